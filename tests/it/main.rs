@@ -4,7 +4,10 @@
 mod browser;
 mod cases;
 mod check;
+mod closed_pipes;
+mod diesel;
 mod diff;
+mod doubts;
 mod engine;
 mod epl;
 mod epl_mistakes;
@@ -22,21 +25,25 @@ mod kafka;
 mod kafka_absent;
 mod manual;
 mod mistakes;
+mod packing;
+mod patterns;
 mod reports;
 mod schema;
 mod scratch;
 mod serve;
+mod slips;
 mod split;
+mod state;
 mod stories;
+mod story_events;
+mod stream;
 mod tables;
+mod unanswered;
 mod watch;
+mod yaml;
 
 /// The same cases at each run.
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
-mod patterns;
-mod state;
-mod story_events;
-mod stream;

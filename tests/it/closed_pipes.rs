@@ -1,0 +1,1 @@
+//! Statuses where the reader of the output has gone.

@@ -1,0 +1,1 @@
+//! Diesel's hooks and variables.

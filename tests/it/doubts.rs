@@ -1,0 +1,1 @@
+//! Doubt in streams, patterns and EPL.

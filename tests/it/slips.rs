@@ -1,0 +1,1 @@
+//! A story never passes on a slip.

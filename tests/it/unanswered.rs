@@ -1,0 +1,1 @@
+//! A message that no rule answers decides nothing.
