@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::executors::{self, Executor};
 use super::rules::Lowering;
-use super::{Engine, EventOptions, Name, Route, Sequence, Statements, find_documents};
+use super::{Engine, EventOptions, HOOKS, Name, Route, Sequence, Statements, find_documents};
 use crate::expr::{Definitions, Index};
 use crate::limits::{MESSAGE_DEPTH, MESSAGES_PER_SEND};
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Role, Source, Word};
@@ -31,7 +31,7 @@ pub(crate) struct Settings {
     pub max_time: Option<Duration>,
     /// What `now()` is in a `$val`, if not the time of the build.
     pub start: Option<Timestamp>,
-    executors: Vec<(String, Arc<dyn Executor>)>,
+    pub(super) executors: Vec<(String, Arc<dyn Executor>)>,
 }
 
 impl Default for Settings {
@@ -183,6 +183,7 @@ impl EngineBuilder {
             wildcard_index: Index::default(),
             record_slots: Vec::new(),
             has_contracts: routes.values().any(|route| route.contract.is_some()),
+            has_hooks: HOOKS.iter().any(|hook| routes.contains_key(*hook)),
             observed: steps.map(|step| step.kind.text.clone()).collect(),
             sequences,
             statements: Arc::new(statements),

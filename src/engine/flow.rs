@@ -8,15 +8,16 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::error::Cause;
+use super::executors;
 use super::matching::{self, Match, Matches, Refusal};
 use super::parallel::{Detached, Launcher};
 use super::rules::Contract;
-use super::scope::{Leftover, PAYLOAD};
+use super::scope::PAYLOAD;
 use super::{
-    Call, Clock, Engine, Entry, Event, Fate, Journal, Message, Parameter, Pattern, Route, RuleError, Scope, Sender,
+    Call, Clock, Engine, Entry, Event, Fate, Journal, Message, Parameter, Route, Rule, RuleError, Scope, Sender,
     StandIns,
 };
-use crate::expr::{Node, Program, STACK_GROWTH, STACK_MARGIN, near_path};
+use crate::expr::{Gap, STACK_GROWTH, STACK_MARGIN};
 use crate::syntax::{Delivery, Diagnostic, FlowOrder, Span, nearest};
 use crate::value::Value;
 
@@ -24,9 +25,26 @@ use crate::value::Value;
 pub(super) struct Running<'a> {
     pub message: Message<'a>,
     /// Its `$flow`, and the messages that are held back for it.
-    pub ordered: Option<(&'a FlowOrder, Vec<Message<'a>>)>,
+    pub ordered: Option<(&'a FlowOrder, Vec<Held<'a>>)>,
+    pub rule: Option<&'a Rule>,
     pub last_assigned: Option<Value<'a>>,
+    pub last_doubt: Option<Gap<'a>>,
 }
+
+impl<'a> Running<'a> {
+    pub fn new(message: Message<'a>) -> Self {
+        Running { message, ordered: None, rule: None, last_assigned: None, last_doubt: None }
+    }
+}
+
+/// A message that waits for its `$flow`, and the doubt that its step ran under.
+pub(super) type Held<'a> = (Message<'a>, Option<Gap<'a>>);
+
+/// The rules for a message that a doubt alone kept from firing.
+pub(super) type Stopped<'a> = Vec<(&'a Rule, Gap<'a>)>;
+
+/// A declared output, and its doubt.
+type Exported<'a> = (Value<'a>, Option<Gap<'a>>);
 
 pub(crate) struct Flow<'a> {
     pub engine: &'a Engine,
@@ -44,6 +62,7 @@ pub(crate) struct Flow<'a> {
     pub(super) deadline: Option<Instant>,
     pub(super) launcher: Option<Launcher<'a>>,
     pub(super) detached: Vec<Detached<'a>>,
+    pub(super) result_doubt: Option<Gap<'a>>,
 }
 
 impl<'a> Flow<'a> {
@@ -60,17 +79,33 @@ impl<'a> Flow<'a> {
             deadline: None,
             launcher: None,
             detached: Vec::new(),
+            result_doubt: None,
         }
     }
 
     /// Sends a message from outside and waits for all that follows. Gives its resulting value; its
-    /// errors go to the journal.
+    /// errors go to the journal. Ask [`doubt_of_result`](Self::doubt_of_result) before handing the value out.
     pub fn send(&mut self, message: Message<'a>) -> Option<Value<'a>> {
         self.count.store(0, Ordering::Relaxed);
         self.deadline = self.engine.settings.max_time.and_then(|time| Instant::now().checked_add(time));
-        let writes = self.scope.payload_writes;
-        let value = self.with_threads(|flow| flow.run_to_end(message, Delivery::SameFlow));
-        if self.scope.payload_writes > writes { self.scope.payload.clone() } else { value }
+        self.result_doubt = None;
+        self.scope.doubt_of_flow = None;
+        let mut writes = self.scope.payload_writes;
+        let value = self.with_threads(|flow| {
+            if flow.has_hooks_for(&message) {
+                flow.run_with_hooks(message, &mut writes)
+            } else {
+                flow.run_to_end(message, Delivery::SameFlow)
+            }
+        });
+        let is_unanswered = self.scope.unanswered.is_some() && self.scope.payload.is_none();
+        if self.scope.payload_writes > writes && !is_unanswered {
+            self.result_doubt = self.scope.payload_doubt;
+            return self.scope.payload.clone();
+        }
+        // A doubt may be why no payload was set.
+        self.result_doubt = self.result_doubt.or(self.scope.payload_doubt);
+        value
     }
 
     /// Whether a rule or mock would fire on a message. Nothing runs.
@@ -79,7 +114,7 @@ impl<'a> Flow<'a> {
         if contract.is_some_and(|contract| self.admit(&mut message, contract).is_err()) {
             return false;
         }
-        self.scope.enter(&message);
+        self.scope.enter(&message, contract.and_then(|contract| contract.inputs.as_deref()).unwrap_or_default());
         let mut matches = Matches::new();
         let selected = self.select(&message, &mut matches);
         self.scope.leave();
@@ -93,11 +128,17 @@ impl<'a> Flow<'a> {
 
     pub(super) fn run_to_end(&mut self, message: Message<'a>, delivery: Delivery) -> Option<Value<'a>> {
         let value = self.deliver(message, delivery).unwrap_or_else(|error| {
-            self.journal.errors.extend(Some(error).filter(|error| !error.is_return()));
+            self.end_with(error);
             None
         });
         self.join_detached();
         value
+    }
+
+    pub(super) fn end_with(&mut self, error: RuleError) {
+        if !error.is_return() {
+            self.journal.errors.push(error);
+        }
     }
 
     pub(super) fn note(&mut self, span: Option<&'a Span>, event: impl FnOnce() -> Event<'a>) {
@@ -134,8 +175,16 @@ impl<'a> Flow<'a> {
         let at = if let Clock::Virtual { now, .. } = self.scope.clock { now } else { Timestamp::UNIX_EPOCH };
         self.note(span, || Event::Sent { message: message.clone(), delivery, fate: Fate::Handled, at });
         (self.depth, self.indent) = (self.depth + 1, self.indent + 1);
-        let outcome =
+        let result_name = executors::result_name(&message);
+        let writes = self.scope.payload_writes;
+        let mut outcome =
             admitted.and_then(|()| stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.handle(message, route)));
+        if let Some(name) = result_name
+            && outcome.is_ok()
+            && self.scope.payload_writes > writes
+        {
+            outcome = self.assign_result(name, span).map(|()| None);
+        }
         let outcome = outcome.map_err(|error| self.raised(error, span));
         (self.depth, self.indent) = (self.depth - 1, self.indent - 1);
         outcome
@@ -182,7 +231,7 @@ impl<'a> Flow<'a> {
     /// Checks the arguments against a `$msg`, and adds its defaults.
     fn admit(&mut self, message: &mut Message<'a>, contract: &'a Contract) -> Result<(), RuleError> {
         for input in contract.inputs.iter().flatten() {
-            self.scope.enter(&Message { is_data: true, ..message.clone() });
+            self.scope.enter(&Message { is_data: true, ..message.clone() }, &[]);
             let taken = self.take(input, message.arguments.get(&input.name), message);
             self.scope.leave();
             if let Some(value) = taken? {
@@ -218,14 +267,21 @@ impl<'a> Flow<'a> {
         })
     }
 
-    /// Finds the handlers that fire on the message whose frame is current.
+    /// Finds the handlers that fire on the message whose frame is current. Gives those that a doubt alone stopped.
     #[inline]
-    fn select(&mut self, message: &Message<'a>, matches: &mut Matches<'a>) -> Result<(), RuleError> {
-        // Coverage counts the conditions that are false too, so it tries every rule.
+    fn select(&mut self, message: &Message<'a>, matches: &mut Matches<'a>) -> Result<Stopped<'a>, RuleError> {
         let load = |slot| self.scope.load(&self.engine.program.slots[slot]);
-        let candidates = self.engine.candidates(message.names(), self.journal.probe.hits.is_none().then_some(&load));
+        // The index knows nothing of doubt.
+        let tries_all = self.journal.probe.wants_every_rule() || self.scope.is_unsure();
+        let candidates = self.engine.candidates(message.names(), if tries_all { None } else { Some(&load) });
         let handlers = self.engine.handlers(message, &candidates, &self.stand_ins);
-        matching::select(&message.name, handlers, &mut self.scope, &mut self.journal.probe, matches)
+        let mut doubted = Vec::new();
+        matching::select(&message.name, handlers, &mut self.scope, &mut self.journal.probe, matches, &mut doubted)?;
+        let mut stopped = Stopped::new();
+        for handler in doubted {
+            stopped.extend(self.doubt_of_miss(handler, matches).map(|gap| (handler.rule, gap)));
+        }
+        Ok(stopped)
     }
 
     fn handle(&mut self, message: Message<'a>, route: Option<&'a Route>) -> Result<Option<Value<'a>>, RuleError> {
@@ -235,19 +291,15 @@ impl<'a> Flow<'a> {
         let has_rules =
             route.map_or(&self.engine.wildcards, |route| &route.rules).len() + self.stand_ins.of_story.len() > 0;
         let mut matches = Matches::new();
+        let mut stopped = Stopped::new();
         if has_rules || is_record {
-            self.scope.enter(&message);
-            for input in route.and_then(Route::inputs).unwrap_or_default().iter().filter(|input| input.hides_val) {
-                if let Some(value) = self.scope.argument(&input.name) {
-                    self.scope.bind(input.name.as_str().into(), Some(value), false);
-                }
-            }
+            self.scope.enter(&message, route.and_then(Route::inputs).unwrap_or_default());
             let selected = self.select(&message, &mut matches);
             // An executor has no frame of its own, so what it assigns is its caller's.
             if selected.is_err() || matches.is_empty() {
                 self.scope.leave();
             }
-            selected?;
+            stopped = selected?;
         }
         let executor = route.and_then(|route| route.executor.as_ref()).filter(|_| matches.is_empty() && !is_record);
         let fate = match () {
@@ -266,30 +318,48 @@ impl<'a> Flow<'a> {
         if let Some(Entry { event: Event::Sent { fate: noted, .. }, .. }) = self.journal.entries.get_mut(entry) {
             *noted = fate;
         }
-        if fate == Fate::Unmatched && self.scope.leftover == Leftover::Kept {
-            self.scope.leftover = Leftover::Unanswered;
-        }
         // What comes from outside and finds no rule is no output.
         let is_output = fate == Fate::Output && (self.depth > 1 || message.sender == Sender::Pattern);
         if let Some(executor) = executor {
-            return executor.execute(&mut Call::new(self, &message)).map(|()| None);
+            let doubt = message.doubtful.first().map(|(_, gap)| *gap);
+            return self.under(doubt, |flow| executor.execute(&mut Call::new(flow, &message))).map(|()| None);
         }
+        let awaits_answer = has_rules && !is_record && self.awaits_answer(&message, route, &matches);
         if matches.is_empty() {
+            if awaits_answer && fate == Fate::Output && route.is_some_and(|route| route.is_mocked) {
+                self.leave_to_outside(&message);
+            } else if awaits_answer {
+                self.leave_unanswered(message.clone());
+            }
             self.journal.outputs.extend(is_output.then_some(message));
+            self.doubt_stopped(&stopped, false);
             return Ok(None);
         }
         self.journal.outputs.extend(is_output.then(|| message.clone()));
 
         let ordered = route.and_then(|route| route.order.as_ref()).map(|order| (order, Vec::new()));
-        self.running.push(Running { message, ordered, last_assigned: None });
+        self.running.push(Running { ordered, ..Running::new(message) });
+        let writes = self.scope.payload_writes;
         let mut fired = Ok(());
         for found in matches.drain(..) {
             fired = self.fire(found, fired);
         }
-        let value = fired.and_then(|()| self.run_ordered()).and_then(|()| self.export(route));
-        let last_assigned = self.running.pop().and_then(|running| running.last_assigned);
+        let fired = fired.and_then(|()| self.run_ordered());
+        self.doubt_stopped(&stopped, true);
+        let output = fired.and_then(|()| self.export(route));
+        let Some(running) = self.running.pop() else { return Ok(None) };
         self.scope.leave();
-        value.map(|output| output.or(last_assigned))
+        let output = output?;
+        if awaits_answer && self.scope.payload_writes == writes {
+            self.leave_unanswered(running.message);
+            return Ok(None);
+        }
+        let (value, doubt) =
+            output.map_or((running.last_assigned, running.last_doubt), |(value, doubt)| (Some(value), doubt));
+        if self.depth == 1 {
+            self.result_doubt = doubt;
+        }
+        Ok(value)
     }
 
     /// Runs a rule's steps. After an error, only a rule that can catch it runs.
@@ -302,10 +372,11 @@ impl<'a> Flow<'a> {
         self.note(Some(&rule.header), || Event::Fired { handler, doubt });
         self.journal.probe.hit(&rule.header, true);
         self.journal.has_fired = true;
-        if doubt.is_some() && self.journal.is_traced {
-            let mut conditions = rule.patterns.iter().filter_map(Pattern::condition);
-            let misspelling = conditions.find_map(|condition| self.misspelling(handler.program, condition));
-            self.journal.misspelt.extend(misspelling);
+        if let Some(running) = self.running.last_mut() {
+            running.rule = Some(rule);
+        }
+        if let Some(gap) = doubt {
+            self.doubt_exits(&rule.steps, gap);
         }
         self.indent += 1;
         if rule.binds {
@@ -320,30 +391,17 @@ impl<'a> Flow<'a> {
             });
             self.scope.bind(name, Some(value), false);
         }
-        let outcome = self.steps(handler.program, &rule.steps, so_far);
+        let outcome = self.under(doubt, |flow| flow.steps(handler.program, &rule.steps, so_far));
         if rule.binds {
             self.scope.leave_rule();
         }
+        self.scope.end_rule();
         self.indent -= 1;
         outcome.or_else(|error| if error.cause() == Cause::RuleReturn { Ok(()) } else { Err(error) })
     }
 
-    /// An absent name that makes a condition doubtful, and that the message has a near spelling of.
-    pub(super) fn misspelling(&mut self, program: &'a Program, condition: &'a Node) -> Option<Diagnostic> {
-        let arguments = Value::Object(self.scope.arguments()?.clone());
-        program.answer(condition, &mut self.scope.reading(program), &mut ()).ok()?.doubt?;
-        condition.descendants().find_map(|node| {
-            let slot = &program.slots[node.slot()?];
-            let near = near_path(&slot.keys, &arguments).filter(|_| self.scope.load(slot).is_none())?;
-            Some(
-                Diagnostic::new(&node.span, format!("a rule fired while `{}` was absent", node.span.brief()))
-                    .suggest(Some(near)),
-            )
-        })
-    }
-
     /// Writes the outputs that a `$msg` declares to the story, and gives the first.
-    fn export(&mut self, route: Option<&'a Route>) -> Result<Option<Value<'a>>, RuleError> {
+    fn export(&mut self, route: Option<&'a Route>) -> Result<Option<Exported<'a>>, RuleError> {
         let mut first = None;
         for output in route.and_then(|route| route.contract.as_ref()).into_iter().flat_map(|contract| &contract.outputs)
         {
@@ -358,9 +416,14 @@ impl<'a> Flow<'a> {
             } else {
                 self.take(output, assigned.clone(), &message)?.or(assigned)
             };
-            first = first.or(value.clone());
+            let doubt = if output.name == PAYLOAD {
+                self.scope.payload_doubt
+            } else {
+                self.scope.doubt_of_assigned(&output.name)
+            };
+            first = first.or(value.clone().map(|value| (value, doubt)));
             if output.name != PAYLOAD {
-                self.assign_in_story(output.name.as_str().into(), value, Some(&output.span));
+                self.under(doubt, |flow| flow.assign_in_story(output.name.as_str().into(), value, Some(&output.span)));
             }
         }
         Ok(first)

@@ -1,11 +1,10 @@
 //! What a flow notes as it runs: its trace as a flat list, its outputs and errors, and coverage.
 
-use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::{Handler, Message, RuleError, Step};
-use crate::expr::{Gap, Node, Observer, Program};
-use crate::syntax::{Delivery, Diagnostic, Span};
+use super::{Handler, Message, Probe, RuleError, Step};
+use crate::expr::{Gap, Node, Program};
+use crate::syntax::{Delivery, Span};
 use crate::value::{Text, Value};
 
 #[derive(Clone, Default)]
@@ -21,8 +20,6 @@ pub(crate) struct Journal<'a> {
     pub has_fired: bool,
     /// The lines of `ctx.log`.
     pub logs: Vec<String>,
-    /// Rules that fired on a doubtful true while their message had a near spelling.
-    pub misspelt: Vec<Diagnostic>,
     pub probe: Probe<'a>,
 }
 
@@ -78,54 +75,6 @@ pub(crate) enum Fate {
     Unmatched,
 }
 
-/// How often each rule, step and condition was false and true.
-pub(crate) type Hits<'a> = HashMap<&'a Span, [u64; 2]>;
-
-/// The observer for coverage, which does nothing until it is given somewhere to count.
-#[derive(Clone, Default)]
-pub(crate) struct Probe<'a> {
-    pub hits: Option<Hits<'a>>,
-    /// The wrong types that tests met, for a stream to count.
-    pub doubts: Option<Vec<Gap<'a>>>,
-}
-
-impl<'a> Probe<'a> {
-    #[inline]
-    pub fn hit(&mut self, span: &'a Span, holds: bool) {
-        if let Some(hits) = &mut self.hits {
-            hits.entry(span).or_default()[usize::from(holds)] += 1;
-        }
-    }
-
-    /// An empty probe that counts if this one does.
-    pub fn like(&self) -> Self {
-        Probe { hits: self.hits.as_ref().map(|_| Hits::default()), doubts: self.doubts.as_ref().map(|_| Vec::new()) }
-    }
-
-    pub fn absorb(&mut self, other: Probe<'a>) {
-        other.doubts.into_iter().flatten().for_each(|gap| self.doubted(gap));
-        let Some(hits) = &mut self.hits else { return };
-        for (span, [falses, trues]) in other.hits.into_iter().flatten() {
-            let counts = hits.entry(span).or_default();
-            *counts = [counts[0] + falses, counts[1] + trues];
-        }
-    }
-}
-
-impl<'a> Observer<'a> for Probe<'a> {
-    #[inline]
-    fn answered(&mut self, node: &'a Node, holds: bool) {
-        self.hit(&node.span, holds);
-    }
-
-    fn doubted(&mut self, gap: Gap<'a>) {
-        let is_new = |known: &&mut Vec<Gap<'a>>| !known.iter().any(|known| std::ptr::eq(known.node, gap.node));
-        if let Some(doubts) = self.doubts.as_mut().filter(|_| !gap.is_missing()).filter(is_new) {
-            doubts.push(gap);
-        }
-    }
-}
-
 impl<'a> Journal<'a> {
     /// An empty journal that notes what this one does.
     pub fn like(&self) -> Self {
@@ -144,7 +93,6 @@ impl<'a> Journal<'a> {
             }
         }
         self.logs.extend(other.logs);
-        self.misspelt.extend(other.misspelt);
         self.probe.absorb(other.probe);
     }
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::error::Cause;
 use super::rules::Phase;
 use super::{Engine, Message, Parameter, Pattern, Probe, Route, Rule, RuleError, Scope};
-use crate::expr::{Gap, Program};
+use crate::expr::{Answer, Gap, GapKind, Program};
 use crate::value::{Text, Value};
 
 /// A rule or mock, with the program that its expressions belong to.
@@ -42,8 +42,21 @@ pub(super) struct Match<'a> {
 
 pub(super) type Matches<'a> = SmallVec<[Match<'a>; 2]>;
 
-/// A match, or the position of the pattern that stopped it.
-pub(super) type Attempt<'a> = Result<Match<'a>, usize>;
+pub(super) type Attempt<'a> = Result<Match<'a>, Stop>;
+
+/// The pattern that stopped a rule.
+pub(super) struct Stop {
+    pub position: usize,
+    /// It met a wrong type or a doubtful variable.
+    is_doubtful: bool,
+}
+
+/// The gap that made a pattern false.
+pub(crate) struct StoppingDoubt<'a> {
+    pub gap: Gap<'a>,
+    /// It came with a variable that the pattern read.
+    pub is_inherited: bool,
+}
 
 impl Engine {
     /// The `candidates` for a message that are active, and the story's own, in firing order.
@@ -63,12 +76,14 @@ impl Engine {
 }
 
 /// Finds the handlers that fire on the message whose frame is current. No body has run yet.
+/// Those that a wrong type or a doubtful variable may have stopped go to `doubted`.
 pub(super) fn select<'a>(
     name: &str,
     handlers: impl Iterator<Item = Handler<'a>>,
     scope: &mut Scope<'a>,
     probe: &mut Probe<'a>,
     matches: &mut Matches<'a>,
+    doubted: &mut Vec<Handler<'a>>,
 ) -> Result<(), RuleError> {
     let mut is_exclusive = false;
     for handler in handlers {
@@ -82,9 +97,13 @@ pub(super) fn select<'a>(
         if is_exclusive && matches.iter().any(drops) || rule.phase == Phase::Fallback && !needs_fallback() {
             continue;
         }
-        if let Ok(found) = attempt(handler, scope, probe)? {
-            is_exclusive |= rule.is_exclusive;
-            matches.push(found);
+        match attempt(handler, scope, probe)? {
+            Ok(found) => {
+                is_exclusive |= rule.is_exclusive;
+                matches.push(found);
+            }
+            Err(stop) if stop.is_doubtful => doubted.push(handler),
+            Err(_) => {}
         }
     }
     let mocks = matches.iter().map(|found| found.handler).filter(|handler| handler.rule.is_mock).collect_vec();
@@ -118,7 +137,7 @@ pub(super) fn attempt<'a>(
     if binds {
         scope.leave();
     }
-    Ok(stopped_at.map_err(limit)?.map_or(Ok(found), Err))
+    Ok(stopped_at?.map_or(Ok(found), Err))
 }
 
 /// Tests the patterns in turn, and leaves what they bind in the scope.
@@ -126,19 +145,24 @@ pub(super) fn first_false<'a>(
     found: &mut Match<'a>,
     scope: &mut Scope<'a>,
     probe: &mut Probe<'a>,
-) -> Result<Option<usize>, Gap<'a>> {
+) -> Result<Option<Stop>, RuleError> {
     let Handler { rule, program, .. } = found.handler;
     for (position, pattern) in rule.patterns.iter().enumerate() {
+        let mut is_doubtful = false;
         let holds = match pattern {
             Pattern::Condition(condition) => {
-                let mut reading = scope.reading(program);
-                let answer = program.answer(condition, &mut reading, probe)?;
+                let mut reading = scope.testing(program);
+                let answer = program.answer(condition, &mut reading, probe).map_err(limit)?;
                 found.variables.append(&mut reading.captures);
-                found.doubt = found.doubt.or(answer.doubt);
+                if let Some(gap) = answer.doubt {
+                    is_doubtful = !gap.is_missing() || reading.has_read_doubt;
+                    found.doubt.get_or_insert(gap);
+                }
+                refuse_unanswered(answer, scope, probe)?;
                 answer.holds
             }
             Pattern::Carries(parameter) => {
-                let taken = parameter.take(scope.argument(&parameter.name), program, scope, probe)?;
+                let taken = parameter.take(scope.argument(&parameter.name), program, scope, probe).map_err(limit)?;
                 let hiding = || parameter.hides_val.then(|| scope.argument(&parameter.name))?;
                 if let Some(changed) = taken.as_ref().ok().and_then(|changed| changed.clone().or_else(hiding)) {
                     scope.bind(parameter.name.as_str().into(), Some(changed.clone()), false);
@@ -148,10 +172,57 @@ pub(super) fn first_false<'a>(
             }
         };
         if !holds {
-            return Ok(Some(position));
+            return Ok(Some(Stop { position, is_doubtful }));
         }
     }
     Ok(None)
+}
+
+/// A test that rests on an unanswered `payload` is an error.
+#[inline]
+pub(super) fn refuse_unanswered<'a>(
+    answer: Answer<'a>,
+    scope: &Scope<'a>,
+    probe: &mut Probe<'a>,
+) -> Result<(), RuleError> {
+    if let Some(unanswered) = &scope.unanswered
+        && let Some(gap) = probe.unanswered.take()
+        && answer.doubt.is_some()
+    {
+        return Err(unanswered.error(Some(gap)));
+    }
+    Ok(())
+}
+
+/// The doubts that alone keep a rule from matching. There are none where it matches, or surely does not.
+pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Scope<'a>) -> Vec<StoppingDoubt<'a>> {
+    let Handler { rule, program, .. } = handler;
+    let mut doubts = Vec::new();
+    scope.enter_rule();
+    let could_match = rule.patterns.iter().all(|pattern| match pattern {
+        Pattern::Condition(condition) => {
+            let mut reading = scope.reading(program);
+            match program.answer(condition, &mut reading, &mut ()) {
+                Ok(Answer { holds: false, doubt: Some(gap) }) if gap.kind != GapKind::Unanswered => {
+                    doubts.push(StoppingDoubt { gap, is_inherited: reading.has_read_doubt });
+                    true
+                }
+                answer => answer.is_ok_and(|answer| answer.holds),
+            }
+        }
+        Pattern::Carries(parameter) => {
+            let carried = scope.argument(&parameter.name);
+            let Ok(Ok(changed)) = parameter.take(carried.clone(), program, scope, &mut Probe::default()) else {
+                return false;
+            };
+            if let Some(value) = changed.or(carried) {
+                scope.bind(parameter.name.as_str().into(), Some(value), false);
+            }
+            true
+        }
+    });
+    scope.leave();
+    if could_match { doubts } else { Vec::new() }
 }
 
 /// Why a parameter does not take what it was given.

@@ -1,6 +1,7 @@
 //! A message: its name, its arguments, and who sent it.
 
 use super::EVENT;
+use crate::expr::Gap;
 use crate::syntax::Span;
 use crate::value::{Object, Text};
 
@@ -10,7 +11,9 @@ pub(crate) struct Message<'a> {
     pub arguments: Object<'a>,
     /// Arguments that were listed and had no value.
     pub absent: Box<[&'a str]>,
-    /// The arguments come from outside the specs, so they do not shadow a `$val`.
+    /// Arguments whose values rest on a doubt.
+    pub doubtful: Box<[(Text<'a>, Gap<'a>)]>,
+    /// The arguments come from outside the specs, and are looked up in place.
     pub is_data: bool,
     pub sender: Sender,
     pub span: Option<&'a Span>,
@@ -32,6 +35,7 @@ impl<'a> Message<'a> {
             name: name.into(),
             arguments,
             absent: Box::default(),
+            doubtful: Box::default(),
             is_data: false,
             sender: Sender::Caller,
             span: None,

@@ -1,12 +1,15 @@
 //! The rule engine: specs in, messages through, and a trace of what happened.
 
+mod answers;
 mod builder;
 mod cores;
+mod doubt;
 mod error;
 mod events;
 mod executors;
 mod files;
 mod flow;
+mod hooks;
 mod index;
 mod journal;
 mod layout;
@@ -14,6 +17,7 @@ mod matching;
 mod message;
 mod parallel;
 mod preselect;
+mod probe;
 mod replay;
 mod rules;
 mod runaway;
@@ -26,13 +30,14 @@ mod steps;
 mod timeline;
 mod trace;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
 pub use builder::EngineBuilder;
 pub(crate) use cores::in_parallel;
+pub(crate) use doubt::root_name;
 pub(crate) use error::Cause;
 pub use error::RuleError;
 pub(crate) use events::{EVENT, EventOptions, TimeSource, type_name};
@@ -40,14 +45,16 @@ pub use executors::{Call, Executor};
 pub use files::read_specs;
 pub(crate) use files::{find_documents, stories_among_specs};
 pub(crate) use flow::Flow;
-pub(crate) use journal::{Entry, Event, Fate, Hits, Journal, Probe};
+pub(crate) use hooks::{HOOKS, QUERY};
+pub(crate) use journal::{Entry, Event, Fate, Journal};
 pub(crate) use layout::Layout;
 pub(crate) use matching::{Handler, StandIns};
 pub(crate) use message::{Message, Sender};
+pub(crate) use probe::{Hits, Lookups, Probe};
 pub(crate) use replay::Replay;
 pub(crate) use rules::{Action, Assignment, Lowering, Name, Parameter, Pattern, RESPONSE, Rule, Sending, Step};
 pub(crate) use runaway::Runaway;
-pub(crate) use scope::{Clock, Leftover, PAYLOAD, Scope};
+pub(crate) use scope::{Clock, PAYLOAD, Scope};
 pub(crate) use secrets::Secrets;
 pub(crate) use sequences::{Sequence, derived_identity};
 pub(crate) use statements::{Statements, row_message};
@@ -82,6 +89,8 @@ pub struct Engine {
     pub(crate) wildcards: Vec<usize>,
     wildcard_index: Index,
     has_contracts: bool,
+    /// Some rule is for `diesel.before` or `diesel.after`.
+    has_hooks: bool,
     /// For each slot, whether it reads a record's field.
     record_slots: Vec<bool>,
     pub(crate) sequences: Vec<Sequence>,
@@ -114,6 +123,8 @@ pub(crate) struct Route {
     pub contract: Option<rules::Contract>,
     pub order: Option<FlowOrder>,
     pub executor: Option<Arc<dyn Executor>>,
+    /// Whether its rules could set `payload`, worked out at the first need.
+    could_answer: OnceLock<bool>,
 }
 
 impl Route {
@@ -128,7 +139,7 @@ impl Route {
 #[non_exhaustive]
 pub struct Reply {
     /// `payload` where a rule set it, else the first declared output, else the last value that the
-    /// message's own rules assigned.
+    /// message's own rules assigned. A result that is doubtful or unanswered is none, and one of the `errors`.
     pub value: Option<Value<'static>>,
     /// The messages that nothing in the specs handles, each with its arguments.
     pub outputs: Vec<(String, Value<'static>)>,
@@ -149,7 +160,13 @@ impl Engine {
         let mut flow = Flow::new(self, Clock::Real);
         flow.journal.is_traced = true;
         let start = Replay::new(&flow);
-        let value = flow.send(Message::new(name, Object::from_iter(arguments)));
+        let mut value = flow.send(Message::new(name, Object::from_iter(arguments)));
+        if let Some(doubt) = flow.doubt_of_result() {
+            value = None;
+            if flow.journal.errors.is_empty() {
+                flow.journal.errors.push(doubt);
+            }
+        }
         let journal = flow.journal;
         let outputs = journal
             .outputs

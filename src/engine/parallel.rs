@@ -9,7 +9,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use super::error::Cause;
-use super::flow::{CHAIN, Running};
+use super::flow::{CHAIN, Held, Running};
 use super::scope::PAYLOAD;
 use super::{Clock, Event, Flow, Journal, Message, RuleError, Scope};
 use crate::limits::FLOW_THREADS;
@@ -84,15 +84,14 @@ impl<'a> Flow<'a> {
             scope,
             journal: self.journal.like(),
             stand_ins: self.stand_ins.clone(),
-            running: callers
-                .map(|caller| Running { message: caller.message.clone(), ordered: None, last_assigned: None })
-                .collect(),
+            running: callers.map(|caller| Running::new(caller.message.clone())).collect(),
             depth: self.depth,
             indent: self.indent,
             count: self.count.clone(),
             deadline: self.deadline,
             launcher: self.launcher.clone(),
             detached: Vec::new(),
+            result_doubt: None,
         }
     }
 
@@ -143,6 +142,7 @@ impl<'a> Flow<'a> {
         let moved =
             |flow: Detached<'a>| Detached { entry: flow.entry + entries, output: flow.output + outputs, ..flow };
         self.detached.extend(other.detached.into_iter().map(moved));
+        self.scope.doubt_of_flow = self.scope.doubt_of_flow.or(other.scope.doubt_of_flow);
         self.scope.join(other.scope);
         self.journal.append(other.journal);
     }
@@ -153,11 +153,14 @@ impl<'a> Flow<'a> {
         let mut flow = self.fork(scope);
         let outcome = flow.deliver(message, Delivery::Awaited);
         let payload = flow.scope.payload.take();
+        let doubt = flow.scope.payload_doubt;
+        let unanswered = flow.scope.unanswered.take();
         self.join(flow);
         match outcome {
             Err(error) if !error.is_return() => return Err(error),
-            _ => self.assign(PAYLOAD.into(), payload, span),
+            _ => self.under(doubt, |flow| flow.assign(PAYLOAD.into(), payload, span)),
         }
+        self.scope.unanswered = unanswered;
         Ok(())
     }
 
@@ -167,11 +170,13 @@ impl<'a> Flow<'a> {
         ordered.map_or(Ok(()), |(order, held)| self.run_in_order(order, &held))
     }
 
-    fn run_in_order(&mut self, order: &'a FlowOrder, held: &[Message<'a>]) -> Result<(), RuleError> {
+    fn run_in_order(&mut self, order: &'a FlowOrder, held: &[Held<'a>]) -> Result<(), RuleError> {
         match order {
             FlowOrder::Message(name) => {
-                let mut named = held.iter().filter(|message| *message.name == *name.text);
-                named.try_for_each(|message| self.deliver(message.clone(), Delivery::SameFlow).map(drop))
+                let mut named = held.iter().filter(|(message, _)| *message.name == *name.text);
+                named.try_for_each(|(message, doubt)| {
+                    self.under(*doubt, |flow| flow.deliver(message.clone(), Delivery::SameFlow)).map(drop)
+                })
             }
             FlowOrder::AtOnce(branches) if branches.len() > 1 => self.run_at_once(branches, held),
             FlowOrder::InTurn(parts) | FlowOrder::AtOnce(parts) => {
@@ -181,7 +186,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Every branch runs to its end. The first error and the last payload, as they are written, stand.
-    fn run_at_once(&mut self, branches: &'a [FlowOrder], held: &[Message<'a>]) -> Result<(), RuleError> {
+    fn run_at_once(&mut self, branches: &'a [FlowOrder], held: &[Held<'a>]) -> Result<(), RuleError> {
         self.note(None, || Event::Branched);
         let mut runs = Vec::new();
         for branch in branches {
@@ -202,7 +207,9 @@ impl<'a> Flow<'a> {
         let (writes, mut first_error) = (self.scope.payload_writes, Ok(()));
         for (_, mut flow, outcome) in runs {
             if flow.scope.payload_writes > writes {
-                self.scope.set_in_story(PAYLOAD.into(), flow.scope.payload.take(), None, false);
+                self.scope.take_payload(&mut flow.scope);
+            } else if let Some(gap) = flow.scope.payload_doubt {
+                self.scope.cast_doubt(PAYLOAD, false, gap);
             }
             self.join(flow);
             // A limit is never caught, so it goes before an error that might be.

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::index::needs_of;
 use super::{EVENT, Engine, Message, PAYLOAD, Pattern, Route, Rule, Sender};
-use crate::expr::{Code, Env, Gap, Index, Observer, Offered, Slot};
+use crate::expr::{Code, Env, Gap, Index, Node, Observer, Offered, Slot};
 use crate::syntax::Span;
 use crate::value::Value;
 
@@ -64,9 +64,17 @@ impl Engine {
     }
 
     fn is_of_record(&self, slot: &Slot) -> bool {
-        let is_variable =
-            |name: &String| name == PAYLOAD || name == "dieselScope" || self.definitions.constants.contains_key(name);
-        slot.on_this || !slot.keys.first().is_some_and(is_variable)
+        let is_variable = match &slot.keys[..] {
+            [] => false,
+            [diesel, msg, ..] if diesel == "diesel" && msg == "msg" => true,
+            [name, ..] => {
+                name == PAYLOAD
+                    || name == "dieselScope"
+                    || self.definitions.constants.contains_key(name)
+                    || self.names_set_before().any(|set| set == name)
+            }
+        };
+        slot.on_this || !is_variable
     }
 
     /// The slots that any rule's patterns may read of a record.
@@ -109,19 +117,38 @@ impl Engine {
     /// records need no flow.
     #[inline]
     pub(crate) fn may_fire<'a>(&'a self, name: &str, load: &impl Fn(usize) -> Option<Value<'a>>) -> bool {
+        self.may_fire_observed(name, load, &mut ())
+    }
+
+    /// The same, and tells `observer` of the paths beyond slots that its tests found and missed. Where
+    /// the answer is false, no flow will.
+    #[inline]
+    pub(crate) fn may_fire_observed<'a>(
+        &'a self,
+        name: &str,
+        load: &impl Fn(usize) -> Option<Value<'a>>,
+        observer: &mut impl Observer<'a>,
+    ) -> bool {
         let has_contract = |name| self.routes.get(name).is_some_and(|route: &Route| route.contract.is_some());
-        self.has_contracts && names(name, true).any(has_contract)
+        self.has_hooks
+            || self.has_contracts && names(name, true).any(has_contract)
             || self
                 .candidates(names(name, true), Some(load))
                 .iter()
-                .any(|&rule| self.may_match(&self.rules[rule], load))
+                .any(|&rule| self.may_match(&self.rules[rule], load, observer))
     }
 
-    fn may_match<'a>(&'a self, rule: &'a Rule, load: &impl Fn(usize) -> Option<Value<'a>>) -> bool {
+    fn may_match<'a>(
+        &'a self,
+        rule: &'a Rule,
+        load: &impl Fn(usize) -> Option<Value<'a>>,
+        observer: &mut impl Observer<'a>,
+    ) -> bool {
         let surely_fails = |condition| {
-            let (mut glance, mut wary) = (Glance { engine: self, load, is_unsure: false }, Wary(false));
+            let mut glance = Glance { engine: self, load, is_unsure: false };
+            let mut wary = Wary { has_met_wrong_type: false, observer: &mut *observer };
             let answer = self.program.answer(condition, &mut glance, &mut wary);
-            answer.ok().filter(|_| !glance.is_unsure && !wary.0).map(|answer| !answer.holds)
+            answer.ok().filter(|_| !glance.is_unsure && !wary.has_met_wrong_type).map(|answer| !answer.holds)
         };
         let mut conditions = rule.patterns.iter().filter_map(Pattern::condition).map(surely_fails);
         !rule.is_mock && (rule.binds || conditions.find(|fails| *fails != Some(false)) != Some(Some(true)))
@@ -159,10 +186,25 @@ impl<'a, L: Fn(usize) -> Option<Value<'a>>> Env<'a> for Glance<'_, 'a, L> {
 }
 
 /// Notices a wrong type, which a flow is to count.
-struct Wary(bool);
+struct Wary<'o, O> {
+    has_met_wrong_type: bool,
+    observer: &'o mut O,
+}
 
-impl<'a> Observer<'a> for Wary {
+impl<'a, O: Observer<'a>> Observer<'a> for Wary<'_, O> {
+    #[inline]
+    fn found(&mut self, node: &'a Node) {
+        self.observer.found(node);
+    }
+
+    #[inline]
+    fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
+        if node.slot().is_none() {
+            self.observer.missed(node, near);
+        }
+    }
+
     fn doubted(&mut self, gap: Gap<'a>) {
-        self.0 |= !gap.is_missing();
+        self.has_met_wrong_type |= !gap.is_missing();
     }
 }

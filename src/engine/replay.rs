@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::matching::{self, Match};
 use super::{Engine, Entry, Event, Flow, Handler, Message, Pattern, Probe, Scope, StandIns};
-use crate::expr::{Explanation, Node, Program, Recorder};
+use crate::expr::{Explanation, Gap, Node, Program, Recorder};
 use crate::syntax::{Delivery, nearest};
 
 #[derive(Clone)]
@@ -39,6 +39,7 @@ impl<'a> Replay<'a> {
                 None => self.scope.leave(),
             }
         }
+        self.scope.doubt_in_force = if let Event::Assigned { doubt, .. } = entry.event { doubt } else { None };
         match &entry.event {
             Event::Sent { fate: super::Fate::Executed, .. } => {}
             Event::Sent { message, delivery, .. } => {
@@ -47,14 +48,17 @@ impl<'a> Replay<'a> {
                     entry.depth,
                     separate.map(|separate| Box::new(std::mem::replace(&mut self.scope, separate))),
                 ));
-                self.scope.enter(message);
+                let route = self.engine.routes.get(&*message.name);
+                self.scope.enter(message, route.and_then(super::Route::inputs).unwrap_or_default());
             }
+            Event::Fired { .. } => self.scope.end_rule(),
             Event::Assigned { name, value, is_to_story: true, .. } => {
                 self.scope.set_in_story(name.clone(), value.clone(), entry.span, false)
             }
             Event::Assigned { name, value, .. } => self.scope.bind(name.clone(), value.clone(), true),
             _ => {}
         }
+        self.scope.doubt_in_force = None;
     }
 
     /// Every rule and mock for a message's name.
@@ -69,10 +73,15 @@ impl<'a> Replay<'a> {
         let miss = |handler| {
             Some(Miss {
                 handler,
-                passed: matching::attempt(handler, &mut self.scope, &mut Probe::default()).ok()?.err()?,
+                passed: matching::attempt(handler, &mut self.scope, &mut Probe::default()).ok()?.err()?.position,
             })
         };
         handlers.filter_map(miss).sorted_by_key(|miss| usize::MAX - miss.passed).collect()
+    }
+
+    /// The gaps that alone keep a rule from matching the message just sent.
+    pub fn stopping_doubts(&mut self, handler: Handler<'a>) -> Vec<Gap<'a>> {
+        matching::stopping_doubts(handler, &mut self.scope).into_iter().map(|doubt| doubt.gap).collect()
     }
 
     /// The test that stopped a rule, and what it saw.

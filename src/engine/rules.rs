@@ -43,7 +43,7 @@ pub(crate) struct Parameter {
     pub name: String,
     pub of_type: Option<Type>,
     pub is_optional: bool,
-    /// A `$val` has its name, which data shadows only where a parameter asks for it.
+    /// A `$val` has its name, which an argument replaces only where a parameter asks for it.
     pub hides_val: bool,
     pub default: Option<Node>,
     pub span: Span,
@@ -147,6 +147,17 @@ impl Step {
         if let Some(Action::Send(sending, _)) = &self.action { Some(sending) } else { None }
     }
 
+    /// The variables that it writes to the story.
+    pub fn names_set_in_story(&self) -> Vec<&str> {
+        match &self.action {
+            Some(Action::Assign(all)) => {
+                all.iter().filter(|one| one.is_to_story).map(|one| one.name.as_str()).collect()
+            }
+            Some(Action::Send(sending, _)) if sending.name.starts_with("ctx.set") => sending.assigned_names().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The expressions of its action.
     pub fn values(&self) -> Vec<&Node> {
         match &self.action {
@@ -154,6 +165,27 @@ impl Step {
             Some(Action::Assign(all)) => all.iter().flat_map(|one| one.keys.iter().chain([&one.value])).collect(),
             Some(Action::Catch) | None => Vec::new(),
         }
+    }
+}
+
+impl Sending {
+    /// The text of an argument that is spelt out.
+    pub fn text_of(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.arguments.iter().flatten().find(|(given, _)| given.as_deref() == Some(name))?;
+        value.constant()?.as_str()
+    }
+
+    /// The variables that a built-in executor assigns, as far as the step spells them out.
+    pub fn assigned_names(&self) -> impl Iterator<Item = &str> {
+        let paths: Vec<&str> = match self.name.as_str() {
+            "ctx.set" | "diesel.rule.return" | "diesel.flow.return" => {
+                self.arguments.iter().flatten().filter_map(|(name, _)| name.as_deref()).collect()
+            }
+            "ctx.setVal" => self.text_of("name").into_iter().collect(),
+            "snakk.json" | "snakk.text" => self.text_of("result").into_iter().collect(),
+            _ => Vec::new(),
+        };
+        paths.into_iter().filter_map(|path| path.split('.').next())
     }
 }
 

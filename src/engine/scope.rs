@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use super::Message;
-use crate::expr::{Env, Program, Slot, near_path};
+use super::answers::Unanswered;
+use super::{Message, Parameter};
+use crate::expr::{Env, Evaluated, Gap, GapKind, Node, Program, Slot, near_path};
 use crate::record::Scanned;
 use crate::syntax::{Span, spell_path};
 use crate::value::{Object, Text, Value};
@@ -30,24 +31,21 @@ pub(crate) struct Scope<'a> {
     pub payload: Option<Value<'a>>,
     /// Counts assignments, to tell a new payload from one that was left over.
     pub payload_writes: usize,
-    pub leftover: Leftover,
+    pub payload_doubt: Option<Gap<'a>>,
+    /// While this is set, `payload` is a gap.
+    pub unanswered: Option<Box<Unanswered<'a>>>,
+    /// The doubt of the guards and rules that the current step runs under.
+    pub doubt_in_force: Option<Gap<'a>>,
+    /// A doubt that decided whether a rule was left early.
+    pub doubt_of_flow: Option<Gap<'a>>,
+    /// Until some value is doubtful, no read needs to ask.
+    has_doubts: bool,
     pub clock: Clock,
     /// The record that was sent, if it is known where its fields lie.
     pub record: Option<Scanned<'a>>,
     bindings: Vec<Binding<'a>>,
     latest: HashMap<Text<'a>, usize>,
     frames: Vec<Frame<'a>>,
-}
-
-/// What has become of a payload that an earlier send of a story left.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Leftover {
-    None,
-    Kept,
-    /// A message has gone unmatched since.
-    Unanswered,
-    /// It was then read, as if it were that message's answer.
-    Mistaken,
 }
 
 /// A variable of the story.
@@ -57,6 +55,7 @@ pub(crate) struct Variable<'a> {
     pub origin: Option<&'a Span>,
     /// The story itself set it, so data does not shadow it.
     pub is_declared: bool,
+    doubt: Option<Gap<'a>>,
     /// Set since this flow branched off.
     is_new: bool,
 }
@@ -68,12 +67,19 @@ struct Binding<'a> {
     value: Option<Value<'a>>,
     hides: Option<usize>,
     is_assigned: bool,
+    /// The rule that is running made it, so it may replace a `$val`.
+    is_of_rule: bool,
+    doubt: Option<Gap<'a>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Frame<'a> {
     first_binding: usize,
+    name: Option<Text<'a>>,
     arguments: Object<'a>,
+    doubtful: Box<[(Text<'a>, Gap<'a>)]>,
+    /// Those that the message's `$msg` declares.
+    inputs: &'a [Parameter],
     /// The nearest frame whose arguments are data, which are looked up in place and never bound.
     data: Option<usize>,
 }
@@ -113,10 +119,22 @@ impl Clock {
 
 impl<'a> Scope<'a> {
     pub fn new(vals: &'a HashMap<String, Value<'static>>, clock: Clock) -> Self {
-        let (story, latest) = (HashMap::default(), HashMap::default());
-        let (bindings, frames) = (Vec::new(), Vec::new());
-        let (payload, leftover) = (None, Leftover::None);
-        Scope { vals, story, payload, payload_writes: 0, leftover, clock, record: None, bindings, latest, frames }
+        Scope {
+            vals,
+            story: HashMap::default(),
+            payload: None,
+            payload_writes: 0,
+            payload_doubt: None,
+            unanswered: None,
+            doubt_in_force: None,
+            doubt_of_flow: None,
+            has_doubts: false,
+            clock,
+            record: None,
+            bindings: Vec::new(),
+            latest: HashMap::default(),
+            frames: Vec::new(),
+        }
     }
 
     /// For a parallel branch, which sees all of this as it stands.
@@ -129,6 +147,8 @@ impl<'a> Scope<'a> {
     /// For a separate flow, which sees only the `$val`s, as the story has overridden them.
     pub fn separate(&mut self) -> Self {
         let mut separate = Scope::new(self.vals, self.clock.branch());
+        separate.has_doubts = self.has_doubts;
+        separate.doubt_in_force = self.doubt_in_force;
         let overrides = self.story.iter().filter(|(name, _)| self.is_constant(name));
         separate
             .story
@@ -140,9 +160,15 @@ impl<'a> Scope<'a> {
     pub fn join(&mut self, other: Scope<'a>) {
         self.story.extend(other.story.into_iter().filter(|(_, variable)| variable.is_new));
         self.clock.join(other.clock);
-        if other.leftover == Leftover::Mistaken {
-            self.leftover = Leftover::Mistaken;
-        }
+        self.has_doubts |= other.has_doubts;
+    }
+
+    /// Takes another flow's `payload`, with its doubt or its gap.
+    pub fn take_payload(&mut self, other: &mut Scope<'a>) {
+        self.set_in_story(PAYLOAD.into(), other.payload.take(), None, false);
+        self.unanswered = other.unanswered.take();
+        self.payload_doubt = self.payload_doubt.or(other.payload_doubt);
+        self.has_doubts |= other.has_doubts;
     }
 
     /// A `$val` of a spec, or the `row` of a `$cases`.
@@ -150,20 +176,29 @@ impl<'a> Scope<'a> {
         self.vals.contains_key(name) || name == "row" && self.story.get(name).is_some_and(|row| row.is_declared)
     }
 
-    pub fn enter(&mut self, message: &Message<'a>) {
+    /// Opens a message's frame. `inputs` are those that its `$msg` declares.
+    pub fn enter(&mut self, message: &Message<'a>, inputs: &'a [Parameter]) {
         let data =
             if message.is_data { Some(self.frames.len()) } else { self.frames.last().and_then(|frame| frame.data) };
-        self.frames.push(Frame { first_binding: self.bindings.len(), arguments: message.arguments.clone(), data });
+        self.has_doubts |= !message.doubtful.is_empty();
+        self.frames.push(Frame {
+            first_binding: self.bindings.len(),
+            name: Some(message.name.clone()),
+            arguments: message.arguments.clone(),
+            doubtful: message.doubtful.clone(),
+            inputs,
+            data,
+        });
         if !message.is_data {
             message.arguments.iter().for_each(|(name, value)| self.bind(name, Some(value), false));
         }
         message.absent.iter().for_each(|name| self.bind((*name).into(), None, false));
+        self.end_rule();
     }
 
     /// Opens a frame for a rule's defaults and captures, within its message's frame.
     pub fn enter_rule(&mut self) {
-        let frame =
-            self.frames.last().cloned().unwrap_or(Frame { first_binding: 0, arguments: Object::default(), data: None });
+        let frame = self.frames.last().cloned().unwrap_or_default();
         self.frames.push(Frame { first_binding: self.bindings.len(), ..frame });
     }
 
@@ -171,7 +206,18 @@ impl<'a> Scope<'a> {
     pub fn leave_rule(&mut self) {
         let assigned: Vec<_> = self.own_bindings().iter().filter(|binding| binding.is_assigned).cloned().collect();
         self.leave();
-        assigned.into_iter().for_each(|binding| self.bind(binding.name, binding.value, true));
+        for binding in assigned {
+            self.bind_in_frame(binding.name, binding.value, true, binding.doubt);
+        }
+    }
+
+    /// What the frame holds so far does not replace a `$val` for the next rule.
+    #[inline]
+    pub fn end_rule(&mut self) {
+        let first = self.first_binding();
+        for binding in &mut self.bindings[first..] {
+            binding.is_of_rule = false;
+        }
     }
 
     pub fn leave(&mut self) {
@@ -194,15 +240,24 @@ impl<'a> Scope<'a> {
 
     /// Gives a name a value in the current frame, or the story where there is none.
     pub fn bind(&mut self, name: Text<'a>, value: Option<Value<'a>>, is_assigned: bool) {
+        let of_argument = if is_assigned || !self.has_doubts { None } else { self.doubt_of_argument(&name) };
         if self.frames.is_empty() || *name == *PAYLOAD {
-            return self.set_in_story(name, value, None, false);
+            self.set_in_story(name, value, None, false);
+            self.payload_doubt = self.payload_doubt.or(of_argument);
+        } else {
+            self.bind_in_frame(name, value, is_assigned, of_argument.or(self.doubt_in_force));
         }
+    }
+
+    fn bind_in_frame(&mut self, name: Text<'a>, value: Option<Value<'a>>, is_assigned: bool, doubt: Option<Gap<'a>>) {
+        self.has_doubts |= doubt.is_some();
         let hides = self.latest.get(&name).copied();
+        let binding = Binding { name, value, hides, is_assigned, is_of_rule: true, doubt };
         match hides.filter(|&position| position >= self.first_binding()) {
-            Some(own) => (self.bindings[own].value, self.bindings[own].is_assigned) = (value, is_assigned),
+            Some(own) => self.bindings[own] = Binding { hides: self.bindings[own].hides, ..binding },
             None => {
-                self.latest.insert(name.clone(), self.bindings.len());
-                self.bindings.push(Binding { name, value, hides, is_assigned });
+                self.latest.insert(binding.name.clone(), self.bindings.len());
+                self.bindings.push(binding);
             }
         }
     }
@@ -214,14 +269,77 @@ impl<'a> Scope<'a> {
         origin: Option<&'a Span>,
         is_declared: bool,
     ) {
+        let doubt = self.doubt_in_force;
+        self.has_doubts |= doubt.is_some();
         if *name == *PAYLOAD {
-            (self.payload, self.payload_writes) = (value, self.payload_writes + 1);
-            if self.leftover != Leftover::Mistaken {
-                self.leftover = Leftover::None;
-            }
+            self.payload = value;
+            self.payload_writes += 1;
+            self.payload_doubt = doubt;
+            self.unanswered = None;
         } else {
-            self.story.insert(name, Variable { value, origin, is_declared, is_new: true });
+            self.story.insert(name, Variable { value, origin, is_declared, doubt, is_new: true });
         }
+    }
+
+    /// Makes a variable doubtful, and leaves its value as it is.
+    pub fn cast_doubt(&mut self, name: &'a str, is_in_story: bool, gap: Gap<'a>) {
+        self.has_doubts = true;
+        if name == PAYLOAD {
+            self.payload_doubt.get_or_insert(gap);
+        } else if is_in_story {
+            let value = self.outermost(name);
+            let unset = Variable { value, origin: None, is_declared: false, doubt: None, is_new: true };
+            self.story.entry(name.into()).or_insert(unset).doubt.get_or_insert(gap);
+        } else {
+            self.bind_in_frame(name.into(), self.get(name), true, Some(gap));
+        }
+    }
+
+    /// Whether any value may be doubtful or unanswered.
+    #[inline]
+    pub fn is_unsure(&self) -> bool {
+        self.has_doubts || self.unanswered.is_some()
+    }
+
+    /// The doubt of what `get` gives.
+    pub fn doubt_of(&self, name: &str) -> Option<Gap<'a>> {
+        if !self.has_doubts {
+            return None;
+        }
+        if name == PAYLOAD {
+            return self.payload_doubt;
+        }
+        let binding = if self.vals.contains_key(name) {
+            self.binding_of_rule(name)
+        } else {
+            self.latest.get(name).map(|&position| &self.bindings[position])
+        };
+        match binding {
+            Some(binding) => binding.doubt,
+            None if self.input(name).is_some() => self.doubt_of_argument(name),
+            None => self.story.get(name)?.doubt,
+        }
+    }
+
+    fn doubt_of_argument(&self, name: &str) -> Option<Gap<'a>> {
+        self.frames.last()?.doubtful.iter().find(|(own, _)| **own == *name).map(|(_, gap)| *gap)
+    }
+
+    /// The doubt of what `load` gives.
+    fn doubt_of_slot(&self, slot: &Slot) -> Option<Gap<'a>> {
+        let of_any_argument = || self.frames.last()?.doubtful.first().map(|(_, gap)| *gap);
+        match &slot.keys[..] {
+            [] => of_any_argument(),
+            [name, ..] if slot.on_this => self.doubt_of_argument(name),
+            [scope, name, ..] if scope == "dieselScope" => self.story.get(name.as_str())?.doubt,
+            [name, ..] if slot.is_val => self.story.get(name.as_str())?.doubt,
+            [diesel, msg, attrs, ..] if diesel == "diesel" && msg == "msg" && attrs == "attrs" => of_any_argument(),
+            [name, ..] => self.doubt_of(name),
+        }
+    }
+
+    fn is_unanswered(&self, slot: &Slot) -> bool {
+        self.unanswered.is_some() && !slot.on_this && slot.keys.first().is_some_and(|name| name == PAYLOAD)
     }
 
     /// The story's variables, less those that stand for constants.
@@ -235,6 +353,11 @@ impl<'a> Scope<'a> {
     pub fn assigned(&self, name: &str) -> Option<Value<'a>> {
         let own = self.latest.get(name).filter(|&&position| position >= self.first_binding());
         own.map(|&position| &self.bindings[position]).filter(|binding| binding.is_assigned)?.value.clone()
+    }
+
+    /// The doubt of what `assigned` gives.
+    pub fn doubt_of_assigned(&self, name: &str) -> Option<Gap<'a>> {
+        self.own_bindings().iter().find(|binding| binding.is_assigned && *binding.name == *name)?.doubt
     }
 
     /// The current message's arguments.
@@ -253,22 +376,47 @@ impl<'a> Scope<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<Value<'a>> {
+        if name != PAYLOAD && self.vals.contains_key(name) {
+            return self.val(name);
+        }
         let bound = self.latest.get(name).copied();
         let data = self.frames.last().and_then(|frame| Some(&self.frames[frame.data?]));
         if name == PAYLOAD {
             return self.payload.clone().or_else(|| self.argument_of(data?, name));
         }
-        let nearer_data =
-            data.filter(|data| bound.is_none_or(|bound| bound < data.first_binding) && !self.is_declared(name));
+        let nearer_data = data
+            .filter(|data| bound.is_none_or(|bound| bound < data.first_binding) && !self.is_declared_in_story(name));
         nearer_data.and_then(|data| self.argument_of(data, name)).or_else(|| match bound {
             Some(bound) => self.bindings[bound].value.clone(),
             None => self.outermost(name),
         })
     }
 
-    /// Whether a `$val` has this name.
+    /// The name of a `$val` means that `$val`, unless the running rule or its `$msg` binds the name.
+    fn val(&self, name: &str) -> Option<Value<'a>> {
+        if let Some(binding) = self.binding_of_rule(name) {
+            return binding.value.clone();
+        }
+        self.input(name).or_else(|| self.outermost(name))
+    }
+
+    fn binding_of_rule(&self, name: &str) -> Option<&Binding<'a>> {
+        self.own_bindings().iter().find(|binding| binding.is_of_rule && *binding.name == *name)
+    }
+
+    /// An argument that the current message's `$msg` declares.
+    fn input(&self, name: &str) -> Option<Value<'a>> {
+        let frame = self.frames.last()?;
+        if frame.inputs.iter().any(|input| input.name == name) { self.argument_of(frame, name) } else { None }
+    }
+
+    /// Whether a `$val` of the specs or of the story has this name.
     pub fn is_declared(&self, name: &str) -> bool {
-        self.vals.contains_key(name) || self.story.get(name).is_some_and(|variable| variable.is_declared)
+        self.vals.contains_key(name) || self.is_declared_in_story(name)
+    }
+
+    fn is_declared_in_story(&self, name: &str) -> bool {
+        self.story.get(name).is_some_and(|variable| variable.is_declared)
     }
 
     /// The story's value for a name, or else the specs'.
@@ -281,18 +429,59 @@ impl<'a> Scope<'a> {
             [] if slot.on_this => Some(Value::Object(self.arguments()?.clone())),
             [name, keys @ ..] if slot.on_this => self.argument(name)?.at(keys),
             [scope, name, keys @ ..] if scope == "dieselScope" => self.outermost(name)?.at(keys),
+            [name, keys @ ..] if slot.is_val => self.outermost(name)?.at(keys),
+            [diesel, msg, keys @ ..] if diesel == "diesel" && msg == "msg" => self.current_message()?.at(keys),
             [name, keys @ ..] => self.get(name)?.at(keys),
             [] => None,
         }
     }
 
-    /// The same, for a rule that acts on the value.
+    /// The value of `diesel.msg`.
+    #[cold]
+    fn current_message(&self) -> Option<Value<'a>> {
+        let frame = self.frames.last()?;
+        let name = frame.name.as_ref()?;
+        let (entity, action) = name.rsplit_once('.').unwrap_or(("", name));
+        let fields = [
+            ("ea", Value::Text(name.clone())),
+            ("entity", entity.to_owned().into()),
+            ("action", action.to_owned().into()),
+            ("attrs", Value::Object(frame.arguments.clone())),
+        ];
+        Some(Value::Object(fields.into_iter().collect()))
+    }
+
+    /// The same for an evaluation, which gets what is doubtful or unanswered from `read_unsure`.
     #[inline]
-    pub fn read(&mut self, slot: &Slot) -> Option<Value<'a>> {
-        if self.leftover == Leftover::Unanswered && slot.keys.first().is_some_and(|name| name == PAYLOAD) {
-            self.leftover = Leftover::Mistaken;
+    pub fn read(&self, slot: &Slot) -> Option<Value<'a>> {
+        if self.is_unsure() && (self.is_unanswered(slot) || self.doubt_of_slot(slot).is_some()) {
+            return None;
         }
         self.load(slot)
+    }
+
+    #[inline]
+    pub fn read_unsure(&mut self, node: &'a Node, slot: &Slot) -> Option<Evaluated<'a>> {
+        if !self.is_unsure() {
+            return None;
+        }
+        if self.is_unanswered(slot) {
+            // Any use but `??` and `is` ends in an error.
+            self.unanswered.as_mut()?.is_allowed_for = true;
+            return Some(Evaluated { outcome: Err(Gap::new(GapKind::Unanswered, node)), doubt: self.payload_doubt });
+        }
+        let doubt = self.doubt_of_slot(slot)?;
+        Some(Evaluated { outcome: self.load(slot).ok_or(Gap::new(GapKind::Absent, node)), doubt: Some(doubt) })
+    }
+
+    /// A near spelling among the message's arguments, or within the variable that the path starts at.
+    pub fn near_in_message(&self, slot: &Slot) -> Option<String> {
+        let name = slot.keys.first()?;
+        let record = match self.get(name) {
+            Some(value) if !slot.on_this && slot.keys.len() > 1 => [(name.as_str(), value)].into_iter().collect(),
+            _ => self.arguments()?.clone(),
+        };
+        near_path(&slot.keys, &Value::Object(record))
     }
 
     /// A path that is there and is spelt nearly as the absent one is.
@@ -310,7 +499,12 @@ impl<'a> Scope<'a> {
     }
 
     pub fn reading<'s>(&'s mut self, program: &'a Program) -> Reading<'s, 'a> {
-        Reading { scope: self, program, captures: Vec::new() }
+        Reading { scope: self, program, captures: Vec::new(), has_read_doubt: false, is_of_message: false }
+    }
+
+    /// The same for a rule's own test, where only a near spelling in its message counts.
+    pub fn testing<'s>(&'s mut self, program: &'a Program) -> Reading<'s, 'a> {
+        Reading { is_of_message: true, ..self.reading(program) }
     }
 }
 
@@ -320,6 +514,9 @@ pub(crate) struct Reading<'s, 'a> {
     program: &'a Program,
     /// Each is bound at once, so that the rest of the condition sees it.
     pub captures: Vec<(Text<'a>, Value<'a>)>,
+    /// It has read a variable that was doubtful already.
+    pub has_read_doubt: bool,
+    is_of_message: bool,
 }
 
 impl<'a> Env<'a> for Reading<'_, 'a> {
@@ -328,12 +525,19 @@ impl<'a> Env<'a> for Reading<'_, 'a> {
         self.scope.read(&self.program.slots[slot])
     }
 
+    #[inline]
+    fn load_unsure(&mut self, node: &'a Node, slot: usize) -> Option<Evaluated<'a>> {
+        let unsure = self.scope.read_unsure(node, &self.program.slots[slot])?;
+        self.has_read_doubt |= unsure.doubt.is_some();
+        Some(unsure)
+    }
+
     fn now(&mut self) -> Timestamp {
         self.scope.clock.now()
     }
 
     fn near(&mut self, slot: &Slot) -> Option<String> {
-        self.scope.near(slot)
+        if self.is_of_message { self.scope.near_in_message(slot) } else { self.scope.near(slot) }
     }
 
     fn uuid(&mut self) -> uuid::Uuid {

@@ -186,11 +186,12 @@ impl<'d> Compiler<'d> {
     /// The slot that a path of constant keys names, unless it starts at a parameter or a constant.
     fn slot_of(&self, expr: &Expr) -> Option<Slot> {
         let key = match (&expr.op, &expr.operands[..]) {
-            (Op::This, _) => return Some(Slot { keys: Vec::new(), on_this: true }),
+            (Op::This, _) => return Some(Slot { keys: Vec::new(), on_this: true, is_val: false }),
             (Op::Name(name), _) => {
                 let is_constant = !self.vals_are_variables && self.definitions.constants.contains_key(name);
                 let is_bound = self.locals.contains(name) || is_constant && !name.starts_with('$');
-                return (!is_bound).then(|| Slot { keys: vec![name.clone()], on_this: false });
+                let is_val = !self.compiling.is_empty() && self.definitions.constants.contains_key(name);
+                return (!is_bound).then(|| Slot { keys: vec![name.clone()], on_this: false, is_val });
             }
             (Op::Key(key), _) => key,
             (Op::Index, [_, Expr { op: Op::Literal(Value::Text(key)), .. }]) => &**key,

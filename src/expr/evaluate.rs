@@ -371,6 +371,18 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         if self.is_confirming {
             return Err(Gap::new(GapKind::Absent, node));
         }
+        let outer = self.doubt.take();
+        let arguments = self.arguments(node, labels);
+        let doubt = self.doubt;
+        self.doubt = outer.or(doubt);
+        let arguments = arguments?;
+        self.step(node)?;
+        let answer = self.env.send(node, name, arguments, doubt);
+        self.doubt = self.doubt.or(answer.doubt);
+        answer.outcome
+    }
+
+    fn arguments(&mut self, node: &'a Node, labels: &'a [Option<String>]) -> Result<Object<'a>, Gap<'a>> {
         let mut arguments = Object::default();
         for (label, operand) in labels.iter().zip(&node.operands) {
             match (label, self.value(operand)) {
@@ -381,8 +393,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
                 (None, Ok(other)) => return Err(Gap::wrong(operand, &other, Need::A(Kind::Object))),
             }
         }
-        self.step(node)?;
-        self.env.send(node, name, arguments)
+        Ok(arguments)
     }
 }
 

@@ -24,6 +24,8 @@ pub(crate) enum GapKind {
     Null,
     /// The `min`, `max` or `avg` of nothing.
     Empty,
+    /// No rule answered the message that was to give this value.
+    Unanswered,
     WrongType(Kind, Need),
     /// A list has an element of the wrong type.
     WrongElement(Kind, Need),
@@ -82,7 +84,7 @@ impl<'a> Gap<'a> {
 
     /// Whether `??` takes its right side.
     pub fn is_missing(self) -> bool {
-        matches!(self.kind, GapKind::Absent | GapKind::Null | GapKind::Empty)
+        matches!(self.kind, GapKind::Absent | GapKind::Null | GapKind::Empty | GapKind::Unanswered)
     }
 
     /// An absent path and nothing more, which may be assigned and passed.
@@ -150,6 +152,7 @@ impl fmt::Display for GapKind {
             GapKind::Absent => write!(f, "is absent"),
             GapKind::Null => write!(f, "is null"),
             GapKind::Empty => write!(f, "is empty"),
+            GapKind::Unanswered => write!(f, "is unanswered"),
             GapKind::WrongType(found, need) => write!(f, "is {found}, not {need}"),
             GapKind::WrongElement(found, need) => write!(f, "holds {found}, not {need}"),
             GapKind::AmbiguousSum => write!(f, "is text that spells a number, so `+` could add it or join it"),

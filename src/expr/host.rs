@@ -2,13 +2,20 @@
 
 use jiff::Timestamp;
 
-use super::{Gap, Node, Outcome, Slot};
+use super::{Evaluated, Gap, Node, Outcome, Slot};
 use crate::value::{Object, Value};
 
 /// Where the data comes from.
 pub(crate) trait Env<'a> {
     /// The value of one of the program's slots, or none if it is absent.
     fn load(&mut self, slot: usize) -> Option<Value<'a>>;
+
+    /// Stands in where `load` gave none for a slot that is not merely absent: a value that rests on a
+    /// doubt, or another kind of gap. So the quick paths, which need a value, never meet either.
+    #[inline]
+    fn load_unsure(&mut self, _node: &'a Node, _slot: usize) -> Option<Evaluated<'a>> {
+        None
+    }
 
     fn now(&mut self) -> Timestamp;
 
@@ -25,8 +32,15 @@ pub(crate) trait Env<'a> {
     fn capture(&mut self, _name: &str, _value: Value<'a>) {}
 
     /// Sends the message of a `Code::Send` and gives its payload. A failure ends the evaluation.
-    fn send(&mut self, call: &'a Node, _name: &'a str, _arguments: Object<'a>) -> Outcome<'a> {
-        Err(Gap::new(super::GapKind::SendFailed, call))
+    /// `doubt` is that of the arguments.
+    fn send(
+        &mut self,
+        call: &'a Node,
+        _name: &'a str,
+        _arguments: Object<'a>,
+        _doubt: Option<Gap<'a>>,
+    ) -> Evaluated<'a> {
+        Evaluated { outcome: Err(Gap::new(super::GapKind::SendFailed, call)), doubt: None }
     }
 }
 

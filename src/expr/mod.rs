@@ -21,7 +21,7 @@ mod verbs;
 pub(crate) use cast::truth;
 pub(crate) use compile::Compiler;
 pub(crate) use definitions::Definitions;
-pub(crate) use evaluate::Answer;
+pub(crate) use evaluate::{Answer, Evaluated};
 pub(crate) use evaluate::{STACK_GROWTH, STACK_MARGIN};
 pub use explain::Explanation;
 pub(crate) use explain::Recorder;

@@ -21,6 +21,8 @@ pub(crate) struct Slot {
     pub keys: Vec<String>,
     /// Written after `this`, so it reads the record or message and never a variable.
     pub on_this: bool,
+    /// A function names a `$val`, which no variable of its caller may replace.
+    pub is_val: bool,
 }
 
 /// A compiled `$def`.

@@ -13,10 +13,15 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     #[inline(always)]
     pub fn load(&mut self, node: &'a Node, slot: usize) -> Outcome<'a> {
         let value = if self.locals.is_empty() { self.env.load(slot) } else { self.load_in_loop(slot) };
-        value.ok_or_else(|| {
-            self.observer.missed(node, || self.env.near(&self.program.slots[slot]));
-            Gap::new(GapKind::Absent, node)
-        })
+        if let Some(value) = value {
+            return Ok(value);
+        }
+        if let Some(unsure) = self.env.load_unsure(node, slot) {
+            self.doubt = self.doubt.or(unsure.doubt);
+            return unsure.outcome;
+        }
+        self.observer.missed(node, || self.env.near(&self.program.slots[slot]));
+        Err(Gap::new(GapKind::Absent, node))
     }
 
     /// Scanning a large list again at each turn of a loop would take quadratic time.

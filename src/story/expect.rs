@@ -117,7 +117,7 @@ impl<'j, 'a> Judge<'j, 'a> {
             None => !value.is_null() && crate::expr::truth(value) != Some(false),
         };
         let truth = if value.as_ref().is_some_and(fits) { Truth::Yes } else { Truth::No };
-        let slot = crate::expr::Slot { keys: vec![parameter.name.clone()], on_this: false };
+        let slot = crate::expr::Slot { keys: vec![parameter.name.clone()], on_this: false, is_val: false };
         let is_misspelt = value.is_none() && crate::expr::Env::near(&mut sight, &slot).is_some();
         (if sight.has_read_leftover || is_misspelt { Truth::Doubtful } else { truth }, value)
     }
@@ -191,8 +191,10 @@ impl<'j, 'a> Judge<'j, 'a> {
             (Some(value), Some(wanted)) if truth == Truth::No => format!("`{name}` is {}, not {wanted}", value.brief()),
             (Some(value), _) => format!("`{name}` is {}", value.brief()),
             (None, _) => {
-                let near =
-                    crate::expr::Env::near(&mut sight, &crate::expr::Slot { keys: vec![name.clone()], on_this: false });
+                let near = crate::expr::Env::near(
+                    &mut sight,
+                    &crate::expr::Slot { keys: vec![name.clone()], on_this: false, is_val: false },
+                );
                 return [format!("`{name}` is absent")]
                     .into_iter()
                     .chain(near.map(|near| format!("did you mean `{near}`?")))

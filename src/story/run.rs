@@ -13,7 +13,7 @@ use super::script::{Act, Expectation, Line, Row, Script};
 use super::slips::{Slips, refuse_unknown_names};
 use super::{Check, Scene, Status, StoryResult, Traces};
 use crate::engine::{
-    Clock, Engine, Entry, Event, Flow, Handler, Hits, Leftover, Replay, Rule, RuleError, Secrets, Sender, Trace,
+    Clock, Engine, Entry, Event, Flow, Handler, Hits, Replay, Rule, RuleError, Secrets, Sender, Trace,
 };
 use crate::expr::Node;
 use crate::syntax::{Diagnostic, Document, Span};
@@ -21,8 +21,6 @@ use crate::value::{Object, Value, printable};
 
 /// The virtual clock's time when a story starts: 2025-01-01T00:00:00Z.
 pub(super) const START: Timestamp = Timestamp::constant(1_735_689_600, 0);
-
-const MISTAKEN: &str = "a message went unmatched, and a rule then read the `payload` that an earlier send left over";
 
 #[derive(Clone, Default)]
 pub(super) struct Options {
@@ -186,7 +184,6 @@ impl<'a> Player<'a> {
         let arguments = if let Cue::Send(message) = &cue { message.arguments.clone() } else { Object::default() };
         self.flow.journal.entries.clear();
         self.flow.journal.probe.doubts = Some(Vec::new());
-        self.flow.scope.leftover = if self.flow.scope.payload.is_some() { Leftover::Kept } else { Leftover::None };
         let (start, writes) = (Replay::new(&self.flow), self.flow.scope.payload_writes);
         self.events.play(cue, &mut self.flow, span);
         self.run.most_messages = self.run.most_messages.max(self.flow.messages_sent());
@@ -211,9 +208,7 @@ impl<'a> Player<'a> {
             _ => arguments,
         };
         let errors = journal.errors.drain(..).map(|error| (error, false.into())).collect();
-        let is_mistaken = std::mem::replace(&mut self.flow.scope.leftover, Leftover::None) == Leftover::Mistaken;
-        let mistakes = journal.misspelt.drain(..).unique().chain(is_mistaken.then(|| Diagnostic::unplaced(MISTAKEN)));
-        let failures = mistakes.map(|mistake| failure(&mistake, span)).collect();
+        let failures = Vec::new();
         let has_set_payload = self.flow.scope.payload_writes > writes;
         self.open(
             span,

@@ -31,7 +31,7 @@ impl<'a> Slips<'a> {
                 Event::Sent { message, .. } => found.extend(in_patterns(message, replay)),
                 Event::Guarded { doubt: Some(gap), .. } | Event::Assigned { doubt: Some(gap), .. } => {
                     let keys = gap.node.span.text().split('.').map(String::from).collect();
-                    let near = replay.scope.near(&crate::expr::Slot { keys, on_this: false });
+                    let near = replay.scope.near(&crate::expr::Slot { keys, on_this: false, is_val: false });
                     found.extend(near.map(|near| gap.diagnostic(Some(&near)).warning()));
                 }
                 _ => {}

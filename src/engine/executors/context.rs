@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{BuiltIn, Call};
-use crate::engine::RuleError;
+use crate::engine::{PAYLOAD, RuleError};
 use crate::expr::{Prepared, Recipe, excess};
 use crate::value::Value;
 use crate::value::time::duration_of;
@@ -20,7 +20,7 @@ pub(super) const EXECUTORS: &[BuiltIn] = &[
     ("ctx.json", json),
     ("ctx.regex", regex),
     ("ctx.sleep", sleep),
-    ("ctx.foreach", |call| each(call).map(drop)),
+    ("ctx.foreach", |call| each(call, |_, _| Ok(()))),
     ("ctx.map", map),
 ];
 
@@ -98,17 +98,37 @@ fn sleep(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
     call.flow.check_time()
 }
 
-/// Sends `msg` for each element of `list`, named `item`, with the other arguments. Gives the payloads.
-fn each<'a>(call: &mut Call<'_, 'a>) -> Result<Vec<Option<Value<'a>>>, RuleError> {
+/// Sends `msg` for each element of `list`, named `item`, with the other arguments. `take` gets each payload.
+fn each<'a>(
+    call: &mut Call<'_, 'a>,
+    mut take: impl FnMut(&Call<'_, 'a>, Option<Value<'a>>) -> Result<(), RuleError>,
+) -> Result<(), RuleError> {
     let list =
         call.required("list", "a list", |value| if let Value::List(list) = value { Some(list.clone()) } else { None })?;
     let (item, name, others) = (call.text("item")?, call.text("msg")?, call.others(&["list", "item", "msg"]));
-    list.iter()
-        .map(|element| call.send(name.clone(), [(item.clone(), element)].into_iter().chain(others.iter()).collect()))
-        .collect()
+    for element in list.iter() {
+        let payload = call.send(name.clone(), [(item.clone(), element)].into_iter().chain(others.iter()).collect())?;
+        take(call, payload)?;
+    }
+    Ok(())
 }
 
 fn map(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
-    let payloads = each(call)?.into_iter().map(Option::unwrap_or_default).collect();
-    set_built_payload(call, Value::List(payloads))
+    let mut payloads = Vec::new();
+    let mut doubt = None;
+    each(call, |call, payload| {
+        if let Some(unanswered) = &call.flow.scope.unanswered
+            && payload.is_none()
+        {
+            return Err(unanswered.error(None));
+        }
+        doubt = doubt.or(call.flow.scope.payload_doubt);
+        payloads.push(payload.unwrap_or_default());
+        Ok(())
+    })?;
+    set_built_payload(call, Value::List(payloads.into_iter().collect()))?;
+    if let Some(gap) = doubt {
+        call.flow.scope.cast_doubt(PAYLOAD, false, gap);
+    }
+    Ok(())
 }

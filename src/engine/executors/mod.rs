@@ -156,6 +156,23 @@ pub(super) fn waits(name: &str) -> bool {
     name == "ctx.sleep" || is_http(name)
 }
 
+/// Whether a built-in executor of this name sets `payload`, whatever its arguments.
+pub(super) fn sets_payload(name: &str) -> bool {
+    matches!(name, "ctx.json" | "ctx.map") || is_http(name)
+}
+
+/// The variable that an HTTP call's `result` names.
+#[inline]
+pub(super) fn result_name<'a>(message: &Message<'a>) -> Option<Text<'a>> {
+    if !is_http(&message.name) {
+        return None;
+    }
+    match message.arguments.get("result")? {
+        Value::Text(name) if !name.is_empty() => Some(name),
+        _ => None,
+    }
+}
+
 pub(super) fn logs(name: &str) -> bool {
     name == "ctx.log"
 }

@@ -1,0 +1,159 @@
+//! No answer is not the last answer: which messages could set `payload`, and the gap where one does not.
+
+use foldhash::HashSet;
+
+use super::executors;
+use super::matching::Matches;
+use super::rules::Phase;
+use super::{Action, Engine, Flow, HOOKS, Message, Name, PAYLOAD, Route, Rule, RuleError, Sending, StandIns, Step};
+use crate::expr::{Code, Gap, Node};
+use crate::syntax::{Delivery, Diagnostic};
+
+/// A message that could have set `payload`, and that no rule answered.
+#[derive(Clone)]
+pub(crate) struct Unanswered<'a> {
+    pub message: Message<'a>,
+    /// The specs allow for it, as by asking with `??` or `is`, so the send may still have a result.
+    pub is_allowed_for: bool,
+}
+
+impl Unanswered<'_> {
+    /// The error for a use of the gap, or with none, for a reply.
+    pub fn error(&self, gap: Option<Gap<'_>>) -> RuleError {
+        let cause = format!("no rule answered {}", self.message.brief());
+        let mistake = match gap {
+            Some(gap) => Diagnostic::new(&gap.node.span, format!("`{}` has no value: {cause}", gap.node.span.brief())),
+            None => Diagnostic { span: self.message.span.cloned(), ..Diagnostic::unplaced(cause) },
+        };
+        mistake.help("add a rule for this case or a `<fallback>` rule, or ask with `??` or `is defined`").into()
+    }
+}
+
+/// A walk through all that could follow from some steps.
+struct Search<'s, 'a> {
+    engine: &'a Engine,
+    stand_ins: &'s StandIns<'a>,
+    seen: HashSet<&'s str>,
+    waiting: Vec<&'s str>,
+}
+
+impl<'s, 'a> Search<'s, 'a> {
+    fn new(flow: &'s Flow<'a>) -> Self {
+        Search { engine: flow.engine, stand_ins: &flow.stand_ins, seen: HashSet::default(), waiting: Vec::new() }
+    }
+
+    fn follow(&mut self, name: &'s str) {
+        if self.seen.insert(name) {
+            self.waiting.push(name);
+        }
+    }
+
+    /// Whether any message that is waiting, or that follows from one, sets `payload`.
+    fn finish(mut self) -> bool {
+        while let Some(name) = self.waiting.pop() {
+            let route = self.engine.routes.get(name);
+            let is_own_executor = self.engine.settings.executors.iter().any(|(own, _)| own == name);
+            if is_own_executor || executors::sets_payload(name) {
+                return true;
+            }
+            let positions = route.map_or(&self.engine.wildcards, |route| &route.rules);
+            let rules = &self.engine.rules;
+            let of_specs = positions.iter().map(|&position| &rules[position]);
+            let of_story = self.stand_ins.of_story.iter().map(|handler| handler.rule);
+            if of_specs.chain(of_story).any(|rule| rule.name.covers(name) && self.visit(&rule.steps)) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Whether one of the steps itself sets `payload`. The messages that they send are left waiting.
+    fn visit(&mut self, steps: &'s [Step]) -> bool {
+        Step::all(steps).any(|step| {
+            for node in step.values().into_iter().flat_map(Node::descendants) {
+                if let Code::Send(name, _) = &node.code {
+                    self.follow(name);
+                }
+            }
+            match &step.action {
+                Some(Action::Assign(assignments)) => assignments.iter().any(|assignment| assignment.name == PAYLOAD),
+                Some(Action::Send(sending, Delivery::SameFlow)) => self.visit_sending(sending),
+                Some(Action::Send(_, Delivery::Awaited)) => true,
+                Some(Action::Send(_, Delivery::Detached) | Action::Catch) | None => false,
+            }
+        })
+    }
+
+    fn visit_sending(&mut self, sending: &'s Sending) -> bool {
+        self.follow(&sending.name);
+        match sending.name.as_str() {
+            "diesel.msg" | "ctx.foreach" => match sending.text_of("msg") {
+                Some(name) => {
+                    self.follow(name);
+                    false
+                }
+                None => true,
+            },
+            _ => sending.assigned_names().any(|name| name == PAYLOAD),
+        }
+    }
+}
+
+impl<'a> Flow<'a> {
+    /// Whether a message could be answered, and is matched by no rule but those that stand beside the
+    /// answer: `<before>` and `<after>` rules, and wildcard ones where it has rules of its own.
+    #[inline]
+    pub(super) fn awaits_answer(&self, message: &Message<'a>, route: Option<&Route>, matches: &Matches<'a>) -> bool {
+        let stands_beside = |rule: &Rule| match rule.phase {
+            Phase::Before | Phase::After => true,
+            Phase::Fallback => false,
+            Phase::Exclusive | Phase::Plain => matches!(rule.name, Name::Pattern(..)) && !rule.is_mock,
+        };
+        if !matches.iter().all(|found| stands_beside(found.handler.rule)) || HOOKS.contains(&&*message.name) {
+            return false;
+        }
+        if matches.is_empty() {
+            return self.could_answer(&message.name, route);
+        }
+        let mut rules = route.into_iter().flat_map(|route| &route.rules).map(|&position| &self.engine.rules[position]);
+        rules.any(|rule| !rule.is_mock && !stands_beside(rule) && self.could_set_payload(&rule.steps))
+    }
+
+    /// Whether a rule, a mock or an executor for this message could set `payload`, itself or through others.
+    fn could_answer(&self, name: &str, route: Option<&Route>) -> bool {
+        let search = || {
+            let mut search = Search::new(self);
+            search.follow(name);
+            search.finish()
+        };
+        match route {
+            Some(route) if self.stand_ins.of_story.is_empty() => *route.could_answer.get_or_init(search),
+            _ => search(),
+        }
+    }
+
+    pub(super) fn could_set_payload(&self, steps: &'a [Step]) -> bool {
+        let mut search = Search::new(self);
+        search.visit(steps) || search.finish()
+    }
+
+    /// An output that only a mock would answer leaves the result alone, but what was set before it is
+    /// not to be read as its answer.
+    pub(super) fn leave_to_outside(&mut self, message: &Message<'a>) {
+        if self.scope.payload.is_some() {
+            self.scope.unanswered = Some(Box::new(Unanswered { message: message.clone(), is_allowed_for: true }));
+        }
+    }
+
+    /// Makes `payload` a gap. What was assigned before it is no result either.
+    #[cold]
+    pub(super) fn leave_unanswered(&mut self, message: Message<'a>) {
+        self.scope.set_in_story(PAYLOAD.into(), None, None, false);
+        // Whoever sent the first message sees for itself that it has no result.
+        let is_allowed_for = self.depth == 1;
+        self.scope.unanswered = Some(Box::new(Unanswered { message, is_allowed_for }));
+        if let Some(first) = self.running.first_mut() {
+            first.last_assigned = None;
+        }
+    }
+}

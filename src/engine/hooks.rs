@@ -1,0 +1,66 @@
+//! What Diesel puts around a send from outside: `diesel.before`, `diesel.after` and `dieselQuery`.
+
+use super::{Engine, Flow, Message, RuleError, Sender, Step};
+use crate::syntax::Delivery;
+use crate::value::{Object, Value};
+
+const BEFORE: &str = "diesel.before";
+const AFTER: &str = "diesel.after";
+pub(crate) const HOOKS: [&str; 2] = [BEFORE, AFTER];
+pub(crate) const QUERY: &str = "dieselQuery";
+
+impl Engine {
+    /// The variables that the rules for `diesel.before` write for the send that follows.
+    pub(super) fn names_set_before(&self) -> impl Iterator<Item = &str> {
+        let rules = self.routes.get(BEFORE).into_iter().flat_map(|route| &route.rules);
+        rules.flat_map(|&rule| Step::all(&self.rules[rule].steps)).flat_map(Step::names_set_in_story)
+    }
+}
+
+impl<'a> Flow<'a> {
+    /// Gives `dieselQuery` the parameters of a request's query. No argument can replace it.
+    pub fn set_query(&mut self, parameters: Object<'a>) {
+        self.scope.set_in_story(QUERY.into(), Some(Value::Object(parameters)), None, true);
+    }
+
+    #[inline]
+    pub(super) fn has_hooks_for(&self, message: &Message<'a>) -> bool {
+        (self.engine.has_hooks || !self.stand_ins.of_story.is_empty())
+            && message.sender != Sender::Pattern
+            && !HOOKS.contains(&&*message.name)
+    }
+
+    /// Takes a message through both hooks. An error or a return in the first keeps it from being sent.
+    /// `writes` counts the payloads that are not its result.
+    pub(super) fn run_with_hooks(&mut self, message: Message<'a>, writes: &mut usize) -> Option<Value<'a>> {
+        let value = match self.hook(BEFORE) {
+            Ok(()) => {
+                *writes = self.scope.payload_writes;
+                self.run_to_end(message, Delivery::SameFlow)
+            }
+            Err(error) => {
+                self.journal.has_fired = true;
+                self.end_with(error);
+                None
+            }
+        };
+        let doubt = self.result_doubt;
+        if let Err(error) = self.hook(AFTER) {
+            self.end_with(error);
+        }
+        self.result_doubt = doubt;
+        self.join_detached();
+        value
+    }
+
+    fn hook(&mut self, name: &'static str) -> Result<(), RuleError> {
+        if !self.stand_ins.handle(name, self.engine.routes.get(name)) {
+            return Ok(());
+        }
+        // A hook does not answer the message that it stands beside.
+        let has_fired = self.journal.has_fired;
+        let outcome = self.deliver(Message::new(name, Object::default()), Delivery::SameFlow);
+        self.journal.has_fired = has_fired;
+        outcome.map(drop)
+    }
+}
