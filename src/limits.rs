@@ -27,6 +27,12 @@ pub const EVALUATION_STEPS: usize = 200_000_000;
 /// How much the aliases of one YAML document may add to it, in bytes.
 pub const YAML_ALIAS_BYTES: usize = 16 << 20;
 
+/// A YAML key that is a list or object, in bytes of JSON.
+pub const YAML_COMPLEX_KEY_BYTES: usize = 4096;
+
+/// The window of a zstd frame, as a power of two. It is the most that `zstd --long` writes.
+pub const ZSTD_WINDOW_LOG: u32 = if usize::BITS == 64 { 31 } else { 30 };
+
 /// The keys of one object that a schema lists.
 pub const SCHEMA_KEYS: usize = 10_000;
 

@@ -75,9 +75,22 @@ impl Input {
 
     /// The format that the extension names, under any `.gz` or `.zst`.
     pub(super) fn format(&self) -> Option<Format> {
-        let Input::File(path) = self else { return None };
-        let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-        let unpacked = [".gz", ".zst", ".zstd"].iter().find_map(|packing| name.strip_suffix(packing));
-        unpacked.unwrap_or(&name).rsplit_once('.')?.1.parse().ok()
+        let name = self.lowercase_file_name()?;
+        let unpacked = without_packing(&name).unwrap_or(&name);
+        unpacked.rsplit_once('.')?.1.parse().ok()
     }
+
+    /// Whether the extension is that of gzip or zstd.
+    pub(super) fn is_named_packed(&self) -> bool {
+        self.lowercase_file_name().is_some_and(|name| without_packing(&name).is_some())
+    }
+
+    fn lowercase_file_name(&self) -> Option<String> {
+        let Input::File(path) = self else { return None };
+        Some(path.file_name()?.to_string_lossy().to_ascii_lowercase())
+    }
+}
+
+fn without_packing(name: &str) -> Option<&str> {
+    [".gz", ".zst", ".zstd"].iter().find_map(|extension| name.strip_suffix(extension))
 }

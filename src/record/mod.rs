@@ -14,6 +14,7 @@ mod heading;
 mod input;
 mod job;
 mod json;
+mod packing;
 mod path;
 mod pipeline;
 mod query;

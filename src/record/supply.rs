@@ -1,15 +1,15 @@
 //! An input's bytes as UTF-8, though not yet checked to be: unpacked, decoded, and dealt out in stretches.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
 
 use super::block::Buffer;
 use super::input::{Encoding, Input};
+use super::packing;
 
 /// A smaller file is not worth reading on several threads, and the system's own files only seem to have a size.
 const SMALLEST_SHARED: u64 = 1 << 20;
@@ -63,12 +63,8 @@ impl Supply {
                 (Box::new(whole.file), !metadata.is_file())
             }
         };
-        let mut source = BufReader::with_capacity(32 << 10, Counted { source, progress });
-        let unpacked: Box<dyn Read + Send> = match Packing::of(source.fill_buf()?) {
-            Some(Packing::Gzip) => Box::new(MultiGzDecoder::new(source)),
-            Some(Packing::Zstd) => Box::new(zstd::Decoder::with_buffer(source)?),
-            None => Box::new(source),
-        };
+        let source = BufReader::with_capacity(32 << 10, Counted { source, progress });
+        let unpacked = packing::unpack(source, input.is_named_packed())?;
         let text = DecodeReaderBytesBuilder::new()
             .encoding(encoding.map(|encoding| encoding.0))
             .bom_override(true)
@@ -123,26 +119,11 @@ fn fill(buffer: &mut Buffer, size: usize, text: &mut impl Read, is_live: bool) -
     Ok(false)
 }
 
-enum Packing {
-    Gzip,
-    Zstd,
-}
-
-impl Packing {
-    fn of(start: &[u8]) -> Option<Self> {
-        match start {
-            [0x1f, 0x8b, ..] => Some(Packing::Gzip),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => Some(Packing::Zstd),
-            _ => None,
-        }
-    }
-}
-
 impl Stretch {
     /// Whether it is not packed, and has no byte-order mark.
     fn is_plain(&self) -> bool {
-        let mut start = [0; 4];
-        self.clone().read_exact(&mut start).is_ok() && start[0].is_ascii() && Packing::of(&start).is_none()
+        let mut start = [0; packing::SIGNATURE_BYTES];
+        self.clone().read_exact(&mut start).is_ok() && start[0].is_ascii() && packing::is_plain(&start)
     }
 }
 
