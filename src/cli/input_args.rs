@@ -29,6 +29,18 @@ pub struct InputArgs {
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', help_heading = "CSV")]
     columns: Option<Vec<String>>,
 
+    /// The header is one, even if it looks like a row or a title; with --columns, rename its columns
+    #[arg(long, help_heading = "CSV")]
+    header: bool,
+
+    /// Read quotes as text
+    #[arg(long, help_heading = "CSV")]
+    no_quotes: bool,
+
+    /// Let a quoted cell hold lines that look like rows
+    #[arg(long, conflicts_with = "no_quotes", help_heading = "CSV")]
+    quotes: bool,
+
     /// The character between cells, or `tab` [default: found in the file]
     #[arg(long, value_name = "CHAR", help_heading = "CSV")]
     delimiter: Option<Delimiter>,
@@ -58,7 +70,17 @@ impl InputArgs {
         Reader {
             format: self.input_format,
             encoding: self.encoding,
-            csv: CsvOptions { columns, delimiter, skip_lines, decimal_mark, ragged },
+            csv: CsvOptions {
+                columns,
+                delimiter,
+                skip_lines,
+                decimal_mark,
+                ragged,
+                has_header: self.header,
+                no_quotes: self.no_quotes,
+                trusts_quotes: self.quotes,
+            },
+            has_flags: true,
             threads: self.threads.map_or(0, |threads| threads.get().into()),
             ..Reader::default()
         }

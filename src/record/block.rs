@@ -70,6 +70,12 @@ impl Buffer {
         self.filled.start += length;
     }
 
+    /// Frees the room that its bytes do not need.
+    pub fn shrink(&mut self) {
+        self.room = self.bytes().to_vec();
+        self.filled = 0..self.room.len();
+    }
+
     /// Takes the bytes of `earlier`, and puts them in front of its own.
     pub fn put_after(&mut self, earlier: &mut Buffer) {
         if let Some(start) = self.filled.start.checked_sub(earlier.len()) {
@@ -112,17 +118,19 @@ pub(super) struct Block {
     pub number: u64,
     /// The records, in the formats where cutting the block had to find them anyway.
     pub frames: Vec<Frame>,
+    /// Whether it stands for a record past the size limit, whose bytes were dropped.
+    pub is_oversized: bool,
 }
 
 impl Default for Block {
     fn default() -> Self {
-        Block { buffer: Buffer::default(), start: Position::START, number: 0, frames: Vec::new() }
+        Block { buffer: Buffer::default(), start: Position::START, number: 0, frames: Vec::new(), is_oversized: false }
     }
 }
 
 impl Block {
     pub fn is_empty(&self) -> bool {
-        self.buffer.len() == 0 && self.frames.is_empty()
+        self.buffer.len() == 0 && self.frames.is_empty() && !self.is_oversized
     }
 }
 
@@ -164,7 +172,7 @@ impl<'a> Places<'a> {
         (self.offset, self.position) = (offset, Position { line, column: 1 });
     }
 
-    pub fn fault(&mut self, flaw: Flaw) -> Fault {
-        self.position(flaw.offset).fault(self.input, flaw.cause)
+    pub fn fault(&mut self, flaw: Flaw, has_flags: bool) -> Fault {
+        self.position(flaw.offset).fault(self.input, flaw.message(has_flags))
     }
 }

@@ -48,7 +48,7 @@ fn resolved<'a>(value: &Value<'a>) -> Value<'a> {
     match value {
         Value::List(list) => Value::List(list.iter().map(|item| resolved(&item)).collect()),
         Value::Object(object) => Value::Object(object.iter().map(|(key, value)| (key, resolved(&value))).collect()),
-        other => other.clone().typed(),
+        other => other.clone().into_key(),
     }
 }
 

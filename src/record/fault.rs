@@ -41,11 +41,37 @@ impl std::error::Error for Fault {}
 pub(super) struct Flaw {
     pub offset: usize,
     pub cause: String,
+    advice: Option<&'static Advice>,
+}
+
+/// What to do about a flaw, for a user who has the reader's flags and for one who can only change the file.
+#[derive(Debug)]
+pub(super) struct Advice {
+    pub with_flags: &'static str,
+    pub without_flags: &'static str,
+}
+
+impl Advice {
+    pub fn text(&self, has_flags: bool) -> &'static str {
+        if has_flags { self.with_flags } else { self.without_flags }
+    }
 }
 
 impl Flaw {
     pub fn new(offset: usize, cause: impl ToString) -> Self {
-        Flaw { offset, cause: cause.to_string() }
+        Flaw { offset, cause: cause.to_string(), advice: None }
+    }
+
+    pub fn advising(self, advice: &'static Advice) -> Self {
+        Flaw { advice: Some(advice), ..self }
+    }
+
+    /// The cause, with the advice that the user can follow.
+    pub fn message(self, has_flags: bool) -> String {
+        match self.advice {
+            Some(advice) => format!("{}; {}", self.cause, advice.text(has_flags)),
+            None => self.cause,
+        }
     }
 
     /// The same flaw, in a text of which its own starts at `start`.
@@ -56,9 +82,11 @@ impl Flaw {
 
 /// The text that `bytes` are, if they are UTF-8.
 pub(super) fn utf8(bytes: &[u8]) -> Result<&str, Flaw> {
-    str::from_utf8(bytes).map_err(|error| {
-        Flaw::new(error.valid_up_to(), "the text is not UTF-8; name its encoding, as in `--encoding windows-1252`")
-    })
+    const ADVICE: Advice = Advice {
+        with_flags: "name its encoding, as in `--encoding windows-1252`",
+        without_flags: "convert it to UTF-8",
+    };
+    str::from_utf8(bytes).map_err(|error| Flaw::new(error.valid_up_to(), "the text is not UTF-8").advising(&ADVICE))
 }
 
 pub(super) fn too_deep() -> String {

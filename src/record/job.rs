@@ -43,6 +43,8 @@ pub struct Batch<T> {
     pub bad: Vec<Fault>,
     /// The number of bad records after those.
     pub more_bad: u64,
+    /// Whether lines that were bad as NDJSON look like another format.
+    pub fits_other_format: bool,
     /// Why the input ends early, after this block's records.
     pub end: Option<Fault>,
 }

@@ -59,6 +59,8 @@ pub struct Reader {
     pub threads: usize,
     /// The bytes that have been read, before any unpacking, for another thread to watch.
     pub progress: Arc<AtomicU64>,
+    /// Whether the user sets these options with the command line's flags. If not, advice says how to change the file.
+    pub has_flags: bool,
 }
 
 /// An input whose format and header are known.
@@ -76,7 +78,8 @@ impl Reader {
         let name = input.name();
         let supply = Supply::open(input, self.encoding, self.progress.clone());
         let mut source = Source::new(name.clone(), supply.map_err(|error| Fault::new(&name, None, error))?);
-        let has_csv_options = self.csv.columns.is_some() || self.csv.delimiter.is_some();
+        let has_csv_options =
+            self.csv.columns.is_some() || self.csv.delimiter.is_some() || self.csv.has_header || self.csv.no_quotes;
         let named = self.format.or(input.format()).or(has_csv_options.then_some(Format::Csv));
         let format = if named.is_some() { named } else { source.peek(sniff)? }.unwrap_or(Format::Ndjson);
         let mut head = None;
@@ -86,7 +89,7 @@ impl Reader {
             Format::Yaml => source.blocks.cutter = Cutter::Yaml,
             Format::Csv | Format::Tsv => {
                 let read = |bytes: &[u8], is_all| Head::read(bytes, is_all, format == Format::Tsv, &self.csv);
-                head = source.peek(read)?.transpose().map_err(|flaw| source.blocks.fault(flaw))?;
+                head = source.peek(read)?.transpose().map_err(|flaw| source.blocks.fault(flaw, self.has_flags))?;
                 if let Some(head) = &head {
                     source.blocks.cutter = Cutter::Rows(head.dialect);
                 }
@@ -167,14 +170,18 @@ impl Opened {
         let (input, paths) = (self.source.blocks.name.clone(), job.paths());
         let parser = match (self.format, &self.head) {
             (_, Some(head)) => {
-                let table = Table::new(head, &paths, &self.reader.csv);
+                let table = Table::new(head, &paths, &self.reader.csv, self.reader.has_flags);
                 Parser::Rows(Arc::new(table.map_err(|cause| Fault::new(&input, head.line, cause))?))
             }
             (Format::Json, _) => Parser::Json(Scanner::new(Projection::new(&paths), true)),
             (Format::Yaml, _) => Parser::Yaml(paths.into(), !self.follows_others),
             _ => Parser::Lines(Scanner::new(Projection::new(&paths), false)),
         };
-        Ok(Batches::new(self.source, Worker { input, parser, job }, self.reader.threads))
+        Ok(Batches::new(
+            self.source,
+            Worker { input, parser, job, has_flags: self.reader.has_flags },
+            self.reader.threads,
+        ))
     }
 }
 

@@ -54,6 +54,7 @@ pub struct Field {
 impl Schema {
     /// Takes one more value into account.
     pub fn add(&mut self, value: Value<'_>) {
+        let value = value.into_key();
         let kind = value.kind();
         // Times and durations are written as text.
         let index = |kind| KINDS.iter().position(|known| *known == kind);

@@ -51,7 +51,7 @@ impl SingleJson {
 
 #[cold]
 pub(super) fn fault_in(input: &str, json: &[u8], flaw: Flaw) -> Fault {
-    Position::START.after(&json[..flaw.offset], b'\n').fault(&input.into(), flaw.cause)
+    Position::START.after(&json[..flaw.offset], b'\n').fault(&input.into(), flaw.message(false))
 }
 
 /// The records in JSON of any layout, each as plain JSON, or the first fault.

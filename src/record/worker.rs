@@ -29,6 +29,8 @@ pub(super) struct Worker<J> {
     pub input: Arc<str>,
     pub parser: Parser,
     pub job: J,
+    /// Whether advice may name the reader's flags.
+    pub has_flags: bool,
 }
 
 impl<J: Job> Worker<J> {
@@ -41,13 +43,21 @@ impl<J: Job> Worker<J> {
         }
         let newline = if let Parser::Rows(table) = &self.parser { table.dialect.newline } else { b'\n' };
         let places = Places::new(&self.input, block, newline);
-        let mut feed = Feed { input: &self.input, places, job: &mut self.job, batch: Batch::default() };
+        let mut feed =
+            Feed { input: &self.input, places, job: &mut self.job, batch: Batch::default(), has_flags: self.has_flags };
+        if block.is_oversized {
+            let hint = if let Parser::Rows(_) = self.parser { "; is a quote not closed?" } else { "" };
+            feed.batch.refuse(|| Fault::new(&self.input, block.start.line, too_large() + hint));
+        }
         _ = match &mut self.parser {
             Parser::Lines(scanner) => feed.lines(scanner, block.start.line),
             Parser::Json(scanner) => feed.values(scanner, block),
             Parser::Yaml(paths, is_first_input) => feed.documents(paths, *is_first_input, block),
             Parser::Rows(table) => feed.rows(table, block.start.line),
         };
+        if block.number == 0 && !feed.batch.bad.is_empty() && matches!(self.parser, Parser::Lines(_)) {
+            feed.batch.fits_other_format = json::fits_other_format(block.buffer.bytes());
+        }
         if !block.is_empty() {
             feed.job.end_block(block.number, &mut feed.batch.output);
         }
@@ -60,6 +70,7 @@ struct Feed<'a, J: Job> {
     places: Places<'a>,
     job: &'a mut J,
     batch: Batch<J::Output>,
+    has_flags: bool,
 }
 
 impl<J: Job> Feed<'_, J> {
@@ -149,6 +160,6 @@ impl<J: Job> Feed<'_, J> {
 
     #[cold]
     fn refuse(&mut self, flaw: impl FnOnce() -> Flaw) {
-        self.batch.refuse(|| self.places.fault(flaw()));
+        self.batch.refuse(|| self.places.fault(flaw(), self.has_flags));
     }
 }

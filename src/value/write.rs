@@ -21,8 +21,8 @@ impl<'a> Value<'a> {
             Value::Bool(value) => out.write_all(if *value { b"true" } else { b"false" }),
             Value::Number(number) => number.spell(|piece| out.write_all(piece.as_bytes())),
             Value::Text(text) => write_string(text, out),
-            // `010` or `+1` would lose its spelling as a number, and `1.50` need not.
-            Value::Untyped(cell) => match self.clone().typed() {
+            // `+1` would lose its spelling as a number, and `1.50` need not.
+            Value::Untyped(cell) => match self.clone().into_key() {
                 Value::Number(_) if serde_json::from_str::<&RawValue>(cell).is_ok() => {
                     out.write_all(cell.trim_ascii().as_bytes())
                 }
@@ -42,6 +42,16 @@ impl<'a> Value<'a> {
                     value.write_json(out)
                 }),
             },
+        }
+    }
+
+    /// What tells this value from others. It is [`typed`](Self::typed), but that a cell which is spelt like an id, as
+    /// `010` and `1e5` are, stays text and so differs from `10` and `100000`.
+    #[inline]
+    pub(crate) fn into_key(self) -> Self {
+        match self {
+            Value::Untyped(cell) if is_spelt_like_id(cell.trim_ascii()) => Value::Text(cell),
+            other => other.typed(),
         }
     }
 
@@ -72,6 +82,16 @@ impl<'a> Value<'a> {
         let written = &room.get_ref()[..room.position() as usize];
         let shown = written.utf8_chunks().next().map_or("", |chunk| chunk.valid());
         format!("{}{}", printable(shown), if is_whole { "" } else { "…" })
+    }
+}
+
+/// Programs write an exponent with a sign or after a point, and a number with no leading zero.
+fn is_spelt_like_id(cell: &str) -> bool {
+    let digits = cell.bytes().take_while(u8::is_ascii_digit).count();
+    match &cell.as_bytes()[digits..] {
+        [] => digits > 1 && cell.starts_with('0'),
+        [b'e' | b'E', power @ ..] => digits > 0 && power.iter().all(u8::is_ascii_digit),
+        _ => false,
     }
 }
 

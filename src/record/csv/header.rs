@@ -1,10 +1,13 @@
 //! Finds a table's delimiter and header in the start of its file.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use itertools::Itertools;
 use memchr::{memchr, memchr_iter, memrchr};
+use unicode_normalization::UnicodeNormalization;
 
+use super::layout::needs_rows_below;
 use super::{CsvOptions, Delimiter, Dialect, Rows};
 use crate::record::fault::{Flaw, utf8};
 use crate::record::source::HEAD_BYTES;
@@ -15,9 +18,13 @@ const DELIMITERS: &[u8] = b"\t;,|";
 /// The rows that are looked at.
 const SAMPLE_ROWS: usize = 50;
 
+/// The rows that a pipe is waited for, where the first line alone leaves doubt that it is the header.
+const AWAITED_ROWS: usize = 3;
+
 /// What the start of a file says about its table.
 pub struct Head {
     pub dialect: Dialect,
+    /// The names of the columns, in Unicode's composed form.
     pub columns: Vec<String>,
     /// The header as it came, up to its newline.
     pub header: Option<String>,
@@ -66,7 +73,7 @@ impl Head {
         let fixed = options.delimiter.or(announced).map(|delimiter| delimiter.0).or(is_tsv.then_some(b'\t'));
         let candidates = if fixed.is_some() { fixed.as_slice() } else { DELIMITERS };
         let (mut dialect, mut rows) = (candidates.iter().rev())
-            .map(|&delimiter| Dialect { delimiter, newline, is_spaced: false })
+            .map(|&delimiter| Dialect { has_quotes: !options.no_quotes, ..Dialect::new(delimiter, newline) })
             .map(|dialect| (dialect, sample(bytes, start, dialect, is_all)))
             // Bars stand within cells as often as between them, so they count only where the first row has one.
             .filter(|(dialect, rows)| {
@@ -77,27 +84,62 @@ impl Head {
             })?;
 
         let is_table = rows.iter().filter(|row| !row.has_one_cell()).count() * 2 >= rows.len().min(8);
-        let titles = rows.iter().take_while(|row| is_table && options.columns.is_none() && row.has_one_cell()).count();
-        let first = rows.drain(..rows.len().min(titles + 1)).next_back()?;
-        // On a pipe, a lone cell may yet turn out to be a title.
-        if !is_all && bytes.len() < HEAD_BYTES && options.columns.is_none() && first.has_one_cell() && rows.len() < 3 {
+        let expects_header = options.columns.is_none() || options.has_header;
+        let titles = rows.iter().take_while(|row| is_table && expects_header && row.has_one_cell()).count();
+        let titles = titles.min(rows.len().checked_sub(1)?);
+        let first = &rows[titles];
+        if !is_all && bytes.len() < HEAD_BYTES && expects_header && rows.len() - titles <= awaited_rows(first, options)
+        {
             return None;
         }
         let raw = &bytes[first.span.clone()];
-        let gaps = memchr_iter(dialect.delimiter, raw).map(|at| raw.get(at + 1) == Some(&b' ')).collect_vec();
-        dialect.is_spaced = !gaps.is_empty() && gaps.iter().all(|&is_spaced| is_spaced);
+        let gaps =
+            memchr_iter(dialect.delimiter, raw.trim_ascii_end()).filter_map(|at| raw.trim_ascii_end().get(at + 1));
+        dialect.is_spaced = gaps.dedup().eq([&b' ']);
 
-        let (line, has_title) = (first.line, titles > 0);
-        let sample = rows.into_iter().map(|row| (row.line, row.cells)).collect();
-        if let Some(columns) = options.columns.clone() {
-            return Some(Ok(Head { dialect, columns, header: None, line, has_title, length: start, sample }));
+        let names =
+            options.columns.as_deref().unwrap_or_else(|| without_unused_names(&first.cells, &rows[titles + 1..]));
+        let name = |name: &String| if dialect.is_spaced { name.trim() } else { name }.nfc().collect();
+        let columns: Vec<String> = names.iter().map(name).collect();
+        let has_header = expects_header || first.cells.iter().map(name).eq(columns.iter().cloned());
+
+        // Now that the width of a row is known, a stray quote can be told from a cell of several lines.
+        if !options.trusts_quotes && columns.len() > 1 {
+            dialect.row_width = u32::try_from(columns.len()).ok().and_then(NonZeroU32::new);
+        }
+        rows = sample(bytes, first.span.start, dialect, is_all);
+        let mut rows = rows.into_iter();
+        let first = rows.next()?;
+        let sample = rows.filter(|row| row.flaw.is_none()).map(|row| (row.line, row.cells)).collect();
+        let head =
+            Head { dialect, columns, header: None, line: first.line, has_title: titles > 0, length: start, sample };
+        if !has_header {
+            return Some(Ok(head));
         }
         let header = first.flaw.map_or_else(|| utf8(raw).map_err(|flaw| flaw.within(first.span.start)), Err);
-        let columns =
-            first.cells.iter().map(|name| if dialect.is_spaced { name.trim() } else { name }.to_owned()).collect();
         let length = bytes.len().min(first.span.end + 1);
-        Some(header.map(|raw| Head { dialect, columns, header: Some(raw.into()), line, has_title, length, sample }))
+        Some(header.map(|raw| Head { header: Some(raw.into()), length, ..head }))
     }
+}
+
+/// How many rows below `first` it takes to know what it is.
+fn awaited_rows(first: &SampleRow, options: &CsvOptions) -> usize {
+    // A lone cell may yet turn out to be a title.
+    if first.has_one_cell() || (!options.has_header && needs_rows_below(&first.cells)) {
+        return AWAITED_ROWS;
+    }
+    usize::from(first.cells.last().is_some_and(|name| name.trim().is_empty()))
+}
+
+/// The header's cells, less the empty ones at its end that most rows have no cell for.
+fn without_unused_names<'a>(mut names: &'a [String], rows: &[SampleRow]) -> &'a [String] {
+    while let [rest @ .., last] = names
+        && last.trim().is_empty()
+        && 2 * rows.iter().filter(|row| row.cells.len() >= names.len()).count() <= rows.len()
+    {
+        names = rest;
+    }
+    names
 }
 
 /// The first rows from `start` on that are not blank.

@@ -2,7 +2,9 @@
 
 mod dialect;
 mod header;
+mod layout;
 mod rows;
+mod stray;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -30,6 +32,12 @@ pub struct CsvOptions {
     pub decimal_mark: Option<DecimalMark>,
     /// Whether a row may be shorter than the header, and then has empty cells at its end.
     pub ragged: bool,
+    /// Whether the header is one, however much it looks like a row or a title. `columns` then renames its columns.
+    pub has_header: bool,
+    /// Whether a quote is text like any other.
+    pub no_quotes: bool,
+    /// Whether a quoted cell may hold lines that look like rows of the table.
+    pub trusts_quotes: bool,
 }
 
 /// A character that can stand between cells, parsed from itself or from `tab`.

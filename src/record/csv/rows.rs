@@ -3,8 +3,11 @@
 //! The `csv` crate copies every cell and reads an unclosed quote as one long cell. This gives offsets, so
 //! that only the cells which a rule names are read, and makes that quote a bad row.
 
+use memchr::{memchr, memrchr};
+
 use super::Dialect;
-use crate::record::fault::Flaw;
+use super::stray::DECIDING_LINES;
+use crate::record::fault::{Advice, Flaw};
 use crate::record::scan::{CHUNK, Finder};
 
 pub struct Row {
@@ -13,13 +16,36 @@ pub struct Row {
     pub end: usize,
     pub lines_before: u64,
     /// The offset of a quote that makes the row bad, and why.
-    bad_quote: Option<(usize, &'static str)>,
+    bad_quote: Option<(usize, BadQuote)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum BadQuote {
+    /// It is never closed, or only past lines that look like rows. Which of the two cannot be told within one block.
+    NotClosed,
+    TextFollows,
+}
+
+impl BadQuote {
+    #[cold]
+    fn flaw(self, offset: usize) -> Flaw {
+        match self {
+            BadQuote::NotClosed => Flaw::new(offset, "this quote is not closed in its row").advising(&Advice {
+                with_flags: "`--no-quotes` reads quotes as text, and `--quotes` lets a cell hold lines that look like rows",
+                without_flags: "to keep it as text, put the cell in quotes and write this one twice",
+            }),
+            BadQuote::TextFollows => Flaw::new(offset, "text follows the closing quote").advising(&Advice {
+                with_flags: "within quotes, write one twice, or read quotes as text with `--no-quotes`",
+                without_flags: "within quotes, write one twice",
+            }),
+        }
+    }
 }
 
 impl Row {
     #[inline]
     pub fn flaw(&self) -> Option<Flaw> {
-        self.bad_quote.map(|(offset, cause)| Flaw::new(offset, cause))
+        self.bad_quote.map(|(offset, cause)| cause.flaw(offset))
     }
 }
 
@@ -57,11 +83,14 @@ impl<'a> Rows<'a> {
             }
             if bad_quote.is_none()
                 && self.opens_cell(at)
-                && let Err(cause) = self.pass_quoted(&mut marks)?.map(|quoted| lines += quoted)
+                && let Err(cause) = self.pass_quoted(at, &mut marks)?.map(|quoted| lines += quoted)
             {
-                // The row ends with its line, so that those below it are not lost. In TSV, such a quote is just text.
+                // The row ends with its line, so that those below it are not lost.
                 marks = Marks::new(bytes, at + 1, &self.finder);
-                bad_quote = (self.dialect.delimiter != b'\t').then_some((at, cause));
+                // In TSV, a cell such as `"Big" Rui` is just text.
+                if cause == BadQuote::NotClosed || self.dialect.delimiter != b'\t' {
+                    bad_quote = Some((at, cause));
+                }
             }
         };
         self.ends.push(end - start - usize::from(end > start && bytes[end - 1] == b'\r'));
@@ -80,8 +109,7 @@ impl<'a> Rows<'a> {
     /// Moves past the quoted cell that has just opened, and gives its newlines or why it is bad; none if more must
     /// be read to tell.
     #[inline(always)]
-    fn pass_quoted(&self, marks: &mut Marks<'_>) -> Option<Result<u64, &'static str>> {
-        const NOT_CLOSED: &str = "this quote is not closed";
+    fn pass_quoted(&self, opening: usize, marks: &mut Marks<'_>) -> Option<Result<u64, BadQuote>> {
         let (Dialect { delimiter, newline, .. }, mut lines) = (self.dialect, 0);
         let ends_cell = |byte: u8| byte == delimiter || byte == newline;
         while let Some(at) = marks.next_stop(drop) {
@@ -90,16 +118,33 @@ impl<'a> Rows<'a> {
                 [b'"', rest @ ..] => {
                     match rest.iter().find(|&&byte| ends_cell(byte) || !matches!(byte, b' ' | b'\r')) {
                         Some(&byte) if ends_cell(byte) => {}
-                        Some(_) if lines > 0 => return Some(Err(NOT_CLOSED)),
-                        Some(_) => return Some(Err("text follows the closing quote; within quotes, write one twice")),
+                        Some(_) if lines > 0 => return Some(Err(BadQuote::NotClosed)),
+                        Some(_) => return Some(Err(BadQuote::TextFollows)),
                         None => self.at_end.then_some(())?,
+                    }
+                    if lines > 0 && self.spans_rows(opening, at)? {
+                        return Some(Err(BadQuote::NotClosed));
                     }
                     return Some(Ok(lines));
                 }
+                _ if lines == DECIDING_LINES && self.spans_rows(opening, at)? => return Some(Err(BadQuote::NotClosed)),
                 _ => lines += 1,
             }
         }
-        self.at_end.then_some(Err(NOT_CLOSED))
+        self.at_end.then_some(Err(BadQuote::NotClosed))
+    }
+
+    /// Whether the lines from that of `first` to that of `last` look like rows; none if the last is not all there.
+    #[inline(never)]
+    fn spans_rows(&self, first: usize, last: usize) -> Option<bool> {
+        let newline = self.dialect.newline;
+        let start = memrchr(newline, &self.bytes[..first]).map_or(0, |before| before + 1);
+        let end = match memchr(newline, &self.bytes[last..]) {
+            Some(distance) => last + distance,
+            None if self.at_end => self.bytes.len(),
+            None => return None,
+        };
+        Some(self.dialect.are_rows(&self.bytes[start..end]))
     }
 }
 

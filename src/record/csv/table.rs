@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
 
+use super::layout::check_header;
 use super::{CsvOptions, Dialect, Head};
 use crate::syntax::spell_path;
 use crate::value::{DecimalMark, Text, Value, is_local_date};
@@ -20,6 +22,8 @@ pub struct Table {
     slots: Vec<Slot>,
     decimal_mark: Option<DecimalMark>,
     ragged: bool,
+    /// Whether advice may name the reader's flags.
+    has_flags: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -31,8 +35,11 @@ enum Slot {
 }
 
 impl Table {
-    /// Fails where a path names no column, or more than one.
-    pub fn new(head: &Head, paths: &[Vec<String>], options: &CsvOptions) -> Result<Self, String> {
+    /// Fails where a path names no column, or more than one, and where the header seems to be none.
+    pub fn new(head: &Head, paths: &[Vec<String>], options: &CsvOptions, has_flags: bool) -> Result<Self, String> {
+        if options.columns.is_none() && !options.has_header {
+            check_header(head, paths.iter().any(|path| !path.is_empty()), has_flags)?;
+        }
         // In the row as an object, a repeated name must not hide a cell.
         let mut seen = foldhash::HashMap::<&str, usize>::default();
         let columns =
@@ -45,8 +52,8 @@ impl Table {
             |name: &String| columns.iter().position(|column| column == name).filter(|_| !head.columns.contains(name));
         let slot = |path: &Vec<String>| match path.as_slice() {
             [] => Ok(Slot::Row),
-            [name] => numbered(name).map_or_else(|| find_column(head, name), Ok).map(Slot::Cell),
-            [name, ..] => find_column(head, name).map(|_| Slot::Absent),
+            [name] => numbered(name).map_or_else(|| find_column(head, name, has_flags), Ok).map(Slot::Cell),
+            [name, ..] => find_column(head, name, has_flags).map(|_| Slot::Absent),
         };
         let slots = paths.iter().map(slot).try_collect()?;
         Ok(Table {
@@ -58,6 +65,7 @@ impl Table {
             slots,
             decimal_mark: options.decimal_mark,
             ragged: options.ragged,
+            has_flags,
         })
     }
 
@@ -100,7 +108,9 @@ impl Table {
         let is_split_number = |(whole, fraction): (Cow<str>, Cow<str>)| {
             DecimalMark::Comma.respell(&format!("{whole},{fraction}")).is_some()
         };
-        let advice = if found < width {
+        let advice = if !self.has_flags {
+            "every row needs a cell for each column, and a delimiter in a cell needs quotes".into()
+        } else if found < width {
             "`--ragged` reads missing cells as empty".into()
         } else if self.dialect.delimiter == b',' && self.dialect.cells(row, ends).tuple_windows().any(is_split_number) {
             format!(
@@ -161,20 +171,21 @@ impl Table {
                     Some(format!("{name} is `{cell}`; name the form of such a date, as in `time({name}, '%d/%m/%Y')`"))
                 }
                 "" => None,
+                _ if !self.has_flags => Some(format!("{name} is `{cell}`; write such a number as `1234.5`")),
                 flags => Some(format!("{name} is `{cell}`, which is a number only with {flags}")),
             }
         })
     }
 }
 
-/// Whether a column's name differs from this one only in case or outer spaces.
+/// Whether a column's name differs from this one only in case, outer spaces or Unicode normal form.
 pub(crate) fn is_named_like(column: &str, name: &str) -> bool {
-    caseless::default_caseless_match_str(column.trim(), name.trim())
+    caseless::canonical_caseless_match_str(column.trim(), name.trim())
 }
 
-fn find_column(head: &Head, name: &str) -> Result<usize, String> {
+fn find_column(head: &Head, name: &str, has_flags: bool) -> Result<usize, String> {
     let is_like = |column: &String| is_named_like(column, name);
-    let mut found = head.columns.iter().positions(|column| column == name).collect_vec();
+    let mut found = head.columns.iter().positions(|column| column.chars().eq(name.nfc())).collect_vec();
     if found.is_empty() {
         found = head.columns.iter().positions(is_like).collect();
     }
@@ -188,7 +199,7 @@ fn find_column(head: &Head, name: &str) -> Result<usize, String> {
             }
             let is_number = |column: &String| Value::from(column.as_str()).as_number().is_some();
             let advice = match head.sample.iter().find(|(_, cells)| cells.iter().any(is_like)) {
-                _ if head.header.is_none() => String::new(),
+                _ if head.header.is_none() || !has_flags => String::new(),
                 _ if head.columns.iter().any(|column| column.contains('\0')) => {
                     "; is it UTF-16? `--encoding` names that".into()
                 }

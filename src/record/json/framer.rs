@@ -4,7 +4,7 @@
 
 use memchr::{memchr, memchr3, memmem};
 
-use super::BYTE_ORDER_MARK;
+use super::{BYTE_ORDER_MARK, skip_nuls};
 use crate::limits::DATA_NESTING;
 use crate::record::block::Frame;
 use crate::record::fault::Flaw;
@@ -41,6 +41,11 @@ impl Framer {
                 return start;
             };
             (self.place, at) = match (self.place, byte) {
+                (place, 0) => {
+                    let end = skip_nuls(bytes, start);
+                    bytes[start..end].fill(b' ');
+                    (place, end)
+                }
                 (Place::Top, b'[') if self.splits_arrays => (Place::BeforeElement, start + 1),
                 (Place::BeforeElement | Place::AfterElement, b']') => (Place::Top, start + 1),
                 (Place::AfterElement, b',') => (Place::BeforeElement, start + 1),
@@ -62,6 +67,14 @@ impl Framer {
                 }
             };
         }
+    }
+
+    /// Goes on as if the value that `cut` stopped at had ended, and says whether it is an element of an array.
+    pub fn give_up_value(&mut self) -> bool {
+        if self.place == Place::BeforeElement {
+            self.place = Place::AfterElement;
+        }
+        self.place != Place::Top
     }
 
     /// The end of the value at `start`, valid or not; none if it runs to the end of `bytes`.

@@ -3,23 +3,25 @@
 mod framer;
 mod sniff;
 
-use memchr::memchr_iter;
+use memchr::{memchr_iter, memmem};
 use serde::de::IgnoredAny;
 
 pub(super) use framer::Framer;
-pub(super) use sniff::sniff;
+pub(super) use sniff::{fits_other_format, sniff};
 
 use super::fault::{Flaw, too_deep};
+use super::scan::NON_FINITE;
 
 /// Files that are joined with `cat` keep theirs in the middle.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Where a line starts after any byte-order mark, and where its value does.
+/// Where a line starts after any NUL bytes and byte-order mark, and where its value does.
 #[inline(always)]
 pub(super) fn line_start(bytes: &[u8], at: usize) -> (usize, usize) {
     if bytes[at] == b'{' {
         return (at, at);
     }
+    let at = skip_nuls(bytes, at);
     let start = if bytes[at..].starts_with(BYTE_ORDER_MARK) { at + BYTE_ORDER_MARK.len() } else { at };
     (start, skip_blanks(bytes, start))
 }
@@ -43,17 +45,37 @@ fn skip_blanks(bytes: &[u8], at: usize) -> usize {
     at + bytes[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count()
 }
 
+/// Rotation leaves NUL bytes where a log's old records were.
+fn skip_nuls(bytes: &[u8], at: usize) -> usize {
+    at + bytes[at..].iter().take_while(|&&byte| byte == 0).count()
+}
+
+/// Makes JSON that serde_json judges as the scan does, by putting an empty list of the same length in the place of
+/// each `NaN` and `Infinity`. A string that holds such a word stays as valid as it was.
+fn mask_non_finite(json: &mut [u8]) {
+    for word in NON_FINITE {
+        let mut at = 0;
+        while let Some(distance) = memmem::find(&json[at..], word.as_bytes()) {
+            let start = at + distance;
+            at = start + word.len();
+            json[start..at].fill(b' ');
+            json[start] = b'[';
+            json[at - 1] = b']';
+        }
+    }
+}
+
 /// Why the scan refused `json`, in the words of serde_json.
 pub(super) fn explain(json: &str) -> Flaw {
-    let Err(error) = serde_json::from_str::<IgnoredAny>(json) else {
+    let mut masked = json.as_bytes().to_vec();
+    mask_non_finite(&mut masked);
+    let Err(error) = serde_json::from_slice::<IgnoredAny>(&masked) else {
         return Flaw::new(0, too_deep());
     };
     let line_start = error.line().checked_sub(2).and_then(|skipped| memchr_iter(b'\n', json.as_bytes()).nth(skipped));
     let offset = (line_start.map_or(0, |newline| newline + 1) + error.column()).saturating_sub(1);
     let message = error.to_string();
-    let is_at = |word: &str| json.as_bytes()[offset..].starts_with(word.as_bytes());
     let cause = match message.rsplit_once(" at line ") {
-        _ if is_at("NaN") || is_at("Infinity") => "it has no NaN or Infinity",
         _ if error.is_eof() => "the value is cut off",
         Some((cause, _)) if cause.starts_with("control character") => {
             "a string is not closed, or has a control character"

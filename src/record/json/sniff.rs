@@ -3,7 +3,9 @@
 use serde::de::IgnoredAny;
 
 use super::framer::{Framer, next_token};
+use super::mask_non_finite;
 use crate::record::Format;
+use crate::record::csv::{CsvOptions, Head};
 use crate::record::source::HEAD_BYTES;
 
 /// The format of input that starts with `head`; none if it takes more to tell.
@@ -12,6 +14,9 @@ pub fn sniff(head: &[u8], is_all: bool) -> Option<Format> {
     let mut plain = head.to_vec();
     Framer::new(false).cut(&mut plain, false, &mut Vec::new());
     let start = next_token(&mut plain, 0, false);
+    if matches!(plain.get(start), Some(b'[' | b'{')) {
+        mask_non_finite(&mut plain);
+    }
     let lines = plain[start..].split_inclusive(|&byte| byte == b'\n').filter(|line| is_all || line.ends_with(b"\n"));
     let mut lines = lines.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
     let mut next_line = || lines.next().or(is_all.then_some(b""));
@@ -42,4 +47,33 @@ pub fn sniff(head: &[u8], is_all: bool) -> Option<Format> {
         _ => first.starts_with(b"[{"),
     };
     Some(if is_json { Format::Json } else { Format::Ndjson })
+}
+
+/// Whether input that starts with `head`, and was bad as NDJSON, looks like JSON, YAML or a table.
+#[cold]
+pub fn fits_other_format(head: &[u8]) -> bool {
+    let head = head[..head.len().min(HEAD_BYTES)].trim_ascii_start();
+    let is_binary = head.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+    match head.first() {
+        _ if is_binary => false,
+        None | Some(b'<') => false,
+        Some(b'[' | b'{' | b'/') => sniff(head, true) == Some(Format::Json),
+        Some(_) => is_like_yaml(head) || is_like_table(head),
+    }
+}
+
+fn is_like_yaml(head: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(head);
+    let first_line = text.lines().find(|line| !line.starts_with('#') && !line.trim().is_empty());
+    let first_word = first_line.and_then(|line| line.split_whitespace().next());
+    first_word.is_some_and(|word| matches!(word, "---" | "-" | "%YAML") || word.ends_with(':'))
+}
+
+fn is_like_table(head: &[u8]) -> bool {
+    let Some(Ok(table)) = Head::read(head, true, false, &CsvOptions::default()) else { return false };
+    let fitting = table.sample.iter().filter(|(_, cells)| cells.len() == table.columns.len()).count();
+    match table.columns.as_slice() {
+        [name] => !name.contains(' '),
+        _ => 2 * fitting >= table.sample.len(),
+    }
 }

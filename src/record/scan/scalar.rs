@@ -121,6 +121,17 @@ fn digits_end(bytes: &[u8], start: usize) -> Option<usize> {
     (count > 0).then_some(start + count)
 }
 
+/// The numbers that JSON lacks, as Python writes them.
+pub const NON_FINITE: [&str; 3] = ["-Infinity", "Infinity", "NaN"];
+
+/// The offset after one of [`NON_FINITE`]. Only a walk asks, and only where it would otherwise fail.
+#[inline(always)]
+pub fn non_finite_end(bytes: &[u8], start: usize) -> Option<usize> {
+    cold_path();
+    let rest = bytes.get(start..)?;
+    NON_FINITE.iter().find(|word| rest.starts_with(word.as_bytes())).map(|word| start + word.len())
+}
+
 #[inline(always)]
 fn word_end(bytes: &[u8], start: usize) -> Option<usize> {
     // Without a branch between `true` and `false`, which data flips at random.

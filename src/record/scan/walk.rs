@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::kernel::{Lanes, Vectorized};
 use super::projection::{END, Field, Projection, ROOT, START, Side, Spans, UNWANTED};
-use super::scalar::Scalar;
+use super::scalar::{Scalar, non_finite_end};
 use crate::limits::DATA_NESTING;
 use crate::value::Value;
 
@@ -56,7 +56,8 @@ impl<W: Witness> Vectorized for Walk<'_, W> {
                 }
                 byte => {
                     let kind = Scalar::starting_with(byte);
-                    let end = kind.end(lanes, self.bytes, at, &mut self.spans.has_escape)?;
+                    let end = kind.end(lanes, self.bytes, at, &mut self.spans.has_escape);
+                    let end = end.or_else(|| non_finite_end(self.bytes, at))?;
                     self.spans.of[field] = [at, end];
                     self.witness.scalar(kind, field, at..end, self.stack);
                     at = end;

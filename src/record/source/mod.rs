@@ -1,13 +1,16 @@
 //! Cuts an input into blocks of whole records.
 
+mod oversized;
+
 use std::io;
 use std::sync::Arc;
 
 use memchr::{memchr, memrchr};
 
+use self::oversized::{Progress, Skipper};
 use super::block::{Block, Buffer, Position};
 use super::csv::Dialect;
-use super::fault::{Fault, Flaw, too_large};
+use super::fault::{Fault, Flaw};
 use super::json::Framer;
 use super::supply::{Claim, Reading, Supply};
 use super::yaml;
@@ -65,6 +68,8 @@ pub(super) struct Blocks {
     has_cut_all: bool,
     /// Why the input ended early, to be told after the records before it.
     failure: Option<io::Error>,
+    /// It is there while the rest of a record past the size limit is being dropped.
+    skipper: Option<Skipper>,
 }
 
 impl Source {
@@ -80,6 +85,7 @@ impl Source {
             at_end: false,
             has_cut_all: false,
             failure: None,
+            skipper: None,
         };
         Source { supply, blocks, is_uncut: false }
     }
@@ -89,6 +95,7 @@ impl Source {
         let (Source { supply, blocks, is_uncut }, mut next_look) = (self, HEAD_BYTES);
         *is_uncut = true;
         loop {
+            blocks.skip(leading_nuls(blocks.pending.bytes()));
             let filled = blocks.pending.len();
             if blocks.at_end || filled >= next_look || (supply.is_live && (1..HEAD_BYTES).contains(&filled)) {
                 let decision = decide(blocks.pending.bytes(), blocks.at_end);
@@ -134,6 +141,10 @@ pub(super) fn claim(supply: &mut Supply, block: &mut Block, size: usize) -> Clai
     supply.claim(&mut block.buffer, size)
 }
 
+fn leading_nuls(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|&&byte| byte == 0).count()
+}
+
 impl Blocks {
     /// Passes over the first `length` bytes, which `peek` has shown.
     pub fn skip(&mut self, length: usize) {
@@ -143,8 +154,10 @@ impl Blocks {
     }
 
     /// Places a flaw in what `peek` has shown.
-    pub fn fault(&self, flaw: Flaw) -> Fault {
-        self.position.after(&self.pending.bytes()[..flaw.offset], self.newline()).fault(&self.name, flaw.cause)
+    pub fn fault(&self, flaw: Flaw, has_flags: bool) -> Fault {
+        self.position
+            .after(&self.pending.bytes()[..flaw.offset], self.newline())
+            .fault(&self.name, flaw.message(has_flags))
     }
 
     /// Whether the next block would be none.
@@ -159,12 +172,21 @@ impl Blocks {
             return failure.map_or(Ok(false), |error| Err(Fault::new(&self.name, self.position.line, error)));
         }
         self.note(reading);
-        let old = self.pending.len();
+        let fresh = block.buffer.len();
         block.buffer.put_after(&mut self.pending);
         block.frames.clear();
+        if self.skipper.is_some() {
+            self.drop_oversized(&mut block.buffer);
+        }
+        // The hole that rotation leaves in a log may be larger than any record.
+        if let Cutter::Lines = self.cutter {
+            block.buffer.skip(leading_nuls(block.buffer.bytes()));
+        }
         let filled = block.buffer.len();
+        let old = filled.saturating_sub(fresh);
         // Searching a huge record anew after each read would take quadratic time.
         let may_have_ended = match self.cutter {
+            _ if self.skipper.is_some() => false,
             _ if self.at_end || filled <= 2 * BLOCK_BYTES || filled > RECORD_BYTES => true,
             Cutter::Lines => memchr(b'\n', &block.buffer.bytes()[old..]).is_some(),
             _ => filled >= 2 * self.searched,
@@ -175,16 +197,53 @@ impl Blocks {
             self.searched = filled - length;
         }
         self.has_cut_all = self.at_end;
-        if length == 0 && filled > RECORD_BYTES {
-            self.has_cut_all = true;
-            let hint = if let Cutter::Rows(_) = self.cutter { "; is a quote not closed?" } else { "" };
-            return Err(Fault::new(&self.name, self.position.line, too_large() + hint));
+        block.start = self.position;
+        block.number = self.count;
+        block.is_oversized = length == 0 && filled > RECORD_BYTES;
+        if block.is_oversized {
+            self.begin_dropping(&mut block.buffer);
         }
         block.buffer.split(length, &mut self.pending);
-        (block.start, block.number) = (self.position, self.count);
         self.count += u64::from(!block.is_empty());
         self.position = self.position.after(block.buffer.bytes(), self.newline());
         Ok(true)
+    }
+
+    /// Gives up on the record that fills `buffer`, and frees its memory.
+    #[cold]
+    fn begin_dropping(&mut self, buffer: &mut Buffer) {
+        self.skipper = Some(match &mut self.cutter {
+            Cutter::Lines => Skipper::Line,
+            Cutter::Json(framer) => Skipper::json(framer.give_up_value()),
+            Cutter::Rows(dialect) => Skipper::row(*dialect),
+            Cutter::Yaml => {
+                // The document's own `---` must not be taken for the next one's.
+                let whole_lines = memrchr(b'\n', buffer.bytes()).unwrap_or(0);
+                self.drop_bytes(buffer, whole_lines);
+                Skipper::Document
+            }
+        });
+        self.drop_oversized(buffer);
+        self.searched = 0;
+        buffer.shrink();
+    }
+
+    /// Drops as much of `buffer` as belongs to the record past the limit.
+    #[cold]
+    fn drop_oversized(&mut self, buffer: &mut Buffer) {
+        let Some(skipper) = &mut self.skipper else { return };
+        match skipper.skip(buffer.bytes()) {
+            Progress::Within(length) => self.drop_bytes(buffer, length),
+            Progress::Ended(length) => {
+                self.skipper = None;
+                self.drop_bytes(buffer, length);
+            }
+        }
+    }
+
+    fn drop_bytes(&mut self, buffer: &mut Buffer, length: usize) {
+        self.position = self.position.after(&buffer.bytes()[..length], self.newline());
+        buffer.skip(length);
     }
 
     fn note(&mut self, reading: Reading) {
