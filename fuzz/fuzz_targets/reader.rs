@@ -23,6 +23,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let formats = [Format::Ndjson, Format::Json, Format::Yaml, Format::Csv, Format::Tsv];
     let mut reader = Reader { format: formats.get(usize::from(choice & 7)).copied(), threads: 1, ..Reader::default() };
     (reader.whole_arrays, reader.csv.ragged) = (choice & 8 != 0, choice & 16 != 0);
+    reader.csv.no_quotes = choice & 32 != 0;
     reader.csv.decimal_mark = [DecimalMark::Comma, DecimalMark::Point].get(usize::from(choice >> 6)).copied();
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, content).unwrap();

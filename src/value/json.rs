@@ -22,7 +22,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Reads JSON text, keeping its numbers exact.
+    /// Reads JSON text, keeping its numbers exact. Python's `NaN`, `Infinity` and `-Infinity` are allowed.
     ///
     /// ```
     /// let value = verdict::Value::parse_json("[1.00000000000000001]")?;
@@ -30,12 +30,34 @@ impl<'a> Value<'a> {
     /// # Ok::<(), serde_json::Error>(())
     /// ```
     pub fn parse_json(json: &'a str) -> Result<Self, serde_json::Error> {
-        serde_json::from_str::<IgnoredAny>(json)?;
+        if serde_json::from_str::<IgnoredAny>(json).is_err() {
+            let mut masked = json.as_bytes().to_vec();
+            Value::mask_non_finite(&mut masked);
+            serde_json::from_slice::<IgnoredAny>(&masked)?;
+        }
         let json = json.trim_ascii();
         if json.starts_with(['[', '{']) && skip_container(json.as_bytes(), 0).1 > DATA_NESTING {
             return Err(serde::de::Error::custom(format!("data nests deeper than the limit of {DATA_NESTING}")));
         }
         Ok(Value::from_json(json))
+    }
+
+    /// The numbers that JSON lacks, as Python writes them.
+    pub(crate) const NON_FINITE: [&'static str; 3] = ["-Infinity", "Infinity", "NaN"];
+
+    /// Lets serde_json judge JSON that has such numbers, by putting an empty list of the same length in the place of
+    /// each. A string that holds such a word stays as valid as it was.
+    pub(crate) fn mask_non_finite(json: &mut [u8]) {
+        for word in Value::NON_FINITE {
+            let mut at = 0;
+            while let Some(distance) = memchr::memmem::find(&json[at..], word.as_bytes()) {
+                let start = at + distance;
+                at = start + word.len();
+                json[start..at].fill(b' ');
+                json[start] = b'[';
+                json[at - 1] = b']';
+            }
+        }
     }
 }
 

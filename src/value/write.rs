@@ -17,12 +17,13 @@ impl<'a> Value<'a> {
     /// Writes the value as JSON on one line, with its numbers exact. Times and durations are text.
     pub fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
         match self {
+            Value::Untyped(cell) if is_spelt_like_id(cell.trim_ascii()) => write_string(cell, out),
             Value::Null => out.write_all(b"null"),
             Value::Bool(value) => out.write_all(if *value { b"true" } else { b"false" }),
             Value::Number(number) => number.spell(|piece| out.write_all(piece.as_bytes())),
             Value::Text(text) => write_string(text, out),
-            // `+1` would lose its spelling as a number, and `1.50` need not.
-            Value::Untyped(cell) => match self.clone().into_key() {
+            // `010` or `+1` would lose its spelling as a number, and `1.50` need not.
+            Value::Untyped(cell) => match self.clone().typed() {
                 Value::Number(_) if serde_json::from_str::<&RawValue>(cell).is_ok() => {
                     out.write_all(cell.trim_ascii().as_bytes())
                 }

@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use verdict::record::{Job, Reader, Record, Refusal};
+
 use crate::scratch::{Scratch, on_file, pipe};
 
 const ALL: &[&str] = &["filter", "n > 0"];
@@ -66,7 +68,7 @@ fn bad_json_is_refused_with_its_place() {
     let refused = |json: &str, out: &str, message: &str| _ = on_file("a.json", json, ALL).gives(2, out).says(message);
     refused("{\n \"n\": 1\n \"m\": 2\n}", "", "a.json:3:2: not valid JSON: expected `,` or `}`");
     refused("{\"n\": [1 2]}", "", "a.json:1:10:");
-    refused("{\"n\": -Infinity}", "", "no NaN or Infinity");
+    refused("{\"n\": -Infinity x}", "", "a.json:1:17: not valid JSON: expected `,` or `}`");
     refused("{\"n\": [,]}", "", "a.json:1:8:");
     refused("{\"n\": 1 /* open", "", "a.json:1:");
     refused("[{\"n\":1},{\"n\":x},{\"n\":2}]", TWO, "a.json:1:15:");
@@ -181,4 +183,77 @@ fn yaml_keys_keep_their_spelling_and_directives_their_place() {
     let files = Scratch::new().file("a.yaml", "a: 1\n").file("b.yaml", "%YAML 1.2\n---\na: 2\n");
     let joined = files.run(&["filter", "true", "a.yaml", "b.yaml"]).out;
     on_file("ab.yaml", joined, &["get", "a"]).gives(0, "1\n2\n");
+}
+
+#[test]
+fn numbers_that_are_not_finite_lose_no_record() {
+    let first = r#"{"n": 1, "loss": NaN, "deep": [{"x": [-Infinity, Infinity]}]}"#;
+    let layouts = [
+        format!("{first}\n{{\"n\":2}}\n"),
+        format!("{first}{{\"n\":2}}"),
+        format!("[{first},{{\"n\":2}}]"),
+        "{\"x\": NaN,\n\"n\": 1,} {\"n\":2}".into(),
+    ];
+    for layout in layouts {
+        pipe(&layout, &["filter", "n > 0", "--select", "n"]).gives(0, "1\n2\n").says_nothing();
+        on_file("a.json", &layout, &["filter", "n > 0", "--select", "n"]).gives(0, "1\n2\n").says_nothing();
+    }
+    pipe("[NaN, 1, -Infinity]", &["filter", "-c", "true"]).gives(0, "3\n");
+    assert_eq!(pipe(first, &["eval", "loss < 1"]).says("doubtful").status, 2);
+    assert!(verdict::Rule::compile("n == 1").unwrap().test_json(first.as_bytes()).unwrap().holds());
+}
+
+#[test]
+fn nul_bytes_before_a_record_are_passed_over() {
+    for hole in [1, 100, 700_000].map(|length| "\0".repeat(length)) {
+        let log = format!("{hole}{{\"n\":1}}\n{hole}{{\"n\":2}}\n{hole}");
+        pipe(&log, ALL).gives(0, TWO).says_nothing();
+        on_file("a.ndjson", &log, ALL).gives(0, TWO).says_nothing();
+        on_file("a.json", &log, ALL).gives(0, TWO).says_nothing();
+        pipe(format!("{hole}[{{\"n\":1}},\n{{\"n\":2}}]"), ALL).gives(0, TWO);
+        on_file("a.csv", format!("{hole}n,m\n1,2\n"), ALL).gives(0, "n,m\n1,2\n");
+    }
+    on_file("a.json", "{\"n\":\0 1}", ALL).gives(2, "");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_record_past_the_limit_is_one_bad_record() {
+    let input = r#"echo '{"n":1}'; head -c 270000000 /dev/zero | tr '\0' x; echo; echo '{"n":2}'"#;
+    let ran = Scratch::new().shell(&format!("({input}) | \"$0\" filter -n 'n > 0'"));
+    ran.gives(2, "1:{\"n\":1}\n3:{\"n\":2}\n").says("stdin:2: a record is larger than the limit");
+}
+
+#[test]
+fn only_input_that_another_format_may_mend_is_said_to_fit_one() {
+    #[derive(Clone)]
+    struct Nothing;
+
+    impl Job for Nothing {
+        type Output = ();
+
+        fn visit(&mut self, _: &Record<'_>, (): &mut ()) -> Result<(), Refusal> {
+            Ok(())
+        }
+    }
+
+    let fits = |content: &[u8]| {
+        let scratch = Scratch::new().file("a.ndjson", content);
+        let opened = Reader::default().open(&scratch.path("a.ndjson").into()).unwrap();
+        opened.run(Nothing).unwrap().any(|batch| batch.fits_other_format)
+    };
+    for other in ["n,m\n1,2\n", "n\tm\n1\t2\n", "name\nAna\n", "# note\nn: 1\n", "---\n- 1\n", "{\n\"n\": 1\n}\n"] {
+        assert!(fits(other.as_bytes()), "{other:?}");
+    }
+    let deep = "{\"a\":".repeat(200) + "1" + &"}".repeat(200);
+    for bad in [
+        b"{\"n\": 1\n".as_slice(),
+        b"{\"n\": \"\xe9\"}\n",
+        b"<a>1</a>\n",
+        b"it has begun\n",
+        b"\x01,\x02",
+        deep.as_bytes(),
+    ] {
+        assert!(!fits(bad), "{}", bad.escape_ascii());
+    }
 }

@@ -180,3 +180,141 @@ fn repeated_and_empty_names_make_no_phantom_columns() {
     on_file("a.csv", "a,b,,\n1,2,,\n", &["get", "this"]).gives(0, "{\"a\":1,\"b\":2}\n");
     on_file("a.csv", ",,\n,,\n", &["filter", "-c", "true"]).gives(1, "0\n");
 }
+
+const COUNT: &[&str] = &["filter", "-c", "true"];
+
+#[test]
+fn a_stray_quote_swallows_no_rows_however_far_down_it_closes() {
+    for (format, delimiter) in [("csv", ","), ("tsv", "\t")] {
+        for (rows, closing) in [(0, "oh\""), (1, "oh\""), (99, "oh\""), (40_000, "oh\""), (1, "oh"), (40_000, "oh")] {
+            let between = "3,hij,3\n".repeat(rows);
+            let table = format!("id,name,n\n1,abc,1\n2,\"efg,2\n{between}4,{closing},4\n").replace(',', delimiter);
+            for threads in ["1", "3"] {
+                let args = [COUNT, &["-i", format, "-j", threads]].concat();
+                for ran in [pipe(&table, &args), on_file("a", &table, &args)] {
+                    ran.gives(2, &format!("{}\n", rows + 2)).says(":3:3: this quote").says("`--no-quotes`");
+                }
+            }
+            pipe(&table, &[COUNT, &["-i", format, "--no-quotes"]].concat()).gives(0, &format!("{}\n", rows + 3));
+        }
+    }
+    on_file("a.csv", "a,b\n\"x\",y\n", &["get", "-r", "a", "--no-quotes"]).gives(0, "\"x\"\n");
+}
+
+#[test]
+fn a_cell_of_several_lines_is_no_stray_quote() {
+    on_file("a.csv", "id,address\n1,\"12 Main St\nSpringfield, IL\"\n", COUNT).gives(0, "1\n");
+    on_file("a.csv", "a,\"b\nc\",d\nx,y,z\n", COUNT).gives(0, "1\n");
+    on_file("a.csv", "note\n\"one\ntwo\"\n", COUNT).gives(0, "1\n");
+    let like_rows = "id,points\n1,\"0\n2,3\"\n";
+    assert_eq!(on_file("a.csv", like_rows, COUNT).says("`--quotes`").status, 2);
+    on_file("a.csv", like_rows, &["get", "points", "--quotes"]).gives(0, "\"0\\n2,3\"\n");
+}
+
+#[test]
+fn a_header_that_looks_like_a_row_is_refused() {
+    let headless = [
+        "a,1.5\nb,2.5\n",
+        "a;1,5\nb;2,5\n",
+        "a,2026-03-01\nb,2026-03-02\n",
+        "a,01/03/2026\nb,02/03/2026\n",
+        "192.0.2.1,up\n192.0.2.2,down\n",
+        "ana@example.com,x\nrui@example.com,y\n",
+        "1,Ana\n2,Rui\n",
+    ];
+    for table in headless {
+        on_file("a.csv", table, COUNT).gives(2, "").says("`--columns`").says("`--header`");
+        on_file("a.csv", table, &[COUNT, &["--columns", "a,b"]].concat()).gives(0, "2\n");
+        on_file("a.csv", table, &[COUNT, &["--header"]].concat()).gives(0, "1\n");
+    }
+    for table in
+        ["land,2025,2026\nPT,1,2\n", "land,2026-03-01\nPT,7\n", "grade,12,24\nA,5,7\n", "0,1\n5,7\n", "kg,5\n1,7\n"]
+    {
+        on_file("a.csv", table, COUNT).gives(0, "1\n").says_nothing();
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_slow_pipe_is_waited_for_where_the_header_is_in_doubt() {
+    let slowly = |first: &str, rest: &str| {
+        Scratch::new().shell(&format!("(echo '{first}'; sleep 0.3; printf '{rest}') | \"$0\" filter -c true -i csv"))
+    };
+    slowly("1,Ana", r"2,Rui\n").gives(2, "").says("`--columns`");
+    slowly("land,2026-03-01", r"PT,7\n").gives(0, "1\n");
+    slowly("a,b,", r"1,2,x\n").gives(0, "1\n");
+}
+
+#[test]
+fn columns_replace_a_header_that_is_declared_or_the_same() {
+    on_file("a.csv", "x,y\n1,2\n", &["get", "b", "--columns", "a,b", "--header"]).gives(0, "2\n");
+    on_file("a.csv", "a,b\n1,2\n", &["get", "b", "--columns", "a,b"]).gives(0, "2\n");
+}
+
+#[test]
+fn a_title_as_wide_as_the_table_is_no_header() {
+    for title in ["Orders,March,Porto", "Exported,2026-03-01,", "Report:,orders,all"] {
+        let table = format!("{title}\nname,qty,city\nAna,2,Porto\nRui,1,Braga\n");
+        on_file("a.csv", &table, COUNT).gives(2, "").says("`--skip-lines 1`");
+        on_file("a.csv", &table, &[COUNT, &["--skip-lines", "1"]].concat()).gives(0, "2\n");
+        on_file("a.csv", &table, &[COUNT, &["--header"]].concat()).gives(0, "3\n");
+    }
+    for table in ["Name,Qty,City\nAna,n/a,Porto\nRui,1,Faro\nEva,2,Beja\n", "Key,Value\nmode,fast\nport,80\npool,4\n"] {
+        on_file("a.csv", table, COUNT).gives(0, "3\n");
+    }
+    let names = "name\nSmith, John\nDoe, Jane\n";
+    on_file("a.csv", names, COUNT).gives(2, "").says("`--delimiter tab`");
+    on_file("a.csv", names, &[COUNT, &["--delimiter", "tab"]].concat()).gives(0, "2\n");
+}
+
+#[test]
+fn an_empty_last_cell_in_the_header_alone_is_no_column() {
+    for table in ["a,b,\n1,2\n", "a,b,,\r\n1,2\r\n", "a, b,\n1, 2\n", "a,b, \n1,2\n"] {
+        on_file("a.csv", table, &["get", "this"]).gives(0, "{\"a\":1,\"b\":2}\n");
+    }
+    on_file("a.csv", "a,b,\n1,2,x\n", &["get", "this"]).gives(0, "{\"a\":1,\"b\":2,\"\":\"x\"}\n");
+}
+
+#[test]
+fn a_name_matches_in_either_normal_form() {
+    for (column, name) in [("caf\u{e9}", "cafe\u{301}"), ("cafe\u{301}", "caf\u{e9}"), ("CAFE\u{301}", "caf\u{e9}")] {
+        on_file("a.csv", format!("{column},n\nx,1\n"), &["get", "-r", &format!("`{name}`")]).gives(0, "x\n");
+    }
+    on_file("a.csv", "cafe\u{301},n\nx,1\n", &["get", "this"]).gives(0, "{\"caf\u{e9}\":\"x\",\"n\":1}\n");
+}
+
+#[test]
+fn ids_that_spell_numbers_stay_text() {
+    let ids = "id\n1234e56\n1e5\n100000\n010\n10\n1.5e3\n1e-5\n";
+    on_file("a.csv", ids, &["get", "id"]).gives(0, "\"1234e56\"\n\"1e5\"\n100000\n\"010\"\n10\n1.5e3\n1e-5\n");
+    let tables = Scratch::new().file("a.csv", "id,zip\n1e5,010\n").file("b.csv", "id,zip\n100000,10\n");
+    let differences = "~ this[0].id: \"1e5\" -> 100000\n~ this[0].zip: \"010\" -> 10\n";
+    tables.run(&["diff", "a.csv", "b.csv"]).gives(1, differences);
+    tables.run(&["schema", "a.csv"]).gives(0, "id   string  1  100%\nzip  string  1  100%\n");
+}
+
+#[test]
+fn an_amount_with_a_unit_or_spaces_is_never_left_out_quietly() {
+    let table = "amount\n50\n$1200.50\n";
+    on_file("a.csv", table, &["filter", "-c", "amount > 10"]).gives(2, "1\n").says("replaceAll(amount");
+    on_file("a.csv", table, &["filter", "-c", "replaceAll(amount, '[^-0-9.]', '') as number > 10"]).gives(0, "2\n");
+    let table = "amount\n50\n1 200.50\n";
+    on_file("a.csv", table, &["filter", "-c", "amount > 10"]).gives(2, "1\n").says("`--decimal-point`");
+    on_file("a.csv", table, &["filter", "-c", "amount > 10", "--decimal-point"]).gives(0, "2\n");
+}
+
+#[test]
+fn advice_names_no_flag_where_none_can_be_given() {
+    let tables: [&[u8]; 5] = [
+        b"a,1.5\nb,2.5\n",
+        b"n,m\n1,\"a\n2,b\"\n",
+        b"n,m\n1\n",
+        b"n,m\n1,\xe9\n",
+        b"Orders,March,Porto\nname,qty,city\nAna,2,Porto\nRui,1,Braga\n",
+    ];
+    for table in tables {
+        let scratch = Scratch::new().file("t.csv", table).file("a.spec", "$val rows = load(\"t.csv\")\n");
+        let ran = scratch.pipe("{}", &["get", "-s", "a.spec", "rows"]).gives(2, "").says("t.csv:");
+        assert!(!ran.err.contains("`--"), "{}", ran.err);
+    }
+}

@@ -32,7 +32,7 @@ impl Look {
     fn of(cell: &str) -> Self {
         let cell = cell.trim();
         let is_placeholder = PLACEHOLDERS.iter().any(|word| word.eq_ignore_ascii_case(cell));
-        let amount = cell.trim_matches(['$', '€', '£', '%']).trim();
+        let amount = without_unit(cell);
         if is_address(cell) {
             Look::Address
         } else if is_placeholder || !cell.contains(char::is_alphanumeric) {
@@ -55,6 +55,11 @@ impl Look {
     fn is_data(self) -> bool {
         !matches!(self, Look::Empty | Look::Words)
     }
+}
+
+/// A cell less any currency or percent sign around it.
+pub fn without_unit(cell: &str) -> &str {
+    cell.trim().trim_matches(['$', '€', '£', '¥', '%']).trim()
 }
 
 fn is_address(cell: &str) -> bool {
@@ -105,7 +110,19 @@ pub fn check_header(head: &Head, is_named: bool, has_flags: bool) -> Result<(), 
         };
         return Err(format!("this line looks like a row and not a header, since it has `{}`; {advice}", cell.trim()));
     }
+    if !is_named && is_split_prose(head) {
+        let advice = match has_flags {
+            true => "pass `--delimiter tab` if so, or `--header` if this line is the header",
+            false => "put its cells in quotes, or remove the title",
+        };
+        return Err(format!("this may be a table of one column with commas in it, under a header on line 1; {advice}"));
+    }
     Ok(())
+}
+
+/// Whether the supposed title may head one column of text such as `Smith, John`.
+fn is_split_prose(head: &Head) -> bool {
+    head.has_title && head.line == 2 && head.dialect.is_spaced && head.dialect.delimiter == b',' && !has_label(head)
 }
 
 /// A heading that is data of the same kind as the cells below it.

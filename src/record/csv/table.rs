@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
-use super::layout::check_header;
+use super::layout::{check_header, without_unit};
 use super::{CsvOptions, Dialect, Head};
 use crate::syntax::spell_path;
 use crate::value::{DecimalMark, Text, Value, is_local_date};
@@ -165,15 +165,26 @@ impl Table {
         self.slots.iter().enumerate().find_map(|(index, slot)| {
             let Slot::Cell(column) = *slot else { return None };
             let (name, cell) = (spell_path(&[&self.columns[column]]), self.cell(row, ends, column).to_text());
+            let is_blamed = blamed == Some(index);
+            let marks = [DecimalMark::Comma, DecimalMark::Point].into_iter().filter(|mark| mark.respell(&cell).is_some());
             let flag = |mark| if mark == DecimalMark::Comma { "`--decimal-comma`" } else { "`--decimal-point`" };
-            match DecimalMark::fitting(&cell).map(flag).join(" or ").as_str() {
-                "" if blamed == Some(index) && is_local_date(&cell) => {
-                    Some(format!("{name} is `{cell}`; name the form of such a date, as in `time({name}, '%d/%m/%Y')`"))
+            let flags = marks.map(flag).join(" or ");
+            let is_number = |text: &str| Value::from(text).as_number().is_some();
+            let advice = if !flags.is_empty() && (cell.contains(',') || (is_blamed && !is_number(&cell))) {
+                if self.has_flags {
+                    return Some(format!("{name} is `{cell}`, which is a number only with {flags}"));
                 }
-                "" => None,
-                _ if !self.has_flags => Some(format!("{name} is `{cell}`; write such a number as `1234.5`")),
-                flags => Some(format!("{name} is `{cell}`, which is a number only with {flags}")),
-            }
+                "write such a number as `1234.5`".into()
+            } else if !is_blamed || is_number(&cell) {
+                return None;
+            } else if is_local_date(&cell) {
+                format!("name the form of such a date, as in `time({name}, '%d/%m/%Y')`")
+            } else if is_number(without_unit(&cell)) || DecimalMark::fitting(without_unit(&cell)).next().is_some() {
+                format!("take the number out of it; with a decimal point, write `replaceAll({name}, '[^-0-9.]', '') as number`")
+            } else {
+                return None;
+            };
+            Some(format!("{name} is `{cell}`; {advice}"))
         })
     }
 }

@@ -3,14 +3,14 @@
 mod framer;
 mod sniff;
 
-use memchr::{memchr_iter, memmem};
+use memchr::memchr_iter;
 use serde::de::IgnoredAny;
 
 pub(super) use framer::Framer;
 pub(super) use sniff::{fits_other_format, sniff};
 
 use super::fault::{Flaw, too_deep};
-use super::scan::NON_FINITE;
+use crate::value::Value;
 
 /// Files that are joined with `cat` keep theirs in the middle.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -50,25 +50,10 @@ fn skip_nuls(bytes: &[u8], at: usize) -> usize {
     at + bytes[at..].iter().take_while(|&&byte| byte == 0).count()
 }
 
-/// Makes JSON that serde_json judges as the scan does, by putting an empty list of the same length in the place of
-/// each `NaN` and `Infinity`. A string that holds such a word stays as valid as it was.
-fn mask_non_finite(json: &mut [u8]) {
-    for word in NON_FINITE {
-        let mut at = 0;
-        while let Some(distance) = memmem::find(&json[at..], word.as_bytes()) {
-            let start = at + distance;
-            at = start + word.len();
-            json[start..at].fill(b' ');
-            json[start] = b'[';
-            json[at - 1] = b']';
-        }
-    }
-}
-
 /// Why the scan refused `json`, in the words of serde_json.
 pub(super) fn explain(json: &str) -> Flaw {
     let mut masked = json.as_bytes().to_vec();
-    mask_non_finite(&mut masked);
+    Value::mask_non_finite(&mut masked);
     let Err(error) = serde_json::from_slice::<IgnoredAny>(&masked) else {
         return Flaw::new(0, too_deep());
     };

@@ -3,10 +3,10 @@
 use serde::de::IgnoredAny;
 
 use super::framer::{Framer, next_token};
-use super::mask_non_finite;
 use crate::record::Format;
 use crate::record::csv::{CsvOptions, Head};
 use crate::record::source::HEAD_BYTES;
+use crate::value::Value;
 
 /// The format of input that starts with `head`; none if it takes more to tell.
 pub fn sniff(head: &[u8], is_all: bool) -> Option<Format> {
@@ -15,7 +15,7 @@ pub fn sniff(head: &[u8], is_all: bool) -> Option<Format> {
     Framer::new(false).cut(&mut plain, false, &mut Vec::new());
     let start = next_token(&mut plain, 0, false);
     if matches!(plain.get(start), Some(b'[' | b'{')) {
-        mask_non_finite(&mut plain);
+        Value::mask_non_finite(&mut plain);
     }
     let lines = plain[start..].split_inclusive(|&byte| byte == b'\n').filter(|line| is_all || line.ends_with(b"\n"));
     let mut lines = lines.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());

@@ -18,7 +18,6 @@ use kernel::{Baseline, Machine, Widest};
 use layout::{Layouts, Lesson, Prediction};
 pub(super) use projection::Projection;
 use projection::{ROOT, Spans, UNWANTED};
-pub(super) use scalar::NON_FINITE;
 use walk::{Frame, Walk, Witness};
 
 use crate::value::Value;

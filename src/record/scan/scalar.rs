@@ -3,6 +3,7 @@
 use std::hint::{cold_path, select_unpredictable};
 
 use super::kernel::{Lanes, WIDTH, window};
+use crate::value::Value;
 
 /// The kinds of value that hold no others.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,15 +122,12 @@ fn digits_end(bytes: &[u8], start: usize) -> Option<usize> {
     (count > 0).then_some(start + count)
 }
 
-/// The numbers that JSON lacks, as Python writes them.
-pub const NON_FINITE: [&str; 3] = ["-Infinity", "Infinity", "NaN"];
-
-/// The offset after one of [`NON_FINITE`]. Only a walk asks, and only where it would otherwise fail.
+/// The offset after one of [`Value::NON_FINITE`]. Only a walk asks, and only where it would otherwise fail.
 #[inline(always)]
 pub fn non_finite_end(bytes: &[u8], start: usize) -> Option<usize> {
     cold_path();
     let rest = bytes.get(start..)?;
-    NON_FINITE.iter().find(|word| rest.starts_with(word.as_bytes())).map(|word| start + word.len())
+    Value::NON_FINITE.iter().find(|word| rest.starts_with(word.as_bytes())).map(|word| start + word.len())
 }
 
 #[inline(always)]

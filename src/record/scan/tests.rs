@@ -128,3 +128,19 @@ fn finds_fields_among_keys_that_never_repeat() {
         assert_eq!(scanner.value(0, &record, 0), Some(id.into()));
     }
 }
+
+#[test]
+fn takes_the_words_for_numbers_that_are_not_finite_as_parse_json_does() {
+    let words =
+        ["1", "NaN", "Infinity", "-Infinity", "-NaN", "nan", "Na", "NaN1", "1NaN", "Inf", "+Infinity", "\"NaN\""];
+    let mut scanner = Scanner::new(Projection::new([["a"]]), false);
+    for word in words.repeat(3) {
+        let record = format!(r#"{{"b":[{{"c":{word}}}],"a":{word}}}"#);
+        let is_valid = scanner.scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0) == Some(record.len());
+        assert_eq!(is_valid, ["1", "\"NaN\""].contains(&word) || Value::NON_FINITE.contains(&word), "{record}");
+        assert_eq!(is_valid, Value::parse_json(&record).is_ok(), "{record}");
+        if is_valid {
+            assert_eq!(&record[scanner.span(0).unwrap()], word);
+        }
+    }
+}
