@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use verdict::record::{Batch, Doubts, Groups, Input, Job, Query, Record, Refusal};
@@ -11,7 +12,7 @@ use super::get::push_value;
 use super::input_args::InputArgs;
 use super::intake::{Intake, Results};
 use super::rule_args::{RuleArgs, ScopeArgs};
-use super::{Console, Failure, Status};
+use super::{Console, Failure, Status, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -75,23 +76,12 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let results =
         if matches!(job.yields, Yield::Record | Yield::Value(_)) { Results::AsTheyCome } else { Results::AtTheEnd };
     let intake = Intake::new(&args.input, args.rule.files(), results, console);
-    let mut run = Run { job, intake, matches: 0, counts: Groups::default(), is_cut_short: false };
-    let mut totals = Vec::new();
-    for input in run.intake.inputs.clone() {
-        totals.extend(run.filter(&input)?.map(|matches| (input.name(), matches)));
-        let is_refused = args.strict && run.intake.has_failed;
-        run.is_cut_short |= is_refused;
-        if is_refused || (args.quiet && run.matches > 0) {
-            break;
-        }
-    }
-    if !run.is_cut_short {
-        run.intake.summarise();
-    }
+    let mut run = Run { job, intake, matches: 0, totals: Vec::new(), counts: Groups::default(), is_cut_short: false };
+    allow_closed_pipe(run.filter_all(&args))?;
     let status = run.intake.finish().max(Status::from(run.matches > 0));
 
     let mut out = Vec::new();
-    for (name, matches) in totals.iter().filter(|_| args.count && !args.quiet) {
+    for (name, matches) in run.totals.iter().filter(|_| args.count && !args.quiet) {
         writeln!(
             out,
             "{}{matches}",
@@ -103,7 +93,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
             value.map_or("(gap)".into(), |value| if args.raw { value.to_text().into() } else { value.to_string() });
         writeln!(out, "{count}\t{}", printable(&label))?;
     }
-    io::stdout().write_all(&out)?;
+    allow_closed_pipe(io::stdout().write_all(&out))?;
     Ok(status)
 }
 
@@ -136,12 +126,31 @@ struct Run {
     job: Filter,
     intake: Intake,
     matches: u64,
+    /// The name of each input that was read, and its number of matches.
+    totals: Vec<(Arc<str>, u64)>,
     counts: Groups<u64>,
     /// Whether a fault has ended an input early.
     is_cut_short: bool,
 }
 
 impl Run {
+    fn filter_all(&mut self, args: &Args) -> io::Result<()> {
+        for input in self.intake.inputs.clone() {
+            if let Some(matches) = self.filter(&input)? {
+                self.totals.push((input.name(), matches));
+            }
+            let is_refused = args.strict && self.intake.has_failed;
+            self.is_cut_short |= is_refused;
+            if is_refused || (args.quiet && self.matches > 0) {
+                break;
+            }
+        }
+        if !self.is_cut_short {
+            self.intake.summarise();
+        }
+        Ok(())
+    }
+
     /// The number of matches in one input, if it could be read.
     fn filter(&mut self, input: &Input) -> io::Result<Option<u64>> {
         let Some(opened) = self.intake.open(input) else { return Ok(None) };
@@ -169,10 +178,10 @@ impl Run {
             self.intake.note(found.doubts);
             self.counts.merge(found.counts, |count, more| *count += more);
             matches += found.matches;
+            self.matches += found.matches;
             io::stdout().write_all(&found.out)?;
             io::stdout().flush()?;
         }
-        self.matches += matches;
         Ok(Some(matches))
     }
 }

@@ -8,7 +8,7 @@ use verdict::record::{Job, Query, Record, Refusal};
 use super::input_args::InputArgs;
 use super::intake::{Intake, Results};
 use super::rule_args::{RuleArgs, ScopeArgs};
-use super::{Console, Failure, Status};
+use super::{Console, Failure, Status, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,7 +39,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let job = Get { query: args.scope.scope()?.expression(&args.rule.source()?)?.into(), is_raw: args.raw };
     let mut intake = Intake::new(&args.input, args.rule.files(), Results::AsTheyCome, console);
     intake.reader.whole_arrays = true;
-    intake.each(&job, |out| io::stdout().write_all(&out))?;
+    allow_closed_pipe(intake.each(&job, |out| io::stdout().write_all(&out)))?;
     Ok(intake.finish())
 }
 

@@ -6,7 +6,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::{Cli, Failure, Status};
+use super::{Cli, Failure, Status, allow_closed_pipe};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  verdict completions bash > ~/.local/share/bash-completion/completions/verdict")]
@@ -26,7 +26,7 @@ pub fn completions(args: Completions) -> Result<Status, Failure> {
     // The generator panics where it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "verdict", &mut script);
-    io::stdout().write_all(&script)?;
+    allow_closed_pipe(io::stdout().write_all(&script))?;
     Ok(Status::Yes)
 }
 
@@ -35,6 +35,6 @@ pub fn page(args: Page) -> Result<Status, Failure> {
     root.build();
     let unknown = |name| verdict::Diagnostic::unplaced(format!("there is no command `{name}`"));
     let command = args.command.map_or(Ok(&root), |name| root.find_subcommand(&name).ok_or_else(|| unknown(name)))?;
-    Man::new(command.clone()).render(&mut io::stdout().lock())?;
+    allow_closed_pipe(Man::new(command.clone()).render(&mut io::stdout().lock()))?;
     Ok(Status::Yes)
 }

@@ -9,7 +9,7 @@ use super::input_args::InputArgs;
 use super::intake::{Intake, Results};
 use super::kafka_args::KafkaArgs;
 use super::rule_args::{RuleArgs, ScopeArgs};
-use super::{Console, Failure, Status};
+use super::{Console, Failure, Status, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,7 +51,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let (matches, status) =
         args.kafka.pump(stream, Intake::new(&args.input, args.pattern.files(), results, console), &args.events)?;
     if args.count {
-        writeln!(io::stdout(), "{matches}")?;
+        allow_closed_pipe(writeln!(io::stdout(), "{matches}"))?;
     }
     Ok(status.max(Status::from(matches > 0)))
 }

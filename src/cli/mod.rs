@@ -35,7 +35,7 @@ use std::process::ExitCode;
 use clap::{ColorChoice, Parser, Subcommand};
 
 use console::Console;
-use failure::Failure;
+use failure::{Failure, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -111,10 +111,10 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         // Unlike clap's own exit, this notices help that could not be written.
         Err(usage) => {
-            let report = |error| Failure::Output(error).report(&Console::new(ColorChoice::Auto));
-            return ExitCode::from(
-                usage.print().map_or_else(|error| report(error) as u8, |()| 0).max(usage.exit_code() as u8),
-            );
+            return ExitCode::from(match allow_closed_pipe(usage.print()) {
+                Ok(()) => usage.exit_code() as u8,
+                Err(failure) => failure.report(&Console::new(ColorChoice::Auto)) as u8,
+            });
         }
     };
     let console = Console::new(cli.color);

@@ -12,7 +12,7 @@ use verdict::stream::{BlockStream, Outcome, Preparer, Stream};
 use super::event_args::EventArgs;
 use super::intake::Intake;
 use super::problems::Problems;
-use super::{Failure, Status};
+use super::{Failure, Status, allow_closed_pipe};
 
 type Sink<'a> = &'a dyn Fn(&Outcome) -> Result<(), Failure>;
 
@@ -20,7 +20,7 @@ type Sink<'a> = &'a dyn Fn(&Outcome) -> Result<(), Failure>;
 pub fn pump(stream: Stream, intake: Intake, args: &EventArgs, sink: Sink<'_>) -> Result<(u64, Status), Failure> {
     let problems = Problems::new(args.late.as_deref(), &intake)?;
     let mut pump = Pump { stream: stream.into(), intake, problems, sink, outputs: 0 };
-    let pumped = pump.run(args.drain);
+    let pumped = allow_closed_pipe(pump.run(args.drain));
     let status = pump.problems.finish(&pump.intake).max(pump.intake.finish());
     // Freeing a million runs takes longer than the exit does.
     std::mem::forget(pump.stream);
@@ -84,7 +84,9 @@ impl Pump<'_> {
         let mut outcome = self.stream.outcome();
         self.outputs += outcome.count;
         self.problems.report(&mut outcome, &mut self.intake)?;
-        (self.sink)(&outcome)?;
-        Ok(self.stream.check()?)
+        let written = (self.sink)(&outcome);
+        // This comes first, so that a closed pipe cannot hide it.
+        self.stream.check()?;
+        written
     }
 }

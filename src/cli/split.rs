@@ -10,7 +10,7 @@ use verdict::record::{Doubts, Folder, Groups, Job, Part, Query, Record, Refusal}
 use super::input_args::InputArgs;
 use super::intake::{Intake, Results};
 use super::rule_args::{RuleArgs, ScopeArgs};
-use super::{Console, Failure, Status};
+use super::{Console, Failure, Status, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -59,7 +59,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         let value = slot.value.as_ref().map(|value| format!("\t{value}")).unwrap_or_default();
         writeln!(out, "{}\t{}{value}", slot.records, slot.path.display())?;
     }
-    io::stdout().write_all(&out)?;
+    allow_closed_pipe(io::stdout().write_all(&out))?;
     Ok(status)
 }
 
