@@ -42,6 +42,10 @@ pub struct EventArgs {
     /// At the end of the input, close every window, so that what is pending matches
     #[arg(long)]
     pub drain: bool,
+
+    /// Stop at the first record on which a condition is doubtful
+    #[arg(long)]
+    strict: bool,
 }
 
 impl EventArgs {
@@ -54,6 +58,7 @@ impl EventArgs {
             max_ahead: self.max_ahead,
             keeps_late_records: self.late.as_ref().is_some_and(|path| path != "ignore"),
             max_runs: self.max_runs,
+            is_strict: self.strict,
             ..StreamOptions::default()
         }
     }

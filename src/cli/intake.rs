@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use same_file::Handle;
-use verdict::record::{Batch, Batches, Doubts, Format, Heading, Input, Job, Opened, Reader};
+use verdict::record::{Batch, Batches, Doubts, Fault, Format, Heading, Input, Job, Opened, Reader};
 use verdict::{Diagnostic, Trace};
 
 use super::input_args::InputArgs;
@@ -30,6 +30,8 @@ pub struct Intake {
     pub records: u64,
     /// Whether an input could not be read to its end.
     pub has_failed: bool,
+    /// Whether the input at hand may never end, as a pipe or a topic.
+    pub is_live: bool,
     /// That of the one output that records go to as they came, once an input has set it.
     pub heading: Option<Heading>,
     pub console: Console,
@@ -38,7 +40,7 @@ pub struct Intake {
     bad: u64,
     pub skips_bad: bool,
     has_guessed_ndjson: bool,
-    /// Whether a bad record was bad in its syntax.
+    /// Whether a bad record looked like a line of another format.
     has_misread: bool,
 }
 
@@ -59,6 +61,7 @@ impl Intake {
             inputs,
             records: 0,
             has_failed: false,
+            is_live: false,
             heading: None,
             console: *console,
             doubts: Doubts::default(),
@@ -77,6 +80,7 @@ impl Intake {
         }
         let opened = self.reader.open(input).map_err(|fault| self.fail(fault)).ok()?;
         opened.title_note().into_iter().for_each(|note| self.warn(note));
+        self.is_live = opened.is_live();
         self.has_guessed_ndjson |= opened.format() == Format::Ndjson && self.reader.format.is_none();
         Some(opened.following_others(self.records > 0))
     }
@@ -116,7 +120,7 @@ impl Intake {
         self.records += batch.records;
         for fault in batch.bad {
             self.bad += 1;
-            self.has_misread |= fault.column.is_some();
+            self.has_misread |= suggests_another_format(&fault);
             if self.bad <= SHOWN {
                 self.show_bad(fault);
             }
@@ -129,6 +133,9 @@ impl Intake {
     /// Adds to the tally of doubts, and warns at once of a path with a near spelling.
     pub fn note(&mut self, doubts: Doubts) {
         self.doubts.merge(doubts).iter().for_each(|warning| self.show(warning));
+        if self.is_live {
+            self.doubts.interim_summary(self.records).iter().for_each(|warning| self.show(warning));
+        }
     }
 
     /// Gives the tally of doubts.
@@ -172,6 +179,16 @@ impl Intake {
     fn show_bad(&self, message: impl Display) {
         if self.skips_bad { self.warn(message) } else { self.show(&Diagnostic::unplaced(message.to_string())) }
     }
+}
+
+/// Whether a line is not JSON from its start, or goes on after its first value as a row of a table does.
+/// No format mends a line that is damaged inside its braces, or text in another encoding.
+fn suggests_another_format(fault: &Fault) -> bool {
+    let Some(cause) = fault.cause.strip_prefix("not valid JSON: ") else { return false };
+    // The first letters of a word may be those of `true`, `false` or `null`.
+    let is_at_start = fault.column.is_some_and(|column| column <= "false".len() as u64);
+    let starts_no_value = matches!(cause, "expected value" | "expected ident" | "invalid number");
+    is_at_start && starts_no_value || cause == "trailing characters"
 }
 
 /// Reading the file that results are appended to would never end.

@@ -18,7 +18,7 @@ use super::intake::Intake;
 use super::kafka_args::KafkaArgs;
 use super::problems::Problems;
 use super::pump::print;
-use super::{Console, Failure, Status};
+use super::{Console, Failure, Status, allow_closed_pipe};
 
 const IDLE: Duration = Duration::from_secs(10);
 const COMMIT_EVERY: Duration = Duration::from_secs(5);
@@ -55,15 +55,17 @@ fn consume(
     let (prints, until, stop) = (options.to.is_none(), options.until, options.stop.clone());
     let mut consumer = Consumer::join(stream, options, settings)?;
     stop_at_signal(stop, intake.console)?;
+    intake.is_live = true;
     let mut outputs = 0;
     let consumed = consumer.by_ref().try_for_each(|outcome| {
         let mut outcome = outcome?;
         outputs += outcome.count;
+        intake.records += outcome.pushed;
         problems.report(&mut outcome, &mut intake)?;
         if prints { print(&outcome) } else { Ok(()) }
     });
     let status = problems.finish(&intake);
-    consumed?;
+    allow_closed_pipe(consumed)?;
     intake.summarise();
     if until == Until::End && consumer.is_open() {
         intake.say("note: what is still open stays with the group for its next run; `--drain` closes it instead");

@@ -16,7 +16,6 @@ pub struct Problems {
     late_events: Late,
     late: u64,
     errors: u64,
-    unanswered: u64,
     /// When the counts started, and whether earlier ones made the run an error.
     since: Instant,
     has_failed: bool,
@@ -46,7 +45,7 @@ impl Problems {
                 Late::Kept(file.map_err(|error| unwritable(path, &error))?, path.into())
             }
         };
-        Ok(Problems { late_events, late: 0, errors: 0, unanswered: 0, since: Instant::now(), has_failed: false })
+        Ok(Problems { late_events, late: 0, errors: 0, since: Instant::now(), has_failed: false })
     }
 
     /// Fails where a late event cannot be kept.
@@ -56,9 +55,10 @@ impl Problems {
         intake.note(std::mem::take(&mut outcome.doubts));
         if self.since.elapsed() >= TALLY_EVERY {
             self.has_failed = self.finish(intake) == Status::Error;
-            (self.late, self.errors, self.unanswered, self.since) = (0, 0, 0, Instant::now());
+            self.late = 0;
+            self.errors = 0;
+            self.since = Instant::now();
         }
-        self.unanswered += outcome.unanswered;
         let mut kept = String::new();
         for problem in &outcome.problems {
             let ProblemKind::Late(record) = &problem.kind else {
@@ -89,10 +89,6 @@ impl Problems {
                 "{} errors in all, of which the first {SHOWN} are shown",
                 self.errors
             )));
-        }
-        if self.unanswered > 0 {
-            let records = if self.unanswered == 1 { "record" } else { "records" };
-            intake.warn(format_args!("no rule set a payload for {} {records}, which gave null", self.unanswered));
         }
         let late = format!("{} late {}", self.late, if self.late == 1 { "event" } else { "events" });
         match &self.late_events {

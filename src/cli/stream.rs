@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(short, long = "spec", value_name = "SPEC", required = true)]
     specs: Vec<PathBuf>,
 
-    /// Send each record as this message, and write its payload
+    /// Send each record as this message, and write a line for each: its payload, or {"error": …}
     #[arg(long, value_name = "MESSAGE", conflicts_with_all = ["type_field", "time", "lateness", "drain"])]
     send: Option<String>,
 

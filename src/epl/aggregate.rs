@@ -58,11 +58,19 @@ impl Function {
 
     /// What is kept of a value. Null is what it leaves out.
     fn admit(self, value: Value<'_>) -> Kept {
-        Kept::new(match self {
-            Function::Count | Function::Window => value,
-            Function::Min | Function::Max if value.as_str().is_some() => value,
-            _ => value.as_number().map_or(Value::Null, Value::Number),
+        Kept::new(if self.takes_as_it_is(&value) {
+            value
+        } else {
+            value.as_number().map_or(Value::Null, Value::Number)
         })
+    }
+
+    fn takes_as_it_is(self, value: &Value<'_>) -> bool {
+        match self {
+            Function::Count | Function::Window => true,
+            Function::Min | Function::Max => value.as_str().is_some(),
+            Function::Sum | Function::Average => false,
+        }
     }
 
     /// A sum that is out of range is null.
@@ -86,6 +94,11 @@ impl Aggregate {
     /// Whether a value that is there twice counts once.
     pub fn skips_repeats(self) -> bool {
         self.is_distinct && matches!(self.function, Function::Count | Function::Sum | Function::Average)
+    }
+
+    /// Whether it leaves out a value that is not null, as a sum does text.
+    pub fn leaves_out(self, value: &Value<'_>) -> bool {
+        !value.is_null() && !self.function.takes_as_it_is(value) && value.as_number().is_none()
     }
 
     fn combines(self) -> bool {

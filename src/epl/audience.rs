@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
+use super::doubts::{Collector, Unseen};
 use super::select::{EVENTS, Select};
 use crate::expr::{Code, Index, MOST_NEEDS, Need, Node, Offered, gather_needs};
 use crate::syntax::Type;
@@ -31,6 +32,7 @@ struct Audience {
     /// The sum of `changes` over the events since then.
     waste: usize,
     filed: Arc<Filed>,
+    unseen: Unseen,
 }
 
 #[derive(Debug, Default)]
@@ -45,6 +47,7 @@ impl Audiences {
         if let Some(topic) = select.topic() {
             let audience = self.0.entry(topic.into()).or_default();
             audience.readers.insert(number);
+            audience.unseen.add(select);
             audience.changes += 1;
         }
     }
@@ -54,9 +57,17 @@ impl Audiences {
             return;
         };
         audience.readers.remove(&number);
+        audience.unseen.remove(select);
         audience.changes += 1;
         if audience.readers.is_empty() {
             self.0.remove(topic);
+        }
+    }
+
+    /// Notes which properties an event has. The index may keep it from the very statement that misspells one.
+    pub fn look_at(&mut self, topic: &str, event: &Value<'_>, collector: &mut Collector) {
+        if let Some(audience) = self.0.get_mut(topic) {
+            audience.unseen.look(event, collector);
         }
     }
 

@@ -20,6 +20,7 @@ mod audience;
 mod calls;
 mod change;
 mod compile;
+mod doubts;
 mod lower;
 mod pass;
 mod runtime;

@@ -140,7 +140,8 @@ impl Runtime {
     }
 
     fn show<W: Watcher>(&mut self, topic: &str, event: &Value<'_>, partition: &Kept, pass: &mut Pass<'_, W>) {
-        let readers = match W::FOLLOWS_RUNS {
+        self.audiences.look_at(topic, event, &mut self.collector);
+        let readers = match W::FOLLOWS_RUNS || self.collector.is_strict {
             true => self.audiences.all(topic),
             false => self.audiences.of(topic, event, |number| Some(&*self.rules.get(&number)?.select)),
         };
@@ -171,7 +172,13 @@ impl Runtime {
     ) {
         let Some(rule) = self.rules.get_mut(&number) else { return };
         let (select, before) = (rule.select.clone(), rule.due());
-        let mut turn = Turn { select: &select, now: pass.now, watcher: pass.watcher, faults: &mut pass.output.faults };
+        let mut turn = Turn {
+            select: &select,
+            now: pass.now,
+            watcher: pass.watcher,
+            faults: &mut pass.output.faults,
+            collector: &mut self.collector,
+        };
         for (partition, row) in change(rule, &mut turn) {
             if !select.feeds.is_empty() {
                 pass.inserted.push_back((select.clone(), partition, row.clone()));

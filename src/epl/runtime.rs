@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::Change;
 use super::audience::Audiences;
 use super::compile::Context;
+use super::doubts::{Collector, Findings};
 use super::select::Select;
 use super::state::State;
 
@@ -26,6 +27,7 @@ pub struct Runtime {
     pub(super) audiences: Audiences,
     pub(super) agenda: BTreeSet<(Timestamp, usize)>,
     pub(super) clock: Option<Timestamp>,
+    pub(super) collector: Collector,
 }
 
 #[derive(Clone, Debug)]
@@ -109,6 +111,17 @@ impl Runtime {
             Some(_) => {}
         }
         true
+    }
+
+    /// Takes out what the statements have found amiss since the last call.
+    #[inline]
+    pub(crate) fn take_findings(&mut self) -> Option<Box<Findings>> {
+        self.collector.findings.take()
+    }
+
+    /// A strict runtime tries every statement on every event, and puts its first doubt among the findings.
+    pub(crate) fn set_strict(&mut self, is_strict: bool) {
+        self.collector.is_strict = is_strict;
     }
 
     /// The text of the statement of this name.

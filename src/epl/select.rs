@@ -63,6 +63,15 @@ impl Select {
         self.columns.iter().map(|(_, value)| value).chain(arguments).chain(&self.groups)
     }
 
+    /// Each property that it reads of an event, with the text that reads it.
+    pub fn fields_read(&self) -> impl Iterator<Item = (&Vec<String>, &Span)> {
+        let expressions = self.conditions().chain(self.values()).chain(self.partition.iter().flatten());
+        expressions.flat_map(Node::descendants).filter_map(|node| {
+            let slot = &self.program.slots[node.slot()?];
+            (slot.on_this && !slot.keys.is_empty()).then_some((&slot.keys, &node.span))
+        })
+    }
+
     pub fn needs_time(&self) -> bool {
         matches!(self.source, Source::Timer(_)) || matches!(self.window, Some(Window::Time(_)))
     }

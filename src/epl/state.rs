@@ -161,7 +161,7 @@ impl Partition {
         group.events += 1;
         for (total, (aggregate, argument)) in group.totals.iter_mut().zip(&select.aggregates) {
             let known = total.distinct_values();
-            total.enter(*aggregate, turn.value(argument, event, &[]), select.window.is_some());
+            total.enter(*aggregate, turn.input(*aggregate, argument, event), select.window.is_some());
             self.distinct_values += if select.window.is_none() { total.distinct_values() - known } else { 0 };
         }
     }

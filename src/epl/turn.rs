@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 
-use super::aggregate::Total;
+use super::aggregate::{Aggregate, Total};
+use super::doubts::{Collector, Noting};
 use super::select::Select;
 use super::snapshot::Kept;
-use crate::expr::{Env, Node, Recorder};
+use crate::expr::{Answer, Env, Node, Recorder};
 use crate::pattern::{Obstacle, Watcher};
 use crate::syntax::Diagnostic;
 use crate::value::{Object, Value};
@@ -16,6 +17,7 @@ pub(super) struct Turn<'t, W> {
     pub watcher: &'t mut W,
     /// The limits that were passed. What passed one counts as null.
     pub faults: &'t mut Vec<Diagnostic>,
+    pub collector: &'t mut Collector,
 }
 
 /// An event, and the aggregates of its group.
@@ -51,8 +53,11 @@ impl<'t, W: Watcher> Turn<'t, W> {
     pub fn holds(&mut self, conditions: &[Node], event: &Value<'_>, totals: &[Total]) -> bool {
         let mut scope = Scope { select: self.select, event, totals, now: self.now };
         let failed = conditions.iter().find(|condition| {
-            let answer = self.select.program.answer(condition, &mut scope, self.watcher);
+            let answer = self.select.program.answer(condition, &mut scope, &mut Noting(self.collector, self.watcher));
             let answer = answer.map_err(|fault| self.faults.push(fault.diagnostic(None)));
+            if let Ok(Answer { doubt: Some(gap), .. }) = answer {
+                self.collector.note_null(gap);
+            }
             !answer.is_ok_and(|answer| answer.holds && answer.doubt.is_none())
         });
         if let Some(failed) = failed.filter(|_| W::FOLLOWS_RUNS) {
@@ -69,9 +74,22 @@ impl<'t, W: Watcher> Turn<'t, W> {
         't: 'a,
     {
         let mut scope = Scope { select: self.select, event, totals, now: self.now };
-        let evaluated = self.select.program.evaluate(node, &mut scope, self.watcher);
+        let evaluated = self.select.program.evaluate(node, &mut scope, &mut Noting(self.collector, self.watcher));
         let evaluated = evaluated.map_err(|fault| self.faults.push(fault.diagnostic(None))).ok();
-        evaluated.and_then(|evaluated| evaluated.outcome.ok()).unwrap_or_default()
+        let value = evaluated.and_then(|evaluated| evaluated.outcome.map_err(|gap| self.collector.note_null(gap)).ok());
+        value.unwrap_or_default()
+    }
+
+    /// What an event gives an aggregate.
+    pub fn input<'a>(&mut self, aggregate: Aggregate, argument: &'a Node, event: &'a Value<'a>) -> Value<'a>
+    where
+        't: 'a,
+    {
+        let value = self.value(argument, event, &[]);
+        if aggregate.leaves_out(&value) {
+            self.collector.note_left_out(&argument.span, value.kind());
+        }
+        value
     }
 
     /// What tells an event's partition or group from the others.

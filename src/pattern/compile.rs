@@ -25,6 +25,8 @@ pub(crate) struct Pattern {
     pub(super) strategy: Strategy,
     /// The fields that partition.
     pub(super) key: Vec<usize>,
+    /// Where each of those fields is written.
+    pub(super) key_spans: Vec<Span>,
     pub(super) skips_past_last: bool,
     pub result: Option<Node>,
     /// For each slot of the program.
@@ -90,6 +92,7 @@ impl Pattern {
             steps: taken.iter().map(|component| Step::new(component)).collect(),
             negations: query.components.iter().enumerate().filter(|(_, own)| !is_taken(own)).map(negation).collect(),
             key: Vec::new(),
+            key_spans: Vec::new(),
             rewriter: Rewriter::new([taken, forbidden].concat(), definitions),
             compiler: Compiler::new(definitions),
             unanchored: Vec::new(),
@@ -115,16 +118,24 @@ impl Pattern {
         self.filters().map(|filter| filter.own.iter().map(|term| &term.node).collect())
     }
 
-    /// Each path that an expression reads, with the type of the event and the text that reads it.
+    /// Each path that an expression or the key reads, with the type of the event and the text that reads it.
     pub fn fields_read(&self) -> impl Iterator<Item = (&str, &Vec<String>, &Span)> {
-        self.terms().chain(&self.result).flat_map(Node::descendants).filter_map(|node| {
+        let expressions = self.terms().chain(&self.result).chain(self.program.bodies());
+        let of_expressions = expressions.flat_map(Node::descendants).filter_map(|node| {
             match self.reads[node.slot()?] {
                 Read::Field { step, field, .. } | Read::Column { step, field, .. } => {
                     Some((self.filter(step).component.kind.text.as_str(), &self.paths[field], &node.span))
                 }
-                Read::Latest { .. } | Read::Count { .. } => None,
+                // A function reads the event at hand, which may be any record.
+                Read::Latest { field } => Some(("event", &self.paths[field], &node.span)),
+                Read::Count { .. } => None,
             }
-        })
+        });
+        let of_key = self.filters().flat_map(|filter| {
+            let parts = self.key.iter().zip(&self.key_spans);
+            parts.map(|(&field, span)| (filter.component.kind.text.as_str(), &self.paths[field], span))
+        });
+        of_expressions.chain(of_key)
     }
 
     /// A number for a type that it names: the place of the first step or negation of that type.
@@ -208,6 +219,7 @@ struct Draft<'q> {
     steps: Vec<Step>,
     negations: Vec<Negation>,
     key: Vec<usize>,
+    key_spans: Vec<Span>,
     rewriter: Rewriter<'q>,
     compiler: Compiler<'q>,
     /// The terms on `r[i]` that do not look back, each with its step.
@@ -234,7 +246,10 @@ impl Draft<'_> {
         match constant_path(expr)
             .filter(|path| path.len() < 2 || expr.span.text().starts_with("this") || !variables().contains(&path[0]))
         {
-            Some(path) => self.key.push(self.rewriter.field(&path)),
+            Some(path) => {
+                self.key.push(self.rewriter.field(&path));
+                self.key_spans.push(expr.span.clone());
+            }
             None => self.rewriter.mistakes.push(
                 Diagnostic::new(&expr.span, "a partition is named by a path that every event has")
                     .help("write it without a step, as in `[user]` or `[device.id]`"),
@@ -342,6 +357,7 @@ impl Draft<'_> {
             negations: self.negations,
             strategy: query.strategy,
             key: self.key,
+            key_spans: self.key_spans,
             skips_past_last: query.skips_past_last,
             result,
             reads,

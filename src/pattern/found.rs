@@ -8,7 +8,7 @@ use super::compile::Pattern;
 use super::run::Run;
 use super::scope::Scope;
 use super::watcher::Watcher;
-use crate::syntax::Diagnostic;
+use crate::syntax::{Diagnostic, spell_path};
 use crate::value::Value;
 
 /// The events of one match.
@@ -26,12 +26,28 @@ impl Match {
         if let Some(result) = &pattern.result {
             let evaluated =
                 pattern.program.evaluate(result, &mut Scope::new(pattern, &self.0.bound, None, now), watcher);
+            if let Ok(evaluated) = &evaluated
+                && let Some(gap) = evaluated.doubt.or(evaluated.outcome.as_ref().err().copied())
+            {
+                watcher.used_doubtful_answer(gap, false);
+            }
             return evaluated.and_then(|evaluated| evaluated.outcome).or_else(|gap| match gap.is_merely_absent() {
                 true => Ok(Value::Null),
                 false => Err(gap.diagnostic(None)),
             });
         }
         Ok(self.steps(pattern))
+    }
+
+    /// Refuses a match of events that lack the key. They share a partition, but nothing says that they belong together.
+    #[inline]
+    pub fn check_key(&self, pattern: &Pattern) -> Result<(), Diagnostic> {
+        let fields = self.0.bound[0].first().record.fields();
+        let lacks = |field| fields.plain_text(field).is_none() && fields.get(field).is_none_or(|value| value.is_null());
+        match pattern.key.iter().position(|&field| lacks(field)) {
+            Some(place) if pattern.spans_events() => Err(keyless(pattern, place)),
+            _ => Ok(()),
+        }
     }
 
     /// An object of each step's event, or list of events.
@@ -60,4 +76,14 @@ impl Match {
         }
         xxh3_128(&bytes)
     }
+}
+
+#[cold]
+fn keyless(pattern: &Pattern, place: usize) -> Diagnostic {
+    let keys = &pattern.paths[pattern.key[place]];
+    let path = Diagnostic::quoted(&spell_path(keys));
+    let step = &pattern.steps[0].filter.component.variable.text;
+    let test = Diagnostic::quoted(&format!("{} != null", spell_path(&[std::slice::from_ref(step), keys].concat())));
+    let message = format!("events without {path} would match, and nothing says that they belong together");
+    Diagnostic::new(&pattern.key_spans[place], message).help(format!("to leave such events out, add {test}"))
 }

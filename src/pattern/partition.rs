@@ -278,7 +278,12 @@ impl<'a, W: Watcher> Turn<'a, W> {
 
     #[inline]
     fn all_hold(&mut self, bound: &[Bound], candidate: Tested<'_>, terms: impl Iterator<Item = &'a Term>) -> bool {
-        Scope::new(self.pattern, bound, candidate, self.now).all(terms, self.watcher).unwrap_or_else(|gap| {
+        let pattern = self.pattern;
+        let in_doubt = |watcher: &mut W, gap, holds| {
+            let is_negation = candidate.is_some_and(|(variable, _)| variable >= pattern.steps.len());
+            watcher.used_doubtful_answer(gap, holds != is_negation);
+        };
+        Scope::new(pattern, bound, candidate, self.now).all(terms, self.watcher, in_doubt).unwrap_or_else(|gap| {
             self.fault.get_or_insert_with(|| Box::new(gap.diagnostic(None)));
             false
         })

@@ -6,7 +6,7 @@ use super::compile::{Pattern, Term};
 use super::event::{Event, Fields};
 use super::reads::{CURRENT, FIRST, LAST, Position, Read};
 use super::run::Bound;
-use crate::expr::{Env, Explanation, Gap, Observer, Recorder};
+use crate::expr::{Answer, Env, Explanation, Gap, Observer, Recorder};
 use crate::value::Value;
 
 /// The event under test, and the step or negation that it would stand for.
@@ -28,28 +28,67 @@ impl<'a> Scope<'a> {
     }
 
     /// Whether all of `terms` hold. It fails only where one passes a limit.
+    ///
+    /// Where that answer is doubtful, `in_doubt` is given the gap and the answer.
     #[inline]
-    pub fn all<'t: 'a>(
+    pub fn all<'t: 'a, O: Observer<'a>>(
         &mut self,
-        terms: impl Iterator<Item = &'t Term>,
-        observer: &mut impl Observer<'a>,
+        mut terms: impl Iterator<Item = &'t Term>,
+        observer: &mut O,
+        in_doubt: impl FnOnce(&mut O, Gap<'a>, bool),
     ) -> Result<bool, Gap<'a>> {
-        for term in terms {
-            let holds = match term.for_each {
-                None => self.pattern.program.answer(&term.node, self, observer)?.holds,
-                Some((step, first)) => self.for_each(term, step, first, observer)?,
-            };
-            if !holds {
-                return Ok(false);
+        while let Some(term) = terms.next() {
+            match self.answer(term, observer)? {
+                Answer { holds: true, doubt: None } => {}
+                Answer { holds: false, doubt: None } => return Ok(false),
+                Answer { holds, doubt: Some(gap) } => {
+                    let answer = self.settle(holds, gap, terms, observer)?;
+                    if let Some(gap) = answer.doubt {
+                        in_doubt(observer, gap, answer.holds);
+                    }
+                    return Ok(answer.holds);
+                }
             }
         }
         Ok(true)
     }
 
+    /// Goes on after a doubtful term. As in any `and`, a later term that is surely false makes the whole sure.
+    #[cold]
+    fn settle<'t: 'a>(
+        &mut self,
+        mut holds: bool,
+        mut gap: Gap<'a>,
+        later: impl Iterator<Item = &'t Term>,
+        observer: &mut impl Observer<'a>,
+    ) -> Result<Answer<'a>, Gap<'a>> {
+        for term in later {
+            // After a false the answer is known, so the other terms are tested unobserved and cannot fail.
+            let answer = if holds { Some(self.answer(term, observer)?) } else { self.answer(term, &mut ()).ok() };
+            match answer {
+                Some(sure @ Answer { holds: false, doubt: None }) => return Ok(sure),
+                Some(Answer { holds: false, doubt: Some(decisive) }) if holds => {
+                    holds = false;
+                    gap = decisive;
+                }
+                _ => {}
+            }
+        }
+        Ok(Answer { holds, doubt: Some(gap) })
+    }
+
+    #[inline(always)]
+    fn answer(&mut self, term: &'a Term, observer: &mut impl Observer<'a>) -> Result<Answer<'a>, Gap<'a>> {
+        match term.for_each {
+            None => self.pattern.program.answer(&term.node, self, observer),
+            Some((step, first)) => self.for_each(term, step, first, observer),
+        }
+    }
+
     /// The first of `terms` that does not hold, with its values.
     pub fn explain<'t: 'a>(mut self, terms: impl Iterator<Item = &'t Term>) -> Option<Box<Explanation>> {
         let mut recorder = Recorder::default();
-        let holds = self.all(terms, &mut recorder).unwrap_or(false);
+        let holds = self.all(terms, &mut recorder, |_, _, _| {}).unwrap_or(false);
         recorder.explanation().filter(|_| !holds).map(Box::new)
     }
 
@@ -60,14 +99,20 @@ impl<'a> Scope<'a> {
         step: usize,
         first: usize,
         observer: &mut impl Observer<'a>,
-    ) -> Result<bool, Gap<'a>> {
-        let mut holds = true;
+    ) -> Result<Answer<'a>, Gap<'a>> {
+        let mut whole = Answer { holds: true, doubt: None };
         for (index, event) in self.bound[step].events().into_iter().enumerate() {
             self.passing.get_or_insert((step, Vec::new())).1.push(event);
-            holds = holds && (index + 1 < first || self.pattern.program.answer(&term.node, self, observer)?.holds);
+            if whole.holds && index + 1 >= first {
+                let answer = self.pattern.program.answer(&term.node, self, observer);
+                let answer = answer.inspect_err(|_| self.passing = None)?;
+                if !answer.holds || whole.doubt.is_none() {
+                    whole = answer;
+                }
+            }
         }
         self.passing = None;
-        Ok(holds)
+        Ok(whole)
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::compile::Pattern;
 use super::run::Bound;
-use crate::expr::{Explanation, Observer};
+use crate::expr::{Explanation, Gap, Observer};
 use crate::syntax::{Component, Span, Within};
 use crate::value::Value;
 
@@ -15,6 +15,10 @@ pub(crate) trait Watcher: for<'a> Observer<'a> {
 
     /// An event of one of the pattern's types has come, with all of its key.
     fn keyed(&mut self, _pattern: &Pattern, _key: &[u8]) {}
+
+    /// The terms on an event had a doubtful answer. It favours a match if it let a step take the event, or kept a
+    /// negation from forbidding it.
+    fn used_doubtful_answer(&mut self, _gap: Gap<'_>, _favours_match: bool) {}
 
     /// A run has taken an event.
     fn advanced(&mut self, _progress: Progress<'_>) {}

@@ -1,5 +1,6 @@
 //! What a rule found amiss over many records: paths that none had, wrong types, divisions by zero.
 
+use std::fmt;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
@@ -8,35 +9,76 @@ use itertools::Itertools;
 
 use crate::expr::{Code, Gap, GapKind, Node, Observer};
 use crate::syntax::{Diagnostic, Span};
+use crate::value::Kind;
 
 /// The warnings of one kind that are given at the end.
 const MOST_WARNINGS: usize = 20;
 
+/// Input that may never end gets a summary after each so many records.
+const SUMMARY_EVERY: u64 = 10_000;
+
 /// A tally of what a [`Query`](super::Query) found amiss, in a block of records or in all so far.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Doubts {
     paths: IndexMap<Span, Presence, RandomState>,
     gaps: IndexMap<Span, Vec<Tally>, RandomState>,
     /// Whether the rest of an input was left unread.
     is_partial: bool,
+    /// The number of records at the last interim summary.
+    summarised: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Presence {
     is_found: bool,
     near: Option<String>,
+    /// Whether a near spelling has been looked for.
+    is_searched: bool,
+    /// Whether an interim summary has named it.
+    is_reported: bool,
 }
 
-#[derive(Debug)]
+/// What is amiss with a value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Finding {
+    Gap(GapKind),
+    /// The doubtful answer let a step take an event, or kept a negation from forbidding one.
+    GapForMatch(GapKind),
+    /// An aggregate of numbers left the value out.
+    LeftOut(Kind),
+}
+
+/// Reads after the text that is to blame.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Finding::Gap(kind) => kind.fmt(f),
+            Finding::GapForMatch(kind) => write!(f, "{kind}, and the doubtful answer went in favour of a match"),
+            Finding::LeftOut(kind) => write!(f, "is {kind}, which the aggregate left out"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
 struct Tally {
-    kind: GapKind,
+    kind: Finding,
     records: u64,
     first: (Arc<str>, u64),
     /// The record that was counted last.
     serial: u64,
+    /// Whether an interim summary has named it.
+    is_reported: bool,
 }
 
 impl Tally {
+    fn describe(&self, span: &Span) -> String {
+        let Tally { kind, records, first: (input, line), .. } = self;
+        match records {
+            1 => format!("{} {kind}, in 1 record, at {input}:{line}", quoted(span)),
+            _ => format!("{} {kind}, in {records} records, first at {input}:{line}", quoted(span)),
+        }
+    }
+
     /// A stream's shares take a block's records out of their order.
     fn note_place(&mut self, input: &str, line: u64) {
         if line < self.first.1 && *input == *self.first.0 {
@@ -49,15 +91,17 @@ impl Doubts {
     /// Takes in the tally of the next block. Gives a warning for each path that is still absent and now has
     /// a near spelling.
     pub fn merge(&mut self, next: Doubts) -> Vec<Diagnostic> {
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::<Diagnostic>::new();
         self.is_partial |= next.is_partial;
-        for (span, Presence { is_found, near }) in next.paths {
+        for (span, Presence { is_found, near, .. }) in next.paths {
             let known = self.paths.entry(span.clone()).or_default();
             known.is_found |= is_found;
             if !known.is_found && known.near.is_none() && near.is_some() {
-                warnings.push(
-                    Diagnostic::new(&span, format!("`{}` is absent", span.brief())).suggest(near.as_ref()).warning(),
-                );
+                let warning = Diagnostic::new(&span, format!("{} is absent", quoted(&span))).suggest(near.as_ref());
+                // Each word of `x-request-id` is a path of its own, and one hint serves them all.
+                if !warnings.iter().any(|earlier| earlier.help == warning.help) {
+                    warnings.push(warning.warning());
+                }
                 known.near = near;
             }
         }
@@ -84,19 +128,57 @@ impl Doubts {
 
     /// The warnings for the end of the input.
     pub fn summary(&self) -> impl Iterator<Item = Diagnostic> {
+        let which = if self.is_partial { " that was read" } else { "" };
+        let absent = self.absent().map(move |(span, _)| format!("no record{which} has {}", quoted(span))).unique();
+        let counted = self.gaps.iter().flat_map(|(span, tallies)| tallies.iter().map(|tally| tally.describe(span)));
+        let all = absent.take(MOST_WARNINGS).chain(counted.unique().take(MOST_WARNINGS));
+        all.map(warning)
+    }
+
+    /// For input that may never end, of which there have been this many records. After each 10,000 it gives
+    /// the warnings that it has not given before.
+    pub fn interim_summary(&mut self, records: u64) -> Vec<Diagnostic> {
+        if records / SUMMARY_EVERY == self.summarised / SUMMARY_EVERY {
+            return Vec::new();
+        }
+        self.summarised = records;
+        let absent = self.absent().filter(|(_, path)| !path.is_reported);
+        let absent = absent.map(|(span, _)| format!("no record so far has {}", quoted(span))).unique();
+        let mut warnings = absent.take(MOST_WARNINGS).map(warning).collect_vec();
+        self.paths.values_mut().for_each(|path| path.is_reported = true);
+        warnings.extend(self.report_new_gaps());
+        warnings
+    }
+
+    /// Gives a warning for each wrong type or other gap that has not had one.
+    pub(crate) fn report_new_gaps(&mut self) -> Vec<Diagnostic> {
+        let mut warnings = Vec::new();
+        for (span, tallies) in &mut self.gaps {
+            for tally in tallies.iter_mut().filter(|tally| !tally.is_reported) {
+                tally.is_reported = true;
+                warnings.push(Diagnostic::new(span, tally.describe(span)).warning());
+            }
+        }
+        warnings.truncate(MOST_WARNINGS);
+        warnings
+    }
+
+    /// Forgets all about the rules of these names, which have been replaced or removed.
+    pub(crate) fn forget_sources<'n>(&mut self, names: impl Iterator<Item = &'n String>) {
+        let names: foldhash::HashSet<_> = names.map(String::as_str).collect();
+        self.paths.retain(|span, _| !names.contains(span.source().name()));
+        self.gaps.retain(|span, _| !names.contains(span.source().name()));
+    }
+
+    pub(crate) fn has_gaps(&self) -> bool {
+        !self.gaps.is_empty()
+    }
+
+    /// The paths that no record has had, wherever they are written.
+    fn absent(&self) -> impl Iterator<Item = (&Span, &Presence)> {
         let found: foldhash::HashSet<_> =
             self.paths.iter().filter(|(_, path)| path.is_found).map(|(span, _)| span.text()).collect();
-        let absent = self.paths.keys().filter(move |span| !found.contains(span.text()));
-        let which = if self.is_partial { " that was read" } else { "" };
-        let absent = absent.map(move |span| format!("no record{which} has `{}`", span.brief())).unique();
-        let counted = self.gaps.iter().flat_map(|(span, tallies)| {
-            tallies.iter().map(|Tally { kind, records, first: (input, line), .. }| match records {
-                1 => format!("`{}` {kind}, in 1 record, at {input}:{line}", span.brief()),
-                _ => format!("`{}` {kind}, in {records} records, first at {input}:{line}", span.brief()),
-            })
-        });
-        let all = absent.take(MOST_WARNINGS).chain(counted.unique().take(MOST_WARNINGS));
-        all.map(|message| Diagnostic::unplaced(message).warning())
+        self.paths.iter().filter(move |(span, _)| !found.contains(span.text()))
     }
 
     #[inline]
@@ -110,6 +192,14 @@ impl Doubts {
             presence.near = near();
         }
     }
+}
+
+fn quoted(span: &Span) -> String {
+    Diagnostic::quoted(&span.brief())
+}
+
+fn warning(message: String) -> Diagnostic {
+    Diagnostic::unplaced(message).warning()
 }
 
 /// Clones the span only when it is new, since threads would contend for its count of references.
@@ -133,18 +223,35 @@ pub(crate) struct Watch<'d> {
 impl Watch<'_> {
     /// An absent or null value is ordinary, and is not counted.
     pub fn count(&mut self, gap: Gap<'_>) {
-        if gap.is_missing() {
-            return;
+        if !gap.is_missing() {
+            self.count_at(&gap.node.span, gap.kind);
         }
-        let tallies = entry(&mut self.doubts.gaps, &gap.node.span);
-        match tallies.iter_mut().find(|tally| tally.kind == gap.kind) {
+    }
+
+    pub fn count_at(&mut self, span: &Span, kind: GapKind) {
+        self.tally(span, Finding::Gap(kind));
+    }
+
+    /// Counts a gap, even an ordinary one, whose doubtful answer has let a run go on.
+    pub fn count_for_match(&mut self, gap: Gap<'_>) {
+        self.tally(&gap.node.span, Finding::GapForMatch(gap.kind));
+    }
+
+    /// Counts a value of this kind that an aggregate could not take.
+    pub fn count_left_out(&mut self, span: &Span, kind: Kind) {
+        self.tally(span, Finding::LeftOut(kind));
+    }
+
+    fn tally(&mut self, span: &Span, kind: Finding) {
+        let tallies = entry(&mut self.doubts.gaps, span);
+        match tallies.iter_mut().find(|tally| tally.kind == kind) {
             Some(tally) => {
                 tally.records += u64::from(std::mem::replace(&mut tally.serial, self.serial) != self.serial);
                 tally.note_place(self.input, self.line);
             }
             None => {
                 let first = (self.input.clone(), self.line);
-                tallies.push(Tally { kind: gap.kind, records: 1, first, serial: self.serial });
+                tallies.push(Tally { kind, records: 1, first, serial: self.serial, is_reported: false });
             }
         }
     }
@@ -159,8 +266,14 @@ impl<'a> Observer<'a> for Watch<'_> {
 
     #[inline]
     fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
-        if !matches!(node.code, Code::Slot(_)) {
-            self.doubts.missed(&node.span, || self.searches.then(near)?);
+        if matches!(node.code, Code::Slot(_)) {
+            return;
+        }
+        // The records that are searched may never reach this path, so its first miss is searched too.
+        let presence = entry(&mut self.doubts.paths, &node.span);
+        if (self.searches || !presence.is_searched) && !presence.is_found && presence.near.is_none() {
+            presence.is_searched = true;
+            presence.near = near();
         }
     }
 

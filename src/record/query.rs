@@ -5,11 +5,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::doubts::{Doubts, Watch};
-use super::rule::{Data, Judgement, Rule};
+use super::rule::{Data, Judgement, Rule, near_spelling};
 use super::view::Content;
 use super::{Record, Refusal};
-use crate::expr::{Answer, Code, Env, Gap, GapKind, Program, Recorder, near_path};
-use crate::syntax::Span;
+use crate::expr::{Answer, Code, Env, Gap, GapKind, Program, Recorder};
+use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
 /// Looking for near spellings is slow, so it is done on the first records and then now and again,
@@ -32,9 +32,7 @@ pub struct Query {
 
 impl From<Rule> for Query {
     fn from(rule: Rule) -> Self {
-        let nodes = std::iter::once(&rule.node).chain(rule.program.bodies()).flat_map(|body| body.descendants());
-        let slots = nodes
-            .filter_map(|node| if let Code::Slot(slot) = node.code { Some((slot, node.span.clone())) } else { None });
+        let slots = rule.slots_read().map(|(slot, span)| (slot, span.clone()));
         let unseen = slots.unique_by(|(slot, _)| *slot).collect();
         Query { rule: Arc::new(rule), first_slot: 0, is_strict: false, records: 0, unseen }
     }
@@ -67,7 +65,7 @@ impl Query {
         }
     }
 
-    /// The value of the expression; none for a gap.
+    /// The value of the expression; none for a gap, or for a single value that a doubtful test chose.
     #[inline]
     pub fn value<'a>(&'a mut self, record: &Record<'a>, doubts: &mut Doubts) -> Result<Option<Value<'a>>, Refusal> {
         let mut watch = self.watch(record, doubts);
@@ -75,7 +73,10 @@ impl Query {
             self.program().evaluate(&self.rule.node, &mut self.data(record), &mut watch).map_err(past_limit)?;
         let gap = evaluated.outcome.as_ref().err().inspect(|gap| watch.count(**gap));
         gap.or(evaluated.doubt.as_ref()).map_or(Ok(()), |gap| self.weigh(*gap, record))?;
-        Ok(evaluated.outcome.ok())
+        // A list or an object is doubtful for each absent member, which shows as null in it.
+        let is_usable =
+            |value: &Value<'_>| evaluated.doubt.is_none() || matches!(value, Value::List(_) | Value::Object(_));
+        Ok(evaluated.outcome.ok().filter(is_usable))
     }
 
     /// The value of the expression. A gap or a doubt makes the record bad.
@@ -134,7 +135,9 @@ impl Query {
             } else if searches {
                 searched += 1;
                 let keys = &self.rule.program.slots[*slot].keys;
-                doubts.missed(span, || (searched <= SEARCHED_PATHS).then(|| near_path(keys, &record.value()))?);
+                doubts.missed(span, || {
+                    (searched <= SEARCHED_PATHS).then(|| near_spelling(span, keys, &record.value()))?
+                });
             }
             !is_there
         });
@@ -158,7 +161,9 @@ impl Query {
         if gap.kind == GapKind::Absent {
             _ = self.program().evaluate(&self.rule.node, &mut self.data(record), &mut recorder);
         }
-        recorder.near(gap.node).map_or_else(|| gap.to_string(), |near| format!("{gap}; did you mean `{near}`?"))
+        recorder
+            .near(gap.node)
+            .map_or_else(|| gap.to_string(), |near| format!("{gap}; {}", Diagnostic::did_you_mean(near)))
     }
 }
 

@@ -8,7 +8,7 @@ use regex_automata::util::pool::Pool;
 use super::scope::Scope;
 use super::single::{SingleJson, fault_in};
 use crate::expr::{self, Env, Explanation, Gap, Node, Program, Recorder, Slot, near_path};
-use crate::syntax::{Diagnostic, Diagnostics, Source};
+use crate::syntax::{Diagnostic, Diagnostics, Source, Span, spell_path};
 use crate::value::Value;
 
 /// A compiled rule. [`Scope`] compiles one that uses functions, constants or arguments.
@@ -106,6 +106,12 @@ impl Rule {
         self.program.slots.iter().map(|slot| &slot.keys)
     }
 
+    /// Each place where the rule, or a function that it calls, reads a slot.
+    pub(super) fn slots_read(&self) -> impl Iterator<Item = (usize, &Span)> {
+        let nodes = std::iter::once(&self.node).chain(self.program.bodies()).flat_map(Node::descendants);
+        nodes.filter_map(|node| Some((node.slot()?, &node.span)))
+    }
+
     #[inline]
     fn answer<'a>(&'a self, mut data: impl Env<'a>) -> Result<Answer<'a>, Diagnostic> {
         self.program.answer(&self.node, &mut data, &mut ()).map(Answer).map_err(|limit| limit.diagnostic(None))
@@ -125,20 +131,21 @@ impl fmt::Debug for Rule {
 }
 
 /// One record as the evaluator sees it: its slots, and the whole of it for near spellings.
-pub(super) struct Data<S, W> {
+pub(super) struct Data<'r, S, W> {
+    rule: &'r Rule,
     slot: S,
     whole: W,
     now: Option<Timestamp>,
 }
 
-impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Data<S, W> {
+impl<'a, 'r, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Data<'r, S, W> {
     #[inline]
-    pub fn new(rule: &Rule, slot: S, whole: W) -> Self {
-        Data { slot, whole, now: rule.now }
+    pub fn new(rule: &'r Rule, slot: S, whole: W) -> Self {
+        Data { rule, slot, whole, now: rule.now }
     }
 }
 
-impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Env<'a> for Data<S, W> {
+impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Env<'a> for Data<'_, S, W> {
     #[inline(always)]
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         (self.slot)(slot)
@@ -149,6 +156,32 @@ impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Env<'a> for Da
     }
 
     fn near(&mut self, slot: &Slot) -> Option<String> {
-        near_path(&slot.keys, &(self.whole)())
+        let (_, span) = self.rule.slots_read().find(|(own, _)| self.rule.program.slots[*own] == *slot)?;
+        near_spelling(span, &slot.keys, &(self.whole)())
     }
+}
+
+/// A path in `record` that the absent `keys`, which are written at `span`, are probably meant for.
+///
+/// A key with dots in it reads as several keys, and one with dashes as a subtraction.
+pub(crate) fn near_spelling(span: &Span, keys: &[String], record: &Value<'_>) -> Option<String> {
+    let is_in_path = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '.' | '-');
+    let source = span.source().text();
+    let before = source[..span.range().start].rsplit(|letter| !is_in_path(letter)).next()?;
+    let after = source[span.range().end..].split(|letter| !is_in_path(letter)).next()?;
+    let dotted = keys.join(".");
+    let flat = find_flat(&format!("{before}{dotted}{after}"), record).or_else(|| find_flat(&dotted, record));
+    flat.filter(|flat| flat != keys).map(|flat| spell_path(&flat)).or_else(|| near_path(keys, record))
+}
+
+/// The keys in `record` that spell `path` when they are joined by dots.
+fn find_flat(path: &str, record: &Value<'_>) -> Option<Vec<String>> {
+    if record.get(path).is_some() {
+        return Some(vec![path.into()]);
+    }
+    path.match_indices('.').find_map(|(dot, _)| {
+        let mut keys = find_flat(&path[dot + 1..], &record.get(&path[..dot])?)?;
+        keys.insert(0, path[..dot].into());
+        Some(keys)
+    })
 }

@@ -51,8 +51,14 @@ pub(super) fn send(
     let mut flow = Flow::new(engine, Clock::Real);
     flow.stand_ins.has_mocks &= binding != Binding::Rest;
     (flow.scope.payload, flow.journal.is_traced) = (payload, is_traced);
+    flow.set_query(query(request).collect());
     let start = is_traced.then(|| Replay::new(&flow));
     let value = flow.send(message.clone());
+    if flow.journal.errors.is_empty()
+        && let Some(doubt) = flow.doubt_of_result()
+    {
+        flow.journal.errors.push(doubt);
+    }
 
     flow.journal.logs.iter().for_each(|line| router.monitor.info(line));
     let faults = flow.journal.errors.iter().filter(|error| error.cause() != Cause::Contract);
@@ -88,13 +94,19 @@ fn name_of(router: &Router, engine: &Engine, binding: Binding, path: &str) -> Re
     Ok(name)
 }
 
+fn query(request: &Request) -> impl Iterator<Item = (Text<'_>, Value<'_>)> {
+    fields(request.head.uri.query().unwrap_or_default())
+}
+
+fn fields(encoded: &str) -> impl Iterator<Item = (Text<'_>, Value<'_>)> {
+    let pairs = form_urlencoded::parse(encoded.as_bytes()).filter(|(name, _)| name != RESULT_MODE);
+    pairs.map(|(name, value)| (name.into(), Value::Untyped(value.into())))
+}
+
 /// The arguments and the payload. The body's fields override the query's.
 fn read_arguments(request: &Request) -> Result<(Object<'_>, Option<Value<'_>>), Refusal> {
-    fn fields(encoded: &str) -> impl Iterator<Item = (Text<'_>, Value<'_>)> {
-        let pairs = form_urlencoded::parse(encoded.as_bytes()).filter(|(name, _)| name != RESULT_MODE);
-        pairs.map(|(name, value)| (name.into(), Value::Untyped(value.into())))
-    }
-    let (query, body) = (fields(request.head.uri.query().unwrap_or_default()), request.body.text()?);
+    let query = query(request);
+    let body = request.body.text()?;
     let content_type = request.head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let media_type =
         content_type.and_then(|value| value.split(';').next()).map(|kind| kind.trim().to_ascii_lowercase());

@@ -13,7 +13,7 @@ use super::monitor::Monitor;
 use super::rulebook::{Amendment, Rulebook, SavedRules};
 use crate::engine::EngineBuilder;
 use crate::epl::{self, Row};
-use crate::record::Doubts;
+use crate::record::{Doubts, Watch};
 use crate::stream::{Output, ProblemKind};
 use crate::syntax::{Diagnostic, Diagnostics};
 use crate::value::Value;
@@ -53,6 +53,8 @@ pub(super) struct State {
     /// The next tick is the first since a stop. No log has such a tick, since the first commit is a snapshot.
     resumes: bool,
     doubts: Doubts,
+    /// The number of events that `doubts` is about.
+    events_since_change: u64,
     /// The events that a lateness may be holding back, by position, with the headers of their requests.
     held: HashMap<u64, (String, Headers)>,
     /// What has happened since the last commit.
@@ -75,8 +77,16 @@ impl State {
         let (rules, mut warnings) = earlier.map_or_else(|| Rulebook::new(service, files.clone(), saved), Ok)?;
         let (clock, position) = snapshot.map_or((0, 0), |snapshot| (snapshot.clock, snapshot.position));
         let (clock, doubts) = (time(clock), Doubts::default());
-        let mut state =
-            State { rules, clock, position, resumes: false, doubts, held: HashMap::default(), log: Vec::new() };
+        let mut state = State {
+            rules,
+            clock,
+            position,
+            resumes: false,
+            doubts,
+            events_since_change: 0,
+            held: HashMap::default(),
+            log: Vec::new(),
+        };
         log.into_iter().try_for_each(|entry| state.replay(entry))?;
         if is_outdated {
             warnings.extend(state.rules.change_files(files)?);
@@ -125,6 +135,7 @@ impl State {
         if self.rules.has_new_engine {
             // They hold on to the text of the old rules.
             self.doubts = Doubts::default();
+            self.events_since_change = 0;
         }
         Snapshot { clock: self.clock.as_millisecond(), position: self.position, rules: self.rules.save() }
     }
@@ -137,6 +148,7 @@ impl State {
         }
         self.read_clock();
         monitor.show_all(&self.rules.amend(&amendment, self.clock)?);
+        self.doubts.forget_sources(amendment.put.iter().map(|(name, _)| name).chain(&amendment.removed));
         self.note(Happening::Amendment(amendment));
         Ok(())
     }
@@ -145,6 +157,7 @@ impl State {
     pub fn push(&mut self, json: &str, headers: &Headers, monitor: &Monitor) -> Vec<Action> {
         self.read_clock();
         self.position += 1;
+        self.events_since_change += 1;
         if let Err(fault) = self.rules.stream.push(json.as_bytes(), self.position, Some(self.clock)) {
             monitor.rule_failed(&Diagnostic::unplaced(fault.to_string()));
         }
@@ -184,6 +197,26 @@ impl State {
         if resumes { statements.resume(self.clock) } else { statements.advance(self.clock) }
     }
 
+    /// Warns once of each doubt of the specs and the posted statements, since a service has no end to sum up at.
+    fn report_doubts(&mut self, mut doubts: Doubts, monitor: &Monitor) {
+        if let Some(findings) = self.rules.statements.take_findings() {
+            let line = self.position;
+            findings.count(&mut Watch {
+                doubts: &mut doubts,
+                input: &"event".into(),
+                line,
+                serial: line,
+                searches: false,
+            });
+        }
+        let has_gaps = doubts.has_gaps();
+        monitor.show_all(&self.doubts.merge(doubts));
+        if has_gaps {
+            monitor.show_all(&self.doubts.report_new_gaps());
+        }
+        monitor.show_all(&self.doubts.interim_summary(self.events_since_change));
+    }
+
     /// Reports what has gone wrong since the last call, and gives the actions.
     fn collect(&mut self, selected: epl::Output, event: Option<(&str, &Headers)>, monitor: &Monitor) -> Vec<Action> {
         let mut outcome = self.rules.stream.outcome();
@@ -197,7 +230,7 @@ impl State {
         }
         selected.faults.iter().for_each(|fault| monitor.rule_failed(fault));
         outcome.logs.iter().for_each(|line| monitor.info(line));
-        monitor.show_all(&self.doubts.merge(std::mem::take(&mut outcome.doubts)));
+        self.report_doubts(std::mem::take(&mut outcome.doubts), monitor);
 
         let of_output = |output: Output<'_>| {
             let cause = event.filter(|_| output.position == Some(self.position));

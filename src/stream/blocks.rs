@@ -84,6 +84,7 @@ impl BlockStream {
             self.collect(if self.is_live { 0 } else { MOST_UNDER_WAY });
         } else {
             stream.outcome.append(outcome, self.position);
+            stream.stop_if_doubtful();
             if let Some(input) = input.filter(|_| stream.is_stateful()) {
                 stream.take(&events, &input, self.position, None);
                 events.clear();

@@ -16,6 +16,7 @@ mod prepare;
 mod renames;
 mod shares;
 mod state;
+mod strict;
 mod summary;
 mod unseen;
 

@@ -31,8 +31,11 @@ pub struct StreamOptions {
     pub suspends_keys: bool,
     /// Report a key that two siblings have had, in [`Outcome::split_key`](super::Outcome::split_key).
     pub checks_keys: bool,
-    /// Send each record as this message, and give its `payload` as the one output.
+    /// Send each record as this message, and give its `payload` as the one output. A record that fails, or whose
+    /// result is absent or doubtful, gives `{"error": …}` instead.
     pub send: Option<String>,
+    /// Stop at the first record on which a condition is doubtful. [`Stream::check`](super::Stream::check) then fails.
+    pub is_strict: bool,
     /// Keep the trace of each record or match that reaches a rule.
     pub traces: bool,
     /// Count a lone pattern's matches, and do not write them.
@@ -65,6 +68,7 @@ impl Default for StreamOptions {
             suspends_keys: false,
             checks_keys: false,
             send: None,
+            is_strict: false,
             traces: false,
             counts_only: false,
         }

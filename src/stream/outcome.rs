@@ -27,10 +27,12 @@ pub struct Outcome {
     pub doubts: Doubts,
     /// The number of outputs, with those that were only counted.
     pub count: u64,
-    /// How many records that were sent as a message gave no payload.
-    pub unanswered: u64,
+    /// The number of records that [`Stream::push`](super::Stream::push) has taken.
+    pub pushed: u64,
     /// A pattern's key that a sibling has had too, if the options ask for it. Matches may be wrong from then on.
     pub split_key: Option<Diagnostic>,
+    /// The doubt at which a strict stream stops. Nothing is added after it.
+    pub(super) stop: Option<Diagnostic>,
     text: Vec<u8>,
     lines: Vec<Line>,
     /// That of what is being added.
@@ -143,6 +145,13 @@ impl Outcome {
         self.count += 1;
     }
 
+    /// Adds the line that stands for a sent record that has failed.
+    #[cold]
+    pub(super) fn write_error(&mut self, position: u64, message: &str) {
+        let line = Value::Object([("error", message.into())].into_iter().collect());
+        self.write(Cause { position: Some(position), found: None }, 0, None, &line);
+    }
+
     #[cold]
     pub(super) fn report(&mut self, kind: ProblemKind, origin: Option<&Origin>, diagnostic: Diagnostic) {
         let position = origin.map(|origin| origin.position);
@@ -191,7 +200,7 @@ impl Outcome {
         self.logs.extend(other.logs);
         self.doubts.merge(other.doubts);
         self.count += other.count;
-        self.unanswered += other.unanswered;
+        self.stop = self.stop.take().or(other.stop);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -11,6 +11,7 @@ use super::events::Events;
 use super::homes::Homes;
 use super::{DefaultTime, StreamOptions};
 use crate::engine::{Bounds, EVENT, Engine, EventOptions, Layout, Sequence, Statements, TimeSource};
+use crate::expr::Observer;
 use crate::syntax::{Diagnostic, Diagnostics, Span, Within, nearest};
 use crate::value::Value;
 
@@ -32,6 +33,8 @@ pub(super) struct Plan {
     /// For each type, the columns that conditions read of its records.
     pub expected: HashMap<String, Vec<Expected>>,
     pub homes: Option<Homes>,
+    /// The messages that patterns and statements send. No record may pass for one.
+    pub match_names: HashSet<String>,
 }
 
 /// A column that the records of some type should have.
@@ -61,7 +64,7 @@ impl Plan {
             (sequences, events.time, events.lateness) = (Vec::new(), None, None);
         }
         if events.time.is_none() && options.default_time == DefaultTime::None {
-            refuse_windows(&sequences, &statements, &events)?;
+            refuse_windows(&sequences, &statements, &events, engine.is_some())?;
         }
         let mut layout = Layout::new(sequences, statements, &events);
         if engine.is_none() {
@@ -72,6 +75,9 @@ impl Plan {
         let time_column = events.time_path().map(|path| paths.insert_full(path.clone()).0);
         let (layout, slot_columns, expected) = (Arc::new(layout), Vec::new(), HashMap::default());
         let homes = options.checks_keys.then(Homes::new);
+        let of_statements = layout.statements.iter().map(|(name, _)| name);
+        let names = layout.sequences.iter().map(|sequence| &sequence.name).chain(of_statements);
+        let match_names = names.map(|name| name.text.clone()).collect();
         let mut plan = Plan {
             engine,
             options,
@@ -84,6 +90,7 @@ impl Plan {
             slot_columns,
             expected,
             homes,
+            match_names,
         };
         plan.want_paths();
         Ok(plan)
@@ -154,12 +161,19 @@ impl Plan {
     }
 
     /// False only where sending a record of this type, with these columns, would do nothing.
+    /// `observer` is told of the paths that lambdas found and missed, since such a record gets no flow.
     #[inline]
-    pub fn may_fire<'a>(&'a self, name: Option<&str>, column: &impl Fn(usize) -> Option<Value<'a>>) -> bool {
+    pub fn may_fire<'a>(
+        &'a self,
+        name: Option<&str>,
+        column: &impl Fn(usize) -> Option<Value<'a>>,
+        observer: &mut impl Observer<'a>,
+    ) -> bool {
         let Some(engine) = &self.engine else { return false };
         self.options.send.is_some()
             || self.options.traces
-            || engine.may_fire(name.unwrap_or(EVENT), &|slot| column(self.slot_columns[slot]))
+            || self.options.is_strict
+            || engine.may_fire_observed(name.unwrap_or(EVENT), &|slot| column(self.slot_columns[slot]), observer)
     }
 }
 
@@ -172,9 +186,15 @@ fn refuse_unhandled(name: &str, engine: &Engine) -> Result<(), Diagnostic> {
 }
 
 /// For a stream that has no time.
-fn refuse_windows(sequences: &[Sequence], statements: &Statements, events: &EventOptions) -> Result<(), Diagnostics> {
+fn refuse_windows(
+    sequences: &[Sequence],
+    statements: &Statements,
+    events: &EventOptions,
+    has_specs: bool,
+) -> Result<(), Diagnostics> {
+    let in_specs = if has_specs { " or `$events (time = …)`" } else { "" };
     let help =
-        "name their time field with `--time PATH` or `$events (time = …)`, or use the wall clock with `--time arrival`";
+        format!("name their time field with `--time PATH`{in_specs}, or use the wall clock with `--time arrival`");
     let windows = sequences.iter().filter_map(|sequence| match &sequence.pattern.within {
         Some((Within::Time(_), span)) => {
             Some(Diagnostic::new(span, "this window is in time, and the events have none"))
@@ -185,5 +205,5 @@ fn refuse_windows(sequences: &[Sequence], statements: &Statements, events: &Even
     let timed =
         timed.map(|(name, _)| Diagnostic::new(&name.span, "this statement counts time, and the events have none"));
     let lateness = events.lateness.map(|_| Diagnostic::unplaced("a lateness is given, and the events have no time"));
-    windows.chain(timed).chain(lateness).map(|mistake| mistake.help(help)).collect::<Diagnostics>().into_result()
+    windows.chain(timed).chain(lateness).map(|mistake| mistake.help(&help)).collect::<Diagnostics>().into_result()
 }

@@ -14,7 +14,7 @@ use super::shares::{Dealer, Round};
 use super::unseen::Unseen;
 use crate::engine::{Origin, type_name};
 use crate::pattern::{Cell, Fields};
-use crate::record::{Job, Record, Refusal};
+use crate::record::{Job, Record, Refusal, Watch, is_worth_searching};
 use crate::value::Value;
 
 /// The [`Job`] that readies blocks of records for [`BlockStream::take`](super::BlockStream::take).
@@ -111,6 +111,7 @@ impl Preparer {
     #[inline(always)]
     fn inspect<'a>(
         &mut self,
+        record: &Record<'_>,
         name: Option<&str>,
         whole: &Value<'a>,
         column: &impl Fn(usize) -> Option<Value<'a>>,
@@ -120,8 +121,15 @@ impl Preparer {
             self.unseen.look(&self.plan, name, whole, column, block);
         }
         let time = self.vet(whole, column)?;
+        let mut watch = Watch {
+            doubts: &mut block.outcome.doubts,
+            input: record.input(),
+            line: record.line(),
+            serial: block.records,
+            searches: is_worth_searching(block.records),
+        };
         block.records += 1;
-        Ok((time, self.plan.may_fire(name, &|index| column(index))))
+        Ok((time, self.plan.may_fire(name, &|index| column(index), &mut watch)))
     }
 
     /// For a stream without state: sends the record through the rules.
@@ -135,7 +143,7 @@ impl Preparer {
     ) -> Result<(), String> {
         let (kind, position) = (column(self.plan.layout.type_column), block.records);
         let name = kind.as_ref().and_then(type_name);
-        if let (_, may_fire @ true) = self.inspect(name, &whole, &column, block)? {
+        if let (_, may_fire @ true) = self.inspect(record, name, &whole, &column, block)? {
             // A copy of the name, since threads would contend for the count of its references.
             let input = block.input.take().unwrap_or_else(|| Arc::from(&**record.input()));
             let origin = Origin { input, line: record.line(), position, may_fire };
@@ -172,7 +180,7 @@ impl Preparer {
         let kind = needs_name.then(|| column(self.plan.layout.type_column)).flatten();
         let name = kind.as_ref().and_then(type_name);
         let column = |index| if (1..width).contains(&index) { fields.get(index) } else { column(index) };
-        let (time, may_fire) = self.inspect(name, &whole, &column, block)?;
+        let (time, may_fire) = self.inspect(record, name, &whole, &column, block)?;
         block.latest = block.latest.max(time);
         if block.input.is_none() {
             block.input = Some(Arc::from(&**record.input()));

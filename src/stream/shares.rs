@@ -221,5 +221,5 @@ fn are_keys_apart(plan: &Plan) -> bool {
         && events.time != Some(TimeSource::Arrival)
         // Such windows are drained in the order of their first events, which positions do not tell after reordering.
         && (!counts_events || plan.bounds().lateness.is_zero())
-        && !(options.traces || options.suspends_keys || options.max_runs < LEAST_LIMIT)
+        && !(options.traces || options.is_strict || options.suspends_keys || options.max_runs < LEAST_LIMIT)
 }

@@ -12,7 +12,7 @@ use super::outcome::placed;
 use super::plan::Plan;
 use super::{Outcome, Prepared, Preparer, ProblemKind, StreamOptions};
 use crate::engine::{Engine, Origin, Runaway, Sequence, Timeline};
-use crate::record::scope::Scope;
+use crate::record::scope::{Scope, without_flags};
 use crate::record::{Fault, Job, Refusal, SingleJson};
 use crate::syntax::{Diagnostic, Diagnostics, Source, Word, parse_query};
 use crate::value::Value;
@@ -127,10 +127,13 @@ impl Stream {
         // Where the block counts from the position, its outcome needs no change.
         std::mem::swap(&mut self.outcome, &mut block.outcome);
         (block.records, block.latest) = (position, None);
-        let prepared = checked.and_then(|_| reader.record(&self.name, position, json)).and_then(|record| {
-            preparer.visit(&record, block).map_err(|(Refusal::Bad(cause) | Refusal::End(cause))| bad(cause))
-        });
+        let prepared =
+            checked.and_then(|_| reader.record(&self.name, position, json).map_err(without_flags)).and_then(|record| {
+                preparer.visit(&record, block).map_err(|(Refusal::Bad(cause) | Refusal::End(cause))| bad(cause))
+            });
         std::mem::swap(&mut self.outcome, &mut block.outcome);
+        self.outcome.pushed += u64::from(prepared.is_ok());
+        self.stop_if_doubtful();
         if !block.kinds.is_empty() {
             self.kinds.extend(block.kinds.drain(..));
         }
@@ -140,6 +143,22 @@ impl Stream {
         block.events.clear();
         self.single = Some(single);
         prepared
+    }
+
+    /// Takes the news that a record which `push` refused is passed over. Under `send` it still gets its line.
+    #[cfg(feature = "kafka")]
+    pub(super) fn pass_over(&mut self, fault: &Fault) {
+        if let (Some(_), Some(position), None) = (&self.plan.options.send, fault.line, &self.runaway) {
+            self.outcome.write_error(position, &fault.to_string());
+        }
+    }
+
+    /// Ends a strict stream that has met a doubt.
+    #[inline]
+    pub(super) fn stop_if_doubtful(&mut self) {
+        if self.runaway.is_none() && self.outcome.stop.is_some() {
+            self.runaway.clone_from(&self.outcome.stop);
+        }
     }
 
     fn take_single(&mut self) -> Box<(SingleJson, Preparer, Prepared)> {
@@ -175,6 +194,10 @@ impl Stream {
                 }
                 let is_in_time = (timeline.push(&origin, fields, entry.audience as usize, time, runner))
                     .map_err(|runaway| placed(*runaway, Some((&origin.input, origin.line))))?;
+                runner.count_findings(timeline);
+                if runner.has_stopped() {
+                    break;
+                }
                 if !is_in_time {
                     let late = Diagnostic::unplaced(timeline.lateness_of(time));
                     let record = keeps_late.then(|| fields.whole().to_string());
@@ -226,18 +249,22 @@ impl Stream {
             let origin = Origin { input: self.name.clone(), line: 0, position: 0, may_fire: false };
             self.outcome.turn.clock = self.timeline.clock.unwrap_or(Timestamp::MIN);
             let mut runner = Runner::new(&self.plan, &mut self.outcome, origin);
+            self.timeline.statements.set_strict(self.plan.options.is_strict);
             self.runaway = work(&mut self.timeline, &mut runner).err().map(|runaway| *runaway);
+            runner.count_findings(&mut self.timeline);
+            self.stop_if_doubtful();
         }
     }
 
     /// Takes out all that has come of the stream since the last call.
     pub fn outcome(&mut self) -> Outcome {
         let mut outcome = std::mem::take(&mut self.outcome);
+        self.outcome.stop.clone_from(&outcome.stop);
         outcome.salt = xxh3_128(self.name.as_bytes());
         outcome
     }
 
-    /// Fails once the runs have passed their limit. The stream then does nothing more, and a snapshot of it
+    /// Fails once the runs have passed their limit, or a strict stream has met a doubt. The stream then does nothing more, and a snapshot of it
     /// would lack records.
     pub fn check(&self) -> Result<(), Diagnostic> {
         self.runaway.clone().map_or(Ok(()), Err)
@@ -259,6 +286,7 @@ impl Stream {
     pub fn restore(&mut self, snapshot: &[u8]) -> Result<Vec<Diagnostic>, Diagnostic> {
         let warnings = self.timeline.restore(snapshot)?;
         self.runaway = None;
+        self.outcome.stop = None;
         self.plan.homes.iter().for_each(|homes| homes.settle(&self.timeline.matchers, &self.name));
         Ok(warnings)
     }

@@ -21,7 +21,7 @@ pub(super) fn summarise(plan: &Plan, kinds: &HashSet<String>, timelines: &[&Time
         if let keyless @ 1.. = matchers().map(|matcher| matcher.keyless).sum::<u64>() {
             let paths = sequence.pattern.key_paths().map(spell_path).join("` or `");
             let events = if keyless == 1 { "event" } else { "events" };
-            let message = format!("{named} saw {keyless} {events} without `{paths}`, and took such events as one key");
+            let message = format!("{named} saw {keyless} {events} without `{paths}`");
             warnings.push(Diagnostic::unplaced(message));
         }
         let named_kinds = sequence.pattern.components().map(|component| &component.kind).unique_by(|kind| &kind.text);

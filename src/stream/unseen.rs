@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::Prepared;
 use super::plan::{Expected, Plan};
 use crate::engine::EVENT;
-use crate::expr::near_path;
 use crate::record::is_worth_searching;
+use crate::record::rule::near_spelling;
 use crate::value::Value;
 
 /// What one thread has not met yet.
@@ -47,7 +47,7 @@ impl Unseen {
             let Some((records, columns)) = self.kinds.get_mut(kind) else { continue };
             block.kinds.extend((*records == 0).then(|| kind.into()));
             columns.retain(|Expected { column: index, span, is_optional }| {
-                let (is_there, near) = (column(*index).is_some(), || near_path(&plan.paths[*index], whole));
+                let (is_there, near) = (column(*index).is_some(), || near_spelling(span, &plan.paths[*index], whole));
                 if is_there {
                     block.outcome.doubts.found(span);
                 } else if is_worth_searching(*records) && (!is_optional || near().is_some()) {

@@ -50,9 +50,21 @@ impl Diagnostic {
     /// Asks "did you mean", where there is something to offer.
     pub(crate) fn suggest(self, spelling: Option<impl fmt::Display>) -> Self {
         match spelling {
-            Some(spelling) => Diagnostic { has_suggestion: true, ..self.help(format!("did you mean `{spelling}`?")) },
+            Some(spelling) => Diagnostic { has_suggestion: true, ..self.help(Self::did_you_mean(spelling)) },
             None => self,
         }
+    }
+
+    /// The question itself, for a message of one line.
+    pub(crate) fn did_you_mean(spelling: impl fmt::Display) -> String {
+        let spelling = spelling.to_string();
+        let remark = if spelling.contains('`') { ", with the backquotes" } else { "" };
+        format!("did you mean {}{remark}?", Self::quoted(&spelling))
+    }
+
+    /// Text of a rule in backquotes, unless it has its own. A second pair would be pasted too.
+    pub(crate) fn quoted(text: &str) -> String {
+        if text.contains('`') { text.into() } else { format!("`{text}`") }
     }
 
     /// As a warning.

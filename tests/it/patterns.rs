@@ -80,7 +80,8 @@ fn an_absence_matches_when_any_key_moves_the_clock() {
 fn keys_are_equal_as_values_are_and_missing_ones_are_counted() {
     let input = keyed(&["a 7 0", "a \"07\" 0", "a null 0", "b \"7\" 0", "b 7.0 0"]) + "{\"type\":\"b\"}\n";
     pipe(input, &["match", "SEQ(a x, b y) WHERE [k] RETURN x.k"])
-        .gives(0, "7\nnull\n")
+        .gives(2, "7\n")
+        .says("stdin:6: events without `k` would match")
         .says("saw 2 events without `k`");
 }
 

@@ -61,8 +61,30 @@ fn an_error_in_one_record_is_reported_and_the_run_goes_on() {
 #[test]
 fn send_writes_the_payload_of_each_record() {
     let spec = "$when cart.price (total > 100) => (payload = total * 90%)";
-    stream(spec, "total\n200\n50\n", &["--send", "cart.price", "-i", "csv"]).gives(0, "180\nnull\n");
+    stream(spec, "total\n200\n50\n", &["--send", "cart.price", "-i", "csv"])
+        .gives(2, "180\n{\"error\":\"stdin:3: no rule answers cart.price\"}\n");
     stream(spec, "", &["--send", "cart.prise"]).gives(2, "").says("did you mean `cart.price`?");
+}
+
+#[test]
+fn a_sent_record_that_fails_keeps_its_line() {
+    let spec = "
+$when a.b (n, kind == 'share') => (payload = 10 / n)
+$when a.b (kind == 'size') => (payload = if n > 1 then 'big' else 'small')
+$when a.b (kind == 'none') => (payload = null)
+$when a.b (kind == 'mute') => c.d";
+    let rows = [
+        (r#"{"kind":"share","n":5}"#, "2"),
+        (r#"{"kind":"share","n":0}"#, r#"{"error":"stdin:2: `n` is zero, which makes a division by zero"}"#),
+        (r#"{"kind":"size"}"#, r#"{"error":"stdin:3: `n` is absent, so the result is doubtful"}"#),
+        (r#"{"kind":"other"}"#, r#"{"error":"stdin:4: no rule answers a.b"}"#),
+        (r#"{"kind":"mute"}"#, r#"{"error":"stdin:5: the rules for a.b set no payload"}"#),
+        (r#"{"kind":"none"}"#, "null"),
+        (r#"{"kind":"size","n":2}"#, r#""big""#),
+    ];
+    let input: String = rows.iter().map(|(record, _)| format!("{record}\n")).collect();
+    let lines: String = rows.iter().map(|(_, line)| format!("{line}\n")).collect();
+    stream(spec, &input, &["--send", "a.b"]).gives(2, &lines).says("stdin:3:").says("stdin:4:").says("stdin:5:");
 }
 
 #[test]
@@ -142,9 +164,8 @@ fn a_table_s_columns_may_differ_in_case_and_a_missing_one_is_named() {
     let send = |rows| stream(spec, rows, &["--send", "price", "-i", "csv"]);
     send("Tier,TOTAL\npro,5\n").gives(0, "\"pro/10\"\n").says_nothing();
     send("teir,total\npro,5\n")
-        .gives(0, "null\n")
-        .says("did you mean `teir`")
-        .says("no rule set a payload for 1 record");
+        .gives(2, "{\"error\":\"stdin:2: no rule answers price\"}\n")
+        .says("did you mean `teir`");
     send("tier,totl\npro,5\n").says("no record has `total`");
     stream("$when paid => a.b ()", "Type\npaid\n", &["-i", "csv"]).gives(0, &outputs(&[("a.b", "{}")]));
 }

@@ -37,7 +37,7 @@ impl Intake<'_> {
                             (None, BadRecords::Skip) => self.listener.settings.warn(error),
                             (None, _) => return Ok(Some(error.help(ADVICE))),
                         }
-                        partition.pass(record.offset + 1);
+                        partition.pass_over(record.offset, &fault);
                     }
                     // The last offsets need not be records.
                     Polled::End(id, position) if let Some(partition) = self.partitions.get_mut(&id) => {

@@ -68,6 +68,13 @@ impl Partition {
         Ok(())
     }
 
+    /// Goes on after the bad record at this offset.
+    pub fn pass_over(&mut self, offset: i64, fault: &Fault) {
+        self.stream.pass_over(fault);
+        self.has_outcome = true;
+        self.pass(offset + 1);
+    }
+
     /// Nothing before this offset is still to be taken.
     #[inline]
     pub fn pass(&mut self, offset: i64) {

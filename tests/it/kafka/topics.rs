@@ -143,3 +143,13 @@ fn a_statement_s_window_outlasts_a_run_once_it_may_be_split() {
     }
     assert_eq!(cluster.values("alerts"), [output("twice", 1)]);
 }
+
+#[test]
+fn a_sent_record_that_is_passed_over_keeps_its_line() {
+    let cluster = Cluster::new("$when a.b (n) => (payload = n)");
+    let records = [r#"{"n":1}"#, "{oops", "{}", r#"{"n":4}"#];
+    cluster.send(records.map(|json| BaseRecord::to("events").partition(0).key("k").payload(json)));
+    cluster.run(&["--send", "a.b", "--skip-bad"]).gives(2, "");
+    let is_error = cluster.values("alerts").iter().map(|line| line.starts_with(r#"{"error":"#)).collect_vec();
+    assert_eq!(is_error, [false, true, true, false]);
+}

@@ -117,3 +117,14 @@ fn timers_need_no_event_and_fire_once_for_all_that_a_stop_missed() {
         assert!(times.iter().filter(|time| (stopped..stopped + 600).contains(time)).count() <= 1, "{times:?}");
     }
 }
+
+#[test]
+fn a_posted_statement_s_doubts_are_on_stderr() {
+    let scratch = Scratch::new();
+    let served = Served::start(&scratch, &[]);
+    served.add_rule("warm", "select id from iotEvent(tmep? > 27)");
+    served.add_rule("damp", "select id from iotEvent(wet? > 80)");
+    served.event(json!({"id": "hall", "temp": 30, "wet": "very"}));
+    served.says("did you mean `temp`?");
+    served.says("`wet?` is text, not a number");
+}

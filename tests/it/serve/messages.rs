@@ -155,3 +155,19 @@ fn sigterm_finishes_the_requests_in_hand() {
     busy.read().unwrap().is(200, "1");
     assert_eq!(served.actions(1), [json!({"message": "c.d", "args": {}})]);
 }
+
+#[test]
+fn a_doubtful_result_is_an_error() {
+    let spec = "$when loan.decide => (payload = if score < 100 then 'DECLINE' else 'ACCEPT')";
+    let (served, _scratch) = with_spec(spec, &[]);
+    served.get("/diesel/react/loan/decide?score=50").is(200, "DECLINE");
+    served.get("/diesel/react/loan/decide").refuses(500, "`score` is absent, so the result is doubtful");
+    served.get("/diesel/react/loan/decide?score=n/a").refuses(500, "so the result is doubtful");
+    assert_eq!(served.metric("rule_errors_total"), 2);
+}
+
+#[test]
+fn diesel_query_is_the_query_whatever_the_body_says() {
+    let (served, _scratch) = with_spec("$when a.b => (payload = [x, dieselQuery.x])", &[]);
+    served.send("POST /diesel/react/a/b?x=url", json!({"x": "body"})).is(200, r#"["body","url"]"#);
+}

@@ -1,0 +1,155 @@
+//! What statements found amiss: properties that no event has had, and values of the wrong type.
+//!
+//! EPL makes null of both, and a null fires nothing, so a misspelt property would otherwise pass in silence.
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use super::select::Select;
+use crate::expr::{Gap, GapKind, Node, Observer};
+use crate::record::rule::near_spelling;
+use crate::record::{Doubts, Watch, is_worth_searching};
+use crate::syntax::{Diagnostic, Span};
+use crate::value::{Kind, Value};
+
+/// Looking for near spellings is slow, so it is done for this many of the latest properties.
+const SEARCHED_PATHS: usize = 32;
+
+/// What has been found since the last were taken.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Findings {
+    paths: Doubts,
+    gaps: Vec<(Span, GapKind)>,
+    left_out: Vec<(Span, Kind)>,
+    /// The first doubt that a strict runtime does not let pass.
+    refusal: Option<Diagnostic>,
+}
+
+impl Findings {
+    /// Adds them to a tally. Gives the first doubt that a strict runtime met.
+    pub fn count(self, watch: &mut Watch<'_>) -> Option<Diagnostic> {
+        watch.doubts.merge(self.paths);
+        self.gaps.iter().for_each(|(span, kind)| watch.count_at(span, *kind));
+        self.left_out.iter().for_each(|(span, kind)| watch.count_left_out(span, *kind));
+        self.refusal
+    }
+}
+
+/// Collects the findings of a runtime.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Collector {
+    pub findings: Option<Box<Findings>>,
+    pub is_strict: bool,
+}
+
+impl Collector {
+    fn findings(&mut self) -> &mut Findings {
+        self.findings.get_or_insert_default()
+    }
+
+    /// A null is ordinary, and is not noted.
+    pub fn note(&mut self, gap: Gap<'_>) {
+        if !gap.is_missing() {
+            push_once(&mut self.findings().gaps, &gap.node.span, gap.kind);
+        }
+    }
+
+    /// Takes the gap that has made a whole condition or value null. A `?` says that a property may be absent.
+    #[cold]
+    pub fn note_null(&mut self, gap: Gap<'_>) {
+        self.note(gap);
+        let is_required = gap.node.slot().is_some() && !gap.node.span.text().contains('?');
+        let is_property = !gap.node.span.text().contains('(');
+        if self.is_strict && (!gap.is_missing() || is_required && is_property) {
+            let mistake = Diagnostic::new(&gap.node.span, gap.to_string());
+            let help = format!("if that is allowed, write `{}?`", gap.node.span.brief());
+            self.findings().refusal.get_or_insert(if gap.is_missing() { mistake.help(help) } else { mistake });
+        }
+    }
+
+    #[cold]
+    pub fn note_left_out(&mut self, span: &Span, kind: Kind) {
+        push_once(&mut self.findings().left_out, span, kind);
+        if self.is_strict {
+            let message = format!("`{}` is {kind}, not a number", span.brief());
+            self.findings().refusal.get_or_insert(Diagnostic::new(span, message));
+        }
+    }
+}
+
+/// Keeps the list short where nothing takes the findings.
+fn push_once<T: PartialEq>(list: &mut Vec<(Span, T)>, span: &Span, what: T) {
+    if !list.iter().any(|(own, known)| own == span && *known == what) {
+        list.push((span.clone(), what));
+    }
+}
+
+/// Notes the gaps that tests meet, and passes their answers on to another observer.
+pub(super) struct Noting<'n, O>(pub &'n mut Collector, pub &'n mut O);
+
+impl<'a, O: Observer<'a>> Observer<'a> for Noting<'_, O> {
+    #[inline]
+    fn answered(&mut self, node: &'a Node, holds: bool) {
+        self.1.answered(node, holds);
+    }
+
+    fn doubted(&mut self, gap: Gap<'a>) {
+        self.0.note(gap);
+    }
+}
+
+/// The properties that statements read of one stream, and that no event of it has had.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Unseen {
+    /// They are filed by their first key, so that an event costs the same however many statements there are.
+    paths: IndexMap<String, Vec<(Vec<String>, Span)>, RandomState>,
+    /// The number of events since a statement was last added.
+    events: u64,
+}
+
+impl Unseen {
+    pub fn add(&mut self, select: &Select) {
+        for (path, span) in select.fields_read() {
+            let known = self.paths.entry(path[0].clone()).or_default();
+            if !known.iter().any(|(own, _)| own == path) {
+                known.push((path.clone(), span.clone()));
+            }
+        }
+        self.events = 0;
+    }
+
+    pub fn remove(&mut self, select: &Select) {
+        for (path, span) in select.fields_read() {
+            self.forget(&path[0], |_, own| own == span);
+        }
+    }
+
+    #[inline]
+    pub fn look(&mut self, event: &Value<'_>, collector: &mut Collector) {
+        let (false, Value::Object(fields)) = (self.paths.is_empty(), event) else { return };
+        for (key, value) in fields.iter() {
+            self.forget(&key, |path, span| {
+                let is_there = value.clone().at(&path[1..]).is_some();
+                if is_there {
+                    collector.findings().paths.found(span);
+                }
+                is_there
+            });
+        }
+        if is_worth_searching(self.events) {
+            for (place, (path, span)) in self.paths.values().rev().flatten().enumerate() {
+                let near = || if place < SEARCHED_PATHS { near_spelling(span, path, event) } else { None };
+                collector.findings().paths.missed(span, near);
+            }
+        }
+        self.events += 1;
+    }
+
+    fn forget(&mut self, key: &str, mut is_done: impl FnMut(&[String], &Span) -> bool) {
+        let Some(paths) = self.paths.get_mut(key) else { return };
+        paths.retain(|(path, span)| !is_done(path, span));
+        if paths.is_empty() {
+            self.paths.swap_remove(key);
+        }
+    }
+}
