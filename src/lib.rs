@@ -18,4 +18,4 @@ pub use expr::{Explanation, Function, functions};
 pub use record::rule::{Answer, Judgement, Rule};
 pub use record::scope::Scope;
 pub use syntax::{Diagnostic, Diagnostics, Severity, Source, Span};
-pub use value::{List, Number, Object, Text, Value, printable};
+pub use value::{List, Number, Object, Tagged, Text, Time, Value, printable};

@@ -102,7 +102,7 @@ impl Args {
         let scope = self.scope.scope()?;
         let query = Query::from(scope.rule(&self.rule.source()?)?).strict(self.strict);
         let compile = |flag, text: &str| {
-            let rule = scope.expression(&Source::new(flag, text));
+            let rule = scope.expression(&Source::argument(flag, text));
             rule.map(|rule| Query::from(rule).strict(self.strict).after(&query))
         };
         let yields = match (&self.select, &self.count_by) {

@@ -67,7 +67,7 @@ impl Job for Get {
 #[inline]
 pub fn push_value(value: &Value<'_>, is_raw: bool, out: &mut Vec<u8>) {
     match value {
-        Value::Text(_) | Value::Untyped(_) | Value::Time(_) | Value::Duration(_) if is_raw => {
+        Value::Text(_) | Value::Untyped(_) | Value::Tagged(_) | Value::Time(_) | Value::Duration(_) if is_raw => {
             out.extend_from_slice(value.to_text().as_bytes());
         }
         _ => value.push_json(out),

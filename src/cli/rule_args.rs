@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::{Args, ValueHint};
 use itertools::Itertools;
 use jiff::Timestamp;
-use verdict::{Diagnostic, Diagnostics, Scope, Source, Value, printable, read_specs};
+use verdict::{Diagnostic, Diagnostics, Scope, Source, Time, Value, printable, read_specs};
 
 // No doc comments on these, since clap would take them for the command's own.
 #[derive(Args)]
@@ -35,7 +35,7 @@ impl RuleArgs {
                     .help("`-f` reads a rule from a file; a rule that is spelt like one goes in parentheses")
                     .into())
             }
-            (None, Some(text)) => Ok(Source::new("rule", text)),
+            (None, Some(text)) => Ok(Source::argument("rule", text)),
             (None, None) => Err(Diagnostic::unplaced("the rule is not UTF-8").into()),
         }
     }
@@ -78,5 +78,8 @@ fn binding(text: &str) -> Result<(String, String), &'static str> {
 }
 
 fn time(text: &str) -> Result<Timestamp, &'static str> {
-    Value::from(text).as_time().ok_or("write it in ISO 8601, as in 2026-03-01 or 2026-03-01T09:00:00Z")
+    Value::from(text)
+        .as_time()
+        .and_then(Time::timestamp)
+        .ok_or("write it in ISO 8601, as in 2026-03-01 or 2026-03-01T09:00:00Z")
 }

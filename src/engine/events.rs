@@ -99,7 +99,7 @@ impl EventOptions {
     pub fn time_in(&self, field: Option<&Value<'_>>) -> Result<Timestamp, String> {
         let time = field.and_then(|value| match (self.unit, value.as_number()) {
             (Some(unit), Some(count)) => from_epoch_in(count, unit),
-            _ => value.as_time(),
+            _ => value.as_time()?.timestamp(),
         });
         time.ok_or_else(|| self.why_no_time(field))
     }

@@ -174,6 +174,11 @@ impl<'a, L: Fn(usize) -> Option<Value<'a>>> Env<'a> for Glance<'_, 'a, L> {
         constant?.borrowed().at(keys)
     }
 
+    fn has_beside(&mut self, _slot: &Slot, _key: &str) -> bool {
+        self.is_unsure = true;
+        false
+    }
+
     fn now(&mut self) -> Timestamp {
         self.is_unsure = true;
         Timestamp::UNIX_EPOCH

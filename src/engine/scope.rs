@@ -532,6 +532,10 @@ impl<'a> Env<'a> for Reading<'_, 'a> {
         Some(unsure)
     }
 
+    fn has_beside(&mut self, slot: &Slot, key: &str) -> bool {
+        self.scope.load(&slot.beside(key)).is_some()
+    }
+
     fn now(&mut self) -> Timestamp {
         self.scope.clock.now()
     }

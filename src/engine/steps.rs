@@ -349,6 +349,10 @@ impl<'a> Env<'a> for InStep<'_, 'a> {
         Some(unsure)
     }
 
+    fn has_beside(&mut self, slot: &Slot, key: &str) -> bool {
+        self.flow.scope.load(&slot.beside(key)).is_some()
+    }
+
     fn now(&mut self) -> Timestamp {
         self.flow.scope.clock.now()
     }

@@ -58,11 +58,7 @@ impl Function {
 
     /// What is kept of a value. Null is what it leaves out.
     fn admit(self, value: Value<'_>) -> Kept {
-        Kept::new(if self.takes_as_it_is(&value) {
-            value
-        } else {
-            value.as_number().map_or(Value::Null, Value::Number)
-        })
+        Kept::new(if self.takes_as_it_is(&value) { value } else { value.to_number().unwrap_or_default() })
     }
 
     fn takes_as_it_is(self, value: &Value<'_>) -> bool {
@@ -77,7 +73,7 @@ impl Function {
     fn combine(self, earlier: Option<&Kept>, later: Option<&Kept>) -> Option<Kept> {
         let (Some(Kept(a)), Some(Kept(b))) = (earlier, later) else { return earlier.or(later).cloned() };
         // Numbers, however they are spelt, come before other text.
-        let order = || match (a.as_number(), b.as_number()) {
+        let order = || match (a.as_exact(), b.as_exact()) {
             (Some(a), Some(b)) => a.cmp(&b),
             (None, None) => a.as_str().cmp(&b.as_str()),
             (a, b) => b.cmp(&a),

@@ -6,8 +6,9 @@ use super::evaluate::Evaluator;
 use super::gap::{Need, within_limits};
 use super::{Env, Gap, GapKind, Node, Observer, Outcome};
 use crate::syntax::Arithmetic::{self, Add, Divide, DivideWhole, Multiply, Remainder, Subtract};
-use crate::value::time::{duration_of, nanos};
-use crate::value::{Kind, Number, Value};
+use crate::value::duration::{duration_of, nanos};
+use crate::value::time::parse_time;
+use crate::value::{Kind, Number, Tag, Time, Value, is_local_date};
 
 impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     pub fn calculate(&mut self, node: &'a Node, signs: &[Arithmetic]) -> Outcome<'a> {
@@ -61,13 +62,18 @@ impl<'a> Operation<'a> {
         // A cell is text here only where it cannot be the number or null that it is written as.
         let is_text = |value: &Value<'_>| value.kind() == Kind::Text;
         let is_ambiguous = |text: &Value<'_>, other: &Value<'_>| {
-            matches!(text, Value::Text(_)) && matches!(other, Value::Number(_)) && text.as_number().is_some()
+            matches!(text, Value::Text(_))
+                && matches!(other, Value::Number(_) | Value::Numeral(_))
+                && text.as_number().is_some()
         };
-        let moves = |a: &Value<'_>, b: &Value<'_>| match (a, b) {
-            (Value::Time(_), _) => b.as_duration().is_some(),
-            (_, Value::Duration(_)) => a.as_time().is_some(),
-            _ => false,
+        let is_time = |value: &Value<'_>| {
+            matches!(value, Value::Time(_)) || value.as_str().is_some_and(|text| parse_time(text).is_some())
         };
+        let moves = |a: &Value<'_>, b: &Value<'_>| match b {
+            Value::Duration(_) => a.as_time().is_some() || a.as_duration().is_some(),
+            _ => is_time(a) && b.as_duration().is_some(),
+        };
+        let is_mode = |text: &Value<'_>, other: &Value<'_>| text.tag() == Some(Tag::LeadingZero) && !is_text(other);
         let joined = match (left, right) {
             (Value::List(mut list), Value::List(more)) => {
                 list.extend(more.iter());
@@ -79,7 +85,15 @@ impl<'a> Operation<'a> {
             }
             (left, _) if is_ambiguous(&left, right) => return Err(Gap::new(GapKind::AmbiguousSum, self.left)),
             (left, _) if is_ambiguous(right, &left) => return Err(Gap::new(GapKind::AmbiguousSum, self.right)),
+            (left, _) if is_mode(&left, right) => return Err(Gap::new(GapKind::LeadingZero, self.left)),
+            (left, _) if is_mode(right, &left) => return Err(Gap::new(GapKind::LeadingZero, self.right)),
             (left, _) if moves(&left, right) || moves(right, &left) => return self.on_quantities(&left, right),
+            (left, _) if is_time(&left) && !right.is_null() => return Err(Gap::new(GapKind::JoinedTime, self.right)),
+            (left, _)
+                if left.as_str().is_some_and(is_local_date) && (!is_text(right) || right.as_duration().is_some()) =>
+            {
+                return Err(Gap::wrong(self.left, &left, Need::A(Kind::Time)));
+            }
             (left, _) if (is_text(&left) || is_text(right)) && is_scalar(&left) && is_scalar(right) => {
                 let start = if let Value::Text(text) = left { text } else { left.to_text() };
                 (String::from(start) + &right.to_text()).into()
@@ -96,15 +110,15 @@ impl<'a> Operation<'a> {
         if let (Some(a), Some(b)) = numbers {
             return self.on_numbers(a, b).map(Value::Number);
         }
-        let moved = |time: jiff::Timestamp, by: Option<SignedDuration>| {
-            self.in_range(by.and_then(|by| time.checked_add(by).ok())).map(Value::Time)
+        let moved = |time: Time, by: Option<SignedDuration>| {
+            self.in_range(by.and_then(|by| time.checked_add(by))).map(Value::Time)
         };
         match (self.sign, (left.as_time(), right.as_time()), (left.as_duration(), right.as_duration()), numbers) {
             (Add, (Some(time), _), (_, Some(by)), _) | (Add, (_, Some(time)), (Some(by), _), _) => {
                 moved(time, Some(by))
             }
             (Subtract, (Some(time), _), (_, Some(by)), _) => moved(time, by.checked_neg()),
-            (Subtract, (Some(a), Some(b)), ..) => Ok(Value::Duration(a.duration_since(b))),
+            (Subtract, (Some(a), Some(b)), ..) => Ok(Value::Duration(a.since_epoch() - b.since_epoch())),
             (Add | Subtract | Remainder, _, (Some(a), Some(b)), _) => duration(self.on_numbers(nanos(a), nanos(b))?),
             (Divide | DivideWhole, _, (Some(a), Some(b)), _) => self.on_numbers(nanos(a), nanos(b)).map(Value::Number),
             (Multiply | Divide, _, (Some(a), _), (_, Some(b))) | (Multiply, _, (_, Some(a)), (Some(b), _)) => {
@@ -121,8 +135,10 @@ impl<'a> Operation<'a> {
             (Add, kind @ (Kind::List | Kind::Object)) if right.kind() != Kind::Number => Need::A(kind),
             (Add | Subtract, Kind::Time | Kind::Duration) => Need::A(Kind::Duration),
             (_, Kind::Duration) => Need::A(Kind::Number),
+            (_, Kind::Time) => return Gap::wrong(self.left, left, Need::Amount),
             _ if left.as_number().is_some() && !matches!(right, Value::Duration(_)) => Need::A(Kind::Number),
-            _ if matches!(right, Value::Duration(_) | Value::Time(_)) => {
+            (Multiply | Divide | DivideWhole | Remainder, _) if left.as_number().is_some() => Need::A(Kind::Number),
+            (Add | Subtract, _) if matches!(right, Value::Duration(_) | Value::Time(_)) => {
                 return Gap::wrong(self.left, left, Need::A(Kind::Time));
             }
             _ => return Gap::wrong(self.left, left, Need::A(Kind::Number)),
@@ -134,6 +150,12 @@ impl<'a> Operation<'a> {
 pub(super) fn negate<'a>(value: &Value<'a>, node: &'a Node) -> Outcome<'a> {
     let negated = match value {
         Value::Duration(duration) => duration.checked_neg().map(Value::Duration),
+        Value::Numeral(digits) if value.kind() == Kind::Number => {
+            Some(Value::Numeral(match digits.strip_prefix('-') {
+                Some(unsigned) => unsigned.to_owned().into(),
+                None => format!("-{}", digits.trim_start_matches('+')).into(),
+            }))
+        }
         other => other.as_number().map(|number| number.neg().into()),
     };
     negated.ok_or_else(|| Gap::wrong(node, value, Need::A(Kind::Number)))

@@ -34,7 +34,8 @@ pub(super) fn fold<'a>(value: &Value<'a>) -> Value<'a> {
     match value {
         Value::Text(text) => Value::Text(folded(text).into()),
         Value::Untyped(cell) => Value::Untyped(folded(cell).into()),
-        Value::List(list) => Value::List(list.iter().map(|item| fold(&item)).collect()),
+        Value::Tagged(tagged) => Value::tagged(tagged.tag(), folded(tagged.text()).into()),
+        Value::List(list) if list.bounds().is_none() => Value::List(list.iter().map(|item| fold(&item)).collect()),
         Value::Object(object) => Value::Object(object.iter().map(|(key, value)| (folded(&key), value)).collect()),
         other => other.clone(),
     }
@@ -42,7 +43,7 @@ pub(super) fn fold<'a>(value: &Value<'a>) -> Value<'a> {
 
 /// Lends the folded value, which for text allocates nothing.
 pub(super) fn with_folded<T>(value: &Value<'_>, using: impl FnOnce(&Value<'_>) -> T) -> T {
-    let Some(text) = value.as_str() else { return using(&fold(value)) };
+    let (Value::Text(text) | Value::Untyped(text)) = value else { return using(&fold(value)) };
     let mut folded = SCRATCH.take();
     folded.clear();
     fold_into(text, &mut folded);

@@ -5,7 +5,7 @@ use super::gap::Need;
 use super::lists::entries;
 use super::{Env, Gap, Node, Observer, Outcome};
 use crate::syntax::{Question, Type};
-use crate::value::time::nanos;
+use crate::value::duration::nanos;
 use crate::value::{Kind, Number, Value};
 
 impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
@@ -79,7 +79,13 @@ pub(super) fn cast<'a>(value: Value<'a>, to: Type, node: &'a Node) -> Outcome<'a
         other => Some(other.clone()).filter(|other| !other.is_null()),
     };
     let converted = match to {
-        Type::Number | Type::Float => number(&value).map(Value::Number),
+        Type::Number | Type::Float => value.to_number().or_else(|| number(&value).map(Value::Number)),
+        Type::Int
+            if let Some(Value::Numeral(digits)) = value.to_number()
+                && !digits.contains(['.', 'e', 'E']) =>
+        {
+            Some(Value::Numeral(digits))
+        }
         Type::Int => number(&value).map(|number| number.trunc().into()),
         Type::String => (!matches!(value, Value::Null)).then(|| Value::Text(value.to_text())),
         Type::Boolean => truth(&value).map(Value::Bool),
@@ -98,7 +104,7 @@ fn number(value: &Value<'_>) -> Option<Number> {
     let milliseconds = |duration| nanos(duration).div(1_000_000.into());
     match value {
         Value::Bool(value) => Some(i64::from(*value).into()),
-        Value::Time(time) => milliseconds(time.as_duration()),
+        Value::Time(time) => milliseconds(time.since_epoch()),
         Value::Duration(duration) => milliseconds(*duration),
         other => other.as_number(),
     }

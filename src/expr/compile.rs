@@ -8,8 +8,8 @@ use super::evaluate::{STACK_GROWTH, STACK_MARGIN};
 use super::host::Clock;
 use super::node::Defined;
 use super::verbs::Check;
-use super::{Code, Definitions, Node, Program, Slot, cast};
-use crate::syntax::{Diagnostic, Diagnostics, Each, Expr, Op, Span, Test, Verb, nearest};
+use super::{Code, Definitions, Node, Program, Slot, cast, dashes};
+use crate::syntax::{Diagnostic, Diagnostics, Each, Ends, Expr, Op, Span, Test, Verb, nearest};
 use crate::value::Value;
 
 /// An expression that nests no deeper fits on any stack.
@@ -112,7 +112,7 @@ impl<'d> Compiler<'d> {
         let is_small = expr.depth <= SMALL_DEPTH && self.compiling.is_empty();
         let mut compile = || {
             let node = self.unfolded(expr);
-            self.fold(node)
+            dashes::guarded(self.fold(node), expr)
         };
         if is_small { compile() } else { stacker::maybe_grow(STACK_MARGIN / 4, STACK_GROWTH, compile) }
     }
@@ -131,7 +131,11 @@ impl<'d> Compiler<'d> {
             Op::Slice => Code::Slice,
             Op::Template => Code::Template,
             Op::List => Code::List,
-            Op::Range => Code::Range,
+            Op::Range(Ends { has_low: true, has_high: true }) => Code::Range,
+            Op::Range(_) => {
+                let mistake = Diagnostic::new(span, "an interval that leaves an end out stands only after `in`");
+                return self.refuse(mistake.help("to give it a name, write `$def band(x) = x in [1..5)`"), span);
+            }
             Op::Object => Code::Object,
             Op::Default => Code::Default,
             Op::Negate => Code::Negate,
@@ -221,9 +225,8 @@ impl<'d> Compiler<'d> {
     }
 
     fn test(&mut self, test: Test, sides: &[Expr], span: &Span) -> Node {
-        if let (Verb::In, Op::Range) = (test.verb, &sides[1].op) {
-            let operands = [&sides[0]].into_iter().chain(&sides[1].operands).map(|expr| self.value(expr)).collect();
-            return Node { code: Code::InRange { negated: test.negated }, operands, span: span.clone() };
+        if let (Verb::In, Op::Range(ends)) = (test.verb, &sides[1].op) {
+            return self.interval(test, &sides[0], &sides[1], *ends, span);
         }
         let operands = self.values(sides);
         let right = &operands[1];

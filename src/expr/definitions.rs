@@ -59,7 +59,7 @@ impl Definitions {
         if let Some(earlier) = self.functions.get(&name.text) {
             return Err(repeated(&name.span, &earlier.name.span));
         }
-        if functions::named(&name.text).is_some() {
+        if functions::is_reserved(&name.text) {
             return Err(Diagnostic::new(&name.span, format!("`{}` is a built-in function", name.text))
                 .help("choose another name"));
         }

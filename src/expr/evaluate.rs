@@ -195,7 +195,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Xor => operands.iter().fold(false, |odd, operand| odd != self.test(operand)),
             Code::Not => !self.test(&operands[0]),
             Code::Test(check) => self.check(node, check),
-            Code::InRange { negated } => self.is_in_range(node) != *negated,
+            Code::InRange { negated, ends } => self.is_in_interval(node, *ends) != *negated,
             Code::Is { question, negated } => self.ask(&operands[0], *question) != *negated,
             Code::Each(each @ (Each::Exists | Each::All)) => self.quantify(node, *each == Each::Exists),
             _ => {
@@ -237,7 +237,11 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             if is_decisive && answer != decisive {
                 (answer, doubt, self.is_confirming) = (decisive, None, true);
             }
-            doubt = doubt.or(self.doubt.take());
+            // A term that is no condition at all says more than an absent one before it.
+            let latest = self.doubt.take();
+            if doubt.is_none() || latest.is_some_and(Gap::is_no_condition) && doubt.is_some_and(Gap::is_missing) {
+                doubt = latest;
+            }
             if self.fault.is_some() {
                 break;
             }
@@ -256,7 +260,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     }
 
     #[inline(always)]
-    fn compute_quietly(&mut self, node: &'a Node) -> Outcome<'a> {
+    pub fn compute_quietly(&mut self, node: &'a Node) -> Outcome<'a> {
         let operands = &node.operands[..];
         let outcome = match &node.code {
             Code::Const(value) => return Ok(value.borrowed()),
@@ -264,6 +268,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Local(index) => return self.locals[self.base + index].clone(),
             Code::TakeLocal(index) => return std::mem::replace(&mut self.locals[self.base + index], Ok(Value::Null)),
             Code::Key(key) => self.key(node, key),
+            Code::Undashed(keys) => self.undashed(&operands[0], keys),
             Code::Index => self.index(node),
             Code::Slice => self.slice(node),
             Code::Template => self.template(node),
@@ -283,12 +288,13 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Cast(to) => self.operand(&operands[0]).and_then(|value| cast::cast(value, *to, &operands[0])),
             Code::Negate => self.operand(&operands[0]).and_then(|value| arithmetic::negate(&value, &operands[0])),
             Code::Sure => self.sure(node),
-            Code::Now => Ok(Value::Time(self.env.now())),
+            Code::Now => Ok(Value::Time(self.env.now().into())),
             Code::Uuid => Ok(self.env.uuid().to_string().into()),
             Code::Builtin(..) => self.call_builtin(node),
             Code::Defined(index) => self.call_defined(node, *index),
             Code::Send(name, labels) => self.send(node, name, labels),
-            Code::Or | Code::Xor | Code::And | Code::Not => return Ok(self.decide(node).into()),
+            Code::Or => return self.either(node),
+            Code::Xor | Code::And | Code::Not => return Ok(self.decide(node).into()),
             Code::Test(_) | Code::InRange { .. } | Code::Is { .. } | Code::Each(_) => {
                 return Ok(self.decide(node).into());
             }
@@ -309,6 +315,17 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             self.fault.get_or_insert(Gap::new(GapKind::TooManySteps, node));
         }
         self.fault.map_or(Ok(()), Err)
+    }
+
+    /// The value of an "or". Of `nick || name` on text it is a gap, since a default was meant.
+    fn either(&mut self, node: &'a Node) -> Outcome<'a> {
+        let holds = self.decide(node);
+        match self.doubt {
+            Some(gap) if gap.is_no_condition() && node.operands.iter().any(|term| std::ptr::eq(term, gap.node)) => {
+                Err(gap)
+            }
+            _ => Ok(holds.into()),
+        }
     }
 
     fn first_present(&mut self, choices: &'a [Node]) -> Outcome<'a> {

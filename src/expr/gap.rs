@@ -5,7 +5,7 @@ use std::fmt;
 use super::Node;
 use crate::limits::{BUILT_BYTES, BUILT_ITEMS, CALL_DEPTH, DATA_NESTING, EVALUATION_STEPS};
 use crate::syntax::{Diagnostic, nearest};
-use crate::value::{Kind, Value};
+use crate::value::{Kind, Ordered, Tag, Value};
 
 pub(crate) type Outcome<'a> = Result<Value<'a>, Gap<'a>>;
 
@@ -30,6 +30,12 @@ pub(crate) enum GapKind {
     /// A list has an element of the wrong type.
     WrongElement(Kind, Need),
     AmbiguousSum,
+    /// A time plus what is no duration.
+    JoinedTime,
+    AddressWithNetwork,
+    DashedKey,
+    ShortYear,
+    LeadingZero,
     DivisionByZero,
     OutOfRange,
     // These end the evaluation.
@@ -46,12 +52,20 @@ pub(crate) enum Need {
     A(Kind),
     Condition,
     WholeNumber,
+    /// What can be multiplied and divided.
+    Amount,
     Scalar,
     Container,
     Ordered,
+    /// Text with a sure order, which this function would give it.
+    Order(Ordered),
     Json,
     Regex,
+    TimeFormat,
     TimeInFormat,
+    Rounding,
+    Version,
+    Quantity,
     Zone,
     Address,
     Network,
@@ -67,7 +81,13 @@ impl<'a> Gap<'a> {
     /// `node` gave `found`, which is null or of the wrong type.
     #[cold]
     pub(super) fn wrong(node: &'a Node, found: &Value<'_>, need: Need) -> Self {
-        let kind = if found.is_null() { GapKind::Null } else { GapKind::WrongType(found.kind(), need) };
+        let kind = if found.is_null() {
+            GapKind::Null
+        } else if found.tag() == Some(Tag::LeadingZero) && matches!(need, Need::A(Kind::Number) | Need::WholeNumber) {
+            GapKind::LeadingZero
+        } else {
+            GapKind::WrongType(found.kind(), need)
+        };
         Gap { kind, node, is_calculated: true }
     }
 
@@ -90,6 +110,10 @@ impl<'a> Gap<'a> {
     /// An absent path and nothing more, which may be assigned and passed.
     pub fn is_merely_absent(self) -> bool {
         self.kind == GapKind::Absent && !self.is_calculated
+    }
+
+    pub(super) fn is_no_condition(self) -> bool {
+        matches!(self.kind, GapKind::WrongType(_, Need::Condition))
     }
 
     pub(super) fn is_fatal(self) -> bool {
@@ -153,9 +177,30 @@ impl fmt::Display for GapKind {
             GapKind::Null => write!(f, "is null"),
             GapKind::Empty => write!(f, "is empty"),
             GapKind::Unanswered => write!(f, "is unanswered"),
+            GapKind::WrongType(_, need @ Need::Order(_)) => write!(f, "is {need}"),
+            GapKind::WrongElement(_, need @ Need::Order(_)) => write!(f, "holds {need}"),
+            GapKind::WrongType(found, need @ Need::Condition) => {
+                write!(f, "is {found}, not {need}; compare it, or write `a ?? b` for a default")
+            }
             GapKind::WrongType(found, need) => write!(f, "is {found}, not {need}"),
             GapKind::WrongElement(found, need) => write!(f, "holds {found}, not {need}"),
             GapKind::AmbiguousSum => write!(f, "is text that spells a number, so `+` could add it or join it"),
+            GapKind::JoinedTime => {
+                write!(f, "is added to a time, but is no duration such as `30d`; to join text, write \"${{…}}\"")
+            }
+            GapKind::AddressWithNetwork => {
+                write!(f, "compares an address with a network; write `cidr(address, networks)`")
+            }
+            GapKind::DashedKey => {
+                write!(
+                    f,
+                    "is a key here, but reads as a subtraction; put the key in backquotes, or spaces around the minus"
+                )
+            }
+            GapKind::ShortYear => write!(f, "has a short year where `%Y` takes four digits; `%y` takes two"),
+            GapKind::LeadingZero => {
+                write!(f, "starts with 0, so it could be octal or decimal; compare it as text, as in `== '0644'`")
+            }
             GapKind::DivisionByZero => write!(f, "is zero, which makes a division by zero"),
             GapKind::OutOfRange => write!(f, "has no result in range"),
             GapKind::TooLarge => write!(f, "is over the limit of {BUILT_ITEMS} items or {} MiB", BUILT_BYTES >> 20),
@@ -174,9 +219,26 @@ impl fmt::Display for Need {
             Need::A(kind) => return kind.fmt(f),
             Need::Condition => "a condition (true, false, 0 or 1)",
             Need::WholeNumber => "a whole number",
+            Need::Amount => "a number or a duration; `floor(t, 1min)` rounds a time",
             Need::Scalar => "text or a number",
             Need::Container => "text, a list or an object",
             Need::Ordered => "something with an order",
+            Need::Order(ordered) => {
+                let advice = match ordered {
+                    Ordered::Address => "compare `ip(…)` of each",
+                    Ordered::Version => "compare `version(…)` of each",
+                    Ordered::Quantity => "compare `quantity(…)` of each",
+                    Ordered::Duration => "compare `duration(…)` of each",
+                    Ordered::Time => "read it with `time(…, format)`",
+                    Ordered::Amount => "take out all but its number with `replaceAll(…)`, or compare `codepoints(…)` of each",
+                    Ordered::CodePoints => "say what it is with `version(…)`, `quantity(…)`, `ip(…)`, `duration(…)` or `time(…, format)`, or compare `codepoints(…)` of each",
+                };
+                return write!(f, "text with no sure order here; {advice}");
+            }
+            Need::TimeFormat => "a format of times",
+            Need::Rounding => "'even' or 'away'",
+            Need::Version => "a version in text, such as '1.10.2'",
+            Need::Quantity => "a quantity such as 512Mi, 250m or 1.5GB",
             Need::Json => "valid JSON",
             Need::Regex => "a valid pattern",
             Need::TimeInFormat => "a time in that format",

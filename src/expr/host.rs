@@ -24,6 +24,11 @@ pub(crate) trait Env<'a> {
         None
     }
 
+    /// Whether the object that holds a slot has this other key.
+    fn has_beside(&mut self, _slot: &Slot, _key: &str) -> bool {
+        false
+    }
+
     fn uuid(&mut self) -> uuid::Uuid {
         uuid::Uuid::new_v4()
     }

@@ -28,7 +28,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         if last.saturating_sub(first) >= BUILT_ITEMS as i64 {
             return Err(Gap::new(GapKind::TooLarge, node));
         }
-        Ok(Value::List((first..=last).map(Value::from).collect()))
+        Ok(Value::List(List::range(first, last)))
     }
 
     /// A member that is merely absent is null, and whatever is made of it is doubtful.

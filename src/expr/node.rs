@@ -1,9 +1,10 @@
 //! Compiled expressions: immutable trees that any number of threads can evaluate.
 
+use super::dashes::DashedKey;
 use super::functions::Function;
 use super::prepared::Prepared;
 use super::verbs::Check;
-use crate::syntax::{Arithmetic, Each, Question, Span, Type, preorder};
+use crate::syntax::{Arithmetic, Each, Ends, Question, Span, Type, preorder};
 use crate::value::{Kind, Value};
 
 /// What all the expressions from one compiler share.
@@ -23,6 +24,16 @@ pub(crate) struct Slot {
     pub on_this: bool,
     /// A function names a `$val`, which no variable of its caller may replace.
     pub is_val: bool,
+}
+
+impl Slot {
+    /// The same path with another last key.
+    pub fn beside(&self, key: &str) -> Slot {
+        let mut slot = self.clone();
+        slot.keys.pop();
+        slot.keys.push(key.into());
+        slot
+    }
 }
 
 /// A compiled `$def`.
@@ -50,6 +61,8 @@ pub(crate) enum Code {
     /// The last use of an accumulator, which can then grow in place.
     TakeLocal(usize),
     Key(String),
+    /// `[path]`, which must not stand beside any of these keys.
+    Undashed(Vec<DashedKey>),
     Index,
     Slice,
     Template,
@@ -62,9 +75,10 @@ pub(crate) enum Code {
     And,
     Not,
     Test(Box<Check>),
-    /// `[value, first, last]`: `in` a range, which is never built.
+    /// `[value, low, high]`: `in` an interval.
     InRange {
         negated: bool,
+        ends: Ends,
     },
     Is {
         question: Question,

@@ -42,7 +42,12 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 
     pub fn key(&mut self, node: &'a Node, key: &str) -> Outcome<'a> {
         let container = self.value(&node.operands[0])?;
-        self.looked_up(node, container.get(key), &container, Some(key))
+        self.key_of(node, &container, key)
+    }
+
+    #[inline]
+    pub fn key_of(&mut self, node: &'a Node, container: &Value<'a>, key: &str) -> Outcome<'a> {
+        self.looked_up(node, container.get(key), container, Some(key))
     }
 
     pub fn index(&mut self, node: &'a Node) -> Outcome<'a> {
@@ -84,7 +89,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
                 let (skipped, taken) = bounds(list.len());
                 Ok(Value::List(list.iter().skip(skipped).take(taken).collect()))
             }
-            Value::Text(text) | Value::Untyped(text) => {
+            _ if let Some(text) = whole.as_str() => {
                 let (skipped, taken) = bounds(text.chars().count());
                 Ok(text.chars().skip(skipped).take(taken).collect::<String>().into())
             }

@@ -1,4 +1,4 @@
-//! Patterns, networks and zones, which are prepared once where they are constant.
+//! Patterns, networks, formats and zones, which are prepared once where they are constant.
 
 use std::cell::RefCell;
 use std::net::IpAddr;
@@ -12,6 +12,8 @@ use regex::{Regex, RegexBuilder};
 use super::gap::Need;
 use crate::limits::REGEX_BYTES;
 use crate::syntax::is_name;
+use crate::value::Value;
+use crate::value::time::TimeFormat;
 
 /// How a text is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,14 +26,23 @@ pub(crate) enum Recipe {
     Wildcards,
     /// `/bins/:id/*rest`
     Route,
-    Network,
+    /// One network, or a list of them.
+    Networks,
+    /// A format to read times in.
+    TimeReading,
+    /// A format to write times in.
+    TimeWriting,
     Zone,
 }
 
 #[derive(Debug)]
 pub(crate) enum Prepared {
     Regex(Regex),
-    Network(IpNet),
+    /// In order, and with no overlaps.
+    Networks(Vec<IpNet>),
+    TimeFormat(TimeFormat),
+    /// The text is valid, and is used as it is.
+    Checked,
     Zone(TimeZone),
 }
 
@@ -54,15 +65,22 @@ impl Recipe {
                 whole_regex(&format!("(?s){}", escaped.collect::<Vec<_>>().join(".*"))).map(Prepared::Regex)
             }
             Recipe::Route => whole_regex(&route(text)).map(Prepared::Regex),
-            Recipe::Network => (text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)))
-                .map(Prepared::Network)
-                .map_err(|_| "the address comes first and the network second".into()),
+            Recipe::Networks => Ok(Prepared::Networks(vec![network(text)?])),
+            Recipe::TimeReading => TimeFormat::new(text).map(Prepared::TimeFormat),
+            Recipe::TimeWriting => TimeFormat::sample(text).map(|_| Prepared::Checked),
             Recipe::Zone => {
                 let fixed = |_| jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text);
                 let zone = TimeZone::get(text).or_else(fixed);
                 zone.map(Prepared::Zone).map_err(|_| "write one such as 'Europe/Lisbon', 'UTC' or '+02:00'".into())
             }
         }
+    }
+
+    /// None for a value of a type that the recipe does not take.
+    pub fn prepare_value(self, value: &Value<'_>) -> Option<Result<Prepared, String>> {
+        let (Recipe::Networks, Value::List(list)) = (self, value) else { return Some(self.prepare(value.as_str()?)) };
+        let networks: Result<Vec<_>, _> = list.iter().map(|item| network(&item.to_text())).collect();
+        Some(networks.map(|networks| Prepared::Networks(IpNet::aggregate(&networks))))
     }
 
     /// Prepares a text that was not known at compile time.
@@ -78,11 +96,18 @@ impl Recipe {
 
     pub fn need(self) -> Need {
         match self {
-            Recipe::Network => Need::Network,
+            Recipe::Networks => Need::Network,
+            Recipe::TimeReading | Recipe::TimeWriting => Need::TimeFormat,
             Recipe::Zone => Need::Zone,
             _ => Need::Regex,
         }
     }
+}
+
+fn network(text: &str) -> Result<IpNet, String> {
+    let text = text.trim_ascii();
+    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    network.map_err(|_| format!("'{text}' is none; the address comes first and the networks second"))
 }
 
 fn parse(pattern: &str) -> Result<(), String> {

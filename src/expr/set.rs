@@ -4,22 +4,34 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
+use super::misfit::Misfit;
 use crate::value::{EqualityKey, List, Value};
 
-/// Whether an element equals `wanted`; none where there are elements and it compares with none.
+/// Whether an element equals `wanted`. It fails where there are elements and it compares with none, and
+/// where an address is looked for among networks.
 pub(super) fn holds<'a>(
     elements: impl Iterator<Item = impl std::borrow::Borrow<Value<'a>>>,
     wanted: &Value<'_>,
-) -> Option<bool> {
-    let (mut has_match_in_type, mut has_mismatch) = (false, false);
+) -> Result<bool, Misfit> {
+    let mut has_match_in_type = false;
+    let mut has_mismatch = false;
+    let mut has_network = false;
     for element in elements {
-        match element.borrow().equals(wanted) {
-            Some(true) => return Some(true),
-            Some(false) => has_match_in_type |= !element.borrow().is_null(),
+        let element = element.borrow();
+        match element.equals(wanted) {
+            Some(true) => return Ok(true),
+            Some(false) => has_match_in_type |= !element.is_null(),
             None => has_mismatch = true,
         }
+        has_network = has_network || element.is_network();
     }
-    (has_match_in_type || !has_mismatch).then_some(false)
+    if has_network && wanted.as_address().is_some() {
+        Err(Misfit::Network)
+    } else if has_mismatch && !has_match_in_type {
+        Err(Misfit::Both)
+    } else {
+        Ok(false)
+    }
 }
 
 /// A constant list, which answers as `holds` does without going through all of it.
@@ -45,14 +57,16 @@ impl Set {
                 None => samples.push(element.clone()),
             }
         }
-        let sort = |element: &&Value<'static>| (std::mem::discriminant(*element), element.as_number().is_some());
+        let sort = |element: &&Value<'static>| {
+            (std::mem::discriminant(*element), element.as_number().is_some(), element.is_network())
+        };
         samples.extend(keyed.values().flatten().unique_by(sort).cloned());
         Set { all, keyed, samples }
     }
 
     #[inline]
-    pub fn holds(&self, wanted: &Value<'_>) -> Option<bool> {
-        if self.keyed.is_empty() || matches!(wanted, Value::Time(_) | Value::Duration(_)) {
+    pub fn holds(&self, wanted: &Value<'_>) -> Result<bool, Misfit> {
+        if self.keyed.is_empty() || wanted.has_other_spellings() {
             return holds(self.all.iter(), wanted);
         }
         let keyed: &HashMap<EqualityKey<'_>, _> = &self.keyed;

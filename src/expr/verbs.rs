@@ -2,18 +2,18 @@
 
 use std::sync::OnceLock;
 
-use jiff::Timestamp;
 use memchr::memmem::Finder;
 
 use super::evaluate::Evaluator;
 use super::gap::Need;
+use super::misfit::Misfit;
 use super::paths::member;
 use super::prepared::{Prepared, Recipe};
 use super::set::{self, Set};
-use super::{Code, Env, Gap, Node, Observer, Outcome, case};
+use super::{Code, Env, Node, Observer, Outcome, case};
 use crate::syntax::{Comparison, Test, Verb};
 use crate::value::time::parse_time;
-use crate::value::{Kind, List, Number, Value, is_local_date};
+use crate::value::{Kind, List, Number, Time, Value};
 
 /// A test, with the work on a constant right side done.
 #[derive(Debug)]
@@ -24,6 +24,8 @@ pub(crate) struct Check {
     aid: Aid,
     /// Named groups become variables.
     pub captures: bool,
+    /// The right side may be an address or a network.
+    may_be_ip: bool,
 }
 
 #[derive(Debug)]
@@ -35,15 +37,7 @@ enum Aid {
     Finder(Box<Finder<'static>>),
     Pattern(Prepared),
     /// The time that a text spells.
-    Instant(Timestamp),
-}
-
-/// The side that a verb could not use, and what it needed there.
-enum Misfit {
-    Left(Need),
-    Right(Need),
-    /// The two do not compare.
-    Both,
+    Instant(Time),
 }
 
 impl Check {
@@ -51,7 +45,7 @@ impl Check {
     pub(super) fn new(test: Test, right: Option<&Value<'static>>, captures: bool) -> Result<Self, String> {
         let constant = right.map(|right| if test.folds_case { case::fold(right) } else { right.clone() });
         let aid = match (test.verb, &constant) {
-            (Verb::In, Some(Value::List(list))) => Aid::Set(Set::new(list)),
+            (Verb::In, Some(Value::List(list))) if list.bounds().is_none() => Aid::Set(Set::new(list)),
             (Verb::Contains, Some(Value::Text(text))) => Aid::Finder(Box::new(Finder::new(&**text).into_owned())),
             (Verb::Matches | Verb::Path, Some(Value::Text(text))) => Aid::Pattern(recipe(test.verb).prepare(text)?),
             (Verb::Compare(_), Some(Value::Text(text))) => parse_time(text).map_or(Aid::None, Aid::Instant),
@@ -59,13 +53,14 @@ impl Check {
         };
         let captures = captures
             && !matches!(&aid, Aid::Pattern(Prepared::Regex(regex)) if regex.capture_names().flatten().count() == 0);
-        Ok(Check { test, constant, aid, captures })
+        let may_be_ip = right.is_none_or(|right| right.is_network() || right.as_address().is_some());
+        Ok(Check { test, constant, aid, captures, may_be_ip })
     }
 
     /// For a right side that is not constant, but is usually this.
     pub(super) fn expecting(self, usual: Option<Value<'static>>) -> Self {
         match usual {
-            Some(Value::List(list)) if self.test.verb == Verb::In => {
+            Some(Value::List(list)) if self.test.verb == Verb::In && list.bounds().is_none() => {
                 Check { aid: Aid::Usual(list, OnceLock::new()), ..self }
             }
             _ => self,
@@ -102,7 +97,10 @@ impl Check {
     #[inline(always)]
     fn apply(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Misfit> {
         match self.test.verb {
-            Verb::Compare(Comparison::Equal) => left.equals(right).ok_or(Misfit::Both),
+            Verb::Compare(Comparison::Equal) => match left.equals(right) {
+                Some(false) if self.may_be_ip && are_address_and_network(left, right) => Err(Misfit::Network),
+                answer => answer.ok_or(Misfit::Both),
+            },
             Verb::Compare(comparison) => {
                 let order = match (left, &self.aid) {
                     (Value::Text(text), Aid::Instant(right)) if let Some(left) = parse_time(text) => {
@@ -119,23 +117,32 @@ impl Check {
     fn apply_verb(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Misfit> {
         match (self.test.verb, left) {
             (Verb::In, _) => match (&self.aid, right) {
-                (Aid::Set(set), _) => set.holds(left).ok_or(Misfit::Both),
+                (Aid::Set(set), _) => set.holds(left),
                 (Aid::Usual(usual, set), Value::List(list)) if list.is_shared_with(usual) => {
-                    set.get_or_init(|| Set::new(usual)).holds(left).ok_or(Misfit::Both)
+                    set.get_or_init(|| Set::new(usual)).holds(left)
                 }
-                (_, Value::List(list)) => set::holds(list.iter(), left).ok_or(Misfit::Both),
+                (_, Value::List(list)) if let Some((low, high)) = list.bounds() => {
+                    let (to_low, to_high) = left.order(low).zip(left.order(high)).ok_or(Misfit::Both)?;
+                    Ok(to_low.is_ge() && to_high.is_le())
+                }
+                (_, Value::List(list)) => set::holds(list.iter(), left),
                 _ => Err(Misfit::Right(Need::A(Kind::List))),
             },
             (Verb::Size(comparison), _) => {
                 let size = Number::from(size(left).ok_or(Misfit::Left(Need::Container))?);
                 Ok(comparison.accepts(size.cmp(&right.as_number().ok_or(Misfit::Right(Need::A(Kind::Number)))?)))
             }
-            (Verb::Contains, Value::List(list)) => set::holds(list.iter(), right).ok_or(Misfit::Both),
-            (_, _) if !matches!(right, Value::Text(_) | Value::Untyped(_) | Value::Number(_)) => {
+            (Verb::Contains, Value::List(list)) => set::holds(list.iter(), right),
+            (_, _)
+                if !matches!(
+                    right,
+                    Value::Text(_) | Value::Untyped(_) | Value::Number(_) | Value::Numeral(_) | Value::Tagged(_)
+                ) =>
+            {
                 Err(Misfit::Right(Need::Scalar))
             }
             (Verb::Contains, Value::Object(_)) => Ok(member(left, right).is_some()),
-            (_, Value::Text(text) | Value::Untyped(text)) => match self.on_text(text, &right.borrowed().to_text())? {
+            _ if let Some(text) = left.as_str() => match self.on_text(text, &right.borrowed().to_text())? {
                 // An empty cell is null as much as it is `''`.
                 false if left.is_null() => Err(Misfit::Left(Need::A(Kind::Text))),
                 holds => Ok(holds),
@@ -165,6 +172,11 @@ impl Check {
             None => self.apply(left, &case::fold(right)),
         })
     }
+}
+
+#[inline]
+fn are_address_and_network(a: &Value<'_>, b: &Value<'_>) -> bool {
+    a.is_network() && b.as_address().is_some() || b.is_network() && a.as_address().is_some()
 }
 
 fn recipe(verb: Verb) -> Recipe {
@@ -206,7 +218,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         match check.apply_either(left, right) {
             Ok(true) if check.captures => self.capture(check, left, right),
             Ok(holds) => holds,
-            Err(misfit) => self.doubtful(blame(node, check.test.verb, misfit, left, right), false),
+            Err(misfit) => self.doubtful(misfit.blame(node, check.test.verb, left, right), false),
         }
     }
 
@@ -245,48 +257,5 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             }
         }
         true
-    }
-
-    pub fn is_in_range(&mut self, node: &'a Node) -> bool {
-        let mut holds = || {
-            let value = self.value(&node.operands[0])?;
-            let range = self.whole_number(&node.operands[1])?..=self.whole_number(&node.operands[2])?;
-            match value.as_number() {
-                Some(number) => Ok(number.as_i64().is_some_and(|whole| range.contains(&whole))),
-                None if value.is_null() || range.is_empty() => Ok(false),
-                None => Err(Gap::wrong(&node.operands[0], &value, Need::A(Kind::Number))),
-            }
-        };
-        holds().unwrap_or_else(|gap| self.doubtful(gap, false))
-    }
-}
-
-/// Of two sides that do not compare, it blames a null, else the one that came from data.
-#[cold]
-fn blame<'a>(node: &'a Node, verb: Verb, misfit: Misfit, left: &Value<'_>, right: &Value<'_>) -> Gap<'a> {
-    let (left_node, right_node) = (&node.operands[0], &node.operands[1]);
-    let like = |other: &Value<'_>, own: &Value<'_>| match (verb, other) {
-        (Verb::In, Value::List(list)) => {
-            Need::A(list.iter().map(|item| item.kind()).find(|kind| *kind != Kind::Null).unwrap_or(Kind::Null))
-        }
-        (_, Value::Text(text)) if other.as_time().is_some() && other.as_number().is_none() || is_local_date(text) => {
-            Need::A(Kind::Time)
-        }
-        _ if other.kind() == own.kind() => Need::Ordered,
-        _ => Need::A(other.kind()),
-    };
-    let is_odd_cell = matches!(right, Value::Untyped(_)) && (left.kind(), right.kind()) == (Kind::Number, Kind::Text);
-    let blames_right = verb != Verb::In
-        && !left.is_null()
-        && (right.is_null() || is_odd_cell || left_node.constant().is_some() || left.kind() == Kind::Time);
-    match misfit {
-        Misfit::Left(need) => Gap::wrong(left_node, left, need),
-        Misfit::Right(need) => Gap::wrong(right_node, right, need),
-        Misfit::Both if let (Verb::Contains, Value::List(list)) = (verb, left) => {
-            let element = list.iter().find(|element| !element.is_null()).unwrap_or_default();
-            Gap::wrong_element(left_node, &element, Need::A(right.kind()))
-        }
-        Misfit::Both if blames_right => Gap::wrong(right_node, right, like(left, right)),
-        Misfit::Both => Gap::wrong(left_node, left, like(right, left)),
     }
 }

@@ -1,6 +1,6 @@
 //! What a slot of a pattern's expressions stands for.
 
-use crate::value::Value;
+use crate::value::{Exact, Number, Value};
 
 /// A place in a step's events. A single step has only the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,12 +76,13 @@ impl Aggregate {
 
     /// The total of a first element. There is none but of numbers: the function itself sees to the rest.
     pub fn start(self, element: Value<'_>) -> Option<Value<'static>> {
-        let number = element.as_number()?;
+        let number = held(&element)?;
         Some(if let Aggregate::Min | Aggregate::Max = self { element.into_owned() } else { number.into() })
     }
 
     pub fn add(self, total: Value<'static>, element: Value<'_>) -> Option<Value<'static>> {
-        let (old, new) = (total.as_number()?, element.as_number()?);
+        let old = total.as_number()?;
+        let new = held(&element)?;
         match self {
             Aggregate::Sum | Aggregate::Average => old.add(new).map(Value::from),
             Aggregate::Min if new < old => Some(element.into_owned()),
@@ -97,4 +98,10 @@ impl Aggregate {
             _ => Some(total.borrowed()),
         }
     }
+}
+
+/// The number, unless a total would round it.
+#[inline]
+fn held(element: &Value<'_>) -> Option<Number> {
+    if let Exact::Held(number) = element.as_exact()? { Some(number) } else { None }
 }

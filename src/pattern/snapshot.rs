@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use super::compile::Pattern;
@@ -13,7 +13,7 @@ use super::event::{Event, Projected};
 use super::key::Key;
 use super::matcher::Matcher;
 use super::run::{Bound, Link, Run, State};
-use crate::value::Value;
+use crate::value::{Tag, Time, Value};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SavedMatcher {
@@ -59,6 +59,9 @@ pub(crate) enum SavedValue {
     Duration(i128),
     List(Vec<SavedValue>),
     Object(Vec<(String, SavedValue)>),
+    Date(String),
+    Numeral(String),
+    Tagged(Tag, String),
 }
 
 impl SavedValue {
@@ -66,7 +69,10 @@ impl SavedValue {
         match value {
             _ if let Some(json) = value.json() => SavedValue::Json(json.into()),
             Value::Untyped(cell) => SavedValue::Untyped(cell.to_string()),
-            Value::Time(time) => SavedValue::Time(time.as_nanosecond()),
+            Value::Numeral(digits) => SavedValue::Numeral(digits.to_string()),
+            Value::Tagged(tagged) => SavedValue::Tagged(tagged.tag(), tagged.text().to_string()),
+            Value::Time(time) if let Some(date) = time.date() => SavedValue::Date(date.to_string()),
+            Value::Time(time) => SavedValue::Time(time.since_epoch().as_nanos()),
             Value::Duration(duration) => SavedValue::Duration(duration.as_nanos()),
             Value::List(list) => SavedValue::List(list.iter().map(|item| SavedValue::new(&item)).collect()),
             Value::Object(object) => {
@@ -81,7 +87,10 @@ impl SavedValue {
         Some(match self {
             SavedValue::Json(json) => Value::parse_json(json).ok()?,
             SavedValue::Untyped(cell) => Value::Untyped(cell.as_str().into()),
-            SavedValue::Time(nanos) => Value::Time(Timestamp::from_nanosecond(*nanos).ok()?),
+            SavedValue::Numeral(digits) => Value::parse_number(digits)?,
+            SavedValue::Tagged(tag, text) => Value::tagged(*tag, text.as_str().into()),
+            SavedValue::Date(date) => Value::Time(Time::from_date(date.parse().ok()?)),
+            SavedValue::Time(nanos) => Value::Time(Time::after_epoch(SignedDuration::try_from_nanos_i128(*nanos)?)?),
             SavedValue::Duration(nanos) => Value::Duration(SignedDuration::try_from_nanos_i128(*nanos)?),
             SavedValue::List(items) => Value::List(items.iter().map(SavedValue::value).collect::<Option<_>>()?),
             SavedValue::Object(fields) => Value::Object(

@@ -78,13 +78,13 @@ impl Rule {
         let scanned = reader.get_or_insert_with(|| Box::new(SingleJson::new(self.paths()))).scan(json);
         let (text, scanner) =
             scanned.map_err(|flaw| Diagnostic::unplaced(fault_in("record", json, flaw).to_string()))?;
-        self.answer(Data::new(self, |slot| scanner.value(slot, text, 0), || Value::Null))
+        self.answer(Data::new(self, |slot| scanner.value(slot, text, 0), || Value::from_json(text.trim_ascii())))
     }
 
     /// Tests a value of serde_json. It fails only where the rule passes a limit.
     pub fn test<'a>(&'a self, record: &'a serde_json::Value) -> Result<Answer<'a>, Diagnostic> {
         let at = |slot: usize| self.program.slots[slot].keys.iter().try_fold(record, |value, key| value.get(key));
-        self.answer(Data::new(self, |slot| at(slot).map(Value::from), || Value::Null))
+        self.answer(Data::new(self, |slot| at(slot).map(Value::from), || Value::from(record)))
     }
 
     /// Tests a record, and says why the answer is what it is.
@@ -153,6 +153,12 @@ impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Env<'a> for Da
 
     fn now(&mut self) -> Timestamp {
         *self.now.get_or_insert_with(Timestamp::now)
+    }
+
+    fn has_beside(&mut self, slot: &Slot, key: &str) -> bool {
+        let whole = (self.whole)();
+        // Looking for the key's text is far quicker than reading the record.
+        whole.json().is_none_or(|json| json.contains(key)) && whole.at(&slot.beside(key).keys).is_some()
     }
 
     fn near(&mut self, slot: &Slot) -> Option<String> {

@@ -14,7 +14,7 @@ use crate::expr::{Node, Observer, near_path};
 use crate::limits::LIVE_RUNS;
 use crate::pattern::{Fields, Match, Obstacle, Progress, Projected, Watcher};
 use crate::syntax::{Diagnostic, Directive, Span, Within, Word, spell_path};
-use crate::value::Value;
+use crate::value::{Time, Value};
 
 /// What a directive does to the engine.
 pub(super) enum Cue<'a> {
@@ -38,9 +38,11 @@ impl Timing {
     pub fn cue<'a>(self, value: Value<'a>, now: Timestamp) -> Result<Cue<'a>, RuleError> {
         let expected = |what: &str| RuleError::new(format!("expected {what}, found {}", value.brief()));
         match (self, &value) {
-            (Timing::Clock, _) => {
-                value.as_time().map(Cue::At).ok_or_else(|| expected("a time, such as \"2026-03-01T09:00:00Z\""))
-            }
+            (Timing::Clock, _) => value
+                .as_time()
+                .and_then(Time::timestamp)
+                .map(Cue::At)
+                .ok_or_else(|| expected("a time, such as \"2026-03-01T09:00:00Z\"")),
             (Timing::Wait, _) => {
                 let end = value
                     .as_duration()

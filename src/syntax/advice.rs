@@ -11,7 +11,7 @@ use super::{Diagnostic, Span, nearest};
 /// What users of other languages write, and what to write here.
 const HABITS: [(&str, &str); 14] = [
     ("like", "`match_string(text, 'a*')` takes wildcards, and `~=` a regex"),
-    ("between", "write `x >= a && x <= b`"),
+    ("between", "write `x in [a..b]`"),
     ("any", "write `exists`"),
     ("some", "write `exists`"),
     ("every", "write `all`"),
@@ -126,7 +126,9 @@ fn advise(before: &str, found: &str, directive: Option<&Token<'_>>, expects: &dy
     let advice = match (before, found) {
         ("==" | "!=", "=") => &format!("write `{before}`"),
         ("<", ">") => "write `!=`",
-        ("=", "~") | ("!", "~") | (_, "~") => "write `~=` to match a regex, and `not matches` for the opposite",
+        (_, "~") => "write `find(text, regex)` to look for a regex anywhere, or `text ~= regex` to match all of it",
+        ("..", "]" | ")") | ("[" | "(", "..") => "an interval has two bounds; for one, write `>=` or `<=`",
+        (_, "..") => "an interval stands in brackets: `[1..5]`, or `[1..5)` to leave an end out",
         ("=", "<") => "write `<=`",
         ("*", "*") => "write `pow(a, b)`",
         (_, "=>") if wants_operator => {

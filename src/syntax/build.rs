@@ -2,27 +2,49 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
+use super::look_alikes::mixed_backslashes;
 use super::params::{Param, Params, Suffix};
-use super::{Comparison, Diagnostic, Diagnostics, Each, Expr, Op, Question, Source, Span, Test, Type, Word, nearest};
+use super::{
+    Comparison, Diagnostic, Diagnostics, Each, Expr, Op, Question, Source, Span, Test, Type, Verb, Word, nearest,
+};
 use crate::limits::EXPRESSION_NESTING;
 use crate::value::{Number, Value};
 
 /// After `is`, these would be read as the names of fields.
 const FOREIGN_TYPES: [&str; 10] = ["int", "integer", "float", "bool", "str", "text", "list", "map", "dict", "date"];
 
+/// The functions whose second argument is a regex.
+const REGEX_FUNCTIONS: [&str; 3] = ["find", "replaceAll", "replaceFirst"];
+
 pub(super) struct Builder {
     source: Arc<Source>,
     mistakes: Diagnostics,
+    /// The texts that are mistakes for their backslashes, unless they turn out to be regexes.
+    unless_regex: Vec<Diagnostic>,
     is_too_deep: bool,
 }
 
 impl Builder {
     pub fn new(source: &Arc<Source>) -> Self {
-        Builder { source: source.clone(), mistakes: Diagnostics::default(), is_too_deep: false }
+        Builder {
+            source: source.clone(),
+            mistakes: Diagnostics::default(),
+            unless_regex: Vec::new(),
+            is_too_deep: false,
+        }
     }
 
-    pub fn into_diagnostics(self) -> Diagnostics {
+    pub fn into_diagnostics(mut self) -> Diagnostics {
+        self.mistakes.extend(self.unless_regex);
         self.mistakes
+    }
+
+    /// In a regex, `\t` means a tab whether or not it is an escape of the text.
+    fn note_regex(&mut self, regex: &Expr) {
+        let is_within = |span: &Span| regex.span.range().contains(&span.range().start);
+        self.unless_regex.retain(|mistake| !mistake.span.as_ref().is_some_and(is_within));
     }
 
     pub fn refuse(&mut self, mistake: Diagnostic) {
@@ -108,6 +130,9 @@ impl Builder {
     }
 
     pub fn test(&mut self, left: Expr, test: Test, right: Expr) -> Expr {
+        if test.verb == Verb::Matches {
+            self.note_regex(&right);
+        }
         self.unchained(Op::Test(test), left, right)
     }
 
@@ -195,7 +220,14 @@ impl Builder {
             return self.invalid(&span, format!("`{}` is not a function", callee.span.brief()), help);
         };
         let name = Word { text: words.join("."), span: callee.span.clone() };
-        let (labels, operands): (_, Vec<_>) = arguments.items.into_iter().map(|param| self.labelled(param)).unzip();
+        let (labels, operands): (Vec<_>, Vec<_>) =
+            arguments.items.into_iter().map(|param| self.labelled(param)).unzip();
+        if REGEX_FUNCTIONS.contains(&name.text.as_str()) {
+            let position = labels.iter().position(|label| label.as_deref() == Some("regex")).unwrap_or(1);
+            if let Some(regex) = operands.get(position) {
+                self.note_regex(regex);
+            }
+        }
         self.node(Op::Call { name, labels }, operands, span.range().start, span.range().end)
     }
 
@@ -230,11 +262,26 @@ impl Builder {
     }
 
     pub fn template(&mut self, parts: Vec<Expr>, start: usize, end: usize) -> Expr {
+        let is_interpolated = |part: &Expr| self.source.text()[..part.span.range().start].trim_end().ends_with("${");
+        let fragments = parts.iter().filter(|part| !is_interpolated(part)).map(|part| part.span.text());
+        self.unless_regex.extend(mixed_backslashes(fragments, &self.span(start, end)));
         match &parts[..] {
             [] => Expr::literal("", self.span(start, end)),
             [Expr { op: Op::Literal(text @ Value::Text(_)), .. }] => Expr::literal(text.clone(), self.span(start, end)),
             _ => self.node(Op::Template, parts, start, end),
         }
+    }
+
+    /// Each field is a key and its value.
+    pub fn object(&mut self, fields: Vec<Vec<Expr>>, start: usize, end: usize) -> Expr {
+        let constant_keys = fields.iter().filter_map(|field| match &field[0].op {
+            Op::Literal(key) => Some((key, &field[0].span)),
+            _ => None,
+        });
+        for (_, span) in constant_keys.duplicates_by(|(key, _)| *key) {
+            self.refuse(Diagnostic::new(span, format!("the key `{}` is given twice", span.brief())).help("keep one"));
+        }
+        self.node(Op::Object, fields.into_iter().flatten(), start, end)
     }
 
     pub fn type_named(&mut self, name: &Word) -> Type {

@@ -33,7 +33,7 @@ pub(crate) enum Op {
     Template,
     List,
     /// `[first, last]`
-    Range,
+    Range(Ends),
     /// `[key, value, key, value, …]`
     Object,
     /// `[body]`
@@ -66,6 +66,13 @@ pub(crate) enum Op {
     Sure,
     /// Stands in for a mistake that has been reported.
     Invalid,
+}
+
+/// Which of its bounds a range includes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Ends {
+    pub has_low: bool,
+    pub has_high: bool,
 }
 
 /// A name and where it stands.
@@ -181,7 +188,7 @@ impl Expr {
 
     /// Whether this is written out in full, as `-1`, `'a'` and `{}` are.
     pub fn is_literal(&self) -> bool {
-        matches!(self.op, Op::Literal(_) | Op::Negate | Op::List | Op::Range | Op::Object)
+        matches!(self.op, Op::Literal(_) | Op::Negate | Op::List | Op::Range(_) | Op::Object)
             && self.operands.iter().all(Expr::is_literal)
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::literal::{self, Slip};
 use super::token::{self, Token, word_at, word_characters};
-use super::{Diagnostic, Source, Span, document, query};
+use super::{Diagnostic, Source, Span, document, look_alikes, query};
 use crate::value::Value;
 
 /// What the text at hand is made of.
@@ -103,6 +103,10 @@ impl<'t> Lexer<'t> {
             unclosed = self.open.last().map(|(at, _)| *at);
         }
         self.list.truncate(good);
+        if let Some((comma, refusal)) = look_alikes::grouped_digits(&self.list, source) {
+            self.list.truncate(comma);
+            mistake = Some(refusal);
+        }
         let span = source.span(start, self.list.last().map_or(start, |(.., end)| *end));
         Tokens { list: self.list, mistake, unclosed: unclosed.map(|at| source.span(at, at + 1)), span, end: self.at }
     }
@@ -150,6 +154,11 @@ impl<'t> Lexer<'t> {
             None => return Ok(false),
             Some('\n') => return Ok(self.next_line()),
             Some(c) if c.is_whitespace() => self.at += c.len_utf8(),
+            Some('/') if rest.starts_with("//") && self.source.is_argument() && self.follows_operand() => {
+                let help =
+                    "write `??` for a default, or `div` for a whole quotient; a comment here is written /* so */";
+                return Err(Slip::new(2, "`//` would make the rest of the line a comment", help));
+            }
             Some('/') if rest.starts_with("//") => self.at += rest.find('\n').unwrap_or(rest.len()),
             Some('/') if rest.starts_with("/*") => self.at += self.comment_length()?,
             Some(first) => self.token(first)?,

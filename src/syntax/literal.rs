@@ -1,7 +1,7 @@
 //! Reads the literals: numbers, percentages, durations and quoted text.
 
 use super::token::word_characters;
-use crate::value::time::parse_duration;
+use crate::value::duration::parse_duration;
 use crate::value::{Number, Value, read_escape};
 
 /// A mistake in the first `length` bytes of the text being read.
@@ -19,7 +19,7 @@ impl Slip {
 
 /// The number, percentage or duration that starts `text`, and its length.
 pub(super) fn number_at(text: &str) -> Result<(Value<'static>, usize), Slip> {
-    let after_digits = |from: usize| from + text[from..].bytes().take_while(u8::is_ascii_digit).count();
+    let after_digits = |from: usize| from + digits_length(&text[from..]);
     let mut end = after_digits(0);
     if end == 4
         && text[4..].starts_with('-')
@@ -36,22 +36,34 @@ pub(super) fn number_at(text: &str) -> Result<(Value<'static>, usize), Slip> {
         let digits = end + 1 + usize::from(text[end + 1..].starts_with(['+', '-']));
         end = if after_digits(digits) > digits { after_digits(digits) } else { end };
     }
-    let number = Number::parse(&text[..end]).unwrap_or_default();
     let unit = word_characters(&text[end..]);
     if !unit.is_empty() {
         let written = &text[..end + unit.len()];
-        let help =
-            "the units of a duration are ms, s, min, h and d; a name that starts with a digit goes in backquotes";
+        let help = "a duration is written as 250ms, 30s, 5min, 1h30m or 3d; write quantity('512Mi') for a size, and backquotes around a name that starts with a digit";
         let slip = || Slip::new(written.len(), format!("`{written}` is not a number or a duration"), help);
-        return Ok((Value::Duration(parse_duration(written).ok_or_else(slip)?), written.len()));
+        return Ok((Value::Duration(parse_duration(&written.replace('_', "")).ok_or_else(slip)?), written.len()));
     }
+    let digits = text[..end].replace('_', "");
     let starts_operand = |c: char| c.is_alphanumeric() || matches!(c, '(' | '_' | '$' | '@' | '`');
     match text[end..].strip_prefix('%') {
         Some(after) if !after.starts_with(starts_operand) => {
+            let number = Number::parse(&digits).unwrap_or_default();
             Ok((number.div(100.into()).unwrap_or(number).into(), end + 1))
         }
-        _ => Ok((number.into(), end)),
+        _ => Ok((Value::parse_number(&digits).unwrap_or_default().into_owned(), end)),
     }
+}
+
+/// The length of the digits that start `text`, with any single underscores between them.
+fn digits_length(text: &str) -> usize {
+    let mut length = 0;
+    while let [b'0'..=b'9', ..] | [b'_', b'0'..=b'9', ..] = &text.as_bytes()[length..] {
+        if length == 0 && text.starts_with('_') {
+            break;
+        }
+        length += 1;
+    }
+    length
 }
 
 /// The length, with its quotes, of the single-quoted text that starts `text`.

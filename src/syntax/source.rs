@@ -18,6 +18,7 @@ pub struct Source {
     name: String,
     text: String,
     path: Option<PathBuf>,
+    is_argument: bool,
     line_starts: OnceLock<Vec<usize>>,
     named: Mutex<Vec<PathBuf>>,
 }
@@ -26,6 +27,11 @@ impl Source {
     /// Text that has no file, so nothing can be loaded from beside it.
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
         Self::located(name.into(), text, None)
+    }
+
+    /// Text from a command line, where `//` after a value is more likely jq's default than a comment, and is refused.
+    pub fn argument(name: impl Into<String>, text: &str) -> Arc<Self> {
+        Arc::new(Source { is_argument: true, ..Self::normalised(name.into(), text, None) })
     }
 
     /// Reads a file, honouring a byte-order mark.
@@ -44,10 +50,18 @@ impl Source {
     }
 
     pub(crate) fn located(name: String, text: &str, path: Option<PathBuf>) -> Arc<Self> {
+        Arc::new(Self::normalised(name, text, path))
+    }
+
+    fn normalised(name: String, text: &str, path: Option<PathBuf>) -> Self {
         // Pasting and joining files leave these invisible marks, which would turn a directive into prose.
         let lines = text.replace("\r\n", "\n");
         let text = lines.split(['\n', '\r']).map(|line| line.trim_start_matches(['\u{feff}', '\u{200b}'])).join("\n");
-        Arc::new(Source { name, text, path, line_starts: OnceLock::new(), named: Mutex::default() })
+        Source { name, text, path, is_argument: false, line_starts: OnceLock::new(), named: Mutex::default() }
+    }
+
+    pub(super) fn is_argument(&self) -> bool {
+        self.is_argument
     }
 
     /// The file's path as it was given, or the name of text that has no file.

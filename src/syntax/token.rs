@@ -143,6 +143,6 @@ pub(super) fn word_at(text: &str) -> &str {
 }
 
 /// The letters, digits and underscores that start `text`.
-pub(super) fn word_characters(text: &str) -> &str {
+pub(crate) fn word_characters(text: &str) -> &str {
     &text[..text.find(|c| !unicode_ident::is_xid_continue(c)).unwrap_or(text.len())]
 }

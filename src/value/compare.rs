@@ -1,13 +1,10 @@
-//! Equality and order, across the ways that one value can be spelt.
+//! Equality, across the ways that one value can be spelt.
 
 use std::cmp::Ordering;
 
 use itertools::{EitherOrBoth, Itertools};
-use jiff::{SignedDuration, Timestamp};
 
-use super::local::are_unlike_dates;
-use super::time::parse_time;
-use super::{DecimalMark, Number, Text, Value, is_local_date};
+use super::{Exact, Number, Tag, Text, Value};
 
 impl<'a> Value<'a> {
     /// The language's `==`; none where the two types cannot be compared.
@@ -30,35 +27,21 @@ impl<'a> Value<'a> {
             (Value::Bool(a), b) | (b, Value::Bool(a)) => *a == b.as_bool()?,
             (Value::Time(a), b) | (b, Value::Time(a)) => *a == b.as_time()?,
             (Value::Duration(a), b) | (b, Value::Duration(a)) => *a == b.as_duration()?,
-            (Value::Number(a), b) | (b, Value::Number(a)) => *a == b.as_number()?,
+            (Value::Tagged(tagged), _) | (_, Value::Tagged(tagged)) => match tagged.tag() {
+                Tag::Version | Tag::Address => self.order(other).map(Ordering::is_eq)?,
+                Tag::CodePoints | Tag::LeadingZero => self.as_str()? == other.as_str()?,
+            },
+            (Value::Number(_) | Value::Numeral(_), _) | (_, Value::Number(_) | Value::Numeral(_)) => {
+                self.as_exact()? == other.as_exact()?
+            }
             _ => same_members(self, other, same)?,
         })
     }
 
-    /// The language's `<`; none where the two have no order.
-    #[inline(always)]
-    pub(crate) fn order(&self, other: &Value<'_>) -> Option<Ordering> {
-        match (self, other) {
-            (Value::Number(a), Value::Number(b)) => Some(a.cmp(b)),
-            (Value::Untyped(cell), Value::Number(b)) if let Some(a) = Number::parse_cell(cell) => Some(a.cmp(b)),
-            _ => self.order_mixed(other),
-        }
-    }
-
-    fn order_mixed(&self, other: &Value<'_>) -> Option<Ordering> {
-        if self.is_null() || other.is_null() {
-            return None;
-        }
-        match Order::ALL.iter().find_map(|order| Some((order.rank(self)?, order.rank(other)?)))? {
-            (Rank::Text(a), Rank::Text(b)) if are_unlike_dates(a, b) => None,
-            (a, b) => Some(a.cmp(&b)),
-        }
-    }
-
-    /// A place for each value in the first order that has room for them all.
-    pub(crate) fn ranks<'v>(values: &'v [Value<'a>]) -> Option<Vec<Rank<'v>>> {
-        let rank = |order: &Order, value: &'v Value<'a>| order.rank(value).filter(|_| !value.is_null());
-        Order::ALL.iter().find_map(|order| values.iter().map(|value| rank(order, value)).collect())
+    /// Whether this equals texts and numbers that look nothing like it, so that no index can find them.
+    #[inline]
+    pub(crate) fn has_other_spellings(&self) -> bool {
+        matches!(self, Value::Time(_) | Value::Duration(_) | Value::Tagged(_))
     }
 
     /// A key that this shares with every text or number that it equals. Other values have none.
@@ -87,40 +70,6 @@ pub(crate) enum EqualityKey<'a> {
     Text(Text<'a>),
 }
 
-#[derive(Clone, Copy)]
-enum Order {
-    Numbers,
-    Instants,
-    Durations,
-    CodePoints,
-}
-
-/// A value's place in one order.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Rank<'v> {
-    Number(Number),
-    Instant(Timestamp),
-    Duration(SignedDuration),
-    Text(&'v str),
-}
-
-impl Order {
-    const ALL: [Order; 4] = [Order::Numbers, Order::Instants, Order::Durations, Order::CodePoints];
-
-    #[inline]
-    fn rank<'v>(self, value: &'v Value<'_>) -> Option<Rank<'v>> {
-        match (self, value) {
-            (Order::Numbers, _) => value.as_number().map(Rank::Number),
-            (Order::Instants, Value::Text(text)) => parse_time(text).map(Rank::Instant),
-            (Order::Instants, _) => value.as_time().map(Rank::Instant),
-            (Order::Durations, _) => value.as_duration().map(Rank::Duration),
-            // By code point, `9,5` would come after `10,5`, and `31/01/2026` after `01/02/2026`.
-            (Order::CodePoints, Value::Untyped(cell)) if DecimalMark::fitting(cell).next().is_some() => None,
-            (Order::CodePoints, _) => value.as_str().filter(|text| !is_local_date(text)).map(Rank::Text),
-        }
-    }
-}
-
 /// Compares two lists or two objects member by member; none for any other pair.
 fn same_members(a: &Value<'_>, b: &Value<'_>, same: impl Fn(&Value<'_>, &Value<'_>) -> bool) -> Option<bool> {
     match (a, b) {
@@ -143,6 +92,8 @@ impl PartialEq for Value<'_> {
             (Value::Bool(a), Value::Bool(b)) => a == b,
             (Value::Number(a), Value::Number(b)) => a == b,
             (Value::Text(a), Value::Text(b)) | (Value::Untyped(a), Value::Untyped(b)) => a == b,
+            (Value::Numeral(a), Value::Numeral(b)) => a == b || self.equals(other) == Some(true),
+            (Value::Tagged(_) | Value::Text(_), Value::Tagged(_) | Value::Text(_)) => self.as_str() == other.as_str(),
             (Value::Time(a), Value::Time(b)) => a == b,
             (Value::Duration(a), Value::Duration(b)) => a == b,
             _ => same_members(self, other, |a, b| a == b) == Some(true),
@@ -159,6 +110,8 @@ impl std::hash::Hash for Value<'_> {
             Value::Bool(value) => value.hash(state),
             Value::Number(number) => number.hash(state),
             Value::Text(text) | Value::Untyped(text) => text.hash(state),
+            Value::Numeral(_) => self.as_exact().map(Exact::scientific).hash(state),
+            Value::Tagged(tagged) => tagged.text().hash(state),
             Value::Time(time) => time.hash(state),
             Value::Duration(duration) => duration.hash(state),
             Value::List(list) => list.iter().for_each(|item| item.hash(state)),

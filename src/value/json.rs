@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 use wide::u8x16;
 
-use super::{List, Number, Object, Text, Value};
+use super::{List, Object, Text, Value};
 use crate::limits::DATA_NESTING;
 
 impl<'a> Value<'a> {
@@ -18,7 +18,7 @@ impl<'a> Value<'a> {
             Some(b'{') => Value::Object(Object::from_json(json)),
             Some(b't') => Value::Bool(true),
             Some(b'f') => Value::Bool(false),
-            _ => Number::parse(json).map_or(Value::Null, Value::Number),
+            _ => Value::parse_number(json).unwrap_or_default(),
         }
     }
 

@@ -21,12 +21,40 @@ enum Storage<'a> {
 struct Built<'a> {
     items: Vec<Value<'a>>,
     bulk: Bulk,
+    /// It was written as `[first..last]`.
+    is_range: bool,
 }
 
 impl<'a> List<'a> {
     #[inline]
     pub(super) fn from_json(json: &'a str) -> Self {
         List(Storage::Json(json))
+    }
+
+    /// The whole numbers from `first` to `last`.
+    pub(crate) fn range(first: i64, last: i64) -> Self {
+        let mut list: List<'a> = (first..=last).map(Value::from).collect();
+        if let Storage::Built(built) = &mut list.0 {
+            Arc::make_mut(built).is_range = true;
+        }
+        list
+    }
+
+    /// The first and last of a list that was written as a range. After `in`, it stands for that interval.
+    #[inline]
+    pub(crate) fn bounds(&self) -> Option<(&Value<'a>, &Value<'a>)> {
+        match &self.0 {
+            Storage::Built(built) if built.is_range => built.items.first().zip(built.items.last()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn into_owned(self) -> List<'static> {
+        let whole = |bound: &Value<'_>| bound.as_number()?.as_i64();
+        match self.bounds().and_then(|(first, last)| whole(first).zip(whole(last))) {
+            Some((first, last)) => List::range(first, last),
+            None => self.iter().map(Value::into_owned).collect(),
+        }
     }
 
     /// The JSON that this list was read from, if it is still unread.
@@ -93,6 +121,7 @@ impl<'a> Extend<Value<'a>> for List<'a> {
             return;
         };
         let built = Arc::make_mut(built);
+        built.is_range = false;
         built.items.extend(items.into_iter().inspect(|item| built.bulk.hold(item)));
     }
 }
@@ -102,6 +131,6 @@ impl<'a> FromIterator<Value<'a>> for List<'a> {
         let items = Vec::from_iter(items);
         let mut bulk = Bulk::default();
         items.iter().for_each(|item| bulk.hold(item));
-        List(Storage::Built(Arc::new(Built { items, bulk })))
+        List(Storage::Built(Arc::new(Built { items, bulk, is_range: false })))
     }
 }

@@ -1,28 +1,42 @@
 //! Values: what a record holds and what an expression gives.
 
+mod address;
 mod compare;
+pub(crate) mod duration;
 mod json;
 mod list;
 mod local;
 mod number;
 mod object;
+mod order;
+mod quantity;
+mod tagged;
 mod text;
+mod text_order;
 pub(crate) mod time;
+mod version;
 mod write;
 
 use std::fmt;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 pub(crate) use compare::EqualityKey;
 pub(crate) use json::read_escape;
 pub use list::List;
 pub use local::DecimalMark;
 pub(crate) use local::is_local_date;
+pub(crate) use number::Exact;
 pub use number::Number;
 pub(crate) use object::Members;
 pub use object::Object;
+pub(crate) use quantity::parse_quantity;
+pub(crate) use tagged::Tag;
+pub use tagged::Tagged;
 pub use text::{Text, printable};
+pub(crate) use text_order::Ordered;
+pub use time::Time;
+use version::Version;
 
 /// A value, which may borrow from the record that it was read from. Clones are cheap.
 ///
@@ -52,9 +66,13 @@ pub enum Value<'a> {
     /// An object.
     Object(Object<'a>),
     /// An instant.
-    Time(Timestamp),
+    Time(Time),
     /// A length of time.
     Duration(SignedDuration),
+    /// A number that a [`Number`] cannot hold, as it was written: one of over 28 digits, `NaN` or an infinity.
+    Numeral(Text<'a>),
+    /// Text with an order of its own.
+    Tagged(Tagged),
 }
 
 /// The type of a value.
@@ -68,6 +86,7 @@ pub(crate) enum Kind {
     Object,
     Time,
     Duration,
+    NotFinite,
 }
 
 impl Kind {
@@ -82,6 +101,7 @@ impl Kind {
             Kind::Object => "object",
             Kind::Time => "date",
             Kind::Duration => "duration",
+            Kind::NotFinite => "nan",
         }
     }
 }
@@ -98,6 +118,7 @@ impl fmt::Display for Kind {
             Kind::Object => "an object",
             Kind::Time => "a time",
             Kind::Duration => "a duration",
+            Kind::NotFinite => "NaN or infinite",
         })
     }
 }
@@ -133,22 +154,67 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The number that `text` spells, with every digit kept. It may be `NaN`, `Infinity` or `-Infinity`.
+    #[inline]
+    pub(crate) fn parse_number(text: &'a str) -> Option<Self> {
+        match Exact::parse(text) {
+            Some(Exact::Held(number)) => Some(Value::Number(number)),
+            None if !matches!(text, "NaN" | "Infinity" | "-Infinity") => None,
+            _ => Some(Value::Numeral(text.into())),
+        }
+    }
+
     /// The text, if this is text or a cell.
     #[inline]
     pub fn as_str(&self) -> Option<&str> {
+        self.as_text().map(|text| &**text)
+    }
+
+    #[inline]
+    pub(crate) fn as_text(&self) -> Option<&Text<'a>> {
         match self {
             Value::Text(text) | Value::Untyped(text) => Some(text),
+            Value::Tagged(tagged) => Some(tagged.text()),
             _ => None,
         }
     }
 
-    /// The number that this is or spells.
+    /// The number that this is or spells, to calculate with. One of over 28 digits is rounded.
     #[inline]
     pub fn as_number(&self) -> Option<Number> {
         match self {
             Value::Number(number) => Some(*number),
             Value::Untyped(cell) => Number::parse_cell(cell.trim_ascii()),
-            other => Number::parse(other.as_str()?.trim_ascii()),
+            Value::Text(text) | Value::Numeral(text) => Number::parse(text.trim_ascii()),
+            _ => None,
+        }
+    }
+
+    /// The number that this is or spells, to compare.
+    #[inline]
+    pub(crate) fn as_exact(&self) -> Option<Exact<'_>> {
+        match self {
+            Value::Number(number) => Some(Exact::Held(*number)),
+            Value::Untyped(cell) if cell.contains(['e', 'E']) && self.as_number().is_none() => None,
+            Value::Text(text) | Value::Untyped(text) | Value::Numeral(text) => Exact::parse(text.trim_ascii()),
+            _ => None,
+        }
+    }
+
+    /// The number that this is or spells, as a value of that type with every digit kept.
+    #[inline]
+    pub(crate) fn to_number(&self) -> Option<Self> {
+        Some(match self.as_exact()? {
+            Exact::Held(number) => Value::Number(number),
+            Exact::Long(digits) => Value::Numeral(digits.to_owned().into()),
+        })
+    }
+
+    /// The version that this spells. A number with a fraction is none, since `1.10` would be `1.1`.
+    pub(crate) fn as_version(&self) -> Option<Version> {
+        match self {
+            Value::Number(number) => Version::parse(&number.as_i64()?.to_string()),
+            other => Version::parse(other.as_str()?),
         }
     }
 
@@ -162,13 +228,14 @@ impl<'a> Value<'a> {
         [false, true].into_iter().find(|value| text.eq_ignore_ascii_case(if *value { "true" } else { "false" }))
     }
 
-    /// The time that this is, spells in ISO 8601, or counts since the epoch in a plain unit.
+    /// The time that this is, spells, or counts since the epoch in a plain unit.
     #[inline]
-    pub fn as_time(&self) -> Option<Timestamp> {
+    pub fn as_time(&self) -> Option<Time> {
+        let counted = || time::from_epoch(self.as_number()?).map(Time::from);
         match self {
             Value::Time(time) => Some(*time),
-            Value::Number(count) => time::from_epoch(*count),
-            other => other.as_str().and_then(time::parse_time).or_else(|| time::from_epoch(other.as_number()?)),
+            Value::Text(text) | Value::Untyped(text) => time::parse_time(text).or_else(counted),
+            _ => counted(),
         }
     }
 
@@ -176,7 +243,7 @@ impl<'a> Value<'a> {
     pub fn as_duration(&self) -> Option<SignedDuration> {
         match self {
             Value::Duration(duration) => Some(*duration),
-            other => time::parse_duration(other.as_str()?),
+            other => duration::parse_duration(other.as_str()?),
         }
     }
 
@@ -196,12 +263,14 @@ impl<'a> Value<'a> {
             Value::Number(number) => Value::Number(number),
             Value::Text(text) => Value::Text(text.into_owned()),
             Value::Untyped(cell) => Value::Untyped(cell.into_owned()),
-            Value::List(list) => Value::List(list.iter().map(Value::into_owned).collect()),
+            Value::List(list) => Value::List(list.into_owned()),
             Value::Object(object) => {
                 Value::Object(object.iter().map(|(key, value)| (key.into_owned(), value.into_owned())).collect())
             }
             Value::Time(time) => Value::Time(time),
             Value::Duration(duration) => Value::Duration(duration),
+            Value::Numeral(digits) => Value::Numeral(digits.into_owned()),
+            Value::Tagged(tagged) => Value::Tagged(tagged),
         }
     }
 
@@ -243,7 +312,10 @@ impl<'a> Value<'a> {
         if cell.is_empty() {
             return Value::Null;
         }
-        let written = self.as_number().map(Value::Number).or_else(|| self.as_bool().map(Value::Bool));
+        if let Some((digits, places)) = Number::parse_short(cell.as_bytes()) {
+            return Value::Number(Number::from_short(digits, places));
+        }
+        let written = if self.as_number().is_some() { self.to_number() } else { self.as_bool().map(Value::Bool) };
         written.unwrap_or_else(|| Value::Text(cell.clone()))
     }
 
@@ -252,7 +324,9 @@ impl<'a> Value<'a> {
             Value::Null => Kind::Null,
             Value::Bool(_) => Kind::Bool,
             Value::Number(_) => Kind::Number,
-            Value::Text(_) => Kind::Text,
+            Value::Numeral(_) if self.as_number().is_some() => Kind::Number,
+            Value::Numeral(_) => Kind::NotFinite,
+            Value::Text(_) | Value::Tagged(_) => Kind::Text,
             Value::Untyped(_) => self.clone().typed().kind(),
             Value::List(_) => Kind::List,
             Value::Object(_) => Kind::Object,
@@ -264,7 +338,8 @@ impl<'a> Value<'a> {
     #[inline]
     pub(crate) fn bulk(&self) -> Bulk {
         match self {
-            Value::Text(text) | Value::Untyped(text) => Bulk::flat(text.len()),
+            Value::Text(text) | Value::Untyped(text) | Value::Numeral(text) => Bulk::flat(text.len()),
+            Value::Tagged(tagged) => Bulk::flat(tagged.text().len()),
             Value::List(list) => list.bulk(),
             Value::Object(object) => object.bulk(),
             _ => Bulk::default(),

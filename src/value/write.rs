@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::duration::format_duration;
 use super::json::{find_space_or_quote, skip_string};
-use super::time::format_duration;
 use super::{Number, Text, Value, printable};
 
 /// How much of a value a message shows, in bytes.
@@ -21,13 +21,15 @@ impl<'a> Value<'a> {
             Value::Null => out.write_all(b"null"),
             Value::Bool(value) => out.write_all(if *value { b"true" } else { b"false" }),
             Value::Number(number) => number.spell(|piece| out.write_all(piece.as_bytes())),
+            Value::Numeral(digits) => write_numeral(digits, out),
             Value::Text(text) => write_string(text, out),
+            Value::Tagged(tagged) => write_string(tagged.text(), out),
             // `010` or `+1` would lose its spelling as a number, and `1.50` need not.
             Value::Untyped(cell) => match self.clone().typed() {
-                Value::Number(_) if serde_json::from_str::<&RawValue>(cell).is_ok() => {
+                Value::Number(_) | Value::Numeral(_) if serde_json::from_str::<&RawValue>(cell).is_ok() => {
                     out.write_all(cell.trim_ascii().as_bytes())
                 }
-                Value::Number(_) => write_string(cell, out),
+                Value::Number(_) | Value::Numeral(_) => write_string(cell, out),
                 typed => typed.write_json(out),
             },
             Value::Time(_) | Value::Duration(_) => write_string(&self.to_text(), out),
@@ -65,7 +67,8 @@ impl<'a> Value<'a> {
     /// The value as `"${…}"` gives it: text, times and durations bare, and the rest as JSON.
     pub fn to_text(&self) -> Text<'a> {
         match self {
-            Value::Text(text) | Value::Untyped(text) => text.clone(),
+            Value::Text(text) | Value::Untyped(text) | Value::Numeral(text) => text.clone(),
+            Value::Tagged(tagged) => tagged.text().clone(),
             Value::Number(number) => number.to_string().into(),
             Value::Time(time) => time.to_string().into(),
             Value::Duration(duration) => format_duration(*duration).into(),
@@ -98,6 +101,15 @@ fn is_spelt_like_id(cell: &str) -> bool {
 
 fn write_string(text: &str, out: &mut impl Write) -> io::Result<()> {
     Ok(serde_json::to_writer(out, text)?)
+}
+
+/// A rule, a cell or YAML may spell a number as JSON cannot: `+1`, `01`, `.5` or `5.`.
+fn write_numeral(text: &str, out: &mut impl Write) -> io::Result<()> {
+    let sign = if text.starts_with('-') { "-" } else { "" };
+    let unsigned = text.trim_start_matches(['+', '-']).trim_start_matches('0');
+    let zero = if unsigned.starts_with(['.', 'e', 'E']) { "0" } else { "" };
+    let (digits, exponent) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
+    write!(out, "{sign}{zero}{}{exponent}", digits.trim_end_matches('.'))
 }
 
 fn write_members<T, W: Write>(
@@ -153,6 +165,7 @@ impl Serialize for Value<'_> {
                 serializer.collect_map(object.iter().map(|(key, value)| (String::from(key), value)))
             }
             Value::Text(text) => serializer.serialize_str(text),
+            Value::Numeral(_) if self.as_number().is_none() => serializer.serialize_unit(),
             Value::Number(number) if let Some(integer) = Number::as_i64(*number) => serializer.serialize_i64(integer),
             scalar => RawValue::from_string(scalar.to_string()).map_err(S::Error::custom)?.serialize(serializer),
         }

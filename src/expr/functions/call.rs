@@ -1,6 +1,8 @@
 //! Compiles calls: of built-in functions, of `$def`s, and of messages.
 
-use super::{Body, Function, Special, functions, named};
+use std::borrow::Cow;
+
+use super::{Body, Function, Special, functions, labels, named};
 use crate::expr::{Code, Compiler, Node};
 use crate::syntax::{Argument, Diagnostic, Expr, Op, Question, Span, Word, is_operator, nearest};
 
@@ -18,18 +20,25 @@ impl Compiler<'_> {
                 if arguments.len() == 1 { "1 argument".into() } else { format!("{} arguments", arguments.len()) };
             Diagnostic::new(span, format!("`{}` cannot take {given}", name.text)).help(format!("write `{signature}`"))
         };
-        if let Some(function) = named(&name.text) {
-            return match function.takes(arguments.len()) {
-                true => self.builtin(function, arguments, span),
-                false => self.refuse(miscounted(function.signature()), span),
-            };
-        }
         if let Some(definition) = self.definitions.functions.get(&name.text) {
             let parameters: Vec<_> = definition.parameters.iter().map(|parameter| parameter.text.as_str()).collect();
             if parameters.len() != arguments.len() {
                 return self.refuse(miscounted(format!("{}({})", name.text, parameters.join(", "))), span);
             }
-            return node(Code::Defined(self.function(&name.text)), self.values(arguments));
+            return match bound(&parameters, labels, arguments, span) {
+                Ok(arguments) => node(Code::Defined(self.function(&name.text)), self.values(&arguments)),
+                Err(mistake) => self.refuse(mistake, span),
+            };
+        }
+        if let Some(function) = named(&name.text) {
+            if !function.takes(arguments.len()) {
+                return self.refuse(miscounted(function.signature()), span);
+            }
+            let parameters: Vec<_> = function.parameters.iter().map(|name| name.trim_end_matches('?')).collect();
+            return match bound(&parameters, labels, arguments, span) {
+                Ok(arguments) => self.builtin(function, &arguments, span),
+                Err(mistake) => self.refuse(mistake, span),
+            };
         }
         if !(self.allows_sends && name.text.contains('.')) {
             return self.refuse(self.unknown_function(name), span);
@@ -70,8 +79,8 @@ impl Compiler<'_> {
             Body::Plain(_) => return node(Code::Builtin(function, None), self.values(arguments)),
             Body::Prepared(recipe, _) => {
                 let operands = self.values(arguments);
-                let constant = operands.get(1).and_then(Node::constant).and_then(|value| value.as_str());
-                return match constant.map(|text| recipe.prepare(text)).transpose() {
+                let constant = operands.get(1).and_then(Node::constant);
+                return match constant.and_then(|value| recipe.prepare_value(value)).transpose() {
                     Ok(prepared) => node(Code::Builtin(function, prepared.map(Box::new)), operands),
                     Err(reason) => self.refuse(
                         Diagnostic::new(&arguments[1].span, format!("this is not {}", recipe.need())).help(reason),
@@ -105,6 +114,19 @@ impl Compiler<'_> {
             .ok_or_else(|| mistake("`load` works only in a file, and reads from beside it".into()))?;
         loader(&path).map(Code::Const).map_err(mistake)
     }
+}
+
+/// A function of one parameter takes any label, as in Diesel's `sizeOf(x = …)`.
+fn bound<'e>(
+    parameters: &[&str],
+    labels: &[Option<String>],
+    arguments: &'e [Expr],
+    call: &Span,
+) -> Result<Cow<'e, [Expr]>, Diagnostic> {
+    if parameters.len() <= 1 || labels.iter().all(Option::is_none) {
+        return Ok(arguments.into());
+    }
+    labels::in_order(parameters, labels, arguments, call).map(Cow::Owned)
 }
 
 /// For `tags.contains('x')` and its like.

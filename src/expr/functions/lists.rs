@@ -7,6 +7,7 @@ use itertools::{Either, Itertools};
 use super::{Arguments, Body, Function, Special};
 use crate::expr::arithmetic::Operation;
 use crate::expr::gap::Need;
+use crate::expr::misfit::like;
 use crate::expr::verbs::size;
 use crate::expr::{Gap, GapKind, Outcome};
 use crate::limits::BUILT_ITEMS;
@@ -122,11 +123,11 @@ fn misfit<'a>(given: Arguments<'a, '_>, position: usize, need: Need) -> Gap<'a> 
     }
 }
 
-fn unordered<'a>(given: Arguments<'a, '_>, members: &[Value<'a>]) -> Gap<'a> {
-    let first = &members[0];
-    let position = members.iter().position(|member| member.order(first).is_none());
-    let position = position.or_else(|| members.iter().position(|member| member.kind() != first.kind())).unwrap_or(0);
-    misfit(given, position, if position == 0 { Need::Ordered } else { Need::A(first.kind()) })
+/// The gap of a member that has no order beside `other`.
+fn unordered<'a>(given: Arguments<'a, '_>, members: &[Value<'a>], other: &Value<'a>) -> Gap<'a> {
+    let position = members.iter().position(|member| member.order(other).is_none());
+    let position = position.or_else(|| members.iter().position(|member| member.kind() != other.kind())).unwrap_or(0);
+    misfit(given, position, like(other, &members[position]))
 }
 
 fn empty<'a>(given: Arguments<'a, '_>) -> Gap<'a> {
@@ -141,14 +142,22 @@ fn extreme<'a>(given: Arguments<'a, '_>, wanted: Ordering) -> Outcome<'a> {
         return Ok(best.into());
     }
     let members = members(given).collect_vec();
-    let ranks = Value::ranks(&members).ok_or_else(|| unordered(given, &members))?;
-    let best = (0..ranks.len()).reduce(|best, next| if ranks[next].cmp(&ranks[best]) == wanted { next } else { best });
-    best.map(|best| members[best].clone()).ok_or(empty(given))
+    let mut best = members.first().ok_or(empty(given))?;
+    for member in &members {
+        if member.order(best).ok_or_else(|| unordered(given, &members, best))? == wanted {
+            best = member;
+        }
+    }
+    // Each pair of texts finds its own order, so the best must hold against those that it has not met.
+    if members.iter().any(|member| member.order(best).is_none_or(|order| order == wanted)) {
+        return Err(unordered(given, &members, best));
+    }
+    Ok(best.clone())
 }
 
 fn sort<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let items = given.list(0)?.iter().collect_vec();
-    let ranks = Value::ranks(&items).ok_or_else(|| unordered(given, &items))?;
+    let ranks = Value::ranks(&items).ok_or_else(|| unordered(given, &items, &items[0]))?;
     Ok(Value::List(ranks.iter().zip(&items).sorted_by_key(|(rank, _)| *rank).map(|(_, item)| item.clone()).collect()))
 }
 

@@ -1,17 +1,21 @@
 //! The built-in functions. Each is declared once, which feeds the checks, the manual and the tests.
 
 mod call;
+mod labels;
 mod lists;
 mod numbers;
+mod orders;
 mod text;
 mod times;
+
+use std::rc::Rc;
 
 pub(crate) use call::method_advice;
 
 use super::gap::{Need, within_limits};
 use super::prepared::{Prepared, Recipe};
 use super::{Code, Gap, GapKind, Node, Outcome};
-use crate::value::{Kind, List, Number, Text, Value};
+use crate::value::{Kind, List, Number, Text, Time, Value};
 
 /// A built-in function, as the manual describes it.
 #[derive(Debug)]
@@ -50,7 +54,7 @@ static GENERAL: [Function; 5] = [
     Function {
         names: &["typeOf"],
         parameters: &["value"],
-        about: "`null`, `boolean`, `number`, `string`, `array`, `object`, `date` or `duration`",
+        about: "`null`, `boolean`, `number`, `string`, `array`, `object`, `date`, `duration` or `nan`",
         example: "typeOf([]) == 'array'",
         body: Body::Plain(|given| Ok(given.values[0].kind().name().into())),
     },
@@ -84,13 +88,35 @@ static GENERAL: [Function; 5] = [
     },
 ];
 
+/// Specs often give their own functions these names, so a `$def` may take the place of the built-in one.
+const REPLACEABLE: [&str; 11] = [
+    "add_months",
+    "codepoints",
+    "date",
+    "duration",
+    "fixed",
+    "format_time",
+    "ip",
+    "minute",
+    "months_between",
+    "quantity",
+    "version",
+];
+
 /// Every built-in function.
 pub fn functions() -> impl Iterator<Item = &'static Function> {
-    [text::FUNCTIONS, numbers::FUNCTIONS, lists::FUNCTIONS, times::FUNCTIONS, &GENERAL].into_iter().flatten()
+    [text::FUNCTIONS, orders::FUNCTIONS, numbers::FUNCTIONS, lists::FUNCTIONS, times::FUNCTIONS, &GENERAL]
+        .into_iter()
+        .flatten()
 }
 
 pub(super) fn named(name: &str) -> Option<&'static Function> {
     functions().find(|function| function.names.contains(&name))
+}
+
+/// Whether no `$def` may have this name.
+pub(super) fn is_reserved(name: &str) -> bool {
+    named(name).is_some() && !REPLACEABLE.contains(&name)
 }
 
 impl Function {
@@ -117,13 +143,21 @@ impl<'a, 'v> Arguments<'a, 'v> {
         let result = match &self.node.code {
             Code::Builtin(Function { body: Body::Plain(run), .. }, _) => run(self),
             Code::Builtin(Function { body: Body::Prepared(recipe, run), .. }, None) if self.values.len() > 1 => {
-                let late = recipe.prepare_late(self.text(1)?).ok_or_else(|| self.wrong(1, recipe.need()))?;
-                run(self, Some(&late))
+                run(self, Some(&*self.prepared(1, *recipe)?))
             }
             Code::Builtin(Function { body: Body::Prepared(_, run), .. }, prepared) => run(self, prepared.as_deref()),
             _ => Err(self.gap(GapKind::Absent)),
         };
         within_limits(result?, self.node)
+    }
+
+    /// Prepares an argument that was not known at compile time.
+    fn prepared(self, index: usize, recipe: Recipe) -> Result<Rc<Prepared>, Gap<'a>> {
+        let prepared = match &self.values[index] {
+            list @ Value::List(_) => recipe.prepare_value(list).and_then(Result::ok).map(Rc::new),
+            _ => recipe.prepare_late(self.text(index)?),
+        };
+        prepared.ok_or_else(|| self.wrong(index, recipe.need()))
     }
 
     fn gap(self, kind: GapKind) -> Gap<'a> {
@@ -135,10 +169,11 @@ impl<'a, 'v> Arguments<'a, 'v> {
     }
 
     fn text(self, index: usize) -> Result<&'v Text<'a>, Gap<'a>> {
-        match &self.values[index] {
-            Value::Text(text) | Value::Untyped(text) => Ok(text),
-            _ => Err(self.wrong(index, Need::A(Kind::Text))),
-        }
+        self.values[index].as_text().ok_or_else(|| self.wrong(index, Need::A(Kind::Text)))
+    }
+
+    fn time(self, index: usize) -> Result<Time, Gap<'a>> {
+        self.values[index].as_time().ok_or_else(|| self.wrong(index, Need::A(Kind::Time)))
     }
 
     fn number(self, index: usize) -> Result<Number, Gap<'a>> {

@@ -1,9 +1,15 @@
 //! Functions on numbers.
 
+use jiff::SignedDuration;
+
 use super::{Arguments, Body, Function};
 use crate::expr::arithmetic::negate;
-use crate::expr::{GapKind, Outcome};
-use crate::value::{Number, Value};
+use crate::expr::gap::Need;
+use crate::expr::{Gap, GapKind, Outcome};
+use crate::value::{Kind, Number, Value};
+
+/// The places that an exact number can have.
+const MOST_PLACES: usize = 28;
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
@@ -15,24 +21,31 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["round"],
-        parameters: &["number", "places?"],
-        about: "Rounded, with halves away from zero",
-        example: "round(2.675, 2) == 2.68",
-        body: Body::Plain(|given| Ok(given.number(0)?.round(given.whole(1)?.unwrap_or(0)).into())),
+        parameters: &["number", "places?", "halves?"],
+        about: "Rounded, with halves away from zero, or with `'even'` to the even neighbour",
+        example: "round(2.675, 2) == 2.68 && round(2.665, 2, 'even') == 2.66",
+        body: Body::Plain(|given| Ok(rounded(given)?.into())),
+    },
+    Function {
+        names: &["fixed"],
+        parameters: &["number", "places", "halves?"],
+        about: "Rounded likewise, as text with just that many places",
+        example: "fixed(239.7, 2) == '239.70'",
+        body: Body::Plain(fixed),
     },
     Function {
         names: &["floor"],
-        parameters: &["number"],
-        about: "Rounded down",
-        example: "floor(-1.5) == -2",
-        body: Body::Plain(|given| Ok(given.number(0)?.floor().into())),
+        parameters: &["value", "step?"],
+        about: "Rounded down: a number to a whole one, a time or duration to a whole step, counted from 1970 in UTC",
+        example: "floor(-1.5) == -2 && floor('2026-03-01T09:07:31Z', 5min) == '2026-03-01T09:05:00Z'",
+        body: Body::Plain(|given| to_step(given, Number::floor, |_| 0)),
     },
     Function {
         names: &["ceil"],
-        parameters: &["number"],
-        about: "Rounded up",
-        example: "ceil(1.2) == 2",
-        body: Body::Plain(|given| Ok(given.number(0)?.ceil().into())),
+        parameters: &["value", "step?"],
+        about: "Rounded up, likewise",
+        example: "ceil(1.2) == 2 && ceil(61s, 1min) == 2min",
+        body: Body::Plain(|given| to_step(given, Number::ceil, |step| step - 1)),
     },
     Function {
         names: &["pow"],
@@ -56,6 +69,48 @@ fn abs<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
         value @ Value::Duration(_) => Ok(value.clone()),
         _ => Ok(given.number(0)?.abs().into()),
     }
+}
+
+fn rounded<'a>(given: Arguments<'a, '_>) -> Result<Number, Gap<'a>> {
+    let number = given.number(0)?;
+    let places = given.whole(1)?.unwrap_or(0);
+    match given.values.get(2).map(Value::as_str) {
+        None | Some(Some("away")) => Ok(number.round(places)),
+        Some(Some("even")) => Ok(number.round_to_even(places)),
+        Some(_) => Err(given.wrong(2, Need::Rounding)),
+    }
+}
+
+fn fixed<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
+    let spelt = rounded(given)?.to_string();
+    let places = match given.whole(1)?.map(usize::try_from) {
+        Some(Ok(places @ ..=MOST_PLACES)) if !spelt.contains('e') => places,
+        _ => return Err(given.gap(GapKind::OutOfRange)),
+    };
+    let (whole, fraction) = spelt.split_once('.').unwrap_or((&spelt, ""));
+    Ok(if places == 0 { whole.to_owned() } else { format!("{whole}.{fraction:0<places$}") }.into())
+}
+
+/// `lead` gives the nanoseconds to add before rounding down to a step of so many.
+fn to_step<'a>(given: Arguments<'a, '_>, to_whole: fn(Number) -> Number, lead: fn(i128) -> i128) -> Outcome<'a> {
+    let Some(step) = given.values.get(1) else { return Ok(to_whole(given.number(0)?).into()) };
+    // A number is no step, since `floor(x, 2)` would look like two places.
+    let step = step.as_duration().ok_or_else(|| given.wrong(1, Need::A(Kind::Duration)))?;
+    let shift = |length: SignedDuration| {
+        if !step.is_positive() {
+            return None;
+        }
+        let lead = lead(step.as_nanos());
+        SignedDuration::try_from_nanos_i128(lead - (length.as_nanos() + lead).rem_euclid(step.as_nanos()))
+    };
+    let result = match given.values[0].as_duration() {
+        Some(length) => shift(length).and_then(|shift| length.checked_add(shift)).map(Value::Duration),
+        None => {
+            let time = given.time(0)?;
+            shift(time.since_epoch()).and_then(|shift| time.checked_add(shift)).map(Value::Time)
+        }
+    };
+    result.ok_or(given.gap(GapKind::OutOfRange))
 }
 
 fn in_range<'a>(given: Arguments<'a, '_>, result: Option<Number>) -> Outcome<'a> {

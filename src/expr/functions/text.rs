@@ -91,9 +91,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["cidr"],
         parameters: &["address", "network"],
-        about: "Whether an IPv4 or IPv6 address lies in the network",
+        about: "Whether an IPv4 or IPv6 address lies in the network, or in any of a list of them",
         example: "cidr('10.1.2.3', '10.0.0.0/8')",
-        body: Body::Prepared(Recipe::Network, cidr),
+        body: Body::Prepared(Recipe::Networks, cidr),
     },
     Function {
         names: &["urlencode"],
@@ -201,9 +201,13 @@ fn with_braces(replacement: &str, regex: &Regex) -> String {
 }
 
 fn cidr<'a>(given: Arguments<'a, '_>, network: Option<&Prepared>) -> Outcome<'a> {
-    let Some(Prepared::Network(network)) = network else { return Err(given.wrong(1, Need::Network)) };
+    let Some(Prepared::Networks(networks)) = network else { return Err(given.wrong(1, Need::Network)) };
     let address: IpAddr = given.text(0)?.trim().parse().map_err(|_| given.wrong(0, Need::Address))?;
-    Ok((network.contains(&address) || network.contains(&address.to_canonical())).into())
+    let holds = |address: IpAddr| {
+        let begun = networks.partition_point(|network| network.network() <= address);
+        networks[..begun].last().is_some_and(|network| network.contains(&address))
+    };
+    Ok((holds(address) || holds(address.to_canonical())).into())
 }
 
 fn base64_decode<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {

@@ -1,14 +1,15 @@
 //! Functions on times.
 
-use jiff::civil::DateTime;
-use jiff::fmt::strtime;
-use jiff::tz::TimeZone;
+use jiff::Span;
+use jiff::civil::{Date, DateTime};
+use jiff::tz::{Offset, TimeZone};
 
 use super::{Arguments, Body, Function, Special};
 use crate::expr::gap::Need;
 use crate::expr::prepared::{Prepared, Recipe};
 use crate::expr::{Gap, GapKind, Outcome};
-use crate::value::{Kind, Value};
+use crate::value::time::{Unread, format_time};
+use crate::value::{Time, Value};
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
@@ -21,9 +22,23 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["time"],
         parameters: &["value", "format?"],
-        about: "The time that ISO 8601 text or an epoch count names, or text in a `strptime` format; UTC unless it says otherwise",
+        about: "The time that text or an epoch count names, or text in a `strptime` format; UTC unless it says otherwise",
         example: "time('31/01/2026', '%d/%m/%Y') == '2026-01-31'",
-        body: Body::Plain(time),
+        body: Body::Prepared(Recipe::TimeReading, time),
+    },
+    Function {
+        names: &["date"],
+        parameters: &["year", "month", "day"],
+        about: "That date",
+        example: "date(2026, 3, 1) == '2026-03-01'",
+        body: Body::Plain(date),
+    },
+    Function {
+        names: &["format_time"],
+        parameters: &["time", "format", "zone?"],
+        about: "As text in a `strftime` format, in UTC or the zone",
+        example: "format_time('2026-03-01T09:00:00Z', '%d.%m.%Y %H:%M', '+01:00') == '01.03.2026 10:00'",
+        body: Body::Prepared(Recipe::TimeWriting, |given, _| formatted(given)),
     },
     Function {
         names: &["year"],
@@ -54,6 +69,13 @@ pub(super) static FUNCTIONS: &[Function] = &[
         body: Body::Prepared(Recipe::Zone, |given, zone| Ok(civil(given, 0, zone)?.hour().into())),
     },
     Function {
+        names: &["minute"],
+        parameters: &["time", "zone?"],
+        about: "The minute, 0 to 59",
+        example: "minute('2026-07-01T12:00:00Z', 'Asia/Kolkata') == 30",
+        body: Body::Prepared(Recipe::Zone, |given, zone| Ok(civil(given, 0, zone)?.minute().into())),
+    },
+    Function {
         names: &["weekday"],
         parameters: &["time", "zone?"],
         about: "1 for Monday to 7 for Sunday",
@@ -61,6 +83,20 @@ pub(super) static FUNCTIONS: &[Function] = &[
         body: Body::Prepared(Recipe::Zone, |given, zone| {
             Ok(civil(given, 0, zone)?.weekday().to_monday_one_offset().into())
         }),
+    },
+    Function {
+        names: &["add_months"],
+        parameters: &["time", "months"],
+        about: "So many months later in UTC, on the month's last day where it has no such day",
+        example: "add_months('2026-01-31', 1) == '2026-02-28'",
+        body: Body::Plain(add_months),
+    },
+    Function {
+        names: &["months_between"],
+        parameters: &["from", "to"],
+        about: "The whole months from one time to the other, as `add_months` counts them",
+        example: "months_between('2026-01-15', '2026-03-14') == 1",
+        body: Body::Plain(months_between),
     },
     Function {
         names: &["years_between"],
@@ -71,24 +107,59 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
 ];
 
-fn time<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
+fn time<'a>(given: Arguments<'a, '_>, format: Option<&Prepared>) -> Outcome<'a> {
     let value = &given.values[0];
-    if given.values.len() == 1 || value.kind() == Kind::Time {
-        return value.as_time().map(Value::Time).ok_or_else(|| given.wrong(0, Need::A(Kind::Time)));
+    let (Some(Prepared::TimeFormat(format)), false) = (format, matches!(value, Value::Time(_))) else {
+        return given.time(0).map(Value::Time);
+    };
+    match format.parse(&value.to_text()) {
+        Ok(time) => Ok(Value::Time(time)),
+        Err(Unread::ShortYear) => Err(Gap::new(GapKind::ShortYear, &given.node.operands[0]).calculated()),
+        Err(Unread::Mismatch) => Err(given.wrong(0, Need::TimeInFormat)),
     }
-    let parsed = strtime::parse(&**given.text(1)?, value.to_text().trim()).and_then(|parts| {
-        match (parts.timestamp().is_some() || parts.offset().is_some(), parts.iana_time_zone()) {
-            (true, _) => parts.to_timestamp(),
-            (false, Some(_)) => Ok(parts.to_zoned_datetime()?.timestamp()),
-            (false, None) => TimeZone::UTC.to_timestamp(parts.to_datetime()?),
-        }
-    });
-    parsed.map(Value::Time).map_err(|_| given.wrong(0, Need::TimeInFormat))
+}
+
+fn date<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
+    let parts = [given.whole(0)?, given.whole(1)?, given.whole(2)?];
+    let date = || Date::new(parts[0]?.try_into().ok()?, parts[1]?.try_into().ok()?, parts[2]?.try_into().ok()?).ok();
+    date().map(|date| Value::Time(Time::from_date(date))).ok_or(given.gap(GapKind::OutOfRange))
+}
+
+fn formatted<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
+    let zone = if given.values.len() > 2 { Some(given.prepared(2, Recipe::Zone)?) } else { None };
+    let text = format_time(given.time(0)?, given.text(1)?, zone_or_utc(zone.as_deref()));
+    text.map(Value::from).ok_or(given.gap(GapKind::OutOfRange))
+}
+
+fn zone_or_utc(zone: Option<&Prepared>) -> &TimeZone {
+    static UTC: TimeZone = TimeZone::UTC;
+    if let Some(Prepared::Zone(zone)) = zone { zone } else { &UTC }
 }
 
 fn civil<'a>(given: Arguments<'a, '_>, index: usize, zone: Option<&Prepared>) -> Result<DateTime, Gap<'a>> {
-    let time = given.values[index].as_time().ok_or_else(|| given.wrong(index, Need::A(Kind::Time)))?;
-    Ok(if let Some(Prepared::Zone(zone)) = zone { zone.to_datetime(time) } else { TimeZone::UTC.to_datetime(time) })
+    given.time(index)?.civil(zone_or_utc(zone)).ok_or(given.gap(GapKind::OutOfRange))
+}
+
+fn months_later(civil: DateTime, months: i64) -> Option<DateTime> {
+    civil.checked_add(Span::new().try_months(months).ok()?).ok()
+}
+
+fn add_months<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
+    let later = months_later(civil(given, 0, None)?, given.whole(1)?.unwrap_or(0));
+    let time = match given.time(0)?.date() {
+        Some(_) => later.map(|later| Time::from_date(later.date())),
+        None => later.and_then(|later| Time::from_civil(later, Offset::UTC)),
+    };
+    time.map(Value::Time).ok_or(given.gap(GapKind::OutOfRange))
+}
+
+fn months_between<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
+    let from = civil(given, 0, None)?;
+    let to = civil(given, 1, None)?;
+    let months = 12 * i64::from(to.year() - from.year()) + i64::from(to.month() - from.month());
+    let reached = months_later(from, months).ok_or(given.gap(GapKind::OutOfRange))?;
+    let overshoots = if months > 0 { reached > to } else { reached < to };
+    Ok(if overshoots { months - months.signum() } else { months }.into())
 }
 
 fn years_between<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {

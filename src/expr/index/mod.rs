@@ -49,7 +49,7 @@ impl Leaf {
     #[inline]
     fn may_match<'a>(&self, load: &impl Fn(usize) -> Option<Value<'a>>) -> bool {
         self.equals.is_none_or(|(slot, wanted)| match load(slot as usize) {
-            Some(Value::Time(_) | Value::Duration(_)) => true,
+            Some(value) if value.has_other_spellings() => true,
             value => value.and_then(|value| value.equality_key()).is_some_and(|key| fingerprint(&key) == wanted),
         })
     }
@@ -142,8 +142,7 @@ impl Branch {
         let mut descend = |index: &Index| index.offer(load, offered);
         let value = match load(self.slot) {
             None | Some(Value::Null) => return,
-            // It compares with numbers and texts that look nothing like it.
-            Some(Value::Time(_) | Value::Duration(_)) => return self.children().for_each(descend),
+            Some(value) if value.has_other_spellings() => return self.children().for_each(descend),
             Some(value) => value,
         };
         if !self.equal.is_empty() {

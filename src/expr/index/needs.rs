@@ -45,8 +45,11 @@ pub(crate) fn gather_needs(condition: &Node, slot_of: &impl Fn(&Node) -> Option<
 
 fn need(condition: &Node, slot_of: &impl Fn(&Node) -> Option<usize>) -> Option<Need> {
     let number = |node: &Node| if let Value::Number(number) = node.constant()? { Some(number.as_f64()) } else { None };
-    let key =
-        |value: &Value<'static>| value.equality_key().filter(|_| matches!(value, Value::Text(_) | Value::Number(_)));
+    // A rule that tests for a network is always offered, so that an address can be doubted there.
+    let key = |value: &Value<'static>| match value {
+        Value::Text(_) | Value::Number(_) if !value.is_network() => value.equality_key(),
+        _ => None,
+    };
     match (&condition.code, &condition.operands[..]) {
         (Code::Or, choices) => {
             let choices: Vec<_> = choices.iter().map(|choice| need(choice, slot_of)).collect::<Option<_>>()?;
@@ -54,7 +57,7 @@ fn need(condition: &Node, slot_of: &impl Fn(&Node) -> Option<usize>) -> Option<N
             let keys = |choice: Need| if let Test::OneOf(keys) = choice.test { Some(keys) } else { None };
             Some(Need { slot, test: Test::OneOf(choices.into_iter().map(keys).collect::<Option<Vec<_>>>()?.concat()) })
         }
-        (Code::InRange { negated: false }, [value, low, high]) => {
+        (Code::InRange { negated: false, .. }, [value, low, high]) => {
             Some(Need { slot: slot_of(value)?, test: Test::Between(number(low)?, number(high)?) })
         }
         (Code::Test(check), [left, right]) if !check.test.negated && !check.test.folds_case => {
@@ -69,6 +72,9 @@ fn need(condition: &Node, slot_of: &impl Fn(&Node) -> Option<usize>) -> Option<N
                     Test::Between(f64::NEG_INFINITY, number(other)?)
                 }
                 (Verb::Compare(_), _) => Test::Between(number(other)?, f64::INFINITY),
+                (Verb::In, Value::List(list)) if let Some((low, high)) = list.bounds() => {
+                    Test::Between(low.as_number()?.as_f64(), high.as_number()?.as_f64())
+                }
                 (Verb::In, Value::List(list)) => {
                     Test::OneOf(list.iter().map(|item| key(&item)).collect::<Option<_>>()?)
                 }

@@ -1,6 +1,7 @@
 //! Exact numbers: integers and decimals, with doubles only beyond their range.
 
 mod digits;
+mod long;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +11,8 @@ use std::hash::{Hash, Hasher};
 
 use rust_decimal::prelude::ToPrimitive;
 use rust_decimal::{Decimal, RoundingStrategy};
+
+pub(crate) use long::Exact;
 
 /// Below this, a decimal's 28 places hold fewer digits than a double does.
 const SMALLEST_PRECISE: Decimal = Decimal::from_parts(1, 0, 0, false, 11);
@@ -276,6 +279,19 @@ impl Number {
                 rounded.unwrap_or(if places < 0 { Number::default() } else { self })
             }
         }
+    }
+
+    /// The same, but halves go to the even neighbour, so that many roundings have no bias.
+    pub(crate) fn round_to_even(self, places: i64) -> Self {
+        let away = self.round(places);
+        let toward_zero = || {
+            let step = Number::from(10).pow(Number::from(places).neg())?;
+            let excess = away.sub(self)?;
+            let is_half = excess.abs().mul(2.into())? == step;
+            let is_odd = !away.div(step)?.rem(2.into())?.is_zero();
+            if is_half && is_odd { self.sub(excess) } else { None }
+        };
+        toward_zero().unwrap_or(away)
     }
 
     fn to_whole(self, decimals: impl FnOnce(&Decimal) -> Decimal, doubles: fn(f64) -> f64) -> Self {

@@ -1,0 +1,57 @@
+//! Keys with a dash in them, such as `retry-2`, which would be read as subtractions.
+
+use super::evaluate::Evaluator;
+use super::{Code, Env, Gap, GapKind, Node, Observer, Outcome};
+use crate::syntax::{Expr, Op, word_characters};
+
+/// A key that a path and what follows it would spell.
+#[derive(Debug)]
+pub(crate) struct DashedKey {
+    key: String,
+    /// It stands for the whole spelling, and is never evaluated.
+    blamed: Node,
+}
+
+/// Adds a check to a path that a minus and a word follow with no space between.
+pub(super) fn guarded(path: Node, expr: &Expr) -> Node {
+    let (Op::Name(last) | Op::Key(last), Code::Slot(_) | Code::Key(_)) = (&expr.op, &path.code) else { return path };
+    if !expr.span.text().ends_with(last.as_str()) {
+        return path;
+    }
+    let source = expr.span.source();
+    let start = expr.span.range().start;
+    let key_start = expr.span.range().end - last.len();
+    let mut end = expr.span.range().end;
+    let mut keys = Vec::new();
+    while let Some(word) = source.text()[end..].strip_prefix('-').map(word_characters).filter(|word| !word.is_empty()) {
+        end += 1 + word.len();
+        let blamed =
+            Node { code: Code::Const(Default::default()), operands: Vec::new(), span: source.span(start, end) };
+        keys.push(DashedKey { key: source.text()[key_start..end].into(), blamed });
+    }
+    if keys.is_empty() {
+        return path;
+    }
+    Node { code: Code::Undashed(keys), span: path.span.clone(), operands: vec![path] }
+}
+
+impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+    /// The value of a path, unless the object that holds it has one of the keys.
+    pub fn undashed(&mut self, path: &'a Node, keys: &'a [DashedKey]) -> Outcome<'a> {
+        let present = match &path.code {
+            Code::Slot(slot) => keys.iter().find(|dashed| self.env.has_beside(&self.program.slots[*slot], &dashed.key)),
+            Code::Key(key) => {
+                let container = self.value(&path.operands[0])?;
+                match keys.iter().find(|dashed| container.get(&dashed.key).is_some()) {
+                    None => return self.key_of(path, &container, key),
+                    present => present,
+                }
+            }
+            _ => None,
+        };
+        match present {
+            Some(dashed) => Err(Gap::new(GapKind::DashedKey, &dashed.blamed)),
+            None => self.compute_quietly(path),
+        }
+    }
+}

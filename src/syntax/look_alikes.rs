@@ -1,0 +1,108 @@
+//! Spellings that are valid as they stand, but were surely meant as something else.
+
+use std::sync::Arc;
+
+use super::lexer::Spanned;
+use super::token::Token;
+use super::{Diagnostic, Source, Span};
+use crate::value::read_escape;
+
+/// The commas of one list.
+#[derive(Default)]
+struct Commas {
+    /// The position of each that stands between digits, before a group of three.
+    groupers: Vec<usize>,
+    spaced: usize,
+    tight: usize,
+}
+
+/// The first comma that seems to group the digits of one number, as in `min(x, 250,000)`, and its position.
+pub(super) fn grouped_digits(tokens: &[Spanned<'_>], source: &Arc<Source>) -> Option<(usize, Diagnostic)> {
+    let text = source.text();
+    let mut lists = vec![Commas::default()];
+    for (position, (start, token, end)) in tokens.iter().enumerate() {
+        let is_outermost = lists.len() == 1;
+        match token {
+            Token::Symbol("(" | "[" | "{" | "${" | "conditions") => lists.push(Commas::default()),
+            Token::Symbol(")" | "]" | "}") if !is_outermost => {
+                let commas = lists.pop()?;
+                let Some(&first) = commas.groupers.first() else { continue };
+                // In `(amount > 10,500)` there is no other comma to go by.
+                let follows_sign = matches!(tokens[first - 2].1, Token::Test(_) | Token::Symbol("=" | "?=" | ":"));
+                if commas.tight == 0 && (commas.spaced > 0 || follows_sign && commas.groupers.len() == 1) {
+                    return Some((first, refusal(source, tokens[first].0)));
+                }
+            }
+            Token::Symbol(",") => {
+                let commas = lists.last_mut()?;
+                let follows_number = position > 0 && matches!(tokens[position - 1].1, Token::Literal(_));
+                let before = if follows_number { &text[tokens[position - 1].0..*start] } else { "" };
+                let group = leading_digits(&text[*end..]);
+                let is_between_digits = !before.is_empty() && leading_digits(before) == before && !group.is_empty();
+                if is_between_digits && (is_outermost || group.len() > 1 && group.starts_with('0')) {
+                    return Some((position, refusal(source, *start)));
+                } else if is_between_digits && group.len() == 3 && before.len() <= 3 {
+                    commas.groupers.push(position);
+                } else if text[*end..].starts_with(' ') {
+                    commas.spaced += 1;
+                } else if !text[*end..].starts_with(['\n', ')', ']', '}']) {
+                    commas.tight += 1;
+                }
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+fn leading_digits(text: &str) -> &str {
+    &text[..text.bytes().take_while(u8::is_ascii_digit).count()]
+}
+
+fn refusal(source: &Arc<Source>, comma: usize) -> Diagnostic {
+    let text = source.text();
+    let start = text[..comma].trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    let mut end = comma;
+    while let Some(group) = text[end..].strip_prefix(',').map(leading_digits).filter(|group| !group.is_empty()) {
+        end += 1 + group.len();
+    }
+    let span = source.span(start, end);
+    let written = span.brief();
+    let is_decimal = written.rsplit(',').next().is_some_and(|group| group.len() != 3);
+    let number = written.replace(',', if is_decimal && written.matches(',').count() == 1 { "." } else { "_" });
+    Diagnostic::new(&span, format!("`{written}` could be one number or several"))
+        .help(format!("write `{number}` for one, or `{}` for several", written.replace(',', ", ")))
+}
+
+/// The mistake in double-quoted text whose backslashes are not all what they seem, as in `"C:\Windows\temp"`.
+pub(super) fn mixed_backslashes<'f>(fragments: impl Iterator<Item = &'f str>, whole: &Span) -> Option<Diagnostic> {
+    let mut has_kept = false;
+    let mut escapes = Vec::new();
+    for mut rest in fragments {
+        while let Some(at) = rest.find('\\') {
+            rest = &rest[at..];
+            let length = match read_escape(rest) {
+                Some((_, length)) if !rest.starts_with("\\b") => length,
+                _ => 1,
+            };
+            if length == 1 {
+                has_kept = true;
+            } else {
+                escapes.push(&rest[..length]);
+            }
+            rest = &rest[length..];
+        }
+    }
+    let control = escapes.iter().find(|escape| matches!(**escape, "\\t" | "\\n" | "\\r" | "\\f"));
+    let inside = whole.text().trim_start_matches('"').as_bytes();
+    let starts_as_path = matches!(inside, [drive, b':', b'\\', b't' | b'n' | b'r' | b'f', next, ..] if drive.is_ascii_alphabetic() && next.is_ascii_alphabetic());
+    if !has_kept && !starts_as_path {
+        return None;
+    }
+    let escape = control.or(escapes.first())?;
+    let mistake =
+        Diagnostic::new(whole, format!("`{escape}` is an escape here, but this text seems to mean its backslashes"));
+    Some(
+        mistake.help("put it in single quotes, which have no escapes, or write each backslash that is meant as `\\\\`"),
+    )
+}

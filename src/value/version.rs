@@ -1,0 +1,49 @@
+//! Version numbers, in the order of semantic versioning.
+
+/// Dotted numbers with an optional `v`, pre-release and build: `v1.10.2-rc.1+a7`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Version {
+    /// Without zeros at the end, so that `1.9` equals `1.9.0`.
+    numbers: Vec<u64>,
+    stage: Stage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    PreRelease(Vec<Identifier>),
+    Release,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Identifier {
+    Number(u64),
+    Word(String),
+}
+
+impl Version {
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim_ascii();
+        let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
+        let without_build = text.split_once('+').map_or(text, |(before, _)| before);
+        let (dotted, stage) = match without_build.split_once('-') {
+            Some((dotted, pre_release)) => {
+                (dotted, Stage::PreRelease(pre_release.split('.').map(Identifier::parse).collect::<Option<_>>()?))
+            }
+            None => (without_build, Stage::Release),
+        };
+        let mut numbers: Vec<u64> = dotted.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+        while numbers.last() == Some(&0) {
+            numbers.pop();
+        }
+        Some(Version { numbers, stage })
+    }
+}
+
+impl Identifier {
+    fn parse(text: &str) -> Option<Self> {
+        if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+            return None;
+        }
+        Some(text.parse().map_or_else(|_| Identifier::Word(text.into()), Identifier::Number))
+    }
+}
