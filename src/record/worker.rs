@@ -131,6 +131,12 @@ impl<J: Job> Feed<'_, J> {
             self.places.at_line(row.start, line);
             match row.flaw().map_or_else(|| self.places.text(row.start..row.end), Err) {
                 Ok(raw) if table.is_padding(raw, &rows.ends) => {}
+                Ok(raw) if table.is_reordered_header(raw, &rows.ends) => {
+                    let cause =
+                        "this is the header again, with its columns in another order; keep the two tables apart";
+                    self.batch.end = Some(Fault::new(self.input, line, cause));
+                    return ControlFlow::Break(());
+                }
                 Ok(raw) if table.fits(raw, &rows.ends) => self.visit(line, raw, Content::Row(table, &rows.ends))?,
                 Ok(raw) => self.batch.refuse(|| Fault::new(self.input, line, table.misfit(raw, &rows.ends))),
                 Err(flaw) => self.refuse(|| flaw),

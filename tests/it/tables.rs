@@ -318,3 +318,9 @@ fn advice_names_no_flag_where_none_can_be_given() {
         assert!(!ran.err.contains("`--"), "{}", ran.err);
     }
 }
+
+#[test]
+fn joined_tables_whose_columns_differ_in_order_are_refused() {
+    let joined = "debit,credit\r\n1,2\r\ncredit,debit\r\n3,4\r\n";
+    on_file("a.csv", joined, &["get", "debit"]).gives(2, "1\n").says("a.csv:3: this is the header again");
+}

@@ -88,6 +88,19 @@ impl Table {
         self.header.as_deref() == Some(row[..*end].trim_start_matches('\u{feff}'))
     }
 
+    /// Whether the row is the header with its columns in another order, under which the rows below would be misread.
+    #[inline(always)]
+    pub fn is_reordered_header(&self, row: &str, ends: &[usize]) -> bool {
+        // Such a row is as long as the header, which rules out most others with one comparison.
+        self.header.as_ref().is_some_and(|header| ends.last() == Some(&header.len())) && self.has_only_names(row, ends)
+    }
+
+    #[inline(never)]
+    fn has_only_names(&self, row: &str, ends: &[usize]) -> bool {
+        let cells = || self.dialect.cells(row, ends);
+        ends.len() > 1 && cells().all(|cell| self.columns.iter().any(|name| *name == cell)) && cells().all_unique()
+    }
+
     /// Whether the row has a cell for each column, and nothing beyond them.
     #[inline]
     pub fn fits(&self, row: &str, ends: &[usize]) -> bool {
