@@ -1,0 +1,204 @@
+//! Builds the value of a document from its events.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashSet};
+
+use super::events::{AnchorId, Event, Events, Kind, Tag, Type};
+use super::mapping::Mapping;
+use super::scalar;
+use crate::limits::{DATA_NESTING, YAML_ALIAS_BYTES, YAML_COMPLEX_KEY_BYTES};
+use crate::record::fault::{Flaw, too_deep};
+use crate::value::{Text, Value};
+
+/// The value of one document.
+pub(in crate::record) fn parse(document: &str) -> Result<Value<'static>, Flaw> {
+    let mut builder = Builder {
+        document,
+        events: Events::new(document),
+        offset: 0,
+        anchors: HashMap::default(),
+        alias_bytes: 0,
+        texts: SharedTexts::default(),
+    };
+    let Some(root) = builder.next()? else { return Ok(Value::Null) };
+    let value = builder.node(root, 0)?;
+    match builder.next()? {
+        Some(extra) => Err(Flaw::new(extra.span.start, "not valid YAML: a second document needs a `---` line")),
+        None => Ok(value),
+    }
+}
+
+struct Builder<'a> {
+    document: &'a str,
+    events: Events<'a>,
+    /// Where the last event ended.
+    offset: usize,
+    anchors: HashMap<AnchorId, Anchored<'a>>,
+    /// How much longer the document would be so far, with its aliases written out.
+    alias_bytes: usize,
+    texts: SharedTexts,
+}
+
+/// A node that aliases may repeat.
+struct Anchored<'a> {
+    value: Value<'static>,
+    /// How it reads as a key, if it is a scalar.
+    spelling: Option<Cow<'a, str>>,
+    /// Its length in the document, with its own aliases written out.
+    bytes: usize,
+}
+
+impl<'a> Builder<'a> {
+    /// The start of the next node, unless the sequence or mapping ends here.
+    fn next(&mut self) -> Result<Option<Event<'a>>, Flaw> {
+        let event = self.events.next()?;
+        self.offset = event.span.end;
+        Ok(if let Kind::End = event.kind { None } else { Some(event) })
+    }
+
+    /// Reads the node that `event` starts, inside `depth` sequences and mappings.
+    fn node(&mut self, event: Event<'a>, depth: usize) -> Result<Value<'static>, Flaw> {
+        let start = event.span.start;
+        let earlier_alias_bytes = self.alias_bytes;
+        let mut value = self.content(&event, depth)?;
+        let mut bytes = self.offset.saturating_sub(start) + self.alias_bytes - earlier_alias_bytes;
+        if let Some(Tag::Local(name)) = &event.tag {
+            value = Value::Object([(self.texts.share(name), value)].into_iter().collect());
+            bytes += name.len();
+        }
+        // Aliases and tags can make a value deeper than it is written.
+        if value.bulk().depth > DATA_NESTING {
+            return Err(Flaw::new(start, too_deep()));
+        }
+        if let Some(anchor) = event.anchor {
+            let spelling = self.spelling(&event);
+            self.anchors.insert(anchor, Anchored { value: value.clone(), spelling, bytes });
+        }
+        Ok(value)
+    }
+
+    /// Reads a node, but for its anchor and any local tag.
+    fn content(&mut self, event: &Event<'a>, depth: usize) -> Result<Value<'static>, Flaw> {
+        let start = event.span.start;
+        let wrong_tag = || Flaw::new(start, "not valid YAML: the value is not of the type that its tag names");
+        match (&event.kind, &event.tag) {
+            (Kind::Alias(anchor), _) => self.alias(*anchor, start),
+            (Kind::Scalar { text, .. }, Some(Tag::Core(wanted))) => {
+                scalar::resolve_as(*wanted, text).ok_or_else(wrong_tag)
+            }
+            (Kind::Scalar { text, is_plain: true }, None | Some(Tag::Local(_)))
+                if let Some(value) = scalar::resolve(text) =>
+            {
+                Ok(value)
+            }
+            (Kind::Scalar { text, .. }, _) => Ok(Value::Text(self.texts.share(text))),
+            _ if depth == DATA_NESTING => Err(Flaw::new(start, too_deep())),
+            (Kind::Sequence, Some(Tag::Core(wanted))) if *wanted != Type::Seq => Err(wrong_tag()),
+            (Kind::Sequence, _) => self.sequence(depth + 1),
+            (Kind::Mapping, Some(Tag::Core(wanted))) if *wanted != Type::Map => Err(wrong_tag()),
+            (Kind::Mapping, _) => self.mapping(start, depth + 1),
+            (Kind::End, _) => Err(missing_value(start)),
+        }
+    }
+
+    fn alias(&mut self, anchor: AnchorId, start: usize) -> Result<Value<'static>, Flaw> {
+        let Some(anchored) = self.anchors.get(&anchor) else {
+            return Err(Flaw::new(start, "an alias stands inside the value that it repeats"));
+        };
+        self.alias_bytes += anchored.bytes;
+        if self.alias_bytes > YAML_ALIAS_BYTES {
+            return Err(Flaw::new(start, format!("aliases expand past the limit of {} MiB", YAML_ALIAS_BYTES >> 20)));
+        }
+        Ok(anchored.value.clone())
+    }
+
+    fn sequence(&mut self, depth: usize) -> Result<Value<'static>, Flaw> {
+        let mut items = Vec::new();
+        while let Some(event) = self.next()? {
+            items.push(self.node(event, depth)?);
+        }
+        items.shrink_to_fit();
+        Ok(Value::List(items.into_iter().collect()))
+    }
+
+    fn mapping(&mut self, start: usize, depth: usize) -> Result<Value<'static>, Flaw> {
+        let mut mapping = Mapping::default();
+        while let Some(event) = self.next()? {
+            let key_start = event.span.start;
+            // This is valid YAML, but nobody who writes it means a mapping as a key.
+            if key_start == start + 1 && self.document[start..].starts_with("{{") {
+                return Err(Flaw::new(start, "`{{` opens a template; render it first, or put the value in quotes"));
+            }
+            let is_merge = is_merge_key(&event);
+            let key = self.key(event, depth)?;
+            let event = self.next()?.ok_or_else(|| missing_value(key_start))?;
+            let value = self.node(event, depth)?;
+            let added = if is_merge { mapping.merge(value) } else { mapping.insert(key, value) };
+            added.map_err(|cause| Flaw::new(key_start, cause))?;
+        }
+        Ok(Value::Object(mapping.finish()))
+    }
+
+    /// A scalar is a key as it is written, so that `1.10` and `1.1` stay two. Any other node is a key as JSON.
+    fn key(&mut self, event: Event<'a>, depth: usize) -> Result<Text<'static>, Flaw> {
+        let start = event.span.start;
+        // Such a space looks like indentation, but would move the key to an outer mapping.
+        if matches!(&event.kind, Kind::Scalar { text, is_plain: true } if text.starts_with(char::is_whitespace)) {
+            return Err(Flaw::new(start, "a no-break or wide space stands before this key; indent with plain spaces"));
+        }
+        let spelling = self.spelling(&event);
+        let value = self.node(event, depth)?;
+        if let Some(spelling) = spelling {
+            return Ok(if let Value::Text(text) = value { text } else { self.texts.share(&spelling) });
+        }
+        // Each key within a key doubles the escapes.
+        let json = value.to_text();
+        if json.len() > YAML_COMPLEX_KEY_BYTES {
+            let cause = format!("a key that is a list or object is past the limit of {YAML_COMPLEX_KEY_BYTES} bytes");
+            return Err(Flaw::new(start, cause));
+        }
+        Ok(json)
+    }
+
+    fn spelling(&self, event: &Event<'a>) -> Option<Cow<'a, str>> {
+        match &event.kind {
+            _ if matches!(event.tag, Some(Tag::Local(_))) => None,
+            Kind::Scalar { text, .. } => Some(text.clone()),
+            Kind::Alias(anchor) => self.anchors.get(anchor)?.spelling.clone(),
+            _ => None,
+        }
+    }
+}
+
+fn missing_value(offset: usize) -> Flaw {
+    Flaw::new(offset, "not valid YAML: a value is missing")
+}
+
+fn is_merge_key(event: &Event<'_>) -> bool {
+    matches!(&event.kind, Kind::Scalar { text, is_plain: true } if text == "<<") && event.tag.is_none()
+}
+
+/// The short texts that were read lately. Keys and many values repeat, and need only one copy.
+#[derive(Default)]
+struct SharedTexts(HashSet<Text<'static>>);
+
+impl SharedTexts {
+    const LONGEST: usize = 64;
+    const MOST: usize = 1 << 14;
+
+    fn share(&mut self, text: &str) -> Text<'static> {
+        if text.len() > Self::LONGEST {
+            return text.to_owned().into();
+        }
+        if let Some(shared) = self.0.get(text) {
+            return shared.clone();
+        }
+        if self.0.len() == Self::MOST {
+            self.0.clear();
+        }
+        let shared = Text::from(text.to_owned());
+        self.0.insert(shared.clone());
+        shared
+    }
+}
