@@ -43,6 +43,12 @@ pub(super) fn number_at(text: &str) -> Result<(Value<'static>, usize), Slip> {
         let slip = || Slip::new(written.len(), format!("`{written}` is not a number or a duration"), help);
         return Ok((Value::Duration(parse_duration(&written.replace('_', "")).ok_or_else(slip)?), written.len()));
     }
+    if let [b'0', b'1'..=b'7', b'0'..=b'7', b'0'..=b'7'] = text.as_bytes()[..end] {
+        let written = &text[..end];
+        let octal = u32::from_str_radix(written, 8).unwrap_or_default();
+        let help = format!("write {octal} for a file's mode, {} for a decimal, or '{written}' for text", &written[1..]);
+        return Err(Slip::new(end, format!("`{written}` could be octal or decimal"), help));
+    }
     let digits = text[..end].replace('_', "");
     let starts_operand = |c: char| c.is_alphanumeric() || matches!(c, '(' | '_' | '$' | '@' | '`');
     match text[end..].strip_prefix('%') {

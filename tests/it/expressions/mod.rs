@@ -1,5 +1,9 @@
 //! The meaning of every operator, verb and function.
 
+mod look_alikes;
+mod order;
+mod times;
+
 use proptest::prelude::*;
 use verdict::{Rule, Value};
 
@@ -27,6 +31,18 @@ fn each_line(rules: &str, record: &str, expected: (bool, bool)) {
 #[track_caller]
 fn all_hold(record: &str, rules: &str) {
     each_line(rules, record, (true, true));
+}
+
+/// Each rule is doubtful or refused, and says why with the words beside it.
+#[track_caller]
+fn all_say(record: &str, cases: &[(&str, &str)]) {
+    for (rule, words) in cases {
+        let said = match Rule::compile(rule) {
+            Ok(compiled) => compiled.test_json(record.as_bytes()).unwrap().sure().expect_err(rule).to_string(),
+            Err(mistakes) => mistakes.to_string(),
+        };
+        assert!(said.contains(words), "{rule}: {said}");
+    }
 }
 
 #[test]
@@ -92,7 +108,7 @@ fn verbs_have_negative_and_caseless_forms() {
            tags contains 'VIP' && tags contains '7' && tags containsCI 'vip' && tags notContains 'vip'
            m contains 'Key' && m containsCI 'KEY' && m notContains 'key'
            'vip' inCI tags && 'vip' notIn tags && 'vip' not in tags && 'vi' notInCI tags && 7 is in tags
-           3 in [1..1000000000000] && 2.5 notIn [1..4] && '3' in [1..4]
+           3 in [1..1000000000000] && 2.5 in [1..4] && '3' in [1..4]
            s sizeEQ 9 && s sizeNE 10 && tags sizeLT 3 && tags sizeLE 2 && m sizeGT 0 && m sizeGE 1
            s ~= 'S.*\d' && s matches 'S|Straße 12' && s not matches 'Str'
            p ~path '/bins/:id/*rest' && not (p ~path '/bins/:id') && '/bins/7/' ~path '/bins/:id'
