@@ -41,6 +41,10 @@ pub fn run(mut args: Args, console: &Console) -> Result<Status, Failure> {
     findings.warnings.iter().chain(findings.mistakes.iter()).for_each(|diagnostic| console.show(diagnostic));
     let count = |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
     let (errors, warnings) = (count(findings.mistakes.len(), "error"), count(findings.warnings.len(), "warning"));
-    writeln!(io::stdout(), "{}: {errors}, {warnings}", count(findings.files, "file"))?;
+    match writeln!(io::stdout(), "{}: {errors}, {warnings}", count(findings.files, "file")) {
+        // A closed pipe must not hide the findings.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+        written => written?,
+    }
     Ok(if findings.mistakes.is_empty() { findings.warnings.is_empty().into() } else { Status::Error })
 }

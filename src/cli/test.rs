@@ -45,6 +45,10 @@ pub struct Args {
     #[arg(long)]
     fail_fast: bool,
 
+    /// Fail if there is any warning
+    #[arg(long)]
+    strict: bool,
+
     /// List the rules and steps that never ran, and the conditions never seen both true and false
     #[arg(long)]
     coverage: bool,
@@ -105,10 +109,12 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
 
 fn test(suite: &Suite, args: &Args, console: &Console) -> Result<(Status, Reader), Failure> {
     let results = suite.run();
-    let report = Report::new(&results).fail_under(args.fail_under);
+    let report = Report::new(&results).fail_under(args.fail_under).strict(args.strict);
     let unsaved = args.reports.save(&report, args.trace);
     let reader = print(&report, args.reports.on_stdout(args.trace), console)?;
-    report.shortfall().into_iter().for_each(|shortfall| console.error(shortfall));
+    for cause in [report.shortfall(), report.refused_warnings()].into_iter().flatten() {
+        console.error(cause);
+    }
     if args.mutate && results.mutation.is_none() {
         console.error("no rule was changed, since the stories must pass first");
     }

@@ -14,8 +14,8 @@ use super::parallel::{Detached, Launcher};
 use super::rules::Contract;
 use super::scope::PAYLOAD;
 use super::{
-    Call, Clock, Engine, Entry, Event, Fate, Journal, Message, Parameter, Route, Rule, RuleError, Scope, Sender,
-    StandIns,
+    Call, Clock, Engine, Entry, Event, Fate, Handler, Journal, Message, Parameter, Route, Rule, RuleError, Scope,
+    Sender, StandIns,
 };
 use crate::expr::{Gap, STACK_GROWTH, STACK_MARGIN};
 use crate::syntax::{Delivery, Diagnostic, FlowOrder, Span, nearest};
@@ -109,16 +109,20 @@ impl<'a> Flow<'a> {
     }
 
     /// Whether a rule or mock would fire on a message. Nothing runs.
-    pub fn would_fire(&mut self, mut message: Message<'a>) -> bool {
+    pub fn would_fire(&mut self, message: Message<'a>) -> bool {
+        !self.handlers_that_would_fire(message).is_empty()
+    }
+
+    pub fn handlers_that_would_fire(&mut self, mut message: Message<'a>) -> Vec<Handler<'a>> {
         let contract = self.engine.routes.get(&*message.name).and_then(|route| route.contract.as_ref());
         if contract.is_some_and(|contract| self.admit(&mut message, contract).is_err()) {
-            return false;
+            return Vec::new();
         }
         self.scope.enter(&message, contract.and_then(|contract| contract.inputs.as_deref()).unwrap_or_default());
         let mut matches = Matches::new();
         let selected = self.select(&message, &mut matches);
         self.scope.leave();
-        selected.is_ok() && !matches.is_empty()
+        if selected.is_ok() { matches.iter().map(|found| found.handler).collect() } else { Vec::new() }
     }
 
     /// The number of messages that followed from the last send, with itself.

@@ -7,7 +7,7 @@ use crate::value::{Object, Value};
 const BEFORE: &str = "diesel.before";
 const AFTER: &str = "diesel.after";
 pub(crate) const HOOKS: [&str; 2] = [BEFORE, AFTER];
-pub(crate) const QUERY: &str = "dieselQuery";
+const QUERY: &str = "dieselQuery";
 
 impl Engine {
     /// The variables that the rules for `diesel.before` write for the send that follows.

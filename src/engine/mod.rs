@@ -45,7 +45,7 @@ pub use executors::{Call, Executor};
 pub use files::read_specs;
 pub(crate) use files::{find_documents, stories_among_specs};
 pub(crate) use flow::Flow;
-pub(crate) use hooks::{HOOKS, QUERY};
+pub(crate) use hooks::HOOKS;
 pub(crate) use journal::{Entry, Event, Fate, Journal};
 pub(crate) use layout::Layout;
 pub(crate) use matching::{Handler, StandIns};

@@ -61,6 +61,11 @@ impl<'a> Replay<'a> {
         self.scope.doubt_in_force = None;
     }
 
+    /// The rules and mocks of the specs and of the story.
+    pub fn rules(&self) -> Vec<&'a super::Rule> {
+        self.engine.rules.iter().chain(self.stand_ins.of_story.iter().map(|handler| handler.rule)).collect()
+    }
+
     /// Every rule and mock for a message's name.
     pub fn handlers(&self, message: &Message<'a>) -> Vec<Handler<'a>> {
         let all = self.engine.candidates(message.names(), None::<&fn(usize) -> _>);

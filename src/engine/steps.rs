@@ -213,11 +213,12 @@ impl<'a> Flow<'a> {
             let whole = || if *is_to_story { self.scope.outermost(name) } else { self.scope.get(name) };
             let value = if keys.is_empty() { new } else { Some(stored(whole(), &keys, new, Some(target))?) };
             let (name, is_to_story) = (Text::from(name.as_str()), *is_to_story || is_declared);
+            let in_force = self.scope.doubt_in_force;
             self.note(Some(target), || Event::Assigned {
                 name: name.clone(),
                 value: value.clone(),
                 is_to_story,
-                doubt,
+                doubt: doubt.or(in_force),
             });
             self.under(doubt, |flow| {
                 if is_to_story {

@@ -37,11 +37,13 @@ pub(super) fn groups<'r>(report: &Report<'r>) -> Vec<Group<'r>> {
     let apart = |name, cases: Vec<_>| (!cases.is_empty()).then_some(Group { name, seconds: 0.0, cases });
     let unloaded = report.results.mistakes.iter().map(|mistake| of_mistake(report, mistake));
     let shortfall = report.shortfall().map(|shortfall| failure("enough is covered".into(), None, shortfall));
+    let warnings = report.refused_warnings().map(|count| failure("there is no warning".into(), None, count));
     let survivors = report.survivors().iter().map(|mutant| of_survivor(report, mutant));
     (apart("loading", unloaded.collect()).into_iter())
         .chain(report.results.stories.iter().map(|story| of_story(report, story)))
         .chain(apart("coverage", shortfall.into_iter().collect()))
         .chain(apart("mutation", survivors.collect()))
+        .chain(apart("warnings", warnings.into_iter().collect()))
         .collect()
 }
 

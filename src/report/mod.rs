@@ -64,7 +64,7 @@ pub enum Format {
 pub enum Outcome {
     /// All is well.
     Passed,
-    /// A check failed, a change to the rules went unnoticed, or coverage is too low.
+    /// A check failed, a change to the rules went unnoticed, coverage is too low, or a strict run has warnings.
     Failed,
     /// Something did not load.
     Error,
@@ -75,6 +75,7 @@ pub enum Outcome {
 pub struct Report<'r> {
     results: &'r Results,
     least_coverage: Option<f64>,
+    is_strict: bool,
     secrets: Secrets,
 }
 
@@ -83,12 +84,27 @@ impl<'r> Report<'r> {
     pub fn new(results: &'r Results) -> Self {
         let mut secrets = Secrets::default();
         results.stories.iter().for_each(|story| secrets.absorb(story.secrets.clone()));
-        Report { results, least_coverage: None, secrets }
+        Report { results, least_coverage: None, is_strict: false, secrets }
     }
 
     /// Makes coverage below this percentage a failure.
     pub fn fail_under(self, least_coverage: Option<f64>) -> Self {
         Report { least_coverage, ..self }
+    }
+
+    /// Makes any warning a failure.
+    pub fn strict(self, is_strict: bool) -> Self {
+        Report { is_strict, ..self }
+    }
+
+    /// Says so if it is strict and there are warnings.
+    pub fn refused_warnings(&self) -> Option<String> {
+        match self.results.all_warnings().count() {
+            _ if !self.is_strict => None,
+            0 => None,
+            1 => Some("there is 1 warning, and the run is strict".into()),
+            count => Some(format!("there are {count} warnings, and the run is strict")),
+        }
     }
 
     /// What it reports.
@@ -100,7 +116,11 @@ impl<'r> Report<'r> {
     pub fn outcome(&self) -> Outcome {
         if self.results.all_mistakes().next().is_some() {
             Outcome::Error
-        } else if self.results.is_passed() && self.survivors().is_empty() && self.shortfall().is_none() {
+        } else if self.results.is_passed()
+            && self.survivors().is_empty()
+            && self.shortfall().is_none()
+            && self.refused_warnings().is_none()
+        {
             Outcome::Passed
         } else {
             Outcome::Failed

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::constraints::{Constraint, contradiction, terms};
 use super::script::{Act, Expectation, Line, Script, Subject};
-use super::{Suite, sample};
+use super::{Suite, diesel, pitfalls, sample};
 use crate::engine::{Engine, Pattern, Rule, Sending, Step, find_documents};
 use crate::expr::{Code, Node};
 use crate::record::{Input, Reader};
@@ -82,6 +82,7 @@ fn documents_at(path: &Path, mistakes: &mut Diagnostics) -> Vec<Document> {
 
 fn in_specs(engine: &Engine) -> Vec<Diagnostic> {
     let mut found = engine.warnings().to_vec();
+    found.extend(diesel::findings(engine));
     found.extend(engine.rules.iter().flat_map(|rule| in_rule(engine, rule)));
     found.extend(engine.program.bodies().flat_map(impossible_within));
     for filter in engine.sequences.iter().flat_map(|sequence| sequence.pattern.terms_by_step()) {
@@ -109,6 +110,7 @@ fn in_specs(engine: &Engine) -> Vec<Diagnostic> {
 
 fn in_story(engine: &Engine, script: &Script, story: &Document) -> Vec<Diagnostic> {
     let mut found = script.warnings.to_vec();
+    found.extend(pitfalls::mocked_sends(engine, script));
     if !script.has_expectation {
         found.push(Diagnostic::unplaced(format!("{} has no `$expect`, so it tests nothing", story.source.name())));
     }

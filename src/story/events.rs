@@ -6,15 +6,19 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::nearest::Observations;
+use super::suspicions::Suspicion;
 use crate::engine::{
     Bounds, Clock, EVENT, Engine, Flow, Host, Layout, Message, Origin, RuleError, Runaway, Sequence, Timeline,
     row_message,
 };
-use crate::expr::{Node, Observer, near_path};
+use crate::expr::{Gap, Node, Observer, near_path};
 use crate::limits::LIVE_RUNS;
 use crate::pattern::{Fields, Match, Obstacle, Progress, Projected, Watcher};
 use crate::syntax::{Diagnostic, Directive, Span, Within, Word, spell_path};
 use crate::value::{Time, Value};
+
+/// The events of a story that are searched for near spellings.
+const MOST_LOOKED_AT: usize = 1000;
 
 /// What a directive does to the engine.
 pub(super) enum Cue<'a> {
@@ -214,7 +218,7 @@ impl<'a> Stage<'_, 'a> {
             let time = options.time_in(Some(&own)).map_err(|cause| Box::new(Diagnostic::unplaced(cause)))?;
             self.move_to(time, timeline)?;
         }
-        self.note_slips(&fields);
+        self.note_slips(Some(&message.name), &fields);
         timeline.advance(self.latest, self)?;
         self.set_clock(self.latest);
         let event = message.to_owned();
@@ -225,8 +229,8 @@ impl<'a> Stage<'_, 'a> {
     }
 
     /// Warns where an event lacks a path that a pattern reads, and has a near one that none does.
-    fn note_slips(&mut self, event: &Value<'_>) {
-        const MOST_LOOKED_AT: usize = 1000;
+    /// It fails where the step that reads the path is of the event's type.
+    fn note_slips(&mut self, kind: Option<&str>, event: &Value<'_>) {
         self.observations.events += 1;
         for pattern in self
             .layout
@@ -238,11 +242,13 @@ impl<'a> Stage<'_, 'a> {
             for path in pattern.paths.iter().filter(|path| event.clone().at(path).is_none()) {
                 let near = near_path(path, event)
                     .filter(|near| self.layout.paths.iter().all(|read| spell_path(read) != *near));
-                let warning =
-                    |near| format!("this reads `{}`, and an event came with `{near}` instead", spell_path(path));
-                self.observations
-                    .warnings
-                    .extend(near.map(|near| Diagnostic::new(&pattern.span, warning(near)).warning()));
+                let Some(near) = near else { continue };
+                let message = format!("this reads `{}`, and an event came with `{near}` instead", spell_path(path));
+                let slip = Diagnostic::new(&pattern.span, message);
+                if pattern.fields_read().any(|(own, read, _)| read == path && (own == EVENT || Some(own) == kind)) {
+                    self.observations.slips.push(slip.clone());
+                }
+                self.observations.warnings.push(slip.warning());
             }
         }
     }
@@ -283,7 +289,8 @@ impl<'a> Stage<'_, 'a> {
                 return Ok(());
             }
         };
-        self.note_slips(&record);
+        let kind = record.clone().at(&self.flow.engine.events.type_path());
+        self.note_slips(kind.as_ref().and_then(Value::as_str), &record);
         self.latest = if timeline.clock.is_none() { time } else { time.max(self.latest) };
         let projected = Projected::new(&record, &self.layout.paths);
         if !timeline.push(origin, projected.fields(), self.layout.audience_of(&projected.fields()), time, self)? {
@@ -355,6 +362,23 @@ impl Host for Stage<'_, '_> {
 impl<'n> Observer<'n> for Stage<'_, '_> {
     fn answered(&mut self, node: &'n Node, holds: bool) {
         self.observations.hit(&node.span, holds);
+    }
+
+    fn missed(&mut self, node: &'n Node, near: impl FnOnce() -> Option<String>) {
+        if node.slot().is_none()
+            && self.observations.events <= MOST_LOOKED_AT
+            && let Some(near) = near()
+        {
+            let message = format!("a pattern tests `{}`, which is absent", node.span.brief());
+            self.observations.slips.push(Diagnostic::new(&node.span, message).suggest(Some(near)));
+        }
+    }
+
+    fn doubted(&mut self, gap: Gap<'n>) {
+        let doubts = &mut self.observations.runs.doubts;
+        if doubts.iter().all(|known| known.span != gap.node.span) {
+            doubts.extend(Suspicion::new(gap, "a doubt stopped a pattern", false).map(Suspicion::within_event));
+        }
     }
 }
 

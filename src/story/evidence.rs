@@ -5,8 +5,9 @@ use std::cell::Cell;
 use jiff::Timestamp;
 
 use super::nearest::NearestRuns;
+use super::suspicions::Suspicion;
 use crate::engine::{Entry, Event, Message, PAYLOAD, Replay, RuleError, Scope, Sender};
-use crate::expr::{Code, Env, Node, Program, Slot, near_path};
+use crate::expr::{Code, Env, Evaluated, Gap, GapKind, Node, Program, Slot, near_path};
 use crate::syntax::Span;
 use crate::value::{Text, Value};
 
@@ -16,6 +17,14 @@ pub(super) struct Evidence<'a> {
     pub arguments: Value<'a>,
     /// None for a `$given`.
     pub happened: Option<Happened<'a>>,
+    /// The doubts on which expectations have passed, each with the position of its check.
+    pub suspicions: Vec<(usize, Suspicion)>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(arguments: Value<'a>, happened: Option<Happened<'a>>) -> Self {
+        Evidence { arguments, happened, suspicions: Vec::new() }
+    }
 }
 
 pub(super) struct Happened<'a> {
@@ -24,6 +33,8 @@ pub(super) struct Happened<'a> {
     /// Each with whether an `$expect error` has taken it up.
     pub errors: Vec<(RuleError, Cell<bool>)>,
     pub has_set_payload: bool,
+    /// Some test of a rule met a gap.
+    pub has_doubted: bool,
     /// As they stood afterwards.
     pub runs: NearestRuns,
 }
@@ -60,6 +71,8 @@ pub(super) struct Sight<'s, 'a> {
     pub is_narrow: bool,
     /// A condition read a payload that an earlier send had set.
     pub has_read_leftover: bool,
+    /// The doubt of a value that a condition read.
+    pub doubt: Option<Gap<'a>>,
 }
 
 impl<'a> Sight<'_, 'a> {
@@ -98,12 +111,27 @@ impl<'a> Sight<'_, 'a> {
             return declared().filter(|_| self.scope.is_constant(name));
         }
         if name == PAYLOAD {
+            self.doubt = self.doubt.or(self.scope.doubt_of_flow).or(self.scope.payload_doubt);
+            if self.scope.unanswered.is_some() {
+                return None;
+            }
             let is_new = happenings(self.evidence).any(|happened| happened.has_set_payload);
             self.has_read_leftover |= !is_new && self.scope.payload.is_some();
             return self.scope.payload.clone().or_else(|| self.evidence.last()?.arguments.get(name));
         }
-        match self.assignment(name) {
-            Some((value, _)) => value.clone(),
+        if self.scope.is_constant(name) {
+            return self.scope.outermost(name);
+        }
+        let mut entries = happenings(self.evidence).rev().flat_map(|happened| happened.entries.iter().rev());
+        let assigned = entries.find_map(|entry| match &entry.event {
+            Event::Assigned { name: assigned, value, doubt, .. } if **assigned == *name => Some((value, *doubt)),
+            _ => None,
+        });
+        match assigned {
+            Some((value, doubt)) => {
+                self.doubt = self.doubt.or(doubt);
+                value.clone()
+            }
             None => self
                 .evidence
                 .iter()
@@ -129,6 +157,9 @@ impl<'a> Sight<'_, 'a> {
         if self.is_given() || self.subject.is_some_and(|subject| subject.get(name).is_some()) {
             return None;
         }
+        if self.scope.is_constant(name) {
+            return self.scope.story.get(name)?.origin.map(|span| format!("set at {span}"));
+        }
         let assigned = self.assignment(name).map(|(_, span)| span);
         if assigned.is_none() && self.evidence.iter().any(|scene| scene.arguments.get(name).is_some()) {
             return Some("as it was sent".into());
@@ -142,10 +173,19 @@ impl<'a> Env<'a> for Sight<'_, 'a> {
         let slot = &self.program.slots[slot];
         match &slot.keys[..] {
             keys if slot.on_this => self.record()?.clone().at(keys),
-            [scope, ..] if scope == "dieselScope" => self.scope.load(slot),
+            [scope, ..] if scope == "dieselScope" || slot.is_val => self.scope.load(slot),
             [name, keys @ ..] => self.get(name)?.at(keys),
             [] => None,
         }
+    }
+
+    fn load_unsure(&mut self, node: &'a Node, slot: usize) -> Option<Evaluated<'a>> {
+        let slot = &self.program.slots[slot];
+        let is_payload = !slot.on_this && slot.keys.first().is_some_and(|name| name == PAYLOAD);
+        if !is_payload || self.subject.is_some() || self.is_given() || self.scope.unanswered.is_none() {
+            return None;
+        }
+        Some(Evaluated { outcome: Err(Gap::new(GapKind::Unanswered, node)), doubt: None })
     }
 
     fn now(&mut self) -> Timestamp {

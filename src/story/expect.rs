@@ -6,9 +6,10 @@ use super::Status;
 use super::evidence::{Evidence, Sight, happenings, messages};
 use super::reasons;
 use super::script::{Expectation, Matcher, Subject};
+use super::suspicions::{Suspicion, is_declared_optional};
 use crate::engine::{Event, Message, Parameter, Pattern, Probe, Scope};
-use crate::expr::{Code, Node, Observer, Program, Recorder};
-use crate::syntax::{Diagnostics, nearest};
+use crate::expr::{Code, Gap, GapKind, Node, Observer, Program, Recorder};
+use crate::syntax::{Diagnostic, Diagnostics, nearest};
 use crate::value::{Value, printable};
 
 pub(super) struct Judge<'j, 'a> {
@@ -18,6 +19,8 @@ pub(super) struct Judge<'j, 'a> {
     pub evidence: &'j [Evidence<'a>],
     pub is_terse: bool,
     pub warnings: &'j mut Diagnostics,
+    /// The doubts on which the expectation rests, should it pass.
+    pub suspicions: Vec<Suspicion>,
 }
 
 /// Ordered so that "and" is the least of its terms.
@@ -82,14 +85,14 @@ impl<'j, 'a> Judge<'j, 'a> {
                 subject,
                 is_narrow,
                 has_read_leftover: false,
+                doubt: None,
             },
             self.probe,
         )
     }
 
     fn condition(&mut self, node: &'a Node, subject: Option<&Value<'a>>) -> Truth {
-        const MOST_WARNINGS: usize = 100;
-        let (program, may_warn) = (self.program, !self.is_terse && self.warnings.len() < MOST_WARNINGS);
+        let program = self.program;
         let (mut sight, probe) = self.sight(Some(node), subject);
         if sight.echo(node).is_some() {
             return Truth::Doubtful;
@@ -99,12 +102,57 @@ impl<'j, 'a> Judge<'j, 'a> {
         let Some(answer) = answer.filter(|answer| answer.doubt.is_none() && !sight.has_read_leftover) else {
             return Truth::Doubtful;
         };
-        if watch.has_missed && may_warn {
-            let mut recorder = Recorder::default();
-            let _ = program.answer(node, &mut sight, &mut recorder);
-            self.warnings.extend(recorder.warnings());
+        let has_missed = watch.has_missed;
+        if let Some(gap) = sight.doubt {
+            self.suspect(gap);
+        }
+        if has_missed && self.misspelling(node, subject).is_some() {
+            return Truth::Doubtful;
+        }
+        if subject.is_none() {
+            self.warn_of_assigned_vals(node);
         }
         if answer.holds { Truth::Yes } else { Truth::No }
+    }
+
+    /// Notes the doubt of a value that the expectation has read.
+    fn suspect(&mut self, gap: Gap<'a>) {
+        let is_optional = self.is_optional(gap.node);
+        self.suspicions.extend(Suspicion::new(gap, "it reads a value that rests on a doubt", is_optional));
+    }
+
+    fn is_optional(&self, path: &Node) -> bool {
+        happenings(self.evidence).any(|happened| is_declared_optional(path, &happened.entries, &happened.start))
+    }
+
+    /// An absent path that has a near spelling, which would make `is empty` or `== null` hold.
+    fn misspelling(&mut self, condition: &'a Node, subject: Option<&Value<'a>>) -> Option<Diagnostic> {
+        let program = self.program;
+        let mut recorder = Recorder::default();
+        let _ = program.answer(condition, &mut self.sight(Some(condition), subject).0, &mut recorder);
+        let is_declared = |span| {
+            let mut names = condition.descendants().filter(|node| node.span == span);
+            names.any(|node| {
+                node.slot().is_some_and(|slot| program.slots[slot].keys.len() == 1) && self.is_optional(node)
+            })
+        };
+        recorder.warnings().find(|warning| !warning.span.clone().is_some_and(is_declared))
+    }
+
+    /// A rule's own assignment to the name of a `$val` ends with that rule.
+    fn warn_of_assigned_vals(&mut self, condition: &Node) {
+        const MOST_WARNINGS: usize = 100;
+        for node in condition.descendants() {
+            let Some(name) = node.slot().and_then(|slot| self.program.slots[slot].keys.first()) else { continue };
+            let mut entries = happenings(self.evidence).flat_map(|happened| &happened.entries);
+            if self.warnings.len() < MOST_WARNINGS
+                && self.scope.is_constant(name)
+                && entries.any(|entry| matches!(&entry.event, Event::Assigned { name: own, is_to_story: false, .. } if **own == **name))
+            {
+                let warning = format!("this reads the `$val {name}`, and not the value that a rule gave that name");
+                self.warnings.push(Diagnostic::new(&node.span, warning).help("rename the rule's variable").warning());
+            }
+        }
     }
 
     /// A bare name holds where it has a value that is not false.
@@ -119,7 +167,13 @@ impl<'j, 'a> Judge<'j, 'a> {
         let truth = if value.as_ref().is_some_and(fits) { Truth::Yes } else { Truth::No };
         let slot = crate::expr::Slot { keys: vec![parameter.name.clone()], on_this: false, is_val: false };
         let is_misspelt = value.is_none() && crate::expr::Env::near(&mut sight, &slot).is_some();
-        (if sight.has_read_leftover || is_misspelt { Truth::Doubtful } else { truth }, value)
+        let is_unanswered =
+            subject.is_none() && parameter.name == crate::engine::PAYLOAD && sight.scope.unanswered.is_some();
+        let is_doubtful = sight.has_read_leftover || is_misspelt || is_unanswered;
+        if let Some(gap) = sight.doubt {
+            self.suspect(gap);
+        }
+        (if is_doubtful { Truth::Doubtful } else { truth }, value)
     }
 
     fn test(&mut self, pattern: &'a Pattern, subject: Option<&Value<'a>>) -> Truth {
@@ -153,6 +207,7 @@ impl<'j, 'a> Judge<'j, 'a> {
 
     fn explain_condition(&mut self, node: &'a Node, subject: Option<&Value<'a>>) -> Vec<String> {
         let program = self.program;
+        let misspelling = self.misspelling(node, subject);
         let (mut sight, _) = self.sight(Some(node), subject);
         if let Some(name) = sight.echo(node) {
             return vec![format!(
@@ -164,12 +219,20 @@ impl<'j, 'a> Judge<'j, 'a> {
         if sight.has_read_leftover {
             return vec![LEFTOVER.into()];
         }
+        if let Some(unanswered) = &sight.scope.unanswered
+            && doubt.is_some_and(|gap| gap.kind == GapKind::Unanswered)
+        {
+            return vec![unanswered.error(doubt).message().into()];
+        }
         if let Some(mistake) = doubt.map(|gap| recorder.diagnose(gap)) {
             let help = doubt
                 .and_then(|gap| recorder.near(gap.node))
                 .and(mistake.help.as_deref())
                 .map(|help| printable(help).into());
             return [format!("{}, so the answer is doubtful", mistake.message)].into_iter().chain(help).collect();
+        }
+        if let Some(mistake) = misspelling {
+            return [mistake.message].into_iter().chain(mistake.help).map(|line| printable(&line).into()).collect();
         }
         let explanation = recorder.explanation();
         let mut lines = Vec::new();
@@ -271,6 +334,11 @@ impl<'j, 'a> Judge<'j, 'a> {
             }
         }
         if expectation.times.map_or(count > 0, |times| count == times) != expectation.negated && doubtful.is_none() {
+            if expectation.times.map_or(expectation.negated, |times| times == 0 && !expectation.negated) {
+                for matcher in matchers {
+                    self.suspicions.extend(reasons::doubts_against(self.evidence, &matcher.name));
+                }
+            }
             return Ok(());
         }
         self.failed(|judge| match (doubtful, first) {

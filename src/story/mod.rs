@@ -12,6 +12,8 @@
 mod check;
 mod constraints;
 mod coverage;
+mod diesel;
+mod elements;
 mod events;
 mod evidence;
 mod expect;
@@ -25,6 +27,7 @@ mod sample;
 mod script;
 mod slips;
 mod suite;
+mod suspicions;
 
 pub use check::{Findings, check};
 pub use coverage::{Coverage, Covered, CoveredKind};

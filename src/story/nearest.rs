@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use super::suspicions::Suspicion;
 use crate::engine::Sequence;
 use crate::pattern::{Obstacle, Progress};
 use crate::syntax::{Quantity, Span, Word};
@@ -16,6 +17,8 @@ pub(super) struct Observations {
     pub runs: NearestRuns,
     pub events: usize,
     pub warnings: Vec<crate::Diagnostic>,
+    /// The misspelt paths that patterns have read, which fail the directive at hand.
+    pub slips: Vec<crate::Diagnostic>,
 }
 
 #[derive(Clone, Default)]
@@ -24,6 +27,8 @@ pub(super) struct NearestRuns {
     of_patterns: HashMap<Span, NearestRun>,
     /// For each EPL statement: what has last kept it from selecting a row.
     of_statements: HashMap<Span, Obstacle>,
+    /// The first doubt at each place in a pattern.
+    pub doubts: Vec<Suspicion>,
 }
 
 #[derive(Clone, Default)]

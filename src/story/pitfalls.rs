@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 
-use super::script::{Act, Line};
+use super::run::START;
+use super::script::{Act, Line, Script};
 use super::suite::SPECS;
-use crate::engine::{EVENT, Engine, Lowering, Name, Rule};
+use crate::engine::{Clock, EVENT, Engine, Flow, Handler, Lowering, Name, Rule};
 use crate::expr::{Code, Node, Program};
-use crate::syntax::{self, Diagnostic, Diagnostics, Directive, Document, Word, nearest};
+use crate::syntax::{self, Diagnostic, Diagnostics, Directive, Document, Span, Word, nearest};
 use crate::value::Value;
 
 /// The messages that a story names.
@@ -94,6 +95,56 @@ pub(super) fn unknown_columns(lines: &[Line], own: &[Rule], program: &Program) -
     mistakes
 }
 
+/// A column that nothing reads is probably an expectation that was never written.
+pub(super) fn unread_columns(lines: &[Line], own: &[Rule], program: &Program, engine: &Engine) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    for line in lines {
+        let Act::Cases(rows, within) = &line.act else { continue };
+        let nodes = within.iter().flat_map(Line::nodes).chain(own.iter().flat_map(Rule::nodes)).chain(program.bodies());
+        let slots = nodes.flat_map(Node::descendants).filter_map(|node| program.slots.get(node.slot()?));
+        let paths = slots.chain(&engine.program.slots).map(|slot| &slot.keys[..]);
+        let read =
+            paths.filter(|keys| keys.first().is_some_and(|name| name == "row")).map(|keys| keys.get(1)).collect_vec();
+        let Some(Value::Object(cells)) = rows.first().map(|row| &row.value) else { continue };
+        let is_read = |column: &str| read.iter().any(|key| key.is_none_or(|key| key == column));
+        for (column, _) in cells.iter().filter(|(column, _)| !is_read(column)) {
+            let warning = Diagnostic::new(&line.span, format!("nothing reads the column `{column}`"));
+            warnings
+                .push(warning.help(format!("use `{}`, or remove it", syntax::spell_path(&["row", &column]))).warning());
+        }
+    }
+    warnings
+}
+
+/// The warning for a send that this handler answers, if it is a mock of the specs that silences a rule.
+pub(super) fn only_mocked(engine: &Engine, name: &str, send: &Span, handler: Handler<'_>) -> Option<Diagnostic> {
+    if !handler.rule.is_mock || handler.is_of_story {
+        return None;
+    }
+    let mut rules = engine.routes.get(name)?.rules.iter().map(|&position| &engine.rules[position]);
+    let real = rules.find(|rule| !rule.is_mock && rule.name.written() == name)?;
+    let warning = Diagnostic::new(send, format!("this tests only the mock at {}", handler.rule.header));
+    let help = format!("it silences the rule at {}; move the mock to the stories that need it", real.header);
+    Some(warning.help(help).warning())
+}
+
+/// The same for each send, as far as its arguments are known before the story runs.
+pub(super) fn mocked_sends(engine: &Engine, script: &Script) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    for line in Line::all(&script.lines) {
+        let Act::Send(sending) = &line.act else { continue };
+        if script.rules.iter().any(|own| own.is_mock && own.name.covers(&sending.name)) {
+            continue;
+        }
+        let mut flow = Flow::new(engine, Clock::Virtual { now: START, uuids: 0 });
+        flow.stand_ins.has_mocks = true;
+        let Ok(message) = flow.message(&script.program, sending) else { continue };
+        let mut handlers = flow.handlers_that_would_fire(message).into_iter();
+        warnings.extend(handlers.find_map(|handler| only_mocked(engine, &sending.name, &sending.span, handler)));
+    }
+    warnings
+}
+
 /// The specs' `$val`s are worked out once, so one that is made from another does not follow its override.
 pub(super) fn stale_vals(engine: &Engine, story: &Document) -> Vec<Diagnostic> {
     fn vals(document: &Document) -> impl Iterator<Item = &syntax::Assignment> {
@@ -119,7 +170,7 @@ pub(super) fn stale_vals(engine: &Engine, story: &Document) -> Vec<Diagnostic> {
     vals(story).filter(|own| engine.definitions.constants.contains_key(&own.name.text)).filter_map(stale).collect()
 }
 
-/// An argument hides a `$val` of its name. The field of a record or a request does so only as a parameter.
+/// An argument replaces a `$val` of its name only as a parameter.
 pub(super) fn hidden_vals(engine: &Engine, lines: &[Line]) -> Vec<Diagnostic> {
     let sendings = Line::all(lines).filter_map(|line| if let Act::Send(own) = &line.act { Some(own) } else { None });
     let mut warnings = Vec::new();
@@ -135,8 +186,10 @@ pub(super) fn hidden_vals(engine: &Engine, lines: &[Line]) -> Vec<Diagnostic> {
             of_rules.chain(inputs).for_each(|parameter| hiding.retain(|(name, _)| **name != parameter.name));
         }
         warnings.extend(hiding.into_iter().map(|(name, value)| {
-            let warning = format!("`{name}` hides the specs' `$val` here, and would not in a stream or the service");
-            Diagnostic::new(&value.span, warning).help(format!("list `{name}` among the rule's patterns")).warning()
+            let warning = format!("the rules read the specs' `$val {name}`, and not this argument");
+            Diagnostic::new(&value.span, warning)
+                .help(format!("list `{name}` among the rule's patterns, or override it with `$val`"))
+                .warning()
         }));
     }
     warnings

@@ -4,8 +4,10 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::evidence::{Evidence, Happened, happenings, messages};
+use super::suspicions::{Suspicion, is_declared_optional};
 use crate::engine::{Action, Event, Fate, Name, Rule, Step};
-use crate::expr::{Code, Node};
+use crate::expr::{Code, Gap, Node};
+use crate::syntax::Span;
 
 const MOST_REASONS: usize = 3;
 
@@ -17,12 +19,65 @@ pub(super) fn why_not_sent(evidence: &[Evidence<'_>], wanted: &Name) -> Vec<Stri
     [reasons(evidence, &is_wanted), unmatched_patterns(evidence, wanted, &is_wanted)].concat()
 }
 
+/// The doubts that stopped a rule, a step or a pattern from which the unwanted message could have followed.
+pub(super) fn doubts_against(evidence: &[Evidence<'_>], unwanted: &Name) -> Vec<Suspicion> {
+    let is_unwanted = |step: &Step| sent_by(step).any(|name| unwanted.covers(name));
+    let mut suspicions = Vec::new();
+    for happened in happenings(evidence).filter(|happened| happened.has_doubted || !happened.runs.doubts.is_empty()) {
+        let mut replay = happened.start.clone();
+        let leading = leading_to(replay.rules(), &is_unwanted);
+        let leads_there = |steps: &[Step]| {
+            Step::all(steps).any(|step| is_unwanted(step) || sent_by(step).any(|name| is_among(&leading, name)))
+        };
+        let mut suspect = |gap: Gap<'_>, effect: String| {
+            let is_optional = is_declared_optional(gap.node, &happened.entries, &happened.start);
+            suspicions.extend(Suspicion::new(gap, &effect, is_optional));
+        };
+        let mut messages = 0;
+        for entry in &happened.entries {
+            replay.advance(entry);
+            match &entry.event {
+                Event::Guarded { skipped, doubt: Some(gap), .. } if leads_there(skipped) => {
+                    suspect(*gap, format!("the step at {} was skipped on a doubt", skipped[0].span));
+                }
+                Event::Sent { message, fate, .. } if *fate != Fate::Executed && messages < MOST_MESSAGES => {
+                    messages += 1;
+                    for handler in
+                        replay.handlers(message).into_iter().filter(|handler| leads_there(&handler.rule.steps))
+                    {
+                        for gap in replay.stopping_doubts(handler) {
+                            suspect(gap, format!("a doubt stopped the rule at {}", handler.rule.header));
+                        }
+                    }
+                }
+                Event::Fired { handler, doubt: Some(gap) } if handler.rule.is_exclusive => {
+                    let name = handler.rule.name.written();
+                    if replay.rules().iter().any(|other| other.name.written() == name && leads_there(&other.steps)) {
+                        suspect(*gap, format!("the exclusive rule at {} fired on a doubt", handler.rule.header));
+                    }
+                }
+                _ => {}
+            }
+        }
+        for sequence in &replay.engine.sequences {
+            if unwanted.covers(&sequence.name.text) || is_among(&leading, &sequence.name.text) {
+                let whole = &sequence.pattern.span;
+                let is_within = |span: &Span| {
+                    span.source().name() == whole.source().name() && whole.range().contains(&span.range().start)
+                };
+                suspicions.extend(happened.runs.doubts.iter().filter(|doubt| is_within(&doubt.span)).cloned());
+            }
+        }
+    }
+    suspicions
+}
+
 /// How far the nearest runs got, of the patterns from which the wanted message could have followed.
 fn unmatched_patterns(evidence: &[Evidence<'_>], wanted: &Name, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<String> {
     let Some(Happened { start, runs, .. }) = happenings(evidence).next_back() else { return Vec::new() };
-    let (leading, sent) = (leading_to(&start.engine.rules, is_wanted), messages(evidence));
+    let (leading, sent) = (leading_to(start.rules(), is_wanted), messages(evidence));
     let is_to_blame = |name: &str| {
-        (wanted.covers(name) || leading.contains(name)) && !sent.iter().any(|message| *message.name == *name)
+        (wanted.covers(name) || is_among(&leading, name)) && !sent.iter().any(|message| *message.name == *name)
     };
     let to_blame = start.engine.sequences.iter().filter(|sequence| is_to_blame(&sequence.name.text));
     let statements = start.engine.statements.iter().filter(|(name, _)| is_to_blame(&name.text));
@@ -53,9 +108,9 @@ fn reasons(evidence: &[Evidence<'_>], is_wanted: &dyn Fn(&Step) -> bool) -> Vec<
 /// What stood in the way of the wanted steps, each with how far it was from letting one run.
 fn obstacles(happened: &Happened<'_>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<(usize, String)> {
     let mut replay = happened.start.clone();
-    let leading = leading_to(&replay.engine.rules, is_wanted);
+    let leading = leading_to(replay.rules(), is_wanted);
     let leads_there = |steps: &[Step]| {
-        Step::all(steps).any(|step| is_wanted(step) || sent_by(step).any(|name| leading.contains(name)))
+        Step::all(steps).any(|step| is_wanted(step) || sent_by(step).any(|name| is_among(&leading, name)))
     };
     let (mut found, mut blamed, mut messages) = (Vec::new(), HashSet::default(), 0);
     for (position, entry) in happened.entries.iter().enumerate() {
@@ -101,22 +156,21 @@ fn obstacles(happened: &Happened<'_>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<
     found
 }
 
-/// The names of the messages from which a wanted step could follow.
-fn leading_to<'r>(rules: &'r [Rule], is_wanted: &dyn Fn(&Step) -> bool) -> HashSet<&'r str> {
-    let mut names = HashSet::default();
+/// The names of the rules from which a wanted step could follow.
+fn leading_to<'r>(mut rules: Vec<&'r Rule>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<&'r Name> {
+    let mut names = Vec::new();
     loop {
-        let leads = |rule: &&Rule| {
-            Step::all(&rule.steps).any(|step| is_wanted(step) || sent_by(step).any(|name| names.contains(name)))
+        let leads = |rule: &mut &Rule| {
+            Step::all(&rule.steps).any(|step| is_wanted(step) || sent_by(step).any(|name| is_among(&names, name)))
         };
-        let more = rules
-            .iter()
-            .filter(|rule| !names.contains(rule.name.written()))
-            .filter(leads)
-            .map(|rule| rule.name.written())
-            .collect_vec();
+        let more = rules.extract_if(.., leads).map(|rule| &rule.name).unique_by(|name| name.written()).collect_vec();
         if more.is_empty() {
             return names;
         }
         names.extend(more);
     }
+}
+
+fn is_among(names: &[&Name], message: &str) -> bool {
+    names.iter().any(|name| name.covers(message))
 }

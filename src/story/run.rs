@@ -10,14 +10,15 @@ use super::events::{Cue, Events};
 use super::evidence::{Evidence, Happened};
 use super::expect::Judge;
 use super::script::{Act, Expectation, Line, Row, Script};
-use super::slips::{Slips, refuse_unknown_names};
+use super::slips::{self, Slips, refuse_unknown_names};
+use super::suspicions::{SeenPaths, Suspicion};
 use super::{Check, Scene, Status, StoryResult, Traces};
 use crate::engine::{
-    Clock, Engine, Entry, Event, Flow, Handler, Hits, Replay, Rule, RuleError, Secrets, Sender, Trace,
+    Clock, Engine, Entry, Event, Flow, Handler, Hits, Lookups, Replay, Rule, RuleError, Secrets, Sender, Trace,
 };
 use crate::expr::Node;
-use crate::syntax::{Diagnostic, Document, Span};
-use crate::value::{Object, Value, printable};
+use crate::syntax::{Diagnostic, Document, Severity, Span};
+use crate::value::{Value, printable};
 
 /// The virtual clock's time when a story starts: 2025-01-01T00:00:00Z.
 pub(super) const START: Timestamp = Timestamp::constant(1_735_689_600, 0);
@@ -73,6 +74,9 @@ pub(super) struct Player<'a> {
     first_of_row: usize,
     secrets: Secrets,
     slips: Slips<'a>,
+    seen_paths: SeenPaths,
+    /// The doubts that a later send may still excuse, each with the positions of its scene and its check.
+    suspicions: Vec<(usize, usize, Suspicion)>,
     is_stopped: bool,
     run: Run,
 }
@@ -104,6 +108,8 @@ impl<'a> Player<'a> {
             first_of_row: 0,
             secrets,
             slips: Slips::default(),
+            seen_paths: SeenPaths::default(),
+            suspicions: Vec::new(),
             is_stopped: false,
             run,
         }
@@ -112,6 +118,7 @@ impl<'a> Player<'a> {
     fn play(mut self) -> Run {
         self.lines(&self.script.lines);
         self.close(0..self.scenes.len());
+        self.fail_on_suspicions();
         let Player { mut run, secrets, flow, events, .. } = self;
         for scene in run.result.scenes.iter_mut().filter(|_| !secrets.is_empty()) {
             scene.trace.hide(&secrets);
@@ -135,18 +142,39 @@ impl<'a> Player<'a> {
         run
     }
 
-    fn lines(&mut self, lines: &'a [Line]) {
-        for (position, Line { act, span }) in lines.iter().enumerate() {
-            self.events.is_expected = matches!(lines.get(position + 1), Some(Line { act: Act::Expect(_), .. }));
-            if !self.is_stopped
-                && let Err(error) = self.act(act, span)
-            {
+    /// Fails the expectations that passed on a doubt which the story has not shown that it means.
+    fn fail_on_suspicions(&mut self) {
+        for (name, variable) in &self.flow.scope.story {
+            self.seen_paths.add(0, name, variable.value.as_ref().unwrap_or(&Value::Null));
+        }
+        for (scene, check, suspicion) in self.suspicions.drain(..) {
+            let check = &mut self.run.result.scenes[scene].checks[check];
+            if check.status == Status::Passed && !self.seen_paths.excuses(&suspicion) {
+                check.status = Status::Failed;
+                check.reasons = vec![printable(&suspicion.reason).into(), suspicion.advice().into()];
+            }
+        }
+        if self.options.traces == Traces::Failed {
+            for scene in self.run.result.scenes.iter_mut().filter(|scene| !scene.is_failed()) {
+                scene.trace = Trace::default();
+            }
+        }
+    }
+
+    fn lines(&mut self, mut lines: &'a [Line]) {
+        while let Some((Line { act, span }, below)) = lines.split_first()
+            && !self.is_stopped
+        {
+            lines = below;
+            self.events.is_expected = matches!(below.first(), Some(Line { act: Act::Expect(_), .. }));
+            if let Err(error) = self.act(act, span, &mut lines) {
                 self.fail(&error, span, matches!(act, Act::Val(_)));
             }
         }
     }
 
-    fn act(&mut self, act: &'a Act, span: &'a Span) -> Result<(), RuleError> {
+    /// It takes from `below` the lines that it plays itself.
+    fn act(&mut self, act: &'a Act, span: &'a Span, below: &mut &'a [Line]) -> Result<(), RuleError> {
         let program = &self.script.program;
         match act {
             Act::Heading(title) => self.start_heading(title),
@@ -161,6 +189,11 @@ impl<'a> Player<'a> {
                 self.record(timing.cue(value, self.flow.scope.clock.now())?, span);
             }
             Act::Given(record) => self.given(record, span)?,
+            Act::GivenEach(records) => {
+                let (own, rest) = below.split_at(below.iter().take_while(|line| !line.opens_scene()).count());
+                *below = rest;
+                self.given_each(records, own, span);
+            }
             Act::Expect(expectation) => self.expect(expectation, span),
             Act::Cases(rows, lines) => self.cases(rows, lines, span),
         }
@@ -181,56 +214,89 @@ impl<'a> Player<'a> {
 
     /// Opens a scene for all that a cue makes the engine do.
     fn record(&mut self, cue: Cue<'a>, span: &Span) {
-        let arguments = if let Cue::Send(message) = &cue { message.arguments.clone() } else { Object::default() };
+        let message = if let Cue::Send(message) = &cue { Some(message) } else { None };
+        let arguments = message.map(|message| message.arguments.clone()).unwrap_or_default();
         self.flow.journal.entries.clear();
-        self.flow.journal.probe.doubts = Some(Vec::new());
+        let probe = &mut self.flow.journal.probe;
+        probe.doubts = Some(Vec::new());
+        probe.has_doubted = false;
+        if self.slips.searches(message) {
+            probe.lookups = Some(Lookups { includes_slots: true, ..Lookups::new(true) });
+        }
         let (start, writes) = (Replay::new(&self.flow), self.flow.scope.payload_writes);
         self.events.play(cue, &mut self.flow, span);
         self.run.most_messages = self.run.most_messages.max(self.flow.messages_sent());
-        let journal = &mut self.flow.journal;
-        journal.outputs.clear();
-        journal.logs.clear();
-        let entries = std::mem::take(&mut journal.entries);
-        let doubts = journal.probe.doubts.take().unwrap_or_default();
+        self.flow.journal.outputs.clear();
+        self.flow.journal.logs.clear();
+        let entries = std::mem::take(&mut self.flow.journal.entries);
         self.secrets.gather(&entries);
-        if !self.options.is_terse {
-            self.run.result.warnings.extend(self.slips.of_unmatched(&entries, &doubts, span));
-            self.run.result.warnings.extend(self.slips.find(&entries, &start));
-        }
+        self.seen_paths.gather(&entries);
+        // A hook may stand before the story's own message.
+        let is_own = |entry: &Entry<'_>| {
+            entry.depth == 0 && entry.span.is_some_and(|sent| span.range().contains(&sent.range().start))
+        };
+        let own = &entries[entries.iter().position(is_own).unwrap_or(entries.len())..];
         // With the defaults that its `$msg` added.
-        let arguments = match entries
-            .first()
-            .filter(|first| first.span.is_some_and(|sent| span.range().contains(&sent.range().start)))
-        {
+        let arguments = match own.first() {
             Some(Entry { event: Event::Sent { message, .. }, .. }) if message.sender == Sender::Caller => {
+                self.run.result.warnings.extend(slips::mocked_send(own, &start));
                 message.arguments.clone()
             }
             _ => arguments,
         };
-        let errors = journal.errors.drain(..).map(|error| (error, false.into())).collect();
-        let failures = Vec::new();
-        let has_set_payload = self.flow.scope.payload_writes > writes;
-        self.open(
-            span,
-            Evidence {
-                arguments: Value::Object(arguments),
-                happened: Some(Happened {
-                    entries,
-                    start,
-                    errors,
-                    has_set_payload,
-                    runs: self.events.observations.runs.clone(),
-                }),
-            },
-            failures,
-        );
+        let failures = self.find_slips(&entries, &start, span);
+        let happened = Happened {
+            entries,
+            start,
+            errors: self.flow.journal.errors.drain(..).map(|error| (error, false.into())).collect(),
+            has_set_payload: self.flow.scope.payload_writes > writes,
+            has_doubted: self.flow.journal.probe.has_doubted,
+            runs: self.events.observations.runs.clone(),
+        };
+        self.open(span, Evidence::new(Value::Object(arguments), Some(happened)), failures);
+    }
+
+    /// Gives a failure for each slip that keeps a send from testing what it seems to, and warns of the others.
+    fn find_slips(&mut self, entries: &[Entry<'a>], start: &Replay<'a>, send: &Span) -> Vec<Check> {
+        let probe = &mut self.flow.journal.probe;
+        let doubts = probe.doubts.take().unwrap_or_default();
+        let mut found = self.slips.of_unmatched(entries, &doubts, send);
+        found.extend(self.slips.find(entries, start));
+        found.append(&mut self.events.observations.slips);
+        if let Some(lookups) = probe.lookups.take() {
+            found.extend(slips::misspelt_paths(lookups, entries, start));
+            found.extend(slips::misspelt_messages(entries, start));
+        }
+        let mut failures = Vec::new();
+        for slip in found.into_iter().unique() {
+            match slip.severity {
+                Severity::Error => failures.push(failure(&slip, send)),
+                Severity::Warning => self.run.result.warnings.push(slip),
+            }
+        }
+        failures
     }
 
     fn given(&mut self, record: &'a Node, span: &Span) -> Result<(), RuleError> {
         let record = self.flow.calculate(&self.script.program, record)?.0;
         let arguments = record.ok_or_else(|| RuleError::new("the record is absent"))?;
-        self.open(span, Evidence { arguments, happened: None }, Vec::new());
+        self.open(span, Evidence::new(arguments, None), Vec::new());
         Ok(())
+    }
+
+    /// Plays the lines below a `$given` once for each record of its file.
+    fn given_each(&mut self, records: &'a [Value<'static>], below: &'a [Line], span: &Span) {
+        let scope = self.flow.scope.clone();
+        let heading = self.heading;
+        for (number, record) in (1..).zip(records) {
+            self.flow.scope.clone_from(&scope);
+            self.heading = heading;
+            self.open(span, Evidence::new(record.borrowed(), None), Vec::new());
+            if let Some(scene) = self.scenes.last_mut() {
+                scene.text = format!("{} (record {number})", scene.text);
+            }
+            self.lines(below);
+        }
     }
 
     /// A directive of the story itself went wrong, which no `$expect error` can have meant.
@@ -238,7 +304,7 @@ impl<'a> Player<'a> {
         let check = failure(error.diagnostic(), span);
         match self.scenes.last_mut().filter(|_| keeps_scene) {
             Some(scene) => scene.checks.push(check),
-            None => self.open(span, Evidence { arguments: Value::Null, happened: None }, vec![check]),
+            None => self.open(span, Evidence::new(Value::Null, None), vec![check]),
         }
     }
 
@@ -267,9 +333,13 @@ impl<'a> Player<'a> {
             evidence: &self.evidence[if expectation.overall { self.first_of_heading.min(last) } else { last }..],
             is_terse: self.options.is_terse,
             warnings: &mut self.run.result.warnings,
+            suspicions: Vec::new(),
         };
         let (status, reasons) = judge.judge(expectation);
-        let Some(scene) = self.scenes.last_mut() else { return };
+        let suspicions = judge.suspicions;
+        let Some((scene, evidence)) = self.scenes.last_mut().zip(self.evidence.last_mut()) else { return };
+        let unexcused = suspicions.into_iter().filter(|suspicion| !self.seen_paths.excuses_for_good(suspicion));
+        evidence.suspicions.extend(unexcused.map(|suspicion| (scene.checks.len(), suspicion)));
         let text = match &self.row {
             Some(row) if scene.row.is_none() => format!("{} for {row}", span.brief()),
             _ => span.brief(),
@@ -279,11 +349,8 @@ impl<'a> Player<'a> {
 
     fn cases(&mut self, rows: &'a [Row], lines: &'a [Line], span: &'a Span) {
         let (scope, stand_ins) = (self.flow.scope.clone(), self.flow.stand_ins.clone());
-        if matches!(
-            lines.iter().find(|line| !matches!(line.act, Act::Val(_) | Act::Mock(_))),
-            Some(Line { act: Act::Send(_) | Act::Given(_) | Act::Time(..), .. })
-        ) && !self.script.has_overall
-        {
+        let first = lines.iter().find(|line| !matches!(line.act, Act::Val(_) | Act::Mock(_)));
+        if first.is_some_and(Line::opens_scene) && !self.script.has_overall {
             self.close(0..self.scenes.len());
         }
         self.first_of_row = self.scenes.len();
@@ -327,13 +394,16 @@ impl<'a> Player<'a> {
             if self.is_stopped {
                 continue;
             }
+            let may_fail = !evidence.suspicions.is_empty();
+            let position = self.run.result.scenes.len();
+            self.suspicions.extend(evidence.suspicions.into_iter().map(|(check, doubt)| (position, check, doubt)));
             if let Some(Happened { entries, start, errors, .. }) = evidence.happened {
-                let misspelt =
-                    errors.iter().filter(|(error, is_expected)| is_expected.get() && error.diagnostic().has_suggestion);
-                self.run.result.warnings.extend(misspelt.map(|(error, _)| error.diagnostic().clone().warning()));
-                let unexpected = errors.iter().filter(|(_, is_expected)| !is_expected.get());
+                // An error that comes of a misspelling is not the one that the story meant.
+                let unexpected = errors
+                    .iter()
+                    .filter(|(error, is_expected)| !is_expected.get() || error.diagnostic().has_suggestion);
                 scene.checks.extend(unexpected.map(|(error, _)| failure(error.diagnostic(), &scene.span)));
-                if self.options.traces != Traces::Failed || scene.is_failed() && !self.options.is_terse {
+                if self.options.traces != Traces::Failed || (may_fail || scene.is_failed()) && !self.options.is_terse {
                     scene.trace = Trace::new(&entries, start, self.options.traces != Traces::Unfolded);
                 }
             }

@@ -6,7 +6,8 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::constraints::Constraint;
-use crate::engine::{Action, Engine, PAYLOAD, Pattern, Rule, Step};
+use super::elements;
+use crate::engine::{Action, EVENT, Engine, PAYLOAD, Pattern, Rule, Sequence, Step};
 use crate::expr::{Code, Node, near_path};
 use crate::syntax::{Diagnostic, Span, spell_path};
 use crate::value::Value;
@@ -22,7 +23,10 @@ pub(super) fn compare(
     let rules = engine.rules.iter().filter(|rule| !rule.is_mock && is_in_checked(&rule.header)).collect_vec();
     let answers_to = |rule: &Rule, record: &Value<'_>| {
         rule.name.covers("event")
-            || record.get("type").is_some_and(|name| name.as_str().is_some_and(|name| rule.name.covers(name)))
+            || record
+                .clone()
+                .at(&engine.events.type_path())
+                .is_some_and(|name| name.as_str().is_some_and(|name| rule.name.covers(name)))
     };
     let of_events =
         rules.iter().map(|rule| (*rule, records.iter().filter(|record| answers_to(rule, record)).collect_vec()));
@@ -35,28 +39,56 @@ pub(super) fn compare(
     let mut found = Vec::new();
     for (rule, records) in &readers {
         let sample = Sample { engine, records, variables: variables(engine, rule) };
-        found.extend(rule.nodes().flat_map(|node| sample.within(node)));
+        found.extend(rule.nodes().flat_map(|node| [sample.within(node), sample.beyond_slots(node, 0)].concat()));
         for parameter in rule.parameters() {
             let unknown = sample.unknown(std::slice::from_ref(&parameter.name), &parameter.span);
             found.extend(unknown.filter(|found| !parameter.is_optional || found.help.is_some()));
         }
     }
     let sample = Sample { engine, records: &records.iter().collect_vec(), variables: HashSet::default() };
-    found.extend(engine.program.bodies().flat_map(|body| sample.within(body)));
+    for body in engine.program.bodies() {
+        found.extend(sample.within(body));
+        let definition = engine.definitions.functions.values().find(|definition| definition.body.span == body.span);
+        found.extend(definition.into_iter().flat_map(|own| sample.beyond_slots(body, own.parameters.len())));
+    }
+    found.extend(in_events(engine, records));
+    found
+}
+
+/// The fields that patterns and statements read, and that no record of the type that they take has.
+fn in_events(engine: &Engine, records: &[Value<'static>]) -> Vec<Diagnostic> {
+    let type_path = engine.events.type_path();
+    let mut found = Vec::new();
+    let mut compare = |takes: &dyn Fn(&str) -> bool, keys: &[String], span: &Span| {
+        let is_taken = |record: &&Value<'static>| {
+            takes((*record).clone().at(&type_path).as_ref().and_then(Value::as_str).unwrap_or(EVENT))
+        };
+        let records = records.iter().filter(is_taken).collect_vec();
+        if !records.is_empty() {
+            found.extend(Sample { engine, records: &records, variables: HashSet::default() }.unknown(keys, span));
+        }
+    };
+    for Sequence { pattern, .. } in &engine.sequences {
+        let is_step = |kind: &str| pattern.components().any(|step| step.kind.text == kind || step.kind.text == EVENT);
+        for keys in pattern.key_paths() {
+            compare(&is_step, keys, &pattern.span);
+        }
+        for (own, keys, span) in pattern.fields_read() {
+            compare(&|kind| own == EVENT || own == kind, keys, span);
+        }
+    }
     found
 }
 
 /// The names that a rule may read and that do not come from its record.
 fn variables<'e>(engine: &'e Engine, rule: &'e Rule) -> HashSet<&'e str> {
-    let mut names = HashSet::from_iter([PAYLOAD, "exception", "snakk", "dieselScope"]);
+    let mut names = HashSet::from_iter([PAYLOAD, "exception", "snakk", "diesel", "dieselQuery", "dieselScope"]);
     for step in engine.rules.iter().flat_map(|rule| Step::all(&rule.steps)) {
         match &step.action {
             Some(Action::Assign(assignments)) => {
                 names.extend(assignments.iter().map(|assignment| assignment.name.as_str()))
             }
-            Some(Action::Send(sending, _)) if sending.name == "ctx.set" => {
-                names.extend(sending.arguments.iter().flatten().filter_map(|(name, _)| name.as_deref()))
-            }
+            Some(Action::Send(sending, _)) => names.extend(sending.assigned_names()),
             _ => {}
         }
     }
@@ -96,6 +128,12 @@ impl Sample<'_> {
             _ => self.mistyped(&Constraint::of(part)?),
         };
         node.descendants().filter_map(finding).collect()
+    }
+
+    /// The same for the paths beyond slots, in an expression that has this many parameters.
+    fn beyond_slots(&self, node: &Node, parameters: usize) -> Vec<Diagnostic> {
+        let of_slot = |slot| self.keys(slot).map_or_else(Vec::new, |keys| self.values(keys).collect());
+        elements::compare(&self.engine.program, node, parameters, &of_slot)
     }
 
     fn unknown(&self, keys: &[String], span: &Span) -> Option<Diagnostic> {

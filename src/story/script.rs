@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::events::Timing;
-use super::pitfalls::{Names, hidden_vals, stale_vals, unknown_columns, withheld_rules};
+use super::pitfalls::{Names, hidden_vals, stale_vals, unknown_columns, unread_columns, withheld_rules};
 use crate::engine::{Assignment, Engine, Lowering, Name, Pattern, Rule, Sending};
 use crate::expr::{Code, Node, Program};
 use crate::syntax::{self, Cell, Diagnostic, Diagnostics, Directive, Document, Expr, Item, Op, Span, Word};
@@ -31,6 +31,8 @@ pub(super) enum Act {
     Val(Assignment),
     Send(Sending),
     Given(Node),
+    /// A `$given` of a file of several records, each of which is judged.
+    GivenEach(Vec<Value<'static>>),
     /// A `$clock`, `$wait` or `$feed`.
     Time(Timing, Node),
     Expect(Expectation),
@@ -107,6 +109,7 @@ impl Script {
         let program = lowering.finish(is_handled).map_err(|more| mistakes.extend(more)).unwrap_or_default();
         mistakes.extend(unknown_columns(&lines, &rules, &program));
         mistakes.into_result()?;
+        warnings.extend(unread_columns(&lines, &rules, &program, engine));
         let expectations = || {
             document.items.iter().filter_map(|item| {
                 if let Directive::Expect(expected) = &item.directive { Some(expected) } else { None }
@@ -126,6 +129,14 @@ impl Line {
         })
     }
 
+    pub fn opens_scene(&self) -> bool {
+        match &self.act {
+            Act::Send(_) | Act::Given(_) | Act::GivenEach(_) | Act::Time(..) => true,
+            Act::Cases(_, within) => within.iter().any(Line::opens_scene),
+            Act::Heading(_) | Act::Mock(_) | Act::Val(_) | Act::Expect(_) => false,
+        }
+    }
+
     pub fn nodes(&self) -> Vec<&Node> {
         match &self.act {
             Act::Val(assignment) => vec![&assignment.value],
@@ -142,7 +153,7 @@ impl Line {
                     patterns.iter().filter_map(Pattern::condition).chain(guard).collect()
                 }
             },
-            Act::Heading(_) | Act::Mock(_) | Act::Cases(..) => Vec::new(),
+            Act::Heading(_) | Act::Mock(_) | Act::GivenEach(_) | Act::Cases(..) => Vec::new(),
         }
     }
 }
@@ -171,7 +182,7 @@ impl Writer<'_> {
                 }
                 Directive::Given(record) => {
                     self.above = Above::Given;
-                    Act::Given(self.data(record))
+                    self.given(record)
                 }
                 Directive::Clock(time) => self.timed(Timing::Clock, time),
                 Directive::Wait(length) => self.timed(Timing::Wait, length),
@@ -205,6 +216,17 @@ impl Writer<'_> {
         )
     }
 
+    fn given(&mut self, record: &Expr) -> Act {
+        let node = self.data(record);
+        let (Op::Literal(Value::Text(_)), Some(Value::List(records))) = (&record.op, node.constant()) else {
+            return Act::Given(node);
+        };
+        if records.is_empty() {
+            self.lowering.refuse(Diagnostic::new(&record.span, "this file has no records, so it tests nothing"));
+        }
+        Act::GivenEach(records.iter().collect())
+    }
+
     /// Text in quotes names a file beside the story.
     fn data(&mut self, expr: &Expr) -> Node {
         let load = Op::Call { name: Word { text: "load".into(), span: expr.span.clone() }, labels: vec![None] };
@@ -233,7 +255,7 @@ impl Writer<'_> {
                 .refuse(mistake.help("the directives to run for each row go below the table, before the next heading"));
         }
         let lines = self.lines(section, is_whole);
-        if lines.iter().any(|line| matches!(line.act, Act::Send(_) | Act::Given(_) | Act::Time(..))) {
+        if lines.iter().any(Line::opens_scene) {
             self.above = Above::Nothing;
         }
         Act::Cases(rows, lines)

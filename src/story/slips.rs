@@ -1,10 +1,14 @@
-//! Warns of absent names that are spelt nearly as present ones, wherever a send met them.
+//! Finds the names and paths that are spelt nearly as others are, wherever a send met them.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::{HashMap, HashSet};
 
-use crate::engine::{Entry, Event, Fate, Message, Pattern, Replay, RuleError, Scope, Sending};
+use super::pitfalls::only_mocked;
+use super::suspicions::is_declared_optional;
+use crate::engine::{
+    Entry, Event, Fate, Lookups, Message, Pattern, Replay, RuleError, Scope, Sender, Sending, root_name,
+};
 use crate::expr::{Gap, GapKind, Node, Program, near_path};
 use crate::syntax::{Diagnostic, Span, spell_path};
 use crate::value::Value;
@@ -14,9 +18,29 @@ use crate::value::Value;
 pub(super) struct Slips<'a> {
     shapes: HashSet<u64>,
     places: HashSet<&'a Span>,
+    /// How many sends of each shape have been searched.
+    searched: HashMap<u64, usize>,
 }
 
 impl<'a> Slips<'a> {
+    /// Whether every rule is to be tried on a send, with a search for near spellings. That is slow, so a
+    /// long table gets it only for its first rows of each shape.
+    pub fn searches(&mut self, message: Option<&Message<'a>>) -> bool {
+        const MOST_OF_ONE_SHAPE: usize = 200;
+        let Some(message) = message else { return true };
+        let count = self.searched.entry(self.shape_of(message)).or_default();
+        *count += 1;
+        *count <= MOST_OF_ONE_SHAPE
+    }
+
+    fn shape_of(&self, message: &Message<'a>) -> u64 {
+        let mut shape = self.shapes.hasher().build_hasher();
+        message.name.hash(&mut shape);
+        hash_keys(&Value::Object(message.arguments.clone()), 3, &mut shape);
+        shape.finish()
+    }
+
+    /// An error among these fails the send, and the others are warnings.
     pub fn find(&mut self, entries: &[Entry<'a>], start: &Replay<'a>) -> Vec<Diagnostic> {
         let (mut replay, mut replayed, mut found) = (None, 0, Vec::new());
         for (position, entry) in entries.iter().enumerate() {
@@ -51,10 +75,7 @@ impl<'a> Slips<'a> {
         const MOST_SHAPES: usize = 1000;
         match &entry.event {
             Event::Sent { message, fate: Fate::Handled | Fate::Unmatched, .. } if self.shapes.len() < MOST_SHAPES => {
-                let mut shape = self.shapes.hasher().build_hasher();
-                message.name.hash(&mut shape);
-                hash_keys(&Value::Object(message.arguments.clone()), 2, &mut shape);
-                self.shapes.insert(shape.finish())
+                self.shapes.insert(self.shape_of(message))
             }
             Event::Guarded { doubt: Some(gap), .. } | Event::Assigned { doubt: Some(gap), .. } => {
                 gap.kind == GapKind::Absent && self.places.insert(&gap.node.span)
@@ -62,6 +83,49 @@ impl<'a> Slips<'a> {
             _ => false,
         }
     }
+}
+
+/// The absent paths that tests read, and that the message has a near spelling of.
+pub(super) fn misspelt_paths<'a>(lookups: Lookups<'a>, entries: &[Entry<'a>], start: &Replay<'a>) -> Vec<Diagnostic> {
+    let mut mistakes = Vec::new();
+    for lookup in lookups.all {
+        let Some(near) = lookup.near else { continue };
+        let path = lookup.node;
+        let is_root_absent = path.slot().is_some() && near.split('.').next() != Some(root_name(path));
+        if !(is_root_absent && is_declared_optional(path, entries, start)) {
+            let message = format!("a rule tests `{}`, which is absent", path.span.brief());
+            mistakes.push(Diagnostic::new(&path.span, message).suggest(Some(near)));
+        }
+    }
+    mistakes
+}
+
+/// The messages that nothing handles, and that are named nearly as a rule is.
+pub(super) fn misspelt_messages(entries: &[Entry<'_>], start: &Replay<'_>) -> Vec<Diagnostic> {
+    let mut names = HashSet::default();
+    let mut mistakes = Vec::new();
+    for entry in entries {
+        if let Event::Sent { message, fate: Fate::Output, .. } = &entry.event
+            && message.sender == Sender::Caller
+            && names.insert(&message.name)
+            && let Some((span, near)) = message.span.zip(start.engine.near_handled(&message.name))
+        {
+            let name = &message.name;
+            let help = format!("did you mean `{near}`? If `{name}` is meant, declare it in a spec: `$msg {name}`");
+            mistakes.push(Diagnostic::new(span, format!("no rule is named `{name}`")).help(help));
+        }
+    }
+    mistakes
+}
+
+/// Warns where a mock of the specs answered the story's own send.
+pub(super) fn mocked_send(entries: &[Entry<'_>], start: &Replay<'_>) -> Option<Diagnostic> {
+    let (Entry { span, event: Event::Sent { message, .. }, .. }, below) = entries.split_first()? else { return None };
+    let mut fired = below.iter().take_while(|entry| entry.depth > 0).filter(|entry| entry.depth == 1);
+    fired.find_map(|entry| match &entry.event {
+        Event::Fired { handler, .. } => only_mocked(start.engine, &message.name, (*span)?, *handler),
+        _ => None,
+    })
 }
 
 /// A name that is no variable would be sent as merely absent.
@@ -78,21 +142,31 @@ pub(super) fn refuse_unknown_names(sending: &Sending, program: &Program, scope: 
 }
 
 fn hash_keys(value: &Value<'_>, levels: usize, shape: &mut impl Hasher) {
-    if let (Value::Object(fields), Some(deeper)) = (value, levels.checked_sub(1)) {
-        for (key, value) in fields.iter().take(32) {
-            key.hash(shape);
-            hash_keys(&value, deeper, shape);
+    value.kind().hash(shape);
+    match (value, levels.checked_sub(1)) {
+        (Value::Object(fields), Some(deeper)) => {
+            for (key, value) in fields.iter().take(32) {
+                key.hash(shape);
+                hash_keys(&value, deeper, shape);
+            }
         }
+        (Value::List(items), Some(deeper)) => items.iter().take(4).for_each(|item| hash_keys(&item, deeper, shape)),
+        _ => {}
     }
 }
 
 /// The paths that a message's rules test and that it lacks, where it has a near one that none tests.
+/// It is an error where a rule needs the path as a parameter.
 fn in_patterns<'a>(message: &Message<'a>, replay: &Replay<'a>) -> Vec<Diagnostic> {
     let mut tested: HashMap<&[String], &Span> = HashMap::default();
+    let mut needed = HashSet::default();
     for handler in replay.handlers(message) {
         for pattern in &handler.rule.patterns {
             if let Pattern::Carries(parameter) = pattern {
                 tested.entry(std::slice::from_ref(&parameter.name)).or_insert(&parameter.span);
+                if !parameter.is_optional {
+                    needed.insert(&parameter.name);
+                }
             }
             for node in pattern.condition().into_iter().flat_map(Node::descendants) {
                 if let Some(slot) = node.slot() {
@@ -109,7 +183,12 @@ fn in_patterns<'a>(message: &Message<'a>, replay: &Replay<'a>) -> Vec<Diagnostic
             Diagnostic::new(span, format!("{} came with `{near}` and no `{}`", message.name, spell_path(keys)));
         let warning =
             message.span.into_iter().fold(warning, |warning, sent| warning.help(format!("it was sent at {sent}")));
-        tested.keys().all(|other| spell_path(other) != near).then(|| warning.warning())
+        if tested.keys().any(|other| spell_path(other) == near) {
+            return None;
+        }
+        let inputs = replay.engine.routes.get(&*message.name).and_then(|route| route.inputs()).unwrap_or_default();
+        let is_optional = inputs.iter().any(|input| input.is_optional && input.name == keys[0]);
+        Some(if keys.len() == 1 && needed.contains(&keys[0]) && !is_optional { warning } else { warning.warning() })
     };
     tested.iter().filter_map(slip).collect()
 }

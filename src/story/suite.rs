@@ -93,6 +93,12 @@ impl Suite {
         results.mistakes = results.mistakes.sorted();
         results.mutation = mutation.filter(|_| results.is_passed());
         self.refuse_empty_selection(&mut results);
+        let totals = results.totals();
+        if totals.skipped > 0 && totals.passed + totals.failed == 0 {
+            let mistake = Diagnostic::unplaced("every expectation was skipped, so nothing was tested");
+            results.mistakes.push(mistake.help("the `$if` of each is false"));
+            results.mutation = None;
+        }
         results
     }
 

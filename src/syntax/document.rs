@@ -190,9 +190,27 @@ impl<'t> Splitter<'t, '_> {
         let (symbol, mode) = known.unwrap_or(("$when", Mode::Steps));
         let tokens = Lexer::directive(self.source, start, symbol, keyword.len(), mode).run();
         self.at = tokens.end;
+        self.refuse_formula_below();
         match known {
             Some(_) => self.pieces.push(Piece::Unparsed(tokens)),
             None => self.builder.refuse(unknown(&self.source.span(start, start + keyword.len()))),
+        }
+    }
+
+    /// A line right below a directive that starts with an operator could be the rest of it, or a bullet.
+    fn refuse_formula_below(&mut self) {
+        let end = self.at;
+        if !self.source.text()[..end].ends_with('\n') {
+            self.next_line();
+        }
+        let below = std::iter::from_fn(|| self.next_line()).find(|(line, _)| !line.starts_with("//"));
+        self.at = end;
+        if let Some((line, span)) = below
+            && starts_with_operator(line)
+            && !is_marked_up_directive(line)
+        {
+            let mistake = Diagnostic::new(&span, "this line could be part of the directive above, or prose");
+            self.builder.refuse(mistake.help("indent it, or put a blank line above"));
         }
     }
 
@@ -364,4 +382,27 @@ fn looks_like_code(line: &str) -> bool {
         .any(|start| line.starts_with(start))
         || matches!(word_at(line), "and" | "AND" | "or" | "OR" | "xor")
         || is_message(after_word.unwrap_or(line))
+}
+
+/// Whether a line starts as the rest of an expression would. Markdown's rules, bold text and tags do not.
+fn starts_with_operator(line: &str) -> bool {
+    let is_rule = line.len() >= 3 && line.chars().all(|c| matches!(c, '-' | '*' | '=' | ' '));
+    let is_tag = line.starts_with("<!--") || line.starts_with('<') && line.ends_with('>');
+    if is_rule || is_tag || line.starts_with("**") {
+        return false;
+    }
+    let word = word_at(line);
+    let operand = line[word.len()..].trim_start();
+    let is_operator_word = match word {
+        "is" => matches!(word_at(operand.trim_start_matches("not ")), "defined" | "undefined" | "empty"),
+        "as" => matches!(operand, "number" | "string" | "boolean"),
+        "div" => operand.starts_with(|c: char| c.is_ascii_digit() || c == '('),
+        "in" | "notIn" | "contains" | "startsWith" | "endsWith" | "filter" | "map" | "flatMap" | "exists" | "all" => {
+            operand.starts_with(['[', '(', '"', '\''])
+        }
+        _ => false,
+    };
+    is_operator_word
+        || line.starts_with(['-', '*', '/', '+', '%', '<', '>', '='])
+        || ["!=", "~=", "~path"].iter().any(|operator| line.starts_with(operator))
 }

@@ -1,0 +1,94 @@
+//! Finds what means something to Diesel, loads here, and does nothing.
+
+use crate::engine::{Action, Engine, HOOKS, Name, Rule, Step};
+use crate::expr::{Node, Slot};
+use crate::syntax::{Diagnostic, Directive};
+
+const IDLE_TAGS: [&str; 4] = ["trace", "debug", "public", "protected"];
+const HTTP_ARGUMENTS: [&str; 6] = ["url", "verb", "body", "headers", "timeout", "result"];
+const MESSAGE_FIELDS: [&str; 4] = ["ea", "entity", "action", "attrs"];
+
+/// Variables that Diesel's server provides, besides those below `diesel`.
+const VARIABLES: [&str; 10] = [
+    "dieselRoot",
+    "dieselRealm",
+    "dieselHeaders",
+    "dieselBody",
+    "dieselEnv",
+    "dieselHost",
+    "dieselFlowId",
+    "dieselUserId",
+    "dieselNodeId",
+    "dieselConfigTag",
+];
+
+pub(super) fn findings(engine: &Engine) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for item in engine.documents.iter().flat_map(|document| &document.items) {
+        let Directive::Rule(rule) = &item.directive else { continue };
+        for tag in rule.tags.iter().filter(|tag| IDLE_TAGS.contains(&tag.text.as_str())) {
+            let finding = Diagnostic::new(&tag.span, format!("Diesel's tag `{}` does nothing here", tag.text));
+            found.push(finding.help("remove it; off loopback, a request reaches only the messages that have a `$msg`"));
+        }
+    }
+    found.extend(engine.rules.iter().filter_map(|rule| never_sent(engine, rule)));
+    found.extend(engine.rules.iter().flat_map(|rule| Step::all(&rule.steps)).flat_map(in_step));
+    let expressions = engine.rules.iter().flat_map(Rule::nodes).chain(engine.program.bodies());
+    for node in expressions.flat_map(Node::descendants) {
+        if node.slot().is_some_and(|slot| is_never_set(engine, &engine.program.slots[slot])) {
+            let finding = Diagnostic::new(&node.span, format!("Diesel's `{}` has no value here", node.span.brief()));
+            found.push(finding.help("pass it as an argument, or make it a `$val`"));
+        }
+    }
+    found
+}
+
+/// A rule for one of the messages that Diesel's server sends by itself.
+fn never_sent(engine: &Engine, rule: &Rule) -> Option<Diagnostic> {
+    let Name::Exact(name) = &rule.name else { return None };
+    let is_sent =
+        HOOKS.contains(&name.as_str()) || name == "diesel.rest" || engine.sent.iter().any(|sent| sent.text == *name);
+    let is_executor = engine.routes.get(name).is_some_and(|route| route.executor.is_some());
+    if !name.starts_with("diesel.") || is_sent || is_executor {
+        return None;
+    }
+    let finding = Diagnostic::new(&rule.header, format!("nothing sends Diesel's `{name}` here, so this never fires"));
+    Some(finding.help("for settings, write `$val`s or a rule for `diesel.before`"))
+}
+
+fn in_step(step: &Step) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    match &step.action {
+        Some(Action::Send(sending, _)) if matches!(sending.name.as_str(), "snakk.json" | "snakk.text") => {
+            for (name, value) in sending.arguments.iter().flatten() {
+                let Some(name) = name.as_deref().filter(|name| !HTTP_ARGUMENTS.contains(name)) else { continue };
+                let finding = Diagnostic::new(&value.span, format!("{} does nothing with `{name}`", sending.name));
+                found.push(finding.help(format!("it takes {}", HTTP_ARGUMENTS.join(", "))));
+            }
+        }
+        Some(Action::Assign(assignments)) => {
+            for assignment in assignments {
+                let target = assignment.target.text();
+                let is_setting = target.starts_with("diesel.") && !target.starts_with("diesel.http.response");
+                if is_setting || VARIABLES.contains(&assignment.name.as_str()) {
+                    let message = format!("Diesel's `{}` is an ordinary variable here", assignment.target.brief());
+                    let help = "to keep a value for the rest of the send, write `dieselScope.name`";
+                    found.push(Diagnostic::new(&assignment.target, message).help(help));
+                }
+            }
+        }
+        _ => {}
+    }
+    found
+}
+
+fn is_never_set(engine: &Engine, slot: &Slot) -> bool {
+    match &slot.keys[..] {
+        [name, ..] if slot.on_this || engine.definitions.constants.contains_key(name) => false,
+        [diesel, msg, field, ..] if diesel == "diesel" && msg == "msg" => !MESSAGE_FIELDS.contains(&field.as_str()),
+        [diesel, http, response, ..] if diesel == "diesel" && http == "http" => response != "response",
+        [diesel, key, ..] if diesel == "diesel" => key != "msg" && key != "http",
+        [name, ..] => VARIABLES.contains(&name.as_str()),
+        [] => false,
+    }
+}

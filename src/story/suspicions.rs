@@ -1,0 +1,153 @@
+//! Finds the expectations that hold only because of a doubt.
+//!
+//! A wrong type is always a slip. An absent path may be what the story means to try, so it is a slip only
+//! if no send of the story has it, which is known at the story's end.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::HashSet;
+
+use crate::engine::{Entry, Event, Replay, Route, Rule, root_name};
+use crate::expr::{Gap, GapKind, Node};
+use crate::syntax::Span;
+use crate::value::Value;
+
+/// A doubt on which a passing expectation rests.
+#[derive(Clone)]
+pub(super) struct Suspicion {
+    pub span: Span,
+    /// What the doubt did, and the gap.
+    pub reason: String,
+    /// None for a wrong type.
+    absent: Option<AbsentPath>,
+}
+
+#[derive(Clone)]
+struct AbsentPath {
+    keys: Vec<String>,
+    /// It starts at a message's arguments, and not at an element or an event of a pattern.
+    is_whole: bool,
+    /// Its first name is declared optional.
+    is_optional: bool,
+}
+
+impl Suspicion {
+    /// Gives none for a gap that is ordinary, such as null. `effect` says what came of it.
+    pub fn new(gap: Gap<'_>, effect: &str, is_optional: bool) -> Option<Self> {
+        let span = gap.node.span.clone();
+        let absent = match gap.kind {
+            GapKind::Absent if gap.node.is_path() => {
+                let text = span.text().strip_prefix("this.").unwrap_or(span.text());
+                let keys = text.split('.').map(|key| key.trim_matches(['`', '?']).to_owned()).collect();
+                Some(AbsentPath { keys, is_whole: gap.node.slot().is_some(), is_optional })
+            }
+            _ if gap.is_missing() => return None,
+            _ => None,
+        };
+        // A calculated key or an index says nothing of how the data is spelt.
+        if absent.as_ref().is_some_and(|path| path.keys.last().is_some_and(|key| key.contains(']'))) {
+            return None;
+        }
+        Some(Suspicion { reason: format!("{effect}: {gap}, at {span}"), span, absent })
+    }
+
+    /// For a path that starts at a step of a pattern.
+    pub fn within_event(mut self) -> Self {
+        if let Some(path) = &mut self.absent {
+            path.is_whole = false;
+        }
+        self
+    }
+
+    pub fn advice(&self) -> &'static str {
+        match self.absent {
+            Some(_) => "no send of this story has it; send it once, or declare it optional, as in `x?`",
+            None => "send a value of the type that the rule tests",
+        }
+    }
+}
+
+/// The paths that a story's messages and variables have had, as hashes.
+#[derive(Default)]
+pub(super) struct SeenPaths {
+    paths: HashSet<u64>,
+    /// The last key of each.
+    keys: HashSet<u64>,
+}
+
+impl SeenPaths {
+    pub fn gather(&mut self, entries: &[Entry<'_>]) {
+        for entry in entries {
+            match &entry.event {
+                Event::Sent { message, .. } => {
+                    self.add_within(0, &Value::Object(message.arguments.clone()));
+                    if entry.depth == 0 {
+                        for name in &message.absent {
+                            self.add(0, name, &Value::Null);
+                        }
+                    }
+                }
+                Event::Assigned { name, value: Some(value), .. } => self.add(0, name, value),
+                _ => {}
+            }
+        }
+    }
+
+    /// `parent` is 0 at the top.
+    pub fn add(&mut self, parent: u64, key: &str, value: &Value<'_>) {
+        let path = self.hash((parent, key));
+        self.paths.insert(path);
+        self.keys.insert(self.hash(key));
+        self.add_within(path, value);
+    }
+
+    fn add_within(&mut self, path: u64, value: &Value<'_>) {
+        match value {
+            Value::Object(fields) => fields.iter().for_each(|(key, value)| self.add(path, &key, &value)),
+            Value::List(items) => items.iter().for_each(|item| self.add_within(path, &item)),
+            _ => {}
+        }
+    }
+
+    fn hash(&self, value: impl Hash) -> u64 {
+        self.paths.hasher().hash_one(value)
+    }
+
+    fn has(&self, keys: &[String]) -> bool {
+        self.paths.contains(&keys.iter().fold(0, |parent, key| self.hash((parent, key.as_str()))))
+    }
+
+    /// Whether some send has had the path, which no later send can undo.
+    pub fn excuses_for_good(&self, suspicion: &Suspicion) -> bool {
+        let Some(AbsentPath { keys, is_whole, .. }) = &suspicion.absent else { return false };
+        if !is_whole {
+            return keys.last().is_some_and(|key| self.keys.contains(&self.hash(key.as_str())));
+        }
+        self.has(keys)
+    }
+
+    /// Whether the whole story shows that it means this gap.
+    pub fn excuses(&self, suspicion: &Suspicion) -> bool {
+        let is_left_out = |path: &AbsentPath| path.is_optional && !self.has(&path.keys[..1]);
+        self.excuses_for_good(suspicion) || suspicion.absent.as_ref().is_some_and(is_left_out)
+    }
+}
+
+/// Whether a path starts at a name that its rule, or the `$msg` of one of these messages, declares
+/// optional. In a function, any rule for one of the messages may declare it.
+pub(super) fn is_declared_optional<'a>(path: &Node, entries: &[Entry<'a>], start: &Replay<'a>) -> bool {
+    const MOST_MESSAGES: usize = 2000;
+    let name = root_name(path);
+    let holds_path = |rule: &Rule| rule.nodes().flat_map(Node::descendants).any(|node| std::ptr::eq(node, path));
+    let is_in_function = start.engine.program.bodies().flat_map(Node::descendants).any(|node| std::ptr::eq(node, path));
+    entries.iter().take(MOST_MESSAGES).any(|entry| {
+        let Event::Sent { message, .. } = &entry.event else { return false };
+        let mut inputs =
+            message.names().filter_map(|name| start.engine.routes.get(name)).filter_map(Route::inputs).flatten();
+        inputs.any(|input| input.is_optional && input.name == name)
+            || start.handlers(message).iter().any(|handler| {
+                handler.rule.parameters().any(|own| own.is_optional && own.name == name)
+                    && (is_in_function || holds_path(handler.rule))
+            })
+    })
+}
