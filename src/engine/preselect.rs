@@ -114,14 +114,7 @@ impl Engine {
     }
 
     /// False only where sending a record would do nothing. `load` gives its `tested_slots`, so that most
-    /// records need no flow.
-    #[inline]
-    pub(crate) fn may_fire<'a>(&'a self, name: &str, load: &impl Fn(usize) -> Option<Value<'a>>) -> bool {
-        self.may_fire_observed(name, load, &mut ())
-    }
-
-    /// The same, and tells `observer` of the paths beyond slots that its tests found and missed. Where
-    /// the answer is false, no flow will.
+    /// records need no flow. `observer` is told of the paths beyond slots that the tests found and missed.
     #[inline]
     pub(crate) fn may_fire_observed<'a>(
         &'a self,

@@ -232,6 +232,9 @@ impl<'a> Stage<'_, 'a> {
     /// It fails where the step that reads the path is of the event's type.
     fn note_slips(&mut self, kind: Option<&str>, event: &Value<'_>) {
         self.observations.events += 1;
+        if self.observations.events <= MOST_LOOKED_AT {
+            self.note_slips_of_statements(kind, event);
+        }
         for pattern in self
             .layout
             .sequences
@@ -249,6 +252,23 @@ impl<'a> Stage<'_, 'a> {
                     self.observations.slips.push(slip.clone());
                 }
                 self.observations.warnings.push(slip.warning());
+            }
+        }
+    }
+
+    /// The same for the statements that could take the event.
+    fn note_slips_of_statements(&mut self, kind: Option<&str>, event: &Value<'_>) {
+        let engine = self.flow.engine;
+        let type_path = engine.events.type_path();
+        for (_, select) in engine.statements.iter() {
+            for (path, span) in select.fields_read() {
+                if let Some(near) = near_path(path, event)
+                    && select.fields_read().all(|(read, _)| spell_path(read) != near)
+                    && select.may_take(&type_path, kind.unwrap_or(EVENT))
+                {
+                    let message = format!("a statement reads `{}`, which is absent", spell_path(path));
+                    self.observations.slips.push(Diagnostic::new(span, message).suggest(Some(near)));
+                }
             }
         }
     }

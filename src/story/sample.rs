@@ -77,6 +77,11 @@ fn in_events(engine: &Engine, records: &[Value<'static>]) -> Vec<Diagnostic> {
             compare(&|kind| own == EVENT || own == kind, keys, span);
         }
     }
+    for (_, select) in engine.statements.iter() {
+        for (keys, span) in select.fields_read() {
+            compare(&|kind| select.may_take(&type_path, kind), keys, span);
+        }
+    }
     found
 }
 

@@ -46,7 +46,9 @@ fn tags_order_the_rules() {
 #[test]
 fn matching_ends_before_any_body_runs() {
     assert_eq!(
-        outputs("$val x = 1\n$when go => (x = 2)\n$when go (x == 2) => wrong\n$when go (x == 1) => $if (x == 2) right"),
+        outputs(
+            "$when go => m (x = 1)\n$when m => (x = 2)\n$when m (x == 2) => wrong\n$when m (x == 1) => $if (x == 2) right"
+        ),
         "right"
     );
 }
@@ -368,4 +370,28 @@ fn a_list_in_a_val_can_be_overridden() {
 #[test]
 fn a_message_that_is_only_named_like_a_return_forwards_its_arguments() {
     passes("$when go (id) => order.return", "$send go (id = 7)\n$expect order.return (id == 7)");
+}
+
+#[test]
+fn only_the_rule_itself_can_replace_a_val() {
+    passes(
+        "$val rate = 20
+         $def vat() = rate
+         $when loan (rate) => own (n = rate, m = vat()) => called (rate)
+         $when called (rate == 20) => kept (n = rate)
+         $when bump => (rate = rate + 1) => own (n = rate) => called ()
+         $when bump => sibling (n = rate)
+         $msg declared (rate)
+         $when declared => own (n = rate)",
+        "$send loan (rate = 4)
+         $expect own (n == 4, m == 20) then kept (n == 20)
+         $expect (rate == 20, vat() == 20)
+         $send bump
+         $expect own (n == 21) then kept (n == 20) then sibling (n == 20)
+         $send declared (rate = 4)
+         $expect own (n == 4)
+         $val rate = 7
+         $send loan (rate = 4)
+         $expect own (n == 4, m == 7)",
+    );
 }

@@ -79,7 +79,7 @@ fn nothing_passes_by_accident() {
         ("$send cart.audit (user = {role: 'admin'})\n$expect audit.log", "did you mean `user.role`?"),
         ("$send cart.divide (n = 0)\n$expect (n == 0)", "division by zero"),
         ("$send cart.divide (n = 0)\n$expect error (code == 404)", "ended in error 500"),
-        ("$send cart.gift\n$expect mail.receipt", "earlier send left over"),
+        ("$send cart.gift\n$expect pay.charge", "no rule answered pay.charge"),
         ("$val big = 5000\n$send cart.checkout (total = bigg)", "did you mean `big`?"),
         ("$send cart.checkout (total = 5, plan = pro)", "text goes in quotes"),
         (
@@ -182,13 +182,11 @@ fn filter_and_fail_fast_narrow_the_run() {
 }
 
 #[test]
-fn near_spellings_are_warned_of() {
+fn near_spellings_are_pointed_out() {
     let spec = "$when go => mail.sned => (coupon = 1)\n$when mail.send => (x = 1)";
     let ran = project(spec, "$mock mail.snde\n$send go\n$expect (cuopon is undefined)").run(&["test"]);
-    assert_eq!(
-        ran.says("did you mean `mail.send`?").says("did you mean `coupon`?").says("nothing sends `mail.snde`").status,
-        0
-    );
+    assert!(ran.out.contains("did you mean `coupon`?") && ran.out.ends_with("\n0 passed, 2 failed\n"), "{}", ran.out);
+    ran.says("did you mean `mail.send`?").says("nothing sends `mail.snde`");
 }
 
 #[test]
@@ -239,10 +237,10 @@ fn mutation_lists_the_changes_that_no_story_noticed() {
 #[test]
 fn a_slip_that_keeps_a_test_from_testing_is_pointed_out() {
     let slips = [
-        ("$when go (total > 1) => flag", "$send go (totl = 5)\n$expect not flag", "came with `totl` and no `total`", 0),
+        ("$when go (total > 1) => flag", "$send go (totl = 5)\n$expect not flag", "came with `totl` and no `total`", 1),
         ("$when go => $if (statsu != 'x') ok", "$send go (status = 'x')\n$expect ok", "did you mean `status`?", 1),
-        ("$when go (n > 0) => hold", "$send go (n = '1,500')\n$expect not hold", "no rule fired", 0),
-        ("$val k = 2\n$when go => (x = k)", "$send go (k = 5)\n$expect (x == 5)", "would not in a stream", 0),
+        ("$when go (n > 0) => hold", "$send go (n = '1,500')\n$expect not hold", "no rule fired", 1),
+        ("$val k = 2\n$when go => (x = k)", "$send go (k = 5)\n$expect (x == 5)", "and not this argument", 1),
         (
             "$when go => ask",
             "$cases\n|v|\n|-|\n|1|\n$mock ask => (x = row.w)\n$send go\n$expect ask",
@@ -250,17 +248,19 @@ fn a_slip_that_keeps_a_test_from_testing_is_pointed_out() {
             2,
         ),
         ("$when go => ok", "$cases\n|v|\n|-|\n|1|\n$send go\n$expect ok\n\n|2|", "cut off", 2),
-        ("$when go => (fee = totl * 2)", "$send go (total = 5)\n$expect error", "did you mean `total`?", 0),
-        ("$when *.* => (x = 1)\n$when a.paid => ok", "$send a.piad\n$expect not ok", "did you mean `a.paid`?", 0),
+        ("$when go => (fee = totl * 2)", "$send go (total = 5)\n$expect error", "did you mean `total`?", 1),
+        ("$when *.* => (x = 1)\n$when a.paid => ok", "$send a.piad\n$expect not ok", "did you mean `a.paid`?", 1),
         ("$when go => diesel.return => ok", "$send go\n$expect ok", "nothing handles `diesel.return`", 0),
-        ("$when go => ok", "$send go\n$expect ok $if (false)", "was skipped", 0),
+        ("$when go => ok", "$send go\n$expect ok $if (false)", "was skipped", 2),
         ("$val a = 1\n$val b = a * 2", "$val a = 2\n$given {}\n$expect (b == 2)", "stays as it is", 0),
         ("$when go (gone != 1, statsu != 'x') => ok", "$send go (status = 'x')\n$expect ok", "no `statsu`", 1),
         ("$when go => ok", "$send go\n$expect ok (total == total)", "with itself", 2),
         ("$when go => ok", "$send go\n# Next\n$expect overall ok", "no `$send` between", 2),
     ];
     for (spec, story, said, status) in slips {
-        assert_eq!(project(spec, story).run(&["test"]).says(said).status, status, "{story}");
+        let ran = project(spec, story).run(&["test"]);
+        let is_said = ran.err.contains(said) || status == 1 && ran.out.contains(said);
+        assert!(ran.status == status && is_said, "{story}: {ran:#?}");
     }
     let misnamed = project("$when go => ok", "$send go\n$expect ok").file("stories/b.spec", "$send go\n$expect no");
     assert_eq!(misnamed.run(&["test"]).says("never run").status, 2);

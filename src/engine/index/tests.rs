@@ -67,7 +67,7 @@ proptest! {
             let expected = fired(&engine, &record, true);
             prop_assert_eq!(&fired(&engine, &record, false), &expected, "{:?}", record);
             let load = |slot: usize| Value::Object(record.clone()).at(&engine.program.slots[slot].keys);
-            prop_assert!(expected.is_empty() || engine.may_fire("a.b", &load), "{:?}", record);
+            prop_assert!(expected.is_empty() || engine.may_fire_observed("a.b", &load, &mut ()), "{:?}", record);
         }
     }
 }
