@@ -43,7 +43,7 @@ pub struct EventArgs {
     #[arg(long)]
     pub drain: bool,
 
-    /// Stop at the first record on which a condition is doubtful
+    /// Stop at the first record on which a condition or a value is doubtful
     #[arg(long)]
     strict: bool,
 }

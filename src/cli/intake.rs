@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use same_file::Handle;
-use verdict::record::{Batch, Batches, Doubts, Fault, Format, Heading, Input, Job, Opened, Reader};
+use verdict::record::{Batch, Batches, Doubts, Format, Heading, Input, Job, Opened, Reader};
 use verdict::{Diagnostic, Trace};
 
 use super::input_args::InputArgs;
@@ -118,9 +118,9 @@ impl Intake {
     pub fn account<T>(&mut self, batch: Batch<T>) -> T {
         self.progress.show(self.reader.progress.load(Ordering::Relaxed));
         self.records += batch.records;
+        self.has_misread |= batch.fits_other_format;
         for fault in batch.bad {
             self.bad += 1;
-            self.has_misread |= suggests_another_format(&fault);
             if self.bad <= SHOWN {
                 self.show_bad(fault);
             }
@@ -179,16 +179,6 @@ impl Intake {
     fn show_bad(&self, message: impl Display) {
         if self.skips_bad { self.warn(message) } else { self.show(&Diagnostic::unplaced(message.to_string())) }
     }
-}
-
-/// Whether a line is not JSON from its start, or goes on after its first value as a row of a table does.
-/// No format mends a line that is damaged inside its braces, or text in another encoding.
-fn suggests_another_format(fault: &Fault) -> bool {
-    let Some(cause) = fault.cause.strip_prefix("not valid JSON: ") else { return false };
-    // The first letters of a word may be those of `true`, `false` or `null`.
-    let is_at_start = fault.column.is_some_and(|column| column <= "false".len() as u64);
-    let starts_no_value = matches!(cause, "expected value" | "expected ident" | "invalid number");
-    is_at_start && starts_no_value || cause == "trailing characters"
 }
 
 /// Reading the file that results are appended to would never end.

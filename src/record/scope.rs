@@ -3,11 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::rule::Rule;
-use super::{Fault, Input, Reader};
+use super::{Input, Reader};
 use crate::expr::{Compiler, Definitions};
 use crate::syntax::{Diagnostics, Document, Role, Source, parse_expression};
 use crate::value::Value;
@@ -72,13 +71,5 @@ impl Scope {
 
 /// What `load()` gives: a file's document, or the list of its rows, lines or several documents.
 pub(crate) fn load(path: &Path) -> Result<Value<'static>, String> {
-    Reader::default().document(&Input::File(path.into())).map_err(|fault| without_flags(fault).to_string())
-}
-
-/// A fault without its advice on flags, for a record that no flag of the reader applies to.
-pub(crate) fn without_flags(fault: Fault) -> Fault {
-    let mut clauses = fault.cause.split("; ");
-    let what = clauses.next();
-    let advice = clauses.filter(|clause| !clause.contains("`--"));
-    Fault { cause: what.into_iter().chain(advice).join("; "), ..fault }
+    Reader::default().document(&Input::File(path.into())).map_err(|fault| fault.to_string())
 }

@@ -12,7 +12,7 @@ use super::outcome::placed;
 use super::plan::Plan;
 use super::{Outcome, Prepared, Preparer, ProblemKind, StreamOptions};
 use crate::engine::{Engine, Origin, Runaway, Sequence, Timeline};
-use crate::record::scope::{Scope, without_flags};
+use crate::record::scope::Scope;
 use crate::record::{Fault, Job, Refusal, SingleJson};
 use crate::syntax::{Diagnostic, Diagnostics, Source, Word, parse_query};
 use crate::value::Value;
@@ -127,10 +127,9 @@ impl Stream {
         // Where the block counts from the position, its outcome needs no change.
         std::mem::swap(&mut self.outcome, &mut block.outcome);
         (block.records, block.latest) = (position, None);
-        let prepared =
-            checked.and_then(|_| reader.record(&self.name, position, json).map_err(without_flags)).and_then(|record| {
-                preparer.visit(&record, block).map_err(|(Refusal::Bad(cause) | Refusal::End(cause))| bad(cause))
-            });
+        let prepared = checked.and_then(|_| reader.record(&self.name, position, json)).and_then(|record| {
+            preparer.visit(&record, block).map_err(|(Refusal::Bad(cause) | Refusal::End(cause))| bad(cause))
+        });
         std::mem::swap(&mut self.outcome, &mut block.outcome);
         self.outcome.pushed += u64::from(prepared.is_ok());
         self.stop_if_doubtful();
