@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::events::Events;
 use super::homes::Homes;
 use super::{DefaultTime, StreamOptions};
-use crate::engine::{Bounds, EVENT, Engine, EventOptions, Layout, Sequence, Statements, TimeSource};
+use crate::engine::{Action, Bounds, EVENT, Engine, EventOptions, Layout, Sequence, Statements, Step, TimeSource};
 use crate::expr::Observer;
 use crate::syntax::{Diagnostic, Diagnostics, Span, Within, nearest};
 use crate::value::Value;
@@ -120,6 +120,22 @@ impl Plan {
                 expect(rule.name.written(), column(&vec![own.name.clone()]), &own.span, true);
             }
         }
+        // A guard or a function may read a variable too, so only a near spelling is amiss there.
+        let assigned = assigned_names(engine);
+        let guards = engine.rules.iter().flat_map(|rule| {
+            Step::all(&rule.steps).filter_map(|step| Some((rule.name.written(), step.guard.as_ref()?)))
+        });
+        let bodies = engine.program.bodies().map(|body| (self.options.send.as_deref().unwrap_or(EVENT), body));
+        for (kind, expression) in guards.chain(bodies) {
+            for node in expression.descendants() {
+                if let Some(slot) = node.slot().filter(|&slot| engine.reads_record(slot))
+                    && let path = &engine.program.slots[slot].keys
+                    && path.first().is_some_and(|name| !assigned.contains(name.as_str()))
+                {
+                    expect(kind, column(path), &node.span, true);
+                }
+            }
+        }
     }
 
     /// Whether one record's outputs can depend on another.
@@ -175,6 +191,16 @@ impl Plan {
             || self.options.is_strict
             || engine.may_fire_observed(name.unwrap_or(EVENT), &|slot| column(self.slot_columns[slot]), observer)
     }
+}
+
+fn assigned_names(engine: &Engine) -> HashSet<&str> {
+    let mut names = HashSet::default();
+    for step in engine.rules.iter().flat_map(|rule| Step::all(&rule.steps)) {
+        if let Some(Action::Assign(assignments)) = &step.action {
+            names.extend(assignments.iter().map(|assignment| assignment.name.as_str()));
+        }
+    }
+    names
 }
 
 fn refuse_unhandled(name: &str, engine: &Engine) -> Result<(), Diagnostic> {

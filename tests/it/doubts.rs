@@ -233,3 +233,11 @@ fn a_strict_stream_reads_nothing_after_its_doubt() {
     assert_eq!((ran.status, ran.out.lines().count()), (2, 100_000));
     ran.says("a:100001: `n` is absent");
 }
+
+#[test]
+fn a_guard_or_a_function_names_a_near_spelling_but_not_a_variable() {
+    let input = "{\"temp\":50}\n";
+    stream("$when event => $if (tmep > 1) a.b", input, &[]).says("did you mean `temp`?");
+    stream("$def hot() = tmep > 1\n$when event (hot()) => a.b", input, &[]).says("did you mean `temp`?");
+    stream("$when event\n=> (temps = temp * 2)\n=> $if (temps > 1) a.b", input, &[]).says_nothing();
+}
