@@ -143,12 +143,10 @@ fn a_flat_key_with_dots_or_dashes_gets_one_hint() {
         [("log.level", "`log.level`"), ("x-request-id", "`x-request-id`"), ("http.user-agent", "http.`user-agent`")]
     {
         let rule = format!("{path} == 'z'");
-        for ran in [
-            pipe(input, &["filter", &rule]),
-            pipe(input, &["eval", &rule]),
-            pipe(input, &["get", path]),
-            stream(&format!("$when event ({rule}) => a.b"), input, &[]),
-        ] {
+        for ran in [pipe(input, &["eval", &rule]), pipe(input, &["get", path])] {
+            assert!(ran.status == 2 && ran.err.contains("backquotes") && !ran.err.contains("``"), "{}", ran.err);
+        }
+        for ran in [pipe(input, &["filter", &rule]), stream(&format!("$when event ({rule}) => a.b"), input, &[])] {
             let hints = ran.err.matches(&format!("did you mean {hint}, with the backquotes?")).count();
             assert!(hints == 1 && !ran.err.contains("``"), "{}", ran.err);
         }
