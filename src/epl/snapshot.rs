@@ -26,7 +26,7 @@ pub(super) struct Kept(pub Value<'static>);
 
 impl Kept {
     pub fn new(value: Value<'_>) -> Self {
-        Kept(value.typed().into_owned())
+        Kept(value.into_key().into_owned())
     }
 }
 

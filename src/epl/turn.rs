@@ -97,7 +97,7 @@ impl<'t, W: Watcher> Turn<'t, W> {
         Kept::new(match parts {
             [] => Value::Null,
             [only] => self.value(only, event, &[]),
-            _ => Value::List(parts.iter().map(|part| self.value(part, event, &[]).typed()).collect()),
+            _ => Value::List(parts.iter().map(|part| self.value(part, event, &[]).into_key()).collect()),
         })
     }
 

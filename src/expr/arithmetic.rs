@@ -8,7 +8,7 @@ use super::{Env, Gap, GapKind, Node, Observer, Outcome};
 use crate::syntax::Arithmetic::{self, Add, Divide, DivideWhole, Multiply, Remainder, Subtract};
 use crate::value::duration::{duration_of, nanos};
 use crate::value::time::parse_time;
-use crate::value::{Kind, Number, Tag, Time, Value, is_local_date};
+use crate::value::{Kind, Number, Time, Value, is_local_date};
 
 impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     pub fn calculate(&mut self, node: &'a Node, signs: &[Arithmetic]) -> Outcome<'a> {
@@ -58,22 +58,6 @@ impl<'a> Operation<'a> {
     }
 
     fn add(&self, left: Value<'a>, right: &Value<'a>) -> Outcome<'a> {
-        let is_scalar = |value: &Value<'_>| !matches!(value, Value::Null | Value::List(_) | Value::Object(_));
-        // A cell is text here only where it cannot be the number or null that it is written as.
-        let is_text = |value: &Value<'_>| value.kind() == Kind::Text;
-        let is_ambiguous = |text: &Value<'_>, other: &Value<'_>| {
-            matches!(text, Value::Text(_))
-                && matches!(other, Value::Number(_) | Value::Numeral(_))
-                && text.as_number().is_some()
-        };
-        let is_time = |value: &Value<'_>| {
-            matches!(value, Value::Time(_)) || value.as_str().is_some_and(|text| parse_time(text).is_some())
-        };
-        let moves = |a: &Value<'_>, b: &Value<'_>| match b {
-            Value::Duration(_) => a.as_time().is_some() || a.as_duration().is_some(),
-            _ => is_time(a) && b.as_duration().is_some(),
-        };
-        let is_mode = |text: &Value<'_>, other: &Value<'_>| text.tag() == Some(Tag::LeadingZero) && !is_text(other);
         let joined = match (left, right) {
             (Value::List(mut list), Value::List(more)) => {
                 list.extend(more.iter());
@@ -83,24 +67,32 @@ impl<'a> Operation<'a> {
                 object.extend(more.iter());
                 Value::Object(object)
             }
-            (left, _) if is_ambiguous(&left, right) => return Err(Gap::new(GapKind::AmbiguousSum, self.left)),
-            (left, _) if is_ambiguous(right, &left) => return Err(Gap::new(GapKind::AmbiguousSum, self.right)),
-            (left, _) if is_mode(&left, right) => return Err(Gap::new(GapKind::LeadingZero, self.left)),
-            (left, _) if is_mode(right, &left) => return Err(Gap::new(GapKind::LeadingZero, self.right)),
-            (left, _) if moves(&left, right) || moves(right, &left) => return self.on_quantities(&left, right),
-            (left, _) if is_time(&left) && !right.is_null() => return Err(Gap::new(GapKind::JoinedTime, self.right)),
-            (left, _)
-                if left.as_str().is_some_and(is_local_date) && (!is_text(right) || right.as_duration().is_some()) =>
-            {
-                return Err(Gap::wrong(self.left, &left, Need::A(Kind::Time)));
-            }
-            (left, _) if (is_text(&left) || is_text(right)) && is_scalar(&left) && is_scalar(right) => {
+            (left, _) if self.joins_text(&left, right)? => {
                 let start = if let Value::Text(text) = left { text } else { left.to_text() };
                 (String::from(start) + &right.to_text()).into()
             }
             (left, _) => return self.on_quantities(&left, right),
         };
         within_limits(joined, self.node)
+    }
+
+    /// Whether `+` joins these two as text. It fails where that would hide a calculation that cannot be made.
+    fn joins_text(&self, left: &Value<'a>, right: &Value<'a>) -> Result<bool, Gap<'a>> {
+        refuse_beside_number(self.left, left, right)?;
+        refuse_beside_number(self.right, right, left)?;
+        if is_moved_by(left, right) || is_moved_by(right, left) {
+            return Ok(false);
+        }
+        if is_time(left) && !right.is_null() {
+            return Err(Gap::new(GapKind::JoinedTime, self.right));
+        }
+        // A cell is text here only where it cannot be the number or null that it is written as.
+        let is_text = |value: &Value<'_>| value.kind() == Kind::Text;
+        if left.as_str().is_some_and(is_local_date) && (!is_text(right) || right.as_duration().is_some()) {
+            return Err(Gap::wrong(self.left, left, Need::A(Kind::Time)));
+        }
+        let is_scalar = |value: &Value<'_>| !matches!(value, Value::Null | Value::List(_) | Value::Object(_));
+        Ok((is_text(left) || is_text(right)) && is_scalar(left) && is_scalar(right))
     }
 
     /// Numbers, times and durations, each of which text may spell.
@@ -144,6 +136,42 @@ impl<'a> Operation<'a> {
             _ => return Gap::wrong(self.left, left, Need::A(Kind::Number)),
         };
         Gap::wrong(self.right, right, need)
+    }
+}
+
+/// Fails for text that was surely meant to be added to the number beside it, and not joined.
+fn refuse_beside_number<'a>(node: &'a Node, text: &Value<'_>, other: &Value<'_>) -> Result<(), Gap<'a>> {
+    if text.kind() != Kind::Text || other.kind() != Kind::Number {
+        return Ok(());
+    }
+    let is_data = node.is_path();
+    match text {
+        Value::Text(_) if text.as_number().is_some() && (is_data || other.as_str().is_none()) => {
+            Err(Gap::new(GapKind::AmbiguousSum, node))
+        }
+        Value::Text(text) if !(is_data && stands_for_number(text)) => Ok(()),
+        Value::Untyped(_) if !is_data => Ok(()),
+        _ if is_time(text) => Ok(()),
+        _ => Err(Gap::wrong(node, text, Need::Addend)),
+    }
+}
+
+/// Whether text is an amount such as `$12.50`, or what exports write for a missing one.
+fn stands_for_number(text: &str) -> bool {
+    const MISSING: [&str; 7] = ["", "-", "n/a", "na", "nan", "null", "none"];
+    let is_amount = text.contains(|c: char| c.is_ascii_digit()) && !text.contains(char::is_alphabetic);
+    is_amount || MISSING.iter().any(|word| word.eq_ignore_ascii_case(text.trim_ascii()))
+}
+
+fn is_time(value: &Value<'_>) -> bool {
+    matches!(value, Value::Time(_)) || value.as_str().is_some_and(|text| parse_time(text).is_some())
+}
+
+/// Whether `value + by` is a later time or a longer duration.
+fn is_moved_by(value: &Value<'_>, by: &Value<'_>) -> bool {
+    match by {
+        Value::Duration(_) => value.as_time().is_some() || value.as_duration().is_some(),
+        _ => is_time(value) && by.as_duration().is_some(),
     }
 }
 

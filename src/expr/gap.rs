@@ -54,6 +54,8 @@ pub(crate) enum Need {
     WholeNumber,
     /// What can be multiplied and divided.
     Amount,
+    /// A number to add to another, which text must not be joined to in its place.
+    Addend,
     Scalar,
     Container,
     Ordered,
@@ -83,7 +85,9 @@ impl<'a> Gap<'a> {
     pub(super) fn wrong(node: &'a Node, found: &Value<'_>, need: Need) -> Self {
         let kind = if found.is_null() {
             GapKind::Null
-        } else if found.tag() == Some(Tag::LeadingZero) && matches!(need, Need::A(Kind::Number) | Need::WholeNumber) {
+        } else if found.tag() == Some(Tag::LeadingZero)
+            && matches!(need, Need::A(Kind::Number) | Need::WholeNumber | Need::Addend)
+        {
             GapKind::LeadingZero
         } else {
             GapKind::WrongType(found.kind(), need)
@@ -220,6 +224,7 @@ impl fmt::Display for Need {
             Need::Condition => "a condition (true, false, 0 or 1)",
             Need::WholeNumber => "a whole number",
             Need::Amount => "a number or a duration; `floor(t, 1min)` rounds a time",
+            Need::Addend => "a number to add; to join text, write \"${…}\"",
             Need::Scalar => "text or a number",
             Need::Container => "text, a list or an object",
             Need::Ordered => "something with an order",

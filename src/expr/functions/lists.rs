@@ -72,7 +72,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         about: "The first of each value, in order",
         example: "unique([2, 1, 2.0]) == [2, 1]",
         body: Body::Plain(|given| {
-            Ok(Value::List(given.list(0)?.iter().unique_by(|item| item.clone().typed()).collect()))
+            Ok(Value::List(given.list(0)?.iter().unique_by(|item| item.clone().into_key()).collect()))
         }),
     },
     Function {

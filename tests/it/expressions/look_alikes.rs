@@ -136,6 +136,21 @@ fn a_key_with_a_dash_is_not_subtracted() {
 }
 
 #[test]
+fn a_failed_sum_is_not_joined() {
+    let record = r#"{"price": "$12.50", "fee": "N/A", "name": "Bay", "n": 1}"#;
+    all_say(record, &[("price + n == 1", "not a number to add"), ("n + fee == 1", "`fee` is text")]);
+    all_hold(record, "name + n == 'Bay1' && '$' + n == '$1' && price + '!' == '$12.50!'");
+    let ran = pipe("a,b\nn/a,5\n", &["get", "-i", "csv", "a + b"]);
+    assert!(ran.status == 2 && ran.err.contains("`a` is text"), "{}", ran.err);
+}
+
+#[test]
+fn cells_that_are_spelt_like_ids_are_not_one_value() {
+    let row = "a,b,c,d\n010,10,1e5,100000\n";
+    pipe(row, &["get", "-i", "csv", "len(unique([a, b, c, d]))"]).gives(0, "4\n");
+}
+
+#[test]
 fn or_gives_no_default() {
     let record = r#"{"nick": "Jo", "who": "Joanna"}"#;
     all_say(record, &[("(nick || who) == 'Jo'", "??"), ("(gone || who) == false", "`who` is text")]);
