@@ -60,7 +60,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         intake.warn(format_args!("only the first {SCHEMA_KEYS} keys of `{}` are listed", field.path));
     }
 
-    let mut out = io::BufWriter::new(io::stdout().lock());
+    let mut out = Vec::new();
     match args.format {
         Style::Text => write_table(&fields, &mut out)?,
         Style::Json => {
@@ -70,7 +70,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         }
         Style::JsonSchema => writeln!(out, "{:#}", schema.to_json_schema())?,
     }
-    out.flush()?;
+    super::allow_closed_pipe(io::stdout().write_all(&out))?;
     Ok(status)
 }
 

@@ -211,7 +211,12 @@ impl<'d> Compiler<'d> {
         match local.or_else(|| self.definitions.constants.get(name).cloned().map(Code::Const)) {
             Some(code) => Node { code, operands: Vec::new(), span: span.clone() },
             None => {
-                let help = format!("pass `--arg {}=VALUE`; a field of this name goes in backquotes", &name[1..]);
+                let mut help = String::from("a field of this name goes in backquotes");
+                if self.vals_are_variables {
+                    help += "; a `$val` is read without its `$`";
+                } else {
+                    help = format!("pass `--arg {}=VALUE`; {help}", &name[1..]);
+                }
                 let given = self.definitions.constants.keys().filter(|known| known.starts_with('$'));
                 let mistake = Diagnostic::new(span, format!("`{name}` has no value")).help(help);
                 self.refuse(mistake.suggest(nearest(name, given)), span)

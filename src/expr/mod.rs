@@ -35,5 +35,5 @@ pub(crate) use gap::{Gap, GapKind, Outcome};
 pub(crate) use host::{Env, Observer};
 pub(crate) use index::{Index, MOST_NEEDS, Need, Offered, gather_needs};
 pub(crate) use node::{Code, Node, Program, Slot};
-pub(crate) use paths::{near_path, store};
+pub(crate) use paths::{near_path, near_spelling, store};
 pub(crate) use prepared::{Prepared, Recipe, whole_regex};

@@ -3,7 +3,7 @@
 use super::evaluate::Evaluator;
 use super::gap::Need;
 use super::{Env, Gap, GapKind, Node, Observer, Outcome};
-use crate::syntax::{nearest, spell_path};
+use crate::syntax::{Span, nearest, spell_path};
 use crate::value::{Kind, Object, Value};
 
 /// JSON shorter than this is quicker to scan again than to index.
@@ -69,7 +69,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         match found {
             Some(_) => self.observer.found(node),
             None => self.observer.missed(node, || {
-                let near = near_key(key?, container)?;
+                let near = flat_key(&node.span, key?, container).or_else(|| near_key(key?, container))?;
                 Some(format!("{}{}", node.operands[0].span.brief(), &spell_path(&["_", &near])[1..]))
             }),
         }
@@ -147,6 +147,17 @@ pub(crate) fn store<'a>(whole: Value<'a>, keys: &[Value<'a>], new: Option<Value<
     Some(Value::Object(object))
 }
 
+/// The key of `container` that `key` and the dotted words after `span` spell together.
+fn flat_key(span: &Span, key: &str, container: &Value<'_>) -> Option<String> {
+    let after = span.source().text()[span.range().end..].split(|letter| !is_in_path(letter)).next()?;
+    let flat = find_flat(&format!("{key}{after}"), container)?;
+    flat.into_iter().next().filter(|first| first != key)
+}
+
+fn is_in_path(letter: char) -> bool {
+    letter.is_alphanumeric() || matches!(letter, '_' | '.' | '-')
+}
+
 fn near_key(key: &str, container: &Value<'_>) -> Option<String> {
     let Value::Object(object) = container else { return None };
     nearest(key, object.iter().map(|(own, _)| own)).map(String::from)
@@ -165,4 +176,28 @@ pub(crate) fn near_path(keys: &[String], record: &Value<'_>) -> Option<String> {
         rest = &rest[count..];
     }
     (mended != keys).then(|| spell_path(&mended))
+}
+
+/// A path in `record` that the absent `keys`, which are written at `span`, are probably meant for.
+///
+/// A key with dots in it reads as several keys, and one with dashes as a subtraction.
+pub(crate) fn near_spelling(span: &Span, keys: &[String], record: &Value<'_>) -> Option<String> {
+    let source = span.source().text();
+    let before = source[..span.range().start].rsplit(|letter| !is_in_path(letter)).next()?;
+    let after = source[span.range().end..].split(|letter| !is_in_path(letter)).next()?;
+    let dotted = keys.join(".");
+    let flat = find_flat(&format!("{before}{dotted}{after}"), record).or_else(|| find_flat(&dotted, record));
+    flat.filter(|flat| flat != keys).map(|flat| spell_path(&flat)).or_else(|| near_path(keys, record))
+}
+
+/// The keys in `record` that spell `path` when they are joined by dots.
+fn find_flat(path: &str, record: &Value<'_>) -> Option<Vec<String>> {
+    if record.get(path).is_some() {
+        return Some(vec![path.into()]);
+    }
+    path.match_indices('.').find_map(|(dot, _)| {
+        let mut keys = find_flat(&path[dot + 1..], &record.get(&path[..dot])?)?;
+        keys.insert(0, path[..dot].into());
+        Some(keys)
+    })
 }

@@ -21,7 +21,7 @@ impl Pattern {
         for &field in &self.key {
             match fields.plain_text(field) {
                 Some(text) => key.extend_from_slice(text),
-                None => is_whole &= write_value(fields.get(field).unwrap_or_default().into_key(), key),
+                None => is_whole &= write_value(fields.get(field).unwrap_or_default().typed(), key),
             }
             key.push(END_OF_VALUE);
         }

@@ -1,5 +1,7 @@
 //! What a command does with each record.
 
+use std::cell::LazyCell;
+
 use super::fault::Fault;
 use super::view::Record;
 
@@ -18,6 +20,9 @@ pub trait Job: Clone + Send + 'static {
 
     /// Takes the next good record of a block.
     fn visit(&mut self, record: &Record<'_>, output: &mut Self::Output) -> Result<(), Refusal>;
+
+    /// Takes the next bad record of a block, whether the reader or `visit` has refused it. Describing it is slow.
+    fn refused(&mut self, _describe: impl FnOnce() -> Fault, _output: &mut Self::Output) {}
 
     /// Ends a block, on the thread that visited it. An input's blocks are numbered from 0, with none left out.
     fn end_block(&mut self, _number: u64, _output: &mut Self::Output) {}
@@ -55,9 +60,11 @@ impl<T: Default> Batch<T> {
     }
 
     #[cold]
-    pub(super) fn refuse(&mut self, describe: impl FnOnce() -> Fault) {
+    pub(super) fn refuse(&mut self, job: &mut impl Job<Output = T>, describe: impl FnOnce() -> Fault) {
+        let fault = LazyCell::new(describe);
+        job.refused(|| Fault::clone(&fault), &mut self.output);
         if self.bad.len() < DESCRIBED {
-            self.bad.push(describe());
+            self.bad.push(Fault::clone(&fault));
         } else {
             self.more_bad += 1;
         }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::doubts::{Doubts, Watch};
-use super::rule::{Data, Judgement, Rule, near_spelling};
+use super::rule::{Data, Judgement, Rule};
 use super::view::Content;
 use super::{Record, Refusal};
-use crate::expr::{Answer, Code, Env, Gap, GapKind, Program, Recorder};
+use crate::expr::{Answer, Code, Env, Gap, GapKind, Program, Recorder, near_spelling};
 use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 

@@ -7,8 +7,8 @@ use regex_automata::util::pool::Pool;
 
 use super::scope::Scope;
 use super::single::{SingleJson, fault_in};
-use crate::expr::{self, Env, Explanation, Gap, Node, Program, Recorder, Slot, near_path};
-use crate::syntax::{Diagnostic, Diagnostics, Source, Span, spell_path};
+use crate::expr::{self, Env, Explanation, Gap, Node, Program, Recorder, Slot, near_spelling};
+use crate::syntax::{Diagnostic, Diagnostics, Source, Span};
 use crate::value::Value;
 
 /// A compiled rule. [`Scope`] compiles one that uses functions, constants or arguments.
@@ -165,29 +165,4 @@ impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Env<'a> for Da
         let (_, span) = self.rule.slots_read().find(|(own, _)| self.rule.program.slots[*own] == *slot)?;
         near_spelling(span, &slot.keys, &(self.whole)())
     }
-}
-
-/// A path in `record` that the absent `keys`, which are written at `span`, are probably meant for.
-///
-/// A key with dots in it reads as several keys, and one with dashes as a subtraction.
-pub(crate) fn near_spelling(span: &Span, keys: &[String], record: &Value<'_>) -> Option<String> {
-    let is_in_path = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '.' | '-');
-    let source = span.source().text();
-    let before = source[..span.range().start].rsplit(|letter| !is_in_path(letter)).next()?;
-    let after = source[span.range().end..].split(|letter| !is_in_path(letter)).next()?;
-    let dotted = keys.join(".");
-    let flat = find_flat(&format!("{before}{dotted}{after}"), record).or_else(|| find_flat(&dotted, record));
-    flat.filter(|flat| flat != keys).map(|flat| spell_path(&flat)).or_else(|| near_path(keys, record))
-}
-
-/// The keys in `record` that spell `path` when they are joined by dots.
-fn find_flat(path: &str, record: &Value<'_>) -> Option<Vec<String>> {
-    if record.get(path).is_some() {
-        return Some(vec![path.into()]);
-    }
-    path.match_indices('.').find_map(|(dot, _)| {
-        let mut keys = find_flat(&path[dot + 1..], &record.get(&path[..dot])?)?;
-        keys.insert(0, path[..dot].into());
-        Some(keys)
-    })
 }

@@ -47,7 +47,7 @@ impl<J: Job> Worker<J> {
             Feed { input: &self.input, places, job: &mut self.job, batch: Batch::default(), has_flags: self.has_flags };
         if block.is_oversized {
             let hint = if let Parser::Rows(_) = self.parser { "; is a quote not closed?" } else { "" };
-            feed.batch.refuse(|| Fault::new(&self.input, block.start.line, too_large() + hint));
+            feed.batch.refuse(feed.job, || Fault::new(&self.input, block.start.line, too_large() + hint));
         }
         _ = match &mut self.parser {
             Parser::Lines(scanner) => feed.lines(scanner, block.start.line),
@@ -138,7 +138,7 @@ impl<J: Job> Feed<'_, J> {
                     return ControlFlow::Break(());
                 }
                 Ok(raw) if table.fits(raw, &rows.ends) => self.visit(line, raw, Content::Row(table, &rows.ends))?,
-                Ok(raw) => self.batch.refuse(|| Fault::new(self.input, line, table.misfit(raw, &rows.ends))),
+                Ok(raw) => self.batch.refuse(self.job, || Fault::new(self.input, line, table.misfit(raw, &rows.ends))),
                 Err(flaw) => self.refuse(|| flaw),
             }
         }
@@ -155,7 +155,7 @@ impl<J: Job> Feed<'_, J> {
         };
         match visited {
             Ok(()) => self.batch.records += 1,
-            Err(Refusal::Bad(cause)) => self.batch.refuse(|| Fault::new(self.input, line, cause)),
+            Err(Refusal::Bad(cause)) => self.batch.refuse(self.job, || Fault::new(self.input, line, cause)),
             Err(Refusal::End(cause)) => {
                 self.batch.end = Some(Fault::new(self.input, line, cause));
                 return ControlFlow::Break(());
@@ -166,6 +166,6 @@ impl<J: Job> Feed<'_, J> {
 
     #[cold]
     fn refuse(&mut self, flaw: impl FnOnce() -> Flaw) {
-        self.batch.refuse(|| self.places.fault(flaw(), self.has_flags));
+        self.batch.refuse(self.job, || self.places.fault(flaw(), self.has_flags));
     }
 }

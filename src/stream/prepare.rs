@@ -14,7 +14,7 @@ use super::shares::{Dealer, Round};
 use super::unseen::Unseen;
 use crate::engine::{Origin, type_name};
 use crate::pattern::{Cell, Fields};
-use crate::record::{Job, Record, Refusal, Watch, is_worth_searching};
+use crate::record::{Fault, Job, Record, Refusal, Watch, is_worth_searching};
 use crate::value::Value;
 
 /// The [`Job`] that readies blocks of records for [`BlockStream::take`](super::BlockStream::take).
@@ -251,6 +251,14 @@ impl Job for Preparer {
         }
         let column = |column| record.slot(column);
         self.prepare(record, record.value(), column, block).map_err(Refusal::Bad)
+    }
+
+    /// A bad record that was to be sent keeps its line, so that the later lines do not shift.
+    fn refused(&mut self, describe: impl FnOnce() -> Fault, block: &mut Prepared) {
+        if self.plan.options.send.is_some() && block.outcome.stop.is_none() {
+            block.outcome.write_error(block.records, &describe().to_string());
+            block.records += 1;
+        }
     }
 
     fn end_block(&mut self, number: u64, block: &mut Prepared) {

@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::Prepared;
 use super::plan::{Expected, Plan};
 use crate::engine::EVENT;
+use crate::expr::near_spelling;
 use crate::record::is_worth_searching;
-use crate::record::rule::near_spelling;
 use crate::value::Value;
 
 /// What one thread has not met yet.

@@ -88,6 +88,22 @@ $when a.b (kind == 'mute') => c.d";
 }
 
 #[test]
+fn a_bad_record_that_was_to_be_sent_keeps_its_line() {
+    for (format, input) in [
+        ("ndjson", "{\"n\":1}\n{oops\n\n[7]\n".repeat(30)),
+        ("json", format!("[{}]", ["{\"n\":1},{\"n\":},7"; 30].join(","))),
+        ("csv", format!("n,m\n{}", "1,2\n1\n1,2,3\n".repeat(30))),
+        ("yaml", "---\nn: 1\n---\nn: [\n---\n7\n".repeat(30)),
+    ] {
+        for (flags, status) in [(&[][..], 2), (&["--skip-bad"], 0)] {
+            let ran = stream("$when a.b => (payload = n)", &input, &[&["--send", "a.b", "-i", format], flags].concat());
+            let starts: String = ran.out.lines().map(|line| line.split(':').next().unwrap()).collect();
+            assert_eq!((ran.status, starts), (status, r#"1{"error"{"error""#.repeat(30)), "{format}: {}", ran.err);
+        }
+    }
+}
+
+#[test]
 fn misspelt_paths_and_wrong_types_are_warned_of() {
     let ran =
         stream("$when event (tmep > 1) => a.b\n$when event (size > 1) => c.d", "{\"temp\":5,\"size\":\"big\"}\n", &[]);
