@@ -120,7 +120,7 @@ impl<'a> Flow<'a> {
         }
         self.scope.enter(&message, contract.and_then(|contract| contract.inputs.as_deref()).unwrap_or_default());
         let mut matches = Matches::new();
-        let selected = self.select(&message, &mut matches);
+        let selected = self.select(&message, None, &mut matches);
         self.scope.leave();
         if selected.is_ok() { matches.iter().map(|found| found.handler).collect() } else { Vec::new() }
     }
@@ -273,10 +273,17 @@ impl<'a> Flow<'a> {
 
     /// Finds the handlers that fire on the message whose frame is current. Gives those that a doubt alone stopped.
     #[inline]
-    fn select(&mut self, message: &Message<'a>, matches: &mut Matches<'a>) -> Result<Stopped<'a>, RuleError> {
+    fn select(
+        &mut self,
+        message: &Message<'a>,
+        route: Option<&Route>,
+        matches: &mut Matches<'a>,
+    ) -> Result<Stopped<'a>, RuleError> {
         let load = |slot| self.scope.load(&self.engine.program.slots[slot]);
         // The index knows nothing of doubt.
-        let tries_all = self.journal.probe.wants_every_rule() || self.scope.is_unsure();
+        let tries_all = self.journal.probe.wants_every_rule()
+            || self.scope.is_unsure()
+            || message.sender != Sender::Record && route.is_some_and(|route| route.tested_types.has_misfit(load));
         let candidates = self.engine.candidates(message.names(), if tries_all { None } else { Some(&load) });
         let handlers = self.engine.handlers(message, &candidates, &self.stand_ins);
         let mut doubted = Vec::new();
@@ -298,7 +305,7 @@ impl<'a> Flow<'a> {
         let mut stopped = Stopped::new();
         if has_rules || is_record {
             self.scope.enter(&message, route.and_then(Route::inputs).unwrap_or_default());
-            let selected = self.select(&message, &mut matches);
+            let selected = self.select(&message, route, &mut matches);
             // An executor has no frame of its own, so what it assigns is its caller's.
             if selected.is_err() || matches.is_empty() {
                 self.scope.leave();

@@ -117,6 +117,7 @@ pub(crate) struct Route {
     /// Its own rules and the wildcard ones that cover it, in firing order.
     pub rules: Vec<usize>,
     index: Index,
+    tested_types: index::TestedTypes,
     /// A rule or an executor has this very name.
     pub is_handled: bool,
     pub is_mocked: bool,

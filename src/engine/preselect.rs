@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::index::needs_of;
+use super::index::{TestedTypes, needs_of};
 use super::{EVENT, Engine, Message, PAYLOAD, Pattern, Route, Rule, Sender};
 use crate::expr::{Code, Env, Gap, Index, Node, Observer, Offered, Slot};
 use crate::syntax::Span;
@@ -25,7 +25,10 @@ impl Engine {
         self.record_slots = self.program.slots.iter().map(|slot| self.is_of_record(slot)).collect();
         let needs = self.rules.iter().map(|rule| needs_of(rule, self)).collect_vec();
         let index = |rules: &[usize]| Index::new(rules.iter().map(|&rule| (rule, needs[rule].clone())).collect());
-        self.routes.values_mut().for_each(|route| route.index = index(&route.rules));
+        for route in self.routes.values_mut() {
+            route.index = index(&route.rules);
+            route.tested_types = TestedTypes::of(route.rules.iter().map(|&rule| &self.rules[rule]));
+        }
         self.wildcard_index = index(&self.wildcards);
     }
 

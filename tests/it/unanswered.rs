@@ -105,6 +105,8 @@ fn doubt_reaches_the_result() {
         "$when go => (payload = 'accept') => $if (gone > 1) (payload = 'decline')",
         "$when go => (fee = 0) => $if (gone > 1) (fee = 5) => (payload = fee)",
         "$when go => $if (gone > 1) diesel.throw => (payload = 'accept')",
+        "$when go (text == true) => (payload = 'deny')\n$when <fallback> go => (payload = 'allow')",
+        "$when go (kg in ['a', 'b']) => (payload = 'deny')\n$when <fallback> go => (payload = 'allow')",
         "$when go (text > 100) => (payload = 'hold')\n$when <fallback> go => (payload = 'accept')",
     ] {
         assert!(result(spec).is_err_and(|error| error.contains("doubtful")), "{spec}: {:?}", result(spec));
