@@ -26,7 +26,7 @@ pub(super) enum Content<'a> {
     /// The same for a value of JSON in any other layout.
     Json(&'a Scanner, usize),
     Document {
-        value: &'a Value<'static>,
+        value: &'a Value<'a>,
         paths: &'a [Vec<String>],
         /// Whether no document can come before it in an output.
         is_first: bool,
@@ -141,6 +141,6 @@ impl<'a> Record<'a> {
 
 /// Apart, to keep the faster formats' code small.
 #[inline(never)]
-fn in_document(document: &Value<'static>, path: &[String]) -> Option<Value<'static>> {
+fn in_document<'a>(document: &Value<'a>, path: &[String]) -> Option<Value<'a>> {
     document.clone().at(path)
 }

@@ -111,7 +111,8 @@ impl<J: Job> Feed<'_, J> {
     fn documents(&mut self, paths: &[Vec<String>], is_first_input: bool, block: &Block) -> ControlFlow<()> {
         for span in block.frames.iter().flatten() {
             let line = self.places.position(span.start).line;
-            let parse = |raw| Ok((raw, yaml::parse(raw).map_err(|flaw| flaw.within(span.start))?));
+            let arena = bumpalo::Bump::new();
+            let parse = |raw| Ok((raw, yaml::parse(raw, &arena).map_err(|flaw| flaw.within(span.start))?));
             match self.places.text(span.clone()).and_then(parse) {
                 Ok((raw, value)) => {
                     let is_first = is_first_input && line == 1;

@@ -102,7 +102,7 @@ fn data_nests_to_the_limit_and_no_deeper() {
 #[test]
 fn yaml_is_of_version_1_2_with_chained_merges() {
     let yaml = "a: &a {x: 1, y: 1}\nb: &b {y: 2, <<: *a}\nc: {<<: [*b, {y: 3, z: 3}]}\nd: [NO, on, 0.1, 010, ~, !Ref r]\n7: 2026-03-01";
-    let value = "[{\"y\":2,\"x\":1,\"z\":3},[\"NO\",\"on\",0.1,\"010\",null,\"r\"],\"2026-03-01\"]\n";
+    let value = "[{\"y\":2,\"x\":1,\"z\":3},[\"NO\",\"on\",0.1,\"010\",null,{\"!Ref\":\"r\"}],\"2026-03-01\"]\n";
     on_file("a.yml", yaml, &["get", "[c, d, this[7]]"]).gives(0, value);
 }
 

@@ -155,3 +155,21 @@ fn a_stream_of_many_blocks_keeps_its_documents_and_lines() {
     let ran = on_file("a.yaml", stream + "---\r\nn: 1\r\nn: 2\r\n", &["filter", "-c", "n >= 0"]);
     ran.gives(2, "40000\n").says("a.yaml:160003:1:");
 }
+
+#[test]
+fn a_large_document_reads_as_a_small_one_does() {
+    let items = [
+        "{a: [1.50, -2e3, 0.1234567890123456789012345, ~, true, {}], \"b\\n\": \"\\\"\\té\", 1.10: !Ref '7'}",
+        "{mode: 0644}",
+        "[.nan, 1234567890123456789012345678901234567890]",
+        "&base {a: 1}",
+        "{<<: *base, b: [*base]}",
+    ];
+    let small = format!("- {}\n", items.join("\n- ")).repeat(20);
+    let large = format!("{small}#{}\n", " ".repeat(1 << 20));
+    for expression in ["this", "this[95].a map (typeOf(x))", "this[96].mode > 1", "this[99].b[0].a"] {
+        let expected = get(&small, expression);
+        assert!(!expected.out.is_empty() || expected.err.contains("mode"), "{expected:?}");
+        get(&large, expression).gives(expected.status, &expected.out);
+    }
+}

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use foldhash::{HashMap, HashSet};
+use bumpalo::Bump;
+use foldhash::HashMap;
 
 use super::events::{AnchorId, Event, Events, Kind, Tag, Type};
 use super::mapping::Mapping;
@@ -11,15 +12,23 @@ use crate::limits::{DATA_NESTING, YAML_ALIAS_BYTES, YAML_COMPLEX_KEY_BYTES};
 use crate::record::fault::{Flaw, too_deep};
 use crate::value::{Text, Value};
 
-/// The value of one document.
-pub(in crate::record) fn parse(document: &str) -> Result<Value<'static>, Flaw> {
+/// A document of this size would take too much memory if all of its values were built.
+const LARGE_DOCUMENT_BYTES: usize = 1 << 20;
+
+/// In a large document, the members that start this far into a sequence or mapping are kept as JSON.
+const LONG_COLLECTION_BYTES: usize = 512;
+
+/// The value of one document, which borrows from it and from `arena`.
+pub(in crate::record) fn parse<'a>(document: &'a str, arena: &'a Bump) -> Result<Value<'a>, Flaw> {
     let mut builder = Builder {
         document,
         events: Events::new(document),
         offset: 0,
         anchors: HashMap::default(),
         alias_bytes: 0,
-        texts: SharedTexts::default(),
+        arena,
+        open_anchors: 0,
+        kept_as_built: 0,
     };
     let Some(root) = builder.next()? else { return Ok(Value::Null) };
     let value = builder.node(root, 0)?;
@@ -37,14 +46,19 @@ struct Builder<'a> {
     anchors: HashMap<AnchorId, Anchored<'a>>,
     /// How much longer the document would be so far, with its aliases written out.
     alias_bytes: usize,
-    texts: SharedTexts,
+    /// It holds JSON, and the texts that the document does not spell as they are.
+    arena: &'a Bump,
+    /// How many of the nodes that are being read have an anchor.
+    open_anchors: usize,
+    /// How many nodes so far must not be written as JSON: aliases, what JSON cannot spell, and what already is JSON.
+    kept_as_built: usize,
 }
 
 /// A node that aliases may repeat.
 struct Anchored<'a> {
-    value: Value<'static>,
+    value: Value<'a>,
     /// How it reads as a key, if it is a scalar.
-    spelling: Option<Cow<'a, str>>,
+    spelling: Option<&'a str>,
     /// Its length in the document, with its own aliases written out.
     bytes: usize,
 }
@@ -58,17 +72,24 @@ impl<'a> Builder<'a> {
     }
 
     /// Reads the node that `event` starts, inside `depth` sequences and mappings.
-    fn node(&mut self, event: Event<'a>, depth: usize) -> Result<Value<'static>, Flaw> {
+    fn node(&mut self, event: Event<'a>, depth: usize) -> Result<Value<'a>, Flaw> {
         let start = event.span.start;
         let earlier_alias_bytes = self.alias_bytes;
-        let mut value = self.content(&event, depth)?;
+        let has_anchor = usize::from(event.anchor.is_some());
+        self.open_anchors += has_anchor;
+        let is_wrapped = matches!(event.tag, Some(Tag::Local(_)));
+        let mut value = self.content(&event, depth + usize::from(is_wrapped))?;
+        self.open_anchors -= has_anchor;
+        if matches!(event.kind, Kind::Alias(_)) || matches!(value, Value::Numeral(_) | Value::Tagged(_)) {
+            self.kept_as_built += 1;
+        }
         let mut bytes = self.offset.saturating_sub(start) + self.alias_bytes - earlier_alias_bytes;
         if let Some(Tag::Local(name)) = &event.tag {
-            value = Value::Object([(self.texts.share(name), value)].into_iter().collect());
+            value = Value::Object([(&*self.arena.alloc_str(name), value)].into_iter().collect());
             bytes += name.len();
         }
         // Aliases and tags can make a value deeper than it is written.
-        if value.bulk().depth > DATA_NESTING {
+        if depth + value.bulk().depth > DATA_NESTING {
             return Err(Flaw::new(start, too_deep()));
         }
         if let Some(anchor) = event.anchor {
@@ -79,30 +100,51 @@ impl<'a> Builder<'a> {
     }
 
     /// Reads a node, but for its anchor and any local tag.
-    fn content(&mut self, event: &Event<'a>, depth: usize) -> Result<Value<'static>, Flaw> {
+    fn content(&mut self, event: &Event<'a>, depth: usize) -> Result<Value<'a>, Flaw> {
         let start = event.span.start;
         let wrong_tag = || Flaw::new(start, "not valid YAML: the value is not of the type that its tag names");
         match (&event.kind, &event.tag) {
             (Kind::Alias(anchor), _) => self.alias(*anchor, start),
             (Kind::Scalar { text, .. }, Some(Tag::Core(wanted))) => {
-                scalar::resolve_as(*wanted, text).ok_or_else(wrong_tag)
+                scalar::resolve_as(*wanted, self.keep(text)).ok_or_else(wrong_tag)
             }
             (Kind::Scalar { text, is_plain: true }, None | Some(Tag::Local(_)))
                 if let Some(value) = scalar::resolve(text) =>
             {
-                Ok(value)
+                Ok(value.into_owned())
             }
-            (Kind::Scalar { text, .. }, _) => Ok(Value::Text(self.texts.share(text))),
-            _ if depth == DATA_NESTING => Err(Flaw::new(start, too_deep())),
+            (Kind::Scalar { text, .. }, _) => Ok(self.keep(text).into()),
+            _ if depth >= DATA_NESTING => Err(Flaw::new(start, too_deep())),
             (Kind::Sequence, Some(Tag::Core(wanted))) if *wanted != Type::Seq => Err(wrong_tag()),
-            (Kind::Sequence, _) => self.sequence(depth + 1),
+            (Kind::Sequence, _) => self.sequence(start, depth + 1),
             (Kind::Mapping, Some(Tag::Core(wanted))) if *wanted != Type::Map => Err(wrong_tag()),
             (Kind::Mapping, _) => self.mapping(start, depth + 1),
             (Kind::End, _) => Err(missing_value(start)),
         }
     }
 
-    fn alias(&mut self, anchor: AnchorId, start: usize) -> Result<Value<'static>, Flaw> {
+    /// Reads a member of the collection that began at `start`. As JSON it takes a fraction of the memory.
+    fn member(&mut self, event: Event<'a>, start: usize, depth: usize) -> Result<Value<'a>, Flaw> {
+        let is_far = self.document.len() >= LARGE_DOCUMENT_BYTES && event.span.start >= start + LONG_COLLECTION_BYTES;
+        let earlier_kept = self.kept_as_built;
+        let value = self.node(event, depth)?;
+        // JSON does not tell its depth, which an alias needs.
+        let may_be_json = self.kept_as_built == earlier_kept && self.open_anchors == 0;
+        if !is_far || !may_be_json || !matches!(value, Value::List(_) | Value::Object(_)) {
+            return Ok(value);
+        }
+        self.kept_as_built += 1;
+        Ok(Value::from_json(self.arena.alloc_str(&value.to_string())))
+    }
+
+    fn keep(&self, text: &Cow<'a, str>) -> &'a str {
+        match text {
+            Cow::Borrowed(text) => text,
+            Cow::Owned(text) => self.arena.alloc_str(text),
+        }
+    }
+
+    fn alias(&mut self, anchor: AnchorId, start: usize) -> Result<Value<'a>, Flaw> {
         let Some(anchored) = self.anchors.get(&anchor) else {
             return Err(Flaw::new(start, "an alias stands inside the value that it repeats"));
         };
@@ -113,16 +155,16 @@ impl<'a> Builder<'a> {
         Ok(anchored.value.clone())
     }
 
-    fn sequence(&mut self, depth: usize) -> Result<Value<'static>, Flaw> {
+    fn sequence(&mut self, start: usize, depth: usize) -> Result<Value<'a>, Flaw> {
         let mut items = Vec::new();
         while let Some(event) = self.next()? {
-            items.push(self.node(event, depth)?);
+            items.push(self.member(event, start, depth)?);
         }
         items.shrink_to_fit();
         Ok(Value::List(items.into_iter().collect()))
     }
 
-    fn mapping(&mut self, start: usize, depth: usize) -> Result<Value<'static>, Flaw> {
+    fn mapping(&mut self, start: usize, depth: usize) -> Result<Value<'a>, Flaw> {
         let mut mapping = Mapping::default();
         while let Some(event) = self.next()? {
             let key_start = event.span.start;
@@ -133,7 +175,7 @@ impl<'a> Builder<'a> {
             let is_merge = is_merge_key(&event);
             let key = self.key(event, depth)?;
             let event = self.next()?.ok_or_else(|| missing_value(key_start))?;
-            let value = self.node(event, depth)?;
+            let value = self.member(event, start, depth)?;
             let added = if is_merge { mapping.merge(value) } else { mapping.insert(key, value) };
             added.map_err(|cause| Flaw::new(key_start, cause))?;
         }
@@ -141,7 +183,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A scalar is a key as it is written, so that `1.10` and `1.1` stay two. Any other node is a key as JSON.
-    fn key(&mut self, event: Event<'a>, depth: usize) -> Result<Text<'static>, Flaw> {
+    fn key(&mut self, event: Event<'a>, depth: usize) -> Result<Text<'a>, Flaw> {
         let start = event.span.start;
         // Such a space looks like indentation, but would move the key to an outer mapping.
         if matches!(&event.kind, Kind::Scalar { text, is_plain: true } if text.starts_with(char::is_whitespace)) {
@@ -150,7 +192,7 @@ impl<'a> Builder<'a> {
         let spelling = self.spelling(&event);
         let value = self.node(event, depth)?;
         if let Some(spelling) = spelling {
-            return Ok(if let Value::Text(text) = value { text } else { self.texts.share(&spelling) });
+            return Ok(spelling.into());
         }
         // Each key within a key doubles the escapes.
         let json = value.to_text();
@@ -161,11 +203,11 @@ impl<'a> Builder<'a> {
         Ok(json)
     }
 
-    fn spelling(&self, event: &Event<'a>) -> Option<Cow<'a, str>> {
+    fn spelling(&self, event: &Event<'a>) -> Option<&'a str> {
         match &event.kind {
             _ if matches!(event.tag, Some(Tag::Local(_))) => None,
-            Kind::Scalar { text, .. } => Some(text.clone()),
-            Kind::Alias(anchor) => self.anchors.get(anchor)?.spelling.clone(),
+            Kind::Scalar { text, .. } => Some(self.keep(text)),
+            Kind::Alias(anchor) => self.anchors.get(anchor)?.spelling,
             _ => None,
         }
     }
@@ -177,28 +219,4 @@ fn missing_value(offset: usize) -> Flaw {
 
 fn is_merge_key(event: &Event<'_>) -> bool {
     matches!(&event.kind, Kind::Scalar { text, is_plain: true } if text == "<<") && event.tag.is_none()
-}
-
-/// The short texts that were read lately. Keys and many values repeat, and need only one copy.
-#[derive(Default)]
-struct SharedTexts(HashSet<Text<'static>>);
-
-impl SharedTexts {
-    const LONGEST: usize = 64;
-    const MOST: usize = 1 << 14;
-
-    fn share(&mut self, text: &str) -> Text<'static> {
-        if text.len() > Self::LONGEST {
-            return text.to_owned().into();
-        }
-        if let Some(shared) = self.0.get(text) {
-            return shared.clone();
-        }
-        if self.0.len() == Self::MOST {
-            self.0.clear();
-        }
-        let shared = Text::from(text.to_owned());
-        self.0.insert(shared.clone());
-        shared
-    }
 }

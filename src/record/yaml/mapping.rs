@@ -9,14 +9,14 @@ const SMALL: usize = 12;
 
 /// A mapping that is being read.
 #[derive(Default)]
-pub(super) struct Mapping {
-    object: Object<'static>,
+pub(super) struct Mapping<'a> {
+    object: Object<'a>,
     /// Once there has been a `<<`, these are the keys that it gave and the mapping may still set.
-    merged_keys: Option<HashSet<Text<'static>>>,
+    merged_keys: Option<HashSet<Text<'a>>>,
 }
 
-impl Mapping {
-    pub fn insert(&mut self, key: Text<'static>, value: Value<'static>) -> Result<(), String> {
+impl<'a> Mapping<'a> {
+    pub fn insert(&mut self, key: Text<'a>, value: Value<'a>) -> Result<(), String> {
         let was_merged = self.merged_keys.as_mut().is_some_and(|keys| keys.remove(&key));
         if !was_merged && self.object.get(&key).is_some() {
             return Err(format!("not valid YAML: the key {} is repeated", Value::Text(key).brief()));
@@ -26,7 +26,7 @@ impl Mapping {
     }
 
     /// Adds the keys that are still missing, from one mapping or from each in a list.
-    pub fn merge(&mut self, sources: Value<'static>) -> Result<(), String> {
+    pub fn merge(&mut self, sources: Value<'a>) -> Result<(), String> {
         if self.merged_keys.is_some() {
             return Err("not valid YAML: the key `<<` is repeated; write `<<: [*a, *b]`, where `a` wins".into());
         }
@@ -48,7 +48,7 @@ impl Mapping {
     }
 
     /// A small object is copied to its exact size, since a document may hold a million of them.
-    pub fn finish(self) -> Object<'static> {
+    pub fn finish(self) -> Object<'a> {
         if (1..=SMALL).contains(&self.object.len()) { self.object.iter().collect() } else { self.object }
     }
 }

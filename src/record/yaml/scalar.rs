@@ -4,30 +4,30 @@ use super::events::Type;
 use crate::value::Value;
 
 /// The null, boolean or number that a plain scalar spells. Any other scalar is text.
-pub(super) fn resolve(text: &str) -> Option<Value<'static>> {
+pub(super) fn resolve(text: &str) -> Option<Value<'_>> {
     null(text).or_else(|| boolean(text)).or_else(|| integer(text)).or_else(|| float(text))
 }
 
 /// The value of a scalar whose tag names its type, if it spells one of that type.
-pub(super) fn resolve_as(wanted: Type, text: &str) -> Option<Value<'static>> {
+pub(super) fn resolve_as(wanted: Type, text: &str) -> Option<Value<'_>> {
     match wanted {
         Type::Null => null(text),
         Type::Bool => boolean(text),
         Type::Int => integer(text),
         Type::Float => float(text),
-        Type::Str => Some(text.to_owned().into()),
+        Type::Str => Some(text.into()),
         Type::Seq | Type::Map => None,
     }
 }
 
-fn null(text: &str) -> Option<Value<'static>> {
+fn null(text: &str) -> Option<Value<'_>> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         _ => None,
     }
 }
 
-fn boolean(text: &str) -> Option<Value<'static>> {
+fn boolean(text: &str) -> Option<Value<'_>> {
     match text {
         "true" | "True" | "TRUE" => Some(true.into()),
         "false" | "False" | "FALSE" => Some(false.into()),
@@ -35,7 +35,7 @@ fn boolean(text: &str) -> Option<Value<'static>> {
     }
 }
 
-fn integer(text: &str) -> Option<Value<'static>> {
+fn integer(text: &str) -> Option<Value<'_>> {
     if let Some(digits) = text.strip_prefix("0x") {
         return in_radix(digits, 16);
     }
@@ -51,14 +51,14 @@ fn integer(text: &str) -> Option<Value<'static>> {
 }
 
 /// What 128 bits cannot hold is a hash or an address, and stays text.
-fn in_radix(digits: &str, radix: u32) -> Option<Value<'static>> {
+fn in_radix(digits: &str, radix: u32) -> Option<Value<'_>> {
     if !are_digits(digits, radix) {
         return None;
     }
     decimal(&u128::from_str_radix(digits, radix).ok()?.to_string())
 }
 
-fn float(text: &str) -> Option<Value<'static>> {
+fn float(text: &str) -> Option<Value<'_>> {
     match unsigned(text) {
         ".inf" | ".Inf" | ".INF" if text.starts_with('-') => decimal("-Infinity"),
         ".inf" | ".Inf" | ".INF" => decimal("Infinity"),
