@@ -1,21 +1,26 @@
 #![doc = include_str!("../docs/library.md")]
 
 mod engine;
-pub mod epl;
+mod events;
 mod expr;
+mod json;
+#[cfg(feature = "kafka")]
+pub mod kafka;
 pub mod limits;
-mod pattern;
 pub mod record;
 pub mod report;
 pub mod serve;
+mod settings;
+mod spec;
 pub mod story;
-pub mod stream;
 mod syntax;
 mod value;
 
 pub use engine::{Call, Engine, EngineBuilder, Executor, Reply, RuleError, Trace, TraceKind, TraceLine, read_specs};
+pub use events::{epl, stream};
 pub use expr::{Explanation, Function, functions};
 pub use record::rule::{Answer, Judgement, Rule};
 pub use record::scope::Scope;
+pub use settings::spell_settings;
 pub use syntax::{Diagnostic, Diagnostics, Severity, Source, Span};
 pub use value::{List, Number, Object, Tagged, Text, Time, Value, printable};

@@ -9,9 +9,9 @@ use jiff::SignedDuration;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 use verdict::Diagnostic;
+use verdict::kafka::{Address, BadRecords, Consumer, ConsumerOptions, Notice, Producer, Settings, Until};
 use verdict::record::Input;
 use verdict::stream::Stream;
-use verdict::stream::kafka::{Address, BadRecords, Consumer, ConsumerOptions, Notice, Producer, Settings, Until};
 
 use super::event_args::EventArgs;
 use super::intake::Intake;

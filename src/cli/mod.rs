@@ -9,6 +9,7 @@ mod event_args;
 mod explain;
 mod failure;
 mod filter;
+mod flags;
 mod get;
 mod input_args;
 mod intake;
@@ -117,6 +118,7 @@ pub fn main() -> ExitCode {
             });
         }
     };
+    verdict::spell_settings(flags::flag_of);
     let console = Console::new(cli.color);
     let outcome: Result<Status, Failure> = match cli.command {
         Command::Run(args) => run::run(args, &console),

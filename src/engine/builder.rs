@@ -9,9 +9,10 @@ use jiff::Timestamp;
 
 use super::executors::{self, Executor};
 use super::rules::Lowering;
-use super::{Engine, EventOptions, HOOKS, Name, Route, Sequence, Statements, find_documents};
+use super::{Engine, HOOKS, Name, Route, find_documents};
 use crate::expr::{Definitions, Index};
 use crate::limits::{MESSAGE_DEPTH, MESSAGES_PER_SEND};
+use crate::spec::queries::{EventOptions, Sequence, Statements};
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Role, Source, Word};
 
 /// The specs and settings of an [`Engine`]. Mistakes in the specs are all reported by [`build`](Self::build).

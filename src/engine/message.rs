@@ -1,7 +1,7 @@
 //! A message: its name, its arguments, and who sent it.
 
-use super::EVENT;
 use crate::expr::Gap;
+use crate::spec::queries::EVENT;
 use crate::syntax::Span;
 use crate::value::{Object, Text};
 

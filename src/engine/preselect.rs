@@ -4,8 +4,9 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::index::{TestedTypes, needs_of};
-use super::{EVENT, Engine, Message, PAYLOAD, Pattern, Route, Rule, Sender};
+use super::{Engine, Message, PAYLOAD, Pattern, Route, Rule, Sender};
 use crate::expr::{Code, Env, Gap, Index, Node, Observer, Offered, Slot};
+use crate::spec::queries::EVENT;
 use crate::syntax::Span;
 use crate::value::Value;
 

@@ -20,7 +20,6 @@ mod pipeline;
 mod query;
 mod reader;
 pub(crate) mod rule;
-mod scan;
 mod schema;
 pub(crate) mod scope;
 mod single;

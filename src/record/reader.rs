@@ -10,11 +10,11 @@ use super::input::{Encoding, Format, Input};
 use super::job::{Job, Refusal};
 use super::json::{Framer, sniff};
 use super::pipeline::Batches;
-use super::scan::{Projection, Scanner};
 use super::source::{Cutter, Source};
 use super::supply::Supply;
 use super::view::Record;
 use super::worker::{Parser, Worker};
+use crate::json::{Projection, Scanner};
 use crate::value::Value;
 
 /// How to read inputs. The default tells all that it can from each input's name and start.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::block::Position;
 use super::fault::{Fault, Flaw, utf8};
 use super::json;
-use super::scan::{PADDING, Projection, Scanner};
 use super::view::{Content, Record};
+use crate::json::{PADDING, Projection, Scanner};
 use crate::value::Value;
 
 /// Gets faster as the layouts of its records repeat.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use memchr::memchr;
 
 use super::csv::Table;
-use super::scan::Scanner;
 use super::yaml;
+use crate::json::Scanner;
 use crate::value::{Object, Value};
 
 /// A valid record, which borrows from the block that it was read in.

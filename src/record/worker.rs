@@ -9,9 +9,9 @@ use super::block::{Block, Places};
 use super::csv::{Rows, Table};
 use super::fault::{Fault, Flaw, too_large};
 use super::job::{Batch, Job, Refusal};
-use super::scan::Scanner;
 use super::view::{Content, Record};
 use super::{json, yaml};
+use crate::json::Scanner;
 use crate::limits::RECORD_BYTES;
 
 /// Turns the bytes of one format into records.

@@ -11,7 +11,8 @@ use url::Url;
 
 use super::Service;
 use super::reply::{self, Refusal, Response};
-use crate::engine::{EVENT, Engine};
+use crate::engine::Engine;
+use crate::spec::queries::EVENT;
 use crate::syntax::Diagnostic;
 use crate::value::Value;
 

@@ -84,7 +84,7 @@ impl Default for Service {
             max_age: Duration::from_secs(60),
             max_backlog: BACKLOG_ACTIONS,
             max_runs: LIVE_RUNS,
-            max_ahead: crate::stream::StreamOptions::default().max_ahead,
+            max_ahead: crate::events::stream::StreamOptions::default().max_ahead,
             timeout: Duration::from_secs(REQUEST_SECONDS),
         }
     }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Service;
 use crate::engine::{Engine, EngineBuilder};
-use crate::epl::Runtime;
-use crate::stream::{DefaultTime, Stream, StreamOptions};
+use crate::events::epl::Runtime;
+use crate::events::stream::{DefaultTime, Stream, StreamOptions};
 use crate::syntax::{Diagnostic, Diagnostics, Document, Role, Source, Span};
 
 pub(super) struct Rulebook {

@@ -12,9 +12,9 @@ use super::action::{Action, Headers};
 use super::monitor::Monitor;
 use super::rulebook::{Amendment, Rulebook, SavedRules};
 use crate::engine::EngineBuilder;
-use crate::epl::{self, Row};
+use crate::events::epl::{self, Row};
+use crate::events::stream::{Output, ProblemKind};
 use crate::record::{Doubts, Watch};
-use crate::stream::{Output, ProblemKind};
 use crate::syntax::{Diagnostic, Diagnostics};
 use crate::value::Value;
 

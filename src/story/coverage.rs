@@ -3,8 +3,9 @@
 use itertools::Itertools;
 
 use super::run::Run;
-use crate::engine::{Engine, Pattern, Rule, Sequence, Step};
+use crate::engine::{Engine, Pattern, Rule, Step};
 use crate::expr::{Code, Node};
+use crate::spec::queries::Sequence;
 use crate::syntax::{Each, Quantity, Span};
 
 /// Every rule, step and condition of the specs. Mocks are not counted.

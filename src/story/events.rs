@@ -7,13 +7,12 @@ use jiff::Timestamp;
 
 use super::nearest::Observations;
 use super::suspicions::Suspicion;
-use crate::engine::{
-    Bounds, Clock, EVENT, Engine, Flow, Host, Layout, Message, Origin, RuleError, Runaway, Sequence, Timeline,
-    row_message,
-};
+use crate::engine::{Clock, Engine, Flow, Message, RuleError};
+use crate::events::pattern::{Fields, Match, Obstacle, Progress, Projected, Watcher};
+use crate::events::{Bounds, Host, Layout, Origin, Runaway, Timeline};
 use crate::expr::{Gap, Node, Observer, near_path};
 use crate::limits::LIVE_RUNS;
-use crate::pattern::{Fields, Match, Obstacle, Progress, Projected, Watcher};
+use crate::spec::queries::{EVENT, Sequence, row_message};
 use crate::syntax::{Diagnostic, Directive, Span, Within, Word, spell_path};
 use crate::value::{Time, Value};
 

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::suspicions::Suspicion;
-use crate::engine::Sequence;
-use crate::pattern::{Obstacle, Progress};
+use crate::events::pattern::{Obstacle, Progress};
+use crate::spec::queries::Sequence;
 use crate::syntax::{Quantity, Span, Word};
 
 #[derive(Default)]

@@ -5,8 +5,9 @@ use itertools::Itertools;
 use super::run::START;
 use super::script::{Act, Line, Script};
 use super::suite::SPECS;
-use crate::engine::{Clock, EVENT, Engine, Flow, Handler, Lowering, Name, Rule};
+use crate::engine::{Clock, Engine, Flow, Handler, Lowering, Name, Rule};
 use crate::expr::{Code, Node, Program};
+use crate::spec::queries::EVENT;
 use crate::syntax::{self, Diagnostic, Diagnostics, Directive, Document, Span, Word, nearest};
 use crate::value::Value;
 

@@ -7,8 +7,9 @@ use itertools::Itertools;
 
 use super::constraints::Constraint;
 use super::elements;
-use crate::engine::{Action, EVENT, Engine, PAYLOAD, Pattern, Rule, Sequence, Step};
+use crate::engine::{Action, Engine, PAYLOAD, Pattern, Rule, Step};
 use crate::expr::{Code, Node, near_path};
+use crate::spec::queries::{EVENT, Sequence};
 use crate::syntax::{Diagnostic, Span, spell_path};
 use crate::value::Value;
 

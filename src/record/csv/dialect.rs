@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use memchr::{memchr, memrchr};
 
 use super::Rows;
-use crate::record::scan::{CHUNK, Finder};
+use crate::json::{CHUNK, Finder};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dialect {

@@ -7,8 +7,8 @@ use memchr::{memchr, memrchr};
 
 use super::Dialect;
 use super::stray::DECIDING_LINES;
+use crate::json::{CHUNK, Finder};
 use crate::record::fault::{Advice, Flaw};
-use crate::record::scan::{CHUNK, Finder};
 
 pub struct Row {
     pub start: usize,

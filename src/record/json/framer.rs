@@ -5,10 +5,10 @@
 use memchr::{memchr, memchr3, memmem};
 
 use super::{BYTE_ORDER_MARK, skip_nuls};
+use crate::json::{Projection, Scanner};
 use crate::limits::DATA_NESTING;
 use crate::record::block::Frame;
 use crate::record::fault::Flaw;
-use crate::record::scan::{Projection, Scanner};
 
 pub struct Framer {
     scanner: Scanner,

@@ -1,0 +1,239 @@
+//! From a statement's syntax tree to what runs: its conditions, its window and its columns.
+
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+
+use super::aggregate::Function;
+use super::lower::{Lowering, MOST_MISTAKES};
+use super::select::{EVENTS, Select, Source, Window};
+use crate::events::pattern::constant_path;
+use crate::expr::{Compiler, Definitions, Node, Program};
+use crate::limits::EPL_HELD;
+use crate::syntax::epl::{self, Column, Origin, Stream, View, unsupported};
+use crate::syntax::{Diagnostic, Diagnostics, Expr, Op, Span};
+use crate::value::Value;
+use crate::value::time::duration_of;
+
+const SHORTEST_PERIOD: SignedDuration = SignedDuration::from_millis(1);
+const LONGEST_PERIOD: SignedDuration = SignedDuration::from_hours(24 * 36_500);
+
+/// A `create context`, which is compiled into each statement that names it.
+#[derive(Debug)]
+pub(super) struct Context {
+    pub span: Span,
+    pub name: String,
+    /// The stream that it divides; none for `start @now`.
+    stream: Option<String>,
+    filter: Vec<Expr>,
+    keys: Vec<Expr>,
+}
+
+impl Context {
+    pub fn compile(span: &Span, statement: &epl::Statement, context: &epl::Context) -> Result<Self, Diagnostics> {
+        let definitions = Definitions::default();
+        let mut draft =
+            Draft { lowering: Lowering::new(&statement.declarations), compiler: Compiler::new(&definitions) };
+        let (mut stream, mut filter, mut keys) = (None, Vec::new(), Vec::new());
+        if let Some((by, from)) = &context.partition {
+            (stream, filter, keys) = (Some(from.name.text.clone()), draft.filter(from), draft.keys(by, "a context"));
+        }
+        draft.conditions(&filter);
+        draft.finish()?;
+        Ok(Context { span: span.clone(), name: context.name.text.clone(), stream, filter, keys })
+    }
+
+    /// The topic of a stream that this context does not divide itself.
+    fn own_topic(&self, stream: &str) -> Option<String> {
+        self.stream.as_ref().filter(|divided| *divided != stream).map(|_| format!("{}`{stream}", self.name))
+    }
+}
+
+impl Select {
+    pub(super) fn compile(
+        span: &Span,
+        statement: &epl::Statement,
+        select: &epl::Select,
+        context: Option<Arc<Context>>,
+    ) -> Result<Self, Diagnostics> {
+        let definitions = Definitions::default();
+        let mut draft =
+            Draft { lowering: Lowering::new(&statement.declarations), compiler: Compiler::new(&definitions) };
+        draft.lowering.alias = select.alias.as_ref().map(|alias| &alias.text[..]);
+        let own_topic = |stream: &str| context.as_ref()?.own_topic(stream);
+        let (source, mut filter, partition) = match &select.origin {
+            Origin::Timer(period) => (Source::Timer(draft.period(period)), Vec::new(), None),
+            Origin::Stream(stream) | Origin::Pattern(stream) => match own_topic(&stream.name.text) {
+                Some(topic) => (Source::Topic(topic), draft.filter(stream), None),
+                None => {
+                    let (filter, keys) =
+                        context.as_ref().map_or_else(<_>::default, |own| (&own.filter[..], &own.keys[..]));
+                    let filter = [filter, &draft.filter(stream)].concat();
+                    (Source::Topic(stream.name.text.clone()), filter, Some(draft.values(keys)))
+                }
+            },
+        };
+        let into = statement.into.as_ref();
+        if let Some(into) = into.filter(|into| into.text == EVENTS) {
+            draft.lowering.mistakes.push(unsupported(&into.span, "`insert into iotEvent`"));
+        }
+        let window = draft.views(&select.views);
+        let is_derived = draft.lowering.derived.is_some();
+        let mut condition = select.condition.as_ref().map(|condition| draft.lowering.condition(condition));
+        let mut having = Vec::from_iter(condition.take_if(|_| is_derived));
+        let mut condition = condition.map(|condition| draft.lowering.per_event(condition, "`where`"));
+        let groups = draft.keys(&select.groups, "`group by`");
+        let columns = draft.columns(select);
+        draft.lowering.columns = &select.columns;
+        having.extend(select.having.as_ref().map(|having| draft.lowering.condition(having)));
+        let last_of = select.last_of.as_ref().map(|count| draft.count(count));
+
+        let aggregates = std::mem::take(&mut draft.lowering.aggregates);
+        if let Some((_, argument)) =
+            aggregates.iter().find(|(own, _)| own.function == Function::Window && window.is_none())
+        {
+            let mistake = Diagnostic::new(&argument.span, "`window(…)` needs a window");
+            draft.lowering.mistakes.push(mistake.help("add one to the stream, as in `iotEvent#length(5)`"));
+        }
+        // Only aggregates can tell what a window holds.
+        let window = window.filter(|_| !aggregates.is_empty());
+        filter.extend(condition.take_if(|_| !matches!(window, Some(Window::Length(_)))));
+        let sampled = sample(&groups, columns.iter().map(|(_, value)| value).chain(&having));
+        Ok(Select {
+            span: span.clone(),
+            source,
+            feeds: into.iter().flat_map(|into| [Some(into.text.clone()), own_topic(&into.text)]).flatten().collect(),
+            filter: draft.conditions(&filter),
+            partition,
+            window,
+            condition: condition.map(|condition| draft.compiler.condition(&condition)),
+            groups: draft.values(&groups),
+            sampled: sampled.filter(|_| !aggregates.is_empty()),
+            aggregates: aggregates.iter().map(|(own, argument)| (*own, draft.compiler.value(argument))).collect(),
+            having: draft.conditions(&having),
+            columns: columns.into_iter().map(|(name, value)| (name, draft.compiler.value(&value))).collect(),
+            is_distinct: select.is_distinct,
+            last_of,
+            program: draft.finish()?,
+            context,
+        })
+    }
+}
+
+/// The properties that `group by` reads, if `outputs` read no others outside their aggregates.
+fn sample<'e>(groups: &[Expr], outputs: impl Iterator<Item = &'e Expr>) -> Option<Vec<String>> {
+    fn paths<'e>(exprs: impl Iterator<Item = &'e Expr>) -> foldhash::HashSet<Vec<String>> {
+        let (mut waiting, mut found) = (Vec::from_iter(exprs), foldhash::HashSet::default());
+        while let Some(expr) = waiting.pop() {
+            match constant_path(expr) {
+                Some(path) if expr.descendants().any(|part| matches!(part.op, Op::This)) => drop(found.insert(path)),
+                _ => waiting.extend(&expr.operands),
+            }
+        }
+        found
+    }
+    let (grouped, read) = (paths(groups.iter()), paths(outputs));
+    read.is_subset(&grouped).then(|| read.iter().map(|path| path.first().cloned()).collect())?
+}
+
+struct Draft<'s> {
+    lowering: Lowering<'s>,
+    compiler: Compiler<'s>,
+}
+
+impl Draft<'_> {
+    fn finish(self) -> Result<Program, Diagnostics> {
+        let Draft { lowering: Lowering { mut mistakes, .. }, compiler } = self;
+        let program = compiler.finish().map_err(|more| mistakes.extend(more));
+        Diagnostics::from_iter(mistakes.into_iter().take(MOST_MISTAKES))
+            .into_result()
+            .map(|()| program.unwrap_or_default())
+    }
+
+    fn conditions(&mut self, lowered: &[Expr]) -> Vec<Node> {
+        lowered.iter().map(|term| self.compiler.condition(term)).collect()
+    }
+
+    fn values(&mut self, lowered: &[Expr]) -> Vec<Node> {
+        lowered.iter().map(|value| self.compiler.value(value)).collect()
+    }
+
+    fn filter(&mut self, stream: &Stream) -> Vec<Expr> {
+        let term = |term| {
+            let lowered = self.lowering.condition(term);
+            self.lowering.per_event(lowered, "a filter")
+        };
+        stream.filter.iter().map(term).collect()
+    }
+
+    fn keys(&mut self, keys: &[Expr], place: &str) -> Vec<Expr> {
+        self.lowering.values(keys).into_iter().map(|key| self.lowering.per_event(key, place)).collect()
+    }
+
+    fn columns(&mut self, select: &epl::Select) -> Vec<(Option<String>, Expr)> {
+        let is_derived = self.lowering.derived.is_some();
+        let column = |column: &Column| match (column, &select.origin) {
+            (Column::Named(name, value), _) => Some((Some(name.text.clone()), self.lowering.value(value))),
+            (Column::Spread(value), _) => Some((None, self.lowering.value(value))),
+            (Column::Everything(span), Origin::Pattern(_) | Origin::Timer(_)) if !is_derived => {
+                select.alias.as_ref().map(|tag| (Some(tag.text.clone()), self.lowering.this(span)))
+            }
+            (Column::Everything(span), _) => Some((None, self.lowering.this(span))),
+        };
+        let mut columns: Vec<_> = select.columns.iter().filter_map(column).collect();
+        columns.sort_by_key(|(name, _)| name.is_some());
+        columns
+    }
+
+    fn views(&mut self, views: &[View]) -> Option<Window> {
+        let mut window = None;
+        for View { name, arguments } in views {
+            let known = name.text.to_ascii_lowercase();
+            let is_last = self.lowering.derived.is_none();
+            let is_first = is_last && window.is_none();
+            match (&known[..], &arguments[..]) {
+                ("win:length" | "length", [count]) if is_first => window = Some(Window::Length(self.count(count))),
+                ("win:time" | "time", [period]) if is_first => window = Some(Window::Time(self.period(period))),
+                ("stat:uni" | "uni", [value]) if is_last => self.lowering.derive_statistics(value),
+                (known, _) => {
+                    let is_known = ["win:length", "length", "win:time", "time", "stat:uni", "uni"].contains(&known);
+                    let what = if is_known { "this use of" } else { "the view" };
+                    let help = "a stream may have `win:length(n)` or `win:time(t)`, and then `stat:uni(x)`";
+                    self.lowering.mistakes.push(unsupported(&name.span, &format!("{what} `{}`", name.text)).help(help));
+                }
+            }
+        }
+        window
+    }
+
+    fn constant(&mut self, expr: &Expr) -> Option<Value<'static>> {
+        match &expr.op {
+            Op::Literal(value) => Some(value.clone()),
+            _ => self.compiler.value(&self.lowering.value(expr)).constant().cloned(),
+        }
+    }
+
+    fn count(&mut self, expr: &Expr) -> usize {
+        let count = self.constant(expr).and_then(|count| usize::try_from(count.as_number()?.as_i64()?).ok());
+        count.filter(|count| (1..=EPL_HELD).contains(count)).unwrap_or_else(|| {
+            let message = format!("expected a count of events, from 1 to the limit of {EPL_HELD}");
+            self.lowering.mistakes.push(Diagnostic::new(&expr.span, message));
+            1
+        })
+    }
+
+    /// A bare number counts seconds.
+    fn period(&mut self, expr: &Expr) -> SignedDuration {
+        let period = self.constant(expr).and_then(|period| match period {
+            Value::Duration(period) => Some(period),
+            seconds => duration_of(seconds.as_number()?, 1_000_000_000),
+        });
+        period.filter(|period| (SHORTEST_PERIOD..=LONGEST_PERIOD).contains(period)).unwrap_or_else(|| {
+            let mistake = Diagnostic::new(&expr.span, "expected a period, from 1 msec to the limit of 100 years");
+            self.lowering
+                .mistakes
+                .push(mistake.help("write a number and one of msec, sec, min, hours, days and weeks"));
+            SHORTEST_PERIOD
+        })
+    }
+}

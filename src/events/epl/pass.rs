@@ -1,0 +1,193 @@
+//! Takes an event, or the passing of time, through the running statements.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::runtime::{Rule, Runtime};
+use super::select::{EVENTS, Select, Source};
+use super::snapshot::Kept;
+use super::state::Rows;
+use super::turn::Turn;
+use crate::events::pattern::Watcher;
+use crate::expr::{STACK_GROWTH, STACK_MARGIN};
+use crate::limits::EPL_CAUSED;
+use crate::syntax::Diagnostic;
+use crate::value::{Object, Value};
+
+/// What a statement selected.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    /// The statement's name.
+    pub rule: Arc<str>,
+    /// An object.
+    pub columns: Value<'static>,
+    /// Whether the clock caused it, by a timer or by an event leaving its window.
+    pub is_timed: bool,
+}
+
+/// All that came of an event or of a move of the clock.
+#[derive(Debug, Default)]
+pub struct Output {
+    /// In the order of their causes, and for one cause in the order that the statements were added.
+    pub rows: Vec<Row>,
+    /// The limits that statements passed. The runtime goes on.
+    pub faults: Vec<Diagnostic>,
+}
+
+/// One move of the clock.
+pub(crate) struct Jump {
+    to: Timestamp,
+    ticks: usize,
+    /// After so many, each timer fires only once more.
+    most_ticks: usize,
+}
+
+/// The work of one instant.
+struct Pass<'p, W> {
+    watcher: &'p mut W,
+    output: &'p mut Output,
+    now: Timestamp,
+    is_timed: bool,
+    /// The rows that other statements are still to see, each with its statement and its partition.
+    inserted: VecDeque<(Arc<Select>, Kept, Kept)>,
+}
+
+impl Jump {
+    pub fn to(to: Timestamp) -> Self {
+        Jump { to, ticks: 0, most_ticks: EPL_CAUSED }
+    }
+
+    /// Each timer fires once for all that it has missed.
+    pub fn after_stop(to: Timestamp) -> Self {
+        Jump { most_ticks: 0, ..Jump::to(to) }
+    }
+
+    /// When a timer that fires in this turn is next due.
+    fn next_tick(&mut self, period: SignedDuration, turn: &mut Turn<'_, impl Watcher>) -> Option<Timestamp> {
+        self.ticks += 1;
+        let missed = self.to.duration_since(turn.now).as_nanos() / period.as_nanos();
+        let skipped = if self.ticks > self.most_ticks { missed } else { 0 };
+        if skipped > 0 && self.most_ticks > 0 {
+            let excess = format!("the clock jumped past the limit of {} firings of timers", self.most_ticks);
+            turn.faults.push(Diagnostic::new(&turn.select.span, format!("{excess}, so this one skips {skipped}")));
+        }
+        turn.now.checked_add(SignedDuration::try_from_nanos_i128(period.as_nanos() * (skipped + 1))?).ok()
+    }
+}
+
+impl Runtime {
+    /// Moves the clock to `now`, and then takes an event, which is an object. The clock never goes back.
+    pub fn push(&mut self, event: &Value<'_>, now: Timestamp) -> Output {
+        let mut output = self.advance(now);
+        self.take(event, now, &mut (), &mut output);
+        output
+    }
+
+    /// Moves the clock to `now`. Timers fire, and events leave their windows, each at its own time.
+    pub fn advance(&mut self, now: Timestamp) -> Output {
+        self.leap(Jump::to(now))
+    }
+
+    /// The same after a stop, during which a timer may have been due many times. It fires once for them all.
+    pub fn resume(&mut self, now: Timestamp) -> Output {
+        self.leap(Jump::after_stop(now))
+    }
+
+    fn leap(&mut self, mut jump: Jump) -> Output {
+        let mut output = Output::default();
+        while let Some(due) = self.next_due().filter(|due| *due <= jump.to) {
+            self.step(due, &mut jump, &mut (), &mut output);
+        }
+        self.clock = self.clock.max(Some(jump.to));
+        output
+    }
+
+    /// Takes an event, once all that was due by `now` is done.
+    pub(crate) fn take(&mut self, event: &Value<'_>, now: Timestamp, watcher: &mut impl Watcher, output: &mut Output) {
+        let now = *self.clock.insert(self.clock.map_or(now, |clock| clock.max(now)));
+        let Some(Value::Object(event)) = Some(event).filter(|_| !self.rules.is_empty()) else { return };
+        let mut pass = Pass { watcher, output, now, is_timed: false, inserted: VecDeque::new() };
+        stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
+            self.show(EVENTS, &Value::Object(event.indexed()), &Kept::default(), &mut pass);
+            self.show_inserted(&mut pass);
+        });
+    }
+
+    /// Does all that is due at `now`, which is the next time that anything is.
+    pub(crate) fn step(&mut self, now: Timestamp, jump: &mut Jump, watcher: &mut impl Watcher, output: &mut Output) {
+        self.clock = self.clock.max(Some(now));
+        let due: Vec<_> = self.agenda.range(..=(now, usize::MAX)).map(|(_, number)| *number).collect();
+        let mut pass = Pass { watcher, output, now, is_timed: true, inserted: VecDeque::new() };
+        stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
+            // What leaves a window at this instant is gone before anything enters it.
+            for &number in &due {
+                self.change(number, &mut pass, |rule, turn| rule.state.expire(turn));
+            }
+            self.show_inserted(&mut pass);
+            for &number in &due {
+                self.change(number, &mut pass, |rule, turn| match turn.select.source {
+                    Source::Timer(period) if rule.tick == Some(now) => {
+                        rule.tick = jump.next_tick(period, turn);
+                        rule.state.take(turn, &Value::Object(Object::default()), &Kept::default())
+                    }
+                    _ => Rows::new(),
+                });
+                self.show_inserted(&mut pass);
+            }
+        });
+    }
+
+    fn show<W: Watcher>(&mut self, topic: &str, event: &Value<'_>, partition: &Kept, pass: &mut Pass<'_, W>) {
+        self.audiences.look_at(topic, event, &mut self.collector);
+        let readers = match W::FOLLOWS_RUNS || self.collector.is_strict {
+            true => self.audiences.all(topic),
+            false => self.audiences.of(topic, event, |number| Some(&*self.rules.get(&number)?.select)),
+        };
+        for number in readers {
+            self.change(number, pass, |rule, turn| rule.state.take(turn, event, partition));
+        }
+    }
+
+    fn show_inserted(&mut self, pass: &mut Pass<'_, impl Watcher>) {
+        let mut shown = 0;
+        while let Some((select, partition, row)) = pass.inserted.pop_front() {
+            shown += 1;
+            if shown + pass.inserted.len() > EPL_CAUSED {
+                let message = format!("statements insert more than the limit of {EPL_CAUSED} rows at once");
+                pass.output.faults.push(Diagnostic::new(&select.span, message));
+                return pass.inserted.clear();
+            }
+            select.feeds.iter().for_each(|topic| self.show(topic, &row.0, &partition, pass));
+        }
+    }
+
+    /// Changes a statement, takes its rows, and keeps the agenda in step with it.
+    fn change<W: Watcher>(
+        &mut self,
+        number: usize,
+        pass: &mut Pass<'_, W>,
+        change: impl FnOnce(&mut Rule, &mut Turn<'_, W>) -> Rows,
+    ) {
+        let Some(rule) = self.rules.get_mut(&number) else { return };
+        let (select, before) = (rule.select.clone(), rule.due());
+        let mut turn = Turn {
+            select: &select,
+            now: pass.now,
+            watcher: pass.watcher,
+            faults: &mut pass.output.faults,
+            collector: &mut self.collector,
+        };
+        for (partition, row) in change(rule, &mut turn) {
+            if !select.feeds.is_empty() {
+                pass.inserted.push_back((select.clone(), partition, row.clone()));
+            }
+            pass.output.rows.push(Row { rule: rule.name.clone(), columns: row.0, is_timed: pass.is_timed });
+        }
+        if rule.due() != before {
+            before.map(|due| self.agenda.remove(&(due, number)));
+            self.agenda.extend(rule.due().map(|due| (due, number)));
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! What one statement remembers: a window for each partition of its context, and totals for each group in that.
+//!
+//! These types are a stored format: a change to any of them needs a new version of the snapshot.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::aggregate::Total;
+use super::select::{Select, Window};
+use super::snapshot::Kept;
+use super::turn::Turn;
+use crate::events::pattern::Watcher;
+use crate::limits::EPL_HELD;
+use crate::syntax::Diagnostic;
+use crate::value::Value;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct State {
+    partitions: HashMap<Kept, Partition>,
+    /// When each event leaves its window in time, in nanoseconds, and its partition.
+    expiries: VecDeque<(i128, Kept)>,
+    held: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Partition {
+    /// The group of each event; none for one that `where` failed.
+    window: VecDeque<Option<Kept>>,
+    groups: HashMap<Kept, Group>,
+    /// The values that `distinct` remembers, where there is no window.
+    distinct_values: usize,
+    /// For `output last`: the events since the last output, and each group's latest row, with its place.
+    seen: usize,
+    waiting: HashMap<Kept, (usize, Kept)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Group {
+    events: usize,
+    /// The properties that its rows read.
+    sample: Kept,
+    totals: Vec<Total>,
+}
+
+/// Rows, each with its partition.
+pub(super) type Rows = Vec<(Kept, Kept)>;
+
+impl State {
+    pub fn held(&self) -> usize {
+        self.held
+    }
+
+    /// When the next event leaves its window.
+    pub fn due(&self) -> Option<Timestamp> {
+        Timestamp::from_nanosecond(self.expiries.front()?.0).ok()
+    }
+
+    pub fn last_expiry(&self) -> Option<Timestamp> {
+        self.expiries.back().map(|(due, _)| Timestamp::from_nanosecond(*due).unwrap_or(Timestamp::MAX))
+    }
+
+    /// `inherited` is the partition of the statement that inserted the event.
+    pub fn take(&mut self, turn: &mut Turn<'_, impl Watcher>, event: &Value<'_>, inherited: &Kept) -> Rows {
+        let select = turn.select;
+        if !turn.holds(&select.filter, event, &[]) {
+            return Rows::new();
+        }
+        let key = select.partition.as_ref().map_or_else(|| inherited.clone(), |keys| turn.key(keys, event));
+        if select.aggregates.is_empty() && select.last_of.is_none() {
+            return Vec::from_iter(turn.row(event, &[]).map(|row| (key, row)));
+        }
+        let group = turn.holds(select.condition.as_slice(), event, &[]).then(|| turn.key(&select.groups, event));
+        if self.held >= EPL_HELD && self.partitions.get(&key).is_none_or(|own| own.would_grow(select, group.as_ref())) {
+            let message =
+                format!("the statement holds the limit of {EPL_HELD} events or groups, so it missed an event");
+            turn.faults.push(Diagnostic::new(&select.span, message).help("give it a shorter window"));
+            return Vec::new();
+        }
+        if let Some(Window::Time(length)) = select.window {
+            self.expiries.push_back((turn.now.as_nanosecond() + length.as_nanos(), key.clone()));
+        }
+        self.change(key, |partition| partition.take(turn, group, event))
+    }
+
+    /// Lets out the events whose time has come.
+    pub fn expire(&mut self, turn: &mut Turn<'_, impl Watcher>) -> Rows {
+        let mut leaving = indexmap::IndexMap::<_, usize>::new();
+        while let Some((_, key)) = self.expiries.pop_front_if(|(due, _)| *due <= turn.now.as_nanosecond()) {
+            *leaving.entry(key).or_default() += 1;
+        }
+        let expire = |(key, count)| {
+            self.change(key, |partition| {
+                let changed = (0..count).filter_map(|_| partition.leave(turn.select)).unique().collect_vec();
+                partition.settle(turn, changed, None)
+            })
+        };
+        let rows = leaving.into_iter().flat_map(expire).collect();
+        if self.partitions.is_empty() {
+            *self = State::default();
+        }
+        rows
+    }
+
+    /// Changes a partition, keeps the count in step with it, and drops it if it is left with nothing.
+    fn change(&mut self, key: Kept, change: impl FnOnce(&mut Partition) -> Vec<Kept>) -> Rows {
+        let partition = self.partitions.entry(key.clone()).or_default();
+        let before = partition.held();
+        let rows = change(partition);
+        self.held = self.held + partition.held() - before;
+        if partition.held() == 0 {
+            self.partitions.remove(&key);
+        }
+        rows.into_iter().map(|row| (key.clone(), row)).collect()
+    }
+}
+
+impl Partition {
+    fn held(&self) -> usize {
+        let counts = [self.window.len(), self.groups.len(), self.distinct_values, self.waiting.len(), self.seen.min(1)];
+        counts.into_iter().max().unwrap_or(0)
+    }
+
+    fn would_grow(&self, select: &Select, group: Option<&Kept>) -> bool {
+        match select.window {
+            Some(Window::Length(length)) => self.window.len() < length,
+            Some(Window::Time(_)) => true,
+            None => {
+                select.aggregates.iter().any(|(aggregate, _)| aggregate.skips_repeats())
+                    || group.is_some_and(|group| !self.groups.contains_key(group) && !self.waiting.contains_key(group))
+            }
+        }
+    }
+
+    fn take(&mut self, turn: &mut Turn<'_, impl Watcher>, group: Option<Kept>, event: &Value<'_>) -> Vec<Kept> {
+        let select = turn.select;
+        if let Some(group) = group.as_ref().filter(|_| !select.aggregates.is_empty()) {
+            self.enter(turn, group, event);
+        }
+        if select.window.is_some() {
+            self.window.push_back(group.clone());
+        }
+        let is_overfull = matches!(select.window, Some(Window::Length(length)) if self.window.len() > length);
+        let left = is_overfull.then(|| self.leave(select)).flatten().filter(|left| group.as_ref() != Some(left));
+        self.seen += usize::from(group.is_some() && select.last_of.is_some());
+        let arrived = group.is_some().then_some(event);
+        self.settle(turn, group.into_iter().chain(left), arrived)
+    }
+
+    fn enter(&mut self, turn: &mut Turn<'_, impl Watcher>, key: &Kept, event: &Value<'_>) {
+        let select = turn.select;
+        let group = self.groups.entry(key.clone()).or_insert_with(|| {
+            let sample =
+                select.sampled.iter().flatten().sorted().filter_map(|name| Some((&name[..], event.get(name)?)));
+            let totals = vec![Total::default(); select.aggregates.len()];
+            Group { events: 0, sample: Kept::new(Value::Object(sample.collect())), totals }
+        });
+        group.events += 1;
+        for (total, (aggregate, argument)) in group.totals.iter_mut().zip(&select.aggregates) {
+            let known = total.distinct_values();
+            total.enter(*aggregate, turn.input(*aggregate, argument, event), select.window.is_some());
+            self.distinct_values += if select.window.is_none() { total.distinct_values() - known } else { 0 };
+        }
+    }
+
+    /// Lets the oldest event out, and gives its group.
+    fn leave(&mut self, select: &Select) -> Option<Kept> {
+        let key = self.window.pop_front()??;
+        let group = self.groups.get_mut(&key)?;
+        group.events -= 1;
+        group.totals.iter_mut().zip(&select.aggregates).for_each(|(total, (aggregate, _))| total.leave(*aggregate));
+        Some(key)
+    }
+
+    /// The rows that come of a change to these groups. An event that has `arrived` is in the first.
+    fn settle(
+        &mut self,
+        turn: &mut Turn<'_, impl Watcher>,
+        changed: impl IntoIterator<Item = Kept>,
+        mut arrived: Option<&Value<'_>>,
+    ) -> Vec<Kept> {
+        let (select, mut rows) = (turn.select, Vec::new());
+        for key in changed {
+            let group = self.groups.get(&key);
+            let totals = group.map_or(&[][..], |group| &group.totals);
+            let sample = group.filter(|_| select.sampled.is_some()).map(|group| &group.sample.0);
+            let row = arrived.take().or(sample).and_then(|subject| turn.row(subject, totals));
+            if group.is_some_and(|group| group.events == 0) {
+                self.groups.remove(&key);
+            }
+            match row {
+                Some(row) if select.last_of.is_some() => {
+                    let place = self.waiting.get(&key).map_or(self.waiting.len(), |(place, _)| *place);
+                    self.waiting.insert(key, (place, row));
+                }
+                row => rows.extend(row),
+            }
+        }
+        if select.last_of == Some(self.seen) {
+            self.seen = 0;
+            let waiting = std::mem::take(&mut self.waiting).into_values().sorted_by_key(|(place, _)| *place);
+            rows.extend(waiting.map(|(_, row)| row));
+        }
+        if select.is_distinct { rows.into_iter().unique().collect() } else { rows }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::events::epl::Runtime;
+
+    #[test]
+    fn a_full_statement_misses_only_the_events_that_it_would_have_to_hold() {
+        let cases = [
+            ("#time(1 sec)", [true, true]),
+            ("#length(1)", [false, false]),
+            ("#length(2)", [true, true]),
+            ("", [false, true]),
+        ];
+        for (view, misses) in cases {
+            let (mut runtime, now) = (Runtime::default(), Timestamp::UNIX_EPOCH);
+            let text = format!("select count(*) from iotEvent{view} group by id");
+            runtime.apply(runtime.prepare([("rule", &text[..])]).unwrap(), now);
+            let event = |id: &'static str| Value::Object([("id", Value::from(id))].into_iter().collect());
+            runtime.push(&event("a"), now);
+            runtime.rules.values_mut().for_each(|rule| rule.state.held = EPL_HELD);
+            for (id, is_missed) in ["a", "b"].into_iter().zip(misses) {
+                let output = runtime.push(&event(id), now);
+                assert_eq!(
+                    (output.rows.is_empty(), output.faults.len()),
+                    (is_missed, is_missed.into()),
+                    "{text}: {id}"
+                );
+            }
+        }
+    }
+}

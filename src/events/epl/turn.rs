@@ -1,0 +1,120 @@
+//! Evaluates the expressions of one statement, at one instant.
+
+use jiff::Timestamp;
+
+use super::aggregate::{Aggregate, Total};
+use super::doubts::{Collector, Noting};
+use super::select::Select;
+use super::snapshot::Kept;
+use crate::events::pattern::{Obstacle, Watcher};
+use crate::expr::{Answer, Env, Node, Recorder};
+use crate::syntax::Diagnostic;
+use crate::value::{Object, Value};
+
+pub(super) struct Turn<'t, W> {
+    pub select: &'t Select,
+    pub now: Timestamp,
+    pub watcher: &'t mut W,
+    /// The limits that were passed. What passed one counts as null.
+    pub faults: &'t mut Vec<Diagnostic>,
+    pub collector: &'t mut Collector,
+}
+
+/// An event, and the aggregates of its group.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    select: &'a Select,
+    event: &'a Value<'a>,
+    totals: &'a [Total],
+    now: Timestamp,
+}
+
+impl<'a> Env<'a> for Scope<'a> {
+    fn load(&mut self, slot: usize) -> Option<Value<'a>> {
+        let slot = &self.select.program.slots[slot];
+        let value = match &slot.keys[..] {
+            [number, keys @ ..] if !slot.on_this => {
+                let number: usize = number.parse().ok()?;
+                self.totals.get(number)?.result(self.select.aggregates[number].0)?.at(keys)
+            }
+            [first, keys @ ..] => self.event.get(first)?.at(keys),
+            [] => Some(self.event.clone()),
+        };
+        value.filter(|value| !value.is_null())
+    }
+
+    fn now(&mut self) -> Timestamp {
+        self.now
+    }
+}
+
+impl<'t, W: Watcher> Turn<'t, W> {
+    /// Whether each is true, and not false or null.
+    pub fn holds(&mut self, conditions: &[Node], event: &Value<'_>, totals: &[Total]) -> bool {
+        let mut scope = Scope { select: self.select, event, totals, now: self.now };
+        let failed = conditions.iter().find(|condition| {
+            let answer = self.select.program.answer(condition, &mut scope, &mut Noting(self.collector, self.watcher));
+            let answer = answer.map_err(|fault| self.faults.push(fault.diagnostic(None)));
+            if let Ok(Answer { doubt: Some(gap), .. }) = answer {
+                self.collector.note_null(gap);
+            }
+            !answer.is_ok_and(|answer| answer.holds && answer.doubt.is_none())
+        });
+        if let Some(failed) = failed.filter(|_| W::FOLLOWS_RUNS) {
+            let mut recorder = Recorder::default();
+            let _ = self.select.program.answer(failed, &mut scope, &mut recorder);
+            self.watcher
+                .declined(&self.select.span, Obstacle::Refused(event.sampled(), recorder.explanation().map(Box::new)));
+        }
+        failed.is_none()
+    }
+
+    pub fn value<'a>(&mut self, node: &'a Node, event: &'a Value<'a>, totals: &'a [Total]) -> Value<'a>
+    where
+        't: 'a,
+    {
+        let mut scope = Scope { select: self.select, event, totals, now: self.now };
+        let evaluated = self.select.program.evaluate(node, &mut scope, &mut Noting(self.collector, self.watcher));
+        let evaluated = evaluated.map_err(|fault| self.faults.push(fault.diagnostic(None))).ok();
+        let value = evaluated.and_then(|evaluated| evaluated.outcome.map_err(|gap| self.collector.note_null(gap)).ok());
+        value.unwrap_or_default()
+    }
+
+    /// What an event gives an aggregate.
+    pub fn input<'a>(&mut self, aggregate: Aggregate, argument: &'a Node, event: &'a Value<'a>) -> Value<'a>
+    where
+        't: 'a,
+    {
+        let value = self.value(argument, event, &[]);
+        if aggregate.leaves_out(&value) {
+            self.collector.note_left_out(&argument.span, value.kind());
+        }
+        value
+    }
+
+    /// What tells an event's partition or group from the others.
+    pub fn key(&mut self, parts: &[Node], event: &Value<'_>) -> Kept {
+        Kept::new(match parts {
+            [] => Value::Null,
+            [only] => self.value(only, event, &[]),
+            _ => Value::List(parts.iter().map(|part| self.value(part, event, &[]).into_key()).collect()),
+        })
+    }
+
+    /// The columns, if `having` holds.
+    pub fn row(&mut self, event: &Value<'_>, totals: &[Total]) -> Option<Kept> {
+        let select = self.select;
+        if !self.holds(&select.having, event, totals) {
+            return None;
+        }
+        let mut row = Object::default();
+        for (name, node) in &select.columns {
+            match (name, self.value(node, event, totals)) {
+                (Some(name), value) => row.extend([(name.as_str(), value)]),
+                (None, Value::Object(fields)) => row.extend(fields.iter()),
+                (None, _) => {}
+            }
+        }
+        Some(Kept::new(Value::Object(row)))
+    }
+}

@@ -1,0 +1,99 @@
+//! Which fields the patterns want of each event, and which of them it is shown to.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use crate::events::pattern::Fields;
+use crate::spec::queries::{EVENT, EventOptions, type_name};
+use crate::spec::queries::{Sequence, Statements};
+
+/// What the patterns want of each event, worked out once for a stream.
+#[derive(Debug)]
+pub(crate) struct Layout {
+    pub sequences: Vec<Sequence>,
+    pub statements: Arc<Statements>,
+    /// The paths that are kept of a record: itself, its type, and then what the patterns read.
+    pub paths: IndexSet<Vec<String>>,
+    pub type_column: usize,
+    /// The type of records that have none.
+    pub default_type: Option<String>,
+    /// For each pattern, where its paths are among these.
+    pub columns: Vec<Vec<usize>>,
+    /// That of the types that no step names, and then one for each that a step does.
+    pub(crate) audiences: Vec<Audience>,
+    /// The types that steps name, in the order of their audiences.
+    kinds: IndexSet<Box<[u8]>, RandomState>,
+}
+
+/// The patterns that an event is shown to.
+#[derive(Debug, Default)]
+pub(crate) struct Audience {
+    of_record: Vec<Listener>,
+    /// A message that a rule sends reaches only the patterns that name it.
+    of_message: Vec<Listener>,
+}
+
+/// The place of a pattern, and its own number for the event's type.
+pub(crate) type Listener = (usize, Option<usize>);
+
+impl Audience {
+    #[inline]
+    pub fn of(&self, is_record: bool) -> &[Listener] {
+        if is_record { &self.of_record } else { &self.of_message }
+    }
+}
+
+impl Layout {
+    pub fn new(sequences: Vec<Sequence>, statements: Arc<Statements>, options: &EventOptions) -> Self {
+        let mut paths = IndexSet::from([Vec::new()]);
+        let type_column = paths.insert_full(options.type_path()).0;
+        let (mut columns, mut kinds, mut others) = (Vec::new(), HashMap::<_, Audience>::default(), Audience::default());
+        for (index, Sequence { pattern, .. }) in sequences.iter().enumerate() {
+            columns.push(pattern.paths.iter().map(|path| paths.insert_full(path.clone()).0).collect());
+            let named = pattern.components().map(|component| &component.kind.text).unique().collect_vec();
+            named
+                .iter()
+                .for_each(|&kind| kinds.entry(kind.clone()).or_default().of_message.push((index, pattern.kind(kind))));
+            if pattern.counts_every_record() || named.iter().any(|kind| *kind == EVENT) {
+                others.of_record.push((index, None));
+            }
+        }
+        for audience in kinds.values_mut() {
+            let all = audience.of_message.iter().merge_by(&others.of_record, |named, other| named.0 <= other.0);
+            audience.of_record = all.dedup_by(|a, b| a.0 == b.0).copied().collect();
+        }
+        let (names, named): (Vec<_>, Vec<_>) = kinds.into_iter().unzip();
+        let (audiences, kinds) =
+            ([others].into_iter().chain(named).collect(), names.iter().map(|name| name.as_bytes().into()).collect());
+        Layout { sequences, statements, paths, type_column, default_type: None, columns, audiences, kinds }
+    }
+
+    /// The place of a type's audience.
+    #[inline]
+    pub(crate) fn audience(&self, name: Option<&str>) -> usize {
+        name.or(self.default_type.as_deref()).map_or(0, |name| self.named_audience(name.as_bytes()))
+    }
+
+    /// The place of the audience of a record's type.
+    #[inline(always)]
+    pub fn audience_of(&self, fields: &Fields<'_>) -> usize {
+        match fields.plain_text(self.type_column) {
+            Some(name @ [_, ..]) => self.named_audience(name),
+            _ => self.audience(fields.get(self.type_column).as_ref().and_then(type_name)),
+        }
+    }
+
+    #[inline(always)]
+    fn named_audience(&self, name: &[u8]) -> usize {
+        // A few names are quicker to compare than one is to hash.
+        let place = match self.kinds.len() {
+            ..=4 => self.kinds.iter().position(|kind| **kind == *name),
+            _ => self.kinds.get_index_of(name),
+        };
+        place.map_or(0, |place| place + 1)
+    }
+}

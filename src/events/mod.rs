@@ -1,0 +1,13 @@
+//! Event processing: one clock, the order of events, patterns and EPL, and their snapshots.
+
+pub mod epl;
+mod layout;
+pub(crate) mod pattern;
+mod runaway;
+mod snapshot;
+pub mod stream;
+mod timeline;
+
+pub(crate) use layout::Layout;
+pub(crate) use runaway::Runaway;
+pub(crate) use timeline::{Bounds, Host, Origin, Timeline};

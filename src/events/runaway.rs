@@ -1,0 +1,46 @@
+//! What a timeline does when its runs pass their limit.
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::{Host, Timeline};
+use crate::syntax::Diagnostic;
+
+/// The runs have passed their limit, and the timeline cannot go on.
+pub(crate) type Runaway = Box<Diagnostic>;
+
+impl Timeline {
+    /// Blames the key that holds the most, in the pattern that holds the most.
+    pub fn excess(&mut self) -> Diagnostic {
+        let index = self.fullest();
+        let (sequence, (key, runs)) = (&self.layout.sequences[index], self.matchers[index].largest());
+        let holder = if key.is_empty() { String::new() } else { format!(" for {key}") };
+        let (named, limit) = (sequence.title(), self.bounds.max_runs);
+        let setting = crate::settings::in_brackets("max_runs");
+        let excess = format!("more than the limit of {limit} runs are live{setting}; {named} has {runs}{holder}");
+        Diagnostic::new(&sequence.pattern.span, excess)
+            .help("end runs sooner with `WITHIN`, a stricter strategy or more conditions")
+    }
+
+    /// Suspends that key, where the bounds allow it.
+    #[cold]
+    pub(crate) fn relieve(&mut self, host: &mut impl Host) -> Result<(), Runaway> {
+        let (mut report, index) = (self.excess(), self.fullest());
+        if !self.bounds.suspends {
+            return Err(Box::new(report));
+        }
+        let matcher = &mut self.matchers[index];
+        report.message += ", which are dropped";
+        if matcher.pattern.within.is_some() {
+            report.message += ", and its events are passed over for one window";
+        }
+        host.suspended(report);
+        matcher.suspend_largest(self.clock.unwrap_or(Timestamp::UNIX_EPOCH));
+        self.recount();
+        Ok(())
+    }
+
+    fn fullest(&self) -> usize {
+        self.matchers.iter().position_max_by_key(|matcher| matcher.held()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,131 @@
+//! A timeline as bytes that every later release must open, and its move to another set of patterns.
+//!
+//! The envelope holds `Saved`. Its tail is the snapshot of the `$epl` statements, if there are any.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Layout, Origin, Timeline};
+use crate::events::epl::Runtime;
+use crate::events::pattern::{Envelope, Matcher, Projected, SavedMatcher, SavedValue};
+use crate::spec::queries::Sequence;
+use crate::spec::queries::sequences::title;
+use crate::syntax::Diagnostic;
+
+const ENVELOPE: Envelope = Envelope { mark: b"verdict-state", version: 1 };
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    clock: Option<i128>,
+    /// In the order in which they will go through.
+    waiting: Vec<SavedRecord>,
+    patterns: Vec<(PatternKey, SavedMatcher)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedRecord {
+    time: i128,
+    input: String,
+    line: u64,
+    position: u64,
+    record: SavedValue,
+}
+
+/// A pattern's name and its text.
+type PatternKey = (String, String);
+
+fn key(sequence: &Sequence) -> PatternKey {
+    (sequence.name.text.clone(), sequence.pattern.span.text().into())
+}
+
+impl Timeline {
+    pub fn save(&self) -> Vec<u8> {
+        let waiting = self.waiting.iter().map(|((time, _), (origin, record))| SavedRecord {
+            time: time.as_nanosecond(),
+            input: origin.input.to_string(),
+            line: origin.line,
+            position: origin.position,
+            record: SavedValue::new(&record.fields().whole()),
+        });
+        let patterns = self.layout.sequences.iter().map(key).zip(self.matchers.iter().map(Matcher::save)).collect();
+        let saved = Saved { clock: self.clock.map(Timestamp::as_nanosecond), waiting: waiting.collect(), patterns };
+        ENVELOPE.seal(&saved, &if self.layout.statements.is_empty() { Vec::new() } else { self.statements.save() })
+    }
+
+    /// Takes the state that `save` gave in place of its own, or fails and changes nothing. Gives a warning
+    /// for each pattern whose runs have no place any more.
+    pub fn restore(&mut self, bytes: &[u8]) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let (saved, tail) = ENVELOPE.open(bytes)?;
+        let statements = if tail.is_empty() { Ok(Runtime::default()) } else { Runtime::restore(tail) };
+        let statements = statements.map_err(|mistakes| mistakes[0].clone())?;
+        let (restored, mut warnings) = self.with(saved).ok_or_else(Envelope::damaged)?;
+        *self = restored;
+        warnings.extend(self.take_over_statements(statements));
+        Ok(warnings)
+    }
+
+    fn with(&self, saved: Saved) -> Option<(Timeline, Vec<Diagnostic>)> {
+        let mut timeline = Timeline::new(self.layout.clone(), self.bounds);
+        timeline.clock = saved.clock.map(Timestamp::from_nanosecond).transpose().ok()?;
+        for SavedRecord { time, input, line, position, record } in saved.waiting {
+            timeline.arrivals += 1;
+            let origin = Origin { input: input.into(), line, position, may_fire: true };
+            let record = Projected::new(&record.value()?, &self.layout.paths);
+            timeline.waiting.insert((Timestamp::from_nanosecond(time).ok()?, timeline.arrivals), (origin, record));
+        }
+        let restore = |saved, sequence: &Sequence| Matcher::restore(sequence.pattern.clone(), &saved);
+        let warnings = timeline.take_over(saved.patterns, restore, SavedMatcher::runs)?;
+        Some((timeline, warnings))
+    }
+
+    /// Goes on with other patterns. Those whose name and text are the same keep their runs.
+    pub fn change_layout(&mut self, layout: Arc<Layout>) -> Vec<Diagnostic> {
+        let old = std::mem::replace(self, Timeline::new(layout, self.bounds));
+        (self.clock, self.arrivals) = (old.clock, old.arrivals);
+        for (order, (origin, record)) in old.waiting {
+            let record = Projected::new(&record.fields().whole(), &self.layout.paths);
+            self.waiting.insert(order, (Origin { may_fire: true, ..origin }, record));
+        }
+        let states = old.layout.sequences.iter().map(key).zip(old.matchers).collect();
+        let carry = |matcher: Matcher, sequence: &Sequence| matcher.with_pattern(sequence.pattern.clone());
+        let warnings = self.take_over(states, carry, Matcher::held).unwrap_or_default();
+        [warnings, self.take_over_statements(old.statements)].concat()
+    }
+
+    /// Forgets the clock and all that was timed by it, for events whose time is to come from elsewhere.
+    pub fn restart(&mut self) -> Option<Diagnostic> {
+        if self.rewind() {
+            return None;
+        }
+        let old = std::mem::replace(self, Timeline::new(self.layout.clone(), self.bounds));
+        (self.waiting, self.arrivals) = (old.waiting, old.arrivals);
+        Some(
+            Diagnostic::unplaced("events take their time from elsewhere, so open runs and windows are dropped")
+                .warning(),
+        )
+    }
+
+    fn take_over<S>(
+        &mut self,
+        states: Vec<(PatternKey, S)>,
+        revive: impl Fn(S, &Sequence) -> Option<Matcher>,
+        runs: impl Fn(&S) -> usize,
+    ) -> Option<Vec<Diagnostic>> {
+        let mut states = states.into_iter().rev().into_group_map();
+        for (sequence, matcher) in self.layout.sequences.iter().zip(&mut self.matchers) {
+            if let Some(state) = states.get_mut(&key(sequence)).and_then(Vec::pop) {
+                *matcher = revive(state, sequence)?;
+            }
+        }
+        self.recount();
+        let lost = states.iter().map(|((name, _), left)| (name, left.iter().map(&runs).sum::<usize>()));
+        let warning = |(name, runs): (&String, usize)| {
+            let named = title(name);
+            Diagnostic::unplaced(format!("{named} has changed or gone, so its open runs are dropped: {runs}")).warning()
+        };
+        Some(lost.filter(|(_, runs)| *runs > 0).sorted().map(warning).collect())
+    }
+}

@@ -1,0 +1,60 @@
+//! The records of a block that need the stream's state, packed for the thread that has it.
+
+use jiff::Timestamp;
+
+use crate::events::pattern::{Cell, Fields};
+use crate::value::Value;
+
+#[derive(Clone, Default)]
+pub(super) struct Events {
+    /// Each with the lengths of its JSON and of its other values.
+    entries: Vec<(Entry, u32, u32)>,
+    json: String,
+    cells: Vec<Cell>,
+    others: Vec<Value<'static>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub line: u64,
+    /// Its place in the block.
+    pub place: u64,
+    /// Its time, and the latest in the block up to it, where the plan has a time field.
+    pub time: Timestamp,
+    pub latest: Timestamp,
+    pub audience: u32,
+    pub may_fire: bool,
+}
+
+impl Events {
+    #[inline(always)]
+    pub fn push(&mut self, entry: Entry, fields: &Fields<'_>) {
+        self.entries.push((entry, fields.json.len() as u32, fields.others.len() as u32));
+        if !fields.json.is_empty() {
+            self.json.push_str(fields.json);
+        }
+        self.cells.extend_from_slice(fields.cells);
+        if !fields.others.is_empty() {
+            self.others.extend_from_slice(fields.others);
+        }
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (&Entry, Fields<'_>)> {
+        let width = self.cells.len().checked_div(self.entries.len()).unwrap_or(1);
+        let (mut later_json, mut later_others) = (self.json.as_str(), self.others.as_slice());
+        self.entries.iter().zip(self.cells.chunks_exact(width)).map(move |((entry, bytes, values), cells)| {
+            let (json, others);
+            (json, later_json) = later_json.split_at(*bytes as usize);
+            (others, later_others) = later_others.split_at(*values as usize);
+            (entry, Fields { json, cells, others, columns: None })
+        })
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.json.clear();
+        self.cells.clear();
+        self.others.clear();
+    }
+}

@@ -1,0 +1,91 @@
+//! The settings of a stream.
+
+use jiff::SignedDuration;
+
+use crate::limits::LIVE_RUNS;
+use crate::spec::queries::EventOptions;
+use crate::syntax::Diagnostics;
+
+/// The settings of a [`Stream`](super::Stream). Those given as text are written as in `$events`, which they override.
+#[derive(Clone, Debug)]
+pub struct StreamOptions {
+    /// Names the source in messages, and keeps the identities of its outputs apart from other streams'.
+    pub name: String,
+    /// The path of the field that holds a record's type.
+    pub type_field: Option<String>,
+    /// The path of the field that holds a record's time, or `arrival`.
+    pub time: Option<String>,
+    /// The unit of an epoch count: `s`, `ms`, `us` or `ns`.
+    pub time_unit: Option<String>,
+    /// How far out of order events may come.
+    pub lateness: Option<String>,
+    /// What time is where neither this nor the specs say.
+    pub default_time: DefaultTime,
+    /// How far past the wall clock a live event's time may be.
+    pub max_ahead: SignedDuration,
+    /// Give each late record in its problem. Without this, and with no snapshots, less of an event need be kept.
+    pub keeps_late_records: bool,
+    /// How many runs may be live.
+    pub max_runs: usize,
+    /// Past `max_runs`, drop the runs of the key that holds the most, report it, and go on.
+    pub suspends_keys: bool,
+    /// Report a key that two siblings have had, in [`Outcome::split_key`](super::Outcome::split_key).
+    pub checks_keys: bool,
+    /// Send each record as this message, and give its `payload` as the one output. A record that fails, or whose
+    /// result is absent or doubtful, gives `{"error": …}` instead.
+    pub send: Option<String>,
+    /// Stop at the first record on which a condition is doubtful. [`Stream::check`](super::Stream::check) then fails.
+    pub is_strict: bool,
+    /// Keep the trace of each record or match that reaches a rule.
+    pub traces: bool,
+    /// Count a lone pattern's matches, and do not write them.
+    pub counts_only: bool,
+}
+
+/// The time of records that have no time field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DefaultTime {
+    /// There is none, so a window in time is an error.
+    None,
+    /// As with `time = arrival`.
+    Arrival,
+    /// The time that is pushed with each record, which may be out of order.
+    Given,
+}
+
+impl Default for StreamOptions {
+    fn default() -> Self {
+        StreamOptions {
+            name: "stream".into(),
+            type_field: None,
+            time: None,
+            time_unit: None,
+            lateness: None,
+            default_time: DefaultTime::None,
+            max_ahead: SignedDuration::from_hours(1),
+            keeps_late_records: true,
+            max_runs: LIVE_RUNS,
+            suspends_keys: false,
+            checks_keys: false,
+            send: None,
+            is_strict: false,
+            traces: false,
+            counts_only: false,
+        }
+    }
+}
+
+impl StreamOptions {
+    pub(super) fn over(&self, mut declared: EventOptions) -> Result<EventOptions, Diagnostics> {
+        let given = [
+            ("type", "--type-field", &self.type_field),
+            ("time", "--time", &self.time),
+            ("unit", "--time-unit", &self.time_unit),
+            ("lateness", "--lateness", &self.lateness),
+        ];
+        for (name, flag, text) in given {
+            text.iter().try_for_each(|text| declared.override_with(name, flag, text))?;
+        }
+        Ok(declared)
+    }
+}

@@ -1,0 +1,237 @@
+//! What a stream's threads share: all about it that no record changes.
+
+use std::sync::{Arc, Mutex};
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::events::Events;
+use super::homes::Homes;
+use super::{DefaultTime, StreamOptions};
+use crate::engine::{Action, Engine, Step};
+use crate::events::{Bounds, Layout};
+use crate::expr::Observer;
+use crate::spec::queries::{EVENT, EventOptions, Sequence, Statements, TimeSource};
+use crate::syntax::{Diagnostic, Diagnostics, Span, Within, nearest};
+use crate::value::Value;
+
+pub(super) struct Plan {
+    /// None for a lone pattern, whose matches are the outputs.
+    pub engine: Option<Arc<Engine>>,
+    pub options: StreamOptions,
+    pub events: EventOptions,
+    pub layout: Arc<Layout>,
+    /// The layout's paths, and then those that are wanted only as a record is read.
+    pub paths: IndexSet<Vec<String>>,
+    pub time_column: Option<usize>,
+    /// What `now()` is, for events that have no time.
+    pub fixed_time: Option<Timestamp>,
+    /// The memory of blocks that have been taken, since fresh pages are slow.
+    pub spare_events: Mutex<Vec<Events>>,
+    /// Where among the paths the slots are that rules test.
+    slot_columns: Vec<usize>,
+    /// For each type, the columns that conditions read of its records.
+    pub expected: HashMap<String, Vec<Expected>>,
+    pub homes: Option<Homes>,
+    /// The messages that patterns and statements send. No record may pass for one.
+    pub match_names: HashSet<String>,
+}
+
+/// A column that the records of some type should have.
+#[derive(Clone)]
+pub(super) struct Expected {
+    pub column: usize,
+    pub span: Span,
+    /// They may do without, so only a near spelling is amiss.
+    pub is_optional: bool,
+}
+
+impl Plan {
+    pub fn new(
+        engine: Option<Arc<Engine>>,
+        lone: Option<Sequence>,
+        options: StreamOptions,
+    ) -> Result<Self, Diagnostics> {
+        let mut events = options.over(engine.as_ref().map(|engine| engine.events.clone()).unwrap_or_default())?;
+        if options.default_time == DefaultTime::Arrival {
+            events.time.get_or_insert(TimeSource::Arrival);
+        }
+        let mut sequences = engine.as_ref().map_or_else(|| Vec::from_iter(lone), |engine| engine.sequences.clone());
+        let running = engine.as_ref().filter(|_| options.send.is_none());
+        let statements = running.map(|engine| engine.statements.clone()).unwrap_or_default();
+        if let Some((name, engine)) = options.send.as_ref().zip(engine.as_ref()) {
+            refuse_unhandled(name, engine)?;
+            (sequences, events.time, events.lateness) = (Vec::new(), None, None);
+        }
+        if events.time.is_none() && options.default_time == DefaultTime::None {
+            refuse_windows(&sequences, &statements, &events, engine.is_some())?;
+        }
+        let mut layout = Layout::new(sequences, statements, &events);
+        if engine.is_none() {
+            let kinds = layout.sequences.iter().flat_map(|sequence| sequence.pattern.components());
+            layout.default_type = kinds.map(|component| component.kind.text.clone()).all_equal_value().ok();
+        }
+        let mut paths = layout.paths.clone();
+        let time_column = events.time_path().map(|path| paths.insert_full(path.clone()).0);
+        let (layout, slot_columns, expected) = (Arc::new(layout), Vec::new(), HashMap::default());
+        let homes = options.checks_keys.then(Homes::new);
+        let of_statements = layout.statements.iter().map(|(name, _)| name);
+        let names = layout.sequences.iter().map(|sequence| &sequence.name).chain(of_statements);
+        let match_names = names.map(|name| name.text.clone()).collect();
+        let mut plan = Plan {
+            engine,
+            options,
+            events,
+            layout,
+            paths,
+            time_column,
+            fixed_time: None,
+            spare_events: Mutex::default(),
+            slot_columns,
+            expected,
+            homes,
+            match_names,
+        };
+        plan.want_paths();
+        Ok(plan)
+    }
+
+    fn want_paths(&mut self) {
+        let mut column = |path: &Vec<String>| self.paths.insert_full(path.clone()).0;
+        let mut expect = |kind: &str, column, span: &Span, is_optional| {
+            let known = self.expected.entry(kind.into()).or_default();
+            if !known.iter().any(|own| own.column == column && own.is_optional <= is_optional) {
+                known.push(Expected { column, span: span.clone(), is_optional });
+            }
+        };
+        for (kind, path, span) in self.layout.sequences.iter().flat_map(|sequence| sequence.pattern.fields_read()) {
+            expect(kind, column(path), span, false);
+        }
+        let Some(engine) = &self.engine else { return };
+        self.slot_columns = vec![0; engine.program.slots.len()];
+        for slot in engine.tested_slots() {
+            self.slot_columns[slot] = column(&engine.program.slots[slot].keys);
+        }
+        for rule in &engine.rules {
+            for (path, span) in engine.paths_wanted(rule) {
+                expect(rule.name.written(), column(&path), span, false);
+            }
+            for own in rule.parameters().filter(|own| own.is_optional) {
+                expect(rule.name.written(), column(&vec![own.name.clone()]), &own.span, true);
+            }
+        }
+        // A guard or a function may read a variable too, so only a near spelling is amiss there.
+        let assigned = assigned_names(engine);
+        let guards = engine.rules.iter().flat_map(|rule| {
+            Step::all(&rule.steps).filter_map(|step| Some((rule.name.written(), step.guard.as_ref()?)))
+        });
+        let bodies = engine.program.bodies().map(|body| (self.options.send.as_deref().unwrap_or(EVENT), body));
+        for (kind, expression) in guards.chain(bodies) {
+            for node in expression.descendants() {
+                if let Some(slot) = node.slot().filter(|&slot| engine.reads_record(slot))
+                    && let path = &engine.program.slots[slot].keys
+                    && path.first().is_some_and(|name| !assigned.contains(name.as_str()))
+                {
+                    expect(kind, column(path), &node.span, true);
+                }
+            }
+        }
+    }
+
+    /// Whether one record's outputs can depend on another.
+    #[inline]
+    pub fn is_stateful(&self) -> bool {
+        !self.layout.sequences.is_empty() || !self.layout.statements.is_empty() || self.time_column.is_some()
+    }
+
+    /// Whether a record is of use only if a rule is for its type.
+    pub fn has_only_rules(&self) -> bool {
+        self.layout.sequences.is_empty() && self.layout.statements.is_empty() && self.options.send.is_none()
+    }
+
+    /// Whether anything but a rule that fires, or a snapshot, needs more of an event than the layout's other paths.
+    pub fn needs_whole_events(&self) -> bool {
+        let mut patterns = self.layout.sequences.iter().map(|sequence| &sequence.pattern);
+        self.options.keeps_late_records
+            || !self.layout.statements.is_empty()
+            || patterns
+                .any(|pattern| pattern.reads_whole_events() || pattern.result.is_none() && !self.options.counts_only)
+    }
+
+    /// Whether the order in which events arrive is their order in time.
+    #[inline]
+    pub fn is_on_arrival(&self) -> bool {
+        match self.events.time {
+            None => self.options.default_time != DefaultTime::Given,
+            Some(ref source) => *source == TimeSource::Arrival,
+        }
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        Bounds {
+            lateness: self.events.lateness.filter(|_| !self.is_on_arrival()).unwrap_or_default(),
+            max_runs: self.options.max_runs,
+            suspends: self.options.suspends_keys,
+            max_messages: self.engine.as_ref().map_or(0, |engine| engine.settings.max_messages),
+        }
+    }
+
+    /// False only where sending a record of this type, with these columns, would do nothing.
+    /// `observer` is told of the paths that lambdas found and missed, since such a record gets no flow.
+    #[inline]
+    pub fn may_fire<'a>(
+        &'a self,
+        name: Option<&str>,
+        column: &impl Fn(usize) -> Option<Value<'a>>,
+        observer: &mut impl Observer<'a>,
+    ) -> bool {
+        let Some(engine) = &self.engine else { return false };
+        self.options.send.is_some()
+            || self.options.traces
+            || self.options.is_strict
+            || engine.may_fire_observed(name.unwrap_or(EVENT), &|slot| column(self.slot_columns[slot]), observer)
+    }
+}
+
+fn assigned_names(engine: &Engine) -> HashSet<&str> {
+    let mut names = HashSet::default();
+    for step in engine.rules.iter().flat_map(|rule| Step::all(&rule.steps)) {
+        if let Some(Action::Assign(assignments)) = &step.action {
+            names.extend(assignments.iter().map(|assignment| assignment.name.as_str()));
+        }
+    }
+    names
+}
+
+fn refuse_unhandled(name: &str, engine: &Engine) -> Result<(), Diagnostic> {
+    if engine.could_handle(name) {
+        return Ok(());
+    }
+    let names = engine.rules.iter().map(|rule| rule.name.written());
+    Err(Diagnostic::unplaced(format!("nothing in the specs handles `{name}`")).suggest(nearest(name, names)))
+}
+
+/// For a stream that has no time.
+fn refuse_windows(
+    sequences: &[Sequence],
+    statements: &Statements,
+    events: &EventOptions,
+    has_specs: bool,
+) -> Result<(), Diagnostics> {
+    let in_specs = if has_specs { " or `$events (time = …)`" } else { "" };
+    let help =
+        format!("name their time field with `--time PATH`{in_specs}, or use the wall clock with `--time arrival`");
+    let windows = sequences.iter().filter_map(|sequence| match &sequence.pattern.within {
+        Some((Within::Time(_), span)) => {
+            Some(Diagnostic::new(span, "this window is in time, and the events have none"))
+        }
+        _ => None,
+    });
+    let timed = statements.iter().filter(|(_, select)| select.needs_time());
+    let timed =
+        timed.map(|(name, _)| Diagnostic::new(&name.span, "this statement counts time, and the events have none"));
+    let lateness = events.lateness.map(|_| Diagnostic::unplaced("a lateness is given, and the events have no time"));
+    windows.chain(timed).chain(lateness).map(|mistake| mistake.help(&help)).collect::<Diagnostics>().into_result()
+}

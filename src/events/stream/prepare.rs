@@ -1,0 +1,268 @@
+//! The work on a record that runs on every core: all that needs no state, and with shares, the rest too.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::Outcome;
+use super::events::{Entry, Events};
+use super::host::Runner;
+use super::plan::Plan;
+use super::renames::Renames;
+use super::shares::{Dealer, Round};
+use super::unseen::Unseen;
+use crate::events::Origin;
+use crate::events::pattern::{Cell, Fields};
+use crate::record::{Fault, Job, Record, Refusal, Watch, is_worth_searching};
+use crate::spec::queries::type_name;
+use crate::value::Value;
+
+/// The [`Job`] that readies blocks of records for [`BlockStream::take`](super::BlockStream::take).
+#[derive(Clone)]
+pub struct Preparer {
+    plan: Arc<Plan>,
+    is_table: bool,
+    is_live: bool,
+    /// The wall clock plus the most that an event may be ahead of it, as last worked out.
+    horizon: Timestamp,
+    unseen: Unseen,
+    /// None until a table's first row.
+    renames: Option<Renames>,
+    /// Room for the record at hand, with a cell for each of the layout's paths.
+    cells: Box<[Cell]>,
+    /// Whether an event may be kept as its cells alone.
+    pub(super) is_lean: bool,
+    pub(super) dealer: Option<Dealer>,
+}
+
+/// A block of records, ready for the stream that made its [`Preparer`].
+#[derive(Default)]
+pub struct Prepared {
+    pub(super) outcome: Outcome,
+    pub(super) records: u64,
+    pub(super) input: Option<Arc<str>>,
+    /// The types that conditions or steps name, each at its first record.
+    pub(super) kinds: Vec<String>,
+    /// Whether it has its thread's first record of a type that a rule is for.
+    pub(super) is_handled: bool,
+    pub(super) events: Events,
+    /// The latest of the records' own times.
+    pub(super) latest: Option<Timestamp>,
+    /// Where its events have gone to shares.
+    pub(super) round: Option<Arc<Round>>,
+}
+
+impl Preparer {
+    pub(super) fn new(plan: Arc<Plan>, is_table: bool, is_live: bool) -> Self {
+        let (unseen, cells) = (Unseen::new(&plan), vec![Cell::Absent; plan.layout.paths.len()].into());
+        Preparer {
+            plan,
+            is_table,
+            is_live,
+            horizon: Timestamp::MIN,
+            unseen,
+            renames: None,
+            cells,
+            is_lean: false,
+            dealer: None,
+        }
+    }
+
+    /// A table refuses a path that it has no column for. It need not have a `type`, nor all that specs read,
+    /// since they may be for other events too.
+    fn is_optional(&self, column: usize) -> bool {
+        let Plan { engine, events, layout, time_column, .. } = &*self.plan;
+        let is_default_type = column == layout.type_column && events.type_field.is_none();
+        self.is_table && Some(column) != *time_column && (engine.is_some() || is_default_type)
+    }
+
+    /// Refuses a time that would drag the clock far past the wall's.
+    #[inline]
+    pub(super) fn check_ahead(&mut self, time: Timestamp) -> Result<Timestamp, String> {
+        if !self.is_live || time <= self.horizon {
+            return Ok(time);
+        }
+        let most = self.plan.options.max_ahead;
+        self.horizon = Timestamp::now().checked_add(most).unwrap_or(Timestamp::MAX);
+        let too_far = || {
+            format!(
+                "its time, {time}, is more than {} ahead of the clock (--max-ahead)",
+                Value::Duration(most).to_text()
+            )
+        };
+        if time <= self.horizon { Ok(time) } else { Err(too_far()) }
+    }
+
+    /// A record's own time, or why it is no event.
+    #[inline]
+    pub(super) fn vet<'a>(
+        &mut self,
+        whole: &Value<'a>,
+        column: impl Fn(usize) -> Option<Value<'a>>,
+    ) -> Result<Option<Timestamp>, String> {
+        if self.plan.engine.is_some() && !matches!(whole, Value::Object(_)) {
+            return Err(format!("an event is an object, and this is {}", whole.kind()));
+        }
+        let time = self.plan.time_column.map(|time| self.plan.events.time_in(column(time).as_ref())).transpose()?;
+        time.map(|time| self.check_ahead(time)).transpose()
+    }
+
+    /// Refuses a record that is no event. Gives its own time, and whether a rule may fire on it.
+    #[inline(always)]
+    fn inspect<'a>(
+        &mut self,
+        record: &Record<'_>,
+        name: Option<&str>,
+        whole: &Value<'a>,
+        column: &impl Fn(usize) -> Option<Value<'a>>,
+        block: &mut Prepared,
+    ) -> Result<(Option<Timestamp>, bool), String> {
+        if !self.unseen.is_empty() {
+            self.unseen.look(&self.plan, name, whole, column, block);
+        }
+        let time = self.vet(whole, column)?;
+        let mut watch = Watch {
+            doubts: &mut block.outcome.doubts,
+            input: record.input(),
+            line: record.line(),
+            serial: block.records,
+            searches: is_worth_searching(block.records),
+        };
+        block.records += 1;
+        Ok((time, self.plan.may_fire(name, &|index| column(index), &mut watch)))
+    }
+
+    /// For a stream without state: sends the record through the rules.
+    #[inline(always)]
+    fn send<'a>(
+        &mut self,
+        record: &Record<'a>,
+        whole: Value<'a>,
+        column: impl Fn(usize) -> Option<Value<'a>>,
+        block: &mut Prepared,
+    ) -> Result<(), String> {
+        let (kind, position) = (column(self.plan.layout.type_column), block.records);
+        let name = kind.as_ref().and_then(type_name);
+        if let (_, may_fire @ true) = self.inspect(record, name, &whole, &column, block)? {
+            // A copy of the name, since threads would contend for the count of its references.
+            let input = block.input.take().unwrap_or_else(|| Arc::from(&**record.input()));
+            let origin = Origin { input, line: record.line(), position, may_fire };
+            let mut runner = Runner::new(&self.plan, &mut block.outcome, origin);
+            runner.send_whole(name, whole, record.scanned());
+            block.input = Some(runner.origin.input);
+        }
+        Ok(())
+    }
+
+    /// For a stream with state: keeps the record, with its values at the layout's paths.
+    #[inline(never)]
+    fn keep<'a>(
+        &mut self,
+        record: &Record<'a>,
+        whole: Value<'a>,
+        column: impl Fn(usize) -> Option<Value<'a>>,
+        cells: &mut [Cell],
+        block: &mut Prepared,
+    ) -> Result<(), String> {
+        let (width, mut others, scanned) = (cells.len(), Vec::new(), record.scanned());
+        let json = scanned.as_ref().map_or("", |scanned| scanned.json);
+        cells[0] = Cell::Absent;
+        for (index, cell) in cells.iter_mut().enumerate().skip(1) {
+            *cell = match &scanned {
+                Some(scanned) => scanned.span(index).map_or(Cell::Absent, |at| Cell::at(at, json, scanned.has_escape)),
+                None => Cell::new(column(index), "", &mut others),
+            };
+        }
+        let fields = Fields { json, cells, others: &others, columns: None };
+        let place = block.records;
+        let audience = self.plan.layout.audience_of(&fields) as u32;
+        let needs_name = self.plan.engine.is_some() || !self.unseen.is_empty();
+        let kind = needs_name.then(|| column(self.plan.layout.type_column)).flatten();
+        let name = kind.as_ref().and_then(type_name);
+        let column = |index| if (1..width).contains(&index) { fields.get(index) } else { column(index) };
+        let (time, may_fire) = self.inspect(record, name, &whole, &column, block)?;
+        block.latest = block.latest.max(time);
+        if block.input.is_none() {
+            block.input = Some(Arc::from(&**record.input()));
+            if self.dealer.is_none() {
+                block.events = self.plan.spare_events.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+            }
+        }
+        let (time, latest) = (time.unwrap_or_default(), block.latest.unwrap_or_default());
+        let is_lean = self.is_lean && !may_fire && cells.iter().all(Cell::stands_alone);
+        if !is_lean {
+            cells[0] = Cell::new(Some(whole), json, &mut others);
+        }
+        let fields = Fields { json: if is_lean { "" } else { json }, cells, others: &others, columns: None };
+        let events = match &mut self.dealer {
+            Some(dealer) => dealer.hand_for(&self.plan.layout, &fields, place),
+            None => &mut block.events,
+        };
+        events.push(Entry { line: record.line(), place, time, latest, audience, may_fire }, &fields);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn prepare<'a>(
+        &mut self,
+        record: &Record<'a>,
+        whole: Value<'a>,
+        column: impl Fn(usize) -> Option<Value<'a>>,
+        block: &mut Prepared,
+    ) -> Result<(), String> {
+        if self.plan.is_stateful() {
+            let mut cells = std::mem::take(&mut self.cells);
+            let kept = self.keep(record, whole, column, &mut cells, block);
+            self.cells = cells;
+            kept
+        } else {
+            self.send(record, whole, column, block)
+        }
+    }
+
+    #[inline(never)]
+    fn prepare_row(&mut self, record: &Record<'_>, block: &mut Prepared) -> Result<(), String> {
+        let row = record.value();
+        let whole = self.renames.get_or_insert_with(|| Renames::new(&self.plan, &row)).apply(row);
+        let cell = |(column, path): (_, &Vec<_>)| {
+            if path.is_empty() || self.is_optional(column) { whole.clone().at(path) } else { record.slot(column) }
+        };
+        let cells: Vec<_> = self.plan.paths.iter().enumerate().map(cell).collect();
+        self.prepare(record, whole, |column| cells[column].clone(), block)
+    }
+}
+
+impl Job for Preparer {
+    type Output = Prepared;
+
+    fn paths(&self) -> Vec<Vec<String>> {
+        let asked =
+            |(column, path): (usize, &Vec<String>)| if self.is_optional(column) { Vec::new() } else { path.clone() };
+        // Where the scan notes these, a rule that fires need not search for them.
+        let engine = self.plan.engine.iter().filter(|_| !self.is_table && !self.plan.is_stateful());
+        let fields = engine.flat_map(|engine| engine.field_names()).unique().map(|name| vec![name.clone()]);
+        self.plan.paths.iter().enumerate().map(asked).chain(fields).collect()
+    }
+
+    #[inline]
+    fn visit(&mut self, record: &Record<'_>, block: &mut Prepared) -> Result<(), Refusal> {
+        if self.is_table {
+            return self.prepare_row(record, block).map_err(Refusal::Bad);
+        }
+        let column = |column| record.slot(column);
+        self.prepare(record, record.value(), column, block).map_err(Refusal::Bad)
+    }
+
+    /// A bad record that was to be sent keeps its line, so that the later lines do not shift.
+    fn refused(&mut self, describe: impl FnOnce() -> Fault, block: &mut Prepared) {
+        if self.plan.options.send.is_some() && block.outcome.stop.is_none() {
+            block.outcome.write_error(block.records, &describe().to_string());
+            block.records += 1;
+        }
+    }
+
+    fn end_block(&mut self, number: u64, block: &mut Prepared) {
+        block.round = self.dealer.as_mut().map(|dealer| dealer.deal(number, block));
+    }
+}

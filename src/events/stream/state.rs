@@ -1,0 +1,294 @@
+//! The stream itself: the one thing that remembers.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::events::Events;
+use super::host::Runner;
+use super::outcome::placed;
+use super::plan::Plan;
+use super::{Outcome, Prepared, Preparer, ProblemKind, StreamOptions};
+use crate::engine::Engine;
+use crate::events::{Origin, Runaway, Timeline};
+use crate::record::scope::Scope;
+use crate::record::{Fault, Job, Refusal, SingleJson};
+use crate::spec::queries::Sequence;
+use crate::syntax::{Diagnostic, Diagnostics, Source, Word, parse_query};
+use crate::value::Value;
+
+/// Specs or a lone pattern at work on a stream of records, with the clock and the open runs.
+///
+/// ```
+/// use std::sync::Arc;
+/// use verdict::Engine;
+/// use verdict::stream::{Stream, StreamOptions};
+///
+/// let spec = "
+/// $events (time = at)
+/// $pattern order.unpaid
+///   SEQ(placed o, ~(paid p)) WHERE [id] WITHIN 1 hour RETURN {id: o.id}";
+/// let engine = Arc::new(Engine::builder().spec("orders.spec", spec).build()?);
+///
+/// let mut stream = Stream::new(engine.clone(), StreamOptions::default())?;
+/// stream.push(br#"{"type": "placed", "id": 7, "at": "2024-03-01T09:00:00Z"}"#, 0, None)?;
+/// let snapshot = stream.snapshot();
+///
+/// let mut stream = Stream::new(engine, StreamOptions::default())?;
+/// stream.restore(&snapshot)?;
+/// stream.advance("2024-03-01T10:00:01Z".parse()?);
+/// assert_eq!(stream.outcome().text(), b"{\"message\":\"order.unpaid\",\"args\":{\"id\":7}}\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Stream {
+    pub(super) plan: Arc<Plan>,
+    pub(super) timeline: Timeline,
+    pub(super) outcome: Outcome,
+    pub(super) runaway: Option<Diagnostic>,
+    /// Those of the steps' types that records have had.
+    pub(super) kinds: HashSet<String>,
+    pub(super) name: Arc<str>,
+    /// For records that come one at a time.
+    single: Option<Box<(SingleJson, Preparer, Prepared)>>,
+}
+
+impl Stream {
+    /// Sends each record through the rules and patterns of an engine. The outputs are its output messages.
+    pub fn new(engine: Arc<Engine>, options: StreamOptions) -> Result<Self, Diagnostics> {
+        Ok(Self::planned(Arc::new(Plan::new(Some(engine), None, options)?)))
+    }
+
+    /// Looks for one pattern. The outputs are its matches.
+    pub fn matching(pattern: &Arc<Source>, scope: &Scope, options: StreamOptions) -> Result<Self, Diagnostics> {
+        let query = parse_query(pattern)?;
+        let sequence =
+            Sequence::compile(&Word { text: String::new(), span: query.span.clone() }, &query, &scope.definitions)?;
+        let mut plan = Plan::new(None, Some(sequence), options)?;
+        plan.fixed_time = scope.now.filter(|_| plan.events.time.is_none());
+        Ok(Self::planned(Arc::new(plan)))
+    }
+
+    fn planned(plan: Arc<Plan>) -> Self {
+        let (timeline, name) = (Timeline::new(plan.layout.clone(), plan.bounds()), plan.options.name.as_str().into());
+        let (outcome, kinds) = (Outcome::default(), HashSet::default());
+        Stream { plan, timeline, outcome, runaway: None, kinds, name, single: None }
+    }
+
+    /// A stream with the same rules and options, no state, and another name: for one more partition of a source.
+    pub fn sibling(&self, name: &str) -> Self {
+        Stream { name: name.into(), ..Self::planned(self.plan.clone()) }
+    }
+
+    /// Fails where the options ask for checks of keys, and a statement would need events that go to a sibling.
+    #[cfg(feature = "kafka")]
+    pub(super) fn check_divisible(&self) -> Result<(), Diagnostic> {
+        let mut statements = self.plan.layout.statements.iter().filter(|_| self.plan.options.checks_keys);
+        let Some((name, _)) = statements.find(|(_, select)| !select.is_per_event()) else { return Ok(()) };
+        let mistake = Diagnostic::new(&name.span, "this statement would see each partition of the topic alone");
+        Err(mistake.help("if it groups by what the topic is keyed by, pass `--split-keys`"))
+    }
+
+    /// Goes on with other specs, or fails and changes nothing. A pattern with the same name and text keeps its
+    /// runs, unless the source of time changes; there is a warning for each other that had any.
+    pub fn change_engine(&mut self, engine: Arc<Engine>) -> Result<Vec<Diagnostic>, Diagnostics> {
+        let plan = Plan::new(Some(engine), None, self.plan.options.clone())?;
+        let restart = (plan.events.time != self.plan.events.time).then(|| self.timeline.restart()).flatten();
+        self.plan = Arc::new(plan);
+        (self.timeline.bounds, self.single) = (self.plan.bounds(), None);
+        Ok(restart.into_iter().chain(self.timeline.change_layout(self.plan.layout.clone())).collect())
+    }
+
+    /// Whether it has any state, and so needs snapshots.
+    pub(crate) fn is_stateful(&self) -> bool {
+        self.plan.is_stateful()
+    }
+
+    /// Whether a rule may block, on a call or a sleep.
+    #[cfg(feature = "kafka")]
+    pub(super) fn may_wait(&self) -> bool {
+        self.plan.engine.as_ref().is_some_and(|engine| engine.may_wait)
+    }
+
+    /// Whether its time is that of arrival, so that the source must [`advance`](Self::advance) it while idle.
+    pub(crate) fn is_on_arrival(&self) -> bool {
+        self.plan.is_on_arrival()
+    }
+
+    /// Takes one live record, as JSON. A bad one is refused and changes nothing.
+    ///
+    /// `position` tells it from every other record, as an offset does, and stands for its line in messages.
+    /// `time` is used where there is no time field, and is the wall clock's if none is given.
+    pub fn push(&mut self, json: &[u8], position: u64, time: Option<Timestamp>) -> Result<(), Fault> {
+        let mut single = self.take_single();
+        let (reader, preparer, block) = &mut *single;
+        let bad = |cause| Fault { input: self.name.clone(), line: Some(position), column: None, cause };
+        let moves_clock = self.plan.is_stateful() && self.plan.time_column.is_none();
+        let checked = time.filter(|_| moves_clock).map(|time| preparer.check_ahead(time)).transpose().map_err(bad);
+        // Where the block counts from the position, its outcome needs no change.
+        std::mem::swap(&mut self.outcome, &mut block.outcome);
+        (block.records, block.latest) = (position, None);
+        let prepared = checked.and_then(|_| reader.record(&self.name, position, json)).and_then(|record| {
+            preparer.visit(&record, block).map_err(|(Refusal::Bad(cause) | Refusal::End(cause))| bad(cause))
+        });
+        std::mem::swap(&mut self.outcome, &mut block.outcome);
+        self.outcome.pushed += u64::from(prepared.is_ok());
+        self.stop_if_doubtful();
+        if !block.kinds.is_empty() {
+            self.kinds.extend(block.kinds.drain(..));
+        }
+        if let Some(input) = block.input.as_ref().filter(|_| self.is_stateful()) {
+            self.take(&block.events, input, 0, time);
+        }
+        block.events.clear();
+        self.single = Some(single);
+        prepared
+    }
+
+    /// Takes the news that a record which `push` refused is passed over. Under `send` it still gets its line.
+    #[cfg(feature = "kafka")]
+    pub(super) fn pass_over(&mut self, fault: &Fault) {
+        if let (Some(_), Some(position), None) = (&self.plan.options.send, fault.line, &self.runaway) {
+            self.outcome.write_error(position, &fault.to_string());
+        }
+    }
+
+    /// Ends a strict stream that has met a doubt.
+    #[inline]
+    pub(super) fn stop_if_doubtful(&mut self) {
+        if self.runaway.is_none() && self.outcome.stop.is_some() {
+            self.runaway.clone_from(&self.outcome.stop);
+        }
+    }
+
+    fn take_single(&mut self) -> Box<(SingleJson, Preparer, Prepared)> {
+        self.single.take().unwrap_or_else(|| {
+            let preparer = Preparer::new(self.plan.clone(), false, true);
+            Box::new((SingleJson::new(&preparer.paths()), preparer, Prepared::default()))
+        })
+    }
+
+    /// Says why `push` would refuse a record, so that a batch can be taken whole or not at all.
+    pub(crate) fn vet(&mut self, record: &Value<'_>) -> Result<(), String> {
+        let mut single = self.take_single();
+        let vetted = single.1.vet(record, |column| record.clone().at(&self.plan.paths[column]));
+        self.single = Some(single);
+        vetted.map(drop)
+    }
+
+    /// Takes events whose places count from the position `first`. `given` is the time of those that have none.
+    pub(super) fn take(&mut self, events: &Events, input: &Arc<str>, first: u64, given: Option<Timestamp>) {
+        let (given, has_times) = (given.or(self.plan.fixed_time), self.plan.time_column.is_some());
+        let keeps_late = self.plan.options.keeps_late_records;
+        let otherwise = || given.unwrap_or_else(Timestamp::now);
+        let arrival = self.is_on_arrival().then(|| otherwise().max(self.timeline.clock.unwrap_or(Timestamp::MIN)));
+        self.run(|timeline, runner| {
+            let mut origin = Origin { input: input.clone(), line: 0, position: 0, may_fire: false };
+            for (entry, fields) in events.iter() {
+                (origin.line, origin.position, origin.may_fire) = (entry.line, first + entry.place, entry.may_fire);
+                let time = if has_times { entry.time } else { arrival.unwrap_or_else(otherwise) };
+                // The later event may have gone to another share.
+                if entry.time < entry.latest {
+                    timeline.allow_for(entry.latest, runner)?;
+                    runner.outcome.turn.clock = timeline.clock.unwrap_or(Timestamp::MIN);
+                }
+                let is_in_time = (timeline.push(&origin, fields, entry.audience as usize, time, runner))
+                    .map_err(|runaway| placed(*runaway, Some((&origin.input, origin.line))))?;
+                runner.count_findings(timeline);
+                if runner.has_stopped() {
+                    break;
+                }
+                if !is_in_time {
+                    let late = Diagnostic::unplaced(timeline.lateness_of(time));
+                    let record = keeps_late.then(|| fields.whole().to_string());
+                    runner.outcome.report(ProblemKind::Late(record), Some(&origin), late);
+                }
+            }
+            Ok(())
+        });
+    }
+
+    /// Moves the clock, if this is later. Events before it are late from then on.
+    pub fn advance(&mut self, now: Timestamp) {
+        self.run(|timeline, runner| timeline.advance(now, runner));
+    }
+
+    /// The same after a stop, during which a timer may have been due many times. It fires once for them all.
+    pub(crate) fn resume(&mut self, now: Timestamp) {
+        self.run(|timeline, runner| timeline.resume(now, runner));
+    }
+
+    pub(crate) fn waiting_positions(&self) -> impl ExactSizeIterator<Item = u64> {
+        self.timeline.waiting_positions()
+    }
+
+    /// The time before which no event is still expected; none before the first.
+    pub fn clock(&self) -> Option<Timestamp> {
+        self.timeline.clock
+    }
+
+    /// No call of [`advance`](Self::advance) has any outcome before this time, and with none, at any time.
+    pub fn next_due(&self) -> Option<Timestamp> {
+        self.timeline.next_due()
+    }
+
+    /// Ends the input: events that wait to be put in order go through. With `drains`, every window closes too.
+    pub fn finish(&mut self, drains: bool) {
+        self.run(|timeline, runner| if drains { timeline.drain(runner) } else { timeline.flush(runner) });
+    }
+
+    /// Lets `work` add to another outcome than the stream's own.
+    pub(super) fn writing_to(&mut self, outcome: &mut Outcome, work: impl FnOnce(&mut Self)) {
+        std::mem::swap(&mut self.outcome, outcome);
+        work(self);
+        std::mem::swap(&mut self.outcome, outcome);
+    }
+
+    pub(super) fn run(&mut self, work: impl FnOnce(&mut Timeline, &mut Runner<'_>) -> Result<(), Runaway>) {
+        if self.runaway.is_none() {
+            let origin = Origin { input: self.name.clone(), line: 0, position: 0, may_fire: false };
+            self.outcome.turn.clock = self.timeline.clock.unwrap_or(Timestamp::MIN);
+            let mut runner = Runner::new(&self.plan, &mut self.outcome, origin);
+            self.timeline.statements.set_strict(self.plan.options.is_strict);
+            self.runaway = work(&mut self.timeline, &mut runner).err().map(|runaway| *runaway);
+            runner.count_findings(&mut self.timeline);
+            self.stop_if_doubtful();
+        }
+    }
+
+    /// Takes out all that has come of the stream since the last call.
+    pub fn outcome(&mut self) -> Outcome {
+        let mut outcome = std::mem::take(&mut self.outcome);
+        self.outcome.stop.clone_from(&outcome.stop);
+        outcome.salt = xxh3_128(self.name.as_bytes());
+        outcome
+    }
+
+    /// Fails once the runs have passed their limit, or a strict stream has met a doubt. The stream then does nothing more, and a snapshot of it
+    /// would lack records.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        self.runaway.clone().map_or(Ok(()), Err)
+    }
+
+    /// What counts against the limit on runs.
+    pub fn runs(&self) -> usize {
+        self.timeline.runs()
+    }
+
+    /// The clock, the events that wait to be put in order and the open runs, in a format that later releases
+    /// read. It does not hold the [`outcome`](Self::outcome).
+    pub fn snapshot(&self) -> Vec<u8> {
+        self.timeline.save()
+    }
+
+    /// Takes a snapshot's state in place of its own, or fails and changes nothing. State is kept by each
+    /// pattern's name and text; there is a warning for each pattern that had runs and is not there any more.
+    pub fn restore(&mut self, snapshot: &[u8]) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let warnings = self.timeline.restore(snapshot)?;
+        self.runaway = None;
+        self.outcome.stop = None;
+        self.plan.homes.iter().for_each(|homes| homes.settle(&self.timeline.matchers, &self.name));
+        Ok(warnings)
+    }
+}

@@ -1,0 +1,64 @@
+//! Looks out for what the specs expect and no record has: a type that is handled, and the fields that are read.
+
+use foldhash::HashMap;
+
+use super::Prepared;
+use super::plan::{Expected, Plan};
+use crate::expr::near_spelling;
+use crate::record::is_worth_searching;
+use crate::spec::queries::EVENT;
+use crate::value::Value;
+
+/// What one thread has not met yet.
+#[derive(Clone)]
+pub(super) struct Unseen {
+    /// For each type: how many records it has had, and the columns that none of them had.
+    kinds: HashMap<String, (u64, Vec<Expected>)>,
+    /// Whether no record so far was of a type that a rule is for.
+    is_unhandled: bool,
+}
+
+impl Unseen {
+    pub fn new(plan: &Plan) -> Self {
+        let expected = plan.expected.iter().map(|(kind, columns)| (kind.clone(), (0, columns.clone())));
+        let steps = plan.layout.sequences.iter().flat_map(|sequence| sequence.pattern.components());
+        let kinds = steps.map(|step| (step.kind.text.clone(), Default::default())).chain(expected).collect();
+        Unseen { kinds, is_unhandled: plan.has_only_rules() }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.kinds.is_empty() && !self.is_unhandled
+    }
+
+    pub fn look<'a>(
+        &mut self,
+        plan: &Plan,
+        name: Option<&str>,
+        whole: &Value<'_>,
+        column: &impl Fn(usize) -> Option<Value<'a>>,
+        block: &mut Prepared,
+    ) {
+        let name = plan.options.send.as_deref().or(name).or(plan.layout.default_type.as_deref());
+        for kind in name.into_iter().chain(plan.options.send.is_none().then_some(EVENT)) {
+            if self.is_unhandled && plan.engine.as_ref().is_some_and(|engine| engine.could_handle(kind)) {
+                (self.is_unhandled, block.is_handled) = (false, true);
+            }
+            let Some((records, columns)) = self.kinds.get_mut(kind) else { continue };
+            block.kinds.extend((*records == 0).then(|| kind.into()));
+            columns.retain(|Expected { column: index, span, is_optional }| {
+                let (is_there, near) = (column(*index).is_some(), || near_spelling(span, &plan.paths[*index], whole));
+                if is_there {
+                    block.outcome.doubts.found(span);
+                } else if is_worth_searching(*records) && (!is_optional || near().is_some()) {
+                    block.outcome.doubts.missed(span, near);
+                }
+                !is_there
+            });
+            *records += 1;
+            if columns.is_empty() {
+                self.kinds.remove(kind);
+            }
+        }
+    }
+}

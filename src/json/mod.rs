@@ -1,0 +1,148 @@
+//! The projecting scan: validates a JSON value in full, and notes where the wanted paths' values lie.
+//!
+//! It works on bytes; UTF-8 is the caller's to check. Why a value is invalid is serde_json's to say.
+
+mod chunk;
+mod kernel;
+mod layout;
+mod projection;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::ops::Range;
+
+pub(crate) use chunk::{CHUNK, Finder};
+use kernel::{Baseline, Machine, Widest};
+use layout::{Layouts, Lesson, Prediction};
+pub(crate) use projection::Projection;
+use projection::{ROOT, Spans, UNWANTED};
+use walk::{Frame, Walk, Witness};
+
+use crate::value::Value;
+
+/// The bytes after a value that a scan at full speed reads.
+pub(crate) const PADDING: usize = kernel::WIDTH + 1;
+
+/// Predictions earn credit and misses cost it. Data that never repeats runs out, and is then only walked,
+/// with a new try after each rest.
+const MOST_CREDIT: i32 = 2048;
+const COST_OF_A_MISS: i32 = 4;
+const RECORDS_OF_REST: u32 = 128;
+/// After this many rests the graph is taken to be of data that has gone by.
+const RESTS_BEFORE_FORGETTING: u32 = 2048;
+
+/// Scans one value after another, and gets faster as their layouts repeat.
+#[derive(Clone)]
+pub(crate) struct Scanner {
+    projection: Projection,
+    spans_lines: bool,
+    spans: Spans,
+    stack: Vec<Frame>,
+    layouts: Layouts,
+    credit: i32,
+    resting_for: u32,
+    rests: u32,
+}
+
+impl Scanner {
+    /// With `spans_lines`, a line break within a value is space; without, it is a fault.
+    pub fn new(projection: Projection, spans_lines: bool) -> Self {
+        let (spans, stack, layouts) = (projection.no_spans(), Vec::new(), Layouts::default());
+        // A lone document has nothing to gain from being learnt.
+        Scanner { projection, spans_lines, spans, stack, layouts, credit: MOST_CREDIT, resting_for: 1, rests: 0 }
+    }
+
+    /// The offset after the valid value that starts exactly at `start`. What follows it is not judged, but the
+    /// scan is fastest where [`PADDING`] bytes do.
+    #[inline(always)]
+    pub fn scan(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
+        self.scan_with(Widest, bytes, start)
+    }
+
+    /// The value of `slot` in the record that was last scanned with success. `text` holds the record, and starts
+    /// at `offset` in the bytes that were scanned.
+    #[inline(always)]
+    pub fn value<'a>(&self, slot: usize, text: &'a str, offset: usize) -> Option<Value<'a>> {
+        self.value_at(self.span(slot)?, text, offset)
+    }
+
+    /// The same for a key of the record itself; none if no wanted path starts with it.
+    #[inline]
+    pub fn field<'a>(&self, key: &str, text: &'a str, offset: usize) -> Option<Option<Value<'a>>> {
+        let field = Some(self.projection.child(ROOT, key.as_bytes())).filter(|field| *field != UNWANTED)?;
+        let [start, end] = self.spans.of[field];
+        Some((end != 0).then(|| self.value_at(start..end, text, offset)).flatten())
+    }
+
+    #[inline(always)]
+    fn value_at<'a>(&self, span: Range<usize>, text: &'a str, offset: usize) -> Option<Value<'a>> {
+        let json = text.get(span.start - offset..span.end - offset)?;
+        Some(match json.as_bytes() {
+            [b'"', .., _] if !self.spans.has_escape => json.get(1..json.len() - 1)?.into(),
+            _ => Value::from_json(json),
+        })
+    }
+
+    /// Where the value of `slot` lies in the bytes that were scanned.
+    #[inline(always)]
+    pub fn span(&self, slot: usize) -> Option<Range<usize>> {
+        self.projection.find(slot, &self.spans)
+    }
+
+    /// Whether any string among the last record's values has an escape.
+    #[inline]
+    pub fn has_escape(&self) -> bool {
+        self.spans.has_escape
+    }
+
+    /// Where the value lies that was last scanned with success.
+    #[inline]
+    pub fn whole(&self) -> Range<usize> {
+        let [start, end] = self.spans.of[ROOT];
+        start..end
+    }
+
+    #[inline(always)]
+    fn scan_with(&mut self, machine: impl Machine, bytes: &[u8], start: usize) -> Option<usize> {
+        self.spans.of.fill([0; 2]);
+        self.spans.has_escape = false;
+        let end = if self.resting_for > 0 {
+            self.resting_for -= 1;
+            machine.run(self.walk(bytes, start, &mut ()))?
+        } else if let Some(end) =
+            machine.run(Prediction { layouts: &self.layouts, bytes, start, spans: &mut self.spans })
+        {
+            self.credit = MOST_CREDIT.min(self.credit + 1);
+            end
+        } else {
+            self.learn(bytes, start)?
+        };
+        self.spans.of[ROOT] = [start, end];
+        Some(end)
+    }
+
+    #[cold]
+    fn learn(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
+        self.credit -= COST_OF_A_MISS;
+        if self.credit < 0 {
+            (self.credit, self.resting_for, self.rests) = (0, RECORDS_OF_REST, self.rests + 1);
+        }
+        if self.rests == RESTS_BEFORE_FORGETTING {
+            (self.layouts, self.credit, self.rests) = (Layouts::default(), MOST_CREDIT, 0);
+        }
+        let mut layouts = std::mem::take(&mut self.layouts);
+        let mut lesson = Lesson::new(&mut layouts, bytes, start);
+        let end = Baseline.run(self.walk(bytes, start, &mut lesson));
+        lesson.finish(end);
+        self.layouts = layouts;
+        end
+    }
+
+    #[inline]
+    fn walk<'a, W: Witness>(&'a mut self, bytes: &'a [u8], start: usize, witness: &'a mut W) -> Walk<'a, W> {
+        let Scanner { projection, spans, stack, .. } = self;
+        Walk { bytes, start, spans_lines: self.spans_lines, projection, spans, stack, witness }
+    }
+}

@@ -1,0 +1,154 @@
+//! One partition of the input: its stream, how far it has been read, and what the group knows of that.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::commit::{Commit, Lull, Note, Pointer};
+use super::handful::Record;
+use super::store::{Shelf, Store};
+use crate::events::stream::{Outcome, Stream};
+use crate::record::Fault;
+use crate::syntax::Diagnostic;
+
+pub(super) struct Partition {
+    pub stream: Stream,
+    /// The offset of the next record.
+    pub next: i64,
+    /// The offset to stop at.
+    pub end: i64,
+    committed: Option<Commit>,
+    note: Note,
+    /// None for a stream without state.
+    shelf: Option<Shelf>,
+    /// Whether the stream has changed since its last snapshot.
+    is_unsaved: bool,
+    has_new_records: bool,
+    has_outcome: bool,
+    is_drained: bool,
+}
+
+impl Partition {
+    /// Goes on at `next`, as the commit and its note say.
+    pub fn new(
+        stream: Stream,
+        next: i64,
+        end: i64,
+        committed: Option<Commit>,
+        note: Note,
+        shelf: Option<Shelf>,
+    ) -> Self {
+        let (is_unsaved, has_new_records, has_outcome, is_drained) = Default::default();
+        let mut partition = Partition {
+            stream,
+            next,
+            end,
+            committed,
+            note,
+            shelf,
+            is_unsaved,
+            has_new_records,
+            has_outcome,
+            is_drained,
+        };
+        partition.follow_note();
+        partition
+    }
+
+    /// A bad record changes nothing, and is not passed.
+    #[inline]
+    pub fn take(&mut self, record: &Record<&[u8]>) -> Result<(), Fault> {
+        if let Some(json) = record.payload.filter(|_| record.offset < self.end) {
+            // Also the time of its arrival, since that must be the same when it is read again.
+            let time = record.milliseconds.and_then(|count| Timestamp::from_millisecond(count).ok());
+            self.stream.push(json, record.offset.unsigned_abs(), time)?;
+            (self.is_unsaved, self.has_new_records, self.has_outcome) = (true, true, true);
+        }
+        self.pass(record.offset + 1);
+        Ok(())
+    }
+
+    /// Goes on after the bad record at this offset.
+    pub fn pass_over(&mut self, offset: i64, fault: &Fault) {
+        self.stream.pass_over(fault);
+        self.has_outcome = true;
+        self.pass(offset + 1);
+    }
+
+    /// Nothing before this offset is still to be taken.
+    #[inline]
+    pub fn pass(&mut self, offset: i64) {
+        self.next = self.next.max(offset.min(self.end));
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.next >= self.end
+    }
+
+    /// Closes every window, once.
+    pub fn drain(&mut self) {
+        if !std::mem::replace(&mut self.is_drained, true) && self.stream.clock().is_some() && self.is_open() {
+            self.stream.finish(true);
+            (self.is_unsaved, self.has_outcome) = (true, true);
+        }
+    }
+
+    /// Whether it holds runs, or events that wait to be put in order.
+    pub fn is_open(&self) -> bool {
+        self.stream.runs() > 0 || self.stream.next_due().is_some()
+    }
+
+    pub fn outcome(&mut self) -> Option<Outcome> {
+        if std::mem::take(&mut self.has_new_records) && self.shelf.is_some() {
+            self.note.lull = self.stream.clock().map(|clock| Lull::new(clock, Timestamp::now()));
+        }
+        std::mem::take(&mut self.has_outcome).then(|| self.stream.outcome())
+    }
+
+    /// Queues a snapshot, if the last one is out of date.
+    pub fn save(&mut self, store: &Store) -> Result<Option<(&mut Shelf, &mut Pointer)>, Diagnostic> {
+        let Some(shelf) = self.shelf.as_mut().filter(|_| std::mem::take(&mut self.is_unsaved)) else { return Ok(None) };
+        let pointer = store.save(shelf, &self.stream.snapshot())?;
+        self.note.moved = None;
+        Ok(Some((shelf, self.note.snapshot.insert(pointer))))
+    }
+
+    /// Where the clock would stand after this long without a record, if anything would come of that.
+    pub fn idle_clock(&self, idle: Duration) -> Option<Timestamp> {
+        let due = self.stream.next_due()?;
+        self.note.lull?.clock_at(Timestamp::now(), idle).filter(|clock| *clock >= due)
+    }
+
+    /// The clock moves only once that is committed, so that it moves at the same offset when records are read again.
+    pub fn plan_move(&mut self, clock: Option<Timestamp>) {
+        self.note.moved = clock.map(Timestamp::as_nanosecond);
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.note.moved.is_some()
+    }
+
+    /// What the group does not know yet.
+    pub fn commit(&self) -> Option<Commit> {
+        Some(Commit::new(self.next, &self.note)).filter(|commit| Some(commit) != self.committed.as_ref())
+    }
+
+    pub fn is_committed(&self) -> bool {
+        !(self.is_unsaved && self.shelf.is_some()) && self.commit().is_none()
+    }
+
+    /// Takes the news that its commit was made.
+    pub fn confirm(&mut self, commit: Commit, store: Option<&Store>) -> Result<(), Diagnostic> {
+        self.committed = Some(commit);
+        self.follow_note();
+        let shelved = store.zip(self.shelf.as_mut());
+        shelved.map_or(Ok(()), |(store, shelf)| store.sweep(shelf, self.note.snapshot.as_ref()))
+    }
+
+    fn follow_note(&mut self) {
+        if let Some(clock) = self.note.moved.and_then(|moved| Timestamp::from_nanosecond(moved).ok()) {
+            self.stream.advance(clock);
+            (self.is_unsaved, self.has_outcome) = (true, true);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The user's settings for librdkafka.
+
+use std::sync::Arc;
+
+use rdkafka::ClientConfig;
+use rdkafka::error::KafkaError;
+
+use super::Address;
+use super::address::fits_topic;
+use crate::syntax::Diagnostic;
+use crate::value::printable;
+
+/// What the promise of delivery rests on.
+const RESERVED: [&str; 8] = [
+    "auto.commit.enable",
+    "auto.offset.reset",
+    "delivery.report.only.error",
+    "enable.auto.commit",
+    "enable.auto.offset.store",
+    "enable.partition.eof",
+    "group.id",
+    "transactional.id",
+];
+
+/// The address says where the brokers are, though a provider's file of settings says so too.
+const BROKERS: [&str; 2] = ["bootstrap.servers", "metadata.broker.list"];
+
+const SECRET: [&str; 5] = ["password", "passphrase", "secret", "key.pem", "oauthbearer.config"];
+
+/// What a client tells as it goes.
+#[derive(Clone, Debug)]
+pub enum Notice {
+    /// Trouble that the stream outlasts, such as a broker that is down.
+    Warning(Diagnostic),
+    /// The partitions that the group has given this process, in words.
+    Share(String),
+}
+
+/// Properties of librdkafka, for every client, and where notices go.
+///
+/// ```
+/// use verdict::kafka::Settings;
+///
+/// let mut settings = Settings::new(|notice| eprintln!("{notice:?}"));
+/// settings.read("client.properties", "# TLS\nsecurity.protocol = ssl\n")?;
+/// assert!(settings.set("-X", "enable.auto.commit=true").is_err());
+/// # Ok::<(), verdict::Diagnostic>(())
+/// ```
+#[derive(Clone)]
+pub struct Settings {
+    properties: Vec<(String, String)>,
+    tell: Arc<dyn Fn(Notice) + Send + Sync>,
+}
+
+impl Settings {
+    /// `tell` is called on any thread.
+    pub fn new(tell: impl Fn(Notice) + Send + Sync + 'static) -> Self {
+        Settings { properties: Vec::new(), tell: Arc::new(tell) }
+    }
+
+    /// Takes a `key=value` from each line that is not blank and does not start with `#`.
+    pub fn read(&mut self, name: &str, text: &str) -> Result<(), Diagnostic> {
+        let lines = text.lines().map(str::trim).zip(1..);
+        let mut lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
+        lines.try_for_each(|(line, number)| self.set(&format!("{name}:{number}"), line))
+    }
+
+    /// Takes one `key=value`, in place of any earlier value. `place` says in an error where it was written.
+    pub fn set(&mut self, place: &str, property: &str) -> Result<(), Diagnostic> {
+        let refuse = |cause: &str| Diagnostic::unplaced(format!("{}: {}", printable(place), printable(cause)));
+        let parts = property.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
+        let (key, value) =
+            parts.filter(|(key, _)| key.chars().all(fits_topic)).ok_or_else(|| refuse("expected `key=value`"))?;
+        if RESERVED.contains(&key.trim_start_matches("topic.")) {
+            return Err(refuse(&format!("`{key}` cannot be set, since verdict keeps the offsets itself")));
+        }
+        if !BROKERS.contains(&key) {
+            self.properties.push((key.into(), value.into()));
+        }
+        let checked = ClientConfig::new().set(key, value).create_native_config();
+        checked.map(drop).map_err(|error| refuse(&self.explain(&error)))
+    }
+
+    pub(super) fn get(&self, key: &str) -> Option<&str> {
+        self.properties.iter().rfind(|(own, _)| own == key).map(|(_, value)| value.as_str())
+    }
+
+    /// The `defaults`, and then the user's own.
+    pub(super) fn config(&self, address: &Address, defaults: &[(&str, &str)]) -> ClientConfig {
+        // Unlike librdkafka's, this start keeps OpenSSL whole at exit, when a client that had no broker is still running.
+        openssl_sys::init();
+        let mut config = ClientConfig::new();
+        let own = self.properties.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let basics = [("client.id", "verdict"), (BROKERS[0], address.brokers.as_str())];
+        for (key, value) in basics.into_iter().chain(defaults.iter().copied()).chain(own) {
+            config.set(key, value);
+        }
+        config
+    }
+
+    pub(super) fn warn(&self, warning: Diagnostic) {
+        self.tell(Notice::Warning(warning.warning()));
+    }
+
+    pub(super) fn tell(&self, notice: Notice) {
+        (self.tell)(notice);
+    }
+
+    /// An error's own text, which for a setting would end in its value.
+    pub(super) fn explain(&self, error: &KafkaError) -> String {
+        self.hide(&match (error, error.rdkafka_error_code()) {
+            (KafkaError::ClientConfig(_, reason, ..) | KafkaError::ClientCreation(reason), _) => reason.clone(),
+            (_, Some(code)) => code.to_string(),
+            (other, None) => other.to_string(),
+        })
+    }
+
+    /// Text from librdkafka or a broker, made fit to show.
+    pub(super) fn hide(&self, text: &str) -> String {
+        let is_secret = |key: &str| SECRET.iter().any(|word| key.contains(word));
+        let secrets = self.properties.iter().filter(|(key, value)| is_secret(key) && !value.is_empty());
+        printable(&secrets.fold(text.to_owned(), |text, (_, secret)| text.replace(secret, "***"))).to_string()
+    }
+}

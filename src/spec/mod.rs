@@ -1,0 +1,3 @@
+//! Compiles specs.
+
+pub(crate) mod queries;
