@@ -1,5 +1,7 @@
 #![doc = include_str!("../docs/library.md")]
 
+#[doc(hidden)]
+pub mod cli;
 mod engine;
 mod events;
 mod expr;

@@ -1,7 +1,5 @@
 //! The `verdict` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    verdict::cli::main()
 }

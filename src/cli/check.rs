@@ -33,11 +33,11 @@ pub fn run(mut args: Args, console: &Console) -> Result<Status, Failure> {
         args.paths = ["specs", "stories"].map(PathBuf::from).into_iter().filter(|path| path.exists()).collect();
     }
     if args.paths.is_empty() {
-        return Err(verdict::Diagnostic::unplaced("there is no `specs` or `stories` folder here")
+        return Err(crate::Diagnostic::unplaced("there is no `specs` or `stories` folder here")
             .help("name the files to check")
             .into());
     }
-    let findings = verdict::story::check(&args.paths, &args.specs, args.sample.as_deref());
+    let findings = crate::story::check(&args.paths, &args.specs, args.sample.as_deref());
     findings.warnings.iter().chain(findings.mistakes.iter()).for_each(|diagnostic| console.show(diagnostic));
     let count = |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
     let (errors, warnings) = (count(findings.mistakes.len(), "error"), count(findings.warnings.len(), "warning"));

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
+use crate::{Diagnostic, Trace, report};
 use clap::ColorChoice;
-use verdict::{Diagnostic, Trace, report};
 
 /// Decides on colour for each of the two streams. `colored` follows the decision for stdout.
 #[derive(Clone, Copy)]

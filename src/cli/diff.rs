@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use crate::Diagnostic;
+use crate::record::{Change, diff};
 use colored::Colorize;
 use serde_json::json;
-use verdict::Diagnostic;
-use verdict::record::{Change, diff};
 
 use super::eval::Style;
 use super::input_args::InputArgs;

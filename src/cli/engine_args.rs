@@ -1,8 +1,8 @@
 //! The flags of every command that runs specs.
 
+use crate::limits::{MESSAGE_DEPTH, MESSAGES_PER_SEND};
+use crate::{Engine, EngineBuilder};
 use clap::Args;
-use verdict::limits::{MESSAGE_DEPTH, MESSAGES_PER_SEND};
-use verdict::{Engine, EngineBuilder};
 
 #[derive(Args)]
 #[command(next_help_heading = "Engine")]

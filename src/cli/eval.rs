@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use crate::record::{Doubts, Job, Query, Record, Refusal};
+use crate::{Diagnostic, Judgement, Object, Span, Value, printable};
 use clap::ValueEnum;
 use colored::Colorize;
-use verdict::record::{Doubts, Job, Query, Record, Refusal};
-use verdict::{Diagnostic, Judgement, Object, Span, Value, printable};
 
 use super::input_args::InputArgs;
 use super::intake::{Intake, Results};

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::Value;
+use crate::limits::LIVE_RUNS;
+use crate::stream::StreamOptions;
 use clap::Args;
 use jiff::SignedDuration;
-use verdict::Value;
-use verdict::limits::LIVE_RUNS;
-use verdict::stream::StreamOptions;
 
 #[derive(Args)]
 #[command(next_help_heading = "Events")]

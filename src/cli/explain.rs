@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use crate::{Explanation, Object, Value, printable};
 use colored::Colorize;
-use verdict::{Explanation, Object, Value, printable};
 
 pub fn write_tree(root: &Explanation, out: &mut impl Write) -> io::Result<()> {
     write_part(root, "", "", out)

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use verdict::{Diagnostic, Diagnostics};
+use crate::{Diagnostic, Diagnostics};
 
 use super::{Console, Status};
 

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use crate::record::{Batch, Doubts, Groups, Input, Job, Query, Record, Refusal};
+use crate::{Diagnostics, Source, Value, printable};
 use itertools::Itertools;
-use verdict::record::{Batch, Doubts, Groups, Input, Job, Query, Record, Refusal};
-use verdict::{Diagnostics, Source, Value, printable};
 
 use super::get::push_value;
 use super::input_args::InputArgs;

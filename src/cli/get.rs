@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use verdict::Value;
-use verdict::record::{Job, Query, Record, Refusal};
+use crate::Value;
+use crate::record::{Job, Query, Record, Refusal};
 
 use super::input_args::InputArgs;
 use super::intake::{Intake, Results};

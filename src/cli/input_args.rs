@@ -2,9 +2,9 @@
 
 use std::num::NonZeroU8;
 
+use crate::record::{CsvOptions, DecimalMark, Delimiter, Encoding, Format, Reader};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use verdict::record::{CsvOptions, DecimalMark, Delimiter, Encoding, Format, Reader};
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]

@@ -5,9 +5,9 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
+use crate::record::{Batch, Batches, Doubts, Format, Heading, Input, Job, Opened, Reader};
+use crate::{Diagnostic, Trace};
 use same_file::Handle;
-use verdict::record::{Batch, Batches, Doubts, Format, Heading, Input, Job, Opened, Reader};
-use verdict::{Diagnostic, Trace};
 
 use super::input_args::InputArgs;
 use super::progress::Progress;

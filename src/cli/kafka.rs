@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
+use crate::Diagnostic;
+use crate::kafka::{Address, BadRecords, Consumer, ConsumerOptions, Notice, Producer, Settings, Until};
+use crate::record::Input;
+use crate::stream::Stream;
 use jiff::SignedDuration;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
-use verdict::Diagnostic;
-use verdict::kafka::{Address, BadRecords, Consumer, ConsumerOptions, Notice, Producer, Settings, Until};
-use verdict::record::Input;
-use verdict::stream::Stream;
 
 use super::event_args::EventArgs;
 use super::intake::Intake;

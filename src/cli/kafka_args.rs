@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::Diagnostic;
+use crate::record::Input;
+use crate::stream::{DefaultTime, Stream, StreamOptions};
 use clap::Args;
 use jiff::SignedDuration;
-use verdict::Diagnostic;
-use verdict::record::Input;
-use verdict::stream::{DefaultTime, Stream, StreamOptions};
 
 use super::event_args::{EventArgs, duration};
 use super::intake::Intake;

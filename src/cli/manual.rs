@@ -33,7 +33,7 @@ pub fn completions(args: Completions) -> Result<Status, Failure> {
 pub fn page(args: Page) -> Result<Status, Failure> {
     let mut root = Cli::command().disable_help_subcommand(true);
     root.build();
-    let unknown = |name| verdict::Diagnostic::unplaced(format!("there is no command `{name}`"));
+    let unknown = |name| crate::Diagnostic::unplaced(format!("there is no command `{name}`"));
     let command = args.command.map_or(Ok(&root), |name| root.find_subcommand(&name).ok_or_else(|| unknown(name)))?;
     allow_closed_pipe(Man::new(command.clone()).render(&mut io::stdout().lock()))?;
     Ok(Status::Yes)

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use verdict::stream::{Stream, StreamOptions};
+use crate::stream::{Stream, StreamOptions};
 
 use super::event_args::EventArgs;
 use super::input_args::InputArgs;

@@ -107,6 +107,7 @@ impl From<bool> for Status {
     }
 }
 
+/// Runs the command that the arguments of the process name.
 pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
@@ -118,7 +119,7 @@ pub fn main() -> ExitCode {
             });
         }
     };
-    verdict::spell_settings(flags::flag_of);
+    crate::spell_settings(flags::flag_of);
     let console = Console::new(cli.color);
     let outcome: Result<Status, Failure> = match cli.command {
         Command::Run(args) => run::run(args, &console),

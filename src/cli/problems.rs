@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use verdict::record::Input;
-use verdict::stream::{Outcome, ProblemKind};
-use verdict::{Diagnostic, printable};
+use crate::record::Input;
+use crate::stream::{Outcome, ProblemKind};
+use crate::{Diagnostic, printable};
 
 use super::Status;
 use super::intake::{Intake, SHOWN};

@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
+use crate::record::Input;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use verdict::record::Input;
 
 /// Work that is over sooner shows no bar.
 const DELAY: Duration = Duration::from_millis(400);

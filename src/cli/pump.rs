@@ -5,9 +5,9 @@ use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::thread;
 use std::time::Duration;
 
+use crate::record::Batches;
+use crate::stream::{BlockStream, Outcome, Preparer, Stream};
 use jiff::Timestamp;
-use verdict::record::Batches;
-use verdict::stream::{BlockStream, Outcome, Preparer, Stream};
 
 use super::event_args::EventArgs;
 use super::intake::Intake;

@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use crate::Diagnostic;
+use crate::report::{Format, Outcome, Report};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
-use verdict::Diagnostic;
-use verdict::report::{Format, Outcome, Report};
 
 use super::{Console, Status};
 

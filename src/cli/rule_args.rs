@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::{Diagnostic, Diagnostics, Scope, Source, Time, Value, printable, read_specs};
 use clap::{Args, ValueHint};
 use itertools::Itertools;
 use jiff::Timestamp;
-use verdict::{Diagnostic, Diagnostics, Scope, Source, Time, Value, printable, read_specs};
 
 // No doc comments on these, since clap would take them for the command's own.
 #[derive(Args)]

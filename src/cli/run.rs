@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use verdict::report::{Format, Report};
-use verdict::story::{Suite, Traces};
+use crate::report::{Format, Report};
+use crate::story::{Suite, Traces};
 
 use super::engine_args::EngineArgs;
 use super::reports::{print, status};

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use crate::limits::SCHEMA_KEYS;
+use crate::record::{Field, Job, Record, Refusal, Schema};
 use clap::ValueEnum;
 use serde_json::json;
-use verdict::limits::SCHEMA_KEYS;
-use verdict::record::{Field, Job, Record, Refusal, Schema};
 
 use super::input_args::InputArgs;
 use super::intake::{Intake, Results};

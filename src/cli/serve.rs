@@ -5,9 +5,9 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use verdict::Diagnostic;
-use verdict::limits::{BACKLOG_ACTIONS, LIVE_RUNS};
-use verdict::serve::{Destination, Notice, Server, Service};
+use crate::Diagnostic;
+use crate::limits::{BACKLOG_ACTIONS, LIVE_RUNS};
+use crate::serve::{Destination, Notice, Server, Service};
 
 use super::engine_args::EngineArgs;
 use super::event_args::duration;

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use crate::Diagnostic;
+use crate::record::{Doubts, Folder, Groups, Job, Part, Query, Record, Refusal};
 use itertools::Itertools;
-use verdict::Diagnostic;
-use verdict::record::{Doubts, Folder, Groups, Job, Part, Query, Record, Refusal};
 
 use super::input_args::InputArgs;
 use super::intake::{Intake, Results};

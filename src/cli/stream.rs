@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::stream::{Stream, StreamOptions};
 use clap::ValueHint;
-use verdict::stream::{Stream, StreamOptions};
 
 use super::engine_args::EngineArgs;
 use super::event_args::EventArgs;

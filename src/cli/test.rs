@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use verdict::report::Report;
-use verdict::story::{Suite, Traces};
-use verdict::{Diagnostic, printable};
+use crate::report::Report;
+use crate::story::{Suite, Traces};
+use crate::{Diagnostic, printable};
 
 use super::engine_args::EngineArgs;
 use super::reports::{Reader, ReportArgs, print, status};
