@@ -34,6 +34,7 @@ mod serve;
 mod slips;
 mod split;
 mod state;
+mod stored;
 mod stories;
 mod story_events;
 mod stream;

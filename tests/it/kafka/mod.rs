@@ -3,4 +3,5 @@
 mod cluster;
 mod mistakes;
 mod recovery;
+mod stored;
 mod topics;
