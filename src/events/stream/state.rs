@@ -83,7 +83,7 @@ impl Stream {
 
     /// Fails where the options ask for checks of keys, and a statement would need events that go to a sibling.
     #[cfg(feature = "kafka")]
-    pub(super) fn check_divisible(&self) -> Result<(), Diagnostic> {
+    pub(crate) fn check_divisible(&self) -> Result<(), Diagnostic> {
         let mut statements = self.plan.layout.statements.iter().filter(|_| self.plan.options.checks_keys);
         let Some((name, _)) = statements.find(|(_, select)| !select.is_per_event()) else { return Ok(()) };
         let mistake = Diagnostic::new(&name.span, "this statement would see each partition of the topic alone");
@@ -107,7 +107,7 @@ impl Stream {
 
     /// Whether a rule may block, on a call or a sleep.
     #[cfg(feature = "kafka")]
-    pub(super) fn may_wait(&self) -> bool {
+    pub(crate) fn may_wait(&self) -> bool {
         self.plan.engine.as_ref().is_some_and(|engine| engine.may_wait)
     }
 
@@ -148,7 +148,7 @@ impl Stream {
 
     /// Takes the news that a record which `push` refused is passed over. Under `send` it still gets its line.
     #[cfg(feature = "kafka")]
-    pub(super) fn pass_over(&mut self, fault: &Fault) {
+    pub(crate) fn pass_over(&mut self, fault: &Fault) {
         if let (Some(_), Some(position), None) = (&self.plan.options.send, fault.line, &self.runaway) {
             self.outcome.write_error(position, &fault.to_string());
         }
