@@ -80,6 +80,15 @@ impl<'a> Operation<'a> {
     fn joins_text(&self, left: &Value<'a>, right: &Value<'a>) -> Result<bool, Gap<'a>> {
         refuse_beside_number(self.left, left, right)?;
         refuse_beside_number(self.right, right, left)?;
+        let is_amount_field = |node: &Node, value: &Value<'_>| node.is_path() && value.as_str().is_some_and(is_amount);
+        if left.kind() == Kind::Text
+            && right.kind() == Kind::Text
+            && is_amount_field(self.left, left)
+            && is_amount_field(self.right, right)
+            && !is_time(left)
+        {
+            return Err(Gap::new(GapKind::AmbiguousSum, self.left));
+        }
         if is_moved_by(left, right) || is_moved_by(right, left) {
             return Ok(false);
         }
@@ -159,8 +168,11 @@ fn refuse_beside_number<'a>(node: &'a Node, text: &Value<'_>, other: &Value<'_>)
 /// Whether text is an amount such as `$12.50`, or what exports write for a missing one.
 fn stands_for_number(text: &str) -> bool {
     const MISSING: [&str; 7] = ["", "-", "n/a", "na", "nan", "null", "none"];
-    let is_amount = text.contains(|c: char| c.is_ascii_digit()) && !text.contains(char::is_alphabetic);
-    is_amount || MISSING.iter().any(|word| word.eq_ignore_ascii_case(text.trim_ascii()))
+    is_amount(text) || MISSING.iter().any(|word| word.eq_ignore_ascii_case(text.trim_ascii()))
+}
+
+fn is_amount(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit()) && !text.contains(char::is_alphabetic)
 }
 
 fn is_time(value: &Value<'_>) -> bool {

@@ -1,9 +1,9 @@
 //! Types: `as`, the questions of `is`, and what counts as a condition.
 
 use super::evaluate::Evaluator;
-use super::gap::Need;
+use super::gap::{InLoop, Need};
 use super::lists::entries;
-use super::{Env, Gap, Node, Observer, Outcome};
+use super::{Env, Gap, GapKind, Node, Observer, Outcome};
 use crate::syntax::{Question, Type};
 use crate::value::duration::nanos;
 use crate::value::{Kind, Number, Value};
@@ -11,14 +11,7 @@ use crate::value::{Kind, Number, Value};
 impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     pub fn ask(&mut self, subject: &'a Node, question: Question) -> bool {
         let value = match self.value(subject) {
-            // A calculation that failed is not known to be empty, nor to be otherwise.
-            Err(gap)
-                if gap.is_calculated
-                    && matches!(question, Question::Empty | Question::NotEmpty)
-                    && !gap.is_missing() =>
-            {
-                return self.doubtful(gap, false);
-            }
+            Err(gap) if !can_answer(question, gap) => return self.doubtful(gap, false),
             outcome => outcome.ok(),
         };
         let is_defined = value.as_ref().is_some_and(|value| !value.is_null());
@@ -37,6 +30,16 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             Question::Type(asked) => value.is_some_and(|value| value.kind() == asked.kind()),
         }
     }
+}
+
+/// Whether a gap is as good as an absent value to this question.
+fn can_answer(question: Question, gap: Gap<'_>) -> bool {
+    if gap.in_loop == InLoop::Element || gap.kind == GapKind::DashedKey {
+        return false;
+    }
+    // A calculation that failed is not known to be empty, nor to be otherwise.
+    let has_failed = gap.is_calculated && !gap.is_missing() || gap.in_loop == InLoop::List;
+    !(has_failed && matches!(question, Question::Empty | Question::NotEmpty))
 }
 
 /// A boolean, or the number 0 or 1, however it is spelt.

@@ -9,8 +9,8 @@ use super::host::Clock;
 use super::node::Defined;
 use super::verbs::Check;
 use super::{Code, Definitions, Node, Program, Slot, cast, dashes};
-use crate::syntax::{Diagnostic, Diagnostics, Each, Ends, Expr, Op, Span, Test, Verb, nearest};
-use crate::value::Value;
+use crate::syntax::{Comparison, Diagnostic, Diagnostics, Each, Ends, Expr, Op, Span, Test, Verb, nearest};
+use crate::value::{Kind, Value};
 
 /// An expression that nests no deeper fits on any stack.
 const SMALL_DEPTH: usize = 8;
@@ -233,6 +233,9 @@ impl<'d> Compiler<'d> {
         if let (Verb::In, Op::Range(ends)) = (test.verb, &sides[1].op) {
             return self.interval(test, &sides[0], &sides[1], *ends, span);
         }
+        if let Some(mistake) = misnamed_type(test, sides).or_else(|| self.quoted_argument(&sides[1])) {
+            return self.refuse(mistake, span);
+        }
         let operands = self.values(sides);
         let right = &operands[1];
         if test.verb == Verb::In && sides[1].is_literal() && !matches!(sides[1].op, Op::List) {
@@ -250,6 +253,16 @@ impl<'d> Compiler<'d> {
             Ok(check) => Node { code: Code::Test(Box::new(check)), operands, span: span.clone() },
             Err(reason) => self.refuse(Diagnostic::new(&right.span, "this is not a valid pattern").help(reason), span),
         }
+    }
+
+    /// The mistake in `env != "$env"`, where an argument has that name.
+    fn quoted_argument(&self, side: &Expr) -> Option<Diagnostic> {
+        let name = side.span.text().strip_prefix('"')?.strip_suffix('"')?;
+        if !name.starts_with('$') || !self.definitions.constants.contains_key(name) {
+            return None;
+        }
+        let mistake = Diagnostic::new(&side.span, "this is text, and not the argument's value");
+        Some(mistake.help(format!("write {name} with no quotes, or '{name}' for the text")))
     }
 
     fn each(&mut self, each: Each, operands: &[Expr], span: &Span) -> Node {
@@ -310,6 +323,23 @@ impl<'d> Compiler<'d> {
         self.compiling.pop();
         position
     }
+}
+
+/// The mistake in `typeOf(x) != 'list'`, which would be true of everything.
+fn misnamed_type(test: Test, sides: &[Expr]) -> Option<Diagnostic> {
+    let is_type = matches!(&sides[0].op, Op::Call { name, .. } if name.text == "typeOf");
+    if !is_type
+        || !sides[1].is_literal()
+        || test.folds_case
+        || !matches!(test.verb, Verb::Compare(Comparison::Equal) | Verb::In)
+    {
+        return None;
+    }
+    let names = Kind::ALL.map(Kind::name);
+    let is_unknown = |part: &&Expr| matches!(&part.op, Op::Literal(Value::Text(name)) if !names.contains(&&**name));
+    let unknown = std::iter::once(&sides[1]).chain(&sides[1].operands).find(is_unknown)?;
+    let mistake = Diagnostic::new(&unknown.span, format!("`typeOf` never gives {}", unknown.span.brief()));
+    Some(mistake.help(format!("it gives {}", names.join(", "))))
 }
 
 /// Lets `so_far + […]` append in place, which keeps a fold that builds a list linear.

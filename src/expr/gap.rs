@@ -16,6 +16,17 @@ pub(crate) struct Gap<'a> {
     pub node: &'a Node,
     /// Arithmetic or a function has passed it on.
     pub is_calculated: bool,
+    pub in_loop: InLoop,
+}
+
+/// Where a list operator met the gap that it passes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum InLoop {
+    No,
+    /// There was no list to go through, which does not make the result an empty one.
+    List,
+    /// One element had no value. A default for the whole result would hide the other elements.
+    Element,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -34,6 +45,7 @@ pub(crate) enum GapKind {
     JoinedTime,
     AddressWithNetwork,
     DashedKey,
+    RepeatedKey,
     ShortYear,
     LeadingZero,
     DivisionByZero,
@@ -77,7 +89,7 @@ pub(crate) enum Need {
 impl<'a> Gap<'a> {
     #[inline]
     pub fn new(kind: GapKind, node: &'a Node) -> Self {
-        Gap { kind, node, is_calculated: false }
+        Gap { kind, node, is_calculated: false, in_loop: InLoop::No }
     }
 
     /// `node` gave `found`, which is null or of the wrong type.
@@ -92,7 +104,7 @@ impl<'a> Gap<'a> {
         } else {
             GapKind::WrongType(found.kind(), need)
         };
-        Gap { kind, node, is_calculated: true }
+        Gap::new(kind, node).calculated()
     }
 
     /// `node` gave a list with this element in it.
@@ -106,9 +118,18 @@ impl<'a> Gap<'a> {
         Gap { is_calculated: true, ..self }
     }
 
+    pub(super) fn of_list(self) -> Self {
+        if self.in_loop == InLoop::No { Gap { in_loop: InLoop::List, ..self } } else { self }
+    }
+
+    pub(super) fn of_element(self) -> Self {
+        Gap { in_loop: InLoop::Element, ..self.calculated() }
+    }
+
     /// Whether `??` takes its right side.
     pub fn is_missing(self) -> bool {
         matches!(self.kind, GapKind::Absent | GapKind::Null | GapKind::Empty | GapKind::Unanswered)
+            && self.in_loop != InLoop::Element
     }
 
     /// An absent path and nothing more, which may be assigned and passed.
@@ -161,7 +182,6 @@ impl<'a> Gap<'a> {
             GapKind::Absent | GapKind::Null if near.is_none() && self.node.is_path() => {
                 mistake.help(format!("if that is allowed, test `{text} is defined` first or give a default with `??`"))
             }
-            GapKind::AmbiguousSum => mistake.help(format!("write `{text} as number` to add, or \"${{…}}\" to join")),
             _ => mistake.suggest(near),
         }
     }
@@ -188,7 +208,10 @@ impl fmt::Display for GapKind {
             }
             GapKind::WrongType(found, need) => write!(f, "is {found}, not {need}"),
             GapKind::WrongElement(found, need) => write!(f, "holds {found}, not {need}"),
-            GapKind::AmbiguousSum => write!(f, "is text that spells a number, so `+` could add it or join it"),
+            GapKind::AmbiguousSum => write!(
+                f,
+                "is text that spells a number, so `+` could add it or join it; write `as number` or \"${{…}}\""
+            ),
             GapKind::JoinedTime => {
                 write!(f, "is added to a time, but is no duration such as `30d`; to join text, write \"${{…}}\"")
             }
@@ -201,6 +224,7 @@ impl fmt::Display for GapKind {
                     "is a key here, but reads as a subtraction; put the key in backquotes, or spaces around the minus"
                 )
             }
+            GapKind::RepeatedKey => write!(f, "is the same for two elements that differ, so one would be lost"),
             GapKind::ShortYear => write!(f, "has a short year where `%Y` takes four digits; `%y` takes two"),
             GapKind::LeadingZero => {
                 write!(f, "starts with 0, so it could be octal or decimal; compare it as text, as in `== '0644'`")

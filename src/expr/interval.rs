@@ -7,6 +7,7 @@ use super::misfit::incomparable;
 use super::{Code, Compiler, Env, Gap, Node, Observer};
 use crate::syntax::{Diagnostic, Ends, Expr, Span, Test};
 use crate::value::Value;
+use crate::value::time::parse_time;
 
 impl Compiler<'_> {
     /// Compiles `value in [low..high]`.
@@ -18,7 +19,9 @@ impl Compiler<'_> {
         let value = self.value(value);
         let low = self.value(&range.operands[0]);
         let high = self.value(&range.operands[1]);
-        if let (Some(a), Some(b)) = (low.constant(), high.constant()) {
+        // Text takes its order from the value, which may be a version or an address.
+        let is_plain = |bound: &&Value<'_>| !matches!(bound, Value::Text(text) if parse_time(text).is_none());
+        if let (Some(a), Some(b)) = (low.constant().filter(is_plain), high.constant().filter(is_plain)) {
             let mistake = match a.order(b) {
                 None => Some(incomparable(&low, a, &high, b).diagnostic(None)),
                 Some(Ordering::Greater) => {

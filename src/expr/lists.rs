@@ -80,10 +80,10 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 
     pub fn transform(&mut self, node: &'a Node, each: Each) -> Outcome<'a> {
         let (source, body) = (&node.operands[0], &node.operands[1]);
-        let container = self.operand(source)?;
+        let container = self.operand(source).map_err(Gap::of_list)?;
         let mut built =
             if each == Each::IndexBy { Value::Object(Object::default()) } else { Value::List(List::default()) };
-        for element in elements(&container, source)? {
+        for element in elements(&container, source).map_err(Gap::of_list)? {
             self.step(node)?;
             self.with(element.clone(), |evaluator| {
                 match (&mut built, each) {
@@ -93,11 +93,18 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
                         other => return Err(Gap::wrong(body, &other, Need::A(Kind::List))),
                     },
                     (Value::List(list), _) => list.extend([evaluator.member(body)?]),
-                    (Value::Object(object), _) => object.extend([(evaluator.key_text(body)?, element)]),
+                    (Value::Object(object), _) => {
+                        let key = evaluator.key_text(body)?;
+                        if object.get(&key).is_some_and(|earlier| earlier != element) {
+                            return Err(Gap::new(GapKind::RepeatedKey, body));
+                        }
+                        object.extend([(key, element)]);
+                    }
                     _ => {}
                 }
                 Ok(())
-            })?;
+            })
+            .map_err(Gap::of_element)?;
             built = within_limits(built, node)?;
         }
         Ok(built)
@@ -110,6 +117,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             self.step(node)?;
             self.locals.push(so_far);
             so_far = self.with(element, |evaluator| evaluator.value(&node.operands[2]));
+            so_far = so_far.map_err(Gap::of_element);
             self.locals.pop();
         }
         so_far

@@ -69,6 +69,9 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         match found {
             Some(_) => self.observer.found(node),
             None => self.observer.missed(node, || {
+                if let Some(way) = way_to(key?, container) {
+                    return Some(format!("{}{way}{}", node.operands[0].span.brief(), &spell_path(&["_", key?])[1..]));
+                }
                 let near = flat_key(&node.span, key?, container).or_else(|| near_key(key?, container))?;
                 Some(format!("{}{}", node.operands[0].span.brief(), &spell_path(&["_", &near])[1..]))
             }),
@@ -158,6 +161,19 @@ fn is_in_path(letter: char) -> bool {
     letter.is_alphanumeric() || matches!(letter, '_' | '.' | '-')
 }
 
+/// The step that a path has left out before `key`: into a list's element, or into a field's `value`.
+fn way_to(key: &str, container: &Value<'_>) -> Option<String> {
+    match container {
+        Value::List(list) => {
+            list.iter().position(|element| element.get(key).is_some()).map(|index| format!("[{index}]"))
+        }
+        Value::Object(entry) if entry.len() == 2 && entry.get("key").is_some() => {
+            entry.get("value")?.get(key).map(|_| ".value".into())
+        }
+        _ => None,
+    }
+}
+
 fn near_key(key: &str, container: &Value<'_>) -> Option<String> {
     let Value::Object(object) = container else { return None };
     nearest(key, object.iter().map(|(own, _)| own)).map(String::from)
@@ -167,6 +183,11 @@ fn near_key(key: &str, container: &Value<'_>) -> Option<String> {
 pub(crate) fn near_path(keys: &[String], record: &Value<'_>) -> Option<String> {
     let (mut container, mut mended, mut rest) = (record.clone(), Vec::new(), keys);
     while let Some(key) = rest.first() {
+        if let Value::List(_) = container {
+            let way = way_to(key, &container)?;
+            let after: Vec<_> = ["_"].into_iter().chain(rest.iter().map(String::as_str)).collect();
+            return Some(format!("{}{way}{}", spell_path(&mended), &spell_path(&after)[1..]));
+        }
         // `log.level` may be one key with a dot in it.
         let joined = (2..=rest.len()).map(|count| (rest[..count].join("."), count));
         let present = std::iter::once((key.clone(), 1)).chain(joined).find(|(key, _)| container.get(key).is_some());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::look_alikes::mixed_backslashes;
+use super::look_alikes::{self, mixed_backslashes};
 use super::params::{Param, Params, Suffix};
 use super::{
     Comparison, Diagnostic, Diagnostics, Each, Expr, Op, Question, Source, Span, Test, Type, Verb, Word, nearest,
@@ -96,6 +96,11 @@ impl Builder {
     pub fn chain(&mut self, op: Op, mut left: Expr, right: Expr) -> Expr {
         let adds =
             |signs: &[super::Arithmetic]| matches!(signs[0], super::Arithmetic::Add | super::Arithmetic::Subtract);
+        if matches!(op, Op::Default)
+            && let Some(mistake) = look_alikes::loose_default(&left, &right)
+        {
+            self.refuse(mistake);
+        }
         match (&mut left.op, &op) {
             _ if left.is_grouped => return self.infix(op, left, right),
             (Op::Or, Op::Or) | (Op::Xor, Op::Xor) | (Op::And, Op::And) | (Op::Default, Op::Default) => {}

@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use super::lexer::Spanned;
 use super::token::Token;
-use super::{Diagnostic, Source, Span};
-use crate::value::read_escape;
+use super::{Arithmetic, Diagnostic, Expr, Op, Source, Span};
+use crate::value::{Value, read_escape};
 
 /// The commas of one list.
 #[derive(Default)]
 struct Commas {
     /// The position of each that stands between digits, before a group of three.
     groupers: Vec<usize>,
+    /// The position of each other one that stands between digits.
+    decimals: Vec<usize>,
     spaced: usize,
     tight: usize,
 }
@@ -26,10 +28,12 @@ pub(super) fn grouped_digits(tokens: &[Spanned<'_>], source: &Arc<Source>) -> Op
             Token::Symbol("(" | "[" | "{" | "${" | "conditions") => lists.push(Commas::default()),
             Token::Symbol(")" | "]" | "}") if !is_outermost => {
                 let commas = lists.pop()?;
-                let Some(&first) = commas.groupers.first() else { continue };
+                let Some(&first) = commas.groupers.first().or(commas.decimals.first()) else { continue };
                 // In `(amount > 10,500)` there is no other comma to go by.
                 let follows_sign = matches!(tokens[first - 2].1, Token::Test(_) | Token::Symbol("=" | "?=" | ":"));
-                if commas.tight == 0 && (commas.spaced > 0 || follows_sign && commas.groupers.len() == 1) {
+                let is_alone = commas.groupers.len() + commas.decimals.len() == 1 && commas.spaced == 0;
+                let stands_out = commas.spaced > 0 && commas.decimals.is_empty();
+                if commas.tight == 0 && (stands_out || follows_sign && is_alone) {
                     return Some((first, refusal(source, tokens[first].0)));
                 }
             }
@@ -43,6 +47,8 @@ pub(super) fn grouped_digits(tokens: &[Spanned<'_>], source: &Arc<Source>) -> Op
                     return Some((position, refusal(source, *start)));
                 } else if is_between_digits && group.len() == 3 && before.len() <= 3 {
                     commas.groupers.push(position);
+                } else if is_between_digits {
+                    commas.decimals.push(position);
                 } else if text[*end..].starts_with(' ') {
                     commas.spaced += 1;
                 } else if !text[*end..].starts_with(['\n', ')', ']', '}']) {
@@ -105,4 +111,21 @@ pub(super) fn mixed_backslashes<'f>(fragments: impl Iterator<Item = &'f str>, wh
     Some(
         mistake.help("put it in single quotes, which have no escapes, or write each backslash that is meant as `\\\\`"),
     )
+}
+
+/// The mistake in `price - discount ?? 0`, where the default would stand for the whole calculation.
+pub(super) fn loose_default(left: &Expr, default: &Expr) -> Option<Diagnostic> {
+    let (Op::Arithmetic(signs), false) = (&left.op, left.is_grouped) else { return None };
+    let last = left.operands.last()?;
+    let is_zero = matches!(default.op, Op::Literal(Value::Number(number)) if number.is_zero());
+    // A product with a factor of zero is zero, so there both readings agree.
+    let is_product = !signs.iter().any(|sign| matches!(sign, Arithmetic::Add | Arithmetic::Subtract));
+    if last.is_literal() || last.is_grouped || is_product && is_zero {
+        return None;
+    }
+    let whole = left.span.brief();
+    let part = last.span.brief();
+    let default = default.span.brief();
+    let mistake = Diagnostic::new(&left.span, format!("the default could be for `{part}` or for all of this"));
+    Some(mistake.help(format!("write `({part} ?? {default})` or `({whole}) ?? {default}`")))
 }

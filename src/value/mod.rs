@@ -90,6 +90,18 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    pub const ALL: [Kind; 9] = [
+        Kind::Null,
+        Kind::Bool,
+        Kind::Number,
+        Kind::Text,
+        Kind::List,
+        Kind::Object,
+        Kind::Time,
+        Kind::Duration,
+        Kind::NotFinite,
+    ];
+
     /// The name that `typeOf` gives.
     pub fn name(self) -> &'static str {
         match self {

@@ -17,7 +17,8 @@ enum Stage {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Identifier {
     Number(u64),
-    Word(String),
+    /// Each run of letters with the number after it. Unlike in semver, `r9` thus comes before `r10`.
+    Word(Vec<(String, Option<u64>)>),
 }
 
 impl Version {
@@ -44,6 +45,17 @@ impl Identifier {
         if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
             return None;
         }
-        Some(text.parse().map_or_else(|_| Identifier::Word(text.into()), Identifier::Number))
+        if let Ok(number) = text.parse() {
+            return Some(Identifier::Number(number));
+        }
+        let mut parts = Vec::new();
+        let mut rest = text;
+        while !rest.is_empty() {
+            let (letters, after) = rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
+            let (digits, after) = after.split_at(after.bytes().take_while(u8::is_ascii_digit).count());
+            parts.push((letters.into(), if digits.is_empty() { None } else { Some(digits.parse().ok()?) }));
+            rest = after;
+        }
+        Some(Identifier::Word(parts))
     }
 }

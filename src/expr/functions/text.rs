@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use ipnet::IpNet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 
@@ -91,7 +92,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["cidr"],
         parameters: &["address", "network"],
-        about: "Whether an IPv4 or IPv6 address lies in the network, or in any of a list of them",
+        about: "Whether an IPv4 or IPv6 address, or all of a subnet, lies in the network, or in any of a list of them",
         example: "cidr('10.1.2.3', '10.0.0.0/8')",
         body: Body::Prepared(Recipe::Networks, cidr),
     },
@@ -202,12 +203,15 @@ fn with_braces(replacement: &str, regex: &Regex) -> String {
 
 fn cidr<'a>(given: Arguments<'a, '_>, network: Option<&Prepared>) -> Outcome<'a> {
     let Some(Prepared::Networks(networks)) = network else { return Err(given.wrong(1, Need::Network)) };
-    let address: IpAddr = given.text(0)?.trim().parse().map_err(|_| given.wrong(0, Need::Address))?;
-    let holds = |address: IpAddr| {
-        let begun = networks.partition_point(|network| network.network() <= address);
-        networks[..begun].last().is_some_and(|network| network.contains(&address))
+    let text = given.text(0)?.trim();
+    let holds = |inner: IpNet| {
+        let begun = networks.partition_point(|network| network.network() <= inner.network());
+        networks[..begun].last().is_some_and(|network| network.contains(&inner))
     };
-    Ok((holds(address) || holds(address.to_canonical())).into())
+    match text.parse::<IpAddr>() {
+        Ok(address) => Ok((holds(address.into()) || holds(address.to_canonical().into())).into()),
+        Err(_) => Ok(holds(text.parse().map_err(|_| given.wrong(0, Need::Address))?).into()),
+    }
 }
 
 fn base64_decode<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {

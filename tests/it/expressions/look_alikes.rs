@@ -71,6 +71,7 @@ fn a_comma_does_not_group_digits() {
             ("min(x,250,000) > 0", "`250_000`"),
             ("min(x, 1,250,500) > 0", "`1_250_500`"),
             ("x in [1,500, 2,500]", "`1_500`"),
+            ("(rate == 12,1)", "`12.1`"),
             ("max(1,05) > 0", "`1.05`"),
         ],
     );
@@ -124,6 +125,7 @@ fn a_key_with_a_dash_is_not_subtracted() {
         record,
         &[
             ("retry-2 == 3", "`retry-2` is a key"),
+            ("a.max-age-s is undefined", "`a.max-age-s` is a key"),
             ("2 * retry-2 * 3 > 0", "`retry-2` is a key"),
             ("h exists (v => v.x-id > 0)", "`v.x-id` is a key"),
             ("a.max-age-s > 0", "`a.max-age-s` is a key"),
@@ -151,6 +153,54 @@ fn cells_that_are_spelt_like_ids_are_not_one_value() {
 }
 
 #[test]
+fn two_amounts_in_text_are_not_joined() {
+    let record = r#"{"net": "120", "tax": "24", "name": "Bay"}"#;
+    all_say(record, &[("(net + tax) * 1 > 1000", "could add it or join it")]);
+    all_hold(record, "net as number + tax as number == 144 && name + net == 'Bay120' && '00' + tax == '0024'");
+}
+
+#[test]
+fn a_default_says_what_it_is_for() {
+    all_say("{}", &[("(price - discount ?? 0) > 0", "`(discount ?? 0)`"), ("(price * qty ?? 1) > 0", "`(qty ?? 1)`")]);
+    all_hold(
+        r#"{"price": 9}"#,
+        "price - (discount ?? 0) == 9 && ((price - gone) ?? 1) == 1 && (price * qty ?? 0) == 0",
+    );
+}
+
+#[test]
+fn a_gap_in_one_element_does_not_hide_the_others() {
+    let record = r#"{"c": [{"caps": ["ADMIN"], "m": "8Gi"}, {}], "rates": [{"k": 1, "v": 2}, {"k": 1, "v": 3}]}"#;
+    all_say(
+        record,
+        &[
+            ("(c flatMap (x.caps) filter (x == 'ADMIN')) is empty", "`x.caps` is absent"),
+            ("(c flatMap (x.caps)) is undefined", "`x.caps` is absent"),
+            ("(c flatMap (x.caps) ?? []) notContains 'ADMIN'", "`x.caps` is absent"),
+            ("(sum(c map (quantity(x.m))) ?? 0) < 1", "`x.m` is absent"),
+            ("(reduce(c, 0, (total, x) => total + quantity(x.m)) ?? 0) < 1", "`x.m` is absent"),
+            ("(gone filter (x > 1)) is empty", "`gone` is absent"),
+            ("(rates indexBy (x.k))[1].v == 3", "one would be lost"),
+        ],
+    );
+    all_hold(record, "c flatMap (x.caps ?? []) == ['ADMIN'] && (gone map (x * 2) ?? []) == [] && trim(gone) is empty");
+}
+
+#[test]
+fn a_path_that_leaves_out_a_step_is_pointed_out() {
+    let record = r#"{"pods": [{}, {"root": true}], "services": {"web": {"root": true}}}"#;
+    pipe(record, &["filter", "-c", "pods.root ?? false"]).gives(1, "0\n").says("`pods[1].root`");
+    pipe(record, &["filter", "-c", "services exists (x.root ?? false)"]).gives(1, "0\n").says("`x.value.root`");
+}
+
+#[test]
+fn a_test_that_could_never_fail_is_refused() {
+    all_say("{}", &[("typeOf(x) != 'list'", "array"), ("typeOf(x) in ['string', 'int']", "never gives 'int'")]);
+    let ran = pipe("{}", &["eval", "--arg", "env=prod", "stage != \"$env\""]);
+    assert!(ran.status == 2 && ran.err.contains("with no quotes"), "{}", ran.err);
+}
+
+#[test]
 fn or_gives_no_default() {
     let record = r#"{"nick": "Jo", "who": "Joanna"}"#;
     all_say(record, &[("(nick || who) == 'Jo'", "??"), ("(gone || who) == false", "`who` is text")]);
@@ -173,7 +223,8 @@ fn an_address_is_not_compared_with_a_network() {
     all_hold(
         record,
         "cidr(ip, nets) && cidr(ip, ['192.0.2.0/24', '10.0.0.0/8', '10.1.0.0/16']) && not cidr(ip, []) && not cidr(six, nets)
-         cidr(six, ['10.0.0.0/8', '2001:db8::/32']) && net in ['10.0.0.0/8'] && net != '0.0.0.0/0' && '192.0.2.1' in nets",
+         cidr(six, ['10.0.0.0/8', '2001:db8::/32']) && net in ['10.0.0.0/8'] && net != '0.0.0.0/0' && '192.0.2.1' in nets
+         cidr('10.1.0.0/16', net) && not cidr('0.0.0.0/0', net) && not cidr('10.0.0.0/7', net)",
     );
     all_say(record, &[("cidr(ip, ['10.0.0.0/8', 'office'])", "'office' is none")]);
 }

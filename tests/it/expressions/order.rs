@@ -57,6 +57,8 @@ fn functions_give_text_its_own_order() {
          version('1.0.0-alpha') < '1.0.0-alpha.1' && version('1.0.0-rc.2') < '1.0.0-rc.11' && version('1.0.0-rc.1') < '1.0.0'
          max(['1.9.0', '1.10.0'] map (version(x))) == '1.10.0' && version(v) in ['1', '2', '3', '4', '1.10.2']
          sort([version('1.10'), version('1.9')]) == ['1.9', '1.10'] && version(v) startsWith 'v1'
+         version('3.1.4-r9') < '3.1.4-r10' && version('5.15.0-91-generic') < '5.15.0-101-generic'
+         version(v) in ['1.9'..'1.20'] && ip(a) in ['10.0.0.5'..'10.0.0.100']
          quantity(m) == 17179869184 && quantity('1.5 GB') == 1500000000 && quantity('100m') == 0.1 && quantity(2) == 2
          quantity('1E') == 1e18 && quantity('1E3') == 1000 && quantity('2kB') == 2000 && quantity('1KiB') == 1024
          ip(a) > ip('10.0.0.50') && ip(a) in [ip('10.0.0.9')..ip('10.0.0.200')]
