@@ -1,5 +1,6 @@
 #![doc = include_str!("../docs/library.md")]
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod engine;
@@ -10,7 +11,9 @@ mod json;
 pub mod kafka;
 pub mod limits;
 pub mod record;
+#[cfg(feature = "reports")]
 pub mod report;
+#[cfg(feature = "serve")]
 pub mod serve;
 mod settings;
 mod spec;
