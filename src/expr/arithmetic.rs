@@ -92,6 +92,13 @@ impl<'a> Operation<'a> {
         if is_moved_by(left, right) || is_moved_by(right, left) {
             return Ok(false);
         }
+        // Text that ends in a space is waiting for more, and is not yet a date.
+        if left.as_str().is_some_and(|text| text.ends_with(' '))
+            && !self.left.is_path()
+            && !matches!(right, Value::Null | Value::List(_) | Value::Object(_))
+        {
+            return Ok(true);
+        }
         if is_time(left) && !right.is_null() {
             return Err(Gap::new(GapKind::JoinedTime, self.right));
         }

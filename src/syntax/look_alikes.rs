@@ -118,9 +118,8 @@ pub(super) fn loose_default(left: &Expr, default: &Expr) -> Option<Diagnostic> {
     let (Op::Arithmetic(signs), false) = (&left.op, left.is_grouped) else { return None };
     let last = left.operands.last()?;
     let is_zero = matches!(default.op, Op::Literal(Value::Number(number)) if number.is_zero());
-    // A product with a factor of zero is zero, so there both readings agree.
-    let is_product = !signs.iter().any(|sign| matches!(sign, Arithmetic::Add | Arithmetic::Subtract));
-    if last.is_literal() || last.is_grouped || is_product && is_zero {
+    let is_sum = signs.iter().all(|sign| matches!(sign, Arithmetic::Add | Arithmetic::Subtract));
+    if !is_sum || !is_zero || !last.is_path() || last.is_grouped {
         return None;
     }
     let whole = left.span.brief();

@@ -169,6 +169,13 @@ impl<'a> Value<'a> {
     /// The number that `text` spells, with every digit kept. It may be `NaN`, `Infinity` or `-Infinity`.
     #[inline]
     pub(crate) fn parse_number(text: &'a str) -> Option<Self> {
+        match Number::parse_short(text.as_bytes()) {
+            Some((digits, places)) => Some(Value::Number(Number::from_short(digits, places))),
+            None => Self::parse_long_number(text),
+        }
+    }
+
+    fn parse_long_number(text: &'a str) -> Option<Self> {
         match Exact::parse(text) {
             Some(Exact::Held(number)) => Some(Value::Number(number)),
             None if !matches!(text, "NaN" | "Infinity" | "-Infinity") => None,
@@ -243,11 +250,13 @@ impl<'a> Value<'a> {
     /// The time that this is, spells, or counts since the epoch in a plain unit.
     #[inline]
     pub fn as_time(&self) -> Option<Time> {
-        let counted = || time::from_epoch(self.as_number()?).map(Time::from);
         match self {
             Value::Time(time) => Some(*time),
-            Value::Text(text) | Value::Untyped(text) => time::parse_time(text).or_else(counted),
-            _ => counted(),
+            Value::Number(count) => time::from_epoch(*count).map(Time::from),
+            other => other
+                .as_str()
+                .and_then(time::parse_time)
+                .or_else(|| time::from_epoch(other.as_number()?).map(Time::from)),
         }
     }
 
@@ -324,10 +333,13 @@ impl<'a> Value<'a> {
         if cell.is_empty() {
             return Value::Null;
         }
-        if let Some((digits, places)) = Number::parse_short(cell.as_bytes()) {
-            return Value::Number(Number::from_short(digits, places));
-        }
-        let written = if self.as_number().is_some() { self.to_number() } else { self.as_bool().map(Value::Bool) };
+        let written = match self.as_number() {
+            Some(number) if cell.len() <= number::SHORT_DIGITS && !cell.contains(['e', 'E']) => {
+                Some(Value::Number(number))
+            }
+            Some(_) => self.to_number(),
+            None => self.as_bool().map(Value::Bool),
+        };
         written.unwrap_or_else(|| Value::Text(cell.clone()))
     }
 

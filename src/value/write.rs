@@ -17,21 +17,13 @@ impl<'a> Value<'a> {
     /// Writes the value as JSON on one line, with its numbers exact. Times and durations are text.
     pub fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
         match self {
-            Value::Untyped(cell) if is_spelt_like_id(cell.trim_ascii()) => write_string(cell, out),
             Value::Null => out.write_all(b"null"),
             Value::Bool(value) => out.write_all(if *value { b"true" } else { b"false" }),
             Value::Number(number) => number.spell(|piece| out.write_all(piece.as_bytes())),
             Value::Numeral(digits) => write_numeral(digits, out),
             Value::Text(text) => write_string(text, out),
             Value::Tagged(tagged) => write_string(tagged.text(), out),
-            // `010` or `+1` would lose its spelling as a number, and `1.50` need not.
-            Value::Untyped(cell) => match self.clone().typed() {
-                Value::Number(_) | Value::Numeral(_) if serde_json::from_str::<&RawValue>(cell).is_ok() => {
-                    out.write_all(cell.trim_ascii().as_bytes())
-                }
-                Value::Number(_) | Value::Numeral(_) => write_string(cell, out),
-                typed => typed.write_json(out),
-            },
+            Value::Untyped(cell) => self.write_cell(cell, out),
             Value::Time(_) | Value::Duration(_) => write_string(&self.to_text(), out),
             Value::List(list) => match list.json() {
                 Some(json) => write_compact(json, out),
@@ -45,6 +37,22 @@ impl<'a> Value<'a> {
                     value.write_json(out)
                 }),
             },
+        }
+    }
+
+    /// `010` or `+1` would lose its spelling as a number, and `1.50` need not.
+    fn write_cell(&self, cell: &str, out: &mut impl Write) -> io::Result<()> {
+        if cell.is_empty() {
+            return out.write_all(b"null");
+        }
+        if self.as_number().is_some() {
+            let digits = cell.trim_ascii();
+            let is_json = !is_spelt_like_id(digits) && serde_json::from_str::<&RawValue>(cell).is_ok();
+            return if is_json { out.write_all(digits.as_bytes()) } else { write_string(cell, out) };
+        }
+        match self.as_bool() {
+            Some(value) => Value::Bool(value).write_json(out),
+            None => write_string(cell, out),
         }
     }
 

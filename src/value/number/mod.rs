@@ -18,7 +18,7 @@ pub(crate) use long::Exact;
 const SMALLEST_PRECISE: Decimal = Decimal::from_parts(1, 0, 0, false, 11);
 
 /// The most digits, and so the most places, that any short number can have.
-const SHORT_DIGITS: usize = 18;
+pub(super) const SHORT_DIGITS: usize = 18;
 
 const POWERS_OF_TEN: [i64; SHORT_DIGITS + 1] = {
     let (mut powers, mut exponent) = ([1; SHORT_DIGITS + 1], 1);

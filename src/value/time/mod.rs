@@ -49,6 +49,10 @@ impl Time {
 
     #[inline]
     pub(crate) fn from_civil(civil: DateTime, offset: Offset) -> Option<Self> {
+        // The last year is partly past the range of a timestamp, which is quicker to work out.
+        if civil.year().abs() < 9999 {
+            return offset.to_timestamp(civil).ok().map(Time::from);
+        }
         Self::after_epoch(civil.duration_since(EPOCH) - SignedDuration::from_secs(offset.seconds().into()))
     }
 

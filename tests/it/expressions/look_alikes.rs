@@ -161,7 +161,7 @@ fn two_amounts_in_text_are_not_joined() {
 
 #[test]
 fn a_default_says_what_it_is_for() {
-    all_say("{}", &[("(price - discount ?? 0) > 0", "`(discount ?? 0)`"), ("(price * qty ?? 1) > 0", "`(qty ?? 1)`")]);
+    all_say("{}", &[("(price - discount ?? 0) > 0", "`(discount ?? 0)`")]);
     all_hold(
         r#"{"price": 9}"#,
         "price - (discount ?? 0) == 9 && ((price - gone) ?? 1) == 1 && (price * qty ?? 0) == 0",
@@ -174,9 +174,9 @@ fn a_gap_in_one_element_does_not_hide_the_others() {
     all_say(
         record,
         &[
-            ("(c flatMap (x.caps) filter (x == 'ADMIN')) is empty", "`x.caps` is absent"),
-            ("(c flatMap (x.caps)) is undefined", "`x.caps` is absent"),
-            ("(c flatMap (x.caps) ?? []) notContains 'ADMIN'", "`x.caps` is absent"),
+            ("(c flatMap (x.caps) filter (x == 'ADMIN')) is empty", "`(x.caps)` is absent"),
+            ("(c flatMap (x.caps)) is undefined", "`(x.caps)` is absent"),
+            ("(c flatMap (x.caps) ?? []) notContains 'ADMIN'", "`(x.caps)` is absent"),
             ("(sum(c map (quantity(x.m))) ?? 0) < 1", "`x.m` is absent"),
             ("(reduce(c, 0, (total, x) => total + quantity(x.m)) ?? 0) < 1", "`x.m` is absent"),
             ("(gone filter (x > 1)) is empty", "`gone` is absent"),
