@@ -6,6 +6,7 @@ pub mod cli;
 mod engine;
 mod events;
 mod expr;
+mod input;
 mod json;
 #[cfg(feature = "kafka")]
 pub mod kafka;

@@ -3,7 +3,7 @@
 #![no_main]
 
 use verdict::Value;
-use verdict::record::{DecimalMark, Format, Job, Reader, Record, Refusal};
+use verdict::record::{DecimalMark, InputFormat, Job, Reader, Record, JobError};
 
 #[derive(Clone)]
 struct Rewrite;
@@ -11,7 +11,7 @@ struct Rewrite;
 impl Job for Rewrite {
     type Output = Vec<u8>;
 
-    fn visit(&mut self, record: &Record<'_>, out: &mut Vec<u8>) -> Result<(), Refusal> {
+    fn visit(&mut self, record: &Record<'_>, out: &mut Vec<u8>) -> Result<(), JobError> {
         Value::parse_json(&record.json()).unwrap();
         record.write(out);
         Ok(())
@@ -20,7 +20,7 @@ impl Job for Rewrite {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [choice, content @ ..] = input else { return };
-    let formats = [Format::Ndjson, Format::Json, Format::Yaml, Format::Csv, Format::Tsv];
+    let formats = [InputFormat::Ndjson, InputFormat::Json, InputFormat::Yaml, InputFormat::Csv, InputFormat::Tsv];
     let mut reader = Reader { format: formats.get(usize::from(choice & 7)).copied(), threads: 1, ..Reader::default() };
     (reader.whole_arrays, reader.csv.ragged) = (choice & 8 != 0, choice & 16 != 0);
     reader.csv.no_quotes = choice & 32 != 0;
@@ -28,6 +28,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, content).unwrap();
     for batch in reader.open(&file.path().into()).and_then(|opened| opened.run(Rewrite)).into_iter().flatten() {
-        assert!(batch.bad.iter().all(|fault| fault.line.is_some()));
+        assert!(batch.bad.iter().all(|error| error.line.is_some()));
     }
 });

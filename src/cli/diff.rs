@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use crate::Diagnostic;
-use crate::record::{Change, diff};
+use crate::record::{LeafChange, diff};
 use colored::Colorize;
 use serde_json::json;
 
-use super::eval::Style;
+use super::eval::TextOrJson;
 use super::input_args::InputArgs;
 use super::{Failure, Status};
 
@@ -32,7 +32,7 @@ pub struct Args {
 
     /// How to print the differences
     #[arg(long, default_value = "text")]
-    format: Style,
+    format: TextOrJson,
 
     #[command(flatten)]
     input: InputArgs,
@@ -40,28 +40,28 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status, Failure> {
     let documents = args.input.reader().documents(&(&args.old).into(), &(&args.new).into());
-    let [old, new] = documents.map_err(|fault| Diagnostic::unplaced(fault.to_string()))?;
+    let [old, new] = documents.map_err(|error| Diagnostic::unplaced(error.to_string()))?;
     let leaves = diff(old, new);
     let mut out = io::BufWriter::new(io::stdout().lock());
-    if args.format == Style::Json {
+    if args.format == TextOrJson::Json {
         let named =
             |change| leaves.iter().filter(|leaf| leaf.change() == change).map(|leaf| &leaf.path).collect::<Vec<_>>();
         let lists = json!({
-            "matching": named(Change::Matching),
-            "differing": named(Change::Differing),
-            "added": named(Change::Added),
-            "removed": named(Change::Removed),
+            "matching": named(LeafChange::Matching),
+            "differing": named(LeafChange::Differing),
+            "added": named(LeafChange::Added),
+            "removed": named(LeafChange::Removed),
         });
         writeln!(out, "{lists}")?;
     }
-    for leaf in leaves.iter().filter(|_| args.format == Style::Text) {
+    for leaf in leaves.iter().filter(|_| args.format == TextOrJson::Text) {
         match leaf.change() {
-            Change::Matching => {}
-            Change::Differing => writeln!(out, "{}", format!("~ {leaf}").yellow())?,
-            Change::Added => writeln!(out, "{}", format!("+ {leaf}").green())?,
-            Change::Removed => writeln!(out, "{}", format!("- {leaf}").red())?,
+            LeafChange::Matching => {}
+            LeafChange::Differing => writeln!(out, "{}", format!("~ {leaf}").yellow())?,
+            LeafChange::Added => writeln!(out, "{}", format!("+ {leaf}").green())?,
+            LeafChange::Removed => writeln!(out, "{}", format!("- {leaf}").red())?,
         }
     }
     out.flush()?;
-    Ok(leaves.iter().all(|leaf| leaf.change() == Change::Matching).into())
+    Ok(leaves.iter().all(|leaf| leaf.change() == LeafChange::Matching).into())
 }

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use crate::record::{Doubts, Job, Query, Record, Refusal};
+use crate::record::{Doubts, Job, JobError, Record, RecordQuery};
 use crate::{Diagnostic, Judgement, Object, Span, Value, printable};
 use clap::ValueEnum;
 use colored::Colorize;
 
 use super::input_args::InputArgs;
-use super::intake::{Intake, Results};
+use super::input_runner::{InputRunner, ResultTiming};
 use super::rule_args::{RuleArgs, ScopeArgs};
 use super::{Console, Failure, Status, explain};
 
@@ -34,7 +34,7 @@ pub struct Args {
 
     /// How to print the answers
     #[arg(long, default_value = "text")]
-    format: Style,
+    format: TextOrJson,
 
     #[command(flatten)]
     scope: ScopeArgs,
@@ -44,91 +44,96 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Style {
+pub enum TextOrJson {
     Text,
     Json,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let job = Eval { query: args.scope.scope()?.rule(&args.rule.source()?)?.into(), explains: args.explain };
-    let mut intake = Intake::new(&args.input, args.rule.files(), Results::AsTheyCome, console);
-    intake.reader.whole_arrays = true;
-    let names_places = intake.inputs.len() > 1 || args.format == Style::Json;
-    let mut answers =
-        Answers { style: args.format, names_places, waiting: Vec::new(), shown: HashSet::new(), status: Status::Yes };
+    let mut runner = InputRunner::new(&args.input, args.rule.files(), ResultTiming::AsTheyCome, console);
+    runner.reader.whole_arrays = true;
+    let names_places = runner.inputs.len() > 1 || args.format == TextOrJson::Json;
+    let mut answers = AnswerPrinter {
+        style: args.format,
+        names_places,
+        waiting: Vec::new(),
+        shown: HashSet::new(),
+        status: Status::Yes,
+    };
     let mut doubts = Doubts::default();
-    for input in intake.inputs.clone() {
-        let Some(batches) = intake.open(&input).and_then(|opened| intake.run(opened, &job)) else { continue };
+    for input in runner.inputs.clone() {
+        let Some(batches) = runner.open(&input).and_then(|opened| runner.run(opened, &job)) else { continue };
         let mut is_empty = true;
         for batch in batches {
             is_empty &= batch.records == 0 && batch.end.is_none();
             answers.names_places |= !batch.bad.is_empty();
-            let (verdicts, more_doubts) = intake.account(batch);
-            answers.take(verdicts, &intake)?;
+            let (judged, more_doubts) = runner.account(batch);
+            answers.take(judged, &runner)?;
             let warnings = doubts.merge(more_doubts);
-            warnings.iter().filter(|warning| !answers.has_said(warning)).for_each(|warning| intake.show(warning));
+            warnings.iter().filter(|warning| !answers.has_said(warning)).for_each(|warning| runner.show(warning));
         }
         if is_empty {
-            intake.fail(format_args!("{}: there is no valid record to test", input.name()));
+            runner.fail(format_args!("{}: there is no valid record to test", input.name()));
         }
     }
-    answers.flush(&intake)?;
-    Ok(intake.finish().max(answers.status))
+    answers.flush(&runner)?;
+    Ok(runner.finish().max(answers.status))
 }
 
-struct Verdict {
+struct RecordAnswer {
     input: Arc<str>,
     line: u64,
     judgement: Judgement,
 }
 
-struct Answers {
-    style: Style,
+struct AnswerPrinter {
+    style: TextOrJson,
     /// A lone answer is printed bare, so the first waits until it is known whether others follow.
     names_places: bool,
-    waiting: Vec<Verdict>,
+    waiting: Vec<RecordAnswer>,
     /// The doubts that were shown; each is shown once.
     shown: HashSet<(Option<Span>, String)>,
     status: Status,
 }
 
-impl Answers {
-    fn take(&mut self, verdicts: Vec<Verdict>, intake: &Intake) -> io::Result<()> {
-        self.waiting.extend(verdicts);
+impl AnswerPrinter {
+    fn take(&mut self, judged: Vec<RecordAnswer>, runner: &InputRunner) -> io::Result<()> {
+        self.waiting.extend(judged);
         self.names_places |= self.waiting.len() > 1;
-        if self.names_places { self.flush(intake) } else { Ok(()) }
+        if self.names_places { self.flush(runner) } else { Ok(()) }
     }
 
-    fn flush(&mut self, intake: &Intake) -> io::Result<()> {
+    fn flush(&mut self, runner: &InputRunner) -> io::Result<()> {
         let (mut out, mut errors) = (Vec::new(), Vec::new());
-        for verdict in std::mem::take(&mut self.waiting) {
+        for answer in std::mem::take(&mut self.waiting) {
             match self.style {
-                Style::Text => verdict.write_text(self.names_places, &mut out)?,
-                Style::Json => writeln!(out, "{}", verdict.to_json())?,
+                TextOrJson::Text => answer.write_text(self.names_places, &mut out)?,
+                TextOrJson::Json => writeln!(out, "{}", answer.to_json())?,
             }
-            let Judgement { holds, doubt, .. } = verdict.judgement;
+            let Judgement { holds, doubt, .. } = answer.judgement;
             self.status = self.status.max(if doubt.is_some() { Status::Error } else { holds.into() });
             if let Some(mut doubt) =
                 doubt.filter(|doubt| self.shown.insert((doubt.span.clone(), doubt.message.clone())))
             {
                 doubt.message =
-                    format!("{}:{}: {}, so the answer is doubtful", verdict.input, verdict.line, doubt.message);
+                    format!("{}:{}: {}, so the answer is doubtful", answer.input, answer.line, doubt.message);
                 errors.push(doubt);
             }
         }
         io::stdout().write_all(&out)?;
-        errors.iter().for_each(|error| intake.show(error));
+        errors.iter().for_each(|error| runner.show(error));
         Ok(())
     }
 
     /// Whether a doubt says all that this warning of a near spelling would.
     fn has_said(&self, warning: &Diagnostic) -> bool {
-        let mut waiting = self.waiting.iter().filter_map(|verdict| verdict.judgement.doubt.as_ref());
+        let mut waiting = self.waiting.iter().filter_map(|answer| answer.judgement.doubt.as_ref());
         self.shown.iter().any(|(span, _)| *span == warning.span) || waiting.any(|doubt| doubt.span == warning.span)
     }
 }
 
-impl Verdict {
+impl RecordAnswer {
     fn write_text(&self, names_place: bool, out: &mut Vec<u8>) -> io::Result<()> {
         let Judgement { holds, doubt, explanation, .. } = &self.judgement;
         let answer = if *holds { "true".green() } else { "false".red() };
@@ -156,20 +161,20 @@ impl Verdict {
 
 #[derive(Clone)]
 struct Eval {
-    query: Query,
+    query: RecordQuery,
     explains: bool,
 }
 
 impl Job for Eval {
-    type Output = (Vec<Verdict>, Doubts);
+    type Output = (Vec<RecordAnswer>, Doubts);
 
     fn paths(&self) -> Vec<Vec<String>> {
         self.query.paths()
     }
 
-    fn visit(&mut self, record: &Record<'_>, (verdicts, doubts): &mut Self::Output) -> Result<(), Refusal> {
+    fn visit(&mut self, record: &Record<'_>, (judged, doubts): &mut Self::Output) -> Result<(), JobError> {
         let judgement = self.query.judge(record, self.explains, doubts)?;
-        verdicts.push(Verdict { input: record.input().clone(), line: record.line(), judgement });
+        judged.push(RecordAnswer { input: record.input().clone(), line: record.line(), judgement });
         Ok(())
     }
 }

@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use crate::record::{Batch, Doubts, Groups, Input, Job, Query, Record, Refusal};
+use crate::record::{Batch, Doubts, Groups, Input, Job, JobError, Record, RecordQuery};
 use crate::{Diagnostics, Source, Value, printable};
 use itertools::Itertools;
 
 use super::get::push_value;
 use super::input_args::InputArgs;
-use super::intake::{Intake, Results};
+use super::input_runner::{InputRunner, ResultTiming};
 use super::rule_args::{RuleArgs, ScopeArgs};
 use super::{Console, Failure, Status, allow_closed_pipe};
 
@@ -73,12 +73,16 @@ pub struct Args {
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let job = args.job()?;
-    let results =
-        if matches!(job.yields, Yield::Record | Yield::Value(_)) { Results::AsTheyCome } else { Results::AtTheEnd };
-    let intake = Intake::new(&args.input, args.rule.files(), results, console);
-    let mut run = Run { job, intake, matches: 0, totals: Vec::new(), counts: Groups::default(), is_cut_short: false };
+    let results = if matches!(job.yields, Yield::Record | Yield::Value(_)) {
+        ResultTiming::AsTheyCome
+    } else {
+        ResultTiming::AtTheEnd
+    };
+    let runner = InputRunner::new(&args.input, args.rule.files(), results, console);
+    let mut run =
+        FilterRun { job, runner, matches: 0, totals: Vec::new(), counts: Groups::default(), is_cut_short: false };
     allow_closed_pipe(run.filter_all(&args))?;
-    let status = run.intake.finish().max(Status::from(run.matches > 0));
+    let status = run.runner.finish().max(Status::from(run.matches > 0));
 
     let mut out = Vec::new();
     for (name, matches) in run.totals.iter().filter(|_| args.count && !args.quiet) {
@@ -98,19 +102,19 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
 }
 
 impl Args {
-    fn job(&self) -> Result<Filter, Diagnostics> {
+    fn job(&self) -> Result<FilterJob, Diagnostics> {
         let scope = self.scope.scope()?;
-        let query = Query::from(scope.rule(&self.rule.source()?)?).strict(self.strict);
+        let query = RecordQuery::from(scope.rule(&self.rule.source()?)?).strict(self.strict);
         let compile = |flag, text: &str| {
             let rule = scope.expression(&Source::argument(flag, text));
-            rule.map(|rule| Query::from(rule).strict(self.strict).after(&query))
+            rule.map(|rule| RecordQuery::from(rule).strict(self.strict).after(&query))
         };
         let yields = match (&self.select, &self.count_by) {
             (Some(text), _) => Yield::Value(compile("--select", text)?),
             (_, Some(text)) => Yield::CountBy(compile("--count-by", text)?),
             _ => Yield::Record,
         };
-        Ok(Filter {
+        Ok(FilterJob {
             query,
             yields: if self.count || self.quiet { Yield::Nothing } else { yields },
             inverts: self.invert_match,
@@ -122,46 +126,46 @@ impl Args {
     }
 }
 
-struct Run {
-    job: Filter,
-    intake: Intake,
+struct FilterRun {
+    job: FilterJob,
+    runner: InputRunner,
     matches: u64,
     /// The name of each input that was read, and its number of matches.
     totals: Vec<(Arc<str>, u64)>,
     counts: Groups<u64>,
-    /// Whether a fault has ended an input early.
+    /// Whether an error has ended an input early.
     is_cut_short: bool,
 }
 
-impl Run {
+impl FilterRun {
     fn filter_all(&mut self, args: &Args) -> io::Result<()> {
-        for input in self.intake.inputs.clone() {
+        for input in self.runner.inputs.clone() {
             if let Some(matches) = self.filter(&input)? {
                 self.totals.push((input.name(), matches));
             }
-            let is_refused = args.strict && self.intake.has_failed;
+            let is_refused = args.strict && self.runner.has_failed;
             self.is_cut_short |= is_refused;
             if is_refused || (args.quiet && self.matches > 0) {
                 break;
             }
         }
         if !self.is_cut_short {
-            self.intake.summarise();
+            self.runner.summarise();
         }
         Ok(())
     }
 
     /// The number of matches in one input, if it could be read.
     fn filter(&mut self, input: &Input) -> io::Result<Option<u64>> {
-        let Some(opened) = self.intake.open(input) else { return Ok(None) };
-        let had_heading = self.intake.heading.is_some();
+        let Some(opened) = self.runner.open(input) else { return Ok(None) };
+        let had_heading = self.runner.heading.is_some();
         let batches = match self.job.yields {
-            Yield::Record => self.intake.run_verbatim(opened, &self.job),
-            _ => self.intake.run(opened, &self.job),
+            Yield::Record => self.runner.run_verbatim(opened, &self.job),
+            _ => self.runner.run(opened, &self.job),
         };
         let Some(mut batches) = batches else { return Ok(None) };
         if let Some(heading) =
-            self.intake.heading.as_ref().filter(|heading| !had_heading && !heading.header().is_empty())
+            self.runner.heading.as_ref().filter(|heading| !had_heading && !heading.header().is_empty())
         {
             let mut out = Vec::new();
             push_place(self.job.numbers_lines.then_some((&input.name(), heading.line)), self.job.names_files, &mut out);
@@ -174,8 +178,8 @@ impl Run {
         {
             keep_first(limit - matches, &mut batch);
             self.is_cut_short |= batch.end.is_some();
-            let found = self.intake.account(batch);
-            self.intake.note(found.doubts);
+            let found = self.runner.account(batch);
+            self.runner.note(found.doubts);
             self.counts.merge(found.counts, |count, more| *count += more);
             matches += found.matches;
             self.matches += found.matches;
@@ -187,7 +191,7 @@ impl Run {
 }
 
 /// Forgets all that comes after the match that reaches the limit, bad records too.
-fn keep_first(matches: u64, batch: &mut Batch<Found>) {
+fn keep_first(matches: u64, batch: &mut Batch<FilterOutput>) {
     let Some(&(line, length)) = usize::try_from(matches - 1).ok().and_then(|last| batch.output.ends.get(last)) else {
         return;
     };
@@ -195,7 +199,7 @@ fn keep_first(matches: u64, batch: &mut Batch<Found>) {
     batch.output.out.truncate(length);
     batch.output.doubts.stop_at(line);
     let described = batch.bad.len();
-    batch.bad.retain(|fault| fault.line <= Some(line));
+    batch.bad.retain(|error| error.line <= Some(line));
     if batch.bad.len() < described {
         batch.more_bad = 0;
     }
@@ -203,8 +207,8 @@ fn keep_first(matches: u64, batch: &mut Batch<Found>) {
 }
 
 #[derive(Clone)]
-struct Filter {
-    query: Query,
+struct FilterJob {
+    query: RecordQuery,
     yields: Yield,
     inverts: bool,
     limit: Option<u64>,
@@ -217,13 +221,13 @@ struct Filter {
 #[derive(Clone)]
 enum Yield {
     Record,
-    Value(Query),
-    CountBy(Query),
+    Value(RecordQuery),
+    CountBy(RecordQuery),
     Nothing,
 }
 
 #[derive(Default)]
-struct Found {
+struct FilterOutput {
     matches: u64,
     out: Vec<u8>,
     /// Under a limit: each match's line, and the length of `out` after it.
@@ -232,8 +236,8 @@ struct Found {
     doubts: Doubts,
 }
 
-impl Job for Filter {
-    type Output = Found;
+impl Job for FilterJob {
+    type Output = FilterOutput;
 
     fn paths(&self) -> Vec<Vec<String>> {
         match &self.yields {
@@ -243,13 +247,13 @@ impl Job for Filter {
     }
 
     #[inline(always)]
-    fn visit(&mut self, record: &Record<'_>, found: &mut Found) -> Result<(), Refusal> {
+    fn visit(&mut self, record: &Record<'_>, found: &mut FilterOutput) -> Result<(), JobError> {
         if self.query.test(record, &mut found.doubts)? == self.inverts { Ok(()) } else { self.take(record, found) }
     }
 }
 
-impl Filter {
-    fn take(&mut self, record: &Record<'_>, found: &mut Found) -> Result<(), Refusal> {
+impl FilterJob {
+    fn take(&mut self, record: &Record<'_>, found: &mut FilterOutput) -> Result<(), JobError> {
         let place = self.numbers_lines.then(|| (&**record.input(), record.line()));
         match &mut self.yields {
             Yield::Nothing => {}

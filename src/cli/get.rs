@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use crate::Value;
-use crate::record::{Job, Query, Record, Refusal};
+use crate::record::{Job, JobError, Record, RecordQuery};
 
 use super::input_args::InputArgs;
-use super::intake::{Intake, Results};
+use super::input_runner::{InputRunner, ResultTiming};
 use super::rule_args::{RuleArgs, ScopeArgs};
 use super::{Console, Failure, Status, allow_closed_pipe};
 
@@ -37,15 +37,15 @@ pub struct Args {
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let job = Get { query: args.scope.scope()?.expression(&args.rule.source()?)?.into(), is_raw: args.raw };
-    let mut intake = Intake::new(&args.input, args.rule.files(), Results::AsTheyCome, console);
-    intake.reader.whole_arrays = true;
-    allow_closed_pipe(intake.each(&job, |out| io::stdout().write_all(&out)))?;
-    Ok(intake.finish())
+    let mut runner = InputRunner::new(&args.input, args.rule.files(), ResultTiming::AsTheyCome, console);
+    runner.reader.whole_arrays = true;
+    allow_closed_pipe(runner.each(&job, |out| io::stdout().write_all(&out)))?;
+    Ok(runner.finish())
 }
 
 #[derive(Clone)]
 struct Get {
-    query: Query,
+    query: RecordQuery,
     is_raw: bool,
 }
 
@@ -57,7 +57,7 @@ impl Job for Get {
     }
 
     #[inline]
-    fn visit(&mut self, record: &Record<'_>, out: &mut Vec<u8>) -> Result<(), Refusal> {
+    fn visit(&mut self, record: &Record<'_>, out: &mut Vec<u8>) -> Result<(), JobError> {
         push_value(&self.query.sure_value(record)?, self.is_raw, out);
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU8;
 
-use crate::record::{CsvOptions, DecimalMark, Delimiter, Encoding, Format, Reader};
+use crate::record::{CsvOptions, DecimalMark, Delimiter, Encoding, InputFormat, Reader};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
@@ -11,7 +11,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 pub struct InputArgs {
     /// The format, where the extension does not tell it
     #[arg(short = 'i', long = "input", value_name = "FORMAT", value_parser = format(), ignore_case = true)]
-    input_format: Option<Format>,
+    input_format: Option<InputFormat>,
 
     /// The encoding of input that is not UTF-8 and has no byte-order mark, as in windows-1252
     #[arg(long, value_name = "NAME")]
@@ -87,7 +87,7 @@ impl InputArgs {
     }
 }
 
-fn format() -> impl TypedValueParser<Value = Format> {
+fn format() -> impl TypedValueParser<Value = InputFormat> {
     let name = PossibleValue::new;
     let names = [
         name("json").alias("jsonc"),
@@ -96,5 +96,5 @@ fn format() -> impl TypedValueParser<Value = Format> {
         name("csv"),
         name("tsv"),
     ];
-    PossibleValuesParser::new(names).try_map(|name| name.parse::<Format>())
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<InputFormat>())
 }

@@ -12,7 +12,9 @@ mod filter;
 mod flags;
 mod get;
 mod input_args;
-mod intake;
+mod input_runner;
+// BRIDGE: write input_runner
+use input_runner as intake;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod kafka_args;

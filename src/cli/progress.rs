@@ -9,14 +9,14 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 /// Work that is over sooner shows no bar.
 const DELAY: Duration = Duration::from_millis(400);
 
-pub struct Progress {
+pub struct InputProgress {
     /// None where no bar is to be shown.
     total_bytes: Option<u64>,
     start: Instant,
     bar: Option<ProgressBar>,
 }
 
-impl Progress {
+impl InputProgress {
     /// With `streams`, results are written as they come, and a bar on the same terminal would garble them.
     pub fn new(inputs: &[Input], streams: bool) -> Self {
         let size = |input: &Input| match input {
@@ -24,7 +24,7 @@ impl Progress {
             Input::Stdin => None,
         };
         let is_wanted = io::stderr().is_terminal() && !(streams && io::stdout().is_terminal());
-        Progress {
+        InputProgress {
             total_bytes: is_wanted.then(|| inputs.iter().map(size).sum()).flatten(),
             start: Instant::now(),
             bar: None,

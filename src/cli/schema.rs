@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use crate::limits::SCHEMA_KEYS;
-use crate::record::{Field, Job, Record, Refusal, Schema};
+use crate::record::{Job, JobError, Record, Schema, SchemaField};
 use clap::ValueEnum;
 use serde_json::json;
 
 use super::input_args::InputArgs;
-use super::intake::{Intake, Results};
+use super::input_runner::{InputRunner, ResultTiming};
 use super::{Console, Failure, Status};
 
 const EXAMPLES: &str = "\
@@ -31,54 +31,54 @@ pub struct Args {
 
     /// How to print the schema
     #[arg(long, default_value = "text")]
-    format: Style,
+    format: SchemaFormat,
 
     #[command(flatten)]
     input: InputArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Style {
+enum SchemaFormat {
     Text,
     Json,
     JsonSchema,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
-    let mut intake = Intake::new(&args.input, &args.files, Results::AtTheEnd, console);
+    let mut runner = InputRunner::new(&args.input, &args.files, ResultTiming::AtTheEnd, console);
     let mut schema = Schema::default();
-    intake.each(&Infer, |block| {
+    runner.each(&Infer, |block| {
         schema.merge(block);
         Ok::<_, Failure>(())
     })?;
-    if intake.records == 0 {
-        intake.fail("there is no valid record to take a schema from");
-        return Ok(intake.finish());
+    if runner.records == 0 {
+        runner.fail("there is no valid record to take a schema from");
+        return Ok(runner.finish());
     }
-    let (status, fields) = (intake.finish(), schema.fields());
+    let (status, fields) = (runner.finish(), schema.fields());
     for field in fields.iter().filter(|field| field.is_cut_short) {
-        intake.warn(format_args!("only the first {SCHEMA_KEYS} keys of `{}` are listed", field.path));
+        runner.warn(format_args!("only the first {SCHEMA_KEYS} keys of `{}` are listed", field.path));
     }
 
     let mut out = Vec::new();
     match args.format {
-        Style::Text => write_table(&fields, &mut out)?,
-        Style::Json => {
+        SchemaFormat::Text => write_table(&fields, &mut out)?,
+        SchemaFormat::Json => {
             let types: serde_json::Map<_, _> =
                 fields.into_iter().map(|field| (field.path, field.types.into())).collect();
             writeln!(out, "{}", json!({"schema": schema.to_string(), "fields": types}))?;
         }
-        Style::JsonSchema => writeln!(out, "{:#}", schema.to_json_schema())?,
+        SchemaFormat::JsonSchema => writeln!(out, "{:#}", schema.to_json_schema())?,
     }
     super::allow_closed_pipe(io::stdout().write_all(&out))?;
     Ok(status)
 }
 
-fn write_table(fields: &[Field], out: &mut impl Write) -> io::Result<()> {
-    let widest = |width: fn(&Field) -> usize| fields.iter().map(width).max().unwrap_or(0).min(WIDEST_COLUMN);
+fn write_table(fields: &[SchemaField], out: &mut impl Write) -> io::Result<()> {
+    let widest = |width: fn(&SchemaField) -> usize| fields.iter().map(width).max().unwrap_or(0).min(WIDEST_COLUMN);
     let paths = widest(|field| field.path.chars().count());
     let (kinds, counts) = (widest(|field| field.types.len()), widest(|field| field.count.to_string().len()));
-    for Field { path, types, count, out_of, .. } in fields {
+    for SchemaField { path, types, count, out_of, .. } in fields {
         // Rounded down, so that 100% means always.
         let share = match count * 100 / out_of {
             0 => "<1".into(),
@@ -95,7 +95,7 @@ struct Infer;
 impl Job for Infer {
     type Output = Schema;
 
-    fn visit(&mut self, record: &Record<'_>, schema: &mut Schema) -> Result<(), Refusal> {
+    fn visit(&mut self, record: &Record<'_>, schema: &mut Schema) -> Result<(), JobError> {
         schema.add(record.value());
         Ok(())
     }

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use crate::Diagnostic;
-use crate::record::{Doubts, Folder, Groups, Job, Part, Query, Record, Refusal};
+use crate::record::{Doubts, Folder, Groups, Job, JobError, Record, RecordQuery, SplitRecords};
 use itertools::Itertools;
 
 use super::input_args::InputArgs;
-use super::intake::{Intake, Results};
+use super::input_runner::{InputRunner, ResultTiming};
 use super::rule_args::{RuleArgs, ScopeArgs};
 use super::{Console, Failure, Status, allow_closed_pipe};
 
@@ -49,64 +49,64 @@ pub struct Args {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
-    let job = Split(Query::from(args.scope.scope()?.expression(&args.rule.source()?)?).strict(args.strict));
-    let mut intake = Intake::new(&args.input, args.rule.files(), Results::AtTheEnd, console);
-    let folder = split(&args, &job, &mut intake).map_err(|error| Diagnostic::unplaced(error.to_string()))?;
-    let status = intake.finish();
+    let job = Split(RecordQuery::from(args.scope.scope()?.expression(&args.rule.source()?)?).strict(args.strict));
+    let mut runner = InputRunner::new(&args.input, args.rule.files(), ResultTiming::AtTheEnd, console);
+    let folder = split(&args, &job, &mut runner).map_err(|error| Diagnostic::unplaced(error.to_string()))?;
+    let status = runner.finish();
 
     let mut out = Vec::new();
-    for slot in folder.slots().sorted_by_key(|slot| &slot.path) {
-        let value = slot.value.as_ref().map(|value| format!("\t{value}")).unwrap_or_default();
-        writeln!(out, "{}\t{}{value}", slot.records, slot.path.display())?;
+    for file in folder.files().sorted_by_key(|file| &file.path) {
+        let value = file.value.as_ref().map(|value| format!("\t{value}")).unwrap_or_default();
+        writeln!(out, "{}\t{}{value}", file.records, file.path.display())?;
     }
     allow_closed_pipe(io::stdout().write_all(&out))?;
     Ok(status)
 }
 
-fn split(args: &Args, job: &Split, intake: &mut Intake) -> io::Result<Folder> {
-    let mut folder = Folder::create(&args.out, args.force, &intake.inputs)?;
-    for input in intake.inputs.clone() {
-        if args.strict && intake.has_failed {
+fn split(args: &Args, job: &Split, runner: &mut InputRunner) -> io::Result<Folder> {
+    let mut folder = Folder::create(&args.out, args.force, &runner.inputs)?;
+    for input in runner.inputs.clone() {
+        if args.strict && runner.has_failed {
             break;
         }
-        let Some(opened) = intake.open(&input) else { continue };
+        let Some(opened) = runner.open(&input) else { continue };
         let is_live = opened.is_live();
-        for batch in intake.run_verbatim(opened, job).into_iter().flatten() {
+        for batch in runner.run_verbatim(opened, job).into_iter().flatten() {
             let is_trickle = batch.records < FEW as u64;
-            let (parts, doubts) = intake.account(batch);
-            intake.note(doubts);
-            intake.heading.as_ref().map_or(Ok(()), |heading| folder.append(parts, heading))?;
-            if is_live && (is_trickle || folder.slots().len() < FEW) {
+            let (parts, doubts) = runner.account(batch);
+            runner.note(doubts);
+            runner.heading.as_ref().map_or(Ok(()), |heading| folder.append(parts, heading))?;
+            if is_live && (is_trickle || folder.files().len() < FEW) {
                 folder.flush()?;
             }
         }
     }
     folder.flush()?;
-    if !intake.has_failed {
-        intake.summarise();
+    if !runner.has_failed {
+        runner.summarise();
     }
-    if let Some(heading) = &intake.heading
+    if let Some(heading) = &runner.heading
         && let leftovers @ [first, ..] = folder.leftovers(heading)?.as_slice()
     {
         let others =
             if leftovers.len() > 1 { format!(", and {} more like it", leftovers.len() - 1) } else { String::new() };
-        intake.warn(format_args!("{} is not a slot of this run and was left as it was{others}", first.display()));
+        runner.warn(format_args!("{} is not a slot of this run and was left as it was{others}", first.display()));
     }
     Ok(folder)
 }
 
 #[derive(Clone)]
-struct Split(Query);
+struct Split(RecordQuery);
 
 impl Job for Split {
-    type Output = (Groups<Part>, Doubts);
+    type Output = (Groups<SplitRecords>, Doubts);
 
     fn paths(&self) -> Vec<Vec<String>> {
         self.0.paths()
     }
 
     #[inline]
-    fn visit(&mut self, record: &Record<'_>, (parts, doubts): &mut Self::Output) -> Result<(), Refusal> {
+    fn visit(&mut self, record: &Record<'_>, (parts, doubts): &mut Self::Output) -> Result<(), JobError> {
         let part = parts.entry(self.0.value(record, doubts)?.as_ref());
         record.write(&mut part.bytes);
         part.records += 1;

@@ -4,20 +4,20 @@
 
 use wide::u8x32;
 
-/// The number of bytes in a [`Window`].
+/// The number of bytes in a [`ByteWindow`].
 pub const WIDTH: usize = 32;
 
 /// The bytes that one question covers.
-pub type Window = [u8; WIDTH];
+pub type ByteWindow = [u8; WIDTH];
 
 /// A set of vector instructions. Each answer has a bit per byte, the first byte lowest.
 pub trait Lanes: Copy {
     /// The bytes that are the same in both.
-    fn same(self, a: &Window, b: &Window) -> u32;
+    fn same(self, a: &ByteWindow, b: &ByteWindow) -> u32;
     /// Quotes, backslashes and control characters.
-    fn string_stops(self, window: &Window) -> u32;
+    fn string_stops(self, window: &ByteWindow) -> u32;
     /// ASCII digits.
-    fn digits(self, window: &Window) -> u32;
+    fn digits(self, window: &ByteWindow) -> u32;
 }
 
 /// Work that is compiled once for each set of instructions. `run` must be `#[inline(always)]`.
@@ -74,19 +74,19 @@ impl Machine for Baseline {
 
 impl Lanes for Baseline {
     #[inline(always)]
-    fn same(self, a: &Window, b: &Window) -> u32 {
+    fn same(self, a: &ByteWindow, b: &ByteWindow) -> u32 {
         u8x32::from_array(*a).simd_eq(u8x32::from_array(*b)).to_bitmask()
     }
 
     #[inline(always)]
-    fn string_stops(self, window: &Window) -> u32 {
+    fn string_stops(self, window: &ByteWindow) -> u32 {
         let bytes = u8x32::from_array(*window);
         let controls = bytes.min(u8x32::splat(0x1f)).simd_eq(bytes);
         (bytes.simd_eq(u8x32::splat(b'"')) | bytes.simd_eq(u8x32::splat(b'\\')) | controls).to_bitmask()
     }
 
     #[inline(always)]
-    fn digits(self, window: &Window) -> u32 {
+    fn digits(self, window: &ByteWindow) -> u32 {
         let values = u8x32::from_array(*window) - u8x32::splat(b'0');
         values.min(u8x32::splat(9)).simd_eq(values).to_bitmask()
     }
@@ -97,7 +97,7 @@ mod avx2 {
     use std::arch::x86_64::*;
     use std::sync::LazyLock;
 
-    use super::{Lanes, Vectorized, Window};
+    use super::{ByteWindow, Lanes, Vectorized};
 
     /// Proof that the processor has AVX2 and BMI, which is all that the `unsafe` blocks here rest on.
     #[derive(Clone, Copy)]
@@ -123,7 +123,7 @@ mod avx2 {
         }
 
         #[inline(always)]
-        fn load(self, window: &Window) -> __m256i {
+        fn load(self, window: &ByteWindow) -> __m256i {
             // SAFETY: `self` proves the features, and a window is as long as the load.
             unsafe { _mm256_loadu_si256(window.as_ptr().cast()) }
         }
@@ -131,13 +131,13 @@ mod avx2 {
 
     impl Lanes for Avx2 {
         #[inline(always)]
-        fn same(self, a: &Window, b: &Window) -> u32 {
+        fn same(self, a: &ByteWindow, b: &ByteWindow) -> u32 {
             // SAFETY: `self` proves the features.
             unsafe { _mm256_movemask_epi8(_mm256_cmpeq_epi8(self.load(a), self.load(b))) as u32 }
         }
 
         #[inline(always)]
-        fn string_stops(self, window: &Window) -> u32 {
+        fn string_stops(self, window: &ByteWindow) -> u32 {
             let bytes = self.load(window);
             // SAFETY: `self` proves the features.
             unsafe {
@@ -149,7 +149,7 @@ mod avx2 {
         }
 
         #[inline(always)]
-        fn digits(self, window: &Window) -> u32 {
+        fn digits(self, window: &ByteWindow) -> u32 {
             // SAFETY: `self` proves the features.
             unsafe {
                 let values = _mm256_sub_epi8(self.load(window), _mm256_set1_epi8(b'0' as i8));

@@ -8,10 +8,10 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::kernel::{Lanes, Vectorized, WIDTH, Window, pad, window};
-use super::projection::{Field, Side, Spans, UNWANTED};
+use super::kernel::{ByteWindow, Lanes, Vectorized, WIDTH, pad, window};
+use super::projection::{FieldId, Side, Spans, UNWANTED};
 use super::scalar::Scalar;
-use super::walk::{Frame, Witness};
+use super::walk::{OpenContainer, WalkObserver};
 
 const MOST_EDGES: usize = 4096;
 const MOST_EDGES_OF_A_PLACE: usize = 32;
@@ -34,7 +34,7 @@ pub struct Layouts {
 #[repr(align(64))]
 struct Edge {
     /// The literal, and a bit for each byte of the window that it fills.
-    literal: Window,
+    literal: ByteWindow,
     mask: u32,
     /// How far on the next thing starts. The literal before a string also has its first quote.
     length: u8,
@@ -45,7 +45,7 @@ struct Edge {
     sibling: u16,
     field: u32,
     /// The sides of wanted lists and objects, by how far before the literal's end they lie.
-    brackets: Box<[(Field, Side, usize)]>,
+    brackets: Box<[(FieldId, Side, usize)]>,
 }
 
 /// What follows an edge's literal.
@@ -87,7 +87,7 @@ impl Vectorized for Prediction<'_> {
                     if edge.then == Then::End {
                         return Some(end);
                     }
-                    *spans.get_mut(edge.field as Field)? = [start, end];
+                    *spans.get_mut(edge.field as FieldId)? = [start, end];
                     (at, edge) = (end, edges.get(usize::from(edge.next))?);
                     continue;
                 }
@@ -98,7 +98,7 @@ impl Vectorized for Prediction<'_> {
 }
 
 /// Adds the layout of one valid record to the graph, as a walk passes over it.
-pub struct Lesson<'a> {
+pub struct LayoutLearner<'a> {
     layouts: &'a mut Layouts,
     bytes: &'a [u8],
     /// Where the next literal starts.
@@ -107,16 +107,16 @@ pub struct Lesson<'a> {
     /// None once a bound was met.
     first: Option<u16>,
     /// Those since the last scalar, by their offsets.
-    brackets: Vec<(Field, Side, usize)>,
+    brackets: Vec<(FieldId, Side, usize)>,
     /// The size of the graph before, and the edges that were given a sibling since.
     old_edges: usize,
     relinked: Vec<usize>,
 }
 
-impl<'a> Lesson<'a> {
+impl<'a> LayoutLearner<'a> {
     pub fn new(layouts: &'a mut Layouts, bytes: &'a [u8], at: usize) -> Self {
         let old_edges = layouts.edges.len();
-        Lesson { layouts, bytes, at, first: Some(0), brackets: Vec::new(), old_edges, relinked: Vec::new() }
+        LayoutLearner { layouts, bytes, at, first: Some(0), brackets: Vec::new(), old_edges, relinked: Vec::new() }
     }
 
     /// Keeps the whole layout of a record that ends at `end`, or none of it.
@@ -133,7 +133,7 @@ impl<'a> Lesson<'a> {
     }
 
     /// Takes the edges for the bytes up to `end`, and gives the first edge after them.
-    fn pass_literal(&mut self, end: usize, then: Then, field: Field, within: &[Frame]) -> Option<u16> {
+    fn pass_literal(&mut self, end: usize, then: Then, field: FieldId, within: &[OpenContainer]) -> Option<u16> {
         let mut first = self.first.filter(|_| end - self.at <= LONGEST_LITERAL)?;
         while end - self.at >= WIDTH {
             first = self.take_edge(first, self.at + WIDTH, Then::More, UNWANTED, within)?;
@@ -143,7 +143,14 @@ impl<'a> Lesson<'a> {
     }
 
     /// Finds or adds the edge for the bytes up to `end` among `first` and its siblings, and gives its `next`.
-    fn take_edge(&mut self, first: u16, end: usize, then: Then, field: Field, within: &[Frame]) -> Option<u16> {
+    fn take_edge(
+        &mut self,
+        first: u16,
+        end: usize,
+        then: Then,
+        field: FieldId,
+        within: &[OpenContainer],
+    ) -> Option<u16> {
         let text = &self.bytes[self.at..end + usize::from(then == Then::Scalar(Scalar::String))];
         let (Layouts { edges, places }, literal) = (&mut *self.layouts, pad(text));
         let (mut index, mut last, mut siblings) = (usize::from(first), None, 0);
@@ -182,18 +189,18 @@ impl<'a> Lesson<'a> {
 }
 
 /// Names a place by the keys that lead to it, with `[` for a list.
-fn place(bytes: &[u8], within: &[Frame]) -> Option<Box<[u8]>> {
-    let step = |frame: &Frame| if frame.key.is_empty() { b"[" } else { &bytes[frame.key.clone()] };
+fn place(bytes: &[u8], within: &[OpenContainer]) -> Option<Box<[u8]>> {
+    let step = |frame: &OpenContainer| if frame.key.is_empty() { b"[" } else { &bytes[frame.key.clone()] };
     let name: Box<[u8]> = within.iter().flat_map(step).copied().take(LONGEST_PLACE).collect();
     (name.len() < LONGEST_PLACE).then_some(name)
 }
 
-impl Witness for Lesson<'_> {
-    fn bracket(&mut self, field: Field, side: Side, at: usize) {
+impl WalkObserver for LayoutLearner<'_> {
+    fn bracket(&mut self, field: FieldId, side: Side, at: usize) {
         self.brackets.push((field, side, at));
     }
 
-    fn scalar(&mut self, kind: Scalar, field: Field, span: Range<usize>, within: &[Frame]) {
+    fn scalar(&mut self, kind: Scalar, field: FieldId, span: Range<usize>, within: &[OpenContainer]) {
         self.first = self.pass_literal(span.start, Then::Scalar(kind), field, within);
         self.at = span.end;
         self.brackets.clear();

@@ -15,10 +15,10 @@ use std::ops::Range;
 
 pub(crate) use chunk::{CHUNK, Finder};
 use kernel::{Baseline, Machine, Widest};
-use layout::{Layouts, Lesson, Prediction};
+use layout::{LayoutLearner, Layouts, Prediction};
 pub(crate) use projection::Projection;
 use projection::{ROOT, Spans, UNWANTED};
-use walk::{Frame, Walk, Witness};
+use walk::{JsonWalk, OpenContainer, WalkObserver};
 
 use crate::value::Value;
 
@@ -26,12 +26,12 @@ use crate::value::Value;
 pub(crate) const PADDING: usize = kernel::WIDTH + 1;
 
 /// Predictions earn credit and misses cost it. Data that never repeats runs out, and is then only walked,
-/// with a new try after each rest.
+/// with a new try after each pause.
 const MOST_CREDIT: i32 = 2048;
 const COST_OF_A_MISS: i32 = 4;
-const RECORDS_OF_REST: u32 = 128;
-/// After this many rests the graph is taken to be of data that has gone by.
-const RESTS_BEFORE_FORGETTING: u32 = 2048;
+const RECORDS_PER_PAUSE: u32 = 128;
+/// After this many pauses the graph is taken to be of data that has gone by.
+const PAUSES_BEFORE_RESET: u32 = 2048;
 
 /// Scans one value after another, and gets faster as their layouts repeat.
 #[derive(Clone)]
@@ -39,19 +39,19 @@ pub(crate) struct Scanner {
     projection: Projection,
     spans_lines: bool,
     spans: Spans,
-    stack: Vec<Frame>,
+    stack: Vec<OpenContainer>,
     layouts: Layouts,
     credit: i32,
-    resting_for: u32,
-    rests: u32,
+    paused_for: u32,
+    pauses: u32,
 }
 
 impl Scanner {
-    /// With `spans_lines`, a line break within a value is space; without, it is a fault.
+    /// With `spans_lines`, a line break within a value is space; without, it is an error.
     pub fn new(projection: Projection, spans_lines: bool) -> Self {
         let (spans, stack, layouts) = (projection.no_spans(), Vec::new(), Layouts::default());
         // A lone document has nothing to gain from being learnt.
-        Scanner { projection, spans_lines, spans, stack, layouts, credit: MOST_CREDIT, resting_for: 1, rests: 0 }
+        Scanner { projection, spans_lines, spans, stack, layouts, credit: MOST_CREDIT, paused_for: 1, pauses: 0 }
     }
 
     /// The offset after the valid value that starts exactly at `start`. What follows it is not judged, but the
@@ -108,8 +108,8 @@ impl Scanner {
     fn scan_with(&mut self, machine: impl Machine, bytes: &[u8], start: usize) -> Option<usize> {
         self.spans.of.fill([0; 2]);
         self.spans.has_escape = false;
-        let end = if self.resting_for > 0 {
-            self.resting_for -= 1;
+        let end = if self.paused_for > 0 {
+            self.paused_for -= 1;
             machine.run(self.walk(bytes, start, &mut ()))?
         } else if let Some(end) =
             machine.run(Prediction { layouts: &self.layouts, bytes, start, spans: &mut self.spans })
@@ -127,22 +127,22 @@ impl Scanner {
     fn learn(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
         self.credit -= COST_OF_A_MISS;
         if self.credit < 0 {
-            (self.credit, self.resting_for, self.rests) = (0, RECORDS_OF_REST, self.rests + 1);
+            (self.credit, self.paused_for, self.pauses) = (0, RECORDS_PER_PAUSE, self.pauses + 1);
         }
-        if self.rests == RESTS_BEFORE_FORGETTING {
-            (self.layouts, self.credit, self.rests) = (Layouts::default(), MOST_CREDIT, 0);
+        if self.pauses == PAUSES_BEFORE_RESET {
+            (self.layouts, self.credit, self.pauses) = (Layouts::default(), MOST_CREDIT, 0);
         }
         let mut layouts = std::mem::take(&mut self.layouts);
-        let mut lesson = Lesson::new(&mut layouts, bytes, start);
-        let end = Baseline.run(self.walk(bytes, start, &mut lesson));
-        lesson.finish(end);
+        let mut learner = LayoutLearner::new(&mut layouts, bytes, start);
+        let end = Baseline.run(self.walk(bytes, start, &mut learner));
+        learner.finish(end);
         self.layouts = layouts;
         end
     }
 
     #[inline]
-    fn walk<'a, W: Witness>(&'a mut self, bytes: &'a [u8], start: usize, witness: &'a mut W) -> Walk<'a, W> {
+    fn walk<'a, W: WalkObserver>(&'a mut self, bytes: &'a [u8], start: usize, observer: &'a mut W) -> JsonWalk<'a, W> {
         let Scanner { projection, spans, stack, .. } = self;
-        Walk { bytes, start, spans_lines: self.spans_lines, projection, spans, stack, witness }
+        JsonWalk { bytes, start, spans_lines: self.spans_lines, projection, spans, stack, observer }
     }
 }

@@ -6,31 +6,31 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 /// A node of the tree: a wanted path, or one that leads to a wanted path.
-pub type Field = usize;
+pub type FieldId = usize;
 
 /// Stands for every value that is of no interest, so that noting one needs no branch.
-pub const UNWANTED: Field = 0;
+pub const UNWANTED: FieldId = 0;
 /// The record itself.
-pub const ROOT: Field = 1;
+pub const ROOT: FieldId = 1;
 
 /// The wanted paths of object keys. A slot is an index into the list that they were given in.
 #[derive(Clone, Debug)]
 pub struct Projection {
-    nodes: Vec<Node>,
+    nodes: Vec<ProjectionNode>,
     /// Each with its parent.
-    slots: Vec<(Field, Field)>,
+    slots: Vec<(FieldId, FieldId)>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Node {
-    parent: Field,
-    children: IndexMap<Box<[u8]>, Field, RandomState>,
+struct ProjectionNode {
+    parent: FieldId,
+    children: IndexMap<Box<[u8]>, FieldId, RandomState>,
 }
 
 /// No path at all.
 impl Default for Projection {
     fn default() -> Self {
-        Projection { nodes: vec![Node::default(); ROOT + 1], slots: Vec::new() }
+        Projection { nodes: vec![ProjectionNode::default(); ROOT + 1], slots: Vec::new() }
     }
 }
 
@@ -44,15 +44,15 @@ impl Projection {
         projection
     }
 
-    fn add(&mut self, parent: Field, key: &[u8]) -> Field {
+    fn add(&mut self, parent: FieldId, key: &[u8]) -> FieldId {
         let new = self.nodes.len();
         let field = *self.nodes[parent].children.entry(key.into()).or_insert(new);
-        self.nodes.extend((field == new).then(|| Node { parent, ..Node::default() }));
+        self.nodes.extend((field == new).then(|| ProjectionNode { parent, ..ProjectionNode::default() }));
         field
     }
 
     #[inline(always)]
-    pub(super) fn child(&self, parent: Field, key: &[u8]) -> Field {
+    pub(super) fn child(&self, parent: FieldId, key: &[u8]) -> FieldId {
         // A few keys are quicker to compare than one is to hash.
         let found = match &self.nodes[parent].children {
             few if few.len() <= 8 => few.iter().find(|(name, _)| ***name == *key).map(|(_, field)| field),

@@ -74,7 +74,7 @@ fn agrees_with_serde_json() {
     let (mut predicted, mut refused) = (0, 0);
     for seed in 0..300 {
         let mut rng = Rng::with_seed(seed);
-        let (spans_lines, is_baseline, is_resting) = (seed & 1 == 0, seed & 2 == 0, seed % 5 == 0);
+        let (spans_lines, is_baseline, is_paused) = (seed & 1 == 0, seed & 2 == 0, seed % 5 == 0);
         let mut scanner = Scanner::new(Projection::new(PATHS), spans_lines);
         for _ in 0..150 {
             let mut record = String::new();
@@ -90,7 +90,7 @@ fn agrees_with_serde_json() {
             );
             let bytes = block.as_bytes();
 
-            scanner.resting_for = is_resting.into();
+            scanner.paused_for = is_paused.into();
             let prediction = Prediction { layouts: &scanner.layouts, bytes, start: 2, spans: &mut scanner.spans };
             predicted += usize::from(Baseline.run(prediction).is_some());
             let end = if is_baseline { scanner.scan_with(Baseline, bytes, 2) } else { scanner.scan(bytes, 2) };
@@ -122,7 +122,7 @@ fn refuses_nesting_past_the_limit_however_often_it_has_seen_less() {
 #[test]
 fn finds_fields_among_keys_that_never_repeat() {
     let mut scanner = Scanner::new(Projection::new([["a"]]), false);
-    for id in 0..RESTS_BEFORE_FORGETTING * (RECORDS_OF_REST + 2) + 2000 {
+    for id in 0..PAUSES_BEFORE_RESET * (RECORDS_PER_PAUSE + 2) + 2000 {
         let record = format!(r#"{{"{id}":1,"a":{id}}}"#);
         assert_eq!(scanner.scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0), Some(record.len()));
         assert_eq!(scanner.value(0, &record, 0), Some(id.into()));

@@ -3,42 +3,42 @@
 use std::ops::Range;
 
 use super::kernel::{Lanes, Vectorized};
-use super::projection::{END, Field, Projection, ROOT, START, Side, Spans, UNWANTED};
+use super::projection::{END, FieldId, Projection, ROOT, START, Side, Spans, UNWANTED};
 use super::scalar::{Scalar, non_finite_end};
 use crate::limits::DATA_NESTING;
 use crate::value::Value;
 
 /// A list or object that is open.
 #[derive(Clone)]
-pub struct Frame {
+pub struct OpenContainer {
     closer: u8,
-    field: Field,
+    field: FieldId,
     /// The current member's key with its quotes; empty in a list.
     pub key: Range<usize>,
 }
 
 /// Is told what a walk passes, in order.
-pub trait Witness {
+pub trait WalkObserver {
     /// One side of a wanted list or object.
-    fn bracket(&mut self, _field: Field, _side: Side, _at: usize) {}
-    fn scalar(&mut self, _kind: Scalar, _field: Field, _span: Range<usize>, _within: &[Frame]) {}
+    fn bracket(&mut self, _field: FieldId, _side: Side, _at: usize) {}
+    fn scalar(&mut self, _kind: Scalar, _field: FieldId, _span: Range<usize>, _within: &[OpenContainer]) {}
 }
 
-impl Witness for () {}
+impl WalkObserver for () {}
 
 /// Gives the offset after the value at `start`, if it is valid.
-pub struct Walk<'a, W> {
+pub struct JsonWalk<'a, W> {
     pub bytes: &'a [u8],
     pub start: usize,
     /// Whether a line break is space, or the end of the record.
     pub spans_lines: bool,
     pub projection: &'a Projection,
     pub spans: &'a mut Spans,
-    pub stack: &'a mut Vec<Frame>,
-    pub witness: &'a mut W,
+    pub stack: &'a mut Vec<OpenContainer>,
+    pub observer: &'a mut W,
 }
 
-impl<W: Witness> Vectorized for Walk<'_, W> {
+impl<W: WalkObserver> Vectorized for JsonWalk<'_, W> {
     type Output = Option<usize>;
 
     #[inline(always)]
@@ -50,7 +50,11 @@ impl<W: Witness> Vectorized for Walk<'_, W> {
             match self.token(&mut at)? {
                 opener @ (b'{' | b'[') if self.stack.len() < DATA_NESTING => {
                     self.bracket(field, START, at);
-                    self.stack.push(Frame { closer: if opener == b'{' { b'}' } else { b']' }, field, key: 0..0 });
+                    self.stack.push(OpenContainer {
+                        closer: if opener == b'{' { b'}' } else { b']' },
+                        field,
+                        key: 0..0,
+                    });
                     at += 1;
                     is_first = true;
                 }
@@ -59,12 +63,12 @@ impl<W: Witness> Vectorized for Walk<'_, W> {
                     let end = kind.end(lanes, self.bytes, at, &mut self.spans.has_escape);
                     let end = end.or_else(|| non_finite_end(self.bytes, at))?;
                     self.spans.of[field] = [at, end];
-                    self.witness.scalar(kind, field, at..end, self.stack);
+                    self.observer.scalar(kind, field, at..end, self.stack);
                     at = end;
                 }
             }
             field = loop {
-                let Some(&Frame { closer, field, .. }) = self.stack.last() else { return Some(at) };
+                let Some(&OpenContainer { closer, field, .. }) = self.stack.last() else { return Some(at) };
                 let byte = self.token(&mut at)?;
                 if byte == closer {
                     at += 1;
@@ -82,10 +86,10 @@ impl<W: Witness> Vectorized for Walk<'_, W> {
     }
 }
 
-impl<W: Witness> Walk<'_, W> {
+impl<W: WalkObserver> JsonWalk<'_, W> {
     /// Passes a key and its colon, and gives the field that they name within `parent`.
     #[inline(always)]
-    fn key(&mut self, lanes: impl Lanes, parent: Field, at: &mut usize) -> Option<Field> {
+    fn key(&mut self, lanes: impl Lanes, parent: FieldId, at: &mut usize) -> Option<FieldId> {
         (self.token(at)? == b'"').then_some(())?;
         let (start, mut has_escape) = (*at, false);
         let end = Scalar::String.end(lanes, self.bytes, start, &mut has_escape)?;
@@ -112,16 +116,16 @@ impl<W: Witness> Walk<'_, W> {
     }
 
     #[inline(always)]
-    fn bracket(&mut self, field: Field, side: Side, at: usize) {
+    fn bracket(&mut self, field: FieldId, side: Side, at: usize) {
         if field > ROOT {
             self.spans.of[field][side] = at;
-            self.witness.bracket(field, side, at);
+            self.observer.bracket(field, side, at);
         }
     }
 }
 
 #[cold]
-fn escaped_child(projection: &Projection, parent: Field, quoted: &[u8]) -> Option<Field> {
+fn escaped_child(projection: &Projection, parent: FieldId, quoted: &[u8]) -> Option<FieldId> {
     let key = Value::from_json(str::from_utf8(quoted).ok()?);
     Some(projection.child(parent, key.as_str()?.as_bytes()))
 }

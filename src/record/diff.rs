@@ -4,12 +4,12 @@ use std::fmt;
 
 use itertools::{EitherOrBoth, Itertools};
 
-use super::path::Path;
+use super::path::RecordPath;
 use crate::value::{List, Value, printable};
 
 /// A value that holds no named values, in one document or both. A list is a leaf, and so is an empty object.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Leaf<'a> {
+pub struct DiffLeaf<'a> {
     /// Its dotted name, as a rule writes it.
     pub path: String,
     /// Its value in the first document.
@@ -20,7 +20,7 @@ pub struct Leaf<'a> {
 
 /// How a leaf compares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum LeafChange {
     /// Equal in both documents.
     Matching,
     /// In both, and not equal.
@@ -31,14 +31,14 @@ pub enum Change {
     Removed,
 }
 
-impl Leaf<'_> {
+impl DiffLeaf<'_> {
     /// How it compares. Numbers are equal by value and objects in any order, but `"7"` is not `7`.
-    pub fn change(&self) -> Change {
+    pub fn change(&self) -> LeafChange {
         match (&self.old, &self.new) {
-            (None, _) => Change::Added,
-            (_, None) => Change::Removed,
-            (Some(old), Some(new)) if old == new || resolved(old) == resolved(new) => Change::Matching,
-            _ => Change::Differing,
+            (None, _) => LeafChange::Added,
+            (_, None) => LeafChange::Removed,
+            (Some(old), Some(new)) if old == new || resolved(old) == resolved(new) => LeafChange::Matching,
+            _ => LeafChange::Differing,
         }
     }
 }
@@ -53,7 +53,7 @@ fn resolved<'a>(value: &Value<'a>) -> Value<'a> {
 }
 
 /// `path: value` or `path: old -> new`, safe for a terminal.
-impl fmt::Display for Leaf<'_> {
+impl fmt::Display for DiffLeaf<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.path, printable(&self.old.iter().chain(&self.new).dedup().join(" -> ")))
     }
@@ -62,30 +62,30 @@ impl fmt::Display for Leaf<'_> {
 /// Every leaf of two documents, in their order. Two lists of records are compared place by place.
 ///
 /// ```
-/// use verdict::{Value, record::{Change, diff}};
+/// use verdict::{Value, record::{LeafChange, diff}};
 ///
 /// let old = Value::parse_json(r#"{"db": {"port": 5432, "pool": 4}}"#)?;
 /// let new = Value::parse_json(r#"{"db": {"pool": 8, "port": 5432.0}}"#)?;
 /// let leaves = diff(old, new);
-/// assert_eq!(leaves[0].change(), Change::Matching);
+/// assert_eq!(leaves[0].change(), LeafChange::Matching);
 /// assert_eq!(leaves[1].to_string(), "db.pool: 4 -> 8");
 /// # Ok::<(), serde_json::Error>(())
 /// ```
-pub fn diff<'a>(old: Value<'a>, new: Value<'a>) -> Vec<Leaf<'a>> {
+pub fn diff<'a>(old: Value<'a>, new: Value<'a>) -> Vec<DiffLeaf<'a>> {
     let mut leaves = Vec::new();
     let has_records = |list: &List<'_>| list.iter().any(|item| matches!(item, Value::Object(_)));
     match (old, new) {
         (Value::List(old), Value::List(new)) if has_records(&old) || has_records(&new) => {
             for (index, sides) in old.iter().zip_longest(new.iter()).enumerate() {
-                compare(&Path::default().at(index), sides, &mut leaves);
+                compare(&RecordPath::default().at(index), sides, &mut leaves);
             }
         }
-        (old, new) => compare(&Path::default(), EitherOrBoth::Both(old, new), &mut leaves),
+        (old, new) => compare(&RecordPath::default(), EitherOrBoth::Both(old, new), &mut leaves),
     }
     leaves
 }
 
-fn compare<'a>(path: &Path, sides: EitherOrBoth<Value<'a>>, leaves: &mut Vec<Leaf<'a>>) {
+fn compare<'a>(path: &RecordPath, sides: EitherOrBoth<Value<'a>>, leaves: &mut Vec<DiffLeaf<'a>>) {
     use EitherOrBoth::{Both, Left, Right};
     let is_branch = |value: &Value<'_>| matches!(value, Value::Object(object) if !object.is_empty());
     match sides {
@@ -111,7 +111,7 @@ fn compare<'a>(path: &Path, sides: EitherOrBoth<Value<'a>>, leaves: &mut Vec<Lea
         }
         sides => {
             let (old, new) = sides.left_and_right();
-            leaves.push(Leaf { path: path.to_string(), old, new });
+            leaves.push(DiffLeaf { path: path.to_string(), old, new });
         }
     }
 }

@@ -17,7 +17,7 @@ const MOST_WARNINGS: usize = 20;
 /// Input that may never end gets a summary after each so many records.
 const SUMMARY_EVERY: u64 = 10_000;
 
-/// A tally of what a [`Query`](super::Query) found amiss, in a block of records or in all so far.
+/// A tally of what a [`RecordQuery`](super::RecordQuery) found amiss, in a block of records or in all so far.
 #[derive(Clone, Debug, Default)]
 pub struct Doubts {
     paths: IndexMap<Span, Presence, RandomState>,
@@ -40,7 +40,7 @@ struct Presence {
 
 /// What is amiss with a value.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Finding {
+enum DoubtKind {
     Gap(GapKind),
     /// The doubtful answer let a step take an event, or kept a negation from forbidding one.
     GapForMatch(GapKind),
@@ -49,19 +49,19 @@ enum Finding {
 }
 
 /// Reads after the text that is to blame.
-impl fmt::Display for Finding {
+impl fmt::Display for DoubtKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Finding::Gap(kind) => kind.fmt(f),
-            Finding::GapForMatch(kind) => write!(f, "{kind}, and the doubtful answer went in favour of a match"),
-            Finding::LeftOut(kind) => write!(f, "is {kind}, which the aggregate left out"),
+            DoubtKind::Gap(kind) => kind.fmt(f),
+            DoubtKind::GapForMatch(kind) => write!(f, "{kind}, and the doubtful answer went in favour of a match"),
+            DoubtKind::LeftOut(kind) => write!(f, "is {kind}, which the aggregate left out"),
         }
     }
 }
 
 #[derive(Clone, Debug)]
 struct Tally {
-    kind: Finding,
+    kind: DoubtKind,
     records: u64,
     first: (Arc<str>, u64),
     /// The record that was counted last.
@@ -210,7 +210,7 @@ fn entry<'m, T: Default>(map: &'m mut IndexMap<Span, T, RandomState>, span: &Spa
 }
 
 /// Tallies the evaluation of one record.
-pub(crate) struct Watch<'d> {
+pub(crate) struct DoubtObserver<'d> {
     pub doubts: &'d mut Doubts,
     pub input: &'d Arc<str>,
     pub line: u64,
@@ -220,7 +220,7 @@ pub(crate) struct Watch<'d> {
     pub searches: bool,
 }
 
-impl Watch<'_> {
+impl DoubtObserver<'_> {
     /// An absent or null value is ordinary, and is not counted.
     pub fn count(&mut self, gap: Gap<'_>) {
         if !gap.is_missing() {
@@ -229,20 +229,20 @@ impl Watch<'_> {
     }
 
     pub fn count_at(&mut self, span: &Span, kind: GapKind) {
-        self.tally(span, Finding::Gap(kind));
+        self.tally(span, DoubtKind::Gap(kind));
     }
 
     /// Counts a gap, even an ordinary one, whose doubtful answer has let a run go on.
     pub fn count_for_match(&mut self, gap: Gap<'_>) {
-        self.tally(&gap.node.span, Finding::GapForMatch(gap.kind));
+        self.tally(&gap.node.span, DoubtKind::GapForMatch(gap.kind));
     }
 
     /// Counts a value of this kind that an aggregate could not take.
     pub fn count_left_out(&mut self, span: &Span, kind: Kind) {
-        self.tally(span, Finding::LeftOut(kind));
+        self.tally(span, DoubtKind::LeftOut(kind));
     }
 
-    fn tally(&mut self, span: &Span, kind: Finding) {
+    fn tally(&mut self, span: &Span, kind: DoubtKind) {
         let tallies = entry(&mut self.doubts.gaps, span);
         match tallies.iter_mut().find(|tally| tally.kind == kind) {
             Some(tally) => {
@@ -258,7 +258,7 @@ impl Watch<'_> {
 }
 
 /// Slots are left to the query, which looks at them on every record.
-impl<'a> Observer<'a> for Watch<'_> {
+impl<'a> Observer<'a> for DoubtObserver<'_> {
     #[inline]
     fn found(&mut self, node: &'a Node) {
         self.doubts.found(&node.span);

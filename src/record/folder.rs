@@ -9,13 +9,12 @@ use same_file::Handle;
 use unicode_normalization::UnicodeNormalization;
 
 use super::groups::Groups;
-use super::heading::Heading;
-use super::input::Input;
+use crate::input::{Heading, Input};
 
 /// A slot is written once it holds this much, and all of them once they do together.
 /// No file stays open, so there may be any number.
-const SLOT_BYTES: usize = 32 << 10;
-const ALL_SLOTS_BYTES: usize = 16 << 20;
+const FILE_BYTES: usize = 32 << 10;
+const ALL_FILES_BYTES: usize = 16 << 20;
 
 /// Leaves room for a count and an extension in the 255 bytes that file systems allow.
 const LONGEST_NAME: usize = 100;
@@ -26,7 +25,7 @@ const EMPTY: &str = "_empty";
 
 /// Records that are bound for one file.
 #[derive(Debug, Default)]
-pub struct Part {
+pub struct SplitRecords {
     /// The records, each with its newline.
     pub bytes: Vec<u8>,
     /// How many they are.
@@ -35,7 +34,7 @@ pub struct Part {
 
 /// One file of a [`Folder`].
 #[derive(Debug)]
-pub struct Slot {
+pub struct SplitFile {
     /// Where it lies.
     pub path: PathBuf,
     /// Its value as JSON, where the name alone does not tell it.
@@ -50,7 +49,7 @@ pub struct Slot {
 pub struct Folder {
     path: PathBuf,
     replaces: bool,
-    slots: HashMap<Box<str>, Slot>,
+    files: HashMap<Box<str>, SplitFile>,
     /// How often each name has been given out, as a file system that ignores case sees it.
     names: HashMap<String, usize>,
     /// The names of the inputs that lie in the folder, seen the same way.
@@ -77,56 +76,56 @@ impl Folder {
         let reserved = [GAP, NULL, EMPTY, "con", "prn", "aux", "nul"].map(String::from).into_iter().chain(devices);
         let (names, inputs) =
             (reserved.map(|name| (name, 1)).collect(), inputs.iter().filter_map(name_within).collect());
-        Ok(Folder { path: path.into(), replaces, slots: HashMap::default(), names, inputs, unwritten: 0 })
+        Ok(Folder { path: path.into(), replaces, files: HashMap::default(), names, inputs, unwritten: 0 })
     }
 
     /// Appends records to the files of their values. `heading` says how a new file is named and starts.
-    pub fn append(&mut self, parts: Groups<Part>, heading: &Heading) -> io::Result<()> {
+    pub fn append(&mut self, parts: Groups<SplitRecords>, heading: &Heading) -> io::Result<()> {
         for (key, part) in parts.into_keyed() {
-            if !self.slots.contains_key(&key) {
-                let slot = self.add_slot(&key, heading)?;
-                self.slots.insert(key.clone(), slot);
+            if !self.files.contains_key(&key) {
+                let file = self.add_file(&key, heading)?;
+                self.files.insert(key.clone(), file);
             }
-            let Some(slot) = self.slots.get_mut(&key) else { continue };
-            slot.records += part.records;
+            let Some(file) = self.files.get_mut(&key) else { continue };
+            file.records += part.records;
             self.unwritten += part.bytes.len();
-            if slot.unwritten.is_empty() {
-                slot.unwritten = part.bytes;
+            if file.unwritten.is_empty() {
+                file.unwritten = part.bytes;
             } else {
-                slot.unwritten.extend(part.bytes);
+                file.unwritten.extend(part.bytes);
             }
-            if slot.unwritten.len() >= SLOT_BYTES {
-                self.unwritten -= slot.write()?;
+            if file.unwritten.len() >= FILE_BYTES {
+                self.unwritten -= file.write()?;
             }
         }
-        if self.unwritten >= ALL_SLOTS_BYTES { self.flush() } else { Ok(()) }
+        if self.unwritten >= ALL_FILES_BYTES { self.flush() } else { Ok(()) }
     }
 
     /// Writes all that is held back. It must be called at the end.
     pub fn flush(&mut self) -> io::Result<()> {
         self.unwritten = 0;
-        self.slots.values_mut().filter(|slot| !slot.unwritten.is_empty()).try_for_each(|slot| slot.write().map(drop))
+        self.files.values_mut().filter(|file| !file.unwritten.is_empty()).try_for_each(|file| file.write().map(drop))
     }
 
     /// The files, in no order.
-    pub fn slots(&self) -> impl ExactSizeIterator<Item = &Slot> {
-        self.slots.values()
+    pub fn files(&self) -> impl ExactSizeIterator<Item = &SplitFile> {
+        self.files.values()
     }
 
     /// The files of the slots' extension that were there before, and are neither a slot nor an input.
     pub fn leftovers(&self, heading: &Heading) -> io::Result<Vec<PathBuf>> {
-        let slots: foldhash::HashSet<_> = self.slots().map(|slot| &slot.path).collect();
+        let files: foldhash::HashSet<_> = self.files().map(|file| &file.path).collect();
         let is_input =
             |path: &Path| path.file_name().is_some_and(|name| self.inputs.contains(&fold(&name.to_string_lossy())));
         let mut paths: Vec<_> = fs::read_dir(&self.path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
         paths.retain(|path| {
-            path.extension() == Some(heading.extension.as_ref()) && !slots.contains(path) && !is_input(path)
+            path.extension() == Some(heading.extension.as_ref()) && !files.contains(path) && !is_input(path)
         });
         paths.sort();
         Ok(paths)
     }
 
-    fn add_slot(&mut self, key: &str, heading: &Heading) -> io::Result<Slot> {
+    fn add_file(&mut self, key: &str, heading: &Heading) -> io::Result<SplitFile> {
         let (stem, is_special) = match key {
             "" => (GAP.into(), true),
             "null" => (NULL.into(), true),
@@ -149,11 +148,11 @@ impl Folder {
         }
         File::create_new(&path).and_then(|mut file| file.write_all(heading.header().as_bytes())).map_err(at(&path))?;
         let value = (count > 1 || stem.len() >= LONGEST_NAME).then(|| crate::value::printable(key).into_owned());
-        Ok(Slot { path, value, records: 0, unwritten: Vec::new() })
+        Ok(SplitFile { path, value, records: 0, unwritten: Vec::new() })
     }
 }
 
-impl Slot {
+impl SplitFile {
     fn write(&mut self) -> io::Result<usize> {
         let bytes = std::mem::take(&mut self.unwritten);
         File::options()

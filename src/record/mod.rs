@@ -1,52 +1,39 @@
 //! Records: one reader for every format, jobs that run on them in parallel, and what the commands make of them.
 //!
 //! A [`Reader`] opens an [`Input`] and runs a [`Job`] on its [`Record`]s. The results come back as [`Batch`]es,
-//! in input order.
+//! in input order. A job can hold a [`RecordQuery`], which evaluates a rule on each record and tallies its
+//! [`Doubts`]. [`Groups`], [`Folder`], [`Schema`] and [`diff`] count, split, describe and compare records.
 
-mod block;
-mod csv;
 mod diff;
 mod doubts;
-mod fault;
 mod folder;
 mod groups;
-mod heading;
-mod input;
-mod job;
-mod json;
-mod packing;
 mod path;
-mod pipeline;
 mod query;
-mod reader;
 pub(crate) mod rule;
 mod schema;
 pub(crate) mod scope;
-mod single;
-mod source;
-mod supply;
-mod view;
-mod worker;
-mod yaml;
 
-pub(crate) use csv::is_named_like;
-pub use csv::{CsvOptions, Delimiter};
-pub use diff::{Change, Leaf, diff};
+pub use diff::{DiffLeaf, LeafChange, diff};
+pub(crate) use doubts::DoubtObserver;
 pub use doubts::Doubts;
-pub(crate) use doubts::Watch;
-pub use fault::Fault;
-pub use folder::{Folder, Part, Slot};
+pub use folder::{Folder, SplitFile, SplitRecords};
 pub use groups::Groups;
-pub use heading::Heading;
-pub use input::{Encoding, Format, Input};
-pub use job::{Batch, Job, Refusal};
-pub use pipeline::Batches;
-pub use query::Query;
+pub use query::RecordQuery;
 pub(crate) use query::is_worth_searching;
-pub use reader::{Opened, Reader};
-pub use schema::{Field, Schema};
-pub(crate) use single::{SingleJson, split_json};
-pub use view::Record;
-pub(crate) use view::Scanned;
+pub use schema::{Schema, SchemaField};
 
+pub use crate::input::{
+    Batch, Batches, CsvOptions, Delimiter, Encoding, Heading, Input, InputFormat, Job, JobError, Opened, ReadError,
+    Reader, Record,
+};
 pub use crate::value::DecimalMark;
+
+// BRIDGE: write crate::input::{Scanned, SingleJson, is_named_like, split_json}
+pub(crate) use crate::input::{Scanned, SingleJson, is_named_like, split_json};
+
+// BRIDGE: write ReadError, InputFormat and JobError
+pub use crate::input::{InputFormat as Format, JobError as Refusal, ReadError as Fault};
+
+// BRIDGE: write DoubtObserver
+pub(crate) use DoubtObserver as Watch;

@@ -6,25 +6,29 @@ use crate::syntax::spell_path;
 
 /// The default is the whole record.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Path(String);
+pub(super) struct RecordPath(String);
 
-impl Path {
-    pub fn key(&self, key: &str) -> Path {
+impl RecordPath {
+    pub fn key(&self, key: &str) -> RecordPath {
         // A key is spelt more freely after another than at the start.
-        Path(if self.0.is_empty() { spell_path(&[key]) } else { format!("{self}{}", &spell_path(&["_", key])[1..]) })
+        RecordPath(if self.0.is_empty() {
+            spell_path(&[key])
+        } else {
+            format!("{self}{}", &spell_path(&["_", key])[1..])
+        })
     }
 
     /// The first element of a list, which stands for them all.
-    pub fn element(&self) -> Path {
+    pub fn element(&self) -> RecordPath {
         self.at(0)
     }
 
-    pub fn at(&self, index: usize) -> Path {
-        Path(format!("{self}[{index}]"))
+    pub fn at(&self, index: usize) -> RecordPath {
+        RecordPath(format!("{self}[{index}]"))
     }
 }
 
-impl fmt::Display for Path {
+impl fmt::Display for RecordPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.0.is_empty() { "this" } else { &self.0 })
     }

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::doubts::{Doubts, Watch};
-use super::rule::{Data, Judgement, Rule};
-use super::view::Content;
-use super::{Record, Refusal};
+use super::doubts::{DoubtObserver, Doubts};
+use super::rule::{Judgement, RecordEnv, Rule};
+use super::{JobError, Record};
 use crate::expr::{Answer, Code, Env, Gap, GapKind, Program, Recorder, near_spelling};
 use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
@@ -20,7 +19,7 @@ const SEARCHED_PATHS: usize = 32;
 
 /// A rule as part of a [`Job`](super::Job), whose paths must be those of the query.
 #[derive(Clone, Debug)]
-pub struct Query {
+pub struct RecordQuery {
     rule: Arc<Rule>,
     /// Where its slots start among the job's.
     first_slot: usize,
@@ -30,23 +29,23 @@ pub struct Query {
     unseen: Vec<(usize, Span)>,
 }
 
-impl From<Rule> for Query {
+impl From<Rule> for RecordQuery {
     fn from(rule: Rule) -> Self {
         let slots = rule.slots_read().map(|(slot, span)| (slot, span.clone()));
         let unseen = slots.unique_by(|(slot, _)| *slot).collect();
-        Query { rule: Arc::new(rule), first_slot: 0, is_strict: false, records: 0, unseen }
+        RecordQuery { rule: Arc::new(rule), first_slot: 0, is_strict: false, records: 0, unseen }
     }
 }
 
-impl Query {
+impl RecordQuery {
     /// Makes a doubtful record the end of the input.
     pub fn strict(self, is_strict: bool) -> Self {
-        Query { is_strict, ..self }
+        RecordQuery { is_strict, ..self }
     }
 
     /// For a job whose paths are those of `first`, and then those of this query.
-    pub fn after(self, first: &Query) -> Self {
-        Query { first_slot: first.first_slot + first.rule.program.slots.len(), ..self }
+    pub fn after(self, first: &RecordQuery) -> Self {
+        RecordQuery { first_slot: first.first_slot + first.rule.program.slots.len(), ..self }
     }
 
     /// The paths that the rule reads.
@@ -56,23 +55,23 @@ impl Query {
 
     /// Whether the rule holds, however doubtful that is.
     #[inline(always)]
-    pub fn test(&mut self, record: &Record<'_>, doubts: &mut Doubts) -> Result<bool, Refusal> {
-        let mut watch = self.watch(record, doubts);
-        match self.program().answer(&self.rule.node, &mut self.data(record), &mut watch) {
+    pub fn test(&mut self, record: &Record<'_>, doubts: &mut Doubts) -> Result<bool, JobError> {
+        let mut observer = self.observer(record, doubts);
+        match self.program().answer(&self.rule.node, &mut self.data(record), &mut observer) {
             Ok(Answer { holds, doubt: None }) => Ok(holds),
-            Ok(Answer { holds, doubt: Some(gap) }) => self.weigh(gap, record).map(|()| holds),
+            Ok(Answer { holds, doubt: Some(gap) }) => self.check_doubt(gap, record).map(|()| holds),
             Err(limit) => Err(past_limit(limit)),
         }
     }
 
     /// The value of the expression; none for a gap, or for a single value that a doubtful test chose.
     #[inline]
-    pub fn value<'a>(&'a mut self, record: &Record<'a>, doubts: &mut Doubts) -> Result<Option<Value<'a>>, Refusal> {
-        let mut watch = self.watch(record, doubts);
+    pub fn value<'a>(&'a mut self, record: &Record<'a>, doubts: &mut Doubts) -> Result<Option<Value<'a>>, JobError> {
+        let mut observer = self.observer(record, doubts);
         let evaluated =
-            self.program().evaluate(&self.rule.node, &mut self.data(record), &mut watch).map_err(past_limit)?;
-        let gap = evaluated.outcome.as_ref().err().inspect(|gap| watch.count(**gap));
-        gap.or(evaluated.doubt.as_ref()).map_or(Ok(()), |gap| self.weigh(*gap, record))?;
+            self.program().evaluate(&self.rule.node, &mut self.data(record), &mut observer).map_err(past_limit)?;
+        let gap = evaluated.outcome.as_ref().err().inspect(|gap| observer.count(**gap));
+        gap.or(evaluated.doubt.as_ref()).map_or(Ok(()), |gap| self.check_doubt(*gap, record))?;
         // A list or an object is doubtful for each absent member, which shows as null in it.
         let is_usable =
             |value: &Value<'_>| evaluated.doubt.is_none() || matches!(value, Value::List(_) | Value::Object(_));
@@ -81,20 +80,23 @@ impl Query {
 
     /// The value of the expression. A gap or a doubt makes the record bad.
     #[inline]
-    pub fn sure_value<'a>(&'a self, record: &Record<'a>) -> Result<Value<'a>, Refusal> {
+    pub fn sure_value<'a>(&'a self, record: &Record<'a>) -> Result<Value<'a>, JobError> {
         let evaluated =
             self.program().evaluate(&self.rule.node, &mut self.data(record), &mut ()).map_err(past_limit)?;
         let value = evaluated.doubt.map_or(evaluated.outcome, Err);
-        value.map_err(|gap| self.weigh(gap, record).err().unwrap_or_else(|| Refusal::Bad(self.describe(gap, record))))
+        value.map_err(|gap| {
+            self.check_doubt(gap, record).err().unwrap_or_else(|| JobError::Bad(self.describe(gap, record)))
+        })
     }
 
     /// Whether the rule holds, with the reason for any doubt, and with `explains` the whole tree.
-    pub fn judge(&mut self, record: &Record<'_>, explains: bool, doubts: &mut Doubts) -> Result<Judgement, Refusal> {
-        let mut watch = self.watch(record, doubts);
-        let answer = self.program().answer(&self.rule.node, &mut self.data(record), &mut watch).map_err(past_limit)?;
+    pub fn judge(&mut self, record: &Record<'_>, explains: bool, doubts: &mut Doubts) -> Result<Judgement, JobError> {
+        let mut observer = self.observer(record, doubts);
+        let answer =
+            self.program().answer(&self.rule.node, &mut self.data(record), &mut observer).map_err(past_limit)?;
         match answer.doubt {
             None if !explains => return Ok(Judgement { holds: answer.holds, doubt: None, explanation: None }),
-            doubt => doubt.map_or(Ok(()), |gap| self.weigh(gap, record))?,
+            doubt => doubt.map_or(Ok(()), |gap| self.check_doubt(gap, record))?,
         }
         let judgement = self.rule.judge(self.data(record)).map_err(past_limit)?;
         Ok(Judgement { explanation: judgement.explanation.filter(|_| explains), ..judgement })
@@ -107,7 +109,7 @@ impl Query {
     #[inline]
     fn data<'a>(&self, record: &Record<'a>) -> impl Env<'a> {
         let first_slot = self.first_slot;
-        Data::new(
+        RecordEnv::new(
             &self.rule,
             #[inline(always)]
             move |slot| record.slot(first_slot + slot),
@@ -116,13 +118,13 @@ impl Query {
     }
 
     #[inline]
-    fn watch<'d>(&mut self, record: &'d Record<'_>, doubts: &'d mut Doubts) -> Watch<'d> {
+    fn observer<'d>(&mut self, record: &'d Record<'_>, doubts: &'d mut Doubts) -> DoubtObserver<'d> {
         let searches = is_worth_searching(self.records);
         self.records += 1;
         if !self.unseen.is_empty() {
             self.look_for_unseen(record, searches, doubts);
         }
-        Watch { doubts, input: record.input, line: record.line, serial: self.records, searches }
+        DoubtObserver { doubts, input: record.input(), line: record.line(), serial: self.records, searches }
     }
 
     /// Apart from the evaluation, which may never reach a path.
@@ -145,14 +147,14 @@ impl Query {
 
     /// Ends the input at a doubt that must not pass.
     #[cold]
-    fn weigh(&self, gap: Gap<'_>, record: &Record<'_>) -> Result<(), Refusal> {
+    fn check_doubt(&self, gap: Gap<'_>, record: &Record<'_>) -> Result<(), JobError> {
         let blamed = if let Code::Slot(slot) = gap.node.code { Some(self.first_slot + slot) } else { None };
-        if let (GapKind::WrongType(..), Content::Row(table, ends)) = (gap.kind, &record.content)
-            && let Some(advice) = table.spelling_advice(record.raw, ends, blamed)
+        if let GapKind::WrongType(..) = gap.kind
+            && let Some(advice) = record.spelling_advice(blamed)
         {
-            return Err(Refusal::End(advice));
+            return Err(JobError::End(advice));
         }
-        if self.is_strict { Err(Refusal::End(self.describe(gap, record))) } else { Ok(()) }
+        if self.is_strict { Err(JobError::End(self.describe(gap, record))) } else { Ok(()) }
     }
 
     /// The gap on one line, with a near spelling.
@@ -174,6 +176,6 @@ pub(crate) fn is_worth_searching(records: u64) -> bool {
 }
 
 #[cold]
-fn past_limit(gap: Gap<'_>) -> Refusal {
-    Refusal::End(gap.to_string())
+fn past_limit(gap: Gap<'_>) -> JobError {
+    JobError::End(gap.to_string())
 }

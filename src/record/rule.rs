@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use regex_automata::util::pool::Pool;
 
 use super::scope::Scope;
-use super::single::{SingleJson, fault_in};
 use crate::expr::{self, Env, Explanation, Gap, Node, Program, Recorder, Slot, near_spelling};
+use crate::input::{SingleJson, error_in};
 use crate::syntax::{Diagnostic, Diagnostics, Source, Span};
 use crate::value::Value;
 
@@ -77,14 +77,14 @@ impl Rule {
         let mut reader = self.readers.get();
         let scanned = reader.get_or_insert_with(|| Box::new(SingleJson::new(self.paths()))).scan(json);
         let (text, scanner) =
-            scanned.map_err(|flaw| Diagnostic::unplaced(fault_in("record", json, flaw).to_string()))?;
-        self.answer(Data::new(self, |slot| scanner.value(slot, text, 0), || Value::from_json(text.trim_ascii())))
+            scanned.map_err(|error| Diagnostic::unplaced(error_in("record", json, error).to_string()))?;
+        self.answer(RecordEnv::new(self, |slot| scanner.value(slot, text, 0), || Value::from_json(text.trim_ascii())))
     }
 
     /// Tests a value of serde_json. It fails only where the rule passes a limit.
     pub fn test<'a>(&'a self, record: &'a serde_json::Value) -> Result<Answer<'a>, Diagnostic> {
         let at = |slot: usize| self.program.slots[slot].keys.iter().try_fold(record, |value, key| value.get(key));
-        self.answer(Data::new(self, |slot| at(slot).map(Value::from), || Value::from(record)))
+        self.answer(RecordEnv::new(self, |slot| at(slot).map(Value::from), || Value::from(record)))
     }
 
     /// Tests a record, and says why the answer is what it is.
@@ -98,7 +98,7 @@ impl Rule {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn explain(&self, record: &Value<'_>) -> Result<Judgement, Diagnostic> {
-        let data = Data::new(self, |slot| record.clone().at(&self.program.slots[slot].keys), || record.clone());
+        let data = RecordEnv::new(self, |slot| record.clone().at(&self.program.slots[slot].keys), || record.clone());
         self.judge(data).map_err(|limit| limit.diagnostic(None))
     }
 
@@ -131,21 +131,21 @@ impl fmt::Debug for Rule {
 }
 
 /// One record as the evaluator sees it: its slots, and the whole of it for near spellings.
-pub(super) struct Data<'r, S, W> {
+pub(super) struct RecordEnv<'r, S, W> {
     rule: &'r Rule,
     slot: S,
     whole: W,
     now: Option<Timestamp>,
 }
 
-impl<'a, 'r, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Data<'r, S, W> {
+impl<'a, 'r, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> RecordEnv<'r, S, W> {
     #[inline]
     pub fn new(rule: &'r Rule, slot: S, whole: W) -> Self {
-        Data { rule, slot, whole, now: rule.now }
+        RecordEnv { rule, slot, whole, now: rule.now }
     }
 }
 
-impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Env<'a> for Data<'_, S, W> {
+impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Env<'a> for RecordEnv<'_, S, W> {
     #[inline(always)]
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         (self.slot)(slot)

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::path::Path;
+use super::path::RecordPath;
 use crate::limits::SCHEMA_KEYS;
 use crate::syntax::spell_path;
 use crate::value::{Kind, Object, Value};
@@ -38,7 +38,7 @@ pub struct Schema {
 
 /// One path of a [`Schema`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Field {
+pub struct SchemaField {
     /// As a rule writes it. `[0]` stands for every element of a list.
     pub path: String,
     /// Its types, as in `number | null`.
@@ -108,18 +108,18 @@ impl Schema {
     }
 
     /// Every path, in the order first met. The record itself is one, unless it is always an object.
-    pub fn fields(&self) -> Vec<Field> {
+    pub fn fields(&self) -> Vec<SchemaField> {
         let mut fields = Vec::new();
-        self.list(&Path::default(), self.count(), &mut fields);
+        self.list(&RecordPath::default(), self.count(), &mut fields);
         if self.objects() == self.count() && !self.has_more_members {
             fields.remove(0);
         }
         fields
     }
 
-    fn list(&self, path: &Path, out_of: u64, fields: &mut Vec<Field>) {
+    fn list(&self, path: &RecordPath, out_of: u64, fields: &mut Vec<SchemaField>) {
         let (types, count) = (self.kinds().map(Kind::name).join(" | "), self.count());
-        fields.push(Field { path: path.to_string(), types, count, out_of, is_cut_short: self.has_more_members });
+        fields.push(SchemaField { path: path.to_string(), types, count, out_of, is_cut_short: self.has_more_members });
         self.members.iter().for_each(|(key, member)| member.list(&path.key(key), out_of, fields));
         self.elements.iter().for_each(|elements| elements.list(&path.element(), elements.count(), fields));
     }

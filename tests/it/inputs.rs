@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use verdict::record::{Job, Reader, Record, Refusal};
+use verdict::record::{Job, JobError, Reader, Record};
 
 use crate::scratch::{Scratch, on_file, pipe};
 
@@ -232,7 +232,7 @@ fn only_input_that_another_format_may_mend_is_said_to_fit_one() {
     impl Job for Nothing {
         type Output = ();
 
-        fn visit(&mut self, _: &Record<'_>, (): &mut ()) -> Result<(), Refusal> {
+        fn visit(&mut self, _: &Record<'_>, (): &mut ()) -> Result<(), JobError> {
             Ok(())
         }
     }

@@ -1,0 +1,5 @@
+//! The formats.
+
+pub(super) mod csv;
+pub(super) mod json;
+pub(super) mod yaml;

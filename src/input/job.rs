@@ -1,0 +1,72 @@
+//! What a command does with each record.
+
+use std::cell::LazyCell;
+
+use super::error::ReadError;
+use super::record::Record;
+
+/// The bad records of a block that are described; the rest are only counted.
+const DESCRIBED: usize = 20;
+
+/// Work on single records, which runs on several threads at once. Each has its own clone of the job.
+pub trait Job: Clone + Send + 'static {
+    /// What a block of records comes to.
+    type Output: Default + Send + 'static;
+
+    /// The paths of object keys that [`Record::slot`] is to give, by their index here.
+    fn paths(&self) -> Vec<Vec<String>> {
+        Vec::new()
+    }
+
+    /// Takes the next good record of a block.
+    fn visit(&mut self, record: &Record<'_>, output: &mut Self::Output) -> Result<(), JobError>;
+
+    /// Takes the next bad record of a block, whether the reader or `visit` has refused it. Describing it is slow.
+    fn refused(&mut self, _describe: impl FnOnce() -> ReadError, _output: &mut Self::Output) {}
+
+    /// Ends a block, on the thread that visited it. An input's blocks are numbered from 0, with none left out.
+    fn end_block(&mut self, _number: u64, _output: &mut Self::Output) {}
+}
+
+/// Why a job could not take a record.
+#[derive(Clone, Debug)]
+pub enum JobError {
+    /// The record is bad, and the job goes on with the next.
+    Bad(String),
+    /// The input is to be read no further.
+    End(String),
+}
+
+/// What came of one block of records.
+#[derive(Debug, Default)]
+pub struct Batch<T> {
+    /// The job's result.
+    pub output: T,
+    /// The number of records that the job took.
+    pub records: u64,
+    /// The first 20 bad records.
+    pub bad: Vec<ReadError>,
+    /// The number of bad records after those.
+    pub more_bad: u64,
+    /// Whether lines that were bad as NDJSON look like another format.
+    pub fits_other_format: bool,
+    /// Why the input ends early, after this block's records.
+    pub end: Option<ReadError>,
+}
+
+impl<T: Default> Batch<T> {
+    pub(super) fn ending(error: ReadError) -> Self {
+        Batch { end: Some(error), ..Batch::default() }
+    }
+
+    #[cold]
+    pub(super) fn refuse(&mut self, job: &mut impl Job<Output = T>, describe: impl FnOnce() -> ReadError) {
+        let error = LazyCell::new(describe);
+        job.refused(|| ReadError::clone(&error), &mut self.output);
+        if self.bad.len() < DESCRIBED {
+            self.bad.push(ReadError::clone(&error));
+        } else {
+            self.more_bad += 1;
+        }
+    }
+}

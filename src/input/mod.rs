@@ -1,0 +1,38 @@
+//! Reads records, of every format, and runs a job on them in parallel.
+//!
+//! An input passes through these stages:
+//!
+//! 1. `bytes` reads it, unpacks it (`packing`) and decodes it to UTF-8.
+//! 2. `cutter` cuts the bytes into blocks of whole records. The format says where a record ends.
+//! 3. `worker` has the format parse a block, and gives each [`Record`] to the [`Job`].
+//! 4. `pipeline` runs the first three on several threads, and puts the results back in order.
+//!
+//! [`Reader`] sets them up. Only `formats` knows how a format is written, and nothing here evaluates a rule.
+
+mod block;
+mod bytes;
+mod cutter;
+mod error;
+mod formats;
+mod heading;
+mod job;
+mod origin;
+mod oversized;
+mod packing;
+mod pipeline;
+mod reader;
+mod record;
+mod single;
+mod worker;
+
+pub use error::ReadError;
+pub(crate) use formats::csv::is_named_like;
+pub use formats::csv::{CsvOptions, Delimiter};
+pub use heading::Heading;
+pub use job::{Batch, Job, JobError};
+pub use origin::{Encoding, Input, InputFormat};
+pub use pipeline::Batches;
+pub use reader::{Opened, Reader};
+pub use record::Record;
+pub(crate) use record::Scanned;
+pub(crate) use single::{SingleJson, error_in, split_json};

@@ -1,0 +1,152 @@
+//! One valid record, of any format.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use memchr::memchr;
+
+use super::formats::csv::CsvTable;
+use super::formats::yaml;
+use crate::json::Scanner;
+use crate::value::{Object, Value};
+
+/// A valid record, which borrows from the block that it was read in.
+pub struct Record<'a> {
+    pub(super) input: &'a Arc<str>,
+    pub(super) line: u64,
+    /// As it came, up to its last newline.
+    pub(super) raw: &'a str,
+    pub(super) content: Content<'a>,
+}
+
+pub(super) enum Content<'a> {
+    /// A line of NDJSON: the scanner that has just passed over it, and its offset in what was scanned.
+    Line(&'a Scanner, usize),
+    /// The same for a value of JSON in any other layout.
+    Json(&'a Scanner, usize),
+    Document {
+        value: &'a Value<'a>,
+        paths: &'a [Vec<String>],
+        /// Whether no document can come before it in an output.
+        is_first: bool,
+    },
+    /// The table, and the offset at which each cell ends.
+    Row(&'a CsvTable, &'a [usize]),
+}
+
+/// A record's JSON, and where the scan found the wanted paths in it.
+#[derive(Clone, Copy)]
+pub(crate) struct Scanned<'a> {
+    pub json: &'a str,
+    /// Whether any string among its values has an escape.
+    pub has_escape: bool,
+    scanner: &'a Scanner,
+    start: usize,
+}
+
+impl<'a> Scanned<'a> {
+    /// The same as `object.get(key)`, with no search where that is this record and the key is a wanted one.
+    #[inline]
+    pub fn get(&self, object: &Object<'a>, key: &str) -> Option<Value<'a>> {
+        let is_own = object.json().is_some_and(|json| std::ptr::eq(json, self.json));
+        let known = is_own.then(|| self.scanner.field(key, self.json, self.start)).flatten();
+        known.unwrap_or_else(|| object.get(key))
+    }
+
+    #[inline(always)]
+    pub fn span(&self, slot: usize) -> Option<Range<usize>> {
+        self.scanner.span(slot).map(|span| span.start - self.start..span.end - self.start)
+    }
+}
+
+impl<'a> Record<'a> {
+    /// The name of the input.
+    pub fn input(&self) -> &'a Arc<str> {
+        self.input
+    }
+
+    /// The line that the record starts on, from 1.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// The value at the job's path of this index, unless the record has none there.
+    #[inline(always)]
+    pub fn slot(&self, slot: usize) -> Option<Value<'a>> {
+        match self.content {
+            Content::Line(scanner, offset) | Content::Json(scanner, offset) => scanner.value(slot, self.raw, offset),
+            Content::Row(table, ends) => table.slot(slot, self.raw, ends),
+            Content::Document { value, paths, .. } => in_document(value, &paths[slot]),
+        }
+    }
+
+    /// For a record that is JSON: where its slots lie in that.
+    #[inline(always)]
+    pub(crate) fn scanned(&self) -> Option<Scanned<'a>> {
+        let (Content::Line(scanner, offset) | Content::Json(scanner, offset)) = self.content else { return None };
+        let Range { start, end } = scanner.whole();
+        Some(Scanned {
+            json: &self.raw[start - offset..end - offset],
+            has_escape: scanner.has_escape(),
+            scanner,
+            start,
+        })
+    }
+
+    /// The whole record.
+    #[inline]
+    pub fn value(&self) -> Value<'a> {
+        match self.content {
+            Content::Line(scanner, offset) | Content::Json(scanner, offset) => {
+                let span = scanner.whole();
+                Value::from_json(&self.raw[span.start - offset..span.end - offset])
+            }
+            Content::Row(table, ends) => table.object(self.raw, ends),
+            Content::Document { value, .. } => value.clone(),
+        }
+    }
+
+    /// Why the record met a wrong type, if that is how its table spells numbers or dates.
+    pub(crate) fn spelling_advice(&self, blamed: Option<usize>) -> Option<String> {
+        let Content::Row(table, ends) = self.content else { return None };
+        table.spelling_advice(self.raw, ends, blamed)
+    }
+
+    /// The record as JSON on one line: as it came, where it came so.
+    pub fn json(&self) -> Cow<'a, str> {
+        let on_one_line = self.scanned().filter(|_| memchr(b'\n', self.raw.as_bytes()).is_none());
+        on_one_line.map_or_else(|| self.value().to_string().into(), |scanned| scanned.json.into())
+    }
+
+    /// Appends the record as it came, and a newline. JSON that took several lines is put on one.
+    #[inline]
+    pub fn write(&self, out: &mut Vec<u8>) {
+        match self.content {
+            Content::Line(..) => out.extend_from_slice(self.raw.as_bytes()),
+            Content::Json(..) => out.extend_from_slice(self.json().as_bytes()),
+            Content::Row(table, _) => {
+                out.extend_from_slice(self.raw.as_bytes());
+                return out.push(table.dialect.newline);
+            }
+            Content::Document { is_first, .. } => {
+                if !is_first
+                    && self.raw.lines().take_while(|line| !line.starts_with("---")).any(|line| line.starts_with('%'))
+                {
+                    // A directive can only follow a document that has been ended.
+                    out.extend_from_slice(b"...\n");
+                } else if !is_first && !yaml::has_marker(self.raw) {
+                    out.extend_from_slice(b"---\n");
+                }
+                out.extend_from_slice(self.raw.strip_suffix('\n').unwrap_or(self.raw).as_bytes());
+            }
+        }
+        out.push(b'\n');
+    }
+}
+
+/// Apart, to keep the faster formats' code small.
+#[inline(never)]
+fn in_document<'a>(document: &Value<'a>, path: &[String]) -> Option<Value<'a>> {
+    document.clone().at(path)
+}

@@ -1,0 +1,68 @@
+//! Reads records that come one at a time, as the text of a JSON value each.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::block::TextPosition;
+use super::error::{ParseError, ReadError, utf8};
+use super::formats::json;
+use super::record::{Content, Record};
+use crate::json::{PADDING, Projection, Scanner};
+use crate::value::Value;
+
+/// Gets faster as the layouts of its records repeat.
+pub(crate) struct SingleJson {
+    scanner: Scanner,
+    padded: Vec<u8>,
+}
+
+impl SingleJson {
+    /// A larger record gains less from padding than the copy costs.
+    const LARGEST_PADDED: usize = 64 << 10;
+
+    pub fn new<'p>(paths: impl IntoIterator<Item = &'p Vec<String>>) -> Self {
+        SingleJson { scanner: Scanner::new(Projection::new(paths), true), padded: Vec::new() }
+    }
+
+    #[inline]
+    pub fn record<'a>(&'a mut self, input: &'a Arc<str>, line: u64, json: &'a [u8]) -> Result<Record<'a>, ReadError> {
+        let (raw, scanner) =
+            self.scan(json).map_err(|error| ReadError { line: Some(line), ..error_in(input, json, error) })?;
+        Ok(Record { input, line, raw, content: Content::Json(scanner, 0) })
+    }
+
+    /// The text of one valid value, and the scanner that has just passed over it.
+    #[inline(always)]
+    pub(crate) fn scan<'j>(&mut self, json: &'j [u8]) -> Result<(&'j str, &Scanner), ParseError> {
+        let text = simdutf8::basic::from_utf8(json).or_else(|_| utf8(json))?;
+        let mut scanned = json;
+        if json.len() <= Self::LARGEST_PADDED {
+            self.padded.clear();
+            self.padded.extend_from_slice(json);
+            self.padded.extend_from_slice(&[0; PADDING]);
+            scanned = &self.padded;
+        }
+        match self.scanner.scan(scanned, json::skip_space(json, 0)) {
+            Some(end) if json::skip_space(json, end) == json.len() => Ok((text, &self.scanner)),
+            _ => Err(json::explain(text)),
+        }
+    }
+}
+
+#[cold]
+pub(crate) fn error_in(input: &str, json: &[u8], error: ParseError) -> ReadError {
+    TextPosition::START.after(&json[..error.offset], b'\n').error(&input.into(), error.message(false))
+}
+
+/// The records in JSON of any layout, each as plain JSON, or the first error.
+pub(crate) fn split_json<'j>(input: &str, json: &'j mut [u8]) -> Result<Vec<&'j str>, ReadError> {
+    let mut frames = Vec::new();
+    json::Framer::new(true).cut(json, true, &mut frames);
+    let refuse = |error| error_in(input, json, error);
+    let text = utf8(json).map_err(refuse)?;
+    let checked = |range: Range<usize>| {
+        let record = &text[range.clone()];
+        Value::parse_json(record).map(|_| record).map_err(|_| json::explain(record).within(range.start))
+    };
+    frames.into_iter().map(|frame| frame.and_then(checked).map_err(refuse)).collect()
+}
