@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::Diagnostic;
-use crate::kafka::{Address, BadRecords, Consumer, ConsumerOptions, Notice, Producer, Settings, Until};
+use crate::kafka::{Address, BadRecords, ClientNotice, ClientSettings, Consumer, ConsumerOptions, Producer, Until};
 use crate::record::Input;
 use crate::stream::Stream;
 use jiff::SignedDuration;
@@ -18,7 +18,7 @@ use super::intake::Intake;
 use super::kafka_args::KafkaArgs;
 use super::problems::Problems;
 use super::pump::print;
-use super::{Console, Failure, Status, allow_closed_pipe};
+use super::{CommandError, Console, Status, allow_closed_pipe};
 
 const IDLE: Duration = Duration::from_secs(10);
 const COMMIT_EVERY: Duration = Duration::from_secs(5);
@@ -26,7 +26,12 @@ const COMMIT_EVERY: Duration = Duration::from_secs(5);
 /// How long the last checkpoint may take. Without brokers, librdkafka would go on trying for minutes.
 const GRACE: Duration = Duration::from_secs(15);
 
-pub fn pump(args: &KafkaArgs, stream: Stream, intake: Intake, events: &EventArgs) -> Result<(u64, Status), Failure> {
+pub fn pump(
+    args: &KafkaArgs,
+    stream: Stream,
+    intake: Intake,
+    events: &EventArgs,
+) -> Result<(u64, Status), CommandError> {
     let settings = settings(args, intake.console)?;
     let address = |text: &Option<String>| text.as_deref().map(str::parse::<Address>).transpose();
     match (address(&args.from)?, address(&args.to)?) {
@@ -47,10 +52,10 @@ pub fn pump(args: &KafkaArgs, stream: Stream, intake: Intake, events: &EventArgs
 fn consume(
     stream: Stream,
     options: ConsumerOptions,
-    settings: &Settings,
+    settings: &ClientSettings,
     mut intake: Intake,
     events: &EventArgs,
-) -> Result<(u64, Status), Failure> {
+) -> Result<(u64, Status), CommandError> {
     let mut problems = Problems::new(events.late.as_deref(), &intake)?;
     let (prints, until, stop) = (options.to.is_none(), options.until, options.stop.clone());
     let mut consumer = Consumer::join(stream, options, settings)?;
@@ -73,10 +78,10 @@ fn consume(
     Ok((outputs, status))
 }
 
-fn settings(args: &KafkaArgs, console: Console) -> Result<Settings, Diagnostic> {
-    let mut settings = Settings::new(move |notice| match notice {
-        Notice::Warning(warning) => console.show(&warning),
-        Notice::Share(share) => console.say(share),
+fn settings(args: &KafkaArgs, console: Console) -> Result<ClientSettings, Diagnostic> {
+    let mut settings = ClientSettings::new(move |notice| match notice {
+        ClientNotice::Warning(warning) => console.show(&warning),
+        ClientNotice::Assignment(assignment) => console.say(assignment),
     });
     if let Some(path) = &args.kafka_config {
         let name = path.display().to_string();

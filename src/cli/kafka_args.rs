@@ -11,7 +11,7 @@ use jiff::SignedDuration;
 use super::event_args::{EventArgs, duration};
 use super::intake::Intake;
 use super::pump::{print, pump};
-use super::{Failure, Status};
+use super::{CommandError, Status};
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Kafka")]
@@ -71,7 +71,7 @@ impl KafkaArgs {
     }
 
     /// Takes a stream from its source to its sink. Gives the number of outputs, and whether the run is an error.
-    pub fn pump(&self, stream: Stream, intake: Intake, events: &EventArgs) -> Result<(u64, Status), Failure> {
+    pub fn pump(&self, stream: Stream, intake: Intake, events: &EventArgs) -> Result<(u64, Status), CommandError> {
         let is_topic = |input: &Input| matches!(input, Input::File(path) if path.starts_with("kafka:"));
         let names_topic = intake.inputs.iter().any(is_topic);
         if *self == KafkaArgs::default() && !names_topic {

@@ -6,23 +6,23 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::{Cli, Failure, Status, allow_closed_pipe};
+use super::{Cli, CommandError, Status, allow_closed_pipe};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  verdict completions bash > ~/.local/share/bash-completion/completions/verdict")]
-pub struct Completions {
+pub struct CompletionsArgs {
     /// The shell
     shell: Shell,
 }
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  verdict man | man -l -\n  verdict man filter > verdict-filter.1")]
-pub struct Page {
+pub struct ManArgs {
     /// The command
     command: Option<String>,
 }
 
-pub fn completions(args: Completions) -> Result<Status, Failure> {
+pub fn completions(args: CompletionsArgs) -> Result<Status, CommandError> {
     // The generator panics where it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "verdict", &mut script);
@@ -30,7 +30,7 @@ pub fn completions(args: Completions) -> Result<Status, Failure> {
     Ok(Status::Yes)
 }
 
-pub fn page(args: Page) -> Result<Status, Failure> {
+pub fn page(args: ManArgs) -> Result<Status, CommandError> {
     let mut root = Cli::command().disable_help_subcommand(true);
     root.build();
     let unknown = |name| crate::Diagnostic::unplaced(format!("there is no command `{name}`"));

@@ -4,10 +4,10 @@ mod check;
 mod console;
 mod diff;
 mod engine_args;
+mod error;
 mod eval;
 mod event_args;
 mod explain;
-mod failure;
 mod filter;
 mod flags;
 mod get;
@@ -38,7 +38,10 @@ use std::process::ExitCode;
 use clap::{ColorChoice, Parser, Subcommand};
 
 use console::Console;
-use failure::{Failure, allow_closed_pipe};
+use error::{CommandError, allow_closed_pipe};
+
+// BRIDGE: write CommandError
+type Failure = CommandError;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -69,7 +72,7 @@ enum Command {
     Run(run::Args),
     /// Run every story, and show the ones that fail
     Test(test::Args),
-    /// Find mistakes in specs and stories without running them
+    /// Find diagnostics in specs and stories without running them
     Check(check::Args),
     /// Print whether a rule holds for a document, or for each record
     Eval(eval::Args),
@@ -90,9 +93,9 @@ enum Command {
     /// Serve specs as REST, and rules, events and actions as Perseo core does
     Serve(serve::Args),
     /// Print the completion script for a shell
-    Completions(manual::Completions),
+    Completions(manual::CompletionsArgs),
     /// Print the man page of verdict, or of one command
-    Man(manual::Page),
+    Man(manual::ManArgs),
 }
 
 /// The exit status.
@@ -117,13 +120,13 @@ pub fn main() -> ExitCode {
         Err(usage) => {
             return ExitCode::from(match allow_closed_pipe(usage.print()) {
                 Ok(()) => usage.exit_code() as u8,
-                Err(failure) => failure.report(&Console::new(ColorChoice::Auto)) as u8,
+                Err(error) => error.report(&Console::new(ColorChoice::Auto)) as u8,
             });
         }
     };
     crate::spell_settings(flags::flag_of);
     let console = Console::new(cli.color);
-    let outcome: Result<Status, Failure> = match cli.command {
+    let outcome: Result<Status, CommandError> = match cli.command {
         Command::Run(args) => run::run(args, &console),
         Command::Test(args) => test::run(args, &console),
         Command::Check(args) => check::run(args, &console),
@@ -139,5 +142,5 @@ pub fn main() -> ExitCode {
         Command::Completions(args) => manual::completions(args),
         Command::Man(args) => manual::page(args),
     };
-    ExitCode::from(outcome.unwrap_or_else(|failure| failure.report(&console)) as u8)
+    ExitCode::from(outcome.unwrap_or_else(|error| error.report(&console)) as u8)
 }

@@ -12,7 +12,7 @@ use crate::serve::{Destination, Notice, Server, Service};
 use super::engine_args::EngineArgs;
 use super::event_args::duration;
 use super::watch::Watch;
-use super::{Console, Failure, Status};
+use super::{CommandError, Console, Status};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -88,7 +88,7 @@ pub struct Args {
     engine: EngineArgs,
 }
 
-pub fn run(mut args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(mut args: Args, console: &Console) -> Result<Status, CommandError> {
     if args.mocks && args.specs.is_empty() && Path::new("specs").is_dir() {
         args.specs.push("specs".into());
     }
@@ -114,7 +114,7 @@ pub fn run(mut args: Args, console: &Console) -> Result<Status, Failure> {
     // Started before the specs are read, so that no edit is missed.
     let watching = (!service.specs.is_empty()).then(|| watch(&service));
     let server = Server::bind(service.clone(), actions, move |notice| match notice {
-        Notice::Problem(problem) => console.show(problem),
+        Notice::Diagnostic(diagnostic) => console.show(diagnostic),
         Notice::Line(line) => console.say(line),
     })?;
     console.say(format_args!("listening on http://{}", server.address()));

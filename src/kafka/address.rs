@@ -29,8 +29,8 @@ impl Address {
     pub fn beside(&self, topic: &str) -> Result<Self, Diagnostic> {
         refuse_login(topic)?;
         if !(1..=LONGEST_TOPIC).contains(&topic.len()) || !topic.chars().all(fits_topic) {
-            let mistake = Diagnostic::unplaced(format!("`{}` is not the name of a topic", printable(topic)));
-            return Err(mistake.help(format!("a name has up to {LONGEST_TOPIC} letters, digits, `.`, `_` and `-`")));
+            let diagnostic = Diagnostic::unplaced(format!("`{}` is not the name of a topic", printable(topic)));
+            return Err(diagnostic.help(format!("a name has up to {LONGEST_TOPIC} letters, digits, `.`, `_` and `-`")));
         }
         Ok(Address { brokers: self.brokers.clone(), topic: topic.into() })
     }
@@ -43,8 +43,10 @@ impl FromStr for Address {
         refuse_login(text)?;
         let parts = text.strip_prefix(SCHEME).and_then(|rest| rest.split_once('/'));
         let Some((brokers, topic)) = parts.filter(|(brokers, topic)| !brokers.is_empty() && !topic.is_empty()) else {
-            let mistake = Diagnostic::unplaced(format!("`{}` is not the address of a topic", printable(text)));
-            return Err(mistake.help("write `kafka://HOST:PORT/TOPIC`; files are plain arguments, and `>` writes one"));
+            let diagnostic = Diagnostic::unplaced(format!("`{}` is not the address of a topic", printable(text)));
+            return Err(
+                diagnostic.help("write `kafka://HOST:PORT/TOPIC`; files are plain arguments, and `>` writes one")
+            );
         };
         Address { brokers: brokers.into(), topic: String::new() }.beside(topic)
     }
@@ -65,6 +67,6 @@ fn refuse_login(text: &str) -> Result<(), Diagnostic> {
     if !text.contains(['@', '?']) {
         return Ok(());
     }
-    let mistake = Diagnostic::unplaced("a Kafka address holds no login and no settings");
-    Err(mistake.help("put them in a file for `--kafka-config`, as in `sasl.username=NAME`"))
+    let diagnostic = Diagnostic::unplaced("a Kafka address holds no login and no settings");
+    Err(diagnostic.help("put them in a file for `--kafka-config`, as in `sasl.username=NAME`"))
 }

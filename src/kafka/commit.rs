@@ -17,17 +17,18 @@ pub(super) struct Commit {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Note {
+pub(super) struct CommitMetadata {
     /// The state as it was before the record at the offset.
-    pub snapshot: Option<Pointer>,
-    pub lull: Option<Lull>,
+    pub snapshot: Option<SnapshotPointer>,
+    #[serde(rename = "lull")]
+    pub idle_start: Option<IdleStart>,
     /// The clock has moved on to this, in nanoseconds, since the snapshot and without a record.
     pub moved: Option<i128>,
 }
 
 /// Where a snapshot is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Pointer {
+pub(super) struct SnapshotPointer {
     pub topic: String,
     pub partition: i32,
     /// No chunk of it, or of an older one that is still to be deleted, lies before this offset.
@@ -38,28 +39,28 @@ pub(super) struct Pointer {
 
 /// The stream's clock after its last record, and the wall clock then, in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Lull {
+pub(super) struct IdleStart {
     clock: i128,
     wall: i128,
 }
 
 impl Commit {
-    pub fn new(offset: i64, note: &Note) -> Self {
+    pub fn new(offset: i64, note: &CommitMetadata) -> Self {
         let json = serde_json::to_string(note).expect("plain data can be written to memory");
         Commit { offset, metadata: format!("{MAGIC}{VERSION}{json}") }
     }
 
     /// None where another program made the commit.
-    pub fn note(&self) -> Result<Option<Note>, &'static str> {
+    pub fn note(&self) -> Result<Option<CommitMetadata>, &'static str> {
         let Some(versioned) = self.metadata.strip_prefix(MAGIC) else { return Ok(None) };
         let json = versioned.strip_prefix(VERSION).ok_or("a later release of verdict made its commit")?;
         serde_json::from_str(json).map(Some).map_err(|_| "the metadata of its commit is damaged")
     }
 }
 
-impl Lull {
+impl IdleStart {
     pub fn new(clock: Timestamp, wall: Timestamp) -> Self {
-        Lull { clock: clock.as_nanosecond(), wall: wall.as_nanosecond() }
+        IdleStart { clock: clock.as_nanosecond(), wall: wall.as_nanosecond() }
     }
 
     /// Where the clock stands at `now`, if it waits for `idle` and then keeps pace with the wall's.
@@ -78,16 +79,20 @@ mod tests {
     #[test]
     fn the_first_format_opens() {
         let metadata = r#"verdict/1 {"snapshot":{"topic":"t","partition":2,"from":7,"id":"ab","chunks":3},"lull":{"clock":5,"wall":6},"moved":9}"#;
-        let snapshot = Some(Pointer { topic: "t".into(), partition: 2, from: 7, id: "ab".into(), chunks: 3 });
-        let note = Note { snapshot, lull: Some(Lull { clock: 5, wall: 6 }), moved: Some(9) };
+        let snapshot = Some(SnapshotPointer { topic: "t".into(), partition: 2, from: 7, id: "ab".into(), chunks: 3 });
+        let note = CommitMetadata { snapshot, idle_start: Some(IdleStart { clock: 5, wall: 6 }), moved: Some(9) };
         assert_eq!(Commit { offset: 0, metadata: metadata.into() }.note(), Ok(Some(note)));
     }
 
     #[test]
     fn the_longest_note_fits_a_commit() {
         let (topic, id) = ("t".repeat(249), "f".repeat(32));
-        let snapshot = Some(Pointer { topic, partition: i32::MAX, from: i64::MAX, id, chunks: usize::MAX });
-        let note = Note { snapshot, lull: Some(Lull::new(Timestamp::MIN, Timestamp::MIN)), moved: Some(i128::MIN) };
+        let snapshot = Some(SnapshotPointer { topic, partition: i32::MAX, from: i64::MAX, id, chunks: usize::MAX });
+        let note = CommitMetadata {
+            snapshot,
+            idle_start: Some(IdleStart::new(Timestamp::MIN, Timestamp::MIN)),
+            moved: Some(i128::MIN),
+        };
         let commit = Commit::new(0, &note);
         assert!(commit.metadata.len() < 1024);
         assert_eq!(commit.note(), Ok(Some(note)));
@@ -96,8 +101,8 @@ mod tests {
     #[test]
     fn an_idle_clock_trails_the_wall_clock() {
         let second = |count| Timestamp::from_second(count).unwrap();
-        let (lull, idle) = (Lull::new(second(100), second(5000)), Duration::from_secs(10));
-        assert_eq!(lull.clock_at(second(5010), idle), None);
-        assert_eq!(lull.clock_at(second(5013), idle), Some(second(103)));
+        let (idle_start, idle) = (IdleStart::new(second(100), second(5000)), Duration::from_secs(10));
+        assert_eq!(idle_start.clock_at(second(5010), idle), None);
+        assert_eq!(idle_start.clock_at(second(5013), idle), Some(second(103)));
     }
 }

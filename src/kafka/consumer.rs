@@ -9,23 +9,23 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 
 use super::address::fits_topic;
-use super::client::MOMENT;
-use super::group::{Change, Commits, Group};
-use super::handful::Handful;
-use super::intake::Intake;
-use super::partition::Partition;
-use super::store::Store;
+use super::batch::RecordBatch;
+use super::client::POLL_INTERVAL;
+use super::dispatcher::Dispatcher;
+use super::group::{Commits, GroupMember, Rebalance};
+use super::partition::InputPartition;
+use super::store::SnapshotStore;
 use super::takeover::Takeover;
-use super::{BadRecords, ConsumerOptions, Notice, Producer, Settings, Until};
+use super::{BadRecords, ClientNotice, ClientSettings, ConsumerOptions, Producer, Until};
 use crate::events::stream::{Outcome, Stream};
 use crate::limits::THREAD_STACK_BYTES;
 use crate::syntax::Diagnostic;
 
 /// How long records are taken before their outputs are sent.
-const BATCH: Duration = Duration::from_millis(50);
+const PROCESSING_TIME: Duration = Duration::from_millis(50);
 
 /// How far polling may run ahead of taking.
-const HANDFULS_AHEAD: usize = 8;
+const BATCHES_AHEAD: usize = 8;
 
 /// What each KiB of a checkpoint's snapshots puts the next one off by. It goes by size, since the time that they
 /// took would count any pause of the process too.
@@ -37,12 +37,12 @@ const SPACING_PER_KIB: Duration = Duration::from_micros(250);
 /// dealt with, so that its records may be committed.
 pub struct Consumer {
     options: ConsumerOptions,
-    model: Stream,
-    group: Group,
+    template: Stream,
+    group: GroupMember,
     output: Option<Producer>,
     dead_letters: Option<Producer>,
-    store: Option<Store>,
-    partitions: BTreeMap<i32, Partition>,
+    store: Option<SnapshotStore>,
+    partitions: BTreeMap<i32, InputPartition>,
     /// For each partition, the offset to stop at.
     ends: Option<Vec<i64>>,
     ready: VecDeque<Outcome>,
@@ -52,35 +52,35 @@ pub struct Consumer {
     /// Whether the group has given it its share, and has not taken all back since.
     has_joined: bool,
     has_ended: bool,
-    failure: Option<Diagnostic>,
+    error: Option<Diagnostic>,
 }
 
 impl Consumer {
-    /// Joins the group. Each partition gets a [`sibling`](Stream::sibling) of `model`.
-    pub fn join(model: Stream, options: ConsumerOptions, settings: &Settings) -> Result<Self, Diagnostic> {
+    /// Joins the group. Each partition gets a [`sibling`](Stream::sibling) of `template`.
+    pub fn join(template: Stream, options: ConsumerOptions, settings: &ClientSettings) -> Result<Self, Diagnostic> {
         let ConsumerOptions { from, to, group: name, .. } = &options;
         let usual = || format!("verdict-state-{}", name.replace(|character| !fits_topic(character), "_"));
-        let state = model.is_stateful().then(|| from.beside(&options.state_topic.clone().unwrap_or_else(usual)));
+        let state = template.is_stateful().then(|| from.beside(&options.state_topic.clone().unwrap_or_else(usual)));
         let state = state.transpose()?;
         let dead = if let BadRecords::DeadLetter(address) = &options.bad_records { Some(address) } else { None };
         if let Some(twice) = [Some(from), to.as_ref(), dead, state.as_ref()].into_iter().flatten().duplicates().next() {
             let help = "input, output, dead letters and snapshots each need a topic of their own";
             return Err(Diagnostic::unplaced(format!("{twice} is named twice")).help(help));
         }
-        let group = Group::connect(&options, settings, model.may_wait())?;
+        let group = GroupMember::connect(&options, settings, template.may_wait())?;
         if group.partitions > 1 {
-            model.check_divisible()?;
+            template.check_divisible()?;
         }
-        let end = |id| group.listener().insist("cannot find its end", || Ok(group.extent(id)?.1));
+        let end = |id| group.monitor().retry("cannot find its end", || Ok(group.watermarks(id)?.1));
         let ends = (options.until != Until::Stopped).then(|| (0..group.partitions).map(end).collect()).transpose()?;
         let producer = |address| Producer::for_group(address, settings, name);
         let (output, dead_letters) = (to.as_ref().map(producer).transpose()?, dead.map(producer).transpose()?);
-        let store = state.map(|address| Store::open(&address, settings, name, group.partitions)).transpose()?;
+        let store = state.map(|address| SnapshotStore::open(&address, settings, name, group.partitions)).transpose()?;
         group.join()?;
         Ok(Consumer {
             next_checkpoint: Instant::now() + options.commit_every,
             options,
-            model,
+            template,
             group,
             output,
             dead_letters,
@@ -91,26 +91,26 @@ impl Consumer {
             refused: None,
             has_joined: false,
             has_ended: false,
-            failure: None,
+            error: None,
         })
     }
 
     /// Whether runs or events that wait to be put in order are left for the group's next run.
     pub fn is_open(&self) -> bool {
-        self.partitions.values().any(Partition::is_open)
+        self.partitions.values().any(InputPartition::is_open)
     }
 
     /// Does one thing, with every outcome so far dealt with. Says whether the run has ended.
-    fn turn(&mut self) -> Result<bool, Diagnostic> {
+    fn step(&mut self) -> Result<bool, Diagnostic> {
         if self.refused.is_some() || self.options.stop.load(Ordering::Relaxed) {
             self.checkpoint(false)?;
             return self.refused.take().map_or(Ok(true), Err);
         }
         if let Some(change) = self.group.change() {
-            self.follow(change)?;
+            self.rebalance(change)?;
             return Ok(false);
         }
-        let is_at_end = self.ends.is_some() && self.partitions.values().all(Partition::is_at_end);
+        let is_at_end = self.ends.is_some() && self.partitions.values().all(InputPartition::is_at_end);
         if is_at_end || Instant::now() >= self.next_checkpoint {
             self.checkpoint(self.ends.is_none())?;
         }
@@ -122,28 +122,28 @@ impl Consumer {
 
     /// While there is a backlog, a second thread takes records as this one polls for more.
     fn take_batch(&mut self) -> Result<(), Diagnostic> {
-        let Consumer { group, partitions, dead_letters, options, ends, model, .. } = self;
-        let (listener, dead_letters) = (group.listener(), dead_letters.as_ref());
-        let mut intake = Intake { partitions, listener, dead_letters, options, has_ends: ends.is_some() };
-        let mut first = Handful::default();
-        // Rules that wait must not keep the group waiting for a whole handful.
-        if group.poll(MOMENT, &mut first)? && !model.may_wait() {
+        let Consumer { group, partitions, dead_letters, options, ends, template, .. } = self;
+        let (monitor, dead_letters) = (group.monitor(), dead_letters.as_ref());
+        let mut dispatcher = Dispatcher { partitions, monitor, dead_letters, options, has_ends: ends.is_some() };
+        let mut first = RecordBatch::default();
+        // Rules that wait must not keep the group waiting for a whole batch.
+        if group.poll(POLL_INTERVAL, &mut first)? && !template.may_wait() {
             first = group.fill(first)?;
         }
-        if !first.is_full() || model.may_wait() {
-            self.refused = intake.take([first])?;
+        if !first.is_full() || template.may_wait() {
+            self.refused = dispatcher.take([first])?;
             return Ok(());
         }
-        let (start, mut next, (sender, handfuls)) = (Instant::now(), first.like(), sync_channel(HANDFULS_AHEAD));
+        let (start, mut next, (sender, batches)) = (Instant::now(), first.like(), sync_channel(BATCHES_AHEAD));
         self.refused = thread::scope(|threads| {
-            let take = move || intake.take([first].into_iter().chain(handfuls));
+            let take = move || dispatcher.take([first].into_iter().chain(batches));
             let taking = thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn_scoped(threads, take);
-            let taking = taking.map_err(|error| listener.error("cannot start a thread", error))?;
+            let taking = taking.map_err(|error| monitor.error("cannot start a thread", error))?;
             loop {
-                let handful = group.fill(next)?;
-                let is_last = !handful.is_full() || start.elapsed() > BATCH;
-                next = handful.like();
-                if sender.send(handful).is_err() || is_last {
+                let batch = group.fill(next)?;
+                let is_last = !batch.is_full() || start.elapsed() > PROCESSING_TIME;
+                next = batch.like();
+                if sender.send(batch).is_err() || is_last {
                     break;
                 }
             }
@@ -170,8 +170,8 @@ impl Consumer {
         Ok(())
     }
 
-    fn follow(&mut self, Change { is_gain, partitions }: Change) -> Result<(), Diagnostic> {
-        if !is_gain {
+    fn rebalance(&mut self, Rebalance { is_assignment, partitions }: Rebalance) -> Result<(), Diagnostic> {
+        if !is_assignment {
             if !self.group.has_lost() {
                 self.checkpoint(false)?;
             }
@@ -179,10 +179,10 @@ impl Consumer {
             self.has_joined = !self.partitions.is_empty();
             return self.group.accept(&Commits::new());
         }
-        let Consumer { model, group, .. } = &*self;
+        let Consumer { template, group, .. } = &*self;
         let (store, ends) = (self.store.as_ref(), self.ends.as_deref());
         let commits = group.committed(&partitions)?;
-        let takeover = Takeover { model, group, group_name: &self.options.group, store, ends };
+        let takeover = Takeover { template, group, group_name: &self.options.group, store, ends };
         let gained = match takeover.of(&partitions, &commits) {
             // This member was replaced meanwhile, and the new owner has deleted the snapshot. The next turn tries again.
             Err(_) if group.committed(&partitions)? != commits => return Ok(()),
@@ -196,14 +196,14 @@ impl Consumer {
 
     /// Tells the operator of a run that has no end that it has started, and what its share is.
     fn announce(&self) {
-        let (listener, share) = (self.group.listener(), self.partitions.keys().join(", "));
-        let share = match self.partitions.len() {
+        let (monitor, assignment) = (self.group.monitor(), self.partitions.keys().join(", "));
+        let assignment = match self.partitions.len() {
             0 => "standing by, with no partition".into(),
-            1 => format!("now reading partition {share}"),
-            _ => format!("now reading partitions {share}"),
+            1 => format!("now reading partition {assignment}"),
+            _ => format!("now reading partitions {assignment}"),
         };
         if self.ends.is_none() {
-            listener.settings.tell(Notice::Share(format!("{}: {share}", listener.address)));
+            monitor.settings.notify(ClientNotice::Assignment(format!("{}: {assignment}", monitor.address)));
         }
     }
 
@@ -212,13 +212,13 @@ impl Consumer {
         let mut bytes = 0_usize;
         if let Some(store) = &self.store {
             let saved: Vec<_> = self.partitions.values_mut().map(|partition| partition.save(store)).try_collect()?;
-            bytes = saved.iter().flatten().map(|(shelf, _)| shelf.saved_bytes).sum();
+            bytes = saved.iter().flatten().map(|(index, _)| index.saved_bytes).sum();
             store.locate(saved.into_iter().flatten())?;
         }
         self.output.iter().chain(&self.dead_letters).try_for_each(Producer::flush)?;
         // After an outage, producers need time to send what they have held back.
         let (group, idle) = (&self.group, self.options.idle);
-        let may_move = || moves_clocks && group.listener().has_been_calm(idle);
+        let may_move = || moves_clocks && group.monitor().has_been_healthy(idle);
         for (&id, partition) in &mut self.partitions {
             let clock = partition.idle_clock(idle).filter(|_| may_move());
             let is_caught_up = clock.is_some() && group.ends_by(id, partition.next)?;
@@ -227,7 +227,7 @@ impl Consumer {
         let commits: Commits =
             self.partitions.iter().filter_map(|(&id, partition)| Some((id, partition.commit()?))).collect();
         // A record that was taken while a move is in doubt could have another outcome for the partition's next owner.
-        let must_know = self.partitions.values().any(Partition::is_moving);
+        let must_know = self.partitions.values().any(InputPartition::is_moving);
         let mut made = if commits.is_empty() { commits } else { group.commit(commits, must_know)? };
         for (id, partition) in &mut self.partitions {
             made.remove(id).map_or(Ok(()), |commit| partition.confirm(commit, self.store.as_ref()))?;
@@ -239,7 +239,7 @@ impl Consumer {
 
     /// Other members' partitions count too, since they are ours if those members fail.
     fn is_group_at_end(&self) -> Result<bool, Diagnostic> {
-        if !self.has_joined || !self.partitions.values().all(Partition::is_committed) {
+        if !self.has_joined || !self.partitions.values().all(InputPartition::is_committed) {
             return Ok(false);
         }
         let commits = self.group.committed(&(0..self.group.partitions).collect_vec())?;
@@ -265,12 +265,12 @@ impl Iterator for Consumer {
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.ready.is_empty() && !self.has_ended {
-            let turned = self.turn().and_then(|has_ended| match has_ended {
-                true => self.store.iter().try_for_each(Store::flush).map(|()| true),
+            let turned = self.step().and_then(|has_ended| match has_ended {
+                true => self.store.iter().try_for_each(SnapshotStore::flush).map(|()| true),
                 false => self.collect().map(|()| false),
             });
-            (self.has_ended, self.failure) = (turned != Ok(false), turned.err());
+            (self.has_ended, self.error) = (turned != Ok(false), turned.err());
         }
-        self.ready.pop_front().map(Ok).or_else(|| self.failure.take().map(Err))
+        self.ready.pop_front().map(Ok).or_else(|| self.error.take().map(Err))
     }
 }

@@ -9,12 +9,12 @@
 //! The brokers refuse the commit of a member that has been replaced, so only a partition's owner gets to step 3.
 
 mod address;
+mod batch;
 mod client;
 mod commit;
 mod consumer;
+mod dispatcher;
 mod group;
-mod handful;
-mod intake;
 mod options;
 mod partition;
 mod producer;
@@ -26,4 +26,4 @@ pub use address::Address;
 pub use consumer::Consumer;
 pub use options::{BadRecords, ConsumerOptions, Until};
 pub use producer::Producer;
-pub use settings::{Notice, Settings};
+pub use settings::{ClientNotice, ClientSettings};

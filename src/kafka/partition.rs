@@ -4,23 +4,23 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::commit::{Commit, Lull, Note, Pointer};
-use super::handful::Record;
-use super::store::{Shelf, Store};
+use super::batch::ConsumedRecord;
+use super::commit::{Commit, CommitMetadata, IdleStart, SnapshotPointer};
+use super::store::{SnapshotIndex, SnapshotStore};
 use crate::events::stream::{Outcome, Stream};
 use crate::record::Fault;
 use crate::syntax::Diagnostic;
 
-pub(super) struct Partition {
+pub(super) struct InputPartition {
     pub stream: Stream,
     /// The offset of the next record.
     pub next: i64,
     /// The offset to stop at.
     pub end: i64,
     committed: Option<Commit>,
-    note: Note,
+    note: CommitMetadata,
     /// None for a stream without state.
-    shelf: Option<Shelf>,
+    index: Option<SnapshotIndex>,
     /// Whether the stream has changed since its last snapshot.
     is_unsaved: bool,
     has_new_records: bool,
@@ -28,36 +28,36 @@ pub(super) struct Partition {
     is_drained: bool,
 }
 
-impl Partition {
+impl InputPartition {
     /// Goes on at `next`, as the commit and its note say.
     pub fn new(
         stream: Stream,
         next: i64,
         end: i64,
         committed: Option<Commit>,
-        note: Note,
-        shelf: Option<Shelf>,
+        note: CommitMetadata,
+        index: Option<SnapshotIndex>,
     ) -> Self {
         let (is_unsaved, has_new_records, has_outcome, is_drained) = Default::default();
-        let mut partition = Partition {
+        let mut partition = InputPartition {
             stream,
             next,
             end,
             committed,
             note,
-            shelf,
+            index,
             is_unsaved,
             has_new_records,
             has_outcome,
             is_drained,
         };
-        partition.follow_note();
+        partition.apply_clock_move();
         partition
     }
 
     /// A bad record changes nothing, and is not passed.
     #[inline]
-    pub fn take(&mut self, record: &Record<&[u8]>) -> Result<(), Fault> {
+    pub fn take(&mut self, record: &ConsumedRecord<&[u8]>) -> Result<(), Fault> {
         if let Some(json) = record.payload.filter(|_| record.offset < self.end) {
             // Also the time of its arrival, since that must be the same when it is read again.
             let time = record.milliseconds.and_then(|count| Timestamp::from_millisecond(count).ok());
@@ -99,24 +99,27 @@ impl Partition {
     }
 
     pub fn outcome(&mut self) -> Option<Outcome> {
-        if std::mem::take(&mut self.has_new_records) && self.shelf.is_some() {
-            self.note.lull = self.stream.clock().map(|clock| Lull::new(clock, Timestamp::now()));
+        if std::mem::take(&mut self.has_new_records) && self.index.is_some() {
+            self.note.idle_start = self.stream.clock().map(|clock| IdleStart::new(clock, Timestamp::now()));
         }
         std::mem::take(&mut self.has_outcome).then(|| self.stream.outcome())
     }
 
     /// Queues a snapshot, if the last one is out of date.
-    pub fn save(&mut self, store: &Store) -> Result<Option<(&mut Shelf, &mut Pointer)>, Diagnostic> {
-        let Some(shelf) = self.shelf.as_mut().filter(|_| std::mem::take(&mut self.is_unsaved)) else { return Ok(None) };
-        let pointer = store.save(shelf, &self.stream.snapshot())?;
+    pub fn save(
+        &mut self,
+        store: &SnapshotStore,
+    ) -> Result<Option<(&mut SnapshotIndex, &mut SnapshotPointer)>, Diagnostic> {
+        let Some(index) = self.index.as_mut().filter(|_| std::mem::take(&mut self.is_unsaved)) else { return Ok(None) };
+        let pointer = store.save(index, &self.stream.snapshot())?;
         self.note.moved = None;
-        Ok(Some((shelf, self.note.snapshot.insert(pointer))))
+        Ok(Some((index, self.note.snapshot.insert(pointer))))
     }
 
     /// Where the clock would stand after this long without a record, if anything would come of that.
     pub fn idle_clock(&self, idle: Duration) -> Option<Timestamp> {
         let due = self.stream.next_due()?;
-        self.note.lull?.clock_at(Timestamp::now(), idle).filter(|clock| *clock >= due)
+        self.note.idle_start?.clock_at(Timestamp::now(), idle).filter(|clock| *clock >= due)
     }
 
     /// The clock moves only once that is committed, so that it moves at the same offset when records are read again.
@@ -134,18 +137,18 @@ impl Partition {
     }
 
     pub fn is_committed(&self) -> bool {
-        !(self.is_unsaved && self.shelf.is_some()) && self.commit().is_none()
+        !(self.is_unsaved && self.index.is_some()) && self.commit().is_none()
     }
 
     /// Takes the news that its commit was made.
-    pub fn confirm(&mut self, commit: Commit, store: Option<&Store>) -> Result<(), Diagnostic> {
+    pub fn confirm(&mut self, commit: Commit, store: Option<&SnapshotStore>) -> Result<(), Diagnostic> {
         self.committed = Some(commit);
-        self.follow_note();
-        let shelved = store.zip(self.shelf.as_mut());
-        shelved.map_or(Ok(()), |(store, shelf)| store.sweep(shelf, self.note.snapshot.as_ref()))
+        self.apply_clock_move();
+        let stored = store.zip(self.index.as_mut());
+        stored.map_or(Ok(()), |(store, index)| store.delete_stale(index, self.note.snapshot.as_ref()))
     }
 
-    fn follow_note(&mut self) {
+    fn apply_clock_move(&mut self) {
         if let Some(clock) = self.note.moved.and_then(|moved| Timestamp::from_nanosecond(moved).ok()) {
             self.stream.advance(clock);
             (self.is_unsaved, self.has_outcome) = (true, true);

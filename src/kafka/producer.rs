@@ -12,8 +12,8 @@ use rdkafka::{ClientContext, Message};
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::client::{Listener, MOMENT, locked};
-use super::{Address, Settings, handful};
+use super::client::{ClientMonitor, POLL_INTERVAL, locked};
+use super::{Address, ClientSettings, batch};
 use crate::events::stream::Outcome;
 use crate::spec::queries::derived_identity;
 use crate::syntax::Diagnostic;
@@ -31,58 +31,62 @@ pub struct Producer {
 }
 
 struct Deliveries {
-    listener: Listener,
-    failure: Mutex<Option<KafkaError>>,
+    monitor: ClientMonitor,
+    error: Mutex<Option<KafkaError>>,
     /// Where the records went that were sent with `put`.
     offsets: Mutex<HashMap<Vec<u8>, i64>>,
 }
 
 /// A record, and 1 if its offset is wanted.
-type Record<'a> = BaseRecord<'a, [u8], [u8], usize>;
+type OutgoingRecord<'a> = BaseRecord<'a, [u8], [u8], usize>;
 
 impl Producer {
     /// Fails if no broker answers, or if the topic is not there and the brokers do not make it.
-    pub fn connect(address: &Address, settings: &Settings) -> Result<Self, Diagnostic> {
-        let listener = || Listener::new(address, settings);
-        let deliveries = Deliveries { listener: listener(), failure: Mutex::default(), offsets: Mutex::default() };
+    pub fn connect(address: &Address, settings: &ClientSettings) -> Result<Self, Diagnostic> {
+        let monitor = || ClientMonitor::new(address, settings);
+        let deliveries = Deliveries { monitor: monitor(), error: Mutex::default(), offsets: Mutex::default() };
         // With idempotence every replica acknowledges, and retries keep their order.
         let config = settings.config(address, &[("enable.idempotence", "true")]);
         let client: ThreadedProducer<Deliveries> =
-            config.create_with_context(deliveries).map_err(|error| listener().failure("cannot start", &error))?;
-        let partitions = client.context().listener.find(client.client(), || thread::sleep(MOMENT))?;
+            config.create_with_context(deliveries).map_err(|error| monitor().kafka_error("cannot start", &error))?;
+        let partitions = client.context().monitor.find(client.client(), || thread::sleep(POLL_INTERVAL))?;
         Ok(Producer { client, partitions, salt: Uuid::new_v4().as_u128() })
     }
 
     /// One whose identities are the same in every process of a group.
-    pub(super) fn for_group(address: &Address, settings: &Settings, group: &str) -> Result<Self, Diagnostic> {
+    pub(super) fn for_group(address: &Address, settings: &ClientSettings, group: &str) -> Result<Self, Diagnostic> {
         Ok(Producer { salt: xxh3_128(group.as_bytes()), ..Self::connect(address, settings)? })
     }
 
-    /// Queues the outputs. Those of one `lane` go to one partition, in order.
-    pub fn send(&self, outcome: &Outcome, lane: i32) -> Result<(), Diagnostic> {
+    /// Queues the outputs. Those of one `input_partition` go to one partition, in order.
+    pub fn send(&self, outcome: &Outcome, input_partition: i32) -> Result<(), Diagnostic> {
         for output in outcome.outputs() {
-            self.queue(self.record(lane).payload(output.json).headers(self.identified(output.id)))?;
+            self.queue(self.record(input_partition).payload(output.json).headers(self.identified(output.id)))?;
         }
         self.check()
     }
 
     /// Queues a record as it came, with what is wrong with it.
-    pub(super) fn send_refused(
+    pub(super) fn send_dead_letter(
         &self,
         topic: &str,
-        refused: &handful::Record<&[u8]>,
+        bad: &batch::ConsumedRecord<&[u8]>,
         error: &str,
     ) -> Result<(), Diagnostic> {
-        let place = format!("{topic}/{}:{}", refused.partition, refused.offset);
+        let place = format!("{topic}/{}:{}", bad.partition, bad.offset);
         let headers =
             self.identified(xxh3_128(place.as_bytes())).insert(Header { key: ERROR_HEADER, value: Some(error) });
-        let record = self.record(refused.partition).headers(headers);
-        self.queue(Record { key: refused.key, payload: refused.payload, ..record })
+        let record = self.record(bad.partition).headers(headers);
+        self.queue(OutgoingRecord { key: bad.key, payload: bad.payload, ..record })
     }
 
     /// Queues the value of a key, or with none, its deletion.
-    pub(super) fn put(&self, lane: i32, key: &[u8], value: Option<&[u8]>) -> Result<(), Diagnostic> {
-        self.queue(Record { payload: value, delivery_opaque: value.is_some().into(), ..self.record(lane).key(key) })
+    pub(super) fn put(&self, input_partition: i32, key: &[u8], value: Option<&[u8]>) -> Result<(), Diagnostic> {
+        self.queue(OutgoingRecord {
+            payload: value,
+            delivery_opaque: value.is_some().into(),
+            ..self.record(input_partition).key(key)
+        })
     }
 
     /// The offset of each value that has arrived since the last call, where the broker told it.
@@ -93,14 +97,14 @@ impl Producer {
     /// Waits until the brokers have acknowledged all that was sent. librdkafka gives up after `message.timeout.ms`.
     pub fn flush(&self) -> Result<(), Diagnostic> {
         if self.client.in_flight_count() > 0 {
-            self.client.context().listener.watch("cannot write", || while self.client.flush(PAUSE).is_err() {});
+            self.client.context().monitor.warn_if_slow("cannot write", || while self.client.flush(PAUSE).is_err() {});
         }
         self.check()
     }
 
-    fn record(&self, lane: i32) -> Record<'_> {
-        let topic = &self.client.context().listener.address.topic;
-        Record::with_opaque_to(topic, 0).partition(lane.rem_euclid(self.partitions))
+    fn record(&self, input_partition: i32) -> OutgoingRecord<'_> {
+        let topic = &self.client.context().monitor.address.topic;
+        OutgoingRecord::with_opaque_to(topic, 0).partition(input_partition.rem_euclid(self.partitions))
     }
 
     fn identified(&self, identity: u128) -> OwnedHeaders {
@@ -109,14 +113,14 @@ impl Producer {
         OwnedHeaders::new_with_capacity(1).insert(Header { key: ID_HEADER, value: Some(&*text) })
     }
 
-    fn queue(&self, mut record: Record<'_>) -> Result<(), Diagnostic> {
+    fn queue(&self, mut record: OutgoingRecord<'_>) -> Result<(), Diagnostic> {
         loop {
             match self.client.send(record) {
                 Ok(()) => return Ok(()),
                 Err((KafkaError::MessageProduction(Code::QueueFull), back)) if self.client.in_flight_count() > 0 => {
                     record = back;
                 }
-                Err((error, _)) => return Err(self.unwritten(&error)),
+                Err((error, _)) => return Err(self.write_error(&error)),
             }
             self.check()?;
             thread::sleep(PAUSE);
@@ -124,23 +128,23 @@ impl Producer {
     }
 
     fn check(&self) -> Result<(), Diagnostic> {
-        locked(&self.client.context().failure).as_ref().map_or(Ok(()), |error| Err(self.unwritten(error)))
+        locked(&self.client.context().error).as_ref().map_or(Ok(()), |error| Err(self.write_error(error)))
     }
 
-    fn unwritten(&self, error: &KafkaError) -> Diagnostic {
-        let failure = self.client.context().listener.failure("cannot write", error);
+    fn write_error(&self, error: &KafkaError) -> Diagnostic {
+        let diagnostic = self.client.context().monitor.kafka_error("cannot write", error);
         match error.rdkafka_error_code() {
             Some(Code::MessageSizeTooLarge) => {
-                failure.help("raise `-X message.max.bytes` and the topic's `max.message.bytes`")
+                diagnostic.help("raise `-X message.max.bytes` and the topic's `max.message.bytes`")
             }
-            _ => failure,
+            _ => diagnostic,
         }
     }
 }
 
 impl ClientContext for Deliveries {
     fn error(&self, error: KafkaError, reason: &str) {
-        ClientContext::error(&self.listener, error, reason);
+        ClientContext::error(&self.monitor, error, reason);
     }
 }
 
@@ -153,7 +157,7 @@ impl ProducerContext for Deliveries {
                 locked(&self.offsets).insert(record.key().unwrap_or_default().into(), record.offset());
             }
             Ok(_) => {}
-            Err((error, _)) => _ = locked(&self.failure).get_or_insert_with(|| error.clone()),
+            Err((error, _)) => _ = locked(&self.error).get_or_insert_with(|| error.clone()),
         }
     }
 }

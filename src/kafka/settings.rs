@@ -29,33 +29,33 @@ const SECRET: [&str; 5] = ["password", "passphrase", "secret", "key.pem", "oauth
 
 /// What a client tells as it goes.
 #[derive(Clone, Debug)]
-pub enum Notice {
+pub enum ClientNotice {
     /// Trouble that the stream outlasts, such as a broker that is down.
     Warning(Diagnostic),
     /// The partitions that the group has given this process, in words.
-    Share(String),
+    Assignment(String),
 }
 
 /// Properties of librdkafka, for every client, and where notices go.
 ///
 /// ```
-/// use verdict::kafka::Settings;
+/// use verdict::kafka::ClientSettings;
 ///
-/// let mut settings = Settings::new(|notice| eprintln!("{notice:?}"));
+/// let mut settings = ClientSettings::new(|notice| eprintln!("{notice:?}"));
 /// settings.read("client.properties", "# TLS\nsecurity.protocol = ssl\n")?;
 /// assert!(settings.set("-X", "enable.auto.commit=true").is_err());
 /// # Ok::<(), verdict::Diagnostic>(())
 /// ```
 #[derive(Clone)]
-pub struct Settings {
+pub struct ClientSettings {
     properties: Vec<(String, String)>,
-    tell: Arc<dyn Fn(Notice) + Send + Sync>,
+    notify: Arc<dyn Fn(ClientNotice) + Send + Sync>,
 }
 
-impl Settings {
-    /// `tell` is called on any thread.
-    pub fn new(tell: impl Fn(Notice) + Send + Sync + 'static) -> Self {
-        Settings { properties: Vec::new(), tell: Arc::new(tell) }
+impl ClientSettings {
+    /// `notify` is called on any thread.
+    pub fn new(notify: impl Fn(ClientNotice) + Send + Sync + 'static) -> Self {
+        ClientSettings { properties: Vec::new(), notify: Arc::new(notify) }
     }
 
     /// Takes a `key=value` from each line that is not blank and does not start with `#`.
@@ -99,11 +99,11 @@ impl Settings {
     }
 
     pub(super) fn warn(&self, warning: Diagnostic) {
-        self.tell(Notice::Warning(warning.warning()));
+        self.notify(ClientNotice::Warning(warning.warning()));
     }
 
-    pub(super) fn tell(&self, notice: Notice) {
-        (self.tell)(notice);
+    pub(super) fn notify(&self, notice: ClientNotice) {
+        (self.notify)(notice);
     }
 
     /// An error's own text, which for a setting would end in its value.

@@ -10,7 +10,7 @@ use subtle::ConstantTimeEq;
 use url::Url;
 
 use super::Service;
-use super::reply::{self, Refusal, Response};
+use super::reply::{self, HttpError, Response};
 use crate::engine::Engine;
 use crate::spec::queries::EVENT;
 use crate::syntax::Diagnostic;
@@ -29,8 +29,8 @@ impl Guard {
         let (token, is_on_loopback) =
             (service.token.clone().filter(|token| !token.is_empty()), service.is_on_loopback());
         if !is_on_loopback && token.is_none() && !service.allows_anyone {
-            let mistake = Diagnostic::unplaced(format!("{} is open to other machines", service.listen));
-            return Err(mistake.help("set a bearer token in VERDICT_TOKEN, or pass --no-auth to let anyone in"));
+            let diagnostic = Diagnostic::unplaced(format!("{} is open to other machines", service.listen));
+            return Err(diagnostic.help("set a bearer token in VERDICT_TOKEN, or pass --no-auth to let anyone in"));
         }
         let mut guard = Guard { token, is_on_loopback, origins: Vec::new(), hosts: Vec::new() };
         for origin in &service.origins {
@@ -41,8 +41,8 @@ impl Guard {
                 }
                 None if origin == "*" => guard.origins.push(origin.clone()),
                 None => {
-                    let mistake = Diagnostic::unplaced(format!("`{origin}` is not an origin"));
-                    return Err(mistake.help("write it as in `--cors https://app.example.com`"));
+                    let diagnostic = Diagnostic::unplaced(format!("`{origin}` is not an origin"));
+                    return Err(diagnostic.help("write it as in `--cors https://app.example.com`"));
                 }
             }
         }
@@ -50,28 +50,28 @@ impl Guard {
     }
 
     /// Refuses a request that a foreign page made. Gives the origin of one that is allowed.
-    pub fn check_page(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, Refusal> {
+    pub fn check_origin(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, HttpError> {
         let text = |name: &str| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
         let host = text("host");
-        if let Some(host) = host.as_ref().filter(|host| !self.answers_to(host)) {
-            return Err(Refusal::forbidden(format!("the Host {host} is foreign; `--cors http://{host}` allows it")));
+        if let Some(host) = host.as_ref().filter(|host| !self.is_own_host(host)) {
+            return Err(HttpError::forbidden(format!("the Host {host} is foreign; `--cors http://{host}` allows it")));
         }
         match text("origin") {
             Some(origin) if self.origins.iter().any(|allowed| allowed == "*" || *allowed == origin) => {
                 Ok(headers.get(header::ORIGIN).cloned())
             }
             Some(origin) if host.is_none_or(|host| origin.strip_prefix("http://") != Some(&host)) => {
-                Err(Refusal::forbidden(format!("the Origin {origin} is foreign; `--cors {origin}` allows it")))
+                Err(HttpError::forbidden(format!("the Origin {origin} is foreign; `--cors {origin}` allows it")))
             }
             _ if text("sec-fetch-site").is_some_and(|site| site != "none" && site != "same-origin") => {
-                Err(Refusal::forbidden("Sec-Fetch-Site says that another site's page made this request"))
+                Err(HttpError::forbidden("Sec-Fetch-Site says that another site's page made this request"))
             }
             _ => Ok(None),
         }
     }
 
     /// A page can point a public name of its own at this machine, but cannot know the token.
-    fn answers_to(&self, authority: &str) -> bool {
+    fn is_own_host(&self, authority: &str) -> bool {
         let Ok(authority) = authority.parse::<Authority>() else { return false };
         let host = authority.host();
         let is_own = match host.trim_matches(['[', ']']).parse::<IpAddr>() {
@@ -83,13 +83,13 @@ impl Guard {
             || self.hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(host))
     }
 
-    pub fn check_token(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn check_token(&self, headers: &HeaderMap) -> Result<(), HttpError> {
         let Some(token) = &self.token else { return Ok(()) };
         let given = headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
         match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer ")) {
             Some((_, given)) if given.ct_eq(token.as_bytes()).into() => Ok(()),
-            Some(_) => Err(Refusal::new(StatusCode::UNAUTHORIZED, "the token is wrong")),
-            None => Err(Refusal::new(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN`")),
+            Some(_) => Err(HttpError::new(StatusCode::UNAUTHORIZED, "the token is wrong")),
+            None => Err(HttpError::new(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN`")),
         }
     }
 }
@@ -99,12 +99,14 @@ pub(super) fn is_private(service: &Service, engine: &Engine, name: &str) -> bool
     !service.is_on_loopback() && engine.routes.get(name).is_none_or(|route| route.contract.is_none())
 }
 
-pub(super) fn private(name: &str) -> Refusal {
-    Refusal::forbidden(format!("off loopback a request reaches only declared messages, and there is no `$msg {name}`"))
+pub(super) fn private(name: &str) -> HttpError {
+    HttpError::forbidden(format!(
+        "off loopback a request reaches only declared messages, and there is no `$msg {name}`"
+    ))
 }
 
 /// Refuses an event whose type would fire the rules of a private message.
-pub(super) fn check_type(service: &Service, engine: &Engine, event: Value<'_>) -> Result<(), Refusal> {
+pub(super) fn check_type(service: &Service, engine: &Engine, event: Value<'_>) -> Result<(), HttpError> {
     if service.is_on_loopback() || engine.rules.is_empty() {
         return Ok(());
     }

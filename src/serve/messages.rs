@@ -7,8 +7,8 @@ use url::form_urlencoded;
 
 use super::action::{Action, Headers};
 use super::guard::{is_private, private};
-use super::reply::{self, Answer, JSON, Refusal, Response, TEXT};
-use super::routes::{Request, Router};
+use super::reply::{self, HttpError, HttpResult, JSON, Response, TEXT};
+use super::routes::{App, Request};
 use crate::engine::{Cause, Clock, Engine, Flow, Message, RESPONSE, Replay, RuleError, Secrets, Trace, TraceKind};
 use crate::report::{JsonLine, json_line};
 use crate::value::{Object, Text, Value};
@@ -23,7 +23,7 @@ const FRAMING: [HeaderName; 4] =
 
 /// The segment after `/diesel/`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Binding {
+pub(super) enum Endpoint {
     React,
     Mock,
     Rest,
@@ -31,17 +31,17 @@ pub(super) enum Binding {
 
 /// Runs the flow of a request whose path goes on with `path`. It may block.
 pub(super) fn send(
-    router: &Router,
+    app: &App,
     engine: &Engine,
-    binding: Binding,
+    endpoint: Endpoint,
     path: &str,
     request: &Request,
-) -> Result<(Response, Vec<Action>), Refusal> {
+) -> Result<(Response, Vec<Action>), HttpError> {
     let is_traced = request.parameter(RESULT_MODE).is_some_and(|mode| mode == "json");
-    if is_traced && !router.service.allows_trace {
-        return Err(Refusal::forbidden("traces are off; `--allow-trace` turns them on"));
+    if is_traced && !app.service.allows_trace {
+        return Err(HttpError::forbidden("traces are off; `--allow-trace` turns them on"));
     }
-    let name = name_of(router, engine, binding, path)?;
+    let name = name_of(app, engine, endpoint, path)?;
     let (mut arguments, payload) = read_arguments(request)?;
     if name == REST {
         arguments.extend([("path", path.into()), ("verb", request.head.method.as_str().into())]);
@@ -49,7 +49,7 @@ pub(super) fn send(
     let message = Message { is_data: true, ..Message::new(name.as_str(), arguments) };
 
     let mut flow = Flow::new(engine, Clock::Real);
-    flow.stand_ins.has_mocks &= binding != Binding::Rest;
+    flow.stand_ins.has_mocks &= endpoint != Endpoint::Rest;
     (flow.scope.payload, flow.journal.is_traced) = (payload, is_traced);
     flow.set_query(query(request).collect());
     let start = is_traced.then(|| Replay::new(&flow));
@@ -60,15 +60,15 @@ pub(super) fn send(
         flow.journal.errors.push(doubt);
     }
 
-    flow.journal.logs.iter().for_each(|line| router.monitor.info(line));
+    flow.journal.logs.iter().for_each(|line| app.monitor.info(line));
     let faults = flow.journal.errors.iter().filter(|error| error.cause() != Cause::Contract);
-    faults.for_each(|error| router.monitor.rule_failed(error.diagnostic()));
+    faults.for_each(|error| app.monitor.rule_failed(error.diagnostic()));
     let answer = match flow.journal.errors.first() {
         Some(error) => Err(failure(error)),
-        None if !flow.journal.has_fired => Err(unanswered(&mut flow, message, binding)),
+        None if !flow.journal.has_fired => Err(unanswered(&mut flow, message, endpoint)),
         None => respond(value, flow.scope.outermost(RESPONSE[0]).and_then(|set| set.at(&RESPONSE[1..]))),
     };
-    let response = answer.unwrap_or_else(Refusal::into_response);
+    let response = answer.unwrap_or_else(HttpError::into_response);
     let response = match start {
         Some(start) => reply::with_status(traced(&flow, start), response.status()),
         None => response,
@@ -76,19 +76,19 @@ pub(super) fn send(
     Ok((response, actions(&flow.journal.outputs, request)))
 }
 
-fn name_of(router: &Router, engine: &Engine, binding: Binding, path: &str) -> Result<String, Refusal> {
+fn name_of(app: &App, engine: &Engine, endpoint: Endpoint, path: &str) -> Result<String, HttpError> {
     let named = path.trim_matches('/').replace('/', ".");
     let route = engine.routes.get(&named);
     let is_in_specs = route.is_some_and(|route| {
         route.executor.is_none() && (route.is_handled || route.is_mocked || route.contract.is_some())
     });
     let is_meant =
-        binding == Binding::React && !named.is_empty() || is_in_specs && !is_private(&router.service, engine, &named);
+        endpoint == Endpoint::React && !named.is_empty() || is_in_specs && !is_private(&app.service, engine, &named);
     let name = if is_meant { named } else { REST.into() };
     if engine.routes.get(&name).is_some_and(|route| route.executor.is_some()) {
-        return Err(Refusal::forbidden(format!("{name} is an executor, which only a rule can call")));
+        return Err(HttpError::forbidden(format!("{name} is an executor, which only a rule can call")));
     }
-    if is_private(&router.service, engine, &name) {
+    if is_private(&app.service, engine, &name) {
         return Err(private(&name));
     }
     Ok(name)
@@ -104,7 +104,7 @@ fn fields(encoded: &str) -> impl Iterator<Item = (Text<'_>, Value<'_>)> {
 }
 
 /// The arguments and the payload. The body's fields override the query's.
-fn read_arguments(request: &Request) -> Result<(Object<'_>, Option<Value<'_>>), Refusal> {
+fn read_arguments(request: &Request) -> Result<(Object<'_>, Option<Value<'_>>), HttpError> {
     let query = query(request);
     let body = request.body.text()?;
     let content_type = request.head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
@@ -120,37 +120,37 @@ fn read_arguments(request: &Request) -> Result<(Object<'_>, Option<Value<'_>>), 
         Some("application/x-www-form-urlencoded") | None => looks_like_json,
         Some("multipart/form-data") => {
             let cause = "a multipart form is not read; send JSON or application/x-www-form-urlencoded";
-            return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause));
+            return Err(HttpError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause));
         }
         Some(other) => other == JSON || other.ends_with("+json"),
     };
     let payload = if is_json { Value::parse_json(body) } else { Ok(body.into()) };
-    let payload = payload.map_err(|error| Refusal::bad(format!("the body is not valid JSON: {error}")))?;
+    let payload = payload.map_err(|error| HttpError::bad(format!("the body is not valid JSON: {error}")))?;
     let of_body = if let Value::Object(object) = &payload { Some(object.entries()) } else { None };
     Ok((query.chain(of_body.into_iter().flatten()).collect(), Some(payload)))
 }
 
-fn failure(error: &RuleError) -> Refusal {
+fn failure(error: &RuleError) -> HttpError {
     let status =
         if error.cause() == Cause::Contract { StatusCode::BAD_REQUEST } else { StatusCode::INTERNAL_SERVER_ERROR };
-    Refusal::new(status, error.message())
+    HttpError::new(status, error.message())
 }
 
-fn unanswered<'a>(flow: &mut Flow<'a>, message: Message<'a>, binding: Binding) -> Refusal {
+fn unanswered<'a>(flow: &mut Flow<'a>, message: Message<'a>, endpoint: Endpoint) -> HttpError {
     let path = message.arguments.get("path").filter(|_| *message.name == *REST);
     let what = path.map_or_else(|| message.name.to_string(), |path| path.to_text().into());
     flow.stand_ins.has_mocks = true;
-    let advice = match binding {
+    let advice = match endpoint {
         _ if flow.engine.documents.is_empty() => "; there are no specs, which `-s` names",
         _ if !flow.would_fire(message) => "",
-        Binding::Rest => "; a mock would, under /diesel/mock and with --mocks",
-        Binding::React | Binding::Mock => "; a mock would, with --mocks",
+        Endpoint::Rest => "; a mock would, under /diesel/mock and with --mocks",
+        Endpoint::React | Endpoint::Mock => "; a mock would, with --mocks",
     };
-    Refusal::new(StatusCode::NOT_IMPLEMENTED, format!("no rule answers {what}{advice}"))
+    HttpError::new(StatusCode::NOT_IMPLEMENTED, format!("no rule answers {what}{advice}"))
 }
 
 /// `set` is `diesel.http.response`.
-fn respond(value: Option<Value<'_>>, set: Option<Value<'_>>) -> Answer {
+fn respond(value: Option<Value<'_>>, set: Option<Value<'_>>) -> HttpResult {
     let mut response = match value {
         None => reply::empty(),
         Some(value @ (Value::Object(_) | Value::List(_))) => {
@@ -163,7 +163,7 @@ fn respond(value: Option<Value<'_>>, set: Option<Value<'_>>) -> Answer {
     let Some(set) = set else { return Ok(response) };
     let wrong = |what: &str, value: &Value<'_>| {
         let cause = format!("the rules set {what} to {}, which a reply cannot have", value.brief());
-        Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, cause)
+        HttpError::new(StatusCode::INTERNAL_SERVER_ERROR, cause)
     };
     if let Some(status) = set.get("status").filter(|status| !status.is_null()) {
         let code = status.to_text().parse::<StatusCode>().ok().filter(|code| (200..600).contains(&code.as_u16()));

@@ -1,13 +1,12 @@
 //! The service: messages as REST, and Perseo's API for rules, events and actions.
 //!
 //! Connections are async, and no rule runs on their threads. Messages run on workers, which may block.
-//! All that must outlast the process goes through the ledger, one thread that owns the state and the store.
+//! All that must outlast the process goes through the writer, one thread that owns the state and the store.
 
 mod action;
 mod body;
-mod courier;
+mod delivery;
 mod guard;
-mod ledger;
 mod messages;
 mod monitor;
 mod outbox;
@@ -19,6 +18,7 @@ mod server;
 mod state;
 mod store;
 mod workers;
+mod writer;
 
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};

@@ -14,7 +14,7 @@ use crate::value::printable;
 #[derive(Clone, Copy, Debug)]
 pub enum Notice<'a> {
     /// An error or a warning.
-    Problem(&'a Diagnostic),
+    Diagnostic(&'a Diagnostic),
     /// A line that is safe to print.
     Line(&'a str),
 }
@@ -107,19 +107,19 @@ impl Monitor {
         self.show(&Diagnostic::unplaced(message).warning());
     }
 
-    pub fn show(&self, problem: &Diagnostic) {
-        if self.level.load(Relaxed) <= if problem.severity == Severity::Error { ERROR } else { WARN } {
-            (self.listener)(Notice::Problem(problem));
+    pub fn show(&self, diagnostic: &Diagnostic) {
+        if self.level.load(Relaxed) <= if diagnostic.severity == Severity::Error { ERROR } else { WARN } {
+            (self.listener)(Notice::Diagnostic(diagnostic));
         }
     }
 
-    pub fn show_all(&self, problems: &[Diagnostic]) {
-        problems.iter().for_each(|problem| self.show(problem));
+    pub fn show_all(&self, diagnostics: &[Diagnostic]) {
+        diagnostics.iter().for_each(|diagnostic| self.show(diagnostic));
     }
 
-    pub fn rule_failed(&self, problem: &Diagnostic) {
+    pub fn rule_failed(&self, diagnostic: &Diagnostic) {
         self.metrics.rule_errors.add(1);
-        self.show(problem);
+        self.show(diagnostic);
     }
 }
 

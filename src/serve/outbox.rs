@@ -5,42 +5,42 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::action::Action;
-use super::courier::{Couriers, Report, Setback, back_off};
+use super::delivery::{DeliveryErrorKind, DeliveryPool, DeliveryReport, back_off};
 use super::monitor::Monitor;
-use super::store::{Changes, Error, Failed, Slot, Store};
+use super::store::{Changes, FailedAction, OutboxKey, Store, StoreError};
 
 /// How much the couriers may hold.
-const IN_HAND_BYTES: usize = 16 << 20;
+const IN_FLIGHT_BYTES: usize = 16 << 20;
 const FIRST_DEFERRAL: Duration = Duration::from_millis(250);
 const LONGEST_DEFERRAL: Duration = Duration::from_secs(60);
 
 pub(super) struct Outbox {
-    couriers: Couriers,
-    /// The outbox's own clock is `epoch` at `started`. It never goes back, so a new slot is after `handed`.
+    pool: DeliveryPool,
+    /// The outbox's own clock is `epoch` at `started`. It never goes back, so a new slot is after `dispatched`.
     started: Instant,
     epoch: u64,
     serial: u64,
     /// Every action up to this slot has been given to a courier.
-    handed: Slot,
-    in_hand_bytes: usize,
+    dispatched: OutboxKey,
+    in_flight_bytes: usize,
     /// Reports that the store does not have yet.
-    unsaved: Vec<Report>,
+    unsaved: Vec<DeliveryReport>,
 }
 
 /// The time on the outbox's clock, in milliseconds, at which a slot is due.
-fn due(slot: Slot) -> u64 {
-    (slot >> 64) as u64
+fn due(key: OutboxKey) -> u64 {
+    (key >> 64) as u64
 }
 
 impl Outbox {
-    pub fn new(couriers: Couriers) -> Self {
+    pub fn new(pool: DeliveryPool) -> Self {
         let (started, unsaved) = (Instant::now(), Vec::new());
-        Outbox { couriers, started, epoch: 0, serial: 0, handed: 0, in_hand_bytes: 0, unsaved }
+        Outbox { pool, started, epoch: 0, serial: 0, dispatched: 0, in_flight_bytes: 0, unsaved }
     }
 
     /// Makes all that a store holds due now.
-    pub fn resume(&mut self, store: &Store) -> Result<(), Error> {
-        self.epoch += store.last_slot()?.map_or(0, |last| (due(last) + 1).saturating_sub(self.now()));
+    pub fn resume(&mut self, store: &Store) -> Result<(), StoreError> {
+        self.epoch += store.last_key()?.map_or(0, |last| (due(last) + 1).saturating_sub(self.now()));
         Ok(())
     }
 
@@ -48,31 +48,31 @@ impl Outbox {
         self.epoch + self.started.elapsed().as_millis() as u64
     }
 
-    pub fn slot(&mut self, delay: Duration) -> Slot {
+    pub fn next_key(&mut self, delay: Duration) -> OutboxKey {
         self.serial += 1;
-        Slot::from(self.now() + delay.as_millis() as u64) << 64 | Slot::from(self.serial)
+        OutboxKey::from(self.now() + delay.as_millis() as u64) << 64 | OutboxKey::from(self.serial)
     }
 
     pub fn is_busy(&self) -> bool {
-        self.in_hand_bytes > 0
+        self.in_flight_bytes > 0
     }
 
     /// Adds what the couriers have reported to a commit. Until `saved`, each call adds it again.
     pub fn settle(&mut self, changes: &mut Changes) {
         let mut reports = std::mem::take(&mut self.unsaved);
-        reports.extend(self.couriers.reports.try_iter());
-        for Report { slot, action, outcome } in &reports {
-            changes.dequeued.push(*slot);
+        reports.extend(self.pool.reports.try_iter());
+        for DeliveryReport { key, action, outcome } in &reports {
+            changes.dequeued.push(*key);
             match outcome {
                 Ok(()) => {}
-                Err((Setback::Refused, cause)) => {
+                Err((DeliveryErrorKind::Refused, cause)) => {
                     let at = Timestamp::now().as_millisecond();
-                    changes.failed.push(Failed { action: action.clone(), cause: cause.clone(), at });
+                    changes.failed.push(FailedAction { action: action.clone(), cause: cause.clone(), at });
                 }
                 Err(_) => {
-                    let slot = self.slot(back_off(FIRST_DEFERRAL, action.deferrals, LONGEST_DEFERRAL));
+                    let key = self.next_key(back_off(FIRST_DEFERRAL, action.deferrals, LONGEST_DEFERRAL));
                     let deferrals = action.deferrals.saturating_add(1);
-                    changes.queued.push((slot, Action { deferrals, ..action.clone() }));
+                    changes.queued.push((key, Action { deferrals, ..action.clone() }));
                 }
             }
         }
@@ -80,11 +80,11 @@ impl Outbox {
     }
 
     pub fn saved(&mut self, monitor: &Monitor) {
-        for Report { action, outcome, .. } in self.unsaved.drain(..) {
-            self.in_hand_bytes -= action.size();
+        for DeliveryReport { action, outcome, .. } in self.unsaved.drain(..) {
+            self.in_flight_bytes -= action.size();
             match outcome {
                 Ok(()) => monitor.metrics.delivered.add(1),
-                Err((Setback::Refused, cause)) => {
+                Err((DeliveryErrorKind::Refused, cause)) => {
                     monitor.warn(format!("action {} is kept at /actions/failed: {cause}", action.key()));
                 }
                 Err((_, cause)) => {
@@ -98,13 +98,13 @@ impl Outbox {
     }
 
     /// Gives the couriers what is due, as far as they have room.
-    pub fn dispatch(&mut self, store: &Store) -> Result<(), Error> {
+    pub fn dispatch(&mut self, store: &Store) -> Result<(), StoreError> {
         let now = self.now();
-        store.pending_after(self.handed, |slot, action| {
-            let goes = due(slot) <= now && self.in_hand_bytes < IN_HAND_BYTES;
+        store.pending_after(self.dispatched, |key, action| {
+            let goes = due(key) <= now && self.in_flight_bytes < IN_FLIGHT_BYTES;
             if goes {
-                (self.handed, self.in_hand_bytes) = (slot, self.in_hand_bytes + action.size());
-                self.couriers.hand_over(slot, action);
+                (self.dispatched, self.in_flight_bytes) = (key, self.in_flight_bytes + action.size());
+                self.pool.submit(key, action);
             }
             goes
         })

@@ -12,12 +12,12 @@ use serde_json::{Value as Json, json};
 
 use super::action::{Action, Headers};
 use super::guard::check_type;
-use super::ledger::{Ledger, store_failure};
 use super::monitor::Monitor;
-use super::reply::{self, Answer, Refusal, Response};
+use super::reply::{self, HttpError, HttpResult, Response};
 use super::routes::Request;
 use super::rulebook::{Amendment, Posted};
-use super::store::Failed;
+use super::store::FailedAction;
+use super::writer::{StateWriter, store_error};
 use crate::limits::{ACTIONS_BYTES, FAILED_PAGE};
 use crate::record::split_json;
 use crate::value::Value;
@@ -26,87 +26,93 @@ fn shown(name: &str, rule: &Posted) -> Json {
     json!({"name": name, "text": rule.text, "state": false, "timeLastStateChange": rule.changed_at})
 }
 
-pub(super) fn list_rules(ledger: &mut Ledger, _: Request) -> Answer {
-    Ok(reply::json(&ledger.state.rules.posted.iter().map(|(name, rule)| shown(name, rule)).collect_vec()))
+pub(super) fn list_rules(writer: &mut StateWriter, _: Request) -> HttpResult {
+    Ok(reply::json(&writer.state.rules.posted.iter().map(|(name, rule)| shown(name, rule)).collect_vec()))
 }
 
-pub(super) fn get_rule(ledger: &mut Ledger, name: &str) -> Answer {
-    let rule = ledger.state.rules.posted.get(name);
-    Ok(reply::json(&shown(name, rule.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, format!("{name} not found")))?)))
+pub(super) fn get_rule(writer: &mut StateWriter, name: &str) -> HttpResult {
+    let rule = writer.state.rules.posted.get(name);
+    Ok(reply::json(&shown(
+        name,
+        rule.ok_or_else(|| HttpError::new(StatusCode::NOT_FOUND, format!("{name} not found")))?,
+    )))
 }
 
-pub(super) fn post_rule(ledger: &mut Ledger, request: Request) -> Answer {
+pub(super) fn post_rule(writer: &mut StateWriter, request: Request) -> HttpResult {
     let (name, text) = read_rule(&read_json(&request)?)?;
-    ledger.state.amend(Amendment { put: vec![(name.clone(), text)], removed: Vec::new() }, &ledger.monitor)?;
-    get_rule(ledger, &name)
+    writer.state.amend(Amendment { put: vec![(name.clone(), text)], removed: Vec::new() }, &writer.monitor)?;
+    get_rule(writer, &name)
 }
 
-pub(super) fn put_rules(ledger: &mut Ledger, request: Request) -> Answer {
-    let Json::Array(rules) = read_json(&request)? else { return Err(Refusal::bad("expected an array of rules")) };
+pub(super) fn put_rules(writer: &mut StateWriter, request: Request) -> HttpResult {
+    let Json::Array(rules) = read_json(&request)? else { return Err(HttpError::bad("expected an array of rules")) };
     let listed: IndexMap<_, _> = rules.iter().map(read_rule).try_collect()?;
-    let oldest = i128::from(Timestamp::now().as_millisecond()) - ledger.service.max_age.as_millis() as i128;
-    let stale = ledger.state.rules.posted.iter().filter(|(_, rule)| i128::from(rule.changed_at) <= oldest);
+    let oldest = i128::from(Timestamp::now().as_millisecond()) - writer.service.max_age.as_millis() as i128;
+    let stale = writer.state.rules.posted.iter().filter(|(_, rule)| i128::from(rule.changed_at) <= oldest);
     let removed = stale.map(|(name, _)| name).filter(|name| !listed.contains_key(*name)).cloned().collect();
-    ledger.state.amend(Amendment { put: listed.into_iter().collect(), removed }, &ledger.monitor)?;
+    writer.state.amend(Amendment { put: listed.into_iter().collect(), removed }, &writer.monitor)?;
     Ok(reply::json(&json!({})))
 }
 
-pub(super) fn delete_rule(ledger: &mut Ledger, name: &str) -> Answer {
-    let Some(rule) = ledger.state.rules.posted.get(name).map(|rule| shown(name, rule)) else {
+pub(super) fn delete_rule(writer: &mut StateWriter, name: &str) -> HttpResult {
+    let Some(rule) = writer.state.rules.posted.get(name).map(|rule| shown(name, rule)) else {
         return Ok(reply::json(&json!({})));
     };
-    ledger.state.amend(Amendment { put: Vec::new(), removed: vec![name.into()] }, &ledger.monitor)?;
+    writer.state.amend(Amendment { put: Vec::new(), removed: vec![name.into()] }, &writer.monitor)?;
     Ok(reply::json(&rule))
 }
 
-fn read_json(request: &Request) -> Result<Json, Refusal> {
+fn read_json(request: &Request) -> Result<Json, HttpError> {
     serde_json::from_str(request.body.text()?)
-        .map_err(|error| Refusal::bad(format!("the body is not valid JSON: {error}")))
+        .map_err(|error| HttpError::bad(format!("the body is not valid JSON: {error}")))
 }
 
 /// Its name and text.
-fn read_rule(rule: &Json) -> Result<(String, String), Refusal> {
+fn read_rule(rule: &Json) -> Result<(String, String), HttpError> {
     let field = |name: &str| match &rule[name] {
         Json::String(text) if !text.trim().is_empty() => Ok(text.clone()),
-        Json::String(_) | Json::Null => Err(Refusal::bad(format!("missing {name}"))),
-        _ => Err(Refusal::bad(format!("{name} must be a string"))),
+        Json::String(_) | Json::Null => Err(HttpError::bad(format!("missing {name}"))),
+        _ => Err(HttpError::bad(format!("{name} must be a string"))),
     };
     let name = field("name")?;
     // Parts of it may become headers.
     if name.contains(char::is_control) {
-        return Err(Refusal::bad("name has a control character"));
+        return Err(HttpError::bad("name has a control character"));
     }
     Ok((name, field("text")?))
 }
 
 /// Takes all of the events or none.
-pub(super) fn post_events(ledger: &mut Ledger, mut request: Request) -> Answer {
-    ledger.check_room()?;
+pub(super) fn post_events(writer: &mut StateWriter, mut request: Request) -> HttpResult {
+    writer.check_backlog()?;
     if request.body.text()?.trim_ascii().is_empty() {
-        return Err(Refusal::bad("the body is empty"));
+        return Err(HttpError::bad("the body is empty"));
     }
-    let events = split_json("body", &mut request.body.bytes).map_err(Refusal::bad)?;
+    let events = split_json("body", &mut request.body.bytes).map_err(HttpError::bad)?;
     for (event, number) in events.iter().zip(1..) {
         let event = Value::from_json(event);
-        ledger.state.rules.stream.vet(&event).map_err(|cause| Refusal::bad(format!("event {number}: {cause}")))?;
-        check_type(&ledger.service, &ledger.state.rules.engine, event)?;
+        writer.state.rules.stream.vet(&event).map_err(|cause| HttpError::bad(format!("event {number}: {cause}")))?;
+        check_type(&writer.service, &writer.state.rules.engine, event)?;
     }
     let (started, headers, mut size) = (Instant::now(), Headers::of_request(&request.head.headers, request.peer), 0);
     for (event, done) in events.iter().zip(1..) {
-        let actions = ledger.state.push(event, &headers, &ledger.monitor);
+        let actions = writer.state.push(event, &headers, &writer.monitor);
         size += actions.iter().map(Action::size).sum::<usize>();
-        ledger.queue(actions);
+        writer.queue(actions);
         let excess = if size > ACTIONS_BYTES {
             format!("lead to more than the limit of {} MiB of actions", ACTIONS_BYTES >> 20)
-        } else if done < events.len() && started.elapsed() > ledger.service.timeout {
-            format!("take more than {:?} (--timeout)", ledger.service.timeout)
+        } else if done < events.len() && started.elapsed() > writer.service.timeout {
+            format!("take more than {:?} (--timeout)", writer.service.timeout)
         } else {
             continue;
         };
-        ledger.abandon();
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("these events {excess}; send fewer at once")));
+        writer.roll_back();
+        return Err(HttpError::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("these events {excess}; send fewer at once"),
+        ));
     }
-    ledger.monitor.metrics.events.add(events.len() as u64);
+    writer.monitor.metrics.events.add(events.len() as u64);
     Ok(reply::empty())
 }
 
@@ -119,15 +125,15 @@ pub(super) fn log_level(monitor: &Monitor, request: &Request) -> Response {
 }
 
 /// The failed actions that a request means: the first page of those after `?after=`.
-fn page(ledger: &Ledger, request: &Request) -> Result<Vec<(u64, Failed)>, Refusal> {
+fn page(writer: &StateWriter, request: &Request) -> Result<Vec<(u64, FailedAction)>, HttpError> {
     let after = request.parameter("after").map_or(Ok(0), |after| after.parse());
-    let after = after.map_err(|_| Refusal::bad("`after` must be the id of a failed action"))?;
+    let after = after.map_err(|_| HttpError::bad("`after` must be the id of a failed action"))?;
     let found =
-        ledger.store.failed_after(after.max(ledger.changes.forgotten.last().copied().unwrap_or(0)), FAILED_PAGE);
-    found.map_err(|error| Refusal::unavailable(store_failure(&ledger.service, "read", &error).message))
+        writer.store.failed_after(after.max(writer.changes.forgotten.last().copied().unwrap_or(0)), FAILED_PAGE);
+    found.map_err(|error| HttpError::unavailable(store_error(&writer.service, "read", &error).message))
 }
 
-fn listing(page: &[(u64, Failed)]) -> Response {
+fn listing(page: &[(u64, FailedAction)]) -> Response {
     #[derive(Serialize)]
     struct Listed<'f> {
         id: u64,
@@ -137,7 +143,7 @@ fn listing(page: &[(u64, Failed)]) -> Response {
         headers: Json,
         body: Option<&'f RawValue>,
     }
-    let listed = page.iter().map(|(id, Failed { action, cause, at })| Listed {
+    let listed = page.iter().map(|(id, FailedAction { action, cause, at })| Listed {
         id: *id,
         key: action.key(),
         time: *at,
@@ -148,18 +154,18 @@ fn listing(page: &[(u64, Failed)]) -> Response {
     reply::json(&listed.collect_vec())
 }
 
-pub(super) fn list_failed(ledger: &mut Ledger, request: Request) -> Answer {
-    Ok(listing(&page(ledger, &request)?))
+pub(super) fn list_failed(writer: &mut StateWriter, request: Request) -> HttpResult {
+    Ok(listing(&page(writer, &request)?))
 }
 
-pub(super) fn delete_failed(ledger: &mut Ledger, request: Request) -> Answer {
-    let page = page(ledger, &request)?;
-    ledger.changes.forgotten.extend(page.iter().map(|(id, _)| id));
+pub(super) fn delete_failed(writer: &mut StateWriter, request: Request) -> HttpResult {
+    let page = page(writer, &request)?;
+    writer.changes.forgotten.extend(page.iter().map(|(id, _)| id));
     Ok(listing(&page))
 }
 
-pub(super) fn retry_failed(ledger: &mut Ledger, request: Request) -> Answer {
-    let page = page(ledger, &request)?;
-    ledger.queue(page.into_iter().map(|(_, failed)| failed.action));
-    delete_failed(ledger, request)
+pub(super) fn retry_failed(writer: &mut StateWriter, request: Request) -> HttpResult {
+    let page = page(writer, &request)?;
+    writer.queue(page.into_iter().map(|(_, failed)| failed.action));
+    delete_failed(writer, request)
 }

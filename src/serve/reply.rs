@@ -11,21 +11,21 @@ use serde::Serialize;
 use crate::syntax::Diagnostics;
 
 pub(super) type Response = hyper::Response<Full<Bytes>>;
-pub(super) type Answer = Result<Response, Refusal>;
+pub(super) type HttpResult = Result<Response, HttpError>;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const TEXT: &str = "text/plain; charset=utf-8";
 
 /// Is sent as `{"error": cause}`.
 #[derive(Clone, Debug)]
-pub(super) struct Refusal {
+pub(super) struct HttpError {
     pub status: StatusCode,
     pub cause: String,
 }
 
-impl Refusal {
+impl HttpError {
     pub fn new(status: StatusCode, cause: impl Display) -> Self {
-        Refusal { status, cause: cause.to_string() }
+        HttpError { status, cause: cause.to_string() }
     }
 
     pub fn bad(cause: impl Display) -> Self {
@@ -51,9 +51,9 @@ impl Refusal {
     }
 }
 
-impl From<Diagnostics> for Refusal {
-    fn from(mistakes: Diagnostics) -> Self {
-        Refusal::bad(mistakes)
+impl From<Diagnostics> for HttpError {
+    fn from(diagnostics: Diagnostics) -> Self {
+        HttpError::bad(diagnostics)
     }
 }
 

@@ -15,24 +15,24 @@ use serde_json::json;
 use tokio::sync::oneshot;
 use url::form_urlencoded;
 
-use super::body::{Body, Budget};
+use super::body::{Body, MemoryBudget};
 use super::guard::{self, Guard};
-use super::ledger::{Ledger, Order};
-use super::messages::{self, Binding};
+use super::messages::{self, Endpoint};
 use super::monitor::Monitor;
-use super::reply::{self, Answer, Refusal, Response, TEXT};
+use super::reply::{self, HttpError, HttpResult, Response, TEXT};
 use super::workers::Workers;
+use super::writer::{StateWriter, WriterCommand};
 use super::{Service, perseo};
 use crate::engine::Engine;
 
-pub(super) struct Router {
+pub(super) struct App {
     pub service: Arc<Service>,
     pub monitor: Arc<Monitor>,
     pub guard: Guard,
-    pub budget: Budget,
+    pub budget: MemoryBudget,
     pub workers: Workers,
     pub engine: Arc<RwLock<Arc<Engine>>>,
-    pub ledger: Sender<Order>,
+    pub writer: Sender<WriterCommand>,
 }
 
 pub(super) struct Request {
@@ -49,44 +49,44 @@ impl Request {
     }
 }
 
-impl Router {
+impl App {
     pub async fn answer(self: Arc<Self>, request: hyper::Request<Incoming>, peer: IpAddr) -> Response {
         let (started, (head, body)) = (Instant::now(), request.into_parts());
         let (method, uri) = (head.method.clone(), head.uri.clone());
-        let (answer, origin) = match self.guard.check_page(&head.headers) {
-            Err(refusal) => (Err(refusal), None),
+        let (answer, origin) = match self.guard.check_origin(&head.headers) {
+            Err(error) => (Err(error), None),
             Ok(origin) => match origin.as_ref().and_then(|_| guard::preflight(&head)) {
                 Some(permission) => (Ok(permission), origin),
                 None => (self.admit(head, body, peer).await, origin),
             },
         };
-        let mut response = answer.unwrap_or_else(Refusal::into_response);
+        let mut response = answer.unwrap_or_else(HttpError::into_response);
         origin.into_iter().for_each(|origin| guard::share_with(origin, &mut response));
         self.monitor.metrics.count_reply(response.status(), started.elapsed());
         self.monitor.debug(format_args!("{method} {} {}", uri.path(), response.status()));
         response
     }
 
-    async fn admit(self: &Arc<Self>, head: Parts, body: Incoming, peer: IpAddr) -> Answer {
+    async fn admit(self: &Arc<Self>, head: Parts, body: Incoming, peer: IpAddr) -> HttpResult {
         let path = percent_decode_str(head.uri.path()).decode_utf8();
-        let path = path.map_err(|_| Refusal::bad("the path is not UTF-8"))?.into_owned();
+        let path = path.map_err(|_| HttpError::bad("the path is not UTF-8"))?.into_owned();
         if path == "/health" && matches!(head.method, Method::GET | Method::HEAD) {
             return match self.monitor.is_store_down.load(Ordering::Relaxed) {
-                true => Err(Refusal::unavailable("the store cannot be written")),
+                true => Err(HttpError::unavailable("the store cannot be written")),
                 false => Ok(reply::json(&json!({"status": "ok"}))),
             };
         }
         self.guard.check_token(&head.headers)?;
         let request = Request { body: self.budget.read(body, self.service.timeout).await?, head, peer };
         let bindings =
-            [("/diesel/react", Binding::React), ("/diesel/mock", Binding::Mock), ("/diesel/rest", Binding::Rest)];
-        match bindings.into_iter().find_map(|(start, binding)| Some((binding, below(&path, start)?))) {
-            Some((binding, path)) => self.send(binding, path.to_owned(), request).await,
+            [("/diesel/react", Endpoint::React), ("/diesel/mock", Endpoint::Mock), ("/diesel/rest", Endpoint::Rest)];
+        match bindings.into_iter().find_map(|(start, endpoint)| Some((endpoint, below(&path, start)?))) {
+            Some((endpoint, path)) => self.send(endpoint, path.to_owned(), request).await,
             None => self.route(below(&path, "/perseo-core").unwrap_or(&path), request).await,
         }
     }
 
-    async fn route(&self, path: &str, request: Request) -> Answer {
+    async fn route(&self, path: &str, request: Request) -> HttpResult {
         let rule = path.strip_prefix("/rules/").filter(|name| !name.is_empty()).map(String::from);
         let path = if rule.is_some() {
             "/rules/*"
@@ -99,10 +99,10 @@ impl Router {
             ("POST", "/rules") => perseo::post_rule,
             ("PUT", "/rules") => perseo::put_rules,
             ("GET" | "HEAD", "/rules/*") => {
-                return self.in_ledger(move |ledger| perseo::get_rule(ledger, &rule.unwrap_or_default())).await;
+                return self.in_writer(move |writer| perseo::get_rule(writer, &rule.unwrap_or_default())).await;
             }
             ("DELETE", "/rules/*") => {
-                return self.in_ledger(move |ledger| perseo::delete_rule(ledger, &rule.unwrap_or_default())).await;
+                return self.in_writer(move |writer| perseo::delete_rule(writer, &rule.unwrap_or_default())).await;
             }
             ("GET" | "HEAD", "/actions/failed") => perseo::list_failed,
             ("POST", "/actions/failed") => perseo::retry_failed,
@@ -114,25 +114,25 @@ impl Router {
             }
             (method, path) => return unrouted(method, path),
         };
-        self.in_ledger(move |ledger| work(ledger, request)).await
+        self.in_writer(move |writer| work(writer, request)).await
     }
 
-    async fn send(self: &Arc<Self>, binding: Binding, path: String, request: Request) -> Answer {
-        let (router, engine) = (self.clone(), self.engine.read().unwrap_or_else(PoisonError::into_inner).clone());
-        let flow = self.workers.run(move || messages::send(&router, &engine, binding, &path, &request));
+    async fn send(self: &Arc<Self>, endpoint: Endpoint, path: String, request: Request) -> HttpResult {
+        let (app, engine) = (self.clone(), self.engine.read().unwrap_or_else(PoisonError::into_inner).clone());
+        let flow = self.workers.run(move || messages::send(&app, &engine, endpoint, &path, &request));
         let (response, actions) =
-            flow.await.ok_or_else(|| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the flow panicked"))??;
+            flow.await.ok_or_else(|| HttpError::new(StatusCode::INTERNAL_SERVER_ERROR, "the flow panicked"))??;
         if actions.is_empty() {
             return Ok(response);
         }
-        self.in_ledger(move |ledger| ledger.check_room().map(|()| ledger.queue(actions)).map(|()| response)).await
+        self.in_writer(move |writer| writer.check_backlog().map(|()| writer.queue(actions)).map(|()| response)).await
     }
 
     /// The answer comes once what the work changed is on the disk.
-    async fn in_ledger(&self, work: impl FnOnce(&mut Ledger) -> Answer + Send + 'static) -> Answer {
+    async fn in_writer(&self, work: impl FnOnce(&mut StateWriter) -> HttpResult + Send + 'static) -> HttpResult {
         let (caller, answer) = oneshot::channel();
-        _ = self.ledger.send(Order::Work(Box::new(work), caller));
-        answer.await.map_err(|_| Refusal::unavailable("the service is stopping"))?
+        _ = self.writer.send(WriterCommand::Work(Box::new(work), caller));
+        answer.await.map_err(|_| HttpError::unavailable("the service is stopping"))?
     }
 }
 
@@ -144,7 +144,7 @@ fn below<'p>(path: &'p str, start: &str) -> Option<&'p str> {
     }
 }
 
-fn unrouted(method: &str, path: &str) -> Answer {
+fn unrouted(method: &str, path: &str) -> HttpResult {
     let allowed = match path {
         "/events" => "POST",
         "/rules" => "GET, POST, PUT",
@@ -152,8 +152,8 @@ fn unrouted(method: &str, path: &str) -> Answer {
         "/actions/failed" => "GET, POST, DELETE",
         "/admin/log" => "GET, PUT",
         "/version" | "/metrics" => "GET",
-        _ => return Err(Refusal::new(StatusCode::NOT_FOUND, format!("there is no route {path}"))),
+        _ => return Err(HttpError::new(StatusCode::NOT_FOUND, format!("there is no route {path}"))),
     };
-    let refusal = Refusal::new(StatusCode::METHOD_NOT_ALLOWED, format!("{path} takes {allowed}, not {method}"));
-    Ok(reply::with_header(refusal.into_response(), header::ALLOW, allowed))
+    let error = HttpError::new(StatusCode::METHOD_NOT_ALLOWED, format!("{path} takes {allowed}, not {method}"));
+    Ok(reply::with_header(error.into_response(), header::ALLOW, allowed))
 }

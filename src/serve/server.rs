@@ -14,14 +14,14 @@ use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
 
-use super::body::Budget;
-use super::courier::Couriers;
+use super::body::MemoryBudget;
+use super::delivery::DeliveryPool;
 use super::guard::Guard;
-use super::ledger::{Ledger, Order};
 use super::monitor::Monitor;
 use super::outbox::Outbox;
-use super::routes::Router;
+use super::routes::App;
 use super::workers::Workers;
+use super::writer::{StateWriter, WriterCommand};
 use super::{Destination, Notice, Service};
 use crate::limits::{CONNECTIONS, HEAD_BYTES, THREAD_STACK_BYTES};
 use crate::syntax::{Diagnostic, Diagnostics};
@@ -53,9 +53,9 @@ const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
-    router: Arc<Router>,
-    ledger: Ledger,
-    orders: mpsc::Receiver<Order>,
+    app: Arc<App>,
+    writer: StateWriter,
+    commands: mpsc::Receiver<WriterCommand>,
     stop: Stop,
     runtime: Runtime,
 }
@@ -70,18 +70,18 @@ impl Server {
         listener: impl Fn(Notice<'_>) + Send + Sync + 'static,
     ) -> Result<Self, Diagnostics> {
         let (guard, service, monitor) = (Guard::new(&service)?, Arc::new(service), Arc::new(Monitor::new(listener)));
-        let (sender, orders) = mpsc::channel();
-        let outbox = Outbox::new(Couriers::start(actions, service.timeout, &monitor)?);
-        let ledger = Ledger::open(service.clone(), monitor.clone(), outbox)?;
-        let (address, engine) = (service.listen, ledger.published.clone());
-        let router = Arc::new(Router {
+        let (sender, commands) = mpsc::channel();
+        let outbox = Outbox::new(DeliveryPool::start(actions, service.timeout, &monitor)?);
+        let writer = StateWriter::open(service.clone(), monitor.clone(), outbox)?;
+        let (address, engine) = (service.listen, writer.published.clone());
+        let app = Arc::new(App {
             service,
             monitor,
             guard,
-            budget: Budget::new(),
+            budget: MemoryBudget::new(),
             workers: Workers::default(),
             engine,
-            ledger: sender,
+            writer: sender,
         });
         let start = || {
             let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -90,7 +90,7 @@ impl Server {
                 .build()?;
             let (listener, stop) =
                 runtime.block_on(async { io::Result::Ok((TcpListener::bind(address).await?, stop_signal()?)) })?;
-            io::Result::Ok(Server { address: listener.local_addr()?, listener, router, ledger, orders, stop, runtime })
+            io::Result::Ok(Server { address: listener.local_addr()?, listener, app, writer, commands, stop, runtime })
         };
         Ok(start().map_err(|error| Diagnostic::unplaced(format!("cannot listen on {address}: {error}")))?)
     }
@@ -100,23 +100,23 @@ impl Server {
         self.address
     }
 
-    /// A function that reads the spec files again. Their mistakes are reported, and the old rules then stay.
+    /// A function that reads the spec files again. Their diagnostics are reported, and the old rules then stay.
     pub fn reloader(&self) -> impl Fn() + Send + use<> {
-        let (service, ledger) = (self.router.service.clone(), self.router.ledger.clone());
-        move || _ = ledger.send(Order::Reload(Box::new(service.read_specs())))
+        let (service, writer) = (self.app.service.clone(), self.app.writer.clone());
+        move || _ = writer.send(WriterCommand::Reload(Box::new(service.read_specs())))
     }
 
     /// Serves until SIGTERM or SIGINT, and then finishes the requests in hand, unless a second signal comes.
     pub fn run(self) -> Result<(), Diagnostic> {
-        let Server { listener, router, ledger, orders, stop, runtime, .. } = self;
-        router.monitor.show_all(&ledger.state.rules.engine.warnings());
-        let mut ledger = runtime.spawn_blocking(move || ledger.run(&orders));
+        let Server { listener, app, writer, commands, stop, runtime, .. } = self;
+        app.monitor.show_all(&writer.state.rules.engine.warnings());
+        let mut writer = runtime.spawn_blocking(move || writer.run(&commands));
         let ended = runtime.block_on(async {
             tokio::select! {
-                ended = &mut ledger => ended,
-                () = accept(listener, &router, stop) => {
-                    _ = router.ledger.send(Order::Stop);
-                    ledger.await
+                ended = &mut writer => ended,
+                () = accept(listener, &app, stop) => {
+                    _ = app.writer.send(WriterCommand::Stop);
+                    writer.await
                 }
             }
         });
@@ -140,9 +140,8 @@ fn stop_signal() -> io::Result<Stop> {
     Ok(Box::pin(async move { _ = interrupt.recv().await }))
 }
 
-async fn accept(listener: TcpListener, router: &Arc<Router>, mut stop: Stop) {
-    let (timeout, open, places) =
-        (router.service.timeout, GracefulShutdown::new(), Arc::new(Semaphore::new(CONNECTIONS)));
+async fn accept(listener: TcpListener, app: &Arc<App>, mut stop: Stop) {
+    let (timeout, open, places) = (app.service.timeout, GracefulShutdown::new(), Arc::new(Semaphore::new(CONNECTIONS)));
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(timeout).max_header_size(HEAD_BYTES).half_close(true);
     loop {
@@ -157,10 +156,10 @@ async fn accept(listener: TcpListener, router: &Arc<Router>, mut stop: Stop) {
             continue;
         };
         _ = stream.set_nodelay(true);
-        let router = router.clone();
+        let app = app.clone();
         let answer = move |request| {
-            let router = router.clone();
-            async move { Ok::<_, Infallible>(router.answer(request, peer.ip()).await) }
+            let app = app.clone();
+            async move { Ok::<_, Infallible>(app.answer(request, peer.ip()).await) }
         };
         let mut stream = tokio_io_timeout::TimeoutWriter::new(stream);
         stream.set_timeout(Some(timeout));

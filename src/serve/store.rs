@@ -22,17 +22,17 @@ const FACTS: TableDefinition<&str, u64> = TableDefinition::new("facts");
 const SNAPSHOT: TableDefinition<(), &[u8]> = TableDefinition::new("snapshot");
 /// A row holds the entries of one commit.
 const LOG: TableDefinition<u64, &[u8]> = TableDefinition::new("log");
-const OUTBOX: TableDefinition<Slot, &[u8]> = TableDefinition::new("outbox");
+const OUTBOX: TableDefinition<OutboxKey, &[u8]> = TableDefinition::new("outbox");
 const FAILED: TableDefinition<u64, &[u8]> = TableDefinition::new("failed");
 
 /// An action's place in the outbox, which is in the order of delivery.
-pub(super) type Slot = u128;
+pub(super) type OutboxKey = u128;
 
-pub(super) type Error = Box<dyn std::error::Error + Send + Sync>;
+pub(super) type StoreError = Box<dyn std::error::Error + Send + Sync>;
 
 /// An action that was refused for good. Part of the stored format.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Failed {
+pub(super) struct FailedAction {
     pub action: Action,
     pub cause: String,
     /// In epoch milliseconds.
@@ -45,9 +45,9 @@ pub(super) struct Changes {
     /// Takes the place of the log and of `entries`.
     pub snapshot: Option<Snapshot>,
     pub entries: Vec<Entry>,
-    pub queued: Vec<(Slot, Action)>,
-    pub dequeued: Vec<Slot>,
-    pub failed: Vec<Failed>,
+    pub queued: Vec<(OutboxKey, Action)>,
+    pub dequeued: Vec<OutboxKey>,
+    pub failed: Vec<FailedAction>,
     /// The numbers of failed actions.
     pub forgotten: Vec<u64>,
 }
@@ -77,7 +77,7 @@ impl Store {
     }
 
     /// Opens it afresh, if it has been made, and gives the snapshot and the log.
-    pub fn open(&mut self) -> Result<Option<(Snapshot, Vec<Entry>)>, Error> {
+    pub fn open(&mut self) -> Result<Option<(Snapshot, Vec<Entry>)>, StoreError> {
         (self.database, self.sizes) = (None, Sizes::default());
         if !self.folder.join(FILE).try_exists()? {
             return Ok(None);
@@ -103,7 +103,7 @@ impl Store {
         Ok(Some((snapshot.ok_or("it has no snapshot")?, entries)))
     }
 
-    fn lock(&self) -> Result<File, Error> {
+    fn lock(&self) -> Result<File, StoreError> {
         let lock = File::create(self.folder.join("lock"))?;
         match lock.try_lock() {
             Err(fs::TryLockError::WouldBlock) => Err("another process has it open; give each its own --data".into()),
@@ -112,7 +112,7 @@ impl Store {
     }
 
     /// Returns once the changes are on the disk. The first commit must have a snapshot.
-    pub fn commit(&mut self, changes: &Changes) -> Result<(), Error> {
+    pub fn commit(&mut self, changes: &Changes) -> Result<(), StoreError> {
         match &self.database {
             Some((database, _)) => self.sizes = write(database, changes, self.sizes)?,
             None => self.create(changes)?,
@@ -121,7 +121,7 @@ impl Store {
     }
 
     /// The file gets its name only when it is whole, so that a crash cannot leave half a store.
-    fn create(&mut self, changes: &Changes) -> Result<(), Error> {
+    fn create(&mut self, changes: &Changes) -> Result<(), StoreError> {
         let mut folder = DirBuilder::new();
         // It holds users' events.
         #[cfg(unix)]
@@ -144,17 +144,21 @@ impl Store {
         Ok(())
     }
 
-    pub fn last_slot(&self) -> Result<Option<Slot>, Error> {
+    pub fn last_key(&self) -> Result<Option<OutboxKey>, StoreError> {
         let Some((database, _)) = &self.database else { return Ok(None) };
-        Ok(database.begin_read()?.open_table(OUTBOX)?.last()?.map(|(slot, _)| slot.value()))
+        Ok(database.begin_read()?.open_table(OUTBOX)?.last()?.map(|(key, _)| key.value()))
     }
 
-    /// Visits the actions after a slot in order, while `visit` asks for more.
-    pub fn pending_after(&self, slot: Slot, mut visit: impl FnMut(Slot, Action) -> bool) -> Result<(), Error> {
+    /// Visits the actions after a key in order, while `visit` asks for more.
+    pub fn pending_after(
+        &self,
+        key: OutboxKey,
+        mut visit: impl FnMut(OutboxKey, Action) -> bool,
+    ) -> Result<(), StoreError> {
         let Some((database, _)) = &self.database else { return Ok(()) };
-        for row in database.begin_read()?.open_table(OUTBOX)?.range((Bound::Excluded(slot), Bound::Unbounded))? {
-            let (slot, bytes) = row?;
-            if !visit(slot.value(), decode(bytes.value())?) {
+        for row in database.begin_read()?.open_table(OUTBOX)?.range((Bound::Excluded(key), Bound::Unbounded))? {
+            let (key, bytes) = row?;
+            if !visit(key.value(), decode(bytes.value())?) {
                 break;
             }
         }
@@ -162,7 +166,7 @@ impl Store {
     }
 
     /// The failed actions after a number: `most` of them, or fewer that are large.
-    pub fn failed_after(&self, number: u64, most: usize) -> Result<Vec<(u64, Failed)>, Error> {
+    pub fn failed_after(&self, number: u64, most: usize) -> Result<Vec<(u64, FailedAction)>, StoreError> {
         let Some((database, _)) = &self.database else { return Ok(Vec::new()) };
         let (mut found, mut size) = (Vec::new(), 0);
         for row in database.begin_read()?.open_table(FAILED)?.range((Bound::Excluded(number), Bound::Unbounded))? {
@@ -177,7 +181,7 @@ impl Store {
     }
 }
 
-fn write(database: &Database, changes: &Changes, mut sizes: Sizes) -> Result<Sizes, Error> {
+fn write(database: &Database, changes: &Changes, mut sizes: Sizes) -> Result<Sizes, StoreError> {
     let (writing, is_whole) = (database.begin_write()?, changes.snapshot.is_some());
     if let Some(snapshot) = &changes.snapshot {
         let bytes = postcard::to_stdvec(snapshot)?;
@@ -193,11 +197,11 @@ fn write(database: &Database, changes: &Changes, mut sizes: Sizes) -> Result<Siz
     }
     if is_whole || !changes.queued.is_empty() || !changes.dequeued.is_empty() {
         let mut outbox = writing.open_table(OUTBOX)?;
-        for slot in &changes.dequeued {
-            outbox.remove(slot)?;
+        for key in &changes.dequeued {
+            outbox.remove(key)?;
         }
-        for (slot, action) in &changes.queued {
-            outbox.insert(slot, &postcard::to_stdvec(action)?[..])?;
+        for (key, action) in &changes.queued {
+            outbox.insert(key, &postcard::to_stdvec(action)?[..])?;
         }
         sizes.pending = outbox.len()?;
     }
@@ -218,6 +222,6 @@ fn write(database: &Database, changes: &Changes, mut sizes: Sizes) -> Result<Siz
     Ok(sizes)
 }
 
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, StoreError> {
     postcard::from_bytes(bytes).map_err(|_| "it is damaged".into())
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
-const PATIENCE: Duration = Duration::from_millis(2);
+const MAX_QUEUE_TIME: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Default)]
 pub(super) struct Workers(Arc<Mutex<Queue>>);
@@ -18,7 +18,7 @@ pub(super) struct Workers(Arc<Mutex<Queue>>);
 struct Queue {
     jobs: VecDeque<Box<dyn FnOnce() + Send>>,
     /// A thread has been called since the queue was last empty.
-    is_attended: bool,
+    has_worker: bool,
 }
 
 impl Workers {
@@ -28,13 +28,13 @@ impl Workers {
         if self.add(Box::new(move || _ = sender.send(job()))) {
             // So that the other requests that are ready join the queue first.
             tokio::task::yield_now().await;
-            self.call_thread();
+            self.start_worker();
         }
-        if let Ok(result) = tokio::time::timeout(PATIENCE, &mut result).await {
+        if let Ok(result) = tokio::time::timeout(MAX_QUEUE_TIME, &mut result).await {
             return result.ok();
         }
         if !self.queue().jobs.is_empty() {
-            self.call_thread();
+            self.start_worker();
         }
         result.await.ok()
     }
@@ -47,14 +47,14 @@ impl Workers {
     fn add(&self, job: Box<dyn FnOnce() + Send>) -> bool {
         let mut queue = self.queue();
         queue.jobs.push_back(job);
-        !std::mem::replace(&mut queue.is_attended, true)
+        !std::mem::replace(&mut queue.has_worker, true)
     }
 
-    fn call_thread(&self) {
+    fn start_worker(&self) {
         let workers = self.clone();
         let next = move || {
             let mut queue = workers.queue();
-            queue.is_attended = !queue.jobs.is_empty();
+            queue.has_worker = !queue.jobs.is_empty();
             queue.jobs.pop_front()
         };
         tokio::task::spawn_blocking(|| std::iter::from_fn(next).for_each(|job| job()));

@@ -1,4 +1,4 @@
-//! The ledger: the one thread that changes what must outlast the process.
+//! The writer: the one thread that changes what must outlast the process.
 //!
 //! It works through the requests that are waiting, commits their log entries and actions together, and only then
 //! answers them. If that fails, it reads its state again from the store, so what was refused has changed nothing.
@@ -14,31 +14,31 @@ use super::Service;
 use super::action::Action;
 use super::monitor::Monitor;
 use super::outbox::Outbox;
-use super::reply::{Answer, Refusal};
+use super::reply::{HttpError, HttpResult};
 use super::state::State;
-use super::store::{Changes, Error, Store};
+use super::store::{Changes, Store, StoreError};
 use crate::engine::{Engine, EngineBuilder};
 use crate::syntax::{Diagnostic, Diagnostics};
 
 /// How often it looks at the clock and the couriers, while it has no requests.
 const TICK: Duration = Duration::from_millis(20);
 /// No further request joins a commit once the work for it has taken this long.
-const GATHERING: Duration = Duration::from_millis(10);
+const BATCH_TIME: Duration = Duration::from_millis(10);
 /// How long it leaves a store alone that has failed.
-const REST: Duration = Duration::from_secs(1);
+const STORE_RETRY_DELAY: Duration = Duration::from_secs(1);
 /// How long it goes on delivering after it is told to stop.
 const LAST_DELIVERIES: Duration = Duration::from_secs(2);
 /// The log may grow to this, or to the size of the snapshot if that is more.
 const LOG_BYTES: usize = 4 << 20;
 
-pub(super) enum Order {
-    Work(Box<dyn FnOnce(&mut Ledger) -> Answer + Send>, oneshot::Sender<Answer>),
+pub(super) enum WriterCommand {
+    Work(Box<dyn FnOnce(&mut StateWriter) -> HttpResult + Send>, oneshot::Sender<HttpResult>),
     /// The spec files have changed.
     Reload(Box<EngineBuilder>),
     Stop,
 }
 
-pub(super) struct Ledger {
+pub(super) struct StateWriter {
     pub service: Arc<Service>,
     pub monitor: Arc<Monitor>,
     pub state: State,
@@ -49,89 +49,89 @@ pub(super) struct Ledger {
     pub published: Arc<RwLock<Arc<Engine>>>,
     outbox: Outbox,
     /// Why the state cannot be trusted, and when to read it again.
-    outage: Option<(Refusal, Instant)>,
+    outage: Option<(HttpError, Instant)>,
 }
 
-impl Ledger {
+impl StateWriter {
     pub fn open(service: Arc<Service>, monitor: Arc<Monitor>, mut outbox: Outbox) -> Result<Self, Diagnostics> {
         let mut store = Store::new(&service.data);
         let state = recover(&service, service.read_specs(), &mut store, &mut outbox, &monitor)?;
         let (published, changes) = (Arc::new(RwLock::new(state.rules.engine.clone())), Changes::default());
-        let ledger = Ledger { service, monitor, state, store, changes, published, outbox, outage: None };
-        ledger.publish();
-        Ok(ledger)
+        let writer = StateWriter { service, monitor, state, store, changes, published, outbox, outage: None };
+        writer.publish();
+        Ok(writer)
     }
 
-    pub fn run(mut self, orders: &Receiver<Order>) -> Result<(), Diagnostic> {
-        while self.round(orders) {}
+    pub fn run(mut self, commands: &Receiver<WriterCommand>) -> Result<(), Diagnostic> {
+        while self.round(commands) {}
         let started = Instant::now();
         while self.outage.is_none() && self.outbox.is_busy() && started.elapsed() < LAST_DELIVERIES {
             std::thread::sleep(TICK);
             self.commit(false);
         }
         self.commit(self.store.sizes.log_bytes > 0);
-        self.outage.map_or(Ok(()), |(refusal, _)| Err(Diagnostic::unplaced(refusal.cause)))
+        self.outage.map_or(Ok(()), |(error, _)| Err(Diagnostic::unplaced(error.cause)))
     }
 
     /// Makes one commit. Says whether to go on.
-    fn round(&mut self, orders: &Receiver<Order>) -> bool {
-        let first = match orders.recv_timeout(TICK) {
-            Err(RecvTimeoutError::Disconnected) => Some(Order::Stop),
+    fn round(&mut self, commands: &Receiver<WriterCommand>) -> bool {
+        let first = match commands.recv_timeout(TICK) {
+            Err(RecvTimeoutError::Disconnected) => Some(WriterCommand::Stop),
             received => received.ok(),
         };
         if self.outage.as_ref().is_some_and(|(_, until)| *until <= Instant::now()) {
             self.restore();
         }
-        if self.outage.is_none() && self.check_room().is_ok() {
+        if self.outage.is_none() && self.check_backlog().is_ok() {
             let actions = self.state.tick(&self.monitor);
             self.queue(actions);
         }
         let (started, mut answers, mut goes_on) = (Instant::now(), Vec::new(), true);
-        for order in first.into_iter().chain(orders.try_iter()) {
-            match order {
-                Order::Work(work, caller) => {
-                    let refusal = self.outage.as_ref().map(|(refusal, _)| refusal.clone());
-                    answers.push((refusal.map_or_else(|| work(self), Err), caller));
+        for command in first.into_iter().chain(commands.try_iter()) {
+            match command {
+                WriterCommand::Work(work, caller) => {
+                    let error = self.outage.as_ref().map(|(error, _)| error.clone());
+                    answers.push((error.map_or_else(|| work(self), Err), caller));
                 }
-                Order::Reload(files) => self.reload(*files),
-                Order::Stop => goes_on = false,
+                WriterCommand::Reload(files) => self.reload(*files),
+                WriterCommand::Stop => goes_on = false,
             }
-            if started.elapsed() > GATHERING {
+            if started.elapsed() > BATCH_TIME {
                 break;
             }
         }
         // A store that has failed is tried again even with no requests, or a failed health check would keep them away.
-        let loss = self.commit(answers.is_empty() && self.monitor.is_store_down.load(Ordering::Relaxed));
+        let commit_error = self.commit(answers.is_empty() && self.monitor.is_store_down.load(Ordering::Relaxed));
         for (answer, caller) in answers {
-            _ = caller.send(answer.and_then(|response| loss.clone().map_or(Ok(response), Err)));
+            _ = caller.send(answer.and_then(|response| commit_error.clone().map_or(Ok(response), Err)));
         }
         goes_on
     }
 
     /// Refuses work that could lead to more actions, while too many wait.
-    pub fn check_room(&self) -> Result<(), Refusal> {
+    pub fn check_backlog(&self) -> Result<(), HttpError> {
         let pending = self.store.sizes.pending + self.changes.queued.len() as u64;
         if pending < self.service.max_backlog {
             return Ok(());
         }
-        Err(Refusal::unavailable(format!("the backlog is full: {pending} actions are undelivered (--max-backlog)")))
+        Err(HttpError::unavailable(format!("the backlog is full: {pending} actions are undelivered (--max-backlog)")))
     }
 
     pub fn queue(&mut self, actions: impl IntoIterator<Item = Action>) {
-        self.changes.queued.extend(actions.into_iter().map(|action| (self.outbox.slot(Duration::ZERO), action)));
+        self.changes.queued.extend(actions.into_iter().map(|action| (self.outbox.next_key(Duration::ZERO), action)));
     }
 
     /// Undoes all since the last commit, for a request that has got halfway.
-    pub fn abandon(&mut self) {
-        let refusal = Refusal::unavailable("another request passed a limit and was undone, and this one with it");
-        self.outage = Some((refusal, Instant::now()));
+    pub fn roll_back(&mut self) {
+        let error = HttpError::unavailable("another request passed a limit and was undone, and this one with it");
+        self.outage = Some((error, Instant::now()));
     }
 
     /// Gives the reason if the changes were not written.
-    fn commit(&mut self, wants_snapshot: bool) -> Option<Refusal> {
+    fn commit(&mut self, wants_snapshot: bool) -> Option<HttpError> {
         let mut changes = std::mem::take(&mut self.changes);
-        if let Some((refusal, _)) = &self.outage {
-            return Some(refusal.clone());
+        if let Some((error, _)) = &self.outage {
+            return Some(error.clone());
         }
         changes.entries = self.state.take_log();
         self.outbox.settle(&mut changes);
@@ -143,7 +143,7 @@ impl Ledger {
                 changes.snapshot = Some(self.state.snapshot());
             }
             if let Err(error) = self.store.commit(&changes) {
-                return Some(self.fail(store_failure(&self.service, "write", &error).into()));
+                return Some(self.fail(store_error(&self.service, "write", &error).into()));
             }
             self.monitor.is_store_down.store(false, Ordering::Relaxed);
             self.outbox.saved(&self.monitor);
@@ -152,7 +152,7 @@ impl Ledger {
         if self.store.sizes.pending > 0
             && let Err(error) = self.outbox.dispatch(&self.store)
         {
-            self.fail(store_failure(&self.service, "read", &error).into());
+            self.fail(store_error(&self.service, "read", &error).into());
         }
         None
     }
@@ -166,19 +166,19 @@ impl Ledger {
         metrics.runs.set(self.state.rules.stream.runs() as u64);
     }
 
-    fn fail(&mut self, mistakes: Diagnostics) -> Refusal {
+    fn fail(&mut self, diagnostics: Diagnostics) -> HttpError {
         if !self.monitor.is_store_down.swap(true, Ordering::Relaxed) {
-            self.monitor.show_all(&mistakes);
+            self.monitor.show_all(&diagnostics);
         }
-        let refusal = Refusal::unavailable(mistakes.first().map_or("", |mistake| &mistake.message));
-        self.outage = Some((refusal.clone(), Instant::now() + REST));
-        refusal
+        let error = HttpError::unavailable(diagnostics.first().map_or("", |diagnostic| &diagnostic.message));
+        self.outage = Some((error.clone(), Instant::now() + STORE_RETRY_DELAY));
+        error
     }
 
     fn restore(&mut self) {
         match recover(&self.service, self.state.rules.files.clone(), &mut self.store, &mut self.outbox, &self.monitor) {
             Ok(state) => (self.state, self.outage) = (state, None),
-            Err(mistakes) => drop(self.fail(mistakes)),
+            Err(diagnostics) => drop(self.fail(diagnostics)),
         }
     }
 
@@ -192,16 +192,16 @@ impl Ledger {
             files.documents.iter().map(|spec| &spec.source).filter(|source| !is_known(source)).collect();
         let emptied = changed.first().filter(|_| changed.iter().all(|source| source.text().is_empty()));
         let emptied = emptied.map(|source| Diagnostic::unplaced(format!("{} is empty", source.name())));
-        match emptied.map_or_else(|| self.state.rules.change_files(files), |mistake| Err(mistake.into())) {
+        match emptied.map_or_else(|| self.state.rules.change_files(files), |diagnostic| Err(diagnostic.into())) {
             Ok(warnings) => {
                 self.monitor.metrics.reloads.add(1);
                 self.monitor.show_all(&warnings);
                 self.monitor.show_all(&self.state.rules.engine.warnings());
                 self.monitor.info("reloaded the specs");
             }
-            Err(mistakes) => {
+            Err(diagnostics) => {
                 self.monitor.metrics.broken_reloads.add(1);
-                self.monitor.show_all(&mistakes);
+                self.monitor.show_all(&diagnostics);
                 self.monitor.warn("the edit did not load, so the old rules stay");
             }
         }
@@ -215,12 +215,12 @@ fn recover(
     outbox: &mut Outbox,
     monitor: &Monitor,
 ) -> Result<State, Diagnostics> {
-    let unopened = |error| store_failure(service, "open", &error);
+    let unopened = |error| store_error(service, "open", &error);
     let stored = store.open().map_err(unopened)?;
     outbox.resume(store).map_err(unopened)?;
     State::recover(service, files, stored, monitor)
 }
 
-pub(super) fn store_failure(service: &Service, verb: &str, error: &Error) -> Diagnostic {
+pub(super) fn store_error(service: &Service, verb: &str, error: &StoreError) -> Diagnostic {
     Diagnostic::unplaced(format!("cannot {verb} the store in {}: {error}", service.data.display()))
 }

@@ -1,4 +1,4 @@
-//! Couriers: threads that each take one lane's actions to the destination.
+//! DeliveryPool: threads that each take one lane's actions to the destination.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -13,7 +13,7 @@ use url::Url;
 use super::Destination;
 use super::action::Action;
 use super::monitor::Monitor;
-use super::store::Slot;
+use super::store::OutboxKey;
 use crate::syntax::Diagnostic;
 
 const LANES: usize = 32;
@@ -24,22 +24,22 @@ const TRIES_WHILE_BUSY: u32 = 5;
 /// How much of a reply is read, which lets its connection be used again.
 const REPLY_BYTES: u64 = 64 << 10;
 
-pub(super) struct Couriers {
-    lanes: Vec<Sender<(Slot, Action)>>,
-    pub reports: Receiver<Report>,
+pub(super) struct DeliveryPool {
+    lanes: Vec<Sender<(OutboxKey, Action)>>,
+    pub reports: Receiver<DeliveryReport>,
     /// The couriers stop once this is gone.
-    _employer: Arc<()>,
+    _alive: Arc<()>,
 }
 
 /// What became of an action.
-pub(super) struct Report {
-    pub slot: Slot,
+pub(super) struct DeliveryReport {
+    pub key: OutboxKey,
     pub action: Action,
-    pub outcome: Result<(), (Setback, String)>,
+    pub outcome: Result<(), (DeliveryErrorKind, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Setback {
+pub(super) enum DeliveryErrorKind {
     /// Nothing gets through, so the lane waits and keeps its order.
     Unreachable,
     Busy,
@@ -49,14 +49,14 @@ pub(super) enum Setback {
     Refused,
 }
 
-type Attempt = Box<dyn FnMut(&Action) -> Result<(), (Setback, String)> + Send>;
+type Transport = Box<dyn FnMut(&Action) -> Result<(), (DeliveryErrorKind, String)> + Send>;
 
-impl Couriers {
+impl DeliveryPool {
     pub fn start(destination: Destination, timeout: Duration, monitor: &Arc<Monitor>) -> Result<Self, Diagnostic> {
-        let attempts: Vec<Attempt> = match destination {
+        let transports: Vec<Transport> = match destination {
             Destination::Lines(mut out) => vec![Box::new(move |action| {
                 let written = out.write_all(format!("{}\n", action.body).as_bytes()).and_then(|()| out.flush());
-                written.map_err(|error| (Setback::Unreachable, error.to_string()))
+                written.map_err(|error| (DeliveryErrorKind::Unreachable, error.to_string()))
             })],
             Destination::Url(url) => {
                 let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -64,47 +64,48 @@ impl Couriers {
                 // A proxy or a redirect would take actions to a host that nobody named.
                 let config = Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
                 let config = config.timeout_global(Some(timeout)).timeout_connect(Some(timeout / 2)).build();
-                let attempt = |_| {
+                let transport = |_| {
                     let (agent, url) = (config.new_agent(), url.clone());
-                    Box::new(move |action: &Action| post(&agent, &url, action)) as Attempt
+                    Box::new(move |action: &Action| post(&agent, &url, action)) as Transport
                 };
-                (0..LANES).map(attempt).collect()
+                (0..LANES).map(transport).collect()
             }
         };
-        let ((reporter, reports), employer) = (mpsc::channel(), Arc::new(()));
-        let hire = |attempt| {
+        let ((reporter, reports), pool_alive) = (mpsc::channel(), Arc::new(()));
+        let spawn = |transport| {
             let (lane, actions) = mpsc::channel();
-            let (monitor, employer, reporter) = (monitor.clone(), Arc::downgrade(&employer), reporter.clone());
-            let mut courier = Courier { attempt, monitor, employer };
+            let (monitor, pool_alive, reporter) = (monitor.clone(), Arc::downgrade(&pool_alive), reporter.clone());
+            let mut worker = DeliveryWorker { transport, monitor, pool_alive };
             thread::spawn(move || {
-                actions.into_iter().try_for_each(|(slot, action)| reporter.send(courier.deliver(slot, action)?).ok())
+                actions.into_iter().try_for_each(|(key, action)| reporter.send(worker.deliver(key, action)?).ok())
             });
             lane
         };
-        Ok(Couriers { lanes: attempts.into_iter().map(hire).collect(), reports, _employer: employer })
+        Ok(DeliveryPool { lanes: transports.into_iter().map(spawn).collect(), reports, _alive: pool_alive })
     }
 
-    pub fn hand_over(&self, slot: Slot, action: Action) {
-        _ = self.lanes[(action.lane % self.lanes.len() as u64) as usize].send((slot, action));
+    pub fn submit(&self, key: OutboxKey, action: Action) {
+        _ = self.lanes[(action.lane % self.lanes.len() as u64) as usize].send((key, action));
     }
 }
 
-struct Courier {
-    attempt: Attempt,
+struct DeliveryWorker {
+    transport: Transport,
     monitor: Arc<Monitor>,
-    employer: Weak<()>,
+    pool_alive: Weak<()>,
 }
 
-impl Courier {
+impl DeliveryWorker {
     /// None once the service has stopped.
-    fn deliver(&mut self, slot: Slot, action: Action) -> Option<Report> {
+    fn deliver(&mut self, key: OutboxKey, action: Action) -> Option<DeliveryReport> {
         let mut tries = 0;
         loop {
-            self.employer.upgrade()?;
+            self.pool_alive.upgrade()?;
             tries += 1;
-            match (self.attempt)(&action) {
-                Err((setback, cause))
-                    if setback == Setback::Unreachable || setback == Setback::Busy && tries < TRIES_WHILE_BUSY =>
+            match (self.transport)(&action) {
+                Err((kind, cause))
+                    if kind == DeliveryErrorKind::Unreachable
+                        || kind == DeliveryErrorKind::Busy && tries < TRIES_WHILE_BUSY =>
                 {
                     if tries == 1 {
                         self.monitor.warn(format!("action {} will be tried again: {cause}", action.key()));
@@ -112,7 +113,7 @@ impl Courier {
                     self.monitor.metrics.retries.add(1);
                     thread::sleep(back_off(FIRST_PAUSE, tries - 1, LONGEST_PAUSE));
                 }
-                outcome => return Some(Report { slot, action, outcome }),
+                outcome => return Some(DeliveryReport { key, action, outcome }),
             }
         }
     }
@@ -122,27 +123,29 @@ pub(super) fn back_off(first: Duration, doublings: u32, longest: Duration) -> Du
     first.saturating_mul(2_u32.saturating_pow(doublings)).min(longest)
 }
 
-fn post(agent: &Agent, url: &Url, action: &Action) -> Result<(), (Setback, String)> {
+fn post(agent: &Agent, url: &Url, action: &Action) -> Result<(), (DeliveryErrorKind, String)> {
     let request = agent.post(url.as_str()).content_type("application/json; charset=utf-8");
     let request = action.headers.0.iter().fold(request, |request, (name, value)| request.header(name, &value[..]));
     let mut response = request.header("idempotency-key", action.key()).send(&action.body).map_err(|error| {
-        let setback = match &error {
+        let kind = match &error {
             ureq::Error::HostNotFound
             | ureq::Error::ConnectionFailed
-            | ureq::Error::Timeout(Timeout::Resolve | Timeout::Connect) => Setback::Unreachable,
-            ureq::Error::Io(error) if is_unreachable(error) => Setback::Unreachable,
-            _ => Setback::Failed,
+            | ureq::Error::Timeout(Timeout::Resolve | Timeout::Connect) => DeliveryErrorKind::Unreachable,
+            ureq::Error::Io(error) if is_unreachable(error) => DeliveryErrorKind::Unreachable,
+            _ => DeliveryErrorKind::Failed,
         };
-        (setback, format!("the receiver did not answer: {error}"))
+        (kind, format!("the receiver did not answer: {error}"))
     })?;
     _ = io::copy(&mut response.body_mut().as_reader().take(REPLY_BYTES), &mut io::sink());
-    let setback = match response.status() {
+    let kind = match response.status() {
         status if status.is_success() => return Ok(()),
-        StatusCode::TOO_MANY_REQUESTS | StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE => Setback::Busy,
-        status if status.is_server_error() || matches!(status.as_u16(), 408 | 425) => Setback::Failed,
-        _ => Setback::Refused,
+        StatusCode::TOO_MANY_REQUESTS | StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE => {
+            DeliveryErrorKind::Busy
+        }
+        status if status.is_server_error() || matches!(status.as_u16(), 408 | 425) => DeliveryErrorKind::Failed,
+        _ => DeliveryErrorKind::Refused,
     };
-    Err((setback, format!("the receiver answered {}", response.status())))
+    Err((kind, format!("the receiver answered {}", response.status())))
 }
 
 fn is_unreachable(error: &io::Error) -> bool {

@@ -6,18 +6,18 @@ use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 
 #[derive(Default)]
-pub(super) struct Handful {
+pub(super) struct RecordBatch {
     items: Vec<Polled<Range<usize>>>,
     bytes: Vec<u8>,
 }
 
 pub(super) enum Polled<Bytes> {
-    Record(Record<Bytes>),
+    Record(ConsumedRecord<Bytes>),
     /// A partition has no more for now, and is at this offset.
     End(i32, Option<i64>),
 }
 
-pub(super) struct Record<Bytes> {
+pub(super) struct ConsumedRecord<Bytes> {
     pub partition: i32,
     pub offset: i64,
     pub milliseconds: Option<i64>,
@@ -26,7 +26,7 @@ pub(super) struct Record<Bytes> {
     pub payload: Option<Bytes>,
 }
 
-impl Handful {
+impl RecordBatch {
     const RECORDS: usize = 1024;
     const BYTES: usize = 256 << 10;
 
@@ -37,7 +37,10 @@ impl Handful {
 
     /// An empty one with room for as much as this has.
     pub fn like(&self) -> Self {
-        Handful { items: Vec::with_capacity(self.items.capacity()), bytes: Vec::with_capacity(self.bytes.capacity()) }
+        RecordBatch {
+            items: Vec::with_capacity(self.items.capacity()),
+            bytes: Vec::with_capacity(self.bytes.capacity()),
+        }
     }
 
     #[inline]
@@ -48,7 +51,7 @@ impl Handful {
         };
         let (key, payload) = (record.key().map(&mut copy), record.payload().map(&mut copy));
         let (partition, offset, milliseconds) = (record.partition(), record.offset(), record.timestamp().to_millis());
-        self.items.push(Polled::Record(Record { partition, offset, milliseconds, key, payload }));
+        self.items.push(Polled::Record(ConsumedRecord { partition, offset, milliseconds, key, payload }));
     }
 
     pub fn add_end(&mut self, partition: i32, position: Option<i64>) {
@@ -59,8 +62,14 @@ impl Handful {
     pub fn iter(&self) -> impl Iterator<Item = Polled<&[u8]>> {
         let bytes = |place: &Option<Range<usize>>| place.clone().map(|place| &self.bytes[place]);
         self.items.iter().map(move |polled| match *polled {
-            Polled::Record(Record { partition, offset, milliseconds, ref key, ref payload }) => {
-                Polled::Record(Record { partition, offset, milliseconds, key: bytes(key), payload: bytes(payload) })
+            Polled::Record(ConsumedRecord { partition, offset, milliseconds, ref key, ref payload }) => {
+                Polled::Record(ConsumedRecord {
+                    partition,
+                    offset,
+                    milliseconds,
+                    key: bytes(key),
+                    payload: bytes(payload),
+                })
             }
             Polled::End(partition, position) => Polled::End(partition, position),
         })
