@@ -4,6 +4,7 @@ mod address;
 mod compare;
 pub(crate) mod duration;
 mod json;
+mod key;
 mod list;
 mod local;
 mod number;
@@ -23,6 +24,7 @@ use jiff::SignedDuration;
 
 pub(crate) use compare::EqualityKey;
 pub(crate) use json::read_escape;
+pub(crate) use key::Key;
 pub use list::List;
 pub use local::DecimalMark;
 pub(crate) use local::is_local_date;
