@@ -12,7 +12,7 @@ use super::{Layout, Origin, Timeline};
 use crate::events::epl::Runtime;
 use crate::events::pattern::{Envelope, Matcher, Projected, SavedMatcher, SavedValue};
 use crate::spec::queries::Sequence;
-use crate::spec::queries::sequences::title;
+use crate::spec::queries::pattern::title;
 use crate::syntax::Diagnostic;
 
 const ENVELOPE: Envelope = Envelope { mark: b"verdict-state", version: 1 };

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Layout, Runaway};
+use super::{Layout, Runaway, derived_identity};
 use crate::engine::Message;
 use crate::events::epl::{Jump, Runtime};
 use crate::events::pattern::{Arrival, Fields, Match, Matcher, Projected, Watcher};
 use crate::limits::FEEDBACK_ROUNDS;
-use crate::spec::queries::{Sequence, derived_identity};
+use crate::spec::queries::Sequence;
 use crate::syntax::{Diagnostic, Within, Word};
 use crate::value::{Value, printable};
 
@@ -77,7 +77,8 @@ impl Timeline {
     pub fn new(layout: Arc<Layout>, bounds: Bounds) -> Self {
         let matchers = layout.sequences.iter().map(|sequence| Matcher::new(sequence.pattern.clone())).collect();
         let (waiting, sent) = (BTreeMap::new(), VecDeque::new());
-        let statements = layout.statements.runtime();
+        let mut statements = Runtime::default();
+        statements.replace_all(&layout.statements.compiled, None);
         Timeline {
             layout,
             bounds,

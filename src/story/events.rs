@@ -9,10 +9,10 @@ use super::nearest::Observations;
 use super::suspicions::Suspicion;
 use crate::engine::{Clock, Engine, Flow, Message, RuleError};
 use crate::events::pattern::{Fields, Match, Obstacle, Progress, Projected, Watcher};
-use crate::events::{Bounds, Host, Layout, Origin, Runaway, Timeline};
+use crate::events::{Bounds, Host, Layout, Origin, Runaway, Timeline, row_message};
 use crate::expr::{Gap, Node, Observer, near_path};
 use crate::limits::LIVE_RUNS;
-use crate::spec::queries::{EVENT, Sequence, row_message};
+use crate::spec::queries::{EVENT, Sequence};
 use crate::syntax::{Diagnostic, Directive, Span, Within, Word, spell_path};
 use crate::value::{Time, Value};
 

@@ -7,23 +7,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::Kept;
+use crate::spec::queries::epl::{Aggregate, Function};
 use crate::value::{Number, Value};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Function {
-    Count,
-    Sum,
-    Average,
-    Min,
-    Max,
-    Window,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Aggregate {
-    pub function: Function,
-    pub is_distinct: bool,
-}
 
 /// One aggregate of one group. It is part of the stored format.
 ///
@@ -44,18 +29,6 @@ pub(super) struct Total {
 }
 
 impl Function {
-    pub fn named(name: &str) -> Option<Self> {
-        match name {
-            "count" => Some(Function::Count),
-            "sum" => Some(Function::Sum),
-            "avg" => Some(Function::Average),
-            "min" => Some(Function::Min),
-            "max" => Some(Function::Max),
-            "window" => Some(Function::Window),
-            _ => None,
-        }
-    }
-
     /// What is kept of a value. Null is what it leaves out.
     fn admit(self, value: Value<'_>) -> Kept {
         Kept::new(if self.takes_as_it_is(&value) { value } else { value.to_number().unwrap_or_default() })

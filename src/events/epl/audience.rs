@@ -7,9 +7,8 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use super::doubts::{Collector, Unseen};
-use super::select::{EVENTS, Select};
-use crate::expr::{Code, Index, MOST_NEEDS, Need, Node, Offered, gather_needs};
-use crate::syntax::Type;
+use crate::expr::{Index, Offered};
+use crate::spec::queries::epl::Select;
 use crate::value::Value;
 
 /// Filing a statement in the index costs about as much as trying it on this many events.
@@ -108,33 +107,7 @@ impl Filed {
     }
 }
 
-impl Select {
-    fn needs(&self) -> Vec<Need> {
-        let mut needs = Vec::new();
-        self.filter.iter().for_each(|term| gather_needs(term, &slot_under_casts, &mut needs));
-        needs.truncate(MOST_NEEDS);
-        needs
-    }
-
-    /// Whether it could take a record that has this text at this path.
-    pub fn may_take(&self, path: &[String], text: &str) -> bool {
-        let mut needs = self.needs();
-        needs.retain(|need| self.program.slots[need.slot].keys == path);
-        let mut offered = Offered::new();
-        Index::new(vec![(0, needs)]).offer(&|_| Some(text.into()), &mut offered);
-        self.topic() == Some(EVENTS) && !offered.is_empty()
-    }
-}
-
-/// To the index a number and the text that spells it are alike, so these casts hide nothing from it.
-fn slot_under_casts(node: &Node) -> Option<usize> {
-    match node.code {
-        Code::Cast(Type::String | Type::Float) => slot_under_casts(&node.operands[0]),
-        _ => node.slot(),
-    }
-}
-
-/// What those casts make of the values that the index would otherwise find equal to nothing.
+/// The index looks through casts to text and to numbers. This is what they make of the values that the index would otherwise find equal to nothing.
 fn as_cast(value: Value<'_>) -> Value<'_> {
     match value {
         Value::Bool(truth) => i64::from(truth).into(),

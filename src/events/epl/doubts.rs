@@ -5,10 +5,10 @@
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::select::Select;
 use crate::expr::near_spelling;
 use crate::expr::{Gap, GapKind, Node, Observer};
 use crate::record::{Doubts, Watch, is_worth_searching};
+use crate::spec::queries::epl::Select;
 use crate::syntax::{Diagnostic, Span};
 use crate::value::{Kind, Value};
 

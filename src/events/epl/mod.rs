@@ -17,20 +17,14 @@
 
 mod aggregate;
 mod audience;
-mod calls;
-mod change;
-mod compile;
 mod doubts;
-mod lower;
 mod pass;
 mod runtime;
-mod select;
 mod snapshot;
 mod state;
 mod turn;
 
-pub use change::Change;
+pub use crate::spec::queries::epl::Change;
 pub(crate) use pass::Jump;
 pub use pass::{Output, Row};
 pub use runtime::Runtime;
-pub(crate) use select::{EVENTS, Select};

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::runtime::{Rule, Runtime};
-use super::select::{EVENTS, Select, Source};
 use super::snapshot::Kept;
 use super::state::Rows;
 use super::turn::Turn;
 use crate::events::pattern::Watcher;
 use crate::expr::{STACK_GROWTH, STACK_MARGIN};
 use crate::limits::EPL_CAUSED;
+use crate::spec::queries::epl::{EVENTS, Select, Source};
 use crate::syntax::Diagnostic;
 use crate::value::{Object, Value};
 

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::Change;
 use super::audience::Audiences;
-use super::compile::Context;
 use super::doubts::{Collector, Findings};
-use super::select::Select;
 use super::state::State;
+use crate::spec::queries::epl::{Change, Context, Contexts, Select, whole};
+use crate::syntax::Diagnostics;
+use indexmap::IndexMap;
 
 /// Named statements with their windows and timers. The same calls always give the same rows.
 #[derive(Clone, Debug, Default)]
@@ -20,10 +20,7 @@ pub struct Runtime {
     pub(super) rules: BTreeMap<usize, Rule>,
     added: usize,
     named: HashMap<Arc<str>, Named>,
-    /// By their own name, each with that of the rule that creates it.
-    pub(super) contexts: HashMap<String, (Arc<str>, Arc<Context>)>,
-    /// How many statements run in each context, which may since have been removed.
-    pub(super) context_users: HashMap<String, usize>,
+    pub(super) contexts: Contexts,
     pub(super) audiences: Audiences,
     pub(super) agenda: BTreeSet<(Timestamp, usize)>,
     pub(super) clock: Option<Timestamp>,
@@ -56,6 +53,16 @@ impl Rule {
 }
 
 impl Runtime {
+    /// Compiles statements, each given with its name, and changes nothing. They may use each other's contexts and
+    /// streams in any order, and those of the running ones. Of two with one name, the later counts.
+    pub fn prepare<'r>(&self, rules: impl IntoIterator<Item = (&'r str, &'r str)>) -> Result<Change, Diagnostics> {
+        let placed = rules.into_iter().map(|(name, text)| (name.into(), whole(name, text)));
+        let mut placed: IndexMap<Arc<str>, _> = placed.collect();
+        placed.retain(|name, span| self.text(name) != Some(span.text()));
+        let (change, diagnostics) = Change::compile(placed, &self.contexts, self.selects());
+        diagnostics.into_result().map(|()| change)
+    }
+
     /// Adds the statements that [`prepare`](Self::prepare) has just compiled, each in place of any of its name. One
     /// whose text is the same keeps its state. New timers count from `now`.
     pub fn apply(&mut self, change: Change, now: Timestamp) {
@@ -77,7 +84,7 @@ impl Runtime {
     pub(super) fn add_context(&mut self, name: Arc<str>, context: Arc<Context>) {
         self.remove(&name);
         self.named.insert(name.clone(), Named::Context(context.clone()));
-        self.contexts.insert(context.name.clone(), (name, context));
+        self.contexts.by_name.insert(context.name.clone(), (name, context));
     }
 
     pub(super) fn add(&mut self, rule: Rule) {
@@ -85,7 +92,7 @@ impl Runtime {
         self.added += 1;
         self.named.insert(rule.name.clone(), Named::Select(self.added));
         if let Some(context) = &rule.select.context {
-            *self.context_users.entry(context.name.clone()).or_default() += 1;
+            *self.contexts.users.entry(context.name.clone()).or_default() += 1;
         }
         self.audiences.add(self.added, &rule.select);
         self.agenda.extend(rule.due().map(|due| (due, self.added)));
@@ -96,16 +103,18 @@ impl Runtime {
     pub fn remove(&mut self, name: &str) -> bool {
         match self.named.remove(name) {
             None => return false,
-            Some(Named::Context(context)) if self.contexts.get(&context.name).is_some_and(|(by, _)| **by == *name) => {
-                self.contexts.remove(&context.name);
+            Some(Named::Context(context))
+                if self.contexts.by_name.get(&context.name).is_some_and(|(by, _)| **by == *name) =>
+            {
+                self.contexts.by_name.remove(&context.name);
             }
             Some(Named::Select(number)) if let Some(rule) = self.rules.remove(&number) => {
                 self.audiences.remove(number, &rule.select);
                 rule.due().map(|due| self.agenda.remove(&(due, number)));
                 if let Some(context) = &rule.select.context
-                    && let Some((name, users @ 2..)) = self.context_users.remove_entry(&context.name)
+                    && let Some((name, users @ 2..)) = self.contexts.users.remove_entry(&context.name)
                 {
-                    self.context_users.insert(name, users - 1);
+                    self.contexts.users.insert(name, users - 1);
                 }
             }
             Some(_) => {}
@@ -142,7 +151,7 @@ impl Runtime {
         self.rules.values().map(|rule| rule.state.held()).sum()
     }
 
-    pub(super) fn selects(&self) -> impl Iterator<Item = (&Arc<str>, &Arc<Select>)> {
+    pub(super) fn selects(&self) -> impl Iterator<Item = (&Arc<str>, &Arc<Select>)> + Clone {
         self.rules.values().map(|rule| (&rule.name, &rule.select))
     }
 

@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Runtime;
-use super::change::whole;
-use super::compile::Context;
 use super::runtime::Rule;
-use super::select::Select;
 use super::state::State;
 use crate::events::pattern::{Envelope, SavedValue};
+use crate::spec::queries::epl::Context;
+use crate::spec::queries::epl::Select;
+use crate::spec::queries::epl::whole;
 use crate::syntax::Diagnostics;
 use crate::syntax::epl::{self, Body};
 use crate::value::Value;
@@ -74,7 +74,7 @@ impl Runtime {
         });
         let saved = Saved {
             clock: self.clock.map(Timestamp::as_nanosecond),
-            contexts: self.contexts.values().map(|(name, context)| (&**name, context.span.text())).collect(),
+            contexts: self.contexts.by_name.values().map(|(name, context)| (&**name, context.span.text())).collect(),
             rules: rules.collect(),
         };
         ENVELOPE.seal(&saved, &[])

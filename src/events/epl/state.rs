@@ -10,11 +10,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::aggregate::Total;
-use super::select::{Select, Window};
 use super::snapshot::Kept;
 use super::turn::Turn;
 use crate::events::pattern::Watcher;
 use crate::limits::EPL_HELD;
+use crate::spec::queries::epl::{Select, Window};
 use crate::syntax::Diagnostic;
 use crate::value::Value;
 

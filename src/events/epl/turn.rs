@@ -2,12 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::aggregate::{Aggregate, Total};
+use super::aggregate::Total;
 use super::doubts::{Collector, Noting};
-use super::select::Select;
 use super::snapshot::Kept;
 use crate::events::pattern::{Obstacle, Watcher};
 use crate::expr::{Answer, Env, Node, Recorder};
+use crate::spec::queries::epl::{Aggregate, Select};
 use crate::syntax::Diagnostic;
 use crate::value::{Object, Value};
 

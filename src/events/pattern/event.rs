@@ -185,7 +185,7 @@ impl Projected {
 /// An event on its way into a matcher.
 #[derive(Clone, Copy)]
 pub(crate) struct Arrival<'a> {
-    /// Its type, as [`Pattern::kind`](super::Pattern::kind) gives it.
+    /// Its type, as `Pattern::kind` gives it.
     pub kind: Option<usize>,
     /// Whether it also answers to `event`, as a message that a rule sends does not.
     pub is_record: bool,

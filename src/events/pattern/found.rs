@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::compile::Pattern;
 use super::run::Run;
 use super::scope::Scope;
 use super::watcher::Watcher;
+use crate::spec::queries::pattern::Pattern;
 use crate::syntax::{Diagnostic, spell_path};
 use crate::value::Value;
 

@@ -3,12 +3,12 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::compile::Pattern;
 use super::event::Fields;
+use crate::spec::queries::pattern::Pattern;
 use crate::syntax::spell_path;
-use crate::value::Value;
+use crate::value::{Key, Value};
 
-pub(super) type Key = SmallVec<[u8; 16]>;
+pub(super) type PartitionKey = SmallVec<[u8; 16]>;
 const END_OF_VALUE: u8 = 0xff;
 const NO_VALUE: u8 = 0xfe;
 
@@ -21,7 +21,7 @@ impl Pattern {
         for &field in &self.key {
             match fields.plain_text(field) {
                 Some(text) => key.extend_from_slice(text),
-                None => is_whole &= write_value(fields.get(field).unwrap_or_default().typed(), key),
+                None => is_whole &= write_value(fields.get(field).unwrap_or_default(), key),
             }
             key.push(END_OF_VALUE);
         }
@@ -39,26 +39,11 @@ impl Pattern {
     }
 }
 
-/// Says whether there is one.
+/// Says whether there is a value.
 fn write_value(value: Value<'_>, key: &mut Vec<u8>) -> bool {
-    match value {
-        Value::Null => {
-            key.push(NO_VALUE);
-            return false;
-        }
-        Value::Number(_) => value.push_json(key),
-        other => key.extend_from_slice(with_sorted_keys(other).to_text().as_bytes()),
+    let has_value = Key::write_as_text(value, key);
+    if !has_value {
+        key.push(NO_VALUE);
     }
-    true
-}
-
-fn with_sorted_keys(value: Value<'_>) -> Value<'_> {
-    match value {
-        Value::List(list) => Value::List(list.iter().map(with_sorted_keys).collect()),
-        Value::Object(object) => {
-            let sorted = object.iter().sorted_by(|(a, _), (b, _)| str::cmp(a, b));
-            Value::Object(sorted.map(|(key, value)| (key, with_sorted_keys(value))).collect())
-        }
-        scalar => scalar,
-    }
+    has_value
 }

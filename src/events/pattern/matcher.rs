@@ -8,13 +8,13 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::compile::Pattern;
 use super::event::{Arrival, Candidate};
 use super::found::Match;
-use super::key::Key;
+use super::key::PartitionKey;
 use super::partition::{Fit, Partition, Turn};
 use super::run::{Bound, Run, Runs, State};
 use super::watcher::{Obstacle, Watcher};
+use crate::spec::queries::pattern::Pattern;
 use crate::syntax::{Diagnostic, Strategy, Within};
 
 /// Empty partitions stay for reuse until they outnumber what is held by this many.
@@ -28,7 +28,7 @@ pub(crate) struct Matcher {
     /// How many events it has seen.
     pub(super) events: u64,
     /// The key of the last, which only strict contiguity keeps.
-    pub(super) previous: Key,
+    pub(super) previous: PartitionKey,
     /// The events of a step's type that lacked a path that partitions.
     pub keyless: u64,
     /// Room for the event at hand: its key, and how it stands to each step and negation.
@@ -39,7 +39,7 @@ pub(crate) struct Matcher {
 
 #[derive(Debug, Default)]
 pub(super) struct Table {
-    pub partitions: IndexMap<Key, Partition, foldhash::fast::RandomState>,
+    pub partitions: IndexMap<PartitionKey, Partition, foldhash::fast::RandomState>,
     /// For a window in time: each partition that holds something, no later than its deadline.
     closing: BinaryHeap<Closing>,
     /// The length of the window, in marks.
@@ -82,7 +82,7 @@ impl Matcher {
         };
         let table = Table { window, is_timed, ..Table::default() };
         let (key, fits) = (Vec::new(), pattern.filters().map(|_| Fit::OtherType).collect());
-        Matcher { pattern, table, events: 0, previous: Key::new(), keyless: 0, key, fits, decided: Vec::new() }
+        Matcher { pattern, table, events: 0, previous: PartitionKey::new(), keyless: 0, key, fits, decided: Vec::new() }
     }
 
     /// Takes an event at `now`, which never goes back. It fails where a term passes a limit of the
@@ -118,7 +118,7 @@ impl Matcher {
             (_, false) => {}
         }
         if pattern.strategy == Strategy::StrictContiguity && key[..] != self.previous[..] {
-            table.interrupt(&std::mem::replace(&mut self.previous, Key::from_slice(key)), &mut turn, arrival);
+            table.interrupt(&std::mem::replace(&mut self.previous, PartitionKey::from_slice(key)), &mut turn, arrival);
         }
         let mut leading = pattern.negations.iter().zip(&fits[pattern.steps.len()..]);
         let index = match table.partitions.get_index_of(&key[..]) {
@@ -245,7 +245,7 @@ impl Table {
             (0..self.partitions.len()).for_each(|index| self.change(index, |partition| partition.is_queued = false));
         }
         let runs = Runs::with_room_for_one();
-        self.partitions.insert_full(Key::from_slice(key), Partition { runs, ..Partition::default() }).0
+        self.partitions.insert_full(PartitionKey::from_slice(key), Partition { runs, ..Partition::default() }).0
     }
 
     /// Changes a partition, and keeps the count and the queue in step with it.
@@ -269,7 +269,7 @@ impl Table {
     }
 
     /// Ends the runs of a key, under strict contiguity, when an event of another comes.
-    fn interrupt(&mut self, key: &Key, turn: &mut Turn<'_, impl Watcher>, arrival: &Arrival<'_>) {
+    fn interrupt(&mut self, key: &PartitionKey, turn: &mut Turn<'_, impl Watcher>, arrival: &Arrival<'_>) {
         let Some(index) = self.partitions.get_index_of(key) else { return };
         self.change(index, |partition| {
             for run in partition.runs.iter().filter(|run| run.state != State::Pending) {

@@ -1,26 +1,22 @@
 //! Sequence patterns: a compiled [`Pattern`], and a [`Matcher`] that takes events and returns matches.
 
-mod compile;
 mod envelope;
 mod event;
 mod found;
 mod key;
 mod matcher;
 mod partition;
-mod reads;
-mod rewrite;
 mod run;
 mod scope;
 mod snapshot;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod watcher;
 
-pub(crate) use compile::Pattern;
 pub(crate) use envelope::Envelope;
 pub(crate) use event::{Arrival, Cell, Fields, Projected};
 pub(crate) use found::Match;
 pub(crate) use matcher::Matcher;
-pub(crate) use rewrite::constant_path;
 pub(crate) use snapshot::{SavedMatcher, SavedValue};
 pub(crate) use watcher::{Obstacle, Progress, Watcher};

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::compile::{Filter, Pattern, Term};
 use super::event::{Arrival, Candidate, Event, Fields};
 use super::run::{Bound, Run, Runs, State};
 use super::scope::{Scope, Tested};
 use super::watcher::{Obstacle, Progress, Watcher};
+use crate::spec::queries::pattern::{Filter, Pattern, Term};
 use crate::syntax::{Diagnostic, Strategy};
 
 #[derive(Debug, Default)]

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::compile::Step;
 use super::event::Event;
 use crate::limits::LISTED_PER_RUN;
+use crate::spec::queries::pattern::Step;
 use crate::value::Value;
 
 #[derive(Clone, Debug)]

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 
-use super::compile::{Pattern, Term};
 use super::event::{Event, Fields};
-use super::reads::{CURRENT, FIRST, LAST, Position, Read};
 use super::run::Bound;
 use crate::expr::{Answer, Env, Explanation, Gap, Observer, Recorder};
+use crate::spec::queries::pattern::{CURRENT, FIRST, LAST, Position, Read};
+use crate::spec::queries::pattern::{Pattern, Term};
 use crate::value::Value;
 
 /// The event under test, and the step or negation that it would stand for.

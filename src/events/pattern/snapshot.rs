@@ -8,11 +8,11 @@ use foldhash::HashMap;
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use super::compile::Pattern;
 use super::event::{Event, Projected};
-use super::key::Key;
+use super::key::PartitionKey;
 use super::matcher::Matcher;
 use super::run::{Bound, Link, Run, State};
+use crate::spec::queries::pattern::Pattern;
 use crate::value::{Tag, Time, Value};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -182,7 +182,7 @@ impl Matcher {
         let events = saved.events.iter().map(event).collect::<Option<_>>()?;
         let mut restorer = Restorer { pattern: &pattern, saved, events, lists: HashMap::default() };
         let mut matcher = Matcher::new(pattern.clone());
-        (matcher.events, matcher.previous) = (saved.seen, Key::from_slice(&saved.previous));
+        (matcher.events, matcher.previous) = (saved.seen, PartitionKey::from_slice(&saved.previous));
         for stored in &saved.partitions {
             let runs = stored.runs.iter().map(|(state, lists)| restorer.run(*state, lists)).collect::<Option<_>>()?;
             let remembered =

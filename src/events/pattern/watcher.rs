@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::compile::Pattern;
 use super::run::Bound;
 use crate::expr::{Explanation, Gap, Observer};
+use crate::spec::queries::pattern::Pattern;
 use crate::syntax::{Component, Span, Within};
 use crate::value::Value;
 

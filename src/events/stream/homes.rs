@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::events::pattern::{Matcher, Pattern};
+use crate::events::pattern::Matcher;
+use crate::spec::queries::pattern::Pattern;
 use crate::syntax::Diagnostic;
 
 /// A source that is partitioned by something else splits nearly every key, so recent ones are enough.

@@ -9,11 +9,12 @@ use super::plan::Plan;
 use super::strict::first_doubt;
 use super::{Outcome, ProblemKind, StreamOptions};
 use crate::engine::{Clock, Engine, Flow, Hits, Lookups, Message, Replay, Secrets, Trace};
-use crate::events::pattern::{Fields, Match, Pattern, Watcher};
-use crate::events::{Host, Origin, Timeline};
+use crate::events::pattern::{Fields, Match, Watcher};
+use crate::events::{Host, Origin, Timeline, row_message};
 use crate::expr::{Gap, Node, Observer};
 use crate::record::{Scanned, Watch, is_worth_searching};
-use crate::spec::queries::{Sequence, row_message};
+use crate::spec::queries::Sequence;
+use crate::spec::queries::pattern::Pattern;
 use crate::syntax::{Diagnostic, Word};
 use crate::value::Value;
 

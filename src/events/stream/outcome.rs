@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use crate::engine::Trace;
 use crate::events::Origin;
+use crate::events::derived_identity;
 use crate::record::Doubts;
-use crate::spec::queries::derived_identity;
 use crate::syntax::Diagnostic;
 use crate::value::{Value, printable};
 

@@ -1,9 +1,75 @@
-//! Compiles what a spec asks of events: its `$pattern`s, its `$epl` statements and its `$events` options.
+//! Compiles what specs ask of events: their `$pattern`s, their `$epl` statements and their `$events` options.
+//!
+//! Nothing here holds state or knows the time. The folder `events` runs what is compiled here.
 
+pub(crate) mod epl;
 mod options;
-pub(crate) mod sequences;
-mod statements;
+pub(crate) mod pattern;
 
+use std::sync::Arc;
+
+pub(crate) use epl::Statements;
 pub(crate) use options::{EVENT, EventOptions, TimeSource, type_name};
-pub(crate) use sequences::{Sequence, derived_identity};
-pub(crate) use statements::{Statements, row_message};
+pub(crate) use pattern::Sequence;
+
+// BRIDGE: write crate::events::derived_identity
+#[cfg(feature = "kafka")]
+pub(crate) use crate::events::derived_identity;
+use crate::expr::Definitions;
+use crate::syntax::{Diagnostics, Directive, Item, Word};
+
+/// All that a set of specs asks of events. Clones are cheap.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Queries {
+    pub patterns: Vec<Sequence>,
+    pub statements: Arc<Statements>,
+    pub options: EventOptions,
+}
+
+impl Queries {
+    /// Compiles the `$pattern`, `$epl` and `$events` among the items, and passes over the rest. Gives all that
+    /// compiles, and the diagnostics of what does not.
+    pub fn compile<'i>(
+        items: impl Iterator<Item = &'i Item> + Clone,
+        definitions: &Definitions,
+    ) -> (Self, Diagnostics) {
+        let mut diagnostics = Diagnostics::default();
+        let mut patterns = Vec::new();
+        let mut options = EventOptions::default();
+        for item in items.clone() {
+            match &item.directive {
+                Directive::Sequence { name, query } => {
+                    match Sequence::compile(name, query, definitions).and_then(Sequence::sending) {
+                        Ok(pattern) => patterns.push(pattern),
+                        Err(more) => diagnostics.extend(more),
+                    }
+                }
+                Directive::Events(declared) => {
+                    for (name, value) in declared {
+                        diagnostics.extend(options.declare(name, value, definitions).err());
+                    }
+                }
+                _ => {}
+            }
+        }
+        let (statements, more) = Statements::compile_partly(items);
+        diagnostics.extend(more);
+        (Queries { patterns, statements: Arc::new(statements), options }, diagnostics)
+    }
+
+    /// Whether there is no pattern and no statement.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty() && self.statements.is_empty()
+    }
+
+    /// The messages that matches and rows send.
+    pub fn sent(&self) -> impl Iterator<Item = &Word> {
+        self.patterns.iter().map(|pattern| &pattern.name).chain(self.statements.iter().map(|(name, _)| name))
+    }
+
+    /// The types of event that the patterns' steps and negations name.
+    pub fn observed(&self) -> impl Iterator<Item = &Word> {
+        self.patterns.iter().flat_map(|named| named.pattern.components()).map(|component| &component.kind)
+    }
+}

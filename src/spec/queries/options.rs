@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::events::pattern::constant_path;
+use super::pattern::constant_path;
 use crate::expr::Definitions;
 use crate::syntax::{Diagnostic, Diagnostics, Expr, Source, Word, nearest, parse_expression, spell_path};
 use crate::value::Value;

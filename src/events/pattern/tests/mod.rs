@@ -9,8 +9,9 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{Arrival, Matcher, Pattern, Projected};
+use super::{Arrival, Matcher, Projected};
 use crate::expr::Definitions;
+use crate::spec::queries::pattern::Pattern;
 use crate::syntax::{Source, parse_query};
 use crate::value::Value;
 use brute_force::{Case, Happening};

@@ -5,38 +5,39 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::Runtime;
 use super::compile::Context;
 use super::lower::MOST_MISTAKES;
 use super::select::{EVENTS, Select};
 use crate::syntax::epl::{self, Body, Origin};
 use crate::syntax::{Diagnostic, Diagnostics, Source, Span, Word, nearest};
 
-/// Compiled statements, for [`Runtime::apply`].
+/// Compiled statements, for [`Runtime::apply`](crate::epl::Runtime::apply).
 #[derive(Clone, Debug, Default)]
 pub struct Change {
-    pub(super) contexts: Vec<(Arc<str>, Arc<Context>)>,
-    pub(super) selects: Vec<(Arc<str>, Arc<Select>)>,
+    pub(crate) contexts: Vec<(Arc<str>, Arc<Context>)>,
+    pub(crate) selects: Vec<(Arc<str>, Arc<Select>)>,
+}
+
+/// The contexts of the statements that are running.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Contexts {
+    /// Each context by its own name, with the name of the rule that creates it.
+    pub by_name: HashMap<String, (Arc<str>, Arc<Context>)>,
+    /// How many statements run in each context, which may since have been removed.
+    pub users: HashMap<String, usize>,
 }
 
 impl Change {
-    pub(crate) fn selects(&self) -> impl Iterator<Item = (&Arc<str>, &Select)> {
-        self.selects.iter().map(|(name, select)| (name, &**select))
-    }
-}
-
-impl Runtime {
-    /// Compiles statements, each given with its name, and changes nothing. They may use each other's contexts and
-    /// streams in any order, and those of the running ones. Of two with one name, the later counts.
-    pub fn prepare<'r>(&self, rules: impl IntoIterator<Item = (&'r str, &'r str)>) -> Result<Change, Diagnostics> {
-        let placed = rules.into_iter().map(|(name, text)| (name.into(), whole(name, text)));
-        let mut placed: IndexMap<Arc<str>, _> = placed.collect();
-        placed.retain(|name, span| self.text(name) != Some(span.text()));
-        self.prepare_placed(placed)
-    }
-
-    pub(crate) fn prepare_placed(&self, mut placed: IndexMap<Arc<str>, Span>) -> Result<Change, Diagnostics> {
-        let (mut change, mut mistakes, mut selects) = (Change::default(), Diagnostics::default(), Vec::new());
+    /// Compiles named statements, which may use the contexts and streams of the running ones. Gives those that
+    /// compile, and the diagnostics of the others.
+    pub(crate) fn compile<'r>(
+        mut placed: IndexMap<Arc<str>, Span>,
+        contexts: &Contexts,
+        running: impl Iterator<Item = (&'r Arc<str>, &'r Arc<Select>)> + Clone,
+    ) -> (Change, Diagnostics) {
+        let mut change = Change::default();
+        let mut mistakes = Diagnostics::default();
+        let mut selects = Vec::new();
         let mut created = HashMap::default();
         let mut next = 0;
         while let Some((rule, span)) = placed.get_index(next).map(|(rule, span)| (rule.clone(), span.clone())) {
@@ -50,16 +51,20 @@ impl Runtime {
                 continue;
             };
             let name = &written.name;
-            let running = self.contexts.get(&name.text).filter(|(owner, _)| !placed.contains_key(owner));
-            if running.or(created.get(&name.text)).is_some() {
+            let existing = contexts.by_name.get(&name.text).filter(|(owner, _)| !placed.contains_key(owner));
+            if existing.or(created.get(&name.text)).is_some() {
                 mistakes.push(Diagnostic::new(&name.span, format!("another rule creates the context `{}`", name.text)));
             }
             let Ok(context) = Context::compile(&span, &statement, written).map_err(|more| mistakes.extend(more)) else {
                 continue;
             };
             // Those that run in an earlier context of this name move to the new one.
-            for (user, select) in self.users_of(&name.text) {
-                placed.entry(user.clone()).or_insert_with(|| select.span.clone());
+            if contexts.users.contains_key(&name.text) {
+                for (user, select) in running.clone() {
+                    if select.context.as_ref().is_some_and(|own| own.name == name.text) {
+                        placed.entry(user.clone()).or_insert_with(|| select.span.clone());
+                    }
+                }
             }
             change.contexts.push((rule.clone(), Arc::new(context)));
             created.extend(change.contexts.last().map(|last| (name.text.clone(), last.clone())));
@@ -69,11 +74,11 @@ impl Runtime {
         for (rule, span, statement) in &selects {
             let Body::Select(select) = &statement.body else { continue };
             let find = |name: &Word| {
-                let found = created.get(&name.text).or_else(|| self.contexts.get(&name.text));
+                let found = created.get(&name.text).or_else(|| contexts.by_name.get(&name.text));
                 found.map(|(_, context)| context.clone()).ok_or_else(|| {
                     Diagnostic::new(&name.span, format!("there is no context `{}`", name.text))
                         .help("`create context` is a rule of its own")
-                        .suggest(nearest(&name.text, created.keys().chain(self.contexts.keys())))
+                        .suggest(nearest(&name.text, created.keys().chain(contexts.by_name.keys())))
                 })
             };
             let context = statement.context.as_ref().map(find).transpose().map_err(Diagnostics::from);
@@ -90,22 +95,17 @@ impl Runtime {
         }
         streams.retain(|(_, select)| select.topic() != Some(EVENTS));
         if mistakes.is_empty() && !streams.is_empty() {
-            let kept = self.selects().filter(|(rule, _)| !placed.contains_key(*rule));
-            let all = kept.map(|(_, select)| select).chain(change.selects.iter().map(|(_, select)| select));
+            let kept = running.filter(|(rule, _)| !placed.contains_key(*rule));
+            let all = kept.map(|(_, select)| &**select).chain(change.selects.iter().map(|(_, select)| &**select));
             let feeders = Feeders::among(all);
             mistakes.extend(streams.iter().filter_map(|(name, reader)| feeders.check(name, reader).err()));
         }
-        mistakes.into_result().map(|()| change)
-    }
-
-    fn users_of(&self, context: &str) -> impl Iterator<Item = (&Arc<str>, &Arc<Select>)> {
-        let all = self.context_users.contains_key(context).then(|| self.selects()).into_iter().flatten();
-        all.filter(move |(_, select)| select.context.as_ref().is_some_and(|own| own.name == context))
+        (change, mistakes)
     }
 }
 
 /// A text as a source of its own.
-pub(super) fn whole(name: &str, text: &str) -> Span {
+pub(crate) fn whole(name: &str, text: &str) -> Span {
     let source = Source::new(name, text);
     source.span(0, source.text().len())
 }
@@ -114,7 +114,7 @@ pub(super) fn whole(name: &str, text: &str) -> Span {
 struct Feeders<'s>(HashMap<&'s str, HashSet<&'s str>>);
 
 impl<'s> Feeders<'s> {
-    fn among(selects: impl Iterator<Item = &'s Arc<Select>>) -> Self {
+    fn among(selects: impl Iterator<Item = &'s Select>) -> Self {
         let mut feeders = HashMap::<_, HashSet<_>>::default();
         for select in selects {
             select.feeds.iter().for_each(|fed| feeders.entry(&fed[..]).or_default().extend(select.topic()));

@@ -7,9 +7,9 @@ use jiff::SignedDuration;
 use super::aggregate::Function;
 use super::lower::{Lowering, MOST_MISTAKES};
 use super::select::{EVENTS, Select, Source, Window};
-use crate::events::pattern::constant_path;
 use crate::expr::{Compiler, Definitions, Node, Program};
 use crate::limits::EPL_HELD;
+use crate::spec::queries::pattern::constant_path;
 use crate::syntax::epl::{self, Column, Origin, Stream, View, unsupported};
 use crate::syntax::{Diagnostic, Diagnostics, Expr, Op, Span};
 use crate::value::Value;
@@ -20,7 +20,7 @@ const LONGEST_PERIOD: SignedDuration = SignedDuration::from_hours(24 * 36_500);
 
 /// A `create context`, which is compiled into each statement that names it.
 #[derive(Debug)]
-pub(super) struct Context {
+pub(crate) struct Context {
     pub span: Span,
     pub name: String,
     /// The stream that it divides; none for `start @now`.
@@ -50,7 +50,7 @@ impl Context {
 }
 
 impl Select {
-    pub(super) fn compile(
+    pub fn compile(
         span: &Span,
         statement: &epl::Statement,
         select: &epl::Select,

@@ -6,8 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::aggregate::Aggregate;
 use super::compile::Context;
-use crate::expr::{Node, Program};
-use crate::syntax::Span;
+use crate::expr::{Code, Index, MOST_NEEDS, Need, Node, Offered, Program, gather_needs};
+use crate::syntax::{Span, Type};
 
 /// The stream that every record is on.
 pub(crate) const EVENTS: &str = "iotEvent";
@@ -15,38 +15,38 @@ pub(crate) const EVENTS: &str = "iotEvent";
 #[derive(Debug)]
 pub(crate) struct Select {
     pub span: Span,
-    pub(super) context: Option<Arc<Context>>,
-    pub(super) source: Source,
+    pub context: Option<Arc<Context>>,
+    pub source: Source,
     /// The topics that its rows go to.
-    pub(super) feeds: Vec<String>,
-    pub(super) program: Program,
+    pub feeds: Vec<String>,
+    pub program: Program,
     /// What an event must pass to have any effect.
-    pub(super) filter: Vec<Node>,
+    pub filter: Vec<Node>,
     /// The keys of its context; none where an event brings its partition with it.
-    pub(super) partition: Option<Vec<Node>>,
-    pub(super) window: Option<Window>,
+    pub partition: Option<Vec<Node>>,
+    pub window: Option<Window>,
     /// A `where` that fails events which still take up room in the window.
-    pub(super) condition: Option<Node>,
-    pub(super) groups: Vec<Node>,
-    pub(super) aggregates: Vec<(Aggregate, Node)>,
+    pub condition: Option<Node>,
+    pub groups: Vec<Node>,
+    pub aggregates: Vec<(Aggregate, Node)>,
     /// Where a row is about a group, and not about an event: the properties that stand for the group.
-    pub(super) sampled: Option<Vec<String>>,
-    pub(super) having: Vec<Node>,
+    pub sampled: Option<Vec<String>>,
+    pub having: Vec<Node>,
     /// One with no name is spread. Those come first, so that no property of an event hides a column.
-    pub(super) columns: Vec<(Option<String>, Node)>,
-    pub(super) is_distinct: bool,
-    pub(super) last_of: Option<usize>,
+    pub columns: Vec<(Option<String>, Node)>,
+    pub is_distinct: bool,
+    pub last_of: Option<usize>,
 }
 
 #[derive(Debug)]
-pub(super) enum Source {
+pub(crate) enum Source {
     /// A stream; or, within a context's partitions, what its own statements insert into one.
     Topic(String),
     Timer(SignedDuration),
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Window {
+pub(crate) enum Window {
     Length(usize),
     Time(SignedDuration),
 }
@@ -84,20 +84,45 @@ impl Select {
     }
 
     /// When its timer, if it has one, first fires.
-    pub(super) fn tick_after(&self, start: Timestamp) -> Option<Timestamp> {
+    pub fn tick_after(&self, start: Timestamp) -> Option<Timestamp> {
         if let Source::Timer(period) = self.source { start.checked_add(period).ok() } else { None }
     }
 
-    pub(super) fn topic(&self) -> Option<&str> {
+    pub fn topic(&self) -> Option<&str> {
         if let Source::Topic(topic) = &self.source { Some(topic) } else { None }
     }
 
     /// Whether the two have the same text, in contexts of the same text.
-    pub(super) fn is_same(&self, other: &Select) -> bool {
+    pub fn is_same(&self, other: &Select) -> bool {
         self.span.text() == other.span.text() && self.context_text() == other.context_text()
     }
 
-    pub(super) fn context_text(&self) -> Option<&str> {
+    pub fn context_text(&self) -> Option<&str> {
         self.context.as_ref().map(|context| context.span.text())
+    }
+
+    /// What its filter needs of an event, for the index.
+    pub fn needs(&self) -> Vec<Need> {
+        let mut needs = Vec::new();
+        self.filter.iter().for_each(|term| gather_needs(term, &slot_under_casts, &mut needs));
+        needs.truncate(MOST_NEEDS);
+        needs
+    }
+
+    /// Whether it could take a record that has this text at this path.
+    pub fn may_take(&self, path: &[String], text: &str) -> bool {
+        let mut needs = self.needs();
+        needs.retain(|need| self.program.slots[need.slot].keys == path);
+        let mut offered = Offered::new();
+        Index::new(vec![(0, needs)]).offer(&|_| Some(text.into()), &mut offered);
+        self.topic() == Some(EVENTS) && !offered.is_empty()
+    }
+}
+
+/// To the index a number and the text that spells it are alike, so these casts hide nothing from it.
+fn slot_under_casts(node: &Node) -> Option<usize> {
+    match node.code {
+        Code::Cast(Type::String | Type::Float) => slot_under_casts(&node.operands[0]),
+        _ => node.slot(),
     }
 }

@@ -20,22 +20,22 @@ pub(crate) struct Pattern {
     pub paths: Vec<Vec<String>>,
     pub within: Option<(Within, Span)>,
     pub program: Program,
-    pub(super) steps: Vec<Step>,
-    pub(super) negations: Vec<Negation>,
-    pub(super) strategy: Strategy,
+    pub steps: Vec<Step>,
+    pub negations: Vec<Negation>,
+    pub strategy: Strategy,
     /// The fields that partition.
-    pub(super) key: Vec<usize>,
+    pub key: Vec<usize>,
     /// Where each of those fields is written.
-    pub(super) key_spans: Vec<Span>,
-    pub(super) skips_past_last: bool,
+    pub key_spans: Vec<Span>,
+    pub skips_past_last: bool,
     pub result: Option<Node>,
     /// For each slot of the program.
-    pub(super) reads: Vec<Read>,
+    pub reads: Vec<Read>,
 }
 
 /// What an event must be to stand for a step or a negation.
 #[derive(Debug)]
-pub(super) struct Filter {
+pub(crate) struct Filter {
     pub component: Component,
     /// Whether every record is of this type.
     pub is_any_record: bool,
@@ -47,7 +47,7 @@ pub(super) struct Filter {
 }
 
 #[derive(Debug)]
-pub(super) struct Step {
+pub(crate) struct Step {
     pub filter: Filter,
     pub is_list: bool,
     pub counts: RangeInclusive<usize>,
@@ -60,7 +60,7 @@ pub(super) struct Step {
 }
 
 #[derive(Debug)]
-pub(super) struct Negation {
+pub(crate) struct Negation {
     pub filter: Filter,
     /// How many steps come before it.
     pub after: usize,
@@ -69,7 +69,7 @@ pub(super) struct Negation {
 }
 
 #[derive(Debug)]
-pub(super) struct Term {
+pub(crate) struct Term {
     pub node: Node,
     /// The elements of its own step that it tests.
     pub elements: RangeInclusive<usize>,
@@ -174,13 +174,13 @@ impl Pattern {
     }
 
     #[inline]
-    pub(super) fn is_contiguous(&self) -> bool {
+    pub fn is_contiguous(&self) -> bool {
         matches!(self.strategy, Strategy::StrictContiguity | Strategy::PartitionContiguity)
     }
 
     /// The filter at this place among `filters`.
     #[inline]
-    pub(super) fn filter(&self, variable: usize) -> &Filter {
+    pub fn filter(&self, variable: usize) -> &Filter {
         self.steps
             .get(variable)
             .map_or_else(|| &self.negations[variable - self.steps.len()].filter, |step| &step.filter)
@@ -188,7 +188,7 @@ impl Pattern {
 
     /// The steps, and then the negations.
     #[inline]
-    pub(super) fn filters(&self) -> impl Iterator<Item = &Filter> {
+    pub fn filters(&self) -> impl Iterator<Item = &Filter> {
         self.steps.iter().map(|step| &step.filter).chain(self.negations.iter().map(|negation| &negation.filter))
     }
 }

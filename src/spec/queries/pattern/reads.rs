@@ -1,10 +1,8 @@
 //! What a slot of a pattern's expressions stands for.
 
-use crate::value::{Exact, Number, Value};
-
 /// A place in a step's events. A single step has only the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Position {
+pub(crate) enum Position {
     /// `r[3]`, from 1.
     Nth(usize),
     /// `r[i-3]`
@@ -13,13 +11,13 @@ pub(super) enum Position {
     FromLast(usize),
 }
 
-pub(super) const FIRST: Position = Position::Nth(1);
-pub(super) const CURRENT: Position = Position::Back(0);
-pub(super) const LAST: Position = Position::FromLast(0);
+pub(crate) const FIRST: Position = Position::Nth(1);
+pub(crate) const CURRENT: Position = Position::Back(0);
+pub(crate) const LAST: Position = Position::FromLast(0);
 
 /// Steps are numbered in order, and the negations after them. A field is one of the pattern's paths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Read {
+pub(crate) enum Read {
     /// A field of the event at hand: that of a step's own test, a negation, or a `$def`'s body.
     Latest {
         field: usize,
@@ -56,7 +54,7 @@ impl Read {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Aggregate {
+pub(crate) enum Aggregate {
     Sum,
     Average,
     Min,
@@ -73,35 +71,4 @@ impl Aggregate {
             _ => None,
         }
     }
-
-    /// The total of a first element. There is none but of numbers: the function itself sees to the rest.
-    pub fn start(self, element: Value<'_>) -> Option<Value<'static>> {
-        let number = held(&element)?;
-        Some(if let Aggregate::Min | Aggregate::Max = self { element.into_owned() } else { number.into() })
-    }
-
-    pub fn add(self, total: Value<'static>, element: Value<'_>) -> Option<Value<'static>> {
-        let old = total.as_number()?;
-        let new = held(&element)?;
-        match self {
-            Aggregate::Sum | Aggregate::Average => old.add(new).map(Value::from),
-            Aggregate::Min if new < old => Some(element.into_owned()),
-            Aggregate::Max if new > old => Some(element.into_owned()),
-            Aggregate::Min | Aggregate::Max => Some(total),
-        }
-    }
-
-    /// A lone value of which the function gives what it would of all the elements.
-    pub fn result<'a>(self, total: &'a Value<'static>, count: usize) -> Option<Value<'a>> {
-        match self {
-            Aggregate::Average => total.as_number()?.div(count.into()).map(Value::from),
-            _ => Some(total.borrowed()),
-        }
-    }
-}
-
-/// The number, unless a total would round it.
-#[inline]
-fn held(element: &Value<'_>) -> Option<Number> {
-    if let Exact::Held(number) = element.as_exact()? { Some(number) } else { None }
 }
