@@ -28,5 +28,5 @@ pub use expr::{Explanation, Function, functions};
 pub use record::rule::{Answer, Judgement, Rule};
 pub use record::scope::Scope;
 pub use settings::spell_settings;
-pub use syntax::{Diagnostic, Diagnostics, Severity, Source, Span};
+pub use syntax::{Diagnostic, Diagnostics, Fix, Severity, Source, Span};
 pub use value::{List, Number, Object, Tagged, Text, Time, Value, printable};

@@ -8,7 +8,7 @@ use super::evaluate::{STACK_GROWTH, STACK_MARGIN};
 use super::host::Clock;
 use super::node::Defined;
 use super::verbs::Check;
-use super::{Code, Definitions, Node, Program, Slot, cast, dashes};
+use super::{Code, Definitions, Node, Program, Slot, SlotKind, cast, dashes};
 use crate::syntax::{Comparison, Diagnostic, Diagnostics, Each, Ends, Expr, Op, Span, Test, Verb, nearest};
 use crate::value::{Kind, Value};
 
@@ -70,9 +70,9 @@ impl<'d> Compiler<'d> {
     }
 
     pub fn refuse(&mut self, mistake: Diagnostic, span: &Span) -> Node {
-        self.mistakes.push(mistake);
+        self.mistakes.push(mistake.or_code("invalid-expression"));
         // Not a constant, so that nothing is worked out from it and reported again.
-        Node { code: Code::Now, operands: Vec::new(), span: span.clone() }
+        Node { code: Code::Invalid, operands: Vec::new(), span: span.clone() }
     }
 
     /// Compiles something that will be tested.
@@ -89,7 +89,8 @@ impl<'d> Compiler<'d> {
                     last.is_literal() && !matches!(&last.op, Op::Literal(value) if cast::truth(value).is_some())
                 }) =>
             {
-                let mistake = Diagnostic::new(&last.span, format!("`{}` is not a condition", last.span.brief()));
+                let mistake = Diagnostic::new(&last.span, format!("`{}` is not a condition", last.span.brief()))
+                    .with_code("not-a-condition");
                 self.mistakes.push(
                     mistake.help(format!(
                         "it is the default of a value, which needs a test: `({}) == …`",
@@ -101,7 +102,11 @@ impl<'d> Compiler<'d> {
             op if expr.is_literal() || matches!(op, Op::List | Op::Object | Op::Template) => {
                 let text = expr.span.brief();
                 let help = format!("compare something with it, as in `x == {text}` or `x in [{text}, …]`");
-                self.mistakes.push(Diagnostic::new(&expr.span, format!("`{text}` is not a condition")).help(help));
+                self.mistakes.push(
+                    Diagnostic::new(&expr.span, format!("`{text}` is not a condition"))
+                        .with_code("not-a-condition")
+                        .help(help),
+                );
             }
             _ => {}
         }
@@ -155,8 +160,8 @@ impl<'d> Compiler<'d> {
                 let help = "a lambda follows `map`, `filter`, `exists` and their like; to compare, write `>=`";
                 return self.refuse(Diagnostic::new(span, "a lambda cannot stand here").help(help), span);
             }
-            // `this` is always a slot, and the parser has reported what is invalid.
-            Op::This | Op::Invalid => Code::Now,
+            // The first two are always slots, and the parser has reported what is invalid.
+            Op::This | Op::Supplied(_) | Op::Invalid => Code::Invalid,
         };
         node(code, self.values(operands))
     }
@@ -190,12 +195,14 @@ impl<'d> Compiler<'d> {
     /// The slot that a path of constant keys names, unless it starts at a parameter or a constant.
     fn slot_of(&self, expr: &Expr) -> Option<Slot> {
         let key = match (&expr.op, &expr.operands[..]) {
-            (Op::This, _) => return Some(Slot { keys: Vec::new(), on_this: true, is_val: false }),
+            (Op::This, _) => return Some(Slot::new(SlotKind::This, Vec::new())),
+            (Op::Supplied(number), _) => return Some(Slot::new(SlotKind::Supplied(*number), Vec::new())),
             (Op::Name(name), _) => {
                 let is_constant = !self.vals_are_variables && self.definitions.constants.contains_key(name);
                 let is_bound = self.locals.contains(name) || is_constant && !name.starts_with('$');
                 let is_val = !self.compiling.is_empty() && self.definitions.constants.contains_key(name);
-                return (!is_bound).then(|| Slot { keys: vec![name.clone()], on_this: false, is_val });
+                let kind = if is_val { SlotKind::Val } else { SlotKind::Name };
+                return if is_bound { None } else { Some(Slot::new(kind, vec![name.clone()])) };
             }
             (Op::Key(key), _) => key,
             (Op::Index, [_, Expr { op: Op::Literal(Value::Text(key)), .. }]) => &**key,
@@ -218,7 +225,8 @@ impl<'d> Compiler<'d> {
                     help = format!("pass `--arg {}=VALUE`; {help}", &name[1..]);
                 }
                 let given = self.definitions.constants.keys().filter(|known| known.starts_with('$'));
-                let mistake = Diagnostic::new(span, format!("`{name}` has no value")).help(help);
+                let mistake =
+                    Diagnostic::new(span, format!("`{name}` has no value")).with_code("unknown-argument").help(help);
                 self.refuse(mistake.suggest(nearest(name, given)), span)
             }
         }
@@ -248,10 +256,14 @@ impl<'d> Compiler<'d> {
         let captures = self.keeps_captures && !test.negated && matches!(test.verb, Verb::Matches | Verb::Path);
         let val = self
             .slot_of(&sides[1])
-            .and_then(|slot| self.definitions.constants.get(slot.keys.first()?)?.clone().at(&slot.keys[1..]));
+            .filter(|slot| !matches!(slot.kind(), SlotKind::Supplied(_)))
+            .and_then(|slot| self.definitions.constants.get(slot.keys().first()?)?.clone().at(&slot.keys()[1..]));
         match Check::new(test, right.constant(), captures).map(|check| check.expecting(val)) {
             Ok(check) => Node { code: Code::Test(Box::new(check)), operands, span: span.clone() },
-            Err(reason) => self.refuse(Diagnostic::new(&right.span, "this is not a valid pattern").help(reason), span),
+            Err(reason) => self.refuse(
+                Diagnostic::new(&right.span, "this is not a valid pattern").with_code("invalid-pattern").help(reason),
+                span,
+            ),
         }
     }
 

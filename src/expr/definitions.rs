@@ -61,6 +61,7 @@ impl Definitions {
         }
         if functions::is_reserved(&name.text) {
             return Err(Diagnostic::new(&name.span, format!("`{}` is a built-in function", name.text))
+                .with_code("duplicate-definition")
                 .help("choose another name"));
         }
         self.functions.insert(name.text.clone(), definition.clone());
@@ -83,7 +84,7 @@ impl Definitions {
         let evaluated = program.evaluate(&node, &mut Clock(now), &mut ());
         let value = evaluated.and_then(|evaluated| evaluated.doubt.map_or(evaluated.outcome, Err));
         value.map(Value::into_owned).map_err(|gap| {
-            let mistake = Diagnostic::new(&gap.node.span, gap.to_string());
+            let mistake = Diagnostic::new(&gap.node.span, gap.to_string()).with_code(gap.kind.code());
             let help = "a `$val` reads only other `$val`s, and not in a circle; to read the record, write a `$def`";
             let mistake = if matches!(gap.node.code, super::Code::Slot(_)) { mistake.help(help) } else { mistake };
             mistake.suggest(nearest(gap.node.span.text(), known)).into()
@@ -109,7 +110,9 @@ impl Definitions {
 }
 
 fn repeated(again: &crate::syntax::Span, first: &crate::syntax::Span) -> Diagnostic {
-    Diagnostic::new(again, format!("`{}` is defined twice", again.brief())).help(format!("the first is at {first}"))
+    Diagnostic::new(again, format!("`{}` is defined twice", again.brief()))
+        .with_code("duplicate-definition")
+        .help(format!("the first is at {first}"))
 }
 
 /// Works out each `$val` after those that it reads.

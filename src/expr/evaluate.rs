@@ -289,6 +289,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Negate => self.operand(&operands[0]).and_then(|value| arithmetic::negate(&value, &operands[0])),
             Code::Sure => self.sure(node),
             Code::Now => Ok(Value::Time(self.env.now().into())),
+            Code::Invalid => Err(Gap::new(GapKind::Absent, node)),
             Code::Uuid => Ok(self.env.uuid().to_string().into()),
             Code::Builtin(..) => self.call_builtin(node),
             Code::Defined(index) => self.call_defined(node, *index),

@@ -90,7 +90,9 @@ impl<'a> Recorder<'a> {
     /// A warning for each absent path that has a near spelling, for an answer that is sure all the same.
     pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
         let warning = |node: &Node, near| {
-            Diagnostic::new(&node.span, format!("`{}` is absent", node.span.brief())).suggest(Some(near))
+            Diagnostic::new(&node.span, format!("`{}` is absent", node.span.brief()))
+                .with_code("absent-path")
+                .suggest(Some(near))
         };
         self.misses.iter().filter_map(move |(node, near)| Some(warning(node, near.as_ref()?).warning()))
     }

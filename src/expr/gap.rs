@@ -147,7 +147,7 @@ impl<'a> Gap<'a> {
 
     /// The gap as a mistake in the rule's text, with a near spelling if there is one.
     pub fn diagnostic(self, near: Option<&str>) -> Diagnostic {
-        let mistake = Diagnostic::new(&self.node.span, self.to_string());
+        let mistake = Diagnostic::new(&self.node.span, self.to_string()).with_code(self.kind.code());
         let text = self.node.span.brief();
         let keywords = [
             "true",
@@ -165,6 +165,7 @@ impl<'a> Gap<'a> {
         match self.kind {
             GapKind::Absent if text == "fold" => {
                 Diagnostic::new(&self.node.span, "`fold` starts from `payload`, which is absent")
+                    .with_code(self.kind.code())
                     .help("set `payload` first, or write `reduce(list, 0, (so_far, x) => …)`")
             }
             GapKind::Absent
@@ -177,7 +178,10 @@ impl<'a> Gap<'a> {
                 if near.is_none()
                     && let Some((list, "length" | "size")) = text.rsplit_once('.') =>
             {
-                mistake.suggest(Some(format!("len({list})")))
+                let call = format!("len({list})");
+                let mistake = mistake.suggest(Some(&call));
+                // A long path is cut short in the message.
+                if text == self.node.span.text() { mistake.with_fix(&self.node.span, call) } else { mistake }
             }
             GapKind::Absent | GapKind::Null if near.is_none() && self.node.is_path() => {
                 mistake.help(format!("if that is allowed, test `{text} is defined` first or give a default with `??`"))
@@ -190,6 +194,19 @@ impl<'a> Gap<'a> {
 impl fmt::Display for Gap<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}` {}", self.node.span.brief(), self.kind)
+    }
+}
+
+impl GapKind {
+    /// The code of its diagnostic.
+    pub(super) fn code(self) -> &'static str {
+        match self {
+            GapKind::Absent => "absent-path",
+            GapKind::Null => "null-value",
+            GapKind::WrongType(..) | GapKind::WrongElement(..) => "wrong-type",
+            _ if self >= GapKind::TooLarge => "evaluation-stopped",
+            _ => "no-value",
+        }
     }
 }
 

@@ -19,6 +19,7 @@ mod node;
 mod paths;
 mod prepared;
 mod set;
+mod slot;
 mod verbs;
 
 pub(crate) use cast::truth;
@@ -34,6 +35,7 @@ pub(crate) use gap::excess;
 pub(crate) use gap::{Gap, GapKind, Outcome};
 pub(crate) use host::{Env, Observer};
 pub(crate) use index::{Index, MOST_NEEDS, Need, Offered, gather_needs};
-pub(crate) use node::{Code, Node, Program, Slot};
+pub(crate) use node::{Code, Node, Program};
 pub(crate) use paths::{near_path, near_spelling, store};
 pub(crate) use prepared::{Prepared, Recipe, whole_regex};
+pub(crate) use slot::{Slot, SlotKind};

@@ -1,5 +1,6 @@
 //! Compiled expressions: immutable trees that any number of threads can evaluate.
 
+use super::Slot;
 use super::dashes::DashedKey;
 use super::functions::Function;
 use super::prepared::Prepared;
@@ -13,27 +14,6 @@ pub(crate) struct Program {
     /// The paths that the expressions read. An `Env` is asked for them by position.
     pub slots: Vec<Slot>,
     pub(super) definitions: Vec<Defined>,
-}
-
-/// The constant start of a path: object keys only.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Slot {
-    /// Empty for `this` itself.
-    pub keys: Vec<String>,
-    /// Written after `this`, so it reads the record or message and never a variable.
-    pub on_this: bool,
-    /// A function names a `$val`, which no variable of its caller may replace.
-    pub is_val: bool,
-}
-
-impl Slot {
-    /// The same path with another last key.
-    pub fn beside(&self, key: &str) -> Slot {
-        let mut slot = self.clone();
-        slot.keys.pop();
-        slot.keys.push(key.into());
-        slot
-    }
 }
 
 /// A compiled `$def`.
@@ -97,6 +77,8 @@ pub(crate) enum Code {
     Defined(usize),
     /// A message and the name of each argument; none spreads an object.
     Send(String, Vec<Option<String>>),
+    /// Stands in for a mistake that has been reported. A program that holds one is never run.
+    Invalid,
 }
 
 impl Node {

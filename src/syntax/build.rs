@@ -48,7 +48,7 @@ impl Builder {
     }
 
     pub fn refuse(&mut self, mistake: Diagnostic) {
-        self.mistakes.push(mistake);
+        self.mistakes.push(mistake.or_code("syntax"));
     }
 
     /// Reports a mistake and gives the expression that stands in for it.
@@ -167,7 +167,8 @@ impl Builder {
     }
 
     pub fn lone_equals(&mut self, left: &Expr, sign: &Span) -> Expr {
-        Expr { span: left.span.to(sign), ..self.invalid(sign, "`=` is not a test", "write `==` to compare") }
+        self.refuse(Diagnostic::new(sign, "`=` is not a test").help("write `==` to compare").with_fix(sign, "=="));
+        Expr::new(Op::Invalid, Vec::new(), left.span.to(sign))
     }
 
     pub fn each(&mut self, list: Expr, each: Each, body: Expr) -> Expr {
@@ -292,7 +293,8 @@ impl Builder {
     pub fn type_named(&mut self, name: &Word) -> Type {
         Type::named(&name.text).unwrap_or_else(|| {
             let names = Type::NAMES.map(|(name, _)| name);
-            let unknown = Diagnostic::new(&name.span, format!("there is no type `{}`", name.text));
+            let unknown =
+                Diagnostic::new(&name.span, format!("there is no type `{}`", name.text)).with_code("unknown-type");
             self.refuse(
                 unknown.help(format!("the types are {}", names.join(", "))).suggest(nearest(&name.text, names)),
             );

@@ -3,12 +3,15 @@
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::Serialize;
 
 use super::Span;
+use super::spelling::can_replace;
 use crate::value::printable;
 
 /// Whether a diagnostic stops the work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// The work cannot go on.
     Error,
@@ -17,20 +20,48 @@ pub enum Severity {
 }
 
 /// One mistake: what it is, where it stands, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// An error or a warning.
     pub severity: Severity,
+    /// The kind of mistake, such as `syntax`, `unknown-function` or `absent-path`. It stays the same when the
+    /// message is reworded, and is `general` for a mistake of no particular kind.
+    pub code: &'static str,
     /// What is wrong.
     pub message: String,
     /// The text to underline; none for a mistake that has no place, such as a missing file.
     pub span: Option<Span>,
     /// What to write instead.
     pub help: Option<String>,
+    /// Edits that an editor may offer. Each one alone mends the mistake.
+    pub fixes: Vec<Fix>,
     /// The help names a near spelling.
+    #[serde(skip)]
     pub(crate) has_suggestion: bool,
 }
+
+/// An edit that mends a mistake.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Fix {
+    /// The text to replace.
+    pub span: Span,
+    /// What to put in its place.
+    pub replacement: String,
+}
+
+impl Fix {
+    /// The whole text of the source, with this edit made.
+    pub fn apply(&self) -> String {
+        let mut text = self.span.source().text().to_owned();
+        text.replace_range(self.span.range(), &self.replacement);
+        text
+    }
+}
+
+/// The code of a diagnostic that has been given none.
+const GENERAL: &str = "general";
 
 impl Diagnostic {
     pub(crate) fn new(span: &Span, message: impl Into<String>) -> Self {
@@ -39,7 +70,15 @@ impl Diagnostic {
 
     /// An error that has no place in any rule.
     pub fn unplaced(message: impl Into<String>) -> Self {
-        Diagnostic { severity: Severity::Error, message: message.into(), span: None, help: None, has_suggestion: false }
+        Diagnostic {
+            severity: Severity::Error,
+            code: GENERAL,
+            message: message.into(),
+            span: None,
+            help: None,
+            fixes: Vec::new(),
+            has_suggestion: false,
+        }
     }
 
     /// With advice on what to do.
@@ -47,11 +86,30 @@ impl Diagnostic {
         Diagnostic { help: Some(help.into()), has_suggestion: false, ..self }
     }
 
-    /// Asks "did you mean", where there is something to offer.
+    /// With a code, which is a few words in lower case that are joined by dashes.
+    pub fn with_code(self, code: &'static str) -> Self {
+        Diagnostic { code, ..self }
+    }
+
+    /// With this code, unless it has one already.
+    pub(crate) fn or_code(self, code: &'static str) -> Self {
+        if self.code == GENERAL { self.with_code(code) } else { self }
+    }
+
+    /// With one more edit that would mend it.
+    pub(crate) fn with_fix(mut self, span: &Span, replacement: impl Into<String>) -> Self {
+        self.fixes.push(Fix { span: span.clone(), replacement: replacement.into() });
+        self
+    }
+
+    /// Asks "did you mean", where there is something to offer. A near spelling of the whole span is also a fix.
     pub(crate) fn suggest(self, spelling: Option<impl fmt::Display>) -> Self {
-        match spelling {
-            Some(spelling) => Diagnostic { has_suggestion: true, ..self.help(Self::did_you_mean(spelling)) },
-            None => self,
+        let Some(spelling) = spelling else { return self };
+        let spelling = spelling.to_string();
+        let asked = Diagnostic { has_suggestion: true, ..self.help(Self::did_you_mean(&spelling)) };
+        match asked.span.clone() {
+            Some(span) if can_replace(&span, &spelling) => asked.with_fix(&span, spelling),
+            _ => asked,
         }
     }
 
@@ -99,7 +157,8 @@ impl fmt::Display for Diagnostic {
 impl std::error::Error for Diagnostic {}
 
 /// All the mistakes that one pass found.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(transparent)]
 pub struct Diagnostics(Vec<Diagnostic>);
 
 impl Diagnostics {

@@ -315,7 +315,8 @@ fn is_message(text: &str) -> bool {
 
 fn unknown(keyword: &Span) -> Diagnostic {
     let name = keyword.text()[1..].trim_start_matches(AFTER_MARK);
-    let mistake = Diagnostic::new(keyword, format!("there is no directive `{}`", keyword.text()));
+    let mistake =
+        Diagnostic::new(keyword, format!("there is no directive `{}`", keyword.text())).with_code("unknown-directive");
     let names = DIRECTIVES.map(|(name, ..)| name);
     match name {
         "if" | "else" => Diagnostic::new(keyword, "this step belongs to no rule"),

@@ -21,6 +21,9 @@ pub(crate) enum Op {
     Literal(Value<'static>),
     Name(String),
     This,
+    /// A value that the host supplies by its number, such as an aggregate or a step of a pattern. No text spells it.
+    #[allow(dead_code)] // BRIDGE: delete this mark once patterns and EPL make it.
+    Supplied(usize),
     /// `$name`, with its `$`.
     Argument(String),
     /// `[object]`
@@ -180,7 +183,7 @@ impl Expr {
     /// Whether this reads a name, or something inside one.
     pub fn is_path(&self) -> bool {
         match self.op {
-            Op::Name(_) | Op::This | Op::Argument(_) => true,
+            Op::Name(_) | Op::This | Op::Argument(_) | Op::Supplied(_) => true,
             Op::Key(_) | Op::Index => self.operands[0].is_path(),
             _ => false,
         }

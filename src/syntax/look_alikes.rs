@@ -78,6 +78,8 @@ fn refusal(source: &Arc<Source>, comma: usize) -> Diagnostic {
     let number = written.replace(',', if is_decimal && written.matches(',').count() == 1 { "." } else { "_" });
     Diagnostic::new(&span, format!("`{written}` could be one number or several"))
         .help(format!("write `{number}` for one, or `{}` for several", written.replace(',', ", ")))
+        .with_code("ambiguous")
+        .with_fix(&span, number)
 }
 
 /// The mistake in double-quoted text whose backslashes are not all what they seem, as in `"C:\Windows\temp"`.
@@ -107,7 +109,8 @@ pub(super) fn mixed_backslashes<'f>(fragments: impl Iterator<Item = &'f str>, wh
     }
     let escape = control.or(escapes.first())?;
     let mistake =
-        Diagnostic::new(whole, format!("`{escape}` is an escape here, but this text seems to mean its backslashes"));
+        Diagnostic::new(whole, format!("`{escape}` is an escape here, but this text seems to mean its backslashes"))
+            .with_code("ambiguous");
     Some(
         mistake.help("put it in single quotes, which have no escapes, or write each backslash that is meant as `\\\\`"),
     )

@@ -26,7 +26,7 @@ lalrpop_util::lalrpop_mod!(
     "/verdict.rs"
 );
 
-pub use diagnostic::{Diagnostic, Diagnostics, Severity};
+pub use diagnostic::{Diagnostic, Diagnostics, Fix, Severity};
 pub(crate) use directive::*;
 pub(crate) use document::{Document, Role};
 pub(crate) use expression::*;

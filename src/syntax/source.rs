@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use itertools::Itertools;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::{Diagnostic, Diagnostics};
 use crate::limits::RECORD_BYTES;
@@ -182,6 +183,18 @@ impl Eq for Span {}
 impl Hash for Span {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (Arc::as_ptr(&self.source), self.start, self.end).hash(state);
+    }
+}
+
+impl Serialize for Span {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Span", 5)?;
+        fields.serialize_field("file", self.source.name())?;
+        fields.serialize_field("line", &self.line())?;
+        fields.serialize_field("column", &self.column())?;
+        fields.serialize_field("start", &self.range().start)?;
+        fields.serialize_field("end", &self.range().end)?;
+        fields.end()
     }
 }
 

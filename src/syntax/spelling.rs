@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::Span;
 use super::token::{RESERVED, is_name};
 use crate::value::printable;
 
@@ -41,6 +42,19 @@ fn is_transposed(a: &str, b: &str) -> bool {
 pub(crate) fn nearest<T: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = T>) -> Option<T> {
     let near = known.into_iter().filter_map(|known| Some((distance(typed, known.as_ref())?, known)));
     near.min_by(|(a, x), (b, y)| (a, x.as_ref()).cmp(&(b, y.as_ref()))).map(|(_, known)| known)
+}
+
+/// Whether `spelling` is meant for just the text at `span`, and can be pasted over it.
+pub(super) fn can_replace(span: &Span, spelling: &str) -> bool {
+    let is_in_name = |c: char| unicode_ident::is_xid_continue(c) || matches!(c, '.' | '$' | '@');
+    let is_pastable = spelling.split('`').step_by(2).all(|unquoted| unquoted.chars().all(is_in_name));
+    // Beside a dash, the spelling may be that of a longer key, of which the span is one word.
+    let source = span.source().text();
+    let touches_dash = source[..span.range().start].ends_with('-') || source[span.range().end..].starts_with('-');
+    let typed = span.text().replace('`', "");
+    let meant = spelling.replace('`', "");
+    let is_near = typed == meant || distance(&typed, &meant).is_some();
+    is_pastable && !touches_dash && is_near && span.text() != spelling
 }
 
 /// A path of object keys as a rule writes it, so that it can be pasted into one.

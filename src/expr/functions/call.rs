@@ -18,7 +18,9 @@ impl Compiler<'_> {
         let miscounted = |signature: String| {
             let given =
                 if arguments.len() == 1 { "1 argument".into() } else { format!("{} arguments", arguments.len()) };
-            Diagnostic::new(span, format!("`{}` cannot take {given}", name.text)).help(format!("write `{signature}`"))
+            Diagnostic::new(span, format!("`{}` cannot take {given}", name.text))
+                .with_code("argument-count")
+                .help(format!("write `{signature}`"))
         };
         if let Some(definition) = self.definitions.functions.get(&name.text) {
             let parameters: Vec<_> = definition.parameters.iter().map(|parameter| parameter.text.as_str()).collect();
@@ -60,10 +62,11 @@ impl Compiler<'_> {
     fn unknown_function(&self, name: &Word) -> Diagnostic {
         let builtins = functions().flat_map(|function| function.names.iter().copied());
         let near = nearest(&name.text, builtins.chain(self.definitions.functions.keys().map(String::as_str)));
-        let mistake = Diagnostic::new(&name.span, format!("there is no function `{}`", name.text));
+        let mistake =
+            Diagnostic::new(&name.span, format!("there is no function `{}`", name.text)).with_code("unknown-function");
         match method_advice(name) {
             Some(advice) if near.is_none() => advice,
-            _ if matches!(&*name.text, "length" | "size") => mistake.suggest(Some("len")),
+            _ if matches!(&*name.text, "length" | "size") => mistake.suggest(Some("len")).with_fix(&name.span, "len"),
             _ if is_operator(&name.text) => mistake.help(format!("it is an operator: write `a {} b`", name.text)),
             _ if name.text.contains('.') => {
                 mistake.help("a message can be sent only from a rule's step, and not in its guard").suggest(near)
@@ -83,7 +86,9 @@ impl Compiler<'_> {
                 return match constant.and_then(|value| recipe.prepare_value(value)).transpose() {
                     Ok(prepared) => node(Code::Builtin(function, prepared.map(Box::new)), operands),
                     Err(reason) => self.refuse(
-                        Diagnostic::new(&arguments[1].span, format!("this is not {}", recipe.need())).help(reason),
+                        Diagnostic::new(&arguments[1].span, format!("this is not {}", recipe.need()))
+                            .with_code("invalid-pattern")
+                            .help(reason),
                         span,
                     ),
                 };
@@ -107,7 +112,7 @@ impl Compiler<'_> {
     }
 
     fn load(&self, file: &Expr) -> Result<Code, Diagnostic> {
-        let mistake = |message: String| Diagnostic::new(&file.span, message);
+        let mistake = |message: String| Diagnostic::new(&file.span, message).with_code("load");
         let name = if let Op::Literal(name) = &file.op { name.as_str() } else { None };
         let name = name.ok_or_else(|| mistake("`load` takes a file's name in quotes".into()))?;
         let (loader, path) = (self.definitions.loader.zip(file.span.source().beside(name)))
@@ -126,7 +131,9 @@ fn bound<'e>(
     if parameters.len() <= 1 || labels.iter().all(Option::is_none) {
         return Ok(arguments.into());
     }
-    labels::in_order(parameters, labels, arguments, call).map(Cow::Owned)
+    labels::in_order(parameters, labels, arguments, call)
+        .map(Cow::Owned)
+        .map_err(|mistake| mistake.with_code("argument-label"))
 }
 
 /// For `tags.contains('x')` and its like.
@@ -138,5 +145,5 @@ pub(crate) fn method_advice(name: &Word) -> Option<Diagnostic> {
         "size" | "length" => format!("write `len({subject})`"),
         _ => format!("write `{method}({subject}{})`", if named(method)?.takes(1) { "" } else { ", …" }),
     };
-    Some(Diagnostic::new(&name.span, "values have no methods").help(help))
+    Some(Diagnostic::new(&name.span, "values have no methods").with_code("unknown-function").help(help))
 }

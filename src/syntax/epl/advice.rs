@@ -50,7 +50,7 @@ fn foreign(text: &str) -> Option<(&'static str, &'static str)> {
 
 /// Refuses a part of Esper's language by name.
 pub(crate) fn unsupported(span: &Span, what: &str) -> Diagnostic {
-    Diagnostic::new(span, format!("{what} is not supported in EPL here"))
+    Diagnostic::new(span, format!("{what} is not supported in EPL here")).with_code("unsupported-epl")
 }
 
 pub(super) fn explain(

@@ -1,5 +1,6 @@
 //! The meaning of every operator, verb and function.
 
+mod fixes;
 mod look_alikes;
 mod order;
 mod times;
