@@ -19,14 +19,16 @@ impl CommandError {
             CommandError::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
             CommandError::Output(error) => console.error(format_args!("cannot write the output: {error}")),
             CommandError::Diagnostics(diagnostics) => {
-                diagnostics.iter().for_each(|diagnostic| console.show(diagnostic))
+                for diagnostic in diagnostics.iter() {
+                    console.show(diagnostic);
+                }
             }
         }
         Status::Error
     }
 }
 
-/// For results that are of use one by one, so that a reader may leave early, as `head` does.
+/// Forgives a closed pipe. It is for results that are of use one by one, where a reader may leave early, as `head` does.
 ///
 /// The caller then stops, and exits with the status that it knows so far.
 pub fn allow_closed_pipe(written: Result<(), impl Into<CommandError>>) -> Result<(), CommandError> {

@@ -14,14 +14,11 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
 use super::event_args::EventArgs;
-use super::intake::Intake;
+use super::input_runner::InputRunner;
 use super::kafka_args::KafkaArgs;
 use super::problems::Problems;
 use super::pump::print;
 use super::{CommandError, Console, Status, allow_closed_pipe};
-
-const IDLE: Duration = Duration::from_secs(10);
-const COMMIT_EVERY: Duration = Duration::from_secs(5);
 
 /// How long the last checkpoint may take. Without brokers, librdkafka would go on trying for minutes.
 const GRACE: Duration = Duration::from_secs(15);
@@ -29,23 +26,23 @@ const GRACE: Duration = Duration::from_secs(15);
 pub fn pump(
     args: &KafkaArgs,
     stream: Stream,
-    intake: Intake,
+    runner: InputRunner,
     events: &EventArgs,
 ) -> Result<(u64, Status), CommandError> {
-    let settings = settings(args, intake.console)?;
+    let settings = settings(args, runner.console)?;
     let address = |text: &Option<String>| text.as_deref().map(str::parse::<Address>).transpose();
     match (address(&args.from)?, address(&args.to)?) {
         (Some(from), to) => {
-            let options = options(args, from, to, &intake, events)?;
-            consume(stream, options, &settings, intake, events)
+            let options = options(args, from, to, &runner, events)?;
+            consume(stream, options, &settings, runner, events)
         }
         (None, Some(to)) => {
             let topic = Producer::connect(&to, &settings)?;
-            let pumped = super::pump::pump(stream, intake, events, &|outcome| Ok(topic.send(outcome, 0)?));
+            let pumped = super::pump::pump(stream, runner, events, &|outcome| Ok(topic.send(outcome, 0)?));
             let flushed = topic.flush();
             pumped.and_then(|pumped| Ok(flushed.map(|()| pumped)?))
         }
-        (None, None) => super::pump::pump(stream, intake, events, &print),
+        (None, None) => super::pump::pump(stream, runner, events, &print),
     }
 }
 
@@ -53,27 +50,29 @@ fn consume(
     stream: Stream,
     options: ConsumerOptions,
     settings: &ClientSettings,
-    mut intake: Intake,
+    mut runner: InputRunner,
     events: &EventArgs,
 ) -> Result<(u64, Status), CommandError> {
-    let mut problems = Problems::new(events.late.as_deref(), &intake)?;
-    let (prints, until, stop) = (options.to.is_none(), options.until, options.stop.clone());
+    let mut problems = Problems::new(events.late.as_deref(), &runner)?;
+    let prints = options.to.is_none();
+    let until = options.until;
+    let stop = options.stop.clone();
     let mut consumer = Consumer::join(stream, options, settings)?;
-    stop_at_signal(stop, intake.console)?;
-    intake.is_live = true;
+    stop_at_signal(stop, runner.console)?;
+    runner.is_live = true;
     let mut outputs = 0;
     let consumed = consumer.by_ref().try_for_each(|outcome| {
         let mut outcome = outcome?;
         outputs += outcome.count;
-        intake.records += outcome.pushed;
-        problems.report(&mut outcome, &mut intake)?;
+        runner.records += outcome.pushed;
+        problems.report(&mut outcome, &mut runner)?;
         if prints { print(&outcome) } else { Ok(()) }
     });
-    let status = problems.finish(&intake);
+    let status = problems.finish(&runner);
     allow_closed_pipe(consumed)?;
-    intake.summarise();
+    runner.summarise();
     if until == Until::End && consumer.is_open() {
-        intake.say("note: what is still open stays with the group for its next run; `--drain` closes it instead");
+        runner.say("note: what is still open stays with the group for its next run; `--drain` closes it instead");
     }
     Ok((outputs, status))
 }
@@ -88,7 +87,9 @@ fn settings(args: &KafkaArgs, console: Console) -> Result<ClientSettings, Diagno
         let text = std::fs::read_to_string(path);
         settings.read(&name, &text.map_err(|error| Diagnostic::unplaced(format!("cannot read {name}: {error}")))?)?;
     }
-    args.properties.iter().try_for_each(|property| settings.set("-X", property))?;
+    for property in &args.properties {
+        settings.set("-X", property)?;
+    }
     Ok(settings)
 }
 
@@ -96,17 +97,17 @@ fn options(
     args: &KafkaArgs,
     from: Address,
     to: Option<Address>,
-    intake: &Intake,
+    runner: &InputRunner,
     events: &EventArgs,
 ) -> Result<ConsumerOptions, Diagnostic> {
-    if !matches!(intake.inputs[..], [Input::Stdin]) {
+    if !matches!(runner.inputs[..], [Input::Stdin]) {
         return Err(Diagnostic::unplaced("a stream reads files or `--from`, and not both"));
     }
     let no_group = || Diagnostic::unplaced("`--from` needs `--group NAME`, under which Kafka keeps the offsets");
     let bad_records = match &args.dead_letter {
         Some(address) if address.contains('/') => BadRecords::DeadLetter(address.parse()?),
         Some(topic) => BadRecords::DeadLetter(from.beside(topic)?),
-        None if intake.skips_bad => BadRecords::Skip,
+        None if runner.skips_bad => BadRecords::Skip,
         None => BadRecords::Stop,
     };
     let until = match (args.until_end, events.drain) {
@@ -115,16 +116,16 @@ fn options(
         (false, true) => return Err(Diagnostic::unplaced("a topic has no end to `--drain` at without `--until-end`")),
         (false, false) => Until::Stopped,
     };
+    let group = args.group.clone().filter(|name| !name.is_empty()).ok_or_else(no_group)?;
+    let defaults = ConsumerOptions::new(from, group);
     Ok(ConsumerOptions {
-        from,
         to,
-        group: args.group.clone().filter(|name| !name.is_empty()).ok_or_else(no_group)?,
         state_topic: args.state_topic.clone(),
         bad_records,
         until,
-        idle: args.idle.map_or(IDLE, SignedDuration::unsigned_abs),
-        commit_every: args.commit_every.map_or(COMMIT_EVERY, SignedDuration::unsigned_abs),
-        stop: Arc::default(),
+        idle: args.idle.map_or(defaults.idle, SignedDuration::unsigned_abs),
+        commit_every: args.commit_every.map_or(defaults.commit_every, SignedDuration::unsigned_abs),
+        ..defaults
     })
 }
 
@@ -142,7 +143,7 @@ fn stop_at_signal(stop: Arc<AtomicBool>, console: Console) -> Result<(), Diagnos
         }
         thread::sleep(GRACE);
         console.error("stopped without a last checkpoint; the group will go on from the one before");
-        // With no exit handlers, which would free what the other threads are using.
+        // This skips the exit handlers, which would free what the other threads are using.
         low_level::exit(Status::Error as i32);
     });
     Ok(())

@@ -9,7 +9,7 @@ use clap::Args;
 use jiff::SignedDuration;
 
 use super::event_args::{EventArgs, duration};
-use super::intake::Intake;
+use super::input_runner::InputRunner;
 use super::pump::{print, pump};
 use super::{CommandError, Status};
 
@@ -71,23 +71,22 @@ impl KafkaArgs {
     }
 
     /// Takes a stream from its source to its sink. Gives the number of outputs, and whether the run is an error.
-    pub fn pump(&self, stream: Stream, intake: Intake, events: &EventArgs) -> Result<(u64, Status), CommandError> {
+    pub fn pump(&self, stream: Stream, runner: InputRunner, events: &EventArgs) -> Result<(u64, Status), CommandError> {
         let is_topic = |input: &Input| matches!(input, Input::File(path) if path.starts_with("kafka:"));
-        let names_topic = intake.inputs.iter().any(is_topic);
+        let names_topic = runner.inputs.iter().any(is_topic);
         if *self == KafkaArgs::default() && !names_topic {
-            return pump(stream, intake, events, &print);
+            return pump(stream, runner, events, &print);
         }
         #[cfg(feature = "kafka")]
         if !names_topic {
-            return super::kafka::pump(self, stream, intake, events);
+            return super::kafka::pump(self, stream, runner, events);
         }
-        Err(Diagnostic::unplaced(match cfg!(feature = "kafka") {
-            true => "a topic is no file; read it with `--from kafka://HOST:PORT/TOPIC --group NAME`",
-            false => {
-                "this build has no Kafka; install one with `cargo install --locked --path . --features kafka`, \
-                 which needs a C compiler, make, pkg-config and the headers of OpenSSL and zlib"
-            }
-        })
-        .into())
+        let message = if cfg!(feature = "kafka") {
+            "a topic is no file; read it with `--from kafka://HOST:PORT/TOPIC --group NAME`"
+        } else {
+            "this build has no Kafka; install one with `cargo install --locked --path . --features kafka`, \
+             which needs a C compiler, make, pkg-config and the headers of OpenSSL and zlib"
+        };
+        Err(Diagnostic::unplaced(message).into())
     }
 }

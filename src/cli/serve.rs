@@ -111,8 +111,8 @@ pub fn run(mut args: Args, console: &Console) -> Result<Status, CommandError> {
     let url = args.action_url.or_else(perseo_action_url);
     let actions = url.map_or_else(|| Destination::Lines(Box::new(std::io::stdout())), Destination::Url);
     let console = *console;
-    // Started before the specs are read, so that no edit is missed.
-    let watching = (!service.specs.is_empty()).then(|| watch(&service));
+    // The watch starts before the specs are read, so that no edit is missed.
+    let watching = if service.specs.is_empty() { None } else { Some(watch(&service)) };
     let server = Server::bind(service.clone(), actions, move |notice| match notice {
         Notice::Diagnostic(diagnostic) => console.show(diagnostic),
         Notice::Line(line) => console.say(line),
@@ -137,7 +137,7 @@ fn reload_on_edits(first: notify::Result<Watch>, service: &Service, reload: impl
     let mut watching = first?;
     loop {
         watching.wait()?;
-        // Afresh, since the specs may now name other files.
+        // The watch starts afresh, since the specs may now name other files.
         watching = watch(service)?;
         reload();
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::settings::spelling;
 use crate::syntax::Diagnostic;
 use crate::value::printable;
 
@@ -62,11 +63,14 @@ pub(super) fn fits_topic(character: char) -> bool {
     character.is_ascii_alphanumeric() || "._-".contains(character)
 }
 
-/// Does not repeat the text, which may hold a password.
+/// The error does not repeat the text, which may hold a password.
 fn refuse_login(text: &str) -> Result<(), Diagnostic> {
     if !text.contains(['@', '?']) {
         return Ok(());
     }
     let diagnostic = Diagnostic::unplaced("a Kafka address holds no login and no settings");
-    Err(diagnostic.help("put them in a file for `--kafka-config`, as in `sasl.username=NAME`"))
+    Err(match spelling("properties_file") {
+        Some(setting) => diagnostic.help(format!("put them in a file for `{setting}`, as in `sasl.username=NAME`")),
+        None => diagnostic,
+    })
 }

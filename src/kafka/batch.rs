@@ -1,4 +1,4 @@
-//! Some of what was polled, copied out of librdkafka's scattered memory for the thread that takes it.
+//! A batch of polled records, copied out of librdkafka's scattered memory for the thread that takes it.
 
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ pub(super) struct ConsumedRecord<Bytes> {
     pub offset: i64,
     pub milliseconds: Option<i64>,
     pub key: Option<Bytes>,
-    /// None for a tombstone.
+    /// A tombstone has no payload.
     pub payload: Option<Bytes>,
 }
 
@@ -35,8 +35,8 @@ impl RecordBatch {
         self.items.len() >= Self::RECORDS || self.bytes.len() >= Self::BYTES
     }
 
-    /// An empty one with room for as much as this has.
-    pub fn like(&self) -> Self {
+    /// Makes an empty batch with as much room as this one.
+    pub fn empty_like(&self) -> Self {
         RecordBatch {
             items: Vec::with_capacity(self.items.capacity()),
             bytes: Vec::with_capacity(self.bytes.capacity()),
@@ -49,8 +49,11 @@ impl RecordBatch {
             self.bytes.extend_from_slice(bytes);
             self.bytes.len() - bytes.len()..self.bytes.len()
         };
-        let (key, payload) = (record.key().map(&mut copy), record.payload().map(&mut copy));
-        let (partition, offset, milliseconds) = (record.partition(), record.offset(), record.timestamp().to_millis());
+        let key = record.key().map(&mut copy);
+        let payload = record.payload().map(&mut copy);
+        let partition = record.partition();
+        let offset = record.offset();
+        let milliseconds = record.timestamp().to_millis();
         self.items.push(Polled::Record(ConsumedRecord { partition, offset, milliseconds, key, payload }));
     }
 

@@ -1,4 +1,4 @@
-//! What all clients share: the first contact with a cluster, and telling trouble that passes from trouble that stays.
+//! What all clients share: the first contact with a cluster, and retries.
 
 use std::fmt::Display;
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -17,13 +17,15 @@ use crate::syntax::Diagnostic;
 
 /// How long one request may take.
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a request is retried.
 pub(super) const RETRY_TIMEOUT: Duration = Duration::from_secs(KAFKA_OUTAGE_SECONDS);
+/// How long one poll waits, and the pause before a retry.
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// The property that lets a client read from a follower, whose end is no proof that all has been read.
 pub(super) const FROM_FOLLOWERS: &str = "client.rack";
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(30);
 
-/// Hears a client's errors, which come apart from the calls that they spoil.
+/// Collects a client's errors, which librdkafka reports apart from the calls that they make fail.
 pub(super) struct ClientMonitor {
     pub address: Address,
     pub settings: ClientSettings,
@@ -48,7 +50,8 @@ impl ClientMonitor {
     /// Makes the first contact, and gives the number of the topic's partitions; none if there is no such topic.
     /// `serve` lets the client pass on its errors.
     pub fn connect<C: ClientContext>(&self, client: &Client<C>, serve: impl Fn()) -> Result<Option<i32>, Diagnostic> {
-        let (start, mut wait) = (Instant::now(), POLL_INTERVAL);
+        let start = Instant::now();
+        let mut wait = POLL_INTERVAL;
         loop {
             let metadata = client.fetch_metadata(Some(&self.address.topic), wait);
             let topic = metadata.as_ref().ok().and_then(|metadata| metadata.topics().first());
@@ -60,7 +63,7 @@ impl ClientMonitor {
             match error {
                 None | Some(Code::UnknownTopicOrPartition) => {
                     locked(&self.history).is_connected = true;
-                    return Ok(Some(partitions).filter(|count| *count > 0));
+                    return Ok(if partitions > 0 { Some(partitions) } else { None });
                 }
                 Some(code) if !is_retriable(code) => return Err(self.error("cannot use the topic", code)),
                 Some(_) => serve(),
@@ -77,13 +80,13 @@ impl ClientMonitor {
         }
     }
 
-    /// The same, for a topic that must be there.
+    /// Does as `connect`, for a topic that must be there.
     pub fn find<C: ClientContext>(&self, client: &Client<C>, serve: impl Fn()) -> Result<i32, Diagnostic> {
         let absent = || Diagnostic::unplaced(format!("{}: there is no such topic", self.address));
         self.connect(client, serve)?.ok_or_else(absent)
     }
 
-    /// Asks again, for as long as an outage may last.
+    /// Retries a request while its errors are retriable, for up to `RETRY_TIMEOUT`.
     pub fn retry<T>(&self, what: &str, request: impl Fn() -> KafkaResult<T>) -> Result<T, Diagnostic> {
         let start = Instant::now();
         loop {
@@ -108,7 +111,7 @@ impl ClientMonitor {
         })
     }
 
-    /// Warns of an error that may pass, and fails at any other.
+    /// Warns of an error that a retry may get past, and fails at any other.
     pub fn warn_if_retriable(&self, what: &str, error: &KafkaError) -> Result<(), Diagnostic> {
         if !error.rdkafka_error_code().is_some_and(is_retriable) {
             return Err(self.kafka_error(what, error));
@@ -126,7 +129,7 @@ impl ClientMonitor {
         Diagnostic::unplaced(format!("{}: {what}: {reason}", self.address))
     }
 
-    /// Whether the brokers have given no trouble for this long.
+    /// Whether the brokers have given no error for this long.
     pub fn has_been_healthy(&self, length: Duration) -> bool {
         locked(&self.history).last_error_at.is_none_or(|last_error_at| last_error_at.elapsed() >= length)
     }
@@ -161,6 +164,8 @@ impl ClientContext for ClientMonitor {
 
 impl ConsumerContext for ClientMonitor {}
 
+/// Whether a retry may get past an error.
+///
 /// Any other error ends the run: after some, such as a batch that does not decompress, librdkafka skips records.
 fn is_retriable(code: Code) -> bool {
     use Code::*;
@@ -174,7 +179,7 @@ fn is_retriable(code: Code) -> bool {
         .any(|codes| codes.contains(&code))
 }
 
-/// Whether the group has refused a member that is out of date, so that asking again is of no use.
+/// Whether the group has refused a member that is out of date, so that a retry is of no use.
 pub(super) fn is_stale_member(error: &KafkaError) -> bool {
     error.rdkafka_error_code().is_some_and(|code| STALE_MEMBER.contains(&code))
 }

@@ -11,7 +11,7 @@ const VERSION: &str = "1 ";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Commit {
-    /// That of the next record to read.
+    /// The offset of the next record to read.
     pub offset: i64,
     pub metadata: String,
 }
@@ -50,7 +50,7 @@ impl Commit {
         Commit { offset, metadata: format!("{MAGIC}{VERSION}{json}") }
     }
 
-    /// None where another program made the commit.
+    /// Parses the metadata. It gives none where another program made the commit.
     pub fn note(&self) -> Result<Option<CommitMetadata>, &'static str> {
         let Some(versioned) = self.metadata.strip_prefix(MAGIC) else { return Ok(None) };
         let json = versioned.strip_prefix(VERSION).ok_or("a later release of verdict made its commit")?;
@@ -66,7 +66,10 @@ impl IdleStart {
     /// Where the clock stands at `now`, if it waits for `idle` and then keeps pace with the wall's.
     pub fn clock_at(self, now: Timestamp, idle: std::time::Duration) -> Option<Timestamp> {
         let beyond = now.as_nanosecond().checked_sub(self.wall)?.checked_sub(idle.as_nanos().try_into().ok()?)?;
-        Timestamp::from_nanosecond(self.clock.checked_add(beyond)?).ok().filter(|_| beyond > 0)
+        if beyond <= 0 {
+            return None;
+        }
+        Timestamp::from_nanosecond(self.clock.checked_add(beyond)?).ok()
     }
 }
 
@@ -86,7 +89,8 @@ mod tests {
 
     #[test]
     fn the_longest_note_fits_a_commit() {
-        let (topic, id) = ("t".repeat(249), "f".repeat(32));
+        let topic = "t".repeat(249);
+        let id = "f".repeat(32);
         let snapshot = Some(SnapshotPointer { topic, partition: i32::MAX, from: i64::MAX, id, chunks: usize::MAX });
         let note = CommitMetadata {
             snapshot,
@@ -101,7 +105,8 @@ mod tests {
     #[test]
     fn an_idle_clock_trails_the_wall_clock() {
         let second = |count| Timestamp::from_second(count).unwrap();
-        let (idle_start, idle) = (IdleStart::new(second(100), second(5000)), Duration::from_secs(10));
+        let idle_start = IdleStart::new(second(100), second(5000));
+        let idle = Duration::from_secs(10);
         assert_eq!(idle_start.clock_at(second(5010), idle), None);
         assert_eq!(idle_start.clock_at(second(5013), idle), Some(second(103)));
     }

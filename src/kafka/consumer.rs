@@ -1,4 +1,4 @@
-//! Takes a stream through the partitions that the group gives this process.
+//! The commit loop, which takes a stream through the partitions that the group assigns to this process.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::Ordering;
@@ -48,8 +48,8 @@ pub struct Consumer {
     ready: VecDeque<Outcome>,
     next_checkpoint: Instant,
     /// The bad record that the run stops at.
-    refused: Option<Diagnostic>,
-    /// Whether the group has given it its share, and has not taken all back since.
+    bad_record: Option<Diagnostic>,
+    /// Whether the group has given this member its assignment, and has not revoked all of it since.
     has_joined: bool,
     has_ended: bool,
     error: Option<Diagnostic>,
@@ -60,8 +60,11 @@ impl Consumer {
     pub fn join(template: Stream, options: ConsumerOptions, settings: &ClientSettings) -> Result<Self, Diagnostic> {
         let ConsumerOptions { from, to, group: name, .. } = &options;
         let usual = || format!("verdict-state-{}", name.replace(|character| !fits_topic(character), "_"));
-        let state = template.is_stateful().then(|| from.beside(&options.state_topic.clone().unwrap_or_else(usual)));
-        let state = state.transpose()?;
+        let state = if template.is_stateful() {
+            Some(from.beside(&options.state_topic.clone().unwrap_or_else(usual))?)
+        } else {
+            None
+        };
         let dead = if let BadRecords::DeadLetter(address) = &options.bad_records { Some(address) } else { None };
         if let Some(twice) = [Some(from), to.as_ref(), dead, state.as_ref()].into_iter().flatten().duplicates().next() {
             let help = "input, output, dead letters and snapshots each need a topic of their own";
@@ -72,9 +75,13 @@ impl Consumer {
             template.check_divisible()?;
         }
         let end = |id| group.monitor().retry("cannot find its end", || Ok(group.watermarks(id)?.1));
-        let ends = (options.until != Until::Stopped).then(|| (0..group.partitions).map(end).collect()).transpose()?;
+        let ends = match options.until {
+            Until::Stopped => None,
+            Until::End | Until::Drained => Some((0..group.partitions).map(end).try_collect()?),
+        };
         let producer = |address| Producer::for_group(address, settings, name);
-        let (output, dead_letters) = (to.as_ref().map(producer).transpose()?, dead.map(producer).transpose()?);
+        let output = to.as_ref().map(producer).transpose()?;
+        let dead_letters = dead.map(producer).transpose()?;
         let store = state.map(|address| SnapshotStore::open(&address, settings, name, group.partitions)).transpose()?;
         group.join()?;
         Ok(Consumer {
@@ -88,7 +95,7 @@ impl Consumer {
             ends,
             partitions: BTreeMap::new(),
             ready: VecDeque::new(),
-            refused: None,
+            bad_record: None,
             has_joined: false,
             has_ended: false,
             error: None,
@@ -100,11 +107,19 @@ impl Consumer {
         self.partitions.values().any(InputPartition::is_open)
     }
 
-    /// Does one thing, with every outcome so far dealt with. Says whether the run has ended.
+    fn advance(&mut self) -> Result<(), Diagnostic> {
+        self.has_ended = self.step()?;
+        if !self.has_ended {
+            return self.collect();
+        }
+        self.store.as_ref().map_or(Ok(()), SnapshotStore::flush)
+    }
+
+    /// Takes one step of the commit loop, and says whether the run has ended. Every outcome so far is dealt with.
     fn step(&mut self) -> Result<bool, Diagnostic> {
-        if self.refused.is_some() || self.options.stop.load(Ordering::Relaxed) {
+        if self.bad_record.is_some() || self.options.stop.load(Ordering::Relaxed) {
             self.checkpoint(false)?;
-            return self.refused.take().map_or(Ok(true), Err);
+            return self.bad_record.take().map_or(Ok(true), Err);
         }
         if let Some(change) = self.group.change() {
             self.rebalance(change)?;
@@ -123,7 +138,8 @@ impl Consumer {
     /// While there is a backlog, a second thread takes records as this one polls for more.
     fn take_batch(&mut self) -> Result<(), Diagnostic> {
         let Consumer { group, partitions, dead_letters, options, ends, template, .. } = self;
-        let (monitor, dead_letters) = (group.monitor(), dead_letters.as_ref());
+        let monitor = group.monitor();
+        let dead_letters = dead_letters.as_ref();
         let mut dispatcher = Dispatcher { partitions, monitor, dead_letters, options, has_ends: ends.is_some() };
         let mut first = RecordBatch::default();
         // Rules that wait must not keep the group waiting for a whole batch.
@@ -131,18 +147,20 @@ impl Consumer {
             first = group.fill(first)?;
         }
         if !first.is_full() || template.may_wait() {
-            self.refused = dispatcher.take([first])?;
+            self.bad_record = dispatcher.take([first])?;
             return Ok(());
         }
-        let (start, mut next, (sender, batches)) = (Instant::now(), first.like(), sync_channel(BATCHES_AHEAD));
-        self.refused = thread::scope(|threads| {
+        let start = Instant::now();
+        let mut next = first.empty_like();
+        let (sender, batches) = sync_channel(BATCHES_AHEAD);
+        self.bad_record = thread::scope(|threads| {
             let take = move || dispatcher.take([first].into_iter().chain(batches));
             let taking = thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn_scoped(threads, take);
             let taking = taking.map_err(|error| monitor.error("cannot start a thread", error))?;
             loop {
                 let batch = group.fill(next)?;
                 let is_last = !batch.is_full() || start.elapsed() > PROCESSING_TIME;
-                next = batch.like();
+                next = batch.empty_like();
                 if sender.send(batch).is_err() || is_last {
                     break;
                 }
@@ -163,7 +181,9 @@ impl Consumer {
             if let Some(split) = outcome.split_key {
                 return Err(split);
             }
-            self.output.iter().try_for_each(|topic| topic.send(&outcome, id))?;
+            if let Some(topic) = &self.output {
+                topic.send(&outcome, id)?;
+            }
             self.ready.push_back(outcome);
             partition.stream.check()?;
         }
@@ -180,11 +200,12 @@ impl Consumer {
             return self.group.accept(&Commits::new());
         }
         let Consumer { template, group, .. } = &*self;
-        let (store, ends) = (self.store.as_ref(), self.ends.as_deref());
+        let store = self.store.as_ref();
+        let ends = self.ends.as_deref();
         let commits = group.committed(&partitions)?;
         let takeover = Takeover { template, group, group_name: &self.options.group, store, ends };
         let gained = match takeover.of(&partitions, &commits) {
-            // This member was replaced meanwhile, and the new owner has deleted the snapshot. The next turn tries again.
+            // This member was replaced meanwhile, and the new owner has deleted the snapshot. The next step retries.
             Err(_) if group.committed(&partitions)? != commits => return Ok(()),
             gained => gained?,
         };
@@ -194,9 +215,10 @@ impl Consumer {
         self.group.accept(&commits)
     }
 
-    /// Tells the operator of a run that has no end that it has started, and what its share is.
+    /// Tells the operator of a run that has no end that it has started, and what its assignment is.
     fn announce(&self) {
-        let (monitor, assignment) = (self.group.monitor(), self.partitions.keys().join(", "));
+        let monitor = self.group.monitor();
+        let assignment = self.partitions.keys().join(", ");
         let assignment = match self.partitions.len() {
             0 => "standing by, with no partition".into(),
             1 => format!("now reading partition {assignment}"),
@@ -207,7 +229,7 @@ impl Consumer {
         }
     }
 
-    /// A commit that fails for a while is no error: the next one makes up for it.
+    /// Saves snapshots, waits for the outputs, and commits. A commit that fails is no error: the next one makes up for it.
     fn checkpoint(&mut self, moves_clocks: bool) -> Result<(), Diagnostic> {
         let mut bytes = 0_usize;
         if let Some(store) = &self.store {
@@ -215,14 +237,19 @@ impl Consumer {
             bytes = saved.iter().flatten().map(|(index, _)| index.saved_bytes).sum();
             store.locate(saved.into_iter().flatten())?;
         }
-        self.output.iter().chain(&self.dead_letters).try_for_each(Producer::flush)?;
+        for producer in self.output.iter().chain(&self.dead_letters) {
+            producer.flush()?;
+        }
         // After an outage, producers need time to send what they have held back.
-        let (group, idle) = (&self.group, self.options.idle);
+        let group = &self.group;
+        let idle = self.options.idle;
         let may_move = || moves_clocks && group.monitor().has_been_healthy(idle);
         for (&id, partition) in &mut self.partitions {
-            let clock = partition.idle_clock(idle).filter(|_| may_move());
-            let is_caught_up = clock.is_some() && group.ends_by(id, partition.next)?;
-            partition.plan_move(clock.filter(|_| is_caught_up));
+            let clock = match partition.idle_clock(idle) {
+                Some(clock) if may_move() && group.ends_by(id, partition.next)? => Some(clock),
+                _ => None,
+            };
+            partition.plan_move(clock);
         }
         let commits: Commits =
             self.partitions.iter().filter_map(|(&id, partition)| Some((id, partition.commit()?))).collect();
@@ -230,7 +257,9 @@ impl Consumer {
         let must_know = self.partitions.values().any(InputPartition::is_moving);
         let mut made = if commits.is_empty() { commits } else { group.commit(commits, must_know)? };
         for (id, partition) in &mut self.partitions {
-            made.remove(id).map_or(Ok(()), |commit| partition.confirm(commit, self.store.as_ref()))?;
+            if let Some(commit) = made.remove(id) {
+                partition.confirm(commit, self.store.as_ref())?;
+            }
         }
         self.next_checkpoint =
             Instant::now() + self.options.commit_every.max(SPACING_PER_KIB.mul_f64(bytes as f64 / 1024.0));
@@ -252,9 +281,12 @@ impl Consumer {
 /// Each producer takes a moment to end its thread, so they do that at once.
 impl Drop for Consumer {
     fn drop(&mut self) {
-        let (producers, store) = ([self.output.take(), self.dead_letters.take()], self.store.take());
+        let producers = [self.output.take(), self.dead_letters.take()];
+        let store = self.store.take();
         thread::scope(|threads| {
-            producers.into_iter().flatten().for_each(|producer| _ = threads.spawn(|| drop(producer)));
+            for producer in producers.into_iter().flatten() {
+                threads.spawn(|| drop(producer));
+            }
             drop(store);
         });
     }
@@ -265,11 +297,10 @@ impl Iterator for Consumer {
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.ready.is_empty() && !self.has_ended {
-            let turned = self.step().and_then(|has_ended| match has_ended {
-                true => self.store.iter().try_for_each(SnapshotStore::flush).map(|()| true),
-                false => self.collect().map(|()| false),
-            });
-            (self.has_ended, self.error) = (turned != Ok(false), turned.err());
+            if let Err(error) = self.advance() {
+                self.has_ended = true;
+                self.error = Some(error);
+            }
         }
         self.ready.pop_front().map(Ok).or_else(|| self.error.take().map(Err))
     }

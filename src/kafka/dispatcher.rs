@@ -6,10 +6,9 @@ use super::batch::{Polled, RecordBatch};
 use super::client::ClientMonitor;
 use super::partition::InputPartition;
 use super::{BadRecords, ConsumerOptions, Producer};
+use crate::settings::spelling;
 use crate::syntax::Diagnostic;
 use crate::value::printable;
-
-const ADVICE: &str = "`--dead-letter TOPIC` keeps such records, and goes on";
 
 pub(super) struct Dispatcher<'a> {
     pub partitions: &'a mut BTreeMap<i32, InputPartition>,
@@ -27,17 +26,17 @@ impl Dispatcher<'_> {
             for polled in batch.iter() {
                 match polled {
                     Polled::Record(record) if let Some(partition) = self.partitions.get_mut(&record.partition) => {
-                        let Err(fault) = partition.take(&record) else { continue };
+                        let Err(bad) = partition.take(&record) else { continue };
                         let place = format!("partition {}, offset {}", record.partition, record.offset);
-                        let error = self.monitor.error(&place, printable(&fault.cause));
+                        let error = self.monitor.error(&place, printable(&bad.cause));
                         match (self.dead_letters, &self.options.bad_records) {
                             (Some(topic), _) => {
                                 topic.send_dead_letter(&self.options.from.topic, &record, &error.message)?
                             }
                             (None, BadRecords::Skip) => self.monitor.settings.warn(error),
-                            (None, _) => return Ok(Some(error.help(ADVICE))),
+                            (None, _) => return Ok(Some(with_advice(error))),
                         }
-                        partition.pass_over(record.offset, &fault);
+                        partition.pass_over(record.offset, &bad);
                     }
                     // The last offsets need not be records.
                     Polled::End(id, position) if let Some(partition) = self.partitions.get_mut(&id) => {
@@ -48,5 +47,12 @@ impl Dispatcher<'_> {
             }
         }
         Ok(None)
+    }
+}
+
+fn with_advice(error: Diagnostic) -> Diagnostic {
+    match spelling("dead_letter") {
+        Some(setting) => error.help(format!("`{setting} TOPIC` keeps such records, and goes on")),
+        None => error,
     }
 }

@@ -23,9 +23,9 @@ pub(super) type Commits = BTreeMap<i32, Commit>;
 
 pub(super) struct GroupMember {
     client: Arc<BaseConsumer<MemberContext>>,
-    /// Asks for the partitions' ends. The member's own requests wait behind its fetches, and miss open transactions.
+    /// This client asks for the partitions' ends. The member's own requests wait behind its fetches, and miss open transactions.
     watermark_client: OnceLock<KafkaResult<BaseConsumer>>,
-    /// How many the topic had at the start.
+    /// How many partitions the topic had at the start.
     pub partitions: i32,
 }
 
@@ -48,8 +48,10 @@ impl GroupMember {
         let ConsumerOptions { from: address, group: name, until, .. } = options;
         // By default a full queue stops fetching for a second, in which it is emptied ten times over.
         let mut defaults = vec![("fetch.queue.backoff.ms", "10")];
-        // One record can close any number of windows. A member that was ousted for the time they took would do so again.
-        defaults.extend(may_wait.then_some(("max.poll.interval.ms", "86400000")));
+        // One record can close any number of windows. A member that was evicted for their time would be so again.
+        if may_wait {
+            defaults.push(("max.poll.interval.ms", "86400000"));
+        }
         let mut config = settings.config(address, &defaults);
         if *until != Until::Stopped {
             config.remove(FROM_FOLLOWERS);
@@ -60,7 +62,7 @@ impl GroupMember {
         let member = MemberContext { monitor: monitor(), change: Mutex::default(), is_leaving: AtomicBool::new(false) };
         let client: BaseConsumer<MemberContext> =
             config.create_with_context(member).map_err(|error| monitor().kafka_error("cannot start", &error))?;
-        // Only the first poll waits: while no broker answers, errors may come more often than once a moment.
+        // Only the first poll waits: while no broker answers, errors may come more often than once an interval.
         let serve = || {
             let mut wait = POLL_INTERVAL;
             while client.poll(std::mem::take(&mut wait)).is_some() {}
@@ -146,7 +148,9 @@ impl GroupMember {
 
     fn fetch_commits(&self, partitions: impl IntoIterator<Item = i32>) -> KafkaResult<Commits> {
         let mut wanted = TopicPartitionList::new();
-        partitions.into_iter().for_each(|partition| _ = wanted.add_partition(self.topic(), partition));
+        for partition in partitions {
+            wanted.add_partition(self.topic(), partition);
+        }
         let mut commits = Commits::new();
         if wanted.count() > 0 {
             for entry in self.client.committed_offsets(wanted, REQUEST_TIMEOUT)?.elements() {
@@ -160,11 +164,13 @@ impl GroupMember {
 
     /// Gives those of the commits that are known to have been made. With `must_know`, the others are known not to be.
     pub fn commit(&self, mut commits: Commits, must_know: bool) -> Result<Commits, Diagnostic> {
-        // They are read back, since librdkafka reports success unless every partition has failed.
+        // The commits are read back, since librdkafka reports success unless every partition has failed.
         let partitions: Vec<_> = commits.keys().copied().collect();
         let kept = if must_know {
-            let send =
-                || self.send_commits(&commits).or_else(|error| is_stale_member(&error).then_some(()).ok_or(error));
+            let send = || match self.send_commits(&commits) {
+                Err(error) if is_stale_member(&error) => Ok(()),
+                sent => sent,
+            };
             self.monitor().retry(COMMITTING, send).and_then(|()| self.committed(&partitions))?
         } else {
             let kept = self.send_commits(&commits).and_then(|()| self.fetch_commits(partitions));
@@ -204,7 +210,8 @@ impl Drop for GroupMember {
 
 impl Rebalance {
     fn accept(&self, client: &BaseConsumer<MemberContext>, starts: &Commits) -> KafkaResult<()> {
-        let (topic, mut list) = (&client.context().monitor.address.topic, TopicPartitionList::new());
+        let topic = &client.context().monitor.address.topic;
+        let mut list = TopicPartitionList::new();
         for partition in &self.partitions {
             let start = starts.get(partition).map_or(Offset::Beginning, |commit| Offset::Offset(commit.offset));
             list.add_partition_offset(topic, *partition, start)?;

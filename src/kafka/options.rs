@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use super::Address;
 
-/// The settings of a [`Consumer`](super::Consumer).
+/// The settings of a [`Consumer`](super::Consumer). Start from [`ConsumerOptions::new`].
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct ConsumerOptions {
     /// The topic to read.
     pub from: Address,
@@ -29,6 +30,23 @@ pub struct ConsumerOptions {
     pub stop: Arc<AtomicBool>,
 }
 
+impl ConsumerOptions {
+    /// The defaults for a group that reads a topic until it is stopped, or meets a bad record.
+    pub fn new(from: Address, group: impl Into<String>) -> Self {
+        ConsumerOptions {
+            from,
+            to: None,
+            group: group.into(),
+            state_topic: None,
+            bad_records: BadRecords::Stop,
+            until: Until::Stopped,
+            idle: Duration::from_secs(10),
+            commit_every: Duration::from_secs(5),
+            stop: Arc::default(),
+        }
+    }
+}
+
 /// What becomes of a record that a stream refuses.
 #[derive(Clone, Debug)]
 pub enum BadRecords {
@@ -43,10 +61,10 @@ pub enum BadRecords {
 /// When a [`Consumer`](super::Consumer) ends, unless it is stopped first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Until {
-    /// Never.
+    /// It ends only when it is stopped.
     Stopped,
-    /// Once the group has committed all that the topic had at the start. Open runs stay with the group.
+    /// It ends once the group has committed all that the topic had at the start. Open runs stay with the group.
     End,
-    /// The same, and every window closes there.
+    /// It ends as with `End`, and every window closes there.
     Drained,
 }

@@ -8,7 +8,7 @@ use super::batch::ConsumedRecord;
 use super::commit::{Commit, CommitMetadata, IdleStart, SnapshotPointer};
 use super::store::{SnapshotIndex, SnapshotStore};
 use crate::events::stream::{Outcome, Stream};
-use crate::record::Fault;
+use crate::record::ReadError;
 use crate::syntax::Diagnostic;
 
 pub(super) struct InputPartition {
@@ -19,7 +19,7 @@ pub(super) struct InputPartition {
     pub end: i64,
     committed: Option<Commit>,
     note: CommitMetadata,
-    /// None for a stream without state.
+    /// A stream without state has no snapshots, and so no index.
     index: Option<SnapshotIndex>,
     /// Whether the stream has changed since its last snapshot.
     is_unsaved: bool,
@@ -38,7 +38,6 @@ impl InputPartition {
         note: CommitMetadata,
         index: Option<SnapshotIndex>,
     ) -> Self {
-        let (is_unsaved, has_new_records, has_outcome, is_drained) = Default::default();
         let mut partition = InputPartition {
             stream,
             next,
@@ -46,10 +45,10 @@ impl InputPartition {
             committed,
             note,
             index,
-            is_unsaved,
-            has_new_records,
-            has_outcome,
-            is_drained,
+            is_unsaved: false,
+            has_new_records: false,
+            has_outcome: false,
+            is_drained: false,
         };
         partition.apply_clock_move();
         partition
@@ -57,20 +56,24 @@ impl InputPartition {
 
     /// A bad record changes nothing, and is not passed.
     #[inline]
-    pub fn take(&mut self, record: &ConsumedRecord<&[u8]>) -> Result<(), Fault> {
-        if let Some(json) = record.payload.filter(|_| record.offset < self.end) {
-            // Also the time of its arrival, since that must be the same when it is read again.
+    pub fn take(&mut self, record: &ConsumedRecord<&[u8]>) -> Result<(), ReadError> {
+        if record.offset < self.end
+            && let Some(json) = record.payload
+        {
+            // The record's timestamp is also its time of arrival, since that must be the same when it is read again.
             let time = record.milliseconds.and_then(|count| Timestamp::from_millisecond(count).ok());
             self.stream.push(json, record.offset.unsigned_abs(), time)?;
-            (self.is_unsaved, self.has_new_records, self.has_outcome) = (true, true, true);
+            self.is_unsaved = true;
+            self.has_new_records = true;
+            self.has_outcome = true;
         }
         self.pass(record.offset + 1);
         Ok(())
     }
 
     /// Goes on after the bad record at this offset.
-    pub fn pass_over(&mut self, offset: i64, fault: &Fault) {
-        self.stream.pass_over(fault);
+    pub fn pass_over(&mut self, offset: i64, error: &ReadError) {
+        self.stream.pass_over(error);
         self.has_outcome = true;
         self.pass(offset + 1);
     }
@@ -89,7 +92,8 @@ impl InputPartition {
     pub fn drain(&mut self) {
         if !std::mem::replace(&mut self.is_drained, true) && self.stream.clock().is_some() && self.is_open() {
             self.stream.finish(true);
-            (self.is_unsaved, self.has_outcome) = (true, true);
+            self.is_unsaved = true;
+            self.has_outcome = true;
         }
     }
 
@@ -102,7 +106,7 @@ impl InputPartition {
         if std::mem::take(&mut self.has_new_records) && self.index.is_some() {
             self.note.idle_start = self.stream.clock().map(|clock| IdleStart::new(clock, Timestamp::now()));
         }
-        std::mem::take(&mut self.has_outcome).then(|| self.stream.outcome())
+        if std::mem::take(&mut self.has_outcome) { Some(self.stream.outcome()) } else { None }
     }
 
     /// Queues a snapshot, if the last one is out of date.
@@ -110,7 +114,10 @@ impl InputPartition {
         &mut self,
         store: &SnapshotStore,
     ) -> Result<Option<(&mut SnapshotIndex, &mut SnapshotPointer)>, Diagnostic> {
-        let Some(index) = self.index.as_mut().filter(|_| std::mem::take(&mut self.is_unsaved)) else { return Ok(None) };
+        let Some(index) = &mut self.index else { return Ok(None) };
+        if !std::mem::take(&mut self.is_unsaved) {
+            return Ok(None);
+        }
         let pointer = store.save(index, &self.stream.snapshot())?;
         self.note.moved = None;
         Ok(Some((index, self.note.snapshot.insert(pointer))))
@@ -131,7 +138,7 @@ impl InputPartition {
         self.note.moved.is_some()
     }
 
-    /// What the group does not know yet.
+    /// Gives the commit to make, unless the group has it already.
     pub fn commit(&self) -> Option<Commit> {
         Some(Commit::new(self.next, &self.note)).filter(|commit| Some(commit) != self.committed.as_ref())
     }
@@ -140,7 +147,7 @@ impl InputPartition {
         !(self.is_unsaved && self.index.is_some()) && self.commit().is_none()
     }
 
-    /// Takes the news that its commit was made.
+    /// Acts on a commit that the group has made: moves the clock as planned, and deletes older snapshots.
     pub fn confirm(&mut self, commit: Commit, store: Option<&SnapshotStore>) -> Result<(), Diagnostic> {
         self.committed = Some(commit);
         self.apply_clock_move();
@@ -151,7 +158,8 @@ impl InputPartition {
     fn apply_clock_move(&mut self) {
         if let Some(clock) = self.note.moved.and_then(|moved| Timestamp::from_nanosecond(moved).ok()) {
             self.stream.advance(clock);
-            (self.is_unsaved, self.has_outcome) = (true, true);
+            self.is_unsaved = true;
+            self.has_outcome = true;
         }
     }
 }

@@ -15,18 +15,19 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::client::{ClientMonitor, POLL_INTERVAL, locked};
 use super::{Address, ClientSettings, batch};
 use crate::events::stream::Outcome;
+use crate::settings::spelling;
 use crate::spec::queries::derived_identity;
 use crate::syntax::Diagnostic;
 
 const ID_HEADER: &str = "verdict-id";
 const ERROR_HEADER: &str = "verdict-error";
-const PAUSE: Duration = Duration::from_millis(1);
+const RETRY_DELAY: Duration = Duration::from_millis(1);
 
 /// A topic that outputs go to, each with a `verdict-id` header.
 pub struct Producer {
     client: ThreadedProducer<Deliveries>,
     pub(super) partitions: i32,
-    /// Keeps its outputs' identities apart from those of other writers, whose records have the same positions.
+    /// The salt keeps these outputs' identities apart from those of other writers, whose records have the same positions.
     salt: u128,
 }
 
@@ -53,7 +54,7 @@ impl Producer {
         Ok(Producer { client, partitions, salt: Uuid::new_v4().as_u128() })
     }
 
-    /// One whose identities are the same in every process of a group.
+    /// Connects a producer whose identities are the same in every process of a group.
     pub(super) fn for_group(address: &Address, settings: &ClientSettings, group: &str) -> Result<Self, Diagnostic> {
         Ok(Producer { salt: xxh3_128(group.as_bytes()), ..Self::connect(address, settings)? })
     }
@@ -97,7 +98,10 @@ impl Producer {
     /// Waits until the brokers have acknowledged all that was sent. librdkafka gives up after `message.timeout.ms`.
     pub fn flush(&self) -> Result<(), Diagnostic> {
         if self.client.in_flight_count() > 0 {
-            self.client.context().monitor.warn_if_slow("cannot write", || while self.client.flush(PAUSE).is_err() {});
+            self.client
+                .context()
+                .monitor
+                .warn_if_slow("cannot write", || while self.client.flush(RETRY_DELAY).is_err() {});
         }
         self.check()
     }
@@ -123,7 +127,7 @@ impl Producer {
                 Err((error, _)) => return Err(self.write_error(&error)),
             }
             self.check()?;
-            thread::sleep(PAUSE);
+            thread::sleep(RETRY_DELAY);
         }
     }
 
@@ -133,12 +137,11 @@ impl Producer {
 
     fn write_error(&self, error: &KafkaError) -> Diagnostic {
         let diagnostic = self.client.context().monitor.kafka_error("cannot write", error);
-        match error.rdkafka_error_code() {
-            Some(Code::MessageSizeTooLarge) => {
-                diagnostic.help("raise `-X message.max.bytes` and the topic's `max.message.bytes`")
-            }
-            _ => diagnostic,
+        if error.rdkafka_error_code() != Some(Code::MessageSizeTooLarge) {
+            return diagnostic;
         }
+        let setting = spelling("properties").map(|setting| setting + " ").unwrap_or_default();
+        diagnostic.help(format!("raise `{setting}message.max.bytes` and the topic's `max.message.bytes`"))
     }
 }
 

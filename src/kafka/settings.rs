@@ -10,7 +10,7 @@ use super::address::fits_topic;
 use crate::syntax::Diagnostic;
 use crate::value::printable;
 
-/// What the promise of delivery rests on.
+/// The promise of delivery rests on these properties, so users cannot set them.
 const RESERVED: [&str; 8] = [
     "auto.commit.enable",
     "auto.offset.reset",
@@ -29,8 +29,9 @@ const SECRET: [&str; 5] = ["password", "passphrase", "secret", "key.pem", "oauth
 
 /// What a client tells as it goes.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum ClientNotice {
-    /// Trouble that the stream outlasts, such as a broker that is down.
+    /// An error that the stream goes on after, such as a broker that is down.
     Warning(Diagnostic),
     /// The partitions that the group has given this process, in words.
     Assignment(String),
@@ -43,7 +44,7 @@ pub enum ClientNotice {
 ///
 /// let mut settings = ClientSettings::new(|notice| eprintln!("{notice:?}"));
 /// settings.read("client.properties", "# TLS\nsecurity.protocol = ssl\n")?;
-/// assert!(settings.set("-X", "enable.auto.commit=true").is_err());
+/// assert!(settings.set("the caller", "enable.auto.commit=true").is_err());
 /// # Ok::<(), verdict::Diagnostic>(())
 /// ```
 #[derive(Clone)]
@@ -61,8 +62,12 @@ impl ClientSettings {
     /// Takes a `key=value` from each line that is not blank and does not start with `#`.
     pub fn read(&mut self, name: &str, text: &str) -> Result<(), Diagnostic> {
         let lines = text.lines().map(str::trim).zip(1..);
-        let mut lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-        lines.try_for_each(|(line, number)| self.set(&format!("{name}:{number}"), line))
+        for (line, number) in lines {
+            if !line.is_empty() && !line.starts_with('#') {
+                self.set(&format!("{name}:{number}"), line)?;
+            }
+        }
+        Ok(())
     }
 
     /// Takes one `key=value`, in place of any earlier value. `place` says in an error where it was written.
@@ -85,7 +90,7 @@ impl ClientSettings {
         self.properties.iter().rfind(|(own, _)| own == key).map(|(_, value)| value.as_str())
     }
 
-    /// The `defaults`, and then the user's own.
+    /// Makes a client's configuration from the `defaults`, and then the user's own.
     pub(super) fn config(&self, address: &Address, defaults: &[(&str, &str)]) -> ClientConfig {
         // Unlike librdkafka's, this start keeps OpenSSL whole at exit, when a client that had no broker is still running.
         openssl_sys::init();

@@ -18,9 +18,10 @@ use super::client::{ClientMonitor, FROM_FOLLOWERS, POLL_INTERVAL, REQUEST_TIMEOU
 use super::commit::SnapshotPointer;
 use super::{Address, ClientSettings, Producer};
 use crate::limits::KAFKA_CONNECT_SECONDS;
+use crate::settings::spelling;
 use crate::syntax::Diagnostic;
 
-/// Half of what brokers allow a record by default.
+/// This is half of what brokers allow a record by default.
 const CHUNK_BYTES: usize = 512 << 10;
 const ZSTD_LEVEL: i32 = 1;
 
@@ -44,10 +45,10 @@ pub(super) struct SnapshotIndex {
     pub saved_bytes: usize,
 }
 
-/// A index that is being read, and the chunks of the snapshot that a commit points to.
+/// An index that is being read, and the chunks of the snapshot that a commit points to.
 pub(super) struct SnapshotLoad {
     index: SnapshotIndex,
-    /// None if the snapshot is in another topic, or in a partition that this one lacks.
+    /// The offset to read from. There is none if the snapshot is in another topic, or in a partition that this one lacks.
     from: Option<i64>,
     wanted: Option<IndexMap<String, Option<Vec<u8>>>>,
 }
@@ -74,7 +75,8 @@ impl SnapshotStore {
         if !is_there()? {
             create(&settings.config(address, &[]), &address.topic, partitions).map_err(|error| {
                 let error = monitor().kafka_error("cannot make the topic for snapshots", &error);
-                error.help("make it with `cleanup.policy=compact`, or name another with `--state-topic`")
+                let other = spelling("state_topic").map(|setting| format!(", or name another with `{setting}`"));
+                error.help(format!("make it with `cleanup.policy=compact`{}", other.unwrap_or_default()))
             })?;
             // Other brokers learn of it a little later.
             let start = Instant::now();
@@ -91,27 +93,31 @@ impl SnapshotStore {
         &self.reader.context().address.topic
     }
 
-    /// An empty index for the partition `input_partition` of the input, which `load` is to fill.
-    pub fn index(&self, prefix: String, input_partition: i32, pointer: Option<&SnapshotPointer>) -> SnapshotLoad {
+    /// Starts an empty index for a partition of the input, which `load` is to fill.
+    pub fn start_load(&self, prefix: String, input_partition: i32, pointer: Option<&SnapshotPointer>) -> SnapshotLoad {
         let partition = pointer.map_or(input_partition % self.producer.partitions, |pointer| pointer.partition);
         let index = SnapshotIndex { prefix, partition, chunks: BTreeMap::new(), is_started: false, saved_bytes: 0 };
         let is_here =
             pointer.is_none_or(|pointer| pointer.topic == self.topic() && partition < self.producer.partitions);
-        let from = is_here.then(|| pointer.map_or(0, |pointer| pointer.from));
+        let from = if is_here { Some(pointer.map_or(0, |pointer| pointer.from)) } else { None };
         let wanted = pointer.map(|pointer| index.keys(pointer).into_iter().map(|key| (key, None)).collect());
         SnapshotLoad { index, from, wanted }
     }
 
-    /// Reads for all the loads at once, since each partition that is read alone costs a wait for its end.
+    /// Fills all the indexes at once, since each partition that is read alone costs a wait for its end.
     pub fn load<'l>(&self, loads: impl Iterator<Item = &'l mut SnapshotLoad>) -> Result<(), Diagnostic> {
         const READING: &str = "cannot read snapshots";
         let mut unread = loads.filter(|loading| loading.from.is_some()).into_group_map_by(|own| own.index.partition);
-        let (monitor, mut starts) = (self.reader.context(), TopicPartitionList::new());
-        let added = unread.iter().try_for_each(|(&partition, loads)| {
+        let monitor = self.reader.context();
+        let mut starts = TopicPartitionList::new();
+        for (&partition, loads) in &unread {
             let from = loads.iter().filter_map(|loading| loading.from).min().filter(|from| *from > 0);
-            starts.add_partition_offset(self.topic(), partition, from.map_or(Offset::Beginning, Offset::Offset))
-        });
-        added.and_then(|()| self.reader.assign(&starts)).map_err(|error| monitor.kafka_error(READING, &error))?;
+            let start = from.map_or(Offset::Beginning, Offset::Offset);
+            starts
+                .add_partition_offset(self.topic(), partition, start)
+                .map_err(|error| monitor.kafka_error(READING, &error))?;
+        }
+        self.reader.assign(&starts).map_err(|error| monitor.kafka_error(READING, &error))?;
         let mut last_record_at = Instant::now();
         while !unread.is_empty() {
             match self.reader.poll(POLL_INTERVAL) {
@@ -136,7 +142,8 @@ impl SnapshotStore {
     /// Queues a snapshot. Its pointer is good once it has been through `locate`.
     pub fn save(&self, index: &mut SnapshotIndex, snapshot: &[u8]) -> Result<SnapshotPointer, Diagnostic> {
         let frame = zstd::bulk::compress(snapshot, ZSTD_LEVEL).expect("bytes can be compressed in memory");
-        let (id, chunks) = (Uuid::new_v4().simple().to_string(), frame.chunks(self.chunk_bytes));
+        let id = Uuid::new_v4().simple().to_string();
+        let chunks = frame.chunks(self.chunk_bytes);
         let pointer = SnapshotPointer {
             topic: self.topic().into(),
             partition: index.partition,
@@ -175,8 +182,10 @@ impl SnapshotStore {
             self.producer.put(index.partition, format!("{}{STARTED}", index.prefix).as_bytes(), Some(b"1"))?;
         }
         let kept = kept.map(|pointer| index.keys(pointer)).unwrap_or_default();
-        let mut stale = index.chunks.extract_if(.., |key, _| !kept.contains(key));
-        stale.try_for_each(|(key, _)| self.producer.put(index.partition, key.as_bytes(), None))
+        for (key, _) in index.chunks.extract_if(.., |key, _| !kept.contains(key)) {
+            self.producer.put(index.partition, key.as_bytes(), None)?;
+        }
+        Ok(())
     }
 
     pub fn flush(&self) -> Result<(), Diagnostic> {

@@ -7,6 +7,7 @@ use super::group::{Commits, GroupMember};
 use super::partition::InputPartition;
 use super::store::{SnapshotLoad, SnapshotStore};
 use crate::events::stream::Stream;
+use crate::settings::spelling;
 use crate::syntax::Diagnostic;
 
 pub(super) struct Takeover<'a> {
@@ -23,7 +24,7 @@ struct CommittedState {
     id: i32,
     next: i64,
     committed: Option<Commit>,
-    /// None without a commit of verdict's.
+    /// Only a commit that verdict made has a note.
     note: Option<CommitMetadata>,
     loading: Option<SnapshotLoad>,
 }
@@ -31,7 +32,9 @@ struct CommittedState {
 impl Takeover<'_> {
     pub fn of(&self, ids: &[i32], commits: &Commits) -> Result<Vec<(i32, InputPartition)>, Diagnostic> {
         let mut all: Vec<_> = ids.iter().map(|&id| self.read_commit(id, commits.get(&id).cloned())).try_collect()?;
-        self.store.iter().try_for_each(|store| store.load(all.iter_mut().filter_map(|own| own.loading.as_mut())))?;
+        if let Some(store) = self.store {
+            store.load(all.iter_mut().filter_map(|own| own.loading.as_mut()))?;
+        }
         all.into_iter().map(|state| Ok((state.id, self.restore(state)?))).collect()
     }
 
@@ -45,9 +48,9 @@ impl Takeover<'_> {
         }
         let note =
             committed.as_ref().map(Commit::note).transpose().map_err(|cause| self.unrecoverable(id, cause))?.flatten();
-        let (prefix, pointer) =
-            (format!("{}/{}/", self.group_name, self.name(id)), note.as_ref().and_then(|note| note.snapshot.as_ref()));
-        let loading = self.store.map(|store| store.index(prefix, id, pointer));
+        let prefix = format!("{}/{}/", self.group_name, self.name(id));
+        let pointer = note.as_ref().and_then(|note| note.snapshot.as_ref());
+        let loading = self.store.map(|store| store.start_load(prefix, id, pointer));
         Ok(CommittedState { id, next, committed, note, loading })
     }
 
@@ -55,13 +58,17 @@ impl Takeover<'_> {
         &self,
         CommittedState { id, next, committed, note, loading }: CommittedState,
     ) -> Result<InputPartition, Diagnostic> {
-        let (is_foreign, loaded) = (committed.is_some() && note.is_none(), loading.map(SnapshotLoad::finish));
-        let (mut stream, mut note) = (self.template.sibling(&self.name(id)), note.unwrap_or_default());
+        let is_foreign = committed.is_some() && note.is_none();
+        let loaded = loading.map(SnapshotLoad::finish);
+        let mut stream = self.template.sibling(&self.name(id));
+        let mut note = note.unwrap_or_default();
         let warn = |warning: &str| self.group.monitor().settings.warn(self.about(id, warning));
         match (&loaded, &note.snapshot) {
             (Some((_, Some(snapshot))), _) => {
                 let warnings = stream.restore(snapshot).map_err(|error| self.unrecoverable(id, &error.message))?;
-                warnings.iter().for_each(|warning| warn(&warning.message));
+                for warning in &warnings {
+                    warn(&warning.message);
+                }
             }
             (Some(_), Some(SnapshotPointer { topic, .. })) => {
                 return Err(
@@ -95,6 +102,7 @@ impl Takeover<'_> {
     }
 
     fn unrecoverable(&self, id: i32, cause: &str) -> Diagnostic {
-        self.about(id, cause).help("a new `--group` starts at the earliest record, with no open runs")
+        let group = spelling("group").unwrap_or_else(|| "group".into());
+        self.about(id, cause).help(format!("a new `{group}` starts at the earliest record, with no open runs"))
     }
 }

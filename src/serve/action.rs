@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use hyper::HeaderMap;
+use axum::http::HeaderMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_64;
@@ -12,28 +12,29 @@ const SERVICE: &str = "fiware-service";
 const SERVICE_PATH: &str = "fiware-servicepath";
 const REAL_IP: &str = "x-real-ip";
 
-/// Part of the stored format.
+/// One POST or line for the destination. This is part of the stored format.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Action {
-    /// Its `Idempotency-Key`.
+    /// The action's `Idempotency-Key`.
     pub key: [u8; 16],
     /// The actions of one lane are tried in order.
     pub lane: u64,
     pub headers: Headers,
-    /// JSON, on one line.
+    /// The body is JSON on one line.
     pub body: String,
     /// How often it has been put back in the store after a failure.
     pub deferrals: u32,
 }
 
-/// Names and values. Part of the stored format.
+/// The names and values of headers. This is part of the stored format.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Headers(pub Vec<(String, Vec<u8>)>);
 
 impl Action {
     /// `subject` names what it is about, which decides its lane.
     pub fn new(body: String, headers: &Headers, subject: &str) -> Self {
-        let (key, mut headers) = (Uuid::new_v4().into_bytes(), headers.clone());
+        let key = Uuid::new_v4().into_bytes();
+        let mut headers = headers.clone();
         if headers.0.iter().all(|(name, _)| name != CORRELATOR) {
             headers.0.push((CORRELATOR.into(), Uuid::from_bytes(key).to_string().into()));
         }
@@ -46,7 +47,7 @@ impl Action {
         Uuid::from_bytes(self.key).to_string()
     }
 
-    /// About the memory that it takes.
+    /// Estimates the memory that the action takes.
     pub fn size(&self) -> usize {
         let headers = self.headers.0.iter().map(|header| size_of_val(header) + header.0.len() + header.1.len());
         size_of::<Action>() + self.body.len() + headers.sum::<usize>()
@@ -67,7 +68,7 @@ impl Headers {
         Headers([CORRELATOR, SERVICE, SERVICE_PATH, REAL_IP].into_iter().filter_map(header).collect())
     }
 
-    /// For a rule that a timer fired, which is named `name@service/subservice`.
+    /// Gives the headers for a rule that a timer fired, from its name, which is `name@service/subservice`.
     pub fn of_rule(name: &str) -> Self {
         let Some((_, tenant)) = name.split_once('@') else { return Headers::default() };
         let (service, path) = tenant.split_once('/').unwrap_or((tenant, ""));

@@ -3,19 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use http_body_util::BodyExt;
-use hyper::StatusCode;
-use hyper::body::{Body as _, Incoming};
+use axum::BoxError;
+use axum::body::{Body, HttpBody};
+use axum::http::StatusCode;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::reply::HttpError;
 use crate::limits::{BODY_BYTES, HEAD_BYTES, REQUESTS_BYTES};
+use crate::settings::in_brackets;
 
 /// The bytes that the requests in hand may still take.
 pub(super) struct MemoryBudget(Arc<Semaphore>);
 
-/// Holds its share of the budget until the work on it is done, even if the client has gone.
-pub(super) struct Body {
+/// A body holds its share of the budget until the work on it is done, even if the client has gone.
+pub(super) struct RequestBody {
     pub bytes: Vec<u8>,
     share: OwnedSemaphorePermit,
 }
@@ -31,26 +33,32 @@ impl MemoryBudget {
         })
     }
 
-    pub async fn read(&self, mut incoming: Incoming, timeout: Duration) -> Result<Body, HttpError> {
-        let mut body = Body { bytes: Vec::new(), share: self.take(HEAD_BYTES)? };
+    pub async fn read(&self, incoming: Body, timeout: Duration) -> Result<RequestBody, HttpError> {
+        let mut body = RequestBody { bytes: Vec::new(), share: self.take(HEAD_BYTES)? };
+        if incoming.is_end_stream() {
+            return Ok(body);
+        }
+        // A declared length is refused before any of the body has come.
+        if incoming.size_hint().lower() > BODY_BYTES as u64 {
+            return Err(too_large());
+        }
+        let mut incoming = Limited::new(incoming, BODY_BYTES);
         let reading = async {
-            check_length(incoming.size_hint().lower())?;
             while let Some(frame) = incoming.frame().await {
-                let frame = frame.map_err(|error| HttpError::bad(format!("the body is cut off: {error}")))?;
-                let Some(data) = frame.data_ref() else { continue };
-                check_length((body.bytes.len() + data.len()) as u64)?;
+                let Ok(data) = frame.map_err(unreadable)?.into_data() else { continue };
                 body.share.merge(self.take(data.len())?);
-                body.bytes.extend_from_slice(data);
+                body.bytes.extend_from_slice(&data);
             }
             Ok(body)
         };
         tokio::time::timeout(timeout, reading).await.map_err(|_| {
-            HttpError::new(StatusCode::REQUEST_TIMEOUT, format!("the body took more than {timeout:?} (--timeout)"))
+            let message = format!("the body took more than {timeout:?}{}", in_brackets("timeout"));
+            HttpError::new(StatusCode::REQUEST_TIMEOUT, message)
         })?
     }
 }
 
-impl Body {
+impl RequestBody {
     pub fn text(&self) -> Result<&str, HttpError> {
         let text =
             str::from_utf8(&self.bytes).map_err(|error| HttpError::bad(format!("the body is not UTF-8: {error}")));
@@ -58,10 +66,13 @@ impl Body {
     }
 }
 
-fn check_length(length: u64) -> Result<(), HttpError> {
-    if length <= BODY_BYTES as u64 {
-        return Ok(());
-    }
-    let cause = format!("the body is larger than the limit of {} MiB", BODY_BYTES >> 20);
-    Err(HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, cause))
+fn unreadable(error: BoxError) -> HttpError {
+    if error.is::<LengthLimitError>() { too_large() } else { HttpError::bad(format!("the body is cut off: {error}")) }
+}
+
+fn too_large() -> HttpError {
+    HttpError::new(
+        StatusCode::PAYLOAD_TOO_LARGE,
+        format!("the body is larger than the limit of {} MiB", BODY_BYTES >> 20),
+    )
 }

@@ -1,4 +1,6 @@
-//! DeliveryPool: threads that each take one lane's actions to the destination.
+//! Delivers actions to the destination, and retries while it is unreachable or busy.
+//!
+//! An action's subject picks its lane. Each lane has one worker thread, so a subject's actions are tried in order.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -17,8 +19,8 @@ use super::store::OutboxKey;
 use crate::syntax::Diagnostic;
 
 const LANES: usize = 32;
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(50);
+const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(5);
 /// How often a lane tries an action on a receiver that says it is busy, before it goes on to the next.
 const TRIES_WHILE_BUSY: u32 = 5;
 /// How much of a reply is read, which lets its connection be used again.
@@ -27,7 +29,7 @@ const REPLY_BYTES: u64 = 64 << 10;
 pub(super) struct DeliveryPool {
     lanes: Vec<Sender<(OutboxKey, Action)>>,
     pub reports: Receiver<DeliveryReport>,
-    /// The couriers stop once this is gone.
+    /// The workers stop once this is gone.
     _alive: Arc<()>,
 }
 
@@ -42,10 +44,11 @@ pub(super) struct DeliveryReport {
 pub(super) enum DeliveryErrorKind {
     /// Nothing gets through, so the lane waits and keeps its order.
     Unreachable,
+    /// The receiver asks for time, so the lane retries a few times.
     Busy,
-    /// The fault may be this action's, so the others do not wait for it.
+    /// The cause may be this action's, so the others do not wait for it.
     Failed,
-    /// For good.
+    /// The receiver will never take this action.
     Refused,
 }
 
@@ -65,19 +68,28 @@ impl DeliveryPool {
                 let config = Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
                 let config = config.timeout_global(Some(timeout)).timeout_connect(Some(timeout / 2)).build();
                 let transport = |_| {
-                    let (agent, url) = (config.new_agent(), url.clone());
+                    let agent = config.new_agent();
+                    let url = url.clone();
                     Box::new(move |action: &Action| post(&agent, &url, action)) as Transport
                 };
                 (0..LANES).map(transport).collect()
             }
         };
-        let ((reporter, reports), pool_alive) = (mpsc::channel(), Arc::new(()));
+        let (reporter, reports) = mpsc::channel();
+        let pool_alive = Arc::new(());
         let spawn = |transport| {
             let (lane, actions) = mpsc::channel();
-            let (monitor, pool_alive, reporter) = (monitor.clone(), Arc::downgrade(&pool_alive), reporter.clone());
+            let monitor = monitor.clone();
+            let pool_alive = Arc::downgrade(&pool_alive);
+            let reporter = reporter.clone();
             let mut worker = DeliveryWorker { transport, monitor, pool_alive };
             thread::spawn(move || {
-                actions.into_iter().try_for_each(|(key, action)| reporter.send(worker.deliver(key, action)?).ok())
+                for (key, action) in actions {
+                    let Some(report) = worker.deliver(key, action) else { return };
+                    if reporter.send(report).is_err() {
+                        return;
+                    }
+                }
             });
             lane
         };
@@ -96,7 +108,7 @@ struct DeliveryWorker {
 }
 
 impl DeliveryWorker {
-    /// None once the service has stopped.
+    /// Tries an action until its lane may go on. It gives none once the service has stopped.
     fn deliver(&mut self, key: OutboxKey, action: Action) -> Option<DeliveryReport> {
         let mut tries = 0;
         loop {
@@ -110,8 +122,8 @@ impl DeliveryWorker {
                     if tries == 1 {
                         self.monitor.warn(format!("action {} will be tried again: {cause}", action.key()));
                     }
-                    self.monitor.metrics.retries.add(1);
-                    thread::sleep(back_off(FIRST_PAUSE, tries - 1, LONGEST_PAUSE));
+                    self.monitor.metrics.retries.inc();
+                    thread::sleep(back_off(FIRST_RETRY_DELAY, tries - 1, LONGEST_RETRY_DELAY));
                 }
                 outcome => return Some(DeliveryReport { key, action, outcome }),
             }

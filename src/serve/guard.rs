@@ -2,16 +2,16 @@
 
 use std::net::IpAddr;
 
-use hyper::header::{self, HeaderMap, HeaderValue};
-use hyper::http::request::Parts;
-use hyper::http::uri::Authority;
-use hyper::{Method, StatusCode};
+use axum::http::StatusCode;
+use axum::http::header::{self, HeaderMap};
+use axum::http::uri::Authority;
 use subtle::ConstantTimeEq;
 use url::Url;
 
 use super::Service;
-use super::reply::{self, HttpError, Response};
+use super::reply::HttpError;
 use crate::engine::Engine;
+use crate::settings::spelling;
 use crate::spec::queries::EVENT;
 use crate::syntax::Diagnostic;
 use crate::value::Value;
@@ -19,18 +19,31 @@ use crate::value::Value;
 pub(super) struct Guard {
     token: Option<String>,
     is_on_loopback: bool,
-    /// As browsers spell them.
+    /// The allowed origins, as browsers spell them.
     origins: Vec<String>,
     hosts: Vec<String>,
 }
 
+/// Who made a request that the guard lets in.
+pub(super) enum Caller {
+    /// It came from a program, or from a page of the service's own origin.
+    Direct,
+    /// It came from a page of another origin that is allowed, so its reply needs the headers of CORS.
+    AllowedOrigin,
+}
+
 impl Guard {
     pub fn new(service: &Service) -> Result<Self, Diagnostic> {
-        let (token, is_on_loopback) =
-            (service.token.clone().filter(|token| !token.is_empty()), service.is_on_loopback());
+        let token = service.token.clone().filter(|token| !token.is_empty());
+        let is_on_loopback = service.is_on_loopback();
         if !is_on_loopback && token.is_none() && !service.allows_anyone {
             let diagnostic = Diagnostic::unplaced(format!("{} is open to other machines", service.listen));
-            return Err(diagnostic.help("set a bearer token in VERDICT_TOKEN, or pass --no-auth to let anyone in"));
+            return Err(match (spelling("token"), spelling("allows_anyone")) {
+                (Some(token), Some(anyone)) => {
+                    diagnostic.help(format!("set a bearer token in {token}, or pass {anyone} to let anyone in"))
+                }
+                _ => diagnostic,
+            });
         }
         let mut guard = Guard { token, is_on_loopback, origins: Vec::new(), hosts: Vec::new() };
         for origin in &service.origins {
@@ -42,31 +55,32 @@ impl Guard {
                 None if origin == "*" => guard.origins.push(origin.clone()),
                 None => {
                     let diagnostic = Diagnostic::unplaced(format!("`{origin}` is not an origin"));
-                    return Err(diagnostic.help("write it as in `--cors https://app.example.com`"));
+                    let setting = spelling("origins").map(|origins| origins + " ").unwrap_or_default();
+                    return Err(diagnostic.help(format!("write it as in `{setting}https://app.example.com`")));
                 }
             }
         }
         Ok(guard)
     }
 
-    /// Refuses a request that a foreign page made. Gives the origin of one that is allowed.
-    pub fn check_origin(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, HttpError> {
+    /// Refuses a request that a foreign page made.
+    pub fn check_origin(&self, headers: &HeaderMap) -> Result<Caller, HttpError> {
         let text = |name: &str| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
         let host = text("host");
         if let Some(host) = host.as_ref().filter(|host| !self.is_own_host(host)) {
-            return Err(HttpError::forbidden(format!("the Host {host} is foreign; `--cors http://{host}` allows it")));
+            return Err(foreign("Host", host, &format!("http://{host}")));
         }
         match text("origin") {
             Some(origin) if self.origins.iter().any(|allowed| allowed == "*" || *allowed == origin) => {
-                Ok(headers.get(header::ORIGIN).cloned())
+                Ok(Caller::AllowedOrigin)
             }
             Some(origin) if host.is_none_or(|host| origin.strip_prefix("http://") != Some(&host)) => {
-                Err(HttpError::forbidden(format!("the Origin {origin} is foreign; `--cors {origin}` allows it")))
+                Err(foreign("Origin", &origin, &origin))
             }
             _ if text("sec-fetch-site").is_some_and(|site| site != "none" && site != "same-origin") => {
                 Err(HttpError::forbidden("Sec-Fetch-Site says that another site's page made this request"))
             }
-            _ => Ok(None),
+            _ => Ok(Caller::Direct),
         }
     }
 
@@ -94,6 +108,11 @@ impl Guard {
     }
 }
 
+fn foreign(header: &str, value: &str, origin: &str) -> HttpError {
+    let advice = spelling("origins").map(|origins| format!("; `{origins} {origin}` allows it"));
+    HttpError::forbidden(format!("the {header} {value} is foreign{}", advice.unwrap_or_default()))
+}
+
 /// Whether a message is kept from requests, as all are off loopback that no `$msg` declares.
 pub(super) fn is_private(service: &Service, engine: &Engine, name: &str) -> bool {
     !service.is_on_loopback() && engine.routes.get(name).is_none_or(|route| route.contract.is_none())
@@ -115,21 +134,4 @@ pub(super) fn check_type(service: &Service, engine: &Engine, event: Value<'_>) -
     let covers = |&rule: &usize| engine.rules[rule].name.covers(kind);
     let has_rules = engine.routes.get(kind).map_or(&engine.wildcards, |route| &route.rules).iter().any(covers);
     if has_rules && is_private(service, engine, kind) { Err(private(kind)) } else { Ok(()) }
-}
-
-/// The answer to a browser that asks, for an allowed page, whether it may make a request.
-pub(super) fn preflight(head: &Parts) -> Option<Response> {
-    let method = head.headers.get(header::ACCESS_CONTROL_REQUEST_METHOD).filter(|_| head.method == Method::OPTIONS)?;
-    let mut response = reply::with_status(reply::empty(), StatusCode::NO_CONTENT);
-    response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_METHODS, method.clone());
-    let wanted = head.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS);
-    response.headers_mut().extend(wanted.map(|wanted| (header::ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone())));
-    Some(response)
-}
-
-pub(super) fn share_with(origin: HeaderValue, response: &mut Response) {
-    let headers = response.headers_mut();
-    headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-    headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("*"));
-    headers.append(header::VARY, HeaderValue::from_static("origin"));
 }

@@ -1,16 +1,19 @@
 //! Messages as REST: a request becomes a message, and the message's value the reply.
 
-use hyper::StatusCode;
-use hyper::header::{self, HeaderName, HeaderValue};
+use axum::http::StatusCode;
+use axum::http::header::{self, HeaderName, HeaderValue};
+use axum::response::IntoResponse;
 use serde::Serialize;
 use url::form_urlencoded;
 
 use super::action::{Action, Headers};
+use super::app::App;
 use super::guard::{is_private, private};
 use super::reply::{self, HttpError, HttpResult, JSON, Response, TEXT};
-use super::routes::{App, Request};
+use super::request::ApiRequest;
 use crate::engine::{Cause, Clock, Engine, Flow, Message, RESPONSE, Replay, RuleError, Secrets, Trace, TraceKind};
 use crate::report::{JsonLine, json_line};
+use crate::settings::spelling;
 use crate::value::{Object, Text, Value};
 
 /// The message for a path that names no other.
@@ -29,28 +32,30 @@ pub(super) enum Endpoint {
     Rest,
 }
 
-/// Runs the flow of a request whose path goes on with `path`. It may block.
+/// Sends the message that a request stands for, and gives the reply and the actions. It may block.
 pub(super) fn send(
     app: &App,
     engine: &Engine,
     endpoint: Endpoint,
-    path: &str,
-    request: &Request,
+    request: &ApiRequest,
 ) -> Result<(Response, Vec<Action>), HttpError> {
     let is_traced = request.parameter(RESULT_MODE).is_some_and(|mode| mode == "json");
     if is_traced && !app.service.allows_trace {
-        return Err(HttpError::forbidden("traces are off; `--allow-trace` turns them on"));
+        let advice = spelling("allows_trace").map(|setting| format!("; `{setting}` turns them on"));
+        return Err(HttpError::forbidden(format!("traces are off{}", advice.unwrap_or_default())));
     }
-    let name = name_of(app, engine, endpoint, path)?;
+    let name = name_of(app, engine, endpoint, &request.tail)?;
     let (mut arguments, payload) = read_arguments(request)?;
     if name == REST {
-        arguments.extend([("path", path.into()), ("verb", request.head.method.as_str().into())]);
+        arguments
+            .extend([("path", format!("/{}", request.tail).into()), ("verb", request.head.method.as_str().into())]);
     }
     let message = Message { is_data: true, ..Message::new(name.as_str(), arguments) };
 
     let mut flow = Flow::new(engine, Clock::Real);
     flow.stand_ins.has_mocks &= endpoint != Endpoint::Rest;
-    (flow.scope.payload, flow.journal.is_traced) = (payload, is_traced);
+    flow.scope.payload = payload;
+    flow.journal.is_traced = is_traced;
     flow.set_query(query(request).collect());
     let start = is_traced.then(|| Replay::new(&flow));
     let value = flow.send(message.clone());
@@ -64,7 +69,7 @@ pub(super) fn send(
     let faults = flow.journal.errors.iter().filter(|error| error.cause() != Cause::Contract);
     faults.for_each(|error| app.monitor.rule_failed(error.diagnostic()));
     let answer = match flow.journal.errors.first() {
-        Some(error) => Err(failure(error)),
+        Some(error) => Err(rule_error(error)),
         None if !flow.journal.has_fired => Err(unanswered(&mut flow, message, endpoint)),
         None => respond(value, flow.scope.outermost(RESPONSE[0]).and_then(|set| set.at(&RESPONSE[1..]))),
     };
@@ -94,7 +99,7 @@ fn name_of(app: &App, engine: &Engine, endpoint: Endpoint, path: &str) -> Result
     Ok(name)
 }
 
-fn query(request: &Request) -> impl Iterator<Item = (Text<'_>, Value<'_>)> {
+fn query(request: &ApiRequest) -> impl Iterator<Item = (Text<'_>, Value<'_>)> {
     fields(request.head.uri.query().unwrap_or_default())
 }
 
@@ -103,8 +108,8 @@ fn fields(encoded: &str) -> impl Iterator<Item = (Text<'_>, Value<'_>)> {
     pairs.map(|(name, value)| (name.into(), Value::Untyped(value.into())))
 }
 
-/// The arguments and the payload. The body's fields override the query's.
-fn read_arguments(request: &Request) -> Result<(Object<'_>, Option<Value<'_>>), HttpError> {
+/// Reads the arguments and the payload. The body's fields override the query's.
+fn read_arguments(request: &ApiRequest) -> Result<(Object<'_>, Option<Value<'_>>), HttpError> {
     let query = query(request);
     let body = request.body.text()?;
     let content_type = request.head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
@@ -130,7 +135,7 @@ fn read_arguments(request: &Request) -> Result<(Object<'_>, Option<Value<'_>>), 
     Ok((query.chain(of_body.into_iter().flatten()).collect(), Some(payload)))
 }
 
-fn failure(error: &RuleError) -> HttpError {
+fn rule_error(error: &RuleError) -> HttpError {
     let status =
         if error.cause() == Cause::Contract { StatusCode::BAD_REQUEST } else { StatusCode::INTERNAL_SERVER_ERROR };
     HttpError::new(status, error.message())
@@ -141,15 +146,18 @@ fn unanswered<'a>(flow: &mut Flow<'a>, message: Message<'a>, endpoint: Endpoint)
     let what = path.map_or_else(|| message.name.to_string(), |path| path.to_text().into());
     flow.stand_ins.has_mocks = true;
     let advice = match endpoint {
-        _ if flow.engine.documents.is_empty() => "; there are no specs, which `-s` names",
-        _ if !flow.would_fire(message) => "",
-        Endpoint::Rest => "; a mock would, under /diesel/mock and with --mocks",
-        Endpoint::React | Endpoint::Mock => "; a mock would, with --mocks",
+        _ if flow.engine.documents.is_empty() => Some(match spelling("specs") {
+            Some(specs) => format!("; there are no specs, which `{specs}` names"),
+            None => "; there are no specs".into(),
+        }),
+        _ if !flow.would_fire(message) => None,
+        Endpoint::Rest => spelling("mocks").map(|mocks| format!("; a mock would, under /diesel/mock and with {mocks}")),
+        Endpoint::React | Endpoint::Mock => spelling("mocks").map(|mocks| format!("; a mock would, with {mocks}")),
     };
-    HttpError::new(StatusCode::NOT_IMPLEMENTED, format!("no rule answers {what}{advice}"))
+    HttpError::new(StatusCode::NOT_IMPLEMENTED, format!("no rule answers {what}{}", advice.unwrap_or_default()))
 }
 
-/// `set` is `diesel.http.response`.
+/// Makes the reply from the message's value, and from `set`, which is what the rules put in `diesel.http.response`.
 fn respond(value: Option<Value<'_>>, set: Option<Value<'_>>) -> HttpResult {
     let mut response = match value {
         None => reply::empty(),
@@ -180,7 +188,7 @@ fn respond(value: Option<Value<'_>>, set: Option<Value<'_>>) -> HttpResult {
     Ok(response)
 }
 
-/// `{values, errors, trace}`
+/// Makes the reply `{values, errors, trace}`.
 fn traced<'a>(flow: &Flow<'a>, start: Replay<'a>) -> Response {
     #[derive(Serialize)]
     struct Traced<'t> {
@@ -197,7 +205,7 @@ fn traced<'a>(flow: &Flow<'a>, start: Replay<'a>) -> Response {
     reply::json(&Traced { values: Value::Object(values.collect()), errors, trace: lines })
 }
 
-fn actions(outputs: &[Message<'_>], request: &Request) -> Vec<Action> {
+fn actions(outputs: &[Message<'_>], request: &ApiRequest) -> Vec<Action> {
     if outputs.is_empty() {
         return Vec::new();
     }

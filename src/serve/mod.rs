@@ -1,17 +1,27 @@
 //! The service: messages as REST, and Perseo's API for rules, events and actions.
 //!
-//! Connections are async, and no rule runs on their threads. Messages run on workers, which may block.
-//! All that must outlast the process goes through the writer, one thread that owns the state and the store.
+//! `server` accepts connections, which are async, and no rule runs on their threads. A request passes the `gateway`,
+//! which asks the `guard` whether it may come in, and `routes` then gives it to one of two places:
+//!
+//! - A message (`messages`) changes nothing that lasts, so it runs on any of the `workers`, which may block.
+//! - Posted rules and events (`perseo`) go to the `writer`, the one thread that owns the `state` and the `store`.
+//!   It commits the requests that waited together, and only then answers them.
+//!
+//! Either may lead to actions. The writer stores those in the `outbox`, and `delivery` sends them and retries.
 
 mod action;
+mod app;
 mod body;
 mod delivery;
+mod gateway;
 mod guard;
 mod messages;
+mod metrics;
 mod monitor;
 mod outbox;
 mod perseo;
 mod reply;
+mod request;
 mod routes;
 mod rulebook;
 mod server;
@@ -26,13 +36,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use monitor::Notice;
-pub use server::Server;
+pub use server::{Server, StopHandle};
 
 use crate::engine::EngineBuilder;
 use crate::limits::{BACKLOG_ACTIONS, LIVE_RUNS, REQUEST_SECONDS};
 
-/// The settings of a [`Server`].
+/// The settings of a [`Server`]. Start from [`Service::default`].
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Service {
     /// Where it listens. Any address but loopback needs a token, or `allows_anyone`.
     pub listen: SocketAddr,
@@ -44,11 +55,11 @@ pub struct Service {
     pub data: PathBuf,
     /// The bearer token that every request but `GET /health` must have.
     pub token: Option<String>,
-    /// Serve any address without a token.
+    /// Whether to serve any address without a token.
     pub allows_anyone: bool,
     /// The origins whose pages may call it, and whose host names it answers to; `*` is any page.
     pub origins: Vec<String>,
-    /// Answer `?resultMode=json` with the trace.
+    /// Whether to answer `?resultMode=json` with the trace.
     pub allows_trace: bool,
     /// How old a rule must be for `PUT /rules` to remove it.
     pub max_age: Duration,
@@ -63,10 +74,11 @@ pub struct Service {
 }
 
 /// Where actions go.
+#[non_exhaustive]
 pub enum Destination {
-    /// Each is POSTed to this URL.
+    /// Each action is POSTed to this URL.
     Url(String),
-    /// Each is written on a line.
+    /// Each action is written on a line.
     Lines(Box<dyn Write + Send>),
 }
 

@@ -1,4 +1,4 @@
-//! The outbox: a queue in the store, ordered by when each action is due, of which couriers hold only the front.
+//! The outbox: a queue in the store, ordered by when each action is due, of which only the front is in memory.
 
 use std::time::{Duration, Instant};
 
@@ -9,32 +9,33 @@ use super::delivery::{DeliveryErrorKind, DeliveryPool, DeliveryReport, back_off}
 use super::monitor::Monitor;
 use super::store::{Changes, FailedAction, OutboxKey, Store, StoreError};
 
-/// How much the couriers may hold.
+/// How many bytes of actions the delivery workers may hold.
 const IN_FLIGHT_BYTES: usize = 16 << 20;
 const FIRST_DEFERRAL: Duration = Duration::from_millis(250);
 const LONGEST_DEFERRAL: Duration = Duration::from_secs(60);
 
 pub(super) struct Outbox {
     pool: DeliveryPool,
-    /// The outbox's own clock is `epoch` at `started`. It never goes back, so a new slot is after `dispatched`.
+    /// The outbox's own clock is `epoch` at `started`. It never goes back, so a new key is after `dispatched`.
     started: Instant,
     epoch: u64,
     serial: u64,
-    /// Every action up to this slot has been given to a courier.
+    /// Every action up to this key has been given to a delivery worker.
     dispatched: OutboxKey,
     in_flight_bytes: usize,
     /// Reports that the store does not have yet.
     unsaved: Vec<DeliveryReport>,
 }
 
-/// The time on the outbox's clock, in milliseconds, at which a slot is due.
+/// The time on the outbox's clock, in milliseconds, at which a key is due.
 fn due(key: OutboxKey) -> u64 {
     (key >> 64) as u64
 }
 
 impl Outbox {
     pub fn new(pool: DeliveryPool) -> Self {
-        let (started, unsaved) = (Instant::now(), Vec::new());
+        let started = Instant::now();
+        let unsaved = Vec::new();
         Outbox { pool, started, epoch: 0, serial: 0, dispatched: 0, in_flight_bytes: 0, unsaved }
     }
 
@@ -57,7 +58,7 @@ impl Outbox {
         self.in_flight_bytes > 0
     }
 
-    /// Adds what the couriers have reported to a commit. Until `saved`, each call adds it again.
+    /// Adds what the delivery workers have reported to a commit. Until `saved`, each call adds it again.
     pub fn settle(&mut self, changes: &mut Changes) {
         let mut reports = std::mem::take(&mut self.unsaved);
         reports.extend(self.pool.reports.try_iter());
@@ -83,12 +84,12 @@ impl Outbox {
         for DeliveryReport { action, outcome, .. } in self.unsaved.drain(..) {
             self.in_flight_bytes -= action.size();
             match outcome {
-                Ok(()) => monitor.metrics.delivered.add(1),
+                Ok(()) => _ = monitor.metrics.delivered.inc(),
                 Err((DeliveryErrorKind::Refused, cause)) => {
                     monitor.warn(format!("action {} is kept at /actions/failed: {cause}", action.key()));
                 }
                 Err((_, cause)) => {
-                    monitor.metrics.retries.add(1);
+                    monitor.metrics.retries.inc();
                     if action.deferrals == 0 {
                         monitor.warn(format!("action {} is put off: {cause}", action.key()));
                     }
@@ -97,13 +98,14 @@ impl Outbox {
         }
     }
 
-    /// Gives the couriers what is due, as far as they have room.
+    /// Gives the delivery workers what is due, as far as they have room.
     pub fn dispatch(&mut self, store: &Store) -> Result<(), StoreError> {
         let now = self.now();
         store.pending_after(self.dispatched, |key, action| {
             let goes = due(key) <= now && self.in_flight_bytes < IN_FLIGHT_BYTES;
             if goes {
-                (self.dispatched, self.in_flight_bytes) = (key, self.in_flight_bytes + action.size());
+                self.dispatched = key;
+                self.in_flight_bytes = self.in_flight_bytes + action.size();
                 self.pool.submit(key, action);
             }
             goes

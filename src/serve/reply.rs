@@ -1,48 +1,50 @@
-//! Replies, and the refusals that become them.
+//! Replies, and the errors that become them.
 
 use std::fmt::Display;
 
-use http_body_util::Full;
-use hyper::StatusCode;
-use hyper::body::Bytes;
-use hyper::header::{self, HeaderName, HeaderValue};
+use axum::body::{Body, Bytes};
+use axum::http::StatusCode;
+use axum::http::header::{self, HeaderName, HeaderValue};
+use axum::response::IntoResponse;
+pub(super) use axum::response::Response;
 use serde::Serialize;
 
 use crate::syntax::Diagnostics;
 
-pub(super) type Response = hyper::Response<Full<Bytes>>;
 pub(super) type HttpResult = Result<Response, HttpError>;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const TEXT: &str = "text/plain; charset=utf-8";
 
-/// Is sent as `{"error": cause}`.
+/// Why a request has failed. It is sent as `{"error": message}`.
 #[derive(Clone, Debug)]
 pub(super) struct HttpError {
     pub status: StatusCode,
-    pub cause: String,
+    pub message: String,
 }
 
 impl HttpError {
-    pub fn new(status: StatusCode, cause: impl Display) -> Self {
-        HttpError { status, cause: cause.to_string() }
+    pub fn new(status: StatusCode, message: impl Display) -> Self {
+        HttpError { status, message: message.to_string() }
     }
 
-    pub fn bad(cause: impl Display) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, cause)
+    pub fn bad(message: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
     }
 
-    pub fn forbidden(cause: impl Display) -> Self {
-        Self::new(StatusCode::FORBIDDEN, cause)
+    pub fn forbidden(message: impl Display) -> Self {
+        Self::new(StatusCode::FORBIDDEN, message)
     }
 
     /// The same request may succeed later.
-    pub fn unavailable(cause: impl Display) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, cause)
+    pub fn unavailable(message: impl Display) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
     }
+}
 
-    pub fn into_response(self) -> Response {
-        let response = with_status(json(&serde_json::json!({"error": self.cause})), self.status);
+impl IntoResponse for HttpError {
+    fn into_response(self) -> Response {
+        let response = with_status(json(&serde_json::json!({"error": self.message})), self.status);
         match self.status {
             StatusCode::UNAUTHORIZED => with_header(response, header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::SERVICE_UNAVAILABLE => with_header(response, header::RETRY_AFTER, "1"),
@@ -62,8 +64,8 @@ pub(super) fn empty() -> Response {
 }
 
 pub(super) fn content(content_type: &'static str, body: impl Into<Bytes>) -> Response {
-    let response = with_header(Response::new(Full::new(body.into())), header::CONTENT_TYPE, content_type);
-    // Or a browser might run text that a rule echoes as a page or a script.
+    let response = with_header(Response::new(Body::from(body.into())), header::CONTENT_TYPE, content_type);
+    // Without this, a browser might run text that a rule echoes as a page or a script.
     with_header(response, header::X_CONTENT_TYPE_OPTIONS, "nosniff")
 }
 
@@ -76,7 +78,7 @@ pub(super) fn with_status(mut response: Response, status: StatusCode) -> Respons
     response
 }
 
-pub(super) fn with_header(mut response: Response, name: HeaderName, value: &'static str) -> Response {
+fn with_header(mut response: Response, name: HeaderName, value: &'static str) -> Response {
     response.headers_mut().insert(name, HeaderValue::from_static(value));
     response
 }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::action::Action;
 use super::state::{Entry, Snapshot};
+use crate::settings::spelling;
 
 const FORMAT: u64 = 1;
 const FILE: &str = "store.redb";
@@ -30,31 +31,31 @@ pub(super) type OutboxKey = u128;
 
 pub(super) type StoreError = Box<dyn std::error::Error + Send + Sync>;
 
-/// An action that was refused for good. Part of the stored format.
+/// An action that was refused for good. This is part of the stored format.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct FailedAction {
     pub action: Action,
     pub cause: String,
-    /// In epoch milliseconds.
+    /// When it was refused, in epoch milliseconds.
     pub at: i64,
 }
 
 /// What one commit writes.
 #[derive(Default)]
 pub(super) struct Changes {
-    /// Takes the place of the log and of `entries`.
+    /// A snapshot takes the place of the log and of `entries`.
     pub snapshot: Option<Snapshot>,
     pub entries: Vec<Entry>,
     pub queued: Vec<(OutboxKey, Action)>,
     pub dequeued: Vec<OutboxKey>,
     pub failed: Vec<FailedAction>,
-    /// The numbers of failed actions.
+    /// The numbers of the failed actions to delete.
     pub forgotten: Vec<u64>,
 }
 
 pub(super) struct Store {
     folder: PathBuf,
-    /// With the lock on its folder. None until there is something to write.
+    /// The database and the lock on its folder. There is none until there is something to write.
     database: Option<(Database, File)>,
     pub sizes: Sizes,
 }
@@ -76,9 +77,10 @@ impl Store {
         self.database.is_some()
     }
 
-    /// Opens it afresh, if it has been made, and gives the snapshot and the log.
+    /// Opens the store afresh, if it has been made, and gives the snapshot and the log.
     pub fn open(&mut self) -> Result<Option<(Snapshot, Vec<Entry>)>, StoreError> {
-        (self.database, self.sizes) = (None, Sizes::default());
+        self.database = None;
+        self.sizes = Sizes::default();
         if !self.folder.join(FILE).try_exists()? {
             return Ok(None);
         }
@@ -96,8 +98,8 @@ impl Store {
             self.sizes.log_bytes += bytes.value().len();
             entries.append(&mut decode(bytes.value())?);
         }
-        (self.sizes.pending, self.sizes.failed) =
-            (reading.open_table(OUTBOX)?.len()?, reading.open_table(FAILED)?.len()?);
+        self.sizes.pending = reading.open_table(OUTBOX)?.len()?;
+        self.sizes.failed = reading.open_table(FAILED)?.len()?;
         let snapshot = reading.open_table(SNAPSHOT)?.get(())?.map(|bytes| decode(bytes.value())).transpose()?;
         self.database = Some((database, lock));
         Ok(Some((snapshot.ok_or("it has no snapshot")?, entries)))
@@ -106,7 +108,10 @@ impl Store {
     fn lock(&self) -> Result<File, StoreError> {
         let lock = File::create(self.folder.join("lock"))?;
         match lock.try_lock() {
-            Err(fs::TryLockError::WouldBlock) => Err("another process has it open; give each its own --data".into()),
+            Err(fs::TryLockError::WouldBlock) => {
+                let advice = spelling("data").map(|data| format!("; give each its own {data}"));
+                Err(format!("another process has it open{}", advice.unwrap_or_default()).into())
+            }
             locked => Ok(locked.map(|()| lock)?),
         }
     }
@@ -123,11 +128,13 @@ impl Store {
     /// The file gets its name only when it is whole, so that a crash cannot leave half a store.
     fn create(&mut self, changes: &Changes) -> Result<(), StoreError> {
         let mut folder = DirBuilder::new();
-        // It holds users' events.
+        // The folder holds users' events.
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
         folder.recursive(true).create(&self.folder)?;
-        let (lock, path, unfinished) = (self.lock()?, self.folder.join(FILE), self.folder.join("unfinished.redb"));
+        let lock = self.lock()?;
+        let path = self.folder.join(FILE);
+        let unfinished = self.folder.join("unfinished.redb");
         if path.try_exists()? {
             return Err("another process has made it meanwhile".into());
         }
@@ -139,7 +146,9 @@ impl Store {
         self.sizes = write(&database, changes, self.sizes)?;
         fs::rename(unfinished, path)?;
         #[cfg(unix)]
-        self.folder.canonicalize()?.ancestors().take(2).try_for_each(|folder| File::open(folder)?.sync_all())?;
+        for folder in self.folder.canonicalize()?.ancestors().take(2) {
+            File::open(folder)?.sync_all()?;
+        }
         self.database = Some((database, lock));
         Ok(())
     }
@@ -168,7 +177,8 @@ impl Store {
     /// The failed actions after a number: `most` of them, or fewer that are large.
     pub fn failed_after(&self, number: u64, most: usize) -> Result<Vec<(u64, FailedAction)>, StoreError> {
         let Some((database, _)) = &self.database else { return Ok(Vec::new()) };
-        let (mut found, mut size) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut size = 0;
         for row in database.begin_read()?.open_table(FAILED)?.range((Bound::Excluded(number), Bound::Unbounded))? {
             let (number, bytes) = row?;
             found.push((number.value(), decode(bytes.value())?));
@@ -182,16 +192,19 @@ impl Store {
 }
 
 fn write(database: &Database, changes: &Changes, mut sizes: Sizes) -> Result<Sizes, StoreError> {
-    let (writing, is_whole) = (database.begin_write()?, changes.snapshot.is_some());
+    let writing = database.begin_write()?;
+    let is_whole = changes.snapshot.is_some();
     if let Some(snapshot) = &changes.snapshot {
         let bytes = postcard::to_stdvec(snapshot)?;
         writing.open_table(FACTS)?.insert("format", FORMAT)?;
         writing.open_table(SNAPSHOT)?.insert((), &bytes[..])?;
         writing.delete_table(LOG)?;
         writing.open_table(LOG)?;
-        (sizes.snapshot_bytes, sizes.log_bytes) = (bytes.len(), 0);
+        sizes.snapshot_bytes = bytes.len();
+        sizes.log_bytes = 0;
     } else if !changes.entries.is_empty() {
-        let (mut log, bytes) = (writing.open_table(LOG)?, postcard::to_stdvec(&changes.entries)?);
+        let mut log = writing.open_table(LOG)?;
+        let bytes = postcard::to_stdvec(&changes.entries)?;
         log.insert(log.len()?, &bytes[..])?;
         sizes.log_bytes += bytes.len();
     }
@@ -206,7 +219,8 @@ fn write(database: &Database, changes: &Changes, mut sizes: Sizes) -> Result<Siz
         sizes.pending = outbox.len()?;
     }
     if is_whole || !changes.failed.is_empty() || !changes.forgotten.is_empty() {
-        let (mut failed, mut facts) = (writing.open_table(FAILED)?, writing.open_table(FACTS)?);
+        let mut failed = writing.open_table(FAILED)?;
+        let mut facts = writing.open_table(FACTS)?;
         for number in &changes.forgotten {
             failed.remove(number)?;
         }

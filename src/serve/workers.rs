@@ -1,7 +1,7 @@
 //! Runs rules off the async threads, without waking a thread for each request.
 //!
 //! Most flows take less time than that does, so one thread works through all the jobs that arrived together.
-//! A job that is kept waiting, as behind a heavy rule, calls a thread of its own.
+//! A job that is kept waiting, as behind a heavy rule, starts a worker of its own.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -17,16 +17,16 @@ pub(super) struct Workers(Arc<Mutex<Queue>>);
 #[derive(Default)]
 struct Queue {
     jobs: VecDeque<Box<dyn FnOnce() + Send>>,
-    /// A thread has been called since the queue was last empty.
+    /// Whether a worker has been started since the queue was last empty.
     has_worker: bool,
 }
 
 impl Workers {
-    /// None if the job panicked.
+    /// Gives the job's result, or none if it panicked.
     pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Option<T> {
         let (sender, mut result) = oneshot::channel();
         if self.add(Box::new(move || _ = sender.send(job()))) {
-            // So that the other requests that are ready join the queue first.
+            // This lets the other requests that are ready join the queue first.
             tokio::task::yield_now().await;
             self.start_worker();
         }
@@ -43,7 +43,7 @@ impl Workers {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Says whether a thread must be called.
+    /// Queues a job, and says whether a worker must be started.
     fn add(&self, job: Box<dyn FnOnce() + Send>) -> bool {
         let mut queue = self.queue();
         queue.jobs.push_back(job);
@@ -57,6 +57,10 @@ impl Workers {
             queue.has_worker = !queue.jobs.is_empty();
             queue.jobs.pop_front()
         };
-        tokio::task::spawn_blocking(|| std::iter::from_fn(next).for_each(|job| job()));
+        tokio::task::spawn_blocking(move || {
+            while let Some(job) = next() {
+                job();
+            }
+        });
     }
 }

@@ -18,15 +18,16 @@ use super::reply::{HttpError, HttpResult};
 use super::state::State;
 use super::store::{Changes, Store, StoreError};
 use crate::engine::{Engine, EngineBuilder};
+use crate::settings::in_brackets;
 use crate::syntax::{Diagnostic, Diagnostics};
 
-/// How often it looks at the clock and the couriers, while it has no requests.
+/// How often the writer looks at the clock and the deliveries, while it has no requests.
 const TICK: Duration = Duration::from_millis(20);
 /// No further request joins a commit once the work for it has taken this long.
 const BATCH_TIME: Duration = Duration::from_millis(10);
-/// How long it leaves a store alone that has failed.
+/// How long the writer leaves a store alone that has failed.
 const STORE_RETRY_DELAY: Duration = Duration::from_secs(1);
-/// How long it goes on delivering after it is told to stop.
+/// How long the writer goes on delivering after it is told to stop.
 const LAST_DELIVERIES: Duration = Duration::from_secs(2);
 /// The log may grow to this, or to the size of the snapshot if that is more.
 const LOG_BYTES: usize = 4 << 20;
@@ -56,25 +57,26 @@ impl StateWriter {
     pub fn open(service: Arc<Service>, monitor: Arc<Monitor>, mut outbox: Outbox) -> Result<Self, Diagnostics> {
         let mut store = Store::new(&service.data);
         let state = recover(&service, service.read_specs(), &mut store, &mut outbox, &monitor)?;
-        let (published, changes) = (Arc::new(RwLock::new(state.rules.engine.clone())), Changes::default());
+        let published = Arc::new(RwLock::new(state.rules.engine.clone()));
+        let changes = Changes::default();
         let writer = StateWriter { service, monitor, state, store, changes, published, outbox, outage: None };
         writer.publish();
         Ok(writer)
     }
 
     pub fn run(mut self, commands: &Receiver<WriterCommand>) -> Result<(), Diagnostic> {
-        while self.round(commands) {}
+        while self.run_batch(commands) {}
         let started = Instant::now();
         while self.outage.is_none() && self.outbox.is_busy() && started.elapsed() < LAST_DELIVERIES {
             std::thread::sleep(TICK);
             self.commit(false);
         }
         self.commit(self.store.sizes.log_bytes > 0);
-        self.outage.map_or(Ok(()), |(error, _)| Err(Diagnostic::unplaced(error.cause)))
+        self.outage.map_or(Ok(()), |(error, _)| Err(Diagnostic::unplaced(error.message)))
     }
 
-    /// Makes one commit. Says whether to go on.
-    fn round(&mut self, commands: &Receiver<WriterCommand>) -> bool {
+    /// Runs the commands that wait, commits them together, and says whether to go on.
+    fn run_batch(&mut self, commands: &Receiver<WriterCommand>) -> bool {
         let first = match commands.recv_timeout(TICK) {
             Err(RecvTimeoutError::Disconnected) => Some(WriterCommand::Stop),
             received => received.ok(),
@@ -86,12 +88,17 @@ impl StateWriter {
             let actions = self.state.tick(&self.monitor);
             self.queue(actions);
         }
-        let (started, mut answers, mut goes_on) = (Instant::now(), Vec::new(), true);
+        let started = Instant::now();
+        let mut answers = Vec::new();
+        let mut goes_on = true;
         for command in first.into_iter().chain(commands.try_iter()) {
             match command {
                 WriterCommand::Work(work, caller) => {
-                    let error = self.outage.as_ref().map(|(error, _)| error.clone());
-                    answers.push((error.map_or_else(|| work(self), Err), caller));
+                    let answer = match &self.outage {
+                        Some((error, _)) => Err(error.clone()),
+                        None => work(self),
+                    };
+                    answers.push((answer, caller));
                 }
                 WriterCommand::Reload(files) => self.reload(*files),
                 WriterCommand::Stop => goes_on = false,
@@ -114,7 +121,10 @@ impl StateWriter {
         if pending < self.service.max_backlog {
             return Ok(());
         }
-        Err(HttpError::unavailable(format!("the backlog is full: {pending} actions are undelivered (--max-backlog)")))
+        Err(HttpError::unavailable(format!(
+            "the backlog is full: {pending} actions are undelivered{}",
+            in_brackets("max_backlog")
+        )))
     }
 
     pub fn queue(&mut self, actions: impl IntoIterator<Item = Action>) {
@@ -127,7 +137,7 @@ impl StateWriter {
         self.outage = Some((error, Instant::now()));
     }
 
-    /// Gives the reason if the changes were not written.
+    /// Writes the changes, or gives the reason why they were not written.
     fn commit(&mut self, wants_snapshot: bool) -> Option<HttpError> {
         let mut changes = std::mem::take(&mut self.changes);
         if let Some((error, _)) = &self.outage {
@@ -177,7 +187,10 @@ impl StateWriter {
 
     fn restore(&mut self) {
         match recover(&self.service, self.state.rules.files.clone(), &mut self.store, &mut self.outbox, &self.monitor) {
-            Ok(state) => (self.state, self.outage) = (state, None),
+            Ok(state) => {
+                self.state = state;
+                self.outage = None;
+            }
             Err(diagnostics) => drop(self.fail(diagnostics)),
         }
     }
@@ -190,17 +203,21 @@ impl StateWriter {
         };
         let changed: Vec<_> =
             files.documents.iter().map(|spec| &spec.source).filter(|source| !is_known(source)).collect();
-        let emptied = changed.first().filter(|_| changed.iter().all(|source| source.text().is_empty()));
-        let emptied = emptied.map(|source| Diagnostic::unplaced(format!("{} is empty", source.name())));
-        match emptied.map_or_else(|| self.state.rules.change_files(files), |diagnostic| Err(diagnostic.into())) {
+        let reloaded = match changed.first() {
+            Some(first) if changed.iter().all(|source| source.text().is_empty()) => {
+                Err(Diagnostic::unplaced(format!("{} is empty", first.name())).into())
+            }
+            _ => self.state.rules.change_files(files),
+        };
+        match reloaded {
             Ok(warnings) => {
-                self.monitor.metrics.reloads.add(1);
+                self.monitor.metrics.reloads.inc();
                 self.monitor.show_all(&warnings);
                 self.monitor.show_all(&self.state.rules.engine.warnings());
                 self.monitor.info("reloaded the specs");
             }
             Err(diagnostics) => {
-                self.monitor.metrics.broken_reloads.add(1);
+                self.monitor.metrics.broken_reloads.inc();
                 self.monitor.show_all(&diagnostics);
                 self.monitor.warn("the edit did not load, so the old rules stay");
             }

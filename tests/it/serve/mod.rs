@@ -6,5 +6,7 @@ mod epl;
 mod format;
 mod guards;
 mod harness;
+mod library;
 mod messages;
+mod routes;
 mod rules;
