@@ -280,3 +280,68 @@ fn long_flat_expressions_are_not_deep() {
         [r#"{"y":3998}"#]
     );
 }
+
+/// Each row's `top`, for events that have these values as `x`.
+#[track_caller]
+fn tops(statement: &str, values: &[&str]) -> Vec<String> {
+    let events: Vec<_> = values.iter().map(|value| format!(r#"{{"x":{value}}}"#)).collect();
+    let rows = rows(statement, &events.iter().map(String::as_str).collect::<Vec<_>>());
+    rows.iter().map(|row| Value::parse_json(row).unwrap().get("top").unwrap().to_text().to_string()).collect()
+}
+
+#[test]
+fn min_and_max_follow_the_order_of_values() {
+    let cases = [
+        (["9", r#""10""#], "9", "10"),
+        ([r#""pear""#, r#""apple""#], "apple", "pear"),
+        ([r#""90s""#, r#""10min""#], "90s", "10min"),
+        (
+            [r#""2026-03-01T09:00:00+09:00""#, r#""2026-03-01T01:00:00Z""#],
+            "2026-03-01T09:00:00+09:00",
+            "2026-03-01T01:00:00Z",
+        ),
+        ([r#""16Gi""#, r#""512Mi""#], "null", "null"),
+        ([r#""1.9.0""#, r#""1.10.0""#], "null", "null"),
+        (["5", r#""n/a""#], "null", "null"),
+    ];
+    for ([a, b], least, greatest) in cases {
+        for values in [[a, b], [b, a]] {
+            assert_eq!(tops("select min(x) as top from iotEvent", &values)[1], least, "{values:?}");
+            assert_eq!(tops("select max(x) as top from iotEvent#length(2)", &values)[1], greatest, "{values:?}");
+        }
+    }
+}
+
+#[test]
+fn max_is_null_for_as_long_as_it_covers_values_with_no_order() {
+    let sizes = [r#""16Gi""#, r#""512Mi""#, r#""256Mi""#, r#""128Mi""#, r#""640Mi""#];
+    assert_eq!(tops("select max(x) as top from iotEvent", &sizes), ["16Gi", "null", "null", "null", "null"]);
+    assert_eq!(
+        tops("select max(x) as top from iotEvent#length(3)", &sizes),
+        ["16Gi", "null", "null", "512Mi", "640Mi"]
+    );
+}
+
+#[test]
+fn the_functions_that_gaps_advise_can_be_called() {
+    let cases = [
+        ("max(quantity(x))", ["16Gi", "512Mi"], "17179869184"),
+        ("max(version(x))", ["1.10.0", "1.9.0"], "1.10.0"),
+        ("max(IP(x))", ["10.0.0.100", "10.0.0.50"], "10.0.0.100"),
+        ("max(duration(x)) = duration('10h')", ["10:00", "9:30"], "true"),
+        ("max(codepoints(x))", ["a9", "a10"], "a9"),
+        ("max(time(x, '%d/%m/%Y')) = '2026-02-01'", ["01/02/2026", "31/01/2026"], "true"),
+        ("max(replaceAll(x, '%', ''))", ["10%", "9%"], "10"),
+        ("version(x) > version('1.9.0')", ["", "1.10.0"], "true"),
+        ("cidr(x, '10.0.0.0/8')", ["", "10.1.2.3"], "true"),
+        ("cidr(x, '10.0.0.0/8')", ["", "11.1.2.3"], "false"),
+        ("not cidr(gone?, '10.0.0.0/8')", ["", ""], "null"),
+        ("version(x)", ["", "none"], "null"),
+    ];
+    for (column, texts, expected) in cases {
+        let values = texts.map(|text| format!(r#""{text}""#));
+        let statement = format!("select {column} as top from iotEvent");
+        assert_eq!(tops(&statement, &[&values[0], &values[1]])[1], expected, "{column}");
+    }
+    assert_eq!(tops("expression ip {(v) => v + 1} select ip(x) as top from iotEvent", &["1"]), ["2"]);
+}

@@ -133,3 +133,18 @@ fn a_snapshot_or_another_edit_keeps_a_statements_windows() {
     let warnings = stream.change_engine(engine(&SPEC.replace("1 min", "2 min"))).unwrap();
     assert_eq!(warnings[0].message, "the statement `x.tick` has changed or gone, so its windows are dropped");
 }
+
+#[test]
+fn a_max_of_texts_with_no_order_is_reported_as_a_doubt() {
+    let scratch = Scratch::new()
+        .file("x.spec", "$epl x.top select max(size) as top from iotEvent")
+        .file("x.ndjson", "{\"size\":\"16Gi\"}\n{\"size\":\"512Mi\"}\n");
+    let ran = scratch.run(&["stream", "-s", "x.spec", "x.ndjson"]);
+    assert!(ran.out.ends_with("{\"top\":null}}\n"), "{}", ran.out);
+    let doubt = "`max(size)` holds text with no sure order here; compare `quantity(…)` of each";
+    assert!(ran.err.contains(doubt) && ran.err.contains("x.ndjson:2"), "{}", ran.err);
+
+    let ran = scratch.run(&["stream", "--strict", "-s", "x.spec", "x.ndjson"]);
+    assert_eq!(ran.status, 2);
+    assert!(ran.err.contains(doubt), "{}", ran.err);
+}

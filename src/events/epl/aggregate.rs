@@ -1,5 +1,6 @@
 //! Aggregates that take a value in, and let the oldest out, in constant time.
 
+use std::cmp::Ordering;
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
@@ -37,23 +38,25 @@ impl Function {
     fn takes_as_it_is(self, value: &Value<'_>) -> bool {
         match self {
             Function::Count | Function::Window => true,
-            Function::Min | Function::Max => value.as_str().is_some(),
+            Function::Min | Function::Max => {
+                value.as_str().is_some() || matches!(value, Value::Time(_) | Value::Duration(_))
+            }
             Function::Sum | Function::Average => false,
         }
     }
 
-    /// A sum that is out of range is null.
+    /// A sum that is out of range is null. Of two values with no order, `min` and `max` give both in a list, which
+    /// no input can be. That list outlasts all later inputs, and the statement makes a gap of it.
     fn combine(self, earlier: Option<&Kept>, later: Option<&Kept>) -> Option<Kept> {
         let (Some(Kept(a)), Some(Kept(b))) = (earlier, later) else { return earlier.or(later).cloned() };
-        // Numbers, however they are spelt, come before other text.
-        let order = || match (a.as_exact(), b.as_exact()) {
-            (Some(a), Some(b)) => a.cmp(&b),
-            (None, None) => a.as_str().cmp(&b.as_str()),
-            (a, b) => b.cmp(&a),
-        };
         Some(Kept(match self {
-            Function::Min => if order().is_le() { a } else { b }.clone(),
-            Function::Max => if order().is_ge() { a } else { b }.clone(),
+            Function::Min | Function::Max => match (a, b, a.order(b)) {
+                (unordered @ Value::List(_), ..) | (_, unordered @ Value::List(_), _) => unordered.clone(),
+                (_, _, None) => Value::List([a.clone(), b.clone()].into_iter().collect()),
+                (_, _, Some(Ordering::Greater)) if self == Function::Min => b.clone(),
+                (_, _, Some(Ordering::Less)) if self == Function::Max => b.clone(),
+                _ => a.clone(),
+            },
             _ => a.as_number().zip(b.as_number()).and_then(|(a, b)| a.add(b)).map_or(Value::Null, Value::Number),
         }))
     }

@@ -25,6 +25,9 @@ const MATH: [(&str, usize); 7] =
 
 const FUNCTIONS: [&str; 8] = ["cast", "current_timestamp", "count", "sum", "avg", "min", "max", "window"];
 
+/// The rule language's functions that a gap may advise, and that EPL can therefore call.
+const ADVISED: [&str; 8] = ["version", "quantity", "ip", "duration", "time", "codepoints", "replaceAll", "cidr"];
+
 impl Lowering<'_> {
     pub fn call(&mut self, name: &Word, is_distinct: bool, arguments: &[Expr], span: &Span) -> Expr {
         let known = name.text.to_ascii_lowercase();
@@ -52,14 +55,17 @@ impl Lowering<'_> {
             ("current_timestamp", []) => current_timestamp(span),
             ("min" | "max", [_, _, ..]) => builtin(&known, self.values(arguments), span),
             _ if let Some(expanded) = self.declared(&name.text, arguments, span) => expanded,
+            _ if let Some(advised) = ADVISED.iter().find(|own| own.eq_ignore_ascii_case(&known)) => {
+                builtin(advised, self.values(arguments), span)
+            }
             _ if FUNCTIONS.contains(&&known[..]) => {
                 self.refuse(Diagnostic::new(span, format!("`{}` cannot take these arguments", name.text)), span)
             }
             _ => {
                 let declared = self.declarations.iter().map(|declaration| &declaration.name.text[..]);
                 let mistake = unsupported(&name.span, &format!("the function `{}`", name.text))
-                    .help(format!("the functions are {}", FUNCTIONS.join(", ")))
-                    .suggest(nearest(&name.text, declared.chain(FUNCTIONS)));
+                    .help(format!("the functions are {}", FUNCTIONS.iter().chain(&ADVISED).join(", ")))
+                    .suggest(nearest(&name.text, declared.chain(FUNCTIONS).chain(ADVISED)));
                 self.refuse(mistake, span)
             }
         }
@@ -128,7 +134,13 @@ impl Lowering<'_> {
             (Function::Count, Expr { op: Op::This, .. }) if !aggregate.is_distinct => Expr::literal(true, span.clone()),
             (_, argument) => self.per_event(argument, "another aggregate"),
         };
-        self.aggregate(aggregate, argument, span)
+        let result = self.aggregate(aggregate, argument, span);
+        // Where two inputs have no order, the result is a list of both, and the function gives the gap.
+        match aggregate.function {
+            Function::Min => builtin("min", vec![result], span),
+            Function::Max => builtin("max", vec![result], span),
+            _ => result,
+        }
     }
 
     fn aggregate(&mut self, aggregate: Aggregate, argument: Expr, span: &Span) -> Expr {

@@ -206,6 +206,7 @@ fn weight(expr: &Expr) -> usize {
     const BYTES_PER_TERM: usize = 32;
     match &expr.op {
         Op::Test(Test { verb: Verb::Matches, .. }) => EPL_TERMS / 100,
+        Op::Call { name, .. } if name.text.eq_ignore_ascii_case("replaceAll") => EPL_TERMS / 100,
         Op::Name(text) | Op::Key(text) => 1 + text.len() / BYTES_PER_TERM,
         Op::Literal(Value::Text(text)) => 1 + text.len() / BYTES_PER_TERM,
         _ => 1,
