@@ -8,8 +8,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::events::pattern::Fields;
-use crate::spec::queries::{EVENT, EventOptions, type_name};
-use crate::spec::queries::{Sequence, Statements};
+use crate::spec::queries::{EVENT, Queries, Sequence, Statements, type_name};
 
 /// What the patterns want of each event, worked out once for a stream.
 #[derive(Debug)]
@@ -48,16 +47,17 @@ impl Audience {
 }
 
 impl Layout {
-    pub fn new(sequences: Vec<Sequence>, statements: Arc<Statements>, options: &EventOptions) -> Self {
+    pub fn new(queries: &Queries) -> Self {
+        let Queries { patterns: sequences, statements, options } = queries.clone();
         let mut paths = IndexSet::from([Vec::new()]);
         let type_column = paths.insert_full(options.type_path()).0;
         let (mut columns, mut kinds, mut others) = (Vec::new(), HashMap::<_, Audience>::default(), Audience::default());
         for (index, Sequence { pattern, .. }) in sequences.iter().enumerate() {
             columns.push(pattern.paths.iter().map(|path| paths.insert_full(path.clone()).0).collect());
             let named = pattern.components().map(|component| &component.kind.text).unique().collect_vec();
-            named
-                .iter()
-                .for_each(|&kind| kinds.entry(kind.clone()).or_default().of_message.push((index, pattern.kind(kind))));
+            for &kind in &named {
+                kinds.entry(kind.clone()).or_default().of_message.push((index, pattern.kind(kind)));
+            }
             if pattern.counts_every_record() || named.iter().any(|kind| *kind == EVENT) {
                 others.of_record.push((index, None));
             }

@@ -1,4 +1,4 @@
-//! The messages that matches and rows send, and the identities that tell them apart.
+//! The messages that records, matches and rows send, and the identities that tell them apart.
 
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_128;
@@ -48,4 +48,13 @@ pub(crate) fn row_message<'a>(name: &'a Word, row: Value<'a>) -> Message<'a> {
 /// The identity of the thing at one place among those that followed from a cause.
 pub(crate) fn derived_identity(cause: u128, place: u128) -> u128 {
     xxh3_128([cause.to_le_bytes(), place.to_le_bytes()].as_flattened())
+}
+
+/// Says why a record cannot be sent through the rules.
+#[inline]
+pub(crate) fn require_object(record: &Value<'_>) -> Result<(), String> {
+    match record {
+        Value::Object(_) => Ok(()),
+        other => Err(format!("an event is an object, and this is {}", other.kind())),
+    }
 }

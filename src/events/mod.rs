@@ -1,5 +1,6 @@
 //! Event processing: one clock, the order of events, patterns and EPL, and their snapshots.
 
+mod clock;
 pub mod epl;
 mod layout;
 mod messages;
@@ -7,10 +8,19 @@ pub(crate) mod pattern;
 mod runaway;
 mod snapshot;
 mod statements;
+mod stored;
 pub mod stream;
 mod timeline;
 
 pub(crate) use layout::Layout;
-pub(crate) use messages::{derived_identity, row_message};
+pub(crate) use messages::{derived_identity, require_object, row_message};
 pub(crate) use runaway::Runaway;
 pub(crate) use timeline::{Bounds, Host, Origin, Timeline};
+
+pub(crate) fn queries_of(engine: &crate::Engine) -> crate::spec::queries::Queries {
+    crate::spec::queries::Queries {
+        patterns: engine.sequences.clone(),
+        statements: engine.statements.clone(),
+        options: engine.events.clone(),
+    }
+}

@@ -1,43 +1,19 @@
-//! A timeline as bytes that every later release must open, and its move to another set of patterns.
-//!
-//! The envelope holds `Saved`. Its tail is the snapshot of the `$epl` statements, if there are any.
+//! Saves and restores a processor, and moves its state to another set of patterns and statements.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+use super::stored::{Envelope, NameAndText, PROCESSOR, SavedMatcher, SavedProcessor, SavedRecord, SavedValue};
 use super::{Layout, Origin, Timeline};
-use crate::events::epl::Runtime;
-use crate::events::pattern::{Envelope, Matcher, Projected, SavedMatcher, SavedValue};
+use crate::events::epl::RunningStatements;
+use crate::events::pattern::{Matcher, Projected};
 use crate::spec::queries::Sequence;
 use crate::spec::queries::pattern::title;
 use crate::syntax::Diagnostic;
 
-const ENVELOPE: Envelope = Envelope { mark: b"verdict-state", version: 1 };
-
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    clock: Option<i128>,
-    /// In the order in which they will go through.
-    waiting: Vec<SavedRecord>,
-    patterns: Vec<(PatternKey, SavedMatcher)>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct SavedRecord {
-    time: i128,
-    input: String,
-    line: u64,
-    position: u64,
-    record: SavedValue,
-}
-
-/// A pattern's name and its text.
-type PatternKey = (String, String);
-
-fn key(sequence: &Sequence) -> PatternKey {
+fn key(sequence: &Sequence) -> NameAndText {
     (sequence.name.text.clone(), sequence.pattern.span.text().into())
 }
 
@@ -51,15 +27,20 @@ impl Timeline {
             record: SavedValue::new(&record.fields().whole()),
         });
         let patterns = self.layout.sequences.iter().map(key).zip(self.matchers.iter().map(Matcher::save)).collect();
-        let saved = Saved { clock: self.clock.map(Timestamp::as_nanosecond), waiting: waiting.collect(), patterns };
-        ENVELOPE.seal(&saved, &if self.layout.statements.is_empty() { Vec::new() } else { self.statements.save() })
+        let saved =
+            SavedProcessor { clock: self.clock.map(Timestamp::as_nanosecond), waiting: waiting.collect(), patterns };
+        PROCESSOR.seal(
+            &saved,
+            &if self.layout.statements.is_empty() { Vec::new() } else { self.statements.save(self.statements.latest) },
+        )
     }
 
     /// Takes the state that `save` gave in place of its own, or fails and changes nothing. Gives a warning
     /// for each pattern whose runs have no place any more.
     pub fn restore(&mut self, bytes: &[u8]) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let (saved, tail) = ENVELOPE.open(bytes)?;
-        let statements = if tail.is_empty() { Ok(Runtime::default()) } else { Runtime::restore(tail) };
+        let (saved, tail) = PROCESSOR.open(bytes)?;
+        let statements =
+            if tail.is_empty() { Ok(RunningStatements::default()) } else { RunningStatements::restore(tail) };
         let statements = statements.map_err(|mistakes| mistakes[0].clone())?;
         let (restored, mut warnings) = self.with(saved).ok_or_else(Envelope::damaged)?;
         *self = restored;
@@ -67,7 +48,7 @@ impl Timeline {
         Ok(warnings)
     }
 
-    fn with(&self, saved: Saved) -> Option<(Timeline, Vec<Diagnostic>)> {
+    fn with(&self, saved: SavedProcessor) -> Option<(Timeline, Vec<Diagnostic>)> {
         let mut timeline = Timeline::new(self.layout.clone(), self.bounds);
         timeline.clock = saved.clock.map(Timestamp::from_nanosecond).transpose().ok()?;
         for SavedRecord { time, input, line, position, record } in saved.waiting {
@@ -110,7 +91,7 @@ impl Timeline {
 
     fn take_over<S>(
         &mut self,
-        states: Vec<(PatternKey, S)>,
+        states: Vec<(NameAndText, S)>,
         revive: impl Fn(S, &Sequence) -> Option<Matcher>,
         runs: impl Fn(&S) -> usize,
     ) -> Option<Vec<Diagnostic>> {

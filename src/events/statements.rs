@@ -4,7 +4,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::epl::{Jump, Output, Runtime};
+use super::epl::{Jump, Output, RunningStatements};
 use super::pattern::{Obstacle, Watcher};
 use super::{Host, Timeline, derived_identity};
 use crate::expr::{Node, Observer, store};
@@ -13,14 +13,14 @@ use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
 impl Timeline {
-    pub(crate) fn select_from(&mut self, record: &Value<'_>, identity: u128, now: Timestamp, host: &mut impl Host) {
+    pub(super) fn select_from(&mut self, record: &Value<'_>, identity: u128, now: Timestamp, host: &mut impl Host) {
         let mut output = Output::default();
         self.statements.take(record, now, &mut Answers(host), &mut output);
         self.send_rows(output, identity, host);
     }
 
     /// A message stands for a record whose type is its name.
-    pub(crate) fn select_from_sending(
+    pub(super) fn select_from_sending(
         &mut self,
         name: &str,
         arguments: Value<'_>,
@@ -32,27 +32,29 @@ impl Timeline {
         let path = &layout.paths[layout.type_column];
         let keys = path.iter().map(|key| key.as_str().into()).collect_vec();
         let is_untyped = name != EVENTS && arguments.clone().at(path).is_none();
-        let typed = is_untyped.then(|| store(arguments.clone(), &keys, Some(name.into()))).flatten();
+        let typed = if is_untyped { store(arguments.clone(), &keys, Some(name.into())) } else { None };
         self.select_from(&typed.unwrap_or(arguments), identity, now, host);
     }
 
-    pub(crate) fn select_by_clock(&mut self, now: Timestamp, jump: &mut Jump, host: &mut impl Host) {
+    pub(super) fn select_by_clock(&mut self, now: Timestamp, jump: &mut Jump, host: &mut impl Host) {
         let mut output = Output::default();
         self.statements.step(now, jump, &mut Answers(host), &mut output);
         self.send_rows(output, derived_identity(u128::MAX, now.as_nanosecond().cast_unsigned()), host);
     }
 
     fn send_rows(&mut self, output: Output, cause: u128, host: &mut impl Host) {
-        output.faults.into_iter().for_each(|fault| host.failed(fault));
+        for error in output.faults {
+            host.failed(error);
+        }
         for (row, place) in output.rows.into_iter().zip(0..) {
             let identity = derived_identity(derived_identity(cause, xxh3_128(row.rule.as_bytes())), place);
-            let followers = host.send_row(self.layout.statements.message_of(&row.rule), row.columns, identity);
+            let followers = host.send_row(row, identity);
             self.queue(followers, || identity);
         }
     }
 
     /// Goes on from the statements that are the same in `old`, and warns of the others that held anything.
-    pub(crate) fn take_over_statements(&mut self, old: Runtime) -> Vec<Diagnostic> {
+    pub(super) fn take_over_statements(&mut self, old: RunningStatements) -> Vec<Diagnostic> {
         self.statements = old;
         let lost = self.statements.replace_all(&self.layout.statements.compiled, self.clock);
         let warning = |name| format!("the statement `{name}` has changed or gone, so its windows are dropped");

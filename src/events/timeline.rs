@@ -6,15 +6,13 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Layout, Runaway, derived_identity};
-use crate::engine::Message;
-use crate::events::epl::{Jump, Runtime};
+use crate::engine::{Engine, Message};
+use crate::events::epl::{Row, RunningStatements};
 use crate::events::pattern::{Arrival, Fields, Match, Matcher, Projected, Watcher};
-use crate::limits::FEEDBACK_ROUNDS;
-use crate::spec::queries::Sequence;
-use crate::syntax::{Diagnostic, Within, Word};
+use crate::limits::{FEEDBACK_ROUNDS, LIVE_RUNS};
+use crate::spec::queries::{Queries, Sequence};
+use crate::syntax::Diagnostic;
 use crate::value::{Value, printable};
-
-const TICK: SignedDuration = SignedDuration::from_nanos(1);
 
 /// All that a stream or a story remembers from one event to the next.
 pub(crate) struct Timeline {
@@ -23,15 +21,15 @@ pub(crate) struct Timeline {
     /// No event before this is still to come. None until the first.
     pub clock: Option<Timestamp>,
     /// By their time, and then by the order in which they came.
-    pub(crate) waiting: BTreeMap<(Timestamp, u64), (Origin, Projected)>,
-    pub(crate) arrivals: u64,
+    pub(super) waiting: BTreeMap<(Timestamp, u64), (Origin, Projected)>,
+    pub(super) arrivals: u64,
     /// One for each of the layout's patterns.
     pub matchers: Vec<Matcher>,
     /// Runs the layout's statements.
-    pub statements: Runtime,
+    pub statements: RunningStatements,
     /// No window closes until the clock has passed this many nanoseconds.
-    deadline: i128,
-    held: usize,
+    pub(super) deadline: i128,
+    pub(super) held: usize,
     /// The messages that the patterns are still to see, each with its identity.
     sent: VecDeque<(Message<'static>, u128)>,
 }
@@ -44,6 +42,14 @@ pub(crate) struct Bounds {
     pub suspends: bool,
     /// The messages that patterns may take from rules at one instant.
     pub max_messages: usize,
+}
+
+impl Bounds {
+    /// Allows no lateness and the usual number of runs. With no engine, no rule can send a message.
+    pub fn new(engine: Option<&Engine>) -> Self {
+        let max_messages = engine.map_or(0, |engine| engine.settings.max_messages);
+        Bounds { lateness: SignedDuration::ZERO, max_runs: LIVE_RUNS, suspends: false, max_messages }
+    }
 }
 
 /// Where a record came from.
@@ -66,30 +72,39 @@ pub(crate) trait Host: Watcher {
 
     fn send_match(&mut self, sequence: &Sequence, found: &Match) -> Vec<Message<'static>>;
 
-    fn send_row(&mut self, name: &Word, row: Value<'static>, identity: u128) -> Vec<Message<'static>>;
+    fn send_row(&mut self, row: Row, identity: u128) -> Vec<Message<'static>>;
 
     fn failed(&mut self, mistake: Diagnostic);
 
-    fn suspended(&mut self, report: Diagnostic);
+    /// A key's runs have been dropped, which happens only where the bounds allow it.
+    fn suspended(&mut self, report: Diagnostic) {
+        self.failed(report);
+    }
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Timeline::new(Arc::new(Layout::new(&Queries::default())), Bounds::new(None))
+    }
 }
 
 impl Timeline {
     pub fn new(layout: Arc<Layout>, bounds: Bounds) -> Self {
         let matchers = layout.sequences.iter().map(|sequence| Matcher::new(sequence.pattern.clone())).collect();
-        let (waiting, sent) = (BTreeMap::new(), VecDeque::new());
-        let mut statements = Runtime::default();
+
+        let mut statements = RunningStatements::default();
         statements.replace_all(&layout.statements.compiled, None);
         Timeline {
             layout,
             bounds,
             clock: None,
-            waiting,
+            waiting: BTreeMap::new(),
             arrivals: 0,
             matchers,
             statements,
             deadline: i128::MAX,
             held: 0,
-            sent,
+            sent: VecDeque::new(),
         }
     }
 
@@ -105,7 +120,9 @@ impl Timeline {
     ) -> Result<bool, Runaway> {
         if Some(time) < self.clock {
             host.begin(Some(origin), time);
-            drop(origin.may_fire.then(|| host.send_record(fields)));
+            if origin.may_fire {
+                host.send_record(fields);
+            }
             return Ok(false);
         }
         if self.bounds.lateness.is_zero() && self.waiting.is_empty() {
@@ -118,52 +135,17 @@ impl Timeline {
         Ok(true)
     }
 
-    /// Moves the clock as far as an event at this time does.
-    pub fn allow_for(&mut self, time: Timestamp, host: &mut impl Host) -> Result<(), Runaway> {
-        self.advance(time.checked_sub(self.bounds.lateness).unwrap_or(Timestamp::MIN), host)
-    }
-
-    /// Moves the clock: events that wait up to then go through, and windows that it passes close.
-    pub fn advance(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), Runaway> {
-        while let Some(first) = self.waiting.first_entry().filter(|first| first.key().0 <= now) {
-            let ((time, _), (origin, record)) = first.remove_entry();
-            self.deliver(&origin, record.fields(), self.layout.audience_of(&record.fields()), time, host)?;
-        }
-        self.close_windows(now, host)
-    }
-
-    /// Lets every event that waits go through.
-    pub fn flush(&mut self, host: &mut impl Host) -> Result<(), Runaway> {
-        let latest = self.waiting.last_key_value().map(|((time, _), _)| *time);
-        latest.map_or(Ok(()), |latest| self.advance(latest, host))
-    }
-
-    /// Closes every window, as if nothing more would ever come.
-    pub fn drain(&mut self, host: &mut impl Host) -> Result<(), Runaway> {
-        self.flush(host)?;
-        let Some(now) = self.clock else { return Ok(()) };
-        let windows = self.layout.sequences.iter().filter_map(|sequence| match sequence.pattern.within {
-            Some((Within::Time(length), _)) => Some(length),
-            _ => None,
-        });
-        let end = now.checked_add(windows.max().unwrap_or_default().saturating_add(TICK)).unwrap_or(Timestamp::MAX);
-        let end = self.statements.last_expiry().map_or(end, |last| last.max(end));
-        self.close_windows(end, host)?;
-        host.begin(None, end);
-        for index in 0..self.matchers.len() {
-            self.change(index, host, |matcher, _, host| matcher.drain(end, host))?;
-            self.show_sent(end, &mut 0, host)?;
-        }
-        // No time has really passed, so an event that does come is not late.
-        self.clock = Some(now);
-        Ok(())
-    }
-
-    /// Lets the next event have any time, unless a run is open or an event waits. Says whether it did.
-    pub fn rewind(&mut self) -> bool {
-        let is_empty = self.held == 0 && self.waiting.is_empty() && self.statements.last_expiry().is_none();
-        self.clock.take_if(|_| is_empty);
-        is_empty
+    /// Takes a record that no scan has picked the fields out of, and says whether it was in time.
+    pub fn push_value(
+        &mut self,
+        origin: &Origin,
+        record: &Value<'_>,
+        time: Timestamp,
+        host: &mut impl Host,
+    ) -> Result<bool, Runaway> {
+        let projected = Projected::new(record, &self.layout.paths);
+        let fields = projected.fields();
+        self.push(origin, fields, self.layout.audience_of(&fields), time, host)
     }
 
     /// What counts against the limit on runs.
@@ -182,19 +164,6 @@ impl Timeline {
         format!("the event is {:#} too late for the clock, which is at {clock}", clock.duration_since(time))
     }
 
-    /// When the clock next has something to do.
-    pub fn next_due(&self) -> Option<Timestamp> {
-        let closing = Timestamp::from_nanosecond(self.deadline.saturating_add(1)).ok();
-        self.waiting
-            .keys()
-            .next()
-            .map(|(time, _)| *time)
-            .into_iter()
-            .chain(closing)
-            .chain(self.statements.next_due())
-            .min()
-    }
-
     /// Shows the patterns a message that stands for a record, and then those that followed from it.
     pub fn show_sending(
         &mut self,
@@ -205,14 +174,15 @@ impl Timeline {
         let now = self.clock.unwrap_or(Timestamp::UNIX_EPOCH);
         self.arrivals += 1;
         self.queue(followers, || 0);
-        let (record, identity) = (Value::Object(message.arguments), self.arrivals.into());
+        let record = Value::Object(message.arguments);
+        let identity = self.arrivals.into();
         self.show_message(&message.name, &record, true, identity, now, host)?;
         self.select_from_sending(&message.name, record, identity, now, host);
         self.show_sent(now, &mut 0, host)
     }
 
     #[inline(always)]
-    fn deliver(
+    pub(super) fn deliver(
         &mut self,
         origin: &Origin,
         fields: Fields<'_>,
@@ -227,69 +197,28 @@ impl Timeline {
             self.queue(host.send_record(fields), || identity);
         }
         self.show(audience, Arrival { kind: None, is_record: true, identity, fields }, now, host)?;
-        if !self.layout.statements.is_empty() {
+        if !self.statements.is_empty() {
             self.select_from(&fields.whole(), identity, now, host);
         }
         if self.sent.is_empty() { Ok(()) } else { self.show_sent(now, &mut 0, host) }
     }
 
-    #[inline]
-    fn close_windows(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), Runaway> {
-        if self.deadline < now.as_nanosecond() || self.clock.is_none() || !self.layout.statements.is_empty() {
-            return self.leap(now, Jump::to(now), host);
-        }
-        self.clock = self.clock.map(|clock| clock.max(now));
-        Ok(())
-    }
-
-    /// Moves the clock after a stop, for events that are taken as they arrive.
-    pub fn resume(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), Runaway> {
-        self.flush(host)?;
-        self.leap(now, Jump::after_stop(now), host)
-    }
-
-    #[inline(never)]
-    fn leap(&mut self, now: Timestamp, mut jump: Jump, host: &mut impl Host) -> Result<(), Runaway> {
-        let (mut instant, mut messages) = (None, 0);
-        if self.clock.is_none() {
-            self.statements.start(now);
-        }
-        // One deadline at a time, so that the output does not depend on the steps in which the clock moves.
-        loop {
-            let closing = (self.deadline < now.as_nanosecond())
-                .then(|| Timestamp::from_nanosecond(self.deadline).unwrap_or(Timestamp::MIN));
-            let due = self.statements.next_due().filter(|due| *due <= now);
-            let Some(time) = closing.into_iter().chain(due).min() else { break };
-            if instant.replace(time) != Some(time) {
-                messages = 0;
-            }
-            host.begin(None, time);
-            if due == Some(time) {
-                self.select_by_clock(time, &mut jump, host);
-            } else {
-                self.deadline = i128::MAX;
-                for index in 0..self.matchers.len() {
-                    self.change(index, host, |matcher, _, host| matcher.advance(time + TICK, host))?;
-                }
-            }
-            self.show_sent(time, &mut messages, host)?;
-        }
-        self.clock = self.clock.max(Some(now));
-        Ok(())
-    }
-
-    pub(crate) fn queue(&mut self, messages: Vec<Message<'static>>, cause: impl Fn() -> u128) {
+    pub(super) fn queue(&mut self, messages: Vec<Message<'static>>, cause: impl Fn() -> u128) {
         for (place, message) in messages.into_iter().enumerate() {
             self.sent.push_back((message, derived_identity(cause(), place as u128)));
         }
     }
 
-    fn show_sent(&mut self, now: Timestamp, shown: &mut usize, host: &mut impl Host) -> Result<(), Runaway> {
+    pub(super) fn show_sent(&mut self, now: Timestamp, shown: &mut usize, host: &mut impl Host) -> Result<(), Runaway> {
         // A match may hold the one before it, so a long chain of them is slow as well as endless.
         let (mut rounds, mut left_in_round) = (0, 0);
         while let Some((message, identity)) = self.sent.pop_front() {
-            (rounds, left_in_round) =
-                if left_in_round == 0 { (rounds + 1, self.sent.len()) } else { (rounds, left_in_round - 1) };
+            if left_in_round == 0 {
+                rounds += 1;
+                left_in_round = self.sent.len();
+            } else {
+                left_in_round -= 1;
+            }
             *shown += 1;
             if *shown > self.bounds.max_messages || rounds > FEEDBACK_ROUNDS {
                 self.sent.clear();
@@ -346,7 +275,7 @@ impl Timeline {
 
     /// Changes a matcher, sends its matches, and keeps the deadline and the count of runs in step with it.
     #[inline(always)]
-    fn change<H: Host>(
+    pub(super) fn change<H: Host>(
         &mut self,
         index: usize,
         host: &mut H,
@@ -373,7 +302,7 @@ impl Timeline {
         }
     }
 
-    pub(crate) fn recount(&mut self) {
+    pub(super) fn recount(&mut self) {
         self.held = self.matchers.iter().map(Matcher::held).sum();
         self.deadline = self.matchers.iter().map(Matcher::deadline).fold(i128::MAX, i128::min);
     }

@@ -3,49 +3,30 @@
 //! The state is its last snapshot with the log since applied to it. Actions are committed with the entry that
 //! caused them, so those that a replay gives again are dropped.
 
+mod rule_set;
+mod stored;
+
 use foldhash::HashMap;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+pub(super) use self::rule_set::Posted;
+use self::rule_set::{Delivery, Effects, RuleSet};
+use self::stored::Happening;
+pub(super) use self::stored::{Amendment, Entry, Snapshot};
 use super::Service;
 use super::action::{Action, Headers};
 use super::monitor::Monitor;
-use super::rulebook::{Amendment, Rulebook, SavedRules};
 use crate::engine::EngineBuilder;
-use crate::events::epl::{self, Row};
+use crate::events::epl::Row;
 use crate::events::stream::{Output, ProblemKind};
-use crate::record::{Doubts, Watch};
+use crate::record::Doubts;
 use crate::syntax::{Diagnostic, Diagnostics};
 use crate::value::Value;
 
 const RULE_NAME: &str = "ruleName";
 
-/// Part of the stored format.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Snapshot {
-    /// In epoch milliseconds.
-    clock: i64,
-    position: u64,
-    rules: SavedRules,
-}
-
-/// Part of the stored format.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Entry {
-    /// In epoch milliseconds.
-    at: i64,
-    happening: Happening,
-}
-
-#[derive(Serialize, Deserialize)]
-enum Happening {
-    Event(String),
-    Tick,
-    Amendment(Amendment),
-}
-
 pub(super) struct State {
-    pub rules: Rulebook,
+    pub rules: RuleSet,
     /// The wall clock, which here never goes back.
     clock: Timestamp,
     /// Counts the events.
@@ -72,9 +53,9 @@ impl State {
         let saved = snapshot.as_ref().map(|snapshot| &snapshot.rules);
         // The state and the log go to the specs that first saw them, unless a file that they `load` is gone.
         let earlier = saved.and_then(|saved| saved.earlier_files(&files));
-        let earlier = earlier.and_then(|earlier| Rulebook::new(service, earlier, saved).ok());
+        let earlier = earlier.and_then(|earlier| RuleSet::new(service, earlier, saved).ok());
         let is_outdated = earlier.is_some();
-        let (rules, mut warnings) = earlier.map_or_else(|| Rulebook::new(service, files.clone(), saved), Ok)?;
+        let (rules, mut warnings) = earlier.map_or_else(|| RuleSet::new(service, files.clone(), saved), Ok)?;
         let (clock, position) = snapshot.map_or((0, 0), |snapshot| (snapshot.clock, snapshot.position));
         let (clock, doubts) = (time(clock), Doubts::default());
         let mut state = State {
@@ -98,18 +79,10 @@ impl State {
     fn replay(&mut self, Entry { at, happening }: Entry) -> Result<(), Diagnostics> {
         self.clock = time(at);
         match happening {
-            Happening::Event(json) => {
-                self.position += 1;
-                // Rules that remember nothing need no replay, and may make calls.
-                if self.rules.stream.is_stateful() {
-                    _ = self.rules.stream.push(json.as_bytes(), self.position, Some(self.clock));
-                }
-                self.rules.statements.push(&Value::from_json(&json), self.clock);
-            }
+            Happening::Event(json) => _ = self.take_event(&json, Delivery::Replay),
             Happening::Tick => _ = self.advance(),
             Happening::Amendment(amendment) => _ = self.rules.amend(&amendment, self.clock)?,
         }
-        self.rules.stream.outcome();
         Ok(())
     }
 
@@ -156,16 +129,12 @@ impl State {
     /// Takes an event that the stream has vetted.
     pub fn push(&mut self, json: &str, headers: &Headers, monitor: &Monitor) -> Vec<Action> {
         self.read_clock();
-        self.position += 1;
         self.events_since_change += 1;
-        if let Err(fault) = self.rules.stream.push(json.as_bytes(), self.position, Some(self.clock)) {
-            monitor.rule_failed(&Diagnostic::unplaced(fault.to_string()));
-        }
-        let selected = self.rules.statements.push(&Value::from_json(json), self.clock);
+        let effects = self.take_event(json, Delivery::Live);
         if self.rules.is_stateful() {
             self.note(Happening::Event(json.into()));
         }
-        let actions = self.collect(selected, Some((json, headers)), monitor);
+        let actions = self.collect(effects, Some((json, headers)), monitor);
         let waiting = self.rules.stream.waiting_positions();
         if waiting.len() > 0 {
             self.held.insert(self.position, (json.into(), headers.clone()));
@@ -180,35 +149,26 @@ impl State {
     /// Moves the clock. What that changes without an action needs no entry, since the next one does it again.
     pub fn tick(&mut self, monitor: &Monitor) -> Vec<Action> {
         self.read_clock();
-        let selected = self.advance();
-        let actions = self.collect(selected, None, monitor);
+        let effects = self.advance();
+        let actions = self.collect(effects, None, monitor);
         if !actions.is_empty() {
             self.note(Happening::Tick);
         }
         actions
     }
 
-    fn advance(&mut self) -> epl::Output {
-        let Rulebook { stream, statements, .. } = &mut self.rules;
-        let resumes = std::mem::take(&mut self.resumes);
-        if stream.is_on_arrival() {
-            if resumes { stream.resume(self.clock) } else { stream.advance(self.clock) }
-        }
-        if resumes { statements.resume(self.clock) } else { statements.advance(self.clock) }
+    fn take_event(&mut self, json: &str, delivery: Delivery) -> Effects {
+        self.position += 1;
+        self.rules.push(json, self.position, self.clock, delivery)
+    }
+
+    fn advance(&mut self) -> Effects {
+        self.rules.advance(self.clock, std::mem::take(&mut self.resumes))
     }
 
     /// Warns once of each doubt of the specs and the posted statements, since a service has no end to sum up at.
     fn report_doubts(&mut self, mut doubts: Doubts, monitor: &Monitor) {
-        if let Some(findings) = self.rules.statements.take_findings() {
-            let line = self.position;
-            findings.count(&mut Watch {
-                doubts: &mut doubts,
-                input: &"event".into(),
-                line,
-                serial: line,
-                searches: false,
-            });
-        }
+        self.rules.count_doubts(&mut doubts, self.position);
         let has_gaps = doubts.has_gaps();
         monitor.show_all(&self.doubts.merge(doubts));
         if has_gaps {
@@ -218,8 +178,11 @@ impl State {
     }
 
     /// Reports what has gone wrong since the last call, and gives the actions.
-    fn collect(&mut self, selected: epl::Output, event: Option<(&str, &Headers)>, monitor: &Monitor) -> Vec<Action> {
-        let mut outcome = self.rules.stream.outcome();
+    fn collect(&mut self, effects: Effects, event: Option<(&str, &Headers)>, monitor: &Monitor) -> Vec<Action> {
+        let Effects { unread, of_specs: mut outcome, of_statements: selected } = effects;
+        if let Some(error) = unread {
+            monitor.rule_failed(&Diagnostic::unplaced(error.to_string()));
+        }
         for problem in &outcome.problems {
             match problem.kind {
                 ProblemKind::Failed => monitor.metrics.rule_errors.add(1),
@@ -228,12 +191,16 @@ impl State {
             }
             monitor.show(&problem.diagnostic);
         }
-        selected.faults.iter().for_each(|fault| monitor.rule_failed(fault));
-        outcome.logs.iter().for_each(|line| monitor.info(line));
+        for error in &selected.faults {
+            monitor.rule_failed(error);
+        }
+        for line in &outcome.logs {
+            monitor.info(line);
+        }
         self.report_doubts(std::mem::take(&mut outcome.doubts), monitor);
 
         let of_output = |output: Output<'_>| {
-            let cause = event.filter(|_| output.position == Some(self.position));
+            let cause = if output.position == Some(self.position) { event } else { None };
             let held = || self.held.get(&output.position?).map(|(json, headers)| (json.as_str(), headers));
             action(String::from_utf8_lossy(output.json).into(), cause.or_else(held))
         };

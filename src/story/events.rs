@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use super::nearest::Observations;
 use super::suspicions::Suspicion;
 use crate::engine::{Clock, Engine, Flow, Message, RuleError};
-use crate::events::pattern::{Fields, Match, Obstacle, Progress, Projected, Watcher};
-use crate::events::{Bounds, Host, Layout, Origin, Runaway, Timeline, row_message};
+use crate::events::epl::Row;
+use crate::events::pattern::{Fields, Match, Obstacle, Progress, Watcher};
+use crate::events::{Bounds, Host, Layout, Origin, Runaway, Timeline, queries_of, require_object, row_message};
 use crate::expr::{Gap, Node, Observer, near_path};
-use crate::limits::LIVE_RUNS;
-use crate::spec::queries::{EVENT, Sequence};
-use crate::syntax::{Diagnostic, Directive, Span, Within, Word, spell_path};
+use crate::spec::queries::{EVENT, Queries, Sequence};
+use crate::syntax::{Diagnostic, Directive, Span, Within, spell_path};
 use crate::value::{Time, Value};
 
 /// The events of a story that are searched for near spellings.
@@ -75,16 +75,12 @@ pub(super) struct Bookmark(Vec<u8>);
 
 impl Events {
     pub fn new(engine: &Engine) -> Self {
-        let bounds = Bounds {
-            lateness: engine.events.time_path().and(engine.events.lateness).unwrap_or_default(),
-            max_runs: LIVE_RUNS,
-            suspends: false,
-            max_messages: engine.settings.max_messages,
-        };
-        let timeline = Timeline::new(
-            Arc::new(Layout::new(engine.sequences.clone(), engine.statements.clone(), &engine.events)),
-            bounds,
-        );
+        let queries = queries_of(engine);
+        let mut bounds = Bounds::new(Some(engine));
+        if queries.options.time_path().is_some() {
+            bounds.lateness = queries.options.lateness.unwrap_or_default();
+        }
+        let timeline = Timeline::new(Arc::new(Layout::new(&queries)), bounds);
         Events {
             timeline,
             overrides: Vec::new(),
@@ -176,18 +172,15 @@ impl Events {
         if overrides != self.overrides && !engine.sequences.is_empty() {
             let mut definitions = engine.definitions.clone();
             definitions.constants.extend(overrides.iter().cloned());
-            let sequences =
-                engine.documents.iter().flat_map(|spec| &spec.items).filter_map(|item| match &item.directive {
-                    Directive::Sequence { name, query } => Some(Sequence::compile(name, query, &definitions)),
-                    _ => None,
-                });
-            match sequences.try_collect() {
-                Ok(sequences) => drop(self.timeline.change_layout(Arc::new(Layout::new(
-                    sequences,
-                    engine.statements.clone(),
-                    &engine.events,
-                )))),
-                Err(mistakes) => flow.journal.errors.extend(mistakes.into_iter().map(RuleError::from)),
+            let items = engine.documents.iter().flat_map(|spec| &spec.items);
+            let patterns = items.filter(|item| matches!(item.directive, Directive::Sequence { .. }));
+            let (recompiled, diagnostics) = Queries::compile(patterns, &definitions);
+            match diagnostics.into_result() {
+                Ok(()) => {
+                    let queries = Queries { patterns: recompiled.patterns, ..queries_of(engine) };
+                    self.timeline.change_layout(Arc::new(Layout::new(&queries)));
+                }
+                Err(diagnostics) => flow.journal.errors.extend(diagnostics.into_iter().map(RuleError::from)),
             }
             self.overrides = overrides;
         }
@@ -291,18 +284,14 @@ impl<'a> Stage<'_, 'a> {
         origin: &Origin,
         timeline: &mut Timeline,
     ) -> Result<(), Runaway> {
-        let (options, place) =
-            (&self.flow.engine.events, number.map_or_else(String::new, |number| format!("record {number}: ")));
-        let field =
-            options.time_path().map(|path| record.clone().at(path)).filter(|field| field.is_some() || number.is_some());
-        let time = match field.as_ref().map(|field| options.time_in(field.as_ref())).transpose() {
-            _ if !matches!(record, Value::Object(_)) => {
-                Err(format!("an event is an object, and this is {}", record.kind()))
-            }
-            time => time,
-        };
+        let options = &self.flow.engine.events;
+        let place = number.map_or_else(String::new, |number| format!("record {number}: "));
+        let field = options.time_path().and_then(|path| record.clone().at(path));
+        let has_own_time = options.time_path().is_some() && (field.is_some() || number.is_some());
+        let time = require_object(&record)
+            .and_then(|()| if has_own_time { options.time_in(field.as_ref()) } else { Ok(self.latest) });
         let time = match time {
-            Ok(time) => time.unwrap_or(self.latest),
+            Ok(time) => time,
             Err(cause) => {
                 self.failed(Diagnostic::unplaced(format!("{place}{cause}")));
                 return Ok(());
@@ -311,12 +300,11 @@ impl<'a> Stage<'_, 'a> {
         let kind = record.clone().at(&self.flow.engine.events.type_path());
         self.note_slips(kind.as_ref().and_then(Value::as_str), &record);
         self.latest = if timeline.clock.is_none() { time } else { time.max(self.latest) };
-        let projected = Projected::new(&record, &self.layout.paths);
-        if !timeline.push(origin, projected.fields(), self.layout.audience_of(&projected.fields()), time, self)? {
+        if !timeline.push_value(origin, &record, time, self)? {
             let late = Diagnostic::unplaced(format!("{place}{}", timeline.lateness_of(time)));
             self.failed(late.help("it reached no pattern; put the events in order, or give `$events` a `lateness`"));
         }
-        if field.is_none() { timeline.advance(self.latest, self) } else { Ok(()) }
+        if has_own_time { Ok(()) } else { timeline.advance(self.latest, self) }
     }
 
     fn run(&mut self, message: Message<'a>) -> Vec<Message<'static>> {
@@ -362,19 +350,16 @@ impl Host for Stage<'_, '_> {
             .unwrap_or_default()
     }
 
-    fn send_row(&mut self, name: &Word, row: Value<'static>, _identity: u128) -> Vec<Message<'static>> {
+    fn send_row(&mut self, row: Row, _identity: u128) -> Vec<Message<'static>> {
+        let name = self.layout.statements.message_of(&row.rule);
         let mut declared = self.flow.engine.statements.iter();
         let Some((name, select)) = declared.find(|(own, _)| own.span == name.span) else { return Vec::new() };
         self.observations.selected(name, &select.span);
-        self.run_afresh(row_message(name, row))
+        self.run_afresh(row_message(name, row.columns))
     }
 
     fn failed(&mut self, mistake: Diagnostic) {
         self.flow.journal.errors.push(mistake.into());
-    }
-
-    fn suspended(&mut self, report: Diagnostic) {
-        self.failed(report);
     }
 }
 

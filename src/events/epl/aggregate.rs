@@ -5,34 +5,32 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
-use super::snapshot::Kept;
 use crate::spec::queries::epl::{Aggregate, Function};
-use crate::value::{Number, Value};
+use crate::value::{Key, Number, Value};
 
-/// One aggregate of one group. It is part of the stored format.
+/// One aggregate of one group.
 ///
 /// Nothing is subtracted when a value leaves, since `min` cannot and a sum would keep its rounding for ever. The
 /// inputs are instead two runs, whose results combine: the older, with a result from each place to its end, and
 /// the newer, which becomes the older when that is used up.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Total {
     /// Oldest first, and only under a window.
-    inputs: VecDeque<Kept>,
+    pub inputs: VecDeque<Key<'static>>,
     /// The inputs that are not null.
-    count: usize,
+    pub count: usize,
     /// The last is that of the whole older run.
-    older: Vec<Option<Kept>>,
-    newer: Option<Kept>,
+    pub older: Vec<Option<Key<'static>>>,
+    pub newer: Option<Key<'static>>,
     /// With `distinct`, how often each input is there. Those leave in any order, so `newer` is their whole sum.
-    occurrences: HashMap<Kept, usize>,
+    pub occurrences: HashMap<Key<'static>, usize>,
 }
 
 impl Function {
     /// What is kept of a value. Null is what it leaves out.
-    fn admit(self, value: Value<'_>) -> Kept {
-        Kept::new(if self.takes_as_it_is(&value) { value } else { value.to_number().unwrap_or_default() })
+    fn admit(self, value: Value<'_>) -> Key<'static> {
+        Key::owned(if self.takes_as_it_is(&value) { value } else { value.to_number().unwrap_or_default() })
     }
 
     fn takes_as_it_is(self, value: &Value<'_>) -> bool {
@@ -47,9 +45,11 @@ impl Function {
 
     /// A sum that is out of range is null. Of two values with no order, `min` and `max` give both in a list, which
     /// no input can be. That list outlasts all later inputs, and the statement makes a gap of it.
-    fn combine(self, earlier: Option<&Kept>, later: Option<&Kept>) -> Option<Kept> {
-        let (Some(Kept(a)), Some(Kept(b))) = (earlier, later) else { return earlier.or(later).cloned() };
-        Some(Kept(match self {
+    fn combine(self, earlier: Option<&Key<'static>>, later: Option<&Key<'static>>) -> Option<Key<'static>> {
+        let (Some(a), Some(b)) = (earlier.map(Key::value), later.map(Key::value)) else {
+            return earlier.or(later).cloned();
+        };
+        Some(Key::typed(match self {
             Function::Min | Function::Max => match (a, b, a.order(b)) {
                 (unordered @ Value::List(_), ..) | (_, unordered @ Value::List(_), _) => unordered.clone(),
                 (_, _, None) => Value::List([a.clone(), b.clone()].into_iter().collect()),
@@ -85,7 +85,7 @@ impl Total {
 
     pub fn enter(&mut self, aggregate: Aggregate, value: Value<'_>, will_leave: bool) {
         let input = aggregate.function.admit(value);
-        let mut counts = !input.0.is_null();
+        let mut counts = !input.value().is_null();
         if counts && aggregate.skips_repeats() {
             counts = *self.occurrences.entry(input.clone()).and_modify(|times| *times += 1).or_insert(1) == 1;
         }
@@ -102,36 +102,49 @@ impl Total {
     pub fn leave(&mut self, aggregate: Aggregate) {
         if aggregate.combines() && !aggregate.skips_repeats() {
             if self.older.is_empty() {
-                self.newer = None;
-                for input in self.inputs.iter().rev() {
-                    let rest = self.older.last().and_then(Option::as_ref);
-                    self.older.push(aggregate.function.combine(Some(input).filter(|own| !own.0.is_null()), rest));
-                }
+                self.recombine(aggregate.function, self.inputs.len());
             }
             self.older.pop();
         }
-        let Some(input) = self.inputs.pop_front().filter(|input| !input.0.is_null()) else { return };
+        let Some(input) = self.inputs.pop_front().filter(|input| !input.value().is_null()) else { return };
         if let Some(times) = self.occurrences.get_mut(&input) {
             *times -= 1;
             if *times > 0 {
                 return;
             }
             self.occurrences.remove(&input);
-            self.newer = input.0.as_number().filter(|_| aggregate.combines()).and_then(|gone| self.sum_without(gone));
+            if aggregate.combines() {
+                self.newer = input.value().as_number().and_then(|gone| self.sum_without(gone));
+            }
         }
         self.count -= 1;
     }
 
+    /// Works out the partial results afresh, with the first `older` inputs as the older run.
+    pub fn recombine(&mut self, function: Function, older: usize) {
+        let present = |input| Some(input).filter(|own: &&Key<'_>| !own.value().is_null());
+        self.older.clear();
+        for input in self.inputs.iter().take(older).rev() {
+            let rest = self.older.last().and_then(Option::as_ref);
+            self.older.push(function.combine(present(input), rest));
+        }
+        self.newer = self
+            .inputs
+            .iter()
+            .skip(older)
+            .fold(None, |so_far, input| function.combine(so_far.as_ref(), present(input)));
+    }
+
     /// The distinct values are added up afresh where the one that has gone may have swamped them.
-    fn sum_without(&self, gone: Number) -> Option<Kept> {
+    fn sum_without(&self, gone: Number) -> Option<Key<'static>> {
         const SWAMPS: i64 = 1_000_000;
-        let rest = self.newer.as_ref()?.0.as_number().and_then(|sum| sum.sub(gone));
+        let rest = self.newer.as_ref()?.value().as_number().and_then(|sum| sum.sub(gone));
         let is_sound = |rest: &Number| rest.abs().mul(SWAMPS.into()).is_none_or(|scaled| scaled >= gone.abs());
         let afresh = || {
-            let values = self.occurrences.keys().sorted_by_key(|value| value.0.as_number());
+            let values = self.occurrences.keys().sorted_by_key(|value| value.value().as_number());
             values.fold(None, |sum, value| Function::Sum.combine(sum.as_ref(), Some(value)))
         };
-        rest.filter(is_sound).map(|rest| Kept(rest.into())).or_else(afresh)
+        rest.filter(is_sound).map(|rest| Key::typed(rest.into())).or_else(afresh)
     }
 
     pub fn result(&self, aggregate: Aggregate) -> Option<Value<'static>> {
@@ -140,12 +153,12 @@ impl Total {
             Function::Count => Some(self.count.into()),
             Function::Window if self.inputs.is_empty() => None,
             Function::Window => {
-                let inputs = self.inputs.iter().map(|input| input.0.clone());
+                let inputs = self.inputs.iter().map(|input| input.value().clone());
                 Some(Value::List(if aggregate.is_distinct { inputs.unique().collect() } else { inputs.collect() }))
             }
             _ if self.count == 0 => None,
-            Function::Average => combined()?.0.as_number()?.div(self.count.into()).map(Value::Number),
-            Function::Sum | Function::Min | Function::Max => combined().map(|result| result.0),
+            Function::Average => combined()?.value().as_number()?.div(self.count.into()).map(Value::Number),
+            Function::Sum | Function::Min | Function::Max => combined().map(Key::into_value),
         }
     }
 }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::runtime::{Rule, Runtime};
-use super::snapshot::Kept;
+use super::running::{Rule, RunningStatements};
 use super::state::Rows;
 use super::turn::Turn;
 use crate::events::pattern::Watcher;
@@ -14,7 +13,7 @@ use crate::expr::{STACK_GROWTH, STACK_MARGIN};
 use crate::limits::EPL_CAUSED;
 use crate::spec::queries::epl::{EVENTS, Select, Source};
 use crate::syntax::Diagnostic;
-use crate::value::{Object, Value};
+use crate::value::{Key, Object, Value};
 
 /// What a statement selected.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +28,7 @@ pub struct Row {
 
 /// All that came of an event or of a move of the clock.
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct Output {
     /// In the order of their causes, and for one cause in the order that the statements were added.
     pub rows: Vec<Row>,
@@ -38,7 +38,7 @@ pub struct Output {
 
 /// One move of the clock.
 pub(crate) struct Jump {
-    to: Timestamp,
+    pub to: Timestamp,
     ticks: usize,
     /// After so many, each timer fires only once more.
     most_ticks: usize,
@@ -51,7 +51,7 @@ struct Pass<'p, W> {
     now: Timestamp,
     is_timed: bool,
     /// The rows that other statements are still to see, each with its statement and its partition.
-    inserted: VecDeque<(Arc<Select>, Kept, Kept)>,
+    inserted: VecDeque<(Arc<Select>, Key<'static>, Key<'static>)>,
 }
 
 impl Jump {
@@ -77,47 +77,21 @@ impl Jump {
     }
 }
 
-impl Runtime {
-    /// Moves the clock to `now`, and then takes an event, which is an object. The clock never goes back.
-    pub fn push(&mut self, event: &Value<'_>, now: Timestamp) -> Output {
-        let mut output = self.advance(now);
-        self.take(event, now, &mut (), &mut output);
-        output
-    }
-
-    /// Moves the clock to `now`. Timers fire, and events leave their windows, each at its own time.
-    pub fn advance(&mut self, now: Timestamp) -> Output {
-        self.leap(Jump::to(now))
-    }
-
-    /// The same after a stop, during which a timer may have been due many times. It fires once for them all.
-    pub fn resume(&mut self, now: Timestamp) -> Output {
-        self.leap(Jump::after_stop(now))
-    }
-
-    fn leap(&mut self, mut jump: Jump) -> Output {
-        let mut output = Output::default();
-        while let Some(due) = self.next_due().filter(|due| *due <= jump.to) {
-            self.step(due, &mut jump, &mut (), &mut output);
-        }
-        self.clock = self.clock.max(Some(jump.to));
-        output
-    }
-
+impl RunningStatements {
     /// Takes an event, once all that was due by `now` is done.
     pub(crate) fn take(&mut self, event: &Value<'_>, now: Timestamp, watcher: &mut impl Watcher, output: &mut Output) {
-        let now = *self.clock.insert(self.clock.map_or(now, |clock| clock.max(now)));
-        let Some(Value::Object(event)) = Some(event).filter(|_| !self.rules.is_empty()) else { return };
+        let now = *self.latest.insert(self.latest.map_or(now, |clock| clock.max(now)));
+        let Value::Object(event) = event else { return };
         let mut pass = Pass { watcher, output, now, is_timed: false, inserted: VecDeque::new() };
         stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
-            self.show(EVENTS, &Value::Object(event.indexed()), &Kept::default(), &mut pass);
+            self.show(EVENTS, &Value::Object(event.indexed()), &Key::default(), &mut pass);
             self.show_inserted(&mut pass);
         });
     }
 
     /// Does all that is due at `now`, which is the next time that anything is.
     pub(crate) fn step(&mut self, now: Timestamp, jump: &mut Jump, watcher: &mut impl Watcher, output: &mut Output) {
-        self.clock = self.clock.max(Some(now));
+        self.latest = self.latest.max(Some(now));
         let due: Vec<_> = self.agenda.range(..=(now, usize::MAX)).map(|(_, number)| *number).collect();
         let mut pass = Pass { watcher, output, now, is_timed: true, inserted: VecDeque::new() };
         stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
@@ -130,7 +104,7 @@ impl Runtime {
                 self.change(number, &mut pass, |rule, turn| match turn.select.source {
                     Source::Timer(period) if rule.tick == Some(now) => {
                         rule.tick = jump.next_tick(period, turn);
-                        rule.state.take(turn, &Value::Object(Object::default()), &Kept::default())
+                        rule.state.take(turn, &Value::Object(Object::default()), &Key::default())
                     }
                     _ => Rows::new(),
                 });
@@ -139,11 +113,12 @@ impl Runtime {
         });
     }
 
-    fn show<W: Watcher>(&mut self, topic: &str, event: &Value<'_>, partition: &Kept, pass: &mut Pass<'_, W>) {
+    fn show<W: Watcher>(&mut self, topic: &str, event: &Value<'_>, partition: &Key<'static>, pass: &mut Pass<'_, W>) {
         self.audiences.look_at(topic, event, &mut self.collector);
-        let readers = match W::FOLLOWS_RUNS || self.collector.is_strict {
-            true => self.audiences.all(topic),
-            false => self.audiences.of(topic, event, |number| Some(&*self.rules.get(&number)?.select)),
+        let readers = if W::FOLLOWS_RUNS || self.collector.is_strict {
+            self.audiences.all(topic)
+        } else {
+            self.audiences.of(topic, event, |number| Some(&*self.rules.get(&number)?.select))
         };
         for number in readers {
             self.change(number, pass, |rule, turn| rule.state.take(turn, event, partition));
@@ -159,7 +134,9 @@ impl Runtime {
                 pass.output.faults.push(Diagnostic::new(&select.span, message));
                 return pass.inserted.clear();
             }
-            select.feeds.iter().for_each(|topic| self.show(topic, &row.0, &partition, pass));
+            for topic in &select.feeds {
+                self.show(topic, row.value(), &partition, pass);
+            }
         }
     }
 
@@ -171,7 +148,8 @@ impl Runtime {
         change: impl FnOnce(&mut Rule, &mut Turn<'_, W>) -> Rows,
     ) {
         let Some(rule) = self.rules.get_mut(&number) else { return };
-        let (select, before) = (rule.select.clone(), rule.due());
+        let select = rule.select.clone();
+        let before = rule.due();
         let mut turn = Turn {
             select: &select,
             now: pass.now,
@@ -183,10 +161,12 @@ impl Runtime {
             if !select.feeds.is_empty() {
                 pass.inserted.push_back((select.clone(), partition, row.clone()));
             }
-            pass.output.rows.push(Row { rule: rule.name.clone(), columns: row.0, is_timed: pass.is_timed });
+            pass.output.rows.push(Row { rule: rule.name.clone(), columns: row.into_value(), is_timed: pass.is_timed });
         }
         if rule.due() != before {
-            before.map(|due| self.agenda.remove(&(due, number)));
+            if let Some(due) = before {
+                self.agenda.remove(&(due, number));
+            }
             self.agenda.extend(rule.due().map(|due| (due, number)));
         }
     }

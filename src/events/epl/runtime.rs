@@ -1,197 +1,155 @@
-//! A running set of named statements, and how they come and go.
+//! Runs EPL statements that belong to no spec, and hands their rows to the caller.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::fmt;
 
-use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::audience::Audiences;
-use super::doubts::{Collector, Findings};
-use super::state::State;
-use crate::spec::queries::epl::{Change, Context, Contexts, Select, whole};
-use crate::syntax::Diagnostics;
-use indexmap::IndexMap;
+use super::{Change, Jump, Output, Row, RunningStatements};
+use crate::engine::Message;
+use crate::events::pattern::{Fields, Match, Watcher};
+use crate::events::{Host, Origin, Timeline};
+use crate::expr::Observer;
+use crate::spec::queries::Sequence;
+use crate::syntax::{Diagnostic, Diagnostics};
+use crate::value::Value;
 
 /// Named statements with their windows and timers. The same calls always give the same rows.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Runtime {
-    /// By a number that is never used again, in the order that they were added.
-    pub(super) rules: BTreeMap<usize, Rule>,
-    added: usize,
-    named: HashMap<Arc<str>, Named>,
-    pub(super) contexts: Contexts,
-    pub(super) audiences: Audiences,
-    pub(super) agenda: BTreeSet<(Timestamp, usize)>,
-    pub(super) clock: Option<Timestamp>,
-    pub(super) collector: Collector,
-}
-
-#[derive(Clone, Debug)]
-enum Named {
-    Context(Arc<Context>),
-    Select(usize),
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Rule {
-    pub name: Arc<str>,
-    pub select: Arc<Select>,
-    pub state: State,
-    /// When its timer next fires.
-    pub tick: Option<Timestamp>,
-}
-
-impl Rule {
-    fn new(name: Arc<str>, select: Arc<Select>, now: Option<Timestamp>) -> Self {
-        Rule { name, tick: now.and_then(|now| select.tick_after(now)), select, state: State::default() }
-    }
-
-    pub fn due(&self) -> Option<Timestamp> {
-        self.tick.into_iter().chain(self.state.due()).min()
-    }
+    /// The processor has no patterns and no rules, and its statements come and go one at a time.
+    pub(super) processor: Timeline,
 }
 
 impl Runtime {
+    fn new(statements: RunningStatements, clock: Option<Timestamp>) -> Self {
+        let mut processor = Timeline::default();
+        processor.statements = statements;
+        processor.clock = clock;
+        Runtime { processor }
+    }
+
     /// Compiles statements, each given with its name, and changes nothing. They may use each other's contexts and
     /// streams in any order, and those of the running ones. Of two with one name, the later counts.
     pub fn prepare<'r>(&self, rules: impl IntoIterator<Item = (&'r str, &'r str)>) -> Result<Change, Diagnostics> {
-        let placed = rules.into_iter().map(|(name, text)| (name.into(), whole(name, text)));
-        let mut placed: IndexMap<Arc<str>, _> = placed.collect();
-        placed.retain(|name, span| self.text(name) != Some(span.text()));
-        let (change, diagnostics) = Change::compile(placed, &self.contexts, self.selects());
-        diagnostics.into_result().map(|()| change)
+        self.processor.statements.prepare(rules)
     }
 
     /// Adds the statements that [`prepare`](Self::prepare) has just compiled, each in place of any of its name. One
     /// whose text is the same keeps its state. New timers count from `now`.
     pub fn apply(&mut self, change: Change, now: Timestamp) {
-        let now = self.clock.map_or(now, |clock| clock.max(now));
-        for (name, context) in change.contexts {
-            self.add_context(name, context);
-        }
-        for (name, select) in change.selects {
-            if let Some(Named::Select(number)) = self.named.get(&name)
-                && let Some(running) = self.rules.get_mut(number).filter(|running| running.select.is_same(&select))
-            {
-                running.select = select;
-                continue;
-            }
-            self.add(Rule::new(name, select, Some(now)));
-        }
-    }
-
-    pub(super) fn add_context(&mut self, name: Arc<str>, context: Arc<Context>) {
-        self.remove(&name);
-        self.named.insert(name.clone(), Named::Context(context.clone()));
-        self.contexts.by_name.insert(context.name.clone(), (name, context));
-    }
-
-    pub(super) fn add(&mut self, rule: Rule) {
-        self.remove(&rule.name);
-        self.added += 1;
-        self.named.insert(rule.name.clone(), Named::Select(self.added));
-        if let Some(context) = &rule.select.context {
-            *self.contexts.users.entry(context.name.clone()).or_default() += 1;
-        }
-        self.audiences.add(self.added, &rule.select);
-        self.agenda.extend(rule.due().map(|due| (due, self.added)));
-        self.rules.insert(self.added, rule);
+        let now = self.processor.not_before_clock(now);
+        self.processor.statements.apply(change, now);
     }
 
     /// Removes a statement, and says whether it was there. Those in a context that is removed go on in it.
     pub fn remove(&mut self, name: &str) -> bool {
-        match self.named.remove(name) {
-            None => return false,
-            Some(Named::Context(context))
-                if self.contexts.by_name.get(&context.name).is_some_and(|(by, _)| **by == *name) =>
-            {
-                self.contexts.by_name.remove(&context.name);
-            }
-            Some(Named::Select(number)) if let Some(rule) = self.rules.remove(&number) => {
-                self.audiences.remove(number, &rule.select);
-                rule.due().map(|due| self.agenda.remove(&(due, number)));
-                if let Some(context) = &rule.select.context
-                    && let Some((name, users @ 2..)) = self.contexts.users.remove_entry(&context.name)
-                {
-                    self.contexts.users.insert(name, users - 1);
-                }
-            }
-            Some(_) => {}
+        self.processor.statements.remove(name)
+    }
+
+    /// Moves the clock to `now`, and then takes an event, which is an object. The clock never goes back.
+    pub fn push(&mut self, event: &Value<'_>, now: Timestamp) -> Output {
+        let mut collector = RowCollector(self.advance(now));
+        if !self.processor.statements.is_empty() {
+            let now = self.processor.not_before_clock(now);
+            self.processor.select_from(event, 0, now, &mut collector);
         }
-        true
+        collector.0
     }
 
-    /// Takes out what the statements have found amiss since the last call.
-    #[inline]
-    pub(crate) fn take_findings(&mut self) -> Option<Box<Findings>> {
-        self.collector.findings.take()
+    /// Moves the clock to `now`. Timers fire, and events leave their windows, each at its own time.
+    pub fn advance(&mut self, now: Timestamp) -> Output {
+        self.move_clock(Jump::to(now))
     }
 
-    /// A strict runtime tries every statement on every event, and puts its first doubt among the findings.
-    pub(crate) fn set_strict(&mut self, is_strict: bool) {
-        self.collector.is_strict = is_strict;
+    /// Moves the clock after a stop, during which a timer may have been due many times. It fires once for them all.
+    pub fn resume(&mut self, now: Timestamp) -> Output {
+        self.move_clock(Jump::after_stop(now))
     }
 
-    /// The text of the statement of this name.
-    pub fn text(&self, name: &str) -> Option<&str> {
-        match self.named.get(name)? {
-            Named::Context(context) => Some(context.span.text()),
-            Named::Select(number) => Some(self.rules.get(number)?.select.span.text()),
+    fn move_clock(&mut self, jump: Jump) -> Output {
+        let mut collector = RowCollector(Output::default());
+        if let Err(error) = self.processor.run_clock(jump, &mut collector) {
+            collector.failed(*error);
         }
-    }
-
-    /// The names of the statements, in any order.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.named.keys().map(|name| &**name)
-    }
-
-    /// The events, groups and distinct values that the statements hold.
-    pub fn held(&self) -> usize {
-        self.rules.values().map(|rule| rule.state.held()).sum()
-    }
-
-    pub(super) fn selects(&self) -> impl Iterator<Item = (&Arc<str>, &Arc<Select>)> + Clone {
-        self.rules.values().map(|rule| (&rule.name, &rule.select))
+        collector.0
     }
 
     /// When the clock next has something to do.
     pub fn next_due(&self) -> Option<Timestamp> {
-        self.agenda.first().map(|(due, _)| *due)
+        self.processor.next_due()
     }
 
-    /// When the last of the events in windows of time will have left.
-    pub(crate) fn last_expiry(&self) -> Option<Timestamp> {
-        self.rules.values().filter_map(|rule| rule.state.last_expiry()).max()
+    /// The text of the statement of this name.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.processor.statements.text(name)
     }
 
-    /// Has just these statements, in their order, of which those that are the same keep their state. Gives the names
-    /// of the others that had any. With no clock, new timers wait for [`start`](Self::start).
-    pub(crate) fn replace_all(&mut self, change: &Change, clock: Option<Timestamp>) -> Vec<Arc<str>> {
-        let old = std::mem::take(self);
-        self.clock = clock.or(old.clock);
-        let mut old: HashMap<_, _> = old.rules.into_values().map(|rule| (rule.name.clone(), rule)).collect();
-        for (name, select) in change.selects.iter().cloned() {
-            let is_same = old.get(&name).is_some_and(|rule| rule.select.is_same(&select));
-            match is_same.then(|| old.remove(&name)).flatten() {
-                Some(rule) => self.add(Rule { select, ..rule }),
-                None => self.add(Rule::new(name, select, self.clock)),
-            }
-        }
-        old.into_values().filter(|rule| rule.state.held() > 0).map(|rule| rule.name).collect()
+    /// The names of the statements, in any order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.processor.statements.names()
     }
 
-    /// Starts the timers, unless they have started and `now` is not in their past.
-    pub(crate) fn start(&mut self, now: Timestamp) {
-        if self.clock.is_none_or(|clock| now < clock) {
-            self.restart(now);
-        }
+    /// The number of events, groups and distinct values that the statements hold.
+    pub fn held(&self) -> usize {
+        self.processor.statements.held()
     }
 
-    /// Sets the clock, and has the timers count from there.
-    pub(crate) fn restart(&mut self, now: Timestamp) {
-        self.clock = Some(now);
-        self.rules.values_mut().for_each(|rule| rule.tick = rule.select.tick_after(now));
-        self.agenda = self.rules.iter().filter_map(|(number, rule)| Some((rule.due()?, *number))).collect();
+    /// The statements, their windows, their timers and the clock, in a format that later releases read.
+    pub fn save(&self) -> Vec<u8> {
+        self.processor.statements.save(self.processor.clock)
+    }
+
+    /// A runtime that goes on where one was saved.
+    pub fn restore(bytes: &[u8]) -> Result<Self, Diagnostics> {
+        let statements = RunningStatements::restore(bytes)?;
+        let clock = statements.latest;
+        Ok(Runtime::new(statements, clock))
+    }
+
+    /// Takes out the doubts that the statements have met since the last call.
+    #[cfg(feature = "serve")]
+    pub(crate) fn take_findings(&mut self) -> Option<Box<super::doubts::Findings>> {
+        self.processor.statements.take_findings()
     }
 }
+
+impl Clone for Runtime {
+    fn clone(&self) -> Self {
+        Runtime::new(self.processor.statements.clone(), self.processor.clock)
+    }
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Timeline { clock, statements, .. } = &self.processor;
+        f.debug_struct("Runtime").field("clock", clock).field("statements", statements).finish()
+    }
+}
+
+/// A host that has no rules to send anything to, and keeps the rows.
+struct RowCollector(Output);
+
+impl Host for RowCollector {
+    fn begin(&mut self, _origin: Option<&Origin>, _now: Timestamp) {}
+
+    fn send_record(&mut self, _fields: Fields<'_>) -> Vec<Message<'static>> {
+        Vec::new()
+    }
+
+    fn send_match(&mut self, _sequence: &Sequence, _found: &Match) -> Vec<Message<'static>> {
+        Vec::new()
+    }
+
+    fn send_row(&mut self, row: Row, _identity: u128) -> Vec<Message<'static>> {
+        self.0.rows.push(row);
+        Vec::new()
+    }
+
+    fn failed(&mut self, error: Diagnostic) {
+        self.0.faults.push(error);
+    }
+}
+
+impl Watcher for RowCollector {}
+
+impl Observer<'_> for RowCollector {}

@@ -1,110 +1,167 @@
-//! A runtime as bytes that every later release must open.
+//! Saves and restores running statements, with their windows and timers.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Runtime;
-use super::runtime::Rule;
-use super::state::State;
-use crate::events::pattern::{Envelope, SavedValue};
-use crate::spec::queries::epl::Context;
-use crate::spec::queries::epl::Select;
-use crate::spec::queries::epl::whole;
+use super::aggregate::Total;
+use super::running::{Rule, RunningStatements};
+use super::state::{Group, Partition, State};
+use crate::events::stored::{
+    Envelope, STATEMENTS, SavedContextPartition, SavedGroup, SavedStatement, SavedStatementState, SavedStatements,
+    SavedTotal, SavedValue,
+};
+use crate::spec::queries::epl::{Context, Function, Select, whole};
 use crate::syntax::Diagnostics;
 use crate::syntax::epl::{self, Body};
-use crate::value::Value;
+use crate::value::Key;
 
-const ENVELOPE: Envelope = Envelope { mark: b"verdict-epl", version: 1 };
-
-/// A value that outlives its event.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Kept(pub Value<'static>);
-
-impl Kept {
-    pub fn new(value: Value<'_>) -> Self {
-        Kept(value.into_key().into_owned())
-    }
-}
-
-impl Serialize for Kept {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        SavedValue::new(&self.0).serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Kept {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let saved = SavedValue::deserialize(deserializer)?;
-        saved.value().map(Kept::new).ok_or_else(|| serde::de::Error::custom("a damaged value"))
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Saved<'s> {
-    clock: Option<i128>,
-    /// The name of each one's rule, and its text.
-    #[serde(borrow)]
-    contexts: Vec<(&'s str, &'s str)>,
-    rules: Vec<SavedRule<'s>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct SavedRule<'s> {
-    name: &'s str,
-    text: &'s str,
-    /// The text of its context, which may since have been removed.
-    context: Option<&'s str>,
-    tick: Option<i128>,
-    state: Cow<'s, State>,
-}
-
-impl Runtime {
-    /// The statements, their windows, their timers and the clock.
-    pub fn save(&self) -> Vec<u8> {
-        let rules = self.rules.values().map(|rule| SavedRule {
+impl RunningStatements {
+    /// Restored statements take `clock` as their latest instant.
+    pub fn save(&self, clock: Option<Timestamp>) -> Vec<u8> {
+        let statements = self.rules.values().map(|rule| SavedStatement {
             name: &rule.name,
             text: rule.select.span.text(),
             context: rule.select.context_text(),
             tick: rule.tick.map(Timestamp::as_nanosecond),
-            state: Cow::Borrowed(&rule.state),
+            state: rule.state.save(),
         });
-        let saved = Saved {
-            clock: self.clock.map(Timestamp::as_nanosecond),
+        let saved = SavedStatements {
+            clock: clock.map(Timestamp::as_nanosecond),
             contexts: self.contexts.by_name.values().map(|(name, context)| (&**name, context.span.text())).collect(),
-            rules: rules.collect(),
+            statements: statements.collect(),
         };
-        ENVELOPE.seal(&saved, &[])
+        STATEMENTS.seal(&saved, &[])
     }
 
-    /// A runtime that goes on where one was saved.
+    /// Compiles the saved statements anew, and gives them the state that they had.
     pub fn restore(bytes: &[u8]) -> Result<Self, Diagnostics> {
-        let (saved, _) = ENVELOPE.open::<Saved<'_>>(bytes)?;
+        let (saved, _) = STATEMENTS.open::<SavedStatements<'_>>(bytes)?;
         let time = |nanos: Option<i128>| nanos.map(Timestamp::from_nanosecond).transpose().map_err(|_| damaged());
 
-        let (mut runtime, mut contexts) = (Runtime::default(), HashMap::default());
-        runtime.clock = time(saved.clock)?;
+        let mut running = RunningStatements::default();
+        let mut contexts = HashMap::default();
+        running.latest = time(saved.clock)?;
         for (name, text) in saved.contexts {
-            runtime.add_context(name.into(), context(name, text, &mut contexts)?);
+            running.add_context(name.into(), context(name, text, &mut contexts)?);
         }
-        for rule in saved.rules {
+        for rule in saved.statements {
             let span = whole(rule.name, rule.text);
             let statement = epl::parse(&span)?;
             let Body::Select(select) = &statement.body else { return Err(damaged()) };
             let context = rule.context.map(|text| context(rule.name, text, &mut contexts)).transpose()?;
             let select = Arc::new(Select::compile(&span, &statement, select, context)?);
-            runtime.add(Rule {
-                name: rule.name.into(),
-                select,
-                state: rule.state.into_owned(),
-                tick: time(rule.tick)?,
-            });
+            let state = State::restore(&rule.state, &select).ok_or_else(damaged)?;
+            running.add(Rule { name: rule.name.into(), select, state, tick: time(rule.tick)? });
         }
-        Ok(runtime)
+        Ok(running)
     }
+}
+
+impl State {
+    fn save(&self) -> SavedStatementState {
+        SavedStatementState {
+            partitions: self.partitions.iter().map(|(key, partition)| (save_key(key), partition.save())).collect(),
+            expiries: self.expiries.iter().map(|(due, key)| (*due, save_key(key))).collect(),
+            held: self.held,
+        }
+    }
+
+    fn restore(saved: &SavedStatementState, select: &Select) -> Option<Self> {
+        Some(State {
+            partitions: restore_map(&saved.partitions, |partition| Partition::restore(partition, select))?,
+            expiries: saved.expiries.iter().map(|(due, key)| Some((*due, restore_key(key)?))).collect::<Option<_>>()?,
+            held: saved.held,
+        })
+    }
+}
+
+impl Partition {
+    fn save(&self) -> SavedContextPartition {
+        SavedContextPartition {
+            window: self.window.iter().map(|group| group.as_ref().map(save_key)).collect(),
+            groups: self.groups.iter().map(|(key, group)| (save_key(key), group.save())).collect(),
+            distinct_values: self.distinct_values,
+            seen: self.seen,
+            waiting: self.waiting.iter().map(|(key, (place, row))| (save_key(key), (*place, save_key(row)))).collect(),
+        }
+    }
+
+    fn restore(saved: &SavedContextPartition, select: &Select) -> Option<Self> {
+        Some(Partition {
+            window: saved.window.iter().map(restore_optional).collect::<Option<_>>()?,
+            groups: restore_map(&saved.groups, |group| Group::restore(group, select))?,
+            distinct_values: saved.distinct_values,
+            seen: saved.seen,
+            waiting: restore_map(&saved.waiting, |(place, row)| Some((*place, restore_key(row)?)))?,
+        })
+    }
+}
+
+impl Group {
+    fn save(&self) -> SavedGroup {
+        let totals = self.totals.iter().map(Total::save).collect();
+        SavedGroup { events: self.events, sample: SavedValue::new(&self.sample), totals }
+    }
+
+    fn restore(saved: &SavedGroup, select: &Select) -> Option<Self> {
+        let totals = saved.totals.iter().zip(&select.aggregates);
+        Some(Group {
+            events: saved.events,
+            sample: saved.sample.value()?.into_owned(),
+            totals: totals
+                .map(|(total, (aggregate, _))| Total::restore(total, aggregate.function))
+                .collect::<Option<_>>()?,
+        })
+    }
+}
+
+impl Total {
+    fn save(&self) -> SavedTotal {
+        SavedTotal {
+            inputs: self.inputs.iter().map(save_key).collect(),
+            count: self.count,
+            older: self.older.iter().map(|result| result.as_ref().map(save_key)).collect(),
+            newer: self.newer.as_ref().map(save_key),
+            occurrences: self.occurrences.iter().map(|(input, times)| (save_key(input), *times)).collect(),
+        }
+    }
+
+    fn restore(saved: &SavedTotal, function: Function) -> Option<Self> {
+        let mut total = Total {
+            inputs: saved.inputs.iter().map(restore_key).collect::<Option<_>>()?,
+            count: saved.count,
+            older: saved.older.iter().map(restore_optional).collect::<Option<_>>()?,
+            newer: restore_optional(&saved.newer)?,
+            occurrences: restore_map(&saved.occurrences, |times| Some(*times))?,
+        };
+        // A snapshot may hold results that were ordered by code point. A window still has the inputs to do better.
+        if matches!(function, Function::Min | Function::Max) && !total.inputs.is_empty() {
+            total.recombine(function, saved.older.len());
+        }
+        Some(total)
+    }
+}
+
+fn save_key(key: &Key<'_>) -> SavedValue {
+    SavedValue::new(key.value())
+}
+
+/// Gives none if the saved value is damaged, as the functions below do too.
+fn restore_key(saved: &SavedValue) -> Option<Key<'static>> {
+    saved.value().map(Key::owned)
+}
+
+fn restore_optional(saved: &Option<SavedValue>) -> Option<Option<Key<'static>>> {
+    match saved {
+        Some(value) => restore_key(value).map(Some),
+        None => Some(None),
+    }
+}
+
+fn restore_map<S, T>(saved: &[(SavedValue, S)], restore: impl Fn(&S) -> Option<T>) -> Option<HashMap<Key<'static>, T>> {
+    saved.iter().map(|(key, value)| Some((restore_key(key)?, restore(value)?))).collect()
 }
 
 /// Compiles each text once.

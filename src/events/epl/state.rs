@@ -1,53 +1,49 @@
 //! What one statement remembers: a window for each partition of its context, and totals for each group in that.
-//!
-//! These types are a stored format: a change to any of them needs a new version of the snapshot.
 
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
 use itertools::Itertools;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::aggregate::Total;
-use super::snapshot::Kept;
 use super::turn::Turn;
 use crate::events::pattern::Watcher;
 use crate::limits::EPL_HELD;
 use crate::spec::queries::epl::{Select, Window};
 use crate::syntax::Diagnostic;
-use crate::value::Value;
+use crate::value::{Key, Value};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct State {
-    partitions: HashMap<Kept, Partition>,
+    pub partitions: HashMap<Key<'static>, Partition>,
     /// When each event leaves its window in time, in nanoseconds, and its partition.
-    expiries: VecDeque<(i128, Kept)>,
-    held: usize,
+    pub expiries: VecDeque<(i128, Key<'static>)>,
+    pub held: usize,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Partition {
+#[derive(Clone, Debug, Default)]
+pub(super) struct Partition {
     /// The group of each event; none for one that `where` failed.
-    window: VecDeque<Option<Kept>>,
-    groups: HashMap<Kept, Group>,
+    pub window: VecDeque<Option<Key<'static>>>,
+    pub groups: HashMap<Key<'static>, Group>,
     /// The values that `distinct` remembers, where there is no window.
-    distinct_values: usize,
+    pub distinct_values: usize,
     /// For `output last`: the events since the last output, and each group's latest row, with its place.
-    seen: usize,
-    waiting: HashMap<Kept, (usize, Kept)>,
+    pub seen: usize,
+    pub waiting: HashMap<Key<'static>, (usize, Key<'static>)>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Group {
-    events: usize,
+#[derive(Clone, Debug)]
+pub(super) struct Group {
+    pub events: usize,
     /// The properties that its rows read.
-    sample: Kept,
-    totals: Vec<Total>,
+    pub sample: Value<'static>,
+    pub totals: Vec<Total>,
 }
 
 /// Rows, each with its partition.
-pub(super) type Rows = Vec<(Kept, Kept)>;
+pub(super) type Rows = Vec<(Key<'static>, Key<'static>)>;
 
 impl State {
     pub fn held(&self) -> usize {
@@ -64,7 +60,7 @@ impl State {
     }
 
     /// `inherited` is the partition of the statement that inserted the event.
-    pub fn take(&mut self, turn: &mut Turn<'_, impl Watcher>, event: &Value<'_>, inherited: &Kept) -> Rows {
+    pub fn take(&mut self, turn: &mut Turn<'_, impl Watcher>, event: &Value<'_>, inherited: &Key<'static>) -> Rows {
         let select = turn.select;
         if !turn.holds(&select.filter, event, &[]) {
             return Rows::new();
@@ -73,7 +69,11 @@ impl State {
         if select.aggregates.is_empty() && select.last_of.is_none() {
             return Vec::from_iter(turn.row(event, &[]).map(|row| (key, row)));
         }
-        let group = turn.holds(select.condition.as_slice(), event, &[]).then(|| turn.key(&select.groups, event));
+        let group = if turn.holds(select.condition.as_slice(), event, &[]) {
+            Some(turn.key(&select.groups, event))
+        } else {
+            None
+        };
         if self.held >= EPL_HELD && self.partitions.get(&key).is_none_or(|own| own.would_grow(select, group.as_ref())) {
             let message =
                 format!("the statement holds the limit of {EPL_HELD} events or groups, so it missed an event");
@@ -106,7 +106,7 @@ impl State {
     }
 
     /// Changes a partition, keeps the count in step with it, and drops it if it is left with nothing.
-    fn change(&mut self, key: Kept, change: impl FnOnce(&mut Partition) -> Vec<Kept>) -> Rows {
+    fn change(&mut self, key: Key<'static>, change: impl FnOnce(&mut Partition) -> Vec<Key<'static>>) -> Rows {
         let partition = self.partitions.entry(key.clone()).or_default();
         let before = partition.held();
         let rows = change(partition);
@@ -124,7 +124,7 @@ impl Partition {
         counts.into_iter().max().unwrap_or(0)
     }
 
-    fn would_grow(&self, select: &Select, group: Option<&Kept>) -> bool {
+    fn would_grow(&self, select: &Select, group: Option<&Key<'static>>) -> bool {
         match select.window {
             Some(Window::Length(length)) => self.window.len() < length,
             Some(Window::Time(_)) => true,
@@ -135,28 +135,35 @@ impl Partition {
         }
     }
 
-    fn take(&mut self, turn: &mut Turn<'_, impl Watcher>, group: Option<Kept>, event: &Value<'_>) -> Vec<Kept> {
+    fn take(
+        &mut self,
+        turn: &mut Turn<'_, impl Watcher>,
+        group: Option<Key<'static>>,
+        event: &Value<'_>,
+    ) -> Vec<Key<'static>> {
         let select = turn.select;
-        if let Some(group) = group.as_ref().filter(|_| !select.aggregates.is_empty()) {
+        if let Some(group) = &group
+            && !select.aggregates.is_empty()
+        {
             self.enter(turn, group, event);
         }
         if select.window.is_some() {
             self.window.push_back(group.clone());
         }
         let is_overfull = matches!(select.window, Some(Window::Length(length)) if self.window.len() > length);
-        let left = is_overfull.then(|| self.leave(select)).flatten().filter(|left| group.as_ref() != Some(left));
+        let left = if is_overfull { self.leave(select).filter(|left| group.as_ref() != Some(left)) } else { None };
         self.seen += usize::from(group.is_some() && select.last_of.is_some());
-        let arrived = group.is_some().then_some(event);
+        let arrived = if group.is_some() { Some(event) } else { None };
         self.settle(turn, group.into_iter().chain(left), arrived)
     }
 
-    fn enter(&mut self, turn: &mut Turn<'_, impl Watcher>, key: &Kept, event: &Value<'_>) {
+    fn enter(&mut self, turn: &mut Turn<'_, impl Watcher>, key: &Key<'static>, event: &Value<'_>) {
         let select = turn.select;
         let group = self.groups.entry(key.clone()).or_insert_with(|| {
             let sample =
                 select.sampled.iter().flatten().sorted().filter_map(|name| Some((&name[..], event.get(name)?)));
             let totals = vec![Total::default(); select.aggregates.len()];
-            Group { events: 0, sample: Kept::new(Value::Object(sample.collect())), totals }
+            Group { events: 0, sample: Value::Object(sample.collect()).into_owned(), totals }
         });
         group.events += 1;
         for (total, (aggregate, argument)) in group.totals.iter_mut().zip(&select.aggregates) {
@@ -167,11 +174,13 @@ impl Partition {
     }
 
     /// Lets the oldest event out, and gives its group.
-    fn leave(&mut self, select: &Select) -> Option<Kept> {
+    fn leave(&mut self, select: &Select) -> Option<Key<'static>> {
         let key = self.window.pop_front()??;
         let group = self.groups.get_mut(&key)?;
         group.events -= 1;
-        group.totals.iter_mut().zip(&select.aggregates).for_each(|(total, (aggregate, _))| total.leave(*aggregate));
+        for (total, (aggregate, _)) in group.totals.iter_mut().zip(&select.aggregates) {
+            total.leave(*aggregate);
+        }
         Some(key)
     }
 
@@ -179,14 +188,15 @@ impl Partition {
     fn settle(
         &mut self,
         turn: &mut Turn<'_, impl Watcher>,
-        changed: impl IntoIterator<Item = Kept>,
+        changed: impl IntoIterator<Item = Key<'static>>,
         mut arrived: Option<&Value<'_>>,
-    ) -> Vec<Kept> {
-        let (select, mut rows) = (turn.select, Vec::new());
+    ) -> Vec<Key<'static>> {
+        let select = turn.select;
+        let mut rows = Vec::new();
         for key in changed {
             let group = self.groups.get(&key);
             let totals = group.map_or(&[][..], |group| &group.totals);
-            let sample = group.filter(|_| select.sampled.is_some()).map(|group| &group.sample.0);
+            let sample = if select.sampled.is_some() { group.map(|group| &group.sample) } else { None };
             let row = arrived.take().or(sample).and_then(|subject| turn.row(subject, totals));
             if group.is_some_and(|group| group.events == 0) {
                 self.groups.remove(&key);
@@ -227,7 +237,9 @@ mod tests {
             runtime.apply(runtime.prepare([("rule", &text[..])]).unwrap(), now);
             let event = |id: &'static str| Value::Object([("id", Value::from(id))].into_iter().collect());
             runtime.push(&event("a"), now);
-            runtime.rules.values_mut().for_each(|rule| rule.state.held = EPL_HELD);
+            for rule in runtime.processor.statements.rules.values_mut() {
+                rule.state.held = EPL_HELD;
+            }
             for (id, is_missed) in ["a", "b"].into_iter().zip(misses) {
                 let output = runtime.push(&event(id), now);
                 assert_eq!(

@@ -4,12 +4,11 @@ use jiff::Timestamp;
 
 use super::aggregate::Total;
 use super::doubts::{Collector, Noting};
-use super::snapshot::Kept;
 use crate::events::pattern::{Obstacle, Watcher};
 use crate::expr::{Answer, Env, Node, Recorder};
 use crate::spec::queries::epl::{Aggregate, Select};
 use crate::syntax::Diagnostic;
-use crate::value::{Object, Value};
+use crate::value::{Key, Object, Value};
 
 pub(super) struct Turn<'t, W> {
     pub select: &'t Select,
@@ -93,16 +92,16 @@ impl<'t, W: Watcher> Turn<'t, W> {
     }
 
     /// What tells an event's partition or group from the others.
-    pub fn key(&mut self, parts: &[Node], event: &Value<'_>) -> Kept {
-        Kept::new(match parts {
+    pub fn key(&mut self, parts: &[Node], event: &Value<'_>) -> Key<'static> {
+        Key::owned(match parts {
             [] => Value::Null,
             [only] => self.value(only, event, &[]),
-            _ => Value::List(parts.iter().map(|part| self.value(part, event, &[]).into_key()).collect()),
+            _ => Value::List(parts.iter().map(|part| Key::typed(self.value(part, event, &[])).into_value()).collect()),
         })
     }
 
     /// The columns, if `having` holds.
-    pub fn row(&mut self, event: &Value<'_>, totals: &[Total]) -> Option<Kept> {
+    pub fn row(&mut self, event: &Value<'_>, totals: &[Total]) -> Option<Key<'static>> {
         let select = self.select;
         if !self.holds(&select.having, event, totals) {
             return None;
@@ -115,6 +114,6 @@ impl<'t, W: Watcher> Turn<'t, W> {
                 (None, _) => {}
             }
         }
-        Some(Kept::new(Value::Object(row)))
+        Some(Key::owned(Value::Object(row)))
     }
 }

@@ -1,6 +1,5 @@
 //! Sequence patterns: a compiled [`Pattern`], and a [`Matcher`] that takes events and returns matches.
 
-mod envelope;
 mod event;
 mod found;
 mod key;
@@ -14,9 +13,7 @@ mod tests;
 mod totals;
 mod watcher;
 
-pub(crate) use envelope::Envelope;
 pub(crate) use event::{Arrival, Cell, Fields, Projected};
 pub(crate) use found::Match;
 pub(crate) use matcher::Matcher;
-pub(crate) use snapshot::{SavedMatcher, SavedValue};
 pub(crate) use watcher::{Obstacle, Progress, Watcher};

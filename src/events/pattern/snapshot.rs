@@ -1,104 +1,15 @@
-//! A matcher's state as plain data. It holds whole events, and nothing that compiling a pattern decides.
-//!
-//! These types are a stored format: a change to any of them needs a new version of the snapshot.
+//! Saves and restores a matcher. What is saved holds whole events, and nothing that compiling a pattern decides.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use jiff::SignedDuration;
-use serde::{Deserialize, Serialize};
 
 use super::event::{Event, Projected};
 use super::key::PartitionKey;
 use super::matcher::Matcher;
 use super::run::{Bound, Link, Run, State};
+use crate::events::stored::{SavedEvent, SavedMatcher, SavedPartition, SavedRunState, SavedValue};
 use crate::spec::queries::pattern::Pattern;
-use crate::value::{Tag, Time, Value};
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct SavedMatcher {
-    seen: u64,
-    previous: Vec<u8>,
-    events: Vec<SavedEvent>,
-    /// Each is the events of a step: the place of all but its last in this list, and that of its last in `events`.
-    lists: Vec<(Option<usize>, usize)>,
-    partitions: Vec<SavedPartition>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct SavedEvent {
-    number: u64,
-    mark: i128,
-    identity: u128,
-    record: SavedValue,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct SavedPartition {
-    key: Vec<u8>,
-    seen: u64,
-    suspended: Option<i128>,
-    /// The state of each, and its steps' places in `lists`.
-    runs: Vec<(SavedState, Vec<usize>)>,
-    history: Vec<(usize, usize)>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-enum SavedState {
-    Open,
-    Barred,
-    Pending,
-}
-
-/// A value, with all that JSON alone would lose.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum SavedValue {
-    Json(String),
-    Untyped(String),
-    Time(i128),
-    Duration(i128),
-    List(Vec<SavedValue>),
-    Object(Vec<(String, SavedValue)>),
-    Date(String),
-    Numeral(String),
-    Tagged(Tag, String),
-}
-
-impl SavedValue {
-    pub fn new(value: &Value<'_>) -> Self {
-        match value {
-            _ if let Some(json) = value.json() => SavedValue::Json(json.into()),
-            Value::Untyped(cell) => SavedValue::Untyped(cell.to_string()),
-            Value::Numeral(digits) => SavedValue::Numeral(digits.to_string()),
-            Value::Tagged(tagged) => SavedValue::Tagged(tagged.tag(), tagged.text().to_string()),
-            Value::Time(time) if let Some(date) = time.date() => SavedValue::Date(date.to_string()),
-            Value::Time(time) => SavedValue::Time(time.since_epoch().as_nanos()),
-            Value::Duration(duration) => SavedValue::Duration(duration.as_nanos()),
-            Value::List(list) => SavedValue::List(list.iter().map(|item| SavedValue::new(&item)).collect()),
-            Value::Object(object) => {
-                SavedValue::Object(object.iter().map(|(key, value)| (key.into(), SavedValue::new(&value))).collect())
-            }
-            scalar => SavedValue::Json(scalar.to_string()),
-        }
-    }
-
-    /// None if it is damaged.
-    pub fn value(&self) -> Option<Value<'_>> {
-        Some(match self {
-            SavedValue::Json(json) => Value::parse_json(json).ok()?,
-            SavedValue::Untyped(cell) => Value::Untyped(cell.as_str().into()),
-            SavedValue::Numeral(digits) => Value::parse_number(digits)?,
-            SavedValue::Tagged(tag, text) => Value::tagged(*tag, text.as_str().into()),
-            SavedValue::Date(date) => Value::Time(Time::from_date(date.parse().ok()?)),
-            SavedValue::Time(nanos) => Value::Time(Time::after_epoch(SignedDuration::try_from_nanos_i128(*nanos)?)?),
-            SavedValue::Duration(nanos) => Value::Duration(SignedDuration::try_from_nanos_i128(*nanos)?),
-            SavedValue::List(items) => Value::List(items.iter().map(SavedValue::value).collect::<Option<_>>()?),
-            SavedValue::Object(fields) => Value::Object(
-                fields.iter().map(|(key, value)| Some((key.as_str(), value.value()?))).collect::<Option<_>>()?,
-            ),
-        })
-    }
-}
 
 /// Saves each event and each list once, however many runs share it.
 #[derive(Default)]
@@ -130,11 +41,11 @@ impl Saver {
         self.links[&std::ptr::from_ref(last)]
     }
 
-    fn run(&mut self, run: &Run) -> (SavedState, Vec<usize>) {
+    fn run(&mut self, run: &Run) -> (SavedRunState, Vec<usize>) {
         let state = match run.state {
-            State::Open => SavedState::Open,
-            State::Barred => SavedState::Barred,
-            State::Pending => SavedState::Pending,
+            State::Open => SavedRunState::Open,
+            State::Barred => SavedRunState::Barred,
+            State::Pending => SavedRunState::Pending,
         };
         (state, run.bound.iter().map(|bound| self.list(&bound.last)).collect())
     }
@@ -207,12 +118,12 @@ struct Restorer<'a> {
 }
 
 impl Restorer<'_> {
-    fn run(&mut self, state: SavedState, lists: &[usize]) -> Option<Run> {
+    fn run(&mut self, state: SavedRunState, lists: &[usize]) -> Option<Run> {
         let bound = lists.iter().enumerate().map(|(step, &list)| self.bound(step, list)).collect::<Option<Vec<_>>>()?;
         let state = match state {
-            SavedState::Open => State::Open,
-            SavedState::Barred => State::Barred,
-            SavedState::Pending => State::Pending,
+            SavedRunState::Open => State::Open,
+            SavedRunState::Barred => State::Barred,
+            SavedRunState::Pending => State::Pending,
         };
         Some(Run { start: bound.first()?.first().mark, bound, state })
     }

@@ -9,13 +9,14 @@ use super::plan::Plan;
 use super::strict::first_doubt;
 use super::{Outcome, ProblemKind, StreamOptions};
 use crate::engine::{Clock, Engine, Flow, Hits, Lookups, Message, Replay, Secrets, Trace};
+use crate::events::epl::Row;
 use crate::events::pattern::{Fields, Match, Watcher};
 use crate::events::{Host, Origin, Timeline, row_message};
 use crate::expr::{Gap, Node, Observer};
 use crate::record::{Scanned, Watch, is_worth_searching};
 use crate::spec::queries::Sequence;
 use crate::spec::queries::pattern::Pattern;
-use crate::syntax::{Diagnostic, Word};
+use crate::syntax::Diagnostic;
 use crate::value::Value;
 
 pub(super) struct Runner<'r> {
@@ -215,9 +216,10 @@ impl Host for Runner<'_> {
         sent.map_err(|mistake| self.failed(mistake)).unwrap_or_default()
     }
 
-    fn send_row(&mut self, name: &Word, row: Value<'static>, identity: u128) -> Vec<Message<'static>> {
+    fn send_row(&mut self, row: Row, identity: u128) -> Vec<Message<'static>> {
         let Some(engine) = &self.plan.engine else { return Vec::new() };
-        self.send(engine, row_message(name, row), Some(identity))
+        let name = self.plan.layout.statements.message_of(&row.rule);
+        self.send(engine, row_message(name, row.columns), Some(identity))
     }
 
     fn failed(&mut self, mistake: Diagnostic) {

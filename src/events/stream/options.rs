@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 
 use crate::limits::LIVE_RUNS;
+use crate::settings::spelling;
 use crate::spec::queries::EventOptions;
 use crate::syntax::Diagnostics;
 
@@ -76,16 +77,19 @@ impl Default for StreamOptions {
 }
 
 impl StreamOptions {
-    pub(super) fn over(&self, mut declared: EventOptions) -> Result<EventOptions, Diagnostics> {
+    /// Puts the options that are given as text in place of those that the specs declare.
+    pub(super) fn override_declared(&self, declared: &mut EventOptions) -> Result<(), Diagnostics> {
         let given = [
-            ("type", "--type-field", &self.type_field),
-            ("time", "--time", &self.time),
-            ("unit", "--time-unit", &self.time_unit),
-            ("lateness", "--lateness", &self.lateness),
+            ("type", "type_field", &self.type_field),
+            ("time", "time", &self.time),
+            ("unit", "time_unit", &self.time_unit),
+            ("lateness", "lateness", &self.lateness),
         ];
-        for (name, flag, text) in given {
-            text.iter().try_for_each(|text| declared.override_with(name, flag, text))?;
+        for (option, setting, text) in given {
+            if let Some(text) = text {
+                declared.override_with(option, &spelling(setting).unwrap_or_else(|| setting.into()), text)?;
+            }
         }
-        Ok(declared)
+        Ok(())
     }
 }

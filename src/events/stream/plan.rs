@@ -5,15 +5,15 @@ use std::sync::{Arc, Mutex};
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use itertools::Itertools;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::events::Events;
 use super::homes::Homes;
 use super::{DefaultTime, StreamOptions};
 use crate::engine::{Action, Engine, Step};
-use crate::events::{Bounds, Layout};
+use crate::events::{Bounds, Layout, queries_of};
 use crate::expr::Observer;
-use crate::spec::queries::{EVENT, EventOptions, Sequence, Statements, TimeSource};
+use crate::spec::queries::{EVENT, EventOptions, Queries, Sequence, TimeSource};
 use crate::syntax::{Diagnostic, Diagnostics, Span, Within, nearest};
 use crate::value::Value;
 
@@ -54,43 +54,41 @@ impl Plan {
         lone: Option<Sequence>,
         options: StreamOptions,
     ) -> Result<Self, Diagnostics> {
-        let mut events = options.over(engine.as_ref().map(|engine| engine.events.clone()).unwrap_or_default())?;
+        let mut queries = match &engine {
+            Some(engine) => queries_of(engine),
+            None => Queries { patterns: Vec::from_iter(lone), ..Queries::default() },
+        };
+        options.override_declared(&mut queries.options)?;
         if options.default_time == DefaultTime::Arrival {
-            events.time.get_or_insert(TimeSource::Arrival);
+            queries.options.time.get_or_insert(TimeSource::Arrival);
         }
-        let mut sequences = engine.as_ref().map_or_else(|| Vec::from_iter(lone), |engine| engine.sequences.clone());
-        let running = engine.as_ref().filter(|_| options.send.is_none());
-        let statements = running.map(|engine| engine.statements.clone()).unwrap_or_default();
         if let Some((name, engine)) = options.send.as_ref().zip(engine.as_ref()) {
             refuse_unhandled(name, engine)?;
-            (sequences, events.time, events.lateness) = (Vec::new(), None, None);
+            let timeless = EventOptions { time: None, lateness: None, ..queries.options };
+            queries = Queries { options: timeless, ..Queries::default() };
         }
-        if events.time.is_none() && options.default_time == DefaultTime::None {
-            refuse_windows(&sequences, &statements, &events, engine.is_some())?;
+        if queries.options.time.is_none() && options.default_time == DefaultTime::None {
+            refuse_windows(&queries, engine.is_some())?;
         }
-        let mut layout = Layout::new(sequences, statements, &events);
+        let mut layout = Layout::new(&queries);
         if engine.is_none() {
-            let kinds = layout.sequences.iter().flat_map(|sequence| sequence.pattern.components());
-            layout.default_type = kinds.map(|component| component.kind.text.clone()).all_equal_value().ok();
+            layout.default_type = queries.observed().map(|kind| kind.text.clone()).all_equal_value().ok();
         }
         let mut paths = layout.paths.clone();
-        let time_column = events.time_path().map(|path| paths.insert_full(path.clone()).0);
-        let (layout, slot_columns, expected) = (Arc::new(layout), Vec::new(), HashMap::default());
-        let homes = options.checks_keys.then(Homes::new);
-        let of_statements = layout.statements.iter().map(|(name, _)| name);
-        let names = layout.sequences.iter().map(|sequence| &sequence.name).chain(of_statements);
-        let match_names = names.map(|name| name.text.clone()).collect();
+        let time_column = queries.options.time_path().map(|path| paths.insert_full(path.clone()).0);
+        let homes = if options.checks_keys { Some(Homes::new()) } else { None };
+        let match_names = queries.sent().map(|name| name.text.clone()).collect();
         let mut plan = Plan {
             engine,
             options,
-            events,
-            layout,
+            events: queries.options,
+            layout: Arc::new(layout),
             paths,
             time_column,
             fixed_time: None,
             spare_events: Mutex::default(),
-            slot_columns,
-            expected,
+            slot_columns: Vec::new(),
+            expected: HashMap::default(),
             homes,
             match_names,
         };
@@ -171,10 +169,14 @@ impl Plan {
 
     pub fn bounds(&self) -> Bounds {
         Bounds {
-            lateness: self.events.lateness.filter(|_| !self.is_on_arrival()).unwrap_or_default(),
+            lateness: if self.is_on_arrival() {
+                SignedDuration::ZERO
+            } else {
+                self.events.lateness.unwrap_or_default()
+            },
             max_runs: self.options.max_runs,
             suspends: self.options.suspends_keys,
-            max_messages: self.engine.as_ref().map_or(0, |engine| engine.settings.max_messages),
+            ..Bounds::new(self.engine.as_deref())
         }
     }
 
@@ -214,12 +216,8 @@ fn refuse_unhandled(name: &str, engine: &Engine) -> Result<(), Diagnostic> {
 }
 
 /// For a stream that has no time.
-fn refuse_windows(
-    sequences: &[Sequence],
-    statements: &Statements,
-    events: &EventOptions,
-    has_specs: bool,
-) -> Result<(), Diagnostics> {
+fn refuse_windows(queries: &Queries, has_specs: bool) -> Result<(), Diagnostics> {
+    let Queries { patterns: sequences, statements, options: events } = queries;
     let in_specs = if has_specs { " or `$events (time = …)`" } else { "" };
     let help =
         format!("name their time field with `--time PATH`{in_specs}, or use the wall clock with `--time arrival`");

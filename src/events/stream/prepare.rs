@@ -12,8 +12,8 @@ use super::plan::Plan;
 use super::renames::Renames;
 use super::shares::{Dealer, Round};
 use super::unseen::Unseen;
-use crate::events::Origin;
 use crate::events::pattern::{Cell, Fields};
+use crate::events::{Origin, require_object};
 use crate::record::{Fault, Job, Record, Refusal, Watch, is_worth_searching};
 use crate::spec::queries::type_name;
 use crate::value::Value;
@@ -101,8 +101,8 @@ impl Preparer {
         whole: &Value<'a>,
         column: impl Fn(usize) -> Option<Value<'a>>,
     ) -> Result<Option<Timestamp>, String> {
-        if self.plan.engine.is_some() && !matches!(whole, Value::Object(_)) {
-            return Err(format!("an event is an object, and this is {}", whole.kind()));
+        if self.plan.engine.is_some() {
+            require_object(whole)?;
         }
         let time = self.plan.time_column.map(|time| self.plan.events.time_in(column(time).as_ref())).transpose()?;
         time.map(|time| self.check_ahead(time)).transpose()
