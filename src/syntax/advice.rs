@@ -4,9 +4,9 @@ use itertools::Itertools;
 use lalrpop_util::ParseError;
 
 use super::lexer::Tokens;
-use super::query::short_unit;
 use super::token::{OPERATORS, Token};
 use super::{Diagnostic, Span, nearest};
+use crate::value::units::Unit;
 
 /// What users of other languages write, and what to write here.
 const HABITS: [(&str, &str); 14] = [
@@ -28,7 +28,7 @@ const HABITS: [(&str, &str); 14] = [
 
 const STEP_DIRECTIVES: [&str; 6] = ["$when", "$mock", "$msg", "$flow", "$send", "$expect"];
 
-pub(super) fn explain(error: ParseError<usize, Token<'_>, Diagnostic>, tokens: &Tokens<'_>) -> Diagnostic {
+pub(super) fn explain(error: ParseError<usize, Token, Diagnostic>, tokens: &Tokens) -> Diagnostic {
     let source = tokens.span.source();
     let (found, expected) = match error {
         ParseError::User { error } => return error,
@@ -121,7 +121,7 @@ fn in_words(expects: &dyn Fn(&str) -> bool) -> String {
     }
 }
 
-fn advise(before: &str, found: &str, directive: Option<&Token<'_>>, expects: &dyn Fn(&str) -> bool) -> Option<String> {
+fn advise(before: &str, found: &str, directive: Option<&Token>, expects: &dyn Fn(&str) -> bool) -> Option<String> {
     let (wants_operator, wants_value) = (expects("verb"), expects("literal") && expects("["));
     let advice = match (before, found) {
         ("==" | "!=", "=") => &format!("write `{before}`"),
@@ -145,9 +145,9 @@ fn advise(before: &str, found: &str, directive: Option<&Token<'_>>, expects: &dy
         }
         _ if wants_operator
             && before.parse::<f64>().is_ok()
-            && let Some(unit) = short_unit(found) =>
+            && let Some(unit) = Unit::in_pattern(found) =>
         {
-            &format!("a duration is written `{before}{unit}`")
+            &format!("a duration is written `{before}{}`", unit.symbol())
         }
         _ if wants_operator => {
             let habit =

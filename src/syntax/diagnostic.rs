@@ -52,10 +52,10 @@ pub struct Fix {
 }
 
 impl Fix {
-    /// The whole text of the source, with this edit made.
+    /// The original text of the source, with this edit made.
     pub fn apply(&self) -> String {
-        let mut text = self.span.source().text().to_owned();
-        text.replace_range(self.span.range(), &self.replacement);
+        let mut text = self.span.source().original().to_owned();
+        text.replace_range(self.span.original_range(), &self.replacement);
         text
     }
 }

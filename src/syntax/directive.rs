@@ -1,4 +1,4 @@
-//! The syntax tree of specs and stories.
+//! The lowered form of specs and stories.
 
 use super::{Expr, Query, Span, Type, Word};
 use crate::value::Value;

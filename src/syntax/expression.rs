@@ -1,4 +1,4 @@
-//! The syntax tree of an expression: an operator and its operands, at every level.
+//! The lowered form of an expression: an operator and its operands, at every level.
 
 use std::cmp::Ordering;
 

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::literal::{self, Slip};
+use super::literal::{self, LexError};
 use super::token::{self, Token, word_at, word_characters};
-use super::{Diagnostic, Source, Span, document, look_alikes, query};
+use super::{Diagnostic, Source, Span, layout, look_alikes, query};
 use crate::value::Value;
 
 /// What the text at hand is made of.
@@ -21,11 +21,11 @@ pub(super) enum Mode {
     Text(&'static str),
 }
 
-pub(super) type Spanned<'t> = (usize, Token<'t>, usize);
+pub(super) type Spanned = (usize, Token, usize);
 
 /// The tokens of one expression or directive, up to its first mistake.
-pub(super) struct Tokens<'t> {
-    pub list: Vec<Spanned<'t>>,
+pub(super) struct Tokens {
+    pub list: Vec<Spanned>,
     pub mistake: Option<Diagnostic>,
     /// The innermost bracket that was still open at the end.
     pub unclosed: Option<Span>,
@@ -34,8 +34,8 @@ pub(super) struct Tokens<'t> {
     pub end: usize,
 }
 
-impl<'t> Tokens<'t> {
-    pub fn stream(&self) -> impl Iterator<Item = Result<Spanned<'t>, Diagnostic>> {
+impl Tokens {
+    pub fn stream(&self) -> impl Iterator<Item = Result<Spanned, Diagnostic>> {
         self.list.iter().cloned().map(Ok).chain(self.mistake.clone().map(Err))
     }
 }
@@ -51,7 +51,7 @@ pub(super) struct Lexer<'t> {
     outer: Mode,
     /// Each open bracket or quote: where it stands, and what it holds.
     open: Vec<(usize, Mode)>,
-    list: Vec<Spanned<'t>>,
+    list: Vec<Spanned>,
 }
 
 impl<'t> Lexer<'t> {
@@ -73,11 +73,19 @@ impl<'t> Lexer<'t> {
 
     fn new(source: &'t Arc<Source>, range: Range<usize>) -> Self {
         let (text, at) = (&source.text()[..range.end], range.start);
-        let (open, list) = (Vec::new(), Vec::new());
-        Lexer { source, text, at, is_directive: false, is_query: false, outer: Mode::Expression, open, list }
+        Lexer {
+            source,
+            text,
+            at,
+            is_directive: false,
+            is_query: false,
+            outer: Mode::Expression,
+            open: Vec::new(),
+            list: Vec::new(),
+        }
     }
 
-    pub fn run(mut self) -> Tokens<'t> {
+    pub fn run(mut self) -> Tokens {
         let source = self.source;
         let start = self.list.first().map_or(self.at, |(start, ..)| *start);
         let (mut mistake, mut good, mut unclosed) = (None, usize::MAX, None);
@@ -86,7 +94,7 @@ impl<'t> Lexer<'t> {
                 Ok(true) => {}
                 Ok(false) => break,
                 // Reading goes on at the next line, only to find where the directive ends.
-                Err(Slip { length, message, help }) => {
+                Err(LexError { length, message, help }) => {
                     let span = source.span(self.at, self.at + length);
                     if mistake.is_none() {
                         good = self.list.len();
@@ -125,7 +133,7 @@ impl<'t> Lexer<'t> {
         self.open.last().map_or(self.outer, |(_, mode)| *mode)
     }
 
-    fn last(&self) -> Option<&Token<'t>> {
+    fn last(&self) -> Option<&Token> {
         self.list.last().map(|(_, token, _)| token)
     }
 
@@ -133,7 +141,7 @@ impl<'t> Lexer<'t> {
         self.last().is_some_and(Token::ends_operand)
     }
 
-    fn emit(&mut self, token: Token<'t>, length: usize) {
+    fn emit(&mut self, token: Token, length: usize) {
         self.list.push((self.at, token, self.at + length));
         self.at += length;
     }
@@ -145,7 +153,7 @@ impl<'t> Lexer<'t> {
     }
 
     /// Reads a token, a comment or some space; false at the end.
-    fn advance(&mut self) -> Result<bool, Slip> {
+    fn advance(&mut self) -> Result<bool, LexError> {
         if let Mode::Text(quote) = self.mode() {
             return self.quoted(quote).map(|()| true);
         }
@@ -157,7 +165,7 @@ impl<'t> Lexer<'t> {
             Some('/') if rest.starts_with("//") && self.source.is_argument() && self.follows_operand() => {
                 let help =
                     "write `??` for a default, or `div` for a whole quotient; a comment here is written /* so */";
-                return Err(Slip::new(2, "`//` would make the rest of the line a comment", help));
+                return Err(LexError::new(2, "`//` would make the rest of the line a comment", help));
             }
             Some('/') if rest.starts_with("//") => self.at += rest.find('\n').unwrap_or(rest.len()),
             Some('/') if rest.starts_with("/*") => self.at += self.comment_length()?,
@@ -168,7 +176,7 @@ impl<'t> Lexer<'t> {
 
     fn next_line(&mut self) -> bool {
         let below = &self.rest()[1..];
-        let skipped = if self.is_directive { document::continuation(below, !self.open.is_empty()) } else { Some(0) };
+        let skipped = if self.is_directive { layout::continuation(below, !self.open.is_empty()) } else { Some(0) };
         let Some(skipped) = skipped else { return false };
         if self.mode() == Mode::Steps && !self.open.is_empty() && !below[skipped..].trim_start().starts_with('{') {
             self.separate();
@@ -177,16 +185,16 @@ impl<'t> Lexer<'t> {
         true
     }
 
-    fn comment_length(&self) -> Result<usize, Slip> {
+    fn comment_length(&self) -> Result<usize, LexError> {
         let inside = &self.rest()[2..];
         let hides_directive =
-            |end: usize| self.is_directive && inside[..end].lines().skip(1).any(document::starts_directive);
+            |end: usize| self.is_directive && inside[..end].lines().skip(1).any(layout::starts_directive);
         let end = inside.find("*/").filter(|&end| !hides_directive(end));
         end.map(|end| end + 4)
-            .ok_or_else(|| Slip::new(2, "this comment is never closed", "end it with */, before any directive"))
+            .ok_or_else(|| LexError::new(2, "this comment is never closed", "end it with */, before any directive"))
     }
 
-    fn token(&mut self, first: char) -> Result<(), Slip> {
+    fn token(&mut self, first: char) -> Result<(), LexError> {
         let rest = self.rest();
         let in_expression = self.mode() == Mode::Expression;
         let word = word_at(rest);
@@ -195,8 +203,7 @@ impl<'t> Lexer<'t> {
             _ if !word.is_empty() && in_expression => self.expression_word(word)?,
             _ if !word.is_empty() => (self.step_word(word), word.len()),
             '$' if in_expression && !word_characters(&rest[1..]).is_empty() => {
-                let argument = &rest[..=word_characters(&rest[1..]).len()];
-                (Token::Argument(argument), argument.len())
+                (Token::Argument, 1 + word_characters(&rest[1..]).len())
             }
             '$' if matches!(word_at(&rest[1..]), "if" | "else") => {
                 (self.step_word(word_at(&rest[1..])), 1 + word_at(&rest[1..]).len())
@@ -205,7 +212,7 @@ impl<'t> Lexer<'t> {
             '0'..='9' | '.' if rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit()) => {
                 literal::number_at(rest).map(|(value, length)| (Token::Literal(value), length))?
             }
-            '`' => literal::quoted_name_length(rest).map(|length| (Token::Name(&rest[1..length - 1]), length))?,
+            '`' => literal::quoted_name_length(rest).map(|length| (Token::Name, length))?,
             '\'' => {
                 literal::raw_text_length(rest).map(|end| (Token::Literal(rest[1..end - 1].to_owned().into()), end))?
             }
@@ -214,10 +221,10 @@ impl<'t> Lexer<'t> {
                 self.open.push((self.at, Mode::Text(quote)));
                 (Token::Symbol("quote"), quote.len())
             }
-            '/' if !in_expression => literal::regex_length(rest).map(|end| (Token::Regex(&rest[..end]), end))?,
-            _ if !in_expression && let Some((arrow, length)) = token::arrow_at(rest) => {
+            '/' if !in_expression => literal::regex_length(rest).map(|end| (Token::Regex, end))?,
+            _ if !in_expression && let Some((_, length)) = token::arrow_at(rest) => {
                 self.separate();
-                (Token::Arrow(arrow), length)
+                (Token::Arrow, length)
             }
             _ => self.punctuation(first)?,
         };
@@ -226,7 +233,7 @@ impl<'t> Lexer<'t> {
     }
 
     /// The keyword, strategy or brace that starts a part of a pattern.
-    fn clause(&mut self, word: &'t str) -> Option<(Token<'t>, usize)> {
+    fn clause(&mut self, word: &'t str) -> Option<(Token, usize)> {
         if !self.is_query || !self.open.is_empty() || self.rest()[word.len()..].starts_with('.') {
             return None;
         }
@@ -239,7 +246,7 @@ impl<'t> Lexer<'t> {
         }
         if follows_where && query::resembles_strategy(word) {
             self.outer = Mode::Query;
-            return Some((Token::Strategy(word), word.len()));
+            return Some((Token::Strategy, word.len()));
         }
         let keywords = ["pattern", "seq", "where", "within", "after", "return"];
         let may_be_keyword = !follows("$pattern") && (is_between_clauses || self.follows_operand());
@@ -248,11 +255,11 @@ impl<'t> Lexer<'t> {
         Some((Token::Symbol(keyword), word.len()))
     }
 
-    fn expression_word(&self, word: &'t str) -> Result<(Token<'t>, usize), Slip> {
+    fn expression_word(&self, word: &'t str) -> Result<(Token, usize), LexError> {
         let after = &self.rest()[word.len()..];
         if matches!(word, "js" | "sc") && after.starts_with(':') && self.last().is_some_and(|last| last.is("=")) {
             let message = format!("`{word}:` needs a script runtime, which verdict does not have");
-            return Err(Slip::new(word.len() + 1, message, "write it as an expression or a `$def`"));
+            return Err(LexError::new(word.len() + 1, message, "write it as an expression or a `$def`"));
         }
         if self.follows_operand()
             && let Some(verb) = spaced_verb(self.rest())
@@ -265,12 +272,13 @@ impl<'t> Lexer<'t> {
             "this" => Token::Symbol("this"),
             "if" => Token::Symbol("if"),
             "not" | "NOT" => Token::Symbol("not"),
-            _ => self.follows_operand().then(|| token::operator(word)).flatten().unwrap_or(Token::Name(word)),
+            _ if self.follows_operand() => token::operator(word).unwrap_or(Token::Name),
+            _ => Token::Name,
         };
         Ok((token, word.len()))
     }
 
-    fn step_word(&mut self, word: &'t str) -> Token<'t> {
+    fn step_word(&mut self, word: &'t str) -> Token {
         let keywords: &[&'static str] = match self.mode() {
             Mode::Expectation => &["if", "not", "overall", "times", "then"],
             Mode::Query => &[],
@@ -278,39 +286,42 @@ impl<'t> Lexer<'t> {
         };
         let is_dotted = self.rest()[word.len()..].starts_with('.');
         let Some(&keyword) = keywords.iter().find(|keyword| **keyword == word && !is_dotted) else {
-            return Token::Name(word);
+            return Token::Name;
         };
-        if keyword == "else" && !matches!(self.last(), Some(Token::Arrow(_))) {
+        if keyword == "else" && !matches!(self.last(), Some(Token::Arrow)) {
             self.separate();
         }
         Token::Symbol(keyword)
     }
 
     /// A dot that touches an operand starts a key, which may be any word.
-    fn key(&self) -> Result<Option<(Token<'t>, usize)>, Slip> {
+    fn key(&self) -> Result<Option<(Token, usize)>, LexError> {
         let is_wildcard = |token: &Token| token.is("*") && self.mode() != Mode::Expression;
         let touches = |(_, last, end): &Spanned| *end == self.at && (last.ends_operand() || is_wildcard(last));
         let after = &self.rest()[1..];
-        let length = match after.chars().next().filter(|_| self.list.last().is_some_and(touches)) {
+        if !self.list.last().is_some_and(touches) {
+            return Ok(None);
+        }
+        let length = match after.chars().next() {
             Some('`') => {
                 let length = literal::quoted_name_length(after)?;
-                return Ok(Some((Token::Key(&after[1..length - 1]), 1 + length)));
+                return Ok(Some((Token::Key, 1 + length)));
             }
             Some('*') => 1,
             Some('@' | '$') => 1 + word_characters(&after[1..]).len(),
             Some(_) => word_characters(after).len(),
             None => 0,
         };
-        Ok((length > 0).then(|| (Token::Key(&after[..length]), 1 + length)))
+        Ok(if length > 0 { Some((Token::Key, 1 + length)) } else { None })
     }
 
-    fn punctuation(&mut self, first: char) -> Result<(Token<'t>, usize), Slip> {
+    fn punctuation(&mut self, first: char) -> Result<(Token, usize), LexError> {
         let rest = self.rest();
         if rest.starts_with("{{") {
             let message = "`{{ }}` needs a script runtime, which verdict does not have";
-            return Err(Slip::new(2, message, "write it as an expression or a `$def`"));
+            return Err(LexError::new(2, message, "write it as an expression or a `$def`"));
         }
-        let sign = token::sign_at(rest).filter(|_| self.mode() == Mode::Expression);
+        let sign = if self.mode() == Mode::Expression { token::sign_at(rest) } else { None };
         let (token, length) = sign.or_else(|| token::punctuation_at(rest)).ok_or_else(|| stray(first))?;
         match first {
             '{' if self.mode() == Mode::Steps => self.open.push((self.at, Mode::Steps)),
@@ -323,13 +334,13 @@ impl<'t> Lexer<'t> {
     }
 
     /// Reads on inside double quotes, to their end or into the next `${`.
-    fn quoted(&mut self, quote: &'static str) -> Result<(), Slip> {
+    fn quoted(&mut self, quote: &'static str) -> Result<(), LexError> {
         let Some((fragment, length)) = literal::fragment_at(self.rest(), quote) else {
             self.at = self.open.last().map_or(self.at, |(opened, _)| *opened);
             return Err(literal::unclosed(self.rest(), quote));
         };
         if length > 0 {
-            self.emit(Token::Fragment(fragment), length);
+            self.emit(Token::Fragment(fragment.into()), length);
         }
         if self.rest().starts_with("${") {
             self.open.push((self.at + 1, Mode::Expression));
@@ -343,11 +354,15 @@ impl<'t> Lexer<'t> {
 }
 
 /// A verb of several words: `not in`, `is in`, `is not in`, `not contains`.
-fn spaced_verb(text: &str) -> Option<(Token<'static>, usize)> {
+fn spaced_verb(text: &str) -> Option<(Token, usize)> {
     let mut rest = text;
     let mut skip = |words: &[&str]| {
         let word = word_at(rest);
-        words.contains(&word).then(|| rest = rest[word.len()..].trim_start_matches([' ', '\t'])).is_some()
+        let is_found = words.contains(&word);
+        if is_found {
+            rest = rest[word.len()..].trim_start_matches([' ', '\t']);
+        }
+        is_found
     };
     let (has_is, has_not) = (skip(&["is"]), skip(&["not", "NOT"]));
     let word = word_at(rest);
@@ -359,7 +374,7 @@ fn spaced_verb(text: &str) -> Option<(Token<'static>, usize)> {
     }
 }
 
-fn stray(c: char) -> Slip {
+fn stray(c: char) -> LexError {
     let help = match c {
         '‘' | '’' | '“' | '”' | '„' => Some("use straight quotes: ' or \""),
         '&' => Some("write `&&` or `and`"),
@@ -369,5 +384,5 @@ fn stray(c: char) -> Slip {
         '$' => Some("a directive starts its own line"),
         _ => None,
     };
-    Slip { length: c.len_utf8(), message: format!("`{c}` has no meaning here"), help: help.map(String::from) }
+    LexError { length: c.len_utf8(), message: format!("`{c}` has no meaning here"), help: help.map(String::from) }
 }

@@ -5,20 +5,20 @@ use crate::value::duration::parse_duration;
 use crate::value::{Number, Value, read_escape};
 
 /// A mistake in the first `length` bytes of the text being read.
-pub(super) struct Slip {
+pub(super) struct LexError {
     pub length: usize,
     pub message: String,
     pub help: Option<String>,
 }
 
-impl Slip {
+impl LexError {
     pub fn new(length: usize, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Slip { length, message: message.into(), help: Some(help.into()) }
+        LexError { length, message: message.into(), help: Some(help.into()) }
     }
 }
 
 /// The number, percentage or duration that starts `text`, and its length.
-pub(super) fn number_at(text: &str) -> Result<(Value<'static>, usize), Slip> {
+pub(super) fn number_at(text: &str) -> Result<(Value<'static>, usize), LexError> {
     let after_digits = |from: usize| from + digits_length(&text[from..]);
     let mut end = after_digits(0);
     if end == 4
@@ -27,7 +27,7 @@ pub(super) fn number_at(text: &str) -> Result<(Value<'static>, usize), Slip> {
         && text[7..].starts_with('-')
         && after_digits(8) == 10
     {
-        return Err(Slip::new(10, "a date must be in quotes", format!("write '{}'", &text[..10])));
+        return Err(LexError::new(10, "a date must be in quotes", format!("write '{}'", &text[..10])));
     }
     if text[end..].starts_with('.') && !text[end..].starts_with("..") {
         end = after_digits(end + 1);
@@ -40,14 +40,14 @@ pub(super) fn number_at(text: &str) -> Result<(Value<'static>, usize), Slip> {
     if !unit.is_empty() {
         let written = &text[..end + unit.len()];
         let help = "a duration is written as 250ms, 30s, 5min, 1h30m or 3d; write quantity('512Mi') for a size, and backquotes around a name that starts with a digit";
-        let slip = || Slip::new(written.len(), format!("`{written}` is not a number or a duration"), help);
-        return Ok((Value::Duration(parse_duration(&written.replace('_', "")).ok_or_else(slip)?), written.len()));
+        let error = || LexError::new(written.len(), format!("`{written}` is not a number or a duration"), help);
+        return Ok((Value::Duration(parse_duration(&written.replace('_', "")).ok_or_else(error)?), written.len()));
     }
     if let [b'0', b'1'..=b'7', b'0'..=b'7', b'0'..=b'7'] = text.as_bytes()[..end] {
         let written = &text[..end];
         let octal = u32::from_str_radix(written, 8).unwrap_or_default();
         let help = format!("write {octal} for a file's mode, {} for a decimal, or '{written}' for text", &written[1..]);
-        return Err(Slip::new(end, format!("`{written}` could be octal or decimal"), help));
+        return Err(LexError::new(end, format!("`{written}` could be octal or decimal"), help));
     }
     let digits = text[..end].replace('_', "");
     let starts_operand = |c: char| c.is_alphanumeric() || matches!(c, '(' | '_' | '$' | '@' | '`');
@@ -73,7 +73,7 @@ fn digits_length(text: &str) -> usize {
 }
 
 /// The length, with its quotes, of the single-quoted text that starts `text`.
-pub(super) fn raw_text_length(text: &str) -> Result<usize, Slip> {
+pub(super) fn raw_text_length(text: &str) -> Result<usize, LexError> {
     let mut marks = text.match_indices(['\'', '\n']).skip(1).take_while(|(_, mark)| *mark == "'");
     let is_apostrophe = |at: usize| {
         let after = &text[at + 1..];
@@ -86,13 +86,13 @@ pub(super) fn raw_text_length(text: &str) -> Result<usize, Slip> {
 }
 
 /// The length, with its backquotes, of the name that starts `text`.
-pub(super) fn quoted_name_length(text: &str) -> Result<usize, Slip> {
+pub(super) fn quoted_name_length(text: &str) -> Result<usize, LexError> {
     let end = text[1..].find(['`', '\n']).filter(|&at| text[1 + at..].starts_with('`'));
     end.map(|at| at + 2).ok_or_else(|| unclosed(text, "`"))
 }
 
 /// The length, with its slashes, of the regex that starts `text`.
-pub(super) fn regex_length(text: &str) -> Result<usize, Slip> {
+pub(super) fn regex_length(text: &str) -> Result<usize, LexError> {
     let mut chars = text.char_indices().skip(1);
     while let Some((at, c)) = chars.next().filter(|(_, c)| *c != '\n') {
         match c {
@@ -129,11 +129,11 @@ pub(super) fn fragment_at(text: &str, quote: &str) -> Option<(String, usize)> {
     }
 }
 
-pub(super) fn unclosed(text: &str, quote: &str) -> Slip {
+pub(super) fn unclosed(text: &str, quote: &str) -> LexError {
     let help = match quote {
         "'" => "end it with ' on the same line; a quote mark between two letters is an apostrophe".into(),
         "\"\"\"" => format!("end it with {quote}"),
         _ => format!("end it with {quote} on the same line"),
     };
-    Slip::new(text.find('\n').unwrap_or(text.len()), format!("this {quote} is never closed"), help)
+    LexError::new(text.find('\n').unwrap_or(text.len()), format!("this {quote} is never closed"), help)
 }

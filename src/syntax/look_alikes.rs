@@ -19,7 +19,7 @@ struct Commas {
 }
 
 /// The first comma that seems to group the digits of one number, as in `min(x, 250,000)`, and its position.
-pub(super) fn grouped_digits(tokens: &[Spanned<'_>], source: &Arc<Source>) -> Option<(usize, Diagnostic)> {
+pub(super) fn grouped_digits(tokens: &[Spanned], source: &Arc<Source>) -> Option<(usize, Diagnostic)> {
     let text = source.text();
     let mut lists = vec![Commas::default()];
     for (position, (start, token, end)) in tokens.iter().enumerate() {
@@ -34,7 +34,7 @@ pub(super) fn grouped_digits(tokens: &[Spanned<'_>], source: &Arc<Source>) -> Op
                 let is_alone = commas.groupers.len() + commas.decimals.len() == 1 && commas.spaced == 0;
                 let stands_out = commas.spaced > 0 && commas.decimals.is_empty();
                 if commas.tight == 0 && (stands_out || follows_sign && is_alone) {
-                    return Some((first, refusal(source, tokens[first].0)));
+                    return Some((first, ambiguous_number(source, tokens[first].0)));
                 }
             }
             Token::Symbol(",") => {
@@ -44,7 +44,7 @@ pub(super) fn grouped_digits(tokens: &[Spanned<'_>], source: &Arc<Source>) -> Op
                 let group = leading_digits(&text[*end..]);
                 let is_between_digits = !before.is_empty() && leading_digits(before) == before && !group.is_empty();
                 if is_between_digits && (is_outermost || group.len() > 1 && group.starts_with('0')) {
-                    return Some((position, refusal(source, *start)));
+                    return Some((position, ambiguous_number(source, *start)));
                 } else if is_between_digits && group.len() == 3 && before.len() <= 3 {
                     commas.groupers.push(position);
                 } else if is_between_digits {
@@ -65,7 +65,7 @@ fn leading_digits(text: &str) -> &str {
     &text[..text.bytes().take_while(u8::is_ascii_digit).count()]
 }
 
-fn refusal(source: &Arc<Source>, comma: usize) -> Diagnostic {
+fn ambiguous_number(source: &Arc<Source>, comma: usize) -> Diagnostic {
     let text = source.text();
     let start = text[..comma].trim_end_matches(|c: char| c.is_ascii_digit()).len();
     let mut end = comma;

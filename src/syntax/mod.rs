@@ -1,21 +1,32 @@
-//! From text to one spanned syntax tree, or to diagnostics that point at the text.
+//! From text to expressions and directives, with diagnostics that point at the text.
+//!
+//! - `source` holds a text as it is, and the spans in it.
+//! - `splitter` finds the directives among a document's prose, by the rules in `layout`, and `lexer` reads their tokens.
+//! - `parser` runs the grammar and gives a `tree`, which keeps every byte and knows nothing of meaning. It never
+//!   fails, and `advice` words its errors.
+//! - `lower` turns the tree into the forms in `expression`, `directive` and `query`, and refuses common mistakes.
+//! - `document` does all of that for the rest of the crate.
+//!
+//! `epl` has a lexer and a grammar of its own, which give the lowered forms directly.
 
 mod advice;
-mod build;
 mod diagnostic;
 mod directive;
 mod document;
 pub(crate) mod epl;
 mod expression;
+mod layout;
 mod lexer;
+mod line_ends;
 mod literal;
 mod look_alikes;
-mod params;
-mod parse;
+mod lower;
+mod parser;
+mod preorder;
 mod query;
 mod source;
 mod spelling;
-mod steps;
+mod splitter;
 mod table;
 mod token;
 mod tree;
@@ -28,11 +39,10 @@ lalrpop_util::lalrpop_mod!(
 
 pub use diagnostic::{Diagnostic, Diagnostics, Fix, Severity};
 pub(crate) use directive::*;
-pub(crate) use document::{Document, Role};
+pub(crate) use document::{Document, Role, parse_expression, parse_query};
 pub(crate) use expression::*;
-pub(crate) use parse::{parse_expression, parse_query, parse_span};
+pub(crate) use preorder::preorder;
 pub(crate) use query::{Component, Quantity, Query, Strategy, Within};
 pub use source::{Source, Span};
 pub(crate) use spelling::{nearest, spell_path};
 pub(crate) use token::{is_name, is_operator, word_characters};
-pub(crate) use tree::preorder;

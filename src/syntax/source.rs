@@ -2,22 +2,27 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use itertools::Itertools;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
+use super::line_ends::{self, Original};
 use super::{Diagnostic, Diagnostics};
 use crate::limits::RECORD_BYTES;
 
 /// The text of a rule, spec or story, with the name that messages call it by.
+///
+/// It keeps the text as it was given, and reads it with `\n` line ends and no invisible marks at the start of a line.
+/// So a rule means the same however its file was saved, and an edit can still be made in the file itself.
 #[derive(Debug)]
 pub struct Source {
     name: String,
     text: String,
+    /// None where the text was given just as it is read.
+    original: Option<Original>,
     path: Option<PathBuf>,
     is_argument: bool,
     line_starts: OnceLock<Vec<usize>>,
@@ -32,33 +37,24 @@ impl Source {
 
     /// Text from a command line, where `//` after a value is more likely jq's default than a comment, and is refused.
     pub fn argument(name: impl Into<String>, text: &str) -> Arc<Self> {
-        Arc::new(Source { is_argument: true, ..Self::normalised(name.into(), text, None) })
+        Arc::new(Source { is_argument: true, ..Self::unshared(name.into(), text, None) })
     }
 
     /// Reads a file, honouring a byte-order mark.
     pub fn read(path: impl AsRef<Path>) -> Result<Arc<Self>, Diagnostics> {
         let path = path.as_ref();
-        let read = || {
-            let file = std::fs::File::open(path)?;
-            let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-            let text = io::read_to_string(decoder.strip_bom(true).build(file).take(RECORD_BYTES as u64 + 1))?;
-            let too_large = || io::Error::other(format!("it is over the limit of {} MiB", RECORD_BYTES >> 20));
-            if text.len() > RECORD_BYTES { Err(too_large()) } else { Ok(text) }
-        };
         let name = path.display().to_string();
-        let text = read().map_err(|error| Diagnostic::unplaced(format!("cannot read {name}: {error}")))?;
+        let text = read_text(path).map_err(|error| Diagnostic::unplaced(format!("cannot read {name}: {error}")))?;
         Ok(Self::located(name, &text, Some(path.to_owned())))
     }
 
     pub(crate) fn located(name: String, text: &str, path: Option<PathBuf>) -> Arc<Self> {
-        Arc::new(Self::normalised(name, text, path))
+        Arc::new(Self::unshared(name, text, path))
     }
 
-    fn normalised(name: String, text: &str, path: Option<PathBuf>) -> Self {
-        // Pasting and joining files leave these invisible marks, which would turn a directive into prose.
-        let lines = text.replace("\r\n", "\n");
-        let text = lines.split(['\n', '\r']).map(|line| line.trim_start_matches(['\u{feff}', '\u{200b}'])).join("\n");
-        Source { name, text, path, is_argument: false, line_starts: OnceLock::new(), named: Mutex::default() }
+    fn unshared(name: String, text: &str, path: Option<PathBuf>) -> Self {
+        let (text, original) = line_ends::normalise(text);
+        Source { name, text, original, path, is_argument: false, line_starts: OnceLock::new(), named: Mutex::default() }
     }
 
     pub(super) fn is_argument(&self) -> bool {
@@ -73,6 +69,11 @@ impl Source {
     /// The text, with `\n` line ends.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The text as it was given, with its own line ends and any byte-order mark.
+    pub fn original(&self) -> &str {
+        self.original.as_ref().map_or(&self.text, Original::text)
     }
 
     /// The file that the text was read from.
@@ -96,6 +97,22 @@ impl Source {
         Span { source: self.clone(), start: start as u32, end: end as u32 }
     }
 
+    pub(crate) fn whole(self: &Arc<Self>) -> Span {
+        self.span(0, self.text.len())
+    }
+
+    /// A span without the space at its ends.
+    pub(super) fn trimmed(self: &Arc<Self>, start: usize, end: usize) -> Span {
+        let range = self.trimmed_range(start, end);
+        self.span(range.start, range.end)
+    }
+
+    pub(super) fn trimmed_range(&self, start: usize, end: usize) -> Range<usize> {
+        let text = self.text[start.min(end)..end].trim_start();
+        let start = end - text.len();
+        start..start + text.trim_end().len()
+    }
+
     /// The number, from 1, and the start of the line that holds `offset`.
     fn line_at(&self, offset: usize) -> (usize, usize) {
         let after_newlines = || memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at + 1);
@@ -103,6 +120,20 @@ impl Source {
         let line = starts.partition_point(|&start| start <= offset);
         (line, starts[line - 1])
     }
+}
+
+/// The text of a file in UTF-8, or in the encoding that its byte-order mark names. The mark is kept.
+fn read_text(path: &Path) -> io::Result<String> {
+    let mut file = BufReader::new(std::fs::File::open(path)?);
+    let mut text = String::new();
+    if encoding_rs::Encoding::for_bom(file.fill_buf()?).is_some() {
+        text.push('\u{feff}');
+    }
+    let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+    if decoded.take(RECORD_BYTES as u64 + 1).read_to_string(&mut text)? > RECORD_BYTES {
+        return Err(io::Error::other(format!("it is over the limit of {} MiB", RECORD_BYTES >> 20)));
+    }
+    Ok(text)
 }
 
 /// A stretch of a source. It displays as `file:line`.
@@ -127,6 +158,27 @@ impl Span {
     /// The text itself.
     pub fn text(&self) -> &str {
         &self.source.text[self.range()]
+    }
+
+    /// The offsets in the source's original text, in bytes. An edit to the file uses these.
+    pub fn original_range(&self) -> Range<usize> {
+        match &self.source.original {
+            Some(original) => original.offset(self.start())..original.offset(self.end()),
+            None => self.range(),
+        }
+    }
+
+    /// The text as the file has it.
+    pub fn original_text(&self) -> &str {
+        &self.source.original()[self.original_range()]
+    }
+
+    pub(crate) fn start(&self) -> usize {
+        self.start as usize
+    }
+
+    pub(crate) fn end(&self) -> usize {
+        self.end as usize
     }
 
     /// The number of the first line, from 1.
@@ -192,8 +244,8 @@ impl Serialize for Span {
         fields.serialize_field("file", self.source.name())?;
         fields.serialize_field("line", &self.line())?;
         fields.serialize_field("column", &self.column())?;
-        fields.serialize_field("start", &self.range().start)?;
-        fields.serialize_field("end", &self.range().end)?;
+        fields.serialize_field("start", &self.original_range().start)?;
+        fields.serialize_field("end", &self.original_range().end)?;
         fields.end()
     }
 }

@@ -1,27 +1,28 @@
 //! The tokens, and the words and symbols that spell them.
 
 use super::Comparison::{AtLeast, AtMost, Equal, Greater, Less};
+use super::tree::TokenKind;
 use super::{Delivery, Each, Test, Verb};
 use crate::value::Value;
 
 #[derive(Clone, Debug)]
-pub(super) enum Token<'t> {
+pub(super) enum Token {
     /// Punctuation, a keyword or a directive, in one of its spellings.
     Symbol(&'static str),
-    Name(&'t str),
-    /// `.name`, without the dot.
-    Key(&'t str),
-    Argument(&'t str),
+    Name,
+    /// `.name`
+    Key,
+    Argument,
     Literal(Value<'static>),
     /// Text between the quotes and `${…}` of a double-quoted literal.
-    Fragment(String),
+    Fragment(Value<'static>),
     Test(Test),
     Each(Each),
-    Arrow(Arrow),
+    Arrow,
     /// A rule's name, with its slashes.
-    Regex(&'t str),
+    Regex,
     /// A pattern's strategy.
-    Strategy(&'t str),
+    Strategy,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,7 +57,7 @@ const SIGNS: [(&str, Test); 8] = [
 
 /// The words that are operators after an operand, and names anywhere else.
 #[rustfmt::skip]
-pub(super) const OPERATORS: [(&str, Token<'static>); 46] = {
+pub(super) const OPERATORS: [(&str, Token); 46] = {
     use Token::{Each as Lambda, Symbol, Test as Tests};
     let (contains, is_in) = (Test::new(Verb::Contains), Test::new(Verb::In));
     let (starts, ends) = (Test::new(Verb::StartsWith), Test::new(Verb::EndsWith));
@@ -84,23 +85,38 @@ pub(super) const OPERATORS: [(&str, Token<'static>); 46] = {
     ]
 };
 
-impl Token<'_> {
+impl Token {
     pub fn is(&self, symbol: &str) -> bool {
         matches!(self, Token::Symbol(own) if *own == symbol)
+    }
+
+    /// Its kind in the syntax tree.
+    pub fn kind(&self) -> TokenKind {
+        match self {
+            Token::Symbol(symbol) if symbol.starts_with('$') && *symbol != "${" => TokenKind::Directive,
+            Token::Symbol(_) | Token::Test(_) | Token::Each(_) | Token::Strategy => TokenKind::Symbol,
+            Token::Name => TokenKind::Name,
+            Token::Key => TokenKind::Key,
+            Token::Argument => TokenKind::Argument,
+            Token::Literal(_) => TokenKind::Literal,
+            Token::Fragment(_) => TokenKind::Fragment,
+            Token::Arrow => TokenKind::Arrow,
+            Token::Regex => TokenKind::Regex,
+        }
     }
 
     /// Whether an operator may come next.
     pub fn ends_operand(&self) -> bool {
         match self {
-            Token::Name(_) | Token::Key(_) | Token::Argument(_) | Token::Literal(_) => true,
+            Token::Name | Token::Key | Token::Argument | Token::Literal(_) => true,
             Token::Symbol(symbol) => matches!(*symbol, ")" | "]" | "}" | "end quote" | "this"),
             _ => false,
         }
     }
 }
 
-pub(super) fn operator(word: &str) -> Option<Token<'static>> {
-    static TABLE: [(&str, Token<'static>); OPERATORS.len()] = OPERATORS;
+pub(super) fn operator(word: &str) -> Option<Token> {
+    static TABLE: [(&str, Token); OPERATORS.len()] = OPERATORS;
     TABLE.iter().find(|(name, _)| *name == word).map(|(_, token)| token.clone())
 }
 
@@ -113,12 +129,12 @@ pub(crate) fn is_name(text: &str) -> bool {
 }
 
 /// The comparison sign that starts `text`, and its length.
-pub(super) fn sign_at(text: &str) -> Option<(Token<'static>, usize)> {
+pub(super) fn sign_at(text: &str) -> Option<(Token, usize)> {
     SIGNS.iter().find(|(sign, _)| text.starts_with(sign)).map(|(sign, test)| (Token::Test(*test), sign.len()))
 }
 
 /// The punctuation that starts `text`, and its length.
-pub(super) fn punctuation_at(text: &str) -> Option<(Token<'static>, usize)> {
+pub(super) fn punctuation_at(text: &str) -> Option<(Token, usize)> {
     let (spelling, symbol) = PUNCTUATION.iter().find(|(spelling, _)| text.starts_with(spelling))?;
     Some((Token::Symbol(symbol), spelling.len()))
 }

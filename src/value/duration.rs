@@ -3,22 +3,8 @@
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 
 use super::Number;
-
-pub(crate) const SECOND: i64 = 1_000_000_000;
-
-/// The spellings of each unit and its length in nanoseconds, largest first.
-const UNITS: [(&[&str], i64); 7] = [
-    (&["d"], 86_400 * SECOND),
-    (&["h"], 3_600 * SECOND),
-    (&["min", "m"], 60 * SECOND),
-    (&["s"], SECOND),
-    (&["ms"], 1_000_000),
-    (&["us", "\u{b5}s", "\u{3bc}s"], 1_000),
-    (&["ns"], 1),
-];
-
-/// Durations are written in no unit below the millisecond.
-const WRITTEN_UNITS: usize = 5;
+pub(crate) use super::units::SECOND;
+use super::units::{MILLISECOND, UNITS, Unit};
 
 /// `count` units of the given length, to the nearest nanosecond.
 pub(crate) fn duration_of(count: Number, unit_nanos: i64) -> Option<SignedDuration> {
@@ -54,8 +40,8 @@ fn sum_of_parts(mut rest: &str) -> Option<SignedDuration> {
     while !rest.is_empty() {
         let (count, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
         let (name, after) = after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
-        let (_, unit) = units.find(|(names, _)| names.contains(&name))?;
-        total = total.checked_add(duration_of(Number::parse(count)?, *unit)?)?;
+        let unit = units.find(|unit| unit.symbols.contains(&name))?;
+        total = total.checked_add(duration_of(Number::parse(count)?, unit.nanos)?)?;
         rest = after.trim_ascii_start();
     }
     Some(total)
@@ -64,7 +50,7 @@ fn sum_of_parts(mut rest: &str) -> Option<SignedDuration> {
 /// A duration in the largest unit that measures it exactly.
 pub(crate) fn format_duration(duration: SignedDuration) -> String {
     let total = duration.as_nanos();
-    let exact = UNITS[..WRITTEN_UNITS].iter().find(|(_, unit)| total != 0 && total % i128::from(*unit) == 0);
-    let (names, unit) = exact.unwrap_or(&UNITS[WRITTEN_UNITS - 1]);
-    format!("{}{}", nanos(duration).div((*unit).into()).unwrap_or_default(), names[0])
+    let exact = Unit::written().find(|unit| total != 0 && total % i128::from(unit.nanos) == 0);
+    let (length, symbol) = exact.map_or((MILLISECOND, "ms"), |unit| (unit.nanos, unit.symbol()));
+    format!("{}{symbol}", nanos(duration).div(length.into()).unwrap_or_default())
 }

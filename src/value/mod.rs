@@ -15,6 +15,7 @@ mod tagged;
 mod text;
 mod text_order;
 pub(crate) mod time;
+pub(crate) mod units;
 mod version;
 mod write;
 

@@ -5,6 +5,7 @@ use jiff::SignedDuration;
 use super::advice::is_foreign;
 use crate::syntax::{Diagnostic, Span};
 use crate::value::time::duration_of;
+use crate::value::units::Unit;
 use crate::value::{Number, Value, read_escape};
 
 #[derive(Clone, Debug)]
@@ -26,16 +27,6 @@ const KEYWORDS: &str = "alias and as by case context create distinct else end ev
 
 /// Each comes before those that it starts with.
 const MARKS: &str = ".* => -> != <> <= >= ( ) [ ] { } , : ; . # ? = < > + - * / %";
-
-/// The spellings of each unit, without a plural's `s`, and its length in milliseconds.
-const UNITS: [(&[&str], i64); 6] = [
-    (&["msec", "millisecond"], 1),
-    (&["sec", "second"], 1_000),
-    (&["min", "minute"], 60_000),
-    (&["hour"], 3_600_000),
-    (&["day"], 86_400_000),
-    (&["week"], 604_800_000),
-];
 
 pub(super) fn tokens(span: &Span) -> Result<Vec<Spanned<'_>>, Diagnostic> {
     let mut lexer = Lexer { span, rest: span.text(), list: Vec::new() };
@@ -206,9 +197,8 @@ impl<'t> Lexer<'t> {
 }
 
 fn period(count: Number, unit: &str) -> Option<SignedDuration> {
-    let unit = unit.to_ascii_lowercase();
-    let (_, millis) = UNITS.iter().find(|(names, _)| names.contains(&unit.strip_suffix('s').unwrap_or(&unit)))?;
-    Some(duration_of(count, millis * 1_000_000).unwrap_or(SignedDuration::MAX))
+    let unit = Unit::of_word(&unit.to_ascii_lowercase())?;
+    Some(duration_of(count, unit.nanos).unwrap_or(SignedDuration::MAX))
 }
 
 fn word_at(text: &str) -> &str {

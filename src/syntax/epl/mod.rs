@@ -1,4 +1,4 @@
-//! The syntax tree of an EPL statement, and the builder's part for it.
+//! The syntax tree of an EPL statement, and the checks that its grammar calls.
 
 mod advice;
 pub(super) mod lexer;
@@ -11,7 +11,7 @@ lalrpop_util::lalrpop_mod!(
 
 pub(crate) use advice::unsupported;
 
-use super::build::Builder;
+use super::lower::Lowerer;
 use super::{Diagnostic, Diagnostics, Expr, Op, Span, Word};
 use crate::limits::EPL_NAMES;
 
@@ -112,9 +112,9 @@ pub(crate) struct View {
 /// Parses a part of a source as one statement.
 pub(crate) fn parse(span: &Span) -> Result<Statement, Diagnostics> {
     let tokens = lexer::tokens(span)?;
-    let mut builder = Builder::new(span.source());
-    let parsed = grammar::StatementParser::new().parse(&mut builder, tokens.iter().cloned().map(Ok));
-    builder.into_diagnostics().into_result()?;
+    let mut lowerer = Lowerer::new(span.source());
+    let parsed = grammar::StatementParser::new().parse(&mut lowerer, tokens.iter().cloned().map(Ok));
+    lowerer.into_diagnostics().into_result()?;
     Ok(parsed.map_err(|error| advice::explain(error, &tokens, span))?)
 }
 
@@ -158,7 +158,7 @@ impl Column {
     }
 }
 
-impl Builder {
+impl Lowerer {
     fn statement(&mut self, preambles: Vec<Preamble>, body: Body) -> Statement {
         let mut statement = Statement { declarations: Vec::new(), context: None, into: None, body };
         for preamble in preambles {

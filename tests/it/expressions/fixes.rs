@@ -14,7 +14,7 @@ fn a_fix_gives_a_rule_that_compiles() {
         ("a as nubmer > 1", "unknown-type", "a as number > 1"),
         ("a = 1", "syntax", "a == 1"),
         ("a > 10,000", "ambiguous", "a > 10_000"),
-        ("a > 1 &&\r\n  lowr(b) == 'x'", "unknown-function", "a > 1 &&\n  lower(b) == 'x'"),
+        ("a > 1 &&\r\n  lowr(b) == 'x'", "unknown-function", "a > 1 &&\r\n  lower(b) == 'x'"),
     ] {
         let mistake = mistake_in(rule);
         assert_eq!(mistake.code, code, "{rule}");

@@ -1,9 +1,9 @@
-//! Builds steps, flows and expectations for the grammar. Bars and braces become one tree.
+//! Lowers steps, flows and expectations. Bars and braces become one tree.
 
-use super::build::Builder;
+use super::Lowerer;
 use super::params::Params;
-use super::token::Arrow;
-use super::{
+use crate::syntax::token::Arrow;
+use crate::syntax::{
     Action, Call, Delivery, Diagnostic, Directive, Expectation, Expr, FlowOrder, Matcher, Pattern, Span, Step, Subject,
 };
 use crate::value::Value;
@@ -13,9 +13,39 @@ pub(super) struct WrittenStep {
     pub arrow: Option<Arrow>,
     pub is_else: bool,
     pub guard: Option<Expr>,
-    /// A message, or else assignments.
-    pub action: Option<Result<Call, Params>>,
+    pub action: Option<WrittenAction>,
     pub block: Option<Vec<Step>>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct WrittenArrow {
+    pub arrow: Arrow,
+    pub end: usize,
+}
+
+pub(super) enum WrittenAction {
+    Send(Call),
+    Assign(Params),
+}
+
+impl WrittenAction {
+    pub fn span(&self) -> &Span {
+        match self {
+            WrittenAction::Send(call) => &call.span,
+            WrittenAction::Assign(params) => &params.span,
+        }
+    }
+}
+
+/// Steps that have not been nested by their bars yet.
+#[derive(Default)]
+#[expect(clippy::vec_box, reason = "a step is large, and comes in a box")]
+pub(super) struct Block(pub Vec<Box<WrittenStep>>);
+
+pub(super) struct Guard {
+    pub condition: Expr,
+    /// From the `if` to the closing parenthesis.
     pub span: Span,
 }
 
@@ -25,19 +55,15 @@ pub(super) enum Modifier {
     Times(Value<'static>),
 }
 
-impl Builder {
-    pub fn rule_steps(&mut self, block: Option<Vec<WrittenStep>>, rest: Vec<WrittenStep>) -> Vec<Step> {
-        self.nest(block.into_iter().flatten().chain(rest).collect())
-    }
-
+impl Lowerer {
     /// Puts each step under the latest one with fewer bars.
-    pub fn nest(&mut self, written: Vec<WrittenStep>) -> Vec<Step> {
+    pub(super) fn nest(&mut self, Block(written): Block) -> Vec<Step> {
         let mut steps = Vec::new();
         // The bars of each step that a later one could still nest under.
         let mut open_levels: Vec<usize> = Vec::new();
         for written in written {
             let level = written.arrow.unwrap_or_default().level;
-            let Some(step) = self.step(written) else { continue };
+            let Some(step) = self.step(*written) else { continue };
             open_levels.truncate(open_levels.partition_point(|&open| open < level));
             if level > 0 && open_levels.is_empty() {
                 let mistake = Diagnostic::new(&step.span, "there is no step for this one to nest under");
@@ -65,14 +91,14 @@ impl Builder {
             return None;
         }
         let delivery = arrow.unwrap_or_default().delivery;
-        if delivery != Delivery::SameFlow && !matches!(action, Some(Ok(_))) {
+        if delivery != Delivery::SameFlow && !matches!(action, Some(WrittenAction::Send(_))) {
             self.refuse(
                 Diagnostic::new(&span, "only a message can start a separate flow").help("start this step with `=>`"),
             );
         }
         let action = action.map(|action| match action {
-            Ok(call) => Action::Send(call, delivery),
-            Err(params) => {
+            WrittenAction::Send(call) => Action::Send(call, delivery),
+            WrittenAction::Assign(params) => {
                 let span = params.span.clone();
                 Action::Assign(self.assignments(params), span)
             }
@@ -94,7 +120,7 @@ impl Builder {
         }
     }
 
-    pub fn bracketed_flow(&mut self, order: FlowOrder, open: &Span) -> FlowOrder {
+    pub(super) fn bracketed_flow(&mut self, open: &Span, order: FlowOrder) -> FlowOrder {
         fn depth(order: &FlowOrder) -> usize {
             match order {
                 FlowOrder::Message(_) => 0,
@@ -105,19 +131,20 @@ impl Builder {
         if self.allows_depth(depth(&order), open) { order } else { FlowOrder::InTurn(Vec::new()) }
     }
 
-    pub fn messages_or_error(&mut self, mut matchers: Vec<Matcher>) -> Subject {
+    pub(super) fn messages_or_error(&mut self, mut matchers: Vec<Matcher>) -> Subject {
         match &matchers[..] {
             [only] if only.name.span.text() == "error" => Subject::Error(matchers.remove(0).patterns),
             _ => Subject::Messages(matchers),
         }
     }
 
-    pub fn expectation(
+    pub(super) fn expectation(
         &mut self,
         modifiers: Vec<(Modifier, Span)>,
         subject: Subject,
-        guard: Option<Expr>,
+        guard: Option<Guard>,
     ) -> Directive {
+        let guard = guard.map(|guard| guard.condition);
         let mut expectation = Expectation { negated: false, overall: false, times: None, subject, guard };
         for (modifier, span) in modifiers {
             let is_repeated = match modifier {

@@ -1,15 +1,16 @@
-//! Builds expressions for the grammar: lowers their spellings to one form and refuses mistakes.
+//! Lowers the spellings of expressions to one form, and refuses mistakes.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::look_alikes::{self, mixed_backslashes};
 use super::params::{Param, Params, Suffix};
-use super::{
-    Comparison, Diagnostic, Diagnostics, Each, Expr, Op, Question, Source, Span, Test, Type, Verb, Word, nearest,
-};
 use crate::limits::EXPRESSION_NESTING;
+use crate::syntax::look_alikes::{self, mixed_backslashes};
+use crate::syntax::{
+    Arithmetic, Comparison, Diagnostic, Diagnostics, Each, Expr, Op, Question, Source, Span, Test, Type, Verb, Word,
+    nearest,
+};
 use crate::value::{Number, Value};
 
 /// After `is`, these would be read as the names of fields.
@@ -18,7 +19,8 @@ const FOREIGN_TYPES: [&str; 10] = ["int", "integer", "float", "bool", "str", "te
 /// The functions whose second argument is a regex.
 const REGEX_FUNCTIONS: [&str; 3] = ["find", "replaceAll", "replaceFirst"];
 
-pub(super) struct Builder {
+/// Gathers the mistakes that lowering finds. EPL's grammar builds its expressions with one too.
+pub(in crate::syntax) struct Lowerer {
     source: Arc<Source>,
     mistakes: Diagnostics,
     /// The texts that are mistakes for their backslashes, unless they turn out to be regexes.
@@ -26,9 +28,9 @@ pub(super) struct Builder {
     is_too_deep: bool,
 }
 
-impl Builder {
+impl Lowerer {
     pub fn new(source: &Arc<Source>) -> Self {
-        Builder {
+        Lowerer {
             source: source.clone(),
             mistakes: Diagnostics::default(),
             unless_regex: Vec::new(),
@@ -59,7 +61,7 @@ impl Builder {
 
     /// Whether `depth` is within the limit. Past it, the first is reported and the tree is cut, since
     /// even dropping a tree recurses.
-    pub fn allows_depth(&mut self, depth: usize, span: &Span) -> bool {
+    pub(super) fn allows_depth(&mut self, depth: usize, span: &Span) -> bool {
         if depth > EXPRESSION_NESTING && !std::mem::replace(&mut self.is_too_deep, true) {
             let start = span.range().start;
             let first = self.span(start, start + span.text().chars().next().map_or(0, char::len_utf8));
@@ -70,13 +72,6 @@ impl Builder {
 
     pub fn span(&self, start: usize, end: usize) -> Span {
         self.source.span(start, end)
-    }
-
-    /// A span whose optional first or last parts may be missing, which leaves space at its ends.
-    pub fn trimmed(&self, start: usize, end: usize) -> Span {
-        let text = &self.source.text()[start.min(end)..end];
-        let start = end - text.trim_start().len();
-        self.span(start, start + text.trim().len())
     }
 
     pub fn node(&mut self, op: Op, operands: impl IntoIterator<Item = Expr>, start: usize, end: usize) -> Expr {
@@ -94,8 +89,7 @@ impl Builder {
 
     /// Adds to a run of one operator, so that a long flat chain is not deep.
     pub fn chain(&mut self, op: Op, mut left: Expr, right: Expr) -> Expr {
-        let adds =
-            |signs: &[super::Arithmetic]| matches!(signs[0], super::Arithmetic::Add | super::Arithmetic::Subtract);
+        let adds = |signs: &[Arithmetic]| matches!(signs[0], Arithmetic::Add | Arithmetic::Subtract);
         if matches!(op, Op::Default)
             && let Some(mistake) = look_alikes::loose_default(&left, &right)
         {
@@ -114,7 +108,7 @@ impl Builder {
     }
 
     /// `cart || {}` is Diesel's spelling of `cart ?? {}`, and `code == 0 || 1` a slip for `in`.
-    pub fn or_as_default(&mut self, mut expr: Expr) -> Expr {
+    pub(super) fn or_as_default(&mut self, mut expr: Expr) -> Expr {
         if let (Op::Or, [test, literals @ ..]) = (&expr.op, &expr.operands[..])
             && matches!(test.op, Op::Test(test) if test == Test::compare(Comparison::Equal))
             && literals.iter().all(|literal| matches!(literal.op, Op::Literal(Value::Number(_) | Value::Text(_))))
@@ -134,14 +128,14 @@ impl Builder {
         expr
     }
 
-    pub fn test(&mut self, left: Expr, test: Test, right: Expr) -> Expr {
+    pub(super) fn test(&mut self, left: Expr, test: Test, right: Expr) -> Expr {
         if test.verb == Verb::Matches {
             self.note_regex(&right);
         }
         self.unchained(Op::Test(test), left, right)
     }
 
-    pub fn is(&mut self, left: Expr, negated: bool, right: Expr) -> Expr {
+    pub(super) fn is(&mut self, left: Expr, negated: bool, right: Expr) -> Expr {
         match Question::named(right.span.text()) {
             Some(question) => {
                 let mut asked = self.unchained(Op::Is { question, negated }, left, right);
@@ -166,12 +160,12 @@ impl Builder {
         self.invalid(&left.span.to(&right.span), "tests cannot be chained", help)
     }
 
-    pub fn lone_equals(&mut self, left: &Expr, sign: &Span) -> Expr {
+    pub(super) fn lone_equals(&mut self, left: &Expr, sign: &Span) -> Expr {
         self.refuse(Diagnostic::new(sign, "`=` is not a test").help("write `==` to compare").with_fix(sign, "=="));
         Expr::new(Op::Invalid, Vec::new(), left.span.to(sign))
     }
 
-    pub fn each(&mut self, list: Expr, each: Each, body: Expr) -> Expr {
+    pub(super) fn each(&mut self, list: Expr, each: Each, body: Expr) -> Expr {
         let span = body.span.clone();
         let over_x = |body| Expr::new(Op::Lambda(vec!["x".into()]), vec![body], span.clone());
         let lambda = match &body.op {
@@ -191,11 +185,11 @@ impl Builder {
         self.infix(Op::Each(each), list, lambda)
     }
 
-    pub fn infix_call(&mut self, function: &str, left: Expr, span: Span, right: Expr) -> Expr {
+    pub(super) fn infix_call(&mut self, function: &str, left: Expr, span: Span, right: Expr) -> Expr {
         self.infix(Op::Call { name: Word { text: function.into(), span }, labels: vec![None, None] }, left, right)
     }
 
-    pub fn key(&mut self, base: Expr, key: Word) -> Expr {
+    pub(super) fn key(&mut self, base: Expr, key: Word) -> Expr {
         let written = &key.span.text()[1..];
         if written == "*" {
             return self.invalid(
@@ -213,13 +207,13 @@ impl Builder {
         }
     }
 
-    pub fn slice(&mut self, list: Expr, first: Option<Expr>, last: Option<Expr>, close: Span) -> Expr {
+    pub(super) fn slice(&mut self, list: Expr, first: Option<Expr>, last: Option<Expr>, close: Span) -> Expr {
         let (start, end) = (list.span.range().start, close.range().end);
         let or = |bound: Option<Expr>, default: i64| bound.unwrap_or_else(|| Expr::literal(default, close.clone()));
         self.node(Op::Slice, [list, or(first, 0), or(last, -1)], start, end)
     }
 
-    pub fn call(&mut self, callee: Expr, arguments: Params) -> Expr {
+    pub(super) fn call(&mut self, callee: Expr, arguments: Params) -> Expr {
         let span = callee.span.to(&arguments.span);
         let Some(words) = callee.dotted().filter(|_| !callee.is_grouped) else {
             let help = "put an operator before the `(`; a function is called as `name(value)`, not as a method";
@@ -245,7 +239,7 @@ impl Builder {
     }
 
     /// `x: Number = e` is `x = e as number`.
-    pub fn typed(&mut self, value: Expr, of_type: Option<Type>) -> Expr {
+    pub(super) fn typed(&mut self, value: Expr, of_type: Option<Type>) -> Expr {
         let range = value.span.range();
         match of_type {
             Some(of_type) => self.node(Op::Cast(of_type), [value], range.start, range.end),
@@ -253,7 +247,7 @@ impl Builder {
         }
     }
 
-    pub fn group(&mut self, params: Params) -> Expr {
+    pub(super) fn group(&mut self, params: Params) -> Expr {
         let Ok([only]) = <[Param; 1]>::try_from(params.items) else {
             return self.invalid(&params.span, "parentheses hold one value", "a list is written `[a, b]`");
         };
@@ -261,13 +255,13 @@ impl Builder {
         self.within_limit(Expr { span: params.span, is_grouped: true, depth: inner.depth + 1, ..inner })
     }
 
-    pub fn lambda(&mut self, names: Vec<Word>, head: &Span, body: Expr) -> Param {
+    pub(super) fn lambda(&mut self, names: Vec<Word>, head: &Span, body: Expr) -> Param {
         let span = head.to(&body.span);
         let op = Op::Lambda(names.into_iter().map(|name| name.text).collect());
         Param { expr: self.node(op, [body], span.range().start, span.range().end), of_type: None, suffix: None, span }
     }
 
-    pub fn template(&mut self, parts: Vec<Expr>, start: usize, end: usize) -> Expr {
+    pub(super) fn template(&mut self, parts: Vec<Expr>, start: usize, end: usize) -> Expr {
         let is_interpolated = |part: &Expr| self.source.text()[..part.span.range().start].trim_end().ends_with("${");
         let fragments = parts.iter().filter(|part| !is_interpolated(part)).map(|part| part.span.text());
         self.unless_regex.extend(mixed_backslashes(fragments, &self.span(start, end)));
@@ -279,7 +273,7 @@ impl Builder {
     }
 
     /// Each field is a key and its value.
-    pub fn object(&mut self, fields: Vec<Vec<Expr>>, start: usize, end: usize) -> Expr {
+    pub(super) fn object(&mut self, fields: Vec<[Expr; 2]>, start: usize, end: usize) -> Expr {
         let constant_keys = fields.iter().filter_map(|field| match &field[0].op {
             Op::Literal(key) => Some((key, &field[0].span)),
             _ => None,
@@ -290,7 +284,7 @@ impl Builder {
         self.node(Op::Object, fields.into_iter().flatten(), start, end)
     }
 
-    pub fn type_named(&mut self, name: &Word) -> Type {
+    pub(super) fn type_named(&mut self, name: &Word) -> Type {
         Type::named(&name.text).unwrap_or_else(|| {
             let names = Type::NAMES.map(|(name, _)| name);
             let unknown =

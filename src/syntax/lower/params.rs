@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::build::Builder;
-use super::{
+use super::Lowerer;
+use crate::syntax::{
     Argument, Assignment, Call, Contract, Definition, Diagnostic, Directive, Expr, Form, Matcher, Op, Parameter,
     Pattern, Span, Type, Word,
 };
@@ -21,6 +21,9 @@ pub(super) struct Param {
     pub span: Span,
 }
 
+/// The list after the `:` of a `$msg`.
+pub(super) struct Outputs(pub Params);
+
 pub(super) enum Suffix {
     Optional,
     Default(Expr),
@@ -35,9 +38,9 @@ impl Param {
     }
 }
 
-impl Builder {
+impl Lowerer {
     /// An expression with nothing after it.
-    pub fn plain(&mut self, param: Param) -> Expr {
+    pub(super) fn plain(&mut self, param: Param) -> Expr {
         match &param.suffix {
             None if param.of_type.is_none() => param.expr,
             Some(Suffix::Value(sign, _)) => self.lone_equals(&param.expr, sign),
@@ -49,14 +52,14 @@ impl Builder {
     }
 
     /// A guard: commas mean "and".
-    pub fn all_of(&mut self, params: Params) -> Expr {
+    pub(super) fn all_of(&mut self, params: Params) -> Expr {
         let conditions: Vec<_> = params.items.into_iter().map(|param| self.plain(param)).collect();
         let all = conditions.into_iter().reduce(|all, next| self.chain(Op::And, all, next));
         all.unwrap_or_else(|| self.invalid(&params.span, "there is no condition here", "write one in the parentheses"))
     }
 
     /// The parameters of a function or lambda.
-    pub fn names(&mut self, params: Params) -> Vec<Word> {
+    pub(super) fn names(&mut self, params: Params) -> Vec<Word> {
         let mut names = Vec::new();
         for param in params.items {
             match param.name().filter(|_| param.suffix.is_none() && param.of_type.is_none()) {
@@ -76,7 +79,7 @@ impl Builder {
     }
 
     /// A list of `name = value`.
-    pub fn options(&mut self, params: Params) -> Vec<(Word, Expr)> {
+    pub(super) fn options(&mut self, params: Params) -> Vec<(Word, Expr)> {
         let mut options = Vec::new();
         for param in params.items {
             match (param.name(), param.suffix) {
@@ -88,21 +91,17 @@ impl Builder {
         options
     }
 
-    pub fn definition(&mut self, name: Word, parameters: Params, body: Expr) -> Directive {
+    pub(super) fn definition(&mut self, name: Word, parameters: Params, body: Expr) -> Directive {
         Directive::Def(Definition { name, parameters: self.names(parameters), body })
     }
 
-    pub fn dotted(&mut self, first: &str, keys: Vec<&str>, start: usize, end: usize) -> Word {
-        Word { text: [vec![first], keys].concat().join("."), span: self.trimmed(start, end) }
-    }
-
-    pub fn matcher(&mut self, name: Word, patterns: Option<Params>) -> Matcher {
+    pub(super) fn matcher(&mut self, name: Word, patterns: Option<Params>) -> Matcher {
         let span = name.span.to(patterns.as_ref().map_or(&name.span, |params| &params.span));
         Matcher { name, span, patterns: patterns.map_or_else(Vec::new, |params| self.patterns(params)) }
     }
 
     /// The patterns of `$expect (…)`, of which there must be one.
-    pub fn conditions(&mut self, params: Params) -> Vec<Pattern> {
+    pub(super) fn conditions(&mut self, params: Params) -> Vec<Pattern> {
         if params.items.is_empty() {
             return vec![Pattern::Condition(self.all_of(params))];
         }
@@ -117,12 +116,12 @@ impl Builder {
         params.items.into_iter().map(pattern).collect()
     }
 
-    pub fn contract(&mut self, name: Word, inputs: Option<Params>, outputs: Option<Params>) -> Directive {
+    pub(super) fn contract(&mut self, name: Word, inputs: Option<Params>, outputs: Option<Outputs>) -> Directive {
         let inputs = inputs.map(|params| self.parameters(params));
         Directive::Contract(Contract {
             name,
             inputs,
-            outputs: outputs.map_or_else(Vec::new, |all| self.parameters(all)),
+            outputs: outputs.map_or_else(Vec::new, |Outputs(all)| self.parameters(all)),
         })
     }
 
@@ -141,7 +140,7 @@ impl Builder {
         parameters
     }
 
-    pub fn message(&mut self, name: Word, arguments: Option<Params>) -> Call {
+    pub(super) fn message(&mut self, name: Word, arguments: Option<Params>) -> Call {
         if name.text.contains('*') {
             self.refuse(Diagnostic::new(&name.span, "a message that is sent needs its whole name"));
         }
@@ -164,7 +163,8 @@ impl Builder {
         for param in params.items {
             let name = match param.suffix {
                 Some(_) => param.expr.dotted().map(|words| words.join(".")),
-                None => takes_conditions.then(|| param.span.brief()),
+                None if takes_conditions => Some(param.span.brief()),
+                None => None,
             };
             let value = match (&name, param.suffix) {
                 (Some(_), Some(Suffix::Value(_, value))) => value,
@@ -180,7 +180,7 @@ impl Builder {
         arguments
     }
 
-    pub fn assignments(&mut self, params: Params) -> Vec<Assignment> {
+    pub(super) fn assignments(&mut self, params: Params) -> Vec<Assignment> {
         let mut assignments = Vec::new();
         for param in params.items {
             match param.suffix {
@@ -192,7 +192,7 @@ impl Builder {
         assignments
     }
 
-    pub fn val(&mut self, target: Expr, of_type: Option<Type>, value: Expr) -> Directive {
+    pub(super) fn val(&mut self, target: Expr, of_type: Option<Type>, value: Expr) -> Directive {
         Directive::Val(self.assignment(target, of_type, value))
     }
 

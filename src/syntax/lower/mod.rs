@@ -1,0 +1,54 @@
+//! Lowering: from the syntax tree, which keeps spellings, to expressions and directives, which have one form each.
+//!
+//! The pass goes through the nodes children first. It turns each into a `Part`, from the parts of its children, so
+//! it never recurses. `nodes` says how for each kind, and the files beside it do the work. The grammar accepts
+//! common mistakes on purpose, and they are refused here, with advice.
+
+mod expression;
+mod nodes;
+mod params;
+mod part;
+mod query;
+mod steps;
+mod table;
+
+pub(super) use expression::Lowerer;
+use part::{Children, InPart, Part};
+
+use super::tree::SyntaxTree;
+use super::{Diagnostics, Expr, Item, Query};
+
+/// The items that could be read, and the mistakes of both parsing and lowering.
+pub(super) fn document(tree: &SyntaxTree) -> (Vec<Item>, Diagnostics) {
+    let (items, mistakes) = lower(tree);
+    (items.unwrap_or_default(), mistakes)
+}
+
+pub(super) fn expression(tree: &SyntaxTree) -> Result<Expr, Diagnostics> {
+    without_mistakes(tree)
+}
+
+pub(super) fn query(tree: &SyntaxTree) -> Result<Query, Diagnostics> {
+    without_mistakes::<Box<Query>>(tree).map(|query| *query)
+}
+
+fn without_mistakes<T: InPart>(tree: &SyntaxTree) -> Result<T, Diagnostics> {
+    match lower(tree) {
+        (Some(root), mistakes) if mistakes.is_empty() => Ok(root),
+        (_, mistakes) => Err(mistakes),
+    }
+}
+
+/// The lowered root, unless it is an error node.
+fn lower<T: InPart>(tree: &SyntaxTree) -> (Option<T>, Diagnostics) {
+    let mut lowerer = Lowerer::new(tree.span.source());
+    let mut parts: Vec<Part> = Vec::new();
+    for node in tree.postorder() {
+        let children = Children(parts.drain(parts.len() - node.child_count()..));
+        let part = lowerer.part(tree, node, children);
+        parts.push(part);
+    }
+    let mut mistakes = lowerer.into_diagnostics();
+    mistakes.extend(tree.diagnostics.iter().cloned());
+    (parts.pop().and_then(T::take_from), mistakes.sorted())
+}

@@ -1,0 +1,101 @@
+//! From text to a syntax tree. Parsing never fails: what cannot be read becomes an error node and a diagnostic.
+
+use std::sync::Arc;
+
+use super::lexer::{Lexer, Tokens};
+use super::splitter::{self, Piece};
+use super::token::Token;
+use super::tree::{NodeKind, SyntaxTree, TokenKind, TreeBuilder};
+use super::{Role, Source, Span, advice, grammar, table};
+
+/// The directives that make a Markdown file a story.
+const STORY_MARKS: [&str; 4] = ["$send", "$given", "$feed", "$expect"];
+
+pub(crate) fn expression(span: &Span) -> SyntaxTree {
+    let mut tree = TreeBuilder::new(span.clone());
+    read(Some("expression"), &Lexer::expression(span).run(), &mut tree);
+    tree.finish()
+}
+
+pub(crate) fn query(span: &Span) -> SyntaxTree {
+    let mut tree = TreeBuilder::new(span.clone());
+    read(Some("query"), &Lexer::query(span).run(), &mut tree);
+    tree.finish()
+}
+
+/// A spec or story, and its role. That comes from `role`, else from the name's extension, else from the directives.
+pub(crate) fn document(source: &Arc<Source>, role: Option<Role>) -> (SyntaxTree, Role) {
+    let mut tree = TreeBuilder::new(source.whole());
+    let pieces = splitter::split(source, &mut tree);
+    let role = role.unwrap_or_else(|| role_of(source, &pieces));
+    for piece in pieces {
+        add_piece(piece, role, &mut tree);
+    }
+    tree.node(NodeKind::Document, 0, source.text().len());
+    (tree.finish(), role)
+}
+
+fn role_of(source: &Source, pieces: &[Piece]) -> Role {
+    let marks_story = |piece: &Piece| match piece {
+        Piece::Directive(tokens) => STORY_MARKS.iter().any(|mark| tokens.list[0].1.is(mark)),
+        _ => false,
+    };
+    let marks_spec = |piece: &Piece| matches!(piece, Piece::Directive(_) | Piece::Statement { .. });
+    match source.name().rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).as_deref() {
+        Some("spec") => Role::Spec,
+        Some("story") => Role::Story,
+        _ if pieces.iter().any(marks_story) => Role::Story,
+        _ if pieces.iter().any(marks_spec) => Role::Spec,
+        _ => Role::Prose,
+    }
+}
+
+fn add_piece(piece: Piece, role: Role, tree: &mut TreeBuilder) {
+    let add_text = |tree: &mut TreeBuilder, span: &Span| tree.leaf(NodeKind::Text, span.start(), span.end());
+    match piece {
+        Piece::Prose(line) => tree.token(TokenKind::Prose, line.range()),
+        Piece::Broken(text) => tree.leaf(NodeKind::Error, text.start(), text.end()),
+        Piece::Heading { title, line } => {
+            tree.token(TokenKind::Prose, line.range());
+            add_text(tree, &title);
+            if title.start() < line.start() {
+                add_text(tree, &line);
+            }
+            tree.node(NodeKind::Heading, title.start().min(line.start()), line.end());
+        }
+        Piece::Statement { keyword, name, text } => {
+            tree.token(TokenKind::Directive, keyword.range());
+            tree.token(TokenKind::Name, name.range());
+            tree.token(TokenKind::Statement, text.range());
+            add_text(tree, &name);
+            add_text(tree, &text);
+            tree.node(NodeKind::Epl, keyword.start(), text.end());
+        }
+        Piece::Table { keyword, line, rows } => {
+            tree.token(TokenKind::Directive, keyword.range());
+            add_text(tree, &line);
+            table::read(&rows, tree);
+            tree.node(NodeKind::CasesTable, line.start(), rows.last().unwrap_or(&line).end());
+        }
+        Piece::Directive(mut tokens) => {
+            if role == Role::Story && tokens.list[0].1.is("$msg") {
+                tokens.list[0].1 = Token::Symbol("$send");
+            }
+            read(None, &tokens, tree);
+        }
+    }
+}
+
+/// Runs the grammar, which adds one node. `goal` tells it what to read, as a directive's keyword does.
+pub(super) fn read(goal: Option<&'static str>, tokens: &Tokens, tree: &mut TreeBuilder) {
+    // After a quote that is never closed, the lexer may have read further than the directive goes.
+    for (start, token, end) in tokens.list.iter().take_while(|(.., end)| *end <= tokens.end) {
+        tree.token(token.kind(), *start..*end);
+    }
+    let start = tokens.span.start();
+    let first = goal.map(|goal| Ok((start, Token::Symbol(goal), start)));
+    if let Err(error) = grammar::TextParser::new().parse(tree, first.into_iter().chain(tokens.stream())) {
+        tree.refuse(advice::explain(error, tokens));
+        tree.node(NodeKind::Error, start, tokens.end);
+    }
+}

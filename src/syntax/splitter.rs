@@ -1,0 +1,234 @@
+//! Splits a spec or story into its directives and the prose among them.
+
+use std::sync::Arc;
+
+use super::layout::{
+    fence, heading, is_bare_directive, is_marked_up_directive, keyword, known, starts_directive, starts_with_operator,
+    unknown,
+};
+use super::lexer::{Lexer, Mode, Tokens};
+use super::token::{arrow_at, is_name, word_at};
+use super::tree::TreeBuilder;
+use super::{Diagnostic, Source, Span, nearest};
+
+/// Whole lines of a document. Only blank lines and comments are in no piece.
+pub(super) enum Piece {
+    Prose(Span),
+    /// The title is in the line, or else above it.
+    Heading {
+        title: Span,
+        line: Span,
+    },
+    /// A directive that the grammar reads.
+    Directive(Tokens),
+    /// An `$epl`.
+    Statement {
+        keyword: Span,
+        name: Span,
+        text: Span,
+    },
+    /// A `$cases` and the rows below it.
+    Table {
+        keyword: Span,
+        line: Span,
+        rows: Vec<Span>,
+    },
+    /// Text that has been refused.
+    Broken(Span),
+}
+
+/// The pieces in reading order. Mistakes go to `tree`.
+pub(super) fn split(source: &Arc<Source>, tree: &mut TreeBuilder) -> Vec<Piece> {
+    Splitter { source, tree, at: 0, pieces: Vec::new() }.run()
+}
+
+struct Splitter<'t, 'b> {
+    source: &'t Arc<Source>,
+    tree: &'b mut TreeBuilder,
+    at: usize,
+    pieces: Vec<Piece>,
+}
+
+impl<'t> Splitter<'t, '_> {
+    fn run(mut self) -> Vec<Piece> {
+        let mut in_verdict_fence = false;
+        let mut prose_above = None;
+        while let Some((line, span)) = self.next_line() {
+            let above = prose_above.take();
+            if let Some(fence) = fence(line) {
+                self.pieces.push(Piece::Prose(span.clone()));
+                let label = word_at(line[fence.len()..].trim_start());
+                let opens_verdict = label.eq_ignore_ascii_case("verdict") || nearest(label, ["verdict"]).is_some();
+                if !std::mem::replace(&mut in_verdict_fence, opens_verdict) && !opens_verdict {
+                    self.skip_fenced(fence, &span);
+                }
+            } else if let Some(keyword) = keyword(line) {
+                self.directive(keyword, &span);
+            } else if is_marked_up_directive(line) {
+                self.refuse_line(
+                    span,
+                    "a directive must start its line",
+                    "remove the mark before it, or put it in backquotes if it is prose",
+                );
+            } else if is_bare_directive(line) {
+                self.refuse_line(
+                    span,
+                    "a directive starts with `$`",
+                    "add it, or put the code in backquotes if this is prose",
+                );
+            } else if line.starts_with('|') && self.is_stray_row(above.as_ref()) {
+                self.refuse_line(
+                    span,
+                    "this row is cut off from its table",
+                    "only blank lines and comments may stand between rows",
+                );
+            } else if arrow_at(line).is_some() {
+                self.refuse_line(
+                    span,
+                    "this step belongs to no rule",
+                    "only blank lines and comments may stand between a rule's steps",
+                );
+            } else if let Some(title) = heading(&span, above.as_ref()) {
+                self.pieces.push(Piece::Heading { title, line: span });
+            } else if !line.is_empty() {
+                if !line.starts_with("//") {
+                    self.pieces.push(Piece::Prose(span.clone()));
+                }
+                prose_above = Some(span);
+            }
+        }
+        self.pieces
+    }
+
+    fn refuse_line(&mut self, line: Span, message: &str, help: &str) {
+        self.tree.refuse(Diagnostic::new(&line, message).help(help));
+        self.pieces.push(Piece::Broken(line));
+    }
+
+    /// Whether the row that was just read is below a `$cases`, and in no other table.
+    fn is_stray_row(&self, above: Option<&Span>) -> bool {
+        let section = self.pieces.iter().rfind(|piece| matches!(piece, Piece::Heading { .. } | Piece::Table { .. }));
+        let below = self.source.text()[self.at..].lines().next().unwrap_or_default();
+        let is_header = below.contains('-') && below.chars().all(|c| matches!(c, '|' | '-' | ':' | ' '));
+        let is_in_table = is_header || above.is_some_and(|above| above.text().starts_with('|'));
+        !is_in_table && matches!(section, Some(Piece::Table { .. }))
+    }
+
+    /// The next line without the space around it.
+    fn next_line(&mut self) -> Option<(&'t str, Span)> {
+        let line = self.source.text()[self.at..].split_inclusive('\n').next()?;
+        let span = self.source.trimmed(self.at, self.at + line.trim_end_matches('\n').len());
+        self.at += line.len();
+        Some((line.trim(), span))
+    }
+
+    fn skip_fenced(&mut self, opening: &str, span: &Span) {
+        let mut hides_directive = false;
+        while let Some((line, prose)) = self.next_line() {
+            self.pieces.push(Piece::Prose(prose));
+            match fence(line).filter(|closing| closing.starts_with(opening)) {
+                Some(closing) if closing == line => return,
+                // A fence with a label opens a block, so this one was probably meant to be closed by now.
+                Some(_) if hides_directive => break,
+                _ => {}
+            }
+            hides_directive |= keyword(line).is_some();
+        }
+        if hides_directive {
+            self.tree.refuse(Diagnostic::new(span, "this fence is never closed, and hides the directives below it"));
+        }
+    }
+
+    fn directive(&mut self, keyword: &'t str, line: &Span) {
+        let start = line.range().start;
+        let known = known(keyword);
+        let keyword_span = self.source.span(start, start + keyword.len());
+        if line.text().split("//").next().is_some_and(|code| code.trim_end() == keyword) && keyword[1..] == *"cases" {
+            return self.table(keyword_span, line);
+        }
+        if known.is_some_and(|(symbol, _)| symbol == "$epl") {
+            return self.statement(keyword_span, line);
+        }
+        let (symbol, mode) = known.unwrap_or(("$when", Mode::Steps));
+        let tokens = Lexer::directive(self.source, start, symbol, keyword.len(), mode).run();
+        self.at = tokens.end;
+        self.refuse_formula_below();
+        match known {
+            Some(_) => self.pieces.push(Piece::Directive(tokens)),
+            None => {
+                self.tree.refuse(unknown(&keyword_span));
+                self.pieces.push(Piece::Broken(self.source.trimmed(start, tokens.end)));
+            }
+        }
+    }
+
+    /// A line right below a directive that starts with an operator could be the rest of it, or a bullet.
+    fn refuse_formula_below(&mut self) {
+        let end = self.at;
+        if !self.source.text()[..end].ends_with('\n') {
+            self.next_line();
+        }
+        let below = std::iter::from_fn(|| self.next_line()).find(|(line, _)| !line.starts_with("//"));
+        self.at = end;
+        if let Some((line, span)) = below
+            && starts_with_operator(line)
+            && !is_marked_up_directive(line)
+        {
+            let mistake = Diagnostic::new(&span, "this line could be part of the directive above, or prose");
+            self.tree.refuse(mistake.help("indent it, or put a blank line above"));
+        }
+    }
+
+    /// An `$epl`: its name, and then raw text for as long as the lines are indented.
+    fn statement(&mut self, keyword: Span, first: &Span) {
+        let after = first.text()[keyword.text().len()..].trim_start();
+        let name = after.split_whitespace().next().filter(|word| !word.eq_ignore_ascii_case("select"));
+        let name = name.unwrap_or_default();
+        let start = first.range().end - after.len() + name.len();
+        let (mut end, mut resume) = (first.range().end, self.at);
+        while let Some((line, span)) = self.next_line() {
+            let is_marked = starts_directive(span.whole_lines().text()) || fence(line).is_some();
+            match span.column() {
+                _ if line.is_empty() || line.starts_with("//") => continue,
+                2.. if !is_marked => (end, resume) = (span.range().end, self.at),
+                _ if span.range().start == resume && !is_marked && heading(&span, None).is_none() => {
+                    let mistake = Diagnostic::new(&span, "this line is neither in the statement nor apart from it");
+                    self.tree.refuse(mistake.help("indent it, or leave a blank line above prose"));
+                    break;
+                }
+                _ => break,
+            }
+        }
+        self.at = resume;
+        if !name.split('.').all(is_name) {
+            let mistake = Diagnostic::new(first, "expected the name of the message that the statement sends");
+            self.tree.refuse(mistake.help("write `$epl room.warm`, with the statement indented below it"));
+        }
+        let name = self.source.span(start - name.len(), start);
+        self.pieces.push(Piece::Statement { keyword, name, text: self.source.trimmed(start, end) });
+    }
+
+    fn table(&mut self, keyword_span: Span, directive: &Span) {
+        let mut rows = Vec::new();
+        let mut end = self.at;
+        // Rows that follow a blank line or a comment still count, so that none is left out unseen.
+        while let Some((line, span)) = self.next_line() {
+            let is_like_header = |header: &Span| header.text().matches('|').eq(line.matches('|'));
+            match line {
+                _ if line.is_empty() || line.starts_with("//") => continue,
+                _ if line.contains('|')
+                    && keyword(line).is_none()
+                    && (line.starts_with('|')
+                        || end == span.range().start
+                        || rows.first().is_some_and(is_like_header)) =>
+                {
+                    rows.push(span);
+                }
+                _ => break,
+            }
+            end = self.at;
+        }
+        self.at = end;
+        self.pieces.push(Piece::Table { keyword: keyword_span, line: directive.clone(), rows });
+    }
+}
