@@ -3,7 +3,7 @@
 #![no_main]
 
 use verdict::Value;
-use verdict::record::{DecimalMark, InputFormat, Job, Reader, Record, JobError};
+use verdict::record::{InputFormat, Job, Reader, Record, JobError};
 
 #[derive(Clone)]
 struct Rewrite;
@@ -20,14 +20,18 @@ impl Job for Rewrite {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [choice, content @ ..] = input else { return };
-    let formats = [InputFormat::Ndjson, InputFormat::Json, InputFormat::Yaml, InputFormat::Csv, InputFormat::Tsv];
-    let mut reader = Reader { format: formats.get(usize::from(choice & 7)).copied(), threads: 1, ..Reader::default() };
-    (reader.whole_arrays, reader.csv.ragged) = (choice & 8 != 0, choice & 16 != 0);
-    reader.csv.no_quotes = choice & 32 != 0;
-    reader.csv.decimal_mark = [DecimalMark::Comma, DecimalMark::Point].get(usize::from(choice >> 6)).copied();
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, content).unwrap();
-    for batch in reader.open(&file.path().into()).and_then(|opened| opened.run(Rewrite)).into_iter().flatten() {
+    let reader = Reader::default()
+        .format(InputFormat::ALL.get(usize::from(choice & 7)).copied())
+        .threads(1)
+        .whole_arrays(choice & 8 != 0)
+        .ragged(choice & 16 != 0)
+        .no_quotes(choice & 32 != 0);
+    let reader = match choice >> 6 {
+        0 => reader.decimal_comma(),
+        1 => reader.decimal_point(),
+        _ => reader,
+    };
+    for batch in reader.open_bytes("input", content).and_then(|opened| opened.run(Rewrite)).into_iter().flatten() {
         assert!(batch.bad.iter().all(|error| error.line.is_some()));
     }
 });

@@ -51,8 +51,8 @@ pub enum TextOrJson {
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let job = Eval { query: args.scope.scope()?.rule(&args.rule.source()?)?.into(), explains: args.explain };
-    let mut runner = InputRunner::new(&args.input, args.rule.files(), ResultTiming::AsTheyCome, console);
-    runner.reader.whole_arrays = true;
+    let mut runner =
+        InputRunner::new(&args.input, args.rule.files(), ResultTiming::AsTheyCome, console).with_whole_arrays();
     let names_places = runner.inputs.len() > 1 || args.format == TextOrJson::Json;
     let mut answers = AnswerPrinter {
         style: args.format,
@@ -170,6 +170,10 @@ impl Job for Eval {
 
     fn paths(&self) -> Vec<Vec<String>> {
         self.query.paths()
+    }
+
+    fn reads_only_paths(&self) -> bool {
+        true
     }
 
     fn visit(&mut self, record: &Record<'_>, (judged, doubts): &mut Self::Output) -> Result<(), JobError> {

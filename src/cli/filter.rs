@@ -246,6 +246,10 @@ impl Job for FilterJob {
         }
     }
 
+    fn reads_only_paths(&self) -> bool {
+        true
+    }
+
     #[inline(always)]
     fn visit(&mut self, record: &Record<'_>, found: &mut FilterOutput) -> Result<(), JobError> {
         if self.query.test(record, &mut found.doubts)? == self.inverts { Ok(()) } else { self.take(record, found) }

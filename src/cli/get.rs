@@ -37,8 +37,8 @@ pub struct Args {
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let job = Get { query: args.scope.scope()?.expression(&args.rule.source()?)?.into(), is_raw: args.raw };
-    let mut runner = InputRunner::new(&args.input, args.rule.files(), ResultTiming::AsTheyCome, console);
-    runner.reader.whole_arrays = true;
+    let mut runner =
+        InputRunner::new(&args.input, args.rule.files(), ResultTiming::AsTheyCome, console).with_whole_arrays();
     allow_closed_pipe(runner.each(&job, |out| io::stdout().write_all(&out)))?;
     Ok(runner.finish())
 }
@@ -54,6 +54,10 @@ impl Job for Get {
 
     fn paths(&self) -> Vec<Vec<String>> {
         self.query.paths()
+    }
+
+    fn reads_only_paths(&self) -> bool {
+        true
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU8;
 
-use crate::record::{CsvOptions, DecimalMark, Delimiter, Encoding, InputFormat, Reader};
+use crate::record::{Delimiter, Encoding, InputFormat, Reader};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
@@ -11,7 +11,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 pub struct InputArgs {
     /// The format, where the extension does not tell it
     #[arg(short = 'i', long = "input", value_name = "FORMAT", value_parser = format(), ignore_case = true)]
-    input_format: Option<InputFormat>,
+    pub input_format: Option<InputFormat>,
 
     /// The encoding of input that is not UTF-8 and has no byte-order mark, as in windows-1252
     #[arg(long, value_name = "NAME")]
@@ -64,37 +64,30 @@ pub struct InputArgs {
 
 impl InputArgs {
     pub fn reader(&self) -> Reader {
-        let &InputArgs { delimiter, skip_lines, decimal_comma, decimal_point, ragged, .. } = self;
-        let decimal_mark = decimal_comma.then_some(DecimalMark::Comma).or(decimal_point.then_some(DecimalMark::Point));
-        let columns = self.columns.as_ref().map(|names| names.iter().map(|name| name.trim().into()).collect());
-        Reader {
-            format: self.input_format,
-            encoding: self.encoding,
-            csv: CsvOptions {
-                columns,
-                delimiter,
-                skip_lines,
-                decimal_mark,
-                ragged,
-                has_header: self.header,
-                no_quotes: self.no_quotes,
-                trusts_quotes: self.quotes,
-            },
-            has_flags: true,
-            threads: self.threads.map_or(0, |threads| threads.get().into()),
-            ..Reader::default()
+        let mut reader = Reader::default()
+            .format(self.input_format)
+            .encoding(self.encoding)
+            .threads(self.threads.map_or(0, |threads| threads.get().into()))
+            .header(self.header)
+            .no_quotes(self.no_quotes)
+            .quotes(self.quotes)
+            .delimiter(self.delimiter)
+            .skip_lines(self.skip_lines)
+            .ragged(self.ragged);
+        if let Some(names) = &self.columns {
+            reader = reader.columns(names.iter().map(|name| name.trim()));
         }
+        if self.decimal_comma {
+            reader = reader.decimal_comma();
+        }
+        if self.decimal_point {
+            reader = reader.decimal_point();
+        }
+        reader
     }
 }
 
 fn format() -> impl TypedValueParser<Value = InputFormat> {
-    let name = PossibleValue::new;
-    let names = [
-        name("json").alias("jsonc"),
-        name("ndjson").alias("jsonl"),
-        name("yaml").alias("yml"),
-        name("csv"),
-        name("tsv"),
-    ];
+    let names = InputFormat::ALL.iter().map(|format| PossibleValue::new(format.name()).aliases(format.aliases()));
     PossibleValuesParser::new(names).try_map(|name| name.parse::<InputFormat>())
 }

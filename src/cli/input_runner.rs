@@ -3,10 +3,12 @@
 
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::record::{Batch, Batches, Doubts, Heading, Input, InputFormat, Job, Opened, Reader};
 use crate::{Diagnostic, Trace};
+use itertools::Itertools;
 use same_file::Handle;
 
 use super::input_args::InputArgs;
@@ -29,7 +31,9 @@ pub type Intake = InputRunner;
 pub type Results = ResultTiming;
 
 pub struct InputRunner {
-    pub reader: Reader,
+    reader: Reader,
+    bytes_read: Arc<AtomicU64>,
+    is_format_named: bool,
     pub inputs: Vec<Input>,
     /// The good records so far.
     pub records: u64,
@@ -37,7 +41,7 @@ pub struct InputRunner {
     pub has_failed: bool,
     /// Whether the input at hand may never end, as a pipe or a topic.
     pub is_live: bool,
-    /// That of the one output that records go to as they came, once an input has set it.
+    /// The heading of the one output that records go to as they came, once an input has set it.
     pub heading: Option<Heading>,
     pub console: Console,
     progress: InputProgress,
@@ -60,8 +64,11 @@ impl InputRunner {
         if inputs.is_empty() {
             inputs.push(Input::Stdin);
         }
+        let bytes_read = Arc::<AtomicU64>::default();
         InputRunner {
-            reader: args.reader(),
+            reader: args.reader().progress(bytes_read.clone()),
+            bytes_read,
+            is_format_named: args.input_format.is_some(),
             progress: InputProgress::new(&inputs, results == ResultTiming::AsTheyCome),
             inputs,
             records: 0,
@@ -77,25 +84,35 @@ impl InputRunner {
         }
     }
 
-    /// None after an error, which is reported.
+    /// Makes a top-level JSON array one record.
+    pub fn with_whole_arrays(self) -> Self {
+        InputRunner { reader: self.reader.whole_arrays(true), ..self }
+    }
+
+    /// Opens an input, or reports why it cannot.
     pub fn open(&mut self, input: &Input) -> Option<Opened> {
         if is_stdout(input) {
             self.fail(format_args!("{}: it is also the output", input.name()));
             return None;
         }
+        // A larger pipe means fewer switches between its writer and us. Where stdin is no pipe, this does nothing.
+        #[cfg(target_os = "linux")]
+        if *input == Input::Stdin {
+            _ = rustix::pipe::fcntl_setpipe_size(std::io::stdin(), 1 << 20);
+        }
         let opened = self.reader.open(input).map_err(|error| self.fail(error)).ok()?;
         opened.title_note().into_iter().for_each(|note| self.warn(note));
         self.is_live = opened.is_live();
-        self.has_guessed_ndjson |= opened.format() == InputFormat::Ndjson && self.reader.format.is_none();
+        self.has_guessed_ndjson |= opened.format() == InputFormat::Ndjson && !self.is_format_named;
         Some(opened.following_others(self.records > 0))
     }
 
-    /// None after an error, which is reported. Each batch is to be passed to `account`.
+    /// Starts a job, or reports why it cannot. Each batch is to be passed to `account`.
     pub fn run<J: Job>(&mut self, opened: Opened, job: &J) -> Option<Batches<J>> {
         opened.run(job.clone()).map_err(|error| self.fail(error)).ok()
     }
 
-    /// The same, for records that are written as they came, and so must fit those before them.
+    /// Starts a job on records that are written as they came, and so must fit those before them.
     pub fn run_verbatim<J: Job>(&mut self, opened: Opened, job: &J) -> Option<Batches<J>> {
         let heading = opened.heading();
         if let Some(error) =
@@ -121,7 +138,7 @@ impl InputRunner {
 
     /// Reports what went wrong in a batch, and gives its result.
     pub fn account<T>(&mut self, batch: Batch<T>) -> T {
-        self.progress.show(self.reader.progress.load(Ordering::Relaxed));
+        self.progress.show(self.bytes_read.load(Ordering::Relaxed));
         self.records += batch.records;
         self.has_misread |= batch.fits_other_format;
         for error in batch.bad {
@@ -155,7 +172,9 @@ impl InputRunner {
             self.show_bad(format_args!("{} bad records in all, of which the first {SHOWN} are shown", self.bad));
         }
         if self.has_guessed_ndjson && self.has_misread && self.bad > self.records {
-            self.console.say("help: the input was read as NDJSON; name another format with `-i json|yaml|csv|tsv`");
+            let others = InputFormat::ALL.iter().filter(|format| **format != InputFormat::Ndjson);
+            let names = others.map(|format| format.name()).join("|");
+            self.console.say(format_args!("help: the input was read as NDJSON; name another format with `-i {names}`"));
         }
         if self.has_failed || (self.bad > 0 && !self.skips_bad) { Status::Error } else { Status::Yes }
     }

@@ -105,6 +105,10 @@ impl Job for Split {
         self.0.paths()
     }
 
+    fn reads_only_paths(&self) -> bool {
+        true
+    }
+
     #[inline]
     fn visit(&mut self, record: &Record<'_>, (parts, doubts): &mut Self::Output) -> Result<(), JobError> {
         let part = parts.entry(self.0.value(record, doubts)?.as_ref());

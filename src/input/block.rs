@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use memchr::memrchr;
 
+use super::advice::Advisor;
 use super::error::{ParseError, ReadError, utf8};
 
 /// A line and a byte in it, both from 1.
@@ -114,6 +115,8 @@ impl Buffer {
 pub(super) struct Block {
     pub buffer: Buffer,
     pub start: TextPosition,
+    /// The byte that ends its lines.
+    pub newline: u8,
     /// How many blocks that were not empty came before it.
     pub number: u64,
     /// The records, in the formats where cutting the block had to find them anyway.
@@ -127,6 +130,7 @@ impl Default for Block {
         Block {
             buffer: Buffer::default(),
             start: TextPosition::START,
+            newline: b'\n',
             number: 0,
             frames: Vec::new(),
             is_oversized: false,
@@ -152,20 +156,20 @@ pub(super) struct BlockText<'a> {
 }
 
 impl<'a> BlockText<'a> {
-    pub fn new(input: &'a Arc<str>, block: &'a Block, newline: u8) -> Self {
+    pub fn new(input: &'a Arc<str>, block: &'a Block) -> Self {
         let bytes = block.buffer.bytes();
         BlockText {
             input,
             bytes,
             text: simdutf8::basic::from_utf8(bytes).ok(),
-            newline,
+            newline: block.newline,
             offset: 0,
             position: block.start,
         }
     }
 
     #[inline(always)]
-    pub fn text(&self, span: Range<usize>) -> Result<&'a str, ParseError> {
+    pub fn get(&self, span: Range<usize>) -> Result<&'a str, ParseError> {
         match self.text {
             Some(text) => Ok(&text[span]),
             None => utf8(&self.bytes[span.clone()]).map_err(|error| error.within(span.start)),
@@ -182,10 +186,11 @@ impl<'a> BlockText<'a> {
     /// Saves counting, for a caller that knows where `line` starts.
     #[inline]
     pub fn at_line(&mut self, offset: usize, line: u64) {
-        (self.offset, self.position) = (offset, TextPosition { line, column: 1 });
+        self.offset = offset;
+        self.position = TextPosition { line, column: 1 };
     }
 
-    pub fn error(&mut self, error: ParseError, has_flags: bool) -> ReadError {
-        self.position(error.offset).error(self.input, error.message(has_flags))
+    pub fn error(&mut self, error: ParseError, advisor: Advisor) -> ReadError {
+        self.position(error.offset).error(self.input, error.message(advisor))
     }
 }

@@ -1,4 +1,4 @@
-//! An input's bytes as UTF-8, though not yet checked to be: unpacked, decoded, and dealt out in stretches.
+//! An input's bytes as UTF-8, though not yet checked to be: unpacked, decoded, and handed out in chunks.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::block::Buffer;
-use super::origin::{Encoding, Input};
+use super::options::ReadOptions;
+use super::origin::{Input, is_named_packed};
 use super::packing;
 
 /// A smaller file is not worth reading on several threads, and the system's own files only seem to have a size.
@@ -22,12 +23,12 @@ pub(super) struct ByteSource {
 
 enum ByteStream {
     InOrder(Box<dyn Read + Send>),
-    /// A file that is plain text as it lies, from the first stretch that nobody has claimed.
+    /// A file that is plain text as it lies, from the first byte that nobody has claimed.
     Shared(FileCursor),
     Ended,
 }
 
-/// The next bytes of an input, in one thread's hands.
+/// The next bytes of an input, which one thread has taken to read.
 pub(super) enum Claim {
     Read(ReadResult),
     Unread(FileCursor, usize),
@@ -36,7 +37,7 @@ pub(super) enum Claim {
 /// Whether the input has ended. The bytes before an error count.
 pub(super) type ReadResult = io::Result<bool>;
 
-/// A file from an offset on, which is read without moving any other stretch of it.
+/// A file from an offset on, which is read without moving any other cursor on it.
 #[derive(Clone)]
 pub(super) struct FileCursor {
     file: Arc<File>,
@@ -45,28 +46,29 @@ pub(super) struct FileCursor {
 }
 
 impl ByteSource {
-    /// Adds the bytes that it reads, before unpacking, to `progress`.
-    pub fn open(input: &Input, encoding: Option<Encoding>, progress: Arc<AtomicU64>) -> io::Result<Self> {
-        let (source, is_live): (Box<dyn Read + Send>, _) = match input {
-            Input::Stdin => {
-                // A larger pipe means fewer turns between its writer and us. Where stdin is no pipe, this does nothing.
-                #[cfg(target_os = "linux")]
-                let _ = rustix::pipe::fcntl_setpipe_size(io::stdin(), 1 << 20);
-                (Box::new(io::stdin()), true)
-            }
-            Input::File(path) => {
-                let file = Arc::new(File::open(path)?);
-                let (metadata, whole) = (file.metadata()?, FileCursor { file, offset: 0, progress: progress.clone() });
-                if metadata.is_file() && metadata.len() >= SMALLEST_SHARED && encoding.is_none() && whole.is_plain() {
-                    return Ok(ByteSource { text: ByteStream::Shared(whole), is_live: false });
-                }
-                (Box::new(whole.file), !metadata.is_file())
-            }
-        };
-        let source = BufReader::with_capacity(32 << 10, Counted { source, progress });
-        let unpacked = packing::unpack(source, input.is_named_packed())?;
+    pub fn open(input: &Input, options: &ReadOptions) -> io::Result<Self> {
+        let name = input.name();
+        let Input::File(path) = input else { return Self::in_order(&name, Box::new(io::stdin()), true, options) };
+        let file = Arc::new(File::open(path)?);
+        let metadata = file.metadata()?;
+        let whole = FileCursor { file, offset: 0, progress: options.progress.clone() };
+        if metadata.is_file() && metadata.len() >= SMALLEST_SHARED && options.encoding.is_none() && whole.is_plain() {
+            return Ok(ByteSource { text: ByteStream::Shared(whole), is_live: false });
+        }
+        Self::in_order(&name, Box::new(whole.file), !metadata.is_file(), options)
+    }
+
+    /// A source that one thread at a time reads from.
+    pub fn in_order(
+        name: &str,
+        source: Box<dyn Read + Send>,
+        is_live: bool,
+        options: &ReadOptions,
+    ) -> io::Result<Self> {
+        let source = BufReader::with_capacity(32 << 10, Counted { source, progress: options.progress.clone() });
+        let unpacked = packing::unpack(source, is_named_packed(name))?;
         let text = DecodeReaderBytesBuilder::new()
-            .encoding(encoding.map(|encoding| encoding.0))
+            .encoding(options.encoding.map(|encoding| encoding.0))
             .bom_override(true)
             .strip_bom(true)
             .utf8_passthru(true)

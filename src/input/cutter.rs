@@ -5,13 +5,11 @@ use std::sync::Arc;
 
 use memchr::{memchr, memrchr};
 
-use super::block::{Block, Buffer, TextPosition};
+use super::advice::Advisor;
+use super::block::{Block, Buffer, RecordFrame, TextPosition};
 use super::bytes::{ByteSource, Claim, ReadResult};
 use super::error::{ParseError, ReadError};
-use super::formats::csv::Dialect;
-use super::formats::json::Framer;
-use super::formats::yaml;
-use super::oversized::{Skipped, Skipper};
+use super::oversized::{LineSkipper, Skipped, Skipper};
 use crate::limits::{HEADER_BYTES, RECORD_BYTES};
 
 /// Large enough that handing a block over costs little, and small enough to stay in a core's cache.
@@ -23,40 +21,56 @@ pub(super) const HEAD_BYTES: usize = 64 << 10;
 /// The first read, which is all that a small document should pay for.
 const FIRST_BYTES: usize = 8 << 10;
 
-/// Knows where the records of a format end.
-pub(super) enum Cutter {
-    Lines,
-    Json(Box<Framer>),
-    Yaml,
-    Rows(Dialect),
-}
+/// Knows where the records of a format end. It sees an input's blocks one at a time and in order.
+pub(super) trait Boundaries: Send {
+    /// The length of the whole records at the start of `bytes`; at the end of the input, of all of them.
+    /// A format that has to find each record for that adds them to `frames`.
+    fn cut(&mut self, bytes: &mut [u8], at_end: bool, frames: &mut Vec<RecordFrame>) -> usize;
 
-impl Cutter {
-    /// The length of the whole records at the start of `block`; at the end of the input, of all of it.
-    fn cut(&mut self, block: &mut Block, at_end: bool) -> usize {
-        let bytes = block.buffer.bytes_mut();
-        match self {
-            Cutter::Json(framer) => framer.cut(bytes, at_end, &mut block.frames),
-            Cutter::Yaml => yaml::cut(bytes, at_end, &mut block.frames),
-            _ if at_end => bytes.len(),
-            Cutter::Lines => memrchr(b'\n', bytes).map_or(0, |last| last + 1),
-            Cutter::Rows(dialect) => dialect.cut(bytes),
-        }
+    /// Gives up on the record that `cut` last stopped at, which is past the size limit.
+    fn skipper(&mut self) -> Box<dyn Skipper>;
+
+    /// The byte that ends a line.
+    fn newline(&self) -> u8 {
+        b'\n'
+    }
+
+    /// Whether every newline ends a record.
+    fn is_by_line(&self) -> bool {
+        false
     }
 }
 
-/// Reading and cutting are apart, so that one thread can read while another cuts.
+/// The boundaries of an input whose format sets no others.
+struct LineBoundaries;
+
+impl Boundaries for LineBoundaries {
+    fn cut(&mut self, bytes: &mut [u8], at_end: bool, _: &mut Vec<RecordFrame>) -> usize {
+        if at_end { bytes.len() } else { memrchr(b'\n', bytes).map_or(0, |last| last + 1) }
+    }
+
+    fn skipper(&mut self) -> Box<dyn Skipper> {
+        Box::new(LineSkipper)
+    }
+
+    fn is_by_line(&self) -> bool {
+        true
+    }
+}
+
+/// Reads an input a block at a time. Reading and cutting are apart, so that one thread can read while another cuts.
 pub(super) struct BlockReader {
-    pub source_bytes: ByteSource,
+    pub byte_source: ByteSource,
     pub blocks: BlockCutter,
     /// Whether `peek` may have read whole records, which are to be cut before anything more is read.
     is_uncut: bool,
 }
 
+/// Cuts what has been read at the end of its last whole record, and keeps the rest for the next block.
 pub(super) struct BlockCutter {
     pub name: Arc<str>,
-    pub cutter: Cutter,
-    /// Read, and not yet in a block.
+    pub boundaries: Box<dyn Boundaries>,
+    /// The bytes that have been read, and are not yet in a block.
     pending: Buffer,
     /// How much was pending when a search last found no whole record.
     searched: usize,
@@ -65,37 +79,36 @@ pub(super) struct BlockCutter {
     at_end: bool,
     has_cut_all: bool,
     /// Why the input ended early, to be told after the records before it.
-    failure: Option<io::Error>,
+    read_error: Option<io::Error>,
     /// It is there while the rest of a record past the size limit is being dropped.
-    skipper: Option<Skipper>,
+    skipper: Option<Box<dyn Skipper>>,
 }
 
 impl BlockReader {
-    pub fn new(name: Arc<str>, source_bytes: ByteSource) -> Self {
-        let (cutter, pending, position) = (Cutter::Lines, Buffer::default(), TextPosition::START);
+    pub fn new(name: Arc<str>, byte_source: ByteSource) -> Self {
         let blocks = BlockCutter {
             name,
-            cutter,
-            pending,
+            boundaries: Box::new(LineBoundaries),
+            pending: Buffer::default(),
             searched: 0,
-            position,
+            position: TextPosition::START,
             count: 0,
             at_end: false,
             has_cut_all: false,
-            failure: None,
+            read_error: None,
             skipper: None,
         };
-        BlockReader { source_bytes, blocks, is_uncut: false }
+        BlockReader { byte_source, blocks, is_uncut: false }
     }
 
     /// Shows `decide` ever more of the start of the input until it has seen enough, and tells it when that is all.
     pub fn peek<T>(&mut self, mut decide: impl FnMut(&[u8], bool) -> Option<T>) -> Result<Option<T>, ReadError> {
-        let (BlockReader { source_bytes, blocks, is_uncut }, mut next_look) = (self, HEAD_BYTES);
+        let (BlockReader { byte_source, blocks, is_uncut }, mut next_look) = (self, HEAD_BYTES);
         *is_uncut = true;
         loop {
             blocks.skip(leading_nuls(blocks.pending.bytes()));
             let filled = blocks.pending.len();
-            if blocks.at_end || filled >= next_look || (source_bytes.is_live && (1..HEAD_BYTES).contains(&filled)) {
+            if blocks.at_end || filled >= next_look || (byte_source.is_live && (1..HEAD_BYTES).contains(&filled)) {
                 let decision = decide(blocks.pending.bytes(), blocks.at_end);
                 if blocks.at_end || decision.is_some() {
                     return Ok(decision);
@@ -110,7 +123,7 @@ impl BlockReader {
                 next_look = HEAD_BYTES.max(2 * filled).min(HEADER_BYTES);
             }
             let size = if filled < FIRST_BYTES { FIRST_BYTES } else { HEAD_BYTES };
-            let reading = source_bytes.claim(&mut blocks.pending, size).read(&mut blocks.pending);
+            let reading = byte_source.claim(&mut blocks.pending, size).read(&mut blocks.pending);
             blocks.note(reading);
         }
     }
@@ -123,7 +136,7 @@ impl BlockReader {
                 Ok(false)
             } else {
                 let is_first = self.blocks.pending.len() < FIRST_BYTES && self.blocks.position.line == 1;
-                claim(&mut self.source_bytes, block, if is_first { FIRST_BYTES } else { BLOCK_BYTES })
+                claim(&mut self.byte_source, block, if is_first { FIRST_BYTES } else { BLOCK_BYTES })
                     .read(&mut block.buffer)
             };
             let has_more = self.blocks.cut(block, reading)?;
@@ -135,9 +148,9 @@ impl BlockReader {
 }
 
 /// Claims bytes for a block, with room before them for the start of a record that is not unusually long.
-pub(super) fn claim(source_bytes: &mut ByteSource, block: &mut Block, size: usize) -> Claim {
+pub(super) fn claim(byte_source: &mut ByteSource, block: &mut Block, size: usize) -> Claim {
     block.buffer.clear(size / 16);
-    source_bytes.claim(&mut block.buffer, size)
+    byte_source.claim(&mut block.buffer, size)
 }
 
 fn leading_nuls(bytes: &[u8]) -> usize {
@@ -153,22 +166,22 @@ impl BlockCutter {
     }
 
     /// Places an error in what `peek` has shown.
-    pub fn error(&self, error: ParseError, has_flags: bool) -> ReadError {
+    pub fn error(&self, error: ParseError, advisor: Advisor) -> ReadError {
         self.position
             .after(&self.pending.bytes()[..error.offset], self.newline())
-            .error(&self.name, error.message(has_flags))
+            .error(&self.name, error.message(advisor))
     }
 
     /// Whether the next block would be none.
     pub fn is_spent(&self) -> bool {
-        self.has_cut_all && self.failure.is_none()
+        self.has_cut_all && self.read_error.is_none()
     }
 
     /// Makes whole records, perhaps none, of the bytes that were just read into `block`. False after the last.
     pub fn cut(&mut self, block: &mut Block, reading: ReadResult) -> Result<bool, ReadError> {
         if self.has_cut_all {
-            let failure = self.failure.take();
-            return failure.map_or(Ok(false), |error| Err(ReadError::new(&self.name, self.position.line, error)));
+            let read_error = self.read_error.take();
+            return read_error.map_or(Ok(false), |error| Err(ReadError::new(&self.name, self.position.line, error)));
         }
         self.note(reading);
         let fresh = block.buffer.len();
@@ -178,24 +191,29 @@ impl BlockCutter {
             self.drop_oversized(&mut block.buffer);
         }
         // The hole that rotation leaves in a log may be larger than any record.
-        if let Cutter::Lines = self.cutter {
+        if self.boundaries.is_by_line() {
             block.buffer.skip(leading_nuls(block.buffer.bytes()));
         }
         let filled = block.buffer.len();
         let old = filled.saturating_sub(fresh);
         // Searching a huge record anew after each read would take quadratic time.
-        let may_have_ended = match self.cutter {
-            _ if self.skipper.is_some() => false,
-            _ if self.at_end || filled <= 2 * BLOCK_BYTES || filled > RECORD_BYTES => true,
-            Cutter::Lines => memchr(b'\n', &block.buffer.bytes()[old..]).is_some(),
-            _ => filled >= 2 * self.searched,
+        let may_have_ended = if self.skipper.is_some() {
+            false
+        } else if self.at_end || filled <= 2 * BLOCK_BYTES || filled > RECORD_BYTES {
+            true
+        } else if self.boundaries.is_by_line() {
+            memchr(b'\n', &block.buffer.bytes()[old..]).is_some()
+        } else {
+            filled >= 2 * self.searched
         };
         let mut length = 0;
         if may_have_ended {
-            length = self.cutter.cut(block, self.at_end && self.failure.is_none());
+            let is_complete = self.at_end && self.read_error.is_none();
+            length = self.boundaries.cut(block.buffer.bytes_mut(), is_complete, &mut block.frames);
             self.searched = filled - length;
         }
         self.has_cut_all = self.at_end;
+        block.newline = self.newline();
         block.start = self.position;
         block.number = self.count;
         block.is_oversized = length == 0 && filled > RECORD_BYTES;
@@ -211,17 +229,7 @@ impl BlockCutter {
     /// Gives up on the record that fills `buffer`, and frees its memory.
     #[cold]
     fn begin_dropping(&mut self, buffer: &mut Buffer) {
-        self.skipper = Some(match &mut self.cutter {
-            Cutter::Lines => Skipper::Line,
-            Cutter::Json(framer) => Skipper::json(framer.give_up_value()),
-            Cutter::Rows(dialect) => Skipper::row(*dialect),
-            Cutter::Yaml => {
-                // The document's own `---` must not be taken for the next one's.
-                let whole_lines = memrchr(b'\n', buffer.bytes()).unwrap_or(0);
-                self.drop_bytes(buffer, whole_lines);
-                Skipper::Document
-            }
-        });
+        self.skipper = Some(self.boundaries.skipper());
         self.drop_oversized(buffer);
         self.searched = 0;
         buffer.shrink();
@@ -246,10 +254,16 @@ impl BlockCutter {
     }
 
     fn note(&mut self, reading: ReadResult) {
-        self.at_end |= reading.map_err(|error| self.failure = Some(error)).unwrap_or(true);
+        match reading {
+            Ok(has_ended) => self.at_end |= has_ended,
+            Err(error) => {
+                self.read_error = Some(error);
+                self.at_end = true;
+            }
+        }
     }
 
     fn newline(&self) -> u8 {
-        if let Cutter::Rows(dialect) = &self.cutter { dialect.newline } else { b'\n' }
+        self.boundaries.newline()
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::advice::Advisor;
 use crate::limits::DATA_NESTING;
 use crate::value::printable;
 
@@ -41,37 +42,22 @@ impl std::error::Error for ReadError {}
 pub(crate) struct ParseError {
     pub offset: usize,
     pub cause: String,
-    advice: Option<&'static Advice>,
-}
-
-/// What to do about an error, for a user who has the reader's flags and for one who can only change the file.
-#[derive(Debug)]
-pub(crate) struct Advice {
-    pub with_flags: &'static str,
-    pub without_flags: &'static str,
-}
-
-impl Advice {
-    pub fn text(&self, has_flags: bool) -> &'static str {
-        if has_flags { self.with_flags } else { self.without_flags }
-    }
+    /// See [`Advisor::advise`].
+    remedies: &'static [&'static str],
 }
 
 impl ParseError {
     pub fn new(offset: usize, cause: impl ToString) -> Self {
-        ParseError { offset, cause: cause.to_string(), advice: None }
+        ParseError { offset, cause: cause.to_string(), remedies: &[] }
     }
 
-    pub fn advising(self, advice: &'static Advice) -> Self {
-        ParseError { advice: Some(advice), ..self }
+    pub fn with_remedies(self, remedies: &'static [&'static str]) -> Self {
+        ParseError { remedies, ..self }
     }
 
     /// The cause, with the advice that the user can follow.
-    pub fn message(self, has_flags: bool) -> String {
-        match self.advice {
-            Some(advice) => format!("{}; {}", self.cause, advice.text(has_flags)),
-            None => self.cause,
-        }
+    pub fn message(&self, advisor: Advisor) -> String {
+        advisor.advise(&self.cause, self.remedies)
     }
 
     /// The same error, in a text of which its own starts at `start`.
@@ -82,12 +68,9 @@ impl ParseError {
 
 /// The text that `bytes` are, if they are UTF-8.
 pub(super) fn utf8(bytes: &[u8]) -> Result<&str, ParseError> {
-    const ADVICE: Advice = Advice {
-        with_flags: "name its encoding, as in `--encoding windows-1252`",
-        without_flags: "convert it to UTF-8",
-    };
+    let remedies = &["name its encoding, as in `<encoding> windows-1252`", "convert it to UTF-8"];
     str::from_utf8(bytes)
-        .map_err(|error| ParseError::new(error.valid_up_to(), "the text is not UTF-8").advising(&ADVICE))
+        .map_err(|error| ParseError::new(error.valid_up_to(), "the text is not UTF-8").with_remedies(remedies))
 }
 
 pub(super) fn too_deep() -> String {

@@ -5,8 +5,6 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::error::ReadError;
-use super::formats::csv::TableHead;
-use super::origin::InputFormat;
 use crate::syntax::spell_path;
 
 /// The kind of file that an input's records make when they are written as they came.
@@ -17,22 +15,27 @@ pub struct Heading {
     /// The line of a table's header in its input.
     pub line: u64,
     header: String,
-    table: Option<(Vec<String>, u8, u8)>,
+    table: Option<TableShape>,
     input: Arc<str>,
 }
 
+/// What tables must agree in to share an output.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct TableShape {
+    pub columns: Vec<String>,
+    pub delimiter: u8,
+    pub newline: u8,
+}
+
 impl Heading {
-    pub(super) fn new(input: Arc<str>, format: InputFormat, head: Option<&TableHead>) -> Self {
-        let extension = match format {
-            InputFormat::Ndjson | InputFormat::Json => "ndjson",
-            InputFormat::Yaml => "yaml",
-            InputFormat::Csv => "csv",
-            InputFormat::Tsv => "tsv",
-        };
-        let header =
-            head.and_then(|head| Some(format!("{}{}", head.header.as_ref()?, char::from(head.dialect.newline))));
-        let table = head.map(|head| (head.columns.clone(), head.dialect.delimiter, head.dialect.newline));
-        Heading { extension, line: head.map_or(0, |head| head.line), header: header.unwrap_or_default(), table, input }
+    pub(super) fn new(input: &Arc<str>, extension: &'static str) -> Self {
+        Heading { extension, line: 0, header: String::new(), table: None, input: input.clone() }
+    }
+
+    /// Adds a table's shape, and its header as it came on `line`.
+    pub(super) fn with_table(self, shape: TableShape, header: Option<&str>, line: u64) -> Self {
+        let header = header.map(|header| format!("{header}{}", char::from(shape.newline))).unwrap_or_default();
+        Heading { line, header, table: Some(shape), ..self }
     }
 
     /// What the file starts with: a table's header as it came, or nothing.
@@ -44,12 +47,13 @@ impl Heading {
     pub fn conflict(&self, next: &Heading) -> Option<ReadError> {
         let list = |columns: &[String]| columns.iter().map(|column| spell_path(&[column])).join(", ");
         let (theirs, ours) = match (&next.table, &self.table) {
-            (Some((theirs, ..)), Some((ours, ..))) if theirs != ours => {
-                (format!("the columns {}", list(theirs)), list(ours))
+            (Some(theirs), Some(ours)) if theirs.columns != ours.columns => {
+                (format!("the columns {}", list(&theirs.columns)), list(&ours.columns))
             }
-            (Some((_, theirs, _)), Some((_, ours, _))) if theirs != ours => {
-                (format!("the delimiter {:?}", char::from(*theirs)), format!("{:?}", char::from(*ours)))
-            }
+            (Some(theirs), Some(ours)) if theirs.delimiter != ours.delimiter => (
+                format!("the delimiter {:?}", char::from(theirs.delimiter)),
+                format!("{:?}", char::from(ours.delimiter)),
+            ),
             (Some(theirs), Some(ours)) if theirs == ours => return None,
             (Some(_), Some(_)) => ("one kind of line end".into(), "another".into()),
             _ if next.extension == self.extension => return None,

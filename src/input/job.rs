@@ -18,6 +18,12 @@ pub trait Job: Clone + Send + 'static {
         Vec::new()
     }
 
+    /// Whether the job looks at no value but those at its paths. If so, an ambiguous cell in another column of
+    /// a table is no error.
+    fn reads_only_paths(&self) -> bool {
+        false
+    }
+
     /// Takes the next good record of a block.
     fn visit(&mut self, record: &Record<'_>, output: &mut Self::Output) -> Result<(), JobError>;
 
@@ -39,6 +45,7 @@ pub enum JobError {
 
 /// What came of one block of records.
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct Batch<T> {
     /// The job's result.
     pub output: T,

@@ -9,6 +9,7 @@
 //!
 //! [`Reader`] sets them up. Only `formats` knows how a format is written, and nothing here evaluates a rule.
 
+mod advice;
 mod block;
 mod bytes;
 mod cutter;
@@ -16,6 +17,7 @@ mod error;
 mod formats;
 mod heading;
 mod job;
+mod options;
 mod origin;
 mod oversized;
 mod packing;
@@ -26,11 +28,12 @@ mod single;
 mod worker;
 
 pub use error::ReadError;
-pub(crate) use formats::csv::is_named_like;
-pub use formats::csv::{CsvOptions, Delimiter};
+pub use formats::InputFormat;
+pub use formats::csv::Delimiter;
+pub(crate) use formats::csv::{CellUse, is_named_like};
 pub use heading::Heading;
 pub use job::{Batch, Job, JobError};
-pub use origin::{Encoding, Input, InputFormat};
+pub use origin::{Encoding, Input};
 pub use pipeline::Batches;
 pub use reader::{Opened, Reader};
 pub use record::Record;

@@ -1,8 +1,10 @@
-//! Where records come from, and how they are written.
+//! Where records come from, and what an input's name says about it.
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
+
+use super::formats::InputFormat;
 
 /// Where records come from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,37 +19,6 @@ pub enum Input {
 impl<P: AsRef<Path>> From<P> for Input {
     fn from(path: P) -> Self {
         if path.as_ref() == "-" { Input::Stdin } else { Input::File(path.as_ref().into()) }
-    }
-}
-
-/// How records are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum InputFormat {
-    /// A JSON value on each line.
-    Ndjson,
-    /// JSON values in any layout, with comments and trailing commas.
-    Json,
-    /// YAML documents.
-    Yaml,
-    /// Rows of cells, with commas, semicolons, tabs or bars between them.
-    Csv,
-    /// Rows of cells with tabs between them.
-    Tsv,
-}
-
-/// Reads a format's name or file extension.
-impl FromStr for InputFormat {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name.to_ascii_lowercase().as_str() {
-            "ndjson" | "jsonl" | "ldjson" => Ok(InputFormat::Ndjson),
-            "json" | "jsonc" => Ok(InputFormat::Json),
-            "yaml" | "yml" => Ok(InputFormat::Yaml),
-            "csv" => Ok(InputFormat::Csv),
-            "tsv" | "tab" => Ok(InputFormat::Tsv),
-            _ => Err("the formats are json, ndjson, yaml, csv and tsv"),
-        }
     }
 }
 
@@ -72,23 +43,17 @@ impl Input {
             Input::File(path) => path.to_string_lossy().into(),
         }
     }
+}
 
-    /// The format that the extension names, under any `.gz` or `.zst`.
-    pub(super) fn format(&self) -> Option<InputFormat> {
-        let name = self.lowercase_file_name()?;
-        let unpacked = without_packing(&name).unwrap_or(&name);
-        unpacked.rsplit_once('.')?.1.parse().ok()
-    }
+/// The format that the extension of an input's name stands for, under any `.gz` or `.zst`.
+pub(super) fn format_named_by(name: &str) -> Option<InputFormat> {
+    let name = name.to_ascii_lowercase();
+    without_packing(&name).unwrap_or(&name).rsplit_once('.')?.1.parse().ok()
+}
 
-    /// Whether the extension is that of gzip or zstd.
-    pub(super) fn is_named_packed(&self) -> bool {
-        self.lowercase_file_name().is_some_and(|name| without_packing(&name).is_some())
-    }
-
-    fn lowercase_file_name(&self) -> Option<String> {
-        let Input::File(path) = self else { return None };
-        Some(path.file_name()?.to_string_lossy().to_ascii_lowercase())
-    }
+/// Whether the extension of an input's name is that of gzip or zstd.
+pub(super) fn is_named_packed(name: &str) -> bool {
+    without_packing(&name.to_ascii_lowercase()).is_some()
 }
 
 fn without_packing(name: &str) -> Option<&str> {

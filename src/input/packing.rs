@@ -2,10 +2,6 @@
 
 use std::io::{self, BufRead, Cursor, ErrorKind, Read};
 
-use flate2::bufread::GzDecoder;
-
-use crate::limits::ZSTD_WINDOW_LOG;
-
 #[derive(Clone, Copy)]
 enum Packing {
     Gzip,
@@ -40,26 +36,26 @@ const SIGNATURES: &[(&[u8], Packing)] = &[
 pub(super) const SIGNATURE_BYTES: usize = 10;
 
 /// What the first bytes of an input say.
-enum Start {
+enum Signature {
     Plain,
     Packed(Packing),
     TooShort,
 }
 
-impl Start {
+impl Signature {
     fn of(bytes: &[u8]) -> Self {
         let fits = |(&wanted, &byte): (&u8, &u8)| if wanted == b'?' { byte != b'\n' } else { byte == wanted };
         match SIGNATURES.iter().find(|(signature, _)| signature.iter().zip(bytes).all(fits)) {
-            None => Start::Plain,
-            Some((signature, _)) if bytes.len() < signature.len() => Start::TooShort,
-            Some((_, packing)) => Start::Packed(*packing),
+            None => Signature::Plain,
+            Some((signature, _)) if bytes.len() < signature.len() => Signature::TooShort,
+            Some((_, packing)) => Signature::Packed(*packing),
         }
     }
 }
 
 /// Whether an input that starts with these bytes is surely not packed.
 pub(super) fn is_plain(start: &[u8]) -> bool {
-    matches!(Start::of(start), Start::Plain)
+    matches!(Signature::of(start), Signature::Plain)
 }
 
 /// The bytes of `source`, unpacked if they are packed. It waits for no more of them than it takes to tell.
@@ -68,7 +64,7 @@ pub(super) fn unpack(
     is_named_packed: bool,
 ) -> io::Result<Box<dyn Read + Send>> {
     let mut start = Vec::new();
-    while matches!(Start::of(&start), Start::TooShort) {
+    while matches!(Signature::of(&start), Signature::TooShort) {
         let arrived = source.fill_buf()?;
         let length = arrived.len();
         if length == 0 {
@@ -77,60 +73,72 @@ pub(super) fn unpack(
         start.extend_from_slice(arrived);
         source.consume(length);
     }
-    let kind = Start::of(&start);
+    let kind = Signature::of(&start);
     let source = Cursor::new(start).chain(source);
     match kind {
-        Start::Packed(packing) => {
-            Ok(Box::new(ArchiveMembers { packing, member: Some(ArchiveMember::open(packing, source)?) }))
-        }
-        Start::TooShort if is_named_packed => Err(cut_short()),
-        Start::TooShort | Start::Plain => Ok(Box::new(source)),
+        Signature::Packed(packing) => Ok(Box::new(ArchiveMembers { packing, member: Some(packing.decoder(source)?) })),
+        Signature::TooShort if is_named_packed => Err(cut_short()),
+        Signature::TooShort | Signature::Plain => Ok(Box::new(source)),
     }
 }
 
-/// One gzip member or zstd frame.
-enum ArchiveMember<R> {
-    Gzip(Box<GzDecoder<R>>),
-    Zstd(zstd::Decoder<'static, R>),
+/// The decoder of one gzip member or zstd frame.
+trait MemberDecoder<R>: Read + Send {
+    /// Gives back the source, at the end of the member.
+    fn into_source(self: Box<Self>) -> R;
 }
 
-impl<R: BufRead> ArchiveMember<R> {
-    fn open(packing: Packing, source: R) -> io::Result<Self> {
-        match packing {
-            Packing::Gzip => Ok(ArchiveMember::Gzip(Box::new(GzDecoder::new(source)))),
+#[cfg(feature = "gzip")]
+impl<R: BufRead + Send> MemberDecoder<R> for flate2::bufread::GzDecoder<R> {
+    fn into_source(self: Box<Self>) -> R {
+        self.into_inner()
+    }
+}
+
+#[cfg(feature = "zstd")]
+impl<R: BufRead + Send> MemberDecoder<R> for zstd::Decoder<'static, R> {
+    fn into_source(self: Box<Self>) -> R {
+        self.finish()
+    }
+}
+
+impl Packing {
+    #[cfg_attr(not(any(feature = "gzip", feature = "zstd")), expect(unused_variables))]
+    fn decoder<R: BufRead + Send + 'static>(self, source: R) -> io::Result<Box<dyn MemberDecoder<R>>> {
+        match self {
+            #[cfg(feature = "gzip")]
+            Packing::Gzip => Ok(Box::new(flate2::bufread::GzDecoder::new(source))),
+            #[cfg(not(feature = "gzip"))]
+            Packing::Gzip => Err(lacks_feature("gzip")),
+            #[cfg(feature = "zstd")]
             Packing::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(source)?.single_frame();
-                decoder.window_log_max(ZSTD_WINDOW_LOG)?;
-                Ok(ArchiveMember::Zstd(decoder))
+                decoder.window_log_max(crate::limits::ZSTD_WINDOW_LOG)?;
+                Ok(Box::new(decoder))
             }
+            #[cfg(not(feature = "zstd"))]
+            Packing::Zstd => Err(lacks_feature("zstd")),
             Packing::Other { name, command } => Err(io::Error::other(format!(
                 "this is packed with {name}, and only gzip and zstd are read; unpack it first, with `{command}`"
             ))),
         }
     }
+}
 
-    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
-        match self {
-            ArchiveMember::Gzip(decoder) => decoder.read(room),
-            ArchiveMember::Zstd(decoder) => decoder.read(room),
-        }
-    }
-
-    fn into_source(self) -> R {
-        match self {
-            ArchiveMember::Gzip(decoder) => decoder.into_inner(),
-            ArchiveMember::Zstd(decoder) => decoder.finish(),
-        }
-    }
+#[cfg(not(all(feature = "gzip", feature = "zstd")))]
+fn lacks_feature(name: &str) -> io::Error {
+    io::Error::other(format!(
+        "this is packed with {name}, and this build lacks the feature `{name}`; unpack it first, with `{name} -dc`"
+    ))
 }
 
 /// Reads members one after another. Tapes and block devices leave zeros after them, which the libraries refuse.
 struct ArchiveMembers<R> {
     packing: Packing,
-    member: Option<ArchiveMember<R>>,
+    member: Option<Box<dyn MemberDecoder<R>>>,
 }
 
-impl<R: BufRead> Read for ArchiveMembers<R> {
+impl<R: BufRead + Send + 'static> Read for ArchiveMembers<R> {
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
         while let Some(mut member) = self.member.take() {
             let read = member.read(room).map_err(explain);
@@ -140,7 +148,7 @@ impl<R: BufRead> Read for ArchiveMembers<R> {
             }
             let mut source = member.into_source();
             if skip_zeros(&mut source)? {
-                self.member = Some(ArchiveMember::open(self.packing, source)?);
+                self.member = Some(self.packing.decoder(source)?);
             }
         }
         Ok(0)
@@ -173,7 +181,7 @@ fn cut_short() -> io::Error {
     io::Error::other("the archive is cut short")
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "gzip", feature = "zstd"))]
 mod tests {
     use std::io::{BufReader, Write};
 

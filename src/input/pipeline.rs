@@ -1,4 +1,16 @@
-//! Hands blocks to threads, and their results back in input order.
+//! Works on the blocks of one input in parallel, and gives their results in input order.
+//!
+//! The caller's thread works the first block alone, since most documents have no second. Then a pool starts, in
+//! which every thread repeats these steps:
+//!
+//! 1. Under the queue's lock, it claims the next bytes and queues a slot for their result. That fixes the order.
+//! 2. It reads the bytes. Threads read a plain file side by side; other input was read under the lock.
+//! 3. It waits for the cutter, which passes from each block to the next, because a record may span two reads.
+//! 4. It parses the block while that is in its core's cache, runs the job, and fills the slot.
+//!
+//! The caller takes the slots in order. A bounded channel of permits keeps the threads at most [`LEAD`] blocks each
+//! ahead of it, so memory does not grow with the input. A work-stealing pool would give neither that order nor
+//! that bound.
 
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Arc, Mutex};
@@ -9,7 +21,7 @@ use super::bytes::ByteSource;
 use super::cutter::{BLOCK_BYTES, BlockCutter, BlockReader, claim};
 use super::error::ReadError;
 use super::job::{Batch, Job};
-use super::worker::Worker;
+use super::worker::BlockWorker;
 use crate::limits::THREAD_STACK_BYTES;
 
 /// How many blocks each thread may be ahead of the caller.
@@ -20,9 +32,9 @@ type ResultSlot<T> = Receiver<Option<Batch<T>>>;
 
 /// What threads take their blocks from, one at a time.
 struct BlockQueue<T> {
-    source_bytes: ByteSource,
-    /// Gives the cutting to the next block, once the last one that was claimed is through with it.
-    turn: Receiver<BlockCutter>,
+    bytes: ByteSource,
+    /// The cutter arrives here once the block that was claimed last has been cut.
+    cutter: Receiver<BlockCutter>,
     slots: Sender<ResultSlot<T>>,
 }
 
@@ -38,7 +50,7 @@ enum PipelineState<J: Job> {
     /// The caller's thread works the first block, which for most documents is the only one.
     Alone {
         source: Box<BlockReader>,
-        worker: Box<Worker<J>>,
+        worker: Box<dyn BlockWorker<J::Output>>,
         block: Block,
         threads: usize,
         has_begun: bool,
@@ -48,35 +60,38 @@ enum PipelineState<J: Job> {
 }
 
 impl<J: Job> Batches<J> {
-    pub(super) fn new(source: BlockReader, worker: Worker<J>, threads: usize) -> Self {
-        let (source, worker) = (Box::new(source), Box::new(worker));
+    pub(super) fn new(source: BlockReader, worker: Box<dyn BlockWorker<J::Output>>, threads: usize) -> Self {
+        let source = Box::new(source);
         Batches { state: PipelineState::Alone { source, worker, block: Block::default(), threads, has_begun: false } }
     }
 
-    fn spread(&mut self) -> Result<(), ReadError> {
+    fn start_pool(&mut self) -> Result<(), ReadError> {
         let PipelineState::Alone { source, worker, block, threads, .. } =
             std::mem::replace(&mut self.state, PipelineState::Ended)
         else {
             return Ok(());
         };
-        let BlockReader { source_bytes, blocks, .. } = *source;
-        let (name, (first, turn)) = (blocks.name.clone(), sync_channel(1));
+        let BlockReader { byte_source: bytes, blocks, .. } = *source;
+        let name = blocks.name.clone();
+        let (first, cutter) = sync_channel(1);
         _ = first.send(blocks);
         let threads =
             if threads == 0 { thread::available_parallelism().map_or(1, |count| count.get().min(16)) } else { threads };
-        let ((sender, slots), (room, taken)) = (channel(), sync_channel(LEAD * threads));
+        let (sender, slots) = channel();
+        let (permits, permits_in_use) = sync_channel(LEAD * threads);
         // A caller that waited on live input could not pass on the results that came meanwhile.
-        let caller_works = !source_bytes.is_live;
-        let queue = Arc::new(Mutex::new(BlockQueue { source_bytes, turn, slots: sender }));
-        let new_worker = |block| PoolWorker { queue: queue.clone(), room: room.clone(), worker: worker.clone(), block };
+        let caller_works = !bytes.is_live;
+        let queue = Arc::new(Mutex::new(BlockQueue { bytes, cutter, slots: sender }));
+        let new_worker =
+            |block| PoolWorker { queue: queue.clone(), permits: permits.clone(), worker: worker.duplicate(), block };
         for _ in usize::from(caller_works)..threads {
             let mut worker = new_worker(Block::default());
-            let work = move || while worker.room.send(()).is_ok() && worker.work().is_some() {};
+            let work = move || while worker.permits.send(()).is_ok() && worker.work().is_some() {};
             let spawned = thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(work);
             spawned.map_err(|error| ReadError::new(&name, None, format!("cannot start {threads} threads: {error}")))?;
         }
-        self.state =
-            PipelineState::Threaded(WorkerPool { slots, taken, caller: caller_works.then(|| new_worker(block)) });
+        let caller = if caller_works { Some(new_worker(block)) } else { None };
+        self.state = PipelineState::Threaded(WorkerPool { slots, permits_in_use, caller });
         Ok(())
     }
 }
@@ -91,7 +106,7 @@ impl<J: Job> Iterator for Batches<J> {
             PipelineState::Alone { source, threads, has_begun: true, .. }
                 if *threads != 1 && !source.blocks.is_spent() =>
             {
-                return self.spread().map_or_else(|error| Some(Batch::ending(error)), |()| self.next());
+                return self.start_pool().map_or_else(|error| Some(Batch::ending(error)), |()| self.next());
             }
             PipelineState::Alone { source, worker, block, has_begun, .. } => {
                 *has_begun = true;
@@ -108,8 +123,8 @@ impl<J: Job> Iterator for Batches<J> {
 /// The caller's end of the threads' work.
 struct WorkerPool<J: Job> {
     slots: Receiver<ResultSlot<J::Output>>,
-    /// Has an item for each block whose result the caller has yet to take.
-    taken: Receiver<()>,
+    /// There is a permit here for each block whose result the caller has yet to take.
+    permits_in_use: Receiver<()>,
     caller: Option<PoolWorker<J>>,
 }
 
@@ -122,7 +137,7 @@ impl<J: Job> WorkerPool<J> {
             if let Some(Ok(batch)) = slot.as_ref().map(Receiver::try_recv) {
                 break batch;
             }
-            let Some(worker) = self.caller.as_mut().filter(|worker| worker.room.try_send(()).is_ok()) else {
+            let Some(worker) = self.caller.as_mut().filter(|worker| worker.permits.try_send(()).is_ok()) else {
                 let slot = slot.or_else(|| self.slots.recv().ok())?;
                 break slot.recv().expect("a thread that reads records has panicked");
             };
@@ -130,7 +145,7 @@ impl<J: Job> WorkerPool<J> {
                 self.caller = None;
             }
         };
-        _ = self.taken.try_recv();
+        _ = self.permits_in_use.try_recv();
         batch
     }
 }
@@ -138,9 +153,9 @@ impl<J: Job> WorkerPool<J> {
 /// One thread's part in the work.
 struct PoolWorker<J: Job> {
     queue: Arc<Mutex<BlockQueue<J::Output>>>,
-    /// Is sent to before each block, and is full when the threads are as far ahead as they may be.
-    room: SyncSender<()>,
-    worker: Box<Worker<J>>,
+    /// A permit is sent before each block. The channel is full when the threads are as far ahead as they may be.
+    permits: SyncSender<()>,
+    worker: Box<dyn BlockWorker<J::Output>>,
     block: Block,
 }
 
@@ -148,18 +163,20 @@ impl<J: Job> PoolWorker<J> {
     /// Reads a block and works it while it is in this core's cache. None when there is no more to do.
     fn work(&mut self) -> Option<()> {
         let PoolWorker { queue, worker, block, .. } = self;
-        let ((result, slot), (pass_on, next_turn)) = (sync_channel(1), sync_channel(1));
-        let (claim, turn) = {
-            let BlockQueue { source_bytes, turn, slots } = &mut *queue.lock().ok()?;
+        let (result, slot) = sync_channel(1);
+        let (pass_on, next_cutter) = sync_channel(1);
+        let (claim, cutter) = {
+            let BlockQueue { bytes, cutter, slots } = &mut *queue.lock().ok()?;
             slots.send(slot).ok()?;
-            (claim(source_bytes, block, BLOCK_BYTES), std::mem::replace(turn, next_turn))
+            (claim(bytes, block, BLOCK_BYTES), std::mem::replace(cutter, next_cutter))
         };
         let reading = claim.read(&mut block.buffer);
-        let mut blocks = turn.recv().ok()?;
+        let mut blocks = cutter.recv().ok()?;
         let cut = blocks.cut(block, reading);
         _ = pass_on.send(blocks);
         let batch = worker.batch(cut, block);
         let has_more = batch.is_some();
-        result.send(batch).ok().filter(|()| has_more)
+        result.send(batch).ok()?;
+        if has_more { Some(()) } else { None }
     }
 }

@@ -1,20 +1,19 @@
 //! The one way in: opens an input of any format and starts a job on its records.
 
+use std::io::{self, Cursor, Read};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use super::bytes::ByteSource;
-use super::cutter::{BlockReader, Cutter};
+use super::cutter::BlockReader;
 use super::error::ReadError;
-use super::formats::csv::{CsvOptions, CsvTable, TableHead};
-use super::formats::json::{Framer, sniff};
+use super::formats::sniff::sniff;
+use super::formats::{AnyFormatReader, InputFormat, ParseRequest};
 use super::heading::Heading;
 use super::job::{Job, JobError};
-use super::origin::{Encoding, Input, InputFormat};
+use super::options::ReadOptions;
+use super::origin::{Input, format_named_by};
 use super::pipeline::Batches;
 use super::record::Record;
-use super::worker::{Parser, Worker};
-use crate::json::{Projection, Scanner};
 use crate::value::Value;
 
 /// How to read inputs. The default tells all that it can from each input's name and start.
@@ -47,27 +46,18 @@ use crate::value::Value;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Reader {
-    /// The format, whatever the name of the input says.
-    pub format: Option<InputFormat>,
-    /// The encoding of input that has no byte-order mark and is not UTF-8.
-    pub encoding: Option<Encoding>,
-    /// How to read CSV and TSV.
-    pub csv: CsvOptions,
-    /// Whether a top-level JSON array is one record. If not, each of its elements is.
-    pub whole_arrays: bool,
-    /// The number of threads, or 0 for one per core.
+    // BRIDGE: write Reader::default().threads(n), and make these fields and ReadOptions pub(super)
+    #[doc(hidden)]
     pub threads: usize,
-    /// The bytes that have been read, before any unpacking, for another thread to watch.
-    pub progress: Arc<AtomicU64>,
-    /// Whether the user sets these options with the command line's flags. If not, advice says how to change the file.
-    pub has_flags: bool,
+    #[doc(hidden)]
+    pub options: ReadOptions,
 }
 
 /// An input whose format and header are known.
 pub struct Opened {
     source: BlockReader,
     format: InputFormat,
-    head: Option<TableHead>,
+    format_reader: AnyFormatReader,
     reader: Reader,
     follows_others: bool,
 }
@@ -75,39 +65,58 @@ pub struct Opened {
 impl Reader {
     /// Reads as much of an input as it takes to know how it is written.
     pub fn open(&self, input: &Input) -> Result<Opened, ReadError> {
-        let name = input.name();
-        let source_bytes = ByteSource::open(input, self.encoding, self.progress.clone());
-        let mut source =
-            BlockReader::new(name.clone(), source_bytes.map_err(|error| ReadError::new(&name, None, error))?);
-        let has_csv_options =
-            self.csv.columns.is_some() || self.csv.delimiter.is_some() || self.csv.has_header || self.csv.no_quotes;
-        let named = self.format.or(input.format()).or(has_csv_options.then_some(InputFormat::Csv));
-        let format = if named.is_some() { named } else { source.peek(sniff)? }.unwrap_or(InputFormat::Ndjson);
-        let mut head = None;
-        match format {
-            InputFormat::Ndjson => {}
-            InputFormat::Json => source.blocks.cutter = Cutter::Json(Box::new(Framer::new(!self.whole_arrays))),
-            InputFormat::Yaml => source.blocks.cutter = Cutter::Yaml,
-            InputFormat::Csv | InputFormat::Tsv => {
-                let read = |bytes: &[u8], is_all| TableHead::read(bytes, is_all, format == InputFormat::Tsv, &self.csv);
-                head = source.peek(read)?.transpose().map_err(|error| source.blocks.error(error, self.has_flags))?;
-                if let Some(head) = &head {
-                    source.blocks.cutter = Cutter::Rows(head.dialect);
-                }
-                // With no header, all that there is has been seen, and is blank or skipped.
-                source.blocks.skip(head.as_ref().map_or(usize::MAX, |head| head.length));
-            }
-        }
-        Ok(Opened { source, format, head, reader: self.clone(), follows_others: false })
+        self.start(input.name(), ByteSource::open(input, &self.options))
+    }
+
+    /// Opens bytes in memory. Messages use `name`, and its extension tells the format as a file's does.
+    ///
+    /// ```
+    /// let reader = verdict::record::Reader::default().decimal_comma();
+    /// let rows = reader.open_bytes("rates.csv", "zone;fee\nA;1.200\nB;950,5\n")?.values()?;
+    /// assert_eq!(rows[0].to_string(), r#"{"zone":"A","fee":1200}"#);
+    /// # Ok::<(), verdict::record::ReadError>(())
+    /// ```
+    pub fn open_bytes(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Result<Opened, ReadError> {
+        self.start(name.into(), ByteSource::in_order(name, Box::new(Cursor::new(bytes.into())), false, &self.options))
+    }
+
+    /// Opens any source of bytes, under a name as for [`open_bytes`](Self::open_bytes). It is read as a pipe is:
+    /// records are passed on as they arrive.
+    ///
+    /// ```
+    /// use std::io::Read;
+    /// use verdict::record::{InputFormat, Reader};
+    ///
+    /// let body = b"id: 1\n---\n".chain(&b"id: 2\n"[..]);
+    /// let documents = Reader::default().format(InputFormat::Yaml).open_stream("body", body)?.values()?;
+    /// assert_eq!(documents.len(), 2);
+    /// # Ok::<(), verdict::record::ReadError>(())
+    /// ```
+    pub fn open_stream(&self, name: &str, source: impl Read + Send + 'static) -> Result<Opened, ReadError> {
+        self.start(name.into(), ByteSource::in_order(name, Box::new(source), true, &self.options))
+    }
+
+    fn start(&self, name: Arc<str>, bytes: io::Result<ByteSource>) -> Result<Opened, ReadError> {
+        let bytes = bytes.map_err(|error| ReadError::new(&name, None, error))?;
+        let named = self.named_format(&name);
+        let mut source = BlockReader::new(name, bytes);
+        let format = match named {
+            Some(format) => format,
+            None if self.options.csv.implies_table() => InputFormat::Csv,
+            None => source.peek(sniff)?.unwrap_or(InputFormat::Ndjson),
+        };
+        let format_reader = format.open(&mut source, &self.options)?;
+        Ok(Opened { source, format, format_reader, reader: self.clone(), follows_others: false })
+    }
+
+    /// The format that the settings or the input's name give.
+    fn named_format(&self, name: &str) -> Option<InputFormat> {
+        self.options.format.or_else(|| format_named_by(name))
     }
 
     /// Every record of an input, in memory. A bad record is an error.
     pub fn values(&self, input: &Input) -> Result<Vec<Value<'static>>, ReadError> {
-        let mut values = Vec::new();
-        for batch in self.open(input)?.run(Collect)? {
-            values.extend(batch.bad.into_iter().chain(batch.end).next().map_or(Ok(batch.output), Err)?);
-        }
-        Ok(values)
+        self.open(input)?.values()
     }
 
     /// An input as one value: its document, or the list of its rows, lines or several documents.
@@ -122,11 +131,10 @@ impl Reader {
         Ok([a, b].map(|value| if is_lone(&value) { Value::List([value].into_iter().collect()) } else { value }))
     }
 
-    /// With whether it is a list of records.
+    /// An input as one value, and whether that is a list of records.
     fn whole(&self, input: &Input) -> Result<(Value<'static>, bool), ReadError> {
-        let mut values = Reader { whole_arrays: true, ..self.clone() }.values(input)?;
-        let is_list =
-            matches!(self.format.or(input.format()), Some(InputFormat::Ndjson | InputFormat::Csv | InputFormat::Tsv));
+        let mut values = self.clone().whole_arrays(true).values(input)?;
+        let is_list = self.named_format(&input.name()).is_some_and(|format| format.info().is_list);
         match values.len() {
             0 if !is_list => Err(ReadError::new(&input.name(), None, "there is no document in it")),
             1 if !is_list => Ok((values.remove(0), false)),
@@ -143,23 +151,17 @@ impl Opened {
 
     /// Whether a read may wait for a writer, as on a pipe.
     pub fn is_live(&self) -> bool {
-        self.source.source_bytes.is_live
+        self.source.byte_source.is_live
     }
 
     /// What the records make when they are written as they came; none for a table without a row.
     pub fn heading(&self) -> Option<Heading> {
-        let has_rows = self.head.is_some() || !matches!(self.format, InputFormat::Csv | InputFormat::Tsv);
-        has_rows.then(|| Heading::new(self.source.blocks.name.clone(), self.format, self.head.as_ref()))
+        self.format_reader.heading(&self.source.blocks.name)
     }
 
     /// A note that lines above a table's header were taken for a title, if any were.
     pub fn title_note(&self) -> Option<ReadError> {
-        let head = self.head.as_ref().filter(|head| head.has_title)?;
-        Some(ReadError::new(
-            &self.source.blocks.name,
-            head.line,
-            "this line is read as the header, and those above it as a title",
-        ))
+        self.format_reader.title_note(&self.source.blocks.name)
     }
 
     /// Says that other records may be written before these, from which a YAML document must be marked off.
@@ -169,21 +171,27 @@ impl Opened {
 
     /// Starts `job` on the records. Fails where it wants a column that a table does not have.
     pub fn run<J: Job>(self, job: J) -> Result<Batches<J>, ReadError> {
-        let (input, paths) = (self.source.blocks.name.clone(), job.paths());
-        let parser = match (self.format, &self.head) {
-            (_, Some(head)) => {
-                let table = CsvTable::new(head, &paths, &self.reader.csv, self.reader.has_flags);
-                Parser::Rows(Arc::new(table.map_err(|cause| ReadError::new(&input, head.line, cause))?))
-            }
-            (InputFormat::Json, _) => Parser::Json(Scanner::new(Projection::new(&paths), true)),
-            (InputFormat::Yaml, _) => Parser::Yaml(paths.into(), !self.follows_others),
-            _ => Parser::Lines(Scanner::new(Projection::new(&paths), false)),
+        let request = ParseRequest {
+            input: &self.source.blocks.name,
+            options: &self.reader.options,
+            paths: &job.paths(),
+            reads_only_paths: job.reads_only_paths(),
+            follows_others: self.follows_others,
         };
-        Ok(Batches::new(
-            self.source,
-            Worker { input, parser, job, has_flags: self.reader.has_flags },
-            self.reader.threads,
-        ))
+        let worker = self.format_reader.worker(job, &request)?;
+        Ok(Batches::new(self.source, worker, self.reader.threads))
+    }
+
+    /// Every record, in memory. A bad record is an error.
+    pub fn values(self) -> Result<Vec<Value<'static>>, ReadError> {
+        let mut values = Vec::new();
+        for batch in self.run(Collect)? {
+            if let Some(error) = batch.bad.into_iter().chain(batch.end).next() {
+                return Err(error);
+            }
+            values.extend(batch.output);
+        }
+        Ok(values)
     }
 }
 

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use memchr::memchr;
 
-use super::formats::csv::CsvTable;
-use super::formats::yaml;
+use super::formats::csv::{CellUse, CsvTable};
 use crate::json::Scanner;
 use crate::value::{Object, Value};
 
@@ -15,21 +14,23 @@ use crate::value::{Object, Value};
 pub struct Record<'a> {
     pub(super) input: &'a Arc<str>,
     pub(super) line: u64,
-    /// As it came, up to its last newline.
+    /// The text as it came, up to its last newline.
     pub(super) raw: &'a str,
     pub(super) content: Content<'a>,
 }
 
+/// How a record is held. Formats share these forms, and a new format needs no new one.
 pub(super) enum Content<'a> {
     /// A line of NDJSON: the scanner that has just passed over it, and its offset in what was scanned.
     Line(&'a Scanner, usize),
     /// The same for a value of JSON in any other layout.
     Json(&'a Scanner, usize),
-    Document {
+    /// A value that its format has built in full.
+    Built {
         value: &'a Value<'a>,
         paths: &'a [Vec<String>],
-        /// Whether no document can come before it in an output.
-        is_first: bool,
+        /// Appends the record's text to an output, without the last newline.
+        write: fn(&str, &mut Vec<u8>),
     },
     /// The table, and the offset at which each cell ends.
     Row(&'a CsvTable, &'a [usize]),
@@ -50,8 +51,10 @@ impl<'a> Scanned<'a> {
     #[inline]
     pub fn get(&self, object: &Object<'a>, key: &str) -> Option<Value<'a>> {
         let is_own = object.json().is_some_and(|json| std::ptr::eq(json, self.json));
-        let known = is_own.then(|| self.scanner.field(key, self.json, self.start)).flatten();
-        known.unwrap_or_else(|| object.get(key))
+        if is_own && let Some(known) = self.scanner.field(key, self.json, self.start) {
+            return known;
+        }
+        object.get(key)
     }
 
     #[inline(always)]
@@ -77,7 +80,7 @@ impl<'a> Record<'a> {
         match self.content {
             Content::Line(scanner, offset) | Content::Json(scanner, offset) => scanner.value(slot, self.raw, offset),
             Content::Row(table, ends) => table.slot(slot, self.raw, ends),
-            Content::Document { value, paths, .. } => in_document(value, &paths[slot]),
+            Content::Built { value, paths, .. } => in_document(value, &paths[slot]),
         }
     }
 
@@ -103,20 +106,40 @@ impl<'a> Record<'a> {
                 Value::from_json(&self.raw[span.start - offset..span.end - offset])
             }
             Content::Row(table, ends) => table.object(self.raw, ends),
-            Content::Document { value, .. } => value.clone(),
+            Content::Built { value, .. } => value.clone(),
         }
     }
 
-    /// Why the record met a wrong type, if that is how its table spells numbers or dates.
-    pub(crate) fn spelling_advice(&self, blamed: Option<usize>) -> Option<String> {
+    /// Whether the record is a list.
+    #[inline(always)]
+    pub(crate) fn is_list(&self) -> bool {
+        match self.content {
+            Content::Line(scanner, offset) | Content::Json(scanner, offset) => {
+                self.raw.as_bytes().get(scanner.whole().start - offset) == Some(&b'[')
+            }
+            Content::Row(..) => false,
+            Content::Built { value, .. } => matches!(value, Value::List(_)),
+        }
+    }
+
+    /// For a table's row, whether the header has a column of exactly this name.
+    pub(crate) fn has_column(&self, name: &str) -> Option<bool> {
+        let Content::Row(table, _) = self.content else { return None };
+        Some(table.has_column(name))
+    }
+
+    /// Why the record met a wrong type, if that is how its table writes numbers or dates.
+    pub(crate) fn notation_advice(&self, usage: impl Fn(usize) -> CellUse) -> Option<String> {
         let Content::Row(table, ends) = self.content else { return None };
-        table.spelling_advice(self.raw, ends, blamed)
+        table.notation_advice(self.raw, ends, usage)
     }
 
     /// The record as JSON on one line: as it came, where it came so.
     pub fn json(&self) -> Cow<'a, str> {
-        let on_one_line = self.scanned().filter(|_| memchr(b'\n', self.raw.as_bytes()).is_none());
-        on_one_line.map_or_else(|| self.value().to_string().into(), |scanned| scanned.json.into())
+        match self.scanned() {
+            Some(scanned) if memchr(b'\n', self.raw.as_bytes()).is_none() => scanned.json.into(),
+            _ => self.value().to_string().into(),
+        }
     }
 
     /// Appends the record as it came, and a newline. JSON that took several lines is put on one.
@@ -129,23 +152,13 @@ impl<'a> Record<'a> {
                 out.extend_from_slice(self.raw.as_bytes());
                 return out.push(table.dialect.newline);
             }
-            Content::Document { is_first, .. } => {
-                if !is_first
-                    && self.raw.lines().take_while(|line| !line.starts_with("---")).any(|line| line.starts_with('%'))
-                {
-                    // A directive can only follow a document that has been ended.
-                    out.extend_from_slice(b"...\n");
-                } else if !is_first && !yaml::has_marker(self.raw) {
-                    out.extend_from_slice(b"---\n");
-                }
-                out.extend_from_slice(self.raw.strip_suffix('\n').unwrap_or(self.raw).as_bytes());
-            }
+            Content::Built { write, .. } => write(self.raw, out),
         }
         out.push(b'\n');
     }
 }
 
-/// Apart, to keep the faster formats' code small.
+/// This is not inlined, to keep the faster formats' code small.
 #[inline(never)]
 fn in_document<'a>(document: &Value<'a>, path: &[String]) -> Option<Value<'a>> {
     document.clone().at(path)

@@ -3,14 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::advice::Advisor;
 use super::block::TextPosition;
+use super::cutter::Boundaries;
 use super::error::{ParseError, ReadError, utf8};
 use super::formats::json;
 use super::record::{Content, Record};
 use crate::json::{PADDING, Projection, Scanner};
 use crate::value::Value;
 
-/// Gets faster as the layouts of its records repeat.
+/// A reader of single records, which gets faster as the layouts of its records repeat.
 pub(crate) struct SingleJson {
     scanner: Scanner,
     padded: Vec<u8>,
@@ -51,18 +53,18 @@ impl SingleJson {
 
 #[cold]
 pub(crate) fn error_in(input: &str, json: &[u8], error: ParseError) -> ReadError {
-    TextPosition::START.after(&json[..error.offset], b'\n').error(&input.into(), error.message(false))
+    TextPosition::START.after(&json[..error.offset], b'\n').error(&input.into(), error.message(Advisor::DataOnly))
 }
 
 /// The records in JSON of any layout, each as plain JSON, or the first error.
 pub(crate) fn split_json<'j>(input: &str, json: &'j mut [u8]) -> Result<Vec<&'j str>, ReadError> {
     let mut frames = Vec::new();
     json::Framer::new(true).cut(json, true, &mut frames);
-    let refuse = |error| error_in(input, json, error);
-    let text = utf8(json).map_err(refuse)?;
+    let locate = |error| error_in(input, json, error);
+    let text = utf8(json).map_err(locate)?;
     let checked = |range: Range<usize>| {
         let record = &text[range.clone()];
         Value::parse_json(record).map(|_| record).map_err(|_| json::explain(record).within(range.start))
     };
-    frames.into_iter().map(|frame| frame.and_then(checked).map_err(refuse)).collect()
+    frames.into_iter().map(|frame| frame.and_then(checked).map_err(locate)).collect()
 }

@@ -10,8 +10,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::groups::Groups;
 use crate::input::{Heading, Input};
+use crate::settings::spelling;
 
-/// A slot is written once it holds this much, and all of them once they do together.
+/// A file is written once it holds this much, and all of them once they do together.
 /// No file stays open, so there may be any number.
 const FILE_BYTES: usize = 32 << 10;
 const ALL_FILES_BYTES: usize = 16 << 20;
@@ -48,7 +49,7 @@ pub struct SplitFile {
 #[derive(Debug)]
 pub struct Folder {
     path: PathBuf,
-    replaces: bool,
+    force: bool,
     files: HashMap<Box<str>, SplitFile>,
     /// How often each name has been given out, as a file system that ignores case sees it.
     names: HashMap<String, usize>,
@@ -58,12 +59,14 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Makes the folder. One that is not empty is refused, unless `replaces` lets slots take the place of files
+    /// Makes the folder. One that is not empty is refused, unless `force` lets its own files take the place of files
     /// of the same name. None ever takes the place of one of `inputs`.
-    pub fn create(path: &Path, replaces: bool, inputs: &[Input]) -> io::Result<Self> {
+    pub fn create(path: &Path, force: bool, inputs: &[Input]) -> io::Result<Self> {
         let folder = fs::create_dir_all(path).and_then(|()| path.canonicalize()).map_err(at(path))?;
-        if !replaces && fs::read_dir(path).map_err(at(path))?.next().is_some() {
-            return Err(at(path)(io::Error::other("the folder is not empty; `--force` replaces its slot files")));
+        if !force && fs::read_dir(path).map_err(at(path))?.next().is_some() {
+            let advice =
+                spelling("force").map(|force| format!("; `{force}` replaces its slot files")).unwrap_or_default();
+            return Err(at(path)(io::Error::other(format!("the folder is not empty{advice}"))));
         }
         let name_within = |input: &Input| {
             let file = match input {
@@ -76,7 +79,7 @@ impl Folder {
         let reserved = [GAP, NULL, EMPTY, "con", "prn", "aux", "nul"].map(String::from).into_iter().chain(devices);
         let (names, inputs) =
             (reserved.map(|name| (name, 1)).collect(), inputs.iter().filter_map(name_within).collect());
-        Ok(Folder { path: path.into(), replaces, files: HashMap::default(), names, inputs, unwritten: 0 })
+        Ok(Folder { path: path.into(), force, files: HashMap::default(), names, inputs, unwritten: 0 })
     }
 
     /// Appends records to the files of their values. `heading` says how a new file is named and starts.
@@ -112,7 +115,7 @@ impl Folder {
         self.files.values()
     }
 
-    /// The files of the slots' extension that were there before, and are neither a slot nor an input.
+    /// The files of the same extension that were there before, and are neither written now nor an input.
     pub fn leftovers(&self, heading: &Heading) -> io::Result<Vec<PathBuf>> {
         let files: foldhash::HashSet<_> = self.files().map(|file| &file.path).collect();
         let is_input =
@@ -125,6 +128,18 @@ impl Folder {
         Ok(paths)
     }
 
+    /// The next name for `stem` that is not an input's, and how often the stem has then been given out.
+    fn free_name(&mut self, stem: &str, heading: &Heading) -> (String, usize) {
+        loop {
+            let count = *self.names.entry(fold(stem)).and_modify(|count| *count += 1).or_insert(1);
+            let mark = if count > 1 { format!("~{count}") } else { String::new() };
+            let name = format!("{stem}{mark}.{}", heading.extension);
+            if !self.inputs.contains(&fold(&name)) {
+                return (name, count);
+            }
+        }
+    }
+
     fn add_file(&mut self, key: &str, heading: &Heading) -> io::Result<SplitFile> {
         let (stem, is_special) = match key {
             "" => (GAP.into(), true),
@@ -132,22 +147,20 @@ impl Folder {
             "\"\"" => (EMPTY.into(), true),
             json => (safe_name(&super::groups::spelt(json).to_text()), false),
         };
-        let (name, count) = std::iter::once((format!("{stem}.{}", heading.extension), 1))
-            .filter(|_| is_special)
-            .chain(std::iter::repeat_with(|| {
-                let count = *self.names.entry(fold(&stem)).and_modify(|count| *count += 1).or_insert(1);
-                let mark = if count > 1 { format!("~{count}") } else { String::new() };
-                (format!("{stem}{mark}.{}", heading.extension), count)
-            }))
-            .find(|(name, _)| !self.inputs.contains(&fold(name)))
-            .unwrap_or_default();
+        let special = format!("{stem}.{}", heading.extension);
+        let (name, count) = if is_special && !self.inputs.contains(&fold(&special)) {
+            (special, 1)
+        } else {
+            self.free_name(&stem, heading)
+        };
         let path = self.path.join(name);
         // A new file, and never the old one emptied, since that could be a link to somewhere else.
-        if self.replaces && path.symlink_metadata().is_ok() {
+        if self.force && path.symlink_metadata().is_ok() {
             fs::remove_file(&path).map_err(at(&path))?;
         }
         File::create_new(&path).and_then(|mut file| file.write_all(heading.header().as_bytes())).map_err(at(&path))?;
-        let value = (count > 1 || stem.len() >= LONGEST_NAME).then(|| crate::value::printable(key).into_owned());
+        let is_name_enough = count == 1 && stem.len() < LONGEST_NAME;
+        let value = if is_name_enough { None } else { Some(crate::value::printable(key).into_owned()) };
         Ok(SplitFile { path, value, records: 0, unwritten: Vec::new() })
     }
 }

@@ -2,14 +2,14 @@
 
 use indexmap::IndexMap;
 
-use crate::value::Value;
+use crate::value::{Key, Value};
 
 /// Something for each distinct value, and for a gap, in the order first met.
 ///
 /// Values are told apart by their JSON: `7` and `7.0` are one, `"7"` is another, and a cell keeps its spelling.
 #[derive(Debug, Default)]
 pub struct Groups<T> {
-    /// By JSON; that of a gap is empty.
+    /// The groups by their value's JSON. A gap's key is empty.
     groups: IndexMap<Box<[u8]>, T, foldhash::fast::RandomState>,
     key: Vec<u8>,
 }
@@ -20,7 +20,7 @@ impl<T: Default> Groups<T> {
     pub fn entry(&mut self, value: Option<&Value<'_>>) -> &mut T {
         self.key.clear();
         if let Some(value) = value {
-            value.push_json(&mut self.key);
+            Key::write_as_json(value, &mut self.key);
         }
         let index = self.groups.get_index_of(self.key.as_slice());
         let index = index.unwrap_or_else(|| self.groups.insert_full(self.key.as_slice().into(), T::default()).0);

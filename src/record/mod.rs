@@ -24,13 +24,11 @@ pub(crate) use query::is_worth_searching;
 pub use schema::{Schema, SchemaField};
 
 pub use crate::input::{
-    Batch, Batches, CsvOptions, Delimiter, Encoding, Heading, Input, InputFormat, Job, JobError, Opened, ReadError,
-    Reader, Record,
+    Batch, Batches, Delimiter, Encoding, Heading, Input, InputFormat, Job, JobError, Opened, ReadError, Reader, Record,
 };
-pub use crate::value::DecimalMark;
 
-// BRIDGE: write crate::input::{Scanned, SingleJson, is_named_like, split_json}
-pub(crate) use crate::input::{Scanned, SingleJson, is_named_like, split_json};
+// BRIDGE: write crate::input::{Scanned, SingleJson, is_named_like}
+pub(crate) use crate::input::{Scanned, SingleJson, is_named_like};
 
 // BRIDGE: write ReadError, InputFormat and JobError
 pub use crate::input::{InputFormat as Format, JobError as Refusal, ReadError as Fault};

@@ -8,6 +8,7 @@ use super::doubts::{DoubtObserver, Doubts};
 use super::rule::{Judgement, RecordEnv, Rule};
 use super::{JobError, Record};
 use crate::expr::{Answer, Code, Env, Gap, GapKind, Program, Recorder, near_spelling};
+use crate::input::CellUse;
 use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
@@ -56,6 +57,9 @@ impl RecordQuery {
     /// Whether the rule holds, however doubtful that is.
     #[inline(always)]
     pub fn test(&mut self, record: &Record<'_>, doubts: &mut Doubts) -> Result<bool, JobError> {
+        if record.is_list() {
+            self.check_list(record, "exists")?;
+        }
         let mut observer = self.observer(record, doubts);
         match self.program().answer(&self.rule.node, &mut self.data(record), &mut observer) {
             Ok(Answer { holds, doubt: None }) => Ok(holds),
@@ -67,6 +71,9 @@ impl RecordQuery {
     /// The value of the expression; none for a gap, or for a single value that a doubtful test chose.
     #[inline]
     pub fn value<'a>(&'a mut self, record: &Record<'a>, doubts: &mut Doubts) -> Result<Option<Value<'a>>, JobError> {
+        if record.is_list() {
+            self.check_list(record, "map")?;
+        }
         let mut observer = self.observer(record, doubts);
         let evaluated =
             self.program().evaluate(&self.rule.node, &mut self.data(record), &mut observer).map_err(past_limit)?;
@@ -99,7 +106,7 @@ impl RecordQuery {
             doubt => doubt.map_or(Ok(()), |gap| self.check_doubt(gap, record))?,
         }
         let judgement = self.rule.judge(self.data(record)).map_err(past_limit)?;
-        Ok(Judgement { explanation: judgement.explanation.filter(|_| explains), ..judgement })
+        Ok(if explains { judgement } else { Judgement { explanation: None, ..judgement } })
     }
 
     fn program(&self) -> &Program {
@@ -113,7 +120,7 @@ impl RecordQuery {
             &self.rule,
             #[inline(always)]
             move |slot| record.slot(first_slot + slot),
-            || record.value(),
+            record,
         )
     }
 
@@ -127,7 +134,7 @@ impl RecordQuery {
         DoubtObserver { doubts, input: record.input(), line: record.line(), serial: self.records, searches }
     }
 
-    /// Apart from the evaluation, which may never reach a path.
+    /// This is done apart from the evaluation, which may never reach a path.
     fn look_for_unseen(&mut self, record: &Record<'_>, searches: bool, doubts: &mut Doubts) {
         let mut searched = 0;
         self.unseen.retain(|(slot, span)| {
@@ -137,22 +144,51 @@ impl RecordQuery {
             } else if searches {
                 searched += 1;
                 let keys = &self.rule.program.slots[*slot].keys;
-                doubts.missed(span, || {
-                    (searched <= SEARCHED_PATHS).then(|| near_spelling(span, keys, &record.value()))?
-                });
+                let near =
+                    || if searched <= SEARCHED_PATHS { near_spelling(span, keys, &record.value()) } else { None };
+                doubts.missed(span, near);
             }
             !is_there
         });
     }
 
+    /// Refuses a list where the rule reads fields, since no answer would then say anything about its elements.
+    /// `operator` is the one that the advice goes through them with.
+    #[cold]
+    fn check_list(&self, record: &Record<'_>, operator: &str) -> Result<(), JobError> {
+        let is_field = |slot: usize| !self.program().slots[slot].keys.is_empty();
+        let fields = self.rule.slots_read().filter(|(slot, _)| is_field(*slot)).map(|(_, span)| span).collect_vec();
+        let Some(first) = fields.first() else { return Ok(()) };
+        let reads_whole = self.rule.slots_read().any(|(slot, _)| !is_field(slot));
+        // A rule that also looks at `this` may be meant for both lists and objects.
+        if reads_whole {
+            let evaluated = self.program().evaluate(&self.rule.node, &mut self.data(record), &mut ());
+            if evaluated.is_ok_and(|evaluated| evaluated.doubt.is_none() && evaluated.outcome.is_ok()) {
+                return Ok(());
+            }
+        }
+        let rewritten = if reads_whole { None } else { for_each_element(&self.rule.node.span, &fields) };
+        Err(JobError::Bad(format!(
+            "this record is a list, and has no field {}; to read its elements, write `this {operator} ({})`",
+            Diagnostic::quoted(&first.brief()),
+            rewritten.unwrap_or_else(|| "x => …".into()),
+        )))
+    }
+
     /// Ends the input at a doubt that must not pass.
     #[cold]
     fn check_doubt(&self, gap: Gap<'_>, record: &Record<'_>) -> Result<(), JobError> {
-        let blamed = if let Code::Slot(slot) = gap.node.code { Some(self.first_slot + slot) } else { None };
-        if let GapKind::WrongType(..) = gap.kind
-            && let Some(advice) = record.spelling_advice(blamed)
-        {
-            return Err(JobError::End(advice));
+        if let GapKind::WrongType(_, need) = gap.kind {
+            // BRIDGE: write need == Need::A(Kind::Time), once expr exports that type.
+            let is_time = need.to_string().starts_with("a time (");
+            let usage = |slot| match gap.node.code {
+                Code::Slot(own) if self.first_slot + own == slot && is_time => CellUse::AsTime,
+                Code::Slot(own) if self.first_slot + own == slot => CellUse::AsOther,
+                _ => CellUse::Unknown,
+            };
+            if let Some(advice) = record.notation_advice(usage) {
+                return Err(JobError::End(advice));
+            }
         }
         if self.is_strict { Err(JobError::End(self.describe(gap, record))) } else { Ok(()) }
     }
@@ -167,6 +203,21 @@ impl RecordQuery {
             .near(gap.node)
             .map_or_else(|| gap.to_string(), |near| format!("{gap}; {}", Diagnostic::did_you_mean(near)))
     }
+}
+
+/// A rule of one line, with `x.` before each of its fields. Gives none if a function reads one of them.
+fn for_each_element(rule: &Span, fields: &[&Span]) -> Option<String> {
+    let text = rule.source().text().trim_end();
+    if text.contains('\n') || fields.iter().any(|field| field.source().text() != rule.source().text()) {
+        return None;
+    }
+    let mut rewritten = text.to_owned();
+    for start in fields.iter().map(|field| field.range().start).unique().sorted().rev() {
+        let start = text.len() - text[start..].trim_start_matches(['(', ' ']).len();
+        let this = if text[start..].starts_with("this.") { "this.".len() } else { 0 };
+        rewritten.replace_range(start..start + this, "x.");
+    }
+    Some(rewritten)
 }
 
 /// Whether to look for near spellings in the record that has this many before it.

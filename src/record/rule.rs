@@ -7,7 +7,7 @@ use regex_automata::util::pool::Pool;
 
 use super::scope::Scope;
 use crate::expr::{self, Env, Explanation, Gap, Node, Program, Recorder, Slot, near_spelling};
-use crate::input::{SingleJson, error_in};
+use crate::input::{Record, SingleJson, error_in};
 use crate::syntax::{Diagnostic, Diagnostics, Source, Span};
 use crate::value::Value;
 
@@ -67,6 +67,11 @@ impl Rule {
         Scope::default().rule(&Source::new("rule", text))
     }
 
+    /// Compiles an expression of any type, for [`evaluate`](Self::evaluate).
+    pub fn expression(text: &str) -> Result<Self, Diagnostics> {
+        Scope::default().expression(&Source::new("expression", text))
+    }
+
     pub(super) fn new(program: Program, node: Node, now: Option<Timestamp>) -> Self {
         Rule { program, node, now, readers: Pool::new(|| None) }
     }
@@ -75,16 +80,48 @@ impl Rule {
     /// It fails on JSON that is not valid, or where the rule passes a limit.
     pub fn test_json<'a>(&'a self, json: &'a [u8]) -> Result<Answer<'a>, Diagnostic> {
         let mut reader = self.readers.get();
-        let scanned = reader.get_or_insert_with(|| Box::new(SingleJson::new(self.paths()))).scan(json);
-        let (text, scanner) =
-            scanned.map_err(|error| Diagnostic::unplaced(error_in("record", json, error).to_string()))?;
-        self.answer(RecordEnv::new(self, |slot| scanner.value(slot, text, 0), || Value::from_json(text.trim_ascii())))
+        self.answer(self.json_env(&mut reader, json)?)
     }
 
     /// Tests a value of serde_json. It fails only where the rule passes a limit.
     pub fn test<'a>(&'a self, record: &'a serde_json::Value) -> Result<Answer<'a>, Diagnostic> {
-        let at = |slot: usize| self.program.slots[slot].keys.iter().try_fold(record, |value, key| value.get(key));
-        self.answer(RecordEnv::new(self, |slot| at(slot).map(Value::from), || Value::from(record)))
+        self.answer(self.serde_env(record))
+    }
+
+    /// The value of the expression on the text of one JSON value. A gap or a doubt is an error, as it is to `get`.
+    ///
+    /// ```
+    /// let total = verdict::Rule::expression("price * qty")?;
+    /// assert_eq!(total.evaluate_json(br#"{"price": 4.1, "qty": 3}"#)?.to_string(), "12.3");
+    /// assert_eq!(total.evaluate_json(br#"{"price": 4.1}"#).unwrap_err().message, "`qty` is absent");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn evaluate_json<'a>(&'a self, json: &'a [u8]) -> Result<Value<'a>, Diagnostic> {
+        let mut reader = self.readers.get();
+        self.sure_value(self.json_env(&mut reader, json)?)
+    }
+
+    /// The value of the expression on a value of serde_json. A gap or a doubt is an error.
+    ///
+    /// ```
+    /// let skus = verdict::Rule::expression("items map (i => i.sku)")?;
+    /// let order = serde_json::json!({"items": [{"sku": "mug"}, {"sku": "tea"}]});
+    /// assert_eq!(skus.evaluate(&order)?.to_string(), r#"["mug","tea"]"#);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn evaluate<'a>(&'a self, record: &'a serde_json::Value) -> Result<Value<'a>, Diagnostic> {
+        self.sure_value(self.serde_env(record))
+    }
+
+    /// The value of the expression on a [`Value`], such as a record that was read. A gap or a doubt is an error.
+    ///
+    /// ```
+    /// let rows = verdict::record::Reader::default().open_bytes("cart.csv", "sku,qty\ntea,5\n")?.values()?;
+    /// assert_eq!(verdict::Rule::expression("qty * 2")?.evaluate_value(&rows[0])?, 10.into());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn evaluate_value<'a>(&'a self, record: &Value<'a>) -> Result<Value<'a>, Diagnostic> {
+        self.sure_value(self.value_env(record))
     }
 
     /// Tests a record, and says why the answer is what it is.
@@ -98,8 +135,7 @@ impl Rule {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn explain(&self, record: &Value<'_>) -> Result<Judgement, Diagnostic> {
-        let data = RecordEnv::new(self, |slot| record.clone().at(&self.program.slots[slot].keys), || record.clone());
-        self.judge(data).map_err(|limit| limit.diagnostic(None))
+        self.judge(self.value_env(record)).map_err(|limit| limit.diagnostic(None))
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &Vec<String>> {
@@ -110,6 +146,34 @@ impl Rule {
     pub(super) fn slots_read(&self) -> impl Iterator<Item = (usize, &Span)> {
         let nodes = std::iter::once(&self.node).chain(self.program.bodies()).flat_map(Node::descendants);
         nodes.filter_map(|node| Some((node.slot()?, &node.span)))
+    }
+
+    #[inline(always)]
+    fn json_env<'a>(
+        &'a self,
+        reader: &mut Option<Box<SingleJson>>,
+        json: &'a [u8],
+    ) -> Result<impl Env<'a>, Diagnostic> {
+        let scanned = reader.get_or_insert_with(|| Box::new(SingleJson::new(self.paths()))).scan(json);
+        let (text, scanner) =
+            scanned.map_err(|error| Diagnostic::unplaced(error_in("record", json, error).to_string()))?;
+        Ok(RecordEnv::new(self, move |slot| scanner.value(slot, text, 0), move || Value::from_json(text.trim_ascii())))
+    }
+
+    #[inline]
+    fn serde_env<'a>(&'a self, record: &'a serde_json::Value) -> impl Env<'a> {
+        let at = move |slot: usize| self.program.slots[slot].keys.iter().try_fold(record, |value, key| value.get(key));
+        RecordEnv::new(self, move |slot| at(slot).map(Value::from), move || Value::from(record))
+    }
+
+    fn value_env<'a>(&'a self, record: &Value<'a>) -> impl Env<'a> {
+        RecordEnv::new(self, |slot| record.clone().at(&self.program.slots[slot].keys), || record.clone())
+    }
+
+    fn sure_value<'a>(&'a self, mut data: impl Env<'a>) -> Result<Value<'a>, Diagnostic> {
+        let evaluated = self.program.evaluate(&self.node, &mut data, &mut ());
+        let value = evaluated.and_then(|evaluated| evaluated.doubt.map_or(evaluated.outcome, Err));
+        value.map_err(|gap| gap.diagnostic(None))
     }
 
     #[inline]
@@ -130,6 +194,32 @@ impl fmt::Debug for Rule {
     }
 }
 
+/// A record as a whole, which the evaluator seldom needs.
+pub(super) trait WholeRecord<'a> {
+    fn value(&self) -> Value<'a>;
+
+    /// For a table's row, whether the header has a column of this name.
+    fn has_column(&self, _name: &str) -> Option<bool> {
+        None
+    }
+}
+
+impl<'a, F: Fn() -> Value<'a>> WholeRecord<'a> for F {
+    fn value(&self) -> Value<'a> {
+        self()
+    }
+}
+
+impl<'a> WholeRecord<'a> for &Record<'a> {
+    fn value(&self) -> Value<'a> {
+        Record::value(self)
+    }
+
+    fn has_column(&self, name: &str) -> Option<bool> {
+        Record::has_column(self, name)
+    }
+}
+
 /// One record as the evaluator sees it: its slots, and the whole of it for near spellings.
 pub(super) struct RecordEnv<'r, S, W> {
     rule: &'r Rule,
@@ -138,14 +228,14 @@ pub(super) struct RecordEnv<'r, S, W> {
     now: Option<Timestamp>,
 }
 
-impl<'a, 'r, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> RecordEnv<'r, S, W> {
+impl<'a, 'r, S: Fn(usize) -> Option<Value<'a>>, W: WholeRecord<'a>> RecordEnv<'r, S, W> {
     #[inline]
     pub fn new(rule: &'r Rule, slot: S, whole: W) -> Self {
         RecordEnv { rule, slot, whole, now: rule.now }
     }
 }
 
-impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Env<'a> for RecordEnv<'_, S, W> {
+impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: WholeRecord<'a>> Env<'a> for RecordEnv<'_, S, W> {
     #[inline(always)]
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         (self.slot)(slot)
@@ -156,13 +246,16 @@ impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: Fn() -> Value<'a>> Env<'a> for Re
     }
 
     fn has_beside(&mut self, slot: &Slot, key: &str) -> bool {
-        let whole = (self.whole)();
+        if let Some(has_column) = self.whole.has_column(key) {
+            return has_column && slot.keys.len() == 1;
+        }
+        let whole = self.whole.value();
         // Looking for the key's text is far quicker than reading the record.
         whole.json().is_none_or(|json| json.contains(key)) && whole.at(&slot.beside(key).keys).is_some()
     }
 
     fn near(&mut self, slot: &Slot) -> Option<String> {
         let (_, span) = self.rule.slots_read().find(|(own, _)| self.rule.program.slots[*own] == *slot)?;
-        near_spelling(span, &slot.keys, &(self.whole)())
+        near_spelling(span, &slot.keys, &self.whole.value())
     }
 }

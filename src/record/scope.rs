@@ -71,5 +71,5 @@ impl Scope {
 
 /// What `load()` gives: a file's document, or the list of its rows, lines or several documents.
 pub(crate) fn load(path: &Path) -> Result<Value<'static>, String> {
-    Reader::default().document(&Input::File(path.into())).map_err(|error| error.to_string())
+    Reader::without_settings().document(&Input::File(path.into())).map_err(|error| error.to_string())
 }

@@ -115,11 +115,20 @@ fn a_date_in_another_form_is_never_ordered_as_text() {
     let aligned = "'09:00' < '10:00:30' && '2026/03/01' < '2026/10/01 09:00' && 'mon' < 'sun' && '1.2.3' < '1.3.0'";
     pipe("{}", &["eval", aligned]).gives(0, "true\n");
     for day in ["46082", "2026/03/01"] {
-        filter(day, "day > '2026-04-01'").gives(1, "0\n").says("not a time");
+        filter(day, "day > '2026-04-01'").gives(2, "0\n").says("`time(");
     }
     filter("01/03/2026", "n > 1 || time(day, '%d/%m/%Y') > '2026-02-20' && n > 1").gives(1, "0\n");
-    filter("2026-03-01", "day > '2026' && day > '2026-02' && day < 'soon'").gives(0, "1\n").says_nothing();
-    filter("1.10.26", "day > '1.1.2'").gives(0, "1\n").says_nothing();
+    filter("2026-03-01", "day > '2026-02' && day < '2026-04'").gives(0, "1\n").says_nothing();
+    // These have no sure order, but the cell's notation is not to blame.
+    for (day, rule) in [("2026-03-01", "day > '2026'"), ("2026-03-01", "day < 'soon'"), ("1.10.26", "day > '1.1.2'")] {
+        filter(day, rule).gives(1, "0\n").says("no sure order");
+    }
+}
+
+#[test]
+fn an_unspaced_subtraction_is_refused_only_where_a_column_is_spelt_so() {
+    on_file("a.csv", "price,cost\n5,3\n", &["get", "price-cost"]).gives(0, "2\n");
+    on_file("a.csv", "price,cost,price-cost\n5,3,9\n", &["get", "price-cost"]).gives(2, "").says("is a key here");
 }
 
 #[test]
@@ -297,7 +306,7 @@ fn ids_that_spell_numbers_stay_text() {
 fn an_amount_with_a_unit_or_spaces_is_never_left_out_quietly() {
     let table = "amount\n50\n$1200.50\n";
     on_file("a.csv", table, &["filter", "-c", "amount > 10"]).gives(2, "1\n").says("replaceAll(amount");
-    on_file("a.csv", table, &["filter", "-c", "replaceAll(amount, '[^-0-9.]', '') as number > 10"]).gives(0, "2\n");
+    on_file("a.csv", table, &["filter", "-c", "replaceAll(amount, '[$]', '') as number > 10"]).gives(0, "2\n");
     let table = "amount\n50\n1 200.50\n";
     on_file("a.csv", table, &["filter", "-c", "amount > 10"]).gives(2, "1\n").says("`--decimal-point`");
     on_file("a.csv", table, &["filter", "-c", "amount > 10", "--decimal-point"]).gives(0, "2\n");
@@ -323,4 +332,51 @@ fn advice_names_no_flag_where_none_can_be_given() {
 fn joined_tables_whose_columns_differ_in_order_are_refused() {
     let joined = "debit,credit\r\n1,2\r\ncredit,debit\r\n3,4\r\n";
     on_file("a.csv", joined, &["get", "debit"]).gives(2, "1\n").says("a.csv:3: this is the header again");
+}
+
+#[test]
+fn a_dot_in_a_column_of_decimal_commas_is_never_guessed() {
+    let table = "zone;fee;kg\nA;1.200;1.250\nB;950,50;2\n";
+    let commands: [&[&str]; 6] = [
+        &["get", "fee"],
+        &["get", "this"],
+        &["filter", "fee > 1000", "--select", "zone", "--skip-bad"],
+        &["schema"],
+        &["diff", "a.csv"],
+        &["match", "SEQ(a x, b y) WHERE x.fee > y.fee"],
+    ];
+    for command in commands {
+        on_file("a.csv", table, command).gives(2, "").says("a.csv:2: fee is `1.200`").says("`--decimal-comma`");
+    }
+    on_file("a.csv", table, &["get", "fee + 0", "--decimal-comma"]).gives(0, "1200\n950.5\n");
+    on_file("a.csv", table, &["get", "fee", "--decimal-point"]).gives(0, "1.200\n\"950,50\"\n");
+    on_file("a.csv", table, &["get", "kg"]).gives(0, "1.250\n2\n");
+    on_file("a.csv", "A;950,50\nB;-1.200\n", &["filter", "-c", "fee != null", "--columns", "zone,fee"]).gives(2, "1\n");
+    on_file("a.csv", "n;fee\nA;1.25\nB;1,250\nC;1.200\n", &["filter", "-c", "fee != null"]).gives(0, "3\n");
+
+    let scratch = Scratch::new().file("t.csv", table).file("a.spec", "$val rows = load(\"t.csv\")\n");
+    let ran = scratch.pipe("{}", &["get", "-s", "a.spec", "rows"]).gives(2, "").says("numbers as `1234.5`");
+    assert!(!ran.err.contains("`--"), "{}", ran.err);
+}
+
+/// The rule that the error for this cell advises.
+fn advised_rule(cell: &str, rule: &str) -> String {
+    let ran = on_file("a.csv", format!("n;v\nx;{cell}\n"), &["filter", "-c", rule]).gives(2, "0\n");
+    ran.err.rsplit('`').nth(1).unwrap().into()
+}
+
+#[test]
+fn the_advised_rule_reads_its_cell_and_no_other_notation() {
+    let get = |cell: &str, rule: &str| on_file("a.csv", format!("n;v\nx;{cell}\n"), &["get", rule]);
+    for (cell, number) in [("$1,200.50", "1200.5"), ("-$5", "-5"), ("5%", "0.05"), ("1.200,50 €", "1200.5")] {
+        get(cell, &advised_rule(cell, "v > 10")).gives(0, &format!("{number}\n"));
+    }
+    let dollars = advised_rule("$12.50", "v > 10");
+    for other in ["($12.50)", "−3", "5%", "€4", "12,50"] {
+        get(other, &dollars).gives(2, "");
+    }
+    for day in ["46082", "2026/03/01", "2026.03.01", "20260301"] {
+        let rule = advised_rule(day, "v > '2026-04-01'");
+        get(day, &format!("{rule} == time('2026-03-01')")).gives(0, "true\n");
+    }
 }

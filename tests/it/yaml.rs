@@ -173,3 +173,20 @@ fn a_large_document_reads_as_a_small_one_does() {
         get(&large, expression).gives(expected.status, &expected.out);
     }
 }
+
+#[test]
+fn a_list_is_no_record_without_a_match() {
+    let plays = "- name: web\n  become: true\n- name: db\n  become: false\n";
+    let filter = |rule: &str| on_file("a.yaml", plays, &["filter", "-c", rule]);
+    filter("become == true").gives(2, "0\n").says("is a list").says("`this exists (x.become == true)`");
+    filter("this exists (x.become == true)").gives(0, "1\n");
+    filter("(become) && name != 'db'").gives(2, "0\n").says("`this exists ((x.become) && x.name != 'db')`");
+    for rule in ["become is undefined", "become ?? false", "this exists (become == true)"] {
+        filter(rule).gives(2, "0\n").says("is a list");
+    }
+    filter("this is object && become").gives(1, "0\n");
+    on_file("a.yaml", format!("become: true\n---\n{plays}"), &["filter", "-c", "become"]).gives(2, "1\n");
+    on_file("a.yaml", plays, &["split", "name", "--out", "parts"]).gives(2, "").says("`this map (x.name)`");
+    on_file("a.yaml", plays, &["match", "SEQ(a x, b y)"]).gives(2, "").says("is a list");
+    on_file("a.ndjson", "[{\"n\": 1}]\n", &["filter", "n == 1"]).gives(2, "").says("is a list");
+}

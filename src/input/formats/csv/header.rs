@@ -8,6 +8,7 @@ use memchr::{memchr, memchr_iter, memrchr};
 use unicode_normalization::UnicodeNormalization;
 
 use super::header_check::needs_rows_below;
+use super::notation::decimal_comma_among;
 use super::{CsvOptions, CsvRows, Delimiter, Dialect};
 use crate::input::cutter::HEAD_BYTES;
 use crate::input::error::{ParseError, utf8};
@@ -36,6 +37,8 @@ pub struct TableHead {
     pub length: usize,
     /// The first rows of data, by line.
     pub sample: Vec<(u64, Vec<String>)>,
+    /// The columns that have decimal commas in the first rows, each with a cell that shows it.
+    pub decimal_commas: Vec<(usize, String)>,
 }
 
 struct SampleRow {
@@ -53,7 +56,12 @@ impl SampleRow {
 
 impl TableHead {
     /// None if it takes more of the file to tell, or the file has no rows. `is_all`: there is no more to see.
-    pub fn read(bytes: &[u8], is_all: bool, is_tsv: bool, options: &CsvOptions) -> Option<Result<Self, ParseError>> {
+    pub(crate) fn read(
+        bytes: &[u8],
+        is_all: bool,
+        is_tsv: bool,
+        options: &CsvOptions,
+    ) -> Option<Result<Self, ParseError>> {
         let is_mac =
             (is_all || bytes.len() >= HEAD_BYTES) && !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r');
         let newline = if is_mac { b'\r' } else { b'\n' };
@@ -70,7 +78,8 @@ impl TableHead {
             start = after_line(start);
         }
 
-        let fixed = options.delimiter.or(announced).map(|delimiter| delimiter.0).or(is_tsv.then_some(b'\t'));
+        let fixed = options.delimiter.or(announced).map(|delimiter| delimiter.0);
+        let fixed = if is_tsv { fixed.or(Some(b'\t')) } else { fixed };
         let candidates = if fixed.is_some() { fixed.as_slice() } else { DELIMITERS };
         let (mut dialect, mut rows) = (candidates.iter().rev())
             .map(|&delimiter| Dialect { has_quotes: !options.no_quotes, ..Dialect::new(delimiter, newline) })
@@ -108,6 +117,7 @@ impl TableHead {
             dialect.row_width = u32::try_from(columns.len()).ok().and_then(NonZeroU32::new);
         }
         rows = sample(bytes, first.span.start, dialect, is_all);
+        let decimal_commas = decimal_commas(rows.get(usize::from(has_header)..)?, columns.len());
         let mut rows = rows.into_iter();
         let first = rows.next()?;
         let sample = rows.filter(|row| row.error.is_none()).map(|row| (row.line, row.cells)).collect();
@@ -119,6 +129,7 @@ impl TableHead {
             has_title: titles > 0,
             length: start,
             sample,
+            decimal_commas,
         };
         if !has_header {
             return Some(Ok(head));
@@ -127,6 +138,14 @@ impl TableHead {
         let length = bytes.len().min(first.span.end + 1);
         Some(header.map(|raw| TableHead { header: Some(raw.into()), length, ..head }))
     }
+}
+
+fn decimal_commas(rows: &[SampleRow], width: usize) -> Vec<(usize, String)> {
+    let example = |column: usize| {
+        let cells = rows.iter().filter_map(|row| row.cells.get(column)).map(String::as_str).collect_vec();
+        Some((column, decimal_comma_among(&cells)?.to_owned()))
+    };
+    (0..width).filter_map(example).collect()
 }
 
 /// How many rows below `first` it takes to know what it is.

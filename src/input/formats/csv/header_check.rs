@@ -8,6 +8,8 @@ use ipnet::IpNet;
 use itertools::Itertools;
 
 use super::TableHead;
+use super::notation::without_unit;
+use crate::input::advice::Advisor;
 use crate::value::{DecimalMark, Value, is_local_date};
 
 /// The rows below a title among which the true header is looked for.
@@ -57,11 +59,6 @@ impl CellKind {
     }
 }
 
-/// A cell less any currency or percent sign around it.
-pub fn without_unit(cell: &str) -> &str {
-    cell.trim().trim_matches(['$', '€', '£', '¥', '%']).trim()
-}
-
 fn is_address(cell: &str) -> bool {
     let is_mail = cell.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.'));
     let is_url = cell.starts_with("http://") || cell.starts_with("https://");
@@ -75,14 +72,14 @@ fn is_year(cell: &str) -> bool {
 
 type SampledRows = [(u64, Vec<String>)];
 
-/// The looks of the cells in a column that are not empty.
-fn looks(rows: &SampledRows, column: usize) -> Vec<CellKind> {
+/// The kinds of the cells in a column that are not empty.
+fn kinds(rows: &SampledRows, column: usize) -> Vec<CellKind> {
     let cells = rows.iter().filter_map(|(_, cells)| cells.get(column));
-    cells.map(|cell| CellKind::of(cell)).filter(|look| *look != CellKind::Empty).collect()
+    cells.map(|cell| CellKind::of(cell)).filter(|kind| *kind != CellKind::Empty).collect()
 }
 
-fn is_mostly(looks: &[CellKind], test: impl Fn(CellKind) -> bool) -> bool {
-    !looks.is_empty() && 2 * looks.iter().filter(|look| test(**look)).count() >= looks.len()
+fn is_mostly(kinds: &[CellKind], test: impl Fn(CellKind) -> bool) -> bool {
+    !kinds.is_empty() && 2 * kinds.iter().filter(|kind| test(**kind)).count() >= kinds.len()
 }
 
 /// Whether a line has cells that a header seldom has, so that only the rows below it can tell.
@@ -92,30 +89,34 @@ pub fn needs_rows_below(cells: &[String]) -> bool {
 
 /// Fails where the header seems to be a row or a title. `is_named`: the job asks for columns by name, and so will
 /// itself fail under a title.
-pub fn check_header(head: &TableHead, is_named: bool, has_flags: bool) -> Result<(), String> {
+pub fn check_header(head: &TableHead, is_named: bool, advisor: Advisor) -> Result<(), String> {
     let data_cell = heading_like_its_column(head);
     if (data_cell.is_some() || !is_named)
         && let Some(line) = header_below(head)
     {
-        let advice = match has_flags {
-            true => format!("pass `--skip-lines {}`, or `--header` if this line is the header", line - 1),
-            false => "remove the title, or if this line is the header, write its names in lower case".into(),
-        };
-        return Err(format!("this line looks like a title, and line {line} like the header; {advice}"));
+        let remedies = [
+            &format!("pass `<skip_lines> {}`, or `<header>` if this line is the header", line - 1),
+            "remove the title, or if this line is the header, write its names in lower case",
+        ];
+        return Err(
+            advisor.advise(&format!("this line looks like a title, and line {line} like the header"), &remedies)
+        );
     }
     if let Some(cell) = data_cell {
-        let advice = match has_flags {
-            true => "name the columns with `--columns`, or pass `--header` if this line is the header",
-            false => "put a header above it, or if it is the header, put a word in each such name",
-        };
-        return Err(format!("this line looks like a row and not a header, since it has `{}`; {advice}", cell.trim()));
+        let cause = format!("this line looks like a row and not a header, since it has `{}`", cell.trim());
+        let remedies = [
+            "name the columns with `<columns>`, or pass `<header>` if this line is the header",
+            "put a header above it, or if it is the header, put a word in each such name",
+        ];
+        return Err(advisor.advise(&cause, &remedies));
     }
     if !is_named && is_split_prose(head) {
-        let advice = match has_flags {
-            true => "pass `--delimiter tab` if so, or `--header` if this line is the header",
-            false => "put its cells in quotes, or remove the title",
-        };
-        return Err(format!("this may be a table of one column with commas in it, under a header on line 1; {advice}"));
+        let cause = "this may be a table of one column with commas in it, under a header on line 1";
+        let remedies = [
+            "pass `<delimiter> tab` if so, or `<header>` if this line is the header",
+            "put its cells in quotes, or remove the title",
+        ];
+        return Err(advisor.advise(cause, &remedies));
     }
     Ok(())
 }
@@ -129,15 +130,15 @@ fn is_split_prose(head: &TableHead) -> bool {
 fn heading_like_its_column(head: &TableHead) -> Option<&String> {
     let mut number = None;
     for (column, heading) in head.columns.iter().enumerate() {
-        let look = CellKind::of(heading);
-        if !look.is_data() || is_year(heading) {
+        let kind = CellKind::of(heading);
+        if !kind.is_data() || is_year(heading) {
             continue;
         }
-        let below = looks(&head.sample, column);
-        if look != CellKind::Whole && (head.sample.is_empty() || is_mostly(&below, |other| other == look)) {
+        let below = kinds(&head.sample, column);
+        if kind != CellKind::Whole && (head.sample.is_empty() || is_mostly(&below, |other| other == kind)) {
             return Some(heading);
         }
-        if look.is_number() && is_mostly(&below, CellKind::is_number) {
+        if kind.is_number() && is_mostly(&below, CellKind::is_number) {
             number = number.or(Some(heading));
         }
     }
@@ -148,7 +149,7 @@ fn heading_like_its_column(head: &TableHead) -> Option<&String> {
 /// Whether words head a column of data, or the corner of a matrix is left empty.
 fn has_label(head: &TableHead) -> bool {
     let is_label = |(column, heading): (usize, &String)| {
-        CellKind::of(heading) == CellKind::Words && is_mostly(&looks(&head.sample, column), CellKind::is_data)
+        CellKind::of(heading) == CellKind::Words && is_mostly(&kinds(&head.sample, column), CellKind::is_data)
     };
     head.columns[0].is_empty() || head.columns.iter().enumerate().any(is_label)
 }
@@ -177,8 +178,8 @@ fn header_below(head: &TableHead) -> Option<u64> {
     let above = &head.sample[..index];
     let below = &head.sample[index + 1..];
     let holds_data = |rows: &SampledRows, column: usize, least: usize| {
-        let looks = looks(rows, column);
-        looks.len() >= least && looks.iter().all(|look| look.is_data())
+        let kinds = kinds(rows, column);
+        kinds.len() >= least && kinds.iter().all(|kind| kind.is_data())
     };
     let data_columns = (0..names.len()).filter(|&column| holds_data(below, column, least_rows)).collect_vec();
     let is_data_above = data_columns.iter().all(|&column| holds_data(above, column, 1));

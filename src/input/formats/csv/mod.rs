@@ -1,9 +1,16 @@
-//! CSV and TSV: rows, the header, and cells as values.
+//! CSV and TSV.
+//!
+//! `header` finds the dialect and the header in the start of a file, and `header_check` refuses one that seems to be
+//! a row or a title. `rows` splits a block into cells, and `table` binds a job's paths to them. `reader` ties these
+//! to the pipeline.
 
 mod dialect;
 mod header;
 mod header_check;
+mod notation;
+mod reader;
 mod rows;
+pub(in crate::input) mod skipper;
 mod stray;
 mod table;
 #[cfg(test)]
@@ -13,7 +20,9 @@ use std::str::FromStr;
 
 pub(in crate::input) use dialect::Dialect;
 pub(in crate::input) use header::TableHead;
-pub(in crate::input) use rows::CsvRows;
+pub(crate) use notation::CellUse;
+pub(in crate::input) use reader::TableReader;
+use rows::CsvRows;
 pub(in crate::input) use table::CsvTable;
 pub(crate) use table::is_named_like;
 
@@ -21,7 +30,7 @@ use crate::value::DecimalMark;
 
 /// What cannot be told from a CSV file itself.
 #[derive(Clone, Debug, Default)]
-pub struct CsvOptions {
+pub(crate) struct CsvOptions {
     /// The names of the columns, for a file with no header.
     pub columns: Option<Vec<String>>,
     /// The character between cells. Left out, it is the one that gives rows of equal width.
@@ -40,13 +49,24 @@ pub struct CsvOptions {
     pub trusts_quotes: bool,
 }
 
+impl CsvOptions {
+    /// Whether these make sense only for a table, so that input of no named format is one.
+    pub fn implies_table(&self) -> bool {
+        self.columns.is_some() || self.delimiter.is_some() || self.has_header || self.no_quotes
+    }
+}
+
 /// A character that can stand between cells, parsed from itself or from `tab`.
 #[derive(Clone, Copy, Debug)]
-pub struct Delimiter(pub(in crate::input) u8);
+pub struct Delimiter(u8);
 
 impl Delimiter {
     fn new(byte: u8) -> Option<Self> {
-        (byte == b'\t' || (matches!(byte, b' '..=b'~') && byte != b'"')).then_some(Delimiter(byte))
+        match byte {
+            b'"' => None,
+            b'\t' | b' '..=b'~' => Some(Delimiter(byte)),
+            _ => None,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use memchr::{memchr, memrchr};
 
 use super::Dialect;
 use super::stray::DECIDING_LINES;
-use crate::input::error::{Advice, ParseError};
+use crate::input::error::ParseError;
 use crate::json::{CHUNK, Finder};
 
 pub struct CsvRow {
@@ -30,14 +30,14 @@ impl BadQuote {
     #[cold]
     fn error(self, offset: usize) -> ParseError {
         match self {
-            BadQuote::NotClosed => ParseError::new(offset, "this quote is not closed in its row").advising(&Advice {
-                with_flags: "`--no-quotes` reads quotes as text, and `--quotes` lets a cell hold lines that look like rows",
-                without_flags: "to keep it as text, put the cell in quotes and write this one twice",
-            }),
-            BadQuote::TextFollows => ParseError::new(offset, "text follows the closing quote").advising(&Advice {
-                with_flags: "within quotes, write one twice, or read quotes as text with `--no-quotes`",
-                without_flags: "within quotes, write one twice",
-            }),
+            BadQuote::NotClosed => ParseError::new(offset, "this quote is not closed in its row").with_remedies(&[
+                "`<no_quotes>` reads quotes as text, and `<quotes>` lets a cell hold lines that look like rows",
+                "to keep it as text, put the cell in quotes and write this one twice",
+            ]),
+            BadQuote::TextFollows => ParseError::new(offset, "text follows the closing quote").with_remedies(&[
+                "within quotes, write one twice, or read quotes as text with `<no_quotes>`",
+                "within quotes, write one twice",
+            ]),
         }
     }
 }
@@ -75,7 +75,9 @@ impl<'a> CsvRows<'a> {
         let mut lines = 1;
         let end = loop {
             let Some(at) = marks.next_stop(|delimiter| self.ends.push(delimiter - start)) else {
-                (self.at_end && start < bytes.len()).then_some(())?;
+                if !self.at_end || start >= bytes.len() {
+                    return None;
+                }
                 break bytes.len();
             };
             if bytes[at] != b'"' {
@@ -120,7 +122,8 @@ impl<'a> CsvRows<'a> {
                         Some(&byte) if ends_cell(byte) => {}
                         Some(_) if lines > 0 => return Some(Err(BadQuote::NotClosed)),
                         Some(_) => return Some(Err(BadQuote::TextFollows)),
-                        None => self.at_end.then_some(())?,
+                        None if self.at_end => {}
+                        None => return None,
                     }
                     if lines > 0 && self.spans_rows(opening, at)? {
                         return Some(Err(BadQuote::NotClosed));
@@ -131,7 +134,7 @@ impl<'a> CsvRows<'a> {
                 _ => lines += 1,
             }
         }
-        self.at_end.then_some(Err(BadQuote::NotClosed))
+        if self.at_end { Some(Err(BadQuote::NotClosed)) } else { None }
     }
 
     /// Whether the lines from that of `first` to that of `last` look like rows; none if the last is not all there.
@@ -165,7 +168,7 @@ impl<'a> Marks<'a> {
         Marks { bytes, finder, at, delimiters, stops: newlines | quotes }
     }
 
-    /// The offset of the next stop. `passed` is given that of each delimiter before it.
+    /// The offset of the next stop. `passed` is given the offset of each delimiter before it.
     #[inline(always)]
     fn next_stop(&mut self, mut passed: impl FnMut(usize)) -> Option<usize> {
         loop {

@@ -5,15 +5,18 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
-use super::header_check::{check_header, without_unit};
-use super::{CsvOptions, Dialect, TableHead};
+use super::header_check::check_header;
+use super::notation::{self, CellUse};
+use super::{Dialect, TableHead};
+use crate::input::advice::Advisor;
+use crate::input::formats::ParseRequest;
 use crate::syntax::spell_path;
-use crate::value::{DecimalMark, Text, Value, is_local_date};
+use crate::value::{DecimalMark, Text, Value};
 
 /// The columns that a message lists.
 const LISTED_COLUMNS: usize = 40;
 
-pub struct CsvTable {
+pub(in crate::input) struct CsvTable {
     pub dialect: Dialect,
     columns: Vec<String>,
     header: Option<String>,
@@ -22,11 +25,13 @@ pub struct CsvTable {
     slots: Vec<ColumnBinding>,
     decimal_mark: Option<DecimalMark>,
     ragged: bool,
-    /// Whether advice may name the reader's flags.
-    has_flags: bool,
+    /// The columns that the job reads and that have decimal commas, unless a mark is set. Each has an example.
+    decimal_commas: Vec<(usize, String)>,
+    advisor: Advisor,
 }
 
-#[derive(Clone, Copy)]
+/// What one of the job's paths stands for.
+#[derive(Clone, Copy, PartialEq)]
 enum ColumnBinding {
     Row,
     Cell(usize),
@@ -36,9 +41,12 @@ enum ColumnBinding {
 
 impl CsvTable {
     /// Fails where a path names no column, or more than one, and where the header seems to be none.
-    pub fn new(head: &TableHead, paths: &[Vec<String>], options: &CsvOptions, has_flags: bool) -> Result<Self, String> {
+    pub fn new(head: &TableHead, request: &ParseRequest<'_>) -> Result<Self, String> {
+        let paths = request.paths;
+        let options = &request.options.csv;
+        let advisor = request.options.advisor;
         if options.columns.is_none() && !options.has_header {
-            check_header(head, paths.iter().any(|path| !path.is_empty()), has_flags)?;
+            check_header(head, paths.iter().any(|path| !path.is_empty()), advisor)?;
         }
         // In the row as an object, a repeated name must not hide a cell.
         let mut seen = foldhash::HashMap::<&str, usize>::default();
@@ -48,14 +56,20 @@ impl CsvTable {
                 count => format!("{name} ({count})"),
             });
         let columns = columns.collect_vec();
-        let numbered =
-            |name: &String| columns.iter().position(|column| column == name).filter(|_| !head.columns.contains(name));
+        let numbered = |name: &String| {
+            if head.columns.contains(name) { None } else { columns.iter().position(|column| column == name) }
+        };
         let slot = |path: &Vec<String>| match path.as_slice() {
             [] => Ok(ColumnBinding::Row),
-            [name] => numbered(name).map_or_else(|| find_column(head, name, has_flags), Ok).map(ColumnBinding::Cell),
-            [name, ..] => find_column(head, name, has_flags).map(|_| ColumnBinding::Absent),
+            [name] => numbered(name).map_or_else(|| find_column(head, name, advisor), Ok).map(ColumnBinding::Cell),
+            [name, ..] => find_column(head, name, advisor).map(|_| ColumnBinding::Absent),
         };
-        let slots = paths.iter().map(slot).try_collect()?;
+        let slots: Vec<_> = paths.iter().map(slot).try_collect()?;
+        let reads_rows = !request.reads_only_paths || slots.contains(&ColumnBinding::Row);
+        let mut decimal_commas = head.decimal_commas.clone();
+        decimal_commas.retain(|(column, _)| {
+            options.decimal_mark.is_none() && (reads_rows || slots.contains(&ColumnBinding::Cell(*column)))
+        });
         Ok(CsvTable {
             dialect: head.dialect,
             columns,
@@ -65,7 +79,8 @@ impl CsvTable {
             slots,
             decimal_mark: options.decimal_mark,
             ragged: options.ragged,
-            has_flags,
+            decimal_commas,
+            advisor,
         })
     }
 
@@ -112,28 +127,49 @@ impl CsvTable {
 
     /// Why a row does not fit.
     pub fn width_error(&self, row: &str, ends: &[usize]) -> String {
-        let (found, width) = (ends.len(), self.columns.len());
-        let source = if self.header.is_some() {
-            format!("the header on line {}", self.header_line)
-        } else {
-            "`--columns`".into()
+        let found = ends.len();
+        let width = self.columns.len();
+        let line = self.header_line;
+        let source = match self.header {
+            Some(_) => format!("the header on line {line}"),
+            None => self.advisor.spell("`<columns>`").unwrap_or_else(|| "the list of columns".into()),
         };
         let is_split_number = |(whole, fraction): (Cow<str>, Cow<str>)| {
             DecimalMark::Comma.respell(&format!("{whole},{fraction}")).is_some()
         };
-        let advice = if !self.has_flags {
-            "every row needs a cell for each column, and a delimiter in a cell needs quotes".into()
-        } else if found < width {
-            "`--ragged` reads missing cells as empty".into()
+        let remedy = if found < width {
+            "`<ragged>` reads missing cells as empty".into()
         } else if self.dialect.delimiter == b',' && self.dialect.cells(row, ends).tuple_windows().any(is_split_number) {
-            format!(
-                "a comma in a cell needs quotes, even with `--decimal-comma`; `--skip-lines {}` passes a title",
-                self.header_line
-            )
+            format!("a comma in a cell needs quotes, even with `<decimal_comma>`; `<skip_lines> {line}` passes a title")
         } else {
-            format!("a delimiter in a cell needs quotes; `--skip-lines {}` passes a title", self.header_line)
+            format!("a delimiter in a cell needs quotes; `<skip_lines> {line}` passes a title")
         };
-        format!("the row has {found} cell{}, where {source} has {width}; {advice}", if found == 1 { "" } else { "s" })
+        let cause =
+            format!("the row has {found} cell{}, where {source} has {width}", if found == 1 { "" } else { "s" });
+        let in_the_file = "every row needs a cell for each column, and a delimiter in a cell needs quotes";
+        self.advisor.advise(&cause, &[&remedy, in_the_file])
+    }
+
+    /// The error for a cell that the job reads, and that would be another number under its column's decimal comma.
+    #[inline(always)]
+    pub fn ambiguous_number(&self, row: &str, ends: &[usize]) -> Option<String> {
+        if self.decimal_commas.is_empty() { None } else { self.find_ambiguous_number(row, ends) }
+    }
+
+    #[inline(never)]
+    fn find_ambiguous_number(&self, row: &str, ends: &[usize]) -> Option<String> {
+        for (column, example) in &self.decimal_commas {
+            let cell = self.dialect.cell(row, ends, *column);
+            if notation::depends_on_mark(&cell) {
+                let name = spell_path(&[&self.columns[*column]]);
+                return Some(notation::ambiguous_number(&name, &cell, example, self.advisor));
+            }
+        }
+        None
+    }
+
+    pub fn has_column(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| column == name)
     }
 
     #[inline(always)]
@@ -165,39 +201,19 @@ impl CsvTable {
     fn respelt_cell<'a>(&self, row: &'a str, ends: &[usize], column: usize) -> Text<'a> {
         let cell = self.dialect.cell(row, ends, column);
         // An IP address may look like a number with its thousands grouped by dots.
-        let respelt = self
-            .decimal_mark
-            .and_then(|mark| mark.respell(&cell))
-            .filter(|_| cell.parse::<std::net::Ipv4Addr>().is_err());
-        respelt.map_or_else(|| cell.into(), Text::from)
+        match self.decimal_mark.and_then(|mark| mark.respell(&cell)) {
+            Some(respelt) if cell.parse::<std::net::Ipv4Addr>().is_err() => respelt.into(),
+            _ => cell.into(),
+        }
     }
 
-    /// Why a row met a wrong type, if that is how the file spells its numbers or dates. `blamed` is the slot that
-    /// had the wrong type, where that is known.
-    pub fn spelling_advice(&self, row: &str, ends: &[usize], blamed: Option<usize>) -> Option<String> {
+    /// Why a row met a wrong type, if that is the notation of its numbers or dates. `usage` says what the rule
+    /// made of each slot.
+    pub fn notation_advice(&self, row: &str, ends: &[usize], usage: impl Fn(usize) -> CellUse) -> Option<String> {
         self.slots.iter().enumerate().find_map(|(index, slot)| {
             let ColumnBinding::Cell(column) = *slot else { return None };
-            let (name, cell) = (spell_path(&[&self.columns[column]]), self.cell(row, ends, column).to_text());
-            let is_blamed = blamed == Some(index);
-            let marks = [DecimalMark::Comma, DecimalMark::Point].into_iter().filter(|mark| mark.respell(&cell).is_some());
-            let flag = |mark| if mark == DecimalMark::Comma { "`--decimal-comma`" } else { "`--decimal-point`" };
-            let flags = marks.map(flag).join(" or ");
-            let is_number = |text: &str| Value::from(text).as_number().is_some();
-            let advice = if !flags.is_empty() && (cell.contains(',') || (is_blamed && !is_number(&cell))) {
-                if self.has_flags {
-                    return Some(format!("{name} is `{cell}`, which is a number only with {flags}"));
-                }
-                "write such a number as `1234.5`".into()
-            } else if !is_blamed || is_number(&cell) {
-                return None;
-            } else if is_local_date(&cell) {
-                format!("name the form of such a date, as in `time({name}, '%d/%m/%Y')`")
-            } else if is_number(without_unit(&cell)) || DecimalMark::fitting(without_unit(&cell)).next().is_some() {
-                format!("take the number out of it; with a decimal point, write `replaceAll({name}, '[^-0-9.]', '') as number`")
-            } else {
-                return None;
-            };
-            Some(format!("{name} is `{cell}`; {advice}"))
+            let name = spell_path(&[&self.columns[column]]);
+            notation::advice(&name, &self.cell(row, ends, column).to_text(), usage(index), self.advisor)
         })
     }
 }
@@ -207,7 +223,7 @@ pub(crate) fn is_named_like(column: &str, name: &str) -> bool {
     caseless::canonical_caseless_match_str(column.trim(), name.trim())
 }
 
-fn find_column(head: &TableHead, name: &str, has_flags: bool) -> Result<usize, String> {
+fn find_column(head: &TableHead, name: &str, advisor: Advisor) -> Result<usize, String> {
     let is_like = |column: &String| is_named_like(column, name);
     let mut found = head.columns.iter().positions(|column| column.chars().eq(name.nfc())).collect_vec();
     if found.is_empty() {
@@ -222,19 +238,16 @@ fn find_column(head: &TableHead, name: &str, has_flags: bool) -> Result<usize, S
                 listed += ", …";
             }
             let is_number = |column: &String| Value::from(column.as_str()).as_number().is_some();
-            let advice = match head.sample.iter().find(|(_, cells)| cells.iter().any(is_like)) {
-                _ if head.header.is_none() || !has_flags => String::new(),
-                _ if head.columns.iter().any(|column| column.contains('\0')) => {
-                    "; is it UTF-16? `--encoding` names that".into()
-                }
-                Some((line, _)) => format!("; if the header is line {line}, pass `--skip-lines {}`", line - 1),
-                None if head.columns.iter().any(is_number) => {
-                    "; if there is no header, name them with `--columns`".into()
-                }
-                None if head.columns.len() == 1 => "; `--delimiter` names what stands between cells".into(),
-                None => String::new(),
+            let cause = format!("no column is named {name}; the columns are {listed}");
+            let remedy = match head.sample.iter().find(|(_, cells)| cells.iter().any(is_like)) {
+                _ if head.header.is_none() => return Err(cause),
+                _ if head.columns.iter().any(|column| column.contains('\0')) => "is it UTF-16? `<encoding>` names that",
+                Some((line, _)) => &format!("if the header is line {line}, pass `<skip_lines> {}`", line - 1),
+                None if head.columns.iter().any(is_number) => "if there is no header, name them with `<columns>`",
+                None if head.columns.len() == 1 => "`<delimiter>` names what stands between cells",
+                None => return Err(cause),
             };
-            Err(format!("no column is named {name}; the columns are {listed}{advice}"))
+            Err(advisor.advise(&cause, &[remedy]))
         }
         many => {
             Err(format!("{name} could be any of the columns {}", many.iter().map(|column| column + 1).join(" and ")))

@@ -4,9 +4,12 @@
 
 use memchr::{memchr, memchr3, memmem};
 
+use super::skipper::JsonSkipper;
 use super::{BYTE_ORDER_MARK, skip_nuls};
 use crate::input::block::RecordFrame;
+use crate::input::cutter::Boundaries;
 use crate::input::error::ParseError;
+use crate::input::oversized::Skipper;
 use crate::json::{Projection, Scanner};
 use crate::limits::DATA_NESTING;
 
@@ -28,9 +31,10 @@ impl Framer {
     pub fn new(splits_arrays: bool) -> Self {
         Framer { scanner: Scanner::new(Projection::default(), true), splits_arrays, place: ArrayPosition::Top }
     }
+}
 
-    /// Adds the whole records at the start of `bytes` to `frames`, and gives their length.
-    pub fn cut(&mut self, bytes: &mut [u8], at_end: bool, frames: &mut Vec<RecordFrame>) -> usize {
+impl Boundaries for Framer {
+    fn cut(&mut self, bytes: &mut [u8], at_end: bool, frames: &mut Vec<RecordFrame>) -> usize {
         let mut at = 0;
         loop {
             let start = next_token(bytes, at, at_end);
@@ -59,8 +63,10 @@ impl Framer {
                     (ArrayPosition::BeforeElement, start)
                 }
                 (place, _) => {
-                    let Some(end) = self.value_end(bytes, start).or(at_end.then_some(bytes.len())) else {
-                        return start;
+                    let end = match self.value_end(bytes, start) {
+                        Some(end) => end,
+                        None if at_end => bytes.len(),
+                        None => return start,
                     };
                     frames.push(Ok(start..start + bytes[start..end].trim_ascii_end().len()));
                     (if place == ArrayPosition::Top { ArrayPosition::Top } else { ArrayPosition::AfterElement }, end)
@@ -69,14 +75,16 @@ impl Framer {
         }
     }
 
-    /// Goes on as if the value that `cut` stopped at had ended, and says whether it is an element of an array.
-    pub fn give_up_value(&mut self) -> bool {
+    fn skipper(&mut self) -> Box<dyn Skipper> {
+        // The framer goes on as if the value had ended.
         if self.place == ArrayPosition::BeforeElement {
             self.place = ArrayPosition::AfterElement;
         }
-        self.place != ArrayPosition::Top
+        Box::new(JsonSkipper::new(self.place != ArrayPosition::Top))
     }
+}
 
+impl Framer {
     /// The end of the value at `start`, valid or not; none if it runs to the end of `bytes`.
     fn value_end(&mut self, bytes: &mut [u8], start: usize) -> Option<usize> {
         let is_container = matches!(bytes[start], b'{' | b'[');
@@ -84,7 +92,7 @@ impl Framer {
         match self.scanner.scan(bytes, start) {
             Some(end) if is_container => Some(end),
             Some(end) if bytes.get(end).is_none_or(|&next| next <= b' ' || next == b'/' || ends_element(next)) => {
-                (end < bytes.len()).then_some(end)
+                if end < bytes.len() { Some(end) } else { None }
             }
             _ if is_container => container_end(bytes, start, self.place == ArrayPosition::Top),
             _ => (start + 1..bytes.len()).find(|&at| bytes[at] == b'\n' || ends_element(bytes[at])),
@@ -134,7 +142,9 @@ fn container_end(bytes: &mut [u8], start: usize, is_top: bool) -> Option<usize> 
             b'/' if is_open_comment(&bytes[at..]) => return None,
             _ => {}
         }
-        (before_last, last, at) = (bytes[last], at, next);
+        before_last = bytes[last];
+        last = at;
+        at = next;
     }
 }
 
@@ -152,7 +162,7 @@ fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
 }
 
 /// Moves past space and whole comments, which it blanks.
-pub(super) fn next_token(bytes: &mut [u8], mut at: usize, at_end: bool) -> usize {
+pub fn next_token(bytes: &mut [u8], mut at: usize, at_end: bool) -> usize {
     loop {
         let rest = &mut bytes[at..];
         let comment = match rest {
@@ -160,13 +170,15 @@ pub(super) fn next_token(bytes: &mut [u8], mut at: usize, at_end: bool) -> usize
                 at += 1;
                 continue;
             }
-            [b'/', b'/', ..] => memchr(b'\n', rest).or(at_end.then_some(rest.len())),
+            [b'/', b'/', ..] => memchr(b'\n', rest).or(if at_end { Some(rest.len()) } else { None }),
             [b'/', b'*', text @ ..] => memmem::find(text, b"*/").map(|length| length + 4),
             [0xef, ..] if rest.starts_with(BYTE_ORDER_MARK) => Some(BYTE_ORDER_MARK.len()),
             _ => None,
         };
         let Some(length) = comment else { return at };
-        rest[..length].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        for byte in rest[..length].iter_mut().filter(|byte| **byte != b'\n') {
+            *byte = b' ';
+        }
     }
 }
 

@@ -1,38 +1,64 @@
-//! JSON and NDJSON: where their records lie, and why a bad one is bad.
+//! JSON of any layout: where its records lie, and why a bad one is bad.
 
 mod framer;
-mod sniff;
+pub(in crate::input) mod skipper;
+
+use std::ops::ControlFlow;
 
 use memchr::memchr_iter;
 use serde::de::IgnoredAny;
 
-pub(in crate::input) use framer::Framer;
-pub(in crate::input) use sniff::{fits_other_format, sniff};
+pub(in crate::input) use framer::{Framer, next_token};
 
-use crate::input::error::{ParseError, too_deep};
+use crate::input::block::Block;
+use crate::input::cutter::BlockReader;
+use crate::input::error::{ParseError, ReadError, too_deep};
+use crate::input::formats::{BlockParser, FormatInfo, FormatReader, ParseRequest};
+use crate::input::job::Job;
+use crate::input::options::ReadOptions;
+use crate::input::record::Content;
+use crate::input::worker::RecordSink;
+use crate::json::{Projection, Scanner};
 use crate::value::Value;
 
-/// Files that are joined with `cat` keep theirs in the middle.
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// Files that are joined with `cat` keep this mark in the middle.
+pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Where a line starts after any NUL bytes and byte-order mark, and where its value does.
-#[inline(always)]
-pub(in crate::input) fn line_start(bytes: &[u8], at: usize) -> (usize, usize) {
-    if bytes[at] == b'{' {
-        return (at, at);
+pub(in crate::input) struct JsonReader;
+
+impl FormatReader for JsonReader {
+    const INFO: FormatInfo = FormatInfo { names: &["json", "jsonc"], output_extension: "ndjson", is_list: false };
+
+    type Parser = JsonParser;
+
+    fn open(source: &mut BlockReader, options: &ReadOptions) -> Result<Self, ReadError> {
+        source.blocks.boundaries = Box::new(Framer::new(!options.whole_arrays));
+        Ok(JsonReader)
     }
-    let at = skip_nuls(bytes, at);
-    let start = if bytes[at..].starts_with(BYTE_ORDER_MARK) { at + BYTE_ORDER_MARK.len() } else { at };
-    (start, skip_blanks(bytes, start))
+
+    fn parser(&self, request: &ParseRequest<'_>) -> Result<JsonParser, ReadError> {
+        Ok(JsonParser(Scanner::new(Projection::new(request.paths), true)))
+    }
 }
 
-/// The end of the line, if there is only space between `at` and it.
-#[inline(always)]
-pub(in crate::input) fn line_end(bytes: &[u8], at: usize) -> Option<usize> {
-    if bytes.get(at) == Some(&b'\n') {
-        return Some(at);
+#[derive(Clone)]
+pub(in crate::input) struct JsonParser(Scanner);
+
+impl BlockParser for JsonParser {
+    fn parse<J: Job>(&mut self, block: &Block, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+        let scanner = &mut self.0;
+        for frame in &block.frames {
+            match frame.clone().and_then(|span| Ok((sink.text.get(span.clone())?, span))) {
+                Ok((raw, span)) if scanner.scan(sink.text.bytes, span.start) == Some(span.end) => {
+                    let line = sink.text.position(span.start).line;
+                    sink.visit(line, raw, Content::Json(scanner, span.start))?;
+                }
+                Ok((raw, span)) => sink.refuse(|| explain(raw).within(span.start)),
+                Err(error) => sink.refuse(|| error),
+            }
+        }
+        ControlFlow::Continue(())
     }
-    Some(skip_blanks(bytes, at)).filter(|&end| matches!(bytes.get(end), None | Some(b'\n')))
 }
 
 /// The offset after any space at `at`, line breaks included.
@@ -41,12 +67,8 @@ pub(in crate::input) fn skip_space(bytes: &[u8], at: usize) -> usize {
     at + bytes[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n')).count()
 }
 
-fn skip_blanks(bytes: &[u8], at: usize) -> usize {
-    at + bytes[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count()
-}
-
 /// Rotation leaves NUL bytes where a log's old records were.
-fn skip_nuls(bytes: &[u8], at: usize) -> usize {
+pub(super) fn skip_nuls(bytes: &[u8], at: usize) -> usize {
     at + bytes[at..].iter().take_while(|&&byte| byte == 0).count()
 }
 

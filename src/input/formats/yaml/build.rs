@@ -19,7 +19,7 @@ const LARGE_DOCUMENT_BYTES: usize = 1 << 20;
 const LONG_COLLECTION_BYTES: usize = 512;
 
 /// The value of one document, which borrows from it and from `arena`.
-pub(in crate::input) fn parse<'a>(document: &'a str, arena: &'a Bump) -> Result<Value<'a>, ParseError> {
+pub(super) fn parse<'a>(document: &'a str, arena: &'a Bump) -> Result<Value<'a>, ParseError> {
     let mut builder = ValueBuilder {
         document,
         events: YamlEvents::new(document),

@@ -83,7 +83,7 @@ impl Seen {
 }
 
 /// Adds the whole documents at the start of `bytes` to `frames`, and gives their length. Empty ones are left out.
-pub(in crate::input) fn cut(bytes: &[u8], at_end: bool, frames: &mut Vec<RecordFrame>) -> usize {
+pub(super) fn cut(bytes: &[u8], at_end: bool, frames: &mut Vec<RecordFrame>) -> usize {
     let mut start = 0;
     let mut finish = |seen: Seen, end: usize| {
         if !seen.is_empty() {
@@ -119,7 +119,7 @@ pub(in crate::input) fn cut(bytes: &[u8], at_end: bool, frames: &mut Vec<RecordF
 }
 
 /// Whether the document opens with `---`.
-pub(in crate::input) fn has_marker(document: &str) -> bool {
+pub(super) fn has_marker(document: &str) -> bool {
     let mut lines = lines(document.as_bytes(), true).map(LineKind::of);
     matches!(lines.find(|line| !matches!(line, LineKind::Blank | LineKind::Directive)), Some(LineKind::Start { .. }))
 }

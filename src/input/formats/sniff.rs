@@ -2,9 +2,9 @@
 
 use serde::de::IgnoredAny;
 
-use super::framer::{Framer, next_token};
+use super::json::{Framer, next_token};
 use crate::input::InputFormat;
-use crate::input::cutter::HEAD_BYTES;
+use crate::input::cutter::{Boundaries, HEAD_BYTES};
 use crate::input::formats::csv::{CsvOptions, TableHead};
 use crate::value::Value;
 
@@ -19,7 +19,7 @@ pub fn sniff(head: &[u8], is_all: bool) -> Option<InputFormat> {
     }
     let lines = plain[start..].split_inclusive(|&byte| byte == b'\n').filter(|line| is_all || line.ends_with(b"\n"));
     let mut lines = lines.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
-    let mut next_line = || lines.next().or(is_all.then_some(b""));
+    let mut next_line = || lines.next().or(if is_all { Some(b"") } else { None });
 
     let first = next_line()?;
     // With its newline, which no string may hold.
