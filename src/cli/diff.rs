@@ -53,13 +53,14 @@ pub fn run(args: Args) -> Result<Status, Failure> {
             "removed": named(LeafChange::Removed),
         });
         writeln!(out, "{lists}")?;
-    }
-    for leaf in leaves.iter().filter(|_| args.format == TextOrJson::Text) {
-        match leaf.change() {
-            LeafChange::Matching => {}
-            LeafChange::Differing => writeln!(out, "{}", format!("~ {leaf}").yellow())?,
-            LeafChange::Added => writeln!(out, "{}", format!("+ {leaf}").green())?,
-            LeafChange::Removed => writeln!(out, "{}", format!("- {leaf}").red())?,
+    } else {
+        for leaf in &leaves {
+            match leaf.change() {
+                LeafChange::Matching => {}
+                LeafChange::Differing => writeln!(out, "{}", format!("~ {leaf}").yellow())?,
+                LeafChange::Added => writeln!(out, "{}", format!("+ {leaf}").green())?,
+                LeafChange::Removed => writeln!(out, "{}", format!("- {leaf}").red())?,
+            }
         }
     }
     out.flush()?;

@@ -71,7 +71,9 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
             let (judged, more_doubts) = runner.account(batch);
             answers.take(judged, &runner)?;
             let warnings = doubts.merge(more_doubts);
-            warnings.iter().filter(|warning| !answers.has_said(warning)).for_each(|warning| runner.show(warning));
+            for warning in warnings.iter().filter(|warning| !answers.has_said(warning)) {
+                runner.show(warning);
+            }
         }
         if is_empty {
             runner.fail(format_args!("{}: there is no valid record to test", input.name()));
@@ -105,7 +107,8 @@ impl AnswerPrinter {
     }
 
     fn flush(&mut self, runner: &InputRunner) -> io::Result<()> {
-        let (mut out, mut errors) = (Vec::new(), Vec::new());
+        let mut out = Vec::new();
+        let mut errors = Vec::new();
         for answer in std::mem::take(&mut self.waiting) {
             match self.style {
                 TextOrJson::Text => answer.write_text(self.names_places, &mut out)?,
@@ -122,7 +125,9 @@ impl AnswerPrinter {
             }
         }
         io::stdout().write_all(&out)?;
-        errors.iter().for_each(|error| runner.show(error));
+        for error in errors.iter() {
+            runner.show(error);
+        }
         Ok(())
     }
 
@@ -143,7 +148,10 @@ impl RecordAnswer {
         } else {
             writeln!(out, "{answer}")?;
         }
-        explanation.iter().try_for_each(|explanation| explain::write_tree(explanation, out))
+        if let Some(explanation) = explanation {
+            explain::write_tree(explanation, out)?;
+        }
+        Ok(())
     }
 
     fn to_json(&self) -> Value<'_> {

@@ -21,7 +21,9 @@ fn write_part(part: &Explanation, branch: &str, stem: &str, out: &mut impl Write
     write!(out, "{}{element}{} → {value}", branch.dimmed(), part.span.brief())?;
     // Of a test within a test, the inner one says more.
     if part.is_test && !part.descendants().skip(1).any(|inner| inner.is_test && inner.decided) {
-        if let Some(doubt) = part.doubt.as_ref().filter(|_| part.value.is_ok()) {
+        if let Some(doubt) = &part.doubt
+            && part.value.is_ok()
+        {
             write!(out, " {}", format!("(doubtful: {})", printable(doubt)).yellow())?;
         }
         if part.decided {
@@ -49,6 +51,8 @@ pub fn to_json(part: &Explanation) -> Value<'_> {
         .map_or_else(|gap| ("gap", gap.as_str().into()), |value| ("value", value.clone()))]);
     fields.extend(part.doubt.as_deref().map(|doubt| ("doubt", doubt.into())));
     fields.extend([("decided", part.decided.into()), ("parts", Value::List(part.parts.iter().map(to_json).collect()))]);
-    fields.extend((part.omitted > 0).then(|| ("omitted", part.omitted.into())));
+    if part.omitted > 0 {
+        fields.extend([("omitted", part.omitted.into())]);
+    }
     Value::Object(fields)
 }

@@ -85,12 +85,13 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let status = run.runner.finish().max(Status::from(run.matches > 0));
 
     let mut out = Vec::new();
-    for (name, matches) in run.totals.iter().filter(|_| args.count && !args.quiet) {
-        writeln!(
-            out,
-            "{}{matches}",
-            if run.job.names_files { format!("{}:", printable(name)) } else { String::new() }
-        )?;
+    if args.count && !args.quiet {
+        for (name, matches) in &run.totals {
+            if run.job.names_files {
+                write!(out, "{}:", printable(name))?;
+            }
+            writeln!(out, "{matches}")?;
+        }
     }
     for (value, count) in run.counts.iter().sorted_by_key(|(_, count)| Reverse(**count)) {
         let label =
@@ -168,11 +169,14 @@ impl FilterRun {
             self.runner.heading.as_ref().filter(|heading| !had_heading && !heading.header().is_empty())
         {
             let mut out = Vec::new();
-            push_place(self.job.numbers_lines.then_some((&input.name(), heading.line)), self.job.names_files, &mut out);
+            if self.job.numbers_lines {
+                push_place(&input.name(), heading.line, self.job.names_files, &mut out);
+            }
             io::stdout().write_all(&[&out, heading.header().as_bytes()].concat())?;
         }
 
-        let (mut matches, limit) = (0, self.job.limit.unwrap_or(u64::MAX));
+        let mut matches = 0;
+        let limit = self.job.limit.unwrap_or(u64::MAX);
         while matches < limit
             && let Some(mut batch) = batches.next()
         {
@@ -258,28 +262,32 @@ impl Job for FilterJob {
 
 impl FilterJob {
     fn take(&mut self, record: &Record<'_>, found: &mut FilterOutput) -> Result<(), JobError> {
-        let place = self.numbers_lines.then(|| (&**record.input(), record.line()));
         match &mut self.yields {
             Yield::Nothing => {}
             Yield::Record => {
-                push_place(place, self.names_files, &mut found.out);
+                if self.numbers_lines {
+                    push_place(record.input(), record.line(), self.names_files, &mut found.out);
+                }
                 record.write(&mut found.out);
             }
             Yield::Value(query) => {
                 let value = query.value(record, &mut found.doubts)?;
-                push_place(place, self.names_files, &mut found.out);
+                if self.numbers_lines {
+                    push_place(record.input(), record.line(), self.names_files, &mut found.out);
+                }
                 push_value(&value.unwrap_or(Value::Null), self.is_raw, &mut found.out);
             }
             Yield::CountBy(query) => *found.counts.entry(query.value(record, &mut found.doubts)?.as_ref()) += 1,
         }
         found.matches += 1;
-        found.ends.extend(self.limit.map(|_| (record.line(), found.out.len())));
+        if self.limit.is_some() {
+            found.ends.push((record.line(), found.out.len()));
+        }
         Ok(())
     }
 }
 
-fn push_place(place: Option<(&str, u64)>, names_files: bool, out: &mut Vec<u8>) {
-    if let Some((file, line)) = place {
-        out.extend(if names_files { format!("{file}:{line}:") } else { format!("{line}:") }.as_bytes());
-    }
+/// Appends what `-n` puts before a line.
+fn push_place(file: &str, line: u64, names_files: bool, out: &mut Vec<u8>) {
+    out.extend(if names_files { format!("{file}:{line}:") } else { format!("{line}:") }.as_bytes());
 }

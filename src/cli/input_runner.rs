@@ -101,7 +101,9 @@ impl InputRunner {
             _ = rustix::pipe::fcntl_setpipe_size(std::io::stdin(), 1 << 20);
         }
         let opened = self.reader.open(input).map_err(|error| self.fail(error)).ok()?;
-        opened.title_note().into_iter().for_each(|note| self.warn(note));
+        if let Some(note) = opened.title_note() {
+            self.warn(note);
+        }
         self.is_live = opened.is_live();
         self.has_guessed_ndjson |= opened.format() == InputFormat::Ndjson && !self.is_format_named;
         Some(opened.following_others(self.records > 0))
@@ -148,21 +150,29 @@ impl InputRunner {
             }
         }
         self.bad += batch.more_bad;
-        batch.end.into_iter().for_each(|error| self.fail(error));
+        if let Some(error) = batch.end {
+            self.fail(error);
+        }
         batch.output
     }
 
     /// Adds to the tally of doubts, and warns at once of a path with a near spelling.
     pub fn note(&mut self, doubts: Doubts) {
-        self.doubts.merge(doubts).iter().for_each(|warning| self.show(warning));
+        for warning in self.doubts.merge(doubts).iter() {
+            self.show(warning);
+        }
         if self.is_live {
-            self.doubts.interim_summary(self.records).iter().for_each(|warning| self.show(warning));
+            for warning in self.doubts.interim_summary(self.records).iter() {
+                self.show(warning);
+            }
         }
     }
 
     /// Gives the tally of doubts.
     pub fn summarise(&self) {
-        self.doubts.summary().for_each(|warning| self.show(&warning));
+        for warning in self.doubts.summary() {
+            self.show(&warning);
+        }
     }
 
     /// Ends the run, and says whether anything has made it an error. Results may follow on the terminal.

@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 const DELAY: Duration = Duration::from_millis(400);
 
 pub struct InputProgress {
-    /// None where no bar is to be shown.
+    /// The inputs' size, unless no bar is to be shown.
     total_bytes: Option<u64>,
     start: Instant,
     bar: Option<ProgressBar>,
@@ -25,14 +25,17 @@ impl InputProgress {
         };
         let is_wanted = io::stderr().is_terminal() && !(streams && io::stdout().is_terminal());
         InputProgress {
-            total_bytes: is_wanted.then(|| inputs.iter().map(size).sum()).flatten(),
+            total_bytes: if is_wanted { inputs.iter().map(size).sum() } else { None },
             start: Instant::now(),
             bar: None,
         }
     }
 
     pub fn show(&mut self, bytes: u64) {
-        let Some(total) = self.total_bytes.filter(|_| self.start.elapsed() >= DELAY) else { return };
+        let Some(total) = self.total_bytes else { return };
+        if self.start.elapsed() < DELAY {
+            return;
+        }
         let new = || {
             let style = ProgressStyle::with_template("{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left");
             let bar = ProgressBar::new(total).with_position(bytes).with_finish(ProgressFinish::AndClear);
@@ -50,6 +53,7 @@ impl InputProgress {
     }
 
     pub fn finish(&mut self) {
-        (self.total_bytes, self.bar) = (None, None);
+        self.total_bytes = None;
+        self.bar = None;
     }
 }

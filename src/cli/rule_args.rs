@@ -42,7 +42,8 @@ impl RuleArgs {
 
     /// With -f, the first argument is one of them too.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.rule.iter().filter(|_| self.rule_file.is_some()).chain(&self.files)
+        let first = if self.rule_file.is_some() { self.rule.as_ref() } else { None };
+        first.into_iter().chain(&self.files)
     }
 }
 
@@ -65,8 +66,12 @@ pub struct ScopeArgs {
 impl ScopeArgs {
     pub fn scope(&self) -> Result<Scope, Diagnostics> {
         let mut scope = Scope::default();
-        self.bindings.iter().for_each(|(name, text)| scope.bind(name, text));
-        self.now.into_iter().for_each(|now| scope.fix_clock(now));
+        for (name, text) in &self.bindings {
+            scope.bind(name, text);
+        }
+        if let Some(now) = self.now {
+            scope.fix_clock(now);
+        }
         scope.import(&self.specs.iter().unique().map(read_specs).flatten_ok().try_collect::<_, Vec<_>, _>()?)?;
         Ok(scope)
     }

@@ -55,7 +55,8 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         runner.fail("there is no valid record to take a schema from");
         return Ok(runner.finish());
     }
-    let (status, fields) = (runner.finish(), schema.fields());
+    let status = runner.finish();
+    let fields = schema.fields();
     for field in fields.iter().filter(|field| field.is_cut_short) {
         runner.warn(format_args!("only the first {SCHEMA_KEYS} keys of `{}` are listed", field.path));
     }
@@ -77,7 +78,8 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
 fn write_table(fields: &[SchemaField], out: &mut impl Write) -> io::Result<()> {
     let widest = |width: fn(&SchemaField) -> usize| fields.iter().map(width).max().unwrap_or(0).min(WIDEST_COLUMN);
     let paths = widest(|field| field.path.chars().count());
-    let (kinds, counts) = (widest(|field| field.types.len()), widest(|field| field.count.to_string().len()));
+    let kinds = widest(|field| field.types.len());
+    let counts = widest(|field| field.count.to_string().len());
     for SchemaField { path, types, count, out_of, .. } in fields {
         // Rounded down, so that 100% means always.
         let share = match count * 100 / out_of {

@@ -103,7 +103,8 @@ impl BlockReader {
 
     /// Shows `decide` ever more of the start of the input until it has seen enough, and tells it when that is all.
     pub fn peek<T>(&mut self, mut decide: impl FnMut(&[u8], bool) -> Option<T>) -> Result<Option<T>, ReadError> {
-        let (BlockReader { byte_source, blocks, is_uncut }, mut next_look) = (self, HEAD_BYTES);
+        let BlockReader { byte_source, blocks, is_uncut } = self;
+        let mut next_look = HEAD_BYTES;
         *is_uncut = true;
         loop {
             blocks.skip(leading_nuls(blocks.pending.bytes()));

@@ -126,7 +126,8 @@ impl Reader {
 
     /// Two inputs as [`document`](Self::document) gives them, but beside a list of records a lone one is a list too.
     pub fn documents(&self, a: &Input, b: &Input) -> Result<[Value<'static>; 2], ReadError> {
-        let ((a, is_a_list), (b, is_b_list)) = (self.whole(a)?, self.whole(b)?);
+        let (a, is_a_list) = self.whole(a)?;
+        let (b, is_b_list) = self.whole(b)?;
         let is_lone = |value: &Value<'_>| (is_a_list || is_b_list) && !matches!(value, Value::List(_));
         Ok([a, b].map(|value| if is_lone(&value) { Value::List([value].into_iter().collect()) } else { value }))
     }

@@ -56,7 +56,8 @@ pub fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
 #[cold]
 #[inline(never)]
 pub fn pad<const N: usize>(bytes: &[u8]) -> [u8; N] {
-    let (mut padded, length) = ([0; N], bytes.len().min(N));
+    let mut padded = [0; N];
+    let length = bytes.len().min(N);
     padded[..length].copy_from_slice(&bytes[..length]);
     padded
 }

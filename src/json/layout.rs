@@ -71,7 +71,8 @@ impl Vectorized for Prediction<'_> {
     #[inline(always)]
     fn run(self, lanes: impl Lanes) -> Option<usize> {
         let Prediction { layouts, bytes, start: mut at, spans: Spans { of: spans, has_escape } } = self;
-        let (edges, spans) = (layouts.edges.as_slice(), spans.as_mut_slice());
+        let edges = layouts.edges.as_slice();
+        let spans = spans.as_mut_slice();
         let mut edge = edges.first()?;
         loop {
             if !lanes.same(window(bytes, at)?, &edge.literal) & edge.mask == 0 {
@@ -88,7 +89,8 @@ impl Vectorized for Prediction<'_> {
                         return Some(end);
                     }
                     *spans.get_mut(edge.field as FieldId)? = [start, end];
-                    (at, edge) = (end, edges.get(usize::from(edge.next))?);
+                    at = end;
+                    edge = edges.get(usize::from(edge.next))?;
                     continue;
                 }
             }
@@ -106,7 +108,7 @@ pub struct LayoutLearner<'a> {
     /// The first edge out of the current place, which is yet to be added if the place is new.
     /// None once a bound was met.
     first: Option<u16>,
-    /// Those since the last scalar, by their offsets.
+    /// The brackets since the last scalar, by their offsets.
     brackets: Vec<(FieldId, Side, usize)>,
     /// The size of the graph before, and the edges that were given a sibling since.
     old_edges: usize,
@@ -125,7 +127,9 @@ impl<'a> LayoutLearner<'a> {
             return;
         }
         let Layouts { edges, places } = self.layouts;
-        self.relinked.into_iter().for_each(|index| edges[index].sibling = NO_EDGE);
+        for index in self.relinked {
+            edges[index].sibling = NO_EDGE;
+        }
         if edges.len() > self.old_edges {
             edges.truncate(self.old_edges);
             places.retain(|_, first| usize::from(*first) < self.old_edges);
@@ -134,7 +138,10 @@ impl<'a> LayoutLearner<'a> {
 
     /// Takes the edges for the bytes up to `end`, and gives the first edge after them.
     fn pass_literal(&mut self, end: usize, then: Then, field: FieldId, within: &[OpenContainer]) -> Option<u16> {
-        let mut first = self.first.filter(|_| end - self.at <= LONGEST_LITERAL)?;
+        let mut first = self.first?;
+        if end - self.at > LONGEST_LITERAL {
+            return None;
+        }
         while end - self.at >= WIDTH {
             first = self.take_edge(first, self.at + WIDTH, Then::More, UNWANTED, within)?;
             self.at += WIDTH;
@@ -152,13 +159,18 @@ impl<'a> LayoutLearner<'a> {
         within: &[OpenContainer],
     ) -> Option<u16> {
         let text = &self.bytes[self.at..end + usize::from(then == Then::Scalar(Scalar::String))];
-        let (Layouts { edges, places }, literal) = (&mut *self.layouts, pad(text));
-        let (mut index, mut last, mut siblings) = (usize::from(first), None, 0);
+        let Layouts { edges, places } = &mut *self.layouts;
+        let literal = pad(text);
+        let mut index = usize::from(first);
+        let mut last = None;
+        let mut siblings = 0;
         while let Some(edge) = edges.get(index) {
             if edge.literal == literal && edge.then == then {
                 return Some(edge.next);
             }
-            (index, last, siblings) = (edge.sibling.into(), Some(index), siblings + 1);
+            last = Some(index);
+            index = edge.sibling.into();
+            siblings += 1;
         }
         if edges.len() == MOST_EDGES || siblings == MOST_EDGES_OF_A_PLACE {
             return None;
@@ -173,7 +185,7 @@ impl<'a> LayoutLearner<'a> {
             edges[last].sibling = added;
             self.relinked.push(last);
         }
-        let brackets = self.brackets.iter().filter(|_| then != Then::More);
+        let brackets = if then == Then::More { [].iter() } else { self.brackets.iter() };
         edges.push(Edge {
             literal,
             mask: ((1_u64 << text.len()) - 1) as u32,

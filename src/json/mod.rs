@@ -49,7 +49,9 @@ pub(crate) struct Scanner {
 impl Scanner {
     /// With `spans_lines`, a line break within a value is space; without, it is an error.
     pub fn new(projection: Projection, spans_lines: bool) -> Self {
-        let (spans, stack, layouts) = (projection.no_spans(), Vec::new(), Layouts::default());
+        let spans = projection.no_spans();
+        let stack = Vec::new();
+        let layouts = Layouts::default();
         // A lone document has nothing to gain from being learnt.
         Scanner { projection, spans_lines, spans, stack, layouts, credit: MOST_CREDIT, paused_for: 1, pauses: 0 }
     }
@@ -73,7 +75,7 @@ impl Scanner {
     pub fn field<'a>(&self, key: &str, text: &'a str, offset: usize) -> Option<Option<Value<'a>>> {
         let field = Some(self.projection.child(ROOT, key.as_bytes())).filter(|field| *field != UNWANTED)?;
         let [start, end] = self.spans.of[field];
-        Some((end != 0).then(|| self.value_at(start..end, text, offset)).flatten())
+        Some(if end == 0 { None } else { self.value_at(start..end, text, offset) })
     }
 
     #[inline(always)]
@@ -127,10 +129,14 @@ impl Scanner {
     fn learn(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
         self.credit -= COST_OF_A_MISS;
         if self.credit < 0 {
-            (self.credit, self.paused_for, self.pauses) = (0, RECORDS_PER_PAUSE, self.pauses + 1);
+            self.credit = 0;
+            self.paused_for = RECORDS_PER_PAUSE;
+            self.pauses += 1;
         }
         if self.pauses == PAUSES_BEFORE_RESET {
-            (self.layouts, self.credit, self.pauses) = (Layouts::default(), MOST_CREDIT, 0);
+            self.layouts = Layouts::default();
+            self.credit = MOST_CREDIT;
+            self.pauses = 0;
         }
         let mut layouts = std::mem::take(&mut self.layouts);
         let mut learner = LayoutLearner::new(&mut layouts, bytes, start);

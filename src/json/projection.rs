@@ -47,7 +47,9 @@ impl Projection {
     fn add(&mut self, parent: FieldId, key: &[u8]) -> FieldId {
         let new = self.nodes.len();
         let field = *self.nodes[parent].children.entry(key.into()).or_insert(new);
-        self.nodes.extend((field == new).then(|| ProjectionNode { parent, ..ProjectionNode::default() }));
+        if field == new {
+            self.nodes.push(ProjectionNode { parent, ..ProjectionNode::default() });
+        }
         field
     }
 
@@ -76,7 +78,8 @@ impl Projection {
             if inner < spans.of[parent][START] {
                 return None;
             }
-            (inner, parent) = (spans.of[parent][START], self.nodes[parent].parent);
+            inner = spans.of[parent][START];
+            parent = self.nodes[parent].parent;
         }
         (end != 0).then_some(start..end)
     }

@@ -66,7 +66,8 @@ fn string_end(lanes: impl Lanes, bytes: &[u8], start: usize, has_escape: &mut bo
 fn escape_end(bytes: &[u8], start: usize) -> Option<usize> {
     // A table, since which letter comes is what a branch cannot predict.
     const IS_SHORT: [bool; 256] = {
-        let (mut table, mut letters) = ([false; 256], br#""\/bfnrt"#.as_slice());
+        let mut table = [false; 256];
+        let mut letters = br#""\/bfnrt"#.as_slice();
         while let [letter, rest @ ..] = letters {
             table[*letter as usize] = true;
             letters = rest;

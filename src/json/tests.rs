@@ -48,7 +48,8 @@ fn write_value(shape: &mut Rng, filling: &mut Rng, depth: usize, out: &mut Strin
 }
 
 fn damage(bytes: &mut Vec<u8>, rng: &mut Rng) {
-    let (at, byte) = (rng.usize(..bytes.len()), DAMAGE[rng.usize(..DAMAGE.len())]);
+    let at = rng.usize(..bytes.len());
+    let byte = DAMAGE[rng.usize(..DAMAGE.len())];
     match rng.u8(..4) {
         0 => bytes[at] = byte,
         1 => bytes.insert(at, byte),
@@ -71,10 +72,13 @@ fn plainly(json: &str) -> Option<Vec<Option<&str>>> {
 
 #[test]
 fn agrees_with_serde_json() {
-    let (mut predicted, mut refused) = (0, 0);
+    let mut predicted = 0;
+    let mut refused = 0;
     for seed in 0..300 {
         let mut rng = Rng::with_seed(seed);
-        let (spans_lines, is_baseline, is_paused) = (seed & 1 == 0, seed & 2 == 0, seed % 5 == 0);
+        let spans_lines = seed & 1 == 0;
+        let is_baseline = seed & 2 == 0;
+        let is_paused = seed % 5 == 0;
         let mut scanner = Scanner::new(Projection::new(PATHS), spans_lines);
         for _ in 0..150 {
             let mut record = String::new();

@@ -44,7 +44,8 @@ impl<W: WalkObserver> Vectorized for JsonWalk<'_, W> {
     #[inline(always)]
     fn run(mut self, lanes: impl Lanes) -> Option<usize> {
         self.stack.clear();
-        let (mut at, mut field) = (self.start, ROOT);
+        let mut at = self.start;
+        let mut field = ROOT;
         loop {
             let mut is_first = false;
             match self.token(&mut at)? {
@@ -91,7 +92,8 @@ impl<W: WalkObserver> JsonWalk<'_, W> {
     #[inline(always)]
     fn key(&mut self, lanes: impl Lanes, parent: FieldId, at: &mut usize) -> Option<FieldId> {
         (self.token(at)? == b'"').then_some(())?;
-        let (start, mut has_escape) = (*at, false);
+        let start = *at;
+        let mut has_escape = false;
         let end = Scalar::String.end(lanes, self.bytes, start, &mut has_escape)?;
         *at = end;
         (self.token(at)? == b':').then_some(())?;

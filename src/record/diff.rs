@@ -90,7 +90,8 @@ fn compare<'a>(path: &RecordPath, sides: EitherOrBoth<Value<'a>>, leaves: &mut V
     let is_branch = |value: &Value<'_>| matches!(value, Value::Object(object) if !object.is_empty());
     match sides {
         Both(Value::Object(old), Value::Object(new)) if !(old.is_empty() && new.is_empty()) => {
-            let (old, new) = (old.indexed(), new.indexed());
+            let old = old.indexed();
+            let new = new.indexed();
             for (key, value) in old.iter() {
                 let sides = new.get(&key).map_or(Left(value.clone()), |other| Both(value, other));
                 compare(&path.key(&key), sides, leaves);
@@ -104,10 +105,14 @@ fn compare<'a>(path: &RecordPath, sides: EitherOrBoth<Value<'a>>, leaves: &mut V
             compare(path, Right(new), leaves);
         }
         Left(Value::Object(old)) if !old.is_empty() => {
-            old.iter().for_each(|(key, value)| compare(&path.key(&key), Left(value), leaves));
+            for (key, value) in old.iter() {
+                compare(&path.key(&key), Left(value), leaves);
+            }
         }
         Right(Value::Object(new)) if !new.is_empty() => {
-            new.iter().for_each(|(key, value)| compare(&path.key(&key), Right(value), leaves));
+            for (key, value) in new.iter() {
+                compare(&path.key(&key), Right(value), leaves);
+            }
         }
         sides => {
             let (old, new) = sides.left_and_right();

@@ -79,7 +79,7 @@ impl Tally {
         }
     }
 
-    /// A stream's shares take a block's records out of their order.
+    /// A stream's shards take a block's records out of their order.
     fn note_place(&mut self, input: &str, line: u64) {
         if line < self.first.1 && *input == *self.first.0 {
             self.first.1 = line;
@@ -122,7 +122,9 @@ impl Doubts {
 
     /// Forgets the gaps that were first met after this line, where the reading stops.
     pub fn stop_at(&mut self, line: u64) {
-        self.gaps.values_mut().for_each(|tallies| tallies.retain(|tally| tally.first.1 <= line));
+        for tallies in self.gaps.values_mut() {
+            tallies.retain(|tally| tally.first.1 <= line);
+        }
         self.is_partial = true;
     }
 
@@ -145,7 +147,9 @@ impl Doubts {
         let absent = self.absent().filter(|(_, path)| !path.is_reported);
         let absent = absent.map(|(span, _)| format!("no record so far has {}", quoted(span))).unique();
         let mut warnings = absent.take(MOST_WARNINGS).map(warning).collect_vec();
-        self.paths.values_mut().for_each(|path| path.is_reported = true);
+        for path in self.paths.values_mut() {
+            path.is_reported = true;
+        }
         warnings.extend(self.report_new_gaps());
         warnings
     }

@@ -77,8 +77,8 @@ impl Folder {
         };
         let devices = ["com", "lpt"].into_iter().flat_map(|port| (0..10).map(move |number| format!("{port}{number}")));
         let reserved = [GAP, NULL, EMPTY, "con", "prn", "aux", "nul"].map(String::from).into_iter().chain(devices);
-        let (names, inputs) =
-            (reserved.map(|name| (name, 1)).collect(), inputs.iter().filter_map(name_within).collect());
+        let names = reserved.map(|name| (name, 1)).collect();
+        let inputs = inputs.iter().filter_map(name_within).collect();
         Ok(Folder { path: path.into(), force, files: HashMap::default(), names, inputs, unwritten: 0 })
     }
 

@@ -29,7 +29,9 @@ impl<T: Default> Groups<T> {
 
     /// Takes in other groups, with `join` for the values that both have.
     pub fn merge(&mut self, other: Self, join: impl Fn(&mut T, T)) {
-        other.groups.into_iter().for_each(|(key, more)| join(self.groups.entry(key).or_default(), more));
+        for (key, more) in other.groups {
+            join(self.groups.entry(key).or_default(), more);
+        }
     }
 
     /// Each value with its group; none stands for a gap.

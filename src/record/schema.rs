@@ -38,6 +38,7 @@ pub struct Schema {
 
 /// One path of a [`Schema`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SchemaField {
     /// As a rule writes it. `[0]` stands for every element of a list.
     pub path: String,
@@ -61,13 +62,18 @@ impl Schema {
         self.counts[index(kind).or(index(Kind::Text)).unwrap_or_default()] += 1;
         match value {
             Value::Object(object) => self.add_members(&object),
-            Value::List(list) => list.iter().for_each(|element| self.elements.get_or_insert_default().add(element)),
+            Value::List(list) => {
+                for element in list.iter() {
+                    self.elements.get_or_insert_default().add(element);
+                }
+            }
             _ => {}
         }
     }
 
     fn add_members(&mut self, object: &Object<'_>) {
-        let (serial, mut next) = (self.objects(), 0);
+        let serial = self.objects();
+        let mut next = 0;
         let mut values: Vec<(usize, Value<'_>)> = Vec::with_capacity(self.members.len().min(32));
         for (key, value) in object.entries() {
             // Keys mostly come in the same order, which saves hashing them.
@@ -87,13 +93,17 @@ impl Schema {
             }
             next = index + 1;
         }
-        values.into_iter().for_each(|(index, value)| self.members[index].add(value));
+        for (index, value) in values {
+            self.members[index].add(value);
+        }
     }
 
     /// Takes in the values of another schema. An object keeps only its first keys, so that memory stays
     /// bounded where keys are ids.
     pub fn merge(&mut self, other: Schema) {
-        self.counts.iter_mut().zip(other.counts).for_each(|(count, more)| *count += more);
+        for (count, more) in self.counts.iter_mut().zip(other.counts) {
+            *count += more;
+        }
         self.has_more_members |= other.has_more_members;
         for (key, member) in other.members {
             if self.members.len() < SCHEMA_KEYS || self.members.contains_key(&key) {
@@ -118,10 +128,15 @@ impl Schema {
     }
 
     fn list(&self, path: &RecordPath, out_of: u64, fields: &mut Vec<SchemaField>) {
-        let (types, count) = (self.kinds().map(Kind::name).join(" | "), self.count());
+        let types = self.kinds().map(Kind::name).join(" | ");
+        let count = self.count();
         fields.push(SchemaField { path: path.to_string(), types, count, out_of, is_cut_short: self.has_more_members });
-        self.members.iter().for_each(|(key, member)| member.list(&path.key(key), out_of, fields));
-        self.elements.iter().for_each(|elements| elements.list(&path.element(), elements.count(), fields));
+        for (key, member) in &self.members {
+            member.list(&path.key(key), out_of, fields);
+        }
+        if let Some(elements) = &self.elements {
+            elements.list(&path.element(), elements.count(), fields);
+        }
     }
 
     /// A JSON Schema that every value added is valid against.
@@ -144,7 +159,9 @@ impl Schema {
         if let keys @ [_, ..] = required.map(|(key, _)| key).collect_vec().as_slice() {
             schema["required"] = json!(keys);
         }
-        self.elements.iter().for_each(|elements| elements.describe(&mut schema["items"]));
+        if let Some(elements) = &self.elements {
+            elements.describe(&mut schema["items"]);
+        }
     }
 
     fn count(&self) -> u64 {
@@ -156,7 +173,7 @@ impl Schema {
     }
 
     fn kinds(&self) -> impl Iterator<Item = Kind> {
-        KINDS.into_iter().zip(self.counts).filter_map(|(kind, count)| (count > 0).then_some(kind))
+        KINDS.into_iter().zip(self.counts).filter(|(_, count)| *count > 0).map(|(kind, _)| kind)
     }
 }
 
@@ -165,7 +182,7 @@ impl fmt::Display for Schema {
         let member = |(key, member): (&String, &Schema)| {
             format!("{}{}: {member}", spell_path(&[key]), if member.count() < self.objects() { "?" } else { "" })
         };
-        let more = || self.has_more_members.then(|| "…".to_owned());
+        let more = || if self.has_more_members { Some("…".to_owned()) } else { None };
         let types = self.kinds().format_with(" | ", |kind, write| match kind {
             Kind::Object => write(&format_args!("{{{}}}", self.members.iter().map(member).chain(more()).format(", "))),
             Kind::List => write(&format_args!("[{}]", self.elements.iter().format(""))),

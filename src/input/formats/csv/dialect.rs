@@ -46,13 +46,17 @@ impl Dialect {
     /// and no line within quotes looks like a row.
     pub(super) fn cut_by_parity(self, bytes: &[u8]) -> Option<usize> {
         // What the chunk before leaves: all ones within quotes, and whether its last byte is a border or closes.
-        let (mut was_within, mut was_border, mut was_closing, mut length) = (0, 1, 0, 0);
+        let mut was_within = 0;
+        let mut was_border = 1;
+        let mut was_closing = 0;
+        let mut length = 0;
         let finder = self.finder();
         for at in (0..bytes.len()).step_by(CHUNK) {
             let [delimiters, newlines, quotes] = finder.find(bytes, at);
             let borders = quotes | newlines | delimiters;
             let within = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |odd, shift| odd ^ (odd << shift)) ^ was_within;
-            let (opening, closing) = (quotes & within, quotes & !within);
+            let opening = quotes & within;
+            let closing = quotes & !within;
             // A closing quote may also stand before `\r\n`, or at the end of what has been read.
             let mut strays = (closing << 1 | was_closing) & !borders;
             while strays != 0
@@ -73,7 +77,9 @@ impl Dialect {
             if newlines & !within != 0 {
                 length = at + CHUNK - (newlines & !within).leading_zeros() as usize;
             }
-            (was_within, was_border, was_closing) = ((within >> 63).wrapping_neg(), borders >> 63, closing >> 63);
+            was_within = (within >> 63).wrapping_neg();
+            was_border = borders >> 63;
+            was_closing = closing >> 63;
         }
         Some(length)
     }

@@ -185,5 +185,5 @@ fn header_below(head: &TableHead) -> Option<u64> {
     let is_data_above = data_columns.iter().all(|&column| holds_data(above, column, 1));
     let recurs = below.iter().any(|(_, cells)| cells.iter().zip(names).any(|(cell, name)| cell == name));
     let is_header = !data_columns.is_empty() && !is_data_above && !recurs && (is_odd || names.len() > 2);
-    is_header.then_some(*line)
+    if is_header { Some(*line) } else { None }
 }

@@ -69,9 +69,12 @@ impl<'a> CsvRows<'a> {
 
     #[inline(always)]
     pub fn next(&mut self) -> Option<CsvRow> {
-        let (bytes, start, lines_before) = (self.bytes, self.start, self.lines);
+        let bytes = self.bytes;
+        let start = self.start;
+        let lines_before = self.lines;
         self.ends.clear();
-        let (mut marks, mut bad_quote) = (Marks::new(bytes, start, &self.finder), None);
+        let mut marks = Marks::new(bytes, start, &self.finder);
+        let mut bad_quote = None;
         let mut lines = 1;
         let end = loop {
             let Some(at) = marks.next_stop(|delimiter| self.ends.push(delimiter - start)) else {
@@ -96,7 +99,8 @@ impl<'a> CsvRows<'a> {
             }
         };
         self.ends.push(end - start - usize::from(end > start && bytes[end - 1] == b'\r'));
-        (self.start, self.lines) = (end + 1, self.lines + lines);
+        self.start = end + 1;
+        self.lines += lines;
         Some(CsvRow { start, end, lines_before, bad_quote })
     }
 
@@ -112,7 +116,8 @@ impl<'a> CsvRows<'a> {
     /// be read to tell.
     #[inline(always)]
     fn pass_quoted(&self, opening: usize, marks: &mut Marks<'_>) -> Option<Result<u64, BadQuote>> {
-        let (Dialect { delimiter, newline, .. }, mut lines) = (self.dialect, 0);
+        let Dialect { delimiter, newline, .. } = self.dialect;
+        let mut lines = 0;
         let ends_cell = |byte: u8| byte == delimiter || byte == newline;
         while let Some(at) = marks.next_stop(drop) {
             match &self.bytes[at..] {

@@ -21,7 +21,9 @@ fn reads_what_the_csv_crate_writes_wherever_a_block_ends() {
             .from_writer(Vec::new());
         let mut cell = || (0..rng.usize(..4)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect::<String>();
         let written: Vec<Vec<String>> = (0..8).map(|_| (0..3).map(|_| cell()).collect()).collect();
-        written.iter().for_each(|row| writer.write_record(row).unwrap());
+        for row in written.iter() {
+            writer.write_record(row).unwrap();
+        }
         let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
 
         let (first, second) = text.split_at(dialect.cut(&text.as_bytes()[..rng.usize(..=text.len())]));

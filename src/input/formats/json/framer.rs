@@ -102,9 +102,11 @@ impl Framer {
 
 /// Counts brackets, for a list or object that is not plain JSON.
 fn container_end(bytes: &mut [u8], start: usize, is_top: bool) -> Option<usize> {
-    let (mut at, mut depth) = (start, 0_usize);
+    let mut at = start;
+    let mut depth = 0_usize;
     // The last token's offset, and the first byte of the one before it.
-    let (mut last, mut before_last) = (start, b',');
+    let mut last = start;
+    let mut before_last = b',';
     loop {
         at = next_token(bytes, at, false);
         let byte = *bytes.get(at)?;
