@@ -14,9 +14,9 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::client::{ClientMonitor, POLL_INTERVAL, locked};
 use super::{Address, ClientSettings, batch};
+use crate::events::derived_identity;
 use crate::events::stream::Outcome;
 use crate::settings::spelling;
-use crate::spec::queries::derived_identity;
 use crate::syntax::Diagnostic;
 
 const ID_HEADER: &str = "verdict-id";

@@ -23,7 +23,6 @@ mod perseo;
 mod reply;
 mod request;
 mod routes;
-mod rulebook;
 mod server;
 mod state;
 mod store;

@@ -15,7 +15,7 @@ use super::app::App;
 use super::guard::check_type;
 use super::reply::{self, HttpError, HttpResult, Response};
 use super::request::ApiRequest;
-use super::rulebook::{Amendment, Posted};
+use super::state::{Amendment, Posted};
 use super::store::FailedAction;
 use super::writer::{StateWriter, store_error};
 use crate::input::split_json;
