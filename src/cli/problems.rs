@@ -50,8 +50,12 @@ impl Problems {
 
     /// Fails where a late event cannot be kept.
     pub fn report(&mut self, outcome: &mut Outcome, intake: &mut Intake) -> Result<(), Diagnostic> {
-        outcome.traces.iter().for_each(|trace| intake.show_trace(trace));
-        outcome.logs.iter().for_each(|line| intake.say(printable(line)));
+        for trace in &outcome.traces {
+            intake.show_trace(trace);
+        }
+        for line in &outcome.logs {
+            intake.say(printable(line));
+        }
         intake.note(std::mem::take(&mut outcome.doubts));
         if self.since.elapsed() >= TALLY_EVERY {
             self.has_failed = self.finish(intake) == Status::Error;

@@ -61,7 +61,9 @@ impl Pump<'_> {
         self.stream.finish(drains);
         self.write()?;
         self.intake.summarise();
-        self.stream.summary().iter().for_each(|warning| self.intake.show(warning));
+        for warning in &self.stream.summary() {
+            self.intake.show(warning);
+        }
         Ok(())
     }
 

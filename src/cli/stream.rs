@@ -56,7 +56,9 @@ pub struct Args {
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let engine = args.specs.iter().fold(args.engine.builder(), |builder, path| builder.specs(path)).build()?;
-    engine.warnings().iter().for_each(|warning| console.show(warning));
+    for warning in engine.warnings().iter() {
+        console.show(warning);
+    }
     let options = StreamOptions { send: args.send, traces: args.trace, ..args.kafka.over(args.events.options()) };
     let stream = Stream::new(Arc::new(engine), options)?;
     let (_, status) =

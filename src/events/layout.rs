@@ -20,11 +20,11 @@ pub(crate) struct Layout {
     pub type_column: usize,
     /// The type of records that have none.
     pub default_type: Option<String>,
-    /// For each pattern, where its paths are among these.
+    /// The places of each pattern's paths among `paths`.
     pub columns: Vec<Vec<usize>>,
-    /// That of the types that no step names, and then one for each that a step does.
+    /// The first route is for the types that no step names. Each type that a step names has another.
     pub(crate) audiences: Vec<Audience>,
-    /// The types that steps name, in the order of their audiences.
+    /// The types that steps name, in the order of their routes.
     kinds: IndexSet<Box<[u8]>, RandomState>,
 }
 
@@ -51,7 +51,9 @@ impl Layout {
         let Queries { patterns: sequences, statements, options } = queries.clone();
         let mut paths = IndexSet::from([Vec::new()]);
         let type_column = paths.insert_full(options.type_path()).0;
-        let (mut columns, mut kinds, mut others) = (Vec::new(), HashMap::<_, Audience>::default(), Audience::default());
+        let mut columns = Vec::new();
+        let mut kinds = HashMap::<_, Audience>::default();
+        let mut others = Audience::default();
         for (index, Sequence { pattern, .. }) in sequences.iter().enumerate() {
             columns.push(pattern.paths.iter().map(|path| paths.insert_full(path.clone()).0).collect());
             let named = pattern.components().map(|component| &component.kind.text).unique().collect_vec();
@@ -67,18 +69,18 @@ impl Layout {
             audience.of_record = all.dedup_by(|a, b| a.0 == b.0).copied().collect();
         }
         let (names, named): (Vec<_>, Vec<_>) = kinds.into_iter().unzip();
-        let (audiences, kinds) =
-            ([others].into_iter().chain(named).collect(), names.iter().map(|name| name.as_bytes().into()).collect());
+        let audiences = [others].into_iter().chain(named).collect();
+        let kinds = names.iter().map(|name| name.as_bytes().into()).collect();
         Layout { sequences, statements, paths, type_column, default_type: None, columns, audiences, kinds }
     }
 
-    /// The place of a type's audience.
+    /// The number of a type's route.
     #[inline]
     pub(crate) fn audience(&self, name: Option<&str>) -> usize {
         name.or(self.default_type.as_deref()).map_or(0, |name| self.named_audience(name.as_bytes()))
     }
 
-    /// The place of the audience of a record's type.
+    /// The number of the route of a record's type.
     #[inline(always)]
     pub fn audience_of(&self, fields: &Fields<'_>) -> usize {
         match fields.plain_text(self.type_column) {

@@ -13,9 +13,11 @@ impl Timeline {
     /// Blames the key that holds the most, in the pattern that holds the most.
     pub fn excess(&mut self) -> Diagnostic {
         let index = self.fullest();
-        let (sequence, (key, runs)) = (&self.layout.sequences[index], self.matchers[index].largest());
+        let sequence = &self.layout.sequences[index];
+        let (key, runs) = self.matchers[index].largest();
         let holder = if key.is_empty() { String::new() } else { format!(" for {key}") };
-        let (named, limit) = (sequence.title(), self.bounds.max_runs);
+        let named = sequence.title();
+        let limit = self.bounds.max_runs;
         let setting = crate::settings::in_brackets("max_runs");
         let excess = format!("more than the limit of {limit} runs are live{setting}; {named} has {runs}{holder}");
         Diagnostic::new(&sequence.pattern.span, excess)
@@ -25,7 +27,8 @@ impl Timeline {
     /// Suspends that key, where the bounds allow it.
     #[cold]
     pub(crate) fn relieve(&mut self, host: &mut impl Host) -> Result<(), Runaway> {
-        let (mut report, index) = (self.excess(), self.fullest());
+        let mut report = self.excess();
+        let index = self.fullest();
         if !self.bounds.suspends {
             return Err(Box::new(report));
         }

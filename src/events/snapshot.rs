@@ -65,7 +65,8 @@ impl Timeline {
     /// Goes on with other patterns. Those whose name and text are the same keep their runs.
     pub fn change_layout(&mut self, layout: Arc<Layout>) -> Vec<Diagnostic> {
         let old = std::mem::replace(self, Timeline::new(layout, self.bounds));
-        (self.clock, self.arrivals) = (old.clock, old.arrivals);
+        self.clock = old.clock;
+        self.arrivals = old.arrivals;
         for (order, (origin, record)) in old.waiting {
             let record = Projected::new(&record.fields().whole(), &self.layout.paths);
             self.waiting.insert(order, (Origin { may_fire: true, ..origin }, record));
@@ -82,7 +83,8 @@ impl Timeline {
             return None;
         }
         let old = std::mem::replace(self, Timeline::new(self.layout.clone(), self.bounds));
-        (self.waiting, self.arrivals) = (old.waiting, old.arrivals);
+        self.waiting = old.waiting;
+        self.arrivals = old.arrivals;
         Some(
             Diagnostic::unplaced("events take their time from elsewhere, so open runs and windows are dropped")
                 .warning(),

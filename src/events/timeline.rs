@@ -18,14 +18,14 @@ use crate::value::{Value, printable};
 pub(crate) struct Timeline {
     pub layout: Arc<Layout>,
     pub bounds: Bounds,
-    /// No event before this is still to come. None until the first.
+    /// No event before this is still to come. There is no clock until the first event.
     pub clock: Option<Timestamp>,
-    /// By their time, and then by the order in which they came.
+    /// The records that wait to be put in order, by their time and then by their arrival.
     pub(super) waiting: BTreeMap<(Timestamp, u64), (Origin, Projected)>,
     pub(super) arrivals: u64,
-    /// One for each of the layout's patterns.
+    /// Each of the layout's patterns has a matcher.
     pub matchers: Vec<Matcher>,
-    /// Runs the layout's statements.
+    /// The EPL statements, with their windows and timers.
     pub statements: RunningStatements,
     /// No window closes until the clock has passed this many nanoseconds.
     pub(super) deadline: i128,
@@ -57,9 +57,9 @@ impl Bounds {
 pub(crate) struct Origin {
     pub input: Arc<str>,
     pub line: u64,
-    /// Tells it from every other record of the stream.
+    /// The position tells the record from every other of the stream.
     pub position: u64,
-    /// False where it is known that no rule fires on it.
+    /// This is false where no rule can fire on the record.
     pub may_fire: bool,
 }
 
@@ -211,7 +211,8 @@ impl Timeline {
 
     pub(super) fn show_sent(&mut self, now: Timestamp, shown: &mut usize, host: &mut impl Host) -> Result<(), Runaway> {
         // A match may hold the one before it, so a long chain of them is slow as well as endless.
-        let (mut rounds, mut left_in_round) = (0, 0);
+        let mut rounds = 0;
+        let mut left_in_round = 0;
         while let Some((message, identity)) = self.sent.pop_front() {
             if left_in_round == 0 {
                 rounds += 1;
@@ -259,7 +260,7 @@ impl Timeline {
         now: Timestamp,
         host: &mut impl Host,
     ) -> Result<(), Runaway> {
-        // By place, since a clone of the layout would write to memory that the reading threads share.
+        // The loop counts places, since a clone of the layout would write to memory that the reading threads share.
         let mut place = 0;
         while let Some(&(index, kind)) = self.layout.audiences[audience].of(arrival.is_record).get(place) {
             place += 1;

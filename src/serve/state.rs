@@ -57,7 +57,8 @@ impl State {
         let is_outdated = earlier.is_some();
         let (rules, mut warnings) = earlier.map_or_else(|| RuleSet::new(service, files.clone(), saved), Ok)?;
         let (clock, position) = snapshot.map_or((0, 0), |snapshot| (snapshot.clock, snapshot.position));
-        let (clock, doubts) = (time(clock), Doubts::default());
+        let clock = time(clock);
+        let doubts = Doubts::default();
         let mut state = State {
             rules,
             clock,
@@ -139,7 +140,7 @@ impl State {
         if waiting.len() > 0 {
             self.held.insert(self.position, (json.into(), headers.clone()));
         }
-        // Only once half are stale, so that an event does not cost a pass over all that wait.
+        // They are pruned only once half are stale, so that an event does not cost a pass over all that wait.
         if self.held.len() > 2 * waiting.len() {
             self.held = waiting.filter_map(|position| self.held.remove_entry(&position)).collect();
         }

@@ -112,7 +112,8 @@ impl Events {
         let layout = self.follow_overrides(flow);
         let now = flow.scope.clock.now();
         let mut stage = Stage { flow, layout: &layout, observations: &mut self.observations, latest: now };
-        let (timeline, records) = (&mut self.timeline, &mut self.records);
+        let timeline = &mut self.timeline;
+        let records = &mut self.records;
         let mut feed = |record, number, stage: &mut Stage<'_, 'a>, timeline: &mut Timeline| {
             *records += 1;
             let origin = Origin {
@@ -125,12 +126,10 @@ impl Events {
         };
         if let Cue::Feed(all) = &cue {
             let is_timed = |sequence: &&Sequence| matches!(sequence.pattern.within, Some((Within::Time(_), _)));
-            let timed = layout
-                .sequences
-                .iter()
-                .find(is_timed)
-                .filter(|_| all.len() > 1 && stage.flow.engine.events.time.is_none());
-            if let Some(sequence) = timed {
+            if all.len() > 1
+                && stage.flow.engine.events.time.is_none()
+                && let Some(sequence) = layout.sequences.iter().find(is_timed)
+            {
                 let mistake = Diagnostic::new(
                     span,
                     format!("{} has a window in time, and these events have none", sequence.title()),
@@ -205,7 +204,8 @@ impl<'a> Stage<'_, 'a> {
     }
 
     fn send(&mut self, message: Message<'a>, timeline: &mut Timeline) -> Result<(), Runaway> {
-        let (options, fields) = (&self.flow.engine.events, Value::Object(message.arguments.clone()));
+        let options = &self.flow.engine.events;
+        let fields = Value::Object(message.arguments.clone());
         if let Some(own) = options.time_path().and_then(|path| fields.clone().at(path)) {
             let time = options.time_in(Some(&own)).map_err(|cause| Box::new(Diagnostic::unplaced(cause)))?;
             self.move_to(time, timeline)?;
@@ -224,16 +224,11 @@ impl<'a> Stage<'_, 'a> {
     /// It fails where the step that reads the path is of the event's type.
     fn note_slips(&mut self, kind: Option<&str>, event: &Value<'_>) {
         self.observations.events += 1;
-        if self.observations.events <= MOST_LOOKED_AT {
-            self.note_slips_of_statements(kind, event);
+        if self.observations.events > MOST_LOOKED_AT {
+            return;
         }
-        for pattern in self
-            .layout
-            .sequences
-            .iter()
-            .map(|sequence| &sequence.pattern)
-            .filter(|_| self.observations.events <= MOST_LOOKED_AT)
-        {
+        self.note_slips_of_statements(kind, event);
+        for Sequence { pattern, .. } in &self.layout.sequences {
             for path in pattern.paths.iter().filter(|path| event.clone().at(path).is_none()) {
                 let near = near_path(path, event)
                     .filter(|near| self.layout.paths.iter().all(|read| spell_path(read) != *near));
@@ -248,7 +243,7 @@ impl<'a> Stage<'_, 'a> {
         }
     }
 
-    /// The same for the statements that could take the event.
+    /// Fails where the event has a near spelling of a path that a statement reads, if that could take the event.
     fn note_slips_of_statements(&mut self, kind: Option<&str>, event: &Value<'_>) {
         let engine = self.flow.engine;
         let type_path = engine.events.type_path();
@@ -315,8 +310,11 @@ impl<'a> Stage<'_, 'a> {
 
     /// As in a stream, it finds no payload or variables, and leaves none.
     fn run_afresh(&mut self, message: Message<'a>) -> Vec<Message<'static>> {
-        let (payload, variables) = (self.flow.scope.payload.take(), self.flow.scope.story.clone());
-        self.flow.scope.clearable().iter().for_each(|name| drop(self.flow.scope.story.remove(name)));
+        let payload = self.flow.scope.payload.take();
+        let variables = self.flow.scope.story.clone();
+        for name in &self.flow.scope.clearable() {
+            self.flow.scope.story.remove(name);
+        }
         let followers = self.run(message);
         self.flow.scope.story = variables;
         self.flow.scope.payload = self.flow.scope.payload.take().or(payload);

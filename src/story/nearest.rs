@@ -23,9 +23,9 @@ pub(super) struct Observations {
 
 #[derive(Clone, Default)]
 pub(super) struct NearestRuns {
-    /// For each pattern, by its place: the run that has got furthest since its last match.
+    /// For each pattern, this is the run that has got furthest since its last match.
     of_patterns: HashMap<Span, NearestRun>,
-    /// For each EPL statement: what has last kept it from selecting a row.
+    /// For each EPL statement, this is what has last kept it from selecting a row.
     of_statements: HashMap<Span, Obstacle>,
     /// The first doubt at each place in a pattern.
     pub doubts: Vec<Suspicion>,
@@ -33,12 +33,12 @@ pub(super) struct NearestRuns {
 
 #[derive(Clone, Default)]
 pub(super) struct NearestRun {
-    /// Tells it from other runs that got as far.
+    /// Its last event tells the run from others that got as far.
     last_event: Option<u64>,
     /// Each step, the events that it has, and those that it needs.
     steps: Vec<(Span, usize, usize)>,
     closes: Option<Timestamp>,
-    /// The latest of each sort.
+    /// The latest obstacle of each sort.
     obstacles: Vec<Obstacle>,
 }
 

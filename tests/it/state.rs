@@ -124,12 +124,11 @@ fn editing_one_pattern_resets_only_that_one_and_says_so() {
 #[test]
 fn a_runaway_key_is_suspended_for_a_window_and_the_others_go_on() {
     let spec = "$pattern x.y\n  SEQ(a+ x[], b y) WHERE skip_till_any_match {[k]} WITHIN 10 seconds RETURN {k: y.k}";
-    let options = StreamOptions {
-        max_runs: 20,
-        suspends_keys: true,
-        default_time: DefaultTime::Given,
-        ..StreamOptions::default()
-    };
+    let mut options = StreamOptions::default();
+    options.max_runs = 20;
+    options.suspends_keys = true;
+    options.default_time = DefaultTime::Given;
+
     let mut stream = Stream::new(engine(spec), options).unwrap();
     let events =
         [&[("a", 1, 0)][..], &[("a", 2, 0); 9], &[("b", 2, 1), ("b", 1, 1), ("a", 2, 11), ("b", 2, 12)]].concat();
@@ -189,7 +188,8 @@ $when rise (v > 6) => steep (v)";
     let counted = "$pattern few\n  SEQ(a x, ~(b y)) WHERE [k] WITHIN 3 events RETURN {at: x.at}";
     for (lateness, spec) in [(0, patterns), (4, patterns), (0, counted), (4, "")] {
         let spec = format!("$events (time = at, lateness = {lateness}s)\n{spec}\n$when b (v > 6) => big (v, at)");
-        let options = StreamOptions { keeps_late_records: lateness > 0, ..StreamOptions::default() };
+        let mut options = StreamOptions::default();
+        options.keeps_late_records = lateness > 0;
         let stream = |spec| Stream::new(engine(spec), options.clone()).unwrap();
         let mut single = stream(&spec);
         (0..).zip(&records).for_each(|(position, record)| single.push(record.as_bytes(), position, None).unwrap());

@@ -16,11 +16,11 @@ use crate::value::{Key, Number, Value};
 /// the newer, which becomes the older when that is used up.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Total {
-    /// Oldest first, and only under a window.
+    /// The inputs, oldest first. They are kept only under a window.
     pub inputs: VecDeque<Key<'static>>,
-    /// The inputs that are not null.
+    /// The number of inputs that are not null.
     pub count: usize,
-    /// The last is that of the whole older run.
+    /// The partial results of the older run, of which the last covers it all.
     pub older: Vec<Option<Key<'static>>>,
     pub newer: Option<Key<'static>>,
     /// With `distinct`, how often each input is there. Those leave in any order, so `newer` is their whole sum.

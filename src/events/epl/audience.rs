@@ -74,7 +74,7 @@ impl Audiences {
         self.0.get(topic).into_iter().flat_map(|audience| &audience.readers).copied().collect()
     }
 
-    /// In order. Some may have been removed.
+    /// The statements that may take the event, in order. Some may have been removed.
     pub fn of<'s>(&mut self, topic: &str, event: &Value<'_>, select: impl Fn(usize) -> Option<&'s Select>) -> Offered {
         let mut offered = Offered::new();
         let Some(audience) = self.0.get_mut(topic) else { return offered };
@@ -82,7 +82,8 @@ impl Audiences {
         if audience.waste >= COST_OF_FILING * audience.readers.len() {
             audience.filed = Arc::new(Filed::new(audience.readers.iter().filter_map(|&own| Some((own, select(own)?)))));
             audience.first_unfiled = audience.readers.last().map_or(0, |last| last + 1);
-            (audience.changes, audience.waste) = (0, 0);
+            audience.changes = 0;
+            audience.waste = 0;
         }
         let Filed { index, paths } = &*audience.filed;
         index.offer(&|slot| event.clone().at(&paths[slot]).map(as_cast), &mut offered);

@@ -15,7 +15,7 @@ use crate::value::{Kind, Value};
 /// Looking for near spellings is slow, so it is done for this many of the latest properties.
 const SEARCHED_PATHS: usize = 32;
 
-/// What has been found since the last were taken.
+/// The doubts that statements have met, until they are taken out.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Findings {
     paths: Doubts,
@@ -29,13 +29,17 @@ impl Findings {
     /// Adds them to a tally. Gives the first doubt that a strict runtime met.
     pub fn count(self, watch: &mut Watch<'_>) -> Option<Diagnostic> {
         watch.doubts.merge(self.paths);
-        self.gaps.iter().for_each(|(span, kind)| watch.count_at(span, *kind));
-        self.left_out.iter().for_each(|(span, kind)| watch.count_left_out(span, *kind));
+        for (span, kind) in &self.gaps {
+            watch.count_at(span, *kind);
+        }
+        for (span, kind) in &self.left_out {
+            watch.count_left_out(span, *kind);
+        }
         self.refusal
     }
 }
 
-/// Collects the findings of a runtime.
+/// Collects the doubts of running statements.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Collector {
     pub findings: Option<Box<Findings>>,
@@ -77,7 +81,7 @@ impl Collector {
     }
 }
 
-/// Keeps the list short where nothing takes the findings.
+/// Keeps the list short where nothing takes the doubts out.
 fn push_once<T: PartialEq>(list: &mut Vec<(Span, T)>, span: &Span, what: T) {
     if !list.iter().any(|(own, known)| own == span && *known == what) {
         list.push((span.clone(), what));
@@ -126,7 +130,10 @@ impl Unseen {
 
     #[inline]
     pub fn look(&mut self, event: &Value<'_>, collector: &mut Collector) {
-        let (false, Value::Object(fields)) = (self.paths.is_empty(), event) else { return };
+        if self.paths.is_empty() {
+            return;
+        }
+        let Value::Object(fields) = event else { return };
         for (key, value) in fields.iter() {
             self.forget(&key, |path, span| {
                 let is_there = value.clone().at(&path[1..]).is_some();

@@ -4,7 +4,8 @@
 //! use verdict::Value;
 //! use verdict::epl::Runtime;
 //!
-//! let (mut runtime, now) = (Runtime::default(), jiff::Timestamp::UNIX_EPOCH);
+//! let mut runtime = Runtime::default();
+//! let now = jiff::Timestamp::UNIX_EPOCH;
 //! let change = runtime.prepare([("warm", "select id, avg(temp?) as mean from iotEvent#length(2) having avg(temp?) > 25")])?;
 //! runtime.apply(change, now);
 //! assert!(runtime.push(&Value::parse_json(r#"{"id": "hall", "temp": 22}"#)?, now).rows.is_empty());

@@ -30,7 +30,7 @@ pub struct Row {
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Output {
-    /// In the order of their causes, and for one cause in the order that the statements were added.
+    /// The rows come in the order of their causes, and for one cause in the order that the statements were added.
     pub rows: Vec<Row>,
     /// The limits that statements passed. The runtime goes on.
     pub faults: Vec<Diagnostic>,
@@ -40,7 +40,7 @@ pub struct Output {
 pub(crate) struct Jump {
     pub to: Timestamp,
     ticks: usize,
-    /// After so many, each timer fires only once more.
+    /// After so many firings, each timer fires only once more.
     most_ticks: usize,
 }
 
@@ -64,7 +64,7 @@ impl Jump {
         Jump { most_ticks: 0, ..Jump::to(to) }
     }
 
-    /// When a timer that fires in this turn is next due.
+    /// When a timer that fires at this instant is next due.
     fn next_tick(&mut self, period: SignedDuration, turn: &mut Turn<'_, impl Watcher>) -> Option<Timestamp> {
         self.ticks += 1;
         let missed = self.to.duration_since(turn.now).as_nanos() / period.as_nanos();

@@ -16,7 +16,7 @@ use indexmap::IndexMap;
 /// Named statements with their windows and timers. The same calls always give the same rows.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RunningStatements {
-    /// By a number that is never used again, in the order that they were added.
+    /// The statements, each under a number that is never used again, in the order that they were added.
     pub(super) rules: BTreeMap<usize, Rule>,
     added: usize,
     named: HashMap<Arc<str>, Named>,
@@ -135,7 +135,7 @@ impl RunningStatements {
         self.collector.findings.take()
     }
 
-    /// A strict runtime tries every statement on every event, and puts its first doubt among the findings.
+    /// A strict runtime tries every statement on every event, and puts its first doubt among those that it collects.
     pub fn set_strict(&mut self, is_strict: bool) {
         self.collector.is_strict = is_strict;
     }

@@ -232,7 +232,8 @@ mod tests {
             ("", [false, true]),
         ];
         for (view, misses) in cases {
-            let (mut runtime, now) = (Runtime::default(), Timestamp::UNIX_EPOCH);
+            let mut runtime = Runtime::default();
+            let now = Timestamp::UNIX_EPOCH;
             let text = format!("select count(*) from iotEvent{view} group by id");
             runtime.apply(runtime.prepare([("rule", &text[..])]).unwrap(), now);
             let event = |id: &'static str| Value::Object([("id", Value::from(id))].into_iter().collect());

@@ -59,7 +59,9 @@ impl<'t, W: Watcher> Turn<'t, W> {
             }
             !answer.is_ok_and(|answer| answer.holds && answer.doubt.is_none())
         });
-        if let Some(failed) = failed.filter(|_| W::FOLLOWS_RUNS) {
+        if let Some(failed) = failed
+            && W::FOLLOWS_RUNS
+        {
             let mut recorder = Recorder::default();
             let _ = self.select.program.answer(failed, &mut scope, &mut recorder);
             self.watcher

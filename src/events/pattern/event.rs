@@ -45,7 +45,8 @@ impl Cell {
     pub fn new(value: Option<Value<'_>>, json: &str, others: &mut Vec<Value<'static>>) -> Self {
         let place = |part: &str| {
             let start = part.as_ptr().addr().checked_sub(json.as_ptr().addr())?;
-            (start + part.len() <= json.len()).then(|| Place::new(start..start + part.len()))
+            let end = start + part.len();
+            if end <= json.len() { Some(Place::new(start..end)) } else { None }
         };
         match value {
             None => Cell::Absent,
@@ -67,7 +68,7 @@ impl Cell {
         !matches!(self, Cell::Text(_) | Cell::Json(_))
     }
 
-    /// For a value whose place in `json` is known. Without `has_escape`, no string there has one.
+    /// Makes the cell of a value whose place in `json` is known. Without `has_escape`, no string there has one.
     #[inline(always)]
     pub fn at(span: Range<usize>, json: &str, has_escape: bool) -> Self {
         match &json.as_bytes()[span.clone()] {
@@ -171,7 +172,8 @@ pub(crate) struct Projected {
 
 impl Projected {
     pub fn new<'p>(record: &Value<'_>, paths: impl IntoIterator<Item = &'p Vec<String>>) -> Self {
-        let (json, mut others) = (record.json().unwrap_or_default(), Vec::new());
+        let json = record.json().unwrap_or_default();
+        let mut others = Vec::new();
         let cells = paths.into_iter().map(|path| Cell::new(record.clone().at(path), json, &mut others)).collect();
         Projected { cells, json: json.into(), others: others.into() }
     }
@@ -185,22 +187,22 @@ impl Projected {
 /// An event on its way into a matcher.
 #[derive(Clone, Copy)]
 pub(crate) struct Arrival<'a> {
-    /// Its type, as `Pattern::kind` gives it.
+    /// The event's type, as `Pattern::kind` gives it.
     pub kind: Option<usize>,
     /// Whether it also answers to `event`, as a message that a rule sends does not.
     pub is_record: bool,
-    /// Tells it from every other event, and is the same if it arrives again.
+    /// This tells the event from every other, and is the same if it arrives again.
     pub identity: u128,
-    /// At the pattern's paths.
+    /// The event's values at the pattern's paths.
     pub fields: Fields<'a>,
 }
 
 /// An event that a run took, or that a negation may ask about.
 #[derive(Debug)]
 pub(super) struct Event {
-    /// Its place among all that the matcher has seen.
+    /// The event's place among all that the matcher has seen.
     pub number: u64,
-    /// Its place on the window's scale: nanoseconds, or events of its partition.
+    /// The event's place on the window's scale: nanoseconds, or events of its partition.
     pub mark: i128,
     pub identity: u128,
     pub record: Projected,

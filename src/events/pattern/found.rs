@@ -31,10 +31,9 @@ impl Match {
             {
                 watcher.used_doubtful_answer(gap, false);
             }
-            return evaluated.and_then(|evaluated| evaluated.outcome).or_else(|gap| match gap.is_merely_absent() {
-                true => Ok(Value::Null),
-                false => Err(gap.diagnostic(None)),
-            });
+            return evaluated
+                .and_then(|evaluated| evaluated.outcome)
+                .or_else(|gap| if gap.is_merely_absent() { Ok(Value::Null) } else { Err(gap.diagnostic(None)) });
         }
         Ok(self.steps(pattern))
     }
@@ -53,9 +52,10 @@ impl Match {
     /// An object of each step's event, or list of events.
     pub fn steps<'a>(&'a self, pattern: &'a Pattern) -> Value<'a> {
         let fields = pattern.steps.iter().zip(&self.0.bound).map(|(step, bound)| {
-            let value = match step.is_list {
-                true => Value::List(bound.events().into_iter().map(|event| event.record.fields().whole()).collect()),
-                false => bound.first().record.fields().whole(),
+            let value = if step.is_list {
+                Value::List(bound.events().into_iter().map(|event| event.record.fields().whole()).collect())
+            } else {
+                bound.first().record.fields().whole()
             };
             (step.filter.component.variable.text.as_str(), value)
         });
@@ -67,12 +67,14 @@ impl Match {
         self.0.bound[0].first().identity
     }
 
-    /// The same whenever the same events match in the same way.
+    /// A hash that is the same whenever the same events match in the same way.
     pub fn identity(&self) -> u128 {
         let mut bytes = SmallVec::<[u8; 256]>::new();
         for bound in &self.0.bound {
             bytes.extend_from_slice(&(bound.count as u64).to_le_bytes());
-            bound.backwards().for_each(|event| bytes.extend_from_slice(&event.identity.to_le_bytes()));
+            for event in bound.backwards() {
+                bytes.extend_from_slice(&event.identity.to_le_bytes());
+            }
         }
         xxh3_128(&bytes)
     }

@@ -27,11 +27,11 @@ pub(crate) struct Matcher {
     pub(super) table: Table,
     /// How many events it has seen.
     pub(super) events: u64,
-    /// The key of the last, which only strict contiguity keeps.
+    /// The key of the last event, which only strict contiguity keeps.
     pub(super) previous: PartitionKey,
     /// The events of a step's type that lacked a path that partitions.
     pub keyless: u64,
-    /// Room for the event at hand: its key, and how it stands to each step and negation.
+    /// These buffers hold the key of the event at hand, and how it stands to each step and negation.
     key: Vec<u8>,
     fits: Box<[Fit]>,
     decided: Vec<Run>,
@@ -40,13 +40,13 @@ pub(crate) struct Matcher {
 #[derive(Debug, Default)]
 pub(super) struct Table {
     pub partitions: IndexMap<PartitionKey, Partition, foldhash::fast::RandomState>,
-    /// For a window in time: each partition that holds something, no later than its deadline.
+    /// With a window in time, each partition that holds something is queued here, no later than its deadline.
     closing: BinaryHeap<Closing>,
     /// The length of the window, in marks.
     window: i128,
     is_timed: bool,
     held: usize,
-    /// Of the partitions that have had events lately, the one that holds the most, and how much.
+    /// The partition that holds the most among those with recent events, and how much it holds.
     largest: usize,
     most: usize,
 }
@@ -81,7 +81,8 @@ impl Matcher {
             None => (i128::MAX, false),
         };
         let table = Table { window, is_timed, ..Table::default() };
-        let (key, fits) = (Vec::new(), pattern.filters().map(|_| Fit::OtherType).collect());
+        let key = Vec::new();
+        let fits = pattern.filters().map(|_| Fit::OtherType).collect();
         Matcher { pattern, table, events: 0, previous: PartitionKey::new(), keyless: 0, key, fits, decided: Vec::new() }
     }
 
@@ -156,7 +157,8 @@ impl Matcher {
     /// Moves the clock, which closes the windows that it passes.
     pub fn advance(&mut self, now: Timestamp, watcher: &mut impl Watcher) {
         let Matcher { pattern, table, decided: matches, .. } = self;
-        let (time, known) = (now.as_nanosecond(), matches.len());
+        let time = now.as_nanosecond();
+        let known = matches.len();
         let mut turn = Turn { pattern, now, window: table.window, watcher, matches, fault: None };
         while let Some(&closing) = table.closing.peek().filter(|closing| closing.deadline() < time) {
             table.closing.pop();
@@ -230,7 +232,8 @@ impl Matcher {
         self.table.change(largest, |partition| {
             let mark = if is_timed { now.as_nanosecond() } else { partition.events.into() };
             // With no window, a suspension would never end.
-            let suspended = (partition.held() > 1 && has_window).then(|| Box::new(mark.saturating_add(window)));
+            let suspended =
+                if partition.held() > 1 && has_window { Some(Box::new(mark.saturating_add(window))) } else { None };
             *partition = Partition { suspended, runs: Runs::default(), history: [].into(), ..*partition };
         });
     }
@@ -241,8 +244,12 @@ impl Table {
         if self.partitions.len() > 2 * self.held + SPARE_PARTITIONS {
             self.partitions.retain(|_, partition| partition.held() > 0);
             self.partitions.shrink_to(2 * self.held + SPARE_PARTITIONS);
-            (self.closing, self.largest, self.most) = (BinaryHeap::new(), 0, 0);
-            (0..self.partitions.len()).for_each(|index| self.change(index, |partition| partition.is_queued = false));
+            self.closing = BinaryHeap::new();
+            self.largest = 0;
+            self.most = 0;
+            for index in 0..self.partitions.len() {
+                self.change(index, |partition| partition.is_queued = false);
+            }
         }
         let runs = Runs::with_room_for_one();
         self.partitions.insert_full(PartitionKey::from_slice(key), Partition { runs, ..Partition::default() }).0
@@ -264,7 +271,8 @@ impl Table {
             self.closing.push(Closing::new(deadline, index));
         }
         if index == self.largest || after > self.most {
-            (self.largest, self.most) = (index, after);
+            self.largest = index;
+            self.most = after;
         }
     }
 

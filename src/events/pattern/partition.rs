@@ -55,7 +55,8 @@ impl Partition {
     /// The last mark at which nothing in it has expired.
     #[inline]
     pub fn deadline(&self, window: i128) -> Option<i128> {
-        let (run, event) = (self.runs.front().map(|run| run.start), self.history.front().map(|(_, event)| event.mark));
+        let run = self.runs.front().map(|run| run.start);
+        let event = self.history.front().map(|(_, event)| event.mark);
         let oldest = run.into_iter().chain(event).min().map(|mark| mark.saturating_add(window));
         oldest.or_else(|| self.suspended.as_deref().copied())
     }
@@ -97,8 +98,10 @@ impl<'a, W: Watcher> Turn<'a, W> {
     #[inline]
     fn offer_to(&mut self, mut run: Run, partition: &mut Partition, fits: &[Fit], event: &mut Candidate<'_>) {
         let pattern = self.pattern;
-        let (at, count) = (run.bound.len() - 1, run.last().count);
-        let (step, next) = (&pattern.steps[at], pattern.steps.get(at + 1));
+        let at = run.bound.len() - 1;
+        let count = run.last().count;
+        let step = &pattern.steps[at];
+        let next = pattern.steps.get(at + 1);
         let may_grow = run.state != State::Pending && count < *step.counts.end();
         let grows = may_grow && self.admits(&run.bound, at, fits[at], event);
         let may_leave = run.state == State::Open && count >= *step.counts.start();
@@ -112,7 +115,9 @@ impl<'a, W: Watcher> Turn<'a, W> {
         if !(grows || proceeds || passes_over) {
             self.hinder(&run.bound, || Obstacle::Interrupted(event.arrival.fields.whole().into_owned()));
         }
-        if let Some(next) = next.filter(|_| proceeds) {
+        if let Some(next) = next
+            && proceeds
+        {
             let mut bound =
                 if grows || passes_over { pattern.with_room(&run.bound) } else { std::mem::take(&mut run.bound) };
             bound.push(Bound::new(next, event.keep()));
@@ -145,7 +150,8 @@ impl<'a, W: Watcher> Turn<'a, W> {
             && (element > 1 || self.may_leave(bound))
             && (filter.joint.is_empty() || self.holds(bound, candidate, &filter.joint, element));
         if !admits && fit != Fit::OtherType {
-            let (pattern, now) = (self.pattern, self.now);
+            let pattern = self.pattern;
+            let now = self.now;
             self.hinder(bound, || {
                 let leaving = leaving_terms(pattern, if element == 1 { bound } else { &[] });
                 let failure = (Scope::new(pattern, &[], candidate, now).explain(filter.own.iter()))
@@ -245,7 +251,8 @@ impl<'a, W: Watcher> Turn<'a, W> {
     /// Ends all whose window closed before `mark`. What was pending is a match.
     #[inline]
     pub fn expire(&mut self, partition: &mut Partition, mark: i128) {
-        let (horizon, known) = (mark.saturating_sub(self.window), self.matches.len());
+        let horizon = mark.saturating_sub(self.window);
+        let known = self.matches.len();
         while let Some(run) = partition.runs.pop_front_if(|run| run.start < horizon) {
             match run.state {
                 State::Pending => self.matches.push(run),
@@ -307,7 +314,7 @@ impl Pattern {
     }
 }
 
-/// For terms that test every element alike.
+/// The element to name where terms test every element alike.
 const ANY_ELEMENT: usize = 1;
 
 #[inline]

@@ -14,7 +14,7 @@ use crate::value::Value;
 
 #[derive(Clone, Debug)]
 pub(super) struct Run {
-    /// One for each step that has begun.
+    /// The events of each step that has begun.
     pub bound: Vec<Bound>,
     /// The mark of its first event.
     pub start: i128,
@@ -34,10 +34,10 @@ pub(super) enum State {
 #[derive(Clone, Debug)]
 pub(super) struct Bound {
     pub last: Link,
-    /// None while it is also the last.
+    /// The first event, or none while it is also the last.
     first: Option<Arc<Event>>,
     pub count: usize,
-    /// One for each of the step's totals.
+    /// The running value of each of the step's totals.
     pub totals: Box<[Option<Value<'static>>]>,
 }
 
@@ -48,7 +48,7 @@ pub(super) struct Link {
     pub earlier: Option<Arc<Link>>,
 }
 
-/// Link by link, since a long list would overflow the stack.
+/// Drops one link at a time, since a long list would overflow the stack.
 impl Drop for Link {
     #[inline]
     fn drop(&mut self) {
@@ -83,7 +83,7 @@ impl Bound {
         self.first.as_ref().unwrap_or(&self.last.event)
     }
 
-    /// From the last to the first.
+    /// The events, from the last to the first.
     #[inline]
     pub fn backwards(&self) -> impl Iterator<Item = &Event> {
         std::iter::successors(Some(&self.last), |link| link.earlier.as_deref()).map(|link| &*link.event)
@@ -108,7 +108,8 @@ impl Run {
         1 + self.last().count / LISTED_PER_RUN
     }
 
-    /// By their events from the left; of two with the same, that with the longer early step is first.
+    /// Orders runs by their events from the left. Of two with the same events, the run with the longer early step is
+    /// first.
     pub fn order(&self, other: &Run) -> Ordering {
         let firsts = self.bound[0].first().number.cmp(&other.bound[0].first().number);
         let counts = || other.bound.iter().map(|bound| bound.count).cmp(self.bound.iter().map(|bound| bound.count));

@@ -81,7 +81,7 @@ impl<'a> Scope<'a> {
     fn answer(&mut self, term: &'a Term, observer: &mut impl Observer<'a>) -> Result<Answer<'a>, Gap<'a>> {
         match term.for_each {
             None => self.pattern.program.answer(&term.node, self, observer),
-            Some((step, first)) => self.for_each(term, step, first, observer),
+            Some((step, first)) => self.answer_for_each(term, step, first, observer),
         }
     }
 
@@ -89,11 +89,11 @@ impl<'a> Scope<'a> {
     pub fn explain<'t: 'a>(mut self, terms: impl Iterator<Item = &'t Term>) -> Option<Box<Explanation>> {
         let mut recorder = Recorder::default();
         let holds = self.all(terms, &mut recorder, |_, _, _| {}).unwrap_or(false);
-        recorder.explanation().filter(|_| !holds).map(Box::new)
+        if holds { None } else { recorder.explanation().map(Box::new) }
     }
 
     #[inline(never)]
-    fn for_each(
+    fn answer_for_each(
         &mut self,
         term: &'a Term,
         step: usize,
@@ -158,7 +158,8 @@ impl<'a> Scope<'a> {
         let taken = self.taken(step);
         let event = match (index, &self.passing) {
             (0, _) => return None,
-            _ if index > taken => return self.candidate_of(step).filter(|_| index == taken + 1)?.get(field),
+            _ if index == taken + 1 => return self.candidate_of(step)?.get(field),
+            _ if index > taken => return None,
             (1, _) => self.bound[step].first(),
             (_, Some((list, passed))) if *list == step && index <= passed.len() => passed[index - 1],
             _ => self.bound[step].backwards().nth(taken - index)?,
@@ -181,10 +182,12 @@ impl<'a> Scope<'a> {
 
     fn several(&self, read: Read) -> Option<Value<'a>> {
         let (step, [from, to]) = read.places()?;
-        let (range, taken) = (self.range(step, from, to), self.taken(step));
+        let range = self.range(step, from, to);
+        let taken = self.taken(step);
         let Read::Column { field, total, .. } = read else { return Some(range.len().into()) };
         let has_candidate = range.contains(&(taken + 1));
-        let running = total.filter(|_| range.end > taken).and_then(|aggregate| {
+        let total = if range.end > taken { total } else { None };
+        let running = total.and_then(|aggregate| {
             let place = self.pattern.steps[step].totals.iter().position(|own| *own == (aggregate, field))?;
             let so_far = self.bound.get(step)?.totals[place].as_ref()?;
             if !has_candidate {

@@ -69,7 +69,7 @@ impl Matcher {
         Some(matcher)
     }
 
-    /// Its state, apart from matches that have not been taken out.
+    /// Saves its state, apart from matches that have not been taken out.
     pub fn save(&self) -> SavedMatcher {
         let mut saver = Saver::default();
         for (key, partition) in self.table.partitions.iter().filter(|(_, partition)| partition.held() > 0) {
@@ -93,7 +93,8 @@ impl Matcher {
         let events = saved.events.iter().map(event).collect::<Option<_>>()?;
         let mut restorer = Restorer { pattern: &pattern, saved, events, lists: HashMap::default() };
         let mut matcher = Matcher::new(pattern.clone());
-        (matcher.events, matcher.previous) = (saved.seen, PartitionKey::from_slice(&saved.previous));
+        matcher.events = saved.seen;
+        matcher.previous = PartitionKey::from_slice(&saved.previous);
         for stored in &saved.partitions {
             let runs = stored.runs.iter().map(|(state, lists)| restorer.run(*state, lists)).collect::<Option<_>>()?;
             let remembered =
@@ -101,8 +102,10 @@ impl Matcher {
             let history = stored.history.iter().map(remembered).collect::<Option<_>>()?;
             let index = matcher.table.open(&stored.key);
             matcher.table.change(index, |partition| {
-                (partition.runs, partition.history) = (runs, history);
-                (partition.events, partition.suspended) = (stored.seen, stored.suspended.map(Box::new));
+                partition.runs = runs;
+                partition.history = history;
+                partition.events = stored.seen;
+                partition.suspended = stored.suspended.map(Box::new);
             });
         }
         Some(matcher)
@@ -113,7 +116,7 @@ struct Restorer<'a> {
     pattern: &'a Pattern,
     saved: &'a SavedMatcher,
     events: Vec<Arc<Event>>,
-    /// By their step and their place among the saved ones.
+    /// The lists restored so far, by their step and their place among the saved ones.
     lists: HashMap<(usize, usize), Bound>,
 }
 
@@ -130,7 +133,8 @@ impl Restorer<'_> {
 
     /// Takes the events again, which works out the totals.
     fn bound(&mut self, step: usize, list: usize) -> Option<Bound> {
-        let (mut missing, mut next) = (Vec::new(), Some(list));
+        let mut missing = Vec::new();
+        let mut next = Some(list);
         while let Some(place) = next.filter(|&place| !self.lists.contains_key(&(step, place))) {
             let &(earlier, event) = self.saved.lists.get(place).filter(|(earlier, _)| *earlier < Some(place))?;
             missing.push((place, self.events.get(event)?.clone()));

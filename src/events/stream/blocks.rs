@@ -30,21 +30,23 @@ const MOST_UNDER_WAY: usize = 32;
 ///
 /// let input = Reader::default().open(&path.into())?;
 /// let preparer = stream.preparer(&input);
-/// input.run(preparer)?.for_each(|batch| stream.take(batch.output));
+/// for batch in input.run(preparer)? {
+///     stream.take(batch.output);
+/// }
 /// stream.finish(false);
 /// assert_eq!(stream.outcome().text(), b"7\n");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct BlockStream {
     stream: Stream,
-    /// Where there are any, they hold the runs and the stream has none.
+    /// Where there are shares, they hold the runs and the stream has none.
     shares: Option<Arc<Shares>>,
     /// The blocks that were taken and that some share may have yet to work, each with its outcome so far.
     under_way: VecDeque<(Arc<Round>, Outcome)>,
     /// How many blocks have gone to the shares.
     rounds: u64,
     is_live: bool,
-    /// That of the next record.
+    /// The position of the next record.
     position: u64,
     /// Whether any record was of a type that a rule is for.
     is_handled: bool,
@@ -52,7 +54,8 @@ pub struct BlockStream {
 
 impl From<Stream> for BlockStream {
     fn from(stream: Stream) -> Self {
-        let (shares, under_way) = (Shares::of(&stream), VecDeque::new());
+        let shares = Shares::of(&stream);
+        let under_way = VecDeque::new();
         BlockStream { stream, shares, under_way, rounds: 0, is_live: false, position: 0, is_handled: false }
     }
 }
@@ -85,7 +88,9 @@ impl BlockStream {
         } else {
             stream.outcome.append(outcome, self.position);
             stream.stop_if_doubtful();
-            if let Some(input) = input.filter(|_| stream.is_stateful()) {
+            if let Some(input) = input
+                && stream.is_stateful()
+            {
                 stream.take(&events, &input, self.position, None);
                 events.clear();
                 if let Ok(mut spare) = stream.plan.spare_events.lock() {
@@ -133,12 +138,12 @@ impl BlockStream {
     pub fn finish(&mut self, drains: bool) {
         self.catch_up();
         self.tick();
-        match self.shares.as_ref().filter(|_| self.stream.runaway.is_none()) {
-            Some(shares) => {
+        match &self.shares {
+            Some(shares) if self.stream.runaway.is_none() => {
                 self.stream.outcome.append(shares.finish(drains), 0);
                 self.stream.runaway = shares.all().find_map(|share| share.stream.check().err());
             }
-            None => self.stream.finish(drains),
+            _ => self.stream.finish(drains),
         }
     }
 

@@ -7,7 +7,7 @@ use crate::value::Value;
 
 #[derive(Clone, Default)]
 pub(super) struct Events {
-    /// Each with the lengths of its JSON and of its other values.
+    /// Each entry has the lengths of its JSON and of its other values.
     entries: Vec<(Entry, u32, u32)>,
     json: String,
     cells: Vec<Cell>,
@@ -17,9 +17,9 @@ pub(super) struct Events {
 #[derive(Clone)]
 pub(super) struct Entry {
     pub line: u64,
-    /// Its place in the block.
+    /// The record's place in the block.
     pub place: u64,
-    /// Its time, and the latest in the block up to it, where the plan has a time field.
+    /// The record's time, and the latest in the block up to it, where the plan has a time field.
     pub time: Timestamp,
     pub latest: Timestamp,
     pub audience: u32,
@@ -42,7 +42,8 @@ impl Events {
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (&Entry, Fields<'_>)> {
         let width = self.cells.len().checked_div(self.entries.len()).unwrap_or(1);
-        let (mut later_json, mut later_others) = (self.json.as_str(), self.others.as_slice());
+        let mut later_json = self.json.as_str();
+        let mut later_others = self.others.as_slice();
         self.entries.iter().zip(self.cells.chunks_exact(width)).map(move |((entry, bytes, values), cells)| {
             let (json, others);
             (json, later_json) = later_json.split_at(*bytes as usize);

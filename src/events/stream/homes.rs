@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::events::pattern::Matcher;
+use crate::settings::spelling;
 use crate::spec::queries::pattern::Pattern;
 use crate::syntax::Diagnostic;
 
@@ -22,9 +23,11 @@ impl Homes {
     }
 
     /// Notes the keys of the runs that a partition has restored. One that another has too fails at its next event.
-    pub fn settle(&self, matchers: &[Matcher], partition: &Arc<str>) {
+    pub fn claim_restored(&self, matchers: &[Matcher], partition: &Arc<str>) {
         for matcher in matchers {
-            matcher.open_keys().for_each(|key| _ = self.claim(&matcher.pattern, key, partition));
+            for key in matcher.open_keys() {
+                self.claim(&matcher.pattern, key, partition);
+            }
         }
     }
 
@@ -50,5 +53,6 @@ fn split(pattern: &Pattern, key: &[u8], [first, second]: [&str; 2]) -> Diagnosti
         key => (format!("the events with {key}"), "a pattern's `[key]` must be what the topic is keyed by"),
     };
     let message = format!("{events} are in two partitions, {first} and {second}, and no match can span both");
-    Diagnostic::new(&pattern.span, message).help(format!("{help}; `--split-keys` matches in each partition alone"))
+    let otherwise = spelling("split_keys").map(|setting| format!("; `{setting}` matches in each partition alone"));
+    Diagnostic::new(&pattern.span, message).help(format!("{help}{}", otherwise.unwrap_or_default()))
 }

@@ -70,7 +70,7 @@ impl<'r> Runner<'r> {
             // Counting hits makes the flow try the rules that the index would pass over.
             flow.journal.probe.hits = Some(Hits::default());
         }
-        let start = flow.journal.is_traced.then(|| Replay::new(flow));
+        let start = if flow.journal.is_traced { Some(Replay::new(flow)) } else { None };
         let value = flow.send(message);
         if is_strict
             && flow.journal.probe.has_doubted
@@ -88,8 +88,12 @@ impl<'r> Runner<'r> {
             }
         }
         let journal = &mut flow.journal;
-        journal.errors.iter().for_each(|error| self.failed(error.diagnostic().clone()));
-        journal.probe.doubts.iter().flatten().for_each(|gap| self.doubted(*gap));
+        for error in &journal.errors {
+            self.failed(error.diagnostic().clone());
+        }
+        for gap in journal.probe.doubts.iter().flatten() {
+            self.doubted(*gap);
+        }
         if let Some(lookups) = journal.probe.lookups.take() {
             lookups.report_to(self);
         }
@@ -145,8 +149,14 @@ impl<'r> Runner<'r> {
         }
     }
 
+    /// There is no record at hand while the clock closes windows.
+    #[inline]
+    fn record_at_hand(&self) -> Option<&Origin> {
+        if self.is_by_clock { None } else { Some(&self.origin) }
+    }
+
     fn placed(&self, mistake: Diagnostic) -> Diagnostic {
-        placed(mistake, (!self.is_by_clock).then_some((&self.origin.input, self.origin.line)))
+        placed(mistake, self.record_at_hand().map(|origin| (&origin.input, origin.line)))
     }
 
     #[inline]
@@ -157,12 +167,13 @@ impl<'r> Runner<'r> {
     }
 
     fn cause(&self, found: Option<u128>) -> Cause {
-        Cause { position: (!self.is_by_clock).then_some(self.origin.position), found }
+        Cause { position: self.record_at_hand().map(|origin| origin.position), found }
     }
 
     fn report(&mut self, kind: ProblemKind, diagnostic: Diagnostic) {
         if !self.has_stopped() {
-            self.outcome.report(kind, (!self.is_by_clock).then_some(&self.origin), diagnostic);
+            let origin = if self.is_by_clock { None } else { Some(&self.origin) };
+            self.outcome.report(kind, origin, diagnostic);
         }
     }
 }
@@ -170,12 +181,15 @@ impl<'r> Runner<'r> {
 impl Host for Runner<'_> {
     #[inline]
     fn begin(&mut self, origin: Option<&Origin>, now: Timestamp) {
-        (self.is_by_clock, self.clock) = (origin.is_none(), Clock::Event(now));
-        // A late record takes its turn when it comes.
+        self.is_by_clock = origin.is_none();
+        self.clock = Clock::Event(now);
+        // A late record is ordered by when it comes, and not by its own time.
         self.outcome.turn.clock = self.outcome.turn.clock.max(now);
         let Some(origin) = origin else { return };
-        (self.outcome.turn.closing, self.outcome.turn.position) = (None, origin.position);
-        (self.origin.line, self.origin.position) = (origin.line, origin.position);
+        self.outcome.turn.closing = None;
+        self.outcome.turn.position = origin.position;
+        self.origin.line = origin.line;
+        self.origin.position = origin.position;
         if !Arc::ptr_eq(&self.origin.input, &origin.input) {
             self.origin.input = origin.input.clone();
         }
@@ -203,7 +217,8 @@ impl Host for Runner<'_> {
             self.outcome.count += 1;
             return Vec::new();
         }
-        let (identity, now) = (Some(sequence.identity(found)), self.clock.now());
+        let identity = Some(sequence.identity(found));
+        let now = self.clock.now();
         let sent = match &plan.engine {
             Some(engine) => sequence.message(found, now, self).map(|message| self.send(engine, message, identity)),
             None => found.value(&sequence.pattern, now, self).map(|value| {
@@ -234,7 +249,8 @@ impl Host for Runner<'_> {
 impl Watcher for Runner<'_> {
     #[inline]
     fn keyed(&mut self, pattern: &Pattern, key: &[u8]) {
-        if let Some(homes) = self.plan.homes.as_ref().filter(|_| pattern.spans_events())
+        if let Some(homes) = &self.plan.homes
+            && pattern.spans_events()
             && let Err(split) = homes.claim(pattern, key, &self.origin.input)
         {
             self.outcome.split_key.get_or_insert(split);

@@ -8,7 +8,10 @@ use crate::spec::queries::EventOptions;
 use crate::syntax::Diagnostics;
 
 /// The settings of a [`Stream`](super::Stream). Those given as text are written as in `$events`, which they override.
+///
+/// Start from the default, and set the fields that differ.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct StreamOptions {
     /// Names the source in messages, and keeps the identities of its outputs apart from other streams'.
     pub name: String,
@@ -24,7 +27,7 @@ pub struct StreamOptions {
     pub default_time: DefaultTime,
     /// How far past the wall clock a live event's time may be.
     pub max_ahead: SignedDuration,
-    /// Give each late record in its problem. Without this, and with no snapshots, less of an event need be kept.
+    /// Give each late record in its error. Without this, and with no snapshots, less of an event need be kept.
     pub keeps_late_records: bool,
     /// How many runs may be live.
     pub max_runs: usize,

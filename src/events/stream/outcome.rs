@@ -15,7 +15,7 @@ use crate::value::{Value, printable};
 const BEFORE_NAME: &[u8] = br#"{"message":"#;
 const BEFORE_ARGUMENTS: &[u8] = br#","args":"#;
 
-/// The outputs and problems since the last were taken.
+/// The outputs and errors of a stream, since they were last taken out.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Outcome {
@@ -37,9 +37,9 @@ pub struct Outcome {
     pub(super) stop: Option<Diagnostic>,
     text: Vec<u8>,
     lines: Vec<Line>,
-    /// That of what is being added.
+    /// The place in the merged order of whatever is added next.
     pub(super) turn: Turn,
-    /// Stands for the stream's name.
+    /// A hash of the stream's name, which keeps its outputs' ids apart from other streams'.
     pub(super) salt: u128,
 }
 
@@ -49,13 +49,13 @@ pub(super) struct Turn {
     pub clock: Timestamp,
     /// The place of the pattern whose window closed, which it does after the records of that instant.
     pub closing: Option<u32>,
-    /// That of the record, or of the first event in the window.
+    /// The position of the record, or of the first event in the window.
     pub position: u64,
 }
 
 #[derive(Debug)]
 struct Line {
-    /// In the text, with its newline.
+    /// The line's range in the text, with its newline.
     bytes: Range<usize>,
     /// How far in its arguments start, if it is a message.
     arguments: Option<u32>,
@@ -76,13 +76,13 @@ pub(super) struct Cause {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Output<'a> {
-    /// The same if the same records, at the same positions, give this output again.
+    /// The id is the same if the same records, at the same positions, give this output again.
     pub id: u128,
     /// The position of the record that caused it; none if the clock did.
     pub position: Option<u64>,
     /// The whole output as JSON, on one line.
     pub json: &'a [u8],
-    /// For a message: its name and its arguments, each as JSON.
+    /// The name and the arguments, each as JSON, if the output is a message.
     pub message: Option<(&'a [u8], &'a [u8])>,
 }
 
@@ -165,7 +165,7 @@ impl Outcome {
         });
     }
 
-    /// Puts what several shares have added in order, up to and with the `last` turn if there is one.
+    /// Puts what several shares have added in order, up to and with the `last` place if there is one.
     pub(super) fn sort(&mut self, last: Option<Turn>) {
         if let Some(last) = last {
             self.lines.retain(|line| line.turn <= last);
@@ -184,15 +184,18 @@ impl Outcome {
 
     /// Adds what came of a block whose first record is at `first`.
     pub(super) fn append(&mut self, mut other: Outcome, first: u64) {
-        let (offset, moved) =
-            (self.text.len(), |position: &mut Option<u64>| *position = position.map(|own| first + own));
+        let offset = self.text.len();
+        let moved = |position: &mut Option<u64>| *position = position.map(|own| first + own);
         for line in &mut other.lines {
             line.bytes = offset + line.bytes.start..offset + line.bytes.end;
             moved(&mut line.cause.position);
         }
-        other.problems.iter_mut().for_each(|problem| moved(&mut problem.position));
+        for problem in &mut other.problems {
+            moved(&mut problem.position);
+        }
         if self.lines.is_empty() {
-            (self.text, self.lines) = (other.text, other.lines);
+            self.text = other.text;
+            self.lines = other.lines;
         } else {
             self.text.extend(other.text);
             self.lines.extend(other.lines);

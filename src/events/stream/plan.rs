@@ -13,12 +13,13 @@ use super::{DefaultTime, StreamOptions};
 use crate::engine::{Action, Engine, Step};
 use crate::events::{Bounds, Layout, queries_of};
 use crate::expr::Observer;
+use crate::settings::spelling;
 use crate::spec::queries::{EVENT, EventOptions, Queries, Sequence, TimeSource};
 use crate::syntax::{Diagnostic, Diagnostics, Span, Within, nearest};
 use crate::value::Value;
 
 pub(super) struct Plan {
-    /// None for a lone pattern, whose matches are the outputs.
+    /// A lone pattern has no engine, and its matches are the outputs.
     pub engine: Option<Arc<Engine>>,
     pub options: StreamOptions,
     pub events: EventOptions,
@@ -30,7 +31,7 @@ pub(super) struct Plan {
     pub fixed_time: Option<Timestamp>,
     /// The memory of blocks that have been taken, since fresh pages are slow.
     pub spare_events: Mutex<Vec<Events>>,
-    /// Where among the paths the slots are that rules test.
+    /// The place among `paths` of each slot that rules test.
     slot_columns: Vec<usize>,
     /// For each type, the columns that conditions read of its records.
     pub expected: HashMap<String, Vec<Expected>>,
@@ -180,7 +181,7 @@ impl Plan {
         }
     }
 
-    /// False only where sending a record of this type, with these columns, would do nothing.
+    /// Gives false only where sending a record of this type, with these columns, would do nothing.
     /// `observer` is told of the paths that lambdas found and missed, since such a record gets no flow.
     #[inline]
     pub fn may_fire<'a>(
@@ -215,12 +216,16 @@ fn refuse_unhandled(name: &str, engine: &Engine) -> Result<(), Diagnostic> {
     Err(Diagnostic::unplaced(format!("nothing in the specs handles `{name}`")).suggest(nearest(name, names)))
 }
 
-/// For a stream that has no time.
+/// Refuses all that counts time, for a stream that has none.
 fn refuse_windows(queries: &Queries, has_specs: bool) -> Result<(), Diagnostics> {
     let Queries { patterns: sequences, statements, options: events } = queries;
     let in_specs = if has_specs { " or `$events (time = …)`" } else { "" };
-    let help =
-        format!("name their time field with `--time PATH`{in_specs}, or use the wall clock with `--time arrival`");
+    let help = match spelling("time") {
+        Some(time) => {
+            format!("name their time field with `{time} PATH`{in_specs}, or use the wall clock with `{time} arrival`")
+        }
+        None => "name their time field with `$events (time = …)`".into(),
+    };
     let windows = sequences.iter().filter_map(|sequence| match &sequence.pattern.within {
         Some((Within::Time(_), span)) => {
             Some(Diagnostic::new(span, "this window is in time, and the events have none"))

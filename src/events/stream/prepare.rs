@@ -15,6 +15,7 @@ use super::unseen::Unseen;
 use crate::events::pattern::{Cell, Fields};
 use crate::events::{Origin, require_object};
 use crate::record::{Fault, Job, Record, Refusal, Watch, is_worth_searching};
+use crate::settings::in_brackets;
 use crate::spec::queries::type_name;
 use crate::value::Value;
 
@@ -27,9 +28,9 @@ pub struct Preparer {
     /// The wall clock plus the most that an event may be ahead of it, as last worked out.
     horizon: Timestamp,
     unseen: Unseen,
-    /// None until a table's first row.
+    /// The renames are worked out at a table's first row.
     renames: Option<Renames>,
-    /// Room for the record at hand, with a cell for each of the layout's paths.
+    /// A buffer for the record at hand, with a cell for each of the layout's paths.
     cells: Box<[Cell]>,
     /// Whether an event may be kept as its cells alone.
     pub(super) is_lean: bool,
@@ -49,7 +50,7 @@ pub struct Prepared {
     pub(super) events: Events,
     /// The latest of the records' own times.
     pub(super) latest: Option<Timestamp>,
-    /// Where its events have gone to shares.
+    /// This is set where its events have gone to shards.
     pub(super) round: Option<Arc<Round>>,
 }
 
@@ -86,10 +87,8 @@ impl Preparer {
         let most = self.plan.options.max_ahead;
         self.horizon = Timestamp::now().checked_add(most).unwrap_or(Timestamp::MAX);
         let too_far = || {
-            format!(
-                "its time, {time}, is more than {} ahead of the clock (--max-ahead)",
-                Value::Duration(most).to_text()
-            )
+            let setting = in_brackets("max_ahead");
+            format!("its time, {time}, is more than {} ahead of the clock{setting}", Value::Duration(most).to_text())
         };
         if time <= self.horizon { Ok(time) } else { Err(too_far()) }
     }
@@ -133,7 +132,7 @@ impl Preparer {
         Ok((time, self.plan.may_fire(name, &|index| column(index), &mut watch)))
     }
 
-    /// For a stream without state: sends the record through the rules.
+    /// Sends the record through the rules, in a stream without state.
     #[inline(always)]
     fn send<'a>(
         &mut self,
@@ -142,7 +141,8 @@ impl Preparer {
         column: impl Fn(usize) -> Option<Value<'a>>,
         block: &mut Prepared,
     ) -> Result<(), String> {
-        let (kind, position) = (column(self.plan.layout.type_column), block.records);
+        let kind = column(self.plan.layout.type_column);
+        let position = block.records;
         let name = kind.as_ref().and_then(type_name);
         if let (_, may_fire @ true) = self.inspect(record, name, &whole, &column, block)? {
             // A copy of the name, since threads would contend for the count of its references.
@@ -155,7 +155,7 @@ impl Preparer {
         Ok(())
     }
 
-    /// For a stream with state: keeps the record, with its values at the layout's paths.
+    /// Keeps the record, with its values at the layout's paths, for a stream with state.
     #[inline(never)]
     fn keep<'a>(
         &mut self,
@@ -165,7 +165,9 @@ impl Preparer {
         cells: &mut [Cell],
         block: &mut Prepared,
     ) -> Result<(), String> {
-        let (width, mut others, scanned) = (cells.len(), Vec::new(), record.scanned());
+        let width = cells.len();
+        let mut others = Vec::new();
+        let scanned = record.scanned();
         let json = scanned.as_ref().map_or("", |scanned| scanned.json);
         cells[0] = Cell::Absent;
         for (index, cell) in cells.iter_mut().enumerate().skip(1) {
@@ -178,7 +180,7 @@ impl Preparer {
         let place = block.records;
         let audience = self.plan.layout.audience_of(&fields) as u32;
         let needs_name = self.plan.engine.is_some() || !self.unseen.is_empty();
-        let kind = needs_name.then(|| column(self.plan.layout.type_column)).flatten();
+        let kind = if needs_name { column(self.plan.layout.type_column) } else { None };
         let name = kind.as_ref().and_then(type_name);
         let column = |index| if (1..width).contains(&index) { fields.get(index) } else { column(index) };
         let (time, may_fire) = self.inspect(record, name, &whole, &column, block)?;
@@ -189,7 +191,8 @@ impl Preparer {
                 block.events = self.plan.spare_events.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
             }
         }
-        let (time, latest) = (time.unwrap_or_default(), block.latest.unwrap_or_default());
+        let time = time.unwrap_or_default();
+        let latest = block.latest.unwrap_or_default();
         let is_lean = self.is_lean && !may_fire && cells.iter().all(Cell::stands_alone);
         if !is_lean {
             cells[0] = Cell::new(Some(whole), json, &mut others);
@@ -239,10 +242,15 @@ impl Job for Preparer {
     fn paths(&self) -> Vec<Vec<String>> {
         let asked =
             |(column, path): (usize, &Vec<String>)| if self.is_optional(column) { Vec::new() } else { path.clone() };
-        // Where the scan notes these, a rule that fires need not search for them.
-        let engine = self.plan.engine.iter().filter(|_| !self.is_table && !self.plan.is_stateful());
-        let fields = engine.flat_map(|engine| engine.field_names()).unique().map(|name| vec![name.clone()]);
-        self.plan.paths.iter().enumerate().map(asked).chain(fields).collect()
+        let mut paths = self.plan.paths.iter().enumerate().map(asked).collect_vec();
+        // Where the scan notes these fields, a rule that fires need not search for them.
+        if let Some(engine) = &self.plan.engine
+            && !self.is_table
+            && !self.plan.is_stateful()
+        {
+            paths.extend(engine.field_names().unique().map(|name| vec![name.clone()]));
+        }
+        paths
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use crate::value::Value;
 pub(super) struct Renames(HashMap<String, String>);
 
 impl Renames {
-    /// For the table that this is a row of.
+    /// Works out the renames of a table from one of its rows.
     pub fn new(plan: &Plan, row: &Value<'_>) -> Self {
         let (Value::Object(row), Some(engine)) = (row, &plan.engine) else { return Renames(HashMap::default()) };
         let wanted: HashSet<_> =

@@ -1,7 +1,19 @@
-//! A stream's keys dealt out into shares, so that the threads that read records can match them too.
+//! Splits a stream's keys into shards, so that the threads that read records can match them too.
 //!
-//! Each share takes its events of every block, in the blocks' order. One thread at a time works a share, and as far as
-//! possible always the same one, since moving runs between cores can cost as much as matching them.
+//! Where no key's events can affect another's, a stream becomes 16 shards, each a whole stream with its own processor.
+//! A block of records goes through three stages:
+//!
+//! 1. **Partition.** The thread that reads the block hashes each event's key, and its `Dealer` puts the event in
+//!    that shard's batch. At the end of the block, every shard's inbox gets a batch, even an empty one, so that all
+//!    clocks move alike.
+//! 2. **Match.** A shard takes its batches in the order of their blocks, and stops where the next has not come. One
+//!    thread at a time works a shard, and as far as possible always the same one, since moving runs between cores can
+//!    cost as much as matching them. Each batch leaves its result in the block's `Round`.
+//! 3. **Merge.** The thread that writes works whatever is left of the block, and sorts the shards' outputs by their
+//!    `Turn` into the order that one processor would give.
+//!
+//! Shards add up their runs only between blocks. They are not used with a low limit on runs, nor where any snapshot
+//! is taken.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
@@ -58,12 +70,13 @@ struct Part {
     runs: Result<usize, Diagnostic>,
 }
 
-/// One thread's part in the work on one input.
+/// Sorts the events that one thread reads into a batch for each share.
 #[derive(Clone)]
 pub(super) struct Dealer {
     shares: Arc<Shares>,
     earlier_blocks: u64,
-    /// The threads that have dealt, which divide the shares among them. None for live input, where one may be idle.
+    /// The threads that have read a block, which divide the shares among them. Live input has no such list, since a
+    /// thread may be idle there.
     threads: Option<Arc<Mutex<Vec<ThreadId>>>>,
     hands: [Events; SHARES],
     spare: Vec<Events>,
@@ -75,18 +88,18 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Shares {
-    /// None where shares would not give just what one timeline does.
+    /// Gives none where shares would not give just what one timeline does.
     pub fn of(stream: &Stream) -> Option<Arc<Self>> {
+        if stream.clock().is_some() || !are_keys_apart(&stream.plan) {
+            return None;
+        }
         let share = || Share { stream: stream.sibling(&stream.name), blocks: 0, records: 0, latest: None };
-        let is_possible = stream.clock().is_none() && are_keys_apart(&stream.plan);
-        let each = || std::array::from_fn(|_| Mutex::new(share()));
-        is_possible.then(|| {
-            Arc::new(Shares { each: each(), inboxes: Default::default(), max_runs: stream.plan.options.max_runs })
-        })
+        let each = std::array::from_fn(|_| Mutex::new(share()));
+        Some(Arc::new(Shares { each, inboxes: Default::default(), max_runs: stream.plan.options.max_runs }))
     }
 
     pub fn dealer(self: &Arc<Self>, earlier_blocks: u64, is_live: bool) -> Dealer {
-        let threads = (!is_live).then(Arc::default);
+        let threads = if is_live { None } else { Some(Arc::default()) };
         Dealer {
             shares: self.clone(),
             earlier_blocks,
@@ -103,21 +116,27 @@ impl Shares {
 
     /// Takes a share through all the blocks that are ready for it, and leaves their memory in `spare`.
     fn work(&self, place: usize, spare: &mut Vec<Events>) {
-        let (mut share, next) = (lock(&self.each[place]), |number| lock(&self.inboxes[place]).remove(&number));
+        let mut share = lock(&self.each[place]);
+        let next = |number| lock(&self.inboxes[place]).remove(&number);
         while let Some((mut events, round)) = next(share.blocks) {
             let (outcome, runs) = share.take(&events, &round);
             lock(&round.parts).push(Part { share: place, outcome, runs });
             events.clear();
-            spare.extend((spare.len() < 2 * SHARES).then_some(events));
+            if spare.len() < 2 * SHARES {
+                spare.push(events);
+            }
         }
     }
 
     /// Adds what came of a block to its `outcome`, doing what is left to do. Says why the stream cannot go on, if so.
     pub fn collect(&self, round: &Round, outcome: &mut Outcome) -> Option<Diagnostic> {
         if !round.is_complete() {
-            (0..SHARES).for_each(|place| self.work(place, &mut Vec::new()));
+            for place in 0..SHARES {
+                self.work(place, &mut Vec::new());
+            }
         }
-        let (mut held, mut stops) = (Vec::with_capacity(SHARES), Vec::new());
+        let mut held = Vec::with_capacity(SHARES);
+        let mut stops = Vec::new();
         for Part { outcome: own, runs, .. } in lock(&round.parts).drain(..).sorted_by_key(|part| part.share) {
             match runs {
                 Ok(runs) => held.push(runs),
@@ -132,7 +151,10 @@ impl Shares {
 
     /// `runs` are what each share held at the end of one block, which is the only instant that they all know.
     fn excess(&self, runs: &[usize]) -> Option<Diagnostic> {
-        let fullest = runs.iter().position_max().filter(|_| runs.iter().sum::<usize>() > self.max_runs)?;
+        if runs.iter().sum::<usize>() <= self.max_runs {
+            return None;
+        }
+        let fullest = runs.iter().position_max()?;
         let stream = &mut lock(&self.each[fullest]).stream;
         Some(stream.check().err().unwrap_or_else(|| stream.timeline.excess()))
     }
@@ -143,7 +165,9 @@ impl Shares {
         for mut share in self.all() {
             let latest = share.latest;
             share.stream.writing_to(&mut outcome, |stream| {
-                latest.into_iter().for_each(|latest| stream.advance(latest));
+                if let Some(latest) = latest {
+                    stream.advance(latest);
+                }
                 stream.finish(drains);
             });
         }
@@ -154,7 +178,8 @@ impl Shares {
 
 impl Share {
     fn take(&mut self, events: &Events, round: &Round) -> (Outcome, Result<usize, Diagnostic>) {
-        let (Share { stream, blocks, records, latest }, mut outcome) = (self, Outcome::default());
+        let Share { stream, blocks, records, latest } = self;
+        let mut outcome = Outcome::default();
         if let Some(input) = &round.input {
             let now = stream.plan.fixed_time.unwrap_or(round.now);
             stream.writing_to(&mut outcome, |stream| {
@@ -162,7 +187,9 @@ impl Share {
                 stream.run(|timeline, runner| timeline.allow_for(round.latest.unwrap_or(now), runner));
             });
         }
-        (*blocks, *records, *latest) = (*blocks + 1, *records + round.records, round.latest.max(*latest));
+        *blocks += 1;
+        *records += round.records;
+        *latest = round.latest.max(*latest);
         // The other shares go on to the same point, and may each come to hold as much.
         let runs = stream.check().map(|()| stream.runs()).inspect_err(|_| stream.timeline.matchers.clear());
         (outcome, runs)
@@ -176,7 +203,7 @@ impl Round {
 }
 
 impl Dealer {
-    /// Where an event waits for its share.
+    /// The batch of the share that an event's key belongs to.
     #[inline(always)]
     pub fn hand_for(&mut self, layout: &Layout, fields: &Fields<'_>, place: u64) -> &mut Events {
         let Some(sequence) = layout.sequences.first() else { return &mut self.hands[place as usize % SHARES] };
@@ -184,7 +211,7 @@ impl Dealer {
         &mut self.hands[xxh3_64(&self.key) as usize % SHARES]
     }
 
-    /// Hands the events of a block to the shares, and works those that are this thread's.
+    /// Gives the events of a block to the shares, and works those that are this thread's.
     pub fn deal(&mut self, number: u64, block: &Prepared) -> Arc<Round> {
         let Prepared { ref input, records, latest, .. } = *block;
         let round = Round { input: input.clone(), records, latest, now: Timestamp::now(), parts: Mutex::default() };
@@ -194,15 +221,19 @@ impl Dealer {
             lock(inbox).insert(self.earlier_blocks + number, (events, round.clone()));
         }
         let (seat, seats) = self.threads.as_deref().map_or((0, 1), |threads| seat_among(&mut lock(threads)));
-        (seat..SHARES).step_by(seats).for_each(|place| self.shares.work(place, &mut self.spare));
+        for place in (seat..SHARES).step_by(seats) {
+            self.shares.work(place, &mut self.spare);
+        }
         round
     }
 }
 
-/// This thread's place among the threads, and their number.
+/// This thread's index among the threads, and their number.
 fn seat_among(threads: &mut Vec<ThreadId>) -> (usize, usize) {
     let own = thread::current().id();
-    threads.extend((!threads.contains(&own)).then_some(own));
+    if !threads.contains(&own) {
+        threads.push(own);
+    }
     (threads.iter().take_while(|other| **other != own).count(), threads.len())
 }
 

@@ -47,10 +47,10 @@ pub struct Stream {
     pub(super) timeline: Timeline,
     pub(super) outcome: Outcome,
     pub(super) runaway: Option<Diagnostic>,
-    /// Those of the steps' types that records have had.
+    /// The types that steps name and that some record has had.
     pub(super) kinds: HashSet<String>,
     pub(super) name: Arc<str>,
-    /// For records that come one at a time.
+    /// The reader and buffers for records that come one at a time.
     single: Option<Box<(SingleJson, Preparer, Prepared)>>,
 }
 
@@ -66,13 +66,17 @@ impl Stream {
         let sequence =
             Sequence::compile(&Word { text: String::new(), span: query.span.clone() }, &query, &scope.definitions)?;
         let mut plan = Plan::new(None, Some(sequence), options)?;
-        plan.fixed_time = scope.now.filter(|_| plan.events.time.is_none());
+        if plan.events.time.is_none() {
+            plan.fixed_time = scope.now;
+        }
         Ok(Self::planned(Arc::new(plan)))
     }
 
     fn planned(plan: Arc<Plan>) -> Self {
-        let (timeline, name) = (Timeline::new(plan.layout.clone(), plan.bounds()), plan.options.name.as_str().into());
-        let (outcome, kinds) = (Outcome::default(), HashSet::default());
+        let timeline = Timeline::new(plan.layout.clone(), plan.bounds());
+        let name = plan.options.name.as_str().into();
+        let outcome = Outcome::default();
+        let kinds = HashSet::default();
         Stream { plan, timeline, outcome, runaway: None, kinds, name, single: None }
     }
 
@@ -84,19 +88,26 @@ impl Stream {
     /// Fails where the options ask for checks of keys, and a statement would need events that go to a sibling.
     #[cfg(feature = "kafka")]
     pub(crate) fn check_divisible(&self) -> Result<(), Diagnostic> {
-        let mut statements = self.plan.layout.statements.iter().filter(|_| self.plan.options.checks_keys);
+        if !self.plan.options.checks_keys {
+            return Ok(());
+        }
+        let mut statements = self.plan.layout.statements.iter();
         let Some((name, _)) = statements.find(|(_, select)| !select.is_per_event()) else { return Ok(()) };
         let mistake = Diagnostic::new(&name.span, "this statement would see each partition of the topic alone");
-        Err(mistake.help("if it groups by what the topic is keyed by, pass `--split-keys`"))
+        Err(match crate::settings::spelling("split_keys") {
+            Some(setting) => mistake.help(format!("if it groups by what the topic is keyed by, pass `{setting}`")),
+            None => mistake,
+        })
     }
 
     /// Goes on with other specs, or fails and changes nothing. A pattern with the same name and text keeps its
     /// runs, unless the source of time changes; there is a warning for each other that had any.
     pub fn change_engine(&mut self, engine: Arc<Engine>) -> Result<Vec<Diagnostic>, Diagnostics> {
         let plan = Plan::new(Some(engine), None, self.plan.options.clone())?;
-        let restart = (plan.events.time != self.plan.events.time).then(|| self.timeline.restart()).flatten();
+        let restart = if plan.events.time == self.plan.events.time { None } else { self.timeline.restart() };
         self.plan = Arc::new(plan);
-        (self.timeline.bounds, self.single) = (self.plan.bounds(), None);
+        self.timeline.bounds = self.plan.bounds();
+        self.single = None;
         Ok(restart.into_iter().chain(self.timeline.change_layout(self.plan.layout.clone())).collect())
     }
 
@@ -125,11 +136,15 @@ impl Stream {
         let (reader, preparer, block) = &mut *single;
         let bad = |cause| Fault { input: self.name.clone(), line: Some(position), column: None, cause };
         let moves_clock = self.plan.is_stateful() && self.plan.time_column.is_none();
-        let checked = time.filter(|_| moves_clock).map(|time| preparer.check_ahead(time)).transpose().map_err(bad);
+        let checked = match time {
+            Some(time) if moves_clock => preparer.check_ahead(time).map(drop).map_err(bad),
+            _ => Ok(()),
+        };
         // Where the block counts from the position, its outcome needs no change.
         std::mem::swap(&mut self.outcome, &mut block.outcome);
-        (block.records, block.latest) = (position, None);
-        let prepared = checked.and_then(|_| reader.record(&self.name, position, json)).and_then(|record| {
+        block.records = position;
+        block.latest = None;
+        let prepared = checked.and_then(|()| reader.record(&self.name, position, json)).and_then(|record| {
             preparer.visit(&record, block).map_err(|(Refusal::Bad(cause) | Refusal::End(cause))| bad(cause))
         });
         std::mem::swap(&mut self.outcome, &mut block.outcome);
@@ -138,7 +153,9 @@ impl Stream {
         if !block.kinds.is_empty() {
             self.kinds.extend(block.kinds.drain(..));
         }
-        if let Some(input) = block.input.as_ref().filter(|_| self.is_stateful()) {
+        if let Some(input) = &block.input
+            && self.is_stateful()
+        {
             self.take(&block.events, input, 0, time);
         }
         block.events.clear();
@@ -179,14 +196,17 @@ impl Stream {
 
     /// Takes events whose places count from the position `first`. `given` is the time of those that have none.
     pub(super) fn take(&mut self, events: &Events, input: &Arc<str>, first: u64, given: Option<Timestamp>) {
-        let (given, has_times) = (given.or(self.plan.fixed_time), self.plan.time_column.is_some());
+        let given = given.or(self.plan.fixed_time);
+        let has_times = self.plan.time_column.is_some();
         let keeps_late = self.plan.options.keeps_late_records;
         let otherwise = || given.unwrap_or_else(Timestamp::now);
-        let arrival = self.is_on_arrival().then(|| otherwise().max(self.timeline.clock.unwrap_or(Timestamp::MIN)));
+        let arrival = if self.is_on_arrival() { Some(self.timeline.not_before_clock(otherwise())) } else { None };
         self.run(|timeline, runner| {
             let mut origin = Origin { input: input.clone(), line: 0, position: 0, may_fire: false };
             for (entry, fields) in events.iter() {
-                (origin.line, origin.position, origin.may_fire) = (entry.line, first + entry.place, entry.may_fire);
+                origin.line = entry.line;
+                origin.position = first + entry.place;
+                origin.may_fire = entry.may_fire;
                 let time = if has_times { entry.time } else { arrival.unwrap_or_else(otherwise) };
                 // The later event may have gone to another share.
                 if entry.time < entry.latest {
@@ -201,7 +221,7 @@ impl Stream {
                 }
                 if !is_in_time {
                     let late = Diagnostic::unplaced(timeline.lateness_of(time));
-                    let record = keeps_late.then(|| fields.whole().to_string());
+                    let record = if keeps_late { Some(fields.whole().to_string()) } else { None };
                     runner.outcome.report(ProblemKind::Late(record), Some(&origin), late);
                 }
             }
@@ -214,7 +234,7 @@ impl Stream {
         self.run(|timeline, runner| timeline.advance(now, runner));
     }
 
-    /// The same after a stop, during which a timer may have been due many times. It fires once for them all.
+    /// Moves the clock after a stop, during which a timer may have been due many times. It fires once for them all.
     pub(crate) fn resume(&mut self, now: Timestamp) {
         self.run(|timeline, runner| timeline.resume(now, runner));
     }
@@ -265,8 +285,8 @@ impl Stream {
         outcome
     }
 
-    /// Fails once the runs have passed their limit, or a strict stream has met a doubt. The stream then does nothing more, and a snapshot of it
-    /// would lack records.
+    /// Fails once the runs have passed their limit, or a strict stream has met a doubt. The stream then does nothing
+    /// more, and a snapshot of it would lack records.
     pub fn check(&self) -> Result<(), Diagnostic> {
         self.runaway.clone().map_or(Ok(()), Err)
     }
@@ -288,7 +308,9 @@ impl Stream {
         let warnings = self.timeline.restore(snapshot)?;
         self.runaway = None;
         self.outcome.stop = None;
-        self.plan.homes.iter().for_each(|homes| homes.settle(&self.timeline.matchers, &self.name));
+        if let Some(homes) = &self.plan.homes {
+            homes.claim_restored(&self.timeline.matchers, &self.name);
+        }
         Ok(warnings)
     }
 }

@@ -5,19 +5,25 @@ use itertools::Itertools;
 
 use super::plan::Plan;
 use crate::events::Timeline;
+use crate::settings::spelling;
 use crate::spec::queries::EVENT;
 use crate::syntax::{Diagnostic, Word, spell_path};
 
-/// `kinds` are those of the steps' types that records have had.
+/// `kinds` are the types that steps name and that some record has had.
 pub(super) fn summarise(plan: &Plan, kinds: &HashSet<String>, timelines: &[&Timeline]) -> Vec<Diagnostic> {
     let is_sent = |kind: &str| plan.engine.iter().flat_map(|engine| &engine.sent).any(|name| name.text == kind);
     let is_unmet = |kind: &&Word| kind.text != EVENT && !kinds.contains(&kind.text) && !is_sent(&kind.text);
     let mut warnings = Vec::new();
     for (index, sequence) in plan.layout.sequences.iter().enumerate() {
-        let (named, matchers) = (sequence.title(), || timelines.iter().map(|timeline| &timeline.matchers[index]));
+        let named = sequence.title();
+        let matchers = || timelines.iter().map(|timeline| &timeline.matchers[index]);
         if let pending @ 1.. = matchers().map(|matcher| matcher.pending()).sum::<usize>() {
             let message = format!("{named} has {pending} pending, whose window was still open at the end");
-            warnings.push(Diagnostic::unplaced(message).help("`--drain` takes them as matches"));
+            let warning = Diagnostic::unplaced(message);
+            warnings.push(match spelling("drain") {
+                Some(setting) => warning.help(format!("`{setting}` takes them as matches")),
+                None => warning,
+            });
         }
         if let keyless @ 1.. = matchers().map(|matcher| matcher.keyless).sum::<u64>() {
             let paths = sequence.pattern.key_paths().map(spell_path).join("` or `");
@@ -28,17 +34,18 @@ pub(super) fn summarise(plan: &Plan, kinds: &HashSet<String>, timelines: &[&Time
         let named_kinds = sequence.pattern.components().map(|component| &component.kind).unique_by(|kind| &kind.text);
         for kind in named_kinds.filter(is_unmet) {
             let field = spell_path(&plan.events.type_path());
-            let help = format!("a record's type is its `{field}`, or the field that `--type-field` names");
+            let otherwise = spelling("type_field").map(|setting| format!(", or the field that `{setting}` names"));
+            let help = format!("a record's type is its `{field}`{}", otherwise.unwrap_or_default());
             warnings.push(Diagnostic::new(&kind.span, format!("no record has the type `{}`", kind.text)).help(help));
         }
     }
     warnings.into_iter().map(Diagnostic::warning).collect()
 }
 
-/// For records of which none had a type that a rule is for.
+/// The warning for an input in which no record had a type that a rule is for.
 pub(super) fn unhandled(plan: &Plan) -> Diagnostic {
     let field = spell_path(&plan.events.type_path());
-    let help =
-        format!("a record fires the rules for its `{field}` and for `event`; `--send NAME` sends each as that message");
+    let otherwise = spelling("send").map(|setting| format!("; `{setting} NAME` sends each as that message"));
+    let help = format!("a record fires the rules for its `{field}` and for `event`{}", otherwise.unwrap_or_default());
     Diagnostic::unplaced("no rule is for any of the records").help(help).warning()
 }

@@ -12,7 +12,7 @@ use crate::value::Value;
 /// What one thread has not met yet.
 #[derive(Clone)]
 pub(super) struct Unseen {
-    /// For each type: how many records it has had, and the columns that none of them had.
+    /// Each type has its number of records so far, and the columns that none of them had.
     kinds: HashMap<String, (u64, Vec<Expected>)>,
     /// Whether no record so far was of a type that a rule is for.
     is_unhandled: bool,
@@ -40,14 +40,19 @@ impl Unseen {
         block: &mut Prepared,
     ) {
         let name = plan.options.send.as_deref().or(name).or(plan.layout.default_type.as_deref());
-        for kind in name.into_iter().chain(plan.options.send.is_none().then_some(EVENT)) {
+        let any_record = if plan.options.send.is_none() { Some(EVENT) } else { None };
+        for kind in name.into_iter().chain(any_record) {
             if self.is_unhandled && plan.engine.as_ref().is_some_and(|engine| engine.could_handle(kind)) {
-                (self.is_unhandled, block.is_handled) = (false, true);
+                self.is_unhandled = false;
+                block.is_handled = true;
             }
             let Some((records, columns)) = self.kinds.get_mut(kind) else { continue };
-            block.kinds.extend((*records == 0).then(|| kind.into()));
+            if *records == 0 {
+                block.kinds.push(kind.into());
+            }
             columns.retain(|Expected { column: index, span, is_optional }| {
-                let (is_there, near) = (column(*index).is_some(), || near_spelling(span, &plan.paths[*index], whole));
+                let is_there = column(*index).is_some();
+                let near = || near_spelling(span, &plan.paths[*index], whole);
                 if is_there {
                     block.outcome.doubts.found(span);
                 } else if is_worth_searching(*records) && (!is_optional || near().is_some()) {

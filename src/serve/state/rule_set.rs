@@ -22,9 +22,9 @@ use crate::value::Value;
 
 pub(in crate::serve) struct RuleSet {
     pub files: EngineBuilder,
-    /// By name, in the order in which they first came.
+    /// The posted rules by name, in the order in which they first came.
     pub posted: IndexMap<String, Posted>,
-    /// Made of the files and the posted specs.
+    /// The engine is made of the files and the posted specs.
     pub engine: Arc<Engine>,
     pub stream: Stream,
     statements: Runtime,
@@ -34,13 +34,13 @@ pub(in crate::serve) struct RuleSet {
 
 pub(in crate::serve) struct Posted {
     pub text: String,
-    /// In epoch milliseconds.
+    /// The time of its last change, in epoch milliseconds.
     pub changed_at: i64,
-    /// None for EPL.
+    /// A rule in EPL has no spec.
     spec: Option<Arc<Document>>,
 }
 
-/// About the runs that a change of rules has dropped.
+/// The warnings about runs that a change of rules has dropped.
 pub(in crate::serve) type Warnings = Vec<Diagnostic>;
 
 /// All that came of an event or of a move of the clock.
@@ -146,7 +146,8 @@ impl RuleSet {
 
     fn change_engine(&mut self, engine: Arc<Engine>) -> Result<Warnings, Diagnostics> {
         let warnings = self.stream.change_engine(engine.clone())?;
-        (self.engine, self.has_new_engine) = (engine, true);
+        self.engine = engine;
+        self.has_new_engine = true;
         Ok(warnings)
     }
 
@@ -204,7 +205,7 @@ fn build<'r>(files: &EngineBuilder, posted: impl Iterator<Item = &'r Posted>) ->
     builder.build().map(Arc::new)
 }
 
-/// For rules that were posted earlier: says of each mistake in one that it lies in no file.
+/// Builds with rules that were posted earlier, and says of each diagnostic in one that it lies in no file.
 fn build_with_stored(files: &EngineBuilder, posted: &IndexMap<String, Posted>) -> Result<Arc<Engine>, Diagnostics> {
     let explain = |mistake: Diagnostic| {
         let source = mistake.span.as_ref().map(Span::source).filter(|source| source.path().is_none());

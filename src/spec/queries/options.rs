@@ -19,7 +19,7 @@ const UNITS: [(&str, i64); 4] = [("s", 1_000_000_000), ("ms", 1_000_000), ("us",
 pub(crate) struct EventOptions {
     pub type_field: Option<Vec<String>>,
     pub time: Option<TimeSource>,
-    /// Of an epoch count, in nanoseconds.
+    /// The unit of an epoch count, in nanoseconds.
     pub unit: Option<i64>,
     pub lateness: Option<SignedDuration>,
 }

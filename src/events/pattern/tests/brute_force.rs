@@ -112,7 +112,8 @@ impl Case {
             (select(&["a", "b", "c", "c", "event"][..]), 0..12_usize, prop::option::of(0..6_usize)),
             0..3,
         );
-        let (next, every) = ("skip_till_next_match", "skip_till_any_match");
+        let next = "skip_till_next_match";
+        let every = "skip_till_any_match";
         let strategy = select(vec!["strict_contiguity", "partition_contiguity", next, next, every, every]);
         let window = prop::option::weighted(0.7, (1..8_i64, select(&["seconds", "events"][..])));
         let parts = (steps, negations, strategy, any::<bool>(), window, prop::bool::weighted(0.3));
@@ -141,7 +142,8 @@ impl Case {
     }
 
     pub fn text(&self) -> String {
-        let (mut components, mut terms) = (Vec::new(), Vec::from_iter(self.is_partitioned.then(|| "[k]".to_owned())));
+        let mut components = Vec::new();
+        let mut terms = Vec::from_iter(self.is_partitioned.then(|| "[k]".to_owned()));
         for place in 0..=self.steps.len() {
             for (n, negation) in self.negations.iter().enumerate().filter(|(_, negation)| negation.after == place) {
                 components.push(format!("~({} n{n})", negation.kind));
@@ -154,7 +156,8 @@ impl Case {
                 Some((least, 99)) => format!("{kind}{{{least},}} s{place}[ ]"),
                 Some((least, most)) => format!("{kind}{{{least},{most}}} s{place}[]"),
             });
-            let (own, previous) = (format!("s{place}"), format!("s{}", place.saturating_sub(1)));
+            let own = format!("s{place}");
+            let previous = format!("s{}", place.saturating_sub(1));
             let spelt = |condition: &Condition| condition.text.replace('X', &own).replace('P', &previous);
             terms.extend(conditions.iter().map(spelt));
         }
@@ -180,7 +183,8 @@ impl Case {
         // For each key, the first event that may still start a run.
         let mut resumes = [0; 2];
         for found in all {
-            let ((at, is_by_event), first) = (search.decided(&found), found[0][0]);
+            let (at, is_by_event) = search.decided(&found);
+            let first = found[0][0];
             let resume = &mut resumes[if self.is_partitioned { events[first].key } else { 0 }];
             if first >= *resume {
                 *resume = if self.skips_past_last { at + usize::from(is_by_event) } else { 0 };
@@ -239,14 +243,16 @@ impl Search<'_> {
 
     fn may_leave(&self, chosen: &Found) -> bool {
         let Some(at) = chosen.len().checked_sub(1) else { return true };
-        let (step, own, previous) =
-            (&self.case.steps[at], self.values(chosen, Some(at)), self.values(chosen, at.checked_sub(1)));
+        let step = &self.case.steps[at];
+        let own = self.values(chosen, Some(at));
+        let previous = self.values(chosen, at.checked_sub(1));
         own.len() >= step.counts.map_or(1, |(least, _)| least)
             && step.conditions.iter().all(|condition| (condition.on_leaving)(&previous, &own))
     }
 
     fn would_take(&self, chosen: &Found, at: usize, event: usize) -> bool {
-        let (step, previous) = (&self.case.steps[at], self.values(chosen, at.checked_sub(1)));
+        let step = &self.case.steps[at];
+        let previous = self.values(chosen, at.checked_sub(1));
         let own = [self.values(chosen, Some(at)), vec![self.events[event].value]].concat();
         self.is_of(event, step.kind)
             && chosen
@@ -271,7 +277,8 @@ impl Search<'_> {
 
     fn is_forbidden(&self, chosen: &Found) -> bool {
         let end_of = |step: usize| chosen[step][chosen[step].len() - 1];
-        let (first, last) = (chosen[0][0], end_of(chosen.len() - 1));
+        let first = chosen[0][0];
+        let last = end_of(chosen.len() - 1);
         (self.case.negations.iter().cartesian_product(0..self.events.len())).any(|(negation, event)| {
             let is_between = match negation.after {
                 0 => event < first && self.is_within(event, last),

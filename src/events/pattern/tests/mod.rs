@@ -42,7 +42,8 @@ fn found(matcher: &mut Matcher) -> Vec<Found> {
     let number = |event: Value<'_>| event.get("n").unwrap().as_number().unwrap().as_i64().unwrap() as usize;
     let numbers =
         |(_, step)| if let Value::List(list) = step { list.iter().map(number).collect() } else { vec![number(step)] };
-    let (pattern, matches) = (matcher.pattern.clone(), matcher.matches().collect_vec());
+    let pattern = matcher.pattern.clone();
+    let matches = matcher.matches().collect_vec();
     let steps = matches.iter().map(|found| found.steps(&pattern));
     steps
         .map(|steps| if let Value::Object(steps) = steps { steps.iter().map(numbers).collect() } else { panic!() })

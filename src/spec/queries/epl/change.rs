@@ -58,7 +58,7 @@ impl Change {
             let Ok(context) = Context::compile(&span, &statement, written).map_err(|more| mistakes.extend(more)) else {
                 continue;
             };
-            // Those that run in an earlier context of this name move to the new one.
+            // The statements that run in an earlier context of this name move to the new one.
             if contexts.users.contains_key(&name.text) {
                 for (user, select) in running.clone() {
                     if select.context.as_ref().is_some_and(|own| own.name == name.text) {
@@ -117,14 +117,17 @@ impl<'s> Feeders<'s> {
     fn among(selects: impl Iterator<Item = &'s Select>) -> Self {
         let mut feeders = HashMap::<_, HashSet<_>>::default();
         for select in selects {
-            select.feeds.iter().for_each(|fed| feeders.entry(&fed[..]).or_default().extend(select.topic()));
+            for fed in &select.feeds {
+                feeders.entry(&fed[..]).or_default().extend(select.topic());
+            }
         }
         Feeders(feeders)
     }
 
     /// Something must insert into the stream that a statement reads, and not out of the statement's own rows.
     fn check(&self, stream: &Word, reader: &Select) -> Result<(), Diagnostic> {
-        let (name, topic) = (&stream.text, reader.topic().unwrap_or_default());
+        let name = &stream.text;
+        let topic = reader.topic().unwrap_or_default();
         if !self.0.contains_key(topic) {
             let within = if topic == name { "" } else { " in this context" };
             let known = self.0.keys().copied().chain([EVENTS]);
@@ -132,7 +135,11 @@ impl<'s> Feeders<'s> {
                 .help(format!("events are on `{EVENTS}`, and other streams are made by `insert into`"))
                 .suggest(nearest(name, known)));
         }
-        let (mut waiting, mut seen) = (Vec::from_iter(reader.feeds.first().map(|_| topic)), HashSet::default());
+        if reader.feeds.is_empty() {
+            return Ok(());
+        }
+        let mut waiting = vec![topic];
+        let mut seen = HashSet::default();
         while let Some(upstream) = waiting.pop() {
             if reader.feeds.iter().any(|fed| fed == upstream) {
                 return Err(Diagnostic::new(

@@ -34,9 +34,13 @@ impl Context {
         let definitions = Definitions::default();
         let mut draft =
             Draft { lowering: Lowering::new(&statement.declarations), compiler: Compiler::new(&definitions) };
-        let (mut stream, mut filter, mut keys) = (None, Vec::new(), Vec::new());
+        let mut stream = None;
+        let mut filter = Vec::new();
+        let mut keys = Vec::new();
         if let Some((by, from)) = &context.partition {
-            (stream, filter, keys) = (Some(from.name.text.clone()), draft.filter(from), draft.keys(by, "a context"));
+            stream = Some(from.name.text.clone());
+            filter = draft.filter(from);
+            keys = draft.keys(by, "a context");
         }
         draft.conditions(&filter);
         draft.finish()?;
@@ -80,7 +84,10 @@ impl Select {
         let window = draft.views(&select.views);
         let is_derived = draft.lowering.derived.is_some();
         let mut condition = select.condition.as_ref().map(|condition| draft.lowering.condition(condition));
-        let mut having = Vec::from_iter(condition.take_if(|_| is_derived));
+        let mut having = Vec::new();
+        if is_derived {
+            having.extend(condition.take());
+        }
         let mut condition = condition.map(|condition| draft.lowering.per_event(condition, "`where`"));
         let groups = draft.keys(&select.groups, "`group by`");
         let columns = draft.columns(select);
@@ -96,8 +103,10 @@ impl Select {
             draft.lowering.mistakes.push(mistake.help("add one to the stream, as in `iotEvent#length(5)`"));
         }
         // Only aggregates can tell what a window holds.
-        let window = window.filter(|_| !aggregates.is_empty());
-        filter.extend(condition.take_if(|_| !matches!(window, Some(Window::Length(_)))));
+        let window = if aggregates.is_empty() { None } else { window };
+        if !matches!(window, Some(Window::Length(_))) {
+            filter.extend(condition.take());
+        }
         let sampled = sample(&groups, columns.iter().map(|(_, value)| value).chain(&having));
         Ok(Select {
             span: span.clone(),
@@ -108,7 +117,7 @@ impl Select {
             window,
             condition: condition.map(|condition| draft.compiler.condition(&condition)),
             groups: draft.values(&groups),
-            sampled: sampled.filter(|_| !aggregates.is_empty()),
+            sampled: if aggregates.is_empty() { None } else { sampled },
             aggregates: aggregates.iter().map(|(own, argument)| (*own, draft.compiler.value(argument))).collect(),
             having: draft.conditions(&having),
             columns: columns.into_iter().map(|(name, value)| (name, draft.compiler.value(&value))).collect(),
@@ -123,7 +132,8 @@ impl Select {
 /// The properties that `group by` reads, if `outputs` read no others outside their aggregates.
 fn sample<'e>(groups: &[Expr], outputs: impl Iterator<Item = &'e Expr>) -> Option<Vec<String>> {
     fn paths<'e>(exprs: impl Iterator<Item = &'e Expr>) -> foldhash::HashSet<Vec<String>> {
-        let (mut waiting, mut found) = (Vec::from_iter(exprs), foldhash::HashSet::default());
+        let mut waiting = Vec::from_iter(exprs);
+        let mut found = foldhash::HashSet::default();
         while let Some(expr) = waiting.pop() {
             match constant_path(expr) {
                 Some(path) if expr.descendants().any(|part| matches!(part.op, Op::This)) => drop(found.insert(path)),
@@ -132,8 +142,9 @@ fn sample<'e>(groups: &[Expr], outputs: impl Iterator<Item = &'e Expr>) -> Optio
         }
         found
     }
-    let (grouped, read) = (paths(groups.iter()), paths(outputs));
-    read.is_subset(&grouped).then(|| read.iter().map(|path| path.first().cloned()).collect())?
+    let grouped = paths(groups.iter());
+    let read = paths(outputs);
+    if read.is_subset(&grouped) { read.iter().map(|path| path.first().cloned()).collect() } else { None }
 }
 
 struct Draft<'s> {

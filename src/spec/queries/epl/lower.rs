@@ -11,7 +11,7 @@ use crate::syntax::epl::{Column, Declaration};
 use crate::syntax::{Comparison, Diagnostic, Diagnostics, Expr, Op, Span, Test, Type, Verb, nearest};
 use crate::value::Value;
 
-/// Each is shown with its line, and a posted statement is all one line.
+/// Each diagnostic is shown with its line, and a posted statement is all one line.
 pub(super) const MOST_MISTAKES: usize = 20;
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub(super) struct Lowering<'s> {
     pub derived: Option<Expr>,
     /// The columns whose names `having` may use.
     pub columns: &'s [Column],
-    /// Each with its argument.
+    /// The aggregates met so far, each with its argument.
     pub aggregates: Vec<(Aggregate, Expr)>,
     pub mistakes: Diagnostics,
     /// The declarations that are being written out, each with its arguments.
@@ -54,8 +54,11 @@ impl<'s> Lowering<'s> {
     /// A condition, which is doubtful where EPL's is null.
     pub fn condition(&mut self, expr: &Expr) -> Expr {
         self.depth += 1;
-        let lowered = (self.spend(weight(expr), self.depth / 2, &expr.span))
-            .then(|| stacker::maybe_grow(STACK_MARGIN / 4, STACK_GROWTH, || self.rewrite(expr)));
+        let lowered = if self.spend(weight(expr), self.depth / 2, &expr.span) {
+            Some(stacker::maybe_grow(STACK_MARGIN / 4, STACK_GROWTH, || self.rewrite(expr)))
+        } else {
+            None
+        };
         self.depth -= 1;
         let lowered = lowered.filter(|lowered| self.spend(0, lowered.depth, &expr.span));
         lowered.unwrap_or_else(|| Expr::new(Op::Invalid, Vec::new(), expr.span.clone()))
@@ -71,11 +74,15 @@ impl<'s> Lowering<'s> {
     /// Whether the statement is still within its limits, which declarations could pass in a few lines.
     fn spend(&mut self, terms: usize, depth: usize, span: &Span) -> bool {
         self.terms += terms;
-        let excess = match () {
-            _ if self.is_past_limit => return false,
-            _ if self.terms > EPL_TERMS => format!("the statement has more than the limit of {EPL_TERMS} terms"),
-            _ if depth > EXPRESSION_NESTING => format!("this nests deeper than the limit of {EXPRESSION_NESTING}"),
-            _ => return true,
+        if self.is_past_limit {
+            return false;
+        }
+        let excess = if self.terms > EPL_TERMS {
+            format!("the statement has more than the limit of {EPL_TERMS} terms")
+        } else if depth > EXPRESSION_NESTING {
+            format!("this nests deeper than the limit of {EXPRESSION_NESTING}")
+        } else {
+            return true;
         };
         self.is_past_limit = true;
         self.mistakes
@@ -94,7 +101,8 @@ impl<'s> Lowering<'s> {
     }
 
     fn rewrite(&mut self, expr: &Expr) -> Expr {
-        let (span, operands) = (&expr.span, &expr.operands[..]);
+        let span = &expr.span;
+        let operands = &expr.operands[..];
         let same = |operands| Expr::new(expr.op.clone(), operands, span.clone());
         match &expr.op {
             Op::Literal(Value::Null) => null(span),
@@ -134,16 +142,19 @@ impl<'s> Lowering<'s> {
             Some(arguments[declaration.parameters.iter().position(|parameter| parameter.text == name)?].clone())
         });
         let column = self.columns.iter().filter_map(Column::named).find(|(own, _)| own.text == name);
-        match () {
-            _ if let Some(argument) = argument => self.copy(&argument),
-            _ if let Some(expanded) = self.declared(name, &[], span) => expanded,
-            _ if let Some((_, column)) = column => self.without_columns(|lowering| lowering.value(column)),
-            _ if self.alias == Some(name) => self.this(span),
-            _ if name.eq_ignore_ascii_case("current_timestamp") => super::calls::current_timestamp(span),
-            _ => {
-                let event = self.this(span);
-                self.property(event, name, span)
-            }
+        if let Some(argument) = argument {
+            self.copy(&argument)
+        } else if let Some(expanded) = self.declared(name, &[], span) {
+            expanded
+        } else if let Some((_, column)) = column {
+            self.without_columns(|lowering| lowering.value(column))
+        } else if self.alias == Some(name) {
+            self.this(span)
+        } else if name.eq_ignore_ascii_case("current_timestamp") {
+            super::calls::current_timestamp(span)
+        } else {
+            let event = self.this(span);
+            self.property(event, name, span)
         }
     }
 
@@ -190,7 +201,8 @@ impl<'s> Lowering<'s> {
 
     /// `in` is null where nothing is equal and something is null, as a chain of `or` is.
     fn choice(&mut self, test: Test, subject: &Expr, choices: &Expr, span: &Span) -> Expr {
-        let (subject, items) = (self.value(subject), self.values(&choices.operands));
+        let subject = self.value(subject);
+        let items = self.values(&choices.operands);
         if items.iter().all(Expr::is_literal) {
             let list = Expr::new(Op::List, items, choices.span.clone());
             return Expr::new(Op::Test(test), vec![subject, list], span.clone());

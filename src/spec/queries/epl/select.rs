@@ -32,7 +32,7 @@ pub(crate) struct Select {
     /// Where a row is about a group, and not about an event: the properties that stand for the group.
     pub sampled: Option<Vec<String>>,
     pub having: Vec<Node>,
-    /// One with no name is spread. Those come first, so that no property of an event hides a column.
+    /// A column with no name is spread. Those come first, so that no property of an event hides a column.
     pub columns: Vec<(Option<String>, Node)>,
     pub is_distinct: bool,
     pub last_of: Option<usize>,
@@ -68,7 +68,7 @@ impl Select {
         let expressions = self.conditions().chain(self.values()).chain(self.partition.iter().flatten());
         expressions.flat_map(Node::descendants).filter_map(|node| {
             let slot = &self.program.slots[node.slot()?];
-            (slot.on_this && !slot.keys.is_empty()).then_some((&slot.keys, &node.span))
+            if slot.on_this && !slot.keys.is_empty() { Some((&slot.keys, &node.span)) } else { None }
         })
     }
 
@@ -104,7 +104,9 @@ impl Select {
     /// What its filter needs of an event, for the index.
     pub fn needs(&self) -> Vec<Need> {
         let mut needs = Vec::new();
-        self.filter.iter().for_each(|term| gather_needs(term, &slot_under_casts, &mut needs));
+        for term in &self.filter {
+            gather_needs(term, &slot_under_casts, &mut needs);
+        }
         needs.truncate(MOST_NEEDS);
         needs
     }

@@ -44,7 +44,7 @@ impl Statements {
         self.messages.is_empty()
     }
 
-    /// Each that selects, with the message that it sends.
+    /// Each statement that selects, with the message that it sends.
     pub fn iter(&self) -> impl Iterator<Item = (&Word, &Select)> {
         self.compiled.selects.iter().map(|(key, select)| (self.message_of(key), &**select))
     }

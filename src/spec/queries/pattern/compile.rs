@@ -29,7 +29,7 @@ pub(crate) struct Pattern {
     pub key_spans: Vec<Span>,
     pub skips_past_last: bool,
     pub result: Option<Node>,
-    /// For each slot of the program.
+    /// What each slot of the program reads.
     pub reads: Vec<Read>,
 }
 
@@ -39,7 +39,7 @@ pub(crate) struct Filter {
     pub component: Component,
     /// Whether every record is of this type.
     pub is_any_record: bool,
-    /// Its type, as [`Pattern::kind`] gives it.
+    /// The number of the step's type, as [`Pattern::kind`] gives it.
     pub kind: usize,
     /// The terms that read this event alone, so that one answer serves every run.
     pub own: Vec<Term>,
@@ -97,7 +97,9 @@ impl Pattern {
             compiler: Compiler::new(definitions),
             unanchored: Vec::new(),
         };
-        query.condition.iter().for_each(|condition| draft.add(condition));
+        if let Some(condition) = &query.condition {
+            draft.add(condition);
+        }
         let result = query.result.as_ref().map(|result| draft.compiler.value(&draft.rewriter.result(result)));
         draft.finish(query, result)
     }
@@ -229,8 +231,16 @@ struct Draft<'q> {
 impl Draft<'_> {
     fn add(&mut self, term: &Expr) {
         match term.op {
-            Op::And => term.operands.iter().for_each(|term| self.add(term)),
-            Op::List => term.operands.iter().for_each(|path| self.partition_by(path)),
+            Op::And => {
+                for term in &term.operands {
+                    self.add(term);
+                }
+            }
+            Op::List => {
+                for path in &term.operands {
+                    self.partition_by(path);
+                }
+            }
             _ => {
                 let (rewritten, usage) = self.rewriter.term(term);
                 let node = self.compiler.condition(&rewritten);
@@ -324,9 +334,12 @@ impl Draft<'_> {
             }
         }
         let is_at_an_end = |negation: &&Negation| negation.after == 0 || negation.after == self.steps.len();
-        for negation in self.negations.iter().filter(is_at_an_end).filter(|_| query.within.is_none()) {
-            let mistake = Diagnostic::new(&negation.filter.component.span, "a negation at either end needs a window");
-            mistakes.push(mistake.help("say for how long it is forbidden, as in `WITHIN 1 hour`"));
+        if query.within.is_none() {
+            for negation in self.negations.iter().filter(is_at_an_end) {
+                let mistake =
+                    Diagnostic::new(&negation.filter.component.span, "a negation at either end needs a window");
+                mistakes.push(mistake.help("say for how long it is forbidden, as in `WITHIN 1 hour`"));
+            }
         }
         let program = self.compiler.finish().map_err(|more| mistakes.extend(more)).unwrap_or_default();
         mistakes.into_result()?;
@@ -342,7 +355,8 @@ impl Draft<'_> {
             let may_be_unreached = |term: &Term| (step.counts.start() + 1..usize::MAX).contains(term.elements.end());
             step.tests_leaving = !step.leaving.is_empty() || step.filter.joint.iter().any(may_be_unreached);
         }
-        let (mut types, steps) = (Vec::new(), self.steps.iter_mut().map(|step| &mut step.filter));
+        let mut types = Vec::new();
+        let steps = self.steps.iter_mut().map(|step| &mut step.filter);
         for filter in steps.chain(self.negations.iter_mut().map(|negation| &mut negation.filter)) {
             filter.kind = types.iter().take_while(|earlier| **earlier != filter.component.kind.text).count();
             types.push(filter.component.kind.text.clone());

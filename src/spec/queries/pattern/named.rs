@@ -20,7 +20,7 @@ impl Sequence {
         Ok(Sequence { name: name.clone(), pattern: Arc::new(Pattern::compile(query, definitions)?) })
     }
 
-    /// For one that sends a message: refuses a `RETURN` that can give no object.
+    /// Refuses a `RETURN` that can give no object, for a pattern that sends a message.
     pub fn sending(self) -> Result<Self, Diagnostics> {
         match self.pattern.result.as_ref().and_then(|result| Some((result, result.kind()?))) {
             Some((result, kind)) if kind != Kind::Object => Err(not_an_object(&result.span, kind).into()),

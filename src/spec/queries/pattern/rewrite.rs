@@ -1,6 +1,7 @@
 //! Rewrites what a condition says of steps (`z.level`, `r[i-1].temp`, `r.LEN`) into plain names, one per read.
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::reads::{Aggregate, CURRENT, FIRST, LAST, Position, Read};
 use crate::expr::{Definitions, Slot};
@@ -44,7 +45,9 @@ enum Consumer {
 
 impl<'q> Rewriter<'q> {
     pub fn new(variables: Vec<&'q Component>, definitions: &'q Definitions) -> Self {
-        let (paths, reads, mistakes) = (IndexSet::from([Vec::new()]), IndexSet::new(), Diagnostics::default());
+        let paths = IndexSet::from([Vec::new()]);
+        let reads = IndexSet::new();
+        let mistakes = Diagnostics::default();
         Rewriter {
             variables,
             definitions,
@@ -61,8 +64,8 @@ impl<'q> Rewriter<'q> {
         let subscripted = term.descendants().filter(|part| matches!(part.op, Op::Index | Op::Slice));
         let indexed = subscripted.filter(|part| part.descendants().any(|inner| inner.name() == Some("i")));
         let mut named = indexed.filter_map(|part| self.list(&part.operands[0]));
-        let mut lists = (0..self.variables.len()).filter(|&step| self.is_list(step));
-        self.term.counted = named.next().or_else(|| lists.next().filter(|_| lists.next().is_none()));
+        let lists = (0..self.variables.len()).filter(|&step| self.is_list(step));
+        self.term.counted = named.next().or_else(|| lists.exactly_one().ok());
         (self.rewrite(term, Consumer::Other), std::mem::take(&mut self.term))
     }
 
