@@ -6,10 +6,10 @@ use crate::stream::{Stream, StreamOptions};
 
 use super::event_args::EventArgs;
 use super::input_args::InputArgs;
-use super::intake::{Intake, Results};
+use super::input_runner::{InputRunner, ResultTiming};
 use super::kafka_args::KafkaArgs;
 use super::rule_args::{RuleArgs, ScopeArgs};
-use super::{Console, Failure, Status, allow_closed_pipe};
+use super::{CommandError, Console, Status, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,12 +44,12 @@ pub struct Args {
     kafka: KafkaArgs,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
     let options = StreamOptions { counts_only: args.count, ..args.kafka.over(args.events.options()) };
     let stream = Stream::matching(&args.pattern.source()?, &args.scope.scope()?, options)?;
-    let results = if args.count { Results::AtTheEnd } else { Results::AsTheyCome };
+    let results = if args.count { ResultTiming::AtTheEnd } else { ResultTiming::AsTheyCome };
     let (matches, status) =
-        args.kafka.pump(stream, Intake::new(&args.input, args.pattern.files(), results, console), &args.events)?;
+        args.kafka.pump(stream, InputRunner::new(&args.input, args.pattern.files(), results, console), &args.events)?;
     if args.count {
         allow_closed_pipe(writeln!(io::stdout(), "{matches}"))?;
     }

@@ -13,6 +13,15 @@ mod flags;
 mod get;
 mod input_args;
 mod input_runner;
+// BRIDGE: write stream_errors::ErrorReporter
+#[cfg(feature = "kafka")]
+mod problems {
+    pub use super::stream_errors::ErrorReporter as Problems;
+}
+// BRIDGE: write stream_runner::{print, run_stream}
+mod pump {
+    pub use super::stream_runner::{print, run_stream as pump};
+}
 // BRIDGE: write input_runner
 use input_runner as intake;
 #[cfg(feature = "kafka")]
@@ -20,9 +29,7 @@ mod kafka;
 mod kafka_args;
 mod manual;
 mod r#match;
-mod problems;
 mod progress;
-mod pump;
 mod reports;
 mod rule_args;
 mod run;
@@ -30,6 +37,8 @@ mod schema;
 mod serve;
 mod split;
 mod stream;
+mod stream_errors;
+mod stream_runner;
 mod test;
 mod watch;
 

@@ -9,9 +9,9 @@ use clap::ValueHint;
 use super::engine_args::EngineArgs;
 use super::event_args::EventArgs;
 use super::input_args::InputArgs;
-use super::intake::{Intake, Results};
+use super::input_runner::{InputRunner, ResultTiming};
 use super::kafka_args::KafkaArgs;
-use super::{Console, Failure, Status};
+use super::{CommandError, Console, Status};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,14 +54,17 @@ pub struct Args {
     kafka: KafkaArgs,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
     let engine = args.specs.iter().fold(args.engine.builder(), |builder, path| builder.specs(path)).build()?;
     for warning in engine.warnings().iter() {
         console.show(warning);
     }
     let options = StreamOptions { send: args.send, traces: args.trace, ..args.kafka.over(args.events.options()) };
     let stream = Stream::new(Arc::new(engine), options)?;
-    let (_, status) =
-        args.kafka.pump(stream, Intake::new(&args.input, &args.files, Results::AsTheyCome, console), &args.events)?;
+    let (_, status) = args.kafka.pump(
+        stream,
+        InputRunner::new(&args.input, &args.files, ResultTiming::AsTheyCome, console),
+        &args.events,
+    )?;
     Ok(status)
 }

@@ -2,14 +2,14 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::epl::Jump;
-use super::{Host, Runaway, Timeline};
+use super::epl::ClockJump;
+use super::{EventProcessor, FatalError, Host};
 use crate::syntax::Within;
 
 /// A pattern's window includes its last instant, so it closes this much later.
 const TICK: SignedDuration = SignedDuration::from_nanos(1);
 
-impl Timeline {
+impl EventProcessor {
     /// The later of this time and the clock.
     #[inline]
     pub fn not_before_clock(&self, time: Timestamp) -> Timestamp {
@@ -17,30 +17,30 @@ impl Timeline {
     }
 
     /// Moves the clock as far as an event at this time does.
-    pub fn allow_for(&mut self, time: Timestamp, host: &mut impl Host) -> Result<(), Runaway> {
+    pub fn allow_for(&mut self, time: Timestamp, host: &mut impl Host) -> Result<(), FatalError> {
         self.advance(time.checked_sub(self.bounds.lateness).unwrap_or(Timestamp::MIN), host)
     }
 
     /// Moves the clock: events that wait up to then go through, and windows that it passes close.
-    pub fn advance(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), Runaway> {
+    pub fn advance(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), FatalError> {
         while let Some(first) = self.waiting.first_entry().filter(|first| first.key().0 <= now) {
             let ((time, _), (origin, record)) = first.remove_entry();
-            self.deliver(&origin, record.fields(), self.layout.audience_of(&record.fields()), time, host)?;
+            self.deliver(&origin, record.fields(), self.layout.route_of(&record.fields()), time, host)?;
         }
         self.close_windows(now, host)
     }
 
     /// Lets every event that waits go through.
-    pub fn flush(&mut self, host: &mut impl Host) -> Result<(), Runaway> {
+    pub fn flush(&mut self, host: &mut impl Host) -> Result<(), FatalError> {
         let latest = self.waiting.last_key_value().map(|((time, _), _)| *time);
         latest.map_or(Ok(()), |latest| self.advance(latest, host))
     }
 
     /// Closes every window, as if nothing more would ever come.
-    pub fn drain(&mut self, host: &mut impl Host) -> Result<(), Runaway> {
+    pub fn drain(&mut self, host: &mut impl Host) -> Result<(), FatalError> {
         self.flush(host)?;
         let Some(now) = self.clock else { return Ok(()) };
-        let windows = self.layout.sequences.iter().filter_map(|sequence| match sequence.pattern.within {
+        let windows = self.layout.patterns.iter().filter_map(|named| match named.pattern.within {
             Some((Within::Time(length), _)) => Some(length),
             _ => None,
         });
@@ -80,22 +80,22 @@ impl Timeline {
     }
 
     #[inline]
-    pub(super) fn close_windows(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), Runaway> {
+    pub(super) fn close_windows(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), FatalError> {
         if self.deadline < now.as_nanosecond() || self.clock.is_none() || !self.statements.is_empty() {
-            return self.start_and_run_clock(Jump::to(now), host);
+            return self.start_and_run_clock(ClockJump::to(now), host);
         }
         self.clock = self.clock.map(|clock| clock.max(now));
         Ok(())
     }
 
     /// Moves the clock after a stop, for events that are taken as they arrive.
-    pub fn resume(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), Runaway> {
+    pub fn resume(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), FatalError> {
         self.flush(host)?;
-        self.start_and_run_clock(Jump::after_stop(now), host)
+        self.start_and_run_clock(ClockJump::after_stop(now), host)
     }
 
     #[inline(never)]
-    fn start_and_run_clock(&mut self, jump: Jump, host: &mut impl Host) -> Result<(), Runaway> {
+    fn start_and_run_clock(&mut self, jump: ClockJump, host: &mut impl Host) -> Result<(), FatalError> {
         if self.clock.is_none() {
             self.statements.start(jump.to);
         }
@@ -104,7 +104,7 @@ impl Timeline {
 
     /// Does all that is due by the end of the jump. It takes one instant at a time, so that the output does not
     /// depend on the steps in which the clock moves.
-    pub(super) fn run_clock(&mut self, mut jump: Jump, host: &mut impl Host) -> Result<(), Runaway> {
+    pub(super) fn run_clock(&mut self, mut jump: ClockJump, host: &mut impl Host) -> Result<(), FatalError> {
         let end = jump.to;
         let mut instant = None;
         let mut messages = 0;

@@ -8,12 +8,12 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::events::pattern::Fields;
-use crate::spec::queries::{EVENT, Queries, Sequence, Statements, type_name};
+use crate::spec::queries::{EVENT, NamedPattern, Queries, Statements, type_name};
 
 /// What the patterns want of each event, worked out once for a stream.
 #[derive(Debug)]
 pub(crate) struct Layout {
-    pub sequences: Vec<Sequence>,
+    pub patterns: Vec<NamedPattern>,
     pub statements: Arc<Statements>,
     /// The paths that are kept of a record: itself, its type, and then what the patterns read.
     pub paths: IndexSet<Vec<String>>,
@@ -23,38 +23,38 @@ pub(crate) struct Layout {
     /// The places of each pattern's paths among `paths`.
     pub columns: Vec<Vec<usize>>,
     /// The first route is for the types that no step names. Each type that a step names has another.
-    pub(crate) audiences: Vec<Audience>,
+    pub(crate) routes: Vec<Subscribers>,
     /// The types that steps name, in the order of their routes.
     kinds: IndexSet<Box<[u8]>, RandomState>,
 }
 
 /// The patterns that an event is shown to.
 #[derive(Debug, Default)]
-pub(crate) struct Audience {
-    of_record: Vec<Listener>,
+pub(crate) struct Subscribers {
+    of_record: Vec<Subscriber>,
     /// A message that a rule sends reaches only the patterns that name it.
-    of_message: Vec<Listener>,
+    of_message: Vec<Subscriber>,
 }
 
 /// The place of a pattern, and its own number for the event's type.
-pub(crate) type Listener = (usize, Option<usize>);
+pub(crate) type Subscriber = (usize, Option<usize>);
 
-impl Audience {
+impl Subscribers {
     #[inline]
-    pub fn of(&self, is_record: bool) -> &[Listener] {
+    pub fn of(&self, is_record: bool) -> &[Subscriber] {
         if is_record { &self.of_record } else { &self.of_message }
     }
 }
 
 impl Layout {
     pub fn new(queries: &Queries) -> Self {
-        let Queries { patterns: sequences, statements, options } = queries.clone();
+        let Queries { patterns: patterns, statements, options } = queries.clone();
         let mut paths = IndexSet::from([Vec::new()]);
         let type_column = paths.insert_full(options.type_path()).0;
         let mut columns = Vec::new();
-        let mut kinds = HashMap::<_, Audience>::default();
-        let mut others = Audience::default();
-        for (index, Sequence { pattern, .. }) in sequences.iter().enumerate() {
+        let mut kinds = HashMap::<_, Subscribers>::default();
+        let mut others = Subscribers::default();
+        for (index, NamedPattern { pattern, .. }) in patterns.iter().enumerate() {
             columns.push(pattern.paths.iter().map(|path| paths.insert_full(path.clone()).0).collect());
             let named = pattern.components().map(|component| &component.kind.text).unique().collect_vec();
             for &kind in &named {
@@ -64,33 +64,33 @@ impl Layout {
                 others.of_record.push((index, None));
             }
         }
-        for audience in kinds.values_mut() {
-            let all = audience.of_message.iter().merge_by(&others.of_record, |named, other| named.0 <= other.0);
-            audience.of_record = all.dedup_by(|a, b| a.0 == b.0).copied().collect();
+        for route in kinds.values_mut() {
+            let all = route.of_message.iter().merge_by(&others.of_record, |named, other| named.0 <= other.0);
+            route.of_record = all.dedup_by(|a, b| a.0 == b.0).copied().collect();
         }
         let (names, named): (Vec<_>, Vec<_>) = kinds.into_iter().unzip();
-        let audiences = [others].into_iter().chain(named).collect();
+        let routes = [others].into_iter().chain(named).collect();
         let kinds = names.iter().map(|name| name.as_bytes().into()).collect();
-        Layout { sequences, statements, paths, type_column, default_type: None, columns, audiences, kinds }
+        Layout { patterns, statements, paths, type_column, default_type: None, columns, routes, kinds }
     }
 
     /// The number of a type's route.
     #[inline]
-    pub(crate) fn audience(&self, name: Option<&str>) -> usize {
-        name.or(self.default_type.as_deref()).map_or(0, |name| self.named_audience(name.as_bytes()))
+    pub(crate) fn route(&self, name: Option<&str>) -> usize {
+        name.or(self.default_type.as_deref()).map_or(0, |name| self.named_route(name.as_bytes()))
     }
 
     /// The number of the route of a record's type.
     #[inline(always)]
-    pub fn audience_of(&self, fields: &Fields<'_>) -> usize {
+    pub fn route_of(&self, fields: &Fields<'_>) -> usize {
         match fields.plain_text(self.type_column) {
-            Some(name @ [_, ..]) => self.named_audience(name),
-            _ => self.audience(fields.get(self.type_column).as_ref().and_then(type_name)),
+            Some(name @ [_, ..]) => self.named_route(name),
+            _ => self.route(fields.get(self.type_column).as_ref().and_then(type_name)),
         }
     }
 
     #[inline(always)]
-    fn named_audience(&self, name: &[u8]) -> usize {
+    fn named_route(&self, name: &[u8]) -> usize {
         // A few names are quicker to compare than one is to hash.
         let place = match self.kinds.len() {
             ..=4 => self.kinds.iter().position(|kind| **kind == *name),

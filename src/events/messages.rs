@@ -3,18 +3,18 @@
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::pattern::{Match, Watcher};
+use super::pattern::{PatternMatch, Watcher};
 use crate::engine::{Message, Sender};
-use crate::spec::queries::Sequence;
+use crate::spec::queries::NamedPattern;
 use crate::spec::queries::pattern::not_an_object;
 use crate::syntax::{Diagnostic, Word};
 use crate::value::{Object, Value};
 
-impl Sequence {
+impl NamedPattern {
     /// The message that a match sends.
     pub fn message<'a>(
         &'a self,
-        found: &'a Match,
+        found: &'a PatternMatch,
         now: Timestamp,
         watcher: &mut impl Watcher,
     ) -> Result<Message<'a>, Diagnostic> {
@@ -29,7 +29,7 @@ impl Sequence {
     }
 
     /// The same whenever this pattern matches the same events in the same way.
-    pub fn identity(&self, found: &Match) -> u128 {
+    pub fn identity(&self, found: &PatternMatch) -> u128 {
         derived_identity(derived_identity(found.identity(), self.pattern.identity), xxh3_128(self.name.text.as_bytes()))
     }
 }

@@ -5,17 +5,17 @@ pub mod epl;
 mod layout;
 mod messages;
 pub(crate) mod pattern;
-mod runaway;
+mod processor;
+mod run_limit;
 mod snapshot;
 mod statements;
 mod stored;
 pub mod stream;
-mod timeline;
 
 pub(crate) use layout::Layout;
 pub(crate) use messages::{derived_identity, require_object, row_message};
-pub(crate) use runaway::Runaway;
-pub(crate) use timeline::{Bounds, Host, Origin, Timeline};
+pub(crate) use processor::{Bounds, EventProcessor, Host, RecordOrigin};
+pub(crate) use run_limit::FatalError;
 
 pub(crate) fn queries_of(engine: &crate::Engine) -> crate::spec::queries::Queries {
     crate::spec::queries::Queries {

@@ -6,18 +6,18 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::stored::{Envelope, NameAndText, PROCESSOR, SavedMatcher, SavedProcessor, SavedRecord, SavedValue};
-use super::{Layout, Origin, Timeline};
+use super::{EventProcessor, Layout, RecordOrigin};
 use crate::events::epl::RunningStatements;
-use crate::events::pattern::{Matcher, Projected};
-use crate::spec::queries::Sequence;
+use crate::events::pattern::{PatternMatcher, Projected};
+use crate::spec::queries::NamedPattern;
 use crate::spec::queries::pattern::title;
 use crate::syntax::Diagnostic;
 
-fn key(sequence: &Sequence) -> NameAndText {
-    (sequence.name.text.clone(), sequence.pattern.span.text().into())
+fn key(named: &NamedPattern) -> NameAndText {
+    (named.name.text.clone(), named.pattern.span.text().into())
 }
 
-impl Timeline {
+impl EventProcessor {
     pub fn save(&self) -> Vec<u8> {
         let waiting = self.waiting.iter().map(|((time, _), (origin, record))| SavedRecord {
             time: time.as_nanosecond(),
@@ -26,7 +26,8 @@ impl Timeline {
             position: origin.position,
             record: SavedValue::new(&record.fields().whole()),
         });
-        let patterns = self.layout.sequences.iter().map(key).zip(self.matchers.iter().map(Matcher::save)).collect();
+        let patterns =
+            self.layout.patterns.iter().map(key).zip(self.matchers.iter().map(PatternMatcher::save)).collect();
         let saved =
             SavedProcessor { clock: self.clock.map(Timestamp::as_nanosecond), waiting: waiting.collect(), patterns };
         PROCESSOR.seal(
@@ -41,39 +42,39 @@ impl Timeline {
         let (saved, tail) = PROCESSOR.open(bytes)?;
         let statements =
             if tail.is_empty() { Ok(RunningStatements::default()) } else { RunningStatements::restore(tail) };
-        let statements = statements.map_err(|mistakes| mistakes[0].clone())?;
+        let statements = statements.map_err(|diagnostics| diagnostics[0].clone())?;
         let (restored, mut warnings) = self.with(saved).ok_or_else(Envelope::damaged)?;
         *self = restored;
         warnings.extend(self.take_over_statements(statements));
         Ok(warnings)
     }
 
-    fn with(&self, saved: SavedProcessor) -> Option<(Timeline, Vec<Diagnostic>)> {
-        let mut timeline = Timeline::new(self.layout.clone(), self.bounds);
-        timeline.clock = saved.clock.map(Timestamp::from_nanosecond).transpose().ok()?;
+    fn with(&self, saved: SavedProcessor) -> Option<(EventProcessor, Vec<Diagnostic>)> {
+        let mut processor = EventProcessor::new(self.layout.clone(), self.bounds);
+        processor.clock = saved.clock.map(Timestamp::from_nanosecond).transpose().ok()?;
         for SavedRecord { time, input, line, position, record } in saved.waiting {
-            timeline.arrivals += 1;
-            let origin = Origin { input: input.into(), line, position, may_fire: true };
+            processor.arrivals += 1;
+            let origin = RecordOrigin { input: input.into(), line, position, may_fire: true };
             let record = Projected::new(&record.value()?, &self.layout.paths);
-            timeline.waiting.insert((Timestamp::from_nanosecond(time).ok()?, timeline.arrivals), (origin, record));
+            processor.waiting.insert((Timestamp::from_nanosecond(time).ok()?, processor.arrivals), (origin, record));
         }
-        let restore = |saved, sequence: &Sequence| Matcher::restore(sequence.pattern.clone(), &saved);
-        let warnings = timeline.take_over(saved.patterns, restore, SavedMatcher::runs)?;
-        Some((timeline, warnings))
+        let restore = |saved, named: &NamedPattern| PatternMatcher::restore(named.pattern.clone(), &saved);
+        let warnings = processor.take_over(saved.patterns, restore, SavedMatcher::runs)?;
+        Some((processor, warnings))
     }
 
     /// Goes on with other patterns. Those whose name and text are the same keep their runs.
     pub fn change_layout(&mut self, layout: Arc<Layout>) -> Vec<Diagnostic> {
-        let old = std::mem::replace(self, Timeline::new(layout, self.bounds));
+        let old = std::mem::replace(self, EventProcessor::new(layout, self.bounds));
         self.clock = old.clock;
         self.arrivals = old.arrivals;
         for (order, (origin, record)) in old.waiting {
             let record = Projected::new(&record.fields().whole(), &self.layout.paths);
-            self.waiting.insert(order, (Origin { may_fire: true, ..origin }, record));
+            self.waiting.insert(order, (RecordOrigin { may_fire: true, ..origin }, record));
         }
-        let states = old.layout.sequences.iter().map(key).zip(old.matchers).collect();
-        let carry = |matcher: Matcher, sequence: &Sequence| matcher.with_pattern(sequence.pattern.clone());
-        let warnings = self.take_over(states, carry, Matcher::held).unwrap_or_default();
+        let states = old.layout.patterns.iter().map(key).zip(old.matchers).collect();
+        let carry = |matcher: PatternMatcher, named: &NamedPattern| matcher.with_pattern(named.pattern.clone());
+        let warnings = self.take_over(states, carry, PatternMatcher::held).unwrap_or_default();
         [warnings, self.take_over_statements(old.statements)].concat()
     }
 
@@ -82,7 +83,7 @@ impl Timeline {
         if self.rewind() {
             return None;
         }
-        let old = std::mem::replace(self, Timeline::new(self.layout.clone(), self.bounds));
+        let old = std::mem::replace(self, EventProcessor::new(self.layout.clone(), self.bounds));
         self.waiting = old.waiting;
         self.arrivals = old.arrivals;
         Some(
@@ -94,13 +95,13 @@ impl Timeline {
     fn take_over<S>(
         &mut self,
         states: Vec<(NameAndText, S)>,
-        revive: impl Fn(S, &Sequence) -> Option<Matcher>,
+        revive: impl Fn(S, &NamedPattern) -> Option<PatternMatcher>,
         runs: impl Fn(&S) -> usize,
     ) -> Option<Vec<Diagnostic>> {
         let mut states = states.into_iter().rev().into_group_map();
-        for (sequence, matcher) in self.layout.sequences.iter().zip(&mut self.matchers) {
-            if let Some(state) = states.get_mut(&key(sequence)).and_then(Vec::pop) {
-                *matcher = revive(state, sequence)?;
+        for (named, matcher) in self.layout.patterns.iter().zip(&mut self.matchers) {
+            if let Some(state) = states.get_mut(&key(named)).and_then(Vec::pop) {
+                *matcher = revive(state, named)?;
             }
         }
         self.recount();

@@ -1,20 +1,20 @@
-//! How a timeline runs its EPL statements.
+//! How a processor runs its EPL statements.
 
 use itertools::Itertools;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::epl::{Jump, Output, RunningStatements};
+use super::epl::{ClockJump, RunningStatements, Selection};
 use super::pattern::{Obstacle, Watcher};
-use super::{Host, Timeline, derived_identity};
+use super::{EventProcessor, Host, derived_identity};
 use crate::expr::{Node, Observer, store};
 use crate::spec::queries::epl::EVENTS;
 use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
-impl Timeline {
+impl EventProcessor {
     pub(super) fn select_from(&mut self, record: &Value<'_>, identity: u128, now: Timestamp, host: &mut impl Host) {
-        let mut output = Output::default();
+        let mut output = Selection::default();
         self.statements.take(record, now, &mut Answers(host), &mut output);
         self.send_rows(output, identity, host);
     }
@@ -36,14 +36,14 @@ impl Timeline {
         self.select_from(&typed.unwrap_or(arguments), identity, now, host);
     }
 
-    pub(super) fn select_by_clock(&mut self, now: Timestamp, jump: &mut Jump, host: &mut impl Host) {
-        let mut output = Output::default();
+    pub(super) fn select_by_clock(&mut self, now: Timestamp, jump: &mut ClockJump, host: &mut impl Host) {
+        let mut output = Selection::default();
         self.statements.step(now, jump, &mut Answers(host), &mut output);
         self.send_rows(output, derived_identity(u128::MAX, now.as_nanosecond().cast_unsigned()), host);
     }
 
-    fn send_rows(&mut self, output: Output, cause: u128, host: &mut impl Host) {
-        for error in output.faults {
+    fn send_rows(&mut self, output: Selection, cause: u128, host: &mut impl Host) {
+        for error in output.errors {
             host.failed(error);
         }
         for (row, place) in output.rows.into_iter().zip(0..) {

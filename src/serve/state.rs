@@ -10,15 +10,15 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 pub(super) use self::rule_set::Posted;
-use self::rule_set::{Delivery, Effects, RuleSet};
-use self::stored::Happening;
-pub(super) use self::stored::{Amendment, Entry, Snapshot};
+use self::rule_set::{Effects, Provenance, RuleSet};
+use self::stored::LoggedInput;
+pub(super) use self::stored::{Amendment, LogEntry, Snapshot};
 use super::Service;
 use super::action::{Action, Headers};
 use super::monitor::Monitor;
 use crate::engine::EngineBuilder;
-use crate::events::epl::Row;
-use crate::events::stream::{Output, ProblemKind};
+use crate::events::epl::SelectedRow;
+use crate::events::stream::{StreamErrorKind, StreamOutput};
 use crate::record::Doubts;
 use crate::syntax::{Diagnostic, Diagnostics};
 use crate::value::Value;
@@ -39,14 +39,14 @@ pub(super) struct State {
     /// The events that a lateness may be holding back, by position, with the headers of their requests.
     held: HashMap<u64, (String, Headers)>,
     /// What has happened since the last commit.
-    log: Vec<Entry>,
+    log: Vec<LogEntry>,
 }
 
 impl State {
     pub fn recover(
         service: &Service,
         files: EngineBuilder,
-        stored: Option<(Snapshot, Vec<Entry>)>,
+        stored: Option<(Snapshot, Vec<LogEntry>)>,
         monitor: &Monitor,
     ) -> Result<Self, Diagnostics> {
         let (snapshot, log) = stored.map_or((None, Vec::new()), |(snapshot, log)| (Some(snapshot), log));
@@ -77,12 +77,12 @@ impl State {
         Ok(State { resumes: true, ..state })
     }
 
-    fn replay(&mut self, Entry { at, happening }: Entry) -> Result<(), Diagnostics> {
+    fn replay(&mut self, LogEntry { at, input }: LogEntry) -> Result<(), Diagnostics> {
         self.clock = time(at);
-        match happening {
-            Happening::Event(json) => _ = self.take_event(&json, Delivery::Replay),
-            Happening::Tick => _ = self.advance(),
-            Happening::Amendment(amendment) => _ = self.rules.amend(&amendment, self.clock)?,
+        match input {
+            LoggedInput::Event(json) => _ = self.take_event(&json, Provenance::Replay),
+            LoggedInput::Tick => _ = self.advance(),
+            LoggedInput::Amendment(amendment) => _ = self.rules.amend(&amendment, self.clock)?,
         }
         Ok(())
     }
@@ -91,16 +91,16 @@ impl State {
         self.clock = self.clock.max(time(Timestamp::now().as_millisecond()));
     }
 
-    fn note(&mut self, happening: Happening) {
-        self.log.push(Entry { at: self.clock.as_millisecond(), happening });
+    fn note(&mut self, input: LoggedInput) {
+        self.log.push(LogEntry { at: self.clock.as_millisecond(), input });
     }
 
-    pub fn take_log(&mut self) -> Vec<Entry> {
+    pub fn take_log(&mut self) -> Vec<LogEntry> {
         std::mem::take(&mut self.log)
     }
 
     /// Whether a replay of these entries on the stored state would give this one, and do nothing else.
-    pub fn can_replay(&self, entries: &[Entry]) -> bool {
+    pub fn can_replay(&self, entries: &[LogEntry]) -> bool {
         let calls_out = self.rules.engine.may_wait && self.rules.stream.is_stateful();
         !self.rules.has_new_engine && (entries.is_empty() || !calls_out)
     }
@@ -123,7 +123,7 @@ impl State {
         self.read_clock();
         monitor.show_all(&self.rules.amend(&amendment, self.clock)?);
         self.doubts.forget_sources(amendment.put.iter().map(|(name, _)| name).chain(&amendment.removed));
-        self.note(Happening::Amendment(amendment));
+        self.note(LoggedInput::Amendment(amendment));
         Ok(())
     }
 
@@ -131,9 +131,9 @@ impl State {
     pub fn push(&mut self, json: &str, headers: &Headers, monitor: &Monitor) -> Vec<Action> {
         self.read_clock();
         self.events_since_change += 1;
-        let effects = self.take_event(json, Delivery::Live);
+        let effects = self.take_event(json, Provenance::Live);
         if self.rules.is_stateful() {
-            self.note(Happening::Event(json.into()));
+            self.note(LoggedInput::Event(json.into()));
         }
         let actions = self.collect(effects, Some((json, headers)), monitor);
         let waiting = self.rules.stream.waiting_positions();
@@ -153,14 +153,14 @@ impl State {
         let effects = self.advance();
         let actions = self.collect(effects, None, monitor);
         if !actions.is_empty() {
-            self.note(Happening::Tick);
+            self.note(LoggedInput::Tick);
         }
         actions
     }
 
-    fn take_event(&mut self, json: &str, delivery: Delivery) -> Effects {
+    fn take_event(&mut self, json: &str, provenance: Provenance) -> Effects {
         self.position += 1;
-        self.rules.push(json, self.position, self.clock, delivery)
+        self.rules.push(json, self.position, self.clock, provenance)
     }
 
     fn advance(&mut self) -> Effects {
@@ -184,15 +184,15 @@ impl State {
         if let Some(error) = unread {
             monitor.rule_failed(&Diagnostic::unplaced(error.to_string()));
         }
-        for problem in &outcome.problems {
-            match problem.kind {
-                ProblemKind::Failed => monitor.metrics.rule_errors.add(1),
-                ProblemKind::Late(_) => monitor.metrics.late_events.add(1),
-                ProblemKind::Suspended => monitor.metrics.suspensions.add(1),
+        for error in &outcome.errors {
+            match error.kind {
+                StreamErrorKind::Failed => monitor.metrics.rule_errors.add(1),
+                StreamErrorKind::Late(_) => monitor.metrics.late_events.add(1),
+                StreamErrorKind::Suspended => monitor.metrics.suspensions.add(1),
             }
-            monitor.show(&problem.diagnostic);
+            monitor.show(&error.diagnostic);
         }
-        for error in &selected.faults {
+        for error in &selected.errors {
             monitor.rule_failed(error);
         }
         for line in &outcome.logs {
@@ -200,12 +200,13 @@ impl State {
         }
         self.report_doubts(std::mem::take(&mut outcome.doubts), monitor);
 
-        let of_output = |output: Output<'_>| {
+        let of_output = |output: StreamOutput<'_>| {
             let cause = if output.position == Some(self.position) { event } else { None };
             let held = || self.held.get(&output.position?).map(|(json, headers)| (json.as_str(), headers));
             action(String::from_utf8_lossy(output.json).into(), cause.or_else(held))
         };
-        let of_row = |row: Row| if row.is_timed { timed_action(row) } else { action(row.columns.to_string(), event) };
+        let of_row =
+            |row: SelectedRow| if row.is_timed { timed_action(row) } else { action(row.columns.to_string(), event) };
         outcome.outputs().map(of_output).chain(selected.rows.into_iter().map(of_row)).collect()
     }
 }
@@ -217,7 +218,7 @@ fn action(body: String, cause: Option<(&str, &Headers)>) -> Action {
 }
 
 /// Perseo's front end adds `@service/subservice` to the names of timer rules, and wants them back without it.
-fn timed_action(Row { rule, mut columns, .. }: Row) -> Action {
+fn timed_action(SelectedRow { rule, mut columns, .. }: SelectedRow) -> Action {
     let own = columns.get(RULE_NAME).and_then(|name| Some(name.as_str()?.split_once('@')?.0.to_owned()));
     if let (Value::Object(columns), Some(own)) = (&mut columns, own) {
         columns.extend([(RULE_NAME, own.into())]);
@@ -228,3 +229,6 @@ fn timed_action(Row { rule, mut columns, .. }: Row) -> Action {
 fn time(milliseconds: i64) -> Timestamp {
     Timestamp::from_millisecond(milliseconds).unwrap_or_default()
 }
+
+// BRIDGE: write LogEntry
+pub(super) use LogEntry as Entry;

@@ -1,4 +1,4 @@
-//! A story's events in virtual time: `$send`, `$clock`, `$wait` and `$feed`, through the same timeline as a stream's.
+//! A story's events in virtual time: `$send`, `$clock`, `$wait` and `$feed`, through the same processor as a stream's.
 
 use std::sync::Arc;
 
@@ -8,11 +8,13 @@ use jiff::Timestamp;
 use super::nearest::Observations;
 use super::suspicions::Suspicion;
 use crate::engine::{Clock, Engine, Flow, Message, RuleError};
-use crate::events::epl::Row;
-use crate::events::pattern::{Fields, Match, Obstacle, Progress, Watcher};
-use crate::events::{Bounds, Host, Layout, Origin, Runaway, Timeline, queries_of, require_object, row_message};
+use crate::events::epl::SelectedRow;
+use crate::events::pattern::{Fields, Obstacle, PatternMatch, Progress, Watcher};
+use crate::events::{
+    Bounds, EventProcessor, FatalError, Host, Layout, RecordOrigin, queries_of, require_object, row_message,
+};
 use crate::expr::{Gap, Node, Observer, near_path};
-use crate::spec::queries::{EVENT, Queries, Sequence};
+use crate::spec::queries::{EVENT, NamedPattern, Queries};
 use crate::syntax::{Diagnostic, Directive, Span, Within, spell_path};
 use crate::value::{Time, Value};
 
@@ -20,7 +22,7 @@ use crate::value::{Time, Value};
 const MOST_LOOKED_AT: usize = 1000;
 
 /// What a directive does to the engine.
-pub(super) enum Cue<'a> {
+pub(super) enum StoryAction<'a> {
     Send(Message<'a>),
     /// Sets the clock.
     At(Timestamp),
@@ -38,30 +40,32 @@ pub(super) enum Timing {
 
 impl Timing {
     /// `value` is what follows the directive.
-    pub fn cue<'a>(self, value: Value<'a>, now: Timestamp) -> Result<Cue<'a>, RuleError> {
+    pub fn cue<'a>(self, value: Value<'a>, now: Timestamp) -> Result<StoryAction<'a>, RuleError> {
         let expected = |what: &str| RuleError::new(format!("expected {what}, found {}", value.brief()));
         match (self, &value) {
             (Timing::Clock, _) => value
                 .as_time()
                 .and_then(Time::timestamp)
-                .map(Cue::At)
+                .map(StoryAction::At)
                 .ok_or_else(|| expected("a time, such as \"2026-03-01T09:00:00Z\"")),
             (Timing::Wait, _) => {
                 let end = value
                     .as_duration()
                     .filter(|length| !length.is_negative())
                     .and_then(|length| now.checked_add(length).ok());
-                end.map(Cue::Until).ok_or_else(|| expected("a duration, such as 10min"))
+                end.map(StoryAction::Until).ok_or_else(|| expected("a duration, such as 10min"))
             }
-            (Timing::Feed, Value::List(records)) if !records.is_empty() => Ok(Cue::Feed(records.iter().collect())),
-            (Timing::Feed, Value::Object(_)) => Ok(Cue::Feed(vec![value])),
+            (Timing::Feed, Value::List(records)) if !records.is_empty() => {
+                Ok(StoryAction::Feed(records.iter().collect()))
+            }
+            (Timing::Feed, Value::Object(_)) => Ok(StoryAction::Feed(vec![value])),
             (Timing::Feed, _) => Err(expected("records")),
         }
     }
 }
 
-pub(super) struct Events {
-    timeline: Timeline,
+pub(super) struct StoryEvents {
+    processor: EventProcessor,
     /// The `$val`s that the story has overridden, as the patterns now have them.
     overrides: Vec<(String, Value<'static>)>,
     records: u64,
@@ -71,18 +75,18 @@ pub(super) struct Events {
 }
 
 /// Where a story's events stood, for each row of `$cases` to start from.
-pub(super) struct Bookmark(Vec<u8>);
+pub(super) struct SavedEvents(Vec<u8>);
 
-impl Events {
+impl StoryEvents {
     pub fn new(engine: &Engine) -> Self {
         let queries = queries_of(engine);
         let mut bounds = Bounds::new(Some(engine));
         if queries.options.time_path().is_some() {
             bounds.lateness = queries.options.lateness.unwrap_or_default();
         }
-        let timeline = Timeline::new(Arc::new(Layout::new(&queries)), bounds);
-        Events {
-            timeline,
+        let processor = EventProcessor::new(Arc::new(Layout::new(&queries)), bounds);
+        StoryEvents {
+            processor,
             overrides: Vec::new(),
             records: 0,
             is_expected: false,
@@ -90,74 +94,74 @@ impl Events {
         }
     }
 
-    pub fn bookmark(&self) -> Bookmark {
-        Bookmark(self.timeline.save())
+    pub fn bookmark(&self) -> SavedEvents {
+        SavedEvents(self.processor.save())
     }
 
-    pub fn go_back(&mut self, Bookmark(saved): &Bookmark) {
-        self.timeline.restore(saved).expect("a timeline reads what it has just saved");
+    pub fn go_back(&mut self, SavedEvents(saved): &SavedEvents) {
+        self.processor.restore(saved).expect("a timeline reads what it has just saved");
         self.observations.forget_runs();
     }
 
     /// Errors go to the flow's journal.
-    pub fn play<'a>(&mut self, cue: Cue<'a>, flow: &mut Flow<'a>, span: &Span) {
-        let cue = match cue {
-            Cue::Send(message)
+    pub fn play<'a>(&mut self, action: StoryAction<'a>, flow: &mut Flow<'a>, span: &Span) {
+        let action = match action {
+            StoryAction::Send(message)
                 if flow.engine.sequences.is_empty() && flow.engine.statements.is_empty() && &*message.name != EVENT =>
             {
                 return drop(flow.send(message));
             }
-            cue => cue,
+            action => action,
         };
         let layout = self.follow_overrides(flow);
         let now = flow.scope.clock.now();
-        let mut stage = Stage { flow, layout: &layout, observations: &mut self.observations, latest: now };
-        let timeline = &mut self.timeline;
+        let mut host = StoryHost { flow, layout: &layout, observations: &mut self.observations, latest: now };
+        let processor = &mut self.processor;
         let records = &mut self.records;
-        let mut feed = |record, number, stage: &mut Stage<'_, 'a>, timeline: &mut Timeline| {
+        let mut feed = |record, number, host: &mut StoryHost<'_, 'a>, processor: &mut EventProcessor| {
             *records += 1;
-            let origin = Origin {
+            let origin = RecordOrigin {
                 input: span.source().name().into(),
                 line: span.line() as u64,
                 position: *records,
                 may_fire: true,
             };
-            stage.feed(record, number, &origin, timeline)
+            host.feed(record, number, &origin, processor)
         };
-        if let Cue::Feed(all) = &cue {
-            let is_timed = |sequence: &&Sequence| matches!(sequence.pattern.within, Some((Within::Time(_), _)));
+        if let StoryAction::Feed(all) = &action {
+            let is_timed = |named: &&NamedPattern| matches!(named.pattern.within, Some((Within::Time(_), _)));
             if all.len() > 1
-                && stage.flow.engine.events.time.is_none()
-                && let Some(sequence) = layout.sequences.iter().find(is_timed)
+                && host.flow.engine.events.time.is_none()
+                && let Some(named) = layout.patterns.iter().find(is_timed)
             {
-                let mistake = Diagnostic::new(
+                let diagnostic = Diagnostic::new(
                     span,
-                    format!("{} has a window in time, and these events have none", sequence.title()),
+                    format!("{} has a window in time, and these events have none", named.title()),
                 );
-                return stage.failed(mistake.help("name their time field in a spec: `$events (time = …)`"));
+                return host.failed(diagnostic.help("name their time field in a spec: `$events (time = …)`"));
             }
-            timeline.rewind();
+            processor.rewind();
         }
-        let played = match cue {
-            Cue::Send(message) if &*message.name == EVENT => {
-                feed(Value::Object(message.arguments), None, &mut stage, timeline)
-                    .and_then(|()| if self.is_expected { timeline.flush(&mut stage) } else { Ok(()) })
+        let result = match action {
+            StoryAction::Send(message) if &*message.name == EVENT => {
+                feed(Value::Object(message.arguments), None, &mut host, processor)
+                    .and_then(|()| if self.is_expected { processor.flush(&mut host) } else { Ok(()) })
             }
-            Cue::Send(message) => stage.send(message, timeline),
-            Cue::At(time) => {
-                timeline.statements.restart(time);
-                stage.move_to(time, timeline)
+            StoryAction::Send(message) => host.send(message, processor),
+            StoryAction::At(time) => {
+                processor.statements.restart(time);
+                host.move_to(time, processor)
             }
-            Cue::Until(time) => {
-                timeline.statements.start(now);
-                stage.move_to(time, timeline)
+            StoryAction::Until(time) => {
+                processor.statements.start(now);
+                host.move_to(time, processor)
             }
-            Cue::Feed(all) => ((1..).zip(all))
-                .try_for_each(|(number, record)| feed(record, Some(number), &mut stage, timeline))
-                .and_then(|()| timeline.flush(&mut stage)),
+            StoryAction::Feed(all) => ((1..).zip(all))
+                .try_for_each(|(number, record)| feed(record, Some(number), &mut host, processor))
+                .and_then(|()| processor.flush(&mut host)),
         };
-        played.unwrap_or_else(|runaway| stage.failed(*runaway));
-        stage.set_clock(stage.latest);
+        result.unwrap_or_else(|fatal_error| host.failed(*fatal_error));
+        host.set_clock(host.latest);
     }
 
     /// Compiles the patterns anew where the story has changed a constant.
@@ -177,18 +181,18 @@ impl Events {
             match diagnostics.into_result() {
                 Ok(()) => {
                     let queries = Queries { patterns: recompiled.patterns, ..queries_of(engine) };
-                    self.timeline.change_layout(Arc::new(Layout::new(&queries)));
+                    self.processor.change_layout(Arc::new(Layout::new(&queries)));
                 }
                 Err(diagnostics) => flow.journal.errors.extend(diagnostics.into_iter().map(RuleError::from)),
             }
             self.overrides = overrides;
         }
-        self.timeline.layout.clone()
+        self.processor.layout.clone()
     }
 }
 
-/// Runs a timeline's rules in the story's flow.
-struct Stage<'s, 'a> {
+/// Runs a processor's rules in the story's flow.
+struct StoryHost<'s, 'a> {
     flow: &'s mut Flow<'a>,
     layout: &'s Layout,
     observations: &'s mut Observations,
@@ -196,55 +200,55 @@ struct Stage<'s, 'a> {
     latest: Timestamp,
 }
 
-impl<'a> Stage<'_, 'a> {
+impl<'a> StoryHost<'_, 'a> {
     fn set_clock(&mut self, time: Timestamp) {
         if let Clock::Virtual { now, .. } = &mut self.flow.scope.clock {
             *now = time;
         }
     }
 
-    fn send(&mut self, message: Message<'a>, timeline: &mut Timeline) -> Result<(), Runaway> {
+    fn send(&mut self, message: Message<'a>, processor: &mut EventProcessor) -> Result<(), FatalError> {
         let options = &self.flow.engine.events;
         let fields = Value::Object(message.arguments.clone());
         if let Some(own) = options.time_path().and_then(|path| fields.clone().at(path)) {
             let time = options.time_in(Some(&own)).map_err(|cause| Box::new(Diagnostic::unplaced(cause)))?;
-            self.move_to(time, timeline)?;
+            self.move_to(time, processor)?;
         }
-        self.note_slips(Some(&message.name), &fields);
-        timeline.advance(self.latest, self)?;
+        self.note_misspellings(Some(&message.name), &fields);
+        processor.advance(self.latest, self)?;
         self.set_clock(self.latest);
         let event = message.to_owned();
         let followers = self.run(message);
-        timeline.show_sending(event, followers, self)?;
+        processor.show_sending(event, followers, self)?;
         // Its rules may have slept.
-        timeline.advance(self.latest, self)
+        processor.advance(self.latest, self)
     }
 
     /// Warns where an event lacks a path that a pattern reads, and has a near one that none does.
     /// It fails where the step that reads the path is of the event's type.
-    fn note_slips(&mut self, kind: Option<&str>, event: &Value<'_>) {
+    fn note_misspellings(&mut self, kind: Option<&str>, event: &Value<'_>) {
         self.observations.events += 1;
         if self.observations.events > MOST_LOOKED_AT {
             return;
         }
-        self.note_slips_of_statements(kind, event);
-        for Sequence { pattern, .. } in &self.layout.sequences {
+        self.note_misspellings_in_statements(kind, event);
+        for NamedPattern { pattern, .. } in &self.layout.patterns {
             for path in pattern.paths.iter().filter(|path| event.clone().at(path).is_none()) {
                 let near = near_path(path, event)
                     .filter(|near| self.layout.paths.iter().all(|read| spell_path(read) != *near));
                 let Some(near) = near else { continue };
                 let message = format!("this reads `{}`, and an event came with `{near}` instead", spell_path(path));
-                let slip = Diagnostic::new(&pattern.span, message);
+                let misspelling = Diagnostic::new(&pattern.span, message);
                 if pattern.fields_read().any(|(own, read, _)| read == path && (own == EVENT || Some(own) == kind)) {
-                    self.observations.slips.push(slip.clone());
+                    self.observations.slips.push(misspelling.clone());
                 }
-                self.observations.warnings.push(slip.warning());
+                self.observations.warnings.push(misspelling.warning());
             }
         }
     }
 
     /// Fails where the event has a near spelling of a path that a statement reads, if that could take the event.
-    fn note_slips_of_statements(&mut self, kind: Option<&str>, event: &Value<'_>) {
+    fn note_misspellings_in_statements(&mut self, kind: Option<&str>, event: &Value<'_>) {
         let engine = self.flow.engine;
         let type_path = engine.events.type_path();
         for (_, select) in engine.statements.iter() {
@@ -260,15 +264,15 @@ impl<'a> Stage<'_, 'a> {
         }
     }
 
-    fn move_to(&mut self, time: Timestamp, timeline: &mut Timeline) -> Result<(), Runaway> {
-        if time < self.latest && !timeline.rewind() {
+    fn move_to(&mut self, time: Timestamp, processor: &mut EventProcessor) -> Result<(), FatalError> {
+        if time < self.latest && !processor.rewind() {
             let message = format!("the clock cannot go back from {} while patterns have open runs", self.latest);
             return Err(Box::new(
                 Diagnostic::unplaced(message).help("`$wait` until their windows close, or start another story"),
             ));
         }
         self.latest = time;
-        timeline.advance(time, self)
+        processor.advance(time, self)
     }
 
     /// A record of a `$feed` has a number. One that is sent alone may leave out its time.
@@ -276,9 +280,9 @@ impl<'a> Stage<'_, 'a> {
         &mut self,
         record: Value<'a>,
         number: Option<usize>,
-        origin: &Origin,
-        timeline: &mut Timeline,
-    ) -> Result<(), Runaway> {
+        origin: &RecordOrigin,
+        processor: &mut EventProcessor,
+    ) -> Result<(), FatalError> {
         let options = &self.flow.engine.events;
         let place = number.map_or_else(String::new, |number| format!("record {number}: "));
         let field = options.time_path().and_then(|path| record.clone().at(path));
@@ -293,13 +297,13 @@ impl<'a> Stage<'_, 'a> {
             }
         };
         let kind = record.clone().at(&self.flow.engine.events.type_path());
-        self.note_slips(kind.as_ref().and_then(Value::as_str), &record);
-        self.latest = if timeline.clock.is_none() { time } else { time.max(self.latest) };
-        if !timeline.push_value(origin, &record, time, self)? {
-            let late = Diagnostic::unplaced(format!("{place}{}", timeline.lateness_of(time)));
+        self.note_misspellings(kind.as_ref().and_then(Value::as_str), &record);
+        self.latest = if processor.clock.is_none() { time } else { time.max(self.latest) };
+        if !processor.push_value(origin, &record, time, self)? {
+            let late = Diagnostic::unplaced(format!("{place}{}", processor.lateness_of(time)));
             self.failed(late.help("it reached no pattern; put the events in order, or give `$events` a `lateness`"));
         }
-        if has_own_time { Ok(()) } else { timeline.advance(self.latest, self) }
+        if has_own_time { Ok(()) } else { processor.advance(self.latest, self) }
     }
 
     fn run(&mut self, message: Message<'a>) -> Vec<Message<'static>> {
@@ -322,8 +326,8 @@ impl<'a> Stage<'_, 'a> {
     }
 }
 
-impl Host for Stage<'_, '_> {
-    fn begin(&mut self, _origin: Option<&Origin>, now: Timestamp) {
+impl Host for StoryHost<'_, '_> {
+    fn begin(&mut self, _origin: Option<&RecordOrigin>, now: Timestamp) {
         self.set_clock(now);
     }
 
@@ -333,10 +337,10 @@ impl Host for Stage<'_, '_> {
         self.run_afresh(Message::record(kind, record))
     }
 
-    fn send_match(&mut self, sequence: &Sequence, found: &Match) -> Vec<Message<'static>> {
-        self.observations.matched(sequence);
-        let message = sequence.message(found, self.flow.scope.clock.now(), self);
-        let declared = self.flow.engine.sequences.iter().find(|own| own.name.span == sequence.name.span);
+    fn send_match(&mut self, named: &NamedPattern, found: &PatternMatch) -> Vec<Message<'static>> {
+        self.observations.matched(named);
+        let message = named.message(found, self.flow.scope.clock.now(), self);
+        let declared = self.flow.engine.sequences.iter().find(|own| own.name.span == named.name.span);
         let owned = |message: Message<'_>| Message {
             sender: message.sender,
             span: declared.map(|own| &own.name.span),
@@ -344,11 +348,11 @@ impl Host for Stage<'_, '_> {
         };
         message
             .map(|message| self.run_afresh(owned(message)))
-            .map_err(|mistake| self.failed(mistake))
+            .map_err(|diagnostic| self.failed(diagnostic))
             .unwrap_or_default()
     }
 
-    fn send_row(&mut self, row: Row, _identity: u128) -> Vec<Message<'static>> {
+    fn send_row(&mut self, row: SelectedRow, _identity: u128) -> Vec<Message<'static>> {
         let name = self.layout.statements.message_of(&row.rule);
         let mut declared = self.flow.engine.statements.iter();
         let Some((name, select)) = declared.find(|(own, _)| own.span == name.span) else { return Vec::new() };
@@ -356,12 +360,12 @@ impl Host for Stage<'_, '_> {
         self.run_afresh(row_message(name, row.columns))
     }
 
-    fn failed(&mut self, mistake: Diagnostic) {
-        self.flow.journal.errors.push(mistake.into());
+    fn failed(&mut self, diagnostic: Diagnostic) {
+        self.flow.journal.errors.push(diagnostic.into());
     }
 }
 
-impl<'n> Observer<'n> for Stage<'_, '_> {
+impl<'n> Observer<'n> for StoryHost<'_, '_> {
     fn answered(&mut self, node: &'n Node, holds: bool) {
         self.observations.hit(&node.span, holds);
     }
@@ -384,7 +388,7 @@ impl<'n> Observer<'n> for Stage<'_, '_> {
     }
 }
 
-impl Watcher for Stage<'_, '_> {
+impl Watcher for StoryHost<'_, '_> {
     const FOLLOWS_RUNS: bool = true;
 
     fn advanced(&mut self, progress: Progress<'_>) {
@@ -405,3 +409,6 @@ impl Watcher for Stage<'_, '_> {
         self.observations.hit(negation, true);
     }
 }
+
+// BRIDGE: write StoryAction and StoryEvents
+pub(super) use {StoryAction as Cue, StoryEvents as Events};

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::suspicions::Suspicion;
 use crate::events::pattern::{Obstacle, Progress};
-use crate::spec::queries::Sequence;
+use crate::spec::queries::NamedPattern;
 use crate::syntax::{Quantity, Span, Word};
 
 #[derive(Default)]
@@ -47,9 +47,9 @@ impl Observations {
         self.hits.entry(span.clone()).or_default()[usize::from(holds)] += 1;
     }
 
-    pub fn matched(&mut self, sequence: &Sequence) {
-        self.hit(&sequence.name.span, true);
-        self.runs.of_patterns.remove(&sequence.pattern.span);
+    pub fn matched(&mut self, named: &NamedPattern) {
+        self.hit(&named.name.span, true);
+        self.runs.of_patterns.remove(&named.pattern.span);
     }
 
     pub fn selected(&mut self, name: &Word, statement: &Span) {
@@ -91,9 +91,9 @@ impl NearestRuns {
     }
 
     /// Why a pattern has not matched.
-    pub fn explain(&self, sequence: &Sequence) -> Vec<String> {
-        let opening = format!("the pattern at {} did not match", sequence.name.span);
-        let Some(run) = self.of_patterns.get(&sequence.pattern.span) else {
+    pub fn explain(&self, named: &NamedPattern) -> Vec<String> {
+        let opening = format!("the pattern at {} did not match", named.name.span);
+        let Some(run) = self.of_patterns.get(&named.pattern.span) else {
             return vec![format!("{opening}: no event has started or moved a run")];
         };
         let said = |(step, has, needs): &(Span, usize, usize)| match (has, needs) {

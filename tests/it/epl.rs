@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use verdict::Value;
-use verdict::epl::{Output, Runtime};
+use verdict::epl::{Runtime, Selection};
 
 pub fn at(millis: i64) -> Timestamp {
     Timestamp::from_second(1_800_000_000).unwrap() + SignedDuration::from_millis(millis)
@@ -24,8 +24,8 @@ pub fn post(runtime: &mut Runtime, rules: &[(&str, &str)]) {
 }
 
 #[track_caller]
-pub fn shown(output: Output) -> Vec<String> {
-    assert_eq!(output.faults, []);
+pub fn shown(output: Selection) -> Vec<String> {
+    assert_eq!(output.errors, []);
     output.rows.iter().map(|row| row.columns.to_string()).collect()
 }
 
@@ -230,7 +230,7 @@ fn a_timer_fires_at_each_interval() {
 fn a_jump_of_the_clock_fires_a_bounded_number_of_timers() {
     let output = running(&["select 1 from pattern [every timer:interval(1 msec)]"]).advance(at(1_000_000_000));
     assert_eq!(output.rows.len(), verdict::limits::EPL_CAUSED + 1);
-    assert!(output.faults[0].message.contains("skips 999899999"), "{:?}", output.faults);
+    assert!(output.errors[0].message.contains("skips 999899999"), "{:?}", output.errors);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use verdict::Engine;
 use verdict::record::Reader;
-use verdict::stream::{BlockStream, DefaultTime, Outcome, ProblemKind, Stream, StreamOptions};
+use verdict::stream::{BlockStream, DefaultTime, Stream, StreamErrorKind, StreamOptions, StreamOutcome};
 
 /// Holds every kind of state. The stored sample was made with this text, and state is kept by text.
 const SPEC: &str = include_str!("data/state.spec");
@@ -30,7 +30,7 @@ fn take(stream: &mut Stream) -> Vec<String> {
     let outcome = stream.outcome();
     let outputs =
         outcome.outputs().map(|output| format!("{:032x} {}", output.id, str::from_utf8(output.json).unwrap()));
-    outputs.chain(outcome.problems.iter().map(|problem| problem.diagnostic.message.clone())).collect()
+    outputs.chain(outcome.errors.iter().map(|error| error.diagnostic.message.clone())).collect()
 }
 
 proptest! {
@@ -142,8 +142,8 @@ fn a_runaway_key_is_suspended_for_a_window_and_the_others_go_on() {
         messages,
         [(Some(11), (&br#""x.y""#[..], &br#"{"k":1}"#[..])), (Some(13), (br#""x.y""#, br#"{"k":2}"#))]
     );
-    let problems = outcome.problems.iter().map(|problem| (problem.kind.clone(), problem.position)).collect_vec();
-    assert_eq!((problems, stream.check()), (vec![(ProblemKind::Suspended, Some(5))], Ok(())));
+    let errors = outcome.errors.iter().map(|error| (error.kind.clone(), error.position)).collect_vec();
+    assert_eq!((errors, stream.check()), (vec![(StreamErrorKind::Suspended, Some(5))], Ok(())));
 }
 
 #[test]
@@ -157,9 +157,9 @@ fn a_bad_record_is_refused_and_changes_nothing() {
 }
 
 /// As `take` does, but without the places of problems, which differ between sources.
-fn everything(outcome: &Outcome) -> Vec<String> {
+fn everything(outcome: &StreamOutcome) -> Vec<String> {
     let outputs = outcome.outputs().map(|output| format!("{:x} {}", output.id, output.json.escape_ascii()));
-    outputs.chain(outcome.problems.iter().map(|problem| format!("{:?} {:?}", problem.kind, problem.position))).collect()
+    outputs.chain(outcome.errors.iter().map(|error| format!("{:?} {:?}", error.kind, error.position))).collect()
 }
 
 #[test]

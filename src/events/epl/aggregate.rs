@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::spec::queries::epl::{Aggregate, Function};
+use crate::spec::queries::epl::{Aggregate, AggregateFunction};
 use crate::value::{Key, Number, Value};
 
 /// One aggregate of one group.
@@ -27,7 +27,7 @@ pub(super) struct Total {
     pub occurrences: HashMap<Key<'static>, usize>,
 }
 
-impl Function {
+impl AggregateFunction {
     /// What is kept of a value. Null is what it leaves out.
     fn admit(self, value: Value<'_>) -> Key<'static> {
         Key::owned(if self.takes_as_it_is(&value) { value } else { value.to_number().unwrap_or_default() })
@@ -35,11 +35,11 @@ impl Function {
 
     fn takes_as_it_is(self, value: &Value<'_>) -> bool {
         match self {
-            Function::Count | Function::Window => true,
-            Function::Min | Function::Max => {
+            AggregateFunction::Count | AggregateFunction::Window => true,
+            AggregateFunction::Min | AggregateFunction::Max => {
                 value.as_str().is_some() || matches!(value, Value::Time(_) | Value::Duration(_))
             }
-            Function::Sum | Function::Average => false,
+            AggregateFunction::Sum | AggregateFunction::Average => false,
         }
     }
 
@@ -50,11 +50,11 @@ impl Function {
             return earlier.or(later).cloned();
         };
         Some(Key::typed(match self {
-            Function::Min | Function::Max => match (a, b, a.order(b)) {
+            AggregateFunction::Min | AggregateFunction::Max => match (a, b, a.order(b)) {
                 (unordered @ Value::List(_), ..) | (_, unordered @ Value::List(_), _) => unordered.clone(),
                 (_, _, None) => Value::List([a.clone(), b.clone()].into_iter().collect()),
-                (_, _, Some(Ordering::Greater)) if self == Function::Min => b.clone(),
-                (_, _, Some(Ordering::Less)) if self == Function::Max => b.clone(),
+                (_, _, Some(Ordering::Greater)) if self == AggregateFunction::Min => b.clone(),
+                (_, _, Some(Ordering::Less)) if self == AggregateFunction::Max => b.clone(),
                 _ => a.clone(),
             },
             _ => a.as_number().zip(b.as_number()).and_then(|(a, b)| a.add(b)).map_or(Value::Null, Value::Number),
@@ -65,7 +65,8 @@ impl Function {
 impl Aggregate {
     /// Whether a value that is there twice counts once.
     pub fn skips_repeats(self) -> bool {
-        self.is_distinct && matches!(self.function, Function::Count | Function::Sum | Function::Average)
+        self.is_distinct
+            && matches!(self.function, AggregateFunction::Count | AggregateFunction::Sum | AggregateFunction::Average)
     }
 
     /// Whether it leaves out a value that is not null, as a sum does text.
@@ -74,7 +75,7 @@ impl Aggregate {
     }
 
     fn combines(self) -> bool {
-        !matches!(self.function, Function::Count | Function::Window)
+        !matches!(self.function, AggregateFunction::Count | AggregateFunction::Window)
     }
 }
 
@@ -121,7 +122,7 @@ impl Total {
     }
 
     /// Works out the partial results afresh, with the first `older` inputs as the older run.
-    pub fn recombine(&mut self, function: Function, older: usize) {
+    pub fn recombine(&mut self, function: AggregateFunction, older: usize) {
         let present = |input| Some(input).filter(|own: &&Key<'_>| !own.value().is_null());
         self.older.clear();
         for input in self.inputs.iter().take(older).rev() {
@@ -142,7 +143,7 @@ impl Total {
         let is_sound = |rest: &Number| rest.abs().mul(SWAMPS.into()).is_none_or(|scaled| scaled >= gone.abs());
         let afresh = || {
             let values = self.occurrences.keys().sorted_by_key(|value| value.value().as_number());
-            values.fold(None, |sum, value| Function::Sum.combine(sum.as_ref(), Some(value)))
+            values.fold(None, |sum, value| AggregateFunction::Sum.combine(sum.as_ref(), Some(value)))
         };
         rest.filter(is_sound).map(|rest| Key::typed(rest.into())).or_else(afresh)
     }
@@ -150,15 +151,15 @@ impl Total {
     pub fn result(&self, aggregate: Aggregate) -> Option<Value<'static>> {
         let combined = || aggregate.function.combine(self.older.last().and_then(Option::as_ref), self.newer.as_ref());
         match aggregate.function {
-            Function::Count => Some(self.count.into()),
-            Function::Window if self.inputs.is_empty() => None,
-            Function::Window => {
+            AggregateFunction::Count => Some(self.count.into()),
+            AggregateFunction::Window if self.inputs.is_empty() => None,
+            AggregateFunction::Window => {
                 let inputs = self.inputs.iter().map(|input| input.value().clone());
                 Some(Value::List(if aggregate.is_distinct { inputs.unique().collect() } else { inputs.collect() }))
             }
             _ if self.count == 0 => None,
-            Function::Average => combined()?.value().as_number()?.div(self.count.into()).map(Value::Number),
-            Function::Sum | Function::Min | Function::Max => combined().map(Key::into_value),
+            AggregateFunction::Average => combined()?.value().as_number()?.div(self.count.into()).map(Value::Number),
+            AggregateFunction::Sum | AggregateFunction::Min | AggregateFunction::Max => combined().map(Key::into_value),
         }
     }
 }

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 
 use crate::expr::near_spelling;
 use crate::expr::{Gap, GapKind, Node, Observer};
-use crate::record::{Doubts, Watch, is_worth_searching};
-use crate::spec::queries::epl::Select;
+use crate::record::{DoubtObserver, Doubts, is_worth_searching};
+use crate::spec::queries::epl::CompiledSelect;
 use crate::syntax::{Diagnostic, Span};
 use crate::value::{Kind, Value};
 
@@ -17,17 +17,17 @@ const SEARCHED_PATHS: usize = 32;
 
 /// The doubts that statements have met, until they are taken out.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Findings {
+pub(crate) struct StatementDoubts {
     paths: Doubts,
     gaps: Vec<(Span, GapKind)>,
     left_out: Vec<(Span, Kind)>,
     /// The first doubt that a strict runtime does not let pass.
-    refusal: Option<Diagnostic>,
+    strict_error: Option<Diagnostic>,
 }
 
-impl Findings {
+impl StatementDoubts {
     /// Adds them to a tally. Gives the first doubt that a strict runtime met.
-    pub fn count(self, watch: &mut Watch<'_>) -> Option<Diagnostic> {
+    pub fn count(self, watch: &mut DoubtObserver<'_>) -> Option<Diagnostic> {
         watch.doubts.merge(self.paths);
         for (span, kind) in &self.gaps {
             watch.count_at(span, *kind);
@@ -35,26 +35,26 @@ impl Findings {
         for (span, kind) in &self.left_out {
             watch.count_left_out(span, *kind);
         }
-        self.refusal
+        self.strict_error
     }
 }
 
 /// Collects the doubts of running statements.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Collector {
-    pub findings: Option<Box<Findings>>,
+pub(super) struct DoubtCollector {
+    pub doubts: Option<Box<StatementDoubts>>,
     pub is_strict: bool,
 }
 
-impl Collector {
-    fn findings(&mut self) -> &mut Findings {
-        self.findings.get_or_insert_default()
+impl DoubtCollector {
+    fn doubts(&mut self) -> &mut StatementDoubts {
+        self.doubts.get_or_insert_default()
     }
 
     /// A null is ordinary, and is not noted.
     pub fn note(&mut self, gap: Gap<'_>) {
         if !gap.is_missing() {
-            push_once(&mut self.findings().gaps, &gap.node.span, gap.kind);
+            push_once(&mut self.doubts().gaps, &gap.node.span, gap.kind);
         }
     }
 
@@ -65,18 +65,18 @@ impl Collector {
         let is_required = gap.node.slot().is_some() && !gap.node.span.text().contains('?');
         let is_property = !gap.node.span.text().contains('(');
         if self.is_strict && (!gap.is_missing() || is_required && is_property) {
-            let mistake = Diagnostic::new(&gap.node.span, gap.to_string());
+            let diagnostic = Diagnostic::new(&gap.node.span, gap.to_string());
             let help = format!("if that is allowed, write `{}?`", gap.node.span.brief());
-            self.findings().refusal.get_or_insert(if gap.is_missing() { mistake.help(help) } else { mistake });
+            self.doubts().strict_error.get_or_insert(if gap.is_missing() { diagnostic.help(help) } else { diagnostic });
         }
     }
 
     #[cold]
     pub fn note_left_out(&mut self, span: &Span, kind: Kind) {
-        push_once(&mut self.findings().left_out, span, kind);
+        push_once(&mut self.doubts().left_out, span, kind);
         if self.is_strict {
             let message = format!("`{}` is {kind}, not a number", span.brief());
-            self.findings().refusal.get_or_insert(Diagnostic::new(span, message));
+            self.doubts().strict_error.get_or_insert(Diagnostic::new(span, message));
         }
     }
 }
@@ -89,9 +89,9 @@ fn push_once<T: PartialEq>(list: &mut Vec<(Span, T)>, span: &Span, what: T) {
 }
 
 /// Notes the gaps that tests meet, and passes their answers on to another observer.
-pub(super) struct Noting<'n, O>(pub &'n mut Collector, pub &'n mut O);
+pub(super) struct NotingObserver<'n, O>(pub &'n mut DoubtCollector, pub &'n mut O);
 
-impl<'a, O: Observer<'a>> Observer<'a> for Noting<'_, O> {
+impl<'a, O: Observer<'a>> Observer<'a> for NotingObserver<'_, O> {
     #[inline]
     fn answered(&mut self, node: &'a Node, holds: bool) {
         self.1.answered(node, holds);
@@ -104,15 +104,15 @@ impl<'a, O: Observer<'a>> Observer<'a> for Noting<'_, O> {
 
 /// The properties that statements read of one stream, and that no event of it has had.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Unseen {
+pub(super) struct MissingProperties {
     /// They are filed by their first key, so that an event costs the same however many statements there are.
     paths: IndexMap<String, Vec<(Vec<String>, Span)>, RandomState>,
     /// The number of events since a statement was last added.
     events: u64,
 }
 
-impl Unseen {
-    pub fn add(&mut self, select: &Select) {
+impl MissingProperties {
+    pub fn add(&mut self, select: &CompiledSelect) {
         for (path, span) in select.fields_read() {
             let known = self.paths.entry(path[0].clone()).or_default();
             if !known.iter().any(|(own, _)| own == path) {
@@ -122,14 +122,14 @@ impl Unseen {
         self.events = 0;
     }
 
-    pub fn remove(&mut self, select: &Select) {
+    pub fn remove(&mut self, select: &CompiledSelect) {
         for (path, span) in select.fields_read() {
             self.forget(&path[0], |_, own| own == span);
         }
     }
 
     #[inline]
-    pub fn look(&mut self, event: &Value<'_>, collector: &mut Collector) {
+    pub fn look(&mut self, event: &Value<'_>, collector: &mut DoubtCollector) {
         if self.paths.is_empty() {
             return;
         }
@@ -138,7 +138,7 @@ impl Unseen {
             self.forget(&key, |path, span| {
                 let is_there = value.clone().at(&path[1..]).is_some();
                 if is_there {
-                    collector.findings().paths.found(span);
+                    collector.doubts().paths.found(span);
                 }
                 is_there
             });
@@ -146,7 +146,7 @@ impl Unseen {
         if is_worth_searching(self.events) {
             for (place, (path, span)) in self.paths.values().rev().flatten().enumerate() {
                 let near = || if place < SEARCHED_PATHS { near_spelling(span, path, event) } else { None };
-                collector.findings().paths.missed(span, near);
+                collector.doubts().paths.missed(span, near);
             }
         }
         self.events += 1;

@@ -17,17 +17,17 @@
 //! ```
 
 mod aggregate;
-mod audience;
+mod dispatch;
 mod doubts;
-mod pass;
+mod evaluator;
 mod running;
 mod runtime;
 mod snapshot;
 mod state;
-mod turn;
+mod topics;
 
 pub use crate::spec::queries::epl::Change;
-pub(crate) use pass::Jump;
-pub use pass::{Output, Row};
+pub(crate) use dispatch::ClockJump;
+pub use dispatch::{SelectedRow, Selection};
 pub(crate) use running::RunningStatements;
 pub use runtime::Runtime;

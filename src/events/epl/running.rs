@@ -6,10 +6,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::audience::Audiences;
-use super::doubts::{Collector, Findings};
-use super::state::State;
-use crate::spec::queries::epl::{Change, Context, Contexts, Select, whole};
+use super::doubts::{DoubtCollector, StatementDoubts};
+use super::state::StatementState;
+use super::topics::Topics;
+use crate::spec::queries::epl::{Change, CompiledContext, CompiledSelect, Contexts, whole};
 use crate::syntax::Diagnostics;
 use indexmap::IndexMap;
 
@@ -17,35 +17,40 @@ use indexmap::IndexMap;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RunningStatements {
     /// The statements, each under a number that is never used again, in the order that they were added.
-    pub(super) rules: BTreeMap<usize, Rule>,
+    pub(super) rules: BTreeMap<usize, RunningStatement>,
     added: usize,
     named: HashMap<Arc<str>, Named>,
     pub(super) contexts: Contexts,
-    pub(super) audiences: Audiences,
+    pub(super) topics: Topics,
     pub(super) agenda: BTreeSet<(Timestamp, usize)>,
     /// The last instant at which they did anything. Only the processor moves time.
     pub latest: Option<Timestamp>,
-    pub(super) collector: Collector,
+    pub(super) collector: DoubtCollector,
 }
 
 #[derive(Clone, Debug)]
 enum Named {
-    Context(Arc<Context>),
-    Select(usize),
+    CompiledContext(Arc<CompiledContext>),
+    CompiledSelect(usize),
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Rule {
+pub(super) struct RunningStatement {
     pub name: Arc<str>,
-    pub select: Arc<Select>,
-    pub state: State,
+    pub select: Arc<CompiledSelect>,
+    pub state: StatementState,
     /// When its timer next fires.
     pub tick: Option<Timestamp>,
 }
 
-impl Rule {
-    fn new(name: Arc<str>, select: Arc<Select>, now: Option<Timestamp>) -> Self {
-        Rule { name, tick: now.and_then(|now| select.tick_after(now)), select, state: State::default() }
+impl RunningStatement {
+    fn new(name: Arc<str>, select: Arc<CompiledSelect>, now: Option<Timestamp>) -> Self {
+        RunningStatement {
+            name,
+            tick: now.and_then(|now| select.tick_after(now)),
+            select,
+            state: StatementState::default(),
+        }
     }
 
     pub fn due(&self) -> Option<Timestamp> {
@@ -76,30 +81,30 @@ impl RunningStatements {
             self.add_context(name, context);
         }
         for (name, select) in change.selects {
-            if let Some(Named::Select(number)) = self.named.get(&name)
+            if let Some(Named::CompiledSelect(number)) = self.named.get(&name)
                 && let Some(running) = self.rules.get_mut(number).filter(|running| running.select.is_same(&select))
             {
                 running.select = select;
                 continue;
             }
-            self.add(Rule::new(name, select, Some(now)));
+            self.add(RunningStatement::new(name, select, Some(now)));
         }
     }
 
-    pub(super) fn add_context(&mut self, name: Arc<str>, context: Arc<Context>) {
+    pub(super) fn add_context(&mut self, name: Arc<str>, context: Arc<CompiledContext>) {
         self.remove(&name);
-        self.named.insert(name.clone(), Named::Context(context.clone()));
+        self.named.insert(name.clone(), Named::CompiledContext(context.clone()));
         self.contexts.by_name.insert(context.name.clone(), (name, context));
     }
 
-    pub(super) fn add(&mut self, rule: Rule) {
+    pub(super) fn add(&mut self, rule: RunningStatement) {
         self.remove(&rule.name);
         self.added += 1;
-        self.named.insert(rule.name.clone(), Named::Select(self.added));
+        self.named.insert(rule.name.clone(), Named::CompiledSelect(self.added));
         if let Some(context) = &rule.select.context {
             *self.contexts.users.entry(context.name.clone()).or_default() += 1;
         }
-        self.audiences.add(self.added, &rule.select);
+        self.topics.add(self.added, &rule.select);
         self.agenda.extend(rule.due().map(|due| (due, self.added)));
         self.rules.insert(self.added, rule);
     }
@@ -108,13 +113,13 @@ impl RunningStatements {
     pub fn remove(&mut self, name: &str) -> bool {
         match self.named.remove(name) {
             None => return false,
-            Some(Named::Context(context))
+            Some(Named::CompiledContext(context))
                 if self.contexts.by_name.get(&context.name).is_some_and(|(by, _)| **by == *name) =>
             {
                 self.contexts.by_name.remove(&context.name);
             }
-            Some(Named::Select(number)) if let Some(rule) = self.rules.remove(&number) => {
-                self.audiences.remove(number, &rule.select);
+            Some(Named::CompiledSelect(number)) if let Some(rule) = self.rules.remove(&number) => {
+                self.topics.remove(number, &rule.select);
                 if let Some(due) = rule.due() {
                     self.agenda.remove(&(due, number));
                 }
@@ -131,8 +136,8 @@ impl RunningStatements {
 
     /// Takes out what the statements have found amiss since the last call.
     #[inline]
-    pub fn take_findings(&mut self) -> Option<Box<Findings>> {
-        self.collector.findings.take()
+    pub fn take_doubts(&mut self) -> Option<Box<StatementDoubts>> {
+        self.collector.doubts.take()
     }
 
     /// A strict runtime tries every statement on every event, and puts its first doubt among those that it collects.
@@ -143,8 +148,8 @@ impl RunningStatements {
     /// The text of the statement of this name.
     pub fn text(&self, name: &str) -> Option<&str> {
         match self.named.get(name)? {
-            Named::Context(context) => Some(context.span.text()),
-            Named::Select(number) => Some(self.rules.get(number)?.select.span.text()),
+            Named::CompiledContext(context) => Some(context.span.text()),
+            Named::CompiledSelect(number) => Some(self.rules.get(number)?.select.span.text()),
         }
     }
 
@@ -158,7 +163,7 @@ impl RunningStatements {
         self.rules.values().map(|rule| rule.state.held()).sum()
     }
 
-    pub(super) fn selects(&self) -> impl Iterator<Item = (&Arc<str>, &Arc<Select>)> + Clone {
+    pub(super) fn selects(&self) -> impl Iterator<Item = (&Arc<str>, &Arc<CompiledSelect>)> + Clone {
         self.rules.values().map(|rule| (&rule.name, &rule.select))
     }
 
@@ -181,9 +186,9 @@ impl RunningStatements {
         for (name, select) in change.selects.iter().cloned() {
             let is_same = old.get(&name).is_some_and(|rule| rule.select.is_same(&select));
             if is_same && let Some(rule) = old.remove(&name) {
-                self.add(Rule { select, ..rule });
+                self.add(RunningStatement { select, ..rule });
             } else {
-                self.add(Rule::new(name, select, self.latest));
+                self.add(RunningStatement::new(name, select, self.latest));
             }
         }
         old.into_values().filter(|rule| rule.state.held() > 0).map(|rule| rule.name).collect()

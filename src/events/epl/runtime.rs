@@ -4,12 +4,12 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use super::{Change, Jump, Output, Row, RunningStatements};
+use super::{Change, ClockJump, RunningStatements, SelectedRow, Selection};
 use crate::engine::Message;
-use crate::events::pattern::{Fields, Match, Watcher};
-use crate::events::{Host, Origin, Timeline};
+use crate::events::pattern::{Fields, PatternMatch, Watcher};
+use crate::events::{EventProcessor, Host, RecordOrigin};
 use crate::expr::Observer;
-use crate::spec::queries::Sequence;
+use crate::spec::queries::NamedPattern;
 use crate::syntax::{Diagnostic, Diagnostics};
 use crate::value::Value;
 
@@ -17,12 +17,12 @@ use crate::value::Value;
 #[derive(Default)]
 pub struct Runtime {
     /// The processor has no patterns and no rules, and its statements come and go one at a time.
-    pub(super) processor: Timeline,
+    pub(super) processor: EventProcessor,
 }
 
 impl Runtime {
     fn new(statements: RunningStatements, clock: Option<Timestamp>) -> Self {
-        let mut processor = Timeline::default();
+        let mut processor = EventProcessor::default();
         processor.statements = statements;
         processor.clock = clock;
         Runtime { processor }
@@ -47,7 +47,7 @@ impl Runtime {
     }
 
     /// Moves the clock to `now`, and then takes an event, which is an object. The clock never goes back.
-    pub fn push(&mut self, event: &Value<'_>, now: Timestamp) -> Output {
+    pub fn push(&mut self, event: &Value<'_>, now: Timestamp) -> Selection {
         let mut collector = RowCollector(self.advance(now));
         if !self.processor.statements.is_empty() {
             let now = self.processor.not_before_clock(now);
@@ -57,17 +57,17 @@ impl Runtime {
     }
 
     /// Moves the clock to `now`. Timers fire, and events leave their windows, each at its own time.
-    pub fn advance(&mut self, now: Timestamp) -> Output {
-        self.move_clock(Jump::to(now))
+    pub fn advance(&mut self, now: Timestamp) -> Selection {
+        self.move_clock(ClockJump::to(now))
     }
 
     /// Moves the clock after a stop, during which a timer may have been due many times. It fires once for them all.
-    pub fn resume(&mut self, now: Timestamp) -> Output {
-        self.move_clock(Jump::after_stop(now))
+    pub fn resume(&mut self, now: Timestamp) -> Selection {
+        self.move_clock(ClockJump::after_stop(now))
     }
 
-    fn move_clock(&mut self, jump: Jump) -> Output {
-        let mut collector = RowCollector(Output::default());
+    fn move_clock(&mut self, jump: ClockJump) -> Selection {
+        let mut collector = RowCollector(Selection::default());
         if let Err(error) = self.processor.run_clock(jump, &mut collector) {
             collector.failed(*error);
         }
@@ -108,8 +108,8 @@ impl Runtime {
 
     /// Takes out the doubts that the statements have met since the last call.
     #[cfg(feature = "serve")]
-    pub(crate) fn take_findings(&mut self) -> Option<Box<super::doubts::Findings>> {
-        self.processor.statements.take_findings()
+    pub(crate) fn take_doubts(&mut self) -> Option<Box<super::doubts::StatementDoubts>> {
+        self.processor.statements.take_doubts()
     }
 }
 
@@ -121,32 +121,32 @@ impl Clone for Runtime {
 
 impl fmt::Debug for Runtime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Timeline { clock, statements, .. } = &self.processor;
+        let EventProcessor { clock, statements, .. } = &self.processor;
         f.debug_struct("Runtime").field("clock", clock).field("statements", statements).finish()
     }
 }
 
 /// A host that has no rules to send anything to, and keeps the rows.
-struct RowCollector(Output);
+struct RowCollector(Selection);
 
 impl Host for RowCollector {
-    fn begin(&mut self, _origin: Option<&Origin>, _now: Timestamp) {}
+    fn begin(&mut self, _origin: Option<&RecordOrigin>, _now: Timestamp) {}
 
     fn send_record(&mut self, _fields: Fields<'_>) -> Vec<Message<'static>> {
         Vec::new()
     }
 
-    fn send_match(&mut self, _sequence: &Sequence, _found: &Match) -> Vec<Message<'static>> {
+    fn send_match(&mut self, _named: &NamedPattern, _found: &PatternMatch) -> Vec<Message<'static>> {
         Vec::new()
     }
 
-    fn send_row(&mut self, row: Row, _identity: u128) -> Vec<Message<'static>> {
+    fn send_row(&mut self, row: SelectedRow, _identity: u128) -> Vec<Message<'static>> {
         self.0.rows.push(row);
         Vec::new()
     }
 
     fn failed(&mut self, error: Diagnostic) {
-        self.0.faults.push(error);
+        self.0.errors.push(error);
     }
 }
 

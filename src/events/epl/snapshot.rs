@@ -6,13 +6,13 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::aggregate::Total;
-use super::running::{Rule, RunningStatements};
-use super::state::{Group, Partition, State};
+use super::running::{RunningStatement, RunningStatements};
+use super::state::{AggregateGroup, ContextPartition, StatementState};
 use crate::events::stored::{
     Envelope, STATEMENTS, SavedContextPartition, SavedGroup, SavedStatement, SavedStatementState, SavedStatements,
     SavedTotal, SavedValue,
 };
-use crate::spec::queries::epl::{Context, Function, Select, whole};
+use crate::spec::queries::epl::{AggregateFunction, CompiledContext, CompiledSelect, whole};
 use crate::syntax::Diagnostics;
 use crate::syntax::epl::{self, Body};
 use crate::value::Key;
@@ -51,15 +51,15 @@ impl RunningStatements {
             let statement = epl::parse(&span)?;
             let Body::Select(select) = &statement.body else { return Err(damaged()) };
             let context = rule.context.map(|text| context(rule.name, text, &mut contexts)).transpose()?;
-            let select = Arc::new(Select::compile(&span, &statement, select, context)?);
-            let state = State::restore(&rule.state, &select).ok_or_else(damaged)?;
-            running.add(Rule { name: rule.name.into(), select, state, tick: time(rule.tick)? });
+            let select = Arc::new(CompiledSelect::compile(&span, &statement, select, context)?);
+            let state = StatementState::restore(&rule.state, &select).ok_or_else(damaged)?;
+            running.add(RunningStatement { name: rule.name.into(), select, state, tick: time(rule.tick)? });
         }
         Ok(running)
     }
 }
 
-impl State {
+impl StatementState {
     fn save(&self) -> SavedStatementState {
         SavedStatementState {
             partitions: self.partitions.iter().map(|(key, partition)| (save_key(key), partition.save())).collect(),
@@ -68,16 +68,16 @@ impl State {
         }
     }
 
-    fn restore(saved: &SavedStatementState, select: &Select) -> Option<Self> {
-        Some(State {
-            partitions: restore_map(&saved.partitions, |partition| Partition::restore(partition, select))?,
+    fn restore(saved: &SavedStatementState, select: &CompiledSelect) -> Option<Self> {
+        Some(StatementState {
+            partitions: restore_map(&saved.partitions, |partition| ContextPartition::restore(partition, select))?,
             expiries: saved.expiries.iter().map(|(due, key)| Some((*due, restore_key(key)?))).collect::<Option<_>>()?,
             held: saved.held,
         })
     }
 }
 
-impl Partition {
+impl ContextPartition {
     fn save(&self) -> SavedContextPartition {
         SavedContextPartition {
             window: self.window.iter().map(|group| group.as_ref().map(save_key)).collect(),
@@ -88,10 +88,10 @@ impl Partition {
         }
     }
 
-    fn restore(saved: &SavedContextPartition, select: &Select) -> Option<Self> {
-        Some(Partition {
+    fn restore(saved: &SavedContextPartition, select: &CompiledSelect) -> Option<Self> {
+        Some(ContextPartition {
             window: saved.window.iter().map(restore_optional).collect::<Option<_>>()?,
-            groups: restore_map(&saved.groups, |group| Group::restore(group, select))?,
+            groups: restore_map(&saved.groups, |group| AggregateGroup::restore(group, select))?,
             distinct_values: saved.distinct_values,
             seen: saved.seen,
             waiting: restore_map(&saved.waiting, |(place, row)| Some((*place, restore_key(row)?)))?,
@@ -99,15 +99,15 @@ impl Partition {
     }
 }
 
-impl Group {
+impl AggregateGroup {
     fn save(&self) -> SavedGroup {
         let totals = self.totals.iter().map(Total::save).collect();
         SavedGroup { events: self.events, sample: SavedValue::new(&self.sample), totals }
     }
 
-    fn restore(saved: &SavedGroup, select: &Select) -> Option<Self> {
+    fn restore(saved: &SavedGroup, select: &CompiledSelect) -> Option<Self> {
         let totals = saved.totals.iter().zip(&select.aggregates);
-        Some(Group {
+        Some(AggregateGroup {
             events: saved.events,
             sample: saved.sample.value()?.into_owned(),
             totals: totals
@@ -128,7 +128,7 @@ impl Total {
         }
     }
 
-    fn restore(saved: &SavedTotal, function: Function) -> Option<Self> {
+    fn restore(saved: &SavedTotal, function: AggregateFunction) -> Option<Self> {
         let mut total = Total {
             inputs: saved.inputs.iter().map(restore_key).collect::<Option<_>>()?,
             count: saved.count,
@@ -137,7 +137,7 @@ impl Total {
             occurrences: restore_map(&saved.occurrences, |times| Some(*times))?,
         };
         // A snapshot may hold results that were ordered by code point. A window still has the inputs to do better.
-        if matches!(function, Function::Min | Function::Max) && !total.inputs.is_empty() {
+        if matches!(function, AggregateFunction::Min | AggregateFunction::Max) && !total.inputs.is_empty() {
             total.recombine(function, saved.older.len());
         }
         Some(total)
@@ -168,13 +168,13 @@ fn restore_map<S, T>(saved: &[(SavedValue, S)], restore: impl Fn(&S) -> Option<T
 fn context<'s>(
     name: &str,
     text: &'s str,
-    known: &mut HashMap<&'s str, Arc<Context>>,
-) -> Result<Arc<Context>, Diagnostics> {
+    known: &mut HashMap<&'s str, Arc<CompiledContext>>,
+) -> Result<Arc<CompiledContext>, Diagnostics> {
     if !known.contains_key(text) {
         let span = whole(name, text);
         let statement = epl::parse(&span)?;
         let Body::Context(context) = &statement.body else { return Err(damaged()) };
-        known.insert(text, Arc::new(Context::compile(&span, &statement, context)?));
+        known.insert(text, Arc::new(CompiledContext::compile(&span, &statement, context)?));
     }
     Ok(known[text].clone())
 }

@@ -7,26 +7,26 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::aggregate::Total;
-use super::turn::Turn;
+use super::evaluator::StatementEvaluator;
 use crate::events::pattern::Watcher;
 use crate::limits::EPL_HELD;
-use crate::spec::queries::epl::{Select, Window};
+use crate::spec::queries::epl::{CompiledSelect, Window};
 use crate::syntax::Diagnostic;
 use crate::value::{Key, Value};
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct State {
-    pub partitions: HashMap<Key<'static>, Partition>,
+pub(super) struct StatementState {
+    pub partitions: HashMap<Key<'static>, ContextPartition>,
     /// When each event leaves its window in time, in nanoseconds, and its partition.
     pub expiries: VecDeque<(i128, Key<'static>)>,
     pub held: usize,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Partition {
+pub(super) struct ContextPartition {
     /// The group of each event; none for one that `where` failed.
     pub window: VecDeque<Option<Key<'static>>>,
-    pub groups: HashMap<Key<'static>, Group>,
+    pub groups: HashMap<Key<'static>, AggregateGroup>,
     /// The values that `distinct` remembers, where there is no window.
     pub distinct_values: usize,
     /// For `output last`: the events since the last output, and each group's latest row, with its place.
@@ -35,7 +35,7 @@ pub(super) struct Partition {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Group {
+pub(super) struct AggregateGroup {
     pub events: usize,
     /// The properties that its rows read.
     pub sample: Value<'static>,
@@ -45,7 +45,7 @@ pub(super) struct Group {
 /// Rows, each with its partition.
 pub(super) type Rows = Vec<(Key<'static>, Key<'static>)>;
 
-impl State {
+impl StatementState {
     pub fn held(&self) -> usize {
         self.held
     }
@@ -60,53 +60,58 @@ impl State {
     }
 
     /// `inherited` is the partition of the statement that inserted the event.
-    pub fn take(&mut self, turn: &mut Turn<'_, impl Watcher>, event: &Value<'_>, inherited: &Key<'static>) -> Rows {
-        let select = turn.select;
-        if !turn.holds(&select.filter, event, &[]) {
+    pub fn take(
+        &mut self,
+        evaluator: &mut StatementEvaluator<'_, impl Watcher>,
+        event: &Value<'_>,
+        inherited: &Key<'static>,
+    ) -> Rows {
+        let select = evaluator.select;
+        if !evaluator.holds(&select.filter, event, &[]) {
             return Rows::new();
         }
-        let key = select.partition.as_ref().map_or_else(|| inherited.clone(), |keys| turn.key(keys, event));
+        let key = select.partition.as_ref().map_or_else(|| inherited.clone(), |keys| evaluator.key(keys, event));
         if select.aggregates.is_empty() && select.last_of.is_none() {
-            return Vec::from_iter(turn.row(event, &[]).map(|row| (key, row)));
+            return Vec::from_iter(evaluator.row(event, &[]).map(|row| (key, row)));
         }
-        let group = if turn.holds(select.condition.as_slice(), event, &[]) {
-            Some(turn.key(&select.groups, event))
+        let group = if evaluator.holds(select.condition.as_slice(), event, &[]) {
+            Some(evaluator.key(&select.groups, event))
         } else {
             None
         };
         if self.held >= EPL_HELD && self.partitions.get(&key).is_none_or(|own| own.would_grow(select, group.as_ref())) {
             let message =
                 format!("the statement holds the limit of {EPL_HELD} events or groups, so it missed an event");
-            turn.faults.push(Diagnostic::new(&select.span, message).help("give it a shorter window"));
+            evaluator.errors.push(Diagnostic::new(&select.span, message).help("give it a shorter window"));
             return Vec::new();
         }
         if let Some(Window::Time(length)) = select.window {
-            self.expiries.push_back((turn.now.as_nanosecond() + length.as_nanos(), key.clone()));
+            self.expiries.push_back((evaluator.now.as_nanosecond() + length.as_nanos(), key.clone()));
         }
-        self.change(key, |partition| partition.take(turn, group, event))
+        self.change(key, |partition| partition.take(evaluator, group, event))
     }
 
     /// Lets out the events whose time has come.
-    pub fn expire(&mut self, turn: &mut Turn<'_, impl Watcher>) -> Rows {
+    pub fn expire(&mut self, evaluator: &mut StatementEvaluator<'_, impl Watcher>) -> Rows {
         let mut leaving = indexmap::IndexMap::<_, usize>::new();
-        while let Some((_, key)) = self.expiries.pop_front_if(|(due, _)| *due <= turn.now.as_nanosecond()) {
+        while let Some((_, key)) = self.expiries.pop_front_if(|(due, _)| *due <= evaluator.now.as_nanosecond()) {
             *leaving.entry(key).or_default() += 1;
         }
         let expire = |(key, count)| {
             self.change(key, |partition| {
-                let changed = (0..count).filter_map(|_| partition.leave(turn.select)).unique().collect_vec();
-                partition.settle(turn, changed, None)
+                let changed = (0..count).filter_map(|_| partition.leave(evaluator.select)).unique().collect_vec();
+                partition.settle(evaluator, changed, None)
             })
         };
         let rows = leaving.into_iter().flat_map(expire).collect();
         if self.partitions.is_empty() {
-            *self = State::default();
+            *self = StatementState::default();
         }
         rows
     }
 
     /// Changes a partition, keeps the count in step with it, and drops it if it is left with nothing.
-    fn change(&mut self, key: Key<'static>, change: impl FnOnce(&mut Partition) -> Vec<Key<'static>>) -> Rows {
+    fn change(&mut self, key: Key<'static>, change: impl FnOnce(&mut ContextPartition) -> Vec<Key<'static>>) -> Rows {
         let partition = self.partitions.entry(key.clone()).or_default();
         let before = partition.held();
         let rows = change(partition);
@@ -118,13 +123,13 @@ impl State {
     }
 }
 
-impl Partition {
+impl ContextPartition {
     fn held(&self) -> usize {
         let counts = [self.window.len(), self.groups.len(), self.distinct_values, self.waiting.len(), self.seen.min(1)];
         counts.into_iter().max().unwrap_or(0)
     }
 
-    fn would_grow(&self, select: &Select, group: Option<&Key<'static>>) -> bool {
+    fn would_grow(&self, select: &CompiledSelect, group: Option<&Key<'static>>) -> bool {
         match select.window {
             Some(Window::Length(length)) => self.window.len() < length,
             Some(Window::Time(_)) => true,
@@ -137,15 +142,15 @@ impl Partition {
 
     fn take(
         &mut self,
-        turn: &mut Turn<'_, impl Watcher>,
+        evaluator: &mut StatementEvaluator<'_, impl Watcher>,
         group: Option<Key<'static>>,
         event: &Value<'_>,
     ) -> Vec<Key<'static>> {
-        let select = turn.select;
+        let select = evaluator.select;
         if let Some(group) = &group
             && !select.aggregates.is_empty()
         {
-            self.enter(turn, group, event);
+            self.enter(evaluator, group, event);
         }
         if select.window.is_some() {
             self.window.push_back(group.clone());
@@ -154,27 +159,27 @@ impl Partition {
         let left = if is_overfull { self.leave(select).filter(|left| group.as_ref() != Some(left)) } else { None };
         self.seen += usize::from(group.is_some() && select.last_of.is_some());
         let arrived = if group.is_some() { Some(event) } else { None };
-        self.settle(turn, group.into_iter().chain(left), arrived)
+        self.settle(evaluator, group.into_iter().chain(left), arrived)
     }
 
-    fn enter(&mut self, turn: &mut Turn<'_, impl Watcher>, key: &Key<'static>, event: &Value<'_>) {
-        let select = turn.select;
+    fn enter(&mut self, evaluator: &mut StatementEvaluator<'_, impl Watcher>, key: &Key<'static>, event: &Value<'_>) {
+        let select = evaluator.select;
         let group = self.groups.entry(key.clone()).or_insert_with(|| {
             let sample =
                 select.sampled.iter().flatten().sorted().filter_map(|name| Some((&name[..], event.get(name)?)));
             let totals = vec![Total::default(); select.aggregates.len()];
-            Group { events: 0, sample: Value::Object(sample.collect()).into_owned(), totals }
+            AggregateGroup { events: 0, sample: Value::Object(sample.collect()).into_owned(), totals }
         });
         group.events += 1;
         for (total, (aggregate, argument)) in group.totals.iter_mut().zip(&select.aggregates) {
             let known = total.distinct_values();
-            total.enter(*aggregate, turn.input(*aggregate, argument, event), select.window.is_some());
+            total.enter(*aggregate, evaluator.input(*aggregate, argument, event), select.window.is_some());
             self.distinct_values += if select.window.is_none() { total.distinct_values() - known } else { 0 };
         }
     }
 
     /// Lets the oldest event out, and gives its group.
-    fn leave(&mut self, select: &Select) -> Option<Key<'static>> {
+    fn leave(&mut self, select: &CompiledSelect) -> Option<Key<'static>> {
         let key = self.window.pop_front()??;
         let group = self.groups.get_mut(&key)?;
         group.events -= 1;
@@ -187,17 +192,17 @@ impl Partition {
     /// The rows that come of a change to these groups. An event that has `arrived` is in the first.
     fn settle(
         &mut self,
-        turn: &mut Turn<'_, impl Watcher>,
+        evaluator: &mut StatementEvaluator<'_, impl Watcher>,
         changed: impl IntoIterator<Item = Key<'static>>,
         mut arrived: Option<&Value<'_>>,
     ) -> Vec<Key<'static>> {
-        let select = turn.select;
+        let select = evaluator.select;
         let mut rows = Vec::new();
         for key in changed {
             let group = self.groups.get(&key);
             let totals = group.map_or(&[][..], |group| &group.totals);
             let sample = if select.sampled.is_some() { group.map(|group| &group.sample) } else { None };
-            let row = arrived.take().or(sample).and_then(|subject| turn.row(subject, totals));
+            let row = arrived.take().or(sample).and_then(|subject| evaluator.row(subject, totals));
             if group.is_some_and(|group| group.events == 0) {
                 self.groups.remove(&key);
             }
@@ -244,7 +249,7 @@ mod tests {
             for (id, is_missed) in ["a", "b"].into_iter().zip(misses) {
                 let output = runtime.push(&event(id), now);
                 assert_eq!(
-                    (output.rows.is_empty(), output.faults.len()),
+                    (output.rows.is_empty(), output.errors.len()),
                     (is_missed, is_missed.into()),
                     "{text}: {id}"
                 );

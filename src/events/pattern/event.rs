@@ -11,13 +11,13 @@ use crate::value::{Number, Value};
 ///
 /// It is two words, since the speed of matching is mostly that of the cache.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Cell {
+pub(crate) enum FieldCell {
     Absent,
     Number(i64, u8),
     /// A short text, as the last so many of these bytes.
     Word([u8; WORD_BYTES], u8),
-    Text(Place),
-    Json(Place),
+    Text(JsonRange),
+    Json(JsonRange),
     /// The place of a value that lies in no JSON, among the record's others.
     Other(usize),
 }
@@ -26,12 +26,12 @@ const WORD_BYTES: usize = 14;
 
 /// Offsets in a record's JSON, in one word: a cell that is written in parts and then moved stalls the processor.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Place(u64);
+pub(crate) struct JsonRange(u64);
 
-impl Place {
+impl JsonRange {
     #[inline(always)]
     fn new(Range { start, end }: Range<usize>) -> Self {
-        Place((start as u64) << 32 | end as u64)
+        JsonRange((start as u64) << 32 | end as u64)
     }
 
     #[inline(always)]
@@ -40,24 +40,24 @@ impl Place {
     }
 }
 
-impl Cell {
+impl FieldCell {
     #[inline]
     pub fn new(value: Option<Value<'_>>, json: &str, others: &mut Vec<Value<'static>>) -> Self {
         let place = |part: &str| {
             let start = part.as_ptr().addr().checked_sub(json.as_ptr().addr())?;
             let end = start + part.len();
-            if end <= json.len() { Some(Place::new(start..end)) } else { None }
+            if end <= json.len() { Some(JsonRange::new(start..end)) } else { None }
         };
         match value {
-            None => Cell::Absent,
+            None => FieldCell::Absent,
             Some(Value::Number(number)) if let Some((digits, places)) = number.as_short() => {
-                Cell::Number(digits, places)
+                FieldCell::Number(digits, places)
             }
-            Some(Value::Text(text)) if let Some(place) = place(&text) => Cell::Text(place),
-            Some(value) if let Some(place) = value.json().and_then(place) => Cell::Json(place),
+            Some(Value::Text(text)) if let Some(place) = place(&text) => FieldCell::Text(place),
+            Some(value) if let Some(place) = value.json().and_then(place) => FieldCell::Json(place),
             Some(value) => {
                 others.push(value.into_owned());
-                Cell::Other(others.len() - 1)
+                FieldCell::Other(others.len() - 1)
             }
         }
     }
@@ -65,7 +65,7 @@ impl Cell {
     /// Whether it can be read without the record's JSON.
     #[inline]
     pub fn stands_alone(&self) -> bool {
-        !matches!(self, Cell::Text(_) | Cell::Json(_))
+        !matches!(self, FieldCell::Text(_) | FieldCell::Json(_))
     }
 
     /// Makes the cell of a value whose place in `json` is known. Without `has_escape`, no string there has one.
@@ -74,12 +74,12 @@ impl Cell {
         match &json.as_bytes()[span.clone()] {
             [b'"', text @ .., _] if !(has_escape && text.contains(&b'\\')) => {
                 match json.as_bytes()[..span.end - 1].last_chunk() {
-                    Some(bytes) if text.len() <= WORD_BYTES => Cell::Word(*bytes, text.len() as u8),
-                    _ => Cell::Text(Place::new(span.start + 1..span.end - 1)),
+                    Some(bytes) if text.len() <= WORD_BYTES => FieldCell::Word(*bytes, text.len() as u8),
+                    _ => FieldCell::Text(JsonRange::new(span.start + 1..span.end - 1)),
                 }
             }
-            text if let Some((digits, places)) = Number::parse_short(text) => Cell::Number(digits, places),
-            _ => Cell::Json(Place::new(span)),
+            text if let Some((digits, places)) = Number::parse_short(text) => FieldCell::Number(digits, places),
+            _ => FieldCell::Json(JsonRange::new(span)),
         }
     }
 }
@@ -88,7 +88,7 @@ impl Cell {
 #[derive(Clone, Copy)]
 pub(crate) struct Fields<'a> {
     pub json: &'a str,
-    pub cells: &'a [Cell],
+    pub cells: &'a [FieldCell],
     pub others: &'a [Value<'static>],
     /// The cell of each path, where they are not simply in order.
     pub columns: Option<&'a [usize]>,
@@ -98,7 +98,7 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub fn get(&self, field: usize) -> Option<Value<'a>> {
         match self.cell(field) {
-            &Cell::Number(digits, places) => Some(Value::Number(Number::from_short(digits, places))),
+            &FieldCell::Number(digits, places) => Some(Value::Number(Number::from_short(digits, places))),
             cell => value_of(cell, self.json, self.others),
         }
     }
@@ -107,14 +107,14 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub fn plain_text(&self, field: usize) -> Option<&'a [u8]> {
         match self.cell(field) {
-            Cell::Word(bytes, length) => bytes.get(WORD_BYTES - usize::from(*length)..),
-            Cell::Text(place) => Some(place.of(self.json).as_bytes()),
+            FieldCell::Word(bytes, length) => bytes.get(WORD_BYTES - usize::from(*length)..),
+            FieldCell::Text(place) => Some(place.of(self.json).as_bytes()),
             _ => None,
         }
     }
 
     #[inline(always)]
-    fn cell(&self, field: usize) -> &'a Cell {
+    fn cell(&self, field: usize) -> &'a FieldCell {
         &self.cells[self.columns.map_or(field, |columns| columns[field])]
     }
 
@@ -135,26 +135,26 @@ impl<'a> Fields<'a> {
 }
 
 #[inline(never)]
-fn value_of<'a>(cell: &'a Cell, json: &'a str, others: &'a [Value<'static>]) -> Option<Value<'a>> {
+fn value_of<'a>(cell: &'a FieldCell, json: &'a str, others: &'a [Value<'static>]) -> Option<Value<'a>> {
     Some(match cell {
-        Cell::Absent => return None,
-        &Cell::Number(digits, places) => Value::Number(Number::from_short(digits, places)),
-        Cell::Word(bytes, length) => str::from_utf8(&bytes[WORD_BYTES - usize::from(*length)..]).ok()?.into(),
-        Cell::Text(place) => place.of(json).into(),
-        Cell::Json(place) => Value::from_json(place.of(json)),
-        Cell::Other(place) => others[*place].borrowed(),
+        FieldCell::Absent => return None,
+        &FieldCell::Number(digits, places) => Value::Number(Number::from_short(digits, places)),
+        FieldCell::Word(bytes, length) => str::from_utf8(&bytes[WORD_BYTES - usize::from(*length)..]).ok()?.into(),
+        FieldCell::Text(place) => place.of(json).into(),
+        FieldCell::Json(place) => Value::from_json(place.of(json)),
+        FieldCell::Other(place) => others[*place].borrowed(),
     })
 }
 
-type Cells = SmallVec<[Cell; FEW_CELLS]>;
+type Cells = SmallVec<[FieldCell; FEW_CELLS]>;
 const FEW_CELLS: usize = 6;
 
 /// This many cells, with less work for each than collecting them takes.
 #[inline(always)]
-fn gather(count: usize, mut cell: impl FnMut(usize) -> Cell) -> Cells {
+fn gather(count: usize, mut cell: impl FnMut(usize) -> FieldCell) -> Cells {
     let mut cells = match count {
-        ..=FEW_CELLS => Cells::from_buf_and_len([Cell::Absent; FEW_CELLS], count),
-        _ => Cells::from_elem(Cell::Absent, count),
+        ..=FEW_CELLS => Cells::from_buf_and_len([FieldCell::Absent; FEW_CELLS], count),
+        _ => Cells::from_elem(FieldCell::Absent, count),
     };
     for (field, room) in cells.iter_mut().enumerate() {
         *room = cell(field);
@@ -174,7 +174,7 @@ impl Projected {
     pub fn new<'p>(record: &Value<'_>, paths: impl IntoIterator<Item = &'p Vec<String>>) -> Self {
         let json = record.json().unwrap_or_default();
         let mut others = Vec::new();
-        let cells = paths.into_iter().map(|path| Cell::new(record.clone().at(path), json, &mut others)).collect();
+        let cells = paths.into_iter().map(|path| FieldCell::new(record.clone().at(path), json, &mut others)).collect();
         Projected { cells, json: json.into(), others: others.into() }
     }
 
@@ -187,7 +187,7 @@ impl Projected {
 /// An event on its way into a matcher.
 #[derive(Clone, Copy)]
 pub(crate) struct Arrival<'a> {
-    /// The event's type, as `Pattern::kind` gives it.
+    /// The event's type, as `SequencePattern::kind` gives it.
     pub kind: Option<usize>,
     /// Whether it also answers to `event`, as a message that a rule sends does not.
     pub is_record: bool,
@@ -199,7 +199,7 @@ pub(crate) struct Arrival<'a> {
 
 /// An event that a run took, or that a negation may ask about.
 #[derive(Debug)]
-pub(super) struct Event {
+pub(super) struct KeptEvent {
     /// The event's place among all that the matcher has seen.
     pub number: u64,
     /// The event's place on the window's scale: nanoseconds, or events of its partition.
@@ -213,14 +213,14 @@ pub(super) struct Candidate<'a> {
     pub arrival: &'a Arrival<'a>,
     pub number: u64,
     pub mark: i128,
-    pub kept: Option<Arc<Event>>,
+    pub kept: Option<Arc<KeptEvent>>,
 }
 
 impl Candidate<'_> {
     #[inline]
-    pub fn keep(&mut self) -> Arc<Event> {
+    pub fn keep(&mut self) -> Arc<KeptEvent> {
         let Candidate { arrival, number, mark, .. } = *self;
-        let copy = || Event { number, mark, identity: arrival.identity, record: arrival.fields.to_owned() };
+        let copy = || KeptEvent { number, mark, identity: arrival.identity, record: arrival.fields.to_owned() };
         self.kept.get_or_insert_with(|| Arc::new(copy())).clone()
     }
 }

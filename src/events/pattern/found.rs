@@ -4,28 +4,28 @@ use jiff::Timestamp;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::run::Run;
-use super::scope::Scope;
+use super::run::PatternRun;
+use super::scope::PatternScope;
 use super::watcher::Watcher;
-use crate::spec::queries::pattern::Pattern;
+use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::{Diagnostic, spell_path};
 use crate::value::Value;
 
 /// The events of one match.
 #[derive(Debug)]
-pub(crate) struct Match(pub(super) Run);
+pub(crate) struct PatternMatch(pub(super) PatternRun);
 
-impl Match {
+impl PatternMatch {
     /// What `RETURN` gives, or else an object of the steps.
     pub fn value<'a>(
         &'a self,
-        pattern: &'a Pattern,
+        pattern: &'a SequencePattern,
         now: Timestamp,
         watcher: &mut impl Watcher,
     ) -> Result<Value<'a>, Diagnostic> {
         if let Some(result) = &pattern.result {
             let evaluated =
-                pattern.program.evaluate(result, &mut Scope::new(pattern, &self.0.bound, None, now), watcher);
+                pattern.program.evaluate(result, &mut PatternScope::new(pattern, &self.0.bound, None, now), watcher);
             if let Ok(evaluated) = &evaluated
                 && let Some(gap) = evaluated.doubt.or(evaluated.outcome.as_ref().err().copied())
             {
@@ -40,7 +40,7 @@ impl Match {
 
     /// Refuses a match of events that lack the key. They share a partition, but nothing says that they belong together.
     #[inline]
-    pub fn check_key(&self, pattern: &Pattern) -> Result<(), Diagnostic> {
+    pub fn check_key(&self, pattern: &SequencePattern) -> Result<(), Diagnostic> {
         let fields = self.0.bound[0].first().record.fields();
         let lacks = |field| fields.plain_text(field).is_none() && fields.get(field).is_none_or(|value| value.is_null());
         match pattern.key.iter().position(|&field| lacks(field)) {
@@ -50,7 +50,7 @@ impl Match {
     }
 
     /// An object of each step's event, or list of events.
-    pub fn steps<'a>(&'a self, pattern: &'a Pattern) -> Value<'a> {
+    pub fn steps<'a>(&'a self, pattern: &'a SequencePattern) -> Value<'a> {
         let fields = pattern.steps.iter().zip(&self.0.bound).map(|(step, bound)| {
             let value = if step.is_list {
                 Value::List(bound.events().into_iter().map(|event| event.record.fields().whole()).collect())
@@ -81,7 +81,7 @@ impl Match {
 }
 
 #[cold]
-fn keyless(pattern: &Pattern, place: usize) -> Diagnostic {
+fn keyless(pattern: &SequencePattern, place: usize) -> Diagnostic {
     let keys = &pattern.paths[pattern.key[place]];
     let path = Diagnostic::quoted(&spell_path(keys));
     let step = &pattern.steps[0].filter.component.variable.text;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::event::Fields;
-use crate::spec::queries::pattern::Pattern;
+use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::spell_path;
 use crate::value::{Key, Value};
 
@@ -12,7 +12,7 @@ pub(super) type PartitionKey = SmallVec<[u8; 16]>;
 const END_OF_VALUE: u8 = 0xff;
 const NO_VALUE: u8 = 0xfe;
 
-impl Pattern {
+impl SequencePattern {
     /// A number is spelt in its shortest form, and so is one key with that text. Says whether the event has them all.
     #[inline(always)]
     pub fn write_key(&self, fields: &Fields<'_>, key: &mut Vec<u8>) -> bool {

@@ -9,12 +9,12 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::event::{Arrival, Candidate};
-use super::found::Match;
+use super::found::PatternMatch;
 use super::key::PartitionKey;
-use super::partition::{Fit, Partition, Turn};
-use super::run::{Bound, Run, Runs, State};
+use super::partition::{Fit, KeyPartition, Transition};
+use super::run::{Bound, PatternRun, RunState, Runs};
 use super::watcher::{Obstacle, Watcher};
-use crate::spec::queries::pattern::Pattern;
+use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::{Diagnostic, Strategy, Within};
 
 /// Empty partitions stay for reuse until they outnumber what is held by this many.
@@ -22,8 +22,8 @@ const SPARE_PARTITIONS: usize = 4096;
 
 /// Takes the events of one stream, in order of time, and finds a pattern's matches.
 #[derive(Debug)]
-pub(crate) struct Matcher {
-    pub pattern: Arc<Pattern>,
+pub(crate) struct PatternMatcher {
+    pub pattern: Arc<SequencePattern>,
     pub(super) table: Table,
     /// How many events it has seen.
     pub(super) events: u64,
@@ -34,12 +34,12 @@ pub(crate) struct Matcher {
     /// These buffers hold the key of the event at hand, and how it stands to each step and negation.
     key: Vec<u8>,
     fits: Box<[Fit]>,
-    decided: Vec<Run>,
+    decided: Vec<PatternRun>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Table {
-    pub partitions: IndexMap<PartitionKey, Partition, foldhash::fast::RandomState>,
+    pub partitions: IndexMap<PartitionKey, KeyPartition, foldhash::fast::RandomState>,
     /// With a window in time, each partition that holds something is queued here, no later than its deadline.
     closing: BinaryHeap<Closing>,
     /// The length of the window, in marks.
@@ -73,8 +73,8 @@ impl Closing {
     }
 }
 
-impl Matcher {
-    pub fn new(pattern: Arc<Pattern>) -> Self {
+impl PatternMatcher {
+    pub fn new(pattern: Arc<SequencePattern>) -> Self {
         let (window, is_timed) = match pattern.within {
             Some((Within::Time(length), _)) => (length.as_nanos(), true),
             Some((Within::Events(count), _)) => (count.into(), false),
@@ -83,7 +83,16 @@ impl Matcher {
         let table = Table { window, is_timed, ..Table::default() };
         let key = Vec::new();
         let fits = pattern.filters().map(|_| Fit::OtherType).collect();
-        Matcher { pattern, table, events: 0, previous: PartitionKey::new(), keyless: 0, key, fits, decided: Vec::new() }
+        PatternMatcher {
+            pattern,
+            table,
+            events: 0,
+            previous: PartitionKey::new(),
+            keyless: 0,
+            key,
+            fits,
+            decided: Vec::new(),
+        }
     }
 
     /// Takes an event at `now`, which never goes back. It fails where a term passes a limit of the
@@ -99,27 +108,31 @@ impl Matcher {
         if self.deadline() < time {
             self.advance(now, watcher);
         }
-        let Matcher { pattern, table, key, fits, decided: matches, .. } = self;
-        let mut turn = Turn { pattern, now, window: table.window, watcher, matches, fault: None };
+        let PatternMatcher { pattern, table, key, fits, decided: matches, .. } = self;
+        let mut transition = Transition { pattern, now, window: table.window, watcher, matches, error: None };
         self.events += 1;
         let mut event = Candidate { arrival, number: self.events, mark: time, kept: None };
         let mut is_typed = false;
         for (variable, fit) in fits.iter_mut().enumerate() {
-            *fit = turn.fit(variable, pattern.filter(variable), arrival);
+            *fit = transition.fit(variable, pattern.filter(variable), arrival);
             is_typed |= *fit != Fit::OtherType;
         }
         let fits = &fits[..];
-        let starts = turn.admits(&[], 0, fits[0], &event);
+        let starts = transition.admits(&[], 0, fits[0], &event);
         if !(is_typed || pattern.counts_every_record()) {
             return Ok(());
         }
         match (pattern.write_key(&arrival.fields, key), is_typed) {
-            (true, true) => turn.watcher.keyed(pattern, key),
+            (true, true) => transition.watcher.keyed(pattern, key),
             (false, true) => self.keyless += 1,
             (_, false) => {}
         }
         if pattern.strategy == Strategy::StrictContiguity && key[..] != self.previous[..] {
-            table.interrupt(&std::mem::replace(&mut self.previous, PartitionKey::from_slice(key)), &mut turn, arrival);
+            table.interrupt(
+                &std::mem::replace(&mut self.previous, PartitionKey::from_slice(key)),
+                &mut transition,
+                arrival,
+            );
         }
         let mut leading = pattern.negations.iter().zip(&fits[pattern.steps.len()..]);
         let index = match table.partitions.get_index_of(&key[..]) {
@@ -127,58 +140,58 @@ impl Matcher {
             None if starts || leading.any(|(negation, fit)| negation.after == 0 && *fit == Fit::Fits) => {
                 table.open(key)
             }
-            None => return turn.fault.map_or(Ok(()), Err),
+            None => return transition.error.map_or(Ok(()), Err),
         };
         let is_counted = !table.is_timed;
         table.change(index, |partition| {
             partition.events += 1;
             if is_counted {
                 event.mark = partition.events.into();
-                turn.expire(partition, event.mark);
+                transition.expire(partition, event.mark);
             }
             if partition.suspended.is_some() {
                 return;
             }
-            let known = turn.matches.len();
-            turn.offer(partition, fits, &mut event);
+            let known = transition.matches.len();
+            transition.offer(partition, fits, &mut event);
             if starts {
                 let mut bound = pattern.with_room(&[]);
                 bound.push(Bound::new(&pattern.steps[0], event.keep()));
-                turn.settle(Run { bound, start: event.mark, state: State::Open }, partition);
+                transition.settle(PatternRun { bound, start: event.mark, state: RunState::Open }, partition);
             }
-            turn.decide(partition, known);
+            transition.decide(partition, known);
             if !pattern.negations.is_empty() {
-                turn.remember(partition, fits, &mut event);
+                transition.remember(partition, fits, &mut event);
             }
         });
-        turn.fault.map_or(Ok(()), Err)
+        transition.error.map_or(Ok(()), Err)
     }
 
     /// Moves the clock, which closes the windows that it passes.
     pub fn advance(&mut self, now: Timestamp, watcher: &mut impl Watcher) {
-        let Matcher { pattern, table, decided: matches, .. } = self;
+        let PatternMatcher { pattern, table, decided: matches, .. } = self;
         let time = now.as_nanosecond();
         let known = matches.len();
-        let mut turn = Turn { pattern, now, window: table.window, watcher, matches, fault: None };
+        let mut transition = Transition { pattern, now, window: table.window, watcher, matches, error: None };
         while let Some(&closing) = table.closing.peek().filter(|closing| closing.deadline() < time) {
             table.closing.pop();
             table.change(closing.index(), |partition| {
                 partition.is_queued = false;
-                turn.expire(partition, time);
+                transition.expire(partition, time);
             });
         }
-        matches[known..].sort_by(Run::order);
+        matches[known..].sort_by(PatternRun::order);
     }
 
     /// Closes every window, as if no more events could come in any.
     pub fn drain(&mut self, now: Timestamp, watcher: &mut impl Watcher) {
-        let Matcher { pattern, table, decided: matches, .. } = self;
+        let PatternMatcher { pattern, table, decided: matches, .. } = self;
         let known = matches.len();
-        let mut turn = Turn { pattern, now, window: 0, watcher, matches, fault: None };
+        let mut transition = Transition { pattern, now, window: 0, watcher, matches, error: None };
         for index in 0..table.partitions.len() {
-            table.change(index, |partition| turn.expire(partition, i128::MAX));
+            table.change(index, |partition| transition.expire(partition, i128::MAX));
         }
-        matches[known..].sort_by(Run::order);
+        matches[known..].sort_by(PatternRun::order);
     }
 
     #[inline]
@@ -188,8 +201,8 @@ impl Matcher {
 
     /// Takes out the matches, in the order that they were decided.
     #[inline]
-    pub fn matches(&mut self) -> impl ExactSizeIterator<Item = Match> {
-        self.decided.drain(..).map(Match)
+    pub fn matches(&mut self) -> impl ExactSizeIterator<Item = PatternMatch> {
+        self.decided.drain(..).map(PatternMatch)
     }
 
     /// No window closes until the clock has passed this many nanoseconds since the epoch.
@@ -212,7 +225,7 @@ impl Matcher {
     /// The runs that only wait for their window to close.
     pub fn pending(&self) -> usize {
         let runs = self.table.partitions.values().flat_map(|partition| partition.runs.iter());
-        runs.filter(|run| run.state == State::Pending).count()
+        runs.filter(|run| run.state == RunState::Pending).count()
     }
 
     /// The key that is most to blame for what is held, as text, and how much it holds.
@@ -234,7 +247,7 @@ impl Matcher {
             // With no window, a suspension would never end.
             let suspended =
                 if partition.held() > 1 && has_window { Some(Box::new(mark.saturating_add(window))) } else { None };
-            *partition = Partition { suspended, runs: Runs::default(), history: [].into(), ..*partition };
+            *partition = KeyPartition { suspended, runs: Runs::default(), history: [].into(), ..*partition };
         });
     }
 }
@@ -252,12 +265,12 @@ impl Table {
             }
         }
         let runs = Runs::with_room_for_one();
-        self.partitions.insert_full(PartitionKey::from_slice(key), Partition { runs, ..Partition::default() }).0
+        self.partitions.insert_full(PartitionKey::from_slice(key), KeyPartition { runs, ..KeyPartition::default() }).0
     }
 
     /// Changes a partition, and keeps the count and the queue in step with it.
     #[inline]
-    pub fn change(&mut self, index: usize, change: impl FnOnce(&mut Partition)) {
+    pub fn change(&mut self, index: usize, change: impl FnOnce(&mut KeyPartition)) {
         let partition = &mut self.partitions[index];
         let before = partition.held();
         change(partition);
@@ -277,13 +290,13 @@ impl Table {
     }
 
     /// Ends the runs of a key, under strict contiguity, when an event of another comes.
-    fn interrupt(&mut self, key: &PartitionKey, turn: &mut Turn<'_, impl Watcher>, arrival: &Arrival<'_>) {
+    fn interrupt(&mut self, key: &PartitionKey, transition: &mut Transition<'_, impl Watcher>, arrival: &Arrival<'_>) {
         let Some(index) = self.partitions.get_index_of(key) else { return };
         self.change(index, |partition| {
-            for run in partition.runs.iter().filter(|run| run.state != State::Pending) {
-                turn.hinder(&run.bound, || Obstacle::Interrupted(arrival.fields.whole().into_owned()));
+            for run in partition.runs.iter().filter(|run| run.state != RunState::Pending) {
+                transition.hinder(&run.bound, || Obstacle::Interrupted(arrival.fields.whole().into_owned()));
             }
-            partition.runs.retain(|run| run.state == State::Pending);
+            partition.runs.retain(|run| run.state == RunState::Pending);
         });
     }
 }

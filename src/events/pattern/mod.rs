@@ -1,4 +1,4 @@
-//! Sequence patterns: a compiled [`Pattern`], and a [`Matcher`] that takes events and returns matches.
+//! Sequence patterns: a compiled [`SequencePattern`], and a [`PatternMatcher`] that takes events and returns matches.
 
 mod event;
 mod found;
@@ -13,7 +13,7 @@ mod tests;
 mod totals;
 mod watcher;
 
-pub(crate) use event::{Arrival, Cell, Fields, Projected};
-pub(crate) use found::Match;
-pub(crate) use matcher::Matcher;
+pub(crate) use event::{Arrival, FieldCell, Fields, Projected};
+pub(crate) use found::PatternMatch;
+pub(crate) use matcher::PatternMatcher;
 pub(crate) use watcher::{Obstacle, Progress, Watcher};

@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::event::{Arrival, Candidate, Event, Fields};
-use super::run::{Bound, Run, Runs, State};
-use super::scope::{Scope, Tested};
+use super::event::{Arrival, Candidate, Fields, KeptEvent};
+use super::run::{Bound, PatternRun, RunState, Runs};
+use super::scope::{PatternScope, Tested};
 use super::watcher::{Obstacle, Progress, Watcher};
-use crate::spec::queries::pattern::{Filter, Pattern, Term};
+use crate::spec::queries::pattern::{SequencePattern, StepFilter, Term};
 use crate::syntax::{Diagnostic, Strategy};
 
 #[derive(Debug, Default)]
-pub(super) struct Partition {
+pub(super) struct KeyPartition {
     pub runs: Runs,
     /// The events that negations will look back at, in order, each with the negation that it fits.
-    pub history: VecDeque<(usize, Arc<Event>)>,
+    pub history: VecDeque<(usize, Arc<KeptEvent>)>,
     /// How many events it has had.
     pub events: u64,
     /// The mark up to which it takes no events.
@@ -26,15 +26,15 @@ pub(super) struct Partition {
 }
 
 /// The work of one event, or of one move of the clock.
-pub(super) struct Turn<'a, W> {
-    pub pattern: &'a Pattern,
+pub(super) struct Transition<'a, W> {
+    pub pattern: &'a SequencePattern,
     pub now: Timestamp,
     /// The length of the window, in marks.
     pub window: i128,
     pub watcher: &'a mut W,
-    pub matches: &'a mut Vec<Run>,
+    pub matches: &'a mut Vec<PatternRun>,
     /// The first limit that a term passed. The term counts as false.
-    pub fault: Option<Box<Diagnostic>>,
+    pub error: Option<Box<Diagnostic>>,
 }
 
 /// How an event stands to a step or a negation, whatever the run.
@@ -45,7 +45,7 @@ pub(super) enum Fit {
     Fits,
 }
 
-impl Partition {
+impl KeyPartition {
     /// What counts against the limit on runs.
     #[inline]
     pub fn held(&self) -> usize {
@@ -62,10 +62,10 @@ impl Partition {
     }
 }
 
-impl<'a, W: Watcher> Turn<'a, W> {
+impl<'a, W: Watcher> Transition<'a, W> {
     /// `variable` is the filter's place among the steps and negations.
     #[inline]
-    pub fn fit(&mut self, variable: usize, filter: &'a Filter, arrival: &Arrival<'_>) -> Fit {
+    pub fn fit(&mut self, variable: usize, filter: &'a StepFilter, arrival: &Arrival<'_>) -> Fit {
         if !(arrival.kind == Some(filter.kind) || filter.is_any_record && arrival.is_record) {
             return Fit::OtherType;
         }
@@ -76,7 +76,7 @@ impl<'a, W: Watcher> Turn<'a, W> {
 
     /// Offers the event to every run. `fits` has each step and then each negation.
     #[inline]
-    pub fn offer(&mut self, partition: &mut Partition, fits: &[Fit], event: &mut Candidate<'_>) {
+    pub fn offer(&mut self, partition: &mut KeyPartition, fits: &[Fit], event: &mut Candidate<'_>) {
         let pattern = self.pattern;
         // A run that has begun more steps than this has no use for the event.
         let reach = match fits.iter().rposition(|fit| *fit == Fit::Fits) {
@@ -96,18 +96,18 @@ impl<'a, W: Watcher> Turn<'a, W> {
     }
 
     #[inline]
-    fn offer_to(&mut self, mut run: Run, partition: &mut Partition, fits: &[Fit], event: &mut Candidate<'_>) {
+    fn offer_to(&mut self, mut run: PatternRun, partition: &mut KeyPartition, fits: &[Fit], event: &mut Candidate<'_>) {
         let pattern = self.pattern;
         let at = run.bound.len() - 1;
         let count = run.last().count;
         let step = &pattern.steps[at];
         let next = pattern.steps.get(at + 1);
-        let may_grow = run.state != State::Pending && count < *step.counts.end();
+        let may_grow = run.state != RunState::Pending && count < *step.counts.end();
         let grows = may_grow && self.admits(&run.bound, at, fits[at], event);
-        let may_leave = run.state == State::Open && count >= *step.counts.start();
+        let may_leave = run.state == RunState::Open && count >= *step.counts.start();
         let proceeds = next.is_some() && may_leave && self.admits(&run.bound, at + 1, fits[at + 1], event);
         let passes_over = match pattern.strategy {
-            _ if run.state == State::Pending => true,
+            _ if run.state == RunState::Pending => true,
             Strategy::SkipTillAnyMatch => true,
             Strategy::SkipTillNextMatch => !(if step.is_list { grows } else { proceeds }),
             Strategy::StrictContiguity | Strategy::PartitionContiguity => false,
@@ -121,21 +121,21 @@ impl<'a, W: Watcher> Turn<'a, W> {
             let mut bound =
                 if grows || passes_over { pattern.with_room(&run.bound) } else { std::mem::take(&mut run.bound) };
             bound.push(Bound::new(next, event.keep()));
-            self.settle(Run { bound, start: run.start, state: State::Open }, partition);
+            self.settle(PatternRun { bound, start: run.start, state: RunState::Open }, partition);
         }
         if grows {
             let mut bound = if passes_over { run.bound.clone() } else { std::mem::take(&mut run.bound) };
             bound[at].push(step, event.keep());
-            self.settle(Run { bound, start: run.start, state: State::Open }, partition);
+            self.settle(PatternRun { bound, start: run.start, state: RunState::Open }, partition);
         }
         if !passes_over {
             return;
         }
-        let is_exposed = run.state == State::Pending || may_leave && next.is_some();
+        let is_exposed = run.state == RunState::Pending || may_leave && next.is_some();
         if is_exposed && !pattern.negations.is_empty() && self.bars(&run.bound, fits, event) {
-            run.state = State::Barred;
+            run.state = RunState::Barred;
         }
-        if run.state != State::Barred || may_grow {
+        if run.state != RunState::Barred || may_grow {
             partition.runs.push_back(run);
         }
     }
@@ -154,9 +154,11 @@ impl<'a, W: Watcher> Turn<'a, W> {
             let now = self.now;
             self.hinder(bound, || {
                 let leaving = leaving_terms(pattern, if element == 1 { bound } else { &[] });
-                let failure = (Scope::new(pattern, &[], candidate, now).explain(filter.own.iter()))
-                    .or_else(|| Scope::new(pattern, bound, None, now).explain(leaving))
-                    .or_else(|| Scope::new(pattern, bound, candidate, now).explain(about(element, &filter.joint)));
+                let failure = (PatternScope::new(pattern, &[], candidate, now).explain(filter.own.iter()))
+                    .or_else(|| PatternScope::new(pattern, bound, None, now).explain(leaving))
+                    .or_else(|| {
+                        PatternScope::new(pattern, bound, candidate, now).explain(about(element, &filter.joint))
+                    });
                 Obstacle::Refused(event.arrival.fields.whole().into_owned(), failure)
             });
         }
@@ -190,7 +192,7 @@ impl<'a, W: Watcher> Turn<'a, W> {
 
     /// Keeps a run that has just taken an event, and makes a match of it where it is one.
     #[inline]
-    pub fn settle(&mut self, run: Run, partition: &mut Partition) {
+    pub fn settle(&mut self, run: PatternRun, partition: &mut KeyPartition) {
         let pattern = self.pattern;
         if W::FOLLOWS_RUNS {
             self.watcher.advanced(Progress { pattern, bound: &run.bound });
@@ -205,7 +207,8 @@ impl<'a, W: Watcher> Turn<'a, W> {
         if !self.may_leave(&run.bound) {
             let now = self.now;
             return self.hinder(&run.bound, || {
-                let failure = Scope::new(pattern, &run.bound, None, now).explain(leaving_terms(pattern, &run.bound));
+                let failure =
+                    PatternScope::new(pattern, &run.bound, None, now).explain(leaving_terms(pattern, &run.bound));
                 Obstacle::Refused(run.last().last.event.record.fields().whole().into_owned(), failure)
             });
         }
@@ -213,13 +216,13 @@ impl<'a, W: Watcher> Turn<'a, W> {
             return;
         }
         if pattern.negations.last().is_some_and(|negation| negation.after == pattern.steps.len()) {
-            partition.runs.push_back(Run { state: State::Pending, ..run });
+            partition.runs.push_back(PatternRun { state: RunState::Pending, ..run });
         } else {
             self.matches.push(run);
         }
     }
 
-    fn was_forbidden(&mut self, run: &Run, history: &VecDeque<(usize, Arc<Event>)>) -> bool {
+    fn was_forbidden(&mut self, run: &PatternRun, history: &VecDeque<(usize, Arc<KeptEvent>)>) -> bool {
         let pattern = self.pattern;
         let horizon = run.last().last.event.mark.saturating_sub(self.window);
         pattern.negations.iter().enumerate().filter(|(_, negation)| negation.looks_back).any(|(place, negation)| {
@@ -235,7 +238,7 @@ impl<'a, W: Watcher> Turn<'a, W> {
     }
 
     /// Keeps the event for the negations that will look back at it, and forgets those that none can.
-    pub fn remember(&mut self, partition: &mut Partition, fits: &[Fit], event: &mut Candidate<'_>) {
+    pub fn remember(&mut self, partition: &mut KeyPartition, fits: &[Fit], event: &mut Candidate<'_>) {
         let negations = &self.pattern.negations;
         for (place, (negation, fit)) in negations.iter().zip(&fits[self.pattern.steps.len()..]).enumerate() {
             if negation.looks_back && *fit == Fit::Fits {
@@ -250,12 +253,12 @@ impl<'a, W: Watcher> Turn<'a, W> {
 
     /// Ends all whose window closed before `mark`. What was pending is a match.
     #[inline]
-    pub fn expire(&mut self, partition: &mut Partition, mark: i128) {
+    pub fn expire(&mut self, partition: &mut KeyPartition, mark: i128) {
         let horizon = mark.saturating_sub(self.window);
         let known = self.matches.len();
         while let Some(run) = partition.runs.pop_front_if(|run| run.start < horizon) {
             match run.state {
-                State::Pending => self.matches.push(run),
+                RunState::Pending => self.matches.push(run),
                 _ => self.hinder(&run.bound, || Obstacle::WindowClosed),
             }
         }
@@ -266,11 +269,11 @@ impl<'a, W: Watcher> Turn<'a, W> {
 
     /// Orders the matches after the `known` ones, which were decided together.
     #[inline]
-    pub fn decide(&mut self, partition: &mut Partition, known: usize) {
+    pub fn decide(&mut self, partition: &mut KeyPartition, known: usize) {
         if self.matches.len() == known {
             return;
         }
-        self.matches[known..].sort_by(Run::order);
+        self.matches[known..].sort_by(PatternRun::order);
         if self.pattern.skips_past_last {
             self.matches.truncate(known + 1);
             partition.runs.retain(|_| false);
@@ -290,10 +293,12 @@ impl<'a, W: Watcher> Turn<'a, W> {
             let is_negation = candidate.is_some_and(|(variable, _)| variable >= pattern.steps.len());
             watcher.used_doubtful_answer(gap, holds != is_negation);
         };
-        Scope::new(pattern, bound, candidate, self.now).all(terms, self.watcher, in_doubt).unwrap_or_else(|gap| {
-            self.fault.get_or_insert_with(|| Box::new(gap.diagnostic(None)));
-            false
-        })
+        PatternScope::new(pattern, bound, candidate, self.now).all(terms, self.watcher, in_doubt).unwrap_or_else(
+            |gap| {
+                self.error.get_or_insert_with(|| Box::new(gap.diagnostic(None)));
+                false
+            },
+        )
     }
 
     #[inline]
@@ -304,7 +309,7 @@ impl<'a, W: Watcher> Turn<'a, W> {
     }
 }
 
-impl Pattern {
+impl SequencePattern {
     /// A copy of a run's steps that will not have to grow.
     #[inline]
     pub(super) fn with_room(&self, bound: &[Bound]) -> Vec<Bound> {
@@ -324,7 +329,7 @@ fn about(element: usize, terms: &[Term]) -> impl Iterator<Item = &Term> {
 
 /// The terms to test on leaving the last of these steps: those on the whole list, and on elements that it never had.
 #[inline]
-fn leaving_terms<'a>(pattern: &'a Pattern, bound: &[Bound]) -> impl Iterator<Item = &'a Term> + use<'a> {
+fn leaving_terms<'a>(pattern: &'a SequencePattern, bound: &[Bound]) -> impl Iterator<Item = &'a Term> + use<'a> {
     let left = bound.last().map(|last| (&pattern.steps[bound.len() - 1], last.count)).filter(|(step, _)| step.is_list);
     left.into_iter().flat_map(|(step, count)| {
         let is_unreached = move |term: &&Term| (count + 1..usize::MAX).contains(term.elements.end());

@@ -7,22 +7,22 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::event::Event;
+use super::event::KeptEvent;
 use crate::limits::LISTED_PER_RUN;
-use crate::spec::queries::pattern::Step;
+use crate::spec::queries::pattern::PatternStep;
 use crate::value::Value;
 
 #[derive(Clone, Debug)]
-pub(super) struct Run {
+pub(super) struct PatternRun {
     /// The events of each step that has begun.
     pub bound: Vec<Bound>,
     /// The mark of its first event.
     pub start: i128,
-    pub state: State,
+    pub state: RunState,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum State {
+pub(super) enum RunState {
     Open,
     /// A forbidden event has come since its last, so only a longer list can go on to the next step.
     Barred,
@@ -35,7 +35,7 @@ pub(super) enum State {
 pub(super) struct Bound {
     pub last: Link,
     /// The first event, or none while it is also the last.
-    first: Option<Arc<Event>>,
+    first: Option<Arc<KeptEvent>>,
     pub count: usize,
     /// The running value of each of the step's totals.
     pub totals: Box<[Option<Value<'static>>]>,
@@ -44,7 +44,7 @@ pub(super) struct Bound {
 /// An element of a list, and those before it.
 #[derive(Clone, Debug)]
 pub(super) struct Link {
-    pub event: Arc<Event>,
+    pub event: Arc<KeptEvent>,
     pub earlier: Option<Arc<Link>>,
 }
 
@@ -60,7 +60,7 @@ impl Drop for Link {
 
 impl Bound {
     #[inline]
-    pub fn new(step: &Step, event: Arc<Event>) -> Self {
+    pub fn new(step: &PatternStep, event: Arc<KeptEvent>) -> Self {
         let fields = event.record.fields();
         let started = step.totals.iter().map(|(aggregate, field)| aggregate.start(fields.get(*field)?));
         let totals = if step.totals.is_empty() { Box::default() } else { started.collect() };
@@ -68,7 +68,7 @@ impl Bound {
     }
 
     #[inline]
-    pub fn push(&mut self, step: &Step, event: Arc<Event>) {
+    pub fn push(&mut self, step: &PatternStep, event: Arc<KeptEvent>) {
         for (total, (aggregate, field)) in self.totals.iter_mut().zip(&step.totals) {
             *total = total.take().and_then(|total| aggregate.add(total, event.record.fields().get(*field)?));
         }
@@ -79,24 +79,24 @@ impl Bound {
     }
 
     #[inline]
-    pub fn first(&self) -> &Event {
+    pub fn first(&self) -> &KeptEvent {
         self.first.as_ref().unwrap_or(&self.last.event)
     }
 
     /// The events, from the last to the first.
     #[inline]
-    pub fn backwards(&self) -> impl Iterator<Item = &Event> {
+    pub fn backwards(&self) -> impl Iterator<Item = &KeptEvent> {
         std::iter::successors(Some(&self.last), |link| link.earlier.as_deref()).map(|link| &*link.event)
     }
 
-    pub fn events(&self) -> SmallVec<[&Event; 8]> {
+    pub fn events(&self) -> SmallVec<[&KeptEvent; 8]> {
         let mut events: SmallVec<_> = self.backwards().collect();
         events.reverse();
         events
     }
 }
 
-impl Run {
+impl PatternRun {
     #[inline]
     pub fn last(&self) -> &Bound {
         &self.bound[self.bound.len() - 1]
@@ -110,7 +110,7 @@ impl Run {
 
     /// Orders runs by their events from the left. Of two with the same events, the run with the longer early step is
     /// first.
-    pub fn order(&self, other: &Run) -> Ordering {
+    pub fn order(&self, other: &PatternRun) -> Ordering {
         let firsts = self.bound[0].first().number.cmp(&other.bound[0].first().number);
         let counts = || other.bound.iter().map(|bound| bound.count).cmp(self.bound.iter().map(|bound| bound.count));
         firsts.then_with(|| self.numbers().cmp(other.numbers())).then_with(counts)
@@ -124,7 +124,7 @@ impl Run {
 /// The runs of one key, by their start.
 #[derive(Debug, Default)]
 pub(super) struct Runs {
-    queue: VecDeque<Run>,
+    queue: VecDeque<PatternRun>,
     weight: usize,
 }
 
@@ -140,13 +140,13 @@ impl Runs {
     }
 
     #[inline]
-    pub fn push_back(&mut self, run: Run) {
+    pub fn push_back(&mut self, run: PatternRun) {
         self.weight += run.weight();
         self.queue.push_back(run);
     }
 
     #[inline]
-    pub fn pop_front_if(&mut self, is_wanted: impl FnOnce(&Run) -> bool) -> Option<Run> {
+    pub fn pop_front_if(&mut self, is_wanted: impl FnOnce(&PatternRun) -> bool) -> Option<PatternRun> {
         self.queue.pop_front_if(|run| is_wanted(run)).inspect(|run| self.weight -= run.weight())
     }
 
@@ -157,24 +157,24 @@ impl Runs {
     }
 
     #[inline]
-    pub fn retain(&mut self, is_kept: impl Fn(&Run) -> bool) {
+    pub fn retain(&mut self, is_kept: impl Fn(&PatternRun) -> bool) {
         self.queue.retain(is_kept);
-        self.weight = self.queue.iter().map(Run::weight).sum();
+        self.weight = self.queue.iter().map(PatternRun::weight).sum();
     }
 }
 
 impl Deref for Runs {
-    type Target = VecDeque<Run>;
+    type Target = VecDeque<PatternRun>;
 
     #[inline]
-    fn deref(&self) -> &VecDeque<Run> {
+    fn deref(&self) -> &VecDeque<PatternRun> {
         &self.queue
     }
 }
 
-impl FromIterator<Run> for Runs {
-    fn from_iter<I: IntoIterator<Item = Run>>(runs: I) -> Self {
+impl FromIterator<PatternRun> for Runs {
+    fn from_iter<I: IntoIterator<Item = PatternRun>>(runs: I) -> Self {
         let queue = VecDeque::from_iter(runs);
-        Runs { weight: queue.iter().map(Run::weight).sum(), queue }
+        Runs { weight: queue.iter().map(PatternRun::weight).sum(), queue }
     }
 }

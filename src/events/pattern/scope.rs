@@ -2,29 +2,29 @@
 
 use jiff::Timestamp;
 
-use super::event::{Event, Fields};
+use super::event::{Fields, KeptEvent};
 use super::run::Bound;
 use crate::expr::{Answer, Env, Explanation, Gap, Observer, Recorder};
-use crate::spec::queries::pattern::{CURRENT, FIRST, LAST, Position, Read};
-use crate::spec::queries::pattern::{Pattern, Term};
+use crate::spec::queries::pattern::{CURRENT, FIRST, LAST, PatternRead, Position};
+use crate::spec::queries::pattern::{SequencePattern, Term};
 use crate::value::Value;
 
 /// The event under test, and the step or negation that it would stand for.
 pub(super) type Tested<'a> = Option<(usize, &'a Fields<'a>)>;
 
-pub(super) struct Scope<'a> {
-    pub pattern: &'a Pattern,
+pub(super) struct PatternScope<'a> {
+    pub pattern: &'a SequencePattern,
     pub bound: &'a [Bound],
     pub candidate: Tested<'a>,
     pub now: Timestamp,
     /// The list that a term is going through, with its elements up to the one at hand.
-    pub passing: Option<(usize, Vec<&'a Event>)>,
+    pub passing: Option<(usize, Vec<&'a KeptEvent>)>,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> PatternScope<'a> {
     #[inline]
-    pub fn new(pattern: &'a Pattern, bound: &'a [Bound], candidate: Tested<'a>, now: Timestamp) -> Self {
-        Scope { pattern, bound, candidate, now, passing: None }
+    pub fn new(pattern: &'a SequencePattern, bound: &'a [Bound], candidate: Tested<'a>, now: Timestamp) -> Self {
+        PatternScope { pattern, bound, candidate, now, passing: None }
     }
 
     /// Whether all of `terms` hold. It fails only where one passes a limit.
@@ -172,19 +172,19 @@ impl<'a> Scope<'a> {
     }
 
     #[inline(never)]
-    fn other(&self, read: &Read) -> Option<Value<'a>> {
+    fn other(&self, read: &PatternRead) -> Option<Value<'a>> {
         match (read, self.candidate) {
-            (Read::Latest { field }, Some((_, fields))) => fields.get(*field),
-            (Read::Latest { field }, None) => self.bound.last()?.last.event.record.fields().get(*field),
+            (PatternRead::Latest { field }, Some((_, fields))) => fields.get(*field),
+            (PatternRead::Latest { field }, None) => self.bound.last()?.last.event.record.fields().get(*field),
             _ => self.several(*read),
         }
     }
 
-    fn several(&self, read: Read) -> Option<Value<'a>> {
+    fn several(&self, read: PatternRead) -> Option<Value<'a>> {
         let (step, [from, to]) = read.places()?;
         let range = self.range(step, from, to);
         let taken = self.taken(step);
-        let Read::Column { field, total, .. } = read else { return Some(range.len().into()) };
+        let PatternRead::Column { field, total, .. } = read else { return Some(range.len().into()) };
         let has_candidate = range.contains(&(taken + 1));
         let total = if range.end > taken { total } else { None };
         let running = total.and_then(|aggregate| {
@@ -207,12 +207,12 @@ impl<'a> Scope<'a> {
     }
 }
 
-impl<'a> Env<'a> for Scope<'a> {
+impl<'a> Env<'a> for PatternScope<'a> {
     #[inline(always)]
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         match self.pattern.reads[slot] {
-            Read::Field { step, at, field } if let Some(fields) = self.nearest(step, at) => fields.get(field),
-            Read::Field { step, at, field } => self.field(step, self.index(step, at), field),
+            PatternRead::Field { step, at, field } if let Some(fields) = self.nearest(step, at) => fields.get(field),
+            PatternRead::Field { step, at, field } => self.field(step, self.index(step, at), field),
             ref read => self.other(read),
         }
     }

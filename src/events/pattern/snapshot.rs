@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::event::{Event, Projected};
+use super::event::{KeptEvent, Projected};
 use super::key::PartitionKey;
-use super::matcher::Matcher;
-use super::run::{Bound, Link, Run, State};
+use super::matcher::PatternMatcher;
+use super::run::{Bound, Link, PatternRun, RunState};
 use crate::events::stored::{SavedEvent, SavedMatcher, SavedPartition, SavedRunState, SavedValue};
-use crate::spec::queries::pattern::Pattern;
+use crate::spec::queries::pattern::SequencePattern;
 
 /// Saves each event and each list once, however many runs share it.
 #[derive(Default)]
@@ -20,10 +20,10 @@ struct Saver {
 }
 
 impl Saver {
-    fn event(&mut self, event: &Event) -> usize {
+    fn event(&mut self, event: &KeptEvent) -> usize {
         *self.events.entry(event.number).or_insert_with(|| {
             let record = SavedValue::new(&event.record.fields().whole());
-            let Event { number, mark, identity, .. } = *event;
+            let KeptEvent { number, mark, identity, .. } = *event;
             self.saved.events.push(SavedEvent { number, mark, identity, record });
             self.saved.events.len() - 1
         })
@@ -41,11 +41,11 @@ impl Saver {
         self.links[&std::ptr::from_ref(last)]
     }
 
-    fn run(&mut self, run: &Run) -> (SavedRunState, Vec<usize>) {
+    fn run(&mut self, run: &PatternRun) -> (SavedRunState, Vec<usize>) {
         let state = match run.state {
-            State::Open => SavedRunState::Open,
-            State::Barred => SavedRunState::Barred,
-            State::Pending => SavedRunState::Pending,
+            RunState::Open => SavedRunState::Open,
+            RunState::Barred => SavedRunState::Barred,
+            RunState::Pending => SavedRunState::Pending,
         };
         (state, run.bound.iter().map(|bound| self.list(&bound.last)).collect())
     }
@@ -57,12 +57,13 @@ impl SavedMatcher {
     }
 }
 
-impl Matcher {
+impl PatternMatcher {
     /// Goes on with the same text compiled anew, where a `$def` may have come to read other fields.
-    pub fn with_pattern(self, pattern: Arc<Pattern>) -> Option<Self> {
-        let totals = |pattern: &Pattern| pattern.steps.iter().map(|step| step.totals.clone()).collect::<Vec<_>>();
+    pub fn with_pattern(self, pattern: Arc<SequencePattern>) -> Option<Self> {
+        let totals =
+            |pattern: &SequencePattern| pattern.steps.iter().map(|step| step.totals.clone()).collect::<Vec<_>>();
         if pattern.paths != self.pattern.paths || totals(&pattern) != totals(&self.pattern) {
-            return Matcher::restore(pattern, &self.save());
+            return PatternMatcher::restore(pattern, &self.save());
         }
         let mut matcher = self;
         matcher.pattern = pattern;
@@ -86,13 +87,18 @@ impl Matcher {
     }
 
     /// A matcher that goes on where one of the same pattern was saved; none if that is not what `saved` is.
-    pub fn restore(pattern: Arc<Pattern>, saved: &SavedMatcher) -> Option<Self> {
+    pub fn restore(pattern: Arc<SequencePattern>, saved: &SavedMatcher) -> Option<Self> {
         let event = |&SavedEvent { number, mark, identity, ref record }| {
-            Some(Arc::new(Event { number, mark, identity, record: Projected::new(&record.value()?, &pattern.paths) }))
+            Some(Arc::new(KeptEvent {
+                number,
+                mark,
+                identity,
+                record: Projected::new(&record.value()?, &pattern.paths),
+            }))
         };
         let events = saved.events.iter().map(event).collect::<Option<_>>()?;
         let mut restorer = Restorer { pattern: &pattern, saved, events, lists: HashMap::default() };
-        let mut matcher = Matcher::new(pattern.clone());
+        let mut matcher = PatternMatcher::new(pattern.clone());
         matcher.events = saved.seen;
         matcher.previous = PartitionKey::from_slice(&saved.previous);
         for stored in &saved.partitions {
@@ -113,22 +119,22 @@ impl Matcher {
 }
 
 struct Restorer<'a> {
-    pattern: &'a Pattern,
+    pattern: &'a SequencePattern,
     saved: &'a SavedMatcher,
-    events: Vec<Arc<Event>>,
+    events: Vec<Arc<KeptEvent>>,
     /// The lists restored so far, by their step and their place among the saved ones.
     lists: HashMap<(usize, usize), Bound>,
 }
 
 impl Restorer<'_> {
-    fn run(&mut self, state: SavedRunState, lists: &[usize]) -> Option<Run> {
+    fn run(&mut self, state: SavedRunState, lists: &[usize]) -> Option<PatternRun> {
         let bound = lists.iter().enumerate().map(|(step, &list)| self.bound(step, list)).collect::<Option<Vec<_>>>()?;
         let state = match state {
-            SavedRunState::Open => State::Open,
-            SavedRunState::Barred => State::Barred,
-            SavedRunState::Pending => State::Pending,
+            SavedRunState::Open => RunState::Open,
+            SavedRunState::Barred => RunState::Barred,
+            SavedRunState::Pending => RunState::Pending,
         };
-        Some(Run { start: bound.first()?.first().mark, bound, state })
+        Some(PatternRun { start: bound.first()?.first().mark, bound, state })
     }
 
     /// Takes the events again, which works out the totals.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::run::Bound;
 use crate::expr::{Explanation, Gap, Observer};
-use crate::spec::queries::pattern::Pattern;
+use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::{Component, Span, Within};
 use crate::value::Value;
 
@@ -14,7 +14,7 @@ pub(crate) trait Watcher: for<'a> Observer<'a> {
     const FOLLOWS_RUNS: bool = false;
 
     /// An event of one of the pattern's types has come, with all of its key.
-    fn keyed(&mut self, _pattern: &Pattern, _key: &[u8]) {}
+    fn keyed(&mut self, _pattern: &SequencePattern, _key: &[u8]) {}
 
     /// The terms on an event had a doubtful answer. It favours a match if it let a step take the event, or kept a
     /// negation from forbidding it.
@@ -38,7 +38,7 @@ impl Watcher for () {}
 /// How far a run has got.
 #[derive(Clone, Copy)]
 pub(crate) struct Progress<'a> {
-    pub pattern: &'a Pattern,
+    pub pattern: &'a SequencePattern,
     pub(super) bound: &'a [Bound],
 }
 

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::shares::{Round, Shares};
+use super::shards::{ShardedBlock, Shards};
 use super::summary::{summarise, unhandled};
-use super::{Outcome, Prepared, Preparer, Stream};
-use crate::record::{Format, Opened};
+use super::{PreparedBlock, Preparer, Stream, StreamOutcome};
+use crate::input::InputFormat;
+use crate::record::Opened;
 use crate::syntax::Diagnostic;
 
-/// How many blocks of a file may wait for the threads that their shares belong to.
+/// How many blocks of a file may wait for the threads that their shards belong to.
 const MOST_UNDER_WAY: usize = 32;
 
 /// A [`Stream`] that works on every core. Its outcome is as if the records had been pushed one at a time.
@@ -39,12 +40,12 @@ const MOST_UNDER_WAY: usize = 32;
 /// ```
 pub struct BlockStream {
     stream: Stream,
-    /// Where there are shares, they hold the runs and the stream has none.
-    shares: Option<Arc<Shares>>,
-    /// The blocks that were taken and that some share may have yet to work, each with its outcome so far.
-    under_way: VecDeque<(Arc<Round>, Outcome)>,
-    /// How many blocks have gone to the shares.
-    rounds: u64,
+    /// Where there are shards, they hold the runs and the stream has none.
+    shards: Option<Arc<Shards>>,
+    /// The blocks that were taken and that some shard may have yet to work, each with its outcome so far.
+    under_way: VecDeque<(Arc<ShardedBlock>, StreamOutcome)>,
+    /// How many blocks have gone to the shards.
+    sharded_blocks: u64,
     is_live: bool,
     /// The position of the next record.
     position: u64,
@@ -54,9 +55,9 @@ pub struct BlockStream {
 
 impl From<Stream> for BlockStream {
     fn from(stream: Stream) -> Self {
-        let shares = Shares::of(&stream);
+        let shards = Shards::of(&stream);
         let under_way = VecDeque::new();
-        BlockStream { stream, shares, under_way, rounds: 0, is_live: false, position: 0, is_handled: false }
+        BlockStream { stream, shards, under_way, sharded_blocks: 0, is_live: false, position: 0, is_handled: false }
     }
 }
 
@@ -64,26 +65,29 @@ impl BlockStream {
     /// The job that readies the records of the next input. All blocks of the last must have been taken.
     pub fn preparer(&mut self, input: &Opened) -> Preparer {
         self.is_live = input.is_live();
-        let is_table = matches!(input.format(), Format::Csv | Format::Tsv);
+        let is_table = matches!(input.format(), InputFormat::Csv | InputFormat::Tsv);
         let mut preparer = Preparer::new(self.stream.plan.clone(), is_table, self.is_live);
         preparer.is_lean = !self.stream.plan.needs_whole_events();
-        preparer.dealer = self.shares.as_ref().map(|shares| shares.dealer(self.rounds, self.is_live));
+        preparer.partitioner = self.shards.as_ref().map(|shards| shards.partitioner(self.sharded_blocks, self.is_live));
         preparer
     }
 
     /// Takes the next block of records. Their positions count up from 0, through all blocks.
     ///
     /// The outcome of a file's block may come only with a later one, or with [`catch_up`](Self::catch_up).
-    pub fn take(&mut self, Prepared { outcome, records, input, kinds, is_handled, mut events, round, .. }: Prepared) {
+    pub fn take(
+        &mut self,
+        PreparedBlock { outcome, records, input, kinds, is_handled, mut events, sharded, .. }: PreparedBlock,
+    ) {
         let stream = &mut self.stream;
-        if stream.runaway.is_some() {
+        if stream.fatal_error.is_some() {
             return;
         }
         stream.kinds.extend(kinds);
         self.is_handled |= is_handled;
-        if let Some(round) = round {
-            self.rounds += 1;
-            self.under_way.push_back((round, outcome));
+        if let Some(sharded) = sharded {
+            self.sharded_blocks += 1;
+            self.under_way.push_back((sharded, outcome));
             self.collect(if self.is_live { 0 } else { MOST_UNDER_WAY });
         } else {
             stream.outcome.append(outcome, self.position);
@@ -106,20 +110,20 @@ impl BlockStream {
         self.collect(0);
     }
 
-    /// Adds the outcomes of the blocks that are through their shares, and of more until only `most` are left.
+    /// Adds the outcomes of the blocks that are through their shards, and of more until only `most` are left.
     fn collect(&mut self, most: usize) {
-        while let (Some(shares), None, waiting) = (&self.shares, &self.stream.runaway, self.under_way.len())
-            && let Some((round, mut outcome)) =
-                self.under_way.pop_front_if(|(round, _)| waiting > most || round.is_complete())
+        while let (Some(shards), None, waiting) = (&self.shards, &self.stream.fatal_error, self.under_way.len())
+            && let Some((sharded, mut outcome)) =
+                self.under_way.pop_front_if(|(sharded, _)| waiting > most || sharded.is_complete())
         {
-            self.stream.runaway = shares.collect(&round, &mut outcome);
+            self.stream.fatal_error = shards.collect(&sharded, &mut outcome);
             self.stream.outcome.append(outcome, 0);
         }
     }
 
     /// Whether it must [`tick`](Self::tick) while live input is idle.
     pub fn follows_wall_clock(&self) -> bool {
-        self.shares.is_none() && self.stream.is_stateful() && self.stream.is_on_arrival()
+        self.shards.is_none() && self.stream.is_stateful() && self.stream.is_on_arrival()
     }
 
     /// When a tick will next have an outcome.
@@ -138,17 +142,17 @@ impl BlockStream {
     pub fn finish(&mut self, drains: bool) {
         self.catch_up();
         self.tick();
-        match &self.shares {
-            Some(shares) if self.stream.runaway.is_none() => {
-                self.stream.outcome.append(shares.finish(drains), 0);
-                self.stream.runaway = shares.all().find_map(|share| share.stream.check().err());
+        match &self.shards {
+            Some(shards) if self.stream.fatal_error.is_none() => {
+                self.stream.outcome.append(shards.finish(drains), 0);
+                self.stream.fatal_error = shards.all().find_map(|shard| shard.stream.check().err());
             }
             _ => self.stream.finish(drains),
         }
     }
 
     /// As [`Stream::outcome`].
-    pub fn outcome(&mut self) -> Outcome {
+    pub fn outcome(&mut self) -> StreamOutcome {
         self.stream.outcome()
     }
 
@@ -159,12 +163,12 @@ impl BlockStream {
 
     /// The warnings for the end of the input: pending matches, events without a key, and types that no record had.
     pub fn summary(&self) -> Vec<Diagnostic> {
-        let shares = self.shares.iter().flat_map(|shares| shares.all()).collect_vec();
-        let streams = shares.iter().map(|share| &share.stream).chain([&self.stream]);
+        let shards = self.shards.iter().flat_map(|shards| shards.all()).collect_vec();
+        let streams = shards.iter().map(|shard| &shard.stream).chain([&self.stream]);
         let Stream { plan, kinds, .. } = &self.stream;
         if plan.has_only_rules() && self.position > 0 && !self.is_handled {
             return vec![unhandled(plan)];
         }
-        summarise(plan, kinds, &streams.map(|stream| &stream.timeline).collect_vec())
+        summarise(plan, kinds, &streams.map(|stream| &stream.processor).collect_vec())
     }
 }

@@ -4,33 +4,34 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::outcome::{Cause, placed};
+use super::outcome::{OutputCause, placed};
 use super::plan::Plan;
 use super::strict::first_doubt;
-use super::{Outcome, ProblemKind, StreamOptions};
+use super::{StreamErrorKind, StreamOptions, StreamOutcome};
 use crate::engine::{Clock, Engine, Flow, Hits, Lookups, Message, Replay, Secrets, Trace};
-use crate::events::epl::Row;
-use crate::events::pattern::{Fields, Match, Watcher};
-use crate::events::{Host, Origin, Timeline, row_message};
+use crate::events::epl::SelectedRow;
+use crate::events::pattern::{Fields, PatternMatch, Watcher};
+use crate::events::{EventProcessor, Host, RecordOrigin, row_message};
 use crate::expr::{Gap, Node, Observer};
-use crate::record::{Scanned, Watch, is_worth_searching};
-use crate::spec::queries::Sequence;
-use crate::spec::queries::pattern::Pattern;
+use crate::input::Scanned;
+use crate::record::{DoubtObserver, is_worth_searching};
+use crate::spec::queries::NamedPattern;
+use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::Diagnostic;
 use crate::value::Value;
 
-pub(super) struct Runner<'r> {
+pub(super) struct StreamHost<'r> {
     plan: &'r Plan,
-    pub outcome: &'r mut Outcome,
+    pub outcome: &'r mut StreamOutcome,
     /// The record at hand, or else the last one.
-    pub origin: Origin,
+    pub origin: RecordOrigin,
     is_by_clock: bool,
     clock: Clock,
 }
 
-impl<'r> Runner<'r> {
-    pub fn new(plan: &'r Plan, outcome: &'r mut Outcome, origin: Origin) -> Self {
-        Runner { plan, outcome, origin, is_by_clock: false, clock: Clock::Real }
+impl<'r> StreamHost<'r> {
+    pub fn new(plan: &'r Plan, outcome: &'r mut StreamOutcome, origin: RecordOrigin) -> Self {
+        StreamHost { plan, outcome, origin, is_by_clock: false, clock: Clock::Real }
     }
 
     pub fn send_whole<'a>(
@@ -41,8 +42,9 @@ impl<'r> Runner<'r> {
     ) -> Vec<Message<'static>> {
         let (Some(engine), Value::Object(fields)) = (&self.plan.engine, record) else { return Vec::new() };
         if let Some(name) = name.filter(|name| self.plan.match_names.contains(*name)) {
-            let mistake = Diagnostic::unplaced(format!("a record has the type `{name}`, and would pass for a match"));
-            self.failed(mistake.help("give the `$pattern` or `$epl` a name that no record has as its type"));
+            let diagnostic =
+                Diagnostic::unplaced(format!("a record has the type `{name}`, and would pass for a match"));
+            self.failed(diagnostic.help("give the `$pattern` or `$epl` a name that no record has as its type"));
             return Vec::new();
         }
         let message = match &self.plan.options.send {
@@ -111,7 +113,7 @@ impl<'r> Runner<'r> {
         if let Some(error) = flow.journal.errors.first() {
             return self.write_error(error.diagnostic().clone());
         }
-        let mistake = match (flow.doubt_of_result(), value) {
+        let diagnostic = match (flow.doubt_of_result(), value) {
             (Some(doubt), _) => doubt.diagnostic().clone(),
             (None, Some(value)) => return self.outcome.write(self.cause(None), 0, None, &value),
             (None, None) if flow.journal.has_fired => {
@@ -119,19 +121,19 @@ impl<'r> Runner<'r> {
             }
             (None, None) => Diagnostic::unplaced(format!("no rule answers {name}")),
         };
-        self.write_error(mistake.clone());
-        self.failed(mistake);
+        self.write_error(diagnostic.clone());
+        self.failed(diagnostic);
     }
 
-    fn write_error(&mut self, mistake: Diagnostic) {
-        self.outcome.write_error(self.origin.position, &self.placed(mistake).message);
+    fn write_error(&mut self, diagnostic: Diagnostic) {
+        self.outcome.write_error(self.origin.position, &self.placed(diagnostic).message);
     }
 
-    /// Counts what the timeline's statements have found amiss.
+    /// Counts what the processor's statements have found amiss.
     #[inline]
-    pub fn count_findings(&mut self, timeline: &mut Timeline) {
-        if let Some(findings) = timeline.statements.take_findings()
-            && let Some(doubt) = findings.count(&mut self.watch())
+    pub fn count_statement_doubts(&mut self, processor: &mut EventProcessor) {
+        if let Some(doubts) = processor.statements.take_doubts()
+            && let Some(doubt) = doubts.count(&mut self.watch())
         {
             self.stop(doubt);
         }
@@ -151,26 +153,26 @@ impl<'r> Runner<'r> {
 
     /// There is no record at hand while the clock closes windows.
     #[inline]
-    fn record_at_hand(&self) -> Option<&Origin> {
+    fn record_at_hand(&self) -> Option<&RecordOrigin> {
         if self.is_by_clock { None } else { Some(&self.origin) }
     }
 
-    fn placed(&self, mistake: Diagnostic) -> Diagnostic {
-        placed(mistake, self.record_at_hand().map(|origin| (&origin.input, origin.line)))
+    fn placed(&self, diagnostic: Diagnostic) -> Diagnostic {
+        placed(diagnostic, self.record_at_hand().map(|origin| (&origin.input, origin.line)))
     }
 
     #[inline]
-    fn watch(&mut self) -> Watch<'_> {
-        let Origin { input, line, position, .. } = &self.origin;
+    fn watch(&mut self) -> DoubtObserver<'_> {
+        let RecordOrigin { input, line, position, .. } = &self.origin;
         let searches = is_worth_searching(*position);
-        Watch { doubts: &mut self.outcome.doubts, input, line: *line, serial: *position, searches }
+        DoubtObserver { doubts: &mut self.outcome.doubts, input, line: *line, serial: *position, searches }
     }
 
-    fn cause(&self, found: Option<u128>) -> Cause {
-        Cause { position: self.record_at_hand().map(|origin| origin.position), found }
+    fn cause(&self, found: Option<u128>) -> OutputCause {
+        OutputCause { position: self.record_at_hand().map(|origin| origin.position), found }
     }
 
-    fn report(&mut self, kind: ProblemKind, diagnostic: Diagnostic) {
+    fn report(&mut self, kind: StreamErrorKind, diagnostic: Diagnostic) {
         if !self.has_stopped() {
             let origin = if self.is_by_clock { None } else { Some(&self.origin) };
             self.outcome.report(kind, origin, diagnostic);
@@ -178,16 +180,16 @@ impl<'r> Runner<'r> {
     }
 }
 
-impl Host for Runner<'_> {
+impl Host for StreamHost<'_> {
     #[inline]
-    fn begin(&mut self, origin: Option<&Origin>, now: Timestamp) {
+    fn begin(&mut self, origin: Option<&RecordOrigin>, now: Timestamp) {
         self.is_by_clock = origin.is_none();
         self.clock = Clock::Event(now);
         // A late record is ordered by when it comes, and not by its own time.
-        self.outcome.turn.clock = self.outcome.turn.clock.max(now);
+        self.outcome.order.clock = self.outcome.order.clock.max(now);
         let Some(origin) = origin else { return };
-        self.outcome.turn.closing = None;
-        self.outcome.turn.position = origin.position;
+        self.outcome.order.closing = None;
+        self.outcome.order.position = origin.position;
         self.origin.line = origin.line;
         self.origin.position = origin.position;
         if !Arc::ptr_eq(&self.origin.input, &origin.input) {
@@ -200,58 +202,58 @@ impl Host for Runner<'_> {
         self.send_whole(kind.as_ref().and_then(Value::as_str), fields.whole(), None)
     }
 
-    fn send_match(&mut self, sequence: &Sequence, found: &Match) -> Vec<Message<'static>> {
+    fn send_match(&mut self, named: &NamedPattern, found: &PatternMatch) -> Vec<Message<'static>> {
         let plan = self.plan;
         if self.has_stopped() {
             return Vec::new();
         }
         if self.is_by_clock {
-            self.outcome.turn.closing = plan.layout.sequences.element_offset(sequence).map(|place| place as u32);
-            self.outcome.turn.position = found.first_event() as u64;
+            self.outcome.order.closing = plan.layout.patterns.element_offset(named).map(|place| place as u32);
+            self.outcome.order.position = found.first_event() as u64;
         }
-        if let Err(mistake) = found.check_key(&sequence.pattern) {
-            self.failed(mistake);
+        if let Err(diagnostic) = found.check_key(&named.pattern) {
+            self.failed(diagnostic);
             return Vec::new();
         }
         if plan.options.counts_only {
             self.outcome.count += 1;
             return Vec::new();
         }
-        let identity = Some(sequence.identity(found));
+        let identity = Some(named.identity(found));
         let now = self.clock.now();
         let sent = match &plan.engine {
-            Some(engine) => sequence.message(found, now, self).map(|message| self.send(engine, message, identity)),
-            None => found.value(&sequence.pattern, now, self).map(|value| {
+            Some(engine) => named.message(found, now, self).map(|message| self.send(engine, message, identity)),
+            None => found.value(&named.pattern, now, self).map(|value| {
                 if !self.has_stopped() {
                     self.outcome.write(self.cause(identity), 0, None, &value);
                 }
                 Vec::new()
             }),
         };
-        sent.map_err(|mistake| self.failed(mistake)).unwrap_or_default()
+        sent.map_err(|diagnostic| self.failed(diagnostic)).unwrap_or_default()
     }
 
-    fn send_row(&mut self, row: Row, identity: u128) -> Vec<Message<'static>> {
+    fn send_row(&mut self, row: SelectedRow, identity: u128) -> Vec<Message<'static>> {
         let Some(engine) = &self.plan.engine else { return Vec::new() };
         let name = self.plan.layout.statements.message_of(&row.rule);
         self.send(engine, row_message(name, row.columns), Some(identity))
     }
 
-    fn failed(&mut self, mistake: Diagnostic) {
-        self.report(ProblemKind::Failed, mistake);
+    fn failed(&mut self, diagnostic: Diagnostic) {
+        self.report(StreamErrorKind::Failed, diagnostic);
     }
 
     fn suspended(&mut self, report: Diagnostic) {
-        self.report(ProblemKind::Suspended, report);
+        self.report(StreamErrorKind::Suspended, report);
     }
 }
 
-impl Watcher for Runner<'_> {
+impl Watcher for StreamHost<'_> {
     #[inline]
-    fn keyed(&mut self, pattern: &Pattern, key: &[u8]) {
-        if let Some(homes) = &self.plan.homes
+    fn keyed(&mut self, pattern: &SequencePattern, key: &[u8]) {
+        if let Some(key_owners) = &self.plan.key_owners
             && pattern.spans_events()
-            && let Err(split) = homes.claim(pattern, key, &self.origin.input)
+            && let Err(split) = key_owners.claim(pattern, key, &self.origin.input)
         {
             self.outcome.split_key.get_or_insert(split);
         }
@@ -267,7 +269,7 @@ impl Watcher for Runner<'_> {
     }
 }
 
-impl<'a> Observer<'a> for Runner<'_> {
+impl<'a> Observer<'a> for StreamHost<'_> {
     #[inline]
     fn found(&mut self, node: &'a Node) {
         self.watch().found(node);

@@ -1,25 +1,29 @@
 //! Streams: records in, and the outputs of specs or the matches of a pattern out.
 //!
 //! A [`Stream`] holds the state and does no input or output. A source gives it records one at a time, and a sink
-//! takes its [`Outcome`]. As a [`BlockStream`] it takes blocks that a [`Preparer`] has worked on other threads.
+//! takes its [`StreamOutcome`]. As a [`BlockStream`] it takes blocks that a [`Preparer`] has worked on other threads.
 
+mod batch;
 mod blocks;
-mod events;
-mod homes;
 mod host;
+mod key_owners;
+mod missing;
 mod options;
 mod outcome;
 mod plan;
 mod prepare;
 mod renames;
-mod shares;
+mod shards;
 mod state;
 mod strict;
 mod summary;
-mod unseen;
 
 pub use blocks::BlockStream;
 pub use options::{DefaultTime, StreamOptions};
-pub use outcome::{Outcome, Output, Problem, ProblemKind};
-pub use prepare::{Prepared, Preparer};
+pub use outcome::{StreamError, StreamErrorKind, StreamOutcome, StreamOutput};
+pub use prepare::{PreparedBlock, Preparer};
 pub use state::Stream;
+
+// BRIDGE: write StreamOutcome
+#[cfg(feature = "kafka")]
+pub(crate) use StreamOutcome as Outcome;

@@ -33,7 +33,7 @@ pub struct StreamOptions {
     pub max_runs: usize,
     /// Past `max_runs`, drop the runs of the key that holds the most, report it, and go on.
     pub suspends_keys: bool,
-    /// Report a key that two siblings have had, in [`Outcome::split_key`](super::Outcome::split_key).
+    /// Report a key that two siblings have had, in [`StreamOutcome::split_key`](super::StreamOutcome::split_key).
     pub checks_keys: bool,
     /// Send each record as this message, and give its `payload` as the one output. A record that fails, or whose
     /// result is absent or doubtful, gives `{"error": …}` instead.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::engine::Trace;
-use crate::events::Origin;
+use crate::events::RecordOrigin;
 use crate::events::derived_identity;
 use crate::record::Doubts;
 use crate::syntax::Diagnostic;
@@ -18,9 +18,9 @@ const BEFORE_ARGUMENTS: &[u8] = br#","args":"#;
 /// The outputs and errors of a stream, since they were last taken out.
 #[derive(Debug, Default)]
 #[non_exhaustive]
-pub struct Outcome {
+pub struct StreamOutcome {
     /// What went wrong, in order.
-    pub problems: Vec<Problem>,
+    pub errors: Vec<StreamError>,
     /// The traces, if the options ask for them.
     pub traces: Vec<Trace>,
     /// The lines of `ctx.log`.
@@ -36,16 +36,16 @@ pub struct Outcome {
     /// The doubt at which a strict stream stops. Nothing is added after it.
     pub(super) stop: Option<Diagnostic>,
     text: Vec<u8>,
-    lines: Vec<Line>,
+    lines: Vec<OutputLine>,
     /// The place in the merged order of whatever is added next.
-    pub(super) turn: Turn,
+    pub(super) order: MergeOrder,
     /// A hash of the stream's name, which keeps its outputs' ids apart from other streams'.
     pub(super) salt: u128,
 }
 
-/// When something came about. It puts the outcomes of a stream's shares in the order that one timeline would give.
+/// When something came about. It puts the outcomes of a stream's shards in the order that one processor would give.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Turn {
+pub(super) struct MergeOrder {
     pub clock: Timestamp,
     /// The place of the pattern whose window closed, which it does after the records of that instant.
     pub closing: Option<u32>,
@@ -54,19 +54,19 @@ pub(super) struct Turn {
 }
 
 #[derive(Debug)]
-struct Line {
+struct OutputLine {
     /// The line's range in the text, with its newline.
     bytes: Range<usize>,
     /// How far in its arguments start, if it is a message.
     arguments: Option<u32>,
-    turn: Turn,
-    cause: Cause,
+    order: MergeOrder,
+    cause: OutputCause,
     place: usize,
 }
 
 /// What an output came of.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Cause {
+pub(super) struct OutputCause {
     pub position: Option<u64>,
     /// The identity of a match; none for a record.
     pub found: Option<u128>,
@@ -75,7 +75,7 @@ pub(super) struct Cause {
 /// An output message, a match, or the payload of a record that was sent.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Output<'a> {
+pub struct StreamOutput<'a> {
     /// The id is the same if the same records, at the same positions, give this output again.
     pub id: u128,
     /// The position of the record that caused it; none if the clock did.
@@ -89,19 +89,19 @@ pub struct Output<'a> {
 /// Something that went wrong, after which the stream went on.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Problem {
+pub struct StreamError {
     /// What sort of thing it is.
-    pub kind: ProblemKind,
+    pub kind: StreamErrorKind,
     /// The position of the record that caused it; none if the clock did.
     pub position: Option<u64>,
     /// The message, which starts with the record's place.
     pub diagnostic: Diagnostic,
-    turn: Turn,
+    order: MergeOrder,
 }
 
-/// The sorts of [`Problem`].
+/// The sorts of [`StreamError`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ProblemKind {
+pub enum StreamErrorKind {
     /// A rule or a pattern ended in an error.
     Failed,
     /// A record came too late for the patterns. It did reach the rules. It is here as JSON, if the options ask.
@@ -110,19 +110,19 @@ pub enum ProblemKind {
     Suspended,
 }
 
-impl Outcome {
+impl StreamOutcome {
     /// Every output, each on a line.
     pub fn text(&self) -> &[u8] {
         &self.text
     }
 
     /// Every output, in order.
-    pub fn outputs(&self) -> impl Iterator<Item = Output<'_>> {
-        self.lines.iter().map(|&Line { ref bytes, arguments, cause, place, .. }| {
+    pub fn outputs(&self) -> impl Iterator<Item = StreamOutput<'_>> {
+        self.lines.iter().map(|&OutputLine { ref bytes, arguments, cause, place, .. }| {
             let source = cause.found.or(cause.position.map(u128::from)).unwrap_or(0);
             let json = &self.text[bytes.start..bytes.end - 1];
             let parts = |at: usize| (&json[BEFORE_NAME.len()..at - BEFORE_ARGUMENTS.len()], &json[at..json.len() - 1]);
-            Output {
+            StreamOutput {
                 id: derived_identity(derived_identity(self.salt, source), place as u128),
                 position: cause.position,
                 json,
@@ -133,7 +133,7 @@ impl Outcome {
 
     /// Adds the output at one place among those of its cause.
     #[inline]
-    pub(super) fn write(&mut self, cause: Cause, place: usize, name: Option<&str>, value: &Value<'_>) {
+    pub(super) fn write(&mut self, cause: OutputCause, place: usize, name: Option<&str>, value: &Value<'_>) {
         let start = self.text.len();
         let arguments = name.map(|name| {
             self.text.extend_from_slice(BEFORE_NAME);
@@ -143,7 +143,7 @@ impl Outcome {
         });
         value.push_json(&mut self.text);
         self.text.extend_from_slice(if name.is_some() { b"}\n" } else { b"\n" });
-        self.lines.push(Line { bytes: start..self.text.len(), arguments, turn: self.turn, cause, place });
+        self.lines.push(OutputLine { bytes: start..self.text.len(), arguments, order: self.order, cause, place });
         self.count += 1;
     }
 
@@ -151,31 +151,31 @@ impl Outcome {
     #[cold]
     pub(super) fn write_error(&mut self, position: u64, message: &str) {
         let line = Value::Object([("error", message.into())].into_iter().collect());
-        self.write(Cause { position: Some(position), found: None }, 0, None, &line);
+        self.write(OutputCause { position: Some(position), found: None }, 0, None, &line);
     }
 
     #[cold]
-    pub(super) fn report(&mut self, kind: ProblemKind, origin: Option<&Origin>, diagnostic: Diagnostic) {
+    pub(super) fn report(&mut self, kind: StreamErrorKind, origin: Option<&RecordOrigin>, diagnostic: Diagnostic) {
         let position = origin.map(|origin| origin.position);
-        self.problems.push(Problem {
+        self.errors.push(StreamError {
             kind,
             position,
-            turn: self.turn,
+            order: self.order,
             diagnostic: placed(diagnostic, origin.map(|origin| (&origin.input, origin.line))),
         });
     }
 
-    /// Puts what several shares have added in order, up to and with the `last` place if there is one.
-    pub(super) fn sort(&mut self, last: Option<Turn>) {
+    /// Puts what several shards have added in order, up to and with the `last` place if there is one.
+    pub(super) fn sort(&mut self, last: Option<MergeOrder>) {
         if let Some(last) = last {
-            self.lines.retain(|line| line.turn <= last);
-            self.problems.retain(|problem| problem.turn <= last);
+            self.lines.retain(|line| line.order <= last);
+            self.errors.retain(|error| error.order <= last);
             self.count = self.count.min(self.lines.len() as u64);
         }
-        self.problems.sort_by_key(|problem| problem.turn);
-        self.lines.sort_by_cached_key(|line| line.turn);
+        self.errors.sort_by_key(|error| error.order);
+        self.lines.sort_by_cached_key(|line| line.order);
         let mut text = Vec::with_capacity(self.text.len());
-        for Line { bytes, .. } in &mut self.lines {
+        for OutputLine { bytes, .. } in &mut self.lines {
             text.extend_from_slice(&self.text[bytes.clone()]);
             *bytes = text.len() - bytes.len()..text.len();
         }
@@ -183,15 +183,15 @@ impl Outcome {
     }
 
     /// Adds what came of a block whose first record is at `first`.
-    pub(super) fn append(&mut self, mut other: Outcome, first: u64) {
+    pub(super) fn append(&mut self, mut other: StreamOutcome, first: u64) {
         let offset = self.text.len();
         let moved = |position: &mut Option<u64>| *position = position.map(|own| first + own);
         for line in &mut other.lines {
             line.bytes = offset + line.bytes.start..offset + line.bytes.end;
             moved(&mut line.cause.position);
         }
-        for problem in &mut other.problems {
-            moved(&mut problem.position);
+        for error in &mut other.errors {
+            moved(&mut error.position);
         }
         if self.lines.is_empty() {
             self.text = other.text;
@@ -200,7 +200,7 @@ impl Outcome {
             self.text.extend(other.text);
             self.lines.extend(other.lines);
         }
-        self.problems.extend(other.problems);
+        self.errors.extend(other.errors);
         self.traces.extend(other.traces);
         self.logs.extend(other.logs);
         self.doubts.merge(other.doubts);

@@ -7,14 +7,14 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use super::events::Events;
-use super::homes::Homes;
+use super::batch::EventBatch;
+use super::key_owners::KeyOwners;
 use super::{DefaultTime, StreamOptions};
 use crate::engine::{Action, Engine, Step};
 use crate::events::{Bounds, Layout, queries_of};
 use crate::expr::Observer;
 use crate::settings::spelling;
-use crate::spec::queries::{EVENT, EventOptions, Queries, Sequence, TimeSource};
+use crate::spec::queries::{EVENT, EventOptions, NamedPattern, Queries, TimeSource};
 use crate::syntax::{Diagnostic, Diagnostics, Span, Within, nearest};
 use crate::value::Value;
 
@@ -30,12 +30,12 @@ pub(super) struct Plan {
     /// What `now()` is, for events that have no time.
     pub fixed_time: Option<Timestamp>,
     /// The memory of blocks that have been taken, since fresh pages are slow.
-    pub spare_events: Mutex<Vec<Events>>,
+    pub spare_events: Mutex<Vec<EventBatch>>,
     /// The place among `paths` of each slot that rules test.
     slot_columns: Vec<usize>,
     /// For each type, the columns that conditions read of its records.
     pub expected: HashMap<String, Vec<Expected>>,
-    pub homes: Option<Homes>,
+    pub key_owners: Option<KeyOwners>,
     /// The messages that patterns and statements send. No record may pass for one.
     pub match_names: HashSet<String>,
 }
@@ -52,7 +52,7 @@ pub(super) struct Expected {
 impl Plan {
     pub fn new(
         engine: Option<Arc<Engine>>,
-        lone: Option<Sequence>,
+        lone: Option<NamedPattern>,
         options: StreamOptions,
     ) -> Result<Self, Diagnostics> {
         let mut queries = match &engine {
@@ -77,7 +77,7 @@ impl Plan {
         }
         let mut paths = layout.paths.clone();
         let time_column = queries.options.time_path().map(|path| paths.insert_full(path.clone()).0);
-        let homes = if options.checks_keys { Some(Homes::new()) } else { None };
+        let key_owners = if options.checks_keys { Some(KeyOwners::new()) } else { None };
         let match_names = queries.sent().map(|name| name.text.clone()).collect();
         let mut plan = Plan {
             engine,
@@ -90,7 +90,7 @@ impl Plan {
             spare_events: Mutex::default(),
             slot_columns: Vec::new(),
             expected: HashMap::default(),
-            homes,
+            key_owners,
             match_names,
         };
         plan.want_paths();
@@ -105,7 +105,7 @@ impl Plan {
                 known.push(Expected { column, span: span.clone(), is_optional });
             }
         };
-        for (kind, path, span) in self.layout.sequences.iter().flat_map(|sequence| sequence.pattern.fields_read()) {
+        for (kind, path, span) in self.layout.patterns.iter().flat_map(|named| named.pattern.fields_read()) {
             expect(kind, column(path), span, false);
         }
         let Some(engine) = &self.engine else { return };
@@ -142,17 +142,17 @@ impl Plan {
     /// Whether one record's outputs can depend on another.
     #[inline]
     pub fn is_stateful(&self) -> bool {
-        !self.layout.sequences.is_empty() || !self.layout.statements.is_empty() || self.time_column.is_some()
+        !self.layout.patterns.is_empty() || !self.layout.statements.is_empty() || self.time_column.is_some()
     }
 
     /// Whether a record is of use only if a rule is for its type.
     pub fn has_only_rules(&self) -> bool {
-        self.layout.sequences.is_empty() && self.layout.statements.is_empty() && self.options.send.is_none()
+        self.layout.patterns.is_empty() && self.layout.statements.is_empty() && self.options.send.is_none()
     }
 
     /// Whether anything but a rule that fires, or a snapshot, needs more of an event than the layout's other paths.
     pub fn needs_whole_events(&self) -> bool {
-        let mut patterns = self.layout.sequences.iter().map(|sequence| &sequence.pattern);
+        let mut patterns = self.layout.patterns.iter().map(|named| &named.pattern);
         self.options.keeps_late_records
             || !self.layout.statements.is_empty()
             || patterns
@@ -218,7 +218,7 @@ fn refuse_unhandled(name: &str, engine: &Engine) -> Result<(), Diagnostic> {
 
 /// Refuses all that counts time, for a stream that has none.
 fn refuse_windows(queries: &Queries, has_specs: bool) -> Result<(), Diagnostics> {
-    let Queries { patterns: sequences, statements, options: events } = queries;
+    let Queries { patterns: patterns, statements, options: events } = queries;
     let in_specs = if has_specs { " or `$events (time = …)`" } else { "" };
     let help = match spelling("time") {
         Some(time) => {
@@ -226,7 +226,7 @@ fn refuse_windows(queries: &Queries, has_specs: bool) -> Result<(), Diagnostics>
         }
         None => "name their time field with `$events (time = …)`".into(),
     };
-    let windows = sequences.iter().filter_map(|sequence| match &sequence.pattern.within {
+    let windows = patterns.iter().filter_map(|named| match &named.pattern.within {
         Some((Within::Time(_), span)) => {
             Some(Diagnostic::new(span, "this window is in time, and the events have none"))
         }
@@ -236,5 +236,5 @@ fn refuse_windows(queries: &Queries, has_specs: bool) -> Result<(), Diagnostics>
     let timed =
         timed.map(|(name, _)| Diagnostic::new(&name.span, "this statement counts time, and the events have none"));
     let lateness = events.lateness.map(|_| Diagnostic::unplaced("a lateness is given, and the events have no time"));
-    windows.chain(timed).chain(lateness).map(|mistake| mistake.help(&help)).collect::<Diagnostics>().into_result()
+    windows.chain(timed).chain(lateness).map(|diagnostic| diagnostic.help(&help)).collect::<Diagnostics>().into_result()
 }

@@ -1,20 +1,21 @@
-//! The work on a record that runs on every core: all that needs no state, and with shares, the rest too.
+//! The work on a record that runs on every core: all that needs no state, and with shards, the rest too.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::Outcome;
-use super::events::{Entry, Events};
-use super::host::Runner;
+use super::StreamOutcome;
+use super::batch::{BatchEntry, EventBatch};
+use super::host::StreamHost;
+use super::missing::MissingFields;
 use super::plan::Plan;
 use super::renames::Renames;
-use super::shares::{Dealer, Round};
-use super::unseen::Unseen;
-use crate::events::pattern::{Cell, Fields};
-use crate::events::{Origin, require_object};
-use crate::record::{Fault, Job, Record, Refusal, Watch, is_worth_searching};
+use super::shards::{Partitioner, ShardedBlock};
+use crate::events::pattern::{FieldCell, Fields};
+use crate::events::{RecordOrigin, require_object};
+use crate::input::{JobError, ReadError};
+use crate::record::{DoubtObserver, Job, Record, is_worth_searching};
 use crate::settings::in_brackets;
 use crate::spec::queries::type_name;
 use crate::value::Value;
@@ -27,46 +28,46 @@ pub struct Preparer {
     is_live: bool,
     /// The wall clock plus the most that an event may be ahead of it, as last worked out.
     horizon: Timestamp,
-    unseen: Unseen,
+    missing: MissingFields,
     /// The renames are worked out at a table's first row.
     renames: Option<Renames>,
     /// A buffer for the record at hand, with a cell for each of the layout's paths.
-    cells: Box<[Cell]>,
+    cells: Box<[FieldCell]>,
     /// Whether an event may be kept as its cells alone.
     pub(super) is_lean: bool,
-    pub(super) dealer: Option<Dealer>,
+    pub(super) partitioner: Option<Partitioner>,
 }
 
 /// A block of records, ready for the stream that made its [`Preparer`].
 #[derive(Default)]
-pub struct Prepared {
-    pub(super) outcome: Outcome,
+pub struct PreparedBlock {
+    pub(super) outcome: StreamOutcome,
     pub(super) records: u64,
     pub(super) input: Option<Arc<str>>,
     /// The types that conditions or steps name, each at its first record.
     pub(super) kinds: Vec<String>,
     /// Whether it has its thread's first record of a type that a rule is for.
     pub(super) is_handled: bool,
-    pub(super) events: Events,
+    pub(super) events: EventBatch,
     /// The latest of the records' own times.
     pub(super) latest: Option<Timestamp>,
     /// This is set where its events have gone to shards.
-    pub(super) round: Option<Arc<Round>>,
+    pub(super) sharded: Option<Arc<ShardedBlock>>,
 }
 
 impl Preparer {
     pub(super) fn new(plan: Arc<Plan>, is_table: bool, is_live: bool) -> Self {
-        let (unseen, cells) = (Unseen::new(&plan), vec![Cell::Absent; plan.layout.paths.len()].into());
+        let (missing, cells) = (MissingFields::new(&plan), vec![FieldCell::Absent; plan.layout.paths.len()].into());
         Preparer {
             plan,
             is_table,
             is_live,
             horizon: Timestamp::MIN,
-            unseen,
+            missing,
             renames: None,
             cells,
             is_lean: false,
-            dealer: None,
+            partitioner: None,
         }
     }
 
@@ -115,13 +116,13 @@ impl Preparer {
         name: Option<&str>,
         whole: &Value<'a>,
         column: &impl Fn(usize) -> Option<Value<'a>>,
-        block: &mut Prepared,
+        block: &mut PreparedBlock,
     ) -> Result<(Option<Timestamp>, bool), String> {
-        if !self.unseen.is_empty() {
-            self.unseen.look(&self.plan, name, whole, column, block);
+        if !self.missing.is_empty() {
+            self.missing.look(&self.plan, name, whole, column, block);
         }
         let time = self.vet(whole, column)?;
-        let mut watch = Watch {
+        let mut watch = DoubtObserver {
             doubts: &mut block.outcome.doubts,
             input: record.input(),
             line: record.line(),
@@ -139,7 +140,7 @@ impl Preparer {
         record: &Record<'a>,
         whole: Value<'a>,
         column: impl Fn(usize) -> Option<Value<'a>>,
-        block: &mut Prepared,
+        block: &mut PreparedBlock,
     ) -> Result<(), String> {
         let kind = column(self.plan.layout.type_column);
         let position = block.records;
@@ -147,10 +148,10 @@ impl Preparer {
         if let (_, may_fire @ true) = self.inspect(record, name, &whole, &column, block)? {
             // A copy of the name, since threads would contend for the count of its references.
             let input = block.input.take().unwrap_or_else(|| Arc::from(&**record.input()));
-            let origin = Origin { input, line: record.line(), position, may_fire };
-            let mut runner = Runner::new(&self.plan, &mut block.outcome, origin);
-            runner.send_whole(name, whole, record.scanned());
-            block.input = Some(runner.origin.input);
+            let origin = RecordOrigin { input, line: record.line(), position, may_fire };
+            let mut host = StreamHost::new(&self.plan, &mut block.outcome, origin);
+            host.send_whole(name, whole, record.scanned());
+            block.input = Some(host.origin.input);
         }
         Ok(())
     }
@@ -162,24 +163,26 @@ impl Preparer {
         record: &Record<'a>,
         whole: Value<'a>,
         column: impl Fn(usize) -> Option<Value<'a>>,
-        cells: &mut [Cell],
-        block: &mut Prepared,
+        cells: &mut [FieldCell],
+        block: &mut PreparedBlock,
     ) -> Result<(), String> {
         let width = cells.len();
         let mut others = Vec::new();
         let scanned = record.scanned();
         let json = scanned.as_ref().map_or("", |scanned| scanned.json);
-        cells[0] = Cell::Absent;
+        cells[0] = FieldCell::Absent;
         for (index, cell) in cells.iter_mut().enumerate().skip(1) {
             *cell = match &scanned {
-                Some(scanned) => scanned.span(index).map_or(Cell::Absent, |at| Cell::at(at, json, scanned.has_escape)),
-                None => Cell::new(column(index), "", &mut others),
+                Some(scanned) => {
+                    scanned.span(index).map_or(FieldCell::Absent, |at| FieldCell::at(at, json, scanned.has_escape))
+                }
+                None => FieldCell::new(column(index), "", &mut others),
             };
         }
         let fields = Fields { json, cells, others: &others, columns: None };
         let place = block.records;
-        let audience = self.plan.layout.audience_of(&fields) as u32;
-        let needs_name = self.plan.engine.is_some() || !self.unseen.is_empty();
+        let route = self.plan.layout.route_of(&fields) as u32;
+        let needs_name = self.plan.engine.is_some() || !self.missing.is_empty();
         let kind = if needs_name { column(self.plan.layout.type_column) } else { None };
         let name = kind.as_ref().and_then(type_name);
         let column = |index| if (1..width).contains(&index) { fields.get(index) } else { column(index) };
@@ -187,22 +190,22 @@ impl Preparer {
         block.latest = block.latest.max(time);
         if block.input.is_none() {
             block.input = Some(Arc::from(&**record.input()));
-            if self.dealer.is_none() {
+            if self.partitioner.is_none() {
                 block.events = self.plan.spare_events.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
             }
         }
         let time = time.unwrap_or_default();
         let latest = block.latest.unwrap_or_default();
-        let is_lean = self.is_lean && !may_fire && cells.iter().all(Cell::stands_alone);
+        let is_lean = self.is_lean && !may_fire && cells.iter().all(FieldCell::stands_alone);
         if !is_lean {
-            cells[0] = Cell::new(Some(whole), json, &mut others);
+            cells[0] = FieldCell::new(Some(whole), json, &mut others);
         }
         let fields = Fields { json: if is_lean { "" } else { json }, cells, others: &others, columns: None };
-        let events = match &mut self.dealer {
-            Some(dealer) => dealer.hand_for(&self.plan.layout, &fields, place),
+        let events = match &mut self.partitioner {
+            Some(partitioner) => partitioner.batch_for(&self.plan.layout, &fields, place),
             None => &mut block.events,
         };
-        events.push(Entry { line: record.line(), place, time, latest, audience, may_fire }, &fields);
+        events.push(BatchEntry { line: record.line(), place, time, latest, route, may_fire }, &fields);
         Ok(())
     }
 
@@ -212,7 +215,7 @@ impl Preparer {
         record: &Record<'a>,
         whole: Value<'a>,
         column: impl Fn(usize) -> Option<Value<'a>>,
-        block: &mut Prepared,
+        block: &mut PreparedBlock,
     ) -> Result<(), String> {
         if self.plan.is_stateful() {
             let mut cells = std::mem::take(&mut self.cells);
@@ -225,7 +228,7 @@ impl Preparer {
     }
 
     #[inline(never)]
-    fn prepare_row(&mut self, record: &Record<'_>, block: &mut Prepared) -> Result<(), String> {
+    fn prepare_row(&mut self, record: &Record<'_>, block: &mut PreparedBlock) -> Result<(), String> {
         let row = record.value();
         let whole = self.renames.get_or_insert_with(|| Renames::new(&self.plan, &row)).apply(row);
         let cell = |(column, path): (_, &Vec<_>)| {
@@ -237,7 +240,7 @@ impl Preparer {
 }
 
 impl Job for Preparer {
-    type Output = Prepared;
+    type Output = PreparedBlock;
 
     fn paths(&self) -> Vec<Vec<String>> {
         let asked =
@@ -254,23 +257,23 @@ impl Job for Preparer {
     }
 
     #[inline]
-    fn visit(&mut self, record: &Record<'_>, block: &mut Prepared) -> Result<(), Refusal> {
+    fn visit(&mut self, record: &Record<'_>, block: &mut PreparedBlock) -> Result<(), JobError> {
         if self.is_table {
-            return self.prepare_row(record, block).map_err(Refusal::Bad);
+            return self.prepare_row(record, block).map_err(JobError::Bad);
         }
         let column = |column| record.slot(column);
-        self.prepare(record, record.value(), column, block).map_err(Refusal::Bad)
+        self.prepare(record, record.value(), column, block).map_err(JobError::Bad)
     }
 
     /// A bad record that was to be sent keeps its line, so that the later lines do not shift.
-    fn refused(&mut self, describe: impl FnOnce() -> Fault, block: &mut Prepared) {
+    fn refused(&mut self, describe: impl FnOnce() -> ReadError, block: &mut PreparedBlock) {
         if self.plan.options.send.is_some() && block.outcome.stop.is_none() {
             block.outcome.write_error(block.records, &describe().to_string());
             block.records += 1;
         }
     }
 
-    fn end_block(&mut self, number: u64, block: &mut Prepared) {
-        block.round = self.dealer.as_mut().map(|dealer| dealer.deal(number, block));
+    fn end_block(&mut self, number: u64, block: &mut PreparedBlock) {
+        block.sharded = self.partitioner.as_mut().map(|partitioner| partitioner.distribute(number, block));
     }
 }

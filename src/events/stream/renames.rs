@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::plan::Plan;
-use crate::record::is_named_like;
+use crate::input::is_named_like;
 use crate::value::Value;
 
 /// The new names, by the old.

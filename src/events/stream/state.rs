@@ -6,16 +6,17 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::events::Events;
-use super::host::Runner;
+use super::batch::EventBatch;
+use super::host::StreamHost;
 use super::outcome::placed;
 use super::plan::Plan;
-use super::{Outcome, Prepared, Preparer, ProblemKind, StreamOptions};
+use super::{PreparedBlock, Preparer, StreamErrorKind, StreamOptions, StreamOutcome};
 use crate::engine::Engine;
-use crate::events::{Origin, Runaway, Timeline};
+use crate::events::{EventProcessor, FatalError, RecordOrigin};
+use crate::input::{JobError, ReadError, SingleJson};
+use crate::record::Job;
 use crate::record::scope::Scope;
-use crate::record::{Fault, Job, Refusal, SingleJson};
-use crate::spec::queries::Sequence;
+use crate::spec::queries::NamedPattern;
 use crate::syntax::{Diagnostic, Diagnostics, Source, Word, parse_query};
 use crate::value::Value;
 
@@ -44,14 +45,14 @@ use crate::value::Value;
 /// ```
 pub struct Stream {
     pub(super) plan: Arc<Plan>,
-    pub(super) timeline: Timeline,
-    pub(super) outcome: Outcome,
-    pub(super) runaway: Option<Diagnostic>,
+    pub(super) processor: EventProcessor,
+    pub(super) outcome: StreamOutcome,
+    pub(super) fatal_error: Option<Diagnostic>,
     /// The types that steps name and that some record has had.
     pub(super) kinds: HashSet<String>,
     pub(super) name: Arc<str>,
     /// The reader and buffers for records that come one at a time.
-    single: Option<Box<(SingleJson, Preparer, Prepared)>>,
+    single: Option<Box<(SingleJson, Preparer, PreparedBlock)>>,
 }
 
 impl Stream {
@@ -63,9 +64,9 @@ impl Stream {
     /// Looks for one pattern. The outputs are its matches.
     pub fn matching(pattern: &Arc<Source>, scope: &Scope, options: StreamOptions) -> Result<Self, Diagnostics> {
         let query = parse_query(pattern)?;
-        let sequence =
-            Sequence::compile(&Word { text: String::new(), span: query.span.clone() }, &query, &scope.definitions)?;
-        let mut plan = Plan::new(None, Some(sequence), options)?;
+        let named =
+            NamedPattern::compile(&Word { text: String::new(), span: query.span.clone() }, &query, &scope.definitions)?;
+        let mut plan = Plan::new(None, Some(named), options)?;
         if plan.events.time.is_none() {
             plan.fixed_time = scope.now;
         }
@@ -73,11 +74,11 @@ impl Stream {
     }
 
     fn planned(plan: Arc<Plan>) -> Self {
-        let timeline = Timeline::new(plan.layout.clone(), plan.bounds());
+        let processor = EventProcessor::new(plan.layout.clone(), plan.bounds());
         let name = plan.options.name.as_str().into();
-        let outcome = Outcome::default();
+        let outcome = StreamOutcome::default();
         let kinds = HashSet::default();
-        Stream { plan, timeline, outcome, runaway: None, kinds, name, single: None }
+        Stream { plan, processor, outcome, fatal_error: None, kinds, name, single: None }
     }
 
     /// A stream with the same rules and options, no state, and another name: for one more partition of a source.
@@ -93,10 +94,10 @@ impl Stream {
         }
         let mut statements = self.plan.layout.statements.iter();
         let Some((name, _)) = statements.find(|(_, select)| !select.is_per_event()) else { return Ok(()) };
-        let mistake = Diagnostic::new(&name.span, "this statement would see each partition of the topic alone");
+        let diagnostic = Diagnostic::new(&name.span, "this statement would see each partition of the topic alone");
         Err(match crate::settings::spelling("split_keys") {
-            Some(setting) => mistake.help(format!("if it groups by what the topic is keyed by, pass `{setting}`")),
-            None => mistake,
+            Some(setting) => diagnostic.help(format!("if it groups by what the topic is keyed by, pass `{setting}`")),
+            None => diagnostic,
         })
     }
 
@@ -104,11 +105,11 @@ impl Stream {
     /// runs, unless the source of time changes; there is a warning for each other that had any.
     pub fn change_engine(&mut self, engine: Arc<Engine>) -> Result<Vec<Diagnostic>, Diagnostics> {
         let plan = Plan::new(Some(engine), None, self.plan.options.clone())?;
-        let restart = if plan.events.time == self.plan.events.time { None } else { self.timeline.restart() };
+        let restart = if plan.events.time == self.plan.events.time { None } else { self.processor.restart() };
         self.plan = Arc::new(plan);
-        self.timeline.bounds = self.plan.bounds();
+        self.processor.bounds = self.plan.bounds();
         self.single = None;
-        Ok(restart.into_iter().chain(self.timeline.change_layout(self.plan.layout.clone())).collect())
+        Ok(restart.into_iter().chain(self.processor.change_layout(self.plan.layout.clone())).collect())
     }
 
     /// Whether it has any state, and so needs snapshots.
@@ -131,10 +132,10 @@ impl Stream {
     ///
     /// `position` tells it from every other record, as an offset does, and stands for its line in messages.
     /// `time` is used where there is no time field, and is the wall clock's if none is given.
-    pub fn push(&mut self, json: &[u8], position: u64, time: Option<Timestamp>) -> Result<(), Fault> {
+    pub fn push(&mut self, json: &[u8], position: u64, time: Option<Timestamp>) -> Result<(), ReadError> {
         let mut single = self.take_single();
         let (reader, preparer, block) = &mut *single;
-        let bad = |cause| Fault { input: self.name.clone(), line: Some(position), column: None, cause };
+        let bad = |cause| ReadError { input: self.name.clone(), line: Some(position), column: None, cause };
         let moves_clock = self.plan.is_stateful() && self.plan.time_column.is_none();
         let checked = match time {
             Some(time) if moves_clock => preparer.check_ahead(time).map(drop).map_err(bad),
@@ -145,7 +146,7 @@ impl Stream {
         block.records = position;
         block.latest = None;
         let prepared = checked.and_then(|()| reader.record(&self.name, position, json)).and_then(|record| {
-            preparer.visit(&record, block).map_err(|(Refusal::Bad(cause) | Refusal::End(cause))| bad(cause))
+            preparer.visit(&record, block).map_err(|(JobError::Bad(cause) | JobError::End(cause))| bad(cause))
         });
         std::mem::swap(&mut self.outcome, &mut block.outcome);
         self.outcome.pushed += u64::from(prepared.is_ok());
@@ -165,24 +166,24 @@ impl Stream {
 
     /// Takes the news that a record which `push` refused is passed over. Under `send` it still gets its line.
     #[cfg(feature = "kafka")]
-    pub(crate) fn pass_over(&mut self, fault: &Fault) {
-        if let (Some(_), Some(position), None) = (&self.plan.options.send, fault.line, &self.runaway) {
-            self.outcome.write_error(position, &fault.to_string());
+    pub(crate) fn pass_over(&mut self, error: &ReadError) {
+        if let (Some(_), Some(position), None) = (&self.plan.options.send, error.line, &self.fatal_error) {
+            self.outcome.write_error(position, &error.to_string());
         }
     }
 
     /// Ends a strict stream that has met a doubt.
     #[inline]
     pub(super) fn stop_if_doubtful(&mut self) {
-        if self.runaway.is_none() && self.outcome.stop.is_some() {
-            self.runaway.clone_from(&self.outcome.stop);
+        if self.fatal_error.is_none() && self.outcome.stop.is_some() {
+            self.fatal_error.clone_from(&self.outcome.stop);
         }
     }
 
-    fn take_single(&mut self) -> Box<(SingleJson, Preparer, Prepared)> {
+    fn take_single(&mut self) -> Box<(SingleJson, Preparer, PreparedBlock)> {
         self.single.take().unwrap_or_else(|| {
             let preparer = Preparer::new(self.plan.clone(), false, true);
-            Box::new((SingleJson::new(&preparer.paths()), preparer, Prepared::default()))
+            Box::new((SingleJson::new(&preparer.paths()), preparer, PreparedBlock::default()))
         })
     }
 
@@ -195,34 +196,34 @@ impl Stream {
     }
 
     /// Takes events whose places count from the position `first`. `given` is the time of those that have none.
-    pub(super) fn take(&mut self, events: &Events, input: &Arc<str>, first: u64, given: Option<Timestamp>) {
+    pub(super) fn take(&mut self, events: &EventBatch, input: &Arc<str>, first: u64, given: Option<Timestamp>) {
         let given = given.or(self.plan.fixed_time);
         let has_times = self.plan.time_column.is_some();
         let keeps_late = self.plan.options.keeps_late_records;
         let otherwise = || given.unwrap_or_else(Timestamp::now);
-        let arrival = if self.is_on_arrival() { Some(self.timeline.not_before_clock(otherwise())) } else { None };
-        self.run(|timeline, runner| {
-            let mut origin = Origin { input: input.clone(), line: 0, position: 0, may_fire: false };
+        let arrival = if self.is_on_arrival() { Some(self.processor.not_before_clock(otherwise())) } else { None };
+        self.run(|processor, host| {
+            let mut origin = RecordOrigin { input: input.clone(), line: 0, position: 0, may_fire: false };
             for (entry, fields) in events.iter() {
                 origin.line = entry.line;
                 origin.position = first + entry.place;
                 origin.may_fire = entry.may_fire;
                 let time = if has_times { entry.time } else { arrival.unwrap_or_else(otherwise) };
-                // The later event may have gone to another share.
+                // The later event may have gone to another shard.
                 if entry.time < entry.latest {
-                    timeline.allow_for(entry.latest, runner)?;
-                    runner.outcome.turn.clock = timeline.clock.unwrap_or(Timestamp::MIN);
+                    processor.allow_for(entry.latest, host)?;
+                    host.outcome.order.clock = processor.clock.unwrap_or(Timestamp::MIN);
                 }
-                let is_in_time = (timeline.push(&origin, fields, entry.audience as usize, time, runner))
-                    .map_err(|runaway| placed(*runaway, Some((&origin.input, origin.line))))?;
-                runner.count_findings(timeline);
-                if runner.has_stopped() {
+                let is_in_time = (processor.push(&origin, fields, entry.route as usize, time, host))
+                    .map_err(|fatal_error| placed(*fatal_error, Some((&origin.input, origin.line))))?;
+                host.count_statement_doubts(processor);
+                if host.has_stopped() {
                     break;
                 }
                 if !is_in_time {
-                    let late = Diagnostic::unplaced(timeline.lateness_of(time));
+                    let late = Diagnostic::unplaced(processor.lateness_of(time));
                     let record = if keeps_late { Some(fields.whole().to_string()) } else { None };
-                    runner.outcome.report(ProblemKind::Late(record), Some(&origin), late);
+                    host.outcome.report(StreamErrorKind::Late(record), Some(&origin), late);
                 }
             }
             Ok(())
@@ -231,54 +232,57 @@ impl Stream {
 
     /// Moves the clock, if this is later. Events before it are late from then on.
     pub fn advance(&mut self, now: Timestamp) {
-        self.run(|timeline, runner| timeline.advance(now, runner));
+        self.run(|processor, host| processor.advance(now, host));
     }
 
     /// Moves the clock after a stop, during which a timer may have been due many times. It fires once for them all.
     pub(crate) fn resume(&mut self, now: Timestamp) {
-        self.run(|timeline, runner| timeline.resume(now, runner));
+        self.run(|processor, host| processor.resume(now, host));
     }
 
     pub(crate) fn waiting_positions(&self) -> impl ExactSizeIterator<Item = u64> {
-        self.timeline.waiting_positions()
+        self.processor.waiting_positions()
     }
 
     /// The time before which no event is still expected; none before the first.
     pub fn clock(&self) -> Option<Timestamp> {
-        self.timeline.clock
+        self.processor.clock
     }
 
     /// No call of [`advance`](Self::advance) has any outcome before this time, and with none, at any time.
     pub fn next_due(&self) -> Option<Timestamp> {
-        self.timeline.next_due()
+        self.processor.next_due()
     }
 
     /// Ends the input: events that wait to be put in order go through. With `drains`, every window closes too.
     pub fn finish(&mut self, drains: bool) {
-        self.run(|timeline, runner| if drains { timeline.drain(runner) } else { timeline.flush(runner) });
+        self.run(|processor, host| if drains { processor.drain(host) } else { processor.flush(host) });
     }
 
     /// Lets `work` add to another outcome than the stream's own.
-    pub(super) fn writing_to(&mut self, outcome: &mut Outcome, work: impl FnOnce(&mut Self)) {
+    pub(super) fn writing_to(&mut self, outcome: &mut StreamOutcome, work: impl FnOnce(&mut Self)) {
         std::mem::swap(&mut self.outcome, outcome);
         work(self);
         std::mem::swap(&mut self.outcome, outcome);
     }
 
-    pub(super) fn run(&mut self, work: impl FnOnce(&mut Timeline, &mut Runner<'_>) -> Result<(), Runaway>) {
-        if self.runaway.is_none() {
-            let origin = Origin { input: self.name.clone(), line: 0, position: 0, may_fire: false };
-            self.outcome.turn.clock = self.timeline.clock.unwrap_or(Timestamp::MIN);
-            let mut runner = Runner::new(&self.plan, &mut self.outcome, origin);
-            self.timeline.statements.set_strict(self.plan.options.is_strict);
-            self.runaway = work(&mut self.timeline, &mut runner).err().map(|runaway| *runaway);
-            runner.count_findings(&mut self.timeline);
+    pub(super) fn run(
+        &mut self,
+        work: impl FnOnce(&mut EventProcessor, &mut StreamHost<'_>) -> Result<(), FatalError>,
+    ) {
+        if self.fatal_error.is_none() {
+            let origin = RecordOrigin { input: self.name.clone(), line: 0, position: 0, may_fire: false };
+            self.outcome.order.clock = self.processor.clock.unwrap_or(Timestamp::MIN);
+            let mut host = StreamHost::new(&self.plan, &mut self.outcome, origin);
+            self.processor.statements.set_strict(self.plan.options.is_strict);
+            self.fatal_error = work(&mut self.processor, &mut host).err().map(|fatal_error| *fatal_error);
+            host.count_statement_doubts(&mut self.processor);
             self.stop_if_doubtful();
         }
     }
 
     /// Takes out all that has come of the stream since the last call.
-    pub fn outcome(&mut self) -> Outcome {
+    pub fn outcome(&mut self) -> StreamOutcome {
         let mut outcome = std::mem::take(&mut self.outcome);
         self.outcome.stop.clone_from(&outcome.stop);
         outcome.salt = xxh3_128(self.name.as_bytes());
@@ -288,28 +292,28 @@ impl Stream {
     /// Fails once the runs have passed their limit, or a strict stream has met a doubt. The stream then does nothing
     /// more, and a snapshot of it would lack records.
     pub fn check(&self) -> Result<(), Diagnostic> {
-        self.runaway.clone().map_or(Ok(()), Err)
+        self.fatal_error.clone().map_or(Ok(()), Err)
     }
 
     /// What counts against the limit on runs.
     pub fn runs(&self) -> usize {
-        self.timeline.runs()
+        self.processor.runs()
     }
 
     /// The clock, the events that wait to be put in order and the open runs, in a format that later releases
     /// read. It does not hold the [`outcome`](Self::outcome).
     pub fn snapshot(&self) -> Vec<u8> {
-        self.timeline.save()
+        self.processor.save()
     }
 
     /// Takes a snapshot's state in place of its own, or fails and changes nothing. State is kept by each
     /// pattern's name and text; there is a warning for each pattern that had runs and is not there any more.
     pub fn restore(&mut self, snapshot: &[u8]) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let warnings = self.timeline.restore(snapshot)?;
-        self.runaway = None;
+        let warnings = self.processor.restore(snapshot)?;
+        self.fatal_error = None;
         self.outcome.stop = None;
-        if let Some(homes) = &self.plan.homes {
-            homes.claim_restored(&self.timeline.matchers, &self.name);
+        if let Some(key_owners) = &self.plan.key_owners {
+            key_owners.claim_restored(&self.processor.matchers, &self.name);
         }
         Ok(warnings)
     }

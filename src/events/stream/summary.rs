@@ -4,21 +4,21 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::plan::Plan;
-use crate::events::Timeline;
+use crate::events::EventProcessor;
 use crate::settings::spelling;
 use crate::spec::queries::EVENT;
 use crate::syntax::{Diagnostic, Word, spell_path};
 
 /// `kinds` are the types that steps name and that some record has had.
-pub(super) fn summarise(plan: &Plan, kinds: &HashSet<String>, timelines: &[&Timeline]) -> Vec<Diagnostic> {
+pub(super) fn summarise(plan: &Plan, kinds: &HashSet<String>, processors: &[&EventProcessor]) -> Vec<Diagnostic> {
     let is_sent = |kind: &str| plan.engine.iter().flat_map(|engine| &engine.sent).any(|name| name.text == kind);
     let is_unmet = |kind: &&Word| kind.text != EVENT && !kinds.contains(&kind.text) && !is_sent(&kind.text);
     let mut warnings = Vec::new();
-    for (index, sequence) in plan.layout.sequences.iter().enumerate() {
-        let named = sequence.title();
-        let matchers = || timelines.iter().map(|timeline| &timeline.matchers[index]);
+    for (index, named) in plan.layout.patterns.iter().enumerate() {
+        let title = named.title();
+        let matchers = || processors.iter().map(|processor| &processor.matchers[index]);
         if let pending @ 1.. = matchers().map(|matcher| matcher.pending()).sum::<usize>() {
-            let message = format!("{named} has {pending} pending, whose window was still open at the end");
+            let message = format!("{title} has {pending} pending, whose window was still open at the end");
             let warning = Diagnostic::unplaced(message);
             warnings.push(match spelling("drain") {
                 Some(setting) => warning.help(format!("`{setting}` takes them as matches")),
@@ -26,12 +26,12 @@ pub(super) fn summarise(plan: &Plan, kinds: &HashSet<String>, timelines: &[&Time
             });
         }
         if let keyless @ 1.. = matchers().map(|matcher| matcher.keyless).sum::<u64>() {
-            let paths = sequence.pattern.key_paths().map(spell_path).join("` or `");
+            let paths = named.pattern.key_paths().map(spell_path).join("` or `");
             let events = if keyless == 1 { "event" } else { "events" };
-            let message = format!("{named} saw {keyless} {events} without `{paths}`");
+            let message = format!("{title} saw {keyless} {events} without `{paths}`");
             warnings.push(Diagnostic::unplaced(message));
         }
-        let named_kinds = sequence.pattern.components().map(|component| &component.kind).unique_by(|kind| &kind.text);
+        let named_kinds = named.pattern.components().map(|component| &component.kind).unique_by(|kind| &kind.text);
         for kind in named_kinds.filter(is_unmet) {
             let field = spell_path(&plan.events.type_path());
             let otherwise = spelling("type_field").map(|setting| format!(", or the field that `{setting}` names"));

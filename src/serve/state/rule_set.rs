@@ -14,8 +14,9 @@ use jiff::Timestamp;
 use super::stored::{Amendment, SavedFile, SavedRules};
 use crate::engine::{Engine, EngineBuilder};
 use crate::events::epl::{self, Runtime};
-use crate::events::stream::{DefaultTime, Outcome, Stream, StreamOptions};
-use crate::record::{Doubts, Fault, Watch};
+use crate::events::stream::{DefaultTime, Stream, StreamOptions, StreamOutcome};
+use crate::input::ReadError;
+use crate::record::{DoubtObserver, Doubts};
 use crate::serve::Service;
 use crate::syntax::{Diagnostic, Diagnostics, Document, Role, Source, Span};
 use crate::value::Value;
@@ -46,14 +47,14 @@ pub(in crate::serve) type Warnings = Vec<Diagnostic>;
 /// All that came of an event or of a move of the clock.
 pub(super) struct Effects {
     /// Why the specs did not take the event.
-    pub unread: Option<Fault>,
-    pub of_specs: Outcome,
-    pub of_statements: epl::Output,
+    pub unread: Option<ReadError>,
+    pub of_specs: StreamOutcome,
+    pub of_statements: epl::Selection,
 }
 
 /// Whether an event is new, or is read back from the log.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Delivery {
+pub(super) enum Provenance {
     Live,
     Replay,
 }
@@ -103,10 +104,10 @@ impl RuleSet {
         }
     }
 
-    pub(super) fn push(&mut self, json: &str, position: u64, now: Timestamp, delivery: Delivery) -> Effects {
+    pub(super) fn push(&mut self, json: &str, position: u64, now: Timestamp, provenance: Provenance) -> Effects {
         let mut unread = None;
         // Rules that remember nothing need no replay, and may make calls.
-        if delivery == Delivery::Live || self.stream.is_stateful() {
+        if provenance == Provenance::Live || self.stream.is_stateful() {
             unread = self.stream.push(json.as_bytes(), position, Some(now)).err();
         }
         let of_statements = self.statements.push(&Value::from_json(json), now);
@@ -126,9 +127,9 @@ impl RuleSet {
 
     /// Adds the doubts that the posted statements have met to a tally, as those of the event at this position.
     pub(super) fn count_doubts(&mut self, doubts: &mut Doubts, position: u64) {
-        if let Some(findings) = self.statements.take_findings() {
+        if let Some(met) = self.statements.take_doubts() {
             let input = &"event".into();
-            findings.count(&mut Watch { doubts, input, line: position, serial: position, searches: false });
+            met.count(&mut DoubtObserver { doubts, input, line: position, serial: position, searches: false });
         }
     }
 
@@ -207,16 +208,16 @@ fn build<'r>(files: &EngineBuilder, posted: impl Iterator<Item = &'r Posted>) ->
 
 /// Builds with rules that were posted earlier, and says of each diagnostic in one that it lies in no file.
 fn build_with_stored(files: &EngineBuilder, posted: &IndexMap<String, Posted>) -> Result<Arc<Engine>, Diagnostics> {
-    let explain = |mistake: Diagnostic| {
-        let source = mistake.span.as_ref().map(Span::source).filter(|source| source.path().is_none());
+    let explain = |diagnostic: Diagnostic| {
+        let source = diagnostic.span.as_ref().map(Span::source).filter(|source| source.path().is_none());
         match source.and_then(|source| posted.get_key_value(source.name())) {
-            Some((name, _)) => mistake.help(format!(
+            Some((name, _)) => diagnostic.help(format!(
                 "`{name}` was posted, and is in the store; with the earlier spec files running, replace it or delete it"
             )),
-            None => mistake,
+            None => diagnostic,
         }
     };
-    build(files, posted.values()).map_err(|mistakes| mistakes.into_iter().map(explain).collect())
+    build(files, posted.values()).map_err(|diagnostics| diagnostics.into_iter().map(explain).collect())
 }
 
 fn saved_files(files: &EngineBuilder) -> Vec<SavedFile> {

@@ -29,13 +29,13 @@ pub(super) type SavedFile = (String, Option<PathBuf>, String);
 
 /// An entry of the log that follows the snapshot.
 #[derive(Serialize, Deserialize)]
-pub(in crate::serve) struct Entry {
+pub(in crate::serve) struct LogEntry {
     pub(super) at: i64,
-    pub(super) happening: Happening,
+    pub(super) input: LoggedInput,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Happening {
+pub(super) enum LoggedInput {
     Event(String),
     Tick,
     Amendment(Amendment),

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub(crate) use epl::Statements;
 pub(crate) use options::{EVENT, EventOptions, TimeSource, type_name};
-pub(crate) use pattern::Sequence;
+pub(crate) use pattern::NamedPattern;
 
 // BRIDGE: write crate::events::derived_identity
 #[cfg(feature = "kafka")]
@@ -21,7 +21,7 @@ use crate::syntax::{Diagnostics, Directive, Item, Word};
 /// All that a set of specs asks of events. Clones are cheap.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Queries {
-    pub patterns: Vec<Sequence>,
+    pub patterns: Vec<NamedPattern>,
     pub statements: Arc<Statements>,
     pub options: EventOptions,
 }
@@ -39,7 +39,7 @@ impl Queries {
         for item in items.clone() {
             match &item.directive {
                 Directive::Sequence { name, query } => {
-                    match Sequence::compile(name, query, definitions).and_then(Sequence::sending) {
+                    match NamedPattern::compile(name, query, definitions).and_then(NamedPattern::sending) {
                         Ok(pattern) => patterns.push(pattern),
                         Err(more) => diagnostics.extend(more),
                     }
@@ -73,3 +73,6 @@ impl Queries {
         self.patterns.iter().flat_map(|named| named.pattern.components()).map(|component| &component.kind)
     }
 }
+
+// BRIDGE: write NamedPattern
+pub(crate) use NamedPattern as Sequence;

@@ -40,17 +40,19 @@ impl EventOptions {
     /// Takes one option of a spec's `$events`. Another may repeat it, but not change it.
     pub fn declare(&mut self, name: &Word, value: &Expr, definitions: &Definitions) -> Result<(), Diagnostic> {
         if !OPTIONS.contains(&name.text.as_str()) {
-            let mistake = Diagnostic::new(&name.span, format!("`$events` has no option `{}`", name.text));
-            return Err(mistake.help(format!("they are {}", OPTIONS.join(", "))).suggest(nearest(&name.text, OPTIONS)));
+            let diagnostic = Diagnostic::new(&name.span, format!("`$events` has no option `{}`", name.text));
+            return Err(diagnostic
+                .help(format!("they are {}", OPTIONS.join(", ")))
+                .suggest(nearest(&name.text, OPTIONS)));
         }
         let earlier = self.clone();
         match self.set(&name.text, value, definitions)? {
             true if *self != earlier => {
-                let mistake = Diagnostic::new(
+                let diagnostic = Diagnostic::new(
                     &name.span.to(&value.span),
                     format!("`{}` is set differently elsewhere", name.text),
                 );
-                Err(mistake.help("all the specs of one stream read its events in the same way"))
+                Err(diagnostic.help("all the specs of one stream read its events in the same way"))
             }
             _ => Ok(()),
         }

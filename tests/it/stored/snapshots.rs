@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use verdict::epl::{Output, Runtime};
+use verdict::epl::{Runtime, Selection};
 use verdict::stream::{Stream, StreamOptions};
 use verdict::{Engine, Scope, Source, Value};
 
@@ -27,8 +27,8 @@ fn finish_stream(mut stream: Stream, events: &str) -> Vec<String> {
     stream.finish(true);
     let outcome = stream.outcome();
     let outputs = outcome.outputs().map(|own| format!("{:032x} {}", own.id, str::from_utf8(own.json).unwrap()));
-    let problems = outcome.problems.iter().map(|own| format!("problem at line {}", own.position.unwrap()));
-    outputs.chain(problems).collect()
+    let errors = outcome.errors.iter().map(|own| format!("problem at line {}", own.position.unwrap()));
+    outputs.chain(errors).collect()
 }
 
 /// The stream of `NAME.spec`, with the state of `NAME.bin`.
@@ -52,8 +52,8 @@ fn a_run_of_events_without_a_key_is_not_lost_in_silence() {
     stream.push(br#"{"at":12,"type":"shut"}"#, 100, None).unwrap();
     stream.finish(false);
     let outcome = stream.outcome();
-    let [problem] = &outcome.problems[..] else { panic!("not one problem") };
-    assert!(problem.diagnostic.message.contains("events without `k` would match"));
+    let [error] = &outcome.errors[..] else { panic!("not one problem") };
+    assert!(error.diagnostic.message.contains("events without `k` would match"));
 }
 
 /// The first release stored such a key rounded.
@@ -72,8 +72,8 @@ fn the_runs_of_a_lone_pattern_over_csv_cells_go_on() {
     assert_as_released("cells.expected", &finish_stream(stream, "cells.events"));
 }
 
-fn rows(output: Output) -> Vec<String> {
-    assert_eq!(output.faults, []);
+fn rows(output: Selection) -> Vec<String> {
+    assert_eq!(output.errors, []);
     output.rows.iter().map(|row| format!("{} {}", row.rule, row.columns)).collect()
 }
 

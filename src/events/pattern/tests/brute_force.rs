@@ -7,20 +7,20 @@ use proptest::sample::select;
 use super::Found;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Happening {
+pub struct TestEvent {
     pub kind: &'static str,
     pub key: usize,
     pub value: i64,
     pub time: i64,
 }
 
-impl Happening {
+impl TestEvent {
     pub fn stream() -> impl Strategy<Value = Vec<Self>> {
         let event = (select(&["a", "a", "b", "b", "c"][..]), select(&[0, 0, 0, 1][..]), 0..4_i64, 0..3_i64);
         prop::collection::vec(event, 4..11).prop_map(|events| {
             let timed = events.into_iter().scan(0, |time, (kind, key, value, pause)| {
                 *time += pause;
-                Some(Happening { kind, key, value, time: *time })
+                Some(TestEvent { kind, key, value, time: *time })
             });
             timed.collect()
         })
@@ -93,7 +93,7 @@ struct Negation {
 }
 
 #[derive(Clone, Debug)]
-pub struct Case {
+pub struct PatternCase {
     steps: Vec<Step>,
     negations: Vec<Negation>,
     strategy: &'static str,
@@ -102,7 +102,7 @@ pub struct Case {
     skips_past_last: bool,
 }
 
-impl Case {
+impl PatternCase {
     pub fn any() -> impl Strategy<Value = Self> {
         let kind = || select(&["a", "b", "c", "event", "event"][..]);
         let counts =
@@ -137,7 +137,7 @@ impl Case {
             };
             let is_allowed = |negation: &Negation| window.is_some() || (1..steps.len()).contains(&negation.after);
             let negations = negations.into_iter().map(negation).filter(is_allowed).collect();
-            Case { steps, negations, strategy, is_partitioned, window, skips_past_last }
+            PatternCase { steps, negations, strategy, is_partitioned, window, skips_past_last }
         })
     }
 
@@ -172,7 +172,7 @@ impl Case {
     }
 
     /// The matches that each event decides, and then those left pending.
-    pub fn matches(&self, events: &[Happening]) -> Vec<Vec<Found>> {
+    pub fn matches(&self, events: &[TestEvent]) -> Vec<Vec<Found>> {
         let search = Search { case: self, events };
         let mut all = Vec::new();
         search.extend(&Vec::new(), &mut all);
@@ -196,8 +196,8 @@ impl Case {
 }
 
 struct Search<'a> {
-    case: &'a Case,
-    events: &'a [Happening],
+    case: &'a PatternCase,
+    events: &'a [TestEvent],
 }
 
 impl Search<'_> {

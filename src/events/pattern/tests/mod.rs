@@ -9,24 +9,24 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{Arrival, Matcher, Projected};
+use super::{Arrival, PatternMatcher, Projected};
 use crate::expr::Definitions;
-use crate::spec::queries::pattern::Pattern;
+use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::{Source, parse_query};
 use crate::value::Value;
-use brute_force::{Case, Happening};
+use brute_force::{PatternCase, TestEvent};
 
 /// The numbers of each step's events.
 type Found = Vec<Vec<usize>>;
 
-fn compile(text: &str) -> Arc<Pattern> {
-    let compiled =
-        parse_query(&Source::new("test", text)).and_then(|query| Pattern::compile(&query, &Definitions::default()));
-    Arc::new(compiled.unwrap_or_else(|mistakes| panic!("{mistakes}")))
+fn compile(text: &str) -> Arc<SequencePattern> {
+    let compiled = parse_query(&Source::new("test", text))
+        .and_then(|query| SequencePattern::compile(&query, &Definitions::default()));
+    Arc::new(compiled.unwrap_or_else(|diagnostics| panic!("{diagnostics}")))
 }
 
-fn push(matcher: &mut Matcher, number: usize, event: &Happening) {
-    let Happening { kind, key, value, time } = *event;
+fn push(matcher: &mut PatternMatcher, number: usize, event: &TestEvent) {
+    let TestEvent { kind, key, value, time } = *event;
     let json = format!(r#"{{"n":{number},"k":{key},"v":{value}}}"#);
     let record = Projected::new(&Value::from_json(&json), &matcher.pattern.paths);
     let arrival = Arrival {
@@ -38,7 +38,7 @@ fn push(matcher: &mut Matcher, number: usize, event: &Happening) {
     matcher.push(&arrival, Timestamp::from_second(time).unwrap(), &mut ()).unwrap();
 }
 
-fn found(matcher: &mut Matcher) -> Vec<Found> {
+fn found(matcher: &mut PatternMatcher) -> Vec<Found> {
     let number = |event: Value<'_>| event.get("n").unwrap().as_number().unwrap().as_i64().unwrap() as usize;
     let numbers =
         |(_, step)| if let Value::List(list) = step { list.iter().map(number).collect() } else { vec![number(step)] };
@@ -51,13 +51,13 @@ fn found(matcher: &mut Matcher) -> Vec<Found> {
 }
 
 /// The matches after each event and then on draining, with a snapshot and restore before the event `break_at`.
-fn run(text: &str, events: &[Happening], break_at: usize) -> Vec<Vec<Found>> {
-    let mut matcher = Matcher::new(compile(text));
+fn run(text: &str, events: &[TestEvent], break_at: usize) -> Vec<Vec<Found>> {
+    let mut matcher = PatternMatcher::new(compile(text));
     let mut all = Vec::new();
     for (number, event) in events.iter().enumerate() {
         if number == break_at {
             let bytes = postcard::to_stdvec(&matcher.save()).unwrap();
-            matcher = Matcher::restore(compile(text), &postcard::from_bytes(&bytes).unwrap()).unwrap();
+            matcher = PatternMatcher::restore(compile(text), &postcard::from_bytes(&bytes).unwrap()).unwrap();
         }
         push(&mut matcher, number, event);
         all.push(found(&mut matcher));
@@ -72,7 +72,7 @@ proptest! {
     #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn agrees_with_brute_force_whenever_it_is_restored(case in Case::any(), events in Happening::stream(), break_at in 0..16_usize) {
+    fn agrees_with_brute_force_whenever_it_is_restored(case in PatternCase::any(), events in TestEvent::stream(), break_at in 0..16_usize) {
         prop_assert_eq!(run(&case.text(), &events, break_at), case.matches(&events), "{}", case.text());
     }
 }
@@ -80,21 +80,21 @@ proptest! {
 #[test]
 fn a_long_list_is_saved_restored_and_dropped_without_recursion() {
     let pattern = compile("SEQ(a x, b+ y[], c z) WHERE y[i].v <= avg(y[..i-1].v)");
-    let mut matcher = Matcher::new(pattern.clone());
+    let mut matcher = PatternMatcher::new(pattern.clone());
     for number in 0..50_000 {
-        push(&mut matcher, number, &Happening { kind: if number == 0 { "a" } else { "b" }, key: 0, value: 1, time: 0 });
+        push(&mut matcher, number, &TestEvent { kind: if number == 0 { "a" } else { "b" }, key: 0, value: 1, time: 0 });
     }
-    let mut matcher = Matcher::restore(pattern, &matcher.save()).unwrap();
-    push(&mut matcher, 50_000, &Happening { kind: "c", key: 0, value: 0, time: 0 });
+    let mut matcher = PatternMatcher::restore(pattern, &matcher.save()).unwrap();
+    push(&mut matcher, 50_000, &TestEvent { kind: "c", key: 0, value: 0, time: 0 });
     assert_eq!(found(&mut matcher), [[vec![0], (1..50_000).collect(), vec![50_000]]]);
 }
 
 #[test]
 fn keys_are_freed_when_their_windows_close() {
-    let mut matcher = Matcher::new(compile("SEQ(a x, ~(c n)) WHERE [k] WITHIN 10 seconds"));
+    let mut matcher = PatternMatcher::new(compile("SEQ(a x, ~(c n)) WHERE [k] WITHIN 10 seconds"));
     let mut matches = 0;
     for number in 0..20_000 {
-        push(&mut matcher, number, &Happening { kind: "a", key: number, value: 0, time: number as i64 });
+        push(&mut matcher, number, &TestEvent { kind: "a", key: number, value: 0, time: number as i64 });
         matches += matcher.matches().len();
     }
     assert_eq!((matches, matcher.held(), matcher.pending()), (19_989, 11, 11));

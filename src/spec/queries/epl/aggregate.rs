@@ -1,7 +1,7 @@
 //! The aggregates that a statement can ask for.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Function {
+pub(crate) enum AggregateFunction {
     Count,
     Sum,
     Average,
@@ -12,19 +12,19 @@ pub(crate) enum Function {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Aggregate {
-    pub function: Function,
+    pub function: AggregateFunction,
     pub is_distinct: bool,
 }
 
-impl Function {
+impl AggregateFunction {
     pub fn named(name: &str) -> Option<Self> {
         match name {
-            "count" => Some(Function::Count),
-            "sum" => Some(Function::Sum),
-            "avg" => Some(Function::Average),
-            "min" => Some(Function::Min),
-            "max" => Some(Function::Max),
-            "window" => Some(Function::Window),
+            "count" => Some(AggregateFunction::Count),
+            "sum" => Some(AggregateFunction::Sum),
+            "avg" => Some(AggregateFunction::Average),
+            "min" => Some(AggregateFunction::Min),
+            "max" => Some(AggregateFunction::Max),
+            "window" => Some(AggregateFunction::Window),
             _ => None,
         }
     }

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::aggregate::{Aggregate, Function};
-use super::lower::{Lowering, around, equal, null, or_else, sure};
+use super::aggregate::{Aggregate, AggregateFunction};
+use super::lower::{EplLowering, around, equal, null, or_else, sure};
 use crate::limits::EPL_AGGREGATES;
 use crate::syntax::epl::{CASE, CASE_OF, METHOD, unsupported};
 use crate::syntax::{Arithmetic, Diagnostic, Expr, Op, Span, Type, Word, nearest};
@@ -28,11 +28,11 @@ const FUNCTIONS: [&str; 8] = ["cast", "current_timestamp", "count", "sum", "avg"
 /// The rule language's functions that a gap may advise, and that EPL can therefore call.
 const ADVISED: [&str; 8] = ["version", "quantity", "ip", "duration", "time", "codepoints", "replaceAll", "cidr"];
 
-impl Lowering<'_> {
+impl EplLowering<'_> {
     pub fn call(&mut self, name: &Word, is_distinct: bool, arguments: &[Expr], span: &Span) -> Expr {
         let known = name.text.to_ascii_lowercase();
-        let function = Function::named(&known);
-        let takes_all = matches!(function, Some(Function::Count | Function::Window)) && !is_distinct;
+        let function = AggregateFunction::named(&known);
+        let takes_all = matches!(function, Some(AggregateFunction::Count | AggregateFunction::Window)) && !is_distinct;
         match (&known[..], arguments) {
             (_, [Expr { op: Op::This, .. }]) if !takes_all => {
                 self.refuse(Diagnostic::new(span, "`*` can stand only in `count(*)` and `window(*)`"), span)
@@ -63,10 +63,10 @@ impl Lowering<'_> {
             }
             _ => {
                 let declared = self.declarations.iter().map(|declaration| &declaration.name.text[..]);
-                let mistake = unsupported(&name.span, &format!("the function `{}`", name.text))
+                let diagnostic = unsupported(&name.span, &format!("the function `{}`", name.text))
                     .help(format!("the functions are {}", FUNCTIONS.iter().chain(&ADVISED).join(", ")))
                     .suggest(nearest(&name.text, declared.chain(FUNCTIONS).chain(ADVISED)));
-                self.refuse(mistake, span)
+                self.refuse(diagnostic, span)
             }
         }
     }
@@ -100,8 +100,11 @@ impl Lowering<'_> {
             Some((_, Type::Json)) => sure(Expr::new(Op::Cast(Type::Json), vec![self.value(value)], span.clone())),
             Some((_, to)) => Expr::new(Op::Cast(*to), vec![self.value(value)], span.clone()),
             None => {
-                let mistake = unsupported(&to.span, &format!("a cast to `{}`", to.span.brief()));
-                self.refuse(mistake.help("the types are string, double, float, int, long, boolean, Map and List"), span)
+                let diagnostic = unsupported(&to.span, &format!("a cast to `{}`", to.span.brief()));
+                self.refuse(
+                    diagnostic.help("the types are string, double, float, int, long, boolean, Map and List"),
+                    span,
+                )
             }
         }
     }
@@ -131,14 +134,16 @@ impl Lowering<'_> {
             return self.refuse(unsupported(span, "an aggregate over `stat:uni`"), span);
         }
         let argument = match (aggregate.function, self.without_columns(|lowering| lowering.value(argument))) {
-            (Function::Count, Expr { op: Op::This, .. }) if !aggregate.is_distinct => Expr::literal(true, span.clone()),
+            (AggregateFunction::Count, Expr { op: Op::This, .. }) if !aggregate.is_distinct => {
+                Expr::literal(true, span.clone())
+            }
             (_, argument) => self.per_event(argument, "another aggregate"),
         };
         let result = self.aggregate(aggregate, argument, span);
         // Where two inputs have no order, the result is a list of both, and the function gives the gap.
         match aggregate.function {
-            Function::Min => builtin("min", vec![result], span),
-            Function::Max => builtin("max", vec![result], span),
+            AggregateFunction::Min => builtin("min", vec![result], span),
+            AggregateFunction::Max => builtin("max", vec![result], span),
             _ => result,
         }
     }
@@ -146,7 +151,7 @@ impl Lowering<'_> {
     fn aggregate(&mut self, aggregate: Aggregate, argument: Expr, span: &Span) -> Expr {
         if self.aggregates.len() == EPL_AGGREGATES {
             let message = format!("the statement has more than the limit of {EPL_AGGREGATES} aggregates");
-            self.mistakes.push(Diagnostic::new(span, message));
+            self.diagnostics.push(Diagnostic::new(span, message));
         }
         self.aggregates.push((aggregate, argument));
         Expr::new(Op::Name((self.aggregates.len() - 1).to_string()), Vec::new(), span.clone())
@@ -162,9 +167,9 @@ impl Lowering<'_> {
         let value = self.value(argument);
         let value = around(Op::Cast(Type::Float), self.per_event(value, "`stat:uni`"));
         let inputs = [
-            (Function::Count, value.clone()),
-            (Function::Sum, value.clone()),
-            (Function::Sum, apply(&value, Multiply, &value)),
+            (AggregateFunction::Count, value.clone()),
+            (AggregateFunction::Sum, value.clone()),
+            (AggregateFunction::Sum, apply(&value, Multiply, &value)),
         ];
         let [count, total, squares] =
             inputs.map(|(function, input)| self.aggregate(Aggregate { function, is_distinct: false }, input, span));

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::compile::Context;
-use super::lower::MOST_MISTAKES;
-use super::select::{EVENTS, Select};
+use super::compile::CompiledContext;
+use super::lower::MOST_DIAGNOSTICS;
+use super::select::{CompiledSelect, EVENTS};
 use crate::syntax::epl::{self, Body, Origin};
 use crate::syntax::{Diagnostic, Diagnostics, Source, Span, Word, nearest};
 
 /// Compiled statements, for [`Runtime::apply`](crate::epl::Runtime::apply).
 #[derive(Clone, Debug, Default)]
 pub struct Change {
-    pub(crate) contexts: Vec<(Arc<str>, Arc<Context>)>,
-    pub(crate) selects: Vec<(Arc<str>, Arc<Select>)>,
+    pub(crate) contexts: Vec<(Arc<str>, Arc<CompiledContext>)>,
+    pub(crate) selects: Vec<(Arc<str>, Arc<CompiledSelect>)>,
 }
 
 /// The contexts of the statements that are running.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Contexts {
     /// Each context by its own name, with the name of the rule that creates it.
-    pub by_name: HashMap<String, (Arc<str>, Arc<Context>)>,
+    pub by_name: HashMap<String, (Arc<str>, Arc<CompiledContext>)>,
     /// How many statements run in each context, which may since have been removed.
     pub users: HashMap<String, usize>,
 }
@@ -33,16 +33,17 @@ impl Change {
     pub(crate) fn compile<'r>(
         mut placed: IndexMap<Arc<str>, Span>,
         contexts: &Contexts,
-        running: impl Iterator<Item = (&'r Arc<str>, &'r Arc<Select>)> + Clone,
+        running: impl Iterator<Item = (&'r Arc<str>, &'r Arc<CompiledSelect>)> + Clone,
     ) -> (Change, Diagnostics) {
         let mut change = Change::default();
-        let mut mistakes = Diagnostics::default();
+        let mut diagnostics = Diagnostics::default();
         let mut selects = Vec::new();
         let mut created = HashMap::default();
         let mut next = 0;
         while let Some((rule, span)) = placed.get_index(next).map(|(rule, span)| (rule.clone(), span.clone())) {
             next += 1;
-            let Ok(statement) = epl::parse(&span).map_err(|more| mistakes.extend(more.into_iter().take(MOST_MISTAKES)))
+            let Ok(statement) =
+                epl::parse(&span).map_err(|more| diagnostics.extend(more.into_iter().take(MOST_DIAGNOSTICS)))
             else {
                 continue;
             };
@@ -53,9 +54,12 @@ impl Change {
             let name = &written.name;
             let existing = contexts.by_name.get(&name.text).filter(|(owner, _)| !placed.contains_key(owner));
             if existing.or(created.get(&name.text)).is_some() {
-                mistakes.push(Diagnostic::new(&name.span, format!("another rule creates the context `{}`", name.text)));
+                diagnostics
+                    .push(Diagnostic::new(&name.span, format!("another rule creates the context `{}`", name.text)));
             }
-            let Ok(context) = Context::compile(&span, &statement, written).map_err(|more| mistakes.extend(more)) else {
+            let Ok(context) =
+                CompiledContext::compile(&span, &statement, written).map_err(|more| diagnostics.extend(more))
+            else {
                 continue;
             };
             // The statements that run in an earlier context of this name move to the new one.
@@ -82,7 +86,7 @@ impl Change {
                 })
             };
             let context = statement.context.as_ref().map(find).transpose().map_err(Diagnostics::from);
-            match context.and_then(|context| Select::compile(span, statement, select, context)) {
+            match context.and_then(|context| CompiledSelect::compile(span, statement, select, context)) {
                 Ok(compiled) => {
                     let compiled = Arc::new(compiled);
                     if let Origin::Stream(stream) | Origin::Pattern(stream) = &select.origin {
@@ -90,17 +94,17 @@ impl Change {
                     }
                     change.selects.push((rule.clone(), compiled));
                 }
-                Err(more) => mistakes.extend(more),
+                Err(more) => diagnostics.extend(more),
             }
         }
         streams.retain(|(_, select)| select.topic() != Some(EVENTS));
-        if mistakes.is_empty() && !streams.is_empty() {
+        if diagnostics.is_empty() && !streams.is_empty() {
             let kept = running.filter(|(rule, _)| !placed.contains_key(*rule));
             let all = kept.map(|(_, select)| &**select).chain(change.selects.iter().map(|(_, select)| &**select));
             let feeders = Feeders::among(all);
-            mistakes.extend(streams.iter().filter_map(|(name, reader)| feeders.check(name, reader).err()));
+            diagnostics.extend(streams.iter().filter_map(|(name, reader)| feeders.check(name, reader).err()));
         }
-        (change, mistakes)
+        (change, diagnostics)
     }
 }
 
@@ -114,7 +118,7 @@ pub(crate) fn whole(name: &str, text: &str) -> Span {
 struct Feeders<'s>(HashMap<&'s str, HashSet<&'s str>>);
 
 impl<'s> Feeders<'s> {
-    fn among(selects: impl Iterator<Item = &'s Select>) -> Self {
+    fn among(selects: impl Iterator<Item = &'s CompiledSelect>) -> Self {
         let mut feeders = HashMap::<_, HashSet<_>>::default();
         for select in selects {
             for fed in &select.feeds {
@@ -125,7 +129,7 @@ impl<'s> Feeders<'s> {
     }
 
     /// Something must insert into the stream that a statement reads, and not out of the statement's own rows.
-    fn check(&self, stream: &Word, reader: &Select) -> Result<(), Diagnostic> {
+    fn check(&self, stream: &Word, reader: &CompiledSelect) -> Result<(), Diagnostic> {
         let name = &stream.text;
         let topic = reader.topic().unwrap_or_default();
         if !self.0.contains_key(topic) {

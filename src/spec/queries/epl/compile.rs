@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-use super::aggregate::Function;
-use super::lower::{Lowering, MOST_MISTAKES};
-use super::select::{EVENTS, Select, Source, Window};
+use super::aggregate::AggregateFunction;
+use super::lower::{EplLowering, MOST_DIAGNOSTICS};
+use super::select::{CompiledSelect, EVENTS, SelectSource, Window};
 use crate::expr::{Compiler, Definitions, Node, Program};
 use crate::limits::EPL_HELD;
 use crate::spec::queries::pattern::constant_path;
@@ -20,7 +20,7 @@ const LONGEST_PERIOD: SignedDuration = SignedDuration::from_hours(24 * 36_500);
 
 /// A `create context`, which is compiled into each statement that names it.
 #[derive(Debug)]
-pub(crate) struct Context {
+pub(crate) struct CompiledContext {
     pub span: Span,
     pub name: String,
     /// The stream that it divides; none for `start @now`.
@@ -29,11 +29,13 @@ pub(crate) struct Context {
     keys: Vec<Expr>,
 }
 
-impl Context {
+impl CompiledContext {
     pub fn compile(span: &Span, statement: &epl::Statement, context: &epl::Context) -> Result<Self, Diagnostics> {
         let definitions = Definitions::default();
-        let mut draft =
-            Draft { lowering: Lowering::new(&statement.declarations), compiler: Compiler::new(&definitions) };
+        let mut draft = StatementDraft {
+            lowering: EplLowering::new(&statement.declarations),
+            compiler: Compiler::new(&definitions),
+        };
         let mut stream = None;
         let mut filter = Vec::new();
         let mut keys = Vec::new();
@@ -44,7 +46,7 @@ impl Context {
         }
         draft.conditions(&filter);
         draft.finish()?;
-        Ok(Context { span: span.clone(), name: context.name.text.clone(), stream, filter, keys })
+        Ok(CompiledContext { span: span.clone(), name: context.name.text.clone(), stream, filter, keys })
     }
 
     /// The topic of a stream that this context does not divide itself.
@@ -53,33 +55,35 @@ impl Context {
     }
 }
 
-impl Select {
+impl CompiledSelect {
     pub fn compile(
         span: &Span,
         statement: &epl::Statement,
         select: &epl::Select,
-        context: Option<Arc<Context>>,
+        context: Option<Arc<CompiledContext>>,
     ) -> Result<Self, Diagnostics> {
         let definitions = Definitions::default();
-        let mut draft =
-            Draft { lowering: Lowering::new(&statement.declarations), compiler: Compiler::new(&definitions) };
+        let mut draft = StatementDraft {
+            lowering: EplLowering::new(&statement.declarations),
+            compiler: Compiler::new(&definitions),
+        };
         draft.lowering.alias = select.alias.as_ref().map(|alias| &alias.text[..]);
         let own_topic = |stream: &str| context.as_ref()?.own_topic(stream);
         let (source, mut filter, partition) = match &select.origin {
-            Origin::Timer(period) => (Source::Timer(draft.period(period)), Vec::new(), None),
+            Origin::Timer(period) => (SelectSource::Timer(draft.period(period)), Vec::new(), None),
             Origin::Stream(stream) | Origin::Pattern(stream) => match own_topic(&stream.name.text) {
-                Some(topic) => (Source::Topic(topic), draft.filter(stream), None),
+                Some(topic) => (SelectSource::Topic(topic), draft.filter(stream), None),
                 None => {
                     let (filter, keys) =
                         context.as_ref().map_or_else(<_>::default, |own| (&own.filter[..], &own.keys[..]));
                     let filter = [filter, &draft.filter(stream)].concat();
-                    (Source::Topic(stream.name.text.clone()), filter, Some(draft.values(keys)))
+                    (SelectSource::Topic(stream.name.text.clone()), filter, Some(draft.values(keys)))
                 }
             },
         };
         let into = statement.into.as_ref();
         if let Some(into) = into.filter(|into| into.text == EVENTS) {
-            draft.lowering.mistakes.push(unsupported(&into.span, "`insert into iotEvent`"));
+            draft.lowering.diagnostics.push(unsupported(&into.span, "`insert into iotEvent`"));
         }
         let window = draft.views(&select.views);
         let is_derived = draft.lowering.derived.is_some();
@@ -97,10 +101,10 @@ impl Select {
 
         let aggregates = std::mem::take(&mut draft.lowering.aggregates);
         if let Some((_, argument)) =
-            aggregates.iter().find(|(own, _)| own.function == Function::Window && window.is_none())
+            aggregates.iter().find(|(own, _)| own.function == AggregateFunction::Window && window.is_none())
         {
-            let mistake = Diagnostic::new(&argument.span, "`window(…)` needs a window");
-            draft.lowering.mistakes.push(mistake.help("add one to the stream, as in `iotEvent#length(5)`"));
+            let diagnostic = Diagnostic::new(&argument.span, "`window(…)` needs a window");
+            draft.lowering.diagnostics.push(diagnostic.help("add one to the stream, as in `iotEvent#length(5)`"));
         }
         // Only aggregates can tell what a window holds.
         let window = if aggregates.is_empty() { None } else { window };
@@ -108,7 +112,7 @@ impl Select {
             filter.extend(condition.take());
         }
         let sampled = sample(&groups, columns.iter().map(|(_, value)| value).chain(&having));
-        Ok(Select {
+        Ok(CompiledSelect {
             span: span.clone(),
             source,
             feeds: into.iter().flat_map(|into| [Some(into.text.clone()), own_topic(&into.text)]).flatten().collect(),
@@ -147,16 +151,16 @@ fn sample<'e>(groups: &[Expr], outputs: impl Iterator<Item = &'e Expr>) -> Optio
     if read.is_subset(&grouped) { read.iter().map(|path| path.first().cloned()).collect() } else { None }
 }
 
-struct Draft<'s> {
-    lowering: Lowering<'s>,
+struct StatementDraft<'s> {
+    lowering: EplLowering<'s>,
     compiler: Compiler<'s>,
 }
 
-impl Draft<'_> {
+impl StatementDraft<'_> {
     fn finish(self) -> Result<Program, Diagnostics> {
-        let Draft { lowering: Lowering { mut mistakes, .. }, compiler } = self;
-        let program = compiler.finish().map_err(|more| mistakes.extend(more));
-        Diagnostics::from_iter(mistakes.into_iter().take(MOST_MISTAKES))
+        let StatementDraft { lowering: EplLowering { mut diagnostics, .. }, compiler } = self;
+        let program = compiler.finish().map_err(|more| diagnostics.extend(more));
+        Diagnostics::from_iter(diagnostics.into_iter().take(MOST_DIAGNOSTICS))
             .into_result()
             .map(|()| program.unwrap_or_default())
     }
@@ -210,7 +214,9 @@ impl Draft<'_> {
                     let is_known = ["win:length", "length", "win:time", "time", "stat:uni", "uni"].contains(&known);
                     let what = if is_known { "this use of" } else { "the view" };
                     let help = "a stream may have `win:length(n)` or `win:time(t)`, and then `stat:uni(x)`";
-                    self.lowering.mistakes.push(unsupported(&name.span, &format!("{what} `{}`", name.text)).help(help));
+                    self.lowering
+                        .diagnostics
+                        .push(unsupported(&name.span, &format!("{what} `{}`", name.text)).help(help));
                 }
             }
         }
@@ -228,7 +234,7 @@ impl Draft<'_> {
         let count = self.constant(expr).and_then(|count| usize::try_from(count.as_number()?.as_i64()?).ok());
         count.filter(|count| (1..=EPL_HELD).contains(count)).unwrap_or_else(|| {
             let message = format!("expected a count of events, from 1 to the limit of {EPL_HELD}");
-            self.lowering.mistakes.push(Diagnostic::new(&expr.span, message));
+            self.lowering.diagnostics.push(Diagnostic::new(&expr.span, message));
             1
         })
     }
@@ -240,10 +246,10 @@ impl Draft<'_> {
             seconds => duration_of(seconds.as_number()?, 1_000_000_000),
         });
         period.filter(|period| (SHORTEST_PERIOD..=LONGEST_PERIOD).contains(period)).unwrap_or_else(|| {
-            let mistake = Diagnostic::new(&expr.span, "expected a period, from 1 msec to the limit of 100 years");
+            let diagnostic = Diagnostic::new(&expr.span, "expected a period, from 1 msec to the limit of 100 years");
             self.lowering
-                .mistakes
-                .push(mistake.help("write a number and one of msec, sec, min, hours, days and weeks"));
+                .diagnostics
+                .push(diagnostic.help("write a number and one of msec, sec, min, hours, days and weeks"));
             SHORTEST_PERIOD
         })
     }

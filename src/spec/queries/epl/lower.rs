@@ -12,10 +12,10 @@ use crate::syntax::{Comparison, Diagnostic, Diagnostics, Expr, Op, Span, Test, T
 use crate::value::Value;
 
 /// Each diagnostic is shown with its line, and a posted statement is all one line.
-pub(super) const MOST_MISTAKES: usize = 20;
+pub(super) const MOST_DIAGNOSTICS: usize = 20;
 
 #[derive(Default)]
-pub(super) struct Lowering<'s> {
+pub(super) struct EplLowering<'s> {
     pub declarations: &'s [Declaration],
     /// What the statement calls an event.
     pub alias: Option<&'s str>,
@@ -25,7 +25,7 @@ pub(super) struct Lowering<'s> {
     pub columns: &'s [Column],
     /// The aggregates met so far, each with its argument.
     pub aggregates: Vec<(Aggregate, Expr)>,
-    pub mistakes: Diagnostics,
+    pub diagnostics: Diagnostics,
     /// The declarations that are being written out, each with its arguments.
     expanding: Vec<(&'s Declaration, Vec<Expr>)>,
     terms: usize,
@@ -33,14 +33,14 @@ pub(super) struct Lowering<'s> {
     is_past_limit: bool,
 }
 
-impl<'s> Lowering<'s> {
+impl<'s> EplLowering<'s> {
     pub fn new(declarations: &'s [Declaration]) -> Self {
-        Lowering { declarations, ..Lowering::default() }
+        EplLowering { declarations, ..EplLowering::default() }
     }
 
-    pub fn refuse(&mut self, mistake: Diagnostic, span: &Span) -> Expr {
-        self.mistakes.push(mistake);
-        self.is_past_limit |= self.mistakes.len() >= MOST_MISTAKES;
+    pub fn refuse(&mut self, diagnostic: Diagnostic, span: &Span) -> Expr {
+        self.diagnostics.push(diagnostic);
+        self.is_past_limit |= self.diagnostics.len() >= MOST_DIAGNOSTICS;
         Expr::new(Op::Invalid, Vec::new(), span.clone())
     }
 
@@ -67,8 +67,8 @@ impl<'s> Lowering<'s> {
     /// Refuses the aggregates in something that is worked out for each event.
     pub fn per_event(&mut self, lowered: Expr, place: &str) -> Expr {
         let Some(aggregate) = lowered.descendants().find(|part| part.name().is_some()) else { return lowered };
-        let mistake = Diagnostic::new(&aggregate.span, format!("an aggregate cannot stand in {place}"));
-        self.refuse(mistake.help("select it, or test it in `having`"), &lowered.span)
+        let diagnostic = Diagnostic::new(&aggregate.span, format!("an aggregate cannot stand in {place}"));
+        self.refuse(diagnostic.help("select it, or test it in `having`"), &lowered.span)
     }
 
     /// Whether the statement is still within its limits, which declarations could pass in a few lines.
@@ -85,7 +85,7 @@ impl<'s> Lowering<'s> {
             return true;
         };
         self.is_past_limit = true;
-        self.mistakes
+        self.diagnostics
             .push(Diagnostic::new(span, excess).help("declarations count as written out, and a regex as many terms"));
         false
     }
@@ -107,8 +107,8 @@ impl<'s> Lowering<'s> {
         match &expr.op {
             Op::Literal(Value::Null) => null(span),
             Op::Literal(Value::Duration(_)) => {
-                let mistake = Diagnostic::new(span, "a period can only be the length of a window or timer");
-                self.refuse(mistake.help("`current_timestamp` counts milliseconds"), span)
+                let diagnostic = Diagnostic::new(span, "a period can only be the length of a window or timer");
+                self.refuse(diagnostic.help("`current_timestamp` counts milliseconds"), span)
             }
             Op::This => self.this(span),
             Op::Name(name) => self.name(name, span),
@@ -170,9 +170,9 @@ impl<'s> Lowering<'s> {
             let fields = || object.operands.chunks(2).map(|field| (text_of(&field[0]), &field[1]));
             let Some((_, value)) = fields().find(|(name, _)| *name == key) else {
                 let names = || fields().map(|(name, _)| name);
-                let mistake = Diagnostic::new(span, format!("`stat:uni` gives no `{key}`"));
+                let diagnostic = Diagnostic::new(span, format!("`stat:uni` gives no `{key}`"));
                 let help = format!("it gives {}", names().collect::<Vec<_>>().join(", "));
-                return self.refuse(mistake.help(help).suggest(nearest(key, names())), span);
+                return self.refuse(diagnostic.help(help).suggest(nearest(key, names())), span);
             };
             return Expr { span: span.clone(), ..value.clone() };
         }
@@ -186,8 +186,8 @@ impl<'s> Lowering<'s> {
         let declaration = self.declarations.iter().find(|declaration| declaration.name.text == name)?;
         if declaration.parameters.len() != arguments.len() {
             let parameters: Vec<_> = declaration.parameters.iter().map(|parameter| &parameter.text[..]).collect();
-            let mistake = Diagnostic::new(span, format!("`{name}` is not given the arguments that it takes"));
-            return Some(self.refuse(mistake.help(format!("write `{name}({})`", parameters.join(", "))), span));
+            let diagnostic = Diagnostic::new(span, format!("`{name}` is not given the arguments that it takes"));
+            return Some(self.refuse(diagnostic.help(format!("write `{name}({})`", parameters.join(", "))), span));
         }
         if self.expanding.iter().any(|(open, _)| open.name.text == name) {
             return Some(self.refuse(Diagnostic::new(span, format!("`{name}` is declared in terms of itself")), span));

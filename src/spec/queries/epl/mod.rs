@@ -12,9 +12,9 @@ mod lower;
 mod select;
 mod statements;
 
-pub(crate) use aggregate::{Aggregate, Function};
+pub(crate) use aggregate::{Aggregate, AggregateFunction};
 pub use change::Change;
 pub(crate) use change::{Contexts, whole};
-pub(crate) use compile::Context;
-pub(crate) use select::{EVENTS, Select, Source, Window};
+pub(crate) use compile::CompiledContext;
+pub(crate) use select::{CompiledSelect, EVENTS, SelectSource, Window};
 pub(crate) use statements::Statements;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::aggregate::Aggregate;
-use super::compile::Context;
+use super::compile::CompiledContext;
 use crate::expr::{Code, Index, MOST_NEEDS, Need, Node, Offered, Program, gather_needs};
 use crate::syntax::{Span, Type};
 
@@ -13,10 +13,10 @@ use crate::syntax::{Span, Type};
 pub(crate) const EVENTS: &str = "iotEvent";
 
 #[derive(Debug)]
-pub(crate) struct Select {
+pub(crate) struct CompiledSelect {
     pub span: Span,
-    pub context: Option<Arc<Context>>,
-    pub source: Source,
+    pub context: Option<Arc<CompiledContext>>,
+    pub source: SelectSource,
     /// The topics that its rows go to.
     pub feeds: Vec<String>,
     pub program: Program,
@@ -39,7 +39,7 @@ pub(crate) struct Select {
 }
 
 #[derive(Debug)]
-pub(crate) enum Source {
+pub(crate) enum SelectSource {
     /// A stream; or, within a context's partitions, what its own statements insert into one.
     Topic(String),
     Timer(SignedDuration),
@@ -51,7 +51,7 @@ pub(crate) enum Window {
     Time(SignedDuration),
 }
 
-impl Select {
+impl CompiledSelect {
     /// What it tests, in the order that it does.
     pub fn conditions(&self) -> impl Iterator<Item = &Node> {
         self.filter.iter().chain(&self.condition).chain(&self.having)
@@ -73,7 +73,7 @@ impl Select {
     }
 
     pub fn needs_time(&self) -> bool {
-        matches!(self.source, Source::Timer(_)) || matches!(self.window, Some(Window::Time(_)))
+        matches!(self.source, SelectSource::Timer(_)) || matches!(self.window, Some(Window::Time(_)))
     }
 
     /// Whether each of its rows comes of one event, whatever others there were.
@@ -85,15 +85,15 @@ impl Select {
 
     /// When its timer, if it has one, first fires.
     pub fn tick_after(&self, start: Timestamp) -> Option<Timestamp> {
-        if let Source::Timer(period) = self.source { start.checked_add(period).ok() } else { None }
+        if let SelectSource::Timer(period) = self.source { start.checked_add(period).ok() } else { None }
     }
 
     pub fn topic(&self) -> Option<&str> {
-        if let Source::Topic(topic) = &self.source { Some(topic) } else { None }
+        if let SelectSource::Topic(topic) = &self.source { Some(topic) } else { None }
     }
 
     /// Whether the two have the same text, in contexts of the same text.
-    pub fn is_same(&self, other: &Select) -> bool {
+    pub fn is_same(&self, other: &CompiledSelect) -> bool {
         self.span.text() == other.span.text() && self.context_text() == other.context_text()
     }
 

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Change, Contexts, EVENTS, Select};
+use super::{Change, CompiledSelect, Contexts, EVENTS};
 use crate::syntax::{Diagnostics, Directive, Item, Word};
 
 #[derive(Debug, Default)]
@@ -45,7 +45,7 @@ impl Statements {
     }
 
     /// Each statement that selects, with the message that it sends.
-    pub fn iter(&self) -> impl Iterator<Item = (&Word, &Select)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&Word, &CompiledSelect)> {
         self.compiled.selects.iter().map(|(key, select)| (self.message_of(key), &**select))
     }
 

@@ -5,14 +5,14 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::reads::{Aggregate, CURRENT, FIRST, Position, Read};
+use super::reads::{CURRENT, FIRST, ListAggregate, PatternRead, Position};
 use super::rewrite::{Rewriter, Usage, constant_path};
 use crate::expr::{Compiler, Definitions, Node, Program};
 use crate::syntax::{Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Query, Span, Strategy, Within};
 
 /// A compiled pattern, which any number of matchers can share.
 #[derive(Debug)]
-pub(crate) struct Pattern {
+pub(crate) struct SequencePattern {
     pub span: Span,
     /// A hash of its text.
     pub identity: u128,
@@ -20,8 +20,8 @@ pub(crate) struct Pattern {
     pub paths: Vec<Vec<String>>,
     pub within: Option<(Within, Span)>,
     pub program: Program,
-    pub steps: Vec<Step>,
-    pub negations: Vec<Negation>,
+    pub steps: Vec<PatternStep>,
+    pub negations: Vec<NegatedStep>,
     pub strategy: Strategy,
     /// The fields that partition.
     pub key: Vec<usize>,
@@ -30,16 +30,16 @@ pub(crate) struct Pattern {
     pub skips_past_last: bool,
     pub result: Option<Node>,
     /// What each slot of the program reads.
-    pub reads: Vec<Read>,
+    pub reads: Vec<PatternRead>,
 }
 
 /// What an event must be to stand for a step or a negation.
 #[derive(Debug)]
-pub(crate) struct Filter {
+pub(crate) struct StepFilter {
     pub component: Component,
     /// Whether every record is of this type.
     pub is_any_record: bool,
-    /// The number of the step's type, as [`Pattern::kind`] gives it.
+    /// The number of the step's type, as [`SequencePattern::kind`] gives it.
     pub kind: usize,
     /// The terms that read this event alone, so that one answer serves every run.
     pub own: Vec<Term>,
@@ -47,8 +47,8 @@ pub(crate) struct Filter {
 }
 
 #[derive(Debug)]
-pub(crate) struct Step {
-    pub filter: Filter,
+pub(crate) struct PatternStep {
+    pub filter: StepFilter,
     pub is_list: bool,
     pub counts: RangeInclusive<usize>,
     /// The terms about the whole list.
@@ -56,12 +56,12 @@ pub(crate) struct Step {
     /// Whether there is anything to test on leaving it.
     pub tests_leaving: bool,
     /// The running totals that a run keeps, and the field of each.
-    pub totals: Vec<(Aggregate, usize)>,
+    pub totals: Vec<(ListAggregate, usize)>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Negation {
-    pub filter: Filter,
+pub(crate) struct NegatedStep {
+    pub filter: StepFilter,
     /// How many steps come before it.
     pub after: usize,
     /// It leads, or reads a step that comes after it, so its events are kept until a match is complete.
@@ -77,7 +77,7 @@ pub(crate) struct Term {
     pub for_each: Option<(usize, usize)>,
 }
 
-impl Pattern {
+impl SequencePattern {
     pub fn compile(query: &Query, definitions: &Definitions) -> Result<Self, Diagnostics> {
         let is_taken = |component: &&Component| component.quantity != Quantity::Forbidden;
         let (taken, forbidden): (Vec<_>, Vec<_>) = query.components.iter().partition(is_taken);
@@ -86,10 +86,10 @@ impl Pattern {
         }
         let negation = |(place, component): (usize, &Component)| {
             let after = query.components[..place].iter().filter(is_taken).count();
-            Negation { filter: Filter::new(component), after, looks_back: after == 0 }
+            NegatedStep { filter: StepFilter::new(component), after, looks_back: after == 0 }
         };
-        let mut draft = Draft {
-            steps: taken.iter().map(|component| Step::new(component)).collect(),
+        let mut draft = PatternDraft {
+            steps: taken.iter().map(|component| PatternStep::new(component)).collect(),
             negations: query.components.iter().enumerate().filter(|(_, own)| !is_taken(own)).map(negation).collect(),
             key: Vec::new(),
             key_spans: Vec::new(),
@@ -125,12 +125,12 @@ impl Pattern {
         let expressions = self.terms().chain(&self.result).chain(self.program.bodies());
         let of_expressions = expressions.flat_map(Node::descendants).filter_map(|node| {
             match self.reads[node.slot()?] {
-                Read::Field { step, field, .. } | Read::Column { step, field, .. } => {
+                PatternRead::Field { step, field, .. } | PatternRead::Column { step, field, .. } => {
                     Some((self.filter(step).component.kind.text.as_str(), &self.paths[field], &node.span))
                 }
                 // A function reads the event at hand, which may be any record.
-                Read::Latest { field } => Some(("event", &self.paths[field], &node.span)),
-                Read::Count { .. } => None,
+                PatternRead::Latest { field } => Some(("event", &self.paths[field], &node.span)),
+                PatternRead::Count { .. } => None,
             }
         });
         let of_key = self.filters().flat_map(|filter| {
@@ -158,8 +158,13 @@ impl Pattern {
 
     /// Whether a condition or the result reads an event as a whole.
     pub fn reads_whole_events(&self) -> bool {
-        let is_whole = |read: &Read| {
-            matches!(read, Read::Latest { field: 0 } | Read::Field { field: 0, .. } | Read::Column { field: 0, .. })
+        let is_whole = |read: &PatternRead| {
+            matches!(
+                read,
+                PatternRead::Latest { field: 0 }
+                    | PatternRead::Field { field: 0, .. }
+                    | PatternRead::Column { field: 0, .. }
+            )
         };
         self.reads.iter().any(is_whole) || self.key.contains(&0)
     }
@@ -182,7 +187,7 @@ impl Pattern {
 
     /// The filter at this place among `filters`.
     #[inline]
-    pub fn filter(&self, variable: usize) -> &Filter {
+    pub fn filter(&self, variable: usize) -> &StepFilter {
         self.steps
             .get(variable)
             .map_or_else(|| &self.negations[variable - self.steps.len()].filter, |step| &step.filter)
@@ -190,24 +195,24 @@ impl Pattern {
 
     /// The steps, and then the negations.
     #[inline]
-    pub fn filters(&self) -> impl Iterator<Item = &Filter> {
+    pub fn filters(&self) -> impl Iterator<Item = &StepFilter> {
         self.steps.iter().map(|step| &step.filter).chain(self.negations.iter().map(|negation| &negation.filter))
     }
 }
 
-impl Filter {
+impl StepFilter {
     fn new(component: &Component) -> Self {
         let is_any_record = component.kind.text == "event";
-        Filter { component: component.clone(), is_any_record, kind: 0, own: Vec::new(), joint: Vec::new() }
+        StepFilter { component: component.clone(), is_any_record, kind: 0, own: Vec::new(), joint: Vec::new() }
     }
 }
 
-impl Step {
+impl PatternStep {
     fn new(component: &Component) -> Self {
         let counts = if let Quantity::List(least, most) = component.quantity { least..=most } else { 1..=1 };
         let is_list = component.quantity != Quantity::One;
-        Step {
-            filter: Filter::new(component),
+        PatternStep {
+            filter: StepFilter::new(component),
             is_list,
             counts,
             leaving: Vec::new(),
@@ -217,9 +222,9 @@ impl Step {
     }
 }
 
-struct Draft<'q> {
-    steps: Vec<Step>,
-    negations: Vec<Negation>,
+struct PatternDraft<'q> {
+    steps: Vec<PatternStep>,
+    negations: Vec<NegatedStep>,
     key: Vec<usize>,
     key_spans: Vec<Span>,
     rewriter: Rewriter<'q>,
@@ -228,7 +233,7 @@ struct Draft<'q> {
     unanchored: Vec<(usize, Span)>,
 }
 
-impl Draft<'_> {
+impl PatternDraft<'_> {
     fn add(&mut self, term: &Expr) {
         match term.op {
             Op::And => {
@@ -244,8 +249,8 @@ impl Draft<'_> {
             _ => {
                 let (rewritten, usage) = self.rewriter.term(term);
                 let node = self.compiler.condition(&rewritten);
-                if let Err(mistake) = self.place(node, &usage) {
-                    self.rewriter.mistakes.push(mistake);
+                if let Err(diagnostic) = self.place(node, &usage) {
+                    self.rewriter.diagnostics.push(diagnostic);
                 }
             }
         }
@@ -260,7 +265,7 @@ impl Draft<'_> {
                 self.key.push(self.rewriter.field(&path));
                 self.key_spans.push(expr.span.clone());
             }
-            None => self.rewriter.mistakes.push(
+            None => self.rewriter.diagnostics.push(
                 Diagnostic::new(&expr.span, "a partition is named by a path that every event has")
                     .help("write it without a step, as in `[user]` or `[device.id]`"),
             ),
@@ -289,7 +294,7 @@ impl Draft<'_> {
             usage
                 .reads
                 .iter()
-                .all(|read| matches!(*read, Read::Field { step: read, at, .. } if (read, at) == (step, own)))
+                .all(|read| matches!(*read, PatternRead::Field { step: read, at, .. } if (read, at) == (step, own)))
         };
         let every = 1..=usize::MAX;
 
@@ -298,7 +303,7 @@ impl Draft<'_> {
             if others.is_some_and(|other| other >= self.steps.len()) {
                 return Err(Diagnostic::new(&node.span, "a condition can read only one negation"));
             }
-            let Negation { filter, after, looks_back } = &mut self.negations[negation];
+            let NegatedStep { filter, after, looks_back } = &mut self.negations[negation];
             *looks_back |= others.is_some_and(|other| other >= *after);
             let terms = if reads_only(FIRST) { &mut filter.own } else { &mut filter.joint };
             terms.push(Term { node, elements: every, for_each });
@@ -307,7 +312,7 @@ impl Draft<'_> {
         if !usage.indexed.is_empty() && reads_no_other_element(positions(step)) && !is_leaving {
             self.unanchored.push((step, node.span.clone()));
         }
-        let Step { filter, is_list, leaving, .. } = &mut self.steps[step];
+        let PatternStep { filter, is_list, leaving, .. } = &mut self.steps[step];
         let (terms, elements) = match (first_element(step), nth.unwrap_or(1)) {
             _ if is_leaving => (leaving, every),
             (None, _) if !*is_list && reads_only(FIRST) => (&mut filter.own, every),
@@ -319,33 +324,33 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn finish(mut self, query: &Query, result: Option<Node>) -> Result<Pattern, Diagnostics> {
-        let mut mistakes = std::mem::take(&mut self.rewriter.mistakes);
-        if !mistakes.is_empty() {
+    fn finish(mut self, query: &Query, result: Option<Node>) -> Result<SequencePattern, Diagnostics> {
+        let mut diagnostics = std::mem::take(&mut self.rewriter.diagnostics);
+        if !diagnostics.is_empty() {
             self.unanchored.clear();
         }
         for (step, span) in &self.unanchored {
-            let Filter { component, own, joint, .. } = &self.steps[*step].filter;
+            let StepFilter { component, own, joint, .. } = &self.steps[*step].filter;
             if !own.iter().chain(joint).any(|term| term.elements.contains(&1)) {
                 let name = &component.variable.text;
                 let message = format!("`{name}[i]` starts at the second element, and nothing tests the first");
                 let help = format!("to test every element, write `{}`", span.brief().replace("[i]", ""));
-                mistakes.push(Diagnostic::new(span, message).help(help));
+                diagnostics.push(Diagnostic::new(span, message).help(help));
             }
         }
-        let is_at_an_end = |negation: &&Negation| negation.after == 0 || negation.after == self.steps.len();
+        let is_at_an_end = |negation: &&NegatedStep| negation.after == 0 || negation.after == self.steps.len();
         if query.within.is_none() {
             for negation in self.negations.iter().filter(is_at_an_end) {
-                let mistake =
+                let diagnostic =
                     Diagnostic::new(&negation.filter.component.span, "a negation at either end needs a window");
-                mistakes.push(mistake.help("say for how long it is forbidden, as in `WITHIN 1 hour`"));
+                diagnostics.push(diagnostic.help("say for how long it is forbidden, as in `WITHIN 1 hour`"));
             }
         }
-        let program = self.compiler.finish().map_err(|more| mistakes.extend(more)).unwrap_or_default();
-        mistakes.into_result()?;
+        let program = self.compiler.finish().map_err(|more| diagnostics.extend(more)).unwrap_or_default();
+        diagnostics.into_result()?;
         let reads = program.slots.iter().map(|slot| self.rewriter.read_of(slot)).collect_vec();
         for read in &reads {
-            if let Read::Column { step, field, total: Some(aggregate), .. } = *read
+            if let PatternRead::Column { step, field, total: Some(aggregate), .. } = *read
                 && !self.steps[step].totals.contains(&(aggregate, field))
             {
                 self.steps[step].totals.push((aggregate, field));
@@ -361,7 +366,7 @@ impl Draft<'_> {
             filter.kind = types.iter().take_while(|earlier| **earlier != filter.component.kind.text).count();
             types.push(filter.component.kind.text.clone());
         }
-        Ok(Pattern {
+        Ok(SequencePattern {
             span: query.span.clone(),
             identity: xxh3_128(query.span.text().as_bytes()),
             paths: self.rewriter.paths.into_iter().collect(),

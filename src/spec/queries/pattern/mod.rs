@@ -8,7 +8,7 @@ mod named;
 mod reads;
 mod rewrite;
 
-pub(crate) use compile::{Filter, Pattern, Step, Term};
-pub(crate) use named::{Sequence, not_an_object, title};
-pub(crate) use reads::{Aggregate, CURRENT, FIRST, LAST, Position, Read};
+pub(crate) use compile::{PatternStep, SequencePattern, StepFilter, Term};
+pub(crate) use named::{NamedPattern, not_an_object, title};
+pub(crate) use reads::{CURRENT, FIRST, LAST, ListAggregate, PatternRead, Position};
 pub(super) use rewrite::constant_path;

@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use super::Pattern;
+use super::SequencePattern;
 use crate::expr::Definitions;
 use crate::syntax::{Diagnostic, Diagnostics, Query, Span, Word};
 use crate::value::Kind;
 
 /// A `$pattern`.
 #[derive(Clone, Debug)]
-pub(crate) struct Sequence {
+pub(crate) struct NamedPattern {
     /// The message that it sends.
     pub name: Word,
-    pub pattern: Arc<Pattern>,
+    pub pattern: Arc<SequencePattern>,
 }
 
-impl Sequence {
+impl NamedPattern {
     pub fn compile(name: &Word, query: &Query, definitions: &Definitions) -> Result<Self, Diagnostics> {
-        Ok(Sequence { name: name.clone(), pattern: Arc::new(Pattern::compile(query, definitions)?) })
+        Ok(NamedPattern { name: name.clone(), pattern: Arc::new(SequencePattern::compile(query, definitions)?) })
     }
 
     /// Refuses a `RETURN` that can give no object, for a pattern that sends a message.
@@ -35,8 +35,8 @@ impl Sequence {
 }
 
 pub(crate) fn not_an_object(span: &Span, kind: Kind) -> Diagnostic {
-    let mistake = Diagnostic::new(span, format!("`RETURN` gives {kind}, not an object"));
-    mistake.help("its fields are the message's arguments: `RETURN {total: …}`")
+    let diagnostic = Diagnostic::new(span, format!("`RETURN` gives {kind}, not an object"));
+    diagnostic.help("its fields are the message's arguments: `RETURN {total: …}`")
 }
 
 pub(crate) fn title(name: &str) -> String {

@@ -17,7 +17,7 @@ pub(crate) const LAST: Position = Position::FromLast(0);
 
 /// Steps are numbered in order, and the negations after them. A field is one of the pattern's paths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Read {
+pub(crate) enum PatternRead {
     /// A field of the event at hand: that of a step's own test, a negation, or a `$def`'s body.
     Latest {
         field: usize,
@@ -33,7 +33,7 @@ pub(crate) enum Read {
         from: Position,
         to: Position,
         field: usize,
-        total: Option<Aggregate>,
+        total: Option<ListAggregate>,
     },
     Count {
         step: usize,
@@ -42,32 +42,34 @@ pub(crate) enum Read {
     },
 }
 
-impl Read {
+impl PatternRead {
     /// The step, and the positions in it that must be known.
     pub fn places(self) -> Option<(usize, [Position; 2])> {
         match self {
-            Read::Latest { .. } => None,
-            Read::Field { step, at, .. } => Some((step, [at, at])),
-            Read::Column { step, from, to, .. } | Read::Count { step, from, to } => Some((step, [from, to])),
+            PatternRead::Latest { .. } => None,
+            PatternRead::Field { step, at, .. } => Some((step, [at, at])),
+            PatternRead::Column { step, from, to, .. } | PatternRead::Count { step, from, to } => {
+                Some((step, [from, to]))
+            }
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Aggregate {
+pub(crate) enum ListAggregate {
     Sum,
     Average,
     Min,
     Max,
 }
 
-impl Aggregate {
+impl ListAggregate {
     pub fn named(function: &str) -> Option<Self> {
         match function.strip_prefix("math.").unwrap_or(function) {
-            "sum" => Some(Aggregate::Sum),
-            "avg" | "average" => Some(Aggregate::Average),
-            "min" => Some(Aggregate::Min),
-            "max" => Some(Aggregate::Max),
+            "sum" => Some(ListAggregate::Sum),
+            "avg" | "average" => Some(ListAggregate::Average),
+            "min" => Some(ListAggregate::Min),
+            "max" => Some(ListAggregate::Max),
             _ => None,
         }
     }

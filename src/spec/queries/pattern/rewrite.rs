@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use super::reads::{Aggregate, CURRENT, FIRST, LAST, Position, Read};
+use super::reads::{CURRENT, FIRST, LAST, ListAggregate, PatternRead, Position};
 use crate::expr::{Definitions, Slot};
 use crate::syntax::{Arithmetic, Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Span, nearest, spell_path};
 use crate::value::Value;
@@ -16,8 +16,8 @@ pub(super) struct Rewriter<'q> {
     variables: Vec<&'q Component>,
     definitions: &'q Definitions,
     pub paths: IndexSet<Vec<String>>,
-    reads: IndexSet<Read>,
-    pub mistakes: Diagnostics,
+    reads: IndexSet<PatternRead>,
+    pub diagnostics: Diagnostics,
     locals: Vec<String>,
     is_result: bool,
     term: Usage,
@@ -26,7 +26,7 @@ pub(super) struct Rewriter<'q> {
 /// What one term reads.
 #[derive(Default)]
 pub(super) struct Usage {
-    pub reads: Vec<Read>,
+    pub reads: Vec<PatternRead>,
     /// The lists that it indexes with `i`, and where.
     pub indexed: Vec<(usize, Span)>,
     /// The list that a lone `i` counts.
@@ -35,10 +35,10 @@ pub(super) struct Usage {
 
 /// The function that an expression is the only argument of.
 #[derive(Clone, Copy)]
-enum Consumer {
+enum EnclosingCall {
     Other,
     Count,
-    Total(Aggregate),
+    Total(ListAggregate),
     /// `len`, which also measures a single text.
     Length,
 }
@@ -47,13 +47,13 @@ impl<'q> Rewriter<'q> {
     pub fn new(variables: Vec<&'q Component>, definitions: &'q Definitions) -> Self {
         let paths = IndexSet::from([Vec::new()]);
         let reads = IndexSet::new();
-        let mistakes = Diagnostics::default();
+        let diagnostics = Diagnostics::default();
         Rewriter {
             variables,
             definitions,
             paths,
             reads,
-            mistakes,
+            diagnostics,
             locals: Vec::new(),
             is_result: false,
             term: Usage::default(),
@@ -66,13 +66,13 @@ impl<'q> Rewriter<'q> {
         let mut named = indexed.filter_map(|part| self.list(&part.operands[0]));
         let lists = (0..self.variables.len()).filter(|&step| self.is_list(step));
         self.term.counted = named.next().or_else(|| lists.exactly_one().ok());
-        (self.rewrite(term, Consumer::Other), std::mem::take(&mut self.term))
+        (self.rewrite(term, EnclosingCall::Other), std::mem::take(&mut self.term))
     }
 
     /// In `RETURN`, a list step is an ordinary list.
     pub fn result(&mut self, result: &Expr) -> Expr {
         self.is_result = true;
-        self.rewrite(result, Consumer::Other)
+        self.rewrite(result, EnclosingCall::Other)
     }
 
     pub fn field(&mut self, keys: &[impl ToString]) -> usize {
@@ -80,23 +80,23 @@ impl<'q> Rewriter<'q> {
     }
 
     /// The read behind a slot of the rewritten expressions.
-    pub fn read_of(&mut self, slot: &Slot) -> Read {
+    pub fn read_of(&mut self, slot: &Slot) -> PatternRead {
         let number = slot.keys.first().and_then(|name| name.strip_prefix(MARK)?.parse().ok());
         let known = number.and_then(|number| self.reads.get_index(number).copied());
-        known.unwrap_or_else(|| Read::Latest { field: self.field(&slot.keys) })
+        known.unwrap_or_else(|| PatternRead::Latest { field: self.field(&slot.keys) })
     }
 
-    fn rewrite(&mut self, expr: &Expr, consumer: Consumer) -> Expr {
+    fn rewrite(&mut self, expr: &Expr, call: EnclosingCall) -> Expr {
         let (base, keys) = split_keys(expr);
-        match self.reference(base, &keys, consumer) {
+        match self.reference(base, &keys, call) {
             Ok(Some(read)) => {
                 self.term.reads.push(read);
                 let name = format!("{MARK}{}", self.reads.insert_full(read).0);
                 return Expr::new(Op::Name(name), Vec::new(), expr.span.clone());
             }
             Ok(None) => {}
-            Err(mistake) => {
-                self.mistakes.push(mistake);
+            Err(diagnostic) => {
+                self.diagnostics.push(diagnostic);
                 return Expr::new(Op::Invalid, Vec::new(), expr.span.clone());
             }
         }
@@ -108,11 +108,13 @@ impl<'q> Rewriter<'q> {
                 Op::Each(crate::syntax::Each::Fold) if place == 1 => self.locals.push("payload".into()),
                 _ => {}
             }
-            operands.push(self.rewrite(operand, consumer_of(expr)));
+            operands.push(self.rewrite(operand, enclosing_call(expr)));
         }
         self.locals.truncate(outer);
-        match (consumer_of(expr), self.term.reads.last()) {
-            (Consumer::Count | Consumer::Length, Some(Read::Count { .. })) if self.counts(&expr.operands[0]) => {
+        match (enclosing_call(expr), self.term.reads.last()) {
+            (EnclosingCall::Count | EnclosingCall::Length, Some(PatternRead::Count { .. }))
+                if self.counts(&expr.operands[0]) =>
+            {
                 Expr::new(operands.remove(0).op, Vec::new(), expr.span.clone())
             }
             _ => Expr::new(expr.op.clone(), operands, expr.span.clone()),
@@ -127,10 +129,15 @@ impl<'q> Rewriter<'q> {
     }
 
     /// What `base.keys` reads, if it starts at a step.
-    fn reference(&mut self, base: &Expr, keys: &[&str], consumer: Consumer) -> Result<Option<Read>, Diagnostic> {
+    fn reference(
+        &mut self,
+        base: &Expr,
+        keys: &[&str],
+        call: EnclosingCall,
+    ) -> Result<Option<PatternRead>, Diagnostic> {
         let list = base.operands.first().and_then(|list| self.list(list));
         let (step, from, to) = match (&base.op, list) {
-            (Op::Name(name), _) if !self.locals.contains(name) => return self.named(name, base, keys, consumer),
+            (Op::Name(name), _) if !self.locals.contains(name) => return self.named(name, base, keys, call),
             (Op::This, _) => {
                 return Err(Diagnostic::new(&base.span, "a pattern names its events").help(self.advice("…")));
             }
@@ -140,7 +147,7 @@ impl<'q> Rewriter<'q> {
             {
                 let at = usize::try_from(index)
                     .map_or(Position::FromLast(!index as usize), |index| Position::Nth(index + 1));
-                return Ok(Some(Read::Field { step, at, field: self.field(keys) }));
+                return Ok(Some(PatternRead::Field { step, at, field: self.field(keys) }));
             }
             (Op::Slice, Some(step)) if self.is_result && !keys.is_empty() && !is_length(keys) => {
                 let help = format!("`{}.{}` lists that field of every element", self.name(step), spell_path(keys));
@@ -150,12 +157,12 @@ impl<'q> Rewriter<'q> {
                 let is_habit = |part: &Expr| part.name() == Some("i") || is_length(&split_keys(part).1);
                 let help = format!("it counts from 0 there, and the last is `{}[-1]`", self.name(step));
                 let habit = base.operands[1..].iter().find(|subscript| is_habit(subscript));
-                let mistake = |habit: &Expr| Diagnostic::new(&habit.span, "in `RETURN` a step is an ordinary list");
-                return habit.map_or(Ok(None), |habit| Err(mistake(habit).help(help)));
+                let diagnostic = |habit: &Expr| Diagnostic::new(&habit.span, "in `RETURN` a step is an ordinary list");
+                return habit.map_or(Ok(None), |habit| Err(diagnostic(habit).help(help)));
             }
             (Op::Index, Some(step)) => {
                 let at = self.position(step, &base.operands[1])?;
-                return Ok(Some(Read::Field { step, at, field: self.field(keys) }));
+                return Ok(Some(PatternRead::Field { step, at, field: self.field(keys) }));
             }
             (Op::Slice, Some(step)) => {
                 let is_left_out = base.operands[1].span.text() == "]";
@@ -164,7 +171,7 @@ impl<'q> Rewriter<'q> {
             }
             _ => return Ok(None),
         };
-        Ok(Some(self.elements(step, from, to, keys, consumer)))
+        Ok(Some(self.elements(step, from, to, keys, call)))
     }
 
     fn named(
@@ -172,40 +179,48 @@ impl<'q> Rewriter<'q> {
         name: &str,
         base: &Expr,
         keys: &[&str],
-        consumer: Consumer,
-    ) -> Result<Option<Read>, Diagnostic> {
+        call: EnclosingCall,
+    ) -> Result<Option<PatternRead>, Diagnostic> {
         let Some(step) = self.step(name) else {
             return match self.term.counted {
                 _ if self.definitions.constants.contains_key(name) => Ok(None),
                 Some(step) if name == "i" && keys.is_empty() => {
-                    Ok(Some(Read::Count { step, from: FIRST, to: CURRENT }))
+                    Ok(Some(PatternRead::Count { step, from: FIRST, to: CURRENT }))
                 }
                 _ => {
-                    let mistake = Diagnostic::new(&base.span, format!("there is no step `{name}`"));
+                    let diagnostic = Diagnostic::new(&base.span, format!("there is no step `{name}`"));
                     let names = (0..self.variables.len()).map(|step| self.name(step));
-                    Err(mistake.help(self.advice(&base.span.brief())).suggest(nearest(name, names)))
+                    Err(diagnostic.help(self.advice(&base.span.brief())).suggest(nearest(name, names)))
                 }
             };
         };
-        let is_whole = keys.is_empty() || self.is_result || matches!(consumer, Consumer::Count | Consumer::Total(_));
+        let is_whole =
+            keys.is_empty() || self.is_result || matches!(call, EnclosingCall::Count | EnclosingCall::Total(_));
         Ok(Some(match self.variables[step].quantity {
             Quantity::Forbidden if self.is_result => {
                 return Err(Diagnostic::new(&base.span, format!("`{name}` is forbidden, so no match has it")));
             }
-            Quantity::Forbidden | Quantity::One => Read::Field { step, at: FIRST, field: self.field(keys) },
-            Quantity::List(..) if is_length(keys) => Read::Count { step, from: FIRST, to: LAST },
-            Quantity::List(..) if is_whole => self.elements(step, FIRST, LAST, keys, consumer),
-            Quantity::List(..) => Read::Field { step, at: CURRENT, field: self.field(keys) },
+            Quantity::Forbidden | Quantity::One => PatternRead::Field { step, at: FIRST, field: self.field(keys) },
+            Quantity::List(..) if is_length(keys) => PatternRead::Count { step, from: FIRST, to: LAST },
+            Quantity::List(..) if is_whole => self.elements(step, FIRST, LAST, keys, call),
+            Quantity::List(..) => PatternRead::Field { step, at: CURRENT, field: self.field(keys) },
         }))
     }
 
-    fn elements(&mut self, step: usize, from: Position, to: Position, keys: &[&str], consumer: Consumer) -> Read {
-        let total = match consumer {
-            Consumer::Count | Consumer::Length => return Read::Count { step, from, to },
-            Consumer::Total(aggregate) if from == FIRST => Some(aggregate),
+    fn elements(
+        &mut self,
+        step: usize,
+        from: Position,
+        to: Position,
+        keys: &[&str],
+        call: EnclosingCall,
+    ) -> PatternRead {
+        let total = match call {
+            EnclosingCall::Count | EnclosingCall::Length => return PatternRead::Count { step, from, to },
+            EnclosingCall::Total(aggregate) if from == FIRST => Some(aggregate),
             _ => None,
         };
-        Read::Column { step, from, to, field: self.field(keys), total }
+        PatternRead::Column { step, from, to, field: self.field(keys), total }
     }
 
     fn position(&mut self, step: usize, subscript: &Expr) -> Result<Position, Diagnostic> {
@@ -217,8 +232,8 @@ impl<'q> Rewriter<'q> {
         let (base, keys) = split_keys(origin);
         match (self.whole(subscript), back.and_then(|back| usize::try_from(back).ok())) {
             (Some(0), _) => {
-                let mistake = Diagnostic::new(&subscript.span, "a list step counts from 1 in a condition");
-                Err(mistake.help(format!("the first is `{name}[1]`")))
+                let diagnostic = Diagnostic::new(&subscript.span, "a list step counts from 1 in a condition");
+                Err(diagnostic.help(format!("the first is `{name}[1]`")))
             }
             (Some(nth @ 1..), _) => Ok(Position::Nth(nth as usize)),
             (Some(negative), _) => Ok(Position::FromLast(negative.unsigned_abs() as usize - 1)),
@@ -266,14 +281,14 @@ impl<'q> Rewriter<'q> {
     }
 }
 
-fn consumer_of(expr: &Expr) -> Consumer {
+fn enclosing_call(expr: &Expr) -> EnclosingCall {
     match (&expr.op, &expr.operands[..]) {
         (Op::Call { name, .. }, [_]) => match name.text.as_str() {
-            "count" => Consumer::Count,
-            "len" | "sizeOf" => Consumer::Length,
-            name => Aggregate::named(name).map_or(Consumer::Other, Consumer::Total),
+            "count" => EnclosingCall::Count,
+            "len" | "sizeOf" => EnclosingCall::Length,
+            name => ListAggregate::named(name).map_or(EnclosingCall::Other, EnclosingCall::Total),
         },
-        _ => Consumer::Other,
+        _ => EnclosingCall::Other,
     }
 }
 

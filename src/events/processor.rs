@@ -5,26 +5,26 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Layout, Runaway, derived_identity};
+use super::{FatalError, Layout, derived_identity};
 use crate::engine::{Engine, Message};
-use crate::events::epl::{Row, RunningStatements};
-use crate::events::pattern::{Arrival, Fields, Match, Matcher, Projected, Watcher};
+use crate::events::epl::{RunningStatements, SelectedRow};
+use crate::events::pattern::{Arrival, Fields, PatternMatch, PatternMatcher, Projected, Watcher};
 use crate::limits::{FEEDBACK_ROUNDS, LIVE_RUNS};
-use crate::spec::queries::{Queries, Sequence};
+use crate::spec::queries::{NamedPattern, Queries};
 use crate::syntax::Diagnostic;
 use crate::value::{Value, printable};
 
 /// All that a stream or a story remembers from one event to the next.
-pub(crate) struct Timeline {
+pub(crate) struct EventProcessor {
     pub layout: Arc<Layout>,
     pub bounds: Bounds,
     /// No event before this is still to come. There is no clock until the first event.
     pub clock: Option<Timestamp>,
     /// The records that wait to be put in order, by their time and then by their arrival.
-    pub(super) waiting: BTreeMap<(Timestamp, u64), (Origin, Projected)>,
+    pub(super) waiting: BTreeMap<(Timestamp, u64), (RecordOrigin, Projected)>,
     pub(super) arrivals: u64,
     /// Each of the layout's patterns has a matcher.
-    pub matchers: Vec<Matcher>,
+    pub matchers: Vec<PatternMatcher>,
     /// The EPL statements, with their windows and timers.
     pub statements: RunningStatements,
     /// No window closes until the clock has passed this many nanoseconds.
@@ -54,7 +54,7 @@ impl Bounds {
 
 /// Where a record came from.
 #[derive(Clone, Debug)]
-pub(crate) struct Origin {
+pub(crate) struct RecordOrigin {
     pub input: Arc<str>,
     pub line: u64,
     /// The position tells the record from every other of the stream.
@@ -63,18 +63,18 @@ pub(crate) struct Origin {
     pub may_fire: bool,
 }
 
-/// Runs the rules for a timeline. Each method that sends gives the messages that followed and that steps name.
+/// Runs the rules for a processor. Each method that sends gives the messages that followed and that steps name.
 pub(crate) trait Host: Watcher {
     /// All that follows comes of this record, or with none, of the clock.
-    fn begin(&mut self, origin: Option<&Origin>, now: Timestamp);
+    fn begin(&mut self, origin: Option<&RecordOrigin>, now: Timestamp);
 
     fn send_record(&mut self, fields: Fields<'_>) -> Vec<Message<'static>>;
 
-    fn send_match(&mut self, sequence: &Sequence, found: &Match) -> Vec<Message<'static>>;
+    fn send_match(&mut self, named: &NamedPattern, found: &PatternMatch) -> Vec<Message<'static>>;
 
-    fn send_row(&mut self, row: Row, identity: u128) -> Vec<Message<'static>>;
+    fn send_row(&mut self, row: SelectedRow, identity: u128) -> Vec<Message<'static>>;
 
-    fn failed(&mut self, mistake: Diagnostic);
+    fn failed(&mut self, diagnostic: Diagnostic);
 
     /// A key's runs have been dropped, which happens only where the bounds allow it.
     fn suspended(&mut self, report: Diagnostic) {
@@ -82,19 +82,19 @@ pub(crate) trait Host: Watcher {
     }
 }
 
-impl Default for Timeline {
+impl Default for EventProcessor {
     fn default() -> Self {
-        Timeline::new(Arc::new(Layout::new(&Queries::default())), Bounds::new(None))
+        EventProcessor::new(Arc::new(Layout::new(&Queries::default())), Bounds::new(None))
     }
 }
 
-impl Timeline {
+impl EventProcessor {
     pub fn new(layout: Arc<Layout>, bounds: Bounds) -> Self {
-        let matchers = layout.sequences.iter().map(|sequence| Matcher::new(sequence.pattern.clone())).collect();
+        let matchers = layout.patterns.iter().map(|named| PatternMatcher::new(named.pattern.clone())).collect();
 
         let mut statements = RunningStatements::default();
         statements.replace_all(&layout.statements.compiled, None);
-        Timeline {
+        EventProcessor {
             layout,
             bounds,
             clock: None,
@@ -112,12 +112,12 @@ impl Timeline {
     #[inline]
     pub fn push(
         &mut self,
-        origin: &Origin,
+        origin: &RecordOrigin,
         fields: Fields<'_>,
-        audience: usize,
+        route: usize,
         time: Timestamp,
         host: &mut impl Host,
-    ) -> Result<bool, Runaway> {
+    ) -> Result<bool, FatalError> {
         if Some(time) < self.clock {
             host.begin(Some(origin), time);
             if origin.may_fire {
@@ -126,7 +126,7 @@ impl Timeline {
             return Ok(false);
         }
         if self.bounds.lateness.is_zero() && self.waiting.is_empty() {
-            self.deliver(origin, fields, audience, time, host)?;
+            self.deliver(origin, fields, route, time, host)?;
         } else {
             self.arrivals += 1;
             self.waiting.insert((time, self.arrivals), (origin.clone(), fields.to_owned()));
@@ -138,14 +138,14 @@ impl Timeline {
     /// Takes a record that no scan has picked the fields out of, and says whether it was in time.
     pub fn push_value(
         &mut self,
-        origin: &Origin,
+        origin: &RecordOrigin,
         record: &Value<'_>,
         time: Timestamp,
         host: &mut impl Host,
-    ) -> Result<bool, Runaway> {
+    ) -> Result<bool, FatalError> {
         let projected = Projected::new(record, &self.layout.paths);
         let fields = projected.fields();
-        self.push(origin, fields, self.layout.audience_of(&fields), time, host)
+        self.push(origin, fields, self.layout.route_of(&fields), time, host)
     }
 
     /// What counts against the limit on runs.
@@ -170,7 +170,7 @@ impl Timeline {
         message: Message<'static>,
         followers: Vec<Message<'static>>,
         host: &mut impl Host,
-    ) -> Result<(), Runaway> {
+    ) -> Result<(), FatalError> {
         let now = self.clock.unwrap_or(Timestamp::UNIX_EPOCH);
         self.arrivals += 1;
         self.queue(followers, || 0);
@@ -184,19 +184,19 @@ impl Timeline {
     #[inline(always)]
     pub(super) fn deliver(
         &mut self,
-        origin: &Origin,
+        origin: &RecordOrigin,
         fields: Fields<'_>,
-        audience: usize,
+        route: usize,
         now: Timestamp,
         host: &mut impl Host,
-    ) -> Result<(), Runaway> {
+    ) -> Result<(), FatalError> {
         self.close_windows(now, host)?;
         host.begin(Some(origin), now);
         let identity = origin.position.into();
         if origin.may_fire {
             self.queue(host.send_record(fields), || identity);
         }
-        self.show(audience, Arrival { kind: None, is_record: true, identity, fields }, now, host)?;
+        self.show(route, Arrival { kind: None, is_record: true, identity, fields }, now, host)?;
         if !self.statements.is_empty() {
             self.select_from(&fields.whole(), identity, now, host);
         }
@@ -209,7 +209,12 @@ impl Timeline {
         }
     }
 
-    pub(super) fn show_sent(&mut self, now: Timestamp, shown: &mut usize, host: &mut impl Host) -> Result<(), Runaway> {
+    pub(super) fn show_sent(
+        &mut self,
+        now: Timestamp,
+        shown: &mut usize,
+        host: &mut impl Host,
+    ) -> Result<(), FatalError> {
         // A match may hold the one before it, so a long chain of them is slow as well as endless.
         let mut rounds = 0;
         let mut left_in_round = 0;
@@ -246,29 +251,29 @@ impl Timeline {
         identity: u128,
         now: Timestamp,
         host: &mut impl Host,
-    ) -> Result<(), Runaway> {
+    ) -> Result<(), FatalError> {
         let record = Projected::new(arguments, &self.layout.paths);
         let arrival = Arrival { kind: None, is_record, identity, fields: record.fields() };
-        self.show(self.layout.audience(Some(name)), arrival, now, host)
+        self.show(self.layout.route(Some(name)), arrival, now, host)
     }
 
     #[inline(always)]
     fn show(
         &mut self,
-        audience: usize,
+        route: usize,
         arrival: Arrival<'_>,
         now: Timestamp,
         host: &mut impl Host,
-    ) -> Result<(), Runaway> {
+    ) -> Result<(), FatalError> {
         // The loop counts places, since a clone of the layout would write to memory that the reading threads share.
         let mut place = 0;
-        while let Some(&(index, kind)) = self.layout.audiences[audience].of(arrival.is_record).get(place) {
+        while let Some(&(index, kind)) = self.layout.routes[route].of(arrival.is_record).get(place) {
             place += 1;
             self.change(index, host, |matcher, layout, host| {
                 let fields = Fields { columns: Some(&layout.columns[index]), ..arrival.fields };
                 matcher
                     .push(&Arrival { kind, fields, ..arrival }, now, host)
-                    .unwrap_or_else(|fault| host.failed(*fault));
+                    .unwrap_or_else(|error| host.failed(*error));
             })?;
         }
         Ok(())
@@ -280,8 +285,8 @@ impl Timeline {
         &mut self,
         index: usize,
         host: &mut H,
-        change: impl FnOnce(&mut Matcher, &Layout, &mut H),
-    ) -> Result<(), Runaway> {
+        change: impl FnOnce(&mut PatternMatcher, &Layout, &mut H),
+    ) -> Result<(), FatalError> {
         let matcher = &mut self.matchers[index];
         let before = matcher.held();
         change(matcher, &self.layout, host);
@@ -290,21 +295,21 @@ impl Timeline {
         if matcher.has_matches() {
             self.send_matches(index, host);
         }
-        if self.held > self.bounds.max_runs { self.relieve(host) } else { Ok(()) }
+        if self.held > self.bounds.max_runs { self.enforce_run_limit(host) } else { Ok(()) }
     }
 
     #[inline(never)]
     fn send_matches(&mut self, index: usize, host: &mut impl Host) {
-        let sequence = &self.layout.sequences[index];
+        let named = &self.layout.patterns[index];
         for found in self.matchers[index].matches() {
-            for (place, message) in host.send_match(sequence, &found).into_iter().enumerate() {
-                self.sent.push_back((message, derived_identity(sequence.identity(&found), place as u128)));
+            for (place, message) in host.send_match(named, &found).into_iter().enumerate() {
+                self.sent.push_back((message, derived_identity(named.identity(&found), place as u128)));
             }
         }
     }
 
     pub(super) fn recount(&mut self) {
-        self.held = self.matchers.iter().map(Matcher::held).sum();
-        self.deadline = self.matchers.iter().map(Matcher::deadline).fold(i128::MAX, i128::min);
+        self.held = self.matchers.iter().map(PatternMatcher::held).sum();
+        self.deadline = self.matchers.iter().map(PatternMatcher::deadline).fold(i128::MAX, i128::min);
     }
 }

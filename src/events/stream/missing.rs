@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::Prepared;
+use super::PreparedBlock;
 use super::plan::{Expected, Plan};
 use crate::expr::near_spelling;
 use crate::record::is_worth_searching;
@@ -11,19 +11,19 @@ use crate::value::Value;
 
 /// What one thread has not met yet.
 #[derive(Clone)]
-pub(super) struct Unseen {
+pub(super) struct MissingFields {
     /// Each type has its number of records so far, and the columns that none of them had.
     kinds: HashMap<String, (u64, Vec<Expected>)>,
     /// Whether no record so far was of a type that a rule is for.
     is_unhandled: bool,
 }
 
-impl Unseen {
+impl MissingFields {
     pub fn new(plan: &Plan) -> Self {
         let expected = plan.expected.iter().map(|(kind, columns)| (kind.clone(), (0, columns.clone())));
-        let steps = plan.layout.sequences.iter().flat_map(|sequence| sequence.pattern.components());
+        let steps = plan.layout.patterns.iter().flat_map(|named| named.pattern.components());
         let kinds = steps.map(|step| (step.kind.text.clone(), Default::default())).chain(expected).collect();
-        Unseen { kinds, is_unhandled: plan.has_only_rules() }
+        MissingFields { kinds, is_unhandled: plan.has_only_rules() }
     }
 
     #[inline]
@@ -37,7 +37,7 @@ impl Unseen {
         name: Option<&str>,
         whole: &Value<'_>,
         column: &impl Fn(usize) -> Option<Value<'a>>,
-        block: &mut Prepared,
+        block: &mut PreparedBlock,
     ) {
         let name = plan.options.send.as_deref().or(name).or(plan.layout.default_type.as_deref());
         let any_record = if plan.options.send.is_none() { Some(EVENT) } else { None };

@@ -6,23 +6,23 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::doubts::{Collector, Unseen};
+use super::doubts::{DoubtCollector, MissingProperties};
 use crate::expr::{Index, Offered};
-use crate::spec::queries::epl::Select;
+use crate::spec::queries::epl::CompiledSelect;
 use crate::value::Value;
 
 /// Filing a statement in the index costs about as much as trying it on this many events.
 const COST_OF_FILING: usize = 16;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Audiences(HashMap<String, Audience>);
+pub(super) struct Topics(HashMap<String, Topic>);
 
 /// The statements that read one topic, by their numbers.
 ///
 /// The index is built whole. So that adding statements one by one is not quadratic, it is built again only when
 /// doing without has cost as much as that.
 #[derive(Clone, Debug, Default)]
-struct Audience {
+struct Topic {
     readers: BTreeSet<usize>,
     /// The index knows none from this number on.
     first_unfiled: usize,
@@ -30,81 +30,87 @@ struct Audience {
     changes: usize,
     /// The sum of `changes` over the events since then.
     waste: usize,
-    filed: Arc<Filed>,
-    unseen: Unseen,
+    filed: Arc<FilterIndex>,
+    missing: MissingProperties,
 }
 
 #[derive(Debug, Default)]
-struct Filed {
+struct FilterIndex {
     index: Index,
     /// What its slots read.
     paths: IndexSet<Vec<String>>,
 }
 
-impl Audiences {
-    pub fn add(&mut self, number: usize, select: &Select) {
+impl Topics {
+    pub fn add(&mut self, number: usize, select: &CompiledSelect) {
         if let Some(topic) = select.topic() {
-            let audience = self.0.entry(topic.into()).or_default();
-            audience.readers.insert(number);
-            audience.unseen.add(select);
-            audience.changes += 1;
+            let subscribed = self.0.entry(topic.into()).or_default();
+            subscribed.readers.insert(number);
+            subscribed.missing.add(select);
+            subscribed.changes += 1;
         }
     }
 
-    pub fn remove(&mut self, number: usize, select: &Select) {
-        let Some((topic, audience)) = select.topic().and_then(|topic| Some((topic, self.0.get_mut(topic)?))) else {
+    pub fn remove(&mut self, number: usize, select: &CompiledSelect) {
+        let Some((topic, subscribed)) = select.topic().and_then(|topic| Some((topic, self.0.get_mut(topic)?))) else {
             return;
         };
-        audience.readers.remove(&number);
-        audience.unseen.remove(select);
-        audience.changes += 1;
-        if audience.readers.is_empty() {
+        subscribed.readers.remove(&number);
+        subscribed.missing.remove(select);
+        subscribed.changes += 1;
+        if subscribed.readers.is_empty() {
             self.0.remove(topic);
         }
     }
 
     /// Notes which properties an event has. The index may keep it from the very statement that misspells one.
-    pub fn look_at(&mut self, topic: &str, event: &Value<'_>, collector: &mut Collector) {
-        if let Some(audience) = self.0.get_mut(topic) {
-            audience.unseen.look(event, collector);
+    pub fn look_at(&mut self, topic: &str, event: &Value<'_>, collector: &mut DoubtCollector) {
+        if let Some(subscribed) = self.0.get_mut(topic) {
+            subscribed.missing.look(event, collector);
         }
     }
 
     pub fn all(&self, topic: &str) -> Offered {
-        self.0.get(topic).into_iter().flat_map(|audience| &audience.readers).copied().collect()
+        self.0.get(topic).into_iter().flat_map(|subscribed| &subscribed.readers).copied().collect()
     }
 
     /// The statements that may take the event, in order. Some may have been removed.
-    pub fn of<'s>(&mut self, topic: &str, event: &Value<'_>, select: impl Fn(usize) -> Option<&'s Select>) -> Offered {
+    pub fn of<'s>(
+        &mut self,
+        topic: &str,
+        event: &Value<'_>,
+        select: impl Fn(usize) -> Option<&'s CompiledSelect>,
+    ) -> Offered {
         let mut offered = Offered::new();
-        let Some(audience) = self.0.get_mut(topic) else { return offered };
-        audience.waste += audience.changes;
-        if audience.waste >= COST_OF_FILING * audience.readers.len() {
-            audience.filed = Arc::new(Filed::new(audience.readers.iter().filter_map(|&own| Some((own, select(own)?)))));
-            audience.first_unfiled = audience.readers.last().map_or(0, |last| last + 1);
-            audience.changes = 0;
-            audience.waste = 0;
+        let Some(subscribed) = self.0.get_mut(topic) else { return offered };
+        subscribed.waste += subscribed.changes;
+        if subscribed.waste >= COST_OF_FILING * subscribed.readers.len() {
+            subscribed.filed =
+                Arc::new(FilterIndex::new(subscribed.readers.iter().filter_map(|&own| Some((own, select(own)?)))));
+            subscribed.first_unfiled = subscribed.readers.last().map_or(0, |last| last + 1);
+            subscribed.changes = 0;
+            subscribed.waste = 0;
         }
-        let Filed { index, paths } = &*audience.filed;
+        let FilterIndex { index, paths } = &*subscribed.filed;
         index.offer(&|slot| event.clone().at(&paths[slot]).map(as_cast), &mut offered);
         offered.sort_unstable();
         offered.dedup();
-        offered.extend(audience.readers.range(audience.first_unfiled..).copied());
+        offered.extend(subscribed.readers.range(subscribed.first_unfiled..).copied());
         offered
     }
 }
 
-impl Filed {
-    fn new<'s>(selects: impl Iterator<Item = (usize, &'s Select)>) -> Self {
+impl FilterIndex {
+    fn new<'s>(selects: impl Iterator<Item = (usize, &'s CompiledSelect)>) -> Self {
         let mut paths = IndexSet::new();
-        let entry = |(number, select): (usize, &Select)| {
+        let entry = |(number, select): (usize, &CompiledSelect)| {
             let mut needs = select.needs();
             for need in &mut needs {
                 need.slot = paths.insert_full(select.program.slots[need.slot].keys.clone()).0;
             }
             (number, needs)
         };
-        Filed { index: Index::new(selects.map(entry).collect()), paths }
+        FilterIndex { index: Index::new(selects.map(entry).collect()), paths }
     }
 }
 

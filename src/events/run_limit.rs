@@ -1,32 +1,32 @@
-//! What a timeline does when its runs pass their limit.
+//! What a processor does when its runs pass their limit.
 
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::{Host, Timeline};
+use super::{EventProcessor, Host};
 use crate::syntax::Diagnostic;
 
-/// The runs have passed their limit, and the timeline cannot go on.
-pub(crate) type Runaway = Box<Diagnostic>;
+/// The runs have passed their limit, and the processor cannot go on.
+pub(crate) type FatalError = Box<Diagnostic>;
 
-impl Timeline {
+impl EventProcessor {
     /// Blames the key that holds the most, in the pattern that holds the most.
     pub fn excess(&mut self) -> Diagnostic {
         let index = self.fullest();
-        let sequence = &self.layout.sequences[index];
+        let named = &self.layout.patterns[index];
         let (key, runs) = self.matchers[index].largest();
         let holder = if key.is_empty() { String::new() } else { format!(" for {key}") };
-        let named = sequence.title();
+        let title = named.title();
         let limit = self.bounds.max_runs;
         let setting = crate::settings::in_brackets("max_runs");
-        let excess = format!("more than the limit of {limit} runs are live{setting}; {named} has {runs}{holder}");
-        Diagnostic::new(&sequence.pattern.span, excess)
+        let excess = format!("more than the limit of {limit} runs are live{setting}; {title} has {runs}{holder}");
+        Diagnostic::new(&named.pattern.span, excess)
             .help("end runs sooner with `WITHIN`, a stricter strategy or more conditions")
     }
 
     /// Suspends that key, where the bounds allow it.
     #[cold]
-    pub(crate) fn relieve(&mut self, host: &mut impl Host) -> Result<(), Runaway> {
+    pub(crate) fn enforce_run_limit(&mut self, host: &mut impl Host) -> Result<(), FatalError> {
         let mut report = self.excess();
         let index = self.fullest();
         if !self.bounds.suspends {

@@ -3,32 +3,32 @@
 use jiff::Timestamp;
 
 use super::aggregate::Total;
-use super::doubts::{Collector, Noting};
+use super::doubts::{DoubtCollector, NotingObserver};
 use crate::events::pattern::{Obstacle, Watcher};
 use crate::expr::{Answer, Env, Node, Recorder};
-use crate::spec::queries::epl::{Aggregate, Select};
+use crate::spec::queries::epl::{Aggregate, CompiledSelect};
 use crate::syntax::Diagnostic;
 use crate::value::{Key, Object, Value};
 
-pub(super) struct Turn<'t, W> {
-    pub select: &'t Select,
+pub(super) struct StatementEvaluator<'t, W> {
+    pub select: &'t CompiledSelect,
     pub now: Timestamp,
     pub watcher: &'t mut W,
     /// The limits that were passed. What passed one counts as null.
-    pub faults: &'t mut Vec<Diagnostic>,
-    pub collector: &'t mut Collector,
+    pub errors: &'t mut Vec<Diagnostic>,
+    pub collector: &'t mut DoubtCollector,
 }
 
 /// An event, and the aggregates of its group.
 #[derive(Clone, Copy)]
-struct Scope<'a> {
-    select: &'a Select,
+struct StatementScope<'a> {
+    select: &'a CompiledSelect,
     event: &'a Value<'a>,
     totals: &'a [Total],
     now: Timestamp,
 }
 
-impl<'a> Env<'a> for Scope<'a> {
+impl<'a> Env<'a> for StatementScope<'a> {
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         let slot = &self.select.program.slots[slot];
         let value = match &slot.keys[..] {
@@ -47,13 +47,14 @@ impl<'a> Env<'a> for Scope<'a> {
     }
 }
 
-impl<'t, W: Watcher> Turn<'t, W> {
+impl<'t, W: Watcher> StatementEvaluator<'t, W> {
     /// Whether each is true, and not false or null.
     pub fn holds(&mut self, conditions: &[Node], event: &Value<'_>, totals: &[Total]) -> bool {
-        let mut scope = Scope { select: self.select, event, totals, now: self.now };
+        let mut scope = StatementScope { select: self.select, event, totals, now: self.now };
         let failed = conditions.iter().find(|condition| {
-            let answer = self.select.program.answer(condition, &mut scope, &mut Noting(self.collector, self.watcher));
-            let answer = answer.map_err(|fault| self.faults.push(fault.diagnostic(None)));
+            let answer =
+                self.select.program.answer(condition, &mut scope, &mut NotingObserver(self.collector, self.watcher));
+            let answer = answer.map_err(|error| self.errors.push(error.diagnostic(None)));
             if let Ok(Answer { doubt: Some(gap), .. }) = answer {
                 self.collector.note_null(gap);
             }
@@ -74,9 +75,10 @@ impl<'t, W: Watcher> Turn<'t, W> {
     where
         't: 'a,
     {
-        let mut scope = Scope { select: self.select, event, totals, now: self.now };
-        let evaluated = self.select.program.evaluate(node, &mut scope, &mut Noting(self.collector, self.watcher));
-        let evaluated = evaluated.map_err(|fault| self.faults.push(fault.diagnostic(None))).ok();
+        let mut scope = StatementScope { select: self.select, event, totals, now: self.now };
+        let evaluated =
+            self.select.program.evaluate(node, &mut scope, &mut NotingObserver(self.collector, self.watcher));
+        let evaluated = evaluated.map_err(|error| self.errors.push(error.diagnostic(None))).ok();
         let value = evaluated.and_then(|evaluated| evaluated.outcome.map_err(|gap| self.collector.note_null(gap)).ok());
         value.unwrap_or_default()
     }

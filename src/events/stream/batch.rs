@@ -2,33 +2,33 @@
 
 use jiff::Timestamp;
 
-use crate::events::pattern::{Cell, Fields};
+use crate::events::pattern::{FieldCell, Fields};
 use crate::value::Value;
 
 #[derive(Clone, Default)]
-pub(super) struct Events {
+pub(super) struct EventBatch {
     /// Each entry has the lengths of its JSON and of its other values.
-    entries: Vec<(Entry, u32, u32)>,
+    entries: Vec<(BatchEntry, u32, u32)>,
     json: String,
-    cells: Vec<Cell>,
+    cells: Vec<FieldCell>,
     others: Vec<Value<'static>>,
 }
 
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(super) struct BatchEntry {
     pub line: u64,
     /// The record's place in the block.
     pub place: u64,
     /// The record's time, and the latest in the block up to it, where the plan has a time field.
     pub time: Timestamp,
     pub latest: Timestamp,
-    pub audience: u32,
+    pub route: u32,
     pub may_fire: bool,
 }
 
-impl Events {
+impl EventBatch {
     #[inline(always)]
-    pub fn push(&mut self, entry: Entry, fields: &Fields<'_>) {
+    pub fn push(&mut self, entry: BatchEntry, fields: &Fields<'_>) {
         self.entries.push((entry, fields.json.len() as u32, fields.others.len() as u32));
         if !fields.json.is_empty() {
             self.json.push_str(fields.json);
@@ -40,7 +40,7 @@ impl Events {
     }
 
     #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = (&Entry, Fields<'_>)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&BatchEntry, Fields<'_>)> {
         let width = self.cells.len().checked_div(self.entries.len()).unwrap_or(1);
         let mut later_json = self.json.as_str();
         let mut later_others = self.others.as_slice();

@@ -1,0 +1,201 @@
+//! Takes an event, or the passing of time, through the running statements.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::evaluator::StatementEvaluator;
+use super::running::{RunningStatement, RunningStatements};
+use super::state::Rows;
+use crate::events::pattern::Watcher;
+use crate::expr::{STACK_GROWTH, STACK_MARGIN};
+use crate::limits::EPL_CAUSED;
+use crate::spec::queries::epl::{CompiledSelect, EVENTS, SelectSource};
+use crate::syntax::Diagnostic;
+use crate::value::{Key, Object, Value};
+
+/// What a statement selected.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SelectedRow {
+    /// The statement's name.
+    pub rule: Arc<str>,
+    /// An object.
+    pub columns: Value<'static>,
+    /// Whether the clock caused it, by a timer or by an event leaving its window.
+    pub is_timed: bool,
+}
+
+/// All that came of an event or of a move of the clock.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Selection {
+    /// The rows come in the order of their causes, and for one cause in the order that the statements were added.
+    pub rows: Vec<SelectedRow>,
+    /// The limits that statements passed. The runtime goes on.
+    pub errors: Vec<Diagnostic>,
+}
+
+/// One move of the clock.
+pub(crate) struct ClockJump {
+    pub to: Timestamp,
+    ticks: usize,
+    /// After so many firings, each timer fires only once more.
+    most_ticks: usize,
+}
+
+/// The work of one instant.
+struct Dispatch<'p, W> {
+    watcher: &'p mut W,
+    output: &'p mut Selection,
+    now: Timestamp,
+    is_timed: bool,
+    /// The rows that other statements are still to see, each with its statement and its partition.
+    inserted: VecDeque<(Arc<CompiledSelect>, Key<'static>, Key<'static>)>,
+}
+
+impl ClockJump {
+    pub fn to(to: Timestamp) -> Self {
+        ClockJump { to, ticks: 0, most_ticks: EPL_CAUSED }
+    }
+
+    /// Each timer fires once for all that it has missed.
+    pub fn after_stop(to: Timestamp) -> Self {
+        ClockJump { most_ticks: 0, ..ClockJump::to(to) }
+    }
+
+    /// When a timer that fires at this instant is next due.
+    fn next_tick(
+        &mut self,
+        period: SignedDuration,
+        evaluator: &mut StatementEvaluator<'_, impl Watcher>,
+    ) -> Option<Timestamp> {
+        self.ticks += 1;
+        let missed = self.to.duration_since(evaluator.now).as_nanos() / period.as_nanos();
+        let skipped = if self.ticks > self.most_ticks { missed } else { 0 };
+        if skipped > 0 && self.most_ticks > 0 {
+            let excess = format!("the clock jumped past the limit of {} firings of timers", self.most_ticks);
+            evaluator
+                .errors
+                .push(Diagnostic::new(&evaluator.select.span, format!("{excess}, so this one skips {skipped}")));
+        }
+        evaluator.now.checked_add(SignedDuration::try_from_nanos_i128(period.as_nanos() * (skipped + 1))?).ok()
+    }
+}
+
+impl RunningStatements {
+    /// Takes an event, once all that was due by `now` is done.
+    pub(crate) fn take(
+        &mut self,
+        event: &Value<'_>,
+        now: Timestamp,
+        watcher: &mut impl Watcher,
+        output: &mut Selection,
+    ) {
+        let now = *self.latest.insert(self.latest.map_or(now, |clock| clock.max(now)));
+        let Value::Object(event) = event else { return };
+        let mut dispatch = Dispatch { watcher, output, now, is_timed: false, inserted: VecDeque::new() };
+        stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
+            self.show(EVENTS, &Value::Object(event.indexed()), &Key::default(), &mut dispatch);
+            self.show_inserted(&mut dispatch);
+        });
+    }
+
+    /// Does all that is due at `now`, which is the next time that anything is.
+    pub(crate) fn step(
+        &mut self,
+        now: Timestamp,
+        jump: &mut ClockJump,
+        watcher: &mut impl Watcher,
+        output: &mut Selection,
+    ) {
+        self.latest = self.latest.max(Some(now));
+        let due: Vec<_> = self.agenda.range(..=(now, usize::MAX)).map(|(_, number)| *number).collect();
+        let mut dispatch = Dispatch { watcher, output, now, is_timed: true, inserted: VecDeque::new() };
+        stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
+            // What leaves a window at this instant is gone before anything enters it.
+            for &number in &due {
+                self.change(number, &mut dispatch, |rule, evaluator| rule.state.expire(evaluator));
+            }
+            self.show_inserted(&mut dispatch);
+            for &number in &due {
+                self.change(number, &mut dispatch, |rule, evaluator| match evaluator.select.source {
+                    SelectSource::Timer(period) if rule.tick == Some(now) => {
+                        rule.tick = jump.next_tick(period, evaluator);
+                        rule.state.take(evaluator, &Value::Object(Object::default()), &Key::default())
+                    }
+                    _ => Rows::new(),
+                });
+                self.show_inserted(&mut dispatch);
+            }
+        });
+    }
+
+    fn show<W: Watcher>(
+        &mut self,
+        topic: &str,
+        event: &Value<'_>,
+        partition: &Key<'static>,
+        dispatch: &mut Dispatch<'_, W>,
+    ) {
+        self.topics.look_at(topic, event, &mut self.collector);
+        let readers = if W::FOLLOWS_RUNS || self.collector.is_strict {
+            self.topics.all(topic)
+        } else {
+            self.topics.of(topic, event, |number| Some(&*self.rules.get(&number)?.select))
+        };
+        for number in readers {
+            self.change(number, dispatch, |rule, evaluator| rule.state.take(evaluator, event, partition));
+        }
+    }
+
+    fn show_inserted(&mut self, dispatch: &mut Dispatch<'_, impl Watcher>) {
+        let mut shown = 0;
+        while let Some((select, partition, row)) = dispatch.inserted.pop_front() {
+            shown += 1;
+            if shown + dispatch.inserted.len() > EPL_CAUSED {
+                let message = format!("statements insert more than the limit of {EPL_CAUSED} rows at once");
+                dispatch.output.errors.push(Diagnostic::new(&select.span, message));
+                return dispatch.inserted.clear();
+            }
+            for topic in &select.feeds {
+                self.show(topic, row.value(), &partition, dispatch);
+            }
+        }
+    }
+
+    /// Changes a statement, takes its rows, and keeps the agenda in step with it.
+    fn change<W: Watcher>(
+        &mut self,
+        number: usize,
+        dispatch: &mut Dispatch<'_, W>,
+        change: impl FnOnce(&mut RunningStatement, &mut StatementEvaluator<'_, W>) -> Rows,
+    ) {
+        let Some(rule) = self.rules.get_mut(&number) else { return };
+        let select = rule.select.clone();
+        let before = rule.due();
+        let mut evaluator = StatementEvaluator {
+            select: &select,
+            now: dispatch.now,
+            watcher: dispatch.watcher,
+            errors: &mut dispatch.output.errors,
+            collector: &mut self.collector,
+        };
+        for (partition, row) in change(rule, &mut evaluator) {
+            if !select.feeds.is_empty() {
+                dispatch.inserted.push_back((select.clone(), partition, row.clone()));
+            }
+            dispatch.output.rows.push(SelectedRow {
+                rule: rule.name.clone(),
+                columns: row.into_value(),
+                is_timed: dispatch.is_timed,
+            });
+        }
+        if rule.due() != before {
+            if let Some(due) = before {
+                self.agenda.remove(&(due, number));
+            }
+            self.agenda.extend(rule.due().map(|due| (due, number)));
+        }
+    }
+}
