@@ -48,7 +48,7 @@ impl Subscribers {
 
 impl Layout {
     pub fn new(queries: &Queries) -> Self {
-        let Queries { patterns: patterns, statements, options } = queries.clone();
+        let Queries { patterns, statements, options } = queries.clone();
         let mut paths = IndexSet::from([Vec::new()]);
         let type_column = paths.insert_full(options.type_path()).0;
         let mut columns = Vec::new();

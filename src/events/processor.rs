@@ -1,4 +1,4 @@
-//! Event time: one clock, the events that wait to be put in order, and the patterns that they go through.
+//! The event processor: takes records in order of time through the rules, the patterns and the statements.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;

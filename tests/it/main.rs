@@ -14,6 +14,7 @@ mod epl_mistakes;
 mod epl_specs;
 mod epl_state;
 mod eval;
+mod event_processor;
 mod expressions;
 mod filter;
 mod get;

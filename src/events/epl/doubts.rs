@@ -116,7 +116,7 @@ impl MissingProperties {
         for (path, span) in select.fields_read() {
             let known = self.paths.entry(path[0].clone()).or_default();
             if !known.iter().any(|(own, _)| own == path) {
-                known.push((path.clone(), span.clone()));
+                known.push((path.to_vec(), span.clone()));
             }
         }
         self.events = 0;

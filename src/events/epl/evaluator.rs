@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::aggregate::Total;
 use super::doubts::{DoubtCollector, NotingObserver};
 use crate::events::pattern::{Obstacle, Watcher};
-use crate::expr::{Answer, Env, Node, Recorder};
+use crate::expr::{Answer, Env, Node, Recorder, SlotKind};
 use crate::spec::queries::epl::{Aggregate, CompiledSelect};
 use crate::syntax::Diagnostic;
 use crate::value::{Key, Object, Value};
@@ -31,13 +31,12 @@ struct StatementScope<'a> {
 impl<'a> Env<'a> for StatementScope<'a> {
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         let slot = &self.select.program.slots[slot];
-        let value = match &slot.keys[..] {
-            [number, keys @ ..] if !slot.on_this => {
-                let number: usize = number.parse().ok()?;
+        let value = match (slot.kind(), slot.keys()) {
+            (SlotKind::Supplied(number), keys) => {
                 self.totals.get(number)?.result(self.select.aggregates[number].0)?.at(keys)
             }
-            [first, keys @ ..] => self.event.get(first)?.at(keys),
-            [] => Some(self.event.clone()),
+            (_, [first, keys @ ..]) => self.event.get(first)?.at(keys),
+            (_, []) => Some(self.event.clone()),
         };
         value.filter(|value| !value.is_null())
     }

@@ -1,5 +1,7 @@
 //! Esper's EPL, as Perseo's users write it. Expressions are lowered onto the one evaluator.
 //!
+//! Statements in specs run as part of a [stream](crate::stream). A [`Runtime`] runs statements that come and go by name.
+//!
 //! ```
 //! use verdict::Value;
 //! use verdict::epl::Runtime;
@@ -16,6 +18,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// The statements that are `running` each have a `state` of windows and groups, with a total for each `aggregate`.
+// `dispatch` takes an event or an instant to those that `topics` offers, and their rows on to the statements that read
+// them. The `evaluator` works out one statement's expressions, and notes its `doubts`.
 mod aggregate;
 mod dispatch;
 mod doubts;

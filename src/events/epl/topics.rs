@@ -106,7 +106,7 @@ impl FilterIndex {
         let entry = |(number, select): (usize, &CompiledSelect)| {
             let mut needs = select.needs();
             for need in &mut needs {
-                need.slot = paths.insert_full(select.program.slots[need.slot].keys.clone()).0;
+                need.slot = paths.insert_full(select.program.slots[need.slot].keys().to_vec()).0;
             }
             (number, needs)
         };

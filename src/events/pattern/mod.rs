@@ -1,4 +1,8 @@
-//! Sequence patterns: a compiled [`SequencePattern`], and a [`PatternMatcher`] that takes events and returns matches.
+//! Runs sequence patterns: a [`PatternMatcher`] takes events in order of time, and gives matches.
+//!
+//! A `matcher` has a `partition` for each `key`, and a partition has a `run` for each partial match. An `event` is
+//! offered to the runs of its key, whose terms are tested in a `scope`. A run may take the event, fork or end, and a
+//! complete one is `found`. A `watcher` is told of all this, for coverage and for doubts.
 
 mod event;
 mod found;

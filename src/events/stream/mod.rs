@@ -3,6 +3,9 @@
 //! A [`Stream`] holds the state and does no input or output. A source gives it records one at a time, and a sink
 //! takes its [`StreamOutcome`]. As a [`BlockStream`] it takes blocks that a [`Preparer`] has worked on other threads.
 
+// The `plan` is all that no record changes, and `state` has the event processor. `prepare` does the work on a record
+// that needs no state, and packs the rest into a `batch`, for the stream or for one of its `shards`. The `host` sends
+// records, matches and rows through the rules, and writes the `outcome`.
 mod batch;
 mod blocks;
 mod host;

@@ -98,7 +98,7 @@ impl Plan {
     }
 
     fn want_paths(&mut self) {
-        let mut column = |path: &Vec<String>| self.paths.insert_full(path.clone()).0;
+        let mut column = |path: &[String]| self.paths.insert_full(path.to_vec()).0;
         let mut expect = |kind: &str, column, span: &Span, is_optional| {
             let known = self.expected.entry(kind.into()).or_default();
             if !known.iter().any(|own| own.column == column && own.is_optional <= is_optional) {
@@ -111,14 +111,14 @@ impl Plan {
         let Some(engine) = &self.engine else { return };
         self.slot_columns = vec![0; engine.program.slots.len()];
         for slot in engine.tested_slots() {
-            self.slot_columns[slot] = column(&engine.program.slots[slot].keys);
+            self.slot_columns[slot] = column(engine.program.slots[slot].keys());
         }
         for rule in &engine.rules {
             for (path, span) in engine.paths_wanted(rule) {
                 expect(rule.name.written(), column(&path), span, false);
             }
             for own in rule.parameters().filter(|own| own.is_optional) {
-                expect(rule.name.written(), column(&vec![own.name.clone()]), &own.span, true);
+                expect(rule.name.written(), column(std::slice::from_ref(&own.name)), &own.span, true);
             }
         }
         // A guard or a function may read a variable too, so only a near spelling is amiss there.
@@ -130,7 +130,7 @@ impl Plan {
         for (kind, expression) in guards.chain(bodies) {
             for node in expression.descendants() {
                 if let Some(slot) = node.slot().filter(|&slot| engine.reads_record(slot))
-                    && let path = &engine.program.slots[slot].keys
+                    && let path = engine.program.slots[slot].keys()
                     && path.first().is_some_and(|name| !assigned.contains(name.as_str()))
                 {
                     expect(kind, column(path), &node.span, true);
@@ -218,7 +218,7 @@ fn refuse_unhandled(name: &str, engine: &Engine) -> Result<(), Diagnostic> {
 
 /// Refuses all that counts time, for a stream that has none.
 fn refuse_windows(queries: &Queries, has_specs: bool) -> Result<(), Diagnostics> {
-    let Queries { patterns: patterns, statements, options: events } = queries;
+    let Queries { patterns, statements, options: events } = queries;
     let in_specs = if has_specs { " or `$events (time = …)`" } else { "" };
     let help = match spelling("time") {
         Some(time) => {

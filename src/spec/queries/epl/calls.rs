@@ -154,7 +154,7 @@ impl EplLowering<'_> {
             self.diagnostics.push(Diagnostic::new(span, message));
         }
         self.aggregates.push((aggregate, argument));
-        Expr::new(Op::Name((self.aggregates.len() - 1).to_string()), Vec::new(), span.clone())
+        Expr::new(Op::Supplied(self.aggregates.len() - 1), Vec::new(), span.clone())
     }
 
     /// From here on, an event is the statistics of `argument` over the window.

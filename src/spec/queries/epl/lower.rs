@@ -2,7 +2,7 @@
 //!
 //! A null becomes an absent value, so a test of one is doubtful, and `and`, `or` and `not` treat doubt just as
 //! EPL treats null. `Sure` turns doubt back into an absent value. A property becomes a path from `this`, and an
-//! aggregate a name that is its number.
+//! aggregate a supplied slot that has its number.
 
 use super::aggregate::Aggregate;
 use crate::expr::{STACK_GROWTH, STACK_MARGIN};
@@ -66,7 +66,9 @@ impl<'s> EplLowering<'s> {
 
     /// Refuses the aggregates in something that is worked out for each event.
     pub fn per_event(&mut self, lowered: Expr, place: &str) -> Expr {
-        let Some(aggregate) = lowered.descendants().find(|part| part.name().is_some()) else { return lowered };
+        let Some(aggregate) = lowered.descendants().find(|part| matches!(part.op, Op::Supplied(_))) else {
+            return lowered;
+        };
         let diagnostic = Diagnostic::new(&aggregate.span, format!("an aggregate cannot stand in {place}"));
         self.refuse(diagnostic.help("select it, or test it in `having`"), &lowered.span)
     }

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::aggregate::Aggregate;
 use super::compile::CompiledContext;
-use crate::expr::{Code, Index, MOST_NEEDS, Need, Node, Offered, Program, gather_needs};
+use crate::expr::{Code, Index, MOST_NEEDS, Need, Node, Offered, Program, SlotKind, gather_needs};
 use crate::syntax::{Span, Type};
 
 /// The stream that every record is on.
@@ -64,11 +64,15 @@ impl CompiledSelect {
     }
 
     /// Each property that it reads of an event, with the text that reads it.
-    pub fn fields_read(&self) -> impl Iterator<Item = (&Vec<String>, &Span)> {
+    pub fn fields_read(&self) -> impl Iterator<Item = (&[String], &Span)> {
         let expressions = self.conditions().chain(self.values()).chain(self.partition.iter().flatten());
         expressions.flat_map(Node::descendants).filter_map(|node| {
             let slot = &self.program.slots[node.slot()?];
-            if slot.on_this && !slot.keys.is_empty() { Some((&slot.keys, &node.span)) } else { None }
+            if slot.kind() == SlotKind::This && !slot.keys().is_empty() {
+                Some((slot.keys(), &node.span))
+            } else {
+                None
+            }
         })
     }
 
@@ -114,7 +118,7 @@ impl CompiledSelect {
     /// Whether it could take a record that has this text at this path.
     pub fn may_take(&self, path: &[String], text: &str) -> bool {
         let mut needs = self.needs();
-        needs.retain(|need| self.program.slots[need.slot].keys == path);
+        needs.retain(|need| self.program.slots[need.slot].keys() == path);
         let mut offered = Offered::new();
         Index::new(vec![(0, needs)]).offer(&|_| Some(text.into()), &mut offered);
         self.topic() == Some(EVENTS) && !offered.is_empty()

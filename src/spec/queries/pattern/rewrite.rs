@@ -1,15 +1,12 @@
-//! Rewrites what a condition says of steps (`z.level`, `r[i-1].temp`, `r.LEN`) into plain names, one per read.
+//! Rewrites what a condition says of steps (`z.level`, `r[i-1].temp`, `r.LEN`) into supplied slots, one per read.
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::reads::{CURRENT, FIRST, LAST, ListAggregate, PatternRead, Position};
-use crate::expr::{Definitions, Slot};
+use crate::expr::{Definitions, Slot, SlotKind};
 use crate::syntax::{Arithmetic, Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Span, nearest, spell_path};
 use crate::value::Value;
-
-/// Starts the name of a read. No rule can spell it, since a backquote would end the name.
-const MARK: char = '`';
 
 pub(super) struct Rewriter<'q> {
     /// The steps, and then the negations.
@@ -81,9 +78,10 @@ impl<'q> Rewriter<'q> {
 
     /// The read behind a slot of the rewritten expressions.
     pub fn read_of(&mut self, slot: &Slot) -> PatternRead {
-        let number = slot.keys.first().and_then(|name| name.strip_prefix(MARK)?.parse().ok());
-        let known = number.and_then(|number| self.reads.get_index(number).copied());
-        known.unwrap_or_else(|| PatternRead::Latest { field: self.field(&slot.keys) })
+        match slot.kind() {
+            SlotKind::Supplied(number) => self.reads[number],
+            SlotKind::Name | SlotKind::This | SlotKind::Val => PatternRead::Latest { field: self.field(slot.keys()) },
+        }
     }
 
     fn rewrite(&mut self, expr: &Expr, call: EnclosingCall) -> Expr {
@@ -91,8 +89,8 @@ impl<'q> Rewriter<'q> {
         match self.reference(base, &keys, call) {
             Ok(Some(read)) => {
                 self.term.reads.push(read);
-                let name = format!("{MARK}{}", self.reads.insert_full(read).0);
-                return Expr::new(Op::Name(name), Vec::new(), expr.span.clone());
+                let number = self.reads.insert_full(read).0;
+                return Expr::new(Op::Supplied(number), Vec::new(), expr.span.clone());
             }
             Ok(None) => {}
             Err(diagnostic) => {
