@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::{Console, Failure, Status};
+use super::{Console, Failure, Status, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,10 +41,6 @@ pub fn run(mut args: Args, console: &Console) -> Result<Status, Failure> {
     findings.warnings.iter().chain(findings.mistakes.iter()).for_each(|diagnostic| console.show(diagnostic));
     let count = |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
     let (errors, warnings) = (count(findings.mistakes.len(), "error"), count(findings.warnings.len(), "warning"));
-    match writeln!(io::stdout(), "{}: {errors}, {warnings}", count(findings.files, "file")) {
-        // A closed pipe must not hide the findings.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-        written => written?,
-    }
+    allow_closed_pipe(writeln!(io::stdout(), "{}: {errors}, {warnings}", count(findings.files, "file")))?;
     Ok(if findings.mistakes.is_empty() { findings.warnings.is_empty().into() } else { Status::Error })
 }

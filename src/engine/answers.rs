@@ -1,11 +1,14 @@
 //! No answer is not the last answer: which messages could set `payload`, and the gap where one does not.
 
 use foldhash::HashSet;
+use itertools::Itertools;
 
 use super::executors;
 use super::matching::Matches;
 use super::rules::Phase;
-use super::{Action, Engine, Flow, HOOKS, Message, Name, PAYLOAD, Route, Rule, RuleError, Sending, StandIns, Step};
+use super::{
+    Action, Engine, Flow, HOOKS, Message, Name, PAYLOAD, Route, Rule, RuleError, Sending, StandIns, Step, root_name,
+};
 use crate::expr::{Code, Gap, Node};
 use crate::syntax::{Delivery, Diagnostic};
 
@@ -35,11 +38,19 @@ struct Search<'s, 'a> {
     stand_ins: &'s StandIns<'a>,
     seen: HashSet<&'s str>,
     waiting: Vec<&'s str>,
+    goal: Goal,
+}
+
+/// What a search looks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    SetsPayload,
+    ReadsPayload,
 }
 
 impl<'s, 'a> Search<'s, 'a> {
-    fn new(flow: &'s Flow<'a>) -> Self {
-        Search { engine: flow.engine, stand_ins: &flow.stand_ins, seen: HashSet::default(), waiting: Vec::new() }
+    fn new(flow: &'s Flow<'a>, goal: Goal) -> Self {
+        Search { engine: flow.engine, stand_ins: &flow.stand_ins, seen: HashSet::default(), waiting: Vec::new(), goal }
     }
 
     fn follow(&mut self, name: &'s str) {
@@ -48,23 +59,40 @@ impl<'s, 'a> Search<'s, 'a> {
         }
     }
 
-    /// Whether any message that is waiting, or that follows from one, sets `payload`.
+    /// Whether any message that is waiting, or that follows from one, meets the goal.
     fn finish(mut self) -> bool {
         while let Some(name) = self.waiting.pop() {
             let route = self.engine.routes.get(name);
             let is_own_executor = self.engine.settings.executors.iter().any(|(own, _)| own == name);
-            if is_own_executor || executors::sets_payload(name) {
+            if self.goal == Goal::SetsPayload && (is_own_executor || executors::sets_payload(name)) {
                 return true;
             }
             let positions = route.map_or(&self.engine.wildcards, |route| &route.rules);
             let rules = &self.engine.rules;
             let of_specs = positions.iter().map(|&position| &rules[position]);
             let of_story = self.stand_ins.of_story.iter().map(|handler| handler.rule);
-            if of_specs.chain(of_story).any(|rule| rule.name.covers(name) && self.visit(&rule.steps)) {
+            if of_specs.chain(of_story).any(|rule| rule.name.covers(name) && self.visit_rule(rule)) {
                 return true;
             }
         }
         false
+    }
+
+    fn visit_rule(&mut self, rule: &'s Rule) -> bool {
+        let reads = |node: &Node| node.slot().is_some() && root_name(node) == PAYLOAD;
+        let reads_payload = || {
+            rule.parameters().any(|parameter| parameter.name == PAYLOAD)
+                || rule.nodes().flat_map(Node::descendants).any(reads)
+        };
+        match self.goal {
+            Goal::SetsPayload => self.visit(&rule.steps),
+            Goal::ReadsPayload => {
+                for name in Step::all(&rule.steps).flat_map(Step::names_sent) {
+                    self.follow(name);
+                }
+                reads_payload()
+            }
+        }
     }
 
     /// Whether one of the steps itself sets `payload`. The messages that they send are left waiting.
@@ -99,16 +127,20 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 }
 
+/// Whether a rule runs around a message's answer, and is not expected to give it.
+fn stands_beside(rule: &Rule) -> bool {
+    match rule.phase {
+        Phase::Before | Phase::After => true,
+        Phase::Fallback => false,
+        Phase::Exclusive | Phase::Plain => matches!(rule.name, Name::Pattern(..)) && !rule.is_mock,
+    }
+}
+
 impl<'a> Flow<'a> {
     /// Whether a message could be answered, and is matched by no rule but those that stand beside the
     /// answer: `<before>` and `<after>` rules, and wildcard ones where it has rules of its own.
     #[inline]
     pub(super) fn awaits_answer(&self, message: &Message<'a>, route: Option<&Route>, matches: &Matches<'a>) -> bool {
-        let stands_beside = |rule: &Rule| match rule.phase {
-            Phase::Before | Phase::After => true,
-            Phase::Fallback => false,
-            Phase::Exclusive | Phase::Plain => matches!(rule.name, Name::Pattern(..)) && !rule.is_mock,
-        };
         if !matches.iter().all(|found| stands_beside(found.handler.rule)) || HOOKS.contains(&&*message.name) {
             return false;
         }
@@ -122,7 +154,7 @@ impl<'a> Flow<'a> {
     /// Whether a rule, a mock or an executor for this message could set `payload`, itself or through others.
     fn could_answer(&self, name: &str, route: Option<&Route>) -> bool {
         let search = || {
-            let mut search = Search::new(self);
+            let mut search = Search::new(self, Goal::SetsPayload);
             search.follow(name);
             search.finish()
         };
@@ -133,15 +165,76 @@ impl<'a> Flow<'a> {
     }
 
     pub(super) fn could_set_payload(&self, steps: &'a [Step]) -> bool {
-        let mut search = Search::new(self);
+        let mut search = Search::new(self, Goal::SetsPayload);
         search.visit(steps) || search.finish()
     }
 
-    /// An output that only a mock would answer leaves the result alone, but what was set before it is
-    /// not to be read as its answer.
+    /// Whether a guard may keep these rules from setting `payload`. Rules that read it only amend an earlier answer.
+    #[inline]
+    pub(super) fn may_withhold_answer(&self, matches: &Matches<'a>) -> bool {
+        let rules = || matches.iter().map(|found| found.handler.rule).filter(|rule| !stands_beside(rule));
+        let withholds = |rule: &'a Rule| {
+            let is_conditional =
+                |step: &&Step| step.guard.is_some() || step.is_else || step.is_catch() || step.returns();
+            let could_answer = |step: &'a Step| {
+                let skipped = if step.returns() { &rule.steps[..] } else { std::slice::from_ref(step) };
+                self.could_set_payload(skipped)
+            };
+            let search =
+                || Step::all(&rule.steps).filter(is_conditional).any(could_answer) && !self.reads_payload(rule);
+            if self.stand_ins.of_story.is_empty() { *rule.may_withhold_answer.get_or_init(search) } else { search() }
+        };
+        rules().any(withholds) && (matches.len() == 1 || !rules().any(|rule| self.reads_payload(rule)))
+    }
+
+    fn reads_payload(&self, rule: &'a Rule) -> bool {
+        let mut search = Search::new(self, Goal::ReadsPayload);
+        search.visit_rule(rule) || search.finish()
+    }
+
+    /// Whether an output is named nearly as a message whose rules could set `payload`.
+    pub(super) fn is_misspelt_question(&self, name: &str) -> bool {
+        let engine = self.engine;
+        let is_misspelt = |name: &&String| {
+            engine.near_handled(name).is_some_and(|near| self.could_answer(near, engine.routes.get(near)))
+        };
+        let search = || engine.sent.iter().map(|sent| &sent.text).unique().filter(is_misspelt).cloned().collect();
+        engine.misspelt_questions.get_or_init(search).contains(name)
+    }
+
+    /// The message gave no answer and leaves the result alone, but what was set before it is not to be
+    /// read as its answer.
     pub(super) fn leave_to_outside(&mut self, message: &Message<'a>) {
         if self.scope.payload.is_some() {
             self.scope.unanswered = Some(Box::new(Unanswered { message: message.clone(), is_allowed_for: true }));
+        }
+    }
+
+    /// A `payload` that was set after `writes` is the result of the send, whatever went unanswered later.
+    #[inline]
+    pub(super) fn keep_result(&mut self, writes: usize) {
+        if self.scope.payload.is_some() && self.scope.payload_writes > writes {
+            self.scope.unanswered = None;
+        }
+    }
+
+    /// Makes a gap of each output that a `$msg` declares and that was not written after `writes`. An optional
+    /// one is merely absent.
+    #[inline]
+    pub(super) fn withdraw_outputs(&mut self, message: &Message<'a>, route: Option<&'a Route>, writes: usize) {
+        let Some(contract) = route.and_then(|route| route.contract.as_ref()) else { return };
+        for output in &contract.outputs {
+            let name = output.name.as_str();
+            let is_untouched_val = self.scope.is_constant(name) && !self.scope.story.contains_key(name);
+            if name == PAYLOAD || is_untouched_val || self.scope.is_written_since(name, writes) {
+                continue;
+            }
+            if self.scope.outermost(name).is_some() {
+                self.assign_in_story(name.into(), None, Some(&output.span));
+            }
+            if !output.is_optional {
+                self.scope.leave_unanswered(name, Unanswered { message: message.clone(), is_allowed_for: true });
+            }
         }
     }
 

@@ -182,6 +182,8 @@ impl EngineBuilder {
         let steps = sequences.iter().flat_map(|sequence| sequence.pattern.components());
         let mut engine = Engine {
             wildcard_index: Index::default(),
+            wildcard_paths: Default::default(),
+            misspelt_questions: Default::default(),
             record_slots: Vec::new(),
             has_contracts: routes.values().any(|route| route.contract.is_some()),
             has_hooks: HOOKS.iter().any(|hook| routes.contains_key(*hook)),
@@ -204,6 +206,7 @@ impl EngineBuilder {
             settings,
         };
         engine.build_indexes();
+        engine.misspelt_arguments().into_result()?;
         Ok(engine)
     }
 }

@@ -4,9 +4,9 @@
 //! it was assigned. Reading it makes the reader doubtful in turn.
 
 use super::flow::Stopped;
-use super::matching::{self, Matches};
+use super::matching::{self, Matches, StoppingDoubt};
 use super::{Action, Flow, Handler, PAYLOAD, Pattern, RESPONSE, Route, RuleError, Step};
-use crate::expr::{Gap, Node};
+use crate::expr::{Gap, Node, Observer};
 use crate::syntax::Diagnostic;
 
 /// The executors that can keep later steps from running.
@@ -14,7 +14,7 @@ const EXITS: [&str; 4] = ["diesel.throw", "diesel.assert", "diesel.rule.return",
 
 impl<'a> Flow<'a> {
     /// Why the result of the last [`send`](Self::send) may not be handed out, if it may not: it rests on
-    /// a doubtful test, or it is the `payload` of a message that no rule answered. Whoever replies with
+    /// a doubtful test, or it is a `payload` that is absent or that no rule answered. Whoever replies with
     /// the result asks this, and the journal's errors do not include it.
     pub fn doubt_of_result(&self) -> Option<RuleError> {
         if let Some(unanswered) = &self.scope.unanswered
@@ -22,8 +22,18 @@ impl<'a> Flow<'a> {
         {
             return Some(unanswered.error(None));
         }
+        if let Some(gap) = self.scope.payload_absence
+            && self.scope.payload.is_none()
+            && self.scope.unanswered.is_none()
+        {
+            let mistake = gap.diagnostic(None);
+            return Some(
+                Diagnostic { message: format!("{}, so `payload` has no value", mistake.message), ..mistake }.into(),
+            );
+        }
         let gap = self.scope.doubt_of_flow.or(self.result_doubt)?;
-        let mistake = gap.diagnostic(None);
+        let near = self.journal.near_spellings.iter().find(|(path, _)| std::ptr::eq(*path, gap.node));
+        let mistake = gap.diagnostic(near.map(|(_, near)| near.as_str()));
         Some(Diagnostic { message: format!("{}, so the result is doubtful", mistake.message), ..mistake }.into())
     }
 
@@ -105,7 +115,7 @@ impl<'a> Flow<'a> {
     }
 
     /// The doubt that alone kept a rule from firing. A path that is absent or null only chooses among
-    /// the rules, and so does a type that a rule which did fire tests for.
+    /// the rules, unless it is a mistake, and so does a type that a rule which did fire tests for.
     #[cold]
     pub(super) fn doubt_of_miss(&mut self, missed: Handler<'a>, matches: &Matches<'a>) -> Option<Gap<'a>> {
         let is_tested = |gap: &Gap<'_>| {
@@ -116,10 +126,24 @@ impl<'a> Flow<'a> {
             })
         };
         let doubts = matching::stopping_doubts(missed, &mut self.scope);
-        if doubts.iter().any(|doubt| !doubt.is_inherited && (doubt.gap.is_missing() || is_tested(&doubt.gap))) {
+        let chooses = |doubt: &StoppingDoubt<'_>| {
+            let is_mistake = doubt.is_mistake && self.scope.is_result_wanted;
+            !doubt.is_inherited && (doubt.gap.is_missing() && !is_mistake || is_tested(&doubt.gap))
+        };
+        if doubts.iter().any(chooses) {
             return None;
         }
-        doubts.first().map(|doubt| doubt.gap)
+        let StoppingDoubt { gap, near, .. } = doubts.into_iter().next()?;
+        // No evaluation has told the probe of a parameter's gap.
+        if missed.rule.parameters().any(|parameter| std::ptr::eq(&parameter.path, gap.node)) {
+            // Whoever sent the first message sees for itself that nothing answered it.
+            if gap.is_missing() && matches.is_empty() && self.depth == 1 {
+                return None;
+            }
+            self.journal.probe.doubted(gap);
+        }
+        self.journal.near_spellings.extend(near.map(|near| (gap.node, near)));
+        Some(gap)
     }
 }
 

@@ -15,6 +15,8 @@ struct Raised {
     code: Value<'static>,
     diagnostic: Diagnostic,
     is_traced: bool,
+    /// Its place is a path that is absent.
+    is_of_absent_path: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +60,17 @@ impl RuleError {
 
     pub(crate) fn of(cause: Cause, diagnostic: Diagnostic) -> Self {
         let code = if cause == Cause::Contract { 400 } else { 500 };
-        RuleError(Box::new(Raised { cause, code: code.into(), diagnostic, is_traced: false }))
+        RuleError(Box::new(Raised { cause, code: code.into(), diagnostic, is_traced: false, is_of_absent_path: false }))
+    }
+
+    pub(super) fn of_absent_path(mut self) -> Self {
+        self.0.is_of_absent_path = true;
+        self
+    }
+
+    /// The path whose absence raised it, if one did.
+    pub(crate) fn absent_path(&self) -> Option<&Span> {
+        if self.0.is_of_absent_path { self.0.diagnostic.span.as_ref() } else { None }
     }
 
     pub(crate) fn cause(&self) -> Cause {

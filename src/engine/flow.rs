@@ -14,8 +14,8 @@ use super::parallel::{Detached, Launcher};
 use super::rules::Contract;
 use super::scope::PAYLOAD;
 use super::{
-    Call, Clock, Engine, Entry, Event, Fate, Handler, Journal, Message, Parameter, Route, Rule, RuleError, Scope,
-    Sender, StandIns,
+    Call, Clock, Engine, Entry, Event, Fate, HOOKS, Handler, Journal, Message, Parameter, Route, Rule, RuleError,
+    Scope, Sender, StandIns,
 };
 use crate::expr::{Gap, STACK_GROWTH, STACK_MARGIN};
 use crate::syntax::{Delivery, Diagnostic, FlowOrder, Span, nearest};
@@ -63,6 +63,8 @@ pub(crate) struct Flow<'a> {
     pub(super) launcher: Option<Launcher<'a>>,
     pub(super) detached: Vec<Detached<'a>>,
     pub(super) result_doubt: Option<Gap<'a>>,
+    /// The path for lack of which an expression last had no value.
+    pub(super) last_absent: Option<Gap<'a>>,
 }
 
 impl<'a> Flow<'a> {
@@ -80,6 +82,7 @@ impl<'a> Flow<'a> {
             launcher: None,
             detached: Vec::new(),
             result_doubt: None,
+            last_absent: None,
         }
     }
 
@@ -90,6 +93,9 @@ impl<'a> Flow<'a> {
         self.deadline = self.engine.settings.max_time.and_then(|time| Instant::now().checked_add(time));
         self.result_doubt = None;
         self.scope.doubt_of_flow = None;
+        self.scope.payload_absence = None;
+        self.scope.is_result_wanted = message.sender == Sender::Caller;
+        self.journal.near_spellings.clear();
         let mut writes = self.scope.payload_writes;
         let value = self.with_threads(|flow| {
             if flow.has_hooks_for(&message) {
@@ -98,6 +104,7 @@ impl<'a> Flow<'a> {
                 flow.run_to_end(message, Delivery::SameFlow)
             }
         });
+        self.keep_result(writes);
         let is_unanswered = self.scope.unanswered.is_some() && self.scope.payload.is_none();
         if self.scope.payload_writes > writes && !is_unanswered {
             self.result_doubt = self.scope.payload_doubt;
@@ -279,9 +286,13 @@ impl<'a> Flow<'a> {
         route: Option<&Route>,
         matches: &mut Matches<'a>,
     ) -> Result<Stopped<'a>, RuleError> {
+        let paths = route.map_or(&self.engine.wildcard_paths, |route| &route.tested_paths);
+        self.scope.may_be_misspelt =
+            self.scope.is_result_wanted && (!self.stand_ins.of_story.is_empty() || paths.may_be_misspelt(&self.scope));
         let load = |slot| self.scope.load(&self.engine.program.slots[slot]);
         // The index knows nothing of doubt.
         let tries_all = self.journal.probe.wants_every_rule()
+            || self.scope.may_be_misspelt
             || self.scope.is_unsure()
             || message.sender != Sender::Record && route.is_some_and(|route| route.tested_types.has_misfit(load));
         let candidates = self.engine.candidates(message.names(), if tries_all { None } else { Some(&load) });
@@ -341,7 +352,10 @@ impl<'a> Flow<'a> {
                 self.leave_to_outside(&message);
             } else if awaits_answer {
                 self.leave_unanswered(message.clone());
+            } else if is_output && self.scope.payload.is_some() && self.is_misspelt_question(&message.name) {
+                self.leave_to_outside(&message);
             }
+            self.withdraw_outputs(&message, route, self.scope.story_writes);
             self.journal.outputs.extend(is_output.then_some(message));
             self.doubt_stopped(&stopped, false);
             return Ok(None);
@@ -351,6 +365,8 @@ impl<'a> Flow<'a> {
         let ordered = route.and_then(|route| route.order.as_ref()).map(|order| (order, Vec::new()));
         self.running.push(Running { ordered, ..Running::new(message) });
         let writes = self.scope.payload_writes;
+        let story_writes = self.scope.story_writes;
+        let may_withhold_answer = self.may_withhold_answer(&matches);
         let mut fired = Ok(());
         for found in matches.drain(..) {
             fired = self.fire(found, fired);
@@ -360,10 +376,14 @@ impl<'a> Flow<'a> {
         let output = fired.and_then(|()| self.export(route));
         let Some(running) = self.running.pop() else { return Ok(None) };
         self.scope.leave();
+        self.withdraw_outputs(&running.message, route, story_writes);
         let output = output?;
         if awaits_answer && self.scope.payload_writes == writes {
             self.leave_unanswered(running.message);
             return Ok(None);
+        }
+        if may_withhold_answer && self.scope.payload_writes == writes && !HOOKS.contains(&&*running.message.name) {
+            self.leave_to_outside(&running.message);
         }
         let (value, doubt) =
             output.map_or((running.last_assigned, running.last_doubt), |(value, doubt)| (Some(value), doubt));

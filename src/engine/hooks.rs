@@ -44,6 +44,7 @@ impl<'a> Flow<'a> {
                 None
             }
         };
+        self.keep_result(*writes);
         let doubt = self.result_doubt;
         if let Err(error) = self.hook(AFTER) {
             self.end_with(error);

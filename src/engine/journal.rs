@@ -20,6 +20,8 @@ pub(crate) struct Journal<'a> {
     pub has_fired: bool,
     /// The lines of `ctx.log`.
     pub logs: Vec<String>,
+    /// What was probably meant by each misspelt path that stopped a rule.
+    pub near_spellings: Vec<(&'a Node, String)>,
     pub probe: Probe<'a>,
 }
 
@@ -93,6 +95,7 @@ impl<'a> Journal<'a> {
             }
         }
         self.logs.extend(other.logs);
+        self.near_spellings.extend(other.near_spellings);
         self.probe.absorb(other.probe);
     }
 }

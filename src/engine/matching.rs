@@ -4,9 +4,10 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::error::Cause;
+use super::misspelling::Absences;
 use super::rules::Phase;
 use super::{Engine, Message, Parameter, Pattern, Probe, Route, Rule, RuleError, Scope};
-use crate::expr::{Answer, Gap, GapKind, Program};
+use crate::expr::{Answer, Gap, GapKind, Program, near_path};
 use crate::value::{Text, Value};
 
 /// A rule or mock, with the program that its expressions belong to.
@@ -47,7 +48,7 @@ pub(super) type Attempt<'a> = Result<Match<'a>, Stop>;
 /// The pattern that stopped a rule.
 pub(super) struct Stop {
     pub position: usize,
-    /// It met a wrong type or a doubtful variable.
+    /// It met a wrong type, a doubtful variable, or an absent path that may be misspelt.
     is_doubtful: bool,
 }
 
@@ -56,6 +57,9 @@ pub(crate) struct StoppingDoubt<'a> {
     pub gap: Gap<'a>,
     /// It came with a variable that the pattern read.
     pub is_inherited: bool,
+    /// It is an absent key of a `$val`, or an absent path that has a near spelling.
+    pub is_mistake: bool,
+    pub near: Option<String>,
 }
 
 impl Engine {
@@ -156,6 +160,7 @@ pub(super) fn first_false<'a>(
                 found.variables.append(&mut reading.captures);
                 if let Some(gap) = answer.doubt {
                     is_doubtful = !gap.is_missing() || reading.has_read_doubt;
+                    is_doubtful |= scope.is_result_wanted && (scope.may_be_misspelt || rule.has_indirect_paths);
                     found.doubt.get_or_insert(gap);
                 }
                 refuse_unanswered(answer, scope, probe)?;
@@ -168,6 +173,11 @@ pub(super) fn first_false<'a>(
                     scope.bind(parameter.name.as_str().into(), Some(changed.clone()), false);
                     found.variables.push((parameter.name.as_str().into(), changed));
                 }
+                is_doubtful = match taken {
+                    Err(Refusal::WrongType(_)) => true,
+                    Err(Refusal::Missing) => scope.may_be_misspelt,
+                    Ok(_) => false,
+                };
                 taken.is_ok()
             }
         };
@@ -185,9 +195,9 @@ pub(super) fn refuse_unanswered<'a>(
     scope: &Scope<'a>,
     probe: &mut Probe<'a>,
 ) -> Result<(), RuleError> {
-    if let Some(unanswered) = &scope.unanswered
-        && let Some(gap) = probe.unanswered.take()
+    if let Some(gap) = probe.unanswered.take()
         && answer.doubt.is_some()
+        && let Some(unanswered) = scope.unanswered_at(gap.node)
     {
         return Err(unanswered.error(Some(gap)));
     }
@@ -201,10 +211,14 @@ pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Scope<'a>) -
     scope.enter_rule();
     let could_match = rule.patterns.iter().all(|pattern| match pattern {
         Pattern::Condition(condition) => {
+            let mut absences = Absences::default();
             let mut reading = scope.reading(program);
-            match program.answer(condition, &mut reading, &mut ()) {
+            let answer = program.answer(condition, &mut reading, &mut absences);
+            let is_inherited = reading.has_read_doubt;
+            match answer {
                 Ok(Answer { holds: false, doubt: Some(gap) }) if gap.kind != GapKind::Unanswered => {
-                    doubts.push(StoppingDoubt { gap, is_inherited: reading.has_read_doubt });
+                    let mistake = if gap.is_missing() { absences.mistake(rule, program, scope) } else { None };
+                    doubts.push(mistake.unwrap_or(StoppingDoubt { gap, is_inherited, is_mistake: false, near: None }));
                     true
                 }
                 answer => answer.is_ok_and(|answer| answer.holds),
@@ -212,8 +226,14 @@ pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Scope<'a>) -
         }
         Pattern::Carries(parameter) => {
             let carried = scope.argument(&parameter.name);
-            let Ok(Ok(changed)) = parameter.take(carried.clone(), program, scope, &mut Probe::default()) else {
-                return false;
+            let changed = match parameter.take(carried.clone(), program, scope, &mut Probe::default()) {
+                Ok(Ok(changed)) => changed,
+                Ok(Err(refusal)) => {
+                    let Some(doubt) = parameter.doubt(&refusal, scope) else { return false };
+                    doubts.push(doubt);
+                    None
+                }
+                Err(_) => return false,
             };
             if let Some(value) = changed.or(carried) {
                 scope.bind(parameter.name.as_str().into(), Some(value), false);
@@ -232,6 +252,21 @@ pub(super) enum Refusal<'a> {
 }
 
 impl Parameter {
+    /// The doubt in its refusing a message: a wrong type, or an argument that is spelt nearly as it is.
+    fn doubt<'a>(&'a self, refusal: &Refusal<'a>, scope: &Scope<'a>) -> Option<StoppingDoubt<'a>> {
+        let (kind, near) = match (refusal, self.wrong_type) {
+            (Refusal::WrongType(value), Some(GapKind::WrongType(_, need))) => {
+                (GapKind::WrongType(value.kind(), need), None)
+            }
+            _ if scope.argument(&self.name).is_some() || scope.is_optional_input(&self.name) => return None,
+            _ => {
+                let arguments = Value::Object(scope.arguments()?.clone());
+                (GapKind::Absent, Some(near_path(std::slice::from_ref(&self.name), &arguments)?))
+            }
+        };
+        Some(StoppingDoubt { gap: Gap::new(kind, &self.path), is_inherited: false, is_mistake: near.is_some(), near })
+    }
+
     /// The value that replaces what was carried, if any does: a default, or a cell with its type.
     pub(super) fn take<'a>(
         &'a self,

@@ -13,6 +13,7 @@ mod index;
 mod journal;
 mod matching;
 mod message;
+mod misspelling;
 mod parallel;
 mod preselect;
 mod probe;
@@ -20,8 +21,11 @@ mod replay;
 mod rules;
 mod scope;
 mod secrets;
+mod send;
 mod steps;
 mod trace;
+mod type_gaps;
+mod unread_arguments;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
@@ -46,6 +50,7 @@ pub(crate) use replay::Replay;
 pub(crate) use rules::{Action, Assignment, Lowering, Name, Parameter, Pattern, RESPONSE, Rule, Sending, Step};
 pub(crate) use scope::{Clock, PAYLOAD, Scope};
 pub(crate) use secrets::Secrets;
+pub(crate) use send::{SendOptions, SendResult, Tracing, Watching};
 pub use trace::{Trace, TraceKind, TraceLine};
 
 use crate::expr::{Definitions, Index, Program};
@@ -76,6 +81,9 @@ pub struct Engine {
     /// The rules whose names are patterns.
     pub(crate) wildcards: Vec<usize>,
     wildcard_index: Index,
+    wildcard_paths: misspelling::TestedPaths,
+    /// The outputs that are named nearly as a message with an answer is, worked out at the first need.
+    misspelt_questions: OnceLock<HashSet<String>>,
     has_contracts: bool,
     /// Some rule is for `diesel.before` or `diesel.after`.
     has_hooks: bool,
@@ -106,6 +114,7 @@ pub(crate) struct Route {
     pub rules: Vec<usize>,
     index: Index,
     tested_types: index::TestedTypes,
+    tested_paths: misspelling::TestedPaths,
     /// A rule or an executor has this very name.
     pub is_handled: bool,
     pub is_mocked: bool,
@@ -146,24 +155,31 @@ impl Engine {
 
     /// Sends a message and waits for all that follows from it, on the real clock.
     pub fn send<'a>(&'a self, name: &'a str, arguments: impl IntoIterator<Item = (&'a str, Value<'a>)>) -> Reply {
-        let mut flow = Flow::new(self, Clock::Real);
-        flow.journal.is_traced = true;
-        let start = Replay::new(&flow);
-        let mut value = flow.send(Message::new(name, Object::from_iter(arguments)));
-        if let Some(doubt) = flow.doubt_of_result() {
-            value = None;
-            if flow.journal.errors.is_empty() {
-                flow.journal.errors.push(doubt);
-            }
+        self.reply(Message::new(name, Object::from_iter(arguments)), Tracing::Whole)
+    }
+
+    /// The same with an empty trace, which is much quicker.
+    pub fn send_untraced<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: impl IntoIterator<Item = (&'a str, Value<'a>)>,
+    ) -> Reply {
+        self.reply(Message::new(name, Object::from_iter(arguments)), Tracing::Off)
+    }
+
+    fn reply<'a>(&'a self, message: Message<'a>, tracing: Tracing) -> Reply {
+        let SendResult { value, doubt, mut errors, outputs, trace, .. } =
+            self.send_with(message, SendOptions { tracing, ..SendOptions::default() });
+        if errors.is_empty() {
+            errors.extend(doubt);
         }
-        let journal = flow.journal;
-        let outputs = journal
-            .outputs
-            .iter()
-            .map(|output| (output.name.to_string(), Value::Object(output.arguments.clone()).into_owned()));
-        let mut trace = Trace::new(&journal.entries, start, false);
-        trace.hide(&Secrets::among(&journal.entries));
-        Reply { value: value.map(Value::into_owned), outputs: outputs.collect(), trace, errors: journal.errors }
+        let owned = |output: Message<'_>| (output.name.to_string(), Value::Object(output.arguments).into_owned());
+        Reply {
+            value: value.map(Value::into_owned),
+            outputs: outputs.into_iter().map(owned).collect(),
+            errors,
+            trace: trace.unwrap_or_default(),
+        }
     }
 
     /// Probable mistakes that do not stop the specs from loading: outputs named nearly as a rule is.

@@ -92,6 +92,7 @@ impl<'a> Flow<'a> {
             launcher: self.launcher.clone(),
             detached: Vec::new(),
             result_doubt: None,
+            last_absent: None,
         }
     }
 
@@ -154,7 +155,8 @@ impl<'a> Flow<'a> {
         let outcome = flow.deliver(message, Delivery::Awaited);
         let payload = flow.scope.payload.take();
         let doubt = flow.scope.payload_doubt;
-        let unanswered = flow.scope.unanswered.take();
+        let unanswered = if payload.is_none() { flow.scope.unanswered.take() } else { None };
+        self.scope.payload_absence = flow.scope.payload_absence;
         self.join(flow);
         match outcome {
             Err(error) if !error.is_return() => return Err(error),

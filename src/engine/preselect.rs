@@ -4,6 +4,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::index::{TestedTypes, needs_of};
+use super::misspelling::TestedPaths;
 use super::{Engine, Message, PAYLOAD, Pattern, Route, Rule, Sender};
 use crate::expr::{Code, Env, Gap, Index, Node, Observer, Offered, Slot};
 use crate::spec::queries::EVENT;
@@ -28,9 +29,13 @@ impl Engine {
         let index = |rules: &[usize]| Index::new(rules.iter().map(|&rule| (rule, needs[rule].clone())).collect());
         for route in self.routes.values_mut() {
             route.index = index(&route.rules);
+            let rules = route.rules.iter().map(|&rule| &self.rules[rule]);
+            route.tested_paths = TestedPaths::of(rules, &self.program, &self.definitions);
             route.tested_types = TestedTypes::of(route.rules.iter().map(|&rule| &self.rules[rule]));
         }
         self.wildcard_index = index(&self.wildcards);
+        let wildcards = self.wildcards.iter().map(|&rule| &self.rules[rule]);
+        self.wildcard_paths = TestedPaths::of(wildcards, &self.program, &self.definitions);
     }
 
     /// The positions of the rules for these names, in firing order. With `load`, only those that could match.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::matching::{self, Match};
 use super::{Engine, Entry, Event, Flow, Handler, Message, Pattern, Probe, Scope, StandIns};
 use crate::expr::{Explanation, Gap, Node, Program, Recorder};
-use crate::syntax::{Delivery, nearest};
+use crate::syntax::{Delivery, Diagnostic, nearest, spell_path};
 
 #[derive(Clone)]
 pub(crate) struct Replay<'a> {
@@ -112,7 +112,7 @@ impl<'a> Replay<'a> {
             .and_then(|answer| answer.doubt);
         let why = recorder.explanation().map_or_else(String::new, |explanation| explanation.in_a_sentence());
         match doubt.and_then(|gap| recorder.near(gap.node)) {
-            Some(near) => format!("{why}; did you mean `{near}`?"),
+            Some(near) => format!("{why}; {}", Diagnostic::did_you_mean(near)),
             None => why,
         }
     }
@@ -130,7 +130,10 @@ impl super::Parameter {
                     nearest(name, arguments.into_iter().flat_map(|arguments| arguments.iter().map(|(name, _)| name)));
                 format!(
                     "`{name}` is absent{}",
-                    near.map_or_else(String::new, |near| format!("; did you mean `{near}`?"))
+                    near.map_or_else(String::new, |near| format!(
+                        "; {}",
+                        Diagnostic::did_you_mean(spell_path(&[near]))
+                    ))
                 )
             }
         }

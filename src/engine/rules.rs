@@ -1,8 +1,10 @@
 //! Rules, steps and contracts in compiled form.
 
+use std::sync::OnceLock;
+
 use regex::Regex;
 
-use crate::expr::{Code, Compiler, Definitions, Node, Program, method_advice, whole_regex};
+use crate::expr::{Code, Compiler, Definitions, GapKind, Node, Program, method_advice, whole_regex};
 use crate::syntax::{self, Delivery, Diagnostic, Diagnostics, Expr, Form, Op, Span, Type, Word, nearest, preorder};
 
 pub(crate) struct Rule {
@@ -14,6 +16,10 @@ pub(crate) struct Rule {
     pub patterns: Vec<Pattern>,
     /// Its patterns may give it variables of its own: defaults, typed cells or captures.
     pub binds: bool,
+    /// A pattern reads a path that a message's own keys do not decide: within a `$val`, an element or a function.
+    pub has_indirect_paths: bool,
+    /// Whether a guard may keep it from answering, worked out at the first need.
+    pub may_withhold_answer: OnceLock<bool>,
     pub steps: Vec<Step>,
     pub header: Span,
 }
@@ -46,6 +52,10 @@ pub(crate) struct Parameter {
     /// A `$val` has its name, which an argument replaces only where a parameter asks for it.
     pub hides_val: bool,
     pub default: Option<Node>,
+    /// Its name as a path, for a gap to blame. It is never evaluated.
+    pub path: Node,
+    /// The gap for a value of another type.
+    pub wrong_type: Option<GapKind>,
     pub span: Span,
 }
 
@@ -145,6 +155,19 @@ impl Step {
 
     pub fn sending(&self) -> Option<&Sending> {
         if let Some(Action::Send(sending, _)) = &self.action { Some(sending) } else { None }
+    }
+
+    /// Whether it leaves its rule.
+    pub fn returns(&self) -> bool {
+        self.sending().is_some_and(|sending| sending.form == Form::Return)
+    }
+
+    /// The messages that it sends, as a step or within its expressions.
+    pub fn names_sent(&self) -> impl Iterator<Item = &str> {
+        let nodes = self.values().into_iter().flat_map(Node::descendants);
+        let called =
+            nodes.filter_map(|node| if let Code::Send(name, _) = &node.code { Some(name.as_str()) } else { None });
+        called.chain(self.sending().map(|sending| sending.name.as_str()))
     }
 
     /// The variables that it writes to the story.
@@ -253,16 +276,26 @@ impl<'d> Lowering<'d> {
             ("after", Phase::After),
             ("exclusive", Phase::Exclusive),
         ];
+        let name = self.name(&rule.matcher.name);
         self.compiler.keeps_captures = true;
         let mut patterns = self.patterns(&rule.matcher.patterns);
         patterns.extend(rule.guard.iter().map(|guard| Pattern::Condition(self.compiler.condition(guard))));
         self.compiler.keeps_captures = false;
+        let conditions = patterns.iter().filter_map(Pattern::condition);
+        let is_indirect = |node: &Node| match node.code {
+            Code::Slot(_) => self.definitions.constants.contains_key(super::root_name(node)),
+            Code::Key(_) | Code::Index | Code::Defined(_) => true,
+            _ => false,
+        };
+        let has_indirect_paths = conditions.flat_map(Node::descendants).any(is_indirect);
         Rule {
-            name: self.name(&rule.matcher.name),
+            name,
             is_mock: rule.is_mock,
             is_exclusive: has("exclusive"),
             phase: phases.into_iter().find(|(tag, _)| has(tag)).map_or(Phase::Plain, |(_, phase)| phase),
             binds: patterns.iter().any(Pattern::may_bind),
+            has_indirect_paths,
+            may_withhold_answer: OnceLock::new(),
             patterns,
             steps: self.steps(&rule.steps),
             header: rule.header.clone(),
@@ -296,6 +329,8 @@ impl<'d> Lowering<'d> {
             is_optional: parameter.is_optional,
             hides_val: self.definitions.constants.contains_key(&parameter.name.text),
             default: parameter.default.as_ref().map(|default| self.compiler.value(default)),
+            path: Node { code: Code::Local(0), operands: Vec::new(), span: parameter.name.span.clone() },
+            wrong_type: parameter.of_type.and_then(super::type_gaps::wrong_type),
             span: parameter.span.clone(),
         }
     }

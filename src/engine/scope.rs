@@ -4,24 +4,22 @@ use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::answers::Unanswered;
-use super::{Message, Parameter};
+use super::{Message, Parameter, root_name};
 use crate::expr::{Env, Evaluated, Gap, GapKind, Node, Program, Slot, near_path};
 use crate::record::Scanned;
-use crate::syntax::{Span, spell_path};
+use crate::syntax::{Span, nearest, spell_path};
 use crate::value::{Object, Text, Value};
 
 pub(crate) const PAYLOAD: &str = "payload";
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) enum Clock {
+    #[default]
     Real,
     /// Stands at an event's time. Sleeps are real.
     Event(Timestamp),
     /// Moves only by sleeping, and deals the same UUIDs at each run.
-    Virtual {
-        now: Timestamp,
-        uuids: u64,
-    },
+    Virtual { now: Timestamp, uuids: u64 },
 }
 
 #[derive(Clone)]
@@ -40,6 +38,14 @@ pub(crate) struct Scope<'a> {
     pub doubt_of_flow: Option<Gap<'a>>,
     /// Until some value is doubtful, no read needs to ask.
     has_doubts: bool,
+    /// The absent path that was last given to `payload`.
+    pub payload_absence: Option<Gap<'a>>,
+    /// Somebody waits for the result of this send, which is not so for a record or a match.
+    pub is_result_wanted: bool,
+    /// The message that is being matched may have a near spelling of a path that its rules test.
+    pub may_be_misspelt: bool,
+    /// Counts the writes to the story's variables.
+    pub story_writes: usize,
     pub clock: Clock,
     /// The record that was sent, if it is known where its fields lie.
     pub record: Option<Scanned<'a>>,
@@ -56,6 +62,10 @@ pub(crate) struct Variable<'a> {
     /// The story itself set it, so data does not shadow it.
     pub is_declared: bool,
     doubt: Option<Gap<'a>>,
+    /// While this is set, the variable is a gap.
+    unanswered: Option<Box<Unanswered<'a>>>,
+    /// The count of writes when it was set.
+    written: usize,
     /// Set since this flow branched off.
     is_new: bool,
 }
@@ -129,6 +139,10 @@ impl<'a> Scope<'a> {
             doubt_in_force: None,
             doubt_of_flow: None,
             has_doubts: false,
+            payload_absence: None,
+            is_result_wanted: false,
+            may_be_misspelt: false,
+            story_writes: 0,
             clock,
             record: None,
             bindings: Vec::new(),
@@ -148,6 +162,8 @@ impl<'a> Scope<'a> {
     pub fn separate(&mut self) -> Self {
         let mut separate = Scope::new(self.vals, self.clock.branch());
         separate.has_doubts = self.has_doubts;
+        separate.is_result_wanted = self.is_result_wanted;
+        separate.story_writes = self.story_writes;
         separate.doubt_in_force = self.doubt_in_force;
         let overrides = self.story.iter().filter(|(name, _)| self.is_constant(name));
         separate
@@ -159,6 +175,7 @@ impl<'a> Scope<'a> {
     /// Takes what a finished flow wrote to the story, and waits until its time.
     pub fn join(&mut self, other: Scope<'a>) {
         self.story.extend(other.story.into_iter().filter(|(_, variable)| variable.is_new));
+        self.story_writes = self.story_writes.max(other.story_writes);
         self.clock.join(other.clock);
         self.has_doubts |= other.has_doubts;
     }
@@ -167,6 +184,7 @@ impl<'a> Scope<'a> {
     pub fn take_payload(&mut self, other: &mut Scope<'a>) {
         self.set_in_story(PAYLOAD.into(), other.payload.take(), None, false);
         self.unanswered = other.unanswered.take();
+        self.payload_absence = other.payload_absence;
         self.payload_doubt = self.payload_doubt.or(other.payload_doubt);
         self.has_doubts |= other.has_doubts;
     }
@@ -272,12 +290,35 @@ impl<'a> Scope<'a> {
         let doubt = self.doubt_in_force;
         self.has_doubts |= doubt.is_some();
         if *name == *PAYLOAD {
+            if value.is_some() {
+                self.payload_absence = None;
+            }
             self.payload = value;
             self.payload_writes += 1;
             self.payload_doubt = doubt;
             self.unanswered = None;
         } else {
-            self.story.insert(name, Variable { value, origin, is_declared, doubt, is_new: true });
+            self.story_writes += 1;
+            let written = self.story_writes;
+            self.story
+                .insert(name, Variable { value, origin, is_declared, doubt, unanswered: None, written, is_new: true });
+        }
+    }
+
+    /// Whether a variable of the story was set after the count of writes stood at `writes`.
+    pub fn is_written_since(&self, name: &str, writes: usize) -> bool {
+        self.story.get(name).is_some_and(|variable| variable.written > writes)
+    }
+
+    /// Makes a variable of the story a gap. It keeps its doubt.
+    pub fn leave_unanswered(&mut self, name: &'a str, unanswered: Unanswered<'a>) {
+        let doubt =
+            self.story.get(name).filter(|variable| variable.value.is_none()).and_then(|variable| variable.doubt);
+        self.set_in_story(name.into(), None, None, false);
+        self.has_doubts = true;
+        if let Some(variable) = self.story.get_mut(name) {
+            variable.doubt = variable.doubt.or(doubt);
+            variable.unanswered = Some(Box::new(unanswered));
         }
     }
 
@@ -288,7 +329,15 @@ impl<'a> Scope<'a> {
             self.payload_doubt.get_or_insert(gap);
         } else if is_in_story {
             let value = self.outermost(name);
-            let unset = Variable { value, origin: None, is_declared: false, doubt: None, is_new: true };
+            let unset = Variable {
+                value,
+                origin: None,
+                is_declared: false,
+                doubt: None,
+                unanswered: None,
+                written: 0,
+                is_new: true,
+            };
             self.story.entry(name.into()).or_insert(unset).doubt.get_or_insert(gap);
         } else {
             self.bind_in_frame(name.into(), self.get(name), true, Some(gap));
@@ -338,8 +387,54 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn is_unanswered(&self, slot: &Slot) -> bool {
-        self.unanswered.is_some() && !slot.on_this && slot.keys.first().is_some_and(|name| name == PAYLOAD)
+    /// The message whose answer a slot would read, if that is missing.
+    fn unanswered_in(&self, slot: &Slot) -> Option<&Unanswered<'a>> {
+        match &slot.keys[..] {
+            _ if slot.on_this => None,
+            [name, ..] if name == PAYLOAD => self.unanswered.as_deref(),
+            [scope, name, ..] if scope == "dieselScope" => self.story.get(name.as_str())?.unanswered.as_deref(),
+            [name, ..] => {
+                let unanswered = self.story.get(name.as_str())?.unanswered.as_deref()?;
+                let is_hidden = self.latest.contains_key(name.as_str()) || self.get(name).is_some();
+                if is_hidden { None } else { Some(unanswered) }
+            }
+            [] => None,
+        }
+    }
+
+    /// The same for a path whose gap is that it is unanswered.
+    pub fn unanswered_at(&self, path: &Node) -> Option<&Unanswered<'a>> {
+        let name = match root_name(path) {
+            "dieselScope" => path.span.text().split(['.', '[']).nth(1)?,
+            name => name,
+        };
+        self.story.get(name).and_then(|variable| variable.unanswered.as_deref()).or(self.unanswered.as_deref())
+    }
+
+    /// Whether the current message's `$msg` declares this name optional.
+    pub fn is_optional_input(&self, name: &str) -> bool {
+        let inputs = self.frames.last().map_or(&[][..], |frame| frame.inputs);
+        inputs.iter().any(|input| input.is_optional && input.name == name)
+    }
+
+    /// Whether a path leads into a `$val` of the specs.
+    pub fn is_within_val(&self, path: &Node) -> bool {
+        let name = root_name(path);
+        self.vals.contains_key(name)
+            && !path.span.text().starts_with("this.")
+            && self.binding_of_rule(name).is_none()
+            && self.input(name).is_none()
+    }
+
+    /// A `$val` that is spelt nearly as the start of an absent path is.
+    pub fn near_val(&self, slot: &Slot) -> Option<String> {
+        let name = slot.keys.first()?;
+        if slot.on_this || self.get(name).is_some() {
+            return None;
+        }
+        let mut keys = slot.keys.clone();
+        keys[0].clone_from(nearest(name, self.vals.keys())?);
+        Some(spell_path(&keys))
     }
 
     /// The story's variables, less those that stand for constants.
@@ -454,7 +549,7 @@ impl<'a> Scope<'a> {
     /// The same for an evaluation, which gets what is doubtful or unanswered from `read_unsure`.
     #[inline]
     pub fn read(&self, slot: &Slot) -> Option<Value<'a>> {
-        if self.is_unsure() && (self.is_unanswered(slot) || self.doubt_of_slot(slot).is_some()) {
+        if self.is_unsure() && (self.unanswered_in(slot).is_some() || self.doubt_of_slot(slot).is_some()) {
             return None;
         }
         self.load(slot)
@@ -465,10 +560,17 @@ impl<'a> Scope<'a> {
         if !self.is_unsure() {
             return None;
         }
-        if self.is_unanswered(slot) {
+        if self.unanswered_in(slot).is_some() {
             // Any use but `??` and `is` ends in an error.
-            self.unanswered.as_mut()?.is_allowed_for = true;
-            return Some(Evaluated { outcome: Err(Gap::new(GapKind::Unanswered, node)), doubt: self.payload_doubt });
+            if let Some(unanswered) = &mut self.unanswered
+                && slot.keys[0] == PAYLOAD
+            {
+                unanswered.is_allowed_for = true;
+            }
+            return Some(Evaluated {
+                outcome: Err(Gap::new(GapKind::Unanswered, node)),
+                doubt: self.doubt_of_slot(slot),
+            });
         }
         let doubt = self.doubt_of_slot(slot)?;
         Some(Evaluated { outcome: self.load(slot).ok_or(Gap::new(GapKind::Absent, node)), doubt: Some(doubt) })

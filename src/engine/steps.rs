@@ -135,7 +135,12 @@ impl<'a> Flow<'a> {
                     return Err(self.gap_error(program, node, gap));
                 }
                 (Some(name), (Some(value), _)) => fields.insert(name.as_str().into(), value),
-                (Some(name), (None, _)) => absent.push(name.as_str()),
+                (Some(name), (None, _)) => {
+                    if name == PAYLOAD {
+                        self.scope.payload_absence = self.last_absent;
+                    }
+                    absent.push(name.as_str());
+                }
                 (None, (Some(Value::Object(spread)), _)) => {
                     spread.iter().for_each(|(name, value)| fields.insert(name, value))
                 }
@@ -198,6 +203,9 @@ impl<'a> Flow<'a> {
                 }
             }
             let (value, doubt) = self.calculate(program, &assignment.value)?;
+            if value.is_none() && keys.is_empty() && assignment.name == PAYLOAD {
+                self.scope.payload_absence = self.last_absent;
+            }
             calculated.push((keys, (value, doubt.or(doubt_of_whole))));
         }
         for (assignment, (keys, (new, doubt))) in assignments.iter().zip(calculated) {
@@ -291,7 +299,10 @@ impl<'a> Flow<'a> {
         }
         match evaluated.outcome {
             Ok(value) => Ok((Some(value), evaluated.doubt)),
-            Err(gap) if gap.is_merely_absent() => Ok((None, evaluated.doubt)),
+            Err(gap) if gap.is_merely_absent() => {
+                self.last_absent = Some(gap);
+                Ok((None, evaluated.doubt))
+            }
             Err(gap) => Err(self.gap_error(program, node, gap)),
         }
     }
@@ -300,7 +311,8 @@ impl<'a> Flow<'a> {
         let mut recorder = Recorder::default();
         // Again, only to look for a near spelling. Nothing is sent this time.
         let _ = program.evaluate(node, &mut self.scope.reading(program), &mut recorder);
-        RuleError::of(Cause::Thrown, recorder.diagnose(gap))
+        let error = RuleError::of(Cause::Thrown, recorder.diagnose(gap));
+        if gap.kind == GapKind::Absent && gap.node.slot().is_some() { error.of_absent_path() } else { error }
     }
 }
 
@@ -342,8 +354,8 @@ impl<'a> Env<'a> for InStep<'_, 'a> {
 
     fn load_unsure(&mut self, node: &'a Node, slot: usize) -> Option<Evaluated<'a>> {
         let unsure = self.flow.scope.read_unsure(node, &self.program.slots[slot])?;
-        if let Some(cause) = &self.flow.scope.unanswered
-            && unsure.outcome.as_ref().is_err_and(|gap| gap.kind == GapKind::Unanswered)
+        if unsure.outcome.as_ref().is_err_and(|gap| gap.kind == GapKind::Unanswered)
+            && let Some(cause) = self.flow.scope.unanswered_at(node)
         {
             self.unanswered.push((node, Unanswered::clone(cause)));
         }

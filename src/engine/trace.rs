@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Entry, Event, Fate, Message, Replay, Secrets};
 use crate::expr::Gap;
-use crate::syntax::{Delivery, Span, spell_path};
+use crate::syntax::{Delivery, Diagnostic, Span, spell_path};
 use crate::value::{Value, printable};
 
 /// What a folded trace keeps, before the lines that stand for the rest.
@@ -149,10 +149,9 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
             let (kind, remark) = match fate {
                 Fate::Handled => (TraceKind::Message, None),
                 Fate::Executed => (TraceKind::Executed, None),
-                Fate::Output => (
-                    TraceKind::Output,
-                    replay.engine.near_handled(&message.name).map(|near| format!("did you mean `{near}`?")),
-                ),
+                Fate::Output => {
+                    (TraceKind::Output, replay.engine.near_handled(&message.name).map(Diagnostic::did_you_mean))
+                }
                 Fate::Unmatched => {
                     let nearest = replay.misses(message).into_iter().next();
                     (

@@ -111,6 +111,7 @@ fn in_specs(engine: &Engine) -> Vec<Diagnostic> {
 fn in_story(engine: &Engine, script: &Script, story: &Document) -> Vec<Diagnostic> {
     let mut found = script.warnings.to_vec();
     found.extend(pitfalls::mocked_sends(engine, script));
+    found.extend(script.misspelt_vals.iter().cloned());
     if !script.has_expectation {
         found.push(Diagnostic::unplaced(format!("{} has no `$expect`, so it tests nothing", story.source.name())));
     }

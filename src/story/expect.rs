@@ -118,7 +118,12 @@ impl<'j, 'a> Judge<'j, 'a> {
     /// Notes the doubt of a value that the expectation has read.
     fn suspect(&mut self, gap: Gap<'a>) {
         let is_optional = self.is_optional(gap.node);
-        self.suspicions.extend(Suspicion::new(gap, "it reads a value that rests on a doubt", is_optional));
+        let effect = "it reads a value that rests on a doubt";
+        if gap.kind == GapKind::Absent && self.scope.is_within_val(gap.node) {
+            self.suspicions.push(Suspicion::within_val(gap, effect));
+        } else {
+            self.suspicions.extend(Suspicion::new(gap, effect, is_optional));
+        }
     }
 
     fn is_optional(&self, path: &Node) -> bool {
@@ -258,10 +263,7 @@ impl<'j, 'a> Judge<'j, 'a> {
                     &mut sight,
                     &crate::expr::Slot { keys: vec![name.clone()], on_this: false, is_val: false },
                 );
-                return [format!("`{name}` is absent")]
-                    .into_iter()
-                    .chain(near.map(|near| format!("did you mean `{near}`?")))
-                    .collect();
+                return [format!("`{name}` is absent")].into_iter().chain(near.map(Diagnostic::did_you_mean)).collect();
             }
         };
         vec![[said].into_iter().chain(sight.origin(name)).join(", ")]
@@ -295,6 +297,10 @@ impl<'j, 'a> Judge<'j, 'a> {
             .filter(|(_, truth)| is_taken_up(**truth))
             .for_each(|((_, taken), _)| taken.set(true));
         if best == if negated { Truth::No } else { Truth::Yes } {
+            if patterns.is_empty() {
+                let paths = errors.iter().filter_map(|(error, _)| error.absent_path());
+                self.suspicions.extend(paths.map(|path| Suspicion::of_error(path)));
+            }
             return Ok(());
         }
         self.failed(|judge| match truths.iter().position(|truth| *truth == best).map(|position| &errors[position].0) {
@@ -378,7 +384,10 @@ impl<'j, 'a> Judge<'j, 'a> {
         let (wanted, names) =
             (matcher.name.written(), sent.iter().map(|message| &*message.name).unique().collect_vec());
         let mut lines = vec![format!("no {} was sent", printable(wanted))];
-        lines.extend(nearest(wanted, &names).map(|near| format!("did you mean `{}`, which was?", printable(near))));
+        lines.extend(
+            nearest(wanted, &names)
+                .map(|near| format!("did you mean {}, which was?", Diagnostic::quoted(&printable(near)))),
+        );
         let mut roots = happenings(self.evidence).filter_map(|happened| happened.entries.first());
         if roots.any(|root| matches!(&root.event, Event::Sent { message, .. } if matcher.name.covers(&message.name))) {
             lines.push("the story's own `$send` does not count; expect what follows from it".into());

@@ -203,3 +203,23 @@ pub(super) fn withheld_rules(story: &Document, own: &[Rule]) -> Option<Diagnosti
     let warning = Diagnostic::new(&rule.header, "this rule is not among the specs, since its file is a story");
     Some(warning.help("move the sends and expectations to a file of their own").warning())
 }
+
+/// A story's `$val` that nothing reads, and that is named nearly as one of the specs, overrides nothing.
+pub(super) fn misspelt_vals(engine: &Engine, lines: &[Line], program: &Program) -> Vec<Diagnostic> {
+    let vals = &engine.definitions.constants;
+    let is_read = |name: &String| {
+        program.slots.iter().chain(&engine.program.slots).any(|slot| slot.keys.iter().take(2).any(|key| key == name))
+    };
+    let mut mistakes = Vec::new();
+    for line in Line::all(lines) {
+        if let Act::Val(val) = &line.act
+            && !vals.contains_key(&val.name)
+            && let Some(near) = nearest(&val.name, vals.keys())
+            && !is_read(&val.name)
+        {
+            let mistake = format!("nothing reads `{}`, so it overrides nothing", val.name);
+            mistakes.push(Diagnostic::new(&val.target, mistake).suggest(Some(near)));
+        }
+    }
+    mistakes
+}

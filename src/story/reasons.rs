@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::evidence::{Evidence, Happened, happenings, messages};
 use super::suspicions::{Suspicion, is_declared_optional};
 use crate::engine::{Action, Event, Fate, Name, Rule, Step};
-use crate::expr::{Code, Gap, Node};
+use crate::expr::{Gap, GapKind};
 use crate::syntax::Span;
 
 const MOST_REASONS: usize = 3;
@@ -15,23 +15,27 @@ const MOST_REASONS: usize = 3;
 const MOST_MESSAGES: usize = 2000;
 
 pub(super) fn why_not_sent(evidence: &[Evidence<'_>], wanted: &Name) -> Vec<String> {
-    let is_wanted = |step: &Step| sent_by(step).any(|name| wanted.covers(name));
+    let is_wanted = |step: &Step| step.names_sent().any(|name| wanted.covers(name));
     [reasons(evidence, &is_wanted), unmatched_patterns(evidence, wanted, &is_wanted)].concat()
 }
 
 /// The doubts that stopped a rule, a step or a pattern from which the unwanted message could have followed.
 pub(super) fn doubts_against(evidence: &[Evidence<'_>], unwanted: &Name) -> Vec<Suspicion> {
-    let is_unwanted = |step: &Step| sent_by(step).any(|name| unwanted.covers(name));
+    let is_unwanted = |step: &Step| step.names_sent().any(|name| unwanted.covers(name));
     let mut suspicions = Vec::new();
     for happened in happenings(evidence).filter(|happened| happened.has_doubted || !happened.runs.doubts.is_empty()) {
         let mut replay = happened.start.clone();
         let leading = leading_to(replay.rules(), &is_unwanted);
         let leads_there = |steps: &[Step]| {
-            Step::all(steps).any(|step| is_unwanted(step) || sent_by(step).any(|name| is_among(&leading, name)))
+            Step::all(steps).any(|step| is_unwanted(step) || step.names_sent().any(|name| is_among(&leading, name)))
         };
         let mut suspect = |gap: Gap<'_>, effect: String| {
             let is_optional = is_declared_optional(gap.node, &happened.entries, &happened.start);
-            suspicions.extend(Suspicion::new(gap, &effect, is_optional));
+            if gap.kind == GapKind::Absent && happened.start.scope.is_within_val(gap.node) {
+                suspicions.push(Suspicion::within_val(gap, &effect));
+            } else {
+                suspicions.extend(Suspicion::new(gap, &effect, is_optional));
+            }
         };
         let mut messages = 0;
         for entry in &happened.entries {
@@ -94,12 +98,6 @@ pub(super) fn why_not_assigned(evidence: &[Evidence<'_>], names: &[&str]) -> Vec
     })
 }
 
-fn sent_by(step: &Step) -> impl Iterator<Item = &str> {
-    let calls = step.values().into_iter().flat_map(Node::descendants);
-    let called = calls.filter_map(|node| if let Code::Send(name, _) = &node.code { Some(name.as_str()) } else { None });
-    called.chain(step.sending().map(|sending| sending.name.as_str()))
-}
-
 fn reasons(evidence: &[Evidence<'_>], is_wanted: &dyn Fn(&Step) -> bool) -> Vec<String> {
     let found = happenings(evidence).rev().flat_map(|happened| obstacles(happened, is_wanted));
     found.sorted_by_key(|(distance, _)| *distance).map(|(_, reason)| reason).unique().take(MOST_REASONS).collect()
@@ -110,7 +108,7 @@ fn obstacles(happened: &Happened<'_>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<
     let mut replay = happened.start.clone();
     let leading = leading_to(replay.rules(), is_wanted);
     let leads_there = |steps: &[Step]| {
-        Step::all(steps).any(|step| is_wanted(step) || sent_by(step).any(|name| is_among(&leading, name)))
+        Step::all(steps).any(|step| is_wanted(step) || step.names_sent().any(|name| is_among(&leading, name)))
     };
     let (mut found, mut blamed, mut messages) = (Vec::new(), HashSet::default(), 0);
     for (position, entry) in happened.entries.iter().enumerate() {
@@ -161,7 +159,7 @@ fn leading_to<'r>(mut rules: Vec<&'r Rule>, is_wanted: &dyn Fn(&Step) -> bool) -
     let mut names = Vec::new();
     loop {
         let leads = |rule: &mut &Rule| {
-            Step::all(&rule.steps).any(|step| is_wanted(step) || sent_by(step).any(|name| is_among(&names, name)))
+            Step::all(&rule.steps).any(|step| is_wanted(step) || step.names_sent().any(|name| is_among(&names, name)))
         };
         let more = rules.extract_if(.., leads).map(|rule| &rule.name).unique_by(|name| name.written()).collect_vec();
         if more.is_empty() {

@@ -179,7 +179,13 @@ impl<'a> Player<'a> {
         match act {
             Act::Heading(title) => self.start_heading(title),
             Act::Mock(position) => self.replace_mock(&self.script.rules[*position]),
-            Act::Val(assignment) => self.flow.assign_all(program, std::slice::from_ref(assignment), true)?,
+            Act::Val(assignment) => {
+                let mut misspelt = self.script.misspelt_vals.iter();
+                if let Some(mistake) = misspelt.find(|mistake| mistake.span.as_ref() == Some(&assignment.target)) {
+                    return Err(mistake.clone().into());
+                }
+                self.flow.assign_all(program, std::slice::from_ref(assignment), true)?;
+            }
             Act::Send(sending) => {
                 refuse_unknown_names(sending, program, &self.flow.scope)?;
                 self.flow.message(program, sending).map(|message| self.record(Cue::Send(message), span))?

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::constraints::Constraint;
 use super::elements;
 use crate::engine::{Action, Engine, PAYLOAD, Pattern, Rule, Step};
-use crate::expr::{Code, Node, near_path};
+use crate::expr::{Code, Node, near_spelling};
 use crate::spec::queries::{EVENT, Sequence};
 use crate::syntax::{Diagnostic, Span, spell_path};
 use crate::value::Value;
@@ -143,7 +143,7 @@ impl Sample<'_> {
     }
 
     fn unknown(&self, keys: &[String], span: &Span) -> Option<Diagnostic> {
-        let near = || self.records.iter().take(1000).find_map(|record| near_path(keys, record));
+        let near = || self.records.iter().take(1000).find_map(|record| near_spelling(span, keys, record));
         let mistake = || Diagnostic::new(span, format!("no sample record has `{}`", spell_path(keys))).suggest(near());
         self.values(keys).next().is_none().then(mistake)
     }

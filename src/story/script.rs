@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::events::Timing;
-use super::pitfalls::{Names, hidden_vals, stale_vals, unknown_columns, unread_columns, withheld_rules};
+use super::pitfalls::{Names, hidden_vals, misspelt_vals, stale_vals, unknown_columns, unread_columns, withheld_rules};
 use crate::engine::{Assignment, Engine, Lowering, Name, Pattern, Rule, Sending};
 use crate::expr::{Code, Node, Program};
 use crate::syntax::{self, Cell, Diagnostic, Diagnostics, Directive, Document, Expr, Item, Op, Span, Word};
@@ -17,6 +17,8 @@ pub(super) struct Script {
     pub has_expectation: bool,
     pub has_overall: bool,
     pub warnings: Diagnostics,
+    /// Each fails its `$val` when that is played.
+    pub misspelt_vals: Vec<Diagnostic>,
 }
 
 pub(super) struct Line {
@@ -117,7 +119,8 @@ impl Script {
         };
         let (has_expectation, has_overall) =
             (expectations().next().is_some(), expectations().any(|expected| expected.overall));
-        Ok(Script { program, rules, lines, has_expectation, has_overall, warnings })
+        let misspelt_vals = misspelt_vals(engine, &lines, &program);
+        Ok(Script { misspelt_vals, program, rules, lines, has_expectation, has_overall, warnings })
     }
 }
 

@@ -9,7 +9,7 @@ use super::suspicions::is_declared_optional;
 use crate::engine::{
     Entry, Event, Fate, Lookups, Message, Pattern, Replay, RuleError, Scope, Sender, Sending, root_name,
 };
-use crate::expr::{Gap, GapKind, Node, Program, near_path};
+use crate::expr::{Gap, GapKind, Node, Program, near_spelling};
 use crate::syntax::{Diagnostic, Span, spell_path};
 use crate::value::Value;
 
@@ -111,7 +111,8 @@ pub(super) fn misspelt_messages(entries: &[Entry<'_>], start: &Replay<'_>) -> Ve
             && let Some((span, near)) = message.span.zip(start.engine.near_handled(&message.name))
         {
             let name = &message.name;
-            let help = format!("did you mean `{near}`? If `{name}` is meant, declare it in a spec: `$msg {name}`");
+            let help =
+                format!("{} If `{name}` is meant, declare it in a spec: `$msg {name}`", Diagnostic::did_you_mean(near));
             mistakes.push(Diagnostic::new(span, format!("no rule is named `{name}`")).help(help));
         }
     }
@@ -178,7 +179,7 @@ fn in_patterns<'a>(message: &Message<'a>, replay: &Replay<'a>) -> Vec<Diagnostic
     let arguments = Value::Object(message.arguments.clone());
     let slip = |(keys, span): (&&[String], &&Span)| {
         let is_absent = replay.scope.get(keys.first()?).and_then(|value| value.at(&keys[1..])).is_none();
-        let near = is_absent.then(|| near_path(keys, &arguments))??;
+        let near = is_absent.then(|| near_spelling(span, keys, &arguments))??;
         let warning =
             Diagnostic::new(span, format!("{} came with `{near}` and no `{}`", message.name, spell_path(keys)));
         let warning =

@@ -37,9 +37,7 @@ impl Suspicion {
         let span = gap.node.span.clone();
         let absent = match gap.kind {
             GapKind::Absent if gap.node.is_path() => {
-                let text = span.text().strip_prefix("this.").unwrap_or(span.text());
-                let keys = text.split('.').map(|key| key.trim_matches(['`', '?']).to_owned()).collect();
-                Some(AbsentPath { keys, is_whole: gap.node.slot().is_some(), is_optional })
+                Some(AbsentPath { keys: keys_of(&span), is_whole: gap.node.slot().is_some(), is_optional })
             }
             _ if gap.is_missing() => return None,
             _ => None,
@@ -51,6 +49,20 @@ impl Suspicion {
         Some(Suspicion { reason: format!("{effect}: {gap}, at {span}"), span, absent })
     }
 
+    /// For a key that a `$val` lacks, which no send can excuse.
+    pub fn within_val(gap: Gap<'_>, effect: &str) -> Self {
+        let span = gap.node.span.clone();
+        let absent = AbsentPath { keys: Vec::new(), is_whole: false, is_optional: false };
+        Suspicion { reason: format!("{effect}: {gap}, at {span}"), span, absent: Some(absent) }
+    }
+
+    /// For an error that was expected without conditions, and that an absent path raised.
+    pub fn of_error(path: &Span) -> Self {
+        let absent = AbsentPath { keys: keys_of(path), is_whole: true, is_optional: false };
+        let reason = format!("the error is only that `{}` is absent, at {path}", path.brief());
+        Suspicion { reason, span: path.clone(), absent: Some(absent) }
+    }
+
     /// For a path that starts at a step of a pattern.
     pub fn within_event(mut self) -> Self {
         if let Some(path) = &mut self.absent {
@@ -60,11 +72,17 @@ impl Suspicion {
     }
 
     pub fn advice(&self) -> &'static str {
-        match self.absent {
+        match &self.absent {
+            Some(path) if path.keys.is_empty() => "add the key to the `$val`, or give a default with `??`",
             Some(_) => "no send of this story has it; send it once, or declare it optional, as in `x?`",
             None => "send a value of the type that the rule tests",
         }
     }
+}
+
+fn keys_of(path: &Span) -> Vec<String> {
+    let text = path.text().strip_prefix("this.").unwrap_or(path.text());
+    text.split('.').map(|key| key.trim_matches(['`', '?']).to_owned()).collect()
 }
 
 /// The paths that a story's messages and variables have had, as hashes.

@@ -13,8 +13,7 @@ fn it_finds_what_is_probably_wrong() {
     let findings = [
         ("$when a => mail.sned\n$when mail.send", "did you mean `mail.send`?"),
         ("$msg pay (amount: Number)\n$when a => pay (amount = 'x')", "must be a number"),
-        ("$msg pay (amount)\n$when a => pay (amuont = 1)", "is `amuont` a slip"),
-        ("$msg pay (coupon?)\n$when a => pay (cuopon = 1)", "is `cuopon` a slip"),
+        ("$msg pay (amount)\n$when a => pay (total = 1)", "takes `amount`, which is not given"),
         ("$when a (n > 5 && n < 3)", "can never hold"),
         ("$when a (n >= 5) $if (5 > n)", "can never hold"),
         ("$when a => $if (s == 'x' && s in ['y', 'z']) b", "can never hold"),
@@ -39,6 +38,11 @@ fn what_does_not_load_is_an_error() {
     check("$when a (lenn(x) > 1)\n$when b (", &[])
         .gives(2, "1 file: 2 errors, 0 warnings\n")
         .says("did you mean `len`?");
+    for (input, passed) in [("amount", "amuont"), ("coupon?", "cuopon")] {
+        check(&format!("$msg pay ({input})\n$when a => pay ({passed} = 1)"), &[])
+            .gives(2, "1 file: 1 error, 0 warnings\n")
+            .says(&format!("nothing reads the argument `{passed}`"));
+    }
     assert_eq!(check("", &["gone"]).says("cannot read gone").status, 2);
     assert_eq!(check("", &["--sample", "gone.json"]).says("gone.json").status, 2);
 }

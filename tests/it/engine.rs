@@ -78,7 +78,7 @@ fn patterns_test_presence_types_and_conditions() {
          $when m (c?) => later (c)
          $when m (url ~path '/bins/:id/*rest', id == 7) => has.path (next = id + 1, rest)
          $when m (s ~= '(?<word>[a-z]+)-\\d') $if (word != 'no') => has.group (word)",
-        "$send m (a = null, b = '1', extra = 1)
+        "$send m (a = null, b = null, extra = 1)
          $expect not has.a
          $expect not has.number
          $expect has.default (c == 5)

@@ -6,6 +6,8 @@ use crate::stories::project;
 const PATTERN: &str =
     "$pattern big.pair\n  PATTERN SEQ(pay a, pay b) WHERE a.amount > aml(b) WITHIN 1 hour\n$def aml(b) = 5";
 
+const LIMITS: &str = "$val lim = {gold: 1}\n$when go (n > lim[tier]) => flag => (payload = 'no')\n$when <fallback> go => (payload = 'yes')";
+
 #[test]
 fn these_fail() {
     for (spec, story, said) in [
@@ -40,6 +42,11 @@ fn these_fail() {
             "$send pay (amount = 'x')\n$send pay (amount = 'y')\n$expect not big.pair",
             "a doubt stopped a pattern",
         ),
+        ("$when go (a) => (x = a * rate)", "$send go (a = 1)\n$expect error", "`rate` is absent"),
+        ("$val max_amount = 5\n$when go => ok", "$val max_amont = 10\n$send go\n$expect ok", "`max_amount`?"),
+        ("$when go (n: Number) => flag", "$send go (n = '1')\n$expect not flag", "`n` is text"),
+        (LIMITS, "$send go (n = 9, tier = 'tin')\n$expect (payload == 'yes')", "`lim[tier]` is absent"),
+        (LIMITS, "$send go (n = 9, tier = 'tin')\n$expect not flag", "`lim[tier]` is absent"),
         (PATTERN, "$send pay (amonut = 9)\n$expect not big.pair", "came with `amonut`"),
     ] {
         let ran = project(spec, story).run(&["test"]);

@@ -75,6 +75,11 @@ fn set_built_payload<'a>(call: &mut Call<'_, 'a>, built: Value<'a>) -> Result<()
 /// Assigns the named groups of the first match in the payload.
 fn regex(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
     let pattern = call.required("regex", "a valid regex", |value| Recipe::Search.prepare_late(value.as_str()?))?;
+    if let Some(unanswered) = &call.flow.scope.unanswered
+        && call.argument("text").is_none()
+    {
+        return Err(unanswered.error(None));
+    }
     let text = call.argument("text").or_else(|| call.flow.scope.payload.clone());
     let text = text.ok_or_else(|| RuleError::new("ctx.regex needs `text`, or a payload"))?.to_text();
     let Prepared::Regex(regex) = &*pattern else { return Ok(()) };

@@ -1,8 +1,8 @@
 //! The `diesel.*` executors: errors, assertions, returns and messages with calculated names.
 
 use super::{BuiltIn, Call};
-use crate::engine::RuleError;
 use crate::engine::error::Cause;
+use crate::engine::{PAYLOAD, RuleError};
 use crate::syntax::Diagnostic;
 
 pub(super) const EXECUTORS: &[BuiltIn] = &[
@@ -51,5 +51,8 @@ fn message(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 /// Assigns the arguments, then leaves the rule or the flow.
 fn leave(call: &mut Call<'_, '_>, cause: Cause) -> Result<(), RuleError> {
     call.arguments().iter().try_for_each(|(path, value)| call.assign(&path, value))?;
+    if call.message.absent.contains(&PAYLOAD) {
+        call.flow.assign(PAYLOAD.into(), None, call.message.span);
+    }
     Err(RuleError::of(cause, Diagnostic::unplaced("")))
 }
