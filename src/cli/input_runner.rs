@@ -25,11 +25,6 @@ pub enum ResultTiming {
     AtTheEnd,
 }
 
-// BRIDGE: write InputRunner
-pub type Intake = InputRunner;
-// BRIDGE: write ResultTiming
-pub type Results = ResultTiming;
-
 pub struct InputRunner {
     reader: Reader,
     bytes_read: Arc<AtomicU64>,

@@ -22,8 +22,6 @@ mod problems {
 mod pump {
     pub use super::stream_runner::{print, run_stream as pump};
 }
-// BRIDGE: write input_runner
-use input_runner as intake;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod kafka_args;

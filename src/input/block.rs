@@ -112,7 +112,7 @@ impl Buffer {
     }
 }
 
-pub(super) struct Block {
+pub(super) struct InputBlock {
     pub buffer: Buffer,
     pub start: TextPosition,
     /// The byte that ends its lines.
@@ -125,9 +125,9 @@ pub(super) struct Block {
     pub is_oversized: bool,
 }
 
-impl Default for Block {
+impl Default for InputBlock {
     fn default() -> Self {
-        Block {
+        InputBlock {
             buffer: Buffer::default(),
             start: TextPosition::START,
             newline: b'\n',
@@ -138,7 +138,7 @@ impl Default for Block {
     }
 }
 
-impl Block {
+impl InputBlock {
     pub fn is_empty(&self) -> bool {
         self.buffer.len() == 0 && self.frames.is_empty() && !self.is_oversized
     }
@@ -156,7 +156,7 @@ pub(super) struct BlockText<'a> {
 }
 
 impl<'a> BlockText<'a> {
-    pub fn new(input: &'a Arc<str>, block: &'a Block) -> Self {
+    pub fn new(input: &'a Arc<str>, block: &'a InputBlock) -> Self {
         let bytes = block.buffer.bytes();
         BlockText {
             input,

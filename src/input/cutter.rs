@@ -6,7 +6,7 @@ use std::sync::Arc;
 use memchr::{memchr, memrchr};
 
 use super::advice::Advisor;
-use super::block::{Block, Buffer, RecordFrame, TextPosition};
+use super::block::{Buffer, InputBlock, RecordFrame, TextPosition};
 use super::bytes::{ByteSource, Claim, ReadResult};
 use super::error::{ParseError, ReadError};
 use super::oversized::{LineSkipper, Skipped, Skipper};
@@ -130,7 +130,7 @@ impl BlockReader {
     }
 
     /// Fills `block` with the next records, and says whether there were any more.
-    pub fn next(&mut self, block: &mut Block) -> Result<bool, ReadError> {
+    pub fn next(&mut self, block: &mut InputBlock) -> Result<bool, ReadError> {
         loop {
             let reading = if std::mem::take(&mut self.is_uncut) || self.blocks.at_end {
                 block.buffer.clear(0);
@@ -149,7 +149,7 @@ impl BlockReader {
 }
 
 /// Claims bytes for a block, with room before them for the start of a record that is not unusually long.
-pub(super) fn claim(byte_source: &mut ByteSource, block: &mut Block, size: usize) -> Claim {
+pub(super) fn claim(byte_source: &mut ByteSource, block: &mut InputBlock, size: usize) -> Claim {
     block.buffer.clear(size / 16);
     byte_source.claim(&mut block.buffer, size)
 }
@@ -179,7 +179,7 @@ impl BlockCutter {
     }
 
     /// Makes whole records, perhaps none, of the bytes that were just read into `block`. False after the last.
-    pub fn cut(&mut self, block: &mut Block, reading: ReadResult) -> Result<bool, ReadError> {
+    pub fn cut(&mut self, block: &mut InputBlock, reading: ReadResult) -> Result<bool, ReadError> {
         if self.has_cut_all {
             let read_error = self.read_error.take();
             return read_error.map_or(Ok(false), |error| Err(ReadError::new(&self.name, self.position.line, error)));

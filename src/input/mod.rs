@@ -38,4 +38,6 @@ pub use pipeline::Batches;
 pub use reader::{Opened, Reader};
 pub use record::Record;
 pub(crate) use record::Scanned;
-pub(crate) use single::{SingleJson, error_in, split_json};
+#[cfg(feature = "serve")]
+pub(crate) use single::split_json;
+pub(crate) use single::{SingleJson, error_in};

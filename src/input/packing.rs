@@ -204,3 +204,10 @@ mod tests {
         }
     }
 }
+
+#[cfg(not(feature = "zstd"))]
+#[test]
+fn zstd_is_refused_by_name_without_its_feature() {
+    let error = unpack(Cursor::new(b"\x28\xb5\x2f\xfd\0\0"), false).err().unwrap();
+    assert!(error.to_string().contains("lacks the feature `zstd`"), "{error}");
+}

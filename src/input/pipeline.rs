@@ -16,7 +16,7 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use super::block::Block;
+use super::block::InputBlock;
 use super::bytes::ByteSource;
 use super::cutter::{BLOCK_BYTES, BlockCutter, BlockReader, claim};
 use super::error::ReadError;
@@ -51,7 +51,7 @@ enum PipelineState<J: Job> {
     Alone {
         source: Box<BlockReader>,
         worker: Box<dyn BlockWorker<J::Output>>,
-        block: Block,
+        block: InputBlock,
         threads: usize,
         has_begun: bool,
     },
@@ -62,7 +62,9 @@ enum PipelineState<J: Job> {
 impl<J: Job> Batches<J> {
     pub(super) fn new(source: BlockReader, worker: Box<dyn BlockWorker<J::Output>>, threads: usize) -> Self {
         let source = Box::new(source);
-        Batches { state: PipelineState::Alone { source, worker, block: Block::default(), threads, has_begun: false } }
+        Batches {
+            state: PipelineState::Alone { source, worker, block: InputBlock::default(), threads, has_begun: false },
+        }
     }
 
     fn start_pool(&mut self) -> Result<(), ReadError> {
@@ -85,7 +87,7 @@ impl<J: Job> Batches<J> {
         let new_worker =
             |block| PoolWorker { queue: queue.clone(), permits: permits.clone(), worker: worker.duplicate(), block };
         for _ in usize::from(caller_works)..threads {
-            let mut worker = new_worker(Block::default());
+            let mut worker = new_worker(InputBlock::default());
             let work = move || while worker.permits.send(()).is_ok() && worker.work().is_some() {};
             let spawned = thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(work);
             spawned.map_err(|error| ReadError::new(&name, None, format!("cannot start {threads} threads: {error}")))?;
@@ -156,7 +158,7 @@ struct PoolWorker<J: Job> {
     /// A permit is sent before each block. The channel is full when the threads are as far ahead as they may be.
     permits: SyncSender<()>,
     worker: Box<dyn BlockWorker<J::Output>>,
-    block: Block,
+    block: InputBlock,
 }
 
 impl<J: Job> PoolWorker<J> {

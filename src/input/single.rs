@@ -1,16 +1,13 @@
 //! Reads records that come one at a time, as the text of a JSON value each.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::advice::Advisor;
 use super::block::TextPosition;
-use super::cutter::Boundaries;
 use super::error::{ParseError, ReadError, utf8};
 use super::formats::json;
 use super::record::{Content, Record};
 use crate::json::{PADDING, Projection, Scanner};
-use crate::value::Value;
 
 /// A reader of single records, which gets faster as the layouts of its records repeat.
 pub(crate) struct SingleJson {
@@ -57,12 +54,16 @@ pub(crate) fn error_in(input: &str, json: &[u8], error: ParseError) -> ReadError
 }
 
 /// The records in JSON of any layout, each as plain JSON, or the first error.
+#[cfg(feature = "serve")]
 pub(crate) fn split_json<'j>(input: &str, json: &'j mut [u8]) -> Result<Vec<&'j str>, ReadError> {
+    use super::cutter::Boundaries;
+    use crate::value::Value;
+
     let mut frames = Vec::new();
     json::Framer::new(true).cut(json, true, &mut frames);
     let locate = |error| error_in(input, json, error);
     let text = utf8(json).map_err(locate)?;
-    let checked = |range: Range<usize>| {
+    let checked = |range: std::ops::Range<usize>| {
         let record = &text[range.clone()];
         Value::parse_json(record).map(|_| record).map_err(|_| json::explain(record).within(range.start))
     };

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::advice::Advisor;
-use super::block::{Block, BlockText};
+use super::block::{BlockText, InputBlock};
 use super::error::{ParseError, ReadError, too_large};
 use super::formats::BlockParser;
 use super::job::{Batch, Job, JobError};
@@ -14,7 +14,7 @@ use crate::limits::RECORD_BYTES;
 /// A format's parser together with a job. The pipeline calls it once a block, and all below that is static.
 pub(super) trait BlockWorker<T>: Send {
     /// The result for a block, given how the reading of it went. There is none after the last block.
-    fn batch(&mut self, read: Result<bool, ReadError>, block: &Block) -> Option<Batch<T>>;
+    fn batch(&mut self, read: Result<bool, ReadError>, block: &InputBlock) -> Option<Batch<T>>;
 
     /// A copy for another thread.
     fn duplicate(&self) -> Box<dyn BlockWorker<T>>;
@@ -29,7 +29,7 @@ pub(super) struct JobWorker<P, J> {
 }
 
 impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
-    fn batch(&mut self, read: Result<bool, ReadError>, block: &Block) -> Option<Batch<J::Output>> {
+    fn batch(&mut self, read: Result<bool, ReadError>, block: &InputBlock) -> Option<Batch<J::Output>> {
         match read {
             Ok(false) => return None,
             Err(error) => return Some(Batch::ending(error)),

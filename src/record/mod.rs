@@ -27,11 +27,5 @@ pub use crate::input::{
     Batch, Batches, Delimiter, Encoding, Heading, Input, InputFormat, Job, JobError, Opened, ReadError, Reader, Record,
 };
 
-// BRIDGE: write crate::input::{Scanned, SingleJson, is_named_like}
-pub(crate) use crate::input::{Scanned, SingleJson, is_named_like};
-
-// BRIDGE: write ReadError, InputFormat and JobError
-pub use crate::input::{InputFormat as Format, JobError as Refusal, ReadError as Fault};
-
-// BRIDGE: write DoubtObserver
-pub(crate) use DoubtObserver as Watch;
+// BRIDGE: write crate::input::Scanned
+pub(crate) use crate::input::Scanned;

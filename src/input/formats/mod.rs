@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::block::Block;
+use super::block::InputBlock;
 use super::cutter::BlockReader;
 use super::error::ReadError;
 use super::heading::Heading;
@@ -62,7 +62,7 @@ pub(super) trait BlockParser: Clone + Send + 'static {
     const OVERSIZE_HINT: &'static str = "";
 
     /// Gives each record of the block to `sink`, good or bad, until that breaks.
-    fn parse<J: Job>(&mut self, block: &Block, sink: &mut RecordSink<'_, J>) -> ControlFlow<()>;
+    fn parse<J: Job>(&mut self, block: &InputBlock, sink: &mut RecordSink<'_, J>) -> ControlFlow<()>;
 }
 
 /// What a job asks of an input.

@@ -6,7 +6,7 @@ use memchr::memchr;
 
 use super::json::{BYTE_ORDER_MARK, explain, skip_nuls};
 use super::sniff::fits_other_format;
-use crate::input::block::Block;
+use crate::input::block::InputBlock;
 use crate::input::cutter::BlockReader;
 use crate::input::error::ReadError;
 use crate::input::formats::{BlockParser, FormatInfo, FormatReader, ParseRequest};
@@ -37,7 +37,7 @@ impl FormatReader for NdjsonReader {
 pub(in crate::input) struct NdjsonParser(Scanner);
 
 impl BlockParser for NdjsonParser {
-    fn parse<J: Job>(&mut self, block: &Block, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+    fn parse<J: Job>(&mut self, block: &InputBlock, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
         let flow = parse_lines(&mut self.0, block.start.line, sink);
         if block.number == 0 && !sink.batch.bad.is_empty() {
             sink.batch.fits_other_format = fits_other_format(block.buffer.bytes());

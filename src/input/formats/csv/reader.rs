@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::skipper::RowSkipper;
 use super::{CsvRows, CsvTable, Dialect, TableHead};
-use crate::input::block::{Block, RecordFrame};
+use crate::input::block::{InputBlock, RecordFrame};
 use crate::input::cutter::{BlockReader, Boundaries};
 use crate::input::error::ReadError;
 use crate::input::formats::{BlockParser, FormatInfo, FormatReader, ParseRequest};
@@ -80,7 +80,7 @@ pub(in crate::input) struct RowParser(Option<Arc<CsvTable>>);
 impl BlockParser for RowParser {
     const OVERSIZE_HINT: &'static str = "; is a quote not closed?";
 
-    fn parse<J: Job>(&mut self, block: &Block, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+    fn parse<J: Job>(&mut self, block: &InputBlock, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
         match &self.0 {
             Some(table) => parse_rows(table, block.start.line, sink),
             None => ControlFlow::Continue(()),

@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 
 pub(in crate::input) use framer::{Framer, next_token};
 
-use crate::input::block::Block;
+use crate::input::block::InputBlock;
 use crate::input::cutter::BlockReader;
 use crate::input::error::{ParseError, ReadError, too_deep};
 use crate::input::formats::{BlockParser, FormatInfo, FormatReader, ParseRequest};
@@ -45,7 +45,7 @@ impl FormatReader for JsonReader {
 pub(in crate::input) struct JsonParser(Scanner);
 
 impl BlockParser for JsonParser {
-    fn parse<J: Job>(&mut self, block: &Block, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+    fn parse<J: Job>(&mut self, block: &InputBlock, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
         let scanner = &mut self.0;
         for frame in &block.frames {
             match frame.clone().and_then(|span| Ok((sink.text.get(span.clone())?, span))) {

@@ -11,7 +11,7 @@ pub(in crate::input) mod skipper;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use crate::input::block::{Block, RecordFrame};
+use crate::input::block::{InputBlock, RecordFrame};
 use crate::input::cutter::{BlockReader, Boundaries};
 use crate::input::error::ReadError;
 use crate::input::formats::{BlockParser, FormatInfo, FormatReader, ParseRequest};
@@ -68,7 +68,7 @@ pub(in crate::input) struct YamlParser {
 }
 
 impl BlockParser for YamlParser {
-    fn parse<J: Job>(&mut self, block: &Block, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+    fn parse<J: Job>(&mut self, block: &InputBlock, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
         for span in block.frames.iter().flatten() {
             let line = sink.text.position(span.start).line;
             let arena = bumpalo::Bump::new();
