@@ -24,7 +24,7 @@ mod value;
 
 pub use engine::{Call, Engine, EngineBuilder, Executor, Reply, RuleError, Trace, TraceKind, TraceLine, read_specs};
 pub use events::{epl, stream};
-pub use expr::{Explanation, Function, functions};
+pub use expr::{Arity, Explanation, Function, FunctionParameter, SignatureType, functions};
 pub use record::rule::{Answer, Judgement, Rule};
 pub use record::scope::Scope;
 pub use settings::spell_settings;

@@ -221,8 +221,8 @@ impl<'d> Compiler<'d> {
                 let mut help = String::from("a field of this name goes in backquotes");
                 if self.vals_are_variables {
                     help += "; a `$val` is read without its `$`";
-                } else {
-                    help = format!("pass `--arg {}=VALUE`; {help}", &name[1..]);
+                } else if let Some(setting) = crate::settings::spelling("arg") {
+                    help = format!("pass `{setting} {}=VALUE`; {help}", &name[1..]);
                 }
                 let given = self.definitions.constants.keys().filter(|known| known.starts_with('$'));
                 let mistake =

@@ -19,7 +19,7 @@ pub(crate) type Loader = fn(&Path) -> Result<Value<'static>, String>;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Definitions {
     pub functions: IndexMap<String, Definition>,
-    /// The `$val`s by name, and the `--arg`s by their name with its `$`.
+    /// The `$val`s by name, and the arguments by their name with its `$`.
     pub constants: HashMap<String, Value<'static>>,
     /// With none, `load()` is refused.
     pub loader: Option<Loader>,

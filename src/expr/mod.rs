@@ -30,7 +30,7 @@ pub(crate) use evaluate::{STACK_GROWTH, STACK_MARGIN};
 pub use explain::Explanation;
 pub(crate) use explain::Recorder;
 pub(crate) use functions::method_advice;
-pub use functions::{Function, functions};
+pub use functions::{Arity, Function, FunctionParameter, SignatureType, functions};
 pub(crate) use gap::excess;
 pub(crate) use gap::{Gap, GapKind, Outcome};
 pub(crate) use host::{Env, Observer};

@@ -11,6 +11,7 @@ mod number;
 mod object;
 mod order;
 mod quantity;
+mod serialise;
 mod tagged;
 mod text;
 mod text_order;

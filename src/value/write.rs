@@ -3,12 +3,11 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::duration::format_duration;
 use super::json::{find_space_or_quote, skip_string};
-use super::{Number, Text, Value, printable};
+use super::{Text, Value, printable};
 
 /// How much of a value a message shows, in bytes.
 const BRIEF_BYTES: usize = 100;
@@ -161,21 +160,5 @@ impl fmt::Display for Value<'_> {
         let mut json = Vec::new();
         self.push_json(&mut json);
         f.write_str(&String::from_utf8_lossy(&json))
-    }
-}
-
-/// For serde_json, which keeps the numbers exact in text and rounds them in its own `Value`.
-impl Serialize for Value<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Value::List(list) => serializer.collect_seq(list.iter()),
-            Value::Object(object) => {
-                serializer.collect_map(object.iter().map(|(key, value)| (String::from(key), value)))
-            }
-            Value::Text(text) => serializer.serialize_str(text),
-            Value::Numeral(_) if self.as_number().is_none() => serializer.serialize_unit(),
-            Value::Number(number) if let Some(integer) = Number::as_i64(*number) => serializer.serialize_i64(integer),
-            scalar => RawValue::from_string(scalar.to_string()).map_err(S::Error::custom)?.serialize(serializer),
-        }
     }
 }

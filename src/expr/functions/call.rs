@@ -36,7 +36,7 @@ impl Compiler<'_> {
             if !function.takes(arguments.len()) {
                 return self.refuse(miscounted(function.signature()), span);
             }
-            let parameters: Vec<_> = function.parameters.iter().map(|name| name.trim_end_matches('?')).collect();
+            let parameters: Vec<_> = function.parameters.iter().map(|parameter| parameter.name).collect();
             return match bound(&parameters, labels, arguments, span) {
                 Ok(arguments) => self.builtin(function, &arguments, span),
                 Err(mistake) => self.refuse(mistake, span),

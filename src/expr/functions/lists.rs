@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use itertools::{Either, Itertools};
 
+use super::signature::{SignatureType as Type, repeated, required};
 use super::{Arguments, Body, Function, Special};
 use crate::expr::arithmetic::Operation;
 use crate::expr::gap::Need;
@@ -12,12 +13,14 @@ use crate::expr::verbs::size;
 use crate::expr::{Gap, GapKind, Outcome};
 use crate::limits::BUILT_ITEMS;
 use crate::syntax::Arithmetic;
-use crate::value::{Kind, Number, Text, Value};
+use crate::value::{Key, Kind, Number, Text, Value};
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["len", "sizeOf"],
-        parameters: &["value"],
+        parameters: &[required("value", Type::OneOf(&[Type::Text, Type::List, Type::Object]))],
+        result: Type::WholeNumber,
+        is_reserved: true,
         about: "The number of characters, elements or keys",
         example: "len('Zoë') == 3",
         body: Body::Plain(|given| {
@@ -26,79 +29,101 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["count"],
-        parameters: &["list"],
+        parameters: &[required("list", Type::List)],
+        result: Type::WholeNumber,
+        is_reserved: true,
         about: "The number of elements",
         example: "count([1, 5, 9] filter (x > 2)) == 2",
         body: Body::Plain(|given| Ok(given.list(0)?.len().into())),
     },
     Function {
         names: &["min", "math.min"],
-        parameters: &["values…"],
+        parameters: &[repeated("values", Type::Any)],
+        result: Type::Any,
+        is_reserved: true,
         about: "The least of a list, or of several values",
         example: "min(3, 1, 2) == 1",
         body: Body::Plain(|given| extreme(given, Ordering::Less)),
     },
     Function {
         names: &["max", "math.max"],
-        parameters: &["values…"],
+        parameters: &[repeated("values", Type::Any)],
+        result: Type::Any,
+        is_reserved: true,
         about: "The greatest",
         example: "max(['9', '10']) == '10'",
         body: Body::Plain(|given| extreme(given, Ordering::Greater)),
     },
     Function {
         names: &["sum", "math.sum"],
-        parameters: &["values…"],
+        parameters: &[repeated("values", Type::OneOf(&[Type::Number, Type::Duration, Type::List]))],
+        result: Type::OneOf(&[Type::Number, Type::Duration]),
+        is_reserved: true,
         about: "The total of numbers or durations; 0 for none",
         example: "sum([0.1, 0.2]) == 0.3",
         body: Body::Plain(sum),
     },
     Function {
         names: &["avg", "math.average"],
-        parameters: &["values…"],
+        parameters: &[repeated("values", Type::OneOf(&[Type::Number, Type::Duration, Type::List]))],
+        result: Type::OneOf(&[Type::Number, Type::Duration]),
+        is_reserved: true,
         about: "The mean",
         example: "avg([1, 2]) == 1.5",
         body: Body::Plain(average),
     },
     Function {
         names: &["sort"],
-        parameters: &["list"],
+        parameters: &[required("list", Type::List)],
+        result: Type::List,
+        is_reserved: true,
         about: "In ascending order",
         example: "sort([10, 9]) == [9, 10]",
         body: Body::Plain(sort),
     },
     Function {
         names: &["unique"],
-        parameters: &["list"],
+        parameters: &[required("list", Type::List)],
+        result: Type::List,
+        is_reserved: true,
         about: "The first of each value, in order",
         example: "unique([2, 1, 2.0]) == [2, 1]",
         body: Body::Plain(|given| {
-            Ok(Value::List(given.list(0)?.iter().unique_by(|item| item.clone().into_key()).collect()))
+            Ok(Value::List(given.list(0)?.iter().unique_by(|item| Key::typed(item.clone())).collect()))
         }),
     },
     Function {
         names: &["flatten"],
-        parameters: &["list"],
+        parameters: &[required("list", Type::List)],
+        result: Type::List,
+        is_reserved: true,
         about: "With one level of lists opened",
         example: "flatten([[1], 2, [[3]]]) == [1, 2, [3]]",
         body: Body::Plain(flatten),
     },
     Function {
         names: &["keys"],
-        parameters: &["object"],
+        parameters: &[required("object", Type::Object)],
+        result: Type::List,
+        is_reserved: true,
         about: "The keys, in order",
         example: "keys({b: 1, a: 2}) == ['b', 'a']",
         body: Body::Plain(|given| fields(given, |(key, _)| Value::Text(key))),
     },
     Function {
         names: &["values"],
-        parameters: &["object"],
+        parameters: &[required("object", Type::Object)],
+        result: Type::List,
+        is_reserved: true,
         about: "The values, in order",
         example: "values({b: 1, a: 2}) == [1, 2]",
         body: Body::Plain(|given| fields(given, |(_, value)| value)),
     },
     Function {
         names: &["reduce"],
-        parameters: &["list", "start", "lambda"],
+        parameters: &[required("list", Type::List), required("start", Type::Any), required("lambda", Type::Lambda)],
+        result: Type::Any,
+        is_reserved: true,
         about: "The elements combined from the left",
         example: "reduce([2, 3], 1, (product, x) => product * x) == 6",
         body: Body::Special(Special::Reduce),

@@ -1,30 +1,40 @@
 //! The built-in functions. Each is declared once, which feeds the checks, the manual and the tests.
+//!
+//! To add one, put it in the table of the file for its subject. `call` compiles calls, `signature` holds the types
+//! of a declaration, and `labels` binds labelled arguments.
 
 mod call;
 mod labels;
 mod lists;
 mod numbers;
 mod orders;
+mod signature;
 mod text;
 mod times;
 
 use std::rc::Rc;
 
 pub(crate) use call::method_advice;
+pub use signature::{Arity, FunctionParameter, SignatureType};
 
 use super::gap::{Need, within_limits};
 use super::prepared::{Prepared, Recipe};
 use super::{Code, Gap, GapKind, Node, Outcome};
 use crate::value::{Kind, List, Number, Text, Time, Value};
+use signature::{SignatureType as Type, required};
 
 /// A built-in function, as the manual describes it.
 #[derive(Debug)]
 pub struct Function {
-    /// Its name, then its aliases.
+    /// The name, and then any aliases.
     pub names: &'static [&'static str],
-    /// Its parameters. One that ends in `?` is optional, and one that ends in `…` may be repeated.
-    pub parameters: &'static [&'static str],
-    /// What it gives.
+    /// The parameters, in order.
+    pub parameters: &'static [FunctionParameter],
+    /// The type of the result.
+    pub result: SignatureType,
+    /// No `$def` may have its name. A new function is not reserved, since a spec may define that name already.
+    is_reserved: bool,
+    /// The result, in words.
     pub about: &'static str,
     /// A rule that uses it and is true of any record.
     pub example: &'static str,
@@ -53,21 +63,27 @@ enum Special {
 static GENERAL: [Function; 5] = [
     Function {
         names: &["typeOf"],
-        parameters: &["value"],
+        parameters: &[required("value", Type::Any)],
+        result: Type::Text,
+        is_reserved: true,
         about: "`null`, `boolean`, `number`, `string`, `array`, `object`, `date`, `duration` or `nan`",
         example: "typeOf([]) == 'array'",
         body: Body::Plain(|given| Ok(given.values[0].kind().name().into())),
     },
     Function {
         names: &["has"],
-        parameters: &["path"],
+        parameters: &[required("path", Type::Path)],
+        result: Type::Boolean,
+        is_reserved: true,
         about: "Whether the key is present, even with null",
         example: "not has(no.such.key)",
         body: Body::Special(Special::Has),
     },
     Function {
         names: &["iff"],
-        parameters: &["condition", "yes", "no"],
+        parameters: &[required("condition", Type::Boolean), required("yes", Type::Any), required("no", Type::Any)],
+        result: Type::Any,
+        is_reserved: true,
         about: "The same as `if`",
         example: "iff(1 > 2, 'a', 'b') == 'b'",
         body: Body::Special(Special::Choice),
@@ -75,32 +91,21 @@ static GENERAL: [Function; 5] = [
     Function {
         names: &["uuid"],
         parameters: &[],
+        result: Type::Text,
+        is_reserved: true,
         about: "A random UUID; in a story, the same series at each run",
         example: "uuid() != uuid()",
         body: Body::Special(Special::Uuid),
     },
     Function {
         names: &["load"],
-        parameters: &["file"],
+        parameters: &[required("file", Type::Text)],
+        result: Type::Any,
+        is_reserved: true,
         about: "The data in a file beside the spec, in any input format, read once",
         example: "",
         body: Body::Special(Special::Load),
     },
-];
-
-/// Specs often give their own functions these names, so a `$def` may take the place of the built-in one.
-const REPLACEABLE: [&str; 11] = [
-    "add_months",
-    "codepoints",
-    "date",
-    "duration",
-    "fixed",
-    "format_time",
-    "ip",
-    "minute",
-    "months_between",
-    "quantity",
-    "version",
 ];
 
 /// Every built-in function.
@@ -116,19 +121,7 @@ pub(super) fn named(name: &str) -> Option<&'static Function> {
 
 /// Whether no `$def` may have this name.
 pub(super) fn is_reserved(name: &str) -> bool {
-    named(name).is_some() && !REPLACEABLE.contains(&name)
-}
-
-impl Function {
-    /// Its name and parameters.
-    pub fn signature(&self) -> String {
-        format!("{}({})", self.names[0], self.parameters.join(", "))
-    }
-
-    fn takes(&self, count: usize) -> bool {
-        let required = self.parameters.iter().filter(|parameter| !parameter.ends_with('?')).count();
-        count >= required && (count <= self.parameters.len() || self.parameters.iter().any(|last| last.ends_with('…')))
-    }
+    named(name).is_some_and(|function| function.is_reserved)
 }
 
 /// The values of a call, which blame their own node when they are of the wrong type.

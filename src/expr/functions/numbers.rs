@@ -2,6 +2,7 @@
 
 use jiff::SignedDuration;
 
+use super::signature::{SignatureType as Type, optional, required};
 use super::{Arguments, Body, Function};
 use crate::expr::arithmetic::negate;
 use crate::expr::gap::Need;
@@ -14,49 +15,77 @@ const MOST_PLACES: usize = 28;
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["abs"],
-        parameters: &["number"],
+        parameters: &[required("number", Type::OneOf(&[Type::Number, Type::Duration]))],
+        result: Type::OneOf(&[Type::Number, Type::Duration]),
+        is_reserved: true,
         about: "Without its sign; also of a duration",
         example: "abs(-1.5) == 1.5",
         body: Body::Plain(abs),
     },
     Function {
         names: &["round"],
-        parameters: &["number", "places?", "halves?"],
+        parameters: &[
+            required("number", Type::Number),
+            optional("places", Type::WholeNumber),
+            optional("halves", Type::Text),
+        ],
+        result: Type::Number,
+        is_reserved: true,
         about: "Rounded, with halves away from zero, or with `'even'` to the even neighbour",
         example: "round(2.675, 2) == 2.68 && round(2.665, 2, 'even') == 2.66",
         body: Body::Plain(|given| Ok(rounded(given)?.into())),
     },
     Function {
         names: &["fixed"],
-        parameters: &["number", "places", "halves?"],
+        parameters: &[
+            required("number", Type::Number),
+            required("places", Type::WholeNumber),
+            optional("halves", Type::Text),
+        ],
+        result: Type::Text,
+        is_reserved: false,
         about: "Rounded likewise, as text with just that many places",
         example: "fixed(239.7, 2) == '239.70'",
         body: Body::Plain(fixed),
     },
     Function {
         names: &["floor"],
-        parameters: &["value", "step?"],
+        parameters: &[
+            required("value", Type::OneOf(&[Type::Number, Type::Time, Type::Duration])),
+            optional("step", Type::Duration),
+        ],
+        result: Type::OneOf(&[Type::Number, Type::Time, Type::Duration]),
+        is_reserved: true,
         about: "Rounded down: a number to a whole one, a time or duration to a whole step, counted from 1970 in UTC",
         example: "floor(-1.5) == -2 && floor('2026-03-01T09:07:31Z', 5min) == '2026-03-01T09:05:00Z'",
         body: Body::Plain(|given| to_step(given, Number::floor, |_| 0)),
     },
     Function {
         names: &["ceil"],
-        parameters: &["value", "step?"],
+        parameters: &[
+            required("value", Type::OneOf(&[Type::Number, Type::Time, Type::Duration])),
+            optional("step", Type::Duration),
+        ],
+        result: Type::OneOf(&[Type::Number, Type::Time, Type::Duration]),
+        is_reserved: true,
         about: "Rounded up, likewise",
         example: "ceil(1.2) == 2 && ceil(61s, 1min) == 2min",
         body: Body::Plain(|given| to_step(given, Number::ceil, |step| step - 1)),
     },
     Function {
         names: &["pow"],
-        parameters: &["base", "exponent"],
+        parameters: &[required("base", Type::Number), required("exponent", Type::Number)],
+        result: Type::Number,
+        is_reserved: true,
         about: "The power, exact for a whole exponent",
         example: "pow(1.1, 2) == 1.21",
         body: Body::Plain(|given| in_range(given, given.number(0)?.pow(given.number(1)?))),
     },
     Function {
         names: &["sqrt"],
-        parameters: &["number"],
+        parameters: &[required("number", Type::Number)],
+        result: Type::Number,
+        is_reserved: true,
         about: "The square root, to a double's precision",
         example: "sqrt(2.25) == 1.5",
         body: Body::Plain(|given| in_range(given, Number::from_f64(given.number(0)?.as_f64().sqrt()))),

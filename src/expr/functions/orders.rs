@@ -1,5 +1,6 @@
 //! Functions that say what a text stands for, so that it has a sure order.
 
+use super::signature::{SignatureType as Type, required};
 use super::{Arguments, Body, Function};
 use crate::expr::Outcome;
 use crate::expr::gap::Need;
@@ -9,35 +10,45 @@ use crate::value::{Kind, Tag, Value, parse_quantity};
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["version"],
-        parameters: &["text"],
+        parameters: &[required("text", Type::Text)],
+        result: Type::Text,
+        is_reserved: false,
         about: "The text, compared as a version: dotted numbers, an optional `v`, and semver's pre-releases",
         example: "version('v1.10.2') > version('1.9.0')",
         body: Body::Plain(|given| tagged(given, Tag::Version, given.values[0].as_version().is_some(), Need::Version)),
     },
     Function {
         names: &["ip"],
-        parameters: &["address"],
+        parameters: &[required("address", Type::Text)],
+        result: Type::Text,
+        is_reserved: false,
         about: "The text, compared as an IP address; IPv4 comes before IPv6",
         example: "ip('10.0.0.100') > ip('10.0.0.50')",
         body: Body::Plain(|given| tagged(given, Tag::Address, given.values[0].as_address().is_some(), Need::Address)),
     },
     Function {
         names: &["codepoints"],
-        parameters: &["text"],
+        parameters: &[required("text", Type::Text)],
+        result: Type::Text,
+        is_reserved: false,
         about: "The text, compared by code point whatever it spells",
         example: "codepoints('a10') < codepoints('a9')",
         body: Body::Plain(|given| Ok(Value::tagged(Tag::CodePoints, given.text(0)?.clone()))),
     },
     Function {
         names: &["quantity"],
-        parameters: &["text"],
+        parameters: &[required("text", Type::OneOf(&[Type::Text, Type::Number]))],
+        result: Type::Number,
+        is_reserved: false,
         about: "The number, with Kubernetes' suffixes (`m`, `k`, `M`, `Mi`) or those of bytes (`kB`, `MB`, `MiB`) worked out",
         example: "quantity('1Ki') == 1024 && quantity('250m') == 0.25",
         body: Body::Plain(quantity),
     },
     Function {
         names: &["duration"],
-        parameters: &["text"],
+        parameters: &[required("text", Type::OneOf(&[Type::Text, Type::Duration]))],
+        result: Type::Duration,
+        is_reserved: false,
         about: "The duration that text spells; also in words, or as hours and minutes with or without seconds",
         example: "duration('1 hour 30 minutes') == 90min && duration('1:30') == 90min",
         body: Body::Plain(duration),

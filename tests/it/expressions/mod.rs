@@ -3,6 +3,7 @@
 mod fixes;
 mod look_alikes;
 mod order;
+mod serialising;
 mod times;
 
 use proptest::prelude::*;
@@ -51,6 +52,51 @@ fn every_function_has_a_true_example() {
     for function in verdict::functions().filter(|function| function.names[0] != "load") {
         assert!(function.example.contains(function.names[0]));
         all_hold("{}", function.example);
+    }
+}
+
+#[test]
+fn every_function_gives_the_type_that_it_declares() {
+    use verdict::{Arity, SignatureType as Type};
+    fn sample(of_type: Type) -> &'static str {
+        match of_type {
+            Type::Boolean => "true",
+            Type::List => "[1]",
+            Type::Object => "{a: 1}",
+            Type::Time => "time('2026-03-01')",
+            Type::Duration => "1h",
+            Type::Text => "'text'",
+            Type::Path => "a.b",
+            Type::Lambda => "(a, b) => b",
+            Type::OneOf(types) => sample(types[0]),
+            _ => "2",
+        }
+    }
+    fn names(of_type: Type) -> &'static str {
+        match of_type {
+            Type::Boolean => "['boolean']",
+            Type::Number | Type::WholeNumber => "['number']",
+            Type::Text => "['string']",
+            Type::List => "['array']",
+            Type::Time => "['date']",
+            Type::Duration => "['duration']",
+            Type::OneOf(types) => names(types[0]),
+            other => panic!("no function gives {other:?}"),
+        }
+    }
+    for function in verdict::functions().filter(|function| function.result != Type::Any) {
+        let name = function.names[0];
+        let required = function.parameters.iter().filter(|parameter| parameter.arity != Arity::Optional);
+        let arguments = required.map(|parameter| match name {
+            "version" | "ip" | "cidr" => "'10.0.0.1'",
+            "quantity" => "'1k'",
+            "duration" => "'1h'",
+            "time" => "'2026-03-01'",
+            "base64decode" => "'YQ=='",
+            _ => sample(parameter.of_type),
+        });
+        let call = format!("{name}({})", arguments.collect::<Vec<_>>().join(", "));
+        all_hold("{}", &format!("typeOf({call}) in {}", names(function.result)));
     }
 }
 
