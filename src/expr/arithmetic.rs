@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::evaluate::Evaluator;
-use super::gap::{Need, within_limits};
+use super::gap::{Expected, within_limits};
 use super::{Env, Gap, GapKind, Node, Observer, Outcome};
 use crate::syntax::Arithmetic::{self, Add, Divide, DivideWhole, Multiply, Remainder, Subtract};
 use crate::value::duration::{duration_of, nanos};
@@ -105,7 +105,7 @@ impl<'a> Operation<'a> {
         // A cell is text here only where it cannot be the number or null that it is written as.
         let is_text = |value: &Value<'_>| value.kind() == Kind::Text;
         if left.as_str().is_some_and(is_local_date) && (!is_text(right) || right.as_duration().is_some()) {
-            return Err(Gap::wrong(self.left, left, Need::A(Kind::Time)));
+            return Err(Gap::wrong(self.left, left, Expected::A(Kind::Time)));
         }
         let is_scalar = |value: &Value<'_>| !matches!(value, Value::Null | Value::List(_) | Value::Object(_));
         Ok((is_text(left) || is_text(right)) && is_scalar(left) && is_scalar(right))
@@ -139,17 +139,17 @@ impl<'a> Operation<'a> {
     /// Blames the right side where the left could have gone with something else.
     fn mismatch(&self, left: &Value<'a>, right: &Value<'a>) -> Gap<'a> {
         let need = match (self.sign, left.kind()) {
-            (Add, Kind::Text) => Need::Scalar,
-            (Add, kind @ (Kind::List | Kind::Object)) if right.kind() != Kind::Number => Need::A(kind),
-            (Add | Subtract, Kind::Time | Kind::Duration) => Need::A(Kind::Duration),
-            (_, Kind::Duration) => Need::A(Kind::Number),
-            (_, Kind::Time) => return Gap::wrong(self.left, left, Need::Amount),
-            _ if left.as_number().is_some() && !matches!(right, Value::Duration(_)) => Need::A(Kind::Number),
-            (Multiply | Divide | DivideWhole | Remainder, _) if left.as_number().is_some() => Need::A(Kind::Number),
+            (Add, Kind::Text) => Expected::Scalar,
+            (Add, kind @ (Kind::List | Kind::Object)) if right.kind() != Kind::Number => Expected::A(kind),
+            (Add | Subtract, Kind::Time | Kind::Duration) => Expected::A(Kind::Duration),
+            (_, Kind::Duration) => Expected::A(Kind::Number),
+            (_, Kind::Time) => return Gap::wrong(self.left, left, Expected::Amount),
+            _ if left.as_number().is_some() && !matches!(right, Value::Duration(_)) => Expected::A(Kind::Number),
+            (Multiply | Divide | DivideWhole | Remainder, _) if left.as_number().is_some() => Expected::A(Kind::Number),
             (Add | Subtract, _) if matches!(right, Value::Duration(_) | Value::Time(_)) => {
-                return Gap::wrong(self.left, left, Need::A(Kind::Time));
+                return Gap::wrong(self.left, left, Expected::A(Kind::Time));
             }
-            _ => return Gap::wrong(self.left, left, Need::A(Kind::Number)),
+            _ => return Gap::wrong(self.left, left, Expected::A(Kind::Number)),
         };
         Gap::wrong(self.right, right, need)
     }
@@ -168,7 +168,7 @@ fn refuse_beside_number<'a>(node: &'a Node, text: &Value<'_>, other: &Value<'_>)
         Value::Text(text) if !(is_data && stands_for_number(text)) => Ok(()),
         Value::Untyped(_) if !is_data => Ok(()),
         _ if is_time(text) => Ok(()),
-        _ => Err(Gap::wrong(node, text, Need::Addend)),
+        _ => Err(Gap::wrong(node, text, Expected::Addend)),
     }
 }
 
@@ -205,5 +205,5 @@ pub(super) fn negate<'a>(value: &Value<'a>, node: &'a Node) -> Outcome<'a> {
         }
         other => other.as_number().map(|number| number.neg().into()),
     };
-    negated.ok_or_else(|| Gap::wrong(node, value, Need::A(Kind::Number)))
+    negated.ok_or_else(|| Gap::wrong(node, value, Expected::A(Kind::Number)))
 }

@@ -12,7 +12,7 @@ thread_local! {
 
 fn fold_into(text: &str, folded: &mut String) {
     let mut rest = text;
-    // ASCII is lowered in bulk; only the other characters need the table.
+    // ASCII is lowered in footprint; only the other characters need the table.
     while !rest.is_ascii() {
         let (ascii, other) = rest.split_at(rest.bytes().take_while(u8::is_ascii).count());
         let (other, after) = other.split_at(other.bytes().take_while(|byte| !byte.is_ascii()).count());

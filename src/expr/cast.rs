@@ -1,7 +1,7 @@
 //! Types: `as`, the questions of `is`, and what counts as a condition.
 
 use super::evaluate::Evaluator;
-use super::gap::{InLoop, Need};
+use super::gap::{Expected, InLoop};
 use super::lists::entries;
 use super::{Env, Gap, GapKind, Node, Observer, Outcome};
 use crate::syntax::{Question, Type};
@@ -99,7 +99,8 @@ pub(super) fn cast<'a>(value: Value<'a>, to: Type, node: &'a Node) -> Outcome<'a
             other => other.filter(|other| other.kind() == Kind::List),
         },
     };
-    converted.ok_or_else(|| Gap::wrong(node, &value, if to == Type::Json { Need::Json } else { Need::A(to.kind()) }))
+    converted
+        .ok_or_else(|| Gap::wrong(node, &value, if to == Type::Json { Expected::Json } else { Expected::A(to.kind()) }))
 }
 
 /// Times and durations count milliseconds.

@@ -5,9 +5,9 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 
 use super::evaluate::{STACK_GROWTH, STACK_MARGIN};
-use super::host::Clock;
+use super::host::NoData;
 use super::node::Defined;
-use super::verbs::Check;
+use super::verbs::CompiledTest;
 use super::{Code, Definitions, Node, Program, Slot, SlotKind, cast, dashes};
 use crate::syntax::{Comparison, Diagnostic, Diagnostics, Each, Ends, Expr, Op, Span, Test, Verb, nearest};
 use crate::value::{Kind, Value};
@@ -183,12 +183,12 @@ impl<'d> Compiler<'d> {
             return node;
         }
         let program = Program::default();
-        match program.evaluate(&node, &mut Clock(Timestamp::UNIX_EPOCH), &mut ()).map(|evaluated| evaluated.outcome) {
+        match program.evaluate(&node, &mut NoData(Timestamp::UNIX_EPOCH), &mut ()).map(|evaluated| evaluated.outcome) {
             Ok(Ok(value)) => {
                 Node { code: Code::Const(value.into_owned()), operands: Vec::new(), span: node.span.clone() }
             }
             Ok(Err(_)) => node,
-            Err(fault) => self.refuse(fault.diagnostic(None), &node.span),
+            Err(fatal_gap) => self.refuse(fatal_gap.diagnostic(None), &node.span),
         }
     }
 
@@ -258,7 +258,7 @@ impl<'d> Compiler<'d> {
             .slot_of(&sides[1])
             .filter(|slot| !matches!(slot.kind(), SlotKind::Supplied(_)))
             .and_then(|slot| self.definitions.constants.get(slot.keys().first()?)?.clone().at(&slot.keys()[1..]));
-        match Check::new(test, right.constant(), captures).map(|check| check.expecting(val)) {
+        match CompiledTest::new(test, right.constant(), captures).map(|check| check.expecting(val)) {
             Ok(check) => Node { code: Code::Test(Box::new(check)), operands, span: span.clone() },
             Err(reason) => self.refuse(
                 Diagnostic::new(&right.span, "this is not a valid pattern").with_code("invalid-pattern").help(reason),

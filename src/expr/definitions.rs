@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::evaluate::{STACK_GROWTH, STACK_MARGIN};
-use super::host::Clock;
+use super::host::NoData;
 use super::{Compiler, Node, functions, store};
 use crate::syntax::{Assignment, Definition, Diagnostic, Diagnostics, Directive, Expr, Item, Op, nearest};
 use crate::value::Value;
@@ -81,7 +81,7 @@ impl Definitions {
         if let Some(value) = Node::constant(&node) {
             return Ok(value.clone());
         }
-        let evaluated = program.evaluate(&node, &mut Clock(now), &mut ());
+        let evaluated = program.evaluate(&node, &mut NoData(now), &mut ());
         let value = evaluated.and_then(|evaluated| evaluated.doubt.map_or(evaluated.outcome, Err));
         value.map(Value::into_owned).map_err(|gap| {
             let mistake = Diagnostic::new(&gap.node.span, gap.to_string()).with_code(gap.kind.code());

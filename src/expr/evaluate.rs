@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::functions::Arguments;
-use super::gap::{Need, within_limits};
+use super::gap::{Expected, within_limits};
 use super::{Code, Env, Gap, GapKind, Node, Observer, Outcome, Program, arithmetic, cast};
 use crate::limits::{BUILT_BYTES, CALL_DEPTH, EVALUATION_STEPS};
 use crate::syntax::Each;
@@ -68,12 +68,12 @@ impl Program {
                 holds
             }
         };
-        match (&evaluator.fault, &evaluator.doubt) {
+        match (&evaluator.fatal_gap, &evaluator.doubt) {
             // Apart, since copying a gap that is not there stalls the processor.
             (None, None) => Ok(Answer { holds, doubt: None }),
-            (fault, &doubt) => {
+            (fatal_gap, &doubt) => {
                 std::hint::cold_path();
-                fault.map_or(Ok(Answer { holds, doubt }), Err)
+                fatal_gap.map_or(Ok(Answer { holds, doubt }), Err)
             }
         }
     }
@@ -88,11 +88,11 @@ impl Program {
     ) -> Result<Evaluated<'a>, Gap<'a>> {
         let mut evaluator = Evaluator::new(self, env, observer);
         let outcome = evaluator.value(node);
-        match (&evaluator.fault, &evaluator.doubt) {
+        match (&evaluator.fatal_gap, &evaluator.doubt) {
             (None, None) => Ok(Evaluated { outcome, doubt: None }),
-            (fault, &doubt) => {
+            (fatal_gap, &doubt) => {
                 std::hint::cold_path();
-                fault.map_or(Ok(Evaluated { outcome, doubt }), Err)
+                fatal_gap.map_or(Ok(Evaluated { outcome, doubt }), Err)
             }
         }
     }
@@ -104,7 +104,7 @@ pub(super) struct Evaluator<'a, 'h, E, O> {
     pub observer: &'h mut O,
     /// The first gap that the answer so far depends on.
     pub doubt: Option<Gap<'a>>,
-    fault: Option<Gap<'a>>,
+    fatal_gap: Option<Gap<'a>>,
     /// The answer is known, and evaluation goes on only to make it sure, so nothing may be sent.
     is_confirming: bool,
     pub locals: SmallVec<[Outcome<'a>; 2]>,
@@ -124,7 +124,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             env,
             observer,
             doubt: None,
-            fault: None,
+            fatal_gap: None,
             is_confirming: false,
             locals: SmallVec::new(),
             base: 0,
@@ -209,7 +209,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     fn truth(&mut self, node: &'a Node, outcome: &Outcome<'a>) -> bool {
         match outcome {
             Ok(value) => {
-                cast::truth(value).unwrap_or_else(|| self.doubtful(Gap::wrong(node, value, Need::Condition), false))
+                cast::truth(value).unwrap_or_else(|| self.doubtful(Gap::wrong(node, value, Expected::Condition), false))
             }
             Err(gap) => self.doubtful(*gap, false),
         }
@@ -242,7 +242,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             if doubt.is_none() || latest.is_some_and(Gap::is_no_condition) && doubt.is_some_and(Gap::is_missing) {
                 doubt = latest;
             }
-            if self.fault.is_some() {
+            if self.fatal_gap.is_some() {
                 break;
             }
         }
@@ -303,19 +303,19 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         if let Err(gap) = &outcome
             && gap.is_fatal()
         {
-            self.fault.get_or_insert(*gap);
+            self.fatal_gap.get_or_insert(*gap);
         }
         outcome
     }
 
-    /// Counts one turn of a loop or one call, and stops them all after a fault.
+    /// Counts one turn of a loop or one call, and stops them all after a fatal_gap.
     #[inline]
     pub fn step(&mut self, node: &'a Node) -> Result<(), Gap<'a>> {
         self.steps += 1;
         if self.steps > EVALUATION_STEPS {
-            self.fault.get_or_insert(Gap::new(GapKind::TooManySteps, node));
+            self.fatal_gap.get_or_insert(Gap::new(GapKind::TooManySteps, node));
         }
-        self.fault.map_or(Ok(()), Err)
+        self.fatal_gap.map_or(Ok(()), Err)
     }
 
     /// The value of an "or". Of `nick || name` on text it is a gap, since a default was meant.
@@ -408,7 +408,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
                 (_, Err(gap)) => return Err(gap),
                 (Some(label), Ok(value)) => arguments.extend([(label.as_str(), value)]),
                 (None, Ok(Value::Object(fields))) => arguments.extend(fields.iter()),
-                (None, Ok(other)) => return Err(Gap::wrong(operand, &other, Need::A(Kind::Object))),
+                (None, Ok(other)) => return Err(Gap::wrong(operand, &other, Expected::A(Kind::Object))),
             }
         }
         Ok(arguments)

@@ -37,9 +37,9 @@ pub(crate) enum GapKind {
     Empty,
     /// No rule answered the message that was to give this value.
     Unanswered,
-    WrongType(Kind, Need),
+    WrongType(Kind, Expected),
     /// A list has an element of the wrong type.
-    WrongElement(Kind, Need),
+    WrongElement(Kind, Expected),
     AmbiguousSum,
     /// A time plus what is no duration.
     JoinedTime,
@@ -60,7 +60,7 @@ pub(crate) enum GapKind {
 
 /// What an operator or function needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Need {
+pub(crate) enum Expected {
     A(Kind),
     Condition,
     WholeNumber,
@@ -94,11 +94,11 @@ impl<'a> Gap<'a> {
 
     /// `node` gave `found`, which is null or of the wrong type.
     #[cold]
-    pub(super) fn wrong(node: &'a Node, found: &Value<'_>, need: Need) -> Self {
+    pub(super) fn wrong(node: &'a Node, found: &Value<'_>, need: Expected) -> Self {
         let kind = if found.is_null() {
             GapKind::Null
         } else if found.tag() == Some(Tag::LeadingZero)
-            && matches!(need, Need::A(Kind::Number) | Need::WholeNumber | Need::Addend)
+            && matches!(need, Expected::A(Kind::Number) | Expected::WholeNumber | Expected::Addend)
         {
             GapKind::LeadingZero
         } else {
@@ -109,7 +109,7 @@ impl<'a> Gap<'a> {
 
     /// `node` gave a list with this element in it.
     #[cold]
-    pub(super) fn wrong_element(node: &'a Node, element: &Value<'_>, need: Need) -> Self {
+    pub(super) fn wrong_element(node: &'a Node, element: &Value<'_>, need: Expected) -> Self {
         Gap::new(GapKind::WrongElement(element.kind(), need), node).calculated()
     }
 
@@ -138,7 +138,7 @@ impl<'a> Gap<'a> {
     }
 
     pub(super) fn is_no_condition(self) -> bool {
-        matches!(self.kind, GapKind::WrongType(_, Need::Condition))
+        matches!(self.kind, GapKind::WrongType(_, Expected::Condition))
     }
 
     pub(super) fn is_fatal(self) -> bool {
@@ -218,9 +218,9 @@ impl fmt::Display for GapKind {
             GapKind::Null => write!(f, "is null"),
             GapKind::Empty => write!(f, "is empty"),
             GapKind::Unanswered => write!(f, "is unanswered"),
-            GapKind::WrongType(_, need @ Need::Order(_)) => write!(f, "is {need}"),
-            GapKind::WrongElement(_, need @ Need::Order(_)) => write!(f, "holds {need}"),
-            GapKind::WrongType(found, need @ Need::Condition) => {
+            GapKind::WrongType(_, need @ Expected::Order(_)) => write!(f, "is {need}"),
+            GapKind::WrongElement(_, need @ Expected::Order(_)) => write!(f, "holds {need}"),
+            GapKind::WrongType(found, need @ Expected::Condition) => {
                 write!(f, "is {found}, not {need}; compare it, or write `a ?? b` for a default")
             }
             GapKind::WrongType(found, need) => write!(f, "is {found}, not {need}"),
@@ -257,19 +257,19 @@ impl fmt::Display for GapKind {
     }
 }
 
-impl fmt::Display for Need {
+impl fmt::Display for Expected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Need::A(Kind::Time) => "a time (ISO 8601, or an epoch count in the years 2001 to 2100)",
-            Need::A(kind) => return kind.fmt(f),
-            Need::Condition => "a condition (true, false, 0 or 1)",
-            Need::WholeNumber => "a whole number",
-            Need::Amount => "a number or a duration; `floor(t, 1min)` rounds a time",
-            Need::Addend => "a number to add; to join text, write \"${…}\"",
-            Need::Scalar => "text or a number",
-            Need::Container => "text, a list or an object",
-            Need::Ordered => "something with an order",
-            Need::Order(ordered) => {
+            Expected::A(Kind::Time) => "a time (ISO 8601, or an epoch count in the years 2001 to 2100)",
+            Expected::A(kind) => return kind.fmt(f),
+            Expected::Condition => "a condition (true, false, 0 or 1)",
+            Expected::WholeNumber => "a whole number",
+            Expected::Amount => "a number or a duration; `floor(t, 1min)` rounds a time",
+            Expected::Addend => "a number to add; to join text, write \"${…}\"",
+            Expected::Scalar => "text or a number",
+            Expected::Container => "text, a list or an object",
+            Expected::Ordered => "something with an order",
+            Expected::Order(ordered) => {
                 let advice = match ordered {
                     Ordered::Address => "compare `ip(…)` of each",
                     Ordered::Version => "compare `version(…)` of each",
@@ -281,17 +281,17 @@ impl fmt::Display for Need {
                 };
                 return write!(f, "text with no sure order here; {advice}");
             }
-            Need::TimeFormat => "a format of times",
-            Need::Rounding => "'even' or 'away'",
-            Need::Version => "a version in text, such as '1.10.2'",
-            Need::Quantity => "a quantity such as 512Mi, 250m or 1.5GB",
-            Need::Json => "valid JSON",
-            Need::Regex => "a valid pattern",
-            Need::TimeInFormat => "a time in that format",
-            Need::Zone => "a known time zone",
-            Need::Address => "an IP address",
-            Need::Network => "a network such as 10.0.0.0/8",
-            Need::Base64 => "text in Base64",
+            Expected::TimeFormat => "a format of times",
+            Expected::Rounding => "'even' or 'away'",
+            Expected::Version => "a version in text, such as '1.10.2'",
+            Expected::Quantity => "a quantity such as 512Mi, 250m or 1.5GB",
+            Expected::Json => "valid JSON",
+            Expected::Regex => "a valid pattern",
+            Expected::TimeInFormat => "a time in that format",
+            Expected::Zone => "a known time zone",
+            Expected::Address => "an IP address",
+            Expected::Network => "a network such as 10.0.0.0/8",
+            Expected::Base64 => "text in Base64",
         })
     }
 }
@@ -306,10 +306,10 @@ pub(super) fn within_limits<'a>(value: Value<'a>, node: &'a Node) -> Outcome<'a>
 
 /// The limit that a value is past.
 pub(crate) fn excess(value: &Value<'_>) -> Option<GapKind> {
-    let bulk = value.bulk();
+    let footprint = value.footprint();
     let is_long = matches!(value, Value::List(list) if list.json().is_none() && list.len() > BUILT_ITEMS);
-    if is_long || bulk.bytes > BUILT_BYTES {
+    if is_long || footprint.bytes > BUILT_BYTES {
         return Some(GapKind::TooLarge);
     }
-    (bulk.depth > DATA_NESTING).then_some(GapKind::TooDeep)
+    (footprint.depth > DATA_NESTING).then_some(GapKind::TooDeep)
 }

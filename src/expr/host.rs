@@ -50,9 +50,9 @@ pub(crate) trait Env<'a> {
 }
 
 /// No data, for working out constants.
-pub(super) struct Clock(pub Timestamp);
+pub(super) struct NoData(pub Timestamp);
 
-impl<'a> Env<'a> for Clock {
+impl<'a> Env<'a> for NoData {
     fn load(&mut self, _slot: usize) -> Option<Value<'a>> {
         None
     }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::evaluate::Evaluator;
-use super::misfit::incomparable;
+use super::mismatch::incomparable;
 use super::{Code, Compiler, Env, Gap, Node, Observer};
 use crate::syntax::{Diagnostic, Ends, Expr, Span, Test};
 use crate::value::Value;

@@ -3,7 +3,7 @@
 use itertools::Either;
 
 use super::evaluate::Evaluator;
-use super::gap::{Need, within_limits};
+use super::gap::{Expected, within_limits};
 use super::{Env, Gap, GapKind, Node, Observer, Outcome};
 use crate::limits::BUILT_ITEMS;
 use crate::syntax::Each;
@@ -48,7 +48,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             return Ok((&**key).into());
         }
         match self.operand(node)? {
-            key @ (Value::Null | Value::List(_) | Value::Object(_)) => Err(Gap::wrong(node, &key, Need::Scalar)),
+            key @ (Value::Null | Value::List(_) | Value::Object(_)) => Err(Gap::wrong(node, &key, Expected::Scalar)),
             key => Ok(key.to_text()),
         }
     }
@@ -72,7 +72,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         match container.as_ref().map_err(|gap| *gap).and_then(|container| elements(container, source)) {
             Ok(elements) => self.settle(decisive, elements, |evaluator, element| match evaluator.step(node) {
                 Ok(()) => evaluator.with(element, |evaluator| evaluator.test(body)),
-                Err(fault) => evaluator.doubtful(fault, false),
+                Err(fatal_gap) => evaluator.doubtful(fatal_gap, false),
             }),
             Err(gap) => self.doubtful(gap, false),
         }
@@ -90,7 +90,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
                     (Value::List(list), Each::Filter) => list.extend(evaluator.test(body).then_some(element)),
                     (Value::List(list), Each::FlatMap) => match evaluator.operand(body)? {
                         Value::List(items) => list.extend(items.iter()),
-                        other => return Err(Gap::wrong(body, &other, Need::A(Kind::List))),
+                        other => return Err(Gap::wrong(body, &other, Expected::A(Kind::List))),
                     },
                     (Value::List(list), _) => list.extend([evaluator.member(body)?]),
                     (Value::Object(object), _) => {
@@ -129,7 +129,7 @@ fn elements<'a>(container: &Value<'a>, node: &'a Node) -> Result<impl Iterator<I
     match container {
         Value::List(list) => Ok(Either::Left(list.iter())),
         Value::Object(object) => Ok(Either::Right(entries(object))),
-        other => Err(Gap::wrong(node, other, Need::A(Kind::List))),
+        other => Err(Gap::wrong(node, other, Expected::A(Kind::List))),
     }
 }
 

@@ -14,7 +14,7 @@ mod host;
 mod index;
 mod interval;
 mod lists;
-mod misfit;
+mod mismatch;
 mod node;
 mod paths;
 mod prepared;
@@ -22,6 +22,7 @@ mod set;
 mod slot;
 mod verbs;
 
+pub(crate) use Preparation as Recipe; // BRIDGE: write Preparation
 pub(crate) use cast::truth;
 pub(crate) use compile::Compiler;
 pub(crate) use definitions::Definitions;
@@ -34,8 +35,9 @@ pub use functions::{Arity, Function, FunctionParameter, SignatureType, functions
 pub(crate) use gap::excess;
 pub(crate) use gap::{Gap, GapKind, Outcome};
 pub(crate) use host::{Env, Observer};
-pub(crate) use index::{Index, MOST_NEEDS, Need, Offered, gather_needs};
+pub(crate) use index::{Index, MOST_REQUIREMENTS, Offered, Requirement, gather_requirements};
 pub(crate) use node::{Code, Node, Program};
 pub(crate) use paths::{near_path, near_spelling, store};
-pub(crate) use prepared::{Prepared, Recipe, whole_regex};
+pub(crate) use prepared::{Preparation, Prepared, whole_regex};
 pub(crate) use slot::{Slot, SlotKind};
+pub(crate) use {MOST_REQUIREMENTS as MOST_NEEDS, Requirement as Need, gather_requirements as gather_needs}; // BRIDGE: write the longer names

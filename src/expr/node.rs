@@ -4,7 +4,7 @@ use super::Slot;
 use super::dashes::DashedKey;
 use super::functions::Function;
 use super::prepared::Prepared;
-use super::verbs::Check;
+use super::verbs::CompiledTest;
 use crate::syntax::{Arithmetic, Each, Ends, Question, Span, Type, preorder};
 use crate::value::{Kind, Value};
 
@@ -54,7 +54,7 @@ pub(crate) enum Code {
     Xor,
     And,
     Not,
-    Test(Box<Check>),
+    Test(Box<CompiledTest>),
     /// `[value, low, high]`: `in` an interval.
     InRange {
         negated: bool,

@@ -1,7 +1,7 @@
 //! Reading and writing inside values: slots, keys, indexes and slices.
 
 use super::evaluate::Evaluator;
-use super::gap::Need;
+use super::gap::Expected;
 use super::{Env, Gap, GapKind, Node, Observer, Outcome};
 use crate::syntax::{Span, nearest, spell_path};
 use crate::value::{Kind, Object, Value};
@@ -54,7 +54,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         let container = self.value(&node.operands[0])?;
         let subscript = self.value(&node.operands[1])?;
         if let Value::List(_) | Value::Object(_) = subscript {
-            return Err(Gap::wrong(&node.operands[1], &subscript, Need::Scalar));
+            return Err(Gap::wrong(&node.operands[1], &subscript, Expected::Scalar));
         }
         self.looked_up(node, member(&container, &subscript), &container, subscript.as_str())
     }
@@ -96,13 +96,16 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
                 let (skipped, taken) = bounds(text.chars().count());
                 Ok(text.chars().skip(skipped).take(taken).collect::<String>().into())
             }
-            other => Err(Gap::wrong(&node.operands[0], other, Need::A(Kind::List))),
+            other => Err(Gap::wrong(&node.operands[0], other, Expected::A(Kind::List))),
         }
     }
 
     pub fn whole_number(&mut self, node: &'a Node) -> Result<i64, Gap<'a>> {
         let value = self.operand(node)?;
-        value.as_number().and_then(|number| number.as_i64()).ok_or_else(|| Gap::wrong(node, &value, Need::WholeNumber))
+        value
+            .as_number()
+            .and_then(|number| number.as_i64())
+            .ok_or_else(|| Gap::wrong(node, &value, Expected::WholeNumber))
     }
 }
 
@@ -179,7 +182,7 @@ fn near_key(key: &str, container: &Value<'_>) -> Option<String> {
     nearest(key, object.iter().map(|(own, _)| own)).map(String::from)
 }
 
-/// A path in `record` that the absent `keys` are probably a slip for.
+/// A path in `record` that the absent `keys` are probably a typo for.
 pub(crate) fn near_path(keys: &[String], record: &Value<'_>) -> Option<String> {
     let (mut container, mut mended, mut rest) = (record.clone(), Vec::new(), keys);
     while let Some(key) = rest.first() {

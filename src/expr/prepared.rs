@@ -9,7 +9,7 @@ use ipnet::IpNet;
 use jiff::tz::TimeZone;
 use regex::{Regex, RegexBuilder};
 
-use super::gap::Need;
+use super::gap::Expected;
 use crate::limits::REGEX_BYTES;
 use crate::syntax::is_name;
 use crate::value::Value;
@@ -17,7 +17,7 @@ use crate::value::time::TimeFormat;
 
 /// How a text is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Recipe {
+pub(crate) enum Preparation {
     /// A regex that may match anywhere.
     Search,
     /// A regex that must cover the whole text.
@@ -46,29 +46,29 @@ pub(crate) enum Prepared {
     Zone(TimeZone),
 }
 
-type Recent = HashMap<(Recipe, String), Option<Rc<Prepared>>>;
+type Recent = HashMap<(Preparation, String), Option<Rc<Prepared>>>;
 
 thread_local! {
     /// Patterns that come from data tend to repeat, and compiling one takes far longer than running it.
     static RECENT: RefCell<Recent> = RefCell::default();
 }
 
-impl Recipe {
+impl Preparation {
     /// Fails with the reason.
     pub fn prepare(self, text: &str) -> Result<Prepared, String> {
         match self {
-            Recipe::Search => regex(text).map(Prepared::Regex),
-            Recipe::Whole => whole_regex(text).map(Prepared::Regex),
-            Recipe::Wildcards => {
+            Preparation::Search => regex(text).map(Prepared::Regex),
+            Preparation::Whole => whole_regex(text).map(Prepared::Regex),
+            Preparation::Wildcards => {
                 let escaped =
                     text.split('*').map(|part| part.split('?').map(regex::escape).collect::<Vec<_>>().join("."));
                 whole_regex(&format!("(?s){}", escaped.collect::<Vec<_>>().join(".*"))).map(Prepared::Regex)
             }
-            Recipe::Route => whole_regex(&route(text)).map(Prepared::Regex),
-            Recipe::Networks => Ok(Prepared::Networks(vec![network(text)?])),
-            Recipe::TimeReading => TimeFormat::new(text).map(Prepared::TimeFormat),
-            Recipe::TimeWriting => TimeFormat::sample(text).map(|_| Prepared::Checked),
-            Recipe::Zone => {
+            Preparation::Route => whole_regex(&route(text)).map(Prepared::Regex),
+            Preparation::Networks => Ok(Prepared::Networks(vec![network(text)?])),
+            Preparation::TimeReading => TimeFormat::new(text).map(Prepared::TimeFormat),
+            Preparation::TimeWriting => TimeFormat::sample(text).map(|_| Prepared::Checked),
+            Preparation::Zone => {
                 let fixed = |_| jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text);
                 let zone = TimeZone::get(text).or_else(fixed);
                 zone.map(Prepared::Zone).map_err(|_| "write one such as 'Europe/Lisbon', 'UTC' or '+02:00'".into())
@@ -76,9 +76,11 @@ impl Recipe {
         }
     }
 
-    /// None for a value of a type that the recipe does not take.
+    /// None for a value of a type that the preparation does not take.
     pub fn prepare_value(self, value: &Value<'_>) -> Option<Result<Prepared, String>> {
-        let (Recipe::Networks, Value::List(list)) = (self, value) else { return Some(self.prepare(value.as_str()?)) };
+        let (Preparation::Networks, Value::List(list)) = (self, value) else {
+            return Some(self.prepare(value.as_str()?));
+        };
         let networks: Result<Vec<_>, _> = list.iter().map(|item| network(&item.to_text())).collect();
         Some(networks.map(|networks| Prepared::Networks(IpNet::aggregate(&networks))))
     }
@@ -94,12 +96,12 @@ impl Recipe {
         })
     }
 
-    pub fn need(self) -> Need {
+    pub fn need(self) -> Expected {
         match self {
-            Recipe::Networks => Need::Network,
-            Recipe::TimeReading | Recipe::TimeWriting => Need::TimeFormat,
-            Recipe::Zone => Need::Zone,
-            _ => Need::Regex,
+            Preparation::Networks => Expected::Network,
+            Preparation::TimeReading | Preparation::TimeWriting => Expected::TimeFormat,
+            Preparation::Zone => Expected::Zone,
+            _ => Expected::Regex,
         }
     }
 }

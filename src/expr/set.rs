@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::misfit::Misfit;
+use super::mismatch::Mismatch;
 use crate::value::{EqualityKey, List, Value};
 
 /// Whether an element equals `wanted`. It fails where there are elements and it compares with none, and
@@ -12,7 +12,7 @@ use crate::value::{EqualityKey, List, Value};
 pub(super) fn holds<'a>(
     elements: impl Iterator<Item = impl std::borrow::Borrow<Value<'a>>>,
     wanted: &Value<'_>,
-) -> Result<bool, Misfit> {
+) -> Result<bool, Mismatch> {
     let mut has_match_in_type = false;
     let mut has_mismatch = false;
     let mut has_network = false;
@@ -26,9 +26,9 @@ pub(super) fn holds<'a>(
         has_network = has_network || element.is_network();
     }
     if has_network && wanted.as_address().is_some() {
-        Err(Misfit::Network)
+        Err(Mismatch::Network)
     } else if has_mismatch && !has_match_in_type {
-        Err(Misfit::Both)
+        Err(Mismatch::Both)
     } else {
         Ok(false)
     }
@@ -65,7 +65,7 @@ impl Set {
     }
 
     #[inline]
-    pub fn holds(&self, wanted: &Value<'_>) -> Result<bool, Misfit> {
+    pub fn holds(&self, wanted: &Value<'_>) -> Result<bool, Mismatch> {
         if self.keyed.is_empty() || wanted.has_other_spellings() {
             return holds(self.all.iter(), wanted);
         }

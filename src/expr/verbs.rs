@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 use memchr::memmem::Finder;
 
 use super::evaluate::Evaluator;
-use super::gap::Need;
-use super::misfit::Misfit;
+use super::gap::Expected;
+use super::mismatch::Mismatch;
 use super::paths::member;
-use super::prepared::{Prepared, Recipe};
+use super::prepared::{Preparation, Prepared};
 use super::set::{self, Set};
 use super::{Code, Env, Node, Observer, Outcome, case};
 use crate::syntax::{Comparison, Test, Verb};
@@ -17,11 +17,11 @@ use crate::value::{Kind, List, Number, Time, Value};
 
 /// A test, with the work on a constant right side done.
 #[derive(Debug)]
-pub(crate) struct Check {
+pub(crate) struct CompiledTest {
     pub test: Test,
     /// Folded, for a test that ignores case.
     pub constant: Option<Value<'static>>,
-    aid: Aid,
+    precomputed: Precomputed,
     /// Named groups become variables.
     pub captures: bool,
     /// The right side may be an address or a network.
@@ -29,7 +29,7 @@ pub(crate) struct Check {
 }
 
 #[derive(Debug)]
-enum Aid {
+enum Precomputed {
     None,
     Set(Set),
     /// The list of a `$val`, which is indexed at its first use and serves until something overrides it.
@@ -40,28 +40,34 @@ enum Aid {
     Instant(Time),
 }
 
-impl Check {
+impl CompiledTest {
     /// Fails with the reason why a constant pattern is not valid.
     pub(super) fn new(test: Test, right: Option<&Value<'static>>, captures: bool) -> Result<Self, String> {
         let constant = right.map(|right| if test.folds_case { case::fold(right) } else { right.clone() });
-        let aid = match (test.verb, &constant) {
-            (Verb::In, Some(Value::List(list))) if list.bounds().is_none() => Aid::Set(Set::new(list)),
-            (Verb::Contains, Some(Value::Text(text))) => Aid::Finder(Box::new(Finder::new(&**text).into_owned())),
-            (Verb::Matches | Verb::Path, Some(Value::Text(text))) => Aid::Pattern(recipe(test.verb).prepare(text)?),
-            (Verb::Compare(_), Some(Value::Text(text))) => parse_time(text).map_or(Aid::None, Aid::Instant),
-            _ => Aid::None,
+        let precomputed = match (test.verb, &constant) {
+            (Verb::In, Some(Value::List(list))) if list.bounds().is_none() => Precomputed::Set(Set::new(list)),
+            (Verb::Contains, Some(Value::Text(text))) => {
+                Precomputed::Finder(Box::new(Finder::new(&**text).into_owned()))
+            }
+            (Verb::Matches | Verb::Path, Some(Value::Text(text))) => {
+                Precomputed::Pattern(preparation(test.verb).prepare(text)?)
+            }
+            (Verb::Compare(_), Some(Value::Text(text))) => {
+                parse_time(text).map_or(Precomputed::None, Precomputed::Instant)
+            }
+            _ => Precomputed::None,
         };
         let captures = captures
-            && !matches!(&aid, Aid::Pattern(Prepared::Regex(regex)) if regex.capture_names().flatten().count() == 0);
+            && !matches!(&precomputed, Precomputed::Pattern(Prepared::Regex(regex)) if regex.capture_names().flatten().count() == 0);
         let may_be_ip = right.is_none_or(|right| right.is_network() || right.as_address().is_some());
-        Ok(Check { test, constant, aid, captures, may_be_ip })
+        Ok(CompiledTest { test, constant, precomputed, captures, may_be_ip })
     }
 
     /// For a right side that is not constant, but is usually this.
     pub(super) fn expecting(self, usual: Option<Value<'static>>) -> Self {
         match usual {
             Some(Value::List(list)) if self.test.verb == Verb::In && list.bounds().is_none() => {
-                Check { aid: Aid::Usual(list, OnceLock::new()), ..self }
+                CompiledTest { precomputed: Precomputed::Usual(list, OnceLock::new()), ..self }
             }
             _ => self,
         }
@@ -69,8 +75,8 @@ impl Check {
 
     /// The names that a match binds, where the pattern is constant.
     pub fn capture_names(&self) -> Vec<&str> {
-        match &self.aid {
-            Aid::Pattern(Prepared::Regex(regex)) if self.captures => regex.capture_names().flatten().collect(),
+        match &self.precomputed {
+            Precomputed::Pattern(Prepared::Regex(regex)) if self.captures => regex.capture_names().flatten().collect(),
             _ => Vec::new(),
         }
     }
@@ -90,47 +96,47 @@ impl Check {
     }
 
     #[inline(always)]
-    fn apply_either(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Misfit> {
+    fn apply_either(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Mismatch> {
         if self.test.folds_case { self.apply_folded(left, right) } else { self.apply(left, right) }
     }
 
     #[inline(always)]
-    fn apply(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Misfit> {
+    fn apply(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Mismatch> {
         match self.test.verb {
             Verb::Compare(Comparison::Equal) => match left.equals(right) {
-                Some(false) if self.may_be_ip && are_address_and_network(left, right) => Err(Misfit::Network),
-                answer => answer.ok_or(Misfit::Both),
+                Some(false) if self.may_be_ip && are_address_and_network(left, right) => Err(Mismatch::Network),
+                answer => answer.ok_or(Mismatch::Both),
             },
             Verb::Compare(comparison) => {
-                let order = match (left, &self.aid) {
-                    (Value::Text(text), Aid::Instant(right)) if let Some(left) = parse_time(text) => {
+                let order = match (left, &self.precomputed) {
+                    (Value::Text(text), Precomputed::Instant(right)) if let Some(left) = parse_time(text) => {
                         Some(left.cmp(right))
                     }
                     _ => left.order(right),
                 };
-                order.map(|order| comparison.accepts(order)).ok_or(Misfit::Both)
+                order.map(|order| comparison.accepts(order)).ok_or(Mismatch::Both)
             }
             _ => self.apply_verb(left, right),
         }
     }
 
-    fn apply_verb(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Misfit> {
+    fn apply_verb(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Mismatch> {
         match (self.test.verb, left) {
-            (Verb::In, _) => match (&self.aid, right) {
-                (Aid::Set(set), _) => set.holds(left),
-                (Aid::Usual(usual, set), Value::List(list)) if list.is_shared_with(usual) => {
+            (Verb::In, _) => match (&self.precomputed, right) {
+                (Precomputed::Set(set), _) => set.holds(left),
+                (Precomputed::Usual(usual, set), Value::List(list)) if list.is_shared_with(usual) => {
                     set.get_or_init(|| Set::new(usual)).holds(left)
                 }
                 (_, Value::List(list)) if let Some((low, high)) = list.bounds() => {
-                    let (to_low, to_high) = left.order(low).zip(left.order(high)).ok_or(Misfit::Both)?;
+                    let (to_low, to_high) = left.order(low).zip(left.order(high)).ok_or(Mismatch::Both)?;
                     Ok(to_low.is_ge() && to_high.is_le())
                 }
                 (_, Value::List(list)) => set::holds(list.iter(), left),
-                _ => Err(Misfit::Right(Need::A(Kind::List))),
+                _ => Err(Mismatch::Right(Expected::A(Kind::List))),
             },
             (Verb::Size(comparison), _) => {
-                let size = Number::from(size(left).ok_or(Misfit::Left(Need::Container))?);
-                Ok(comparison.accepts(size.cmp(&right.as_number().ok_or(Misfit::Right(Need::A(Kind::Number)))?)))
+                let size = Number::from(size(left).ok_or(Mismatch::Left(Expected::Container))?);
+                Ok(comparison.accepts(size.cmp(&right.as_number().ok_or(Mismatch::Right(Expected::A(Kind::Number)))?)))
             }
             (Verb::Contains, Value::List(list)) => set::holds(list.iter(), right),
             (_, _)
@@ -139,35 +145,35 @@ impl Check {
                     Value::Text(_) | Value::Untyped(_) | Value::Number(_) | Value::Numeral(_) | Value::Tagged(_)
                 ) =>
             {
-                Err(Misfit::Right(Need::Scalar))
+                Err(Mismatch::Right(Expected::Scalar))
             }
             (Verb::Contains, Value::Object(_)) => Ok(member(left, right).is_some()),
             _ if let Some(text) = left.as_str() => match self.on_text(text, &right.borrowed().to_text())? {
                 // An empty cell is null as much as it is `''`.
-                false if left.is_null() => Err(Misfit::Left(Need::A(Kind::Text))),
+                false if left.is_null() => Err(Mismatch::Left(Expected::A(Kind::Text))),
                 holds => Ok(holds),
             },
-            (Verb::Contains, _) => Err(Misfit::Left(Need::Container)),
-            _ => Err(Misfit::Left(Need::A(Kind::Text))),
+            (Verb::Contains, _) => Err(Mismatch::Left(Expected::Container)),
+            _ => Err(Mismatch::Left(Expected::A(Kind::Text))),
         }
     }
 
     #[inline]
-    fn on_text(&self, text: &str, part: &str) -> Result<bool, Misfit> {
+    fn on_text(&self, text: &str, part: &str) -> Result<bool, Mismatch> {
         let is_match = |pattern: &Prepared| matches!(pattern, Prepared::Regex(regex) if regex.is_match(text));
-        Ok(match (&self.aid, self.test.verb) {
-            (Aid::Finder(finder), _) => finder.find(text.as_bytes()).is_some(),
-            (Aid::Pattern(pattern), _) => is_match(pattern),
+        Ok(match (&self.precomputed, self.test.verb) {
+            (Precomputed::Finder(finder), _) => finder.find(text.as_bytes()).is_some(),
+            (Precomputed::Pattern(pattern), _) => is_match(pattern),
             (_, Verb::Contains) => text.contains(part),
             (_, Verb::StartsWith) => text.starts_with(part),
             (_, Verb::EndsWith) => text.ends_with(part),
-            (_, verb) => is_match(&*recipe(verb).prepare_late(part).ok_or(Misfit::Right(Need::Regex))?),
+            (_, verb) => is_match(&*preparation(verb).prepare_late(part).ok_or(Mismatch::Right(Expected::Regex))?),
         })
     }
 
-    fn apply_folded(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Misfit> {
+    fn apply_folded(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Mismatch> {
         case::with_folded(left, |left| match &self.constant {
-            _ if matches!((left, self.test.verb), (Value::Null, Verb::Compare(_))) => Err(Misfit::Both),
+            _ if matches!((left, self.test.verb), (Value::Null, Verb::Compare(_))) => Err(Mismatch::Both),
             Some(folded) => self.apply(left, folded),
             None => self.apply(left, &case::fold(right)),
         })
@@ -179,8 +185,8 @@ fn are_address_and_network(a: &Value<'_>, b: &Value<'_>) -> bool {
     a.is_network() && b.as_address().is_some() || b.is_network() && a.as_address().is_some()
 }
 
-fn recipe(verb: Verb) -> Recipe {
-    if verb == Verb::Path { Recipe::Route } else { Recipe::Whole }
+fn preparation(verb: Verb) -> Preparation {
+    if verb == Verb::Path { Preparation::Route } else { Preparation::Whole }
 }
 
 /// The characters of a text, the elements of a list, or the keys of an object.
@@ -193,7 +199,7 @@ pub(super) fn size(value: &Value<'_>) -> Option<usize> {
 }
 
 impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
-    pub fn check(&mut self, node: &'a Node, check: &'a Check) -> bool {
+    pub fn check(&mut self, node: &'a Node, check: &'a CompiledTest) -> bool {
         if !O::RECORDS
             && self.locals.is_empty()
             && let Some(holds) = check.at_once(node, self.env)
@@ -204,7 +210,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     }
 
     #[inline(never)]
-    fn check_any(&mut self, node: &'a Node, check: &'a Check) -> bool {
+    fn check_any(&mut self, node: &'a Node, check: &'a CompiledTest) -> bool {
         let left = self.value(&node.operands[0]);
         let holds = match (&left, &check.constant) {
             (Ok(left), Some(right)) if !O::RECORDS => self.compare(node, check, left, right),
@@ -214,16 +220,16 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     }
 
     #[inline(always)]
-    fn compare(&mut self, node: &'a Node, check: &'a Check, left: &Value<'a>, right: &Value<'a>) -> bool {
+    fn compare(&mut self, node: &'a Node, check: &'a CompiledTest, left: &Value<'a>, right: &Value<'a>) -> bool {
         match check.apply_either(left, right) {
             Ok(true) if check.captures => self.capture(check, left, right),
             Ok(holds) => holds,
-            Err(misfit) => self.doubtful(misfit.blame(node, check.test.verb, left, right), false),
+            Err(mismatch) => self.doubtful(mismatch.blame(node, check.test.verb, left, right), false),
         }
     }
 
     #[inline(never)]
-    fn compare_outcomes(&mut self, node: &'a Node, check: &'a Check, left: Outcome<'a>) -> bool {
+    fn compare_outcomes(&mut self, node: &'a Node, check: &'a CompiledTest, left: Outcome<'a>) -> bool {
         let (gap, other, other_node) = match (left, self.value(&node.operands[1])) {
             (Ok(left), Ok(right)) => {
                 return self.compare(node, check, &left, check.constant.as_ref().unwrap_or(&right));
@@ -243,10 +249,12 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     }
 
     #[cold]
-    fn capture(&mut self, check: &Check, left: &Value<'a>, right: &Value<'a>) -> bool {
-        let late =
-            matches!(check.aid, Aid::None).then(|| recipe(check.test.verb).prepare_late(&right.to_text())).flatten();
-        let pattern = if let Aid::Pattern(pattern) = &check.aid { Some(pattern) } else { late.as_deref() };
+    fn capture(&mut self, check: &CompiledTest, left: &Value<'a>, right: &Value<'a>) -> bool {
+        let late = matches!(check.precomputed, Precomputed::None)
+            .then(|| preparation(check.test.verb).prepare_late(&right.to_text()))
+            .flatten();
+        let pattern =
+            if let Precomputed::Pattern(pattern) = &check.precomputed { Some(pattern) } else { late.as_deref() };
         let text = left.to_text();
         if let Some(Prepared::Regex(regex)) = pattern
             && let Some(groups) = regex.captures(&text)

@@ -13,7 +13,7 @@ pub(crate) struct Item {
 #[derive(Clone, Debug)]
 pub(crate) enum Directive {
     Heading(String),
-    Rule(Rule),
+    Rule(RuleDirective),
     Contract(Contract),
     Val(Assignment),
     Def(Definition),
@@ -21,7 +21,7 @@ pub(crate) enum Directive {
         name: Word,
         order: FlowOrder,
     },
-    Send(Call),
+    Send(MessageCall),
     Given(Expr),
     Expect(Expectation),
     Cases(Cases),
@@ -44,7 +44,7 @@ pub(crate) enum Directive {
 
 /// A `$when` or `$mock`.
 #[derive(Clone, Debug)]
-pub(crate) struct Rule {
+pub(crate) struct RuleDirective {
     pub is_mock: bool,
     pub tags: Vec<Word>,
     pub matcher: Matcher,
@@ -59,12 +59,12 @@ pub(crate) struct Rule {
 pub(crate) struct Matcher {
     /// `a.b`, `a.*` or `/regex/`.
     pub name: Word,
-    pub patterns: Vec<Pattern>,
+    pub patterns: Vec<ArgumentPattern>,
     pub span: Span,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Pattern {
+pub(crate) enum ArgumentPattern {
     Carries(Parameter),
     Condition(Expr),
 }
@@ -107,7 +107,7 @@ pub(crate) struct Assignment {
 
 /// A message to send.
 #[derive(Clone, Debug)]
-pub(crate) struct Call {
+pub(crate) struct MessageCall {
     pub name: Word,
     /// None where there is no list, so that the current message's arguments are forwarded.
     pub arguments: Option<Vec<Argument>>,
@@ -156,7 +156,7 @@ pub(crate) struct Step {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Action {
-    Send(Call, Delivery),
+    Send(MessageCall, Delivery),
     Assign(Vec<Assignment>, Span),
 }
 
@@ -191,8 +191,8 @@ pub(crate) struct Expectation {
 pub(crate) enum Subject {
     /// Several are joined by `then`.
     Messages(Vec<Matcher>),
-    Values(Vec<Pattern>),
-    Error(Vec<Pattern>),
+    Values(Vec<ArgumentPattern>),
+    Error(Vec<ArgumentPattern>),
 }
 
 #[derive(Clone, Debug)]

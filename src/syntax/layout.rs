@@ -26,7 +26,7 @@ const DIRECTIVES: [(&str, &str, Mode); 18] = [
     ("feed", "$feed", Mode::Expression),
 ];
 
-/// What may slip in between a directive's mark and its name.
+/// The characters that may be typed by mistake between a directive's mark and its name.
 const AFTER_MARK: [char; 3] = [' ', '\t', '$'];
 
 /// Diesel's domain modelling, which needs its other runtimes.

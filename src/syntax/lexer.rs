@@ -111,9 +111,9 @@ impl<'t> Lexer<'t> {
             unclosed = self.open.last().map(|(at, _)| *at);
         }
         self.list.truncate(good);
-        if let Some((comma, refusal)) = look_alikes::grouped_digits(&self.list, source) {
+        if let Some((comma, ambiguity)) = look_alikes::grouped_digits(&self.list, source) {
             self.list.truncate(comma);
-            mistake = Some(refusal);
+            mistake = Some(ambiguity);
         }
         let span = source.span(start, self.list.last().map_or(start, |(.., end)| *end));
         Tokens { list: self.list, mistake, unclosed: unclosed.map(|at| source.span(at, at + 1)), span, end: self.at }

@@ -6,7 +6,7 @@ use super::Span;
 use super::token::{RESERVED, is_name};
 use crate::value::printable;
 
-/// How far apart two spellings are, if they are near enough for one to be a slip for the other.
+/// How far apart two spellings are, if they are near enough for one to be a typo for the other.
 fn distance(typed: &str, known: &str) -> Option<usize> {
     const LONGEST: usize = 200;
     if typed == known || typed.len().max(known.len()) > LONGEST {
@@ -23,7 +23,7 @@ fn distance(typed: &str, known: &str) -> Option<usize> {
     let plain = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
     let (typed, known) = (plain(typed), plain(known));
     let lengths = [typed.chars().count(), known.chars().count()];
-    // Short names are all near each other, and `line1` is a sibling of `line2`, not a slip.
+    // Short names are all near each other, and `line1` is a sibling of `line2`, not a typo.
     let allowed = match lengths[0].max(lengths[1]) {
         _ if typed.chars().filter(char::is_ascii_digit).ne(known.chars().filter(char::is_ascii_digit)) => return None,
         0..=2 => 0,
@@ -38,7 +38,7 @@ fn is_transposed(a: &str, b: &str) -> bool {
     strsim::osa_distance(a, b) == 1 && strsim::levenshtein(a, b) == 2
 }
 
-/// The known spelling that `typed` is most probably a slip for.
+/// The known spelling that `typed` is most probably a typo for.
 pub(crate) fn nearest<T: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = T>) -> Option<T> {
     let near = known.into_iter().filter_map(|known| Some((distance(typed, known.as_ref())?, known)));
     near.min_by(|(a, x), (b, y)| (a, x.as_ref()).cmp(&(b, y.as_ref()))).map(|(_, known)| known)

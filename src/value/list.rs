@@ -5,14 +5,14 @@ use std::sync::Arc;
 use itertools::Either;
 
 use super::json::Cursor;
-use super::{Bulk, Value};
+use super::{Footprint, Value};
 
 /// A list of values.
 #[derive(Clone, Debug)]
-pub struct List<'a>(Storage<'a>);
+pub struct List<'a>(ListStorage<'a>);
 
 #[derive(Clone, Debug)]
-enum Storage<'a> {
+enum ListStorage<'a> {
     Json(&'a str),
     Built(Arc<Built<'a>>),
 }
@@ -20,7 +20,7 @@ enum Storage<'a> {
 #[derive(Clone, Debug, Default)]
 struct Built<'a> {
     items: Vec<Value<'a>>,
-    bulk: Bulk,
+    footprint: Footprint,
     /// It was written as `[first..last]`.
     is_range: bool,
 }
@@ -28,13 +28,13 @@ struct Built<'a> {
 impl<'a> List<'a> {
     #[inline]
     pub(super) fn from_json(json: &'a str) -> Self {
-        List(Storage::Json(json))
+        List(ListStorage::Json(json))
     }
 
     /// The whole numbers from `first` to `last`.
     pub(crate) fn range(first: i64, last: i64) -> Self {
         let mut list: List<'a> = (first..=last).map(Value::from).collect();
-        if let Storage::Built(built) = &mut list.0 {
+        if let ListStorage::Built(built) = &mut list.0 {
             Arc::make_mut(built).is_range = true;
         }
         list
@@ -44,7 +44,7 @@ impl<'a> List<'a> {
     #[inline]
     pub(crate) fn bounds(&self) -> Option<(&Value<'a>, &Value<'a>)> {
         match &self.0 {
-            Storage::Built(built) if built.is_range => built.items.first().zip(built.items.last()),
+            ListStorage::Built(built) if built.is_range => built.items.first().zip(built.items.last()),
             _ => None,
         }
     }
@@ -60,24 +60,24 @@ impl<'a> List<'a> {
     /// The JSON that this list was read from, if it is still unread.
     pub(crate) fn json(&self) -> Option<&'a str> {
         match self.0 {
-            Storage::Json(json) => Some(json),
-            Storage::Built(_) => None,
+            ListStorage::Json(json) => Some(json),
+            ListStorage::Built(_) => None,
         }
     }
 
     /// The elements, in order.
     pub fn iter(&self) -> impl Iterator<Item = Value<'a>> + use<'_, 'a> {
         match &self.0 {
-            Storage::Json(json) => Either::Left(Cursor::new(json).map(Value::from_json)),
-            Storage::Built(built) => Either::Right(built.items.iter().cloned()),
+            ListStorage::Json(json) => Either::Left(Cursor::new(json).map(Value::from_json)),
+            ListStorage::Built(built) => Either::Right(built.items.iter().cloned()),
         }
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
         match &self.0 {
-            Storage::Json(json) => Cursor::new(json).count(),
-            Storage::Built(built) => built.items.len(),
+            ListStorage::Json(json) => Cursor::new(json).count(),
+            ListStorage::Built(built) => built.items.len(),
         }
     }
 
@@ -89,48 +89,48 @@ impl<'a> List<'a> {
     /// The element at `index`, counted from 0.
     pub fn get(&self, index: usize) -> Option<Value<'a>> {
         match &self.0 {
-            Storage::Json(json) => Cursor::new(json).nth(index).map(Value::from_json),
-            Storage::Built(built) => built.items.get(index).cloned(),
+            ListStorage::Json(json) => Cursor::new(json).nth(index).map(Value::from_json),
+            ListStorage::Built(built) => built.items.get(index).cloned(),
         }
     }
 
     /// Whether the two are clones of one list.
     pub(crate) fn is_shared_with(&self, other: &List<'_>) -> bool {
-        matches!((&self.0, &other.0), (Storage::Built(a), Storage::Built(b)) if Arc::as_ptr(a).addr() == Arc::as_ptr(b).addr())
+        matches!((&self.0, &other.0), (ListStorage::Built(a), ListStorage::Built(b)) if Arc::as_ptr(a).addr() == Arc::as_ptr(b).addr())
     }
 
-    pub(super) fn bulk(&self) -> Bulk {
+    pub(super) fn footprint(&self) -> Footprint {
         match &self.0 {
-            Storage::Json(json) => Bulk::flat(json.len()),
-            Storage::Built(built) => built.bulk,
+            ListStorage::Json(json) => Footprint::flat(json.len()),
+            ListStorage::Built(built) => built.footprint,
         }
     }
 }
 
 impl Default for List<'_> {
     fn default() -> Self {
-        List(Storage::Built(Arc::default()))
+        List(ListStorage::Built(Arc::default()))
     }
 }
 
 /// Appends in place where nothing else shares the list.
 impl<'a> Extend<Value<'a>> for List<'a> {
     fn extend<I: IntoIterator<Item = Value<'a>>>(&mut self, items: I) {
-        let Storage::Built(built) = &mut self.0 else {
+        let ListStorage::Built(built) = &mut self.0 else {
             *self = self.iter().chain(items).collect();
             return;
         };
         let built = Arc::make_mut(built);
         built.is_range = false;
-        built.items.extend(items.into_iter().inspect(|item| built.bulk.hold(item)));
+        built.items.extend(items.into_iter().inspect(|item| built.footprint.hold(item)));
     }
 }
 
 impl<'a> FromIterator<Value<'a>> for List<'a> {
     fn from_iter<I: IntoIterator<Item = Value<'a>>>(items: I) -> Self {
         let items = Vec::from_iter(items);
-        let mut bulk = Bulk::default();
-        items.iter().for_each(|item| bulk.hold(item));
-        List(Storage::Built(Arc::new(Built { items, bulk, is_range: false })))
+        let mut footprint = Footprint::default();
+        items.iter().for_each(|item| footprint.hold(item));
+        List(ListStorage::Built(Arc::new(Built { items, footprint, is_range: false })))
     }
 }

@@ -6,7 +6,7 @@ pub(crate) mod duration;
 mod json;
 mod key;
 mod list;
-mod local;
+mod locale;
 mod number;
 mod object;
 mod order;
@@ -28,8 +28,8 @@ pub(crate) use compare::EqualityKey;
 pub(crate) use json::read_escape;
 pub(crate) use key::Key;
 pub use list::List;
-pub use local::DecimalMark;
-pub(crate) use local::is_local_date;
+pub use locale::DecimalMark;
+pub(crate) use locale::is_local_date;
 pub(crate) use number::Exact;
 pub use number::Number;
 pub(crate) use object::Members;
@@ -141,19 +141,19 @@ impl fmt::Display for Kind {
 
 /// How large a value would be with nothing shared, which bounds the work of printing it.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Bulk {
+pub(crate) struct Footprint {
     pub bytes: usize,
     pub depth: usize,
 }
 
-impl Bulk {
+impl Footprint {
     fn flat(bytes: usize) -> Self {
-        Bulk { bytes, depth: 0 }
+        Footprint { bytes, depth: 0 }
     }
 
     /// Counts one more member of a list or object.
     pub fn hold(&mut self, member: &Value<'_>) {
-        let inner = member.bulk();
+        let inner = member.footprint();
         self.bytes = self.bytes.saturating_add(inner.bytes).saturating_add(size_of::<Value>());
         self.depth = self.depth.max(inner.depth + 1);
     }
@@ -312,7 +312,7 @@ impl<'a> Value<'a> {
     /// A copy to show: whole if it is small, and else text that holds its start.
     pub(crate) fn sampled(&self) -> Value<'static> {
         const SMALL: usize = 4096;
-        if self.bulk().bytes <= SMALL { self.clone().into_owned() } else { self.brief().into() }
+        if self.footprint().bytes <= SMALL { self.clone().into_owned() } else { self.brief().into() }
     }
 
     /// The JSON that a list or object was read from, if it is still unread.
@@ -363,14 +363,19 @@ impl<'a> Value<'a> {
         }
     }
 
+    // BRIDGE: write footprint
+    pub(crate) fn bulk(&self) -> Footprint {
+        self.footprint()
+    }
+
     #[inline]
-    pub(crate) fn bulk(&self) -> Bulk {
+    pub(crate) fn footprint(&self) -> Footprint {
         match self {
-            Value::Text(text) | Value::Untyped(text) | Value::Numeral(text) => Bulk::flat(text.len()),
-            Value::Tagged(tagged) => Bulk::flat(tagged.text().len()),
-            Value::List(list) => list.bulk(),
-            Value::Object(object) => object.bulk(),
-            _ => Bulk::default(),
+            Value::Text(text) | Value::Untyped(text) | Value::Numeral(text) => Footprint::flat(text.len()),
+            Value::Tagged(tagged) => Footprint::flat(tagged.text().len()),
+            Value::List(list) => list.footprint(),
+            Value::Object(object) => object.footprint(),
+            _ => Footprint::default(),
         }
     }
 }

@@ -6,14 +6,14 @@ use foldhash::HashMap;
 use itertools::{Either, Itertools};
 
 use super::json::{Cursor, text_of};
-use super::{Bulk, Number, Text, Value};
+use super::{Footprint, Number, Text, Value};
 
 /// An object. Its keys keep their order; of duplicates, the last one's value wins.
 #[derive(Clone, Debug)]
-pub struct Object<'a>(Storage<'a>);
+pub struct Object<'a>(ObjectStorage<'a>);
 
 #[derive(Clone, Debug)]
-enum Storage<'a> {
+enum ObjectStorage<'a> {
     Json(&'a str),
     Built(Arc<Members<'a>>),
 }
@@ -24,7 +24,7 @@ pub(crate) struct Members<'a> {
     fields: Vec<(Text<'a>, Value<'a>)>,
     /// Only an object with many keys has one: a few are quicker to compare than to hash.
     index: Option<Box<HashMap<Text<'a>, usize>>>,
-    bulk: Bulk,
+    footprint: Footprint,
 }
 
 impl<'a> Members<'a> {
@@ -45,13 +45,13 @@ impl<'a> Members<'a> {
 
     #[inline]
     pub fn insert(&mut self, key: Text<'a>, value: Value<'a>) {
-        self.bulk.hold(&value);
+        self.footprint.hold(&value);
         if let Some(position) = self.position(&key) {
             let old = std::mem::replace(&mut self.fields[position].1, value);
-            self.bulk.bytes -= old.bulk().bytes + size_of::<Value>();
+            self.footprint.bytes -= old.footprint().bytes + size_of::<Value>();
             return;
         }
-        self.bulk.bytes += key.len();
+        self.footprint.bytes += key.len();
         self.fields.push((key, value));
         if self.fields.len() > Self::FEW {
             let index = self.index.get_or_insert_default();
@@ -64,22 +64,22 @@ impl<'a> Members<'a> {
 impl<'a> Object<'a> {
     #[inline]
     pub(super) fn from_json(json: &'a str) -> Self {
-        Object(Storage::Json(json))
+        Object(ObjectStorage::Json(json))
     }
 
     /// The JSON that this object was read from, if it is still unread.
     pub(crate) fn json(&self) -> Option<&'a str> {
         match self.0 {
-            Storage::Json(json) => Some(json),
-            Storage::Built(_) => None,
+            ObjectStorage::Json(json) => Some(json),
+            ObjectStorage::Built(_) => None,
         }
     }
 
     /// The value under `key`.
     pub fn get(&self, key: &str) -> Option<Value<'a>> {
         match &self.0 {
-            Storage::Json(json) => Cursor::new(json).field(key).map(Value::from_json),
-            Storage::Built(built) => built.position(key).map(|position| built.fields[position].1.clone()),
+            ObjectStorage::Json(json) => Cursor::new(json).field(key).map(Value::from_json),
+            ObjectStorage::Built(built) => built.position(key).map(|position| built.fields[position].1.clone()),
         }
     }
 
@@ -97,16 +97,16 @@ impl<'a> Object<'a> {
 
     /// The fields in place, once they have been read.
     pub(super) fn fields(&self) -> &[(Text<'a>, Value<'a>)] {
-        if let Storage::Built(built) = &self.0 { &built.fields } else { &[] }
+        if let ObjectStorage::Built(built) = &self.0 { &built.fields } else { &[] }
     }
 
     /// The fields with any duplicates left in, which saves building an index of them.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (Text<'a>, Value<'a>)> + use<'a> {
         match self.0 {
-            Storage::Json(json) => {
+            ObjectStorage::Json(json) => {
                 Either::Left(Cursor::new(json).tuples().map(|(key, value)| (text_of(key), Value::from_json(value))))
             }
-            Storage::Built(_) => Either::Right(self.iter()),
+            ObjectStorage::Built(_) => Either::Right(self.iter()),
         }
     }
 
@@ -118,33 +118,33 @@ impl<'a> Object<'a> {
     /// Whether there are no keys.
     pub fn is_empty(&self) -> bool {
         match &self.0 {
-            Storage::Json(json) => Cursor::new(json).next().is_none(),
-            Storage::Built(built) => built.fields.is_empty(),
+            ObjectStorage::Json(json) => Cursor::new(json).next().is_none(),
+            ObjectStorage::Built(built) => built.fields.is_empty(),
         }
     }
 
     /// The same object, with lookups that take constant time.
     pub(crate) fn indexed(&self) -> Self {
-        Object(Storage::Built(self.built()))
+        Object(ObjectStorage::Built(self.built()))
     }
 
     fn built(&self) -> Arc<Members<'a>> {
         match &self.0 {
-            Storage::Json(json) => {
+            ObjectStorage::Json(json) => {
                 let mut built = Members::default();
                 for (key, value) in Cursor::new(json).tuples() {
                     built.insert(text_of(key), Value::from_json(value));
                 }
                 Arc::new(built)
             }
-            Storage::Built(built) => built.clone(),
+            ObjectStorage::Built(built) => built.clone(),
         }
     }
 
-    pub(super) fn bulk(&self) -> Bulk {
+    pub(super) fn footprint(&self) -> Footprint {
         match &self.0 {
-            Storage::Json(json) => Bulk::flat(json.len()),
-            Storage::Built(built) => built.bulk,
+            ObjectStorage::Json(json) => Footprint::flat(json.len()),
+            ObjectStorage::Built(built) => built.footprint,
         }
     }
 }
@@ -161,7 +161,7 @@ impl<'a, K: Into<Text<'a>>> Extend<(K, Value<'a>)> for Object<'a> {
         if self.json().is_some() {
             *self = self.indexed();
         }
-        if let Storage::Built(built) = &mut self.0 {
+        if let ObjectStorage::Built(built) = &mut self.0 {
             let built = Arc::make_mut(built);
             fields.into_iter().for_each(|(key, value)| built.insert(key.into(), value));
         }
@@ -180,6 +180,6 @@ impl<'a, K: Into<Text<'a>>> FromIterator<(K, Value<'a>)> for Object<'a> {
 impl<'a> From<Members<'a>> for Object<'a> {
     #[inline]
     fn from(members: Members<'a>) -> Self {
-        Object(Storage::Built(Arc::new(members)))
+        Object(ObjectStorage::Built(Arc::new(members)))
     }
 }

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 /// A string that is cheap to clone.
 #[derive(Clone)]
-pub struct Text<'a>(Storage<'a>);
+pub struct Text<'a>(TextStorage<'a>);
 
 #[derive(Clone)]
-enum Storage<'a> {
+enum TextStorage<'a> {
     Borrowed(&'a str),
     // One pointer wide, unlike `Arc<str>`, which keeps a value at three words.
     Shared(Arc<String>),
@@ -21,16 +21,16 @@ impl<'a> Text<'a> {
     /// The same text, borrowing nothing.
     pub fn into_owned(self) -> Text<'static> {
         match self.0 {
-            Storage::Borrowed(text) => text.to_owned().into(),
-            Storage::Shared(text) => Text(Storage::Shared(text)),
+            TextStorage::Borrowed(text) => text.to_owned().into(),
+            TextStorage::Shared(text) => Text(TextStorage::Shared(text)),
         }
     }
 
     /// A part of the text, which still borrows if the whole does.
     pub(crate) fn slice(&self, bytes: Range<usize>) -> Text<'a> {
         match &self.0 {
-            Storage::Borrowed(text) => text[bytes].into(),
-            Storage::Shared(text) => text[bytes].to_owned().into(),
+            TextStorage::Borrowed(text) => text[bytes].into(),
+            TextStorage::Shared(text) => text[bytes].to_owned().into(),
         }
     }
 }
@@ -41,8 +41,8 @@ impl Deref for Text<'_> {
     #[inline]
     fn deref(&self) -> &str {
         match &self.0 {
-            Storage::Borrowed(text) => text,
-            Storage::Shared(text) => text,
+            TextStorage::Borrowed(text) => text,
+            TextStorage::Shared(text) => text,
         }
     }
 }
@@ -62,13 +62,13 @@ impl AsRef<str> for Text<'_> {
 impl<'a> From<&'a str> for Text<'a> {
     #[inline]
     fn from(text: &'a str) -> Self {
-        Text(Storage::Borrowed(text))
+        Text(TextStorage::Borrowed(text))
     }
 }
 
 impl From<String> for Text<'_> {
     fn from(text: String) -> Self {
-        Text(Storage::Shared(Arc::new(text)))
+        Text(TextStorage::Shared(Arc::new(text)))
     }
 }
 
@@ -85,8 +85,8 @@ impl<'a> From<Cow<'a, str>> for Text<'a> {
 impl From<Text<'_>> for String {
     fn from(text: Text<'_>) -> Self {
         match text.0 {
-            Storage::Borrowed(text) => text.to_owned(),
-            Storage::Shared(text) => Arc::unwrap_or_clone(text),
+            TextStorage::Borrowed(text) => text.to_owned(),
+            TextStorage::Shared(text) => Arc::unwrap_or_clone(text),
         }
     }
 }

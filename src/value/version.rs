@@ -5,11 +5,11 @@
 pub(crate) struct Version {
     /// Without zeros at the end, so that `1.9` equals `1.9.0`.
     numbers: Vec<u64>,
-    stage: Stage,
+    stage: Maturity,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
+enum Maturity {
     PreRelease(Vec<Identifier>),
     Release,
 }
@@ -28,9 +28,9 @@ impl Version {
         let without_build = text.split_once('+').map_or(text, |(before, _)| before);
         let (dotted, stage) = match without_build.split_once('-') {
             Some((dotted, pre_release)) => {
-                (dotted, Stage::PreRelease(pre_release.split('.').map(Identifier::parse).collect::<Option<_>>()?))
+                (dotted, Maturity::PreRelease(pre_release.split('.').map(Identifier::parse).collect::<Option<_>>()?))
             }
-            None => (without_build, Stage::Release),
+            None => (without_build, Maturity::Release),
         };
         let mut numbers: Vec<u64> = dotted.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
         while numbers.last() == Some(&0) {

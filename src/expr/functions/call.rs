@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Body, Function, Special, functions, labels, named};
+use super::{Function, Implementation, Special, functions, labels, named};
 use crate::expr::{Code, Compiler, Node};
 use crate::syntax::{Argument, Diagnostic, Expr, Op, Question, Span, Word, is_operator, nearest};
 
@@ -77,16 +77,16 @@ impl Compiler<'_> {
 
     fn builtin(&mut self, function: &'static Function, arguments: &[Expr], span: &Span) -> Node {
         let node = |code, operands| Node { code, operands, span: span.clone() };
-        let special = match function.body {
-            Body::Special(special) => special,
-            Body::Plain(_) => return node(Code::Builtin(function, None), self.values(arguments)),
-            Body::Prepared(recipe, _) => {
+        let special = match function.implementation {
+            Implementation::Special(special) => special,
+            Implementation::Plain(_) => return node(Code::Builtin(function, None), self.values(arguments)),
+            Implementation::Prepared(preparation, _) => {
                 let operands = self.values(arguments);
                 let constant = operands.get(1).and_then(Node::constant);
-                return match constant.and_then(|value| recipe.prepare_value(value)).transpose() {
+                return match constant.and_then(|value| preparation.prepare_value(value)).transpose() {
                     Ok(prepared) => node(Code::Builtin(function, prepared.map(Box::new)), operands),
                     Err(reason) => self.refuse(
-                        Diagnostic::new(&arguments[1].span, format!("this is not {}", recipe.need()))
+                        Diagnostic::new(&arguments[1].span, format!("this is not {}", preparation.need()))
                             .with_code("invalid-pattern")
                             .help(reason),
                         span,

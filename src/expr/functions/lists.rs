@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use itertools::{Either, Itertools};
 
 use super::signature::{SignatureType as Type, repeated, required};
-use super::{Arguments, Body, Function, Special};
+use super::{Arguments, Function, Implementation, Special};
 use crate::expr::arithmetic::Operation;
-use crate::expr::gap::Need;
-use crate::expr::misfit::like;
+use crate::expr::gap::Expected;
+use crate::expr::mismatch::like;
 use crate::expr::verbs::size;
 use crate::expr::{Gap, GapKind, Outcome};
 use crate::limits::BUILT_ITEMS;
@@ -23,8 +23,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The number of characters, elements or keys",
         example: "len('Zoë') == 3",
-        body: Body::Plain(|given| {
-            size(&given.values[0]).map(Value::from).ok_or_else(|| given.wrong(0, Need::Container))
+        implementation: Implementation::Plain(|given| {
+            size(&given.values[0]).map(Value::from).ok_or_else(|| given.wrong(0, Expected::Container))
         }),
     },
     Function {
@@ -34,7 +34,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The number of elements",
         example: "count([1, 5, 9] filter (x > 2)) == 2",
-        body: Body::Plain(|given| Ok(given.list(0)?.len().into())),
+        implementation: Implementation::Plain(|given| Ok(given.list(0)?.len().into())),
     },
     Function {
         names: &["min", "math.min"],
@@ -43,7 +43,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The least of a list, or of several values",
         example: "min(3, 1, 2) == 1",
-        body: Body::Plain(|given| extreme(given, Ordering::Less)),
+        implementation: Implementation::Plain(|given| extreme(given, Ordering::Less)),
     },
     Function {
         names: &["max", "math.max"],
@@ -52,7 +52,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The greatest",
         example: "max(['9', '10']) == '10'",
-        body: Body::Plain(|given| extreme(given, Ordering::Greater)),
+        implementation: Implementation::Plain(|given| extreme(given, Ordering::Greater)),
     },
     Function {
         names: &["sum", "math.sum"],
@@ -61,7 +61,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The total of numbers or durations; 0 for none",
         example: "sum([0.1, 0.2]) == 0.3",
-        body: Body::Plain(sum),
+        implementation: Implementation::Plain(sum),
     },
     Function {
         names: &["avg", "math.average"],
@@ -70,7 +70,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The mean",
         example: "avg([1, 2]) == 1.5",
-        body: Body::Plain(average),
+        implementation: Implementation::Plain(average),
     },
     Function {
         names: &["sort"],
@@ -79,7 +79,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "In ascending order",
         example: "sort([10, 9]) == [9, 10]",
-        body: Body::Plain(sort),
+        implementation: Implementation::Plain(sort),
     },
     Function {
         names: &["unique"],
@@ -88,7 +88,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The first of each value, in order",
         example: "unique([2, 1, 2.0]) == [2, 1]",
-        body: Body::Plain(|given| {
+        implementation: Implementation::Plain(|given| {
             Ok(Value::List(given.list(0)?.iter().unique_by(|item| Key::typed(item.clone())).collect()))
         }),
     },
@@ -99,7 +99,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "With one level of lists opened",
         example: "flatten([[1], 2, [[3]]]) == [1, 2, [3]]",
-        body: Body::Plain(flatten),
+        implementation: Implementation::Plain(flatten),
     },
     Function {
         names: &["keys"],
@@ -108,7 +108,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The keys, in order",
         example: "keys({b: 1, a: 2}) == ['b', 'a']",
-        body: Body::Plain(|given| fields(given, |(key, _)| Value::Text(key))),
+        implementation: Implementation::Plain(|given| fields(given, |(key, _)| Value::Text(key))),
     },
     Function {
         names: &["values"],
@@ -117,7 +117,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The values, in order",
         example: "values({b: 1, a: 2}) == [1, 2]",
-        body: Body::Plain(|given| fields(given, |(_, value)| value)),
+        implementation: Implementation::Plain(|given| fields(given, |(_, value)| value)),
     },
     Function {
         names: &["reduce"],
@@ -126,7 +126,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The elements combined from the left",
         example: "reduce([2, 3], 1, (product, x) => product * x) == 6",
-        body: Body::Special(Special::Reduce),
+        implementation: Implementation::Special(Special::Reduce),
     },
 ];
 
@@ -139,7 +139,7 @@ fn members<'a>(given: Arguments<'a, '_>) -> impl Iterator<Item = Value<'a>> {
 }
 
 /// The gap of the member at `position`, which does not go with the others.
-fn misfit<'a>(given: Arguments<'a, '_>, position: usize, need: Need) -> Gap<'a> {
+fn mismatch<'a>(given: Arguments<'a, '_>, position: usize, need: Expected) -> Gap<'a> {
     match given.values {
         [Value::List(list)] => {
             Gap::wrong_element(&given.node.operands[0], &list.get(position).unwrap_or_default(), need)
@@ -152,7 +152,7 @@ fn misfit<'a>(given: Arguments<'a, '_>, position: usize, need: Need) -> Gap<'a> 
 fn unordered<'a>(given: Arguments<'a, '_>, members: &[Value<'a>], other: &Value<'a>) -> Gap<'a> {
     let position = members.iter().position(|member| member.order(other).is_none());
     let position = position.or_else(|| members.iter().position(|member| member.kind() != other.kind())).unwrap_or(0);
-    misfit(given, position, like(other, &members[position]))
+    mismatch(given, position, like(other, &members[position]))
 }
 
 fn empty<'a>(given: Arguments<'a, '_>) -> Gap<'a> {
@@ -195,7 +195,7 @@ fn sum<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     for (position, member) in members(given).enumerate() {
         let quantity = member.as_number().map(Value::Number).or_else(|| member.as_duration().map(Value::Duration));
         let fits = |quantity: &Value<'_>| total.as_ref().is_none_or(|total| total.kind() == quantity.kind());
-        let quantity = quantity.filter(fits).ok_or_else(|| misfit(given, position, Need::A(Kind::Number)))?;
+        let quantity = quantity.filter(fits).ok_or_else(|| mismatch(given, position, Expected::A(Kind::Number)))?;
         total = Some(match total {
             Some(total) => operation(given, Arithmetic::Add).apply(total, &quantity)?,
             None => quantity,
@@ -217,6 +217,6 @@ fn flatten<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 }
 
 fn fields<'a>(given: Arguments<'a, '_>, part: fn((Text<'a>, Value<'a>)) -> Value<'a>) -> Outcome<'a> {
-    let Value::Object(object) = &given.values[0] else { return Err(given.wrong(0, Need::A(Kind::Object))) };
+    let Value::Object(object) = &given.values[0] else { return Err(given.wrong(0, Expected::A(Kind::Object))) };
     Ok(Value::List(object.iter().map(part).collect()))
 }

@@ -17,8 +17,8 @@ use std::rc::Rc;
 pub(crate) use call::method_advice;
 pub use signature::{Arity, FunctionParameter, SignatureType};
 
-use super::gap::{Need, within_limits};
-use super::prepared::{Prepared, Recipe};
+use super::gap::{Expected, within_limits};
+use super::prepared::{Preparation, Prepared};
 use super::{Code, Gap, GapKind, Node, Outcome};
 use crate::value::{Kind, List, Number, Text, Time, Value};
 use signature::{SignatureType as Type, required};
@@ -38,14 +38,14 @@ pub struct Function {
     pub about: &'static str,
     /// A rule that uses it and is true of any record.
     pub example: &'static str,
-    body: Body,
+    implementation: Implementation,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Body {
+enum Implementation {
     Plain(for<'a> fn(Arguments<'a, '_>) -> Outcome<'a>),
-    /// The second argument, if there is one, is prepared by the recipe.
-    Prepared(Recipe, for<'a> fn(Arguments<'a, '_>, Option<&Prepared>) -> Outcome<'a>),
+    /// The second argument, if there is one, is prepared by the preparation.
+    Prepared(Preparation, for<'a> fn(Arguments<'a, '_>, Option<&Prepared>) -> Outcome<'a>),
     Special(Special),
 }
 
@@ -68,7 +68,7 @@ static GENERAL: [Function; 5] = [
         is_reserved: true,
         about: "`null`, `boolean`, `number`, `string`, `array`, `object`, `date`, `duration` or `nan`",
         example: "typeOf([]) == 'array'",
-        body: Body::Plain(|given| Ok(given.values[0].kind().name().into())),
+        implementation: Implementation::Plain(|given| Ok(given.values[0].kind().name().into())),
     },
     Function {
         names: &["has"],
@@ -77,7 +77,7 @@ static GENERAL: [Function; 5] = [
         is_reserved: true,
         about: "Whether the key is present, even with null",
         example: "not has(no.such.key)",
-        body: Body::Special(Special::Has),
+        implementation: Implementation::Special(Special::Has),
     },
     Function {
         names: &["iff"],
@@ -86,7 +86,7 @@ static GENERAL: [Function; 5] = [
         is_reserved: true,
         about: "The same as `if`",
         example: "iff(1 > 2, 'a', 'b') == 'b'",
-        body: Body::Special(Special::Choice),
+        implementation: Implementation::Special(Special::Choice),
     },
     Function {
         names: &["uuid"],
@@ -95,7 +95,7 @@ static GENERAL: [Function; 5] = [
         is_reserved: true,
         about: "A random UUID; in a story, the same series at each run",
         example: "uuid() != uuid()",
-        body: Body::Special(Special::Uuid),
+        implementation: Implementation::Special(Special::Uuid),
     },
     Function {
         names: &["load"],
@@ -104,7 +104,7 @@ static GENERAL: [Function; 5] = [
         is_reserved: true,
         about: "The data in a file beside the spec, in any input format, read once",
         example: "",
-        body: Body::Special(Special::Load),
+        implementation: Implementation::Special(Special::Load),
     },
 ];
 
@@ -134,55 +134,59 @@ pub(super) struct Arguments<'a, 'v> {
 impl<'a, 'v> Arguments<'a, 'v> {
     pub fn call(self) -> Outcome<'a> {
         let result = match &self.node.code {
-            Code::Builtin(Function { body: Body::Plain(run), .. }, _) => run(self),
-            Code::Builtin(Function { body: Body::Prepared(recipe, run), .. }, None) if self.values.len() > 1 => {
-                run(self, Some(&*self.prepared(1, *recipe)?))
+            Code::Builtin(Function { implementation: Implementation::Plain(run), .. }, _) => run(self),
+            Code::Builtin(Function { implementation: Implementation::Prepared(preparation, run), .. }, None)
+                if self.values.len() > 1 =>
+            {
+                run(self, Some(&*self.prepared(1, *preparation)?))
             }
-            Code::Builtin(Function { body: Body::Prepared(_, run), .. }, prepared) => run(self, prepared.as_deref()),
+            Code::Builtin(Function { implementation: Implementation::Prepared(_, run), .. }, prepared) => {
+                run(self, prepared.as_deref())
+            }
             _ => Err(self.gap(GapKind::Absent)),
         };
         within_limits(result?, self.node)
     }
 
     /// Prepares an argument that was not known at compile time.
-    fn prepared(self, index: usize, recipe: Recipe) -> Result<Rc<Prepared>, Gap<'a>> {
+    fn prepared(self, index: usize, preparation: Preparation) -> Result<Rc<Prepared>, Gap<'a>> {
         let prepared = match &self.values[index] {
-            list @ Value::List(_) => recipe.prepare_value(list).and_then(Result::ok).map(Rc::new),
-            _ => recipe.prepare_late(self.text(index)?),
+            list @ Value::List(_) => preparation.prepare_value(list).and_then(Result::ok).map(Rc::new),
+            _ => preparation.prepare_late(self.text(index)?),
         };
-        prepared.ok_or_else(|| self.wrong(index, recipe.need()))
+        prepared.ok_or_else(|| self.wrong(index, preparation.need()))
     }
 
     fn gap(self, kind: GapKind) -> Gap<'a> {
         Gap::new(kind, self.node).calculated()
     }
 
-    fn wrong(self, index: usize, need: Need) -> Gap<'a> {
+    fn wrong(self, index: usize, need: Expected) -> Gap<'a> {
         Gap::wrong(&self.node.operands[index], &self.values[index], need)
     }
 
     fn text(self, index: usize) -> Result<&'v Text<'a>, Gap<'a>> {
-        self.values[index].as_text().ok_or_else(|| self.wrong(index, Need::A(Kind::Text)))
+        self.values[index].as_text().ok_or_else(|| self.wrong(index, Expected::A(Kind::Text)))
     }
 
     fn time(self, index: usize) -> Result<Time, Gap<'a>> {
-        self.values[index].as_time().ok_or_else(|| self.wrong(index, Need::A(Kind::Time)))
+        self.values[index].as_time().ok_or_else(|| self.wrong(index, Expected::A(Kind::Time)))
     }
 
     fn number(self, index: usize) -> Result<Number, Gap<'a>> {
-        self.values[index].as_number().ok_or_else(|| self.wrong(index, Need::A(Kind::Number)))
+        self.values[index].as_number().ok_or_else(|| self.wrong(index, Expected::A(Kind::Number)))
     }
 
     /// An optional whole number.
     fn whole(self, index: usize) -> Result<Option<i64>, Gap<'a>> {
-        let whole = |_| self.number(index)?.as_i64().ok_or_else(|| self.wrong(index, Need::WholeNumber));
+        let whole = |_| self.number(index)?.as_i64().ok_or_else(|| self.wrong(index, Expected::WholeNumber));
         self.values.get(index).map(whole).transpose()
     }
 
     fn list(self, index: usize) -> Result<&'v List<'a>, Gap<'a>> {
         match &self.values[index] {
             Value::List(list) => Ok(list),
-            _ => Err(self.wrong(index, Need::A(Kind::List))),
+            _ => Err(self.wrong(index, Expected::A(Kind::List))),
         }
     }
 }

@@ -3,9 +3,9 @@
 use jiff::SignedDuration;
 
 use super::signature::{SignatureType as Type, optional, required};
-use super::{Arguments, Body, Function};
+use super::{Arguments, Function, Implementation};
 use crate::expr::arithmetic::negate;
-use crate::expr::gap::Need;
+use crate::expr::gap::Expected;
 use crate::expr::{Gap, GapKind, Outcome};
 use crate::value::{Kind, Number, Value};
 
@@ -20,7 +20,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "Without its sign; also of a duration",
         example: "abs(-1.5) == 1.5",
-        body: Body::Plain(abs),
+        implementation: Implementation::Plain(abs),
     },
     Function {
         names: &["round"],
@@ -33,7 +33,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "Rounded, with halves away from zero, or with `'even'` to the even neighbour",
         example: "round(2.675, 2) == 2.68 && round(2.665, 2, 'even') == 2.66",
-        body: Body::Plain(|given| Ok(rounded(given)?.into())),
+        implementation: Implementation::Plain(|given| Ok(rounded(given)?.into())),
     },
     Function {
         names: &["fixed"],
@@ -46,7 +46,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: false,
         about: "Rounded likewise, as text with just that many places",
         example: "fixed(239.7, 2) == '239.70'",
-        body: Body::Plain(fixed),
+        implementation: Implementation::Plain(fixed),
     },
     Function {
         names: &["floor"],
@@ -58,7 +58,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "Rounded down: a number to a whole one, a time or duration to a whole step, counted from 1970 in UTC",
         example: "floor(-1.5) == -2 && floor('2026-03-01T09:07:31Z', 5min) == '2026-03-01T09:05:00Z'",
-        body: Body::Plain(|given| to_step(given, Number::floor, |_| 0)),
+        implementation: Implementation::Plain(|given| to_step(given, Number::floor, |_| 0)),
     },
     Function {
         names: &["ceil"],
@@ -70,7 +70,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "Rounded up, likewise",
         example: "ceil(1.2) == 2 && ceil(61s, 1min) == 2min",
-        body: Body::Plain(|given| to_step(given, Number::ceil, |step| step - 1)),
+        implementation: Implementation::Plain(|given| to_step(given, Number::ceil, |step| step - 1)),
     },
     Function {
         names: &["pow"],
@@ -79,7 +79,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The power, exact for a whole exponent",
         example: "pow(1.1, 2) == 1.21",
-        body: Body::Plain(|given| in_range(given, given.number(0)?.pow(given.number(1)?))),
+        implementation: Implementation::Plain(|given| in_range(given, given.number(0)?.pow(given.number(1)?))),
     },
     Function {
         names: &["sqrt"],
@@ -88,7 +88,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The square root, to a double's precision",
         example: "sqrt(2.25) == 1.5",
-        body: Body::Plain(|given| in_range(given, Number::from_f64(given.number(0)?.as_f64().sqrt()))),
+        implementation: Implementation::Plain(|given| {
+            in_range(given, Number::from_f64(given.number(0)?.as_f64().sqrt()))
+        }),
     },
 ];
 
@@ -106,7 +108,7 @@ fn rounded<'a>(given: Arguments<'a, '_>) -> Result<Number, Gap<'a>> {
     match given.values.get(2).map(Value::as_str) {
         None | Some(Some("away")) => Ok(number.round(places)),
         Some(Some("even")) => Ok(number.round_to_even(places)),
-        Some(_) => Err(given.wrong(2, Need::Rounding)),
+        Some(_) => Err(given.wrong(2, Expected::Rounding)),
     }
 }
 
@@ -124,7 +126,7 @@ fn fixed<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 fn to_step<'a>(given: Arguments<'a, '_>, to_whole: fn(Number) -> Number, lead: fn(i128) -> i128) -> Outcome<'a> {
     let Some(step) = given.values.get(1) else { return Ok(to_whole(given.number(0)?).into()) };
     // A number is no step, since `floor(x, 2)` would look like two places.
-    let step = step.as_duration().ok_or_else(|| given.wrong(1, Need::A(Kind::Duration)))?;
+    let step = step.as_duration().ok_or_else(|| given.wrong(1, Expected::A(Kind::Duration)))?;
     let shift = |length: SignedDuration| {
         if !step.is_positive() {
             return None;

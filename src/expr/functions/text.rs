@@ -10,9 +10,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 
 use super::signature::{SignatureType as Type, optional, required};
-use super::{Arguments, Body, Function};
-use crate::expr::gap::Need;
-use crate::expr::prepared::{Prepared, Recipe};
+use super::{Arguments, Function, Implementation};
+use crate::expr::gap::Expected;
+use crate::expr::prepared::{Preparation, Prepared};
 use crate::expr::{GapKind, Outcome};
 use crate::limits::{BUILT_BYTES, BUILT_ITEMS};
 use crate::value::Value;
@@ -27,7 +27,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "In upper case",
         example: "upper('zoë') == 'ZOË'",
-        body: Body::Plain(|given| Ok(given.text(0)?.to_uppercase().into())),
+        implementation: Implementation::Plain(|given| Ok(given.text(0)?.to_uppercase().into())),
     },
     Function {
         names: &["lower", "toLower"],
@@ -36,7 +36,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "In lower case",
         example: "lower('ÉVORA') == 'évora'",
-        body: Body::Plain(|given| Ok(given.text(0)?.to_lowercase().into())),
+        implementation: Implementation::Plain(|given| Ok(given.text(0)?.to_lowercase().into())),
     },
     Function {
         names: &["trim"],
@@ -45,7 +45,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "Without the space around it",
         example: "trim(' a ') == 'a'",
-        body: Body::Plain(trim),
+        implementation: Implementation::Plain(trim),
     },
     Function {
         names: &["substring"],
@@ -58,7 +58,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The characters from `start` up to but not including `end`; a negative one counts from the end",
         example: "substring('verdict', 0, 3) == 'ver'",
-        body: Body::Plain(substring),
+        implementation: Implementation::Plain(substring),
     },
     Function {
         names: &["split"],
@@ -67,7 +67,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The parts between the separators, which are plain text; `''` gives the characters",
         example: "split('a.b', '.') == ['a', 'b']",
-        body: Body::Plain(split),
+        implementation: Implementation::Plain(split),
     },
     Function {
         names: &["join"],
@@ -76,7 +76,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The elements as one text",
         example: "join([1, 'a'], '-') == '1-a'",
-        body: Body::Plain(join),
+        implementation: Implementation::Plain(join),
     },
     Function {
         names: &["find"],
@@ -85,7 +85,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "Whether the regex matches anywhere",
         example: r"find('took 31ms', '\d+ms')",
-        body: Body::Prepared(Recipe::Search, is_match),
+        implementation: Implementation::Prepared(Preparation::Search, is_match),
     },
     Function {
         names: &["match_string"],
@@ -94,7 +94,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "Whether the whole text fits a pattern with `*` and `?`",
         example: "match_string('IBM.N', 'I?M*')",
-        body: Body::Prepared(Recipe::Wildcards, is_match),
+        implementation: Implementation::Prepared(Preparation::Wildcards, is_match),
     },
     Function {
         names: &["replaceAll"],
@@ -103,7 +103,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "With every match replaced; `$1` or `${name}` is a group",
         example: r"replaceAll('a1b2', '(\d)', '<$1>') == 'a<1>b<2>'",
-        body: Body::Prepared(Recipe::Search, |given, pattern| replace(given, pattern, usize::MAX)),
+        implementation: Implementation::Prepared(Preparation::Search, |given, pattern| {
+            replace(given, pattern, usize::MAX)
+        }),
     },
     Function {
         names: &["replaceFirst"],
@@ -112,7 +114,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "With the first match replaced",
         example: "replaceFirst('aa', 'a', 'b') == 'ba'",
-        body: Body::Prepared(Recipe::Search, |given, pattern| replace(given, pattern, 1)),
+        implementation: Implementation::Prepared(Preparation::Search, |given, pattern| replace(given, pattern, 1)),
     },
     Function {
         names: &["cidr"],
@@ -121,7 +123,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "Whether an IPv4 or IPv6 address, or all of a subnet, lies in the network, or in any of a list of them",
         example: "cidr('10.1.2.3', '10.0.0.0/8')",
-        body: Body::Prepared(Recipe::Networks, cidr),
+        implementation: Implementation::Prepared(Preparation::Networks, cidr),
     },
     Function {
         names: &["urlencode"],
@@ -130,7 +132,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "Percent-encoded, for any part of a URL",
         example: "urlencode('a b&c') == 'a%20b%26c'",
-        body: Body::Plain(|given| Ok(utf8_percent_encode(&given.values[0].to_text(), URL_RESERVED).to_string().into())),
+        implementation: Implementation::Plain(|given| {
+            Ok(utf8_percent_encode(&given.values[0].to_text(), URL_RESERVED).to_string().into())
+        }),
     },
     Function {
         names: &["base64encode"],
@@ -139,7 +143,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "In Base64",
         example: "base64encode('hi') == 'aGk='",
-        body: Body::Plain(|given| Ok(STANDARD.encode(given.text(0)?.as_bytes()).into())),
+        implementation: Implementation::Plain(|given| Ok(STANDARD.encode(given.text(0)?.as_bytes()).into())),
     },
     Function {
         names: &["base64decode"],
@@ -148,7 +152,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "From Base64, standard or URL-safe, padded or not",
         example: "base64decode('aGk') == 'hi'",
-        body: Body::Plain(base64_decode),
+        implementation: Implementation::Plain(base64_decode),
     },
 ];
 
@@ -191,12 +195,12 @@ fn join<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 }
 
 fn is_match<'a>(given: Arguments<'a, '_>, pattern: Option<&Prepared>) -> Outcome<'a> {
-    let Some(Prepared::Regex(regex)) = pattern else { return Err(given.wrong(1, Need::Regex)) };
+    let Some(Prepared::Regex(regex)) = pattern else { return Err(given.wrong(1, Expected::Regex)) };
     Ok(regex.is_match(given.text(0)?).into())
 }
 
 fn replace<'a>(given: Arguments<'a, '_>, pattern: Option<&Prepared>, most: usize) -> Outcome<'a> {
-    let Some(Prepared::Regex(regex)) = pattern else { return Err(given.wrong(1, Need::Regex)) };
+    let Some(Prepared::Regex(regex)) = pattern else { return Err(given.wrong(1, Expected::Regex)) };
     let (text, replacement) = (given.text(0)?, with_braces(&given.values[2].to_text(), regex));
     let (mut replaced, mut copied, references) = (String::new(), 0, replacement.matches('$').count());
     // Finding the groups takes many times as long as finding the match.
@@ -235,7 +239,7 @@ fn with_braces(replacement: &str, regex: &Regex) -> String {
 }
 
 fn cidr<'a>(given: Arguments<'a, '_>, network: Option<&Prepared>) -> Outcome<'a> {
-    let Some(Prepared::Networks(networks)) = network else { return Err(given.wrong(1, Need::Network)) };
+    let Some(Prepared::Networks(networks)) = network else { return Err(given.wrong(1, Expected::Network)) };
     let text = given.text(0)?.trim();
     let holds = |inner: IpNet| {
         let begun = networks.partition_point(|network| network.network() <= inner.network());
@@ -243,12 +247,12 @@ fn cidr<'a>(given: Arguments<'a, '_>, network: Option<&Prepared>) -> Outcome<'a>
     };
     match text.parse::<IpAddr>() {
         Ok(address) => Ok((holds(address.into()) || holds(address.to_canonical().into())).into()),
-        Err(_) => Ok(holds(text.parse().map_err(|_| given.wrong(0, Need::Address))?).into()),
+        Err(_) => Ok(holds(text.parse().map_err(|_| given.wrong(0, Expected::Address))?).into()),
     }
 }
 
 fn base64_decode<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let standard = given.text(0)?.trim_end_matches('=').replace('-', "+").replace('_', "/");
     let decoded = STANDARD_NO_PAD.decode(standard).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    decoded.map(Value::from).ok_or_else(|| given.wrong(0, Need::Base64))
+    decoded.map(Value::from).ok_or_else(|| given.wrong(0, Expected::Base64))
 }

@@ -5,9 +5,9 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::{Offset, TimeZone};
 
 use super::signature::{SignatureType as Type, optional, required};
-use super::{Arguments, Body, Function, Special};
-use crate::expr::gap::Need;
-use crate::expr::prepared::{Prepared, Recipe};
+use super::{Arguments, Function, Implementation, Special};
+use crate::expr::gap::Expected;
+use crate::expr::prepared::{Preparation, Prepared};
 use crate::expr::{Gap, GapKind, Outcome};
 use crate::value::time::{Unread, format_time};
 use crate::value::{Time, Value};
@@ -20,7 +20,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The time, which is virtual in a story and can be fixed for a run",
         example: "now() > time('2020-01-01')",
-        body: Body::Special(Special::Now),
+        implementation: Implementation::Special(Special::Now),
     },
     Function {
         names: &["time"],
@@ -32,7 +32,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The time that text or an epoch count names, or text in a `strptime` format; UTC unless it says otherwise",
         example: "time('31/01/2026', '%d/%m/%Y') == '2026-01-31'",
-        body: Body::Prepared(Recipe::TimeReading, time),
+        implementation: Implementation::Prepared(Preparation::TimeReading, time),
     },
     Function {
         names: &["date"],
@@ -45,7 +45,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: false,
         about: "That date",
         example: "date(2026, 3, 1) == '2026-03-01'",
-        body: Body::Plain(date),
+        implementation: Implementation::Plain(date),
     },
     Function {
         names: &["format_time"],
@@ -54,7 +54,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: false,
         about: "As text in a `strftime` format, in UTC or the zone",
         example: "format_time('2026-03-01T09:00:00Z', '%d.%m.%Y %H:%M', '+01:00') == '01.03.2026 10:00'",
-        body: Body::Prepared(Recipe::TimeWriting, |given, _| formatted(given)),
+        implementation: Implementation::Prepared(Preparation::TimeWriting, |given, _| formatted(given)),
     },
     Function {
         names: &["year"],
@@ -63,7 +63,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The year, in UTC or the zone",
         example: "year('2025-12-31T23:00:00Z', '+02:00') == 2026",
-        body: Body::Prepared(Recipe::Zone, |given, zone| Ok(civil(given, 0, zone)?.year().into())),
+        implementation: Implementation::Prepared(Preparation::Zone, |given, zone| {
+            Ok(civil(given, 0, zone)?.year().into())
+        }),
     },
     Function {
         names: &["month"],
@@ -72,7 +74,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The month, 1 to 12",
         example: "month('2026-03-01') == 3",
-        body: Body::Prepared(Recipe::Zone, |given, zone| Ok(civil(given, 0, zone)?.month().into())),
+        implementation: Implementation::Prepared(Preparation::Zone, |given, zone| {
+            Ok(civil(given, 0, zone)?.month().into())
+        }),
     },
     Function {
         names: &["day"],
@@ -81,7 +85,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The day of the month",
         example: "day('2026-03-01') == 1",
-        body: Body::Prepared(Recipe::Zone, |given, zone| Ok(civil(given, 0, zone)?.day().into())),
+        implementation: Implementation::Prepared(Preparation::Zone, |given, zone| {
+            Ok(civil(given, 0, zone)?.day().into())
+        }),
     },
     Function {
         names: &["hour"],
@@ -90,7 +96,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The hour, 0 to 23",
         example: "hour('2026-07-01T12:00:00Z', 'Europe/Lisbon') == 13",
-        body: Body::Prepared(Recipe::Zone, |given, zone| Ok(civil(given, 0, zone)?.hour().into())),
+        implementation: Implementation::Prepared(Preparation::Zone, |given, zone| {
+            Ok(civil(given, 0, zone)?.hour().into())
+        }),
     },
     Function {
         names: &["minute"],
@@ -99,7 +107,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: false,
         about: "The minute, 0 to 59",
         example: "minute('2026-07-01T12:00:00Z', 'Asia/Kolkata') == 30",
-        body: Body::Prepared(Recipe::Zone, |given, zone| Ok(civil(given, 0, zone)?.minute().into())),
+        implementation: Implementation::Prepared(Preparation::Zone, |given, zone| {
+            Ok(civil(given, 0, zone)?.minute().into())
+        }),
     },
     Function {
         names: &["weekday"],
@@ -108,7 +118,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "1 for Monday to 7 for Sunday",
         example: "weekday('2026-03-01') == 7",
-        body: Body::Prepared(Recipe::Zone, |given, zone| {
+        implementation: Implementation::Prepared(Preparation::Zone, |given, zone| {
             Ok(civil(given, 0, zone)?.weekday().to_monday_one_offset().into())
         }),
     },
@@ -119,7 +129,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: false,
         about: "So many months later in UTC, on the month's last day where it has no such day",
         example: "add_months('2026-01-31', 1) == '2026-02-28'",
-        body: Body::Plain(add_months),
+        implementation: Implementation::Plain(add_months),
     },
     Function {
         names: &["months_between"],
@@ -128,7 +138,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: false,
         about: "The whole months from one time to the other, as `add_months` counts them",
         example: "months_between('2026-01-15', '2026-03-14') == 1",
-        body: Body::Plain(months_between),
+        implementation: Implementation::Plain(months_between),
     },
     Function {
         names: &["years_between"],
@@ -137,7 +147,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "The whole years from one time to the other",
         example: "years_between('2008-03-02', '2026-03-01') == 17",
-        body: Body::Plain(years_between),
+        implementation: Implementation::Plain(years_between),
     },
 ];
 
@@ -149,7 +159,7 @@ fn time<'a>(given: Arguments<'a, '_>, format: Option<&Prepared>) -> Outcome<'a> 
     match format.parse(&value.to_text()) {
         Ok(time) => Ok(Value::Time(time)),
         Err(Unread::ShortYear) => Err(Gap::new(GapKind::ShortYear, &given.node.operands[0]).calculated()),
-        Err(Unread::Mismatch) => Err(given.wrong(0, Need::TimeInFormat)),
+        Err(Unread::Mismatch) => Err(given.wrong(0, Expected::TimeInFormat)),
     }
 }
 
@@ -160,7 +170,7 @@ fn date<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 }
 
 fn formatted<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
-    let zone = if given.values.len() > 2 { Some(given.prepared(2, Recipe::Zone)?) } else { None };
+    let zone = if given.values.len() > 2 { Some(given.prepared(2, Preparation::Zone)?) } else { None };
     let text = format_time(given.time(0)?, given.text(1)?, zone_or_utc(zone.as_deref()));
     text.map(Value::from).ok_or(given.gap(GapKind::OutOfRange))
 }

@@ -6,12 +6,12 @@ use itertools::Itertools;
 pub(super) struct Intervals<T> {
     /// In order, and apart from the rest so that a search stays in the cache.
     lows: Vec<f64>,
-    spans: Vec<Span>,
+    ends: Vec<IntervalEnd>,
     items: Vec<T>,
 }
 
 #[derive(Debug)]
-struct Span {
+struct IntervalEnd {
     high: f64,
     /// The highest end of this and all before it.
     reach: f64,
@@ -21,17 +21,17 @@ struct Span {
 
 impl<T> FromIterator<([f64; 2], T)> for Intervals<T> {
     fn from_iter<I: IntoIterator<Item = ([f64; 2], T)>>(intervals: I) -> Self {
-        let (mut lows, mut spans, mut items) = (Vec::new(), Vec::<Span>::new(), Vec::new());
+        let (mut lows, mut ends, mut items) = (Vec::new(), Vec::<IntervalEnd>::new(), Vec::new());
         for ([low, high], item) in intervals.into_iter().sorted_by(|([a, _], _), ([b, _], _)| a.total_cmp(b)) {
-            let mut higher = spans.len();
-            while higher > 0 && spans[higher - 1].high <= high {
-                higher = spans[higher - 1].higher;
+            let mut higher = ends.len();
+            while higher > 0 && ends[higher - 1].high <= high {
+                higher = ends[higher - 1].higher;
             }
-            spans.push(Span { high, reach: spans.last().map_or(high, |last| last.reach.max(high)), higher });
+            ends.push(IntervalEnd { high, reach: ends.last().map_or(high, |last| last.reach.max(high)), higher });
             lows.push(low);
             items.push(item);
         }
-        Intervals { lows, spans, items }
+        Intervals { lows, ends, items }
     }
 }
 
@@ -47,7 +47,7 @@ impl<T> Intervals<T> {
     #[inline]
     pub fn around(&self, number: f64, mut visit: impl FnMut(&T)) {
         let mut left = self.lows.partition_point(|&low| low <= number);
-        while let Some(span) = self.spans[..left].last().filter(|span| span.reach >= number) {
+        while let Some(span) = self.ends[..left].last().filter(|span| span.reach >= number) {
             if span.high >= number {
                 left -= 1;
                 visit(&self.items[left]);

@@ -3,7 +3,7 @@
 //! It may offer a rule that does not match, and never leaves out one that does.
 
 mod intervals;
-mod needs;
+mod requirements;
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -14,8 +14,8 @@ use smallvec::SmallVec;
 
 use crate::value::{EqualityKey, Value};
 use intervals::Intervals;
-use needs::Test;
-pub(crate) use needs::{MOST_NEEDS, Need, gather_needs};
+use requirements::RequiredValue;
+pub(crate) use requirements::{MOST_REQUIREMENTS, Requirement, gather_requirements};
 
 /// The positions of rules.
 pub(crate) type Offered = SmallVec<[usize; 8]>;
@@ -38,9 +38,11 @@ struct Leaf {
 }
 
 impl Leaf {
-    fn new((rule, needs): Entry) -> Self {
-        let equals = needs.iter().find_map(|need| match &need.test {
-            Test::OneOf(keys) if keys.len() == 1 => Some((need.slot.try_into().ok()?, fingerprint(&keys[0]))),
+    fn new((rule, requirements): IndexEntry) -> Self {
+        let equals = requirements.iter().find_map(|requirement| match &requirement.test {
+            RequiredValue::OneOf(keys) if keys.len() == 1 => {
+                Some((requirement.slot.try_into().ok()?, fingerprint(&keys[0])))
+            }
             _ => None,
         });
         Leaf { rule, equals }
@@ -72,27 +74,27 @@ struct Branch {
 }
 
 /// A rule's position, and the tests that have not yet been used to file it.
-type Entry = (usize, Vec<Need>);
+type IndexEntry = (usize, Vec<Requirement>);
 
 impl Index {
-    pub fn new(entries: Vec<Entry>) -> Self {
-        let crowds = Crowds::among(&entries);
+    pub fn new(entries: Vec<IndexEntry>) -> Self {
+        let frequencies = Frequencies::among(&entries);
         let (mut leaves, mut filed) = (SmallVec::new(), BTreeMap::<_, Vec<_>>::new());
-        for (rule, mut needs) in entries {
-            match needs.iter().position_min_by_key(|need| crowds.around(need)) {
-                None => leaves.push(Leaf::new((rule, needs))),
+        for (rule, mut requirements) in entries {
+            match requirements.iter().position_min_by_key(|requirement| frequencies.around(requirement)) {
+                None => leaves.push(Leaf::new((rule, requirements))),
                 Some(best) => {
-                    let Need { slot, test } = needs.swap_remove(best);
+                    let Requirement { slot, test } = requirements.swap_remove(best);
                     // One set under another would multiply the rule's places.
-                    needs.retain(|need| !(test.is_set() && need.test.is_set()));
-                    filed.entry(slot).or_default().push((test, (rule, needs)));
+                    requirements.retain(|requirement| !(test.is_set() && requirement.test.is_set()));
+                    filed.entry(slot).or_default().push((test, (rule, requirements)));
                 }
             }
         }
         Index { leaves, branches: filed.into_iter().map(|(slot, filed)| Branch::new(slot, filed)).collect() }
     }
 
-    fn below(entries: Vec<Entry>) -> Self {
+    fn below(entries: Vec<IndexEntry>) -> Self {
         match entries.len() {
             ..=FEW => Index { leaves: entries.into_iter().map(Leaf::new).collect(), branches: Box::default() },
             _ => Index::new(entries),
@@ -110,16 +112,18 @@ impl Index {
 }
 
 impl Branch {
-    fn new(slot: usize, filed: Vec<(Test, Entry)>) -> Self {
+    fn new(slot: usize, filed: Vec<(RequiredValue, IndexEntry)>) -> Self {
         let (mut equal, mut prefixes) = (HashMap::<_, Vec<_>>::default(), HashMap::<Box<[u8]>, Vec<_>>::default());
         let mut ranges = HashMap::<_, Vec<_>>::default();
         for (test, entry) in filed {
             match test {
-                Test::OneOf(keys) => {
+                RequiredValue::OneOf(keys) => {
                     keys.into_iter().for_each(|key| equal.entry(fingerprint(&key)).or_default().push(entry.clone()))
                 }
-                Test::Prefix(prefix) => prefixes.entry(prefix.as_bytes().into()).or_default().push(entry),
-                Test::Between(low, high) => ranges.entry([low, high].map(f64::to_bits)).or_default().push(entry),
+                RequiredValue::Prefix(prefix) => prefixes.entry(prefix.as_bytes().into()).or_default().push(entry),
+                RequiredValue::Between(low, high) => {
+                    ranges.entry([low, high].map(f64::to_bits)).or_default().push(entry)
+                }
             }
         }
         Branch {
@@ -164,40 +168,42 @@ impl Branch {
 
 /// How many rules test each constant, to file each rule where it has the least company.
 #[derive(Default)]
-struct Crowds {
+struct Frequencies {
     equal: HashMap<(usize, EqualityKey<'static>), usize>,
     prefixes: HashMap<(usize, String), usize>,
     /// For each slot, the lows and the highs, each in order.
     ranges: HashMap<usize, [Vec<f64>; 2]>,
 }
 
-impl Crowds {
-    fn among(entries: &[Entry]) -> Self {
-        let mut crowds = Crowds::default();
-        for &Need { slot, ref test } in entries.iter().flat_map(|(_, needs)| needs) {
+impl Frequencies {
+    fn among(entries: &[IndexEntry]) -> Self {
+        let mut frequencies = Frequencies::default();
+        for &Requirement { slot, ref test } in entries.iter().flat_map(|(_, requirements)| requirements) {
             match test {
-                Test::OneOf(keys) => {
-                    keys.iter().for_each(|key| *crowds.equal.entry((slot, key.clone())).or_default() += 1)
+                RequiredValue::OneOf(keys) => {
+                    keys.iter().for_each(|key| *frequencies.equal.entry((slot, key.clone())).or_default() += 1)
                 }
-                Test::Prefix(prefix) => *crowds.prefixes.entry((slot, prefix.clone())).or_default() += 1,
-                Test::Between(low, high) => {
-                    let [lows, highs] = crowds.ranges.entry(slot).or_default();
+                RequiredValue::Prefix(prefix) => *frequencies.prefixes.entry((slot, prefix.clone())).or_default() += 1,
+                RequiredValue::Between(low, high) => {
+                    let [lows, highs] = frequencies.ranges.entry(slot).or_default();
                     lows.push(*low);
                     highs.push(*high);
                 }
             }
         }
-        crowds.ranges.values_mut().flatten().for_each(|ends| ends.sort_by(f64::total_cmp));
-        crowds
+        frequencies.ranges.values_mut().flatten().for_each(|ends| ends.sort_by(f64::total_cmp));
+        frequencies
     }
 
     /// The rules that share a constant with this test, or overlap it. Of equals, a hash is the quicker.
-    fn around(&self, need: &Need) -> (usize, u8) {
-        match &need.test {
-            Test::OneOf(keys) => (keys.iter().map(|key| self.equal[&(need.slot, key.clone())]).max().unwrap_or(0), 0),
-            Test::Prefix(prefix) => (self.prefixes[&(need.slot, prefix.clone())], 1),
-            Test::Between(low, high) => {
-                let [lows, highs] = &self.ranges[&need.slot];
+    fn around(&self, requirement: &Requirement) -> (usize, u8) {
+        match &requirement.test {
+            RequiredValue::OneOf(keys) => {
+                (keys.iter().map(|key| self.equal[&(requirement.slot, key.clone())]).max().unwrap_or(0), 0)
+            }
+            RequiredValue::Prefix(prefix) => (self.prefixes[&(requirement.slot, prefix.clone())], 1),
+            RequiredValue::Between(low, high) => {
+                let [lows, highs] = &self.ranges[&requirement.slot];
                 let (begun, ended) =
                     (lows.partition_point(|other| other <= high), highs.partition_point(|other| other < low));
                 (begun.saturating_sub(ended), 2)

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use lalrpop_util::ParseError;
 
-use super::lexer::{Spanned, Token};
+use super::lexer::{EplToken, SpannedEplToken};
 use crate::syntax::{Diagnostic, Span};
 
 const SEQUENCES: &str = "for a sequence of events, write a `$pattern` in a spec";
@@ -54,8 +54,8 @@ pub(crate) fn unsupported(span: &Span, what: &str) -> Diagnostic {
 }
 
 pub(super) fn explain(
-    error: ParseError<usize, Token<'_>, Diagnostic>,
-    tokens: &[Spanned<'_>],
+    error: ParseError<usize, EplToken<'_>, Diagnostic>,
+    tokens: &[SpannedEplToken<'_>],
     whole: &Span,
 ) -> Diagnostic {
     let (start, expected) = match error {
@@ -66,7 +66,7 @@ pub(super) fn explain(
         ParseError::InvalidToken { location } => (location, Vec::new()),
     };
     let expected = expected.iter().map(|quoted| quoted.trim_matches('"')).collect_vec();
-    let span = |(start, _, end): &Spanned<'_>| whole.source().span(*start, *end);
+    let span = |(start, _, end): &SpannedEplToken<'_>| whole.source().span(*start, *end);
     let (read, unread) = tokens.split_at(tokens.partition_point(|(at, ..)| *at < start));
     let wanted = in_words(&expected);
     let Some(found) = unread.first().map(span) else {
@@ -78,7 +78,7 @@ pub(super) fn explain(
             None => Diagnostic::new(whole, "the statement is empty"),
         };
     };
-    let symbol = |(_, token, _): &Spanned<'_>| if let Token::Symbol(symbol) = token { *symbol } else { "" };
+    let symbol = |(_, token, _): &SpannedEplToken<'_>| if let EplToken::Symbol(symbol) = token { *symbol } else { "" };
     match construct(&read.iter().map(symbol).collect_vec(), &found, &expected) {
         Some((what, "")) => unsupported(&found, &what),
         Some((what, help)) => unsupported(&found, &what).help(help),

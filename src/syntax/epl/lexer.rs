@@ -9,7 +9,7 @@ use crate::value::units::Unit;
 use crate::value::{Number, Value, read_escape};
 
 #[derive(Clone, Debug)]
-pub(crate) enum Token<'t> {
+pub(crate) enum EplToken<'t> {
     Name(&'t str),
     /// `@name`, without its arguments.
     Annotation(&'t str),
@@ -20,7 +20,7 @@ pub(crate) enum Token<'t> {
     Foreign,
 }
 
-pub(super) type Spanned<'t> = (usize, Token<'t>, usize);
+pub(super) type SpannedEplToken<'t> = (usize, EplToken<'t>, usize);
 
 const KEYWORDS: &str = "alias and as by case context create distinct else end events every expression for from group \
     having in insert into is last not null or output partition pattern regexp select start then when where";
@@ -28,21 +28,21 @@ const KEYWORDS: &str = "alias and as by case context create distinct else end ev
 /// Each comes before those that it starts with.
 const MARKS: &str = ".* => -> != <> <= >= ( ) [ ] { } , : ; . # ? = < > + - * / %";
 
-pub(super) fn tokens(span: &Span) -> Result<Vec<Spanned<'_>>, Diagnostic> {
-    let mut lexer = Lexer { span, rest: span.text(), list: Vec::new() };
+pub(super) fn tokens(span: &Span) -> Result<Vec<SpannedEplToken<'_>>, Diagnostic> {
+    let mut lexer = EplLexer { span, rest: span.text(), list: Vec::new() };
     while let Some(token) = lexer.next()? {
         lexer.add(token);
     }
     Ok(lexer.list)
 }
 
-struct Lexer<'t> {
+struct EplLexer<'t> {
     span: &'t Span,
     rest: &'t str,
-    list: Vec<Spanned<'t>>,
+    list: Vec<SpannedEplToken<'t>>,
 }
 
-impl<'t> Lexer<'t> {
+impl<'t> EplLexer<'t> {
     fn at(&self) -> usize {
         self.span.range().end - self.rest.len()
     }
@@ -60,18 +60,18 @@ impl<'t> Lexer<'t> {
         )
     }
 
-    fn add(&mut self, (start, token, end): Spanned<'t>) {
+    fn add(&mut self, (start, token, end): SpannedEplToken<'t>) {
         match (&token, &mut self.list[..]) {
             // `1 min 30 sec` is one period.
-            (Token::Literal(Value::Duration(more)), [.., (_, Token::Literal(Value::Duration(period)), last)]) => {
+            (EplToken::Literal(Value::Duration(more)), [.., (_, EplToken::Literal(Value::Duration(period)), last)]) => {
                 (*period, *last) = (period.saturating_add(*more), end);
                 return;
             }
-            (Token::Symbol("=>" | "->"), [before @ .., (_, Token::Symbol(")"), _)]) => {
-                let is_listed = |token: &Token<'_>| !matches!(token, Token::Symbol("(" | ")"));
+            (EplToken::Symbol("=>" | "->"), [before @ .., (_, EplToken::Symbol(")"), _)]) => {
+                let is_listed = |token: &EplToken<'_>| !matches!(token, EplToken::Symbol("(" | ")"));
                 let open = before.iter().rposition(|(_, token, _)| !is_listed(token));
-                if let [.., (_, Token::Symbol("{"), _), (_, open, _)] = &mut before[..open.map_or(0, |at| at + 1)] {
-                    *open = Token::Symbol("parameters");
+                if let [.., (_, EplToken::Symbol("{"), _), (_, open, _)] = &mut before[..open.map_or(0, |at| at + 1)] {
+                    *open = EplToken::Symbol("parameters");
                 }
             }
             _ => {}
@@ -79,15 +79,15 @@ impl<'t> Lexer<'t> {
         self.list.push((start, token, end));
     }
 
-    fn next(&mut self) -> Result<Option<Spanned<'t>>, Diagnostic> {
+    fn next(&mut self) -> Result<Option<SpannedEplToken<'t>>, Diagnostic> {
         self.skip_space()?;
         let start = self.at();
         let Some(first) = self.rest.chars().next() else { return Ok(None) };
         let token = match first {
-            '"' | '\'' => Token::Literal(self.text(first)?.into()),
+            '"' | '\'' => EplToken::Literal(self.text(first)?.into()),
             '`' => {
                 let length = self.rest[1..].find('`').ok_or_else(|| self.unclosed(start, "`"))?;
-                Token::Name(&self.take(length + 2)[1..=length])
+                EplToken::Name(&self.take(length + 2)[1..=length])
             }
             '@' => self.annotation()?,
             _ if self.rest.strip_prefix('.').unwrap_or(self.rest).starts_with(|c: char| c.is_ascii_digit()) => {
@@ -98,7 +98,7 @@ impl<'t> Lexer<'t> {
                 let mark = MARKS.split(' ').find(|mark| self.rest.starts_with(mark));
                 let doubled = ["||", "&&", "=="].into_iter().find(|doubled| self.rest.starts_with(doubled));
                 self.take(doubled.or(mark).map_or(first.len_utf8(), str::len));
-                mark.filter(|_| doubled.is_none()).map_or(Token::Foreign, Token::Symbol)
+                mark.filter(|_| doubled.is_none()).map_or(EplToken::Foreign, EplToken::Symbol)
             }
         };
         Ok(Some((start, token, self.at())))
@@ -116,25 +116,25 @@ impl<'t> Lexer<'t> {
         }
     }
 
-    fn word(&mut self) -> Token<'t> {
+    fn word(&mut self) -> EplToken<'t> {
         let word = self.take(word_at(self.rest).len());
-        let after_mark = matches!(self.list.last(), Some((_, Token::Symbol("." | ":" | "#"), _)));
-        let is_alias = matches!(self.list.last(), Some((_, Token::Symbol("as"), _)))
-            && !matches!(self.list.iter().rev().nth(3), Some((_, Token::Symbol("create"), _)));
+        let after_mark = matches!(self.list.last(), Some((_, EplToken::Symbol("." | ":" | "#"), _)));
+        let is_alias = matches!(self.list.last(), Some((_, EplToken::Symbol("as"), _)))
+            && !matches!(self.list.iter().rev().nth(3), Some((_, EplToken::Symbol("create"), _)));
         match KEYWORDS.split(' ').find(|keyword| keyword.eq_ignore_ascii_case(word)) {
-            _ if after_mark || is_alias || self.rest.starts_with('?') => Token::Name(word),
-            Some(keyword) => Token::Symbol(keyword),
-            None if let Some(truth) = Value::from(word).as_bool() => Token::Literal(truth.into()),
-            None if is_foreign(word) => Token::Foreign,
-            None => Token::Name(word),
+            _ if after_mark || is_alias || self.rest.starts_with('?') => EplToken::Name(word),
+            Some(keyword) => EplToken::Symbol(keyword),
+            None if let Some(truth) = Value::from(word).as_bool() => EplToken::Literal(truth.into()),
+            None if is_foreign(word) => EplToken::Foreign,
+            None => EplToken::Name(word),
         }
     }
 
-    fn annotation(&mut self) -> Result<Token<'t>, Diagnostic> {
+    fn annotation(&mut self) -> Result<EplToken<'t>, Diagnostic> {
         let name = self.take(1 + word_at(&self.rest[1..]).len());
         let (mut depth, arguments) = (0, self.rest.trim_start());
         if !arguments.starts_with('(') {
-            return Ok(Token::Annotation(name));
+            return Ok(EplToken::Annotation(name));
         }
         self.rest = arguments;
         let open = self.at();
@@ -147,7 +147,7 @@ impl<'t> Lexer<'t> {
                 }
             }
             if depth == 0 {
-                return Ok(Token::Annotation(name));
+                return Ok(EplToken::Annotation(name));
             }
         }
     }
@@ -173,7 +173,7 @@ impl<'t> Lexer<'t> {
     }
 
     /// A number, with Java's letter for its type, or a period such as `30 sec`.
-    fn number(&mut self) -> Token<'t> {
+    fn number(&mut self) -> EplToken<'t> {
         let digits = |from: usize| from + self.rest[from..].bytes().take_while(u8::is_ascii_digit).count();
         let mut end = digits(0);
         if self.rest[end..].starts_with('.') {
@@ -183,15 +183,15 @@ impl<'t> Lexer<'t> {
             let first = end + 1 + usize::from(exponent.starts_with(['+', '-']));
             end = if digits(first) > first { digits(first) } else { end };
         }
-        let Some(number) = Number::parse(self.take(end)) else { return Token::Foreign };
+        let Some(number) = Number::parse(self.take(end)) else { return EplToken::Foreign };
         let after = self.rest.trim_start();
         if let Some(period) = period(number, word_at(after)) {
             self.rest = &after[word_at(after).len()..];
-            return Token::Literal(Value::Duration(period));
+            return EplToken::Literal(Value::Duration(period));
         }
         match self.take(word_at(self.rest).len()) {
-            "" | "l" | "L" | "f" | "F" | "d" | "D" => Token::Literal(number.into()),
-            _ => Token::Foreign,
+            "" | "l" | "L" | "f" | "F" | "d" | "D" => EplToken::Literal(number.into()),
+            _ => EplToken::Foreign,
         }
     }
 }

@@ -107,7 +107,7 @@ impl Lowerer {
         self.within_limit(left)
     }
 
-    /// `cart || {}` is Diesel's spelling of `cart ?? {}`, and `code == 0 || 1` a slip for `in`.
+    /// `cart || {}` is Diesel's spelling of `cart ?? {}`, and `code == 0 || 1` a typo for `in`.
     pub(super) fn or_as_default(&mut self, mut expr: Expr) -> Expr {
         if let (Op::Or, [test, literals @ ..]) = (&expr.op, &expr.operands[..])
             && matches!(test.op, Op::Test(test) if test == Test::compare(Comparison::Equal))

@@ -4,11 +4,13 @@ use super::Lowerer;
 use super::params::{Outputs, Param, Params, Suffix};
 use super::part::{Children, InPart, Part};
 use super::query::{Selection, SkipClause};
-use super::steps::{Block, Guard, Modifier, WrittenAction, WrittenArrow, WrittenStep};
+use super::steps::{Modifier, WrittenAction, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep};
 use super::table::{WrittenCell, WrittenRow};
 use crate::syntax::token::arrow_at;
 use crate::syntax::tree::{NodeKind as Kind, SyntaxNode, SyntaxTree};
-use crate::syntax::{Call, Cases, Directive, Expr, FlowOrder, Item, Matcher, Op, Quantity, Rule, Span, Subject, Word};
+use crate::syntax::{
+    Cases, Directive, Expr, FlowOrder, Item, Matcher, MessageCall, Op, Quantity, RuleDirective, Span, Subject, Word,
+};
 use crate::value::Value;
 
 impl Lowerer {
@@ -127,8 +129,8 @@ impl Lowerer {
             Kind::Matcher => self.matcher(children.one(), children.optional()).into(),
             Kind::Message => self.message(children.one(), children.optional()).into(),
             Kind::Outputs => Outputs(children.one()).into(),
-            Kind::Guard => Guard { condition: self.all_of(children.one()), span }.into(),
-            Kind::Block => Block(children.many()).into(),
+            Kind::Guard => WrittenGuard { condition: self.all_of(children.one()), span }.into(),
+            Kind::Block => WrittenBlock(children.many()).into(),
             Kind::Step => Box::new(self.written_step(children, &span)).into(),
             Kind::InTurn => FlowOrder::InTurn(children.many()).into(),
             Kind::AtOnce => FlowOrder::AtOnce(children.many()).into(),
@@ -179,28 +181,28 @@ impl Lowerer {
         self.node(op, children.many(), span.start(), span.end()).into()
     }
 
-    fn rule(&mut self, is_mock: bool, children: &mut Children<'_>, span: &Span) -> Rule {
+    fn rule(&mut self, is_mock: bool, children: &mut Children<'_>, span: &Span) -> RuleDirective {
         let tags = children.optional().unwrap_or_default();
         let matcher: Matcher = children.one();
-        let guard: Option<Guard> = children.optional();
+        let guard: Option<WrittenGuard> = children.optional();
         let header = span.to(guard.as_ref().map_or(&matcher.span, |guard| &guard.span));
-        let Block(mut written) = children.optional().unwrap_or_default();
+        let WrittenBlock(mut written) = children.optional().unwrap_or_default();
         written.extend(children.many());
-        Rule {
+        RuleDirective {
             is_mock,
             tags,
             matcher,
             guard: guard.map(|guard| guard.condition),
             header,
-            steps: self.nest(Block(written)),
+            steps: self.nest(WrittenBlock(written)),
         }
     }
 
     fn written_step(&mut self, children: &mut Children<'_>, whole: &Span) -> WrittenStep {
         let arrow: Option<WrittenArrow> = children.optional();
         let otherwise: Option<Span> = children.optional();
-        let guard: Option<Guard> = children.optional();
-        let call = children.optional::<Call>().map(WrittenAction::Send);
+        let guard: Option<WrittenGuard> = children.optional();
+        let call = children.optional::<MessageCall>().map(WrittenAction::Send);
         let action = call.or_else(|| children.optional().map(WrittenAction::Assign));
         let parts =
             [otherwise.as_ref(), guard.as_ref().map(|guard| &guard.span), action.as_ref().map(WrittenAction::span)];

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::Lowerer;
 use crate::syntax::{
-    Argument, Assignment, Call, Contract, Definition, Diagnostic, Directive, Expr, Form, Matcher, Op, Parameter,
-    Pattern, Span, Type, Word,
+    Argument, ArgumentPattern, Assignment, Contract, Definition, Diagnostic, Directive, Expr, Form, Matcher,
+    MessageCall, Op, Parameter, Span, Type, Word,
 };
 
 pub(super) struct Params {
@@ -101,17 +101,19 @@ impl Lowerer {
     }
 
     /// The patterns of `$expect (…)`, of which there must be one.
-    pub(super) fn conditions(&mut self, params: Params) -> Vec<Pattern> {
+    pub(super) fn conditions(&mut self, params: Params) -> Vec<ArgumentPattern> {
         if params.items.is_empty() {
-            return vec![Pattern::Condition(self.all_of(params))];
+            return vec![ArgumentPattern::Condition(self.all_of(params))];
         }
         self.patterns(params)
     }
 
-    fn patterns(&mut self, params: Params) -> Vec<Pattern> {
+    fn patterns(&mut self, params: Params) -> Vec<ArgumentPattern> {
         let pattern = |param: Param| match param.name() {
-            Some(name) if !matches!(param.suffix, Some(Suffix::Value(..))) => Pattern::Carries(parameter(name, param)),
-            _ => Pattern::Condition(self.plain(param)),
+            Some(name) if !matches!(param.suffix, Some(Suffix::Value(..))) => {
+                ArgumentPattern::Carries(parameter(name, param))
+            }
+            _ => ArgumentPattern::Condition(self.plain(param)),
         };
         params.items.into_iter().map(pattern).collect()
     }
@@ -140,7 +142,7 @@ impl Lowerer {
         parameters
     }
 
-    pub(super) fn message(&mut self, name: Word, arguments: Option<Params>) -> Call {
+    pub(super) fn message(&mut self, name: Word, arguments: Option<Params>) -> MessageCall {
         if name.text.contains('*') {
             self.refuse(Diagnostic::new(&name.span, "a message that is sent needs its whole name"));
         }
@@ -152,10 +154,10 @@ impl Lowerer {
             self.refuse(
                 mistake.help("to catch only some errors, guard it: `=> $if (exception.code == 404) diesel.catch`"),
             );
-            return Call { span: name.span.clone(), name, arguments: None };
+            return MessageCall { span: name.span.clone(), name, arguments: None };
         }
         let takes_conditions = Form::of(&name) == Form::Assertion;
-        Call { name, span, arguments: arguments.map(|params| self.arguments(params, takes_conditions)) }
+        MessageCall { name, span, arguments: arguments.map(|params| self.arguments(params, takes_conditions)) }
     }
 
     fn arguments(&mut self, params: Params, takes_conditions: bool) -> Vec<Argument> {

@@ -4,10 +4,10 @@ use std::vec::Drain;
 
 use super::params::{Outputs, Param, Params, Suffix};
 use super::query::{Selection, SkipClause};
-use super::steps::{Block, Guard, Modifier, WrittenArrow, WrittenStep};
+use super::steps::{Modifier, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep};
 use super::table::{WrittenCell, WrittenRow};
 use crate::syntax::{
-    Call, Component, Expr, FlowOrder, Item, Matcher, Quantity, Query, Span, Subject, Type, Within, Word,
+    Component, Expr, FlowOrder, Item, Matcher, MessageCall, Quantity, Query, Span, Subject, Type, Within, Word,
 };
 use crate::value::Value;
 
@@ -58,11 +58,11 @@ parts! {
     Params(Params),
     Outputs(Outputs),
     Matcher(Matcher),
-    Call(Call),
-    Guard(Guard),
+    Call(MessageCall),
+    WrittenGuard(WrittenGuard),
     Arrow(WrittenArrow),
     Step(Box<WrittenStep>),
-    Block(Block),
+    WrittenBlock(WrittenBlock),
     Flow(FlowOrder),
     Modifier((Modifier, Span)),
     Subject(Subject),

@@ -4,7 +4,8 @@ use super::Lowerer;
 use super::params::Params;
 use crate::syntax::token::Arrow;
 use crate::syntax::{
-    Action, Call, Delivery, Diagnostic, Directive, Expectation, Expr, FlowOrder, Matcher, Pattern, Span, Step, Subject,
+    Action, ArgumentPattern, Delivery, Diagnostic, Directive, Expectation, Expr, FlowOrder, Matcher, MessageCall, Span,
+    Step, Subject,
 };
 use crate::value::Value;
 
@@ -25,7 +26,7 @@ pub(super) struct WrittenArrow {
 }
 
 pub(super) enum WrittenAction {
-    Send(Call),
+    Send(MessageCall),
     Assign(Params),
 }
 
@@ -41,9 +42,9 @@ impl WrittenAction {
 /// Steps that have not been nested by their bars yet.
 #[derive(Default)]
 #[expect(clippy::vec_box, reason = "a step is large, and comes in a box")]
-pub(super) struct Block(pub Vec<Box<WrittenStep>>);
+pub(super) struct WrittenBlock(pub Vec<Box<WrittenStep>>);
 
-pub(super) struct Guard {
+pub(super) struct WrittenGuard {
     pub condition: Expr,
     /// From the `if` to the closing parenthesis.
     pub span: Span,
@@ -57,7 +58,7 @@ pub(super) enum Modifier {
 
 impl Lowerer {
     /// Puts each step under the latest one with fewer bars.
-    pub(super) fn nest(&mut self, Block(written): Block) -> Vec<Step> {
+    pub(super) fn nest(&mut self, WrittenBlock(written): WrittenBlock) -> Vec<Step> {
         let mut steps = Vec::new();
         // The bars of each step that a later one could still nest under.
         let mut open_levels: Vec<usize> = Vec::new();
@@ -142,7 +143,7 @@ impl Lowerer {
         &mut self,
         modifiers: Vec<(Modifier, Span)>,
         subject: Subject,
-        guard: Option<Guard>,
+        guard: Option<WrittenGuard>,
     ) -> Directive {
         let guard = guard.map(|guard| guard.condition);
         let mut expectation = Expectation { negated: false, overall: false, times: None, subject, guard };
@@ -163,7 +164,7 @@ impl Lowerer {
             }
         }
         for pattern in expectation.patterns() {
-            if let Pattern::Carries(parameter) = pattern
+            if let ArgumentPattern::Carries(parameter) = pattern
                 && parameter.is_optional
             {
                 let mistake = Diagnostic::new(&parameter.span, "this always holds, so it tests nothing");
@@ -179,7 +180,7 @@ fn depth(step: &Step) -> usize {
 }
 
 impl Expectation {
-    fn patterns(&self) -> Vec<&Pattern> {
+    fn patterns(&self) -> Vec<&ArgumentPattern> {
         match &self.subject {
             Subject::Messages(matchers) => matchers.iter().flat_map(|matcher| &matcher.patterns).collect(),
             Subject::Values(patterns) | Subject::Error(patterns) => patterns.iter().collect(),
