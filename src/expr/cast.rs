@@ -90,7 +90,8 @@ pub(super) fn cast<'a>(value: Value<'a>, to: Type, node: &'a Node) -> Outcome<'a
             Some(Value::Numeral(digits))
         }
         Type::Int => number(&value).map(|number| number.trunc().into()),
-        Type::String => (!matches!(value, Value::Null)).then(|| Value::Text(value.to_text())),
+        Type::String if matches!(value, Value::Null) => None,
+        Type::String => Some(Value::Text(value.to_text())),
         Type::Boolean => truth(&value).map(Value::Bool),
         Type::Date => value.as_time().map(Value::Time),
         Type::Json => parsed(),

@@ -98,7 +98,11 @@ impl<'d> Compiler<'d> {
                     )),
                 );
             }
-            Op::If | Op::Default => expr.operands[1..].iter().for_each(|choice| self.refuse_literals(choice)),
+            Op::If | Op::Default => {
+                for choice in &expr.operands[1..] {
+                    self.refuse_literals(choice);
+                }
+            }
             op if expr.is_literal() || matches!(op, Op::List | Op::Object | Op::Template) => {
                 let text = expr.span.brief();
                 let help = format!("compare something with it, as in `x == {text}` or `x in [{text}, …]`");
@@ -123,7 +127,8 @@ impl<'d> Compiler<'d> {
     }
 
     fn unfolded(&mut self, expr: &Expr) -> Node {
-        let (span, operands) = (&expr.span, &expr.operands[..]);
+        let span = &expr.span;
+        let operands = &expr.operands[..];
         let node = |code, operands| Node { code, operands, span: span.clone() };
         if let Some(slot) = self.slot_of(expr) {
             return node(Code::Slot(self.slot(slot)), Vec::new());
@@ -278,7 +283,8 @@ impl<'d> Compiler<'d> {
     }
 
     fn each(&mut self, each: Each, operands: &[Expr], span: &Span) -> Node {
-        let (list, lambda) = (&operands[0], &operands[1]);
+        let list = &operands[0];
+        let lambda = &operands[1];
         if each == Each::Fold {
             let payload = Expr::new(Op::Name("payload".into()), Vec::new(), list.span.until(&lambda.span));
             return self.reduce(list, &payload, lambda, &["payload"], span);
@@ -320,10 +326,13 @@ impl<'d> Compiler<'d> {
     pub(super) fn function(&mut self, name: &str) -> usize {
         if let Some(&position) = self.positions.get(name) {
             let cycle = self.compiling.iter().skip_while(|&&open| open != position);
-            cycle.for_each(|&open| self.compiled[open].is_recursive = true);
+            for &open in cycle {
+                self.compiled[open].is_recursive = true;
+            }
             return position;
         }
-        let (definition, position) = (&self.definitions.functions[name], self.compiled.len());
+        let definition = &self.definitions.functions[name];
+        let position = self.compiled.len();
         self.positions.insert(name.to_owned(), position);
         self.compiled.push(Defined::default());
         self.compiling.push(position);
@@ -331,7 +340,8 @@ impl<'d> Compiler<'d> {
         let outer_locals = std::mem::replace(&mut self.locals, parameters);
         let outer_flags = (std::mem::take(&mut self.allows_sends), std::mem::take(&mut self.keeps_captures));
         self.compiled[position].body = Some(self.value(&definition.body));
-        (self.locals, (self.allows_sends, self.keeps_captures)) = (outer_locals, outer_flags);
+        self.locals = outer_locals;
+        (self.allows_sends, self.keeps_captures) = outer_flags;
         self.compiling.pop();
         position
     }
@@ -358,7 +368,11 @@ fn misnamed_type(test: Test, sides: &[Expr]) -> Option<Diagnostic> {
 fn take_last_use(body: &mut Node, local: usize) {
     let is_local = |node: &Node| matches!(node.code, Code::Local(index) if index == local);
     match (&body.code, &mut body.operands[..]) {
-        (Code::If, [_, branches @ ..]) => branches.iter_mut().for_each(|branch| take_last_use(branch, local)),
+        (Code::If, [_, branches @ ..]) => {
+            for branch in branches {
+                take_last_use(branch, local);
+            }
+        }
         (Code::Arithmetic(_), [first, rest @ ..])
             if is_local(first) && !rest.iter().flat_map(Node::descendants).any(is_local) =>
         {

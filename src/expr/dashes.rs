@@ -8,7 +8,7 @@ use crate::syntax::{Expr, Op, word_characters};
 #[derive(Debug)]
 pub(crate) struct DashedKey {
     key: String,
-    /// It stands for the whole spelling, and is never evaluated.
+    /// This node stands for the whole spelling, and is never evaluated.
     blamed: Node,
 }
 
@@ -19,9 +19,9 @@ pub(super) fn guarded(path: Node, expr: &Expr) -> Node {
         return path;
     }
     let source = expr.span.source();
-    let start = expr.span.range().start;
-    let key_start = expr.span.range().end - last.len();
-    let mut end = expr.span.range().end;
+    let start = expr.span.start();
+    let key_start = expr.span.end() - last.len();
+    let mut end = expr.span.end();
     let mut keys = Vec::new();
     while let Some(word) = source.text()[end..].strip_prefix('-').map(word_characters).filter(|word| !word.is_empty()) {
         end += 1 + word.len();

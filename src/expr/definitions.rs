@@ -46,7 +46,9 @@ impl Definitions {
             }
         }
         let mut resolver = Resolver { definitions: self, vals: &vals, started: HashSet::default(), now, mistakes };
-        vals.keys().for_each(|name| resolver.resolve(name));
+        for name in vals.keys() {
+            resolver.resolve(name);
+        }
         let mut mistakes = resolver.mistakes;
         let mut compiler = Compiler::new(self);
         compiler.reach_all_functions();
@@ -93,7 +95,9 @@ impl Definitions {
 
     /// The names that `expr` reads, itself or through the functions that it calls.
     pub fn names_read<'e>(&'e self, expr: &'e Expr) -> Vec<&'e str> {
-        let (mut names, mut called, mut waiting) = (Vec::new(), HashSet::default(), vec![expr]);
+        let mut names = Vec::new();
+        let mut called = HashSet::default();
+        let mut waiting = vec![expr];
         while let Some(expr) = waiting.pop() {
             for part in expr.descendants() {
                 match &part.op {
@@ -133,12 +137,17 @@ impl Resolver<'_> {
             let exprs = || val.keys.iter().chain([&val.value]);
             let needed: Vec<String> =
                 exprs().flat_map(|expr| self.definitions.names_read(expr)).map(String::from).collect();
-            stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || needed.iter().for_each(|name| self.resolve(name)));
+            stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
+                for name in &needed {
+                    self.resolve(name);
+                }
+            });
             let stored = exprs()
                 .map(|expr| self.definitions.evaluate(expr, self.now, self.vals.keys()))
                 .collect::<Result<Vec<_>, _>>()
                 .and_then(|mut keys| {
-                    let (new, whole) = (keys.pop(), self.definitions.constants.remove(name).unwrap_or_default());
+                    let new = keys.pop();
+                    let whole = self.definitions.constants.remove(name).unwrap_or_default();
                     store(whole, &keys, new)
                         .ok_or_else(|| Diagnostic::new(&val.target, "this path leads through no object").into())
                 });

@@ -47,7 +47,7 @@ impl Program {
             }
             terms = later;
         }
-        self.answer_in_full(node, is_chain.then_some(terms), env, observer)
+        self.answer_in_full(node, if is_chain { Some(terms) } else { None }, env, observer)
     }
 
     /// `terms` are those of a chain that are still to be tested.
@@ -223,19 +223,24 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         items: impl Iterator<Item = T>,
         test: impl Fn(&mut Self, T) -> bool,
     ) -> bool {
-        let (outer, was_confirming) = (self.doubt.take(), self.is_confirming);
-        let (mut answer, mut doubt) = (!decisive, None);
+        let outer = self.doubt.take();
+        let was_confirming = self.is_confirming;
+        let mut answer = !decisive;
+        let mut doubt = None;
         for item in items {
             let is_decisive = test(self, item) == decisive;
             if self.doubt.is_none() {
                 if is_decisive {
-                    (answer, doubt) = (decisive, None);
+                    answer = decisive;
+                    doubt = None;
                     break;
                 }
                 continue;
             }
             if is_decisive && answer != decisive {
-                (answer, doubt, self.is_confirming) = (decisive, None, true);
+                answer = decisive;
+                doubt = None;
+                self.is_confirming = true;
             }
             // A term that is no condition at all says more than an absent one before it.
             let latest = self.doubt.take();
@@ -246,7 +251,8 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
                 break;
             }
         }
-        (self.doubt, self.is_confirming) = (outer.or(doubt), was_confirming);
+        self.doubt = outer.or(doubt);
+        self.is_confirming = was_confirming;
         answer
     }
 
@@ -369,7 +375,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     fn call_defined(&mut self, node: &'a Node, index: usize) -> Outcome<'a> {
         let defined = &self.program.definitions[index];
         // The doubtful test that has decided the answer may be the one that ends the recursion.
-        let body = defined.body.as_ref().filter(|_| !(self.is_confirming && defined.is_recursive));
+        let body = if self.is_confirming && defined.is_recursive { None } else { defined.body.as_ref() };
         let body = body.ok_or(Gap::new(GapKind::Absent, node))?;
         self.step(node)?;
         if self.calls >= CALL_DEPTH {

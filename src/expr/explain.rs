@@ -48,7 +48,9 @@ impl Explanation {
 
     fn set_aside(&mut self) {
         self.decided = false;
-        self.parts.iter_mut().for_each(Explanation::set_aside);
+        for part in &mut self.parts {
+            part.set_aside();
+        }
     }
 }
 
@@ -198,5 +200,9 @@ fn mark_decisive(node: &Node, explained: &mut Explanation) {
     }
     let is_sure = explained.doubt.is_none();
     let terms = explained.parts.iter_mut().filter(|part| node.is_connective() || part.element.is_some());
-    terms.filter(|term| term.holds() != decisive || is_sure && term.doubt.is_some()).for_each(Explanation::set_aside);
+    for term in terms {
+        if term.holds() != decisive || is_sure && term.doubt.is_some() {
+            term.set_aside();
+        }
+    }
 }

@@ -311,5 +311,5 @@ pub(crate) fn excess(value: &Value<'_>) -> Option<GapKind> {
     if is_long || footprint.bytes > BUILT_BYTES {
         return Some(GapKind::TooLarge);
     }
-    (footprint.depth > DATA_NESTING).then_some(GapKind::TooDeep)
+    if footprint.depth > DATA_NESTING { Some(GapKind::TooDeep) } else { None }
 }

@@ -24,7 +24,8 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     }
 
     pub fn range(&mut self, node: &'a Node) -> Outcome<'a> {
-        let (first, last) = (self.whole_number(&node.operands[0])?, self.whole_number(&node.operands[1])?);
+        let first = self.whole_number(&node.operands[0])?;
+        let last = self.whole_number(&node.operands[1])?;
         if last.saturating_sub(first) >= BUILT_ITEMS as i64 {
             return Err(Gap::new(GapKind::TooLarge, node));
         }
@@ -44,7 +45,9 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 
     #[inline]
     fn key_text(&mut self, node: &'a Node) -> Result<Text<'a>, Gap<'a>> {
-        if let Some(Value::Text(key)) = node.constant().filter(|_| !O::RECORDS) {
+        if !O::RECORDS
+            && let Some(Value::Text(key)) = node.constant()
+        {
             return Ok((&**key).into());
         }
         match self.operand(node)? {
@@ -67,7 +70,8 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 
     /// `exists` where `decisive` is true, else `all`.
     pub fn quantify(&mut self, node: &'a Node, decisive: bool) -> bool {
-        let (source, body) = (&node.operands[0], &node.operands[1]);
+        let source = &node.operands[0];
+        let body = &node.operands[1];
         let container = self.value(source);
         match container.as_ref().map_err(|gap| *gap).and_then(|container| elements(container, source)) {
             Ok(elements) => self.settle(decisive, elements, |evaluator, element| match evaluator.step(node) {
@@ -79,7 +83,8 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     }
 
     pub fn transform(&mut self, node: &'a Node, each: Each) -> Outcome<'a> {
-        let (source, body) = (&node.operands[0], &node.operands[1]);
+        let source = &node.operands[0];
+        let body = &node.operands[1];
         let container = self.operand(source).map_err(Gap::of_list)?;
         let mut built =
             if each == Each::IndexBy { Value::Object(Object::default()) } else { Value::List(List::default()) };
@@ -87,7 +92,11 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             self.step(node)?;
             self.with(element.clone(), |evaluator| {
                 match (&mut built, each) {
-                    (Value::List(list), Each::Filter) => list.extend(evaluator.test(body).then_some(element)),
+                    (Value::List(list), Each::Filter) => {
+                        if evaluator.test(body) {
+                            list.extend([element]);
+                        }
+                    }
                     (Value::List(list), Each::FlatMap) => match evaluator.operand(body)? {
                         Value::List(items) => list.extend(items.iter()),
                         other => return Err(Gap::wrong(body, &other, Expected::A(Kind::List))),

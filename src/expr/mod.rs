@@ -1,4 +1,9 @@
 //! Compiles expressions, with names turned into slots, and evaluates them.
+//!
+//! `compile` turns a lowered `Expr` into `Node`s, and gathers the `Slot`s that they read into a `Program`.
+//! `evaluate` walks the nodes, and asks an `Env` (in `host`) for each slot. A value that is not there is a `Gap`, and
+//! an answer that rests on one carries it as its doubt. `verbs`, `arithmetic`, `lists`, `paths`, `cast` and
+//! `functions` hold the operations. `explain` records an evaluation, and `index` finds the rules that may match.
 
 mod arithmetic;
 mod case;

@@ -113,7 +113,8 @@ impl Node {
             Code::Const(value) => Some(value.kind()),
             Code::Template => Some(Kind::Text),
             Code::List | Code::Range | Code::Each(Each::Map | Each::Filter | Each::FlatMap) => Some(Kind::List),
-            _ => self.is_logical().then_some(Kind::Bool),
+            _ if self.is_logical() => Some(Kind::Bool),
+            _ => None,
         }
     }
 

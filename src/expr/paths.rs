@@ -81,10 +81,12 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 
     pub fn slice(&mut self, node: &'a Node) -> Outcome<'a> {
         let whole = self.value(&node.operands[0])?;
-        let (first, last) = (self.whole_number(&node.operands[1])?, self.whole_number(&node.operands[2])?);
+        let first = self.whole_number(&node.operands[1])?;
+        let last = self.whole_number(&node.operands[2])?;
         let bounds = |length: usize| {
             let from_start = |bound: i64| if bound < 0 { bound + length as i64 } else { bound };
-            let (first, end) = (from_start(first).max(0), from_start(last).saturating_add(1).max(0));
+            let first = from_start(first).max(0);
+            let end = from_start(last).saturating_add(1).max(0);
             (first as usize, (end - first).max(0) as usize)
         };
         match &whole {
@@ -155,7 +157,7 @@ pub(crate) fn store<'a>(whole: Value<'a>, keys: &[Value<'a>], new: Option<Value<
 
 /// The key of `container` that `key` and the dotted words after `span` spell together.
 fn flat_key(span: &Span, key: &str, container: &Value<'_>) -> Option<String> {
-    let after = span.source().text()[span.range().end..].split(|letter| !is_in_path(letter)).next()?;
+    let after = span.source().text()[span.end()..].split(|letter| !is_in_path(letter)).next()?;
     let flat = find_flat(&format!("{key}{after}"), container)?;
     flat.into_iter().next().filter(|first| first != key)
 }
@@ -184,7 +186,9 @@ fn near_key(key: &str, container: &Value<'_>) -> Option<String> {
 
 /// A path in `record` that the absent `keys` are probably a typo for.
 pub(crate) fn near_path(keys: &[String], record: &Value<'_>) -> Option<String> {
-    let (mut container, mut mended, mut rest) = (record.clone(), Vec::new(), keys);
+    let mut container = record.clone();
+    let mut mended = Vec::new();
+    let mut rest = keys;
     while let Some(key) = rest.first() {
         if let Value::List(_) = container {
             let way = way_to(key, &container)?;
@@ -199,7 +203,7 @@ pub(crate) fn near_path(keys: &[String], record: &Value<'_>) -> Option<String> {
         mended.push(key);
         rest = &rest[count..];
     }
-    (mended != keys).then(|| spell_path(&mended))
+    if mended == keys { None } else { Some(spell_path(&mended)) }
 }
 
 /// A path in `record` that the absent `keys`, which are written at `span`, are probably meant for.
@@ -207,8 +211,8 @@ pub(crate) fn near_path(keys: &[String], record: &Value<'_>) -> Option<String> {
 /// A key with dots in it reads as several keys, and one with dashes as a subtraction.
 pub(crate) fn near_spelling(span: &Span, keys: &[String], record: &Value<'_>) -> Option<String> {
     let source = span.source().text();
-    let before = source[..span.range().start].rsplit(|letter| !is_in_path(letter)).next()?;
-    let after = source[span.range().end..].split(|letter| !is_in_path(letter)).next()?;
+    let before = source[..span.start()].rsplit(|letter| !is_in_path(letter)).next()?;
+    let after = source[span.end()..].split(|letter| !is_in_path(letter)).next()?;
     let dotted = keys.join(".");
     let flat = find_flat(&format!("{before}{dotted}{after}"), record).or_else(|| find_flat(&dotted, record));
     flat.filter(|flat| flat != keys).map(|flat| spell_path(&flat)).or_else(|| near_path(keys, record))

@@ -51,7 +51,8 @@ impl Set {
         let all = list.iter().collect_vec();
         let mut keyed: HashMap<_, SmallVec<_>> = HashMap::default();
         let mut samples = Vec::new();
-        for element in all.iter().filter(|_| all.len() > Self::SHORT) {
+        let indexed = if all.len() > Self::SHORT { &all[..] } else { &[] };
+        for element in indexed {
             match element.equality_key() {
                 Some(key) => keyed.entry(key).or_default().push(element.clone()),
                 None => samples.push(element.clone()),

@@ -250,9 +250,10 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 
     #[cold]
     fn capture(&mut self, check: &CompiledTest, left: &Value<'a>, right: &Value<'a>) -> bool {
-        let late = matches!(check.precomputed, Precomputed::None)
-            .then(|| preparation(check.test.verb).prepare_late(&right.to_text()))
-            .flatten();
+        let late = match check.precomputed {
+            Precomputed::None => preparation(check.test.verb).prepare_late(&right.to_text()),
+            _ => None,
+        };
         let pattern =
             if let Precomputed::Pattern(pattern) = &check.precomputed { Some(pattern) } else { late.as_deref() };
         let text = left.to_text();

@@ -40,11 +40,11 @@ pub(super) fn explain(error: ParseError<usize, Token, Diagnostic>, tokens: &Toke
     let start = found.as_ref().map_or(usize::MAX, |(start, _, _)| *start);
     let spans =
         || tokens.list.iter().filter(|(start, _, end)| start < end).map(|(start, _, end)| source.span(*start, *end));
-    let before = spans().take_while(|span| span.range().start < start).last();
+    let before = spans().take_while(|span| span.start() < start).last();
     // The end of a step has no text, unless an arrow ends it.
     let is_on_its_line = |span: &Span| before.as_ref().is_none_or(|before| !before.until(span).text().contains('\n'));
     let is_step_end = found.as_ref().is_some_and(|(start, _, end)| start == end);
-    let found = spans().find(|span| span.range().start >= start).filter(|span| !is_step_end || is_on_its_line(span));
+    let found = spans().find(|span| span.start() >= start).filter(|span| !is_step_end || is_on_its_line(span));
 
     if let Some(bracket) = &tokens.unclosed
         && found.as_ref().is_none_or(|found| found.line() > bracket.line())
@@ -122,7 +122,8 @@ fn in_words(expects: &dyn Fn(&str) -> bool) -> String {
 }
 
 fn advise(before: &str, found: &str, directive: Option<&Token>, expects: &dyn Fn(&str) -> bool) -> Option<String> {
-    let (wants_operator, wants_value) = (expects("verb"), expects("literal") && expects("["));
+    let wants_operator = expects("verb");
+    let wants_value = expects("literal") && expects("[");
     let advice = match (before, found) {
         ("==" | "!=", "=") => &format!("write `{before}`"),
         ("<", ">") => "write `!=`",

@@ -136,7 +136,8 @@ impl Diagnostic {
         let mut group = Group::with_title(level.primary_title(printable(&self.message)));
         let lines = self.span.as_ref().map(Span::whole_lines);
         if let Some((span, lines)) = self.span.as_ref().zip(lines.as_ref()) {
-            let (offset, range) = (lines.range().start, span.range());
+            let offset = lines.range().start;
+            let range = span.range();
             let underline = AnnotationKind::Primary.span(range.start - offset..range.end - offset);
             let snippet = Snippet::source(lines.text()).line_start(span.line());
             group = group.element(snippet.path(printable(span.source().name())).annotation(underline));
@@ -179,7 +180,7 @@ impl Diagnostics {
     /// In reading order, each once.
     pub(crate) fn sorted(self) -> Self {
         use itertools::Itertools;
-        let place = |span: &Span| (span.source().name().to_owned(), span.range().start);
+        let place = |span: &Span| (span.source().name().to_owned(), span.start());
         self.into_iter().unique().sorted_by_cached_key(|diagnostic| diagnostic.span.as_ref().map(place)).collect()
     }
 }

@@ -119,7 +119,8 @@ pub(super) fn starts_directive(line: &str) -> bool {
 
 /// How far into `below` the directive above goes on, past blank lines and comments; none if it ends.
 pub(super) fn continuation(below: &str, is_bracket_open: bool) -> Option<usize> {
-    let (mut skipped, mut is_right_below) = (0, true);
+    let mut skipped = 0;
+    let mut is_right_below = true;
     for line in below.split_inclusive('\n') {
         let code = line.trim();
         if code.is_empty() || code.starts_with("//") {
@@ -133,7 +134,7 @@ pub(super) fn continuation(below: &str, is_bracket_open: bool) -> Option<usize> 
             || code.starts_with("/*")
             || matches!(keyword(code), Some("$if" | "$else"))
             || is_right_below && looks_like_code(code);
-        return (goes_on && !starts_directive(line) && fence(code).is_none()).then_some(skipped);
+        return if goes_on && !starts_directive(line) && fence(code).is_none() { Some(skipped) } else { None };
     }
     None
 }

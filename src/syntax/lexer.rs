@@ -72,7 +72,8 @@ impl<'t> Lexer<'t> {
     }
 
     fn new(source: &'t Arc<Source>, range: Range<usize>) -> Self {
-        let (text, at) = (&source.text()[..range.end], range.start);
+        let text = &source.text()[..range.end];
+        let at = range.start;
         Lexer {
             source,
             text,
@@ -88,7 +89,9 @@ impl<'t> Lexer<'t> {
     pub fn run(mut self) -> Tokens {
         let source = self.source;
         let start = self.list.first().map_or(self.at, |(start, ..)| *start);
-        let (mut mistake, mut good, mut unclosed) = (None, usize::MAX, None);
+        let mut mistake = None;
+        let mut good = usize::MAX;
+        let mut unclosed = None;
         loop {
             match self.advance() {
                 Ok(true) => {}
@@ -238,7 +241,8 @@ impl<'t> Lexer<'t> {
             return None;
         }
         let follows = |symbol| self.last().is_some_and(|last| last.is(symbol));
-        let (is_between_clauses, follows_where) = (self.outer == Mode::Query, follows("where"));
+        let is_between_clauses = self.outer == Mode::Query;
+        let follows_where = follows("where");
         if self.rest().starts_with('{') && (is_between_clauses || follows_where) {
             self.outer = Mode::Query;
             self.open.push((self.at, Mode::Expression));
@@ -364,7 +368,8 @@ fn spaced_verb(text: &str) -> Option<(Token, usize)> {
         }
         is_found
     };
-    let (has_is, has_not) = (skip(&["is"]), skip(&["not", "NOT"]));
+    let has_is = skip(&["is"]);
+    let has_not = skip(&["not", "NOT"]);
     let word = word_at(rest);
     match token::operator(word) {
         Some(Token::Test(test)) if has_not || has_is && word == "in" => {

@@ -107,7 +107,8 @@ pub(super) fn regex_length(text: &str) -> Result<usize, LexError> {
 /// Double-quoted text up to its closing `quote` or next `${`, and the length read; none where
 /// neither comes.
 pub(super) fn fragment_at(text: &str, quote: &str) -> Option<(String, usize)> {
-    let (mut fragment, mut at) = (String::new(), 0);
+    let mut fragment = String::new();
+    let mut at = 0;
     loop {
         let rest = &text[at..];
         // In `"""say "hi""""` the closing quotes are the last three.

@@ -17,21 +17,27 @@ fn distance(typed: &str, known: &str) -> Option<usize> {
         return match (a == b, more_typed == more_known) {
             (true, _) => distance(more_typed, more_known),
             (_, true) => distance(a, b),
-            _ => typed.eq_ignore_ascii_case(known).then_some(0),
+            _ if typed.eq_ignore_ascii_case(known) => Some(0),
+            _ => None,
         };
     }
     let plain = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
-    let (typed, known) = (plain(typed), plain(known));
+    let typed = plain(typed);
+    let known = plain(known);
     let lengths = [typed.chars().count(), known.chars().count()];
     // Short names are all near each other, and `line1` is a sibling of `line2`, not a typo.
     let allowed = match lengths[0].max(lengths[1]) {
         _ if typed.chars().filter(char::is_ascii_digit).ne(known.chars().filter(char::is_ascii_digit)) => return None,
         0..=2 => 0,
-        3 => return (typed == known || is_transposed(&typed, &known)).then_some(1),
+        3 if typed == known || is_transposed(&typed, &known) => return Some(1),
+        3 => return None,
         4..=8 => 1,
         _ => 2,
     };
-    (lengths[0].abs_diff(lengths[1]) <= allowed).then(|| strsim::osa_distance(&typed, &known)).filter(|&d| d <= allowed)
+    if lengths[0].abs_diff(lengths[1]) > allowed {
+        return None;
+    }
+    Some(strsim::osa_distance(&typed, &known)).filter(|&distance| distance <= allowed)
 }
 
 fn is_transposed(a: &str, b: &str) -> bool {
@@ -50,7 +56,7 @@ pub(super) fn can_replace(span: &Span, spelling: &str) -> bool {
     let is_pastable = spelling.split('`').step_by(2).all(|unquoted| unquoted.chars().all(is_in_name));
     // Beside a dash, the spelling may be that of a longer key, of which the span is one word.
     let source = span.source().text();
-    let touches_dash = source[..span.range().start].ends_with('-') || source[span.range().end..].starts_with('-');
+    let touches_dash = source[..span.start()].ends_with('-') || source[span.end()..].starts_with('-');
     let typed = span.text().replace('`', "");
     let meant = spelling.replace('`', "");
     let is_near = typed == meant || distance(&typed, &meant).is_some();

@@ -185,13 +185,14 @@ impl<'t> Splitter<'t, '_> {
         let name = after.split_whitespace().next().filter(|word| !word.eq_ignore_ascii_case("select"));
         let name = name.unwrap_or_default();
         let start = first.range().end - after.len() + name.len();
-        let (mut end, mut resume) = (first.range().end, self.at);
+        let mut end = first.range().end;
+        let mut resume = self.at;
         while let Some((line, span)) = self.next_line() {
             let is_marked = starts_directive(span.whole_lines().text()) || fence(line).is_some();
             match span.column() {
                 _ if line.is_empty() || line.starts_with("//") => continue,
-                2.. if !is_marked => (end, resume) = (span.range().end, self.at),
-                _ if span.range().start == resume && !is_marked && heading(&span, None).is_none() => {
+                2.. if !is_marked => (end, resume) = (span.end(), self.at),
+                _ if span.start() == resume && !is_marked && heading(&span, None).is_none() => {
                     let mistake = Diagnostic::new(&span, "this line is neither in the statement nor apart from it");
                     self.tree.refuse(mistake.help("indent it, or leave a blank line above prose"));
                     break;
@@ -218,9 +219,7 @@ impl<'t> Splitter<'t, '_> {
                 _ if line.is_empty() || line.starts_with("//") => continue,
                 _ if line.contains('|')
                     && keyword(line).is_none()
-                    && (line.starts_with('|')
-                        || end == span.range().start
-                        || rows.first().is_some_and(is_like_header)) =>
+                    && (line.starts_with('|') || end == span.start() || rows.first().is_some_and(is_like_header)) =>
                 {
                     rows.push(span);
                 }

@@ -59,8 +59,10 @@ const SIGNS: [(&str, Test); 8] = [
 #[rustfmt::skip]
 pub(super) const OPERATORS: [(&str, Token); 46] = {
     use Token::{Each as Lambda, Symbol, Test as Tests};
-    let (contains, is_in) = (Test::new(Verb::Contains), Test::new(Verb::In));
-    let (starts, ends) = (Test::new(Verb::StartsWith), Test::new(Verb::EndsWith));
+    let contains = Test::new(Verb::Contains);
+    let is_in = Test::new(Verb::In);
+    let starts = Test::new(Verb::StartsWith);
+    let ends = Test::new(Verb::EndsWith);
     let equals = Test::compare(Equal).folding_case();
     [
         ("and", Symbol("and")), ("AND", Symbol("and")), ("or", Symbol("or")), ("OR", Symbol("or")),

@@ -77,7 +77,8 @@ fn same_members(a: &Value<'_>, b: &Value<'_>, same: impl Fn(&Value<'_>, &Value<'
             Some(a.iter().zip_longest(b.iter()).all(|pair| matches!(pair, EitherOrBoth::Both(a, b) if same(&a, &b))))
         }
         (Value::Object(a), Value::Object(b)) => {
-            let (a, b) = (a.indexed(), b.indexed());
+            let a = a.indexed();
+            let b = b.indexed();
             Some(a.len() == b.len() && a.iter().all(|(key, a)| b.get(&key).is_some_and(|b| same(&a, &b))))
         }
         _ => None,
@@ -114,9 +115,15 @@ impl std::hash::Hash for Value<'_> {
             Value::Tagged(tagged) => tagged.text().hash(state),
             Value::Time(time) => time.hash(state),
             Value::Duration(duration) => duration.hash(state),
-            Value::List(list) => list.iter().for_each(|item| item.hash(state)),
+            Value::List(list) => {
+                for item in list.iter() {
+                    item.hash(state);
+                }
+            }
             Value::Object(object) => {
-                object.iter().sorted_by(|(a, _), (b, _)| str::cmp(a, b)).for_each(|field| field.hash(state));
+                for field in object.iter().sorted_by(|(a, _), (b, _)| str::cmp(a, b)) {
+                    field.hash(state);
+                }
             }
         }
     }

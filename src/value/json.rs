@@ -91,7 +91,8 @@ impl<'a> Cursor<'a> {
     /// Where the next member lies, and whether it is a string with an escape.
     #[inline(always)]
     fn pass(&mut self) -> Option<(Range<usize>, bool)> {
-        let (bytes, mut start) = (self.json.as_bytes(), self.at);
+        let bytes = self.json.as_bytes();
+        let mut start = self.at;
         while matches!(bytes.get(start)?, b',' | b':' | ..=b' ') {
             start += 1;
         }
@@ -118,19 +119,23 @@ impl<'a> Iterator for Cursor<'a> {
 /// The offset after the string that opens at `start`, and whether it has an escape.
 #[inline(always)]
 pub(super) fn skip_string(bytes: &[u8], start: usize) -> (usize, bool) {
-    let (mut at, mut has_escape) = (start + 1, false);
+    let mut at = start + 1;
+    let mut has_escape = false;
     while let Some(stop) = find(bytes, at, |bytes| is(bytes, b'"') | is(bytes, b'\\')) {
         if bytes[stop] == b'"' {
             return (stop + 1, has_escape);
         }
-        (at, has_escape) = (stop + 2, true);
+        at = stop + 2;
+        has_escape = true;
     }
     (bytes.len(), has_escape)
 }
 
 /// The offset after the list or object that opens at `start`, and how deeply it nests.
 fn skip_container(bytes: &[u8], start: usize) -> (usize, usize) {
-    let (mut at, mut depth, mut deepest) = (start, 0, 0);
+    let mut at = start;
+    let mut depth = 0;
+    let mut deepest = 0;
     while let Some(stop) = find(bytes, at, |bytes| is(bytes, b'"') | is_opener(bytes) | is_closer(bytes)) {
         at = stop + 1;
         match bytes[stop] {
@@ -161,7 +166,7 @@ fn find(bytes: &[u8], mut at: usize, wanted: impl Fn(u8x16) -> u8x16) -> Option<
             (None, None) => break among(&std::array::from_fn(|place| *rest.get(place).unwrap_or(&b'a'))),
         }
     };
-    (found != 0).then(|| at + found.trailing_zeros() as usize)
+    if found == 0 { None } else { Some(at + found.trailing_zeros() as usize) }
 }
 
 #[inline(always)]

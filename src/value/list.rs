@@ -21,7 +21,7 @@ enum ListStorage<'a> {
 struct Built<'a> {
     items: Vec<Value<'a>>,
     footprint: Footprint,
-    /// It was written as `[first..last]`.
+    /// The list was written as `[first..last]`.
     is_range: bool,
 }
 
@@ -130,7 +130,9 @@ impl<'a> FromIterator<Value<'a>> for List<'a> {
     fn from_iter<I: IntoIterator<Item = Value<'a>>>(items: I) -> Self {
         let items = Vec::from_iter(items);
         let mut footprint = Footprint::default();
-        items.iter().for_each(|item| footprint.hold(item));
+        for item in items.iter() {
+            footprint.hold(item);
+        }
         List(ListStorage::Built(Arc::new(Built { items, footprint, is_range: false })))
     }
 }

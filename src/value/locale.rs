@@ -37,8 +37,11 @@ impl DecimalMark {
         let first = groups.next().filter(|first| is_digits(first))?;
         let is_sound = groups.all(|group| group.len() == 3 && is_digits(group) && first.len() <= 3 && first != "0");
         let respell = |c: char| if c == mark { Some('.') } else { Some(c).filter(|c| c.is_ascii_digit() || *c == '-') };
-        (is_sound && fraction.map_or(first.len() < whole.len(), is_digits))
-            .then(|| text.chars().filter_map(respell).collect())
+        if is_sound && fraction.map_or(first.len() < whole.len(), is_digits) {
+            Some(text.chars().filter_map(respell).collect())
+        } else {
+            None
+        }
     }
 
     /// The marks under which text with a comma in it is a number.

@@ -1,4 +1,8 @@
 //! Values: what a record holds and what an expression gives.
+//!
+//! A `Value` borrows from its record where it can, and a list or object stays JSON (`json`) until it is read.
+//! `number`, `time`, `duration` and `units` hold the exact scalars. `compare`, `order` and `key` say when two values
+//! are equal, in order or the same key. `write` gives exact JSON, and `serialise` any serde format.
 
 mod address;
 mod compare;

@@ -163,7 +163,9 @@ impl<'a, K: Into<Text<'a>>> Extend<(K, Value<'a>)> for Object<'a> {
         }
         if let ObjectStorage::Built(built) = &mut self.0 {
             let built = Arc::make_mut(built);
-            fields.into_iter().for_each(|(key, value)| built.insert(key.into(), value));
+            for (key, value) in fields {
+                built.insert(key.into(), value);
+            }
         }
     }
 }
@@ -172,7 +174,9 @@ impl<'a, K: Into<Text<'a>>> FromIterator<(K, Value<'a>)> for Object<'a> {
     fn from_iter<I: IntoIterator<Item = (K, Value<'a>)>>(fields: I) -> Self {
         let fields = fields.into_iter();
         let mut built = Members::with_capacity(fields.size_hint().0);
-        fields.for_each(|(key, value)| built.insert(key.into(), value));
+        for (key, value) in fields {
+            built.insert(key.into(), value);
+        }
         built.into()
     }
 }

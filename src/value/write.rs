@@ -138,7 +138,8 @@ fn write_members<T, W: Write>(
 /// Copies valid JSON without the space between its tokens.
 fn write_compact(json: &str, out: &mut impl Write) -> io::Result<()> {
     let bytes = json.as_bytes();
-    let (mut unwritten, mut at) = (0, 0);
+    let mut unwritten = 0;
+    let mut at = 0;
     while at < bytes.len() {
         // In stretches, so that a writer that wants only the start can stop early.
         let end = bytes.len().min(unwritten + 4096).max(at);

@@ -46,7 +46,8 @@ impl Compiler<'_> {
             return self.refuse(self.unknown_function(name), span);
         }
         self.sends.push(name.clone());
-        let (mut names, mut operands) = (Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut operands = Vec::new();
         for (label, value) in labels.iter().zip(arguments) {
             match Argument::new(label.clone(), value.clone()) {
                 Ok(argument) => {

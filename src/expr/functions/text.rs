@@ -170,12 +170,14 @@ fn substring<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
         Ok(position) => text.char_indices().nth(position).map_or(text.len(), |(at, _)| at),
         Err(_) => text.char_indices().nth_back(position.unsigned_abs() as usize - 1).map_or(0, |(at, _)| at),
     };
-    let (start, end) = (given.whole(1)?.map_or(0, offset), given.whole(2)?.map_or(text.len(), offset));
+    let start = given.whole(1)?.map_or(0, offset);
+    let end = given.whole(2)?.map_or(text.len(), offset);
     Ok(Value::Text(text.slice(start..end.max(start))))
 }
 
 fn split<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
-    let (text, separator) = (given.text(0)?, &**given.text(1)?);
+    let text = given.text(0)?;
+    let separator = &**given.text(1)?;
     let parts = text.split(separator).filter(|part| !(part.is_empty() && separator.is_empty()));
     let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
     let parts = parts.map(|part| Value::Text(text.slice(offset(part)..offset(part) + part.len())));
@@ -201,8 +203,11 @@ fn is_match<'a>(given: Arguments<'a, '_>, pattern: Option<&Prepared>) -> Outcome
 
 fn replace<'a>(given: Arguments<'a, '_>, pattern: Option<&Prepared>, most: usize) -> Outcome<'a> {
     let Some(Prepared::Regex(regex)) = pattern else { return Err(given.wrong(1, Expected::Regex)) };
-    let (text, replacement) = (given.text(0)?, with_braces(&given.values[2].to_text(), regex));
-    let (mut replaced, mut copied, references) = (String::new(), 0, replacement.matches('$').count());
+    let text = given.text(0)?;
+    let replacement = with_braces(&given.values[2].to_text(), regex);
+    let mut replaced = String::new();
+    let mut copied = 0;
+    let references = replacement.matches('$').count();
     // Finding the groups takes many times as long as finding the match.
     if references == 0 && text.len().saturating_mul(replacement.len() + 1) < BUILT_BYTES {
         return Ok(regex.replacen(text, most, regex::NoExpand(&replacement)).into_owned().into());

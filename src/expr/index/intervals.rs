@@ -21,7 +21,9 @@ struct IntervalEnd {
 
 impl<T> FromIterator<([f64; 2], T)> for Intervals<T> {
     fn from_iter<I: IntoIterator<Item = ([f64; 2], T)>>(intervals: I) -> Self {
-        let (mut lows, mut ends, mut items) = (Vec::new(), Vec::<IntervalEnd>::new(), Vec::new());
+        let mut lows = Vec::new();
+        let mut ends = Vec::<IntervalEnd>::new();
+        let mut items = Vec::new();
         for ([low, high], item) in intervals.into_iter().sorted_by(|([a, _], _), ([b, _], _)| a.total_cmp(b)) {
             let mut higher = ends.len();
             while higher > 0 && ends[higher - 1].high <= high {

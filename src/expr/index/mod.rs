@@ -79,7 +79,8 @@ type IndexEntry = (usize, Vec<Requirement>);
 impl Index {
     pub fn new(entries: Vec<IndexEntry>) -> Self {
         let frequencies = Frequencies::among(&entries);
-        let (mut leaves, mut filed) = (SmallVec::new(), BTreeMap::<_, Vec<_>>::new());
+        let mut leaves = SmallVec::new();
+        let mut filed = BTreeMap::<_, Vec<_>>::new();
         for (rule, mut requirements) in entries {
             match requirements.iter().position_min_by_key(|requirement| frequencies.around(requirement)) {
                 None => leaves.push(Leaf::new((rule, requirements))),
@@ -104,7 +105,9 @@ impl Index {
     /// Adds the rules that may match, in any order and perhaps more than once.
     #[inline]
     pub fn offer<'a>(&self, load: &impl Fn(usize) -> Option<Value<'a>>, offered: &mut Offered) {
-        self.leaves.iter().filter(|leaf| leaf.may_match(load)).for_each(|leaf| offered.push(leaf.rule));
+        for leaf in self.leaves.iter().filter(|leaf| leaf.may_match(load)) {
+            offered.push(leaf.rule);
+        }
         for branch in &self.branches {
             branch.offer(load, offered);
         }
@@ -113,12 +116,15 @@ impl Index {
 
 impl Branch {
     fn new(slot: usize, filed: Vec<(RequiredValue, IndexEntry)>) -> Self {
-        let (mut equal, mut prefixes) = (HashMap::<_, Vec<_>>::default(), HashMap::<Box<[u8]>, Vec<_>>::default());
+        let mut equal = HashMap::<_, Vec<_>>::default();
+        let mut prefixes = HashMap::<Box<[u8]>, Vec<_>>::default();
         let mut ranges = HashMap::<_, Vec<_>>::default();
         for (test, entry) in filed {
             match test {
                 RequiredValue::OneOf(keys) => {
-                    keys.into_iter().for_each(|key| equal.entry(fingerprint(&key)).or_default().push(entry.clone()))
+                    for key in keys {
+                        equal.entry(fingerprint(&key)).or_default().push(entry.clone());
+                    }
                 }
                 RequiredValue::Prefix(prefix) => prefixes.entry(prefix.as_bytes().into()).or_default().push(entry),
                 RequiredValue::Between(low, high) => {
@@ -149,12 +155,16 @@ impl Branch {
             Some(value) if value.has_other_spellings() => return self.children().for_each(descend),
             Some(value) => value,
         };
-        if !self.equal.is_empty() {
-            value.equality_key().and_then(|key| self.equal.get(&fingerprint(&key))).into_iter().for_each(&mut descend);
+        if !self.equal.is_empty()
+            && let Some(index) = value.equality_key().and_then(|key| self.equal.get(&fingerprint(&key)))
+        {
+            descend(index);
         }
         if let Some(text) = value.as_str() {
             let starts = self.prefix_lengths.iter().map_while(|&length| text.as_bytes().get(..length));
-            starts.filter_map(|start| self.prefixes.get(start)).for_each(&mut descend);
+            for index in starts.filter_map(|start| self.prefixes.get(start)) {
+                descend(index);
+            }
         }
         if !self.ranges.is_empty() {
             match value.as_number() {
@@ -181,7 +191,9 @@ impl Frequencies {
         for &Requirement { slot, ref test } in entries.iter().flat_map(|(_, requirements)| requirements) {
             match test {
                 RequiredValue::OneOf(keys) => {
-                    keys.iter().for_each(|key| *frequencies.equal.entry((slot, key.clone())).or_default() += 1)
+                    for key in keys {
+                        *frequencies.equal.entry((slot, key.clone())).or_default() += 1;
+                    }
                 }
                 RequiredValue::Prefix(prefix) => *frequencies.prefixes.entry((slot, prefix.clone())).or_default() += 1,
                 RequiredValue::Between(low, high) => {
@@ -191,7 +203,9 @@ impl Frequencies {
                 }
             }
         }
-        frequencies.ranges.values_mut().flatten().for_each(|ends| ends.sort_by(f64::total_cmp));
+        for ends in frequencies.ranges.values_mut().flatten() {
+            ends.sort_by(f64::total_cmp);
+        }
         frequencies
     }
 
@@ -204,8 +218,8 @@ impl Frequencies {
             RequiredValue::Prefix(prefix) => (self.prefixes[&(requirement.slot, prefix.clone())], 1),
             RequiredValue::Between(low, high) => {
                 let [lows, highs] = &self.ranges[&requirement.slot];
-                let (begun, ended) =
-                    (lows.partition_point(|other| other <= high), highs.partition_point(|other| other < low));
+                let begun = lows.partition_point(|other| other <= high);
+                let ended = highs.partition_point(|other| other < low);
                 (begun.saturating_sub(ended), 2)
             }
         }

@@ -36,7 +36,10 @@ pub(crate) fn gather_requirements(
     requirements: &mut Vec<Requirement>,
 ) {
     if let Code::And = condition.code {
-        return condition.operands.iter().for_each(|term| gather_requirements(term, slot_of, requirements));
+        for term in &condition.operands {
+            gather_requirements(term, slot_of, requirements);
+        }
+        return;
     }
     let Some(new) = requirement(condition, slot_of) else { return };
     for old in requirements.iter_mut().take(MOST_REQUIREMENTS).filter(|old| old.slot == new.slot) {

@@ -133,7 +133,7 @@ fn in_words(expected: &[&str]) -> String {
         _ => expected,
     };
     let words = shown.iter().filter(|token| expected.contains(token)).map(|token| format!("`{token}`"));
-    let end = (expected.contains(&";") || expected.is_empty()).then(|| "the end".to_owned());
+    let end = if expected.contains(&";") || expected.is_empty() { Some("the end".to_owned()) } else { None };
     match words.chain(end).collect_vec().split_last() {
         None => "an operator".into(),
         Some((only, [])) => only.clone(),

@@ -44,7 +44,7 @@ struct EplLexer<'t> {
 
 impl<'t> EplLexer<'t> {
     fn at(&self) -> usize {
-        self.span.range().end - self.rest.len()
+        self.span.end() - self.rest.len()
     }
 
     fn take(&mut self, length: usize) -> &'t str {
@@ -98,7 +98,10 @@ impl<'t> EplLexer<'t> {
                 let mark = MARKS.split(' ').find(|mark| self.rest.starts_with(mark));
                 let doubled = ["||", "&&", "=="].into_iter().find(|doubled| self.rest.starts_with(doubled));
                 self.take(doubled.or(mark).map_or(first.len_utf8(), str::len));
-                mark.filter(|_| doubled.is_none()).map_or(EplToken::Foreign, EplToken::Symbol)
+                match (mark, doubled) {
+                    (Some(mark), None) => EplToken::Symbol(mark),
+                    _ => EplToken::Foreign,
+                }
             }
         };
         Ok(Some((start, token, self.at())))
@@ -132,7 +135,8 @@ impl<'t> EplLexer<'t> {
 
     fn annotation(&mut self) -> Result<EplToken<'t>, Diagnostic> {
         let name = self.take(1 + word_at(&self.rest[1..]).len());
-        let (mut depth, arguments) = (0, self.rest.trim_start());
+        let mut depth = 0;
+        let arguments = self.rest.trim_start();
         if !arguments.starts_with('(') {
             return Ok(EplToken::Annotation(name));
         }
@@ -154,7 +158,9 @@ impl<'t> EplLexer<'t> {
 
     /// An escape that means nothing here keeps its backslash, as a regex needs.
     fn text(&mut self, quote: char) -> Result<String, Diagnostic> {
-        let (start, opening, mut text) = (self.at(), self.take(1), String::new());
+        let start = self.at();
+        let opening = self.take(1);
+        let mut text = String::new();
         loop {
             let plain = self.rest.find([quote, '\\']).ok_or_else(|| self.unclosed(start, opening))?;
             text.push_str(self.take(plain));

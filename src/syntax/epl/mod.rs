@@ -177,7 +177,9 @@ impl Lowerer {
             *place = Some(name);
         }
         self.check_names(statement.declarations.iter().map(|declaration| &declaration.name));
-        statement.declarations.iter().for_each(|declaration| self.check_names(declaration.parameters.iter()));
+        for declaration in &statement.declarations {
+            self.check_names(declaration.parameters.iter());
+        }
         if let Body::Select(select) = &statement.body {
             self.check_names(select.columns.iter().filter_map(|column| Some(column.named()?.0)));
         }
@@ -207,7 +209,8 @@ impl Lowerer {
     }
 
     fn method(&mut self, subject: Expr, name: Word, arguments: Vec<Expr>, close: Span) -> Expr {
-        let (start, name) = (subject.span.range().start, Word { text: format!("{METHOD}{}", name.text), ..name });
+        let start = subject.span.start();
+        let name = Word { text: format!("{METHOD}{}", name.text), ..name };
         let operands = std::iter::once(subject).chain(arguments);
         self.node(Op::Call { name, labels: Vec::new() }, operands, start, close.range().end)
     }

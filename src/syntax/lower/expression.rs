@@ -45,7 +45,7 @@ impl Lowerer {
 
     /// In a regex, `\t` means a tab whether or not it is an escape of the text.
     fn note_regex(&mut self, regex: &Expr) {
-        let is_within = |span: &Span| regex.span.range().contains(&span.range().start);
+        let is_within = |span: &Span| regex.span.range().contains(&span.start());
         self.unless_regex.retain(|mistake| !mistake.span.as_ref().is_some_and(is_within));
     }
 
@@ -63,7 +63,7 @@ impl Lowerer {
     /// even dropping a tree recurses.
     pub(super) fn allows_depth(&mut self, depth: usize, span: &Span) -> bool {
         if depth > EXPRESSION_NESTING && !std::mem::replace(&mut self.is_too_deep, true) {
-            let start = span.range().start;
+            let start = span.start();
             let first = self.span(start, start + span.text().chars().next().map_or(0, char::len_utf8));
             self.refuse(Diagnostic::new(&first, format!("this nests deeper than the limit of {EXPRESSION_NESTING}")));
         }
@@ -79,7 +79,8 @@ impl Lowerer {
     }
 
     fn infix(&mut self, op: Op, left: Expr, right: Expr) -> Expr {
-        let (start, end) = (left.span.range().start, right.span.range().end);
+        let start = left.span.start();
+        let end = right.span.end();
         self.node(op, [left, right], start, end)
     }
 
@@ -198,24 +199,29 @@ impl Lowerer {
                 "use `map`, `exists` or `all` to go through a list",
             );
         }
-        match Number::parse(written).filter(|_| written.bytes().all(|byte| byte.is_ascii_digit())) {
-            Some(position) => self.infix(Op::Index, base, Expr::literal(position, key.span)),
-            None => {
-                let (start, end) = (base.span.range().start, key.span.range().end);
+        match Number::parse(written) {
+            Some(position) if written.bytes().all(|byte| byte.is_ascii_digit()) => {
+                self.infix(Op::Index, base, Expr::literal(position, key.span))
+            }
+            _ => {
+                let start = base.span.start();
+                let end = key.span.end();
                 self.node(Op::Key(key.text), [base], start, end)
             }
         }
     }
 
     pub(super) fn slice(&mut self, list: Expr, first: Option<Expr>, last: Option<Expr>, close: Span) -> Expr {
-        let (start, end) = (list.span.range().start, close.range().end);
+        let start = list.span.start();
+        let end = close.range().end;
         let or = |bound: Option<Expr>, default: i64| bound.unwrap_or_else(|| Expr::literal(default, close.clone()));
         self.node(Op::Slice, [list, or(first, 0), or(last, -1)], start, end)
     }
 
     pub(super) fn call(&mut self, callee: Expr, arguments: Params) -> Expr {
         let span = callee.span.to(&arguments.span);
-        let Some(words) = callee.dotted().filter(|_| !callee.is_grouped) else {
+        let words = if callee.is_grouped { None } else { callee.dotted() };
+        let Some(words) = words else {
             let help = "put an operator before the `(`; a function is called as `name(value)`, not as a method";
             return self.invalid(&span, format!("`{}` is not a function", callee.span.brief()), help);
         };
@@ -228,7 +234,7 @@ impl Lowerer {
                 self.note_regex(regex);
             }
         }
-        self.node(Op::Call { name, labels }, operands, span.range().start, span.range().end)
+        self.node(Op::Call { name, labels }, operands, span.start(), span.end())
     }
 
     fn labelled(&mut self, param: Param) -> (Option<String>, Expr) {
@@ -258,11 +264,11 @@ impl Lowerer {
     pub(super) fn lambda(&mut self, names: Vec<Word>, head: &Span, body: Expr) -> Param {
         let span = head.to(&body.span);
         let op = Op::Lambda(names.into_iter().map(|name| name.text).collect());
-        Param { expr: self.node(op, [body], span.range().start, span.range().end), of_type: None, suffix: None, span }
+        Param { expr: self.node(op, [body], span.start(), span.end()), of_type: None, suffix: None, span }
     }
 
     pub(super) fn template(&mut self, parts: Vec<Expr>, start: usize, end: usize) -> Expr {
-        let is_interpolated = |part: &Expr| self.source.text()[..part.span.range().start].trim_end().ends_with("${");
+        let is_interpolated = |part: &Expr| self.source.text()[..part.span.start()].trim_end().ends_with("${");
         let fragments = parts.iter().filter(|part| !is_interpolated(part)).map(|part| part.span.text());
         self.unless_regex.extend(mixed_backslashes(fragments, &self.span(start, end)));
         match &parts[..] {

@@ -33,7 +33,10 @@ pub(super) enum Suffix {
 
 impl Param {
     fn name(&self) -> Option<Word> {
-        let text = self.expr.name().filter(|_| !self.expr.is_grouped)?.to_owned();
+        if self.expr.is_grouped {
+            return None;
+        }
+        let text = self.expr.name()?.to_owned();
         Some(Word { text, span: self.expr.span.clone() })
     }
 }
@@ -62,9 +65,9 @@ impl Lowerer {
     pub(super) fn names(&mut self, params: Params) -> Vec<Word> {
         let mut names = Vec::new();
         for param in params.items {
-            match param.name().filter(|_| param.suffix.is_none() && param.of_type.is_none()) {
-                Some(name) => names.push(name),
-                None => self.refuse(Diagnostic::new(&param.span, "expected a parameter's name, alone")),
+            match param.name() {
+                Some(name) if param.suffix.is_none() && param.of_type.is_none() => names.push(name),
+                _ => self.refuse(Diagnostic::new(&param.span, "expected a parameter's name, alone")),
             }
         }
         self.refuse_repeats(names.iter().map(|name| (name.text.as_str(), &name.span)));

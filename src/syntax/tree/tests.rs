@@ -24,10 +24,10 @@ fn check_nesting(node: SyntaxNode<'_>) {
     let span = node.span();
     assert_eq!(node.tokens().iter().map(|token| token.text()).join(""), span.original_text());
     assert_eq!(node.children().len(), node.child_count());
-    let mut at = span.range().start;
+    let mut at = span.start();
     for child in node.children() {
         let range = child.span().range();
-        assert!(at <= range.start && range.end <= span.range().end, "{:?} in {span:?}", child.span());
+        assert!(at <= range.start && range.end <= span.end(), "{:?} in {span:?}", child.span());
         at = range.end;
         check_nesting(child);
     }

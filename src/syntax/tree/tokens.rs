@@ -62,7 +62,7 @@ impl SyntaxTree {
     /// Every token, in reading order.
     pub fn tokens(&self) -> Vec<SyntaxToken> {
         let mut tokens = self.tokens_in(self.span.range());
-        if self.span.range().start == 0 && self.span.original_range().start > 0 {
+        if self.span.start() == 0 && self.span.original_range().start > 0 {
             tokens.insert(0, SyntaxToken { kind: TokenKind::ByteOrderMark, span: self.source().span(0, 0) });
         }
         tokens

@@ -8,13 +8,19 @@ const EACH_BYTE: u64 = u64::MAX / 0xff;
 #[inline(always)]
 pub(super) fn read(text: &[u8]) -> Option<(i64, Option<usize>)> {
     let padding = 8 * (8 - text.len());
-    let (mut ones, mut places) = ((word(text)? ^ (EACH_BYTE * u64::from(b'0'))) << padding, None);
-    if strangers(ones) != 0 {
-        let shift = strangers(ones).trailing_zeros() / 8 * 8;
+    let mut ones = (word(text)? ^ (EACH_BYTE * u64::from(b'0'))) << padding;
+    let mut places = None;
+    if non_digits(ones) != 0 {
+        let shift = non_digits(ones).trailing_zeros() / 8 * 8;
         let before = ones & !(u64::MAX << shift);
-        ((ones >> shift) as u8 == b'.' ^ b'0').then_some(())?;
-        (ones, places) = (before << 8 | ones & (u64::MAX << shift << 8), Some(7 - shift as usize / 8));
-        (strangers(ones) == 0).then_some(())?;
+        if (ones >> shift) as u8 != b'.' ^ b'0' {
+            return None;
+        }
+        ones = before << 8 | ones & (u64::MAX << shift << 8);
+        places = Some(7 - shift as usize / 8);
+        if non_digits(ones) != 0 {
+            return None;
+        }
     }
     let pairs = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
@@ -47,6 +53,6 @@ fn word(text: &[u8]) -> Option<u64> {
 
 /// Has bits in the first byte that is above 9, and none below that.
 #[inline(always)]
-fn strangers(ones: u64) -> u64 {
+fn non_digits(ones: u64) -> u64 {
     (ones | ones.wrapping_add(6 * EACH_BYTE)) & (0xf0 * EACH_BYTE)
 }

@@ -21,7 +21,8 @@ const SMALLEST_PRECISE: Decimal = Decimal::from_parts(1, 0, 0, false, 11);
 pub(super) const SHORT_DIGITS: usize = 18;
 
 const POWERS_OF_TEN: [i64; SHORT_DIGITS + 1] = {
-    let (mut powers, mut exponent) = ([1; SHORT_DIGITS + 1], 1);
+    let mut powers = [1; SHORT_DIGITS + 1];
+    let mut exponent = 1;
     while exponent <= SHORT_DIGITS {
         powers[exponent] = 10 * powers[exponent - 1];
         exponent += 1;
@@ -102,13 +103,19 @@ impl Number {
 
     fn parse_any(text: &str) -> Option<Self> {
         let is_numeric = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E'));
-        let double: f64 = is_numeric.then(|| text.parse().ok())??;
+        if !is_numeric {
+            return None;
+        }
+        let double: f64 = text.parse().ok()?;
         Some(exactly(text).or_else(|| Self::from_f64(double)).unwrap_or(Number(Double(double))))
     }
 
     /// The number that a finite double's shortest spelling names.
     pub(crate) fn from_f64(double: f64) -> Option<Self> {
-        double.is_finite().then(|| exactly(&format!("{double:e}")).unwrap_or(Number(Double(double))))
+        if !double.is_finite() {
+            return None;
+        }
+        Some(exactly(&format!("{double:e}")).unwrap_or(Number(Double(double))))
     }
 
     /// The nearest double.
@@ -128,7 +135,8 @@ impl Number {
     pub fn as_i64(self) -> Option<i64> {
         match self.0 {
             Short(integer, 0) => Some(integer),
-            Short(digits, places) => (digits % POWERS_OF_TEN[places] == 0).then(|| digits / POWERS_OF_TEN[places]),
+            Short(digits, places) if digits % POWERS_OF_TEN[places] == 0 => Some(digits / POWERS_OF_TEN[places]),
+            Short(..) => None,
             _ => self.as_i128()?.try_into().ok(),
         }
     }
@@ -209,7 +217,8 @@ impl Number {
     }
 
     pub(crate) fn div(self, other: Self) -> Option<Self> {
-        let short = self.aligned(other).and_then(|(a, b, _)| (a.checked_rem(b)? == 0).then(|| (a / b, 0)));
+        let short =
+            self.aligned(other).and_then(|(a, b, _)| if a.checked_rem(b)? == 0 { Some((a / b, 0)) } else { None });
         let decimals = |a: Decimal, b| {
             let is_precise = |ratio: &Decimal| ratio.abs() >= SMALLEST_PRECISE || ratio.checked_mul(b) == Some(a);
             a.checked_div(b).filter(is_precise)
@@ -313,7 +322,8 @@ impl Number {
             Double(double) => return write(&format!("{double:e}")),
         };
         while places > 0 && digits % 10 == 0 {
-            (digits, places) = (digits / 10, places - 1);
+            digits = digits / 10;
+            places = places - 1;
         }
         let mut buffer = itoa::Buffer::new();
         let text = buffer.format(digits);

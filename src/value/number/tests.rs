@@ -34,7 +34,8 @@ proptest! {
 
     #[test]
     fn two_compare_and_calculate_alike(a in spelling(), b in spelling()) {
-        let ((a, long_a), (b, long_b)) = (both(&a), both(&b));
+        let (a, long_a) = both(&a);
+        let (b, long_b) = both(&b);
         prop_assert_eq!(a.cmp(&b), long_a.cmp(&long_b));
         for calculate in [Number::add, Number::sub, Number::mul, Number::div, Number::div_whole, Number::rem] {
             prop_assert_eq!(calculate(a, b), calculate(long_a, long_b));

@@ -34,9 +34,9 @@ const PLAIN_EPOCH_SECONDS: Range<i64> = 978_307_200..4_133_980_800;
 #[derive(Clone, Copy, Debug)]
 pub struct Time {
     seconds: i64,
-    /// It has the sign of `seconds`.
+    /// The fraction has the sign of `seconds`.
     nanos: i32,
-    /// It was written with no time of day, so it is that date in every zone.
+    /// The time was written with no time of day, so it is that date in every zone.
     is_date: bool,
 }
 
@@ -44,7 +44,7 @@ impl Time {
     #[inline]
     pub(crate) fn after_epoch(since: SignedDuration) -> Option<Self> {
         let time = Time { seconds: since.as_secs(), nanos: since.subsec_nanos(), is_date: false };
-        SECONDS.contains(&time.seconds).then_some(time)
+        if SECONDS.contains(&time.seconds) { Some(time) } else { None }
     }
 
     #[inline]

@@ -80,7 +80,7 @@ fn split_offset(text: &str) -> Option<(&str, Offset)> {
     {
         return Some((before, offset));
     }
-    matches!(last, "UTC" | "GMT" | "UT" | "Z").then_some((before, Offset::UTC))
+    if matches!(last, "UTC" | "GMT" | "UT" | "Z") { Some((before, Offset::UTC)) } else { None }
 }
 
 fn numeric_offset(text: &str) -> Option<Offset> {
