@@ -227,7 +227,11 @@ impl<'d> Compiler<'d> {
                 if self.vals_are_variables {
                     help += "; a `$val` is read without its `$`";
                 } else if let Some(setting) = crate::settings::spelling("arg") {
-                    help = format!("pass `{setting} {}=VALUE`; {help}", &name[1..]);
+                    help = match setting.as_str() {
+                        // No program has spelt the setting, so the reader calls the library.
+                        "arg" => format!("give it one with `Scope::bind`; {help}"),
+                        flag => format!("pass `{flag} {}=VALUE`; {help}", &name[1..]),
+                    };
                 }
                 let given = self.definitions.constants.keys().filter(|known| known.starts_with('$'));
                 let mistake =

@@ -93,7 +93,8 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             self.with(element.clone(), |evaluator| {
                 match (&mut built, each) {
                     (Value::List(list), Each::Filter) => {
-                        if evaluator.test(body) {
+                        let is_kept = evaluator.test(body);
+                        if is_kept {
                             list.extend([element]);
                         }
                     }

@@ -22,7 +22,7 @@ pub(crate) enum SlotKind {
 }
 
 impl Slot {
-    // BRIDGE: these three methods become plain fields once no struct literal builds a slot.
+    // BRIDGE: once no other file names the booleans, store `kind` in their place and drop the number from `keys`.
     pub fn new(kind: SlotKind, mut keys: Vec<String>) -> Slot {
         if let SlotKind::Supplied(number) = kind {
             keys.insert(0, number.to_string());

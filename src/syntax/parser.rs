@@ -53,7 +53,13 @@ fn role_of(source: &Source, pieces: &[Piece]) -> Role {
 fn add_piece(piece: Piece, role: Role, tree: &mut TreeBuilder) {
     let add_text = |tree: &mut TreeBuilder, span: &Span| tree.leaf(NodeKind::Text, span.start(), span.end());
     match piece {
-        Piece::Prose(line) => tree.token(TokenKind::Prose, line.range()),
+        Piece::Prose(lines) => {
+            let mut start = lines.start();
+            for line in lines.text().split_inclusive('\n') {
+                tree.token(TokenKind::Prose, lines.source().trimmed_range(start, start + line.len()));
+                start += line.len();
+            }
+        }
         Piece::Broken(text) => tree.leaf(NodeKind::Error, text.start(), text.end()),
         Piece::Heading { title, line } => {
             tree.token(TokenKind::Prose, line.range());

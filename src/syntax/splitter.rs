@@ -13,33 +13,23 @@ use super::{Diagnostic, Source, Span, nearest};
 
 /// Whole lines of a document. Only blank lines and comments are in no piece.
 pub(super) enum Piece {
+    /// A run of lines.
     Prose(Span),
     /// The title is in the line, or else above it.
-    Heading {
-        title: Span,
-        line: Span,
-    },
+    Heading { title: Span, line: Span },
     /// A directive that the grammar reads.
     Directive(Tokens),
     /// An `$epl`.
-    Statement {
-        keyword: Span,
-        name: Span,
-        text: Span,
-    },
+    Statement { keyword: Span, name: Span, text: Span },
     /// A `$cases` and the rows below it.
-    Table {
-        keyword: Span,
-        line: Span,
-        rows: Vec<Span>,
-    },
+    Table { keyword: Span, line: Span, rows: Vec<Span> },
     /// Text that has been refused.
     Broken(Span),
 }
 
 /// The pieces in reading order. Mistakes go to `tree`.
 pub(super) fn split(source: &Arc<Source>, tree: &mut TreeBuilder) -> Vec<Piece> {
-    Splitter { source, tree, at: 0, pieces: Vec::new() }.run()
+    Splitter { source, tree, at: 0, pieces: Vec::new(), is_below_table: false }.run()
 }
 
 struct Splitter<'t, 'b> {
@@ -47,6 +37,8 @@ struct Splitter<'t, 'b> {
     tree: &'b mut TreeBuilder,
     at: usize,
     pieces: Vec<Piece>,
+    /// A `$cases` has come since the last heading.
+    is_below_table: bool,
 }
 
 impl<'t> Splitter<'t, '_> {
@@ -56,7 +48,7 @@ impl<'t> Splitter<'t, '_> {
         while let Some((line, span)) = self.next_line() {
             let above = prose_above.take();
             if let Some(fence) = fence(line) {
-                self.pieces.push(Piece::Prose(span.clone()));
+                self.prose(&span);
                 let label = word_at(line[fence.len()..].trim_start());
                 let opens_verdict = label.eq_ignore_ascii_case("verdict") || nearest(label, ["verdict"]).is_some();
                 if !std::mem::replace(&mut in_verdict_fence, opens_verdict) && !opens_verdict {
@@ -89,15 +81,24 @@ impl<'t> Splitter<'t, '_> {
                     "only blank lines and comments may stand between a rule's steps",
                 );
             } else if let Some(title) = heading(&span, above.as_ref()) {
+                self.is_below_table = false;
                 self.pieces.push(Piece::Heading { title, line: span });
             } else if !line.is_empty() {
                 if !line.starts_with("//") {
-                    self.pieces.push(Piece::Prose(span.clone()));
+                    self.prose(&span);
                 }
                 prose_above = Some(span);
             }
         }
         self.pieces
+    }
+
+    /// Adds a line to the prose right above it, so that long prose takes little memory.
+    fn prose(&mut self, line: &Span) {
+        match self.pieces.last_mut() {
+            Some(Piece::Prose(above)) if above.until(line).text().trim().is_empty() => *above = above.to(line),
+            _ => self.pieces.push(Piece::Prose(line.clone())),
+        }
     }
 
     fn refuse_line(&mut self, line: Span, message: &str, help: &str) {
@@ -107,11 +108,10 @@ impl<'t> Splitter<'t, '_> {
 
     /// Whether the row that was just read is below a `$cases`, and in no other table.
     fn is_stray_row(&self, above: Option<&Span>) -> bool {
-        let section = self.pieces.iter().rfind(|piece| matches!(piece, Piece::Heading { .. } | Piece::Table { .. }));
         let below = self.source.text()[self.at..].lines().next().unwrap_or_default();
         let is_header = below.contains('-') && below.chars().all(|c| matches!(c, '|' | '-' | ':' | ' '));
         let is_in_table = is_header || above.is_some_and(|above| above.text().starts_with('|'));
-        !is_in_table && matches!(section, Some(Piece::Table { .. }))
+        !is_in_table && self.is_below_table
     }
 
     /// The next line without the space around it.
@@ -125,7 +125,7 @@ impl<'t> Splitter<'t, '_> {
     fn skip_fenced(&mut self, opening: &str, span: &Span) {
         let mut hides_directive = false;
         while let Some((line, prose)) = self.next_line() {
-            self.pieces.push(Piece::Prose(prose));
+            self.prose(&prose);
             match fence(line).filter(|closing| closing.starts_with(opening)) {
                 Some(closing) if closing == line => return,
                 // A fence with a label opens a block, so this one was probably meant to be closed by now.
@@ -228,6 +228,7 @@ impl<'t> Splitter<'t, '_> {
             end = self.at;
         }
         self.at = end;
+        self.is_below_table = true;
         self.pieces.push(Piece::Table { keyword: keyword_span, line: directive.clone(), rows });
     }
 }

@@ -322,8 +322,8 @@ impl Number {
             Double(double) => return write(&format!("{double:e}")),
         };
         while places > 0 && digits % 10 == 0 {
-            digits = digits / 10;
-            places = places - 1;
+            digits /= 10;
+            places -= 1;
         }
         let mut buffer = itoa::Buffer::new();
         let text = buffer.format(digits);
