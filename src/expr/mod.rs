@@ -37,6 +37,8 @@ pub use explain::Explanation;
 pub(crate) use explain::Recorder;
 pub(crate) use functions::method_advice;
 pub use functions::{Arity, Function, FunctionParameter, SignatureType, functions};
+#[allow(unused_imports)] // BRIDGE: delete this mark once record/query.rs uses it.
+pub(crate) use gap::Expected;
 pub(crate) use gap::excess;
 pub(crate) use gap::{Gap, GapKind, Outcome};
 pub(crate) use host::{Env, Observer};

@@ -65,7 +65,7 @@ fn in_expressions() {
         ("d > 5mins", "5mins", "5min"),
         ("s =~ 'a'", "~", "find("),
         ("if a then b", "b", "`else`"),
-        ("a == $limit", "$limit", "--arg"),
+        ("a == $limit", "$limit", "`Scope::bind`"),
         ("len([1..99999999]) > 1", "[1..99999999]", "limit"),
         (&deep, "(", "limit of 256"),
     ];

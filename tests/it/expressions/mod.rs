@@ -90,6 +90,7 @@ fn every_function_gives_the_type_that_it_declares() {
         let arguments = required.map(|parameter| match name {
             "version" | "ip" | "cidr" => "'10.0.0.1'",
             "quantity" => "'1k'",
+            "format_time" if parameter.name == "format" => "'%Y'",
             "duration" => "'1h'",
             "time" => "'2026-03-01'",
             "base64decode" => "'YQ=='",
