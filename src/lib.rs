@@ -1,5 +1,6 @@
 #![doc = include_str!("../docs/library.md")]
 
+mod analysis;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -22,11 +23,12 @@ pub mod story;
 mod syntax;
 mod value;
 
-pub use engine::{Call, Engine, EngineBuilder, Executor, Reply, RuleError, Trace, TraceKind, TraceLine, read_specs};
+pub use engine::{Call, Engine, EngineBuilder, Executor, Reply, RuleError, Trace, TraceKind, TraceLine};
 pub use events::{epl, stream};
 pub use expr::{Arity, Explanation, Function, FunctionParameter, SignatureType, functions};
 pub use record::rule::{Answer, Judgement, Rule};
 pub use record::scope::Scope;
 pub use settings::spell_settings;
+pub use spec::{Effects, read_specs};
 pub use syntax::{Diagnostic, Diagnostics, Fix, Severity, Source, Span};
 pub use value::{List, Number, Object, Tagged, Text, Time, Value, printable};

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::{Console, Failure, Status, allow_closed_pipe};
+use super::{CommandError, Console, Status, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,7 +28,7 @@ pub struct Args {
     sample: Option<PathBuf>,
 }
 
-pub fn run(mut args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(mut args: Args, console: &Console) -> Result<Status, CommandError> {
     if args.paths.is_empty() {
         args.paths = ["specs", "stories"].map(PathBuf::from).into_iter().filter(|path| path.exists()).collect();
     }
@@ -40,7 +40,8 @@ pub fn run(mut args: Args, console: &Console) -> Result<Status, Failure> {
     let findings = crate::story::check(&args.paths, &args.specs, args.sample.as_deref());
     findings.warnings.iter().chain(findings.mistakes.iter()).for_each(|diagnostic| console.show(diagnostic));
     let count = |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
-    let (errors, warnings) = (count(findings.mistakes.len(), "error"), count(findings.warnings.len(), "warning"));
+    let errors = count(findings.mistakes.len(), "error");
+    let warnings = count(findings.warnings.len(), "warning");
     allow_closed_pipe(writeln!(io::stdout(), "{}: {errors}, {warnings}", count(findings.files, "file")))?;
     Ok(if findings.mistakes.is_empty() { findings.warnings.is_empty().into() } else { Status::Error })
 }

@@ -7,7 +7,7 @@ use crate::story::{Suite, Traces};
 
 use super::engine_args::EngineArgs;
 use super::reports::{print, status};
-use super::{Console, Failure, Status};
+use super::{CommandError, Console, Status};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,7 +49,7 @@ enum Shape {
     Mermaid,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
     let suite = Suite {
         stories: vec![args.story],
         specs: args.specs,

@@ -9,7 +9,7 @@ use crate::{Diagnostic, printable};
 use super::engine_args::EngineArgs;
 use super::reports::{Reader, ReportArgs, print, status};
 use super::watch::Watch;
-use super::{Console, Failure, Status};
+use super::{CommandError, Console, Status};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,7 +80,7 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number from 0 to 100")
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
     args.reports.check()?;
     let suite = Suite {
         stories: args.paths.clone(),
@@ -107,7 +107,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     }
 }
 
-fn test(suite: &Suite, args: &Args, console: &Console) -> Result<(Status, Reader), Failure> {
+fn test(suite: &Suite, args: &Args, console: &Console) -> Result<(Status, Reader), CommandError> {
     let results = suite.run();
     let report = Report::new(&results).fail_under(args.fail_under).strict(args.strict);
     let unsaved = args.reports.save(&report, args.trace);

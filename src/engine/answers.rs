@@ -3,13 +3,10 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::executors;
 use super::matching::Matches;
-use super::rules::Phase;
-use super::{
-    Action, Engine, Flow, HOOKS, Message, Name, PAYLOAD, Route, Rule, RuleError, Sending, StandIns, Step, root_name,
-};
+use super::{Engine, Flow, Message, Overrides, RuleError};
 use crate::expr::{Code, Gap, Node};
+use crate::spec::{Action, HOOKS, MessageName, PAYLOAD, Phase, Route, Sending, SpecRule, Step, root_name};
 use crate::syntax::{Delivery, Diagnostic};
 
 /// A message that could have set `payload`, and that no rule answered.
@@ -35,7 +32,7 @@ impl Unanswered<'_> {
 /// A walk through all that could follow from some steps.
 struct Search<'s, 'a> {
     engine: &'a Engine,
-    stand_ins: &'s StandIns<'a>,
+    stand_ins: &'s Overrides<'a>,
     seen: HashSet<&'s str>,
     waiting: Vec<&'s str>,
     goal: Goal,
@@ -62,13 +59,14 @@ impl<'s, 'a> Search<'s, 'a> {
     /// Whether any message that is waiting, or that follows from one, meets the goal.
     fn finish(mut self) -> bool {
         while let Some(name) = self.waiting.pop() {
-            let route = self.engine.routes.get(name);
-            let is_own_executor = self.engine.settings.executors.iter().any(|(own, _)| own == name);
-            if self.goal == Goal::SetsPayload && (is_own_executor || executors::sets_payload(name)) {
+            let route = self.engine.spec().route(name);
+            if self.goal == Goal::SetsPayload
+                && route.and_then(|route| route.effects).is_some_and(|effects| effects.sets_payload)
+            {
                 return true;
             }
-            let positions = route.map_or(&self.engine.wildcards, |route| &route.rules);
-            let rules = &self.engine.rules;
+            let positions = self.engine.spec().rule_positions(route);
+            let rules = self.engine.spec().rules();
             let of_specs = positions.iter().map(|&position| &rules[position]);
             let of_story = self.stand_ins.of_story.iter().map(|handler| handler.rule);
             if of_specs.chain(of_story).any(|rule| rule.name.covers(name) && self.visit_rule(rule)) {
@@ -78,7 +76,7 @@ impl<'s, 'a> Search<'s, 'a> {
         false
     }
 
-    fn visit_rule(&mut self, rule: &'s Rule) -> bool {
+    fn visit_rule(&mut self, rule: &'s SpecRule) -> bool {
         let reads = |node: &Node| node.slot().is_some() && root_name(node) == PAYLOAD;
         let reads_payload = || {
             rule.parameters().any(|parameter| parameter.name == PAYLOAD)
@@ -114,25 +112,21 @@ impl<'s, 'a> Search<'s, 'a> {
 
     fn visit_sending(&mut self, sending: &'s Sending) -> bool {
         self.follow(&sending.name);
-        match sending.name.as_str() {
-            "diesel.msg" | "ctx.foreach" => match sending.text_of("msg") {
-                Some(name) => {
-                    self.follow(name);
-                    false
-                }
-                None => true,
-            },
-            _ => sending.assigned_names().any(|name| name == PAYLOAD),
+        if !sending.effects.sends_by_name {
+            return sending.assigned_names().any(|name| name == PAYLOAD);
         }
+        let Some(name) = sending.text_of("msg") else { return true };
+        self.follow(name);
+        false
     }
 }
 
 /// Whether a rule runs around a message's answer, and is not expected to give it.
-fn stands_beside(rule: &Rule) -> bool {
+fn stands_beside(rule: &SpecRule) -> bool {
     match rule.phase {
         Phase::Before | Phase::After => true,
         Phase::Fallback => false,
-        Phase::Exclusive | Phase::Plain => matches!(rule.name, Name::Pattern(..)) && !rule.is_mock,
+        Phase::Exclusive | Phase::Plain => matches!(rule.name, MessageName::Pattern(..)) && !rule.is_mock,
     }
 }
 
@@ -147,7 +141,8 @@ impl<'a> Flow<'a> {
         if matches.is_empty() {
             return self.could_answer(&message.name, route);
         }
-        let mut rules = route.into_iter().flat_map(|route| &route.rules).map(|&position| &self.engine.rules[position]);
+        let mut rules =
+            route.into_iter().flat_map(|route| &route.rules).map(|&position| &self.engine.spec().rules()[position]);
         rules.any(|rule| !rule.is_mock && !stands_beside(rule) && self.could_set_payload(&rule.steps))
     }
 
@@ -173,7 +168,7 @@ impl<'a> Flow<'a> {
     #[inline]
     pub(super) fn may_withhold_answer(&self, matches: &Matches<'a>) -> bool {
         let rules = || matches.iter().map(|found| found.handler.rule).filter(|rule| !stands_beside(rule));
-        let withholds = |rule: &'a Rule| {
+        let withholds = |rule: &'a SpecRule| {
             let is_conditional =
                 |step: &&Step| step.guard.is_some() || step.is_else || step.is_catch() || step.returns();
             let could_answer = |step: &'a Step| {
@@ -187,7 +182,7 @@ impl<'a> Flow<'a> {
         rules().any(withholds) && (matches.len() == 1 || !rules().any(|rule| self.reads_payload(rule)))
     }
 
-    fn reads_payload(&self, rule: &'a Rule) -> bool {
+    fn reads_payload(&self, rule: &'a SpecRule) -> bool {
         let mut search = Search::new(self, Goal::ReadsPayload);
         search.visit_rule(rule) || search.finish()
     }
@@ -196,9 +191,10 @@ impl<'a> Flow<'a> {
     pub(super) fn is_misspelt_question(&self, name: &str) -> bool {
         let engine = self.engine;
         let is_misspelt = |name: &&String| {
-            engine.near_handled(name).is_some_and(|near| self.could_answer(near, engine.routes.get(near)))
+            engine.spec().near_handled(name).is_some_and(|near| self.could_answer(near, engine.spec().route(near)))
         };
-        let search = || engine.sent.iter().map(|sent| &sent.text).unique().filter(is_misspelt).cloned().collect();
+        let search =
+            || engine.spec().symbols().sent().map(|sent| &sent.text).unique().filter(is_misspelt).cloned().collect();
         engine.misspelt_questions.get_or_init(search).contains(name)
     }
 
@@ -215,26 +211,6 @@ impl<'a> Flow<'a> {
     pub(super) fn keep_result(&mut self, writes: usize) {
         if self.scope.payload.is_some() && self.scope.payload_writes > writes {
             self.scope.unanswered = None;
-        }
-    }
-
-    /// Makes a gap of each output that a `$msg` declares and that was not written after `writes`. An optional
-    /// one is merely absent.
-    #[inline]
-    pub(super) fn withdraw_outputs(&mut self, message: &Message<'a>, route: Option<&'a Route>, writes: usize) {
-        let Some(contract) = route.and_then(|route| route.contract.as_ref()) else { return };
-        for output in &contract.outputs {
-            let name = output.name.as_str();
-            let is_untouched_val = self.scope.is_constant(name) && !self.scope.story.contains_key(name);
-            if name == PAYLOAD || is_untouched_val || self.scope.is_written_since(name, writes) {
-                continue;
-            }
-            if self.scope.outermost(name).is_some() {
-                self.assign_in_story(name.into(), None, Some(&output.span));
-            }
-            if !output.is_optional {
-                self.scope.leave_unanswered(name, Unanswered { message: message.clone(), is_allowed_for: true });
-            }
         }
     }
 

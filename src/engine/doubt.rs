@@ -4,13 +4,11 @@
 //! it was assigned. Reading it makes the reader doubtful in turn.
 
 use super::flow::Stopped;
-use super::matching::{self, Matches, StoppingDoubt};
-use super::{Action, Flow, Handler, PAYLOAD, Pattern, RESPONSE, Route, RuleError, Step};
-use crate::expr::{Gap, Node, Observer};
+use super::matching::{Matches, StoppingDoubt};
+use super::{Flow, Handler, RuleError, matching};
+use crate::expr::{Gap, Observer};
+use crate::spec::{Action, PAYLOAD, RESPONSE, Route, RulePattern, Step, root_name};
 use crate::syntax::Diagnostic;
-
-/// The executors that can keep later steps from running.
-const EXITS: [&str; 4] = ["diesel.throw", "diesel.assert", "diesel.rule.return", "diesel.flow.return"];
 
 impl<'a> Flow<'a> {
     /// Why the result of the last [`send`](Self::send) may not be handed out, if it may not: it rests on
@@ -67,7 +65,7 @@ impl<'a> Flow<'a> {
                         running.last_doubt = Some(gap);
                     }
                 }
-                Some(Action::Send(sending, _)) if sending.name.starts_with("ctx.set") => {
+                Some(Action::Send(sending, _)) if sending.effects.assigns_in_story => {
                     for name in sending.assigned_names() {
                         self.scope.cast_doubt(name, true, gap);
                     }
@@ -98,7 +96,7 @@ impl<'a> Flow<'a> {
     /// Where a doubt decides whether a rule is left early, all that follows rests on it.
     #[cold]
     pub(super) fn doubt_exits(&mut self, steps: &'a [Step], gap: Gap<'a>) {
-        if Step::all(steps).filter_map(Step::sending).any(|sending| EXITS.contains(&sending.name.as_str())) {
+        if Step::all(steps).filter_map(Step::sending).any(|sending| sending.effects.exits) {
             self.scope.doubt_of_flow.get_or_insert(gap);
         }
     }
@@ -106,7 +104,7 @@ impl<'a> Flow<'a> {
     /// Whether the gap is a parameter that the running rule, or its `$msg`, declares optional.
     pub(super) fn is_optional(&self, gap: Gap<'_>) -> bool {
         let Some(running) = self.running.last() else { return false };
-        let inputs = self.engine.routes.get(&*running.message.name).and_then(Route::inputs).unwrap_or_default();
+        let inputs = self.engine.spec().route(&*running.message.name).and_then(Route::inputs).unwrap_or_default();
         let mut parameters = running.rule.into_iter().flat_map(|rule| rule.parameters()).chain(inputs);
         let name = root_name(gap.node);
         gap.is_missing()
@@ -121,8 +119,8 @@ impl<'a> Flow<'a> {
         let is_tested = |gap: &Gap<'_>| {
             let path = gap.node.span.text();
             matches.iter().flat_map(|found| &found.handler.rule.patterns).any(|pattern| match pattern {
-                Pattern::Carries(parameter) => parameter.of_type.is_some() && parameter.name == path,
-                Pattern::Condition(condition) => condition.descendants().any(|node| node.span.text() == path),
+                RulePattern::Carries(parameter) => parameter.of_type.is_some() && parameter.name == path,
+                RulePattern::Condition(condition) => condition.descendants().any(|node| node.span.text() == path),
             })
         };
         let doubts = matching::stopping_doubts(missed, &mut self.scope);
@@ -144,15 +142,5 @@ impl<'a> Flow<'a> {
         }
         self.journal.near_spellings.extend(near.map(|near| (gap.node, near)));
         Some(gap)
-    }
-}
-
-/// The name that a path starts with, after any `this`.
-pub(crate) fn root_name(path: &Node) -> &str {
-    let text = path.span.text();
-    let text = text.strip_prefix("this.").unwrap_or(text);
-    match text.strip_prefix('`') {
-        Some(quoted) => quoted.split('`').next().unwrap_or(quoted),
-        None => text.split(['.', '[']).next().unwrap_or(text),
     }
 }

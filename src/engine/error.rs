@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::ser::SerializeStruct;
+
 use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
@@ -11,7 +13,7 @@ pub struct RuleError(Box<Raised>);
 
 #[derive(Clone, Debug)]
 struct Raised {
-    cause: Cause,
+    cause: RuleErrorKind,
     code: Value<'static>,
     diagnostic: Diagnostic,
     is_traced: bool,
@@ -20,7 +22,7 @@ struct Raised {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cause {
+pub(crate) enum RuleErrorKind {
     Thrown,
     /// A message did not fit its `$msg`.
     Contract,
@@ -34,7 +36,7 @@ pub(crate) enum Cause {
 impl RuleError {
     /// An error with the code 500.
     pub fn new(message: impl Into<String>) -> Self {
-        Self::of(Cause::Thrown, Diagnostic::unplaced(message))
+        Self::of(RuleErrorKind::Thrown, Diagnostic::unplaced(message))
     }
 
     /// With the `code` that rules and stories see.
@@ -58,8 +60,8 @@ impl RuleError {
         &self.0.diagnostic
     }
 
-    pub(crate) fn of(cause: Cause, diagnostic: Diagnostic) -> Self {
-        let code = if cause == Cause::Contract { 400 } else { 500 };
+    pub(crate) fn of(cause: RuleErrorKind, diagnostic: Diagnostic) -> Self {
+        let code = if cause == RuleErrorKind::Contract { 400 } else { 500 };
         RuleError(Box::new(Raised { cause, code: code.into(), diagnostic, is_traced: false, is_of_absent_path: false }))
     }
 
@@ -73,16 +75,16 @@ impl RuleError {
         if self.0.is_of_absent_path { self.0.diagnostic.span.as_ref() } else { None }
     }
 
-    pub(crate) fn cause(&self) -> Cause {
+    pub(crate) fn cause(&self) -> RuleErrorKind {
         self.0.cause
     }
 
     pub(crate) fn is_catchable(&self) -> bool {
-        matches!(self.cause(), Cause::Thrown | Cause::Contract)
+        matches!(self.cause(), RuleErrorKind::Thrown | RuleErrorKind::Contract)
     }
 
     pub(super) fn is_return(&self) -> bool {
-        matches!(self.cause(), Cause::RuleReturn | Cause::FlowReturn)
+        matches!(self.cause(), RuleErrorKind::RuleReturn | RuleErrorKind::FlowReturn)
     }
 
     /// Gives it a place if it has none. True the first time that a real error passes here, which is
@@ -102,7 +104,18 @@ impl RuleError {
 
 impl From<Diagnostic> for RuleError {
     fn from(mistake: Diagnostic) -> Self {
-        Self::of(Cause::Thrown, mistake)
+        Self::of(RuleErrorKind::Thrown, mistake)
+    }
+}
+
+/// It is written as its `message`, its `code`, and the file and line that it was raised `at`.
+impl serde::Serialize for RuleError {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("RuleError", 3)?;
+        fields.serialize_field("message", self.message())?;
+        fields.serialize_field("code", self.code())?;
+        fields.serialize_field("at", &self.diagnostic().span.as_ref().map(Span::to_string))?;
+        fields.end()
     }
 }
 

@@ -4,21 +4,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::error::Cause;
-use super::executors;
-use super::matching::{self, Match, Matches, Refusal};
+use super::matching::{Matches, RuleMatch};
 use super::parallel::{Detached, Launcher};
-use super::rules::Contract;
-use super::scope::PAYLOAD;
 use super::{
-    Call, Clock, Engine, Entry, Event, Fate, HOOKS, Handler, Journal, Message, Parameter, Route, Rule, RuleError,
-    Scope, Sender, StandIns,
+    Call, Clock, Disposition, Engine, Entry, Handler, Journal, Message, Overrides, RuleError, RuleErrorKind, Sender,
+    TraceEvent, Variables, executors, matching,
 };
 use crate::expr::{Gap, STACK_GROWTH, STACK_MARGIN};
-use crate::syntax::{Delivery, Diagnostic, FlowOrder, Span, nearest};
+use crate::spec::{HOOKS, Route, SpecRule, Step};
+use crate::syntax::{Delivery, FlowOrder, Span};
 use crate::value::Value;
 
 /// A message whose rules are running.
@@ -26,7 +22,7 @@ pub(super) struct Running<'a> {
     pub message: Message<'a>,
     /// Its `$flow`, and the messages that are held back for it.
     pub ordered: Option<(&'a FlowOrder, Vec<Held<'a>>)>,
-    pub rule: Option<&'a Rule>,
+    pub rule: Option<&'a SpecRule>,
     pub last_assigned: Option<Value<'a>>,
     pub last_doubt: Option<Gap<'a>>,
 }
@@ -41,16 +37,14 @@ impl<'a> Running<'a> {
 pub(super) type Held<'a> = (Message<'a>, Option<Gap<'a>>);
 
 /// The rules for a message that a doubt alone kept from firing.
-pub(super) type Stopped<'a> = Vec<(&'a Rule, Gap<'a>)>;
-
-/// A declared output, and its doubt.
-type Exported<'a> = (Value<'a>, Option<Gap<'a>>);
+pub(super) type Stopped<'a> = Vec<(&'a SpecRule, Gap<'a>)>;
 
 pub(crate) struct Flow<'a> {
     pub engine: &'a Engine,
-    pub scope: Scope<'a>,
+    pub scope: Variables<'a>,
     pub journal: Journal<'a>,
-    pub stand_ins: StandIns<'a>,
+    // BRIDGE: write Engine::send_with; then name this `overrides`, and close these four fields.
+    pub stand_ins: Overrides<'a>,
     pub(super) running: Vec<Running<'a>>,
     /// The messages above this one, in this flow and those that started it.
     pub(super) depth: usize,
@@ -71,9 +65,9 @@ impl<'a> Flow<'a> {
     pub fn new(engine: &'a Engine, clock: Clock) -> Self {
         Flow {
             engine,
-            scope: Scope::new(&engine.definitions.constants, clock),
+            scope: Variables::new(&engine.spec().definitions().constants, clock),
             journal: Journal::default(),
-            stand_ins: StandIns { has_mocks: engine.settings.has_mocks, of_story: Vec::new() },
+            stand_ins: Overrides { has_mocks: engine.settings.has_mocks, of_story: Vec::new() },
             running: Vec::new(),
             depth: 0,
             indent: 0,
@@ -121,7 +115,7 @@ impl<'a> Flow<'a> {
     }
 
     pub fn handlers_that_would_fire(&mut self, mut message: Message<'a>) -> Vec<Handler<'a>> {
-        let contract = self.engine.routes.get(&*message.name).and_then(|route| route.contract.as_ref());
+        let contract = self.engine.spec().route(&*message.name).and_then(|route| route.contract.as_ref());
         if contract.is_some_and(|contract| self.admit(&mut message, contract).is_err()) {
             return Vec::new();
         }
@@ -152,7 +146,7 @@ impl<'a> Flow<'a> {
         }
     }
 
-    pub(super) fn note(&mut self, span: Option<&'a Span>, event: impl FnOnce() -> Event<'a>) {
+    pub(super) fn note(&mut self, span: Option<&'a Span>, event: impl FnOnce() -> TraceEvent<'a>) {
         if self.journal.is_traced {
             self.journal.entries.push(Entry { depth: self.indent, span, event: event() });
         }
@@ -161,7 +155,7 @@ impl<'a> Flow<'a> {
     /// Puts an error into the trace where it was raised, and not again as it unwinds.
     pub(crate) fn raised(&mut self, mut error: RuleError, span: Option<&'a Span>) -> RuleError {
         if error.settle(span) {
-            self.note(span, || Event::Failed(error.clone()));
+            self.note(span, || TraceEvent::Failed(error.clone()));
         }
         error
     }
@@ -172,21 +166,23 @@ impl<'a> Flow<'a> {
         mut message: Message<'a>,
         delivery: Delivery,
     ) -> Result<Option<Value<'a>>, RuleError> {
-        let (span, route) = (message.span, self.engine.routes.get(&*message.name));
+        let span = message.span;
+        let route = self.engine.spec().route(&*message.name);
         self.check_limits(&message).map_err(|error| self.raised(error, span))?;
-        let also = message.names().nth(1).and_then(|name| self.engine.routes.get(name));
+        let also = message.names().nth(1).and_then(|name| self.engine.spec().route(name));
         let mut contracts = route.into_iter().chain(also).filter_map(|route| route.contract.as_ref());
         let admitted = contracts.try_for_each(|contract| self.admit(&mut message, contract));
         if admitted.is_ok()
             && (self.depth > 0 || message.sender == Sender::Pattern)
-            && self.engine.observed.contains(&*message.name)
+            && self.engine.spec().observed().contains(&*message.name)
         {
             self.journal.observed.push(message.to_owned());
         }
         let at = if let Clock::Virtual { now, .. } = self.scope.clock { now } else { Timestamp::UNIX_EPOCH };
-        self.note(span, || Event::Sent { message: message.clone(), delivery, fate: Fate::Handled, at });
-        (self.depth, self.indent) = (self.depth + 1, self.indent + 1);
-        let result_name = executors::result_name(&message);
+        self.note(span, || TraceEvent::Sent { message: message.clone(), delivery, fate: Disposition::Handled, at });
+        self.depth += 1;
+        self.indent += 1;
+        let result_name = executors::result_name(&message, route.and_then(|route| route.effects));
         let writes = self.scope.payload_writes;
         let mut outcome =
             admitted.and_then(|()| stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.handle(message, route)));
@@ -197,85 +193,9 @@ impl<'a> Flow<'a> {
             outcome = self.assign_result(name, span).map(|()| None);
         }
         let outcome = outcome.map_err(|error| self.raised(error, span));
-        (self.depth, self.indent) = (self.depth - 1, self.indent - 1);
+        self.depth -= 1;
+        self.indent -= 1;
         outcome
-    }
-
-    pub(super) fn check_time(&self) -> Result<(), RuleError> {
-        let passed = self.engine.settings.max_time.filter(|_| self.deadline.is_some_and(|end| end <= Instant::now()));
-        passed.map_or(Ok(()), |limit| {
-            let message = format!("the rules took more than the limit of {limit:?} (--timeout)");
-            Err(RuleError::of(Cause::Limit, Diagnostic::unplaced(message)))
-        })
-    }
-
-    fn check_limits(&self, message: &Message<'a>) -> Result<(), RuleError> {
-        self.check_time()?;
-        let settings = &self.engine.settings;
-        let passed = if self.depth >= settings.max_depth {
-            // So that the other flows of this send stop too.
-            self.count.fetch_max(settings.max_messages, Ordering::Relaxed);
-            format!("messages nest deeper than the limit of {} (--max-depth)", settings.max_depth)
-        } else if self.count.fetch_add(1, Ordering::Relaxed) >= settings.max_messages {
-            format!("one send led to more than the limit of {} messages (--max-messages)", settings.max_messages)
-        } else {
-            return Ok(());
-        };
-        let chain = self
-            .running
-            .iter()
-            .map(|running| &running.message.name)
-            .chain([&message.name])
-            .rev()
-            .take(CHAIN)
-            .collect_vec();
-        let repeat = (1..chain.len())
-            .find_map(|later| Some((chain[..later].iter().position(|name| *name == chain[later])?, later)));
-        let (what, links) =
-            repeat.map_or(("last messages are", &chain[..]), |(first, again)| ("cycle is", &chain[first..=again]));
-        Err(RuleError::of(
-            Cause::Limit,
-            Diagnostic::unplaced(format!("{passed}; the {what} {}", links.iter().rev().join(" → "))),
-        ))
-    }
-
-    /// Checks the arguments against a `$msg`, and adds its defaults.
-    fn admit(&mut self, message: &mut Message<'a>, contract: &'a Contract) -> Result<(), RuleError> {
-        for input in contract.inputs.iter().flatten() {
-            self.scope.enter(&Message { is_data: true, ..message.clone() }, &[]);
-            let taken = self.take(input, message.arguments.get(&input.name), message);
-            self.scope.leave();
-            if let Some(value) = taken? {
-                message.arguments.extend([(input.name.as_str(), value)]);
-                message.absent = message.absent.iter().copied().filter(|name| *name != input.name).collect();
-            }
-        }
-        Ok(())
-    }
-
-    fn take(
-        &mut self,
-        declared: &'a Parameter,
-        given: Option<Value<'a>>,
-        message: &Message<'a>,
-    ) -> Result<Option<Value<'a>>, RuleError> {
-        let taken = declared.take(given, &self.engine.program, &mut self.scope, &mut self.journal.probe);
-        taken.map_err(matching::limit)?.map_err(|refusal| {
-            let (of, name) = (&message.name, &declared.name);
-            let mistake = match (refusal, declared.of_type) {
-                (Refusal::WrongType(value), Some(wanted)) => {
-                    Diagnostic::unplaced(format!("`{name}` of {of} must be {wanted}, not {}", value.brief()))
-                }
-                _ => {
-                    let near = nearest(name, message.arguments.iter().map(|(given, _)| given));
-                    Diagnostic::unplaced(format!(
-                        "{of} needs `{name}`{}",
-                        near.map_or(String::new(), |near| format!(", and has `{near}`"))
-                    ))
-                }
-            };
-            RuleError::of(Cause::Contract, mistake.help(format!("it is declared at {}", declared.span)))
-        })
     }
 
     /// Finds the handlers that fire on the message whose frame is current. Gives those that a doubt alone stopped.
@@ -286,16 +206,17 @@ impl<'a> Flow<'a> {
         route: Option<&Route>,
         matches: &mut Matches<'a>,
     ) -> Result<Stopped<'a>, RuleError> {
-        let paths = route.map_or(&self.engine.wildcard_paths, |route| &route.tested_paths);
-        self.scope.may_be_misspelt =
-            self.scope.is_result_wanted && (!self.stand_ins.of_story.is_empty() || paths.may_be_misspelt(&self.scope));
-        let load = |slot| self.scope.load(&self.engine.program.slots[slot]);
+        let paths = self.engine.spec().tested_paths(route);
+        self.scope.may_be_misspelt = self.scope.is_result_wanted
+            && (!self.stand_ins.of_story.is_empty()
+                || paths.may_be_misspelt(&message.arguments, |name| self.scope.argument(name)));
+        let load = |slot| self.scope.load(&self.engine.spec().program().slots[slot]);
         // The index knows nothing of doubt.
         let tries_all = self.journal.probe.wants_every_rule()
             || self.scope.may_be_misspelt
             || self.scope.is_unsure()
-            || message.sender != Sender::Record && route.is_some_and(|route| route.tested_types.has_misfit(load));
-        let candidates = self.engine.candidates(message.names(), if tries_all { None } else { Some(&load) });
+            || message.sender != Sender::Record && route.is_some_and(|route| route.tested_types.has_wrong_type(load));
+        let candidates = self.engine.spec().candidates(message.names(), if tries_all { None } else { Some(&load) });
         let handlers = self.engine.handlers(message, &candidates, &self.stand_ins);
         let mut doubted = Vec::new();
         matching::select(&message.name, handlers, &mut self.scope, &mut self.journal.probe, matches, &mut doubted)?;
@@ -310,8 +231,7 @@ impl<'a> Flow<'a> {
         let entry = self.journal.entries.len().wrapping_sub(1);
         let is_record = message.sender == Sender::Record;
         // Most outputs are such that no rule could fire on them, and need no frame.
-        let has_rules =
-            route.map_or(&self.engine.wildcards, |route| &route.rules).len() + self.stand_ins.of_story.len() > 0;
+        let has_rules = self.engine.spec().rule_positions(route).len() + self.stand_ins.of_story.len() > 0;
         let mut matches = Matches::new();
         let mut stopped = Stopped::new();
         if has_rules || is_record {
@@ -323,32 +243,35 @@ impl<'a> Flow<'a> {
             }
             stopped = selected?;
         }
-        let executor = route.and_then(|route| route.executor.as_ref()).filter(|_| matches.is_empty() && !is_record);
-        let fate = match () {
-            () if executor.is_some() => Fate::Executed,
-            () if self.depth == 1
-                && message.sender != Sender::Pattern
-                && matches.is_empty()
-                && self.engine.observed.contains(&*message.name) =>
-            {
-                Fate::Handled
-            }
-            () if !is_record && !self.stand_ins.handle(&message.name, route) => Fate::Output,
-            () if matches.is_empty() => Fate::Unmatched,
-            () => Fate::Handled,
+        let engine = self.engine;
+        let executor = match route.and_then(|route| route.executor) {
+            Some(position) if matches.is_empty() && !is_record => Some(&engine.executors[position]),
+            _ => None,
         };
-        if let Some(Entry { event: Event::Sent { fate: noted, .. }, .. }) = self.journal.entries.get_mut(entry) {
+        let is_from_outside = self.depth == 1 && message.sender != Sender::Pattern;
+        let fate = if executor.is_some() {
+            Disposition::Executed
+        } else if is_from_outside && matches.is_empty() && self.engine.spec().observed().contains(&*message.name) {
+            Disposition::Handled
+        } else if !is_record && !self.stand_ins.handle(&message.name, route) {
+            Disposition::Output
+        } else if matches.is_empty() {
+            Disposition::Unmatched
+        } else {
+            Disposition::Handled
+        };
+        if let Some(Entry { event: TraceEvent::Sent { fate: noted, .. }, .. }) = self.journal.entries.get_mut(entry) {
             *noted = fate;
         }
         // What comes from outside and finds no rule is no output.
-        let is_output = fate == Fate::Output && (self.depth > 1 || message.sender == Sender::Pattern);
+        let is_output = fate == Disposition::Output && (self.depth > 1 || message.sender == Sender::Pattern);
         if let Some(executor) = executor {
             let doubt = message.doubtful.first().map(|(_, gap)| *gap);
             return self.under(doubt, |flow| executor.execute(&mut Call::new(flow, &message))).map(|()| None);
         }
         let awaits_answer = has_rules && !is_record && self.awaits_answer(&message, route, &matches);
         if matches.is_empty() {
-            if awaits_answer && fate == Fate::Output && route.is_some_and(|route| route.is_mocked) {
+            if awaits_answer && fate == Disposition::Output && route.is_some_and(|route| route.is_mocked) {
                 self.leave_to_outside(&message);
             } else if awaits_answer {
                 self.leave_unanswered(message.clone());
@@ -356,11 +279,15 @@ impl<'a> Flow<'a> {
                 self.leave_to_outside(&message);
             }
             self.withdraw_outputs(&message, route, self.scope.story_writes);
-            self.journal.outputs.extend(is_output.then_some(message));
+            if is_output {
+                self.journal.outputs.push(message);
+            }
             self.doubt_stopped(&stopped, false);
             return Ok(None);
         }
-        self.journal.outputs.extend(is_output.then(|| message.clone()));
+        if is_output {
+            self.journal.outputs.push(message.clone());
+        }
 
         let ordered = route.and_then(|route| route.order.as_ref()).map(|order| (order, Vec::new()));
         self.running.push(Running { ordered, ..Running::new(message) });
@@ -394,13 +321,13 @@ impl<'a> Flow<'a> {
     }
 
     /// Runs a rule's steps. After an error, only a rule that can catch it runs.
-    fn fire(&mut self, found: Match<'a>, so_far: Result<(), RuleError>) -> Result<(), RuleError> {
-        let Match { handler, variables, doubt } = found;
+    fn fire(&mut self, found: RuleMatch<'a>, so_far: Result<(), RuleError>) -> Result<(), RuleError> {
+        let RuleMatch { handler, variables, doubt } = found;
         let rule = handler.rule;
-        if so_far.as_ref().is_err_and(|error| !error.is_catchable() || !rule.steps.iter().any(super::Step::is_catch)) {
+        if so_far.as_ref().is_err_and(|error| !error.is_catchable() || !rule.steps.iter().any(Step::is_catch)) {
             return so_far;
         }
-        self.note(Some(&rule.header), || Event::Fired { handler, doubt });
+        self.note(Some(&rule.header), || TraceEvent::Fired { handler, doubt });
         self.journal.probe.hit(&rule.header, true);
         self.journal.has_fired = true;
         if let Some(running) = self.running.last_mut() {
@@ -414,7 +341,7 @@ impl<'a> Flow<'a> {
             self.scope.enter_rule();
         }
         for (name, value) in variables {
-            self.note(Some(&rule.header), || Event::Assigned {
+            self.note(Some(&rule.header), || TraceEvent::Assigned {
                 name: name.clone(),
                 value: Some(value.clone()),
                 is_to_story: false,
@@ -428,38 +355,6 @@ impl<'a> Flow<'a> {
         }
         self.scope.end_rule();
         self.indent -= 1;
-        outcome.or_else(|error| if error.cause() == Cause::RuleReturn { Ok(()) } else { Err(error) })
-    }
-
-    /// Writes the outputs that a `$msg` declares to the story, and gives the first.
-    fn export(&mut self, route: Option<&'a Route>) -> Result<Option<Exported<'a>>, RuleError> {
-        let mut first = None;
-        for output in route.and_then(|route| route.contract.as_ref()).into_iter().flat_map(|contract| &contract.outputs)
-        {
-            let assigned =
-                if output.name == PAYLOAD { self.scope.payload.clone() } else { self.scope.assigned(&output.name) };
-            let Some(running) = self.running.last().filter(|_| assigned.is_some() || output.default.is_some()) else {
-                continue;
-            };
-            let message = running.message.clone();
-            let value = if assigned.as_ref().is_some_and(Value::is_null) {
-                assigned
-            } else {
-                self.take(output, assigned.clone(), &message)?.or(assigned)
-            };
-            let doubt = if output.name == PAYLOAD {
-                self.scope.payload_doubt
-            } else {
-                self.scope.doubt_of_assigned(&output.name)
-            };
-            first = first.or(value.clone().map(|value| (value, doubt)));
-            if output.name != PAYLOAD {
-                self.under(doubt, |flow| flow.assign_in_story(output.name.as_str().into(), value, Some(&output.span)));
-            }
-        }
-        Ok(first)
+        outcome.or_else(|error| if error.cause() == RuleErrorKind::RuleReturn { Ok(()) } else { Err(error) })
     }
 }
-
-/// How many messages back a cycle is looked for.
-pub(super) const CHAIN: usize = 64;

@@ -1,21 +1,11 @@
 //! What Diesel puts around a send from outside: `diesel.before`, `diesel.after` and `dieselQuery`.
 
-use super::{Engine, Flow, Message, RuleError, Sender, Step};
+use super::{Flow, Message, RuleError, Sender};
+use crate::spec::{AFTER, BEFORE, HOOKS};
 use crate::syntax::Delivery;
 use crate::value::{Object, Value};
 
-const BEFORE: &str = "diesel.before";
-const AFTER: &str = "diesel.after";
-pub(crate) const HOOKS: [&str; 2] = [BEFORE, AFTER];
 const QUERY: &str = "dieselQuery";
-
-impl Engine {
-    /// The variables that the rules for `diesel.before` write for the send that follows.
-    pub(super) fn names_set_before(&self) -> impl Iterator<Item = &str> {
-        let rules = self.routes.get(BEFORE).into_iter().flat_map(|route| &route.rules);
-        rules.flat_map(|&rule| Step::all(&self.rules[rule].steps)).flat_map(Step::names_set_in_story)
-    }
-}
 
 impl<'a> Flow<'a> {
     /// Gives `dieselQuery` the parameters of a request's query. No argument can replace it.
@@ -25,7 +15,7 @@ impl<'a> Flow<'a> {
 
     #[inline]
     pub(super) fn has_hooks_for(&self, message: &Message<'a>) -> bool {
-        (self.engine.has_hooks || !self.stand_ins.of_story.is_empty())
+        (self.engine.spec().has_hooks() || !self.stand_ins.of_story.is_empty())
             && message.sender != Sender::Pattern
             && !HOOKS.contains(&&*message.name)
     }
@@ -55,7 +45,7 @@ impl<'a> Flow<'a> {
     }
 
     fn hook(&mut self, name: &'static str) -> Result<(), RuleError> {
-        if !self.stand_ins.handle(name, self.engine.routes.get(name)) {
+        if !self.stand_ins.handle(name, self.engine.spec().route(name)) {
             return Ok(());
         }
         // A hook does not answer the message that it stands beside.

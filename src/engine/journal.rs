@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::{Handler, Message, Probe, RuleError, Step};
+use super::{Handler, Message, Probe, RuleError};
 use crate::expr::{Gap, Node, Program};
+use crate::spec::Step;
 use crate::syntax::{Delivery, Span};
 use crate::value::{Text, Value};
 
@@ -30,16 +31,17 @@ pub(crate) struct Journal<'a> {
 pub(crate) struct Entry<'a> {
     pub depth: usize,
     pub span: Option<&'a Span>,
-    pub event: Event<'a>,
+    pub event: TraceEvent<'a>,
 }
 
 #[derive(Clone)]
-pub(crate) enum Event<'a> {
+pub(crate) enum TraceEvent<'a> {
     /// `at` is the virtual time, which orders the messages of flows that overlap.
     Sent {
         message: Message<'a>,
         delivery: Delivery,
-        fate: Fate,
+        // BRIDGE: write SendResult::first_doubt; then name this `disposition`.
+        fate: Disposition,
         at: Timestamp,
     },
     Fired {
@@ -70,7 +72,7 @@ pub(crate) enum Event<'a> {
 
 /// What became of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum Disposition {
     Handled,
     Executed,
     Output,

@@ -3,30 +3,29 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::error::Cause;
 use super::misspelling::Absences;
-use super::rules::Phase;
-use super::{Engine, Message, Parameter, Pattern, Probe, Route, Rule, RuleError, Scope};
+use super::{Engine, Message, Probe, RuleError, RuleErrorKind, Variables};
 use crate::expr::{Answer, Gap, GapKind, Program, near_path};
+use crate::spec::{Parameter, Phase, Route, RulePattern, SpecRule};
 use crate::value::{Text, Value};
 
 /// A rule or mock, with the program that its expressions belong to.
 #[derive(Clone, Copy)]
 pub(crate) struct Handler<'a> {
-    pub rule: &'a Rule,
+    pub rule: &'a SpecRule,
     pub program: &'a Program,
     pub is_of_story: bool,
 }
 
 /// What a flow adds to the specs' rules.
 #[derive(Clone, Default)]
-pub(crate) struct StandIns<'a> {
+pub(crate) struct Overrides<'a> {
     pub has_mocks: bool,
     /// The story's own mocks and rules.
     pub of_story: Vec<Handler<'a>>,
 }
 
-impl StandIns<'_> {
+impl Overrides<'_> {
     /// Whether a rule, an active mock or an executor has this very name, so that it is no output.
     pub fn handle(&self, name: &str, route: Option<&Route>) -> bool {
         route.is_some_and(|route| route.is_handled || route.is_mocked && self.has_mocks)
@@ -34,16 +33,16 @@ impl StandIns<'_> {
     }
 }
 
-pub(super) struct Match<'a> {
+pub(super) struct RuleMatch<'a> {
     pub handler: Handler<'a>,
     /// Defaults, typed cells and captures.
     pub variables: Vec<(Text<'a>, Value<'a>)>,
     pub doubt: Option<Gap<'a>>,
 }
 
-pub(super) type Matches<'a> = SmallVec<[Match<'a>; 2]>;
+pub(super) type Matches<'a> = SmallVec<[RuleMatch<'a>; 2]>;
 
-pub(super) type Attempt<'a> = Result<Match<'a>, Stop>;
+pub(super) type Attempt<'a> = Result<RuleMatch<'a>, Stop>;
 
 /// The pattern that stopped a rule.
 pub(super) struct Stop {
@@ -68,13 +67,13 @@ impl Engine {
         &'a self,
         message: &'n Message<'a>,
         candidates: &'n [usize],
-        stand_ins: &'n StandIns<'a>,
+        stand_ins: &'n Overrides<'a>,
     ) -> impl Iterator<Item = Handler<'a>> + use<'a, 'n> {
-        let rules = candidates.iter().map(|&position| &self.rules[position]);
+        let rules = candidates.iter().map(|&position| &self.spec.rules()[position]);
         let of_specs = rules.filter(move |rule| stand_ins.has_mocks || !rule.is_mock);
         let covers = move |handler: &Handler<'a>| message.names().any(|name| handler.rule.name.covers(name));
         let of_story = stand_ins.of_story.iter().copied().filter(covers);
-        (of_specs.map(|rule| Handler { rule, program: &self.program, is_of_story: false }))
+        (of_specs.map(|rule| Handler { rule, program: self.spec.program(), is_of_story: false }))
             .merge_by(of_story, |a, b| a.rule.phase <= b.rule.phase)
     }
 }
@@ -84,7 +83,7 @@ impl Engine {
 pub(super) fn select<'a>(
     name: &str,
     handlers: impl Iterator<Item = Handler<'a>>,
-    scope: &mut Scope<'a>,
+    scope: &mut Variables<'a>,
     probe: &mut Probe<'a>,
     matches: &mut Matches<'a>,
     doubted: &mut Vec<Handler<'a>>,
@@ -93,7 +92,7 @@ pub(super) fn select<'a>(
     for handler in handlers {
         let rule = handler.rule;
         // An exclusive rule cannot drop what is meant to stand in for it.
-        let drops = |earlier: &Match<'_>| {
+        let drops = |earlier: &RuleMatch<'_>| {
             let first = earlier.handler.rule;
             first.is_exclusive && first.name.written() == rule.name.written() && rank(earlier.handler) >= rank(handler)
         };
@@ -129,10 +128,10 @@ fn silences(mock: Handler<'_>, other: Handler<'_>, message: &str) -> bool {
 
 pub(super) fn attempt<'a>(
     handler: Handler<'a>,
-    scope: &mut Scope<'a>,
+    scope: &mut Variables<'a>,
     probe: &mut Probe<'a>,
 ) -> Result<Attempt<'a>, RuleError> {
-    let mut found = Match { handler, variables: Vec::new(), doubt: None };
+    let mut found = RuleMatch { handler, variables: Vec::new(), doubt: None };
     let binds = handler.rule.binds;
     if binds {
         scope.enter_rule();
@@ -146,15 +145,15 @@ pub(super) fn attempt<'a>(
 
 /// Tests the patterns in turn, and leaves what they bind in the scope.
 pub(super) fn first_false<'a>(
-    found: &mut Match<'a>,
-    scope: &mut Scope<'a>,
+    found: &mut RuleMatch<'a>,
+    scope: &mut Variables<'a>,
     probe: &mut Probe<'a>,
 ) -> Result<Option<Stop>, RuleError> {
     let Handler { rule, program, .. } = found.handler;
     for (position, pattern) in rule.patterns.iter().enumerate() {
         let mut is_doubtful = false;
         let holds = match pattern {
-            Pattern::Condition(condition) => {
+            RulePattern::Condition(condition) => {
                 let mut reading = scope.testing(program);
                 let answer = program.answer(condition, &mut reading, probe).map_err(limit)?;
                 found.variables.append(&mut reading.captures);
@@ -166,7 +165,7 @@ pub(super) fn first_false<'a>(
                 refuse_unanswered(answer, scope, probe)?;
                 answer.holds
             }
-            Pattern::Carries(parameter) => {
+            RulePattern::Carries(parameter) => {
                 let taken = parameter.take(scope.argument(&parameter.name), program, scope, probe).map_err(limit)?;
                 let hiding = || parameter.hides_val.then(|| scope.argument(&parameter.name))?;
                 if let Some(changed) = taken.as_ref().ok().and_then(|changed| changed.clone().or_else(hiding)) {
@@ -174,8 +173,8 @@ pub(super) fn first_false<'a>(
                     found.variables.push((parameter.name.as_str().into(), changed));
                 }
                 is_doubtful = match taken {
-                    Err(Refusal::WrongType(_)) => true,
-                    Err(Refusal::Missing) => scope.may_be_misspelt,
+                    Err(ArgumentError::WrongType(_)) => true,
+                    Err(ArgumentError::Missing) => scope.may_be_misspelt,
                     Ok(_) => false,
                 };
                 taken.is_ok()
@@ -192,7 +191,7 @@ pub(super) fn first_false<'a>(
 #[inline]
 pub(super) fn refuse_unanswered<'a>(
     answer: Answer<'a>,
-    scope: &Scope<'a>,
+    scope: &Variables<'a>,
     probe: &mut Probe<'a>,
 ) -> Result<(), RuleError> {
     if let Some(gap) = probe.unanswered.take()
@@ -205,12 +204,12 @@ pub(super) fn refuse_unanswered<'a>(
 }
 
 /// The doubts that alone keep a rule from matching. There are none where it matches, or surely does not.
-pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Scope<'a>) -> Vec<StoppingDoubt<'a>> {
+pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Variables<'a>) -> Vec<StoppingDoubt<'a>> {
     let Handler { rule, program, .. } = handler;
     let mut doubts = Vec::new();
     scope.enter_rule();
     let could_match = rule.patterns.iter().all(|pattern| match pattern {
-        Pattern::Condition(condition) => {
+        RulePattern::Condition(condition) => {
             let mut absences = Absences::default();
             let mut reading = scope.reading(program);
             let answer = program.answer(condition, &mut reading, &mut absences);
@@ -224,7 +223,7 @@ pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Scope<'a>) -
                 answer => answer.is_ok_and(|answer| answer.holds),
             }
         }
-        Pattern::Carries(parameter) => {
+        RulePattern::Carries(parameter) => {
             let carried = scope.argument(&parameter.name);
             let changed = match parameter.take(carried.clone(), program, scope, &mut Probe::default()) {
                 Ok(Ok(changed)) => changed,
@@ -246,16 +245,16 @@ pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Scope<'a>) -
 }
 
 /// Why a parameter does not take what it was given.
-pub(super) enum Refusal<'a> {
+pub(super) enum ArgumentError<'a> {
     Missing,
     WrongType(Value<'a>),
 }
 
 impl Parameter {
     /// The doubt in its refusing a message: a wrong type, or an argument that is spelt nearly as it is.
-    fn doubt<'a>(&'a self, refusal: &Refusal<'a>, scope: &Scope<'a>) -> Option<StoppingDoubt<'a>> {
+    fn doubt<'a>(&'a self, refusal: &ArgumentError<'a>, scope: &Variables<'a>) -> Option<StoppingDoubt<'a>> {
         let (kind, near) = match (refusal, self.wrong_type) {
-            (Refusal::WrongType(value), Some(GapKind::WrongType(_, need))) => {
+            (ArgumentError::WrongType(value), Some(GapKind::WrongType(_, need))) => {
                 (GapKind::WrongType(value.kind(), need), None)
             }
             _ if scope.argument(&self.name).is_some() || scope.is_optional_input(&self.name) => return None,
@@ -272,24 +271,24 @@ impl Parameter {
         &'a self,
         carried: Option<Value<'a>>,
         program: &'a Program,
-        scope: &mut Scope<'a>,
+        scope: &mut Variables<'a>,
         probe: &mut Probe<'a>,
-    ) -> Result<Result<Option<Value<'a>>, Refusal<'a>>, Gap<'a>> {
+    ) -> Result<Result<Option<Value<'a>>, ArgumentError<'a>>, Gap<'a>> {
         Ok(match (carried.filter(|value| !value.is_null()), self.of_type, &self.default) {
             (Some(value), Some(of_type), _) => match of_type.admit(&value) {
                 Some(typed) => {
                     Ok(Some(typed).filter(|typed| std::mem::discriminant(typed) != std::mem::discriminant(&value)))
                 }
-                None => Err(Refusal::WrongType(value)),
+                None => Err(ArgumentError::WrongType(value)),
             },
             (Some(_), None, _) => Ok(None),
             (None, _, Some(default)) => Ok(program.evaluate(default, &mut scope.reading(program), probe)?.outcome.ok()),
             (None, ..) if self.is_optional => Ok(None),
-            (None, ..) => Err(Refusal::Missing),
+            (None, ..) => Err(ArgumentError::Missing),
         })
     }
 }
 
 pub(super) fn limit(fault: Gap<'_>) -> RuleError {
-    RuleError::of(Cause::Limit, fault.diagnostic(None))
+    RuleError::of(RuleErrorKind::Limit, fault.diagnostic(None))
 }

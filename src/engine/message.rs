@@ -54,3 +54,16 @@ impl<'a> Message<'a> {
         Message::new(self.name.clone().into_owned(), arguments.collect())
     }
 }
+
+impl Message<'_> {
+    /// Its name, and for a record that has a type, `event` too.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        names(&self.name, self.sender == Sender::Record)
+    }
+}
+
+/// The names that a message answers to.
+pub(super) fn names(name: &str, is_record: bool) -> impl Iterator<Item = &str> + Clone {
+    let also = if is_record && name != EVENT { Some(EVENT) } else { None };
+    [name].into_iter().chain(also)
+}

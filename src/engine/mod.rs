@@ -1,61 +1,69 @@
-//! The rule engine: specs in, messages through, and a trace of what happened.
+//! Runs compiled specs: messages go in, and results and a trace come out.
+//!
+//! `send` is the way in, and starts a `flow`. For each message the flow checks `limits` and its `contracts`, asks
+//! `matching` which rules fire, and runs their `steps` or else one of the `executors`. Steps read and write `variables`.
+//! `doubt` and `answers` follow what a result rests on. The flow notes what happened in a `journal`; `trace` words that,
+//! and `replay` works out from it why something did not happen.
 
 mod answers;
+mod arguments;
+mod assignments;
 mod builder;
-mod cores;
+mod calculation;
+mod clock;
+mod contracts;
 mod doubt;
 mod error;
 mod executors;
-mod files;
 mod flow;
 mod hooks;
-mod index;
+#[cfg(test)]
+mod index_tests;
 mod journal;
+mod limits;
 mod matching;
 mod message;
 mod misspelling;
 mod parallel;
-mod preselect;
+mod prefilter;
 mod probe;
 mod replay;
-mod rules;
-mod scope;
 mod secrets;
 mod send;
 mod steps;
 mod trace;
-mod type_gaps;
-mod unread_arguments;
+mod variables;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use serde::Serialize;
 
 pub use builder::EngineBuilder;
-pub(crate) use cores::in_parallel;
-pub(crate) use doubt::root_name;
-pub(crate) use error::Cause;
+pub(crate) use clock::Clock;
 pub use error::RuleError;
+pub(crate) use error::RuleErrorKind;
 pub use executors::{Call, Executor};
-pub use files::read_specs;
-pub(crate) use files::{find_documents, stories_among_specs};
 pub(crate) use flow::Flow;
-pub(crate) use hooks::HOOKS;
-pub(crate) use journal::{Entry, Event, Fate, Journal};
-pub(crate) use matching::{Handler, StandIns};
+pub(crate) use journal::{Disposition, Entry, Journal, TraceEvent};
+pub(crate) use matching::{Handler, Overrides};
 pub(crate) use message::{Message, Sender};
 pub(crate) use probe::{Hits, Lookups, Probe};
 pub(crate) use replay::Replay;
-pub(crate) use rules::{Action, Assignment, Lowering, Name, Parameter, Pattern, RESPONSE, Rule, Sending, Step};
-pub(crate) use scope::{Clock, PAYLOAD, Scope};
 pub(crate) use secrets::Secrets;
 pub(crate) use send::{SendOptions, SendResult, Tracing, Watching};
 pub use trace::{Trace, TraceKind, TraceLine};
+pub(crate) use variables::Variables;
+// BRIDGE: write RuleErrorKind, TraceEvent and Disposition
+#[allow(unused_imports)]
+pub(crate) use {Disposition as Fate, RuleErrorKind as Cause, TraceEvent as Event};
+// BRIDGE: write crate::spec::{Action, RESPONSE, Step}
+#[allow(unused_imports)]
+pub(crate) use crate::spec::{Action, RESPONSE, Step};
 
-use crate::expr::{Definitions, Index, Program};
-use crate::spec::queries::{EventOptions, Sequence, Statements};
-use crate::syntax::{Diagnostics, Document, FlowOrder, Word, nearest};
+use crate::spec::Spec;
+use crate::syntax::Diagnostics;
 use crate::value::{Object, Value};
 
 /// Compiled specs. Any number of threads may send through one engine, and it keeps nothing between sends.
@@ -72,68 +80,30 @@ use crate::value::{Object, Value};
 /// # Ok::<(), verdict::Diagnostics>(())
 /// ```
 pub struct Engine {
-    pub(crate) documents: Vec<Arc<Document>>,
-    pub(crate) definitions: Definitions,
-    pub(crate) program: Program,
-    /// In the order in which they fire.
-    pub(crate) rules: Vec<Rule>,
-    pub(crate) routes: HashMap<String, Route>,
-    /// The rules whose names are patterns.
-    pub(crate) wildcards: Vec<usize>,
-    wildcard_index: Index,
-    wildcard_paths: misspelling::TestedPaths,
+    spec: Spec,
+    /// They stand in the order in which the spec knows them.
+    executors: Vec<Arc<dyn Executor>>,
     /// The outputs that are named nearly as a message with an answer is, worked out at the first need.
     misspelt_questions: OnceLock<HashSet<String>>,
-    has_contracts: bool,
-    /// Some rule is for `diesel.before` or `diesel.after`.
-    has_hooks: bool,
-    /// For each slot, whether it reads a record's field.
-    record_slots: Vec<bool>,
-    pub(crate) sequences: Vec<Sequence>,
-    pub(crate) statements: Arc<Statements>,
-    /// The names that the steps of patterns have.
-    pub(crate) observed: HashSet<String>,
-    pub(crate) events: EventOptions,
-    /// Every message that a step names.
-    pub(crate) sent: Vec<Word>,
-    /// Some step sends a message whose name it calculates.
-    pub(crate) sends_any_name: bool,
-    /// Some step may block, so flows are worth a thread each.
-    pub(crate) may_wait: bool,
-    /// Some step may do more than make outputs, so the order of sends can be seen.
-    pub(crate) has_effects: bool,
-    detaches: bool,
+    /// How many threads its flows hold.
     threads: AtomicUsize,
+    // BRIDGE: write max_messages(), and make this private.
     pub(crate) settings: builder::Settings,
 }
 
-/// All that is known under one exact message name.
-#[derive(Default)]
-pub(crate) struct Route {
-    /// Its own rules and the wildcard ones that cover it, in firing order.
-    pub rules: Vec<usize>,
-    index: Index,
-    tested_types: index::TestedTypes,
-    tested_paths: misspelling::TestedPaths,
-    /// A rule or an executor has this very name.
-    pub is_handled: bool,
-    pub is_mocked: bool,
-    pub contract: Option<rules::Contract>,
-    pub order: Option<FlowOrder>,
-    pub executor: Option<Arc<dyn Executor>>,
-    /// Whether its rules could set `payload`, worked out at the first need.
-    could_answer: OnceLock<bool>,
-}
+// BRIDGE: write engine.spec()
+#[doc(hidden)]
+impl std::ops::Deref for Engine {
+    type Target = Spec;
 
-impl Route {
-    /// Those that its `$msg` declares, if that has a list of them.
-    pub fn inputs(&self) -> Option<&[Parameter]> {
-        self.contract.as_ref()?.inputs.as_deref()
+    #[inline]
+    fn deref(&self) -> &Spec {
+        &self.spec
     }
 }
 
 /// What came of one send.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Reply {
     /// `payload` where a rule set it, else the first declared output, else the last value that the
@@ -167,6 +137,21 @@ impl Engine {
         self.reply(Message::new(name, Object::from_iter(arguments)), Tracing::Off)
     }
 
+    /// Probable mistakes that do not stop the specs from loading: outputs named nearly as a rule is.
+    pub fn warnings(&self) -> Diagnostics {
+        self.spec.warnings()
+    }
+
+    #[inline]
+    pub(crate) fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    /// How many messages may follow from one send.
+    pub(crate) fn max_messages(&self) -> usize {
+        self.settings.max_messages
+    }
+
     fn reply<'a>(&'a self, message: Message<'a>, tracing: Tracing) -> Reply {
         let SendResult { value, doubt, mut errors, outputs, trace, .. } =
             self.send_with(message, SendOptions { tracing, ..SendOptions::default() });
@@ -181,46 +166,10 @@ impl Engine {
             trace: trace.unwrap_or_default(),
         }
     }
-
-    /// Probable mistakes that do not stop the specs from loading: outputs named nearly as a rule is.
-    pub fn warnings(&self) -> Diagnostics {
-        let warning = |name: &Word| {
-            let near = self.near_handled(&name.text);
-            let is_reserved = ["diesel.", "ctx.", "snakk."].iter().any(|prefix| name.text.starts_with(prefix));
-            if near.is_none() && (!is_reserved || self.could_handle(&name.text)) {
-                return None;
-            }
-            let message = format!("nothing handles `{}`, so it is an output", name.text);
-            Some(crate::Diagnostic::new(&name.span, message).suggest(near).warning())
-        };
-        self.sent.iter().filter_map(warning).collect()
-    }
-
-    /// The handled name that an unhandled one is probably a slip for.
-    pub(crate) fn near_handled(&self, name: &str) -> Option<&str> {
-        let route = self.routes.get(name);
-        let is_meant = route.is_some_and(|route| route.is_handled || route.is_mocked || route.contract.is_some());
-        let handled =
-            self.routes.iter().filter(|(_, route)| route.is_handled || route.is_mocked).map(|(name, _)| name.as_str());
-        // `order.closed` is what `order.close` announces, and no slip for it.
-        let is_past_tense = |of: &&str| name.strip_prefix(of).is_some_and(|ending| matches!(ending, "d" | "ed" | "n"));
-        if is_meant || self.observed.contains(name) {
-            None
-        } else {
-            nearest(name, handled.filter(|handled| !is_past_tense(handled)))
-        }
-    }
-
-    /// Whether any rule, mock, executor or pattern could take a message of this name.
-    pub(crate) fn could_handle(&self, name: &str) -> bool {
-        self.routes.get(name).is_some_and(|route| route.is_handled || route.is_mocked)
-            || self.observed.contains(name)
-            || self.wildcards.iter().any(|&index| self.rules[index].name.covers(name))
-    }
 }
 
 impl std::fmt::Debug for Engine {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Engine").field("rules", &self.rules.len()).finish_non_exhaustive()
+        f.debug_struct("Engine").field("rules", &self.spec.rules().len()).finish_non_exhaustive()
     }
 }

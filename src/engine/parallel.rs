@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
 
-use super::error::Cause;
-use super::flow::{CHAIN, Held, Running};
-use super::scope::PAYLOAD;
-use super::{Clock, Event, Flow, Journal, Message, RuleError, Scope};
+use super::flow::{Held, Running};
+use super::limits::CHAIN;
+use super::{Clock, Flow, Journal, Message, RuleError, RuleErrorKind, TraceEvent, Variables};
 use crate::limits::FLOW_THREADS;
+use crate::spec::PAYLOAD;
 use crate::syntax::{Delivery, FlowOrder};
 
 type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
@@ -24,7 +24,7 @@ pub(super) type Launcher<'a> = mpsc::Sender<Job<'a>>;
 pub(super) struct Detached<'a> {
     entry: usize,
     output: usize,
-    finished: mpsc::Receiver<(Scope<'a>, Journal<'a>)>,
+    finished: mpsc::Receiver<(Variables<'a>, Journal<'a>)>,
 }
 
 /// One of the engine's limited threads.
@@ -36,33 +36,21 @@ impl Drop for Permit<'_> {
     }
 }
 
-impl FlowOrder {
-    pub(crate) fn words(&self) -> Vec<&crate::syntax::Word> {
-        match self {
-            FlowOrder::Message(name) => vec![name],
-            FlowOrder::InTurn(parts) | FlowOrder::AtOnce(parts) => parts.iter().flat_map(FlowOrder::words).collect(),
-        }
-    }
-
-    pub(super) fn names(&self, message: &str) -> bool {
-        self.words().iter().any(|name| name.text == message)
-    }
-}
-
 impl<'a> Flow<'a> {
     fn can_overlap(&self) -> bool {
-        self.engine.may_wait && !matches!(self.scope.clock, Clock::Virtual { .. })
+        self.engine.spec().may_wait() && !matches!(self.scope.clock, Clock::Virtual { .. })
     }
 
     fn permit(&self) -> Option<Permit<'a>> {
         let threads = Some(&self.engine.threads).filter(|_| self.can_overlap())?;
-        let (taken, permit) = (threads.fetch_add(1, Ordering::Relaxed), Permit(threads));
+        let taken = threads.fetch_add(1, Ordering::Relaxed);
+        let permit = Permit(threads);
         (taken < FLOW_THREADS).then_some(permit)
     }
 
     /// Runs a send within which separate flows can have threads.
     pub(super) fn with_threads<T>(&mut self, send: impl FnOnce(&mut Self) -> T) -> T {
-        if !(self.engine.detaches && self.can_overlap()) {
+        if !(self.engine.spec().detaches() && self.can_overlap()) {
             return send(self);
         }
         let (launcher, jobs) = mpsc::channel::<Job<'a>>();
@@ -77,7 +65,7 @@ impl<'a> Flow<'a> {
         })
     }
 
-    fn fork(&self, scope: Scope<'a>) -> Flow<'a> {
+    fn fork(&self, scope: Variables<'a>) -> Flow<'a> {
         let callers = self.running[self.running.len().saturating_sub(CHAIN)..].iter();
         Flow {
             engine: self.engine,
@@ -99,7 +87,8 @@ impl<'a> Flow<'a> {
     /// `==>`
     pub(super) fn detach(&mut self, message: Message<'a>) {
         let scope = self.scope.separate();
-        let (mut flow, (finish, finished)) = (self.fork(scope), mpsc::channel());
+        let mut flow = self.fork(scope);
+        let (finish, finished) = mpsc::channel();
         self.detached.push(Detached {
             entry: self.journal.entries.len(),
             output: self.journal.outputs.len(),
@@ -124,7 +113,8 @@ impl<'a> Flow<'a> {
         }
         let mut entries = std::mem::take(&mut self.journal.entries).into_iter();
         let mut outputs = std::mem::take(&mut self.journal.outputs).into_iter();
-        let (mut entries_taken, mut outputs_taken) = (0, 0);
+        let mut entries_taken = 0;
+        let mut outputs_taken = 0;
         for Detached { entry, output, finished } in std::mem::take(&mut self.detached) {
             self.journal.entries.extend(entries.by_ref().take(entry - std::mem::replace(&mut entries_taken, entry)));
             self.journal.outputs.extend(outputs.by_ref().take(output - std::mem::replace(&mut outputs_taken, output)));
@@ -139,7 +129,8 @@ impl<'a> Flow<'a> {
 
     /// Takes in a flow that this one waited for. The flows that it started go on.
     fn join(&mut self, other: Flow<'a>) {
-        let (entries, outputs) = (self.journal.entries.len(), self.journal.outputs.len());
+        let entries = self.journal.entries.len();
+        let outputs = self.journal.outputs.len();
         let moved =
             |flow: Detached<'a>| Detached { entry: flow.entry + entries, output: flow.output + outputs, ..flow };
         self.detached.extend(other.detached.into_iter().map(moved));
@@ -150,7 +141,8 @@ impl<'a> Flow<'a> {
 
     /// `<=>`
     pub(super) fn await_flow(&mut self, message: Message<'a>) -> Result<(), RuleError> {
-        let (scope, span) = (self.scope.separate(), message.span);
+        let scope = self.scope.separate();
+        let span = message.span;
         let mut flow = self.fork(scope);
         let outcome = flow.deliver(message, Delivery::Awaited);
         let payload = flow.scope.payload.take();
@@ -189,7 +181,7 @@ impl<'a> Flow<'a> {
 
     /// Every branch runs to its end. The first error and the last payload, as they are written, stand.
     fn run_at_once(&mut self, branches: &'a [FlowOrder], held: &[Held<'a>]) -> Result<(), RuleError> {
-        self.note(None, || Event::Branched);
+        self.note(None, || TraceEvent::Branched);
         let mut runs = Vec::new();
         for branch in branches {
             let scope = self.scope.branch();
@@ -206,7 +198,8 @@ impl<'a> Flow<'a> {
                 }
             }
         });
-        let (writes, mut first_error) = (self.scope.payload_writes, Ok(()));
+        let writes = self.scope.payload_writes;
+        let mut first_error = Ok(());
         for (_, mut flow, outcome) in runs {
             if flow.scope.payload_writes > writes {
                 self.scope.take_payload(&mut flow.scope);
@@ -215,7 +208,7 @@ impl<'a> Flow<'a> {
             }
             self.join(flow);
             // A limit is never caught, so it goes before an error that might be.
-            let is_limit = outcome.as_ref().is_err_and(|error| error.cause() == Cause::Limit);
+            let is_limit = outcome.as_ref().is_err_and(|error| error.cause() == RuleErrorKind::Limit);
             first_error = if is_limit { outcome } else { first_error.and(outcome) };
         }
         first_error

@@ -75,7 +75,7 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// Coverage and the search for slips must also see the rules that the index would pass over.
+    /// Coverage and the search for misspellings must also see the rules that the index would pass over.
     #[inline]
     pub(super) fn wants_every_rule(&self) -> bool {
         self.hits.is_some() || self.lookups.as_ref().is_some_and(|lookups| lookups.includes_slots)

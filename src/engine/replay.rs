@@ -4,18 +4,20 @@
 
 use itertools::Itertools;
 
-use super::matching::{self, Match};
-use super::{Engine, Entry, Event, Flow, Handler, Message, Pattern, Probe, Scope, StandIns};
+use super::matching::RuleMatch;
+use super::{Disposition, Engine, Entry, Flow, Handler, Message, Overrides, Probe, TraceEvent, Variables, matching};
 use crate::expr::{Explanation, Gap, Node, Program, Recorder};
+use crate::spec::{Parameter, Route, RulePattern, SpecRule};
 use crate::syntax::{Delivery, Diagnostic, nearest, spell_path};
+use crate::value::Object;
 
 #[derive(Clone)]
 pub(crate) struct Replay<'a> {
     pub engine: &'a Engine,
-    pub scope: Scope<'a>,
-    stand_ins: StandIns<'a>,
+    pub scope: Variables<'a>,
+    stand_ins: Overrides<'a>,
     /// Each open message's depth in the trace, and the scope that a separate flow set aside.
-    open: Vec<(usize, Option<Box<Scope<'a>>>)>,
+    open: Vec<(usize, Option<Box<Variables<'a>>>)>,
 }
 
 /// A rule that did not fire.
@@ -39,36 +41,36 @@ impl<'a> Replay<'a> {
                 None => self.scope.leave(),
             }
         }
-        self.scope.doubt_in_force = if let Event::Assigned { doubt, .. } = entry.event { doubt } else { None };
+        self.scope.doubt_in_force = if let TraceEvent::Assigned { doubt, .. } = entry.event { doubt } else { None };
         match &entry.event {
-            Event::Sent { fate: super::Fate::Executed, .. } => {}
-            Event::Sent { message, delivery, .. } => {
+            TraceEvent::Sent { fate: Disposition::Executed, .. } => {}
+            TraceEvent::Sent { message, delivery, .. } => {
                 let separate = (*delivery != Delivery::SameFlow).then(|| self.scope.separate());
                 self.open.push((
                     entry.depth,
                     separate.map(|separate| Box::new(std::mem::replace(&mut self.scope, separate))),
                 ));
-                let route = self.engine.routes.get(&*message.name);
-                self.scope.enter(message, route.and_then(super::Route::inputs).unwrap_or_default());
+                let route = self.engine.spec().route(&*message.name);
+                self.scope.enter(message, route.and_then(Route::inputs).unwrap_or_default());
             }
-            Event::Fired { .. } => self.scope.end_rule(),
-            Event::Assigned { name, value, is_to_story: true, .. } => {
+            TraceEvent::Fired { .. } => self.scope.end_rule(),
+            TraceEvent::Assigned { name, value, is_to_story: true, .. } => {
                 self.scope.set_in_story(name.clone(), value.clone(), entry.span, false)
             }
-            Event::Assigned { name, value, .. } => self.scope.bind(name.clone(), value.clone(), true),
+            TraceEvent::Assigned { name, value, .. } => self.scope.bind(name.clone(), value.clone(), true),
             _ => {}
         }
         self.scope.doubt_in_force = None;
     }
 
     /// The rules and mocks of the specs and of the story.
-    pub fn rules(&self) -> Vec<&'a super::Rule> {
-        self.engine.rules.iter().chain(self.stand_ins.of_story.iter().map(|handler| handler.rule)).collect()
+    pub fn rules(&self) -> Vec<&'a SpecRule> {
+        self.engine.spec().rules().iter().chain(self.stand_ins.of_story.iter().map(|handler| handler.rule)).collect()
     }
 
     /// Every rule and mock for a message's name.
     pub fn handlers(&self, message: &Message<'a>) -> Vec<Handler<'a>> {
-        let all = self.engine.candidates(message.names(), None::<&fn(usize) -> _>);
+        let all = self.engine.spec().candidates(message.names(), None::<&fn(usize) -> _>);
         self.engine.handlers(message, &all, &self.stand_ins).collect()
     }
 
@@ -92,12 +94,12 @@ impl<'a> Replay<'a> {
     /// The test that stopped a rule, and what it saw.
     pub fn why_missed(&mut self, miss: &Miss<'a>) -> String {
         self.scope.enter_rule();
-        let mut found = Match { handler: miss.handler, variables: Vec::new(), doubt: None };
+        let mut found = RuleMatch { handler: miss.handler, variables: Vec::new(), doubt: None };
         // Again, for the defaults and captures that the failing pattern saw.
         let _ = matching::first_false(&mut found, &mut self.scope, &mut Probe::default());
         let why = match &miss.handler.rule.patterns[miss.passed] {
-            Pattern::Condition(condition) => self.why(miss.handler.program, condition),
-            Pattern::Carries(parameter) => parameter.why_not(self.scope.arguments()),
+            RulePattern::Condition(condition) => self.why(miss.handler.program, condition),
+            RulePattern::Carries(parameter) => parameter.why_not(self.scope.arguments()),
         };
         self.scope.leave();
         why
@@ -118,9 +120,9 @@ impl<'a> Replay<'a> {
     }
 }
 
-impl super::Parameter {
+impl Parameter {
     /// Why these arguments do not carry this parameter.
-    pub(crate) fn why_not(&self, arguments: Option<&crate::value::Object<'_>>) -> String {
+    pub(crate) fn why_not(&self, arguments: Option<&Object<'_>>) -> String {
         let name = &self.name;
         match (arguments.and_then(|arguments| arguments.get(name)), self.of_type) {
             (Some(value), Some(wanted)) if !value.is_null() => format!("`{name}` is {}, not {wanted}", value.brief()),

@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::executors::is_http;
-use super::{Entry, Event};
+use super::{Entry, TraceEvent};
 use crate::value::Value;
 
 /// Parts of the names of headers, parameters and fields that hold credentials.
@@ -33,7 +33,7 @@ impl Secrets {
     pub fn gather(&mut self, entries: &[Entry<'_>]) {
         let mut found = Vec::new();
         for entry in entries {
-            if let Event::Sent { message, .. } = &entry.event
+            if let TraceEvent::Sent { message, .. } = &entry.event
                 && is_http(&message.name)
             {
                 found.extend(message.arguments.get("url").and_then(|url| in_url(url.as_str()?)).into_iter().flatten());

@@ -6,11 +6,11 @@
 use jiff::Timestamp;
 
 use super::{
-    Clock, Engine, Entry, Event, Fate, Flow, Hits, Lookups, Message, RESPONSE, Replay, RuleError, Secrets, Sender,
-    Trace,
+    Clock, Disposition, Engine, Entry, Flow, Hits, Lookups, Message, Replay, RuleError, Sender, Trace, TraceEvent,
 };
 use crate::expr::Gap;
-use crate::record::Scanned;
+use crate::input::Scanned;
+use crate::spec::RESPONSE;
 use crate::value::{Object, Value};
 
 /// How one message is to be sent. The default has the real clock, and notes nothing that costs time.
@@ -98,9 +98,7 @@ impl Engine {
                 first_doubt = find_first_doubt(&journal.entries, Replay::clone(&start));
             }
             if tracing != Tracing::Off {
-                let mut made = Trace::new(&journal.entries, *start, tracing == Tracing::Folded);
-                made.hide(&Secrets::among(&journal.entries));
-                trace = Some(made);
+                trace = Some(Trace::new(&journal.entries, *start, tracing == Tracing::Folded));
             }
         }
         SendResult {
@@ -156,8 +154,10 @@ fn find_first_doubt<'a>(entries: &[Entry<'a>], mut replay: Replay<'a>) -> Option
     entries.iter().find_map(|entry| {
         replay.advance(entry);
         match &entry.event {
-            Event::Fired { doubt, .. } | Event::Guarded { doubt, .. } | Event::Assigned { doubt, .. } => *doubt,
-            Event::Sent { message, fate, .. } if *fate != Fate::Executed => replay
+            TraceEvent::Fired { doubt, .. }
+            | TraceEvent::Guarded { doubt, .. }
+            | TraceEvent::Assigned { doubt, .. } => *doubt,
+            TraceEvent::Sent { message, fate, .. } if *fate != Disposition::Executed => replay
                 .handlers(message)
                 .into_iter()
                 .find_map(|handler| replay.stopping_doubts(handler).first().copied()),
@@ -211,7 +211,7 @@ impl<'a> Flow<'a> {
     pub fn overridden_vals(&self) -> Vec<(String, Value<'static>)> {
         let mut overridden = Vec::new();
         for (name, variable) in &self.scope.story {
-            if self.engine.definitions.constants.contains_key(&**name) {
+            if self.engine.spec().definitions().constants.contains_key(&**name) {
                 overridden.push((name.to_string(), variable.value.clone().unwrap_or_default().into_owned()));
             }
         }

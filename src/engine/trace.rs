@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Entry, Event, Fate, Message, Replay, Secrets};
+use super::{Disposition, Entry, Message, Replay, Secrets, TraceEvent};
 use crate::expr::Gap;
 use crate::syntax::{Delivery, Diagnostic, Span, spell_path};
 use crate::value::{Value, printable};
@@ -12,7 +12,7 @@ const MOST_LINES: usize = 200;
 const DEEPEST: usize = 32;
 
 /// What followed from a send.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 #[non_exhaustive]
 pub struct Trace {
     /// The tree, with each line before those below it.
@@ -20,7 +20,7 @@ pub struct Trace {
 }
 
 /// One line of a [`Trace`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 #[non_exhaustive]
 pub struct TraceLine {
     /// 0 for the message that was sent.
@@ -32,6 +32,7 @@ pub struct TraceLine {
     /// A doubt, or why nothing happened.
     pub remark: Option<String>,
     /// The text that caused it.
+    #[serde(serialize_with = "serialize_place")]
     pub span: Option<Span>,
     /// The name of the message or the variable.
     pub name: Option<String>,
@@ -80,21 +81,22 @@ impl TraceKind {
 }
 
 impl Trace {
+    /// The secrets that its own HTTP calls carried are masked.
     pub(crate) fn new<'a>(entries: &[Entry<'a>], mut replay: Replay<'a>, folds: bool) -> Self {
         let is_shown = if folds { unfolded(entries) } else { vec![true; entries.len()] };
         let mut lines = Vec::new();
         for (is_shown, run) in &entries.iter().zip(is_shown).chunk_by(|(_, is_shown)| *is_shown) {
-            let (mut depth, mut messages, mut all) = (usize::MAX, 0, 0);
+            let mut depth = usize::MAX;
+            let mut messages = 0;
+            let mut all = 0;
             for (entry, _) in run {
                 replay.advance(entry);
                 if is_shown {
                     lines.extend(line(entry, &mut replay));
                 }
-                (depth, messages, all) = (
-                    depth.min(entry.depth),
-                    messages + usize::from(matches!(entry.event, Event::Sent { .. })),
-                    all + 1,
-                );
+                depth = depth.min(entry.depth);
+                messages += usize::from(matches!(entry.event, TraceEvent::Sent { .. }));
+                all += 1;
             }
             if !is_shown {
                 let depth = depth.min(lines.last().map_or(0, |above: &TraceLine| above.depth + 1));
@@ -110,25 +112,41 @@ impl Trace {
         for index in 1..lines.len() {
             lines[index].depth = lines[index].depth.min(lines[index - 1].depth + 1);
         }
-        Trace { lines }
+        let mut trace = Trace { lines };
+        trace.hide(&Secrets::among(entries));
+        trace
     }
 
     pub(crate) fn hide(&mut self, secrets: &Secrets) {
-        for line in self.lines.iter_mut().filter(|_| !secrets.is_empty()) {
-            [&mut line.text].into_iter().chain(&mut line.remark).for_each(|text| secrets.hide(text));
+        if secrets.is_empty() {
+            return;
+        }
+        for line in &mut self.lines {
+            secrets.hide(&mut line.text);
+            if let Some(remark) = &mut line.remark {
+                secrets.hide(remark);
+            }
             line.value = line.value.as_ref().map(|value| secrets.hide_in(value));
         }
     }
+}
+
+/// Writes a span as its file and line.
+fn serialize_place<S: serde::Serializer>(span: &Option<Span>, serializer: S) -> Result<S::Ok, S::Error> {
+    serde::Serialize::serialize(&span.as_ref().map(Span::to_string), serializer)
 }
 
 /// Keeps as many whole levels as fit, the two ends of what is still too wide, and the first errors.
 fn unfolded(entries: &[Entry<'_>]) -> Vec<bool> {
     let within = |depth: usize| entries.iter().filter(|entry| entry.depth <= depth).count();
     let deepest = (4..=DEEPEST).take_while(|&depth| within(depth) <= MOST_LINES).last().unwrap_or(3);
-    let (total, mut seen, mut errors) = (within(deepest), 0, 0);
+    let total = within(deepest);
+    let mut seen = 0;
+    let mut errors = 0;
     let is_shown = |entry: &Entry<'_>| {
-        let is_error = matches!(entry.event, Event::Failed(_));
-        (seen, errors) = (seen + usize::from(entry.depth <= deepest), errors + usize::from(is_error));
+        let is_error = matches!(entry.event, TraceEvent::Failed(_));
+        seen = seen + usize::from(entry.depth <= deepest);
+        errors = errors + usize::from(is_error);
         entry.depth <= deepest && (seen <= MOST_LINES * 3 / 4 || total - seen < MOST_LINES / 4)
             || is_error && errors <= 3
     };
@@ -145,14 +163,14 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
     let plain = |kind, text: String| TraceLine { span: entry.span.cloned(), ..TraceLine::new(entry.depth, kind, text) };
     let doubted = |doubt: &Option<Gap<'_>>| doubt.map(|gap| format!("doubtful: {gap}"));
     Some(match &entry.event {
-        Event::Sent { message, delivery, fate, .. } => {
+        TraceEvent::Sent { message, delivery, fate, .. } => {
             let (kind, remark) = match fate {
-                Fate::Handled => (TraceKind::Message, None),
-                Fate::Executed => (TraceKind::Executed, None),
-                Fate::Output => {
-                    (TraceKind::Output, replay.engine.near_handled(&message.name).map(Diagnostic::did_you_mean))
+                Disposition::Handled => (TraceKind::Message, None),
+                Disposition::Executed => (TraceKind::Executed, None),
+                Disposition::Output => {
+                    (TraceKind::Output, replay.engine.spec().near_handled(&message.name).map(Diagnostic::did_you_mean))
                 }
-                Fate::Unmatched => {
+                Disposition::Unmatched => {
                     let nearest = replay.misses(message).into_iter().next();
                     (
                         TraceKind::Unmatched,
@@ -173,30 +191,30 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
                 ..plain(kind, format!("{arrow}{}", message.brief()))
             }
         }
-        Event::Fired { handler, doubt } => {
+        TraceEvent::Fired { handler, doubt } => {
             let kind = if handler.rule.is_mock { TraceKind::Mock } else { TraceKind::Rule };
             TraceLine { remark: doubted(doubt), ..plain(kind, handler.rule.header.brief()) }
         }
-        Event::Guarded { holds: true, doubt: None, .. } => return None,
-        Event::Guarded { guard, holds: true, doubt, .. } => {
+        TraceEvent::Guarded { holds: true, doubt: None, .. } => return None,
+        TraceEvent::Guarded { guard, holds: true, doubt, .. } => {
             TraceLine { remark: doubted(doubt), ..plain(TraceKind::Guard, format!("$if ({})", guard.span.brief())) }
         }
-        Event::Guarded { program, guard, .. } => {
+        TraceEvent::Guarded { program, guard, .. } => {
             let step = entry.span.map_or_else(String::new, Span::brief);
             TraceLine {
                 remark: Some(format!("skipped: {}", replay.why(program, guard))),
                 ..plain(TraceKind::Guard, step)
             }
         }
-        Event::Assigned { name, value, is_to_story, doubt } => {
+        TraceEvent::Assigned { name, value, is_to_story, doubt } => {
             let text = format!("{} = {}", spell_path(&[name]), value.as_ref().map_or("absent".into(), Value::brief));
             let remark = doubted(doubt).or_else(|| is_to_story.then(|| "in the story".into()));
             let value = value.clone().map(Value::into_owned);
             TraceLine { remark, name: Some(name.to_string()), value, ..plain(TraceKind::Assignment, text) }
         }
-        Event::Branched => plain(TraceKind::Parallel, "at once".into()),
-        Event::Noted(note) => plain(TraceKind::Note, printable(note).into()),
-        Event::Failed(error) => TraceLine {
+        TraceEvent::Branched => plain(TraceKind::Parallel, "at once".into()),
+        TraceEvent::Noted(note) => plain(TraceKind::Note, printable(note).into()),
+        TraceEvent::Failed(error) => TraceLine {
             span: error.diagnostic().span.clone(),
             value: Some(error.to_value()),
             ..plain(
@@ -204,7 +222,7 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
                 format!("error {}: {}", printable(&error.code().to_text()), printable(error.message())),
             )
         },
-        Event::Caught => plain(TraceKind::Catch, "caught".into()),
+        TraceEvent::Caught => plain(TraceKind::Catch, "caught".into()),
     })
 }
 
@@ -214,8 +232,8 @@ impl Message<'_> {
         const MOST: usize = 12;
         let mut arguments =
             self.arguments.iter().map(|(name, value)| format!("{} = {}", spell_path(&[name]), value.brief()));
-        let (shown, more) =
-            (arguments.by_ref().take(MOST).join(", "), if arguments.next().is_some() { ", …" } else { "" });
+        let shown = arguments.by_ref().take(MOST).join(", ");
+        let more = if arguments.next().is_some() { ", …" } else { "" };
         let name = printable(&self.name);
         if shown.is_empty() { name.into() } else { format!("{name} ({shown}{more})") }
     }

@@ -56,7 +56,8 @@ fn of_story<'r>(report: &Report<'r>, story: &'r StoryResult) -> Group<'r> {
 /// The name leaves out the line, so that a test keeps its history when lines are added above it.
 fn of_check<'r>(scene: &'r Scene, check: &'r Check) -> Case<'r> {
     let mut parts = scene.heading.iter().chain(&scene.row).chain([&scene.text, &check.text]);
-    let (name, span) = (parts.join(" › "), Some(&check.span));
+    let name = parts.join(" › ");
+    let span = Some(&check.span);
     let ending = match check.status {
         Status::Passed => Ending::Passed,
         Status::Skipped => Ending::Skipped,

@@ -148,7 +148,8 @@ fn story(story: &StoryResult) -> Story<'_> {
         (_, false) => Outcome::Failed,
         _ => Outcome::Passed,
     };
-    let (seconds, scenes) = (story.duration.as_secs_f64(), story.scenes.iter().map(scene).collect());
+    let seconds = story.duration.as_secs_f64();
+    let scenes = story.scenes.iter().map(scene).collect();
     Story { name: &story.name, status, totals: story.totals(), seconds, scenes }
 }
 

@@ -129,7 +129,8 @@ impl<'r> Report<'r> {
 
     /// Says so if coverage is too low.
     pub fn shortfall(&self) -> Option<String> {
-        let (percent, least) = (self.coverage()?.percent(), self.least_coverage?);
+        let percent = self.coverage()?.percent();
+        let least = self.least_coverage?;
         (percent < least).then(|| format!("coverage is {percent}%, which is under {least}%"))
     }
 

@@ -62,7 +62,8 @@ fn mark_of(story: &StoryResult) -> ColoredString {
 }
 
 fn write_scenes<'s>(scenes: impl Iterator<Item = &'s Scene>, margin: &str, out: &mut dyn Write) -> io::Result<()> {
-    let (mut heading, mut row) = (&None, &None);
+    let mut heading = &None;
+    let mut row = &None;
     for scene in scenes {
         if let Some(title) = scene.heading.as_ref().filter(|_| scene.heading != *heading) {
             writeln!(out, "{margin}{}\n", format!("## {title}").bold())?;
@@ -70,7 +71,8 @@ fn write_scenes<'s>(scenes: impl Iterator<Item = &'s Scene>, margin: &str, out: 
         if let Some(cells) = scene.row.as_ref().filter(|_| (&scene.heading, &scene.row) != (heading, row)) {
             writeln!(out, "{margin}{}", cells.dimmed())?;
         }
-        (heading, row) = (&scene.heading, &scene.row);
+        heading = &scene.heading;
+        row = &scene.row;
         // A send is the first line of its own trace, and a `$wait` or a `$feed` is not.
         if scene.trace.lines.is_empty()
             || ["clock", "wait", "feed"].iter().any(|word| scene.text.trim_start_matches(['$', '.']).starts_with(word))

@@ -1,3 +1,167 @@
-//! Compiles specs.
+//! Compiles specs into a [`Spec`], which the engine then runs and `analysis` looks into.
+//!
+//! `files` finds the documents, and `compile` takes each directive to its place. `lowering` makes the `rules`, whose
+//! names `routes` looks up, and whose conditions `index` and `preselect` narrow down. `queries` compiles what is asked
+//! of events. `bindings`, `effects` and `symbols` each answer one question for all who ask: which names a rule binds,
+//! what an executor may do, and where a name stands. Nothing here runs a step.
 
+mod bindings;
+mod compile;
+mod effects;
+mod files;
+mod index;
+mod lowering;
+mod names;
+mod preselect;
 pub(crate) mod queries;
+mod routes;
+mod rules;
+mod symbols;
+mod tested_paths;
+mod thread_pool;
+mod type_gaps;
+mod unread_arguments;
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+pub(crate) use bindings::Binding;
+pub use effects::Effects;
+pub(crate) use effects::{Assigns, Executors};
+pub use files::read_specs;
+pub(crate) use files::{find_documents, stories_among_specs};
+pub(crate) use lowering::Lowering;
+pub(crate) use names::{AFTER, BEFORE, HOOKS, PAYLOAD, RESPONSE, root_name};
+pub(crate) use routes::Route;
+pub(crate) use rules::{
+    Action, Assignment, Contract, MessageName, Parameter, Phase, RulePattern, Sending, SpecRule, Step,
+};
+pub(crate) use symbols::{SymbolKind, Symbols, Usage};
+pub(crate) use thread_pool::in_parallel;
+
+use crate::expr::{Definitions, Index, Program};
+use crate::syntax::{Document, Word};
+use queries::{EventOptions, Queries, Sequence, Statements};
+use tested_paths::TestedPaths;
+
+/// A set of specs in compiled form. It does not change once it is made.
+///
+/// The type is `pub` only as the target of `Engine`'s `Deref`, and no path from outside the crate leads to it.
+#[derive(Default)]
+pub struct Spec {
+    // BRIDGE: write the method of the same name; then these fields become private, and the type `pub(crate)`.
+    pub(crate) documents: Vec<Arc<Document>>,
+    pub(crate) definitions: Definitions,
+    pub(crate) program: Program,
+    pub(crate) rules: Vec<SpecRule>,
+    pub(crate) routes: HashMap<String, Route>,
+    /// The rules whose names are patterns.
+    pub(crate) wildcards: Vec<usize>,
+    /// The names that the steps of patterns have.
+    pub(crate) observed: HashSet<String>,
+    pub(crate) may_wait: bool,
+    pub(crate) has_effects: bool,
+    // BRIDGE: write queries().patterns, queries().statements, queries().options and symbols().sent()
+    pub(crate) sequences: Vec<Sequence>,
+    pub(crate) statements: Arc<Statements>,
+    pub(crate) events: EventOptions,
+    pub(crate) sent: Vec<Word>,
+
+    queries: Queries,
+    symbols: Symbols,
+    executors: Executors,
+    wildcard_index: Index,
+    wildcard_paths: TestedPaths,
+    /// For each slot, whether it reads a record's field.
+    record_slots: Vec<bool>,
+    has_contracts: bool,
+    has_hooks: bool,
+    sends_any_name: bool,
+    detaches: bool,
+}
+
+impl Spec {
+    #[inline]
+    pub(crate) fn documents(&self) -> &[Arc<Document>] {
+        &self.documents
+    }
+
+    #[inline]
+    pub(crate) fn definitions(&self) -> &Definitions {
+        &self.definitions
+    }
+
+    #[inline]
+    pub(crate) fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The rules and mocks, in the order in which they fire.
+    #[inline]
+    pub(crate) fn rules(&self) -> &[SpecRule] {
+        &self.rules
+    }
+
+    #[inline]
+    pub(crate) fn routes(&self) -> &HashMap<String, Route> {
+        &self.routes
+    }
+
+    #[inline]
+    pub(crate) fn queries(&self) -> &Queries {
+        &self.queries
+    }
+
+    #[inline]
+    pub(crate) fn symbols(&self) -> &Symbols {
+        &self.symbols
+    }
+
+    #[inline]
+    pub(crate) fn executors(&self) -> &Executors {
+        &self.executors
+    }
+
+    /// The names that the steps of patterns have.
+    #[inline]
+    pub(crate) fn observed(&self) -> &HashSet<String> {
+        &self.observed
+    }
+
+    /// Whether some step may block, so that flows are worth a thread each.
+    #[inline]
+    pub(crate) fn may_wait(&self) -> bool {
+        self.may_wait
+    }
+
+    /// Whether some step may do more than make outputs, so that the order of sends can be seen.
+    #[allow(dead_code)] // BRIDGE: delete this mark once the stream calls it.
+    #[inline]
+    pub(crate) fn has_effects(&self) -> bool {
+        self.has_effects
+    }
+
+    #[inline]
+    pub(crate) fn has_contracts(&self) -> bool {
+        self.has_contracts
+    }
+
+    /// Whether some rule is for `diesel.before` or `diesel.after`.
+    #[inline]
+    pub(crate) fn has_hooks(&self) -> bool {
+        self.has_hooks
+    }
+
+    /// Whether some step sends a message whose name it calculates.
+    #[inline]
+    pub(crate) fn sends_any_name(&self) -> bool {
+        self.sends_any_name
+    }
+
+    /// Whether some step starts a separate flow and goes on.
+    #[inline]
+    pub(crate) fn detaches(&self) -> bool {
+        self.detaches
+    }
+}

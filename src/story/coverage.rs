@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use super::run::Run;
-use crate::engine::{Engine, Pattern, Rule, Step};
+use crate::engine::Engine;
 use crate::expr::{Code, Node};
 use crate::spec::queries::Sequence;
+use crate::spec::{RulePattern, SpecRule, Step};
 use crate::syntax::{Each, Quantity, Span};
 
 /// Every rule, step and condition of the specs. Mocks are not counted.
@@ -71,10 +72,10 @@ impl Coverage {
 
     pub(super) fn add(&mut self, engine: &Engine, runs: &[Run]) {
         let mut found = Vec::new();
-        engine.rules.iter().filter(|rule| !rule.is_mock).for_each(|rule| of_rule(rule, &mut found));
-        engine.sequences.iter().for_each(|sequence| of_sequence(sequence, &mut found));
+        engine.spec().rules().iter().filter(|rule| !rule.is_mock).for_each(|rule| of_rule(rule, &mut found));
+        engine.spec().queries().patterns.iter().for_each(|sequence| of_sequence(sequence, &mut found));
         found.extend(of_statements(engine));
-        engine.program.bodies().for_each(|body| conditions(body, false, &mut found));
+        engine.spec().program().bodies().for_each(|body| conditions(body, false, &mut found));
         for (kind, span) in found {
             let total =
                 |answer: usize| runs.iter().filter_map(|run| run.hits.get(span)).map(|counts| counts[answer]).sum();
@@ -86,9 +87,9 @@ impl Coverage {
     }
 }
 
-fn of_rule<'r>(rule: &'r Rule, found: &mut Vec<(CoveredKind, &'r Span)>) {
+fn of_rule<'r>(rule: &'r SpecRule, found: &mut Vec<(CoveredKind, &'r Span)>) {
     found.push((CoveredKind::Rule, &rule.header));
-    rule.patterns.iter().filter_map(Pattern::condition).for_each(|condition| conditions(condition, true, found));
+    rule.patterns.iter().filter_map(RulePattern::condition).for_each(|condition| conditions(condition, true, found));
     for step in Step::all(&rule.steps) {
         found.extend(step.action.as_ref().map(|_| (CoveredKind::Step, &step.span)));
         step.guard.iter().for_each(|guard| conditions(guard, true, found));
@@ -108,7 +109,7 @@ fn of_sequence<'r>(Sequence { name, pattern }: &'r Sequence, found: &mut Vec<(Co
 /// A statement counts as a rule. A test in a context or an `expression` counts once, however often it is used.
 fn of_statements(engine: &Engine) -> impl Iterator<Item = (CoveredKind, &Span)> {
     let mut found = Vec::new();
-    for (name, select) in engine.statements.iter() {
+    for (name, select) in engine.spec().queries().statements.iter() {
         found.push((CoveredKind::Rule, &name.span));
         select.conditions().for_each(|condition| conditions(condition, true, &mut found));
         select.values().for_each(|value| conditions(value, false, &mut found));

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 
 use super::nearest::NearestRuns;
 use super::suspicions::Suspicion;
-use crate::engine::{Entry, Event, Message, PAYLOAD, Replay, RuleError, Scope, Sender};
-use crate::expr::{Code, Env, Evaluated, Gap, GapKind, Node, Program, Slot, near_path};
+use crate::engine::{Entry, Message, Replay, RuleError, Sender, TraceEvent, Variables};
+use crate::expr::{Code, Env, Evaluated, Gap, GapKind, Node, Program, Slot, SlotKind, near_path};
+use crate::spec::PAYLOAD;
 use crate::syntax::Span;
 use crate::value::{Text, Value};
 
@@ -50,7 +51,7 @@ pub(super) fn messages<'e, 'a>(evidence: &'e [Evidence<'a>]) -> Vec<&'e Message<
     for happened in happenings(evidence) {
         let first = sent.len();
         sent.extend(happened.entries.iter().filter_map(|entry| match &entry.event {
-            Event::Sent { message, at, .. } if entry.depth > 0 || message.sender == Sender::Pattern => {
+            TraceEvent::Sent { message, at, .. } if entry.depth > 0 || message.sender == Sender::Pattern => {
                 Some((*at, message))
             }
             _ => None,
@@ -61,13 +62,13 @@ pub(super) fn messages<'e, 'a>(evidence: &'e [Evidence<'a>]) -> Vec<&'e Message<
 }
 
 /// The surroundings of an expectation's conditions.
-pub(super) struct Sight<'s, 'a> {
+pub(super) struct ExpectationEnv<'s, 'a> {
     pub program: &'a Program,
-    pub scope: &'s mut Scope<'a>,
+    pub scope: &'s mut Variables<'a>,
     pub evidence: &'s [Evidence<'a>],
     /// The arguments of a message, or the fields of an error, that the conditions are about.
     pub subject: Option<&'s Value<'a>>,
-    /// Only the subject, `row` and the specs' `$val`s are in sight, so nothing else can stand in for a missing argument.
+    /// Only the subject, `row` and the specs' `$val`s are in env, so nothing else can stand in for a missing argument.
     pub is_narrow: bool,
     /// A condition read a payload that an earlier send had set.
     pub has_read_leftover: bool,
@@ -75,7 +76,7 @@ pub(super) struct Sight<'s, 'a> {
     pub doubt: Option<Gap<'a>>,
 }
 
-impl<'a> Sight<'_, 'a> {
+impl<'a> ExpectationEnv<'_, 'a> {
     fn record(&self) -> Option<&Value<'a>> {
         self.subject.or(self.evidence.last().map(|scene| &scene.arguments))
     }
@@ -88,7 +89,7 @@ impl<'a> Sight<'_, 'a> {
     fn assignments(&self) -> impl Iterator<Item = (&Text<'a>, &Option<Value<'a>>, Option<&'a Span>)> {
         happenings(self.evidence).rev().flat_map(|happened| happened.entries.iter().rev()).filter_map(|entry| {
             match &entry.event {
-                Event::Assigned { name, value, .. } => Some((name, value, entry.span)),
+                TraceEvent::Assigned { name, value, .. } => Some((name, value, entry.span)),
                 _ => None,
             }
         })
@@ -124,7 +125,7 @@ impl<'a> Sight<'_, 'a> {
         }
         let mut entries = happenings(self.evidence).rev().flat_map(|happened| happened.entries.iter().rev());
         let assigned = entries.find_map(|entry| match &entry.event {
-            Event::Assigned { name: assigned, value, doubt, .. } if **assigned == *name => Some((value, *doubt)),
+            TraceEvent::Assigned { name: assigned, value, doubt, .. } if **assigned == *name => Some((value, *doubt)),
             _ => None,
         });
         match assigned {
@@ -146,7 +147,7 @@ impl<'a> Sight<'_, 'a> {
         let (Code::Test(_), [left, right], None) = (&condition.code, &condition.operands[..], self.subject) else {
             return None;
         };
-        let [left, right] = [left.slot()?, right.slot()?].map(|slot| &self.program.slots[slot].keys[..]);
+        let [left, right] = [left.slot()?, right.slot()?].map(|slot| self.program.slots[slot].keys());
         let (([name], [row, column]) | ([row, column], [name])) = (left, right) else { return None };
         let is_echo = row == "row" && name == column && !self.is_given() && self.record()?.get(name).is_some();
         (is_echo && self.assignment(name).is_none()).then_some(name.as_str())
@@ -168,12 +169,12 @@ impl<'a> Sight<'_, 'a> {
     }
 }
 
-impl<'a> Env<'a> for Sight<'_, 'a> {
+impl<'a> Env<'a> for ExpectationEnv<'_, 'a> {
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         let slot = &self.program.slots[slot];
-        match &slot.keys[..] {
-            keys if slot.on_this => self.record()?.clone().at(keys),
-            [scope, ..] if scope == "dieselScope" || slot.is_val => self.scope.load(slot),
+        match slot.keys() {
+            keys if slot.kind() == SlotKind::This => self.record()?.clone().at(keys),
+            [scope, ..] if scope == "dieselScope" || slot.kind() == SlotKind::Val => self.scope.load(slot),
             [name, keys @ ..] => self.get(name)?.at(keys),
             [] => None,
         }
@@ -181,7 +182,7 @@ impl<'a> Env<'a> for Sight<'_, 'a> {
 
     fn load_unsure(&mut self, node: &'a Node, slot: usize) -> Option<Evaluated<'a>> {
         let slot = &self.program.slots[slot];
-        let is_payload = !slot.on_this && slot.keys.first().is_some_and(|name| name == PAYLOAD);
+        let is_payload = slot.kind() != SlotKind::This && slot.keys().first().is_some_and(|name| name == PAYLOAD);
         if !is_payload || self.subject.is_some() || self.is_given() || self.scope.unanswered.is_none() {
             return None;
         }
@@ -193,7 +194,7 @@ impl<'a> Env<'a> for Sight<'_, 'a> {
     }
 
     fn near(&mut self, slot: &Slot) -> Option<String> {
-        let in_record = self.record().and_then(|record| near_path(&slot.keys, record));
+        let in_record = self.record().and_then(|record| near_path(slot.keys(), record));
         let mut assigned: Vec<_> = self
             .assignments()
             .take(10_000)
@@ -201,7 +202,7 @@ impl<'a> Env<'a> for Sight<'_, 'a> {
             .collect();
         assigned.reverse();
         let in_assigned =
-            || near_path(&slot.keys, &Value::Object(assigned.into_iter().collect())).filter(|_| !self.is_narrow);
+            || near_path(slot.keys(), &Value::Object(assigned.into_iter().collect())).filter(|_| !self.is_narrow);
         in_record.or_else(in_assigned).or_else(|| self.scope.near(slot))
     }
 

@@ -3,18 +3,19 @@
 use itertools::Itertools;
 
 use super::Status;
-use super::evidence::{Evidence, Sight, happenings, messages};
+use super::evidence::{Evidence, ExpectationEnv, happenings, messages};
 use super::reasons;
 use super::script::{Expectation, Matcher, Subject};
 use super::suspicions::{Suspicion, is_declared_optional};
-use crate::engine::{Event, Message, Parameter, Pattern, Probe, Scope};
-use crate::expr::{Code, Gap, GapKind, Node, Observer, Program, Recorder};
+use crate::engine::{Message, Probe, TraceEvent, Variables};
+use crate::expr::{Code, Gap, GapKind, Node, Observer, Program, Recorder, Slot, SlotKind};
+use crate::spec::{Parameter, RulePattern};
 use crate::syntax::{Diagnostic, Diagnostics, nearest};
 use crate::value::{Value, printable};
 
 pub(super) struct Judge<'j, 'a> {
     pub program: &'a Program,
-    pub scope: &'j mut Scope<'a>,
+    pub scope: &'j mut Variables<'a>,
     pub probe: &'j mut Probe<'a>,
     pub evidence: &'j [Evidence<'a>],
     pub is_terse: bool,
@@ -32,12 +33,12 @@ enum Truth {
 }
 
 /// Counts for coverage, and notices whether anything was absent.
-struct Watch<'w, 'a> {
+struct AbsenceObserver<'w, 'a> {
     probe: &'w mut Probe<'a>,
     has_missed: bool,
 }
 
-impl<'a> Observer<'a> for Watch<'_, 'a> {
+impl<'a> Observer<'a> for AbsenceObserver<'_, 'a> {
     fn answered(&mut self, node: &'a Node, holds: bool) {
         self.probe.answered(node, holds);
     }
@@ -63,22 +64,22 @@ impl<'j, 'a> Judge<'j, 'a> {
         verdict.map_or_else(|reasons| (Status::Failed, reasons), |()| (Status::Passed, Vec::new()))
     }
 
-    fn sight<'s>(
+    fn env<'s>(
         &'s mut self,
         node: Option<&Node>,
         subject: Option<&'s Value<'a>>,
-    ) -> (Sight<'s, 'a>, &'s mut Probe<'a>) {
+    ) -> (ExpectationEnv<'s, 'a>, &'s mut Probe<'a>) {
         let reads_subject = |subject: &Value<'_>| {
             node.into_iter().flat_map(Node::descendants).any(|part| match part.code {
                 Code::Slot(slot) => {
-                    self.program.slots[slot].keys.first().is_none_or(|name| subject.get(name).is_some())
+                    self.program.slots[slot].keys().first().is_none_or(|name| subject.get(name).is_some())
                 }
                 _ => false,
             })
         };
         let is_narrow = subject.is_some_and(|subject| !reads_subject(subject));
         (
-            Sight {
+            ExpectationEnv {
                 program: self.program,
                 scope: self.scope,
                 evidence: self.evidence,
@@ -93,17 +94,17 @@ impl<'j, 'a> Judge<'j, 'a> {
 
     fn condition(&mut self, node: &'a Node, subject: Option<&Value<'a>>) -> Truth {
         let program = self.program;
-        let (mut sight, probe) = self.sight(Some(node), subject);
-        if sight.echo(node).is_some() {
+        let (mut env, probe) = self.env(Some(node), subject);
+        if env.echo(node).is_some() {
             return Truth::Doubtful;
         }
-        let mut watch = Watch { probe, has_missed: false };
-        let answer = program.answer(node, &mut sight, &mut watch).ok();
-        let Some(answer) = answer.filter(|answer| answer.doubt.is_none() && !sight.has_read_leftover) else {
+        let mut watch = AbsenceObserver { probe, has_missed: false };
+        let answer = program.answer(node, &mut env, &mut watch).ok();
+        let Some(answer) = answer.filter(|answer| answer.doubt.is_none() && !env.has_read_leftover) else {
             return Truth::Doubtful;
         };
         let has_missed = watch.has_missed;
-        if let Some(gap) = sight.doubt {
+        if let Some(gap) = env.doubt {
             self.suspect(gap);
         }
         if has_missed && self.misspelling(node, subject).is_some() {
@@ -134,11 +135,11 @@ impl<'j, 'a> Judge<'j, 'a> {
     fn misspelling(&mut self, condition: &'a Node, subject: Option<&Value<'a>>) -> Option<Diagnostic> {
         let program = self.program;
         let mut recorder = Recorder::default();
-        let _ = program.answer(condition, &mut self.sight(Some(condition), subject).0, &mut recorder);
+        let _ = program.answer(condition, &mut self.env(Some(condition), subject).0, &mut recorder);
         let is_declared = |span| {
             let mut names = condition.descendants().filter(|node| node.span == span);
             names.any(|node| {
-                node.slot().is_some_and(|slot| program.slots[slot].keys.len() == 1) && self.is_optional(node)
+                node.slot().is_some_and(|slot| program.slots[slot].keys().len() == 1) && self.is_optional(node)
             })
         };
         recorder.warnings().find(|warning| !warning.span.clone().is_some_and(is_declared))
@@ -148,11 +149,11 @@ impl<'j, 'a> Judge<'j, 'a> {
     fn warn_of_assigned_vals(&mut self, condition: &Node) {
         const MOST_WARNINGS: usize = 100;
         for node in condition.descendants() {
-            let Some(name) = node.slot().and_then(|slot| self.program.slots[slot].keys.first()) else { continue };
+            let Some(name) = node.slot().and_then(|slot| self.program.slots[slot].keys().first()) else { continue };
             let mut entries = happenings(self.evidence).flat_map(|happened| &happened.entries);
             if self.warnings.len() < MOST_WARNINGS
                 && self.scope.is_constant(name)
-                && entries.any(|entry| matches!(&entry.event, Event::Assigned { name: own, is_to_story: false, .. } if **own == **name))
+                && entries.any(|entry| matches!(&entry.event, TraceEvent::Assigned { name: own, is_to_story: false, .. } if **own == **name))
             {
                 let warning = format!("this reads the `$val {name}`, and not the value that a rule gave that name");
                 self.warnings.push(Diagnostic::new(&node.span, warning).help("rename the rule's variable").warning());
@@ -162,33 +163,33 @@ impl<'j, 'a> Judge<'j, 'a> {
 
     /// A bare name holds where it has a value that is not false.
     fn carries(&mut self, parameter: &Parameter, subject: Option<&Value<'a>>) -> (Truth, Option<Value<'a>>) {
-        let (mut sight, _) = self.sight(None, subject);
-        let value = if let Some(subject) = subject { subject.get(&parameter.name) } else { sight.get(&parameter.name) };
+        let (mut env, _) = self.env(None, subject);
+        let value = if let Some(subject) = subject { subject.get(&parameter.name) } else { env.get(&parameter.name) };
         let fits = |value: &Value<'_>| match parameter.of_type {
             Some(wanted) => wanted.admit(value).is_some(),
             None if subject.is_some() => !value.is_null() && value.as_bool() != Some(false),
             None => !value.is_null() && crate::expr::truth(value) != Some(false),
         };
         let truth = if value.as_ref().is_some_and(fits) { Truth::Yes } else { Truth::No };
-        let slot = crate::expr::Slot { keys: vec![parameter.name.clone()], on_this: false, is_val: false };
-        let is_misspelt = value.is_none() && crate::expr::Env::near(&mut sight, &slot).is_some();
+        let slot = Slot::new(SlotKind::Name, vec![parameter.name.clone()]);
+        let is_misspelt = value.is_none() && crate::expr::Env::near(&mut env, &slot).is_some();
         let is_unanswered =
-            subject.is_none() && parameter.name == crate::engine::PAYLOAD && sight.scope.unanswered.is_some();
-        let is_doubtful = sight.has_read_leftover || is_misspelt || is_unanswered;
-        if let Some(gap) = sight.doubt {
+            subject.is_none() && parameter.name == crate::spec::PAYLOAD && env.scope.unanswered.is_some();
+        let is_doubtful = env.has_read_leftover || is_misspelt || is_unanswered;
+        if let Some(gap) = env.doubt {
             self.suspect(gap);
         }
         (if is_doubtful { Truth::Doubtful } else { truth }, value)
     }
 
-    fn test(&mut self, pattern: &'a Pattern, subject: Option<&Value<'a>>) -> Truth {
+    fn test(&mut self, pattern: &'a RulePattern, subject: Option<&Value<'a>>) -> Truth {
         match pattern {
-            Pattern::Condition(node) => self.condition(node, subject),
-            Pattern::Carries(parameter) => self.carries(parameter, subject).0,
+            RulePattern::Condition(node) => self.condition(node, subject),
+            RulePattern::Carries(parameter) => self.carries(parameter, subject).0,
         }
     }
 
-    fn all(&mut self, patterns: &'a [Pattern], subject: Option<&Value<'a>>) -> Truth {
+    fn all(&mut self, patterns: &'a [RulePattern], subject: Option<&Value<'a>>) -> Truth {
         let mut least = Truth::Yes;
         for pattern in patterns {
             least = least.min(self.test(pattern, subject));
@@ -200,12 +201,12 @@ impl<'j, 'a> Judge<'j, 'a> {
     }
 
     /// Why the patterns came out as they did: the ones that did not hold, or else all of them.
-    fn explain(&mut self, patterns: &'a [Pattern], subject: Option<&Value<'a>>) -> Vec<String> {
+    fn explain(&mut self, patterns: &'a [RulePattern], subject: Option<&Value<'a>>) -> Vec<String> {
         let failing = patterns.iter().filter(|pattern| self.test(pattern, subject) != Truth::Yes).collect_vec();
         let shown = if failing.is_empty() { patterns.iter().collect() } else { failing };
-        let explain = |pattern: &&'a Pattern| match pattern {
-            Pattern::Condition(node) => self.explain_condition(node, subject),
-            Pattern::Carries(parameter) => self.explain_carries(parameter, subject),
+        let explain = |pattern: &&'a RulePattern| match pattern {
+            RulePattern::Condition(node) => self.explain_condition(node, subject),
+            RulePattern::Carries(parameter) => self.explain_carries(parameter, subject),
         };
         shown.iter().take(5).flat_map(explain).unique().collect()
     }
@@ -213,18 +214,18 @@ impl<'j, 'a> Judge<'j, 'a> {
     fn explain_condition(&mut self, node: &'a Node, subject: Option<&Value<'a>>) -> Vec<String> {
         let program = self.program;
         let misspelling = self.misspelling(node, subject);
-        let (mut sight, _) = self.sight(Some(node), subject);
-        if let Some(name) = sight.echo(node) {
+        let (mut env, _) = self.env(Some(node), subject);
+        if let Some(name) = env.echo(node) {
             return vec![format!(
                 "no rule assigned `{name}`, so this compares `row.{name}` with itself, as it was sent"
             )];
         }
         let mut recorder = Recorder::default();
-        let doubt = program.answer(node, &mut sight, &mut recorder).map_or_else(Some, |answer| answer.doubt);
-        if sight.has_read_leftover {
+        let doubt = program.answer(node, &mut env, &mut recorder).map_or_else(Some, |answer| answer.doubt);
+        if env.has_read_leftover {
             return vec![LEFTOVER.into()];
         }
-        if let Some(unanswered) = &sight.scope.unanswered
+        if let Some(unanswered) = &env.scope.unanswered
             && doubt.is_some_and(|gap| gap.kind == GapKind::Unanswered)
         {
             return vec![unanswered.error(doubt).message().into()];
@@ -244,7 +245,7 @@ impl<'j, 'a> Judge<'j, 'a> {
         for test in explanation.iter().flat_map(|whole| whole.deciding_tests()).take(5) {
             lines.push(format!("`{}` is {}", test.span.brief(), test.brief));
             for input in test.inputs().into_iter().chain(test.slot.map(|_| test)) {
-                let origin = input.slot.and_then(|slot| sight.origin(program.slots[slot].keys.first()?));
+                let origin = input.slot.and_then(|slot| env.origin(program.slots[slot].keys().first()?));
                 lines.push([input.as_equation()].into_iter().chain(origin).join(", "));
             }
         }
@@ -252,21 +253,19 @@ impl<'j, 'a> Judge<'j, 'a> {
     }
 
     fn explain_carries(&mut self, parameter: &Parameter, subject: Option<&Value<'a>>) -> Vec<String> {
-        let (name, (truth, value)) = (&parameter.name, self.carries(parameter, subject));
-        let (mut sight, _) = self.sight(None, subject);
+        let name = &parameter.name;
+        let (truth, value) = self.carries(parameter, subject);
+        let (mut env, _) = self.env(None, subject);
         let said = match (value, parameter.of_type) {
             (Some(_), _) if truth == Truth::Doubtful => return vec![LEFTOVER.into()],
             (Some(value), Some(wanted)) if truth == Truth::No => format!("`{name}` is {}, not {wanted}", value.brief()),
             (Some(value), _) => format!("`{name}` is {}", value.brief()),
             (None, _) => {
-                let near = crate::expr::Env::near(
-                    &mut sight,
-                    &crate::expr::Slot { keys: vec![name.clone()], on_this: false, is_val: false },
-                );
+                let near = crate::expr::Env::near(&mut env, &Slot::new(SlotKind::Name, vec![name.clone()]));
                 return [format!("`{name}` is absent")].into_iter().chain(near.map(Diagnostic::did_you_mean)).collect();
             }
         };
-        vec![[said].into_iter().chain(sight.origin(name)).join(", ")]
+        vec![[said].into_iter().chain(env.origin(name)).join(", ")]
     }
 
     /// Builds the reasons for a failure, unless nobody will read them.
@@ -274,7 +273,7 @@ impl<'j, 'a> Judge<'j, 'a> {
         Err(if self.is_terse { Vec::new() } else { reasons(self) })
     }
 
-    fn values(&mut self, patterns: &'a [Pattern], negated: bool) -> Verdict {
+    fn values(&mut self, patterns: &'a [RulePattern], negated: bool) -> Verdict {
         if self.all(patterns, None) == if negated { Truth::No } else { Truth::Yes } {
             return Ok(());
         }
@@ -285,7 +284,7 @@ impl<'j, 'a> Judge<'j, 'a> {
         })
     }
 
-    fn error(&mut self, patterns: &'a [Pattern], negated: bool) -> Verdict {
+    fn error(&mut self, patterns: &'a [RulePattern], negated: bool) -> Verdict {
         let errors = happenings(self.evidence).flat_map(|happened| &happened.errors).collect_vec();
         let truths = errors.iter().map(|(error, _)| self.all(patterns, Some(&error.to_value()))).collect_vec();
         let best = truths.iter().copied().max().unwrap_or(Truth::No);
@@ -325,7 +324,10 @@ impl<'j, 'a> Judge<'j, 'a> {
     fn messages(&mut self, matchers: &'a [Matcher], expectation: &Expectation) -> Verdict {
         let sent = messages(self.evidence);
         let wants_any = expectation.times.is_none() && !expectation.negated;
-        let (mut count, mut next, mut doubtful, mut first) = (0, 0, None, None);
+        let mut count = 0;
+        let mut next = 0;
+        let mut doubtful = None;
+        let mut first = None;
         for message in &sent {
             match self.fits(&matchers[next], message) {
                 Truth::Yes => {
@@ -381,15 +383,17 @@ impl<'j, 'a> Judge<'j, 'a> {
         if let Some(closest) = named.min_by_key(misfits) {
             return self.compared("the closest message is", matcher, closest);
         }
-        let (wanted, names) =
-            (matcher.name.written(), sent.iter().map(|message| &*message.name).unique().collect_vec());
+        let wanted = matcher.name.written();
+        let names = sent.iter().map(|message| &*message.name).unique().collect_vec();
         let mut lines = vec![format!("no {} was sent", printable(wanted))];
         lines.extend(
             nearest(wanted, &names)
                 .map(|near| format!("did you mean {}, which was?", Diagnostic::quoted(&printable(near)))),
         );
         let mut roots = happenings(self.evidence).filter_map(|happened| happened.entries.first());
-        if roots.any(|root| matches!(&root.event, Event::Sent { message, .. } if matcher.name.covers(&message.name))) {
+        if roots
+            .any(|root| matches!(&root.event, TraceEvent::Sent { message, .. } if matcher.name.covers(&message.name)))
+        {
             lines.push("the story's own `$send` does not count; expect what follows from it".into());
         }
         lines.extend(reasons::why_not_sent(self.evidence, &matcher.name));
@@ -403,12 +407,12 @@ fn placed(message: &Message<'_>) -> String {
     [message.brief()].into_iter().chain(message.span.map(|span| format!("sent at {span}"))).join(", ")
 }
 
-fn names_read<'a>(pattern: &'a Pattern, program: &'a Program) -> Vec<&'a str> {
+fn names_read<'a>(pattern: &'a RulePattern, program: &'a Program) -> Vec<&'a str> {
     let name = |node: &Node| {
-        if let Code::Slot(slot) = node.code { program.slots[slot].keys.first().map(String::as_str) } else { None }
+        if let Code::Slot(slot) = node.code { program.slots[slot].keys().first().map(String::as_str) } else { None }
     };
     match pattern {
-        Pattern::Carries(parameter) => vec![&parameter.name],
-        Pattern::Condition(condition) => condition.descendants().filter_map(name).collect(),
+        RulePattern::Carries(parameter) => vec![&parameter.name],
+        RulePattern::Condition(condition) => condition.descendants().filter_map(name).collect(),
     }
 }

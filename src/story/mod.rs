@@ -10,22 +10,18 @@
 //! ```
 
 mod check;
-mod constraints;
 mod coverage;
-mod diesel;
-mod elements;
 mod events;
 mod evidence;
 mod expect;
+mod lints;
+mod misspellings;
 mod mutate;
 mod nearest;
-mod pitfalls;
 mod reasons;
 mod results;
 mod run;
-mod sample;
 mod script;
-mod slips;
 mod suite;
 mod suspicions;
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::run::{self, Options, Run};
-use crate::engine::{EngineBuilder, in_parallel};
+use crate::engine::EngineBuilder;
+use crate::spec::in_parallel;
 use crate::syntax::{
     Action, Arithmetic, Directive, Document, Each, Expr, Item, Op, Pattern, Query, Role, Span, Step, epl,
 };
@@ -133,7 +134,8 @@ fn of_statement(text: &Span, found: &mut Vec<Mutant>) {
     statement.conditions().into_iter().for_each(|condition| of_expression(condition, true, found));
     statement.values().into_iter().for_each(|value| of_expression(value, false, found));
     for mutant in found.iter_mut().filter(|mutant| mutant.replacement == " == ") {
-        (mutant.replacement, mutant.change) = (" = ".into(), mutant.change.replace(" == ", " = "));
+        mutant.replacement = " = ".into();
+        mutant.change = mutant.change.replace(" == ", " = ");
     }
 }
 
@@ -229,7 +231,8 @@ fn other_literal(value: &Value<'_>, text: &str) -> Option<String> {
 impl Mutant {
     /// Replaces `span`, and describes that by the text of `around`.
     fn new(span: &Span, around: &Span, replacement: String) -> Self {
-        let (text, offset) = (around.text(), around.range().start);
+        let text = around.text();
+        let offset = around.range().start;
         let after =
             format!("{}{replacement}{}", &text[..span.range().start - offset], &text[span.range().end - offset..]);
         let after = crate::Source::new("", &after);

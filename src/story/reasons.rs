@@ -5,8 +5,9 @@ use itertools::Itertools;
 
 use super::evidence::{Evidence, Happened, happenings, messages};
 use super::suspicions::{Suspicion, is_declared_optional};
-use crate::engine::{Action, Event, Fate, Name, Rule, Step};
+use crate::engine::{Disposition, TraceEvent};
 use crate::expr::{Gap, GapKind};
+use crate::spec::{Action, MessageName, SpecRule, Step};
 use crate::syntax::Span;
 
 const MOST_REASONS: usize = 3;
@@ -14,13 +15,13 @@ const MOST_REASONS: usize = 3;
 /// The messages of one send that are looked into. A huge trace repeats itself.
 const MOST_MESSAGES: usize = 2000;
 
-pub(super) fn why_not_sent(evidence: &[Evidence<'_>], wanted: &Name) -> Vec<String> {
+pub(super) fn why_not_sent(evidence: &[Evidence<'_>], wanted: &MessageName) -> Vec<String> {
     let is_wanted = |step: &Step| step.names_sent().any(|name| wanted.covers(name));
     [reasons(evidence, &is_wanted), unmatched_patterns(evidence, wanted, &is_wanted)].concat()
 }
 
 /// The doubts that stopped a rule, a step or a pattern from which the unwanted message could have followed.
-pub(super) fn doubts_against(evidence: &[Evidence<'_>], unwanted: &Name) -> Vec<Suspicion> {
+pub(super) fn doubts_against(evidence: &[Evidence<'_>], unwanted: &MessageName) -> Vec<Suspicion> {
     let is_unwanted = |step: &Step| step.names_sent().any(|name| unwanted.covers(name));
     let mut suspicions = Vec::new();
     for happened in happenings(evidence).filter(|happened| happened.has_doubted || !happened.runs.doubts.is_empty()) {
@@ -41,10 +42,12 @@ pub(super) fn doubts_against(evidence: &[Evidence<'_>], unwanted: &Name) -> Vec<
         for entry in &happened.entries {
             replay.advance(entry);
             match &entry.event {
-                Event::Guarded { skipped, doubt: Some(gap), .. } if leads_there(skipped) => {
+                TraceEvent::Guarded { skipped, doubt: Some(gap), .. } if leads_there(skipped) => {
                     suspect(*gap, format!("the step at {} was skipped on a doubt", skipped[0].span));
                 }
-                Event::Sent { message, fate, .. } if *fate != Fate::Executed && messages < MOST_MESSAGES => {
+                TraceEvent::Sent { message, fate, .. }
+                    if *fate != Disposition::Executed && messages < MOST_MESSAGES =>
+                {
                     messages += 1;
                     for handler in
                         replay.handlers(message).into_iter().filter(|handler| leads_there(&handler.rule.steps))
@@ -54,7 +57,7 @@ pub(super) fn doubts_against(evidence: &[Evidence<'_>], unwanted: &Name) -> Vec<
                         }
                     }
                 }
-                Event::Fired { handler, doubt: Some(gap) } if handler.rule.is_exclusive => {
+                TraceEvent::Fired { handler, doubt: Some(gap) } if handler.rule.is_exclusive => {
                     let name = handler.rule.name.written();
                     if replay.rules().iter().any(|other| other.name.written() == name && leads_there(&other.steps)) {
                         suspect(*gap, format!("the exclusive rule at {} fired on a doubt", handler.rule.header));
@@ -63,7 +66,7 @@ pub(super) fn doubts_against(evidence: &[Evidence<'_>], unwanted: &Name) -> Vec<
                 _ => {}
             }
         }
-        for sequence in &replay.engine.sequences {
+        for sequence in &replay.engine.spec().queries().patterns {
             if unwanted.covers(&sequence.name.text) || is_among(&leading, &sequence.name.text) {
                 let whole = &sequence.pattern.span;
                 let is_within = |span: &Span| {
@@ -77,14 +80,19 @@ pub(super) fn doubts_against(evidence: &[Evidence<'_>], unwanted: &Name) -> Vec<
 }
 
 /// How far the nearest runs got, of the patterns from which the wanted message could have followed.
-fn unmatched_patterns(evidence: &[Evidence<'_>], wanted: &Name, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<String> {
+fn unmatched_patterns(
+    evidence: &[Evidence<'_>],
+    wanted: &MessageName,
+    is_wanted: &dyn Fn(&Step) -> bool,
+) -> Vec<String> {
     let Some(Happened { start, runs, .. }) = happenings(evidence).next_back() else { return Vec::new() };
-    let (leading, sent) = (leading_to(start.rules(), is_wanted), messages(evidence));
+    let leading = leading_to(start.rules(), is_wanted);
+    let sent = messages(evidence);
     let is_to_blame = |name: &str| {
         (wanted.covers(name) || is_among(&leading, name)) && !sent.iter().any(|message| *message.name == *name)
     };
-    let to_blame = start.engine.sequences.iter().filter(|sequence| is_to_blame(&sequence.name.text));
-    let statements = start.engine.statements.iter().filter(|(name, _)| is_to_blame(&name.text));
+    let to_blame = start.engine.spec().queries().patterns.iter().filter(|sequence| is_to_blame(&sequence.name.text));
+    let statements = start.engine.spec().queries().statements.iter().filter(|(name, _)| is_to_blame(&name.text));
     let unselected = statements.take(MOST_REASONS).map(|(name, select)| runs.explain_statement(name, &select.span));
     to_blame.take(MOST_REASONS).flat_map(|sequence| runs.explain(sequence)).chain(unselected).collect()
 }
@@ -110,24 +118,31 @@ fn obstacles(happened: &Happened<'_>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<
     let leads_there = |steps: &[Step]| {
         Step::all(steps).any(|step| is_wanted(step) || step.names_sent().any(|name| is_among(&leading, name)))
     };
-    let (mut found, mut blamed, mut messages) = (Vec::new(), HashSet::default(), 0);
+    let mut found = Vec::new();
+    let mut blamed = HashSet::default();
+    let mut messages = 0;
     for (position, entry) in happened.entries.iter().enumerate() {
         replay.advance(entry);
         match &entry.event {
-            Event::Guarded { program, guard, skipped, .. } if leads_there(skipped) && blamed.insert(&guard.span) => {
+            TraceEvent::Guarded { program, guard, skipped, .. }
+                if leads_there(skipped) && blamed.insert(&guard.span) =>
+            {
                 found.push((0, format!("the step at {} was skipped: {}", skipped[0].span, replay.why(program, guard))));
             }
-            Event::Sent { message, fate: Fate::Handled | Fate::Unmatched, .. } if messages < MOST_MESSAGES => {
+            TraceEvent::Sent { message, fate: Disposition::Handled | Disposition::Unmatched, .. }
+                if messages < MOST_MESSAGES =>
+            {
                 messages += 1;
                 let below = happened.entries[position + 1..]
                     .iter()
                     .take_while(|below| below.depth > entry.depth)
                     .take(MOST_MESSAGES);
                 let fired = below.filter_map(|below| match &below.event {
-                    Event::Fired { handler, .. } if below.depth == entry.depth + 1 => Some(handler.rule),
+                    TraceEvent::Fired { handler, .. } if below.depth == entry.depth + 1 => Some(handler.rule),
                     _ => None,
                 });
-                let (fired, misses) = (fired.collect_vec(), replay.misses(message));
+                let fired = fired.collect_vec();
+                let misses = replay.misses(message);
                 for rule in replay.handlers(message).into_iter().map(|handler| handler.rule) {
                     if fired.iter().any(|fired| std::ptr::eq(*fired, rule))
                         || !leads_there(&rule.steps)
@@ -155,10 +170,10 @@ fn obstacles(happened: &Happened<'_>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<
 }
 
 /// The names of the rules from which a wanted step could follow.
-fn leading_to<'r>(mut rules: Vec<&'r Rule>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<&'r Name> {
+fn leading_to<'r>(mut rules: Vec<&'r SpecRule>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<&'r MessageName> {
     let mut names = Vec::new();
     loop {
-        let leads = |rule: &mut &Rule| {
+        let leads = |rule: &mut &SpecRule| {
             Step::all(&rule.steps).any(|step| is_wanted(step) || step.names_sent().any(|name| is_among(&names, name)))
         };
         let more = rules.extract_if(.., leads).map(|rule| &rule.name).unique_by(|name| name.written()).collect_vec();
@@ -169,6 +184,6 @@ fn leading_to<'r>(mut rules: Vec<&'r Rule>, is_wanted: &dyn Fn(&Step) -> bool) -
     }
 }
 
-fn is_among(names: &[&Name], message: &str) -> bool {
+fn is_among(names: &[&MessageName], message: &str) -> bool {
     names.iter().any(|name| name.covers(message))
 }

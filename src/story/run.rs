@@ -6,17 +6,18 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::events::{Cue, Events};
+use super::events::{StoryAction, StoryEvents};
 use super::evidence::{Evidence, Happened};
 use super::expect::Judge;
+use super::misspellings::{self, Misspellings, refuse_unknown_names};
 use super::script::{Act, Expectation, Line, Row, Script};
-use super::slips::{self, Slips, refuse_unknown_names};
 use super::suspicions::{SeenPaths, Suspicion};
 use super::{Check, Scene, Status, StoryResult, Traces};
 use crate::engine::{
-    Clock, Engine, Entry, Event, Flow, Handler, Hits, Lookups, Replay, Rule, RuleError, Secrets, Sender, Trace,
+    Clock, Engine, Entry, Flow, Handler, Hits, Lookups, Replay, RuleError, Secrets, Sender, Trace, TraceEvent,
 };
 use crate::expr::Node;
+use crate::spec::SpecRule;
 use crate::syntax::{Diagnostic, Document, Severity, Span};
 use crate::value::{Value, printable};
 
@@ -51,7 +52,8 @@ pub(super) fn run(engine: &Engine, document: &Document, options: &Options) -> Ru
         Ok(_) => unloaded(Diagnostic::unplaced(format!("{name} has no `$expect`, so it tests nothing")).into()),
         Err(mistakes) => unloaded(mistakes),
     };
-    (run.result.name, run.result.duration) = (printable(name).into(), started.elapsed());
+    run.result.name = printable(name).into();
+    run.result.duration = started.elapsed();
     run
 }
 
@@ -63,7 +65,7 @@ pub(super) struct Player<'a> {
     script: &'a Script,
     options: &'a Options,
     pub flow: Flow<'a>,
-    events: Events,
+    events: StoryEvents,
     heading: Option<&'a str>,
     row: Option<String>,
     /// The scenes that an `$expect` could still look at, and what happened in each.
@@ -73,7 +75,7 @@ pub(super) struct Player<'a> {
     first_of_heading: usize,
     first_of_row: usize,
     secrets: Secrets,
-    slips: Slips<'a>,
+    misspellings: Misspellings<'a>,
     seen_paths: SeenPaths,
     /// The doubts that a later send may still excuse, each with the positions of its scene and its check.
     suspicions: Vec<(usize, usize, Suspicion)>,
@@ -94,12 +96,14 @@ impl<'a> Player<'a> {
         flow.stand_ins.of_story = handlers.sorted_by_key(|handler| handler.rule.phase).collect();
         let mut run = Run::default();
         run.result.warnings = script.warnings.clone();
-        let (scenes, evidence, secrets) = (Vec::new(), Vec::new(), Secrets::default());
+        let scenes = Vec::new();
+        let evidence = Vec::new();
+        let secrets = Secrets::default();
         Player {
             script,
             options,
             flow,
-            events: Events::new(engine),
+            events: StoryEvents::new(engine),
             heading: None,
             row: None,
             scenes,
@@ -107,7 +111,7 @@ impl<'a> Player<'a> {
             first_of_heading: 0,
             first_of_row: 0,
             secrets,
-            slips: Slips::default(),
+            misspellings: Misspellings::default(),
             seen_paths: SeenPaths::default(),
             suspicions: Vec::new(),
             is_stopped: false,
@@ -181,14 +185,16 @@ impl<'a> Player<'a> {
             Act::Mock(position) => self.replace_mock(&self.script.rules[*position]),
             Act::Val(assignment) => {
                 let mut misspelt = self.script.misspelt_vals.iter();
-                if let Some(mistake) = misspelt.find(|mistake| mistake.span.as_ref() == Some(&assignment.target)) {
+                if let Some(mistake) = misspelt.find(|mistake| {
+                    mistake.span.as_ref().is_some_and(|name| name.range().start == assignment.target.range().start)
+                }) {
                     return Err(mistake.clone().into());
                 }
                 self.flow.assign_all(program, std::slice::from_ref(assignment), true)?;
             }
             Act::Send(sending) => {
                 refuse_unknown_names(sending, program, &self.flow.scope)?;
-                self.flow.message(program, sending).map(|message| self.record(Cue::Send(message), span))?
+                self.flow.message(program, sending).map(|message| self.record(StoryAction::Send(message), span))?
             }
             Act::Time(timing, value) => {
                 let value = self.flow.calculate(program, value)?.0.unwrap_or_default();
@@ -209,27 +215,29 @@ impl<'a> Player<'a> {
     fn start_heading(&mut self, title: &'a str) {
         self.close(0..self.scenes.len().saturating_sub(1));
         self.events.observations.forget_runs();
-        (self.heading, self.first_of_heading) = (Some(title), self.scenes.len());
+        self.heading = Some(title);
+        self.first_of_heading = self.scenes.len();
     }
 
-    fn replace_mock(&mut self, mock: &'a Rule) {
+    fn replace_mock(&mut self, mock: &'a SpecRule) {
         let same = self.flow.stand_ins.of_story.iter_mut().filter(|active| active.rule.is_mock && mock.is_mock);
         same.filter(|active| active.rule.name.written() == mock.name.written() && header(active.rule) == header(mock))
             .for_each(|active| active.rule = mock);
     }
 
     /// Opens a scene for all that a cue makes the engine do.
-    fn record(&mut self, cue: Cue<'a>, span: &Span) {
-        let message = if let Cue::Send(message) = &cue { Some(message) } else { None };
+    fn record(&mut self, cue: StoryAction<'a>, span: &Span) {
+        let message = if let StoryAction::Send(message) = &cue { Some(message) } else { None };
         let arguments = message.map(|message| message.arguments.clone()).unwrap_or_default();
         self.flow.journal.entries.clear();
         let probe = &mut self.flow.journal.probe;
         probe.doubts = Some(Vec::new());
         probe.has_doubted = false;
-        if self.slips.searches(message) {
+        if self.misspellings.searches(message) {
             probe.lookups = Some(Lookups { includes_slots: true, ..Lookups::new(true) });
         }
-        let (start, writes) = (Replay::new(&self.flow), self.flow.scope.payload_writes);
+        let start = Replay::new(&self.flow);
+        let writes = self.flow.scope.payload_writes;
         self.events.play(cue, &mut self.flow, span);
         self.run.most_messages = self.run.most_messages.max(self.flow.messages_sent());
         self.flow.journal.outputs.clear();
@@ -244,13 +252,13 @@ impl<'a> Player<'a> {
         let own = &entries[entries.iter().position(is_own).unwrap_or(entries.len())..];
         // With the defaults that its `$msg` added.
         let arguments = match own.first() {
-            Some(Entry { event: Event::Sent { message, .. }, .. }) if message.sender == Sender::Caller => {
-                self.run.result.warnings.extend(slips::mocked_send(own, &start));
+            Some(Entry { event: TraceEvent::Sent { message, .. }, .. }) if message.sender == Sender::Caller => {
+                self.run.result.warnings.extend(misspellings::mocked_send(own, &start));
                 message.arguments.clone()
             }
             _ => arguments,
         };
-        let failures = self.find_slips(&entries, &start, span);
+        let failures = self.find_mistakes(&entries, &start, span);
         let happened = Happened {
             entries,
             start,
@@ -262,16 +270,16 @@ impl<'a> Player<'a> {
         self.open(span, Evidence::new(Value::Object(arguments), Some(happened)), failures);
     }
 
-    /// Gives a failure for each slip that keeps a send from testing what it seems to, and warns of the others.
-    fn find_slips(&mut self, entries: &[Entry<'a>], start: &Replay<'a>, send: &Span) -> Vec<Check> {
+    /// Gives a failure for each mistake that keeps a send from testing what it seems to, and warns of the others.
+    fn find_mistakes(&mut self, entries: &[Entry<'a>], start: &Replay<'a>, send: &Span) -> Vec<Check> {
         let probe = &mut self.flow.journal.probe;
         let doubts = probe.doubts.take().unwrap_or_default();
-        let mut found = self.slips.of_unmatched(entries, &doubts, send);
-        found.extend(self.slips.find(entries, start));
+        let mut found = self.misspellings.of_unmatched(entries, &doubts, send);
+        found.extend(self.misspellings.find(entries, start));
         found.append(&mut self.events.observations.slips);
         if let Some(lookups) = probe.lookups.take() {
-            found.extend(slips::misspelt_paths(lookups, entries, start));
-            found.extend(slips::misspelt_messages(entries, start));
+            found.extend(misspellings::misspelt_paths(lookups, entries, start));
+            found.extend(misspellings::misspelt_messages(entries, start));
         }
         let mut failures = Vec::new();
         for slip in found.into_iter().unique() {
@@ -318,7 +326,8 @@ impl<'a> Player<'a> {
         if !self.script.has_overall {
             self.close(self.first_of_row..self.scenes.len());
         }
-        let (heading, row) = (self.heading.map(String::from), self.row.clone());
+        let heading = self.heading.map(String::from);
+        let row = self.row.clone();
         self.scenes.push(Scene {
             heading,
             row,
@@ -354,7 +363,8 @@ impl<'a> Player<'a> {
     }
 
     fn cases(&mut self, rows: &'a [Row], lines: &'a [Line], span: &'a Span) {
-        let (scope, stand_ins) = (self.flow.scope.clone(), self.flow.stand_ins.clone());
+        let scope = self.flow.scope.clone();
+        let stand_ins = self.flow.stand_ins.clone();
         let first = lines.iter().find(|line| !matches!(line.act, Act::Val(_) | Act::Mock(_)));
         if first.is_some_and(Line::opens_scene) && !self.script.has_overall {
             self.close(0..self.scenes.len());
@@ -378,7 +388,8 @@ impl<'a> Player<'a> {
         // A mock that reads the row means nothing once the rows are over.
         let active = self.flow.stand_ins.of_story.iter_mut().zip(stand_ins.of_story);
         active.filter(|(active, _)| reads_row(active)).for_each(|(active, before)| *active = before);
-        (self.row, self.first_of_row) = (None, 0);
+        self.row = None;
+        self.first_of_row = 0;
     }
 
     fn row_value(&mut self, row: &'a Row) -> Result<Value<'a>, RuleError> {
@@ -420,7 +431,7 @@ impl<'a> Player<'a> {
 }
 
 /// A mock's header, however it is spaced.
-fn header(rule: &Rule) -> String {
+fn header(rule: &SpecRule) -> String {
     let mut is_quoted = false;
     let is_kept = |c: &char| {
         is_quoted ^= matches!(c, '"' | '\'');
@@ -432,7 +443,7 @@ fn header(rule: &Rule) -> String {
 fn reads_row(mock: &Handler<'_>) -> bool {
     (mock.rule.nodes().flat_map(Node::descendants))
         .filter_map(Node::slot)
-        .any(|slot| mock.program.slots[slot].keys.first().is_some_and(|name| name == "row"))
+        .any(|slot| mock.program.slots[slot].keys().first().is_some_and(|name| name == "row"))
 }
 
 fn describe(row: &Value<'_>) -> String {

@@ -3,17 +3,19 @@
 use itertools::Itertools;
 
 use super::events::Timing;
-use super::pitfalls::{Names, hidden_vals, misspelt_vals, stale_vals, unknown_columns, unread_columns, withheld_rules};
-use crate::engine::{Assignment, Engine, Lowering, Name, Pattern, Rule, Sending};
+use super::lints::{Names, hidden_vals, misspelt_vals, stale_vals, unknown_columns, unread_columns, withheld_rules};
+use crate::engine::Engine;
 use crate::expr::{Code, Node, Program};
+use crate::spec::{Assignment, Lowering, MessageName, RulePattern, Sending, SpecRule, Symbols};
 use crate::syntax::{self, Cell, Diagnostic, Diagnostics, Directive, Document, Expr, Item, Op, Span, Word};
 use crate::value::{Value, printable};
 
 pub(super) struct Script {
     pub program: Program,
     /// Its own mocks and rules.
-    pub rules: Vec<Rule>,
+    pub rules: Vec<SpecRule>,
     pub lines: Vec<Line>,
+    pub symbols: Symbols,
     pub has_expectation: bool,
     pub has_overall: bool,
     pub warnings: Diagnostics,
@@ -57,13 +59,13 @@ pub(super) struct Expectation {
 
 pub(super) enum Subject {
     Messages(Vec<Matcher>),
-    Values(Vec<Pattern>),
-    Error(Vec<Pattern>),
+    Values(Vec<RulePattern>),
+    Error(Vec<RulePattern>),
 }
 
 pub(super) struct Matcher {
-    pub name: Name,
-    pub patterns: Vec<Pattern>,
+    pub name: MessageName,
+    pub patterns: Vec<RulePattern>,
     pub span: Span,
 }
 
@@ -77,7 +79,7 @@ enum Above {
 
 struct Writer<'d> {
     lowering: Lowering<'d>,
-    rules: Vec<Rule>,
+    rules: Vec<SpecRule>,
     above: Above,
     has_sent_since_heading: bool,
     names: Names,
@@ -86,14 +88,14 @@ struct Writer<'d> {
 impl Script {
     pub fn compile(engine: &Engine, document: &Document) -> Result<Script, Diagnostics> {
         let mut mistakes = document.mistakes.clone();
-        let mut definitions = std::borrow::Cow::Borrowed(&engine.definitions);
+        let mut definitions = std::borrow::Cow::Borrowed(engine.spec().definitions());
         for item in &document.items {
             if let Directive::Def(definition) = &item.directive {
                 mistakes.extend(definitions.to_mut().define(definition).err());
             }
         }
         let mut writer = Writer {
-            lowering: Lowering::new(&definitions),
+            lowering: Lowering::new(&definitions, engine.spec().executors()),
             rules: Vec::new(),
             above: Above::Nothing,
             has_sent_since_heading: false,
@@ -107,7 +109,9 @@ impl Script {
         let mut warnings = names.check(engine, &rules, &lowering, &mut mistakes);
         warnings.extend([stale_vals(engine, document), hidden_vals(engine, &lines)].concat());
         warnings.extend(withheld_rules(document, &rules));
-        let is_handled = |name: &str| engine.could_handle(name) || rules.iter().any(|rule| rule.name.covers(name));
+        let symbols = Symbols::of(document.items.iter(), &lowering.sent(), &definitions);
+        let is_handled =
+            |name: &str| engine.spec().could_handle(name) || rules.iter().any(|rule| rule.name.covers(name));
         let program = lowering.finish(is_handled).map_err(|more| mistakes.extend(more)).unwrap_or_default();
         mistakes.extend(unknown_columns(&lines, &rules, &program));
         mistakes.into_result()?;
@@ -117,10 +121,10 @@ impl Script {
                 if let Directive::Expect(expected) = &item.directive { Some(expected) } else { None }
             })
         };
-        let (has_expectation, has_overall) =
-            (expectations().next().is_some(), expectations().any(|expected| expected.overall));
-        let misspelt_vals = misspelt_vals(engine, &lines, &program);
-        Ok(Script { misspelt_vals, program, rules, lines, has_expectation, has_overall, warnings })
+        let has_expectation = expectations().next().is_some();
+        let has_overall = expectations().any(|expected| expected.overall);
+        let misspelt_vals = misspelt_vals(engine.spec().symbols(), &symbols);
+        Ok(Script { symbols, misspelt_vals, program, rules, lines, has_expectation, has_overall, warnings })
     }
 }
 
@@ -149,11 +153,11 @@ impl Line {
                 Subject::Messages(matchers) => matchers
                     .iter()
                     .flat_map(|matcher| &matcher.patterns)
-                    .filter_map(Pattern::condition)
+                    .filter_map(RulePattern::condition)
                     .chain(guard)
                     .collect(),
                 Subject::Values(patterns) | Subject::Error(patterns) => {
-                    patterns.iter().filter_map(Pattern::condition).chain(guard).collect()
+                    patterns.iter().filter_map(RulePattern::condition).chain(guard).collect()
                 }
             },
             Act::Heading(_) | Act::Mock(_) | Act::GivenEach(_) | Act::Cases(..) => Vec::new(),
@@ -318,7 +322,9 @@ impl Writer<'_> {
                 let holds_with_none = negated != (times == Some(0));
                 let matcher = |matcher: &syntax::Matcher| {
                     let name = self.lowering.name(&matcher.name);
-                    self.names.unwanted.extend(holds_with_none.then(|| (matcher.name.clone(), name.clone())));
+                    if holds_with_none {
+                        self.names.unwanted.push((matcher.name.clone(), name.clone()));
+                    }
                     Matcher { name, patterns: self.patterns(&matcher.patterns, false), span: matcher.span.clone() }
                 };
                 Subject::Messages(matchers.iter().map(matcher).collect())
@@ -329,7 +335,7 @@ impl Writer<'_> {
     }
 
     /// Each term of an "and" is a pattern of its own. Below a `$given`, a bare name is a condition, as in `eval`.
-    fn patterns(&mut self, patterns: &[syntax::Pattern], is_like_eval: bool) -> Vec<Pattern> {
+    fn patterns(&mut self, patterns: &[syntax::Pattern], is_like_eval: bool) -> Vec<RulePattern> {
         let mut compiled = Vec::new();
         for pattern in patterns {
             if let syntax::Pattern::Condition(test @ Expr { op: Op::Test(_), operands, .. }) = pattern
@@ -343,12 +349,13 @@ impl Writer<'_> {
             }
             match pattern {
                 syntax::Pattern::Condition(Expr { op: Op::And, operands, .. }) => {
-                    compiled
-                        .extend(operands.iter().map(|term| Pattern::Condition(self.lowering.compiler.condition(term))));
+                    compiled.extend(
+                        operands.iter().map(|term| RulePattern::Condition(self.lowering.compiler.condition(term))),
+                    );
                 }
                 syntax::Pattern::Carries(bare) if is_like_eval && bare.of_type.is_none() => {
                     let name = Expr::new(Op::Name(bare.name.text.clone()), Vec::new(), bare.span.clone());
-                    compiled.push(Pattern::Condition(self.lowering.compiler.condition(&name)));
+                    compiled.push(RulePattern::Condition(self.lowering.compiler.condition(&name)));
                 }
                 other => compiled.extend(self.lowering.patterns(std::slice::from_ref(other))),
             }

@@ -10,7 +10,8 @@ use itertools::Itertools;
 use super::run::{self, Options, Run};
 use super::script::Script;
 use super::{Coverage, Mutation, Results, StoryResult};
-use crate::engine::{EngineBuilder, find_documents, in_parallel, stories_among_specs};
+use crate::engine::EngineBuilder;
+use crate::spec::{find_documents, in_parallel, stories_among_specs};
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Span};
 
 const STORIES: &str = "stories";

@@ -1,14 +1,15 @@
 //! Finds the expectations that hold only because of a doubt.
 //!
-//! A wrong type is always a slip. An absent path may be what the story means to try, so it is a slip only
+//! A wrong type is always a slip. An absent path may be what the story means to try, so it is a mistake only
 //! if no send of the story has it, which is known at the story's end.
 
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashSet;
 
-use crate::engine::{Entry, Event, Replay, Route, Rule, root_name};
+use crate::engine::{Entry, Replay, TraceEvent};
 use crate::expr::{Gap, GapKind, Node};
+use crate::spec::{Route, SpecRule, root_name};
 use crate::syntax::Span;
 use crate::value::Value;
 
@@ -97,7 +98,7 @@ impl SeenPaths {
     pub fn gather(&mut self, entries: &[Entry<'_>]) {
         for entry in entries {
             match &entry.event {
-                Event::Sent { message, .. } => {
+                TraceEvent::Sent { message, .. } => {
                     self.add_within(0, &Value::Object(message.arguments.clone()));
                     if entry.depth == 0 {
                         for name in &message.absent {
@@ -105,7 +106,7 @@ impl SeenPaths {
                         }
                     }
                 }
-                Event::Assigned { name, value: Some(value), .. } => self.add(0, name, value),
+                TraceEvent::Assigned { name, value: Some(value), .. } => self.add(0, name, value),
                 _ => {}
             }
         }
@@ -156,12 +157,13 @@ impl SeenPaths {
 pub(super) fn is_declared_optional<'a>(path: &Node, entries: &[Entry<'a>], start: &Replay<'a>) -> bool {
     const MOST_MESSAGES: usize = 2000;
     let name = root_name(path);
-    let holds_path = |rule: &Rule| rule.nodes().flat_map(Node::descendants).any(|node| std::ptr::eq(node, path));
-    let is_in_function = start.engine.program.bodies().flat_map(Node::descendants).any(|node| std::ptr::eq(node, path));
+    let holds_path = |rule: &SpecRule| rule.nodes().flat_map(Node::descendants).any(|node| std::ptr::eq(node, path));
+    let is_in_function =
+        start.engine.spec().program().bodies().flat_map(Node::descendants).any(|node| std::ptr::eq(node, path));
     entries.iter().take(MOST_MESSAGES).any(|entry| {
-        let Event::Sent { message, .. } = &entry.event else { return false };
+        let TraceEvent::Sent { message, .. } = &entry.event else { return false };
         let mut inputs =
-            message.names().filter_map(|name| start.engine.routes.get(name)).filter_map(Route::inputs).flatten();
+            message.names().filter_map(|name| start.engine.spec().route(name)).filter_map(Route::inputs).flatten();
         inputs.any(|input| input.is_optional && input.name == name)
             || start.handlers(message).iter().any(|handler| {
                 handler.rule.parameters().any(|own| own.is_optional && own.name == name)

@@ -395,3 +395,18 @@ fn only_the_rule_itself_can_replace_a_val() {
          $expect own (n == 4, m == 7)",
     );
 }
+
+#[test]
+fn a_reply_serialises_in_any_format_and_needs_no_trace() {
+    let engine = engine("$when go (n) => out.put (n) => (payload = [n]) => diesel.throw (msg = 'no', code = 409)");
+    let reply = engine.send("go", [("n", 2.into())]);
+    let json = serde_json::to_value(&reply).unwrap();
+    assert_eq!(json["errors"][0], serde_json::json!({"message": "no", "code": 409, "at": "a.spec:1"}));
+    assert_eq!(json["trace"]["lines"][0]["value"]["n"], 2);
+    let yaml = serde_yaml::to_string(&reply).unwrap();
+    assert_eq!(serde_yaml::from_str::<serde_json::Value>(&yaml).unwrap(), json);
+
+    let untraced = engine.send_untraced("go", [("n", 2.into())]);
+    assert_eq!((untraced.value, untraced.outputs), (reply.value, reply.outputs));
+    assert!(untraced.trace.lines.is_empty());
+}

@@ -3,25 +3,28 @@
 use itertools::Itertools;
 
 use super::{BuiltIn, Call};
-use crate::engine::{PAYLOAD, RuleError};
+use crate::engine::RuleError;
 use crate::expr::{Prepared, Recipe, excess};
+use crate::spec::{Assigns, Effects, PAYLOAD};
 use crate::value::Value;
 use crate::value::time::duration_of;
 
 pub(super) const EXECUTORS: &[BuiltIn] = &[
-    ("ctx.set", set),
-    ("ctx.setVal", |call| call.assign_in_story(&call.text("name")?, call.arguments().get("value"))),
-    ("ctx.setAll", set_all),
-    ("ctx.clear", |call| {
+    BuiltIn("ctx.set", Effects::NONE.assigning_in_story(Assigns::Arguments), set),
+    BuiltIn("ctx.setVal", Effects::NONE.assigning_in_story(Assigns::NamedBy("name")), |call| {
+        call.assign_in_story(&call.text("name")?, call.arguments().get("value"))
+    }),
+    BuiltIn("ctx.setAll", Effects::NONE, set_all),
+    BuiltIn("ctx.clear", Effects::NONE, |call| {
         call.flow.scope.clearable().into_iter().try_for_each(|name| call.assign_in_story(&name, None))
     }),
-    ("ctx.echo", echo),
-    ("ctx.log", log),
-    ("ctx.json", json),
-    ("ctx.regex", regex),
-    ("ctx.sleep", sleep),
-    ("ctx.foreach", |call| each(call, |_, _| Ok(()))),
-    ("ctx.map", map),
+    BuiltIn("ctx.echo", Effects::NONE, echo),
+    BuiltIn("ctx.log", Effects::NONE.logging(), log),
+    BuiltIn("ctx.json", Effects::NONE.setting_payload(), json),
+    BuiltIn("ctx.regex", Effects::NONE, regex),
+    BuiltIn("ctx.sleep", Effects::NONE.waiting(), sleep),
+    BuiltIn("ctx.foreach", Effects::NONE.sending_by_name(), |call| each(call, |_, _| Ok(()))),
+    BuiltIn("ctx.map", Effects::NONE.sending_by_name().setting_payload(), map),
 ];
 
 fn set(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
@@ -34,7 +37,9 @@ fn set_all(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
         let fields = call.required(&name, "an object", |value| {
             if let Value::Object(fields) = value { Some(fields.iter()) } else { None }
         })?;
-        fields.for_each(|(name, value)| call.flow.assign_in_story(name, Some(value), call.message.span));
+        for (name, value) in fields {
+            call.flow.assign_in_story(name, Some(value), call.message.span);
+        }
     }
     Ok(())
 }

@@ -1,20 +1,25 @@
 //! The `diesel.*` executors: errors, assertions, returns and messages with calculated names.
 
 use super::{BuiltIn, Call};
-use crate::engine::error::Cause;
-use crate::engine::{PAYLOAD, RuleError};
+use crate::engine::RuleError;
+use crate::engine::error::RuleErrorKind;
+use crate::spec::{Assigns, Effects, PAYLOAD};
 use crate::syntax::Diagnostic;
 
 pub(super) const EXECUTORS: &[BuiltIn] = &[
-    ("diesel.throw", throw),
-    ("diesel.assert", assert),
-    ("diesel.msg", message),
-    ("diesel.rule.return", |call| leave(call, Cause::RuleReturn)),
-    ("diesel.flow.return", |call| leave(call, Cause::FlowReturn)),
+    BuiltIn("diesel.throw", Effects::NONE.exiting(), throw),
+    BuiltIn("diesel.assert", Effects::NONE.exiting(), assert),
+    BuiltIn("diesel.msg", Effects::NONE.sending_by_name(), message),
+    BuiltIn("diesel.rule.return", Effects::NONE.exiting().assigning(Assigns::Arguments), |call| {
+        leave(call, RuleErrorKind::RuleReturn)
+    }),
+    BuiltIn("diesel.flow.return", Effects::NONE.exiting().assigning(Assigns::Arguments), |call| {
+        leave(call, RuleErrorKind::FlowReturn)
+    }),
     // These only give nested steps something to stand under.
-    ("diesel.try", |_| Ok(())),
-    ("diesel.nop", |_| Ok(())),
-    ("do.this", |_| Ok(())),
+    BuiltIn("diesel.try", Effects::NONE, |_| Ok(())),
+    BuiltIn("diesel.nop", Effects::NONE, |_| Ok(())),
+    BuiltIn("do.this", Effects::NONE, |_| Ok(())),
 ];
 
 fn raised(call: &Call<'_, '_>, otherwise: String) -> RuleError {
@@ -49,7 +54,7 @@ fn message(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 }
 
 /// Assigns the arguments, then leaves the rule or the flow.
-fn leave(call: &mut Call<'_, '_>, cause: Cause) -> Result<(), RuleError> {
+fn leave(call: &mut Call<'_, '_>, cause: RuleErrorKind) -> Result<(), RuleError> {
     call.arguments().iter().try_for_each(|(path, value)| call.assign(&path, value))?;
     if call.message.absent.contains(&PAYLOAD) {
         call.flow.assign(PAYLOAD.into(), None, call.message.span);

@@ -10,10 +10,14 @@ use url::Url;
 use super::{BuiltIn, Call};
 use crate::engine::RuleError;
 use crate::limits::{HTTP_REDIRECTS, HTTP_SECONDS, RECORD_BYTES};
+use crate::settings::spelling;
+use crate::spec::Effects;
 use crate::value::{Object, Value};
 
-pub(super) const EXECUTORS: &[BuiltIn] =
-    &[("snakk.json", |call| snakk(call, true)), ("snakk.text", |call| snakk(call, false))];
+pub(super) const EXECUTORS: &[BuiltIn] = &[
+    BuiltIn("snakk.json", Effects::NONE.calling_http(), |call| snakk(call, true)),
+    BuiltIn("snakk.text", Effects::NONE.calling_http(), |call| snakk(call, false)),
+];
 
 /// Redirects are followed here and not by the agent, so that each host can be checked. No proxy is
 /// taken from the environment, since that would be a host that nobody allowed.
@@ -39,7 +43,8 @@ fn snakk(call: &mut Call<'_, '_>, wants_json: bool) -> Result<(), RuleError> {
     let mut response =
         request.follow(&call.flow.engine.settings.allowed_hosts, call.within_deadline(timeout)).map_err(failed)?;
     let body = response.body_mut().with_config().limit(RECORD_BYTES as u64).lossy_utf8(true).read_to_string();
-    let (body, status) = (body.map_err(|error| failed(error.to_string()))?, response.status());
+    let body = body.map_err(|error| failed(error.to_string()))?;
+    let status = response.status();
 
     let parsed = wants_json.then(|| {
         if body.trim().is_empty() { Ok(Value::Null) } else { Value::parse_json(&body).map(Value::into_owned) }
@@ -102,7 +107,8 @@ impl Outgoing {
                 .iter()
                 .any(|allowed| allowed == host || *allowed == address(&self.url) || format!("[{allowed}]") == host)
             {
-                return Err(format!("{host} is not allowed; mock the call, or pass --allow-net {host}"));
+                let advice = spelling("allow_net").map_or_else(String::new, |flag| format!(", or pass {flag} {host}"));
+                return Err(format!("{host} is not allowed; mock the call{advice}"));
             }
             let response = self.send(timeout.saturating_sub(started.elapsed())).map_err(|error| error.to_string())?;
             let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection());
@@ -110,7 +116,8 @@ impl Outgoing {
                 return Ok(response);
             };
             if !matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) {
-                (self.method, self.body) = (Method::GET, None);
+                self.method = Method::GET;
+                self.body = None;
             }
             // Any header may be a credential, and those were meant for the first origin.
             if next.origin() != self.url.origin() {

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-use super::scope::PAYLOAD;
-use super::steps::stored;
-use super::{Event, Flow, Message, RuleError};
+use super::assignments::stored;
+use super::{Flow, Message, RuleError, TraceEvent};
+use crate::spec::{Effects, PAYLOAD};
 use crate::value::{Object, Text, Value};
 
 /// Handles a message in Rust. A closure over a [`Call`] is one.
@@ -34,6 +34,11 @@ use crate::value::{Object, Text, Value};
 pub trait Executor: Send + Sync {
     /// Handles one message. It may block. An error unwinds to the nearest `diesel.catch`.
     fn execute(&self, call: &mut Call<'_, '_>) -> Result<(), RuleError>;
+
+    /// What it may do. The default is safe for any executor.
+    fn effects(&self) -> Effects {
+        Effects::default()
+    }
 }
 
 impl<F: Fn(&mut Call<'_, '_>) -> Result<(), RuleError> + Send + Sync> Executor for F {
@@ -70,7 +75,7 @@ impl<'c, 'a> Call<'c, 'a> {
 
     /// An argument that must be text.
     pub fn text(&self, name: &str) -> Result<Text<'a>, RuleError> {
-        self.required(name, "text", |value| value.as_str().is_some().then(|| value.to_text()))
+        self.required(name, "text", |value| value.as_str().map(|_| value.to_text()))
     }
 
     /// Sets `payload`.
@@ -98,7 +103,7 @@ impl<'c, 'a> Call<'c, 'a> {
 
     /// Adds a line to the trace.
     pub fn note(&mut self, line: impl Into<String>) {
-        self.flow.note(self.message.span, || Event::Noted(line.into()));
+        self.flow.note(self.message.span, || TraceEvent::Noted(line.into()));
     }
 
     /// As much of a wait as the send has time for.
@@ -144,27 +149,10 @@ impl<'c, 'a> Call<'c, 'a> {
     }
 }
 
-type BuiltIn = (&'static str, fn(&mut Call<'_, '_>) -> Result<(), RuleError>);
-
-pub(super) fn built_in() -> impl Iterator<Item = (String, Arc<dyn Executor>)> {
-    let all = context::EXECUTORS.iter().chain(control::EXECUTORS).chain(http::EXECUTORS);
-    all.map(|&(name, execute)| (name.to_owned(), Arc::new(execute) as Arc<dyn Executor>))
-}
-
-/// Whether a built-in executor of this name blocks.
-pub(super) fn waits(name: &str) -> bool {
-    name == "ctx.sleep" || is_http(name)
-}
-
-/// Whether a built-in executor of this name sets `payload`, whatever its arguments.
-pub(super) fn sets_payload(name: &str) -> bool {
-    matches!(name, "ctx.json" | "ctx.map") || is_http(name)
-}
-
 /// The variable that an HTTP call's `result` names.
 #[inline]
-pub(super) fn result_name<'a>(message: &Message<'a>) -> Option<Text<'a>> {
-    if !is_http(&message.name) {
+pub(super) fn result_name<'a>(message: &Message<'a>, effects: Option<Effects>) -> Option<Text<'a>> {
+    if !effects?.calls_http {
         return None;
     }
     match message.arguments.get("result")? {
@@ -173,10 +161,25 @@ pub(super) fn result_name<'a>(message: &Message<'a>) -> Option<Text<'a>> {
     }
 }
 
-pub(super) fn logs(name: &str) -> bool {
-    name == "ctx.log"
+/// An executor that every engine has.
+#[derive(Clone, Copy)]
+struct BuiltIn(&'static str, Effects, fn(&mut Call<'_, '_>) -> Result<(), RuleError>);
+
+impl Executor for BuiltIn {
+    fn execute(&self, call: &mut Call<'_, '_>) -> Result<(), RuleError> {
+        self.2(call)
+    }
+
+    fn effects(&self) -> Effects {
+        self.1
+    }
+}
+
+pub(super) fn built_in() -> impl Iterator<Item = (String, Arc<dyn Executor>)> {
+    let all = context::EXECUTORS.iter().chain(control::EXECUTORS).chain(http::EXECUTORS);
+    all.map(|&built_in| (built_in.0.to_owned(), Arc::new(built_in) as Arc<dyn Executor>))
 }
 
 pub(super) fn is_http(name: &str) -> bool {
-    http::EXECUTORS.iter().any(|(own, _)| *own == name)
+    http::EXECUTORS.iter().any(|built_in| built_in.0 == name)
 }

@@ -61,8 +61,10 @@ impl Page<'_> {
     }
 
     fn figures(&self) -> Markup {
-        let (report, results) = (self.report, self.report.results);
-        let (totals, mistakes) = (results.totals(), results.all_mistakes().count());
+        let report = self.report;
+        let results = self.report.results;
+        let totals = results.totals();
+        let mistakes = results.all_mistakes().count();
         let figure = |target: &str, is_bad: bool, value: String, caption: &str| {
             html! { a.figure.failed[is_bad] href={ "#" (target) } { strong { (value) } span { (caption) } } }
         };

@@ -5,9 +5,10 @@ use itertools::Itertools;
 use super::run::START;
 use super::script::{Act, Line, Script};
 use super::suite::SPECS;
-use crate::engine::{Clock, Engine, Flow, Handler, Lowering, Name, Rule};
+use crate::engine::{Clock, Engine, Flow, Handler};
 use crate::expr::{Code, Node, Program};
 use crate::spec::queries::EVENT;
+use crate::spec::{Lowering, MessageName, SpecRule, SymbolKind, Symbols, Usage};
 use crate::syntax::{self, Diagnostic, Diagnostics, Directive, Document, Span, Word, nearest};
 use crate::value::Value;
 
@@ -16,7 +17,7 @@ use crate::value::Value;
 pub(super) struct Names {
     pub sent: Vec<Word>,
     /// Those of expectations that hold where no such message is sent.
-    pub unwanted: Vec<(Word, Name)>,
+    pub unwanted: Vec<(Word, MessageName)>,
 }
 
 impl Names {
@@ -25,15 +26,16 @@ impl Names {
     pub fn check(
         &self,
         engine: &Engine,
-        own: &[Rule],
+        own: &[SpecRule],
         lowering: &Lowering<'_>,
         mistakes: &mut Diagnostics,
     ) -> Diagnostics {
         let sent_by_own = lowering.sent();
-        let sendable = engine.sent.iter().chain(&sent_by_own).map(|name| name.text.as_str()).unique().collect_vec();
-        let sends_any_name = engine.sends_any_name || lowering.sends_any_name;
+        let sendable =
+            engine.spec().symbols().sent().chain(&sent_by_own).map(|name| name.text.as_str()).unique().collect_vec();
+        let sends_any_name = engine.spec().sends_any_name() || lowering.sends_any_name;
         for (word, name) in &self.unwanted {
-            let is_computable = sends_any_name && engine.routes.keys().any(|known| name.covers(known));
+            let is_computable = sends_any_name && engine.spec().routes().keys().any(|known| name.covers(known));
             if !is_computable && !sendable.iter().any(|sent| name.covers(sent)) {
                 let message = format!("no rule could send `{}`, so this tests nothing", word.text);
                 mistakes.push(Diagnostic::new(&word.span, message).suggest(nearest(&word.text, &sendable)));
@@ -45,42 +47,44 @@ impl Names {
         let only_wildcards = self.sent.iter().filter(|name| !own.iter().any(|rule| rule.name.written() == name.text));
         let misspelt = only_wildcards.filter_map(|name| {
             let message = format!("only wildcard rules handle `{}`", name.text);
-            engine.near_handled(&name.text).map(|near| Diagnostic::new(&name.span, message).suggest(Some(near)))
+            engine.spec().near_handled(&name.text).map(|near| Diagnostic::new(&name.span, message).suggest(Some(near)))
         });
         own.iter().filter_map(|rule| unused(rule, &ever_sent)).chain(misspelt).map(Diagnostic::warning).collect()
     }
 }
 
-fn unhandled(name: &Word, engine: &Engine, own: &[Rule]) -> Option<Diagnostic> {
+fn unhandled(name: &Word, engine: &Engine, own: &[SpecRule]) -> Option<Diagnostic> {
     // Any rule, pattern or statement may take a record, by its type.
-    let is_record = name.text == EVENT && !engine.documents.is_empty()
-        || engine.statements.may_take(&name.text, &engine.events.type_path());
-    if is_record || engine.could_handle(&name.text) || own.iter().any(|rule| rule.name.covers(&name.text)) {
+    let is_record = name.text == EVENT && !engine.spec().documents().is_empty()
+        || engine.spec().queries().statements.may_take(&name.text, &engine.spec().queries().options.type_path());
+    if is_record || engine.spec().could_handle(&name.text) || own.iter().any(|rule| rule.name.covers(&name.text)) {
         return None;
     }
     let mut mistake = Diagnostic::new(&name.span, format!("nothing handles `{}`", name.text));
-    if engine.documents.is_empty() {
+    if engine.spec().documents().is_empty() {
         mistake = mistake.help("no specs were found; put them in a `specs` folder at or above the story, or use -s");
     }
     let near_own = || nearest(&name.text, own.iter().map(|rule| rule.name.written()));
-    Some(mistake.suggest(engine.near_handled(&name.text).or_else(near_own)))
+    Some(mistake.suggest(engine.spec().near_handled(&name.text).or_else(near_own)))
 }
 
-fn unused(rule: &Rule, sent: &[&str]) -> Option<Diagnostic> {
+fn unused(rule: &SpecRule, sent: &[&str]) -> Option<Diagnostic> {
     let name = rule.name.written();
     let near = nearest(name, sent).filter(|_| !sent.iter().any(|sent| rule.name.covers(sent)))?;
     Some(Diagnostic::new(&rule.header, format!("nothing sends `{name}`")).suggest(Some(near)))
 }
 
 /// A misspelt column would be passed on as merely absent, in every row.
-pub(super) fn unknown_columns(lines: &[Line], own: &[Rule], program: &Program) -> Vec<Diagnostic> {
+pub(super) fn unknown_columns(lines: &[Line], own: &[SpecRule], program: &Program) -> Vec<Diagnostic> {
     let mut mistakes = Vec::new();
     for line in lines {
         let Act::Cases(rows, within) = &line.act else { continue };
         let mocks = within.iter().filter_map(|line| if let Act::Mock(at) = line.act { own.get(at) } else { None });
-        for node in within.iter().flat_map(Line::nodes).chain(mocks.flat_map(Rule::nodes)).flat_map(Node::descendants) {
+        for node in
+            within.iter().flat_map(Line::nodes).chain(mocks.flat_map(SpecRule::nodes)).flat_map(Node::descendants)
+        {
             let Code::Slot(slot) = node.code else { continue };
-            let Some([row, column, ..]) = program.slots.get(slot).map(|slot| &slot.keys[..]) else { continue };
+            let Some([row, column, ..]) = program.slots.get(slot).map(|slot| slot.keys()) else { continue };
             if row == "row" && !rows.is_empty() && !rows.iter().any(|row| row.value.get(column).is_some()) {
                 let fields = rows
                     .iter()
@@ -97,13 +101,14 @@ pub(super) fn unknown_columns(lines: &[Line], own: &[Rule], program: &Program) -
 }
 
 /// A column that nothing reads is probably an expectation that was never written.
-pub(super) fn unread_columns(lines: &[Line], own: &[Rule], program: &Program, engine: &Engine) -> Vec<Diagnostic> {
+pub(super) fn unread_columns(lines: &[Line], own: &[SpecRule], program: &Program, engine: &Engine) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     for line in lines {
         let Act::Cases(rows, within) = &line.act else { continue };
-        let nodes = within.iter().flat_map(Line::nodes).chain(own.iter().flat_map(Rule::nodes)).chain(program.bodies());
+        let nodes =
+            within.iter().flat_map(Line::nodes).chain(own.iter().flat_map(SpecRule::nodes)).chain(program.bodies());
         let slots = nodes.flat_map(Node::descendants).filter_map(|node| program.slots.get(node.slot()?));
-        let paths = slots.chain(&engine.program.slots).map(|slot| &slot.keys[..]);
+        let paths = slots.chain(&engine.spec().program().slots).map(|slot| slot.keys());
         let read =
             paths.filter(|keys| keys.first().is_some_and(|name| name == "row")).map(|keys| keys.get(1)).collect_vec();
         let Some(Value::Object(cells)) = rows.first().map(|row| &row.value) else { continue };
@@ -122,7 +127,7 @@ pub(super) fn only_mocked(engine: &Engine, name: &str, send: &Span, handler: Han
     if !handler.rule.is_mock || handler.is_of_story {
         return None;
     }
-    let mut rules = engine.routes.get(name)?.rules.iter().map(|&position| &engine.rules[position]);
+    let mut rules = engine.spec().route(name)?.rules.iter().map(|&position| &engine.spec().rules()[position]);
     let real = rules.find(|rule| !rule.is_mock && rule.name.written() == name)?;
     let warning = Diagnostic::new(send, format!("this tests only the mock at {}", handler.rule.header));
     let help = format!("it silences the rule at {}; move the mock to the stories that need it", real.header);
@@ -157,18 +162,22 @@ pub(super) fn stale_vals(engine: &Engine, story: &Document) -> Vec<Diagnostic> {
     let stale = |own: &syntax::Assignment| {
         let name = own.name.text.as_str();
         let mut kept = engine
-            .documents
+            .spec()
+            .documents()
             .iter()
             .flat_map(|spec| vals(spec))
             .filter(|val| !vals(story).any(|own| own.name.text == val.name.text));
-        let made = kept.find(|val| engine.definitions.names_read(&val.value).contains(&name))?;
+        let made = kept.find(|val| engine.spec().definitions().names_read(&val.value).contains(&name))?;
         let warning = Diagnostic::new(
             &own.target,
             format!("`{}` is made from the specs' `{name}`, and stays as it is", made.name.text),
         );
         Some(warning.help("override it too, or make it a `$def`").warning())
     };
-    vals(story).filter(|own| engine.definitions.constants.contains_key(&own.name.text)).filter_map(stale).collect()
+    vals(story)
+        .filter(|own| engine.spec().definitions().constants.contains_key(&own.name.text))
+        .filter_map(stale)
+        .collect()
 }
 
 /// An argument replaces a `$val` of its name only as a parameter.
@@ -176,12 +185,12 @@ pub(super) fn hidden_vals(engine: &Engine, lines: &[Line]) -> Vec<Diagnostic> {
     let sendings = Line::all(lines).filter_map(|line| if let Act::Send(own) = &line.act { Some(own) } else { None });
     let mut warnings = Vec::new();
     for sending in sendings {
-        let Some(route) = engine.routes.get(&sending.name).filter(|route| route.executor.is_none()) else { continue };
-        let of_rules = route.rules.iter().flat_map(|&rule| engine.rules[rule].parameters());
+        let Some(route) = engine.spec().route(&sending.name).filter(|route| route.executor.is_none()) else { continue };
+        let of_rules = route.rules.iter().flat_map(|&rule| engine.spec().rules()[rule].parameters());
         let inputs = route.inputs().unwrap_or_default();
         let mut hiding = (sending.arguments.iter().flatten())
             .filter_map(|(name, value)| Some((name.as_ref()?, value)))
-            .filter(|(name, _)| engine.definitions.constants.contains_key(*name))
+            .filter(|(name, _)| engine.spec().definitions().constants.contains_key(*name))
             .collect_vec();
         if !hiding.is_empty() {
             of_rules.chain(inputs).for_each(|parameter| hiding.retain(|(name, _)| **name != parameter.name));
@@ -197,7 +206,7 @@ pub(super) fn hidden_vals(engine: &Engine, lines: &[Line]) -> Vec<Diagnostic> {
 }
 
 /// Markdown among the specs that has become a story no longer gives them its rules.
-pub(super) fn withheld_rules(story: &Document, own: &[Rule]) -> Option<Diagnostic> {
+pub(super) fn withheld_rules(story: &Document, own: &[SpecRule]) -> Option<Diagnostic> {
     let path = story.source.path().filter(|path| path.extension().is_some_and(|extension| extension == "md"))?;
     let rule = own.iter().find(|rule| !rule.is_mock).filter(|_| path.iter().any(|folder| folder == SPECS))?;
     let warning = Diagnostic::new(&rule.header, "this rule is not among the specs, since its file is a story");
@@ -205,20 +214,18 @@ pub(super) fn withheld_rules(story: &Document, own: &[Rule]) -> Option<Diagnosti
 }
 
 /// A story's `$val` that nothing reads, and that is named nearly as one of the specs, overrides nothing.
-pub(super) fn misspelt_vals(engine: &Engine, lines: &[Line], program: &Program) -> Vec<Diagnostic> {
-    let vals = &engine.definitions.constants;
-    let is_read = |name: &String| {
-        program.slots.iter().chain(&engine.program.slots).any(|slot| slot.keys.iter().take(2).any(|key| key == name))
-    };
+pub(super) fn misspelt_vals(of_specs: &Symbols, of_story: &Symbols) -> Vec<Diagnostic> {
     let mut mistakes = Vec::new();
-    for line in Line::all(lines) {
-        if let Act::Val(val) = &line.act
-            && !vals.contains_key(&val.name)
-            && let Some(near) = nearest(&val.name, vals.keys())
-            && !is_read(&val.name)
+    for val in of_story.all(SymbolKind::Val, Usage::Definition) {
+        let known = of_specs.all(SymbolKind::Val, Usage::Definition).map(|known| &known.text);
+        let is_read = |symbols: &Symbols| symbols.contains(SymbolKind::Val, Usage::Reference, &val.text);
+        if !of_specs.contains(SymbolKind::Val, Usage::Definition, &val.text)
+            && let Some(near) = nearest(&val.text, known)
+            && !is_read(of_specs)
+            && !is_read(of_story)
         {
-            let mistake = format!("nothing reads `{}`, so it overrides nothing", val.name);
-            mistakes.push(Diagnostic::new(&val.target, mistake).suggest(Some(near)));
+            let mistake = format!("nothing reads `{}`, so it overrides nothing", val.text);
+            mistakes.push(Diagnostic::new(&val.span, mistake).suggest(Some(near)));
         }
     }
     mistakes

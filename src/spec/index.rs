@@ -1,39 +1,26 @@
 //! What the index may rely on of a rule.
 
-#[cfg(test)]
-mod tests;
-
 use indexmap::IndexMap;
 
-use super::{Engine, Pattern, Rule};
-use crate::expr::{Code, MOST_NEEDS, Need, Node, gather_needs};
+use super::{Binding, RulePattern, Spec, SpecRule};
+use crate::expr::{Code, MOST_NEEDS, Need, Node, SlotKind, gather_needs};
 use crate::syntax::{Comparison, Verb};
 use crate::value::Value;
 
 /// Only slots that read the same before the rule is tried, and the same in a record as in its message.
-pub(super) fn needs_of(rule: &Rule, engine: &Engine) -> Vec<Need> {
-    let (mut needs, mut bound) = (Vec::new(), Vec::<&str>::new());
-    for pattern in &rule.patterns {
-        match pattern {
-            Pattern::Carries(parameter) if parameter.default.is_some() || parameter.of_type.is_some() => {
-                bound.push(&parameter.name)
-            }
-            Pattern::Carries(_) => {}
-            Pattern::Condition(condition) => {
-                gather_needs(condition, &Node::slot, &mut needs);
-                for node in condition.descendants() {
-                    match &node.code {
-                        Code::Test(check) if check.captures && check.constant.is_none() => return Vec::new(),
-                        Code::Test(check) => bound.extend(check.capture_names()),
-                        _ => {}
-                    }
-                }
-            }
-        }
+pub(super) fn needs_of(rule: &SpecRule, spec: &Spec) -> Vec<Need> {
+    if rule.pattern_bindings().any(|binding| matches!(binding, Binding::UnknownCaptures)) {
+        return Vec::new();
+    }
+    let bound: Vec<_> =
+        rule.pattern_bindings().filter(|binding| binding.changes_value()).filter_map(Binding::name).collect();
+    let mut needs = Vec::new();
+    for condition in rule.patterns.iter().filter_map(RulePattern::condition) {
+        gather_needs(condition, &Node::slot, &mut needs);
     }
     needs.retain(|need| {
-        let slot = &engine.program.slots[need.slot];
-        engine.reads_record(need.slot) && (slot.on_this || !bound.contains(&slot.keys[0].as_str()))
+        let slot = &spec.program.slots[need.slot];
+        spec.reads_record(need.slot) && (slot.kind() == SlotKind::This || !bound.contains(&slot.keys()[0].as_str()))
     });
     needs.truncate(MOST_NEEDS);
     needs
@@ -44,12 +31,12 @@ pub(super) fn needs_of(rule: &Rule, engine: &Engine) -> Vec<Need> {
 /// The index passes over a rule whose constant is of another type than the value. That rule's answer is
 /// doubtful, so a result must not be given without trying it.
 #[derive(Default)]
-pub(super) struct TestedTypes(IndexMap<usize, Vec<Value<'static>>>);
+pub(crate) struct TestedTypes(IndexMap<usize, Vec<Value<'static>>>);
 
 impl TestedTypes {
-    pub fn of<'r>(rules: impl Iterator<Item = &'r Rule>) -> Self {
+    pub fn of<'r>(rules: impl Iterator<Item = &'r SpecRule>) -> Self {
         let mut types = TestedTypes::default();
-        let conditions = rules.flat_map(|rule| &rule.patterns).filter_map(Pattern::condition);
+        let conditions = rules.flat_map(|rule| &rule.patterns).filter_map(RulePattern::condition);
         for node in conditions.flat_map(Node::descendants) {
             let Code::Test(check) = &node.code else { continue };
             if !matches!(check.test.verb, Verb::Compare(Comparison::Equal) | Verb::In | Verb::StartsWith) {
@@ -58,7 +45,9 @@ impl TestedTypes {
             let slot = node.operands.iter().find_map(Node::slot);
             match (slot, node.operands.iter().find_map(Node::constant)) {
                 (Some(slot), Some(Value::List(items))) if check.test.verb == Verb::In => {
-                    items.iter().for_each(|item| types.add(slot, item));
+                    for item in items.iter() {
+                        types.add(slot, item);
+                    }
                 }
                 (Some(slot), Some(constant)) => types.add(slot, constant.clone()),
                 _ => {}
@@ -79,7 +68,7 @@ impl TestedTypes {
 
     /// Whether some slot has a value that compares with none of its constants.
     #[inline]
-    pub fn has_misfit<'v>(&self, load: impl Fn(usize) -> Option<Value<'v>>) -> bool {
+    pub fn has_wrong_type<'v>(&self, load: impl Fn(usize) -> Option<Value<'v>>) -> bool {
         self.0.iter().any(|(&slot, constants)| {
             load(slot).is_some_and(|value| constants.iter().all(|constant| value.equals(constant).is_none()))
         })

@@ -1,7 +1,7 @@
 //! Finds what means something to Diesel, loads here, and does nothing.
 
-use crate::engine::{Action, Engine, HOOKS, Name, Rule, Step};
-use crate::expr::{Node, Slot};
+use crate::expr::{Node, Slot, SlotKind};
+use crate::spec::{Action, HOOKS, MessageName, Spec, SpecRule, Step, SymbolKind, Usage};
 use crate::syntax::{Diagnostic, Directive};
 
 const IDLE_TAGS: [&str; 4] = ["trace", "debug", "public", "protected"];
@@ -22,20 +22,20 @@ const VARIABLES: [&str; 10] = [
     "dieselConfigTag",
 ];
 
-pub(super) fn findings(engine: &Engine) -> Vec<Diagnostic> {
+pub(super) fn findings(spec: &Spec) -> Vec<Diagnostic> {
     let mut found = Vec::new();
-    for item in engine.documents.iter().flat_map(|document| &document.items) {
+    for item in spec.documents().iter().flat_map(|document| &document.items) {
         let Directive::Rule(rule) = &item.directive else { continue };
         for tag in rule.tags.iter().filter(|tag| IDLE_TAGS.contains(&tag.text.as_str())) {
             let finding = Diagnostic::new(&tag.span, format!("Diesel's tag `{}` does nothing here", tag.text));
             found.push(finding.help("remove it; off loopback, a request reaches only the messages that have a `$msg`"));
         }
     }
-    found.extend(engine.rules.iter().filter_map(|rule| never_sent(engine, rule)));
-    found.extend(engine.rules.iter().flat_map(|rule| Step::all(&rule.steps)).flat_map(in_step));
-    let expressions = engine.rules.iter().flat_map(Rule::nodes).chain(engine.program.bodies());
+    found.extend(spec.rules().iter().filter_map(|rule| never_sent(spec, rule)));
+    found.extend(spec.rules().iter().flat_map(|rule| Step::all(&rule.steps)).flat_map(in_step));
+    let expressions = spec.rules().iter().flat_map(SpecRule::nodes).chain(spec.program().bodies());
     for node in expressions.flat_map(Node::descendants) {
-        if node.slot().is_some_and(|slot| is_never_set(engine, &engine.program.slots[slot])) {
+        if node.slot().is_some_and(|slot| is_never_set(spec, &spec.program().slots[slot])) {
             let finding = Diagnostic::new(&node.span, format!("Diesel's `{}` has no value here", node.span.brief()));
             found.push(finding.help("pass it as an argument, or make it a `$val`"));
         }
@@ -44,11 +44,12 @@ pub(super) fn findings(engine: &Engine) -> Vec<Diagnostic> {
 }
 
 /// A rule for one of the messages that Diesel's server sends by itself.
-fn never_sent(engine: &Engine, rule: &Rule) -> Option<Diagnostic> {
-    let Name::Exact(name) = &rule.name else { return None };
-    let is_sent =
-        HOOKS.contains(&name.as_str()) || name == "diesel.rest" || engine.sent.iter().any(|sent| sent.text == *name);
-    let is_executor = engine.routes.get(name).is_some_and(|route| route.executor.is_some());
+fn never_sent(spec: &Spec, rule: &SpecRule) -> Option<Diagnostic> {
+    let MessageName::Exact(name) = &rule.name else { return None };
+    let is_sent = HOOKS.contains(&name.as_str())
+        || name == "diesel.rest"
+        || spec.symbols().contains(SymbolKind::Message, Usage::Send, name);
+    let is_executor = spec.route(name).is_some_and(|route| route.executor.is_some());
     if !name.starts_with("diesel.") || is_sent || is_executor {
         return None;
     }
@@ -59,7 +60,7 @@ fn never_sent(engine: &Engine, rule: &Rule) -> Option<Diagnostic> {
 fn in_step(step: &Step) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     match &step.action {
-        Some(Action::Send(sending, _)) if matches!(sending.name.as_str(), "snakk.json" | "snakk.text") => {
+        Some(Action::Send(sending, _)) if sending.effects.calls_http => {
             for (name, value) in sending.arguments.iter().flatten() {
                 let Some(name) = name.as_deref().filter(|name| !HTTP_ARGUMENTS.contains(name)) else { continue };
                 let finding = Diagnostic::new(&value.span, format!("{} does nothing with `{name}`", sending.name));
@@ -82,9 +83,9 @@ fn in_step(step: &Step) -> Vec<Diagnostic> {
     found
 }
 
-fn is_never_set(engine: &Engine, slot: &Slot) -> bool {
-    match &slot.keys[..] {
-        [name, ..] if slot.on_this || engine.definitions.constants.contains_key(name) => false,
+fn is_never_set(spec: &Spec, slot: &Slot) -> bool {
+    match slot.keys() {
+        [name, ..] if slot.kind() == SlotKind::This || spec.definitions().constants.contains_key(name) => false,
         [diesel, msg, field, ..] if diesel == "diesel" && msg == "msg" => !MESSAGE_FIELDS.contains(&field.as_str()),
         [diesel, http, response, ..] if diesel == "diesel" && http == "http" => response != "response",
         [diesel, key, ..] if diesel == "diesel" => key != "msg" && key != "http",

@@ -4,25 +4,24 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::{HashMap, HashSet};
 
-use super::pitfalls::only_mocked;
+use super::lints::only_mocked;
 use super::suspicions::is_declared_optional;
-use crate::engine::{
-    Entry, Event, Fate, Lookups, Message, Pattern, Replay, RuleError, Scope, Sender, Sending, root_name,
-};
-use crate::expr::{Gap, GapKind, Node, Program, near_spelling};
+use crate::engine::{Disposition, Entry, Lookups, Message, Replay, RuleError, Sender, TraceEvent, Variables};
+use crate::expr::{Gap, GapKind, Node, Program, Slot, SlotKind, near_spelling};
+use crate::spec::{RulePattern, Sending, root_name};
 use crate::syntax::{Diagnostic, Span, spell_path};
 use crate::value::Value;
 
 /// Each shape of message and each place is looked at once in a story, so passing cases stay cheap.
 #[derive(Default)]
-pub(super) struct Slips<'a> {
+pub(super) struct Misspellings<'a> {
     shapes: HashSet<u64>,
     places: HashSet<&'a Span>,
     /// How many sends of each shape have been searched.
     searched: HashMap<u64, usize>,
 }
 
-impl<'a> Slips<'a> {
+impl<'a> Misspellings<'a> {
     /// Whether every rule is to be tried on a send, with a search for near spellings. That is slow, so a
     /// long table gets it only for its first rows of each shape.
     pub fn searches(&mut self, message: Option<&Message<'a>>) -> bool {
@@ -42,7 +41,9 @@ impl<'a> Slips<'a> {
 
     /// An error among these fails the send, and the others are warnings.
     pub fn find(&mut self, entries: &[Entry<'a>], start: &Replay<'a>) -> Vec<Diagnostic> {
-        let (mut replay, mut replayed, mut found) = (None, 0, Vec::new());
+        let mut replay = None;
+        let mut replayed = 0;
+        let mut found = Vec::new();
         for (position, entry) in entries.iter().enumerate() {
             if !self.is_new(entry) {
                 continue;
@@ -52,10 +53,10 @@ impl<'a> Slips<'a> {
                 .iter()
                 .for_each(|entry| replay.advance(entry));
             match &entry.event {
-                Event::Sent { message, .. } => found.extend(in_patterns(message, replay)),
-                Event::Guarded { doubt: Some(gap), .. } | Event::Assigned { doubt: Some(gap), .. } => {
+                TraceEvent::Sent { message, .. } => found.extend(in_patterns(message, replay)),
+                TraceEvent::Guarded { doubt: Some(gap), .. } | TraceEvent::Assigned { doubt: Some(gap), .. } => {
                     let keys = gap.node.span.text().split('.').map(String::from).collect();
-                    let near = replay.scope.near(&crate::expr::Slot { keys, on_this: false, is_val: false });
+                    let near = replay.scope.near(&Slot::new(SlotKind::Name, keys));
                     found.extend(near.map(|near| gap.diagnostic(Some(&near)).warning()));
                 }
                 _ => {}
@@ -66,7 +67,8 @@ impl<'a> Slips<'a> {
 
     /// The values of a wrong type that kept every rule from firing on the story's own send.
     pub fn of_unmatched(&mut self, entries: &[Entry<'a>], doubts: &[Gap<'a>], send: &Span) -> Vec<Diagnostic> {
-        let is_unmatched = matches!(entries, [Entry { event: Event::Sent { fate: Fate::Unmatched, .. }, .. }, ..]);
+        let is_unmatched =
+            matches!(entries, [Entry { event: TraceEvent::Sent { fate: Disposition::Unmatched, .. }, .. }, ..]);
         let new = doubts.iter().filter(|gap| is_unmatched && self.places.insert(&gap.node.span));
         new.map(|gap| gap.diagnostic(None).help(format!("so no rule fired on the send at {send}")).warning()).collect()
     }
@@ -74,10 +76,12 @@ impl<'a> Slips<'a> {
     fn is_new(&mut self, entry: &Entry<'a>) -> bool {
         const MOST_SHAPES: usize = 1000;
         match &entry.event {
-            Event::Sent { message, fate: Fate::Handled | Fate::Unmatched, .. } if self.shapes.len() < MOST_SHAPES => {
+            TraceEvent::Sent { message, fate: Disposition::Handled | Disposition::Unmatched, .. }
+                if self.shapes.len() < MOST_SHAPES =>
+            {
                 self.shapes.insert(self.shape_of(message))
             }
-            Event::Guarded { doubt: Some(gap), .. } | Event::Assigned { doubt: Some(gap), .. } => {
+            TraceEvent::Guarded { doubt: Some(gap), .. } | TraceEvent::Assigned { doubt: Some(gap), .. } => {
                 gap.kind == GapKind::Absent && self.places.insert(&gap.node.span)
             }
             _ => false,
@@ -105,10 +109,10 @@ pub(super) fn misspelt_messages(entries: &[Entry<'_>], start: &Replay<'_>) -> Ve
     let mut names = HashSet::default();
     let mut mistakes = Vec::new();
     for entry in entries {
-        if let Event::Sent { message, fate: Fate::Output, .. } = &entry.event
+        if let TraceEvent::Sent { message, fate: Disposition::Output, .. } = &entry.event
             && message.sender == Sender::Caller
             && names.insert(&message.name)
-            && let Some((span, near)) = message.span.zip(start.engine.near_handled(&message.name))
+            && let Some((span, near)) = message.span.zip(start.engine.spec().near_handled(&message.name))
         {
             let name = &message.name;
             let help =
@@ -121,20 +125,26 @@ pub(super) fn misspelt_messages(entries: &[Entry<'_>], start: &Replay<'_>) -> Ve
 
 /// Warns where a mock of the specs answered the story's own send.
 pub(super) fn mocked_send(entries: &[Entry<'_>], start: &Replay<'_>) -> Option<Diagnostic> {
-    let (Entry { span, event: Event::Sent { message, .. }, .. }, below) = entries.split_first()? else { return None };
+    let (Entry { span, event: TraceEvent::Sent { message, .. }, .. }, below) = entries.split_first()? else {
+        return None;
+    };
     let mut fired = below.iter().take_while(|entry| entry.depth > 0).filter(|entry| entry.depth == 1);
     fired.find_map(|entry| match &entry.event {
-        Event::Fired { handler, .. } => only_mocked(start.engine, &message.name, (*span)?, *handler),
+        TraceEvent::Fired { handler, .. } => only_mocked(start.engine, &message.name, (*span)?, *handler),
         _ => None,
     })
 }
 
 /// A name that is no variable would be sent as merely absent.
-pub(super) fn refuse_unknown_names(sending: &Sending, program: &Program, scope: &Scope<'_>) -> Result<(), RuleError> {
+pub(super) fn refuse_unknown_names(
+    sending: &Sending,
+    program: &Program,
+    scope: &Variables<'_>,
+) -> Result<(), RuleError> {
     for (_, value) in sending.arguments.iter().flatten() {
         let Some(slot) = value.slot().map(|slot| &program.slots[slot]) else { continue };
         let is_known = |name: &String| scope.get(name).is_some() || scope.story.contains_key(name.as_str());
-        if let Some(name) = slot.keys.first().filter(|name| !is_known(name) && *name != "dieselScope") {
+        if let Some(name) = slot.keys().first().filter(|name| !is_known(name) && *name != "dieselScope") {
             let mistake = Diagnostic::new(&value.span, format!("there is no variable `{name}` to send"));
             return Err(mistake.help("text goes in quotes").suggest(scope.near(slot)).into());
         }
@@ -163,7 +173,7 @@ fn in_patterns<'a>(message: &Message<'a>, replay: &Replay<'a>) -> Vec<Diagnostic
     let mut needed = HashSet::default();
     for handler in replay.handlers(message) {
         for pattern in &handler.rule.patterns {
-            if let Pattern::Carries(parameter) = pattern {
+            if let RulePattern::Carries(parameter) = pattern {
                 tested.entry(std::slice::from_ref(&parameter.name)).or_insert(&parameter.span);
                 if !parameter.is_optional {
                     needed.insert(&parameter.name);
@@ -171,7 +181,7 @@ fn in_patterns<'a>(message: &Message<'a>, replay: &Replay<'a>) -> Vec<Diagnostic
             }
             for node in pattern.condition().into_iter().flat_map(Node::descendants) {
                 if let Some(slot) = node.slot() {
-                    tested.entry(&handler.program.slots[slot].keys).or_insert(&node.span);
+                    tested.entry(handler.program.slots[slot].keys()).or_insert(&node.span);
                 }
             }
         }
@@ -187,7 +197,7 @@ fn in_patterns<'a>(message: &Message<'a>, replay: &Replay<'a>) -> Vec<Diagnostic
         if tested.keys().any(|other| spell_path(other) == near) {
             return None;
         }
-        let inputs = replay.engine.routes.get(&*message.name).and_then(|route| route.inputs()).unwrap_or_default();
+        let inputs = replay.engine.spec().route(&*message.name).and_then(|route| route.inputs()).unwrap_or_default();
         let is_optional = inputs.iter().any(|input| input.is_optional && input.name == keys[0]);
         Some(if keys.len() == 1 && needed.contains(&keys[0]) && !is_optional { warning } else { warning.warning() })
     };

@@ -7,58 +7,54 @@ use itertools::Itertools;
 
 use super::constraints::Constraint;
 use super::elements;
-use crate::engine::{Action, Engine, PAYLOAD, Pattern, Rule, Step};
-use crate::expr::{Code, Node, near_spelling};
+use crate::expr::{Code, Node, SlotKind, near_spelling};
 use crate::spec::queries::{EVENT, Sequence};
+use crate::spec::{Binding, PAYLOAD, Spec, SpecRule};
 use crate::syntax::{Diagnostic, Span, spell_path};
 use crate::value::Value;
 
 /// The paths that no record has, and the tests of a type that no record's value has. They are looked
 /// for in the functions and in the rules that records go to, of the files that are being checked.
-pub(super) fn compare(
-    engine: &Engine,
-    records: &[Value<'static>],
-    is_checked: &dyn Fn(&Path) -> bool,
-) -> Vec<Diagnostic> {
+pub(crate) fn compare(spec: &Spec, records: &[Value<'static>], is_checked: &dyn Fn(&Path) -> bool) -> Vec<Diagnostic> {
     let is_in_checked = |span: &Span| span.source().path().is_some_and(is_checked);
-    let rules = engine.rules.iter().filter(|rule| !rule.is_mock && is_in_checked(&rule.header)).collect_vec();
-    let answers_to = |rule: &Rule, record: &Value<'_>| {
+    let rules = spec.rules().iter().filter(|rule| !rule.is_mock && is_in_checked(&rule.header)).collect_vec();
+    let answers_to = |rule: &SpecRule, record: &Value<'_>| {
         rule.name.covers("event")
             || record
                 .clone()
-                .at(&engine.events.type_path())
+                .at(&spec.queries().options.type_path())
                 .is_some_and(|name| name.as_str().is_some_and(|name| rule.name.covers(name)))
     };
     let of_events =
         rules.iter().map(|rule| (*rule, records.iter().filter(|record| answers_to(rule, record)).collect_vec()));
     let mut readers = of_events.filter(|(_, records)| !records.is_empty()).collect_vec();
     if readers.is_empty() {
-        let is_entry = |rule: &&Rule| !engine.sent.iter().any(|name| rule.name.covers(&name.text));
+        let is_entry = |rule: &&SpecRule| !spec.symbols().sent().any(|name| rule.name.covers(&name.text));
         readers = rules.into_iter().filter(is_entry).map(|rule| (rule, records.iter().collect())).collect();
     }
 
     let mut found = Vec::new();
     for (rule, records) in &readers {
-        let sample = Sample { engine, records, variables: variables(engine, rule) };
+        let sample = Sample { spec, records, variables: variables(spec, rule) };
         found.extend(rule.nodes().flat_map(|node| [sample.within(node), sample.beyond_slots(node, 0)].concat()));
         for parameter in rule.parameters() {
             let unknown = sample.unknown(std::slice::from_ref(&parameter.name), &parameter.span);
             found.extend(unknown.filter(|found| !parameter.is_optional || found.help.is_some()));
         }
     }
-    let sample = Sample { engine, records: &records.iter().collect_vec(), variables: HashSet::default() };
-    for body in engine.program.bodies() {
+    let sample = Sample { spec, records: &records.iter().collect_vec(), variables: HashSet::default() };
+    for body in spec.program().bodies() {
         found.extend(sample.within(body));
-        let definition = engine.definitions.functions.values().find(|definition| definition.body.span == body.span);
+        let definition = spec.definitions().functions.values().find(|definition| definition.body.span == body.span);
         found.extend(definition.into_iter().flat_map(|own| sample.beyond_slots(body, own.parameters.len())));
     }
-    found.extend(in_events(engine, records));
+    found.extend(in_events(spec, records));
     found
 }
 
 /// The fields that patterns and statements read, and that no record of the type that they take has.
-fn in_events(engine: &Engine, records: &[Value<'static>]) -> Vec<Diagnostic> {
-    let type_path = engine.events.type_path();
+fn in_events(spec: &Spec, records: &[Value<'static>]) -> Vec<Diagnostic> {
+    let type_path = spec.queries().options.type_path();
     let mut found = Vec::new();
     let mut compare = |takes: &dyn Fn(&str) -> bool, keys: &[String], span: &Span| {
         let is_taken = |record: &&Value<'static>| {
@@ -66,10 +62,10 @@ fn in_events(engine: &Engine, records: &[Value<'static>]) -> Vec<Diagnostic> {
         };
         let records = records.iter().filter(is_taken).collect_vec();
         if !records.is_empty() {
-            found.extend(Sample { engine, records: &records, variables: HashSet::default() }.unknown(keys, span));
+            found.extend(Sample { spec, records: &records, variables: HashSet::default() }.unknown(keys, span));
         }
     };
-    for Sequence { pattern, .. } in &engine.sequences {
+    for Sequence { pattern, .. } in &spec.queries().patterns {
         let is_step = |kind: &str| pattern.components().any(|step| step.kind.text == kind || step.kind.text == EVENT);
         for keys in pattern.key_paths() {
             compare(&is_step, keys, &pattern.span);
@@ -78,7 +74,7 @@ fn in_events(engine: &Engine, records: &[Value<'static>]) -> Vec<Diagnostic> {
             compare(&|kind| own == EVENT || own == kind, keys, span);
         }
     }
-    for (_, select) in engine.statements.iter() {
+    for (_, select) in spec.queries().statements.iter() {
         for (keys, span) in select.fields_read() {
             compare(&|kind| select.may_take(&type_path, kind), keys, span);
         }
@@ -87,29 +83,16 @@ fn in_events(engine: &Engine, records: &[Value<'static>]) -> Vec<Diagnostic> {
 }
 
 /// The names that a rule may read and that do not come from its record.
-fn variables<'e>(engine: &'e Engine, rule: &'e Rule) -> HashSet<&'e str> {
+fn variables<'e>(spec: &'e Spec, rule: &'e SpecRule) -> HashSet<&'e str> {
     let mut names = HashSet::from_iter([PAYLOAD, "exception", "snakk", "diesel", "dieselQuery", "dieselScope"]);
-    for step in engine.rules.iter().flat_map(|rule| Step::all(&rule.steps)) {
-        match &step.action {
-            Some(Action::Assign(assignments)) => {
-                names.extend(assignments.iter().map(|assignment| assignment.name.as_str()))
-            }
-            Some(Action::Send(sending, _)) => names.extend(sending.assigned_names()),
-            _ => {}
-        }
-    }
-    let guards = Step::all(&rule.steps).filter_map(|step| step.guard.as_ref());
-    for node in rule.patterns.iter().filter_map(Pattern::condition).chain(guards).flat_map(Node::descendants) {
-        if let Code::Test(check) = &node.code {
-            names.extend(check.capture_names());
-        }
-    }
-    names.extend(rule.parameters().filter(|own| own.default.is_some()).map(|own| own.name.as_str()));
+    names.extend(spec.assigned_names());
+    let has_own_value = |binding: &Binding<'_>| !matches!(binding, Binding::Parameter(own) if own.default.is_none());
+    names.extend(rule.bindings().filter(has_own_value).filter_map(Binding::name));
     names
 }
 
 struct Sample<'s> {
-    engine: &'s Engine,
+    spec: &'s Spec,
     records: &'s [&'s Value<'static>],
     variables: HashSet<&'s str>,
 }
@@ -121,11 +104,15 @@ impl Sample<'_> {
 
     /// The keys of a slot that reads the record.
     fn keys(&self, slot: usize) -> Option<&[String]> {
-        let slot = &self.engine.program.slots[slot];
+        let slot = &self.spec.program().slots[slot];
         let is_variable = |name: &String| {
-            self.variables.contains(name.as_str()) || self.engine.definitions.constants.contains_key(name)
+            self.variables.contains(name.as_str()) || self.spec.definitions().constants.contains_key(name)
         };
-        (slot.on_this || !slot.keys.first().is_some_and(is_variable)).then_some(&slot.keys)
+        if slot.kind() == SlotKind::This || !slot.keys().first().is_some_and(is_variable) {
+            Some(slot.keys())
+        } else {
+            None
+        }
     }
 
     fn within(&self, node: &Node) -> Vec<Diagnostic> {
@@ -139,19 +126,22 @@ impl Sample<'_> {
     /// The same for the paths beyond slots, in an expression that has this many parameters.
     fn beyond_slots(&self, node: &Node, parameters: usize) -> Vec<Diagnostic> {
         let of_slot = |slot| self.keys(slot).map_or_else(Vec::new, |keys| self.values(keys).collect());
-        elements::compare(&self.engine.program, node, parameters, &of_slot)
+        elements::compare(self.spec.program(), node, parameters, &of_slot)
     }
 
     fn unknown(&self, keys: &[String], span: &Span) -> Option<Diagnostic> {
         let near = || self.records.iter().take(1000).find_map(|record| near_spelling(span, keys, record));
         let mistake = || Diagnostic::new(span, format!("no sample record has `{}`", spell_path(keys))).suggest(near());
-        self.values(keys).next().is_none().then(mistake)
+        if self.values(keys).next().is_none() { Some(mistake()) } else { None }
     }
 
     fn mistyped(&self, constraint: &Constraint<'_>) -> Option<Diagnostic> {
         let keys = self.keys(constraint.slot)?;
         let present = || self.values(keys).filter(|value| !value.is_null());
-        let first = present().next().filter(|_| !present().any(|value| constraint.compares(&value)))?;
+        let first = present().next()?;
+        if present().any(|value| constraint.compares(&value)) {
+            return None;
+        }
         let mistake =
             Diagnostic::new(&constraint.node.span, "no sample record has a value of a type that this can test");
         Some(mistake.help(format!("`{}` is {} there, such as {}", spell_path(keys), first.kind(), first.brief())))

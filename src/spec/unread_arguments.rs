@@ -4,13 +4,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Action, Engine, PAYLOAD, Rule, Step};
+use super::{Binding, PAYLOAD, RulePattern, Spec, SpecRule, Step, root_name};
 use crate::expr::{Code, Node};
 use crate::syntax::{Diagnostic, Diagnostics, Span, nearest};
 
 type Names<'s> = HashSet<&'s str>;
 
-impl Engine {
+impl Spec {
     pub(super) fn misspelt_arguments(&self) -> Diagnostics {
         let mut inputs = HashMap::default();
         let mut mistakes = Diagnostics::default();
@@ -33,8 +33,8 @@ impl Engine {
         mistakes
     }
 
-    fn rules_for<'s>(&'s self, message: &'s str) -> impl Iterator<Item = &'s Rule> {
-        let positions = self.routes.get(message).map_or(&self.wildcards, |route| &route.rules);
+    fn rules_for<'s>(&'s self, message: &'s str) -> impl Iterator<Item = &'s SpecRule> {
+        let positions = self.rule_positions(self.route(message));
         positions.iter().map(|&position| &self.rules[position]).filter(move |rule| rule.name.covers(message))
     }
 
@@ -49,12 +49,15 @@ impl Engine {
         for rule in self.rules_for(message).filter(|rule| rule.name.written() == message) {
             let mut read = self.names_read(rule);
             read.retain(|name| *name != PAYLOAD && !self.definitions.constants.contains_key(*name));
-            for step in Step::all(&rule.steps) {
-                if let Some(Action::Assign(assignments)) = &step.action {
-                    let tested = |name: &str| rule.patterns.iter().any(|pattern| pattern.span().text().contains(name));
-                    for assignment in assignments.iter().filter(|assignment| !tested(&assignment.name)) {
-                        read.remove(assignment.name.as_str());
+            let conditions = rule.patterns.iter().filter_map(RulePattern::condition).flat_map(Node::descendants);
+            let tested: Names<'s> = conditions.filter(|node| node.slot().is_some()).map(root_name).collect();
+            for binding in rule.bindings() {
+                match binding {
+                    Binding::Assignment(name) if tested.contains(name) => {}
+                    Binding::Assignment(name) | Binding::Capture(name) => {
+                        read.remove(name);
                     }
+                    Binding::Parameter(_) | Binding::UnknownCaptures => {}
                 }
             }
             names.extend(read);
@@ -64,7 +67,7 @@ impl Engine {
     }
 
     /// The first names of the paths that a rule reads, itself or in the functions that it calls.
-    fn names_read<'s>(&'s self, rule: &'s Rule) -> Names<'s> {
+    fn names_read<'s>(&'s self, rule: &'s SpecRule) -> Names<'s> {
         let mut names: Names<'s> = rule.parameters().map(|parameter| parameter.name.as_str()).collect();
         let defaults = rule.parameters().filter_map(|parameter| parameter.default.as_ref());
         let mut waiting: Vec<&Node> = rule.nodes().chain(defaults).collect();
@@ -72,7 +75,7 @@ impl Engine {
         while let Some(expression) = waiting.pop() {
             for node in expression.descendants() {
                 match node.code {
-                    Code::Slot(slot) => names.extend(self.program.slots[slot].keys.first().map(String::as_str)),
+                    Code::Slot(slot) => names.extend(self.program.slots[slot].keys().first().map(String::as_str)),
                     Code::Defined(function) if called.insert(function) => {
                         waiting.extend(self.program.bodies().nth(function))
                     }

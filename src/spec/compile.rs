@@ -1,0 +1,197 @@
+//! Takes each directive of the specs to its place in a [`Spec`].
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+
+use super::queries::Queries;
+use super::{Executors, HOOKS, Lowering, MessageName, Route, Spec, SpecRule, Symbols};
+use crate::expr::{Definitions, Program};
+use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Word};
+
+/// What the directives with steps and parameters compile to.
+#[derive(Default)]
+struct Lowered {
+    rules: Vec<SpecRule>,
+    routes: HashMap<String, Route>,
+    program: Program,
+    sent: Vec<Word>,
+    sends_any_name: bool,
+    detaches: bool,
+}
+
+impl Spec {
+    /// Gives all that compiles, and the diagnostics of what does not. `now` is what `now()` is in a `$val`.
+    ///
+    /// A spec that comes with diagnostics lacks some rules, so it is to be looked into and never run.
+    pub(crate) fn compile(documents: Vec<Arc<Document>>, executors: Executors, now: Timestamp) -> (Spec, Diagnostics) {
+        let items = || documents.iter().flat_map(|document| &document.items);
+        let mut diagnostics: Diagnostics =
+            documents.iter().flat_map(|document| document.mistakes.iter().cloned()).collect();
+        let mut definitions = Definitions { loader: Some(crate::record::scope::load), ..Definitions::default() };
+        diagnostics.extend(definitions.import(items(), now).err().into_iter().flatten());
+        let (queries, of_queries) = Queries::compile(items(), &definitions);
+        diagnostics.extend(of_queries);
+
+        let (mut lowered, of_rules) = lower(items(), &definitions, &executors, Pass::Whole);
+        let mut sent = std::mem::take(&mut lowered.sent);
+        sent.extend(queries.sent().cloned());
+        if !of_rules.is_empty() {
+            let is_sound = |item: &&Item| !of_rules.iter().any(|diagnostic| lies_in(diagnostic, item));
+            lowered = lower(items().filter(is_sound), &definitions, &executors, Pass::SoundItems).0;
+            diagnostics.extend(of_rules);
+        }
+        let effects = || sent.iter().map(|name| executors.effects_of(&name.text));
+        let may_wait = lowered.sends_any_name || effects().any(|effects| effects.waits);
+        let mut spec = Spec {
+            symbols: Symbols::of(items(), &sent, &definitions),
+            has_effects: may_wait || effects().any(|effects| effects.logs),
+            may_wait,
+            has_contracts: lowered.routes.values().any(|route| route.contract.is_some()),
+            observed: queries.observed().map(|name| name.text.clone()).collect(),
+            sequences: queries.patterns.clone(),
+            statements: queries.statements.clone(),
+            events: queries.options.clone(),
+            program: lowered.program,
+            rules: lowered.rules,
+            routes: lowered.routes,
+            sends_any_name: lowered.sends_any_name,
+            detaches: lowered.detaches,
+            queries,
+            sent,
+            documents,
+            definitions,
+            executors,
+            ..Spec::default()
+        };
+        spec.build_routes();
+        spec.build_indexes();
+        if diagnostics.is_empty() {
+            diagnostics = spec.misspelt_arguments();
+        }
+        (spec, diagnostics)
+    }
+
+    fn build_routes(&mut self) {
+        self.rules.sort_by_key(|rule| rule.phase);
+        for (position, (name, effects)) in self.executors.iter().enumerate() {
+            let route = self.routes.entry(name.clone()).or_default();
+            route.executor = Some(position);
+            route.effects = Some(*effects);
+            route.is_handled = true;
+        }
+        for (position, rule) in self.rules.iter().enumerate() {
+            match &rule.name {
+                MessageName::Exact(name) => {
+                    let route = self.routes.entry(name.clone()).or_default();
+                    route.rules.push(position);
+                    route.is_mocked |= rule.is_mock;
+                    route.is_handled |= !rule.is_mock;
+                }
+                MessageName::Pattern(..) => self.wildcards.push(position),
+            }
+        }
+        for (name, route) in &mut self.routes {
+            route.rules.extend(self.wildcards.iter().filter(|&&position| self.rules[position].name.covers(name)));
+            route.rules.sort_unstable();
+        }
+        self.has_hooks = HOOKS.iter().any(|hook| self.routes.contains_key(*hook));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pass {
+    Whole,
+    /// The items with diagnostics are left out, so a message may seem unhandled.
+    SoundItems,
+}
+
+/// Where there are diagnostics, it gives no rules and no routes, since their expressions have no program.
+fn lower<'i>(
+    items: impl Iterator<Item = &'i Item>,
+    definitions: &Definitions,
+    executors: &Executors,
+    pass: Pass,
+) -> (Lowered, Diagnostics) {
+    let mut lowering = Lowering::new(definitions, executors);
+    if pass == Pass::Whole {
+        lowering.compiler.reach_all_functions();
+    }
+    let mut rules = Vec::new();
+    let mut routes = HashMap::<String, Route>::default();
+    let repeated = |name: &Word| Diagnostic::new(&name.span, format!("`{}` has two of these", name.text));
+    for Item { directive, span } in items {
+        match directive {
+            Directive::Rule(rule) => rules.push(lowering.rule(rule)),
+            Directive::Contract(contract) => {
+                let route = routes.entry(contract.name.text.clone()).or_default();
+                if route.contract.replace(lowering.contract(contract)).is_some() {
+                    lowering.refuse(repeated(&contract.name));
+                }
+            }
+            Directive::Flow { name, order } => {
+                if routes.entry(name.text.clone()).or_default().order.replace(order.clone()).is_some() {
+                    lowering.refuse(repeated(name));
+                }
+            }
+            // These are compiled with the definitions and the queries.
+            Directive::Val(_) | Directive::Def(_) => {}
+            Directive::Sequence { .. } | Directive::Epl { .. } | Directive::Events(_) => {}
+            Directive::Heading(_) => {}
+            _ => lowering.refuse(Diagnostic::new(span, "this belongs in a story, and the file is read as a spec")),
+        }
+    }
+    let exact: HashSet<&str> = rules.iter().map(|rule| rule.name.written()).collect();
+    let is_handled = |name: &str| {
+        pass == Pass::SoundItems
+            || exact.contains(name)
+            || routes.contains_key(name)
+            || executors.iter().any(|(own, _)| own == name)
+            || rules.iter().any(|rule| rule.name.covers(name))
+    };
+    let lowered = Lowered {
+        sent: lowering.sent(),
+        sends_any_name: lowering.sends_any_name,
+        detaches: lowering.detaches,
+        ..Lowered::default()
+    };
+    match lowering.finish(is_handled) {
+        Ok(program) => (Lowered { rules, routes, program, ..lowered }, Diagnostics::default()),
+        Err(diagnostics) => (lowered, diagnostics),
+    }
+}
+
+fn lies_in(diagnostic: &Diagnostic, item: &Item) -> bool {
+    diagnostic.span.as_ref().is_some_and(|span| {
+        Arc::ptr_eq(span.source(), item.span.source()) && item.span.range().contains(&span.range().start)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spec::{SymbolKind, Usage};
+    use crate::syntax::{Role, Source};
+
+    #[test]
+    fn a_broken_spec_keeps_its_sound_rules_and_all_of_its_symbols() {
+        let text = "$val top = 5\n$def big(n) = n > top\n$when a (lenn(x) > 1) => b\n$when b (big(n)) => c";
+        let document = Arc::new(Document::parse(&Source::new("a.spec", text), Some(Role::Spec)));
+        let (spec, diagnostics) = Spec::compile(vec![document], Executors::default(), Timestamp::UNIX_EPOCH);
+        assert_eq!(diagnostics.len(), 1);
+        assert_eq!(spec.rules().iter().map(|rule| rule.name.written()).collect::<Vec<_>>(), ["b"]);
+        let lines = |kind, usage, name: &str| {
+            spec.symbols()
+                .all(kind, usage)
+                .filter(|own| own.text == name)
+                .map(|own| own.span.line())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(lines(SymbolKind::Message, Usage::Definition, "a"), [3]);
+        assert_eq!(lines(SymbolKind::Message, Usage::Send, "b"), [3]);
+        assert_eq!(lines(SymbolKind::Function, Usage::Reference, "big"), [4]);
+        assert_eq!(lines(SymbolKind::Val, Usage::Definition, "top"), [1]);
+        assert_eq!(lines(SymbolKind::Val, Usage::Reference, "top"), [2]);
+    }
+}

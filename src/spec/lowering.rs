@@ -1,0 +1,201 @@
+//! Compiles the syntax of rules, steps and contracts, for specs and for stories.
+
+use std::sync::OnceLock;
+
+use super::{
+    Action, Assignment, Binding, Contract, Executors, MessageName, Parameter, Phase, RESPONSE, RulePattern, Sending,
+    SpecRule, Step, root_name,
+};
+use crate::expr::{Code, Compiler, Definitions, Node, Program, method_advice, whole_regex};
+use crate::syntax;
+use crate::syntax::{Delivery, Diagnostic, Diagnostics, Expr, Form, Op, Word, nearest};
+
+/// The tags that order rules, then those of Diesel's that change nothing here.
+const TAGS: [&str; 8] = ["before", "exclusive", "after", "fallback", "trace", "debug", "public", "protected"];
+
+/// Compiles directives into one program.
+pub(crate) struct Lowering<'d> {
+    pub compiler: Compiler<'d>,
+    definitions: &'d Definitions,
+    executors: &'d Executors,
+    mistakes: Diagnostics,
+    sent: Vec<Word>,
+    pub sends_any_name: bool,
+    pub detaches: bool,
+}
+
+impl<'d> Lowering<'d> {
+    pub fn new(definitions: &'d Definitions, executors: &'d Executors) -> Self {
+        let mut compiler = Compiler::new(definitions);
+        compiler.vals_are_variables = true;
+        Lowering {
+            compiler,
+            definitions,
+            executors,
+            mistakes: Diagnostics::default(),
+            sent: Vec::new(),
+            sends_any_name: false,
+            detaches: false,
+        }
+    }
+
+    pub fn refuse(&mut self, mistake: Diagnostic) {
+        self.mistakes.push(mistake);
+    }
+
+    /// Every message that the steps so far name.
+    pub fn sent(&self) -> Vec<Word> {
+        self.sent.iter().chain(&self.compiler.sends).cloned().collect()
+    }
+
+    /// A call in an expression must be of a message that `is_handled`.
+    pub fn finish(mut self, is_handled: impl Fn(&str) -> bool) -> Result<Program, Diagnostics> {
+        for name in self.compiler.sends.iter().filter(|name| !is_handled(&name.text)) {
+            let unknown =
+                || Diagnostic::new(&name.span, format!("`{}` is no function, and no spec handles it", name.text));
+            self.mistakes.push(method_advice(name).unwrap_or_else(unknown));
+        }
+        let program = self.compiler.finish().map_err(|more| self.mistakes.extend(more));
+        self.mistakes.into_result().map(|()| program.unwrap_or_default())
+    }
+
+    pub fn rule(&mut self, rule: &syntax::Rule) -> SpecRule {
+        for tag in rule.tags.iter().filter(|tag| !TAGS.contains(&tag.text.as_str())) {
+            let unknown = Diagnostic::new(&tag.span, format!("there is no tag `{}`", tag.text));
+            self.refuse(
+                unknown.help(format!("the tags are {}", TAGS[..4].join(", "))).suggest(nearest(&tag.text, TAGS)),
+            );
+        }
+        let has = |tag: &str| rule.tags.iter().any(|own| own.text == tag);
+        let phases = [
+            ("fallback", Phase::Fallback),
+            ("before", Phase::Before),
+            ("after", Phase::After),
+            ("exclusive", Phase::Exclusive),
+        ];
+        let name = self.name(&rule.matcher.name);
+        self.compiler.keeps_captures = true;
+        let mut patterns = self.patterns(&rule.matcher.patterns);
+        patterns.extend(rule.guard.iter().map(|guard| RulePattern::Condition(self.compiler.condition(guard))));
+        self.compiler.keeps_captures = false;
+        let conditions = patterns.iter().filter_map(RulePattern::condition);
+        let is_indirect = |node: &Node| match node.code {
+            Code::Slot(_) => self.definitions.constants.contains_key(root_name(node)),
+            Code::Key(_) | Code::Index | Code::Defined(_) => true,
+            _ => false,
+        };
+        let has_indirect_paths = conditions.flat_map(Node::descendants).any(is_indirect);
+        SpecRule {
+            name,
+            is_mock: rule.is_mock,
+            is_exclusive: has("exclusive"),
+            phase: phases.into_iter().find(|(tag, _)| has(tag)).map_or(Phase::Plain, |(_, phase)| phase),
+            binds: patterns.iter().flat_map(RulePattern::bindings).any(Binding::needs_frame),
+            has_indirect_paths,
+            may_withhold_answer: OnceLock::new(),
+            patterns,
+            steps: self.steps(&rule.steps),
+            header: rule.header.clone(),
+        }
+    }
+
+    pub fn name(&mut self, name: &Word) -> MessageName {
+        let pattern = match name.span.text().strip_prefix('/') {
+            Some(regex) => regex[..regex.len() - 1].to_owned(),
+            None if name.text.contains('*') => name.text.split('*').map(regex::escape).collect::<Vec<_>>().join(".+"),
+            None => return MessageName::Exact(name.text.clone()),
+        };
+        whole_regex(&pattern).map(|regex| MessageName::Pattern(name.text.clone(), regex)).unwrap_or_else(|reason| {
+            self.refuse(Diagnostic::new(&name.span, "this is not a valid pattern").help(reason));
+            MessageName::Exact(name.text.clone())
+        })
+    }
+
+    pub fn patterns(&mut self, patterns: &[syntax::Pattern]) -> Vec<RulePattern> {
+        let pattern = |pattern: &syntax::Pattern| match pattern {
+            syntax::Pattern::Carries(parameter) => RulePattern::Carries(self.parameter(parameter)),
+            syntax::Pattern::Condition(condition) => RulePattern::Condition(self.compiler.condition(condition)),
+        };
+        patterns.iter().map(pattern).collect()
+    }
+
+    fn parameter(&mut self, parameter: &syntax::Parameter) -> Parameter {
+        Parameter {
+            name: parameter.name.text.clone(),
+            of_type: parameter.of_type,
+            is_optional: parameter.is_optional,
+            hides_val: self.definitions.constants.contains_key(&parameter.name.text),
+            default: parameter.default.as_ref().map(|default| self.compiler.value(default)),
+            path: Node { code: Code::Local(0), operands: Vec::new(), span: parameter.name.span.clone() },
+            wrong_type: parameter.of_type.and_then(super::type_gaps::wrong_type),
+            span: parameter.span.clone(),
+        }
+    }
+
+    pub fn contract(&mut self, contract: &syntax::Contract) -> Contract {
+        let mut all = |parameters: &Vec<_>| parameters.iter().map(|parameter| self.parameter(parameter)).collect();
+        Contract { inputs: contract.inputs.as_ref().map(&mut all), outputs: all(&contract.outputs) }
+    }
+
+    fn steps(&mut self, steps: &[syntax::Step]) -> Vec<Step> {
+        steps.iter().map(|step| self.step(step)).collect()
+    }
+
+    fn step(&mut self, step: &syntax::Step) -> Step {
+        self.compiler.keeps_captures = true;
+        let guard = step.guard.as_ref().map(|guard| self.compiler.condition(guard));
+        self.compiler.keeps_captures = false;
+        self.compiler.allows_sends = true;
+        let action = step.action.as_ref().map(|action| match action {
+            syntax::Action::Send(call, _) if Form::of(&call.name) == Form::Catch => Action::Catch,
+            syntax::Action::Send(call, delivery) => {
+                self.detaches |= *delivery == Delivery::Detached;
+                self.sent.push(call.name.clone());
+                Action::Send(self.sending(call), *delivery)
+            }
+            syntax::Action::Assign(assignments, _) => {
+                Action::Assign(assignments.iter().map(|one| self.assignment(one)).collect())
+            }
+        });
+        self.compiler.allows_sends = false;
+        Step { is_else: step.is_else, guard, action, nested: self.steps(&step.nested), span: step.span.clone() }
+    }
+
+    pub fn sending(&mut self, call: &syntax::Call) -> Sending {
+        let effects = self.executors.effects_of(&call.name.text);
+        if effects.sends_by_name {
+            match call.arguments.iter().flatten().find(|argument| argument.name.as_deref() == Some("msg")) {
+                Some(syntax::Argument { value: Expr { op: Op::Literal(name), span, .. }, .. }) => {
+                    self.sent.push(Word { text: name.to_text().into(), span: span.clone() });
+                }
+                _ => self.sends_any_name = true,
+            }
+        }
+        let argument = |argument: &syntax::Argument| (argument.name.clone(), self.compiler.value(&argument.value));
+        let arguments = call.arguments.as_ref().map(|arguments| arguments.iter().map(argument).collect());
+        Sending {
+            name: call.name.text.clone(),
+            form: Form::of(&call.name),
+            effects,
+            arguments,
+            span: call.span.clone(),
+        }
+    }
+
+    pub fn assignment(&mut self, assignment: &syntax::Assignment) -> Assignment {
+        let (name, keys, is_to_story) = match &assignment.keys[..] {
+            [Expr { op: Op::Literal(name), .. }, keys @ ..] if assignment.name.text == "dieselScope" => {
+                (name.to_text().into(), keys, true)
+            }
+            keys => (assignment.name.text.clone(), keys, assignment.name.text == RESPONSE[0]),
+        };
+        let keys = keys.iter().map(|key| self.compiler.value(key)).collect();
+        Assignment {
+            name,
+            keys,
+            value: self.compiler.value(&assignment.value),
+            is_to_story,
+            target: assignment.target.clone(),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Narrows the rules for a message down to those that could match it, by name and then by the index.
+
+use itertools::Itertools;
+
+use super::index::{TestedTypes, needs_of};
+use super::tested_paths::TestedPaths;
+use super::{Binding, PAYLOAD, RulePattern, Spec, SpecRule};
+use crate::expr::{Index, Offered, Slot, SlotKind};
+use crate::syntax::Span;
+use crate::value::Value;
+
+impl Spec {
+    pub(super) fn build_indexes(&mut self) {
+        self.record_slots = self.program.slots.iter().map(|slot| self.is_of_record(slot)).collect();
+        let needs = self.rules.iter().map(|rule| needs_of(rule, self)).collect_vec();
+        let index = |rules: &[usize]| Index::new(rules.iter().map(|&rule| (rule, needs[rule].clone())).collect());
+        for route in self.routes.values_mut() {
+            route.index = index(&route.rules);
+            let rules = route.rules.iter().map(|&rule| &self.rules[rule]);
+            route.tested_paths = TestedPaths::of(rules, &self.program, &self.definitions);
+            route.tested_types = TestedTypes::of(route.rules.iter().map(|&rule| &self.rules[rule]));
+        }
+        self.wildcard_index = index(&self.wildcards);
+        let wildcards = self.wildcards.iter().map(|&rule| &self.rules[rule]);
+        self.wildcard_paths = TestedPaths::of(wildcards, &self.program, &self.definitions);
+    }
+
+    /// The positions of the rules for these names, in firing order. With `load`, only those that could match.
+    #[inline]
+    pub(crate) fn candidates<'n, 'v>(
+        &self,
+        names: impl Iterator<Item = &'n str>,
+        load: Option<&impl Fn(usize) -> Option<Value<'v>>>,
+    ) -> Offered {
+        let mut offered = Offered::new();
+        for name in names {
+            let known = offered.len();
+            let route = self.routes.get(name);
+            let (rules, index) =
+                route.map_or((&self.wildcards, &self.wildcard_index), |route| (&route.rules, &route.index));
+            match load {
+                Some(load) => index.offer(load, &mut offered),
+                None => offered.extend_from_slice(rules),
+            }
+            if route.is_none() && offered.len() > known {
+                let mut places = 0..;
+                offered.retain(|rule| places.next() < Some(known) || self.rules[*rule].name.covers(name));
+            }
+        }
+        if offered.len() > 1 {
+            offered.sort_unstable();
+            offered.dedup();
+        }
+        offered
+    }
+
+    /// Whether a slot reads a record's own field, in a rule that binds nothing.
+    #[inline]
+    pub(crate) fn reads_record(&self, slot: usize) -> bool {
+        self.record_slots[slot]
+    }
+
+    fn is_of_record(&self, slot: &Slot) -> bool {
+        let is_variable = match slot.keys() {
+            [] => false,
+            [diesel, msg, ..] if diesel == "diesel" && msg == "msg" => true,
+            [name, ..] => {
+                name == PAYLOAD
+                    || name == "dieselScope"
+                    || self.definitions.constants.contains_key(name)
+                    || self.names_set_before().any(|set| set == name)
+            }
+        };
+        slot.kind() == SlotKind::This || !is_variable
+    }
+
+    /// The slots that any rule's patterns may read of a record.
+    pub(crate) fn tested_slots(&self) -> impl Iterator<Item = usize> {
+        let conditions = self.rules.iter().flat_map(|rule| &rule.patterns).filter_map(RulePattern::condition);
+        let nodes = conditions.chain(self.program.bodies()).flat_map(|node| node.descendants());
+        nodes.filter_map(|node| node.slot()).filter(|&slot| self.reads_record(slot))
+    }
+
+    /// The paths of a record that a rule's patterns ask for, and that it has no value of its own for.
+    pub(crate) fn paths_wanted<'r>(&self, rule: &'r SpecRule) -> Vec<(Vec<String>, &'r Span)> {
+        let bound =
+            rule.pattern_bindings().filter(|binding| binding.excuses_absence()).filter_map(Binding::name).collect_vec();
+        let mut wanted = Vec::new();
+        for pattern in &rule.patterns {
+            match pattern {
+                RulePattern::Carries(own) if own.is_optional || own.name == PAYLOAD => {}
+                RulePattern::Carries(own) => wanted.push((vec![own.name.clone()], &own.span)),
+                RulePattern::Condition(condition) => {
+                    for node in condition.descendants() {
+                        let slot = node.slot().filter(|&slot| self.reads_record(slot));
+                        wanted.extend(slot.map(|slot| (self.program.slots[slot].keys().to_vec(), &node.span)));
+                    }
+                }
+            }
+        }
+        wanted.retain(|(path, _)| path.first().is_none_or(|name| !bound.contains(&name.as_str())));
+        wanted
+    }
+
+    /// The names that any rule may look up in a record.
+    pub(crate) fn field_names(&self) -> impl Iterator<Item = &String> {
+        let carried = self.rules.iter().flat_map(SpecRule::parameters).map(|own| &own.name);
+        self.program.slots.iter().filter_map(|slot| slot.keys().first()).chain(carried)
+    }
+}

@@ -1,0 +1,100 @@
+//! Tells quickly that a message has no near spelling of a path that its rules test.
+//!
+//! The search for spellings is slow, so each route remembers the shapes of message that had none.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use foldhash::quality::FixedState;
+use itertools::Itertools;
+
+use super::{RulePattern, SpecRule};
+use crate::expr::{Definitions, Node, Program, near_path};
+use crate::syntax::nearest;
+use crate::value::{Object, Value};
+
+/// How many shapes of message one route remembers.
+const SHAPES: usize = 256;
+
+/// The paths that the patterns of one route's rules read of a message.
+#[derive(Default)]
+pub(crate) struct TestedPaths {
+    paths: Vec<Vec<String>>,
+    /// Those that are spelt nearly as a `$val` is.
+    near_vals: Vec<Vec<String>>,
+    /// The number of keys in the longest.
+    depth: usize,
+    /// The hashes of shapes that had no near spelling. A new one replaces the one in its place.
+    clean_shapes: OnceLock<Box<[AtomicU64]>>,
+}
+
+impl TestedPaths {
+    pub fn of<'r>(rules: impl Iterator<Item = &'r SpecRule>, program: &Program, definitions: &Definitions) -> Self {
+        let mut paths = Vec::new();
+        for pattern in rules.flat_map(|rule| &rule.patterns) {
+            match pattern {
+                RulePattern::Carries(parameter) if parameter.is_optional => {}
+                RulePattern::Carries(parameter) => paths.push(std::slice::from_ref(&parameter.name)),
+                RulePattern::Condition(condition) => {
+                    let slots = condition.descendants().filter_map(Node::slot);
+                    paths.extend(slots.map(|slot| program.slots[slot].keys()));
+                }
+            }
+        }
+        let vals = &definitions.constants;
+        paths.retain(|keys| keys.first().is_some_and(|name| !vals.contains_key(name)));
+        let paths = paths.into_iter().unique().map(<[String]>::to_vec).collect_vec();
+        TestedPaths {
+            near_vals: paths.iter().filter(|keys| nearest(&keys[0], vals.keys()).is_some()).cloned().collect(),
+            depth: paths.iter().map(Vec::len).max().unwrap_or(0),
+            paths,
+            clean_shapes: OnceLock::new(),
+        }
+    }
+
+    /// False only where no path is both absent from the current message and near another spelling.
+    #[inline]
+    pub fn may_be_misspelt<'v>(&self, arguments: &Object<'v>, argument: impl Fn(&str) -> Option<Value<'v>>) -> bool {
+        let is_absent = |keys: &Vec<String>| argument(&keys[0]).and_then(|value| value.at(&keys[1..])).is_none();
+        self.paths.iter().any(is_absent) && (self.near_vals.iter().any(is_absent) || self.has_near_path(arguments))
+    }
+
+    fn has_near_path(&self, arguments: &Object<'_>) -> bool {
+        let arguments = Value::Object(arguments.clone());
+        let mut hasher = FixedState::default().build_hasher();
+        hash_shape(&arguments, self.depth, &mut hasher);
+        let shape = hasher.finish();
+        let shapes = self.clean_shapes.get_or_init(|| (0..SHAPES).map(|_| AtomicU64::new(0)).collect());
+        let place = &shapes[shape as usize % SHAPES];
+        if place.load(Ordering::Relaxed) == shape {
+            return false;
+        }
+        let has_near = self.paths.iter().any(|keys| near_path(keys, &arguments).is_some());
+        if !has_near {
+            place.store(shape, Ordering::Relaxed);
+        }
+        has_near
+    }
+}
+
+/// Hashes the keys of a value down to `depth`, and of a list's first element.
+fn hash_shape(value: &Value<'_>, depth: usize, hasher: &mut impl Hasher) {
+    match value {
+        Value::Object(fields) if depth > 0 => {
+            hasher.write_u8(b'{');
+            for (key, field) in fields.iter() {
+                key.hash(hasher);
+                hash_shape(&field, depth - 1, hasher);
+            }
+            hasher.write_u8(b'}');
+        }
+        Value::List(items) if depth > 0 => {
+            hasher.write_u8(b'[');
+            if let Some(first) = items.iter().next() {
+                hash_shape(&first, 1, hasher);
+            }
+        }
+        _ => {}
+    }
+}
