@@ -74,6 +74,12 @@ impl Layout {
         Layout { patterns, statements, paths, type_column, default_type: None, columns, routes, kinds }
     }
 
+    /// Whether there is no pattern and no statement.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty() && self.statements.is_empty()
+    }
+
     /// The number of a type's route.
     #[inline]
     pub(crate) fn route(&self, name: Option<&str>) -> usize {

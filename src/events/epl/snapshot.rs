@@ -182,3 +182,27 @@ fn context<'s>(
 fn damaged() -> Diagnostics {
     Envelope::damaged().into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spec::queries::epl::Aggregate;
+    use crate::value::Value;
+
+    #[test]
+    fn a_stored_max_that_went_by_code_point_is_worked_out_again_from_its_window() {
+        let saved = |text| SavedValue::new(&Value::from(text));
+        let by_code_point = SavedTotal {
+            inputs: vec![saved("10min"), saved("90s"), saved("2min")],
+            count: 3,
+            older: vec![Some(saved("90s")), Some(saved("90s"))],
+            newer: Some(saved("2min")),
+            occurrences: Vec::new(),
+        };
+        let max = Aggregate { function: AggregateFunction::Max, is_distinct: false };
+        let mut total = Total::restore(&by_code_point, max.function).unwrap();
+        assert_eq!(total.result(max), Some("10min".into()));
+        total.leave(max);
+        assert_eq!(total.result(max), Some("2min".into()));
+    }
+}

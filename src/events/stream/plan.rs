@@ -142,12 +142,12 @@ impl Plan {
     /// Whether one record's outputs can depend on another.
     #[inline]
     pub fn is_stateful(&self) -> bool {
-        !self.layout.patterns.is_empty() || !self.layout.statements.is_empty() || self.time_column.is_some()
+        !self.layout.is_empty() || self.time_column.is_some()
     }
 
     /// Whether a record is of use only if a rule is for its type.
     pub fn has_only_rules(&self) -> bool {
-        self.layout.patterns.is_empty() && self.layout.statements.is_empty() && self.options.send.is_none()
+        self.layout.is_empty() && self.options.send.is_none()
     }
 
     /// Whether anything but a rule that fires, or a snapshot, needs more of an event than the layout's other paths.

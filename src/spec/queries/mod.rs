@@ -57,12 +57,6 @@ impl Queries {
         (Queries { patterns, statements: Arc::new(statements), options }, diagnostics)
     }
 
-    /// Whether there is no pattern and no statement.
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.patterns.is_empty() && self.statements.is_empty()
-    }
-
     /// The messages that matches and rows send.
     pub fn sent(&self) -> impl Iterator<Item = &Word> {
         self.patterns.iter().map(|pattern| &pattern.name).chain(self.statements.iter().map(|(name, _)| name))
