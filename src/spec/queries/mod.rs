@@ -12,9 +12,6 @@ pub(crate) use epl::Statements;
 pub(crate) use options::{EVENT, EventOptions, TimeSource, type_name};
 pub(crate) use pattern::NamedPattern;
 
-// BRIDGE: write crate::events::derived_identity
-#[cfg(feature = "kafka")]
-pub(crate) use crate::events::derived_identity;
 use crate::expr::Definitions;
 use crate::syntax::{Diagnostics, Directive, Item, Word};
 

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::aggregate::Aggregate;
 use super::compile::CompiledContext;
-use crate::expr::{Code, Index, MOST_NEEDS, Need, Node, Offered, Program, SlotKind, gather_needs};
+use crate::expr::{Code, Index, MOST_REQUIREMENTS, Node, Offered, Program, Requirement, SlotKind, gather_requirements};
 use crate::syntax::{Span, Type};
 
 /// The stream that every record is on.
@@ -106,12 +106,12 @@ impl CompiledSelect {
     }
 
     /// What its filter needs of an event, for the index.
-    pub fn needs(&self) -> Vec<Need> {
+    pub fn needs(&self) -> Vec<Requirement> {
         let mut needs = Vec::new();
         for term in &self.filter {
-            gather_needs(term, &slot_under_casts, &mut needs);
+            gather_requirements(term, &slot_under_casts, &mut needs);
         }
-        needs.truncate(MOST_NEEDS);
+        needs.truncate(MOST_REQUIREMENTS);
         needs
     }
 
