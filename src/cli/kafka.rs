@@ -16,14 +16,14 @@ use signal_hook::{flag, low_level};
 use super::event_args::EventArgs;
 use super::input_runner::InputRunner;
 use super::kafka_args::KafkaArgs;
-use super::problems::Problems;
-use super::pump::print;
+use super::stream_errors::ErrorReporter;
+use super::stream_runner::{print, run_stream};
 use super::{CommandError, Console, Status, allow_closed_pipe};
 
 /// How long the last checkpoint may take. Without brokers, librdkafka would go on trying for minutes.
 const GRACE: Duration = Duration::from_secs(15);
 
-pub fn pump(
+pub fn run(
     args: &KafkaArgs,
     stream: Stream,
     runner: InputRunner,
@@ -38,11 +38,11 @@ pub fn pump(
         }
         (None, Some(to)) => {
             let topic = Producer::connect(&to, &settings)?;
-            let pumped = super::pump::pump(stream, runner, events, &|outcome| Ok(topic.send(outcome, 0)?));
+            let ran = run_stream(stream, runner, events, &|outcome| Ok(topic.send(outcome, 0)?));
             let flushed = topic.flush();
-            pumped.and_then(|pumped| Ok(flushed.map(|()| pumped)?))
+            ran.and_then(|ran| Ok(flushed.map(|()| ran)?))
         }
-        (None, None) => super::pump::pump(stream, runner, events, &print),
+        (None, None) => run_stream(stream, runner, events, &print),
     }
 }
 
@@ -53,7 +53,7 @@ fn consume(
     mut runner: InputRunner,
     events: &EventArgs,
 ) -> Result<(u64, Status), CommandError> {
-    let mut problems = Problems::new(events.late.as_deref(), &runner)?;
+    let mut reporter = ErrorReporter::new(events.late.as_deref(), &runner)?;
     let prints = options.to.is_none();
     let until = options.until;
     let stop = options.stop.clone();
@@ -65,10 +65,10 @@ fn consume(
         let mut outcome = outcome?;
         outputs += outcome.count;
         runner.records += outcome.pushed;
-        problems.report(&mut outcome, &mut runner)?;
+        reporter.report(&mut outcome, &mut runner)?;
         if prints { print(&outcome) } else { Ok(()) }
     });
-    let status = problems.finish(&runner);
+    let status = reporter.finish(&runner);
     allow_closed_pipe(consumed)?;
     runner.summarise();
     if until == Until::End && consumer.is_open() {

@@ -10,7 +10,7 @@ use jiff::SignedDuration;
 
 use super::event_args::{EventArgs, duration};
 use super::input_runner::InputRunner;
-use super::pump::{print, pump};
+use super::stream_runner::{print, run_stream};
 use super::{CommandError, Status};
 
 #[derive(Args, Default, PartialEq)]
@@ -75,11 +75,11 @@ impl KafkaArgs {
         let is_topic = |input: &Input| matches!(input, Input::File(path) if path.starts_with("kafka:"));
         let names_topic = runner.inputs.iter().any(is_topic);
         if *self == KafkaArgs::default() && !names_topic {
-            return pump(stream, runner, events, &print);
+            return run_stream(stream, runner, events, &print);
         }
         #[cfg(feature = "kafka")]
         if !names_topic {
-            return super::kafka::pump(self, stream, runner, events);
+            return super::kafka::run(self, stream, runner, events);
         }
         let message = if cfg!(feature = "kafka") {
             "a topic is no file; read it with `--from kafka://HOST:PORT/TOPIC --group NAME`"

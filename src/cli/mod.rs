@@ -13,15 +13,6 @@ mod flags;
 mod get;
 mod input_args;
 mod input_runner;
-// BRIDGE: write stream_errors::ErrorReporter
-#[cfg(feature = "kafka")]
-mod problems {
-    pub use super::stream_errors::ErrorReporter as Problems;
-}
-// BRIDGE: write stream_runner::{print, run_stream}
-mod pump {
-    pub use super::stream_runner::{print, run_stream as pump};
-}
 #[cfg(feature = "kafka")]
 mod kafka;
 mod kafka_args;

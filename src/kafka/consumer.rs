@@ -17,7 +17,7 @@ use super::partition::InputPartition;
 use super::store::SnapshotStore;
 use super::takeover::Takeover;
 use super::{BadRecords, ClientNotice, ClientSettings, ConsumerOptions, Producer, Until};
-use crate::events::stream::{Outcome, Stream};
+use crate::events::stream::{Stream, StreamOutcome};
 use crate::limits::THREAD_STACK_BYTES;
 use crate::syntax::Diagnostic;
 
@@ -33,7 +33,7 @@ const SPACING_PER_KIB: Duration = Duration::from_micros(250);
 
 /// A member of a consumer group, with a stream for each of its partitions.
 ///
-/// It gives each [`Outcome`] in turn, and ends after an error. Asking for the next says that the last has been
+/// It gives each [`StreamOutcome`] in turn, and ends after an error. Asking for the next says that the last has been
 /// dealt with, so that its records may be committed.
 pub struct Consumer {
     options: ConsumerOptions,
@@ -45,7 +45,7 @@ pub struct Consumer {
     partitions: BTreeMap<i32, InputPartition>,
     /// For each partition, the offset to stop at.
     ends: Option<Vec<i64>>,
-    ready: VecDeque<Outcome>,
+    ready: VecDeque<StreamOutcome>,
     next_checkpoint: Instant,
     /// The bad record that the run stops at.
     bad_record: Option<Diagnostic>,
@@ -293,7 +293,7 @@ impl Drop for Consumer {
 }
 
 impl Iterator for Consumer {
-    type Item = Result<Outcome, Diagnostic>;
+    type Item = Result<StreamOutcome, Diagnostic>;
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.ready.is_empty() && !self.has_ended {

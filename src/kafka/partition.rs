@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::batch::ConsumedRecord;
 use super::commit::{Commit, CommitMetadata, IdleStart, SnapshotPointer};
 use super::store::{SnapshotIndex, SnapshotStore};
-use crate::events::stream::{Outcome, Stream};
+use crate::events::stream::{Stream, StreamOutcome};
 use crate::record::ReadError;
 use crate::syntax::Diagnostic;
 
@@ -102,7 +102,7 @@ impl InputPartition {
         self.stream.runs() > 0 || self.stream.next_due().is_some()
     }
 
-    pub fn outcome(&mut self) -> Option<Outcome> {
+    pub fn outcome(&mut self) -> Option<StreamOutcome> {
         if std::mem::take(&mut self.has_new_records) && self.index.is_some() {
             self.note.idle_start = self.stream.clock().map(|clock| IdleStart::new(clock, Timestamp::now()));
         }

@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::client::{ClientMonitor, POLL_INTERVAL, locked};
 use super::{Address, ClientSettings, batch};
 use crate::events::derived_identity;
-use crate::events::stream::Outcome;
+use crate::events::stream::StreamOutcome;
 use crate::settings::spelling;
 use crate::syntax::Diagnostic;
 
@@ -60,7 +60,7 @@ impl Producer {
     }
 
     /// Queues the outputs. Those of one `input_partition` go to one partition, in order.
-    pub fn send(&self, outcome: &Outcome, input_partition: i32) -> Result<(), Diagnostic> {
+    pub fn send(&self, outcome: &StreamOutcome, input_partition: i32) -> Result<(), Diagnostic> {
         for output in outcome.outputs() {
             self.queue(self.record(input_partition).payload(output.json).headers(self.identified(output.id)))?;
         }

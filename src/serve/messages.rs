@@ -11,7 +11,7 @@ use super::app::App;
 use super::guard::{is_private, private};
 use super::reply::{self, HttpError, HttpResult, JSON, Response, TEXT};
 use super::request::ApiRequest;
-use crate::engine::{Cause, Clock, Engine, Flow, Message, RESPONSE, Replay, RuleError, Secrets, Trace, TraceKind};
+use crate::engine::{Cause, Engine, Message, RuleError, SendOptions, Trace, TraceKind, Tracing};
 use crate::report::{JsonLine, json_line};
 use crate::settings::spelling;
 use crate::value::{Object, Text, Value};
@@ -52,33 +52,35 @@ pub(super) fn send(
     }
     let message = Message { is_data: true, ..Message::new(name.as_str(), arguments) };
 
-    let mut flow = Flow::new(engine, Clock::Real);
-    flow.stand_ins.has_mocks &= endpoint != Endpoint::Rest;
-    flow.scope.payload = payload;
-    flow.journal.is_traced = is_traced;
-    flow.set_query(query(request).collect());
-    let start = is_traced.then(|| Replay::new(&flow));
-    let value = flow.send(message.clone());
-    if flow.journal.errors.is_empty()
-        && let Some(doubt) = flow.doubt_of_result()
-    {
-        flow.journal.errors.push(doubt);
-    }
+    let options = SendOptions {
+        tracing: if is_traced { Tracing::Whole } else { Tracing::Off },
+        ignores_mocks: endpoint == Endpoint::Rest,
+        payload,
+        query: Some(query(request).collect()),
+        ..SendOptions::default()
+    };
 
-    flow.journal.logs.iter().for_each(|line| app.monitor.info(line));
-    let faults = flow.journal.errors.iter().filter(|error| error.cause() != Cause::Contract);
-    faults.for_each(|error| app.monitor.rule_failed(error.diagnostic()));
-    let answer = match flow.journal.errors.first() {
+    let mut sent = engine.send_with(message.clone(), options.clone());
+    if sent.errors.is_empty() {
+        sent.errors.extend(sent.doubt);
+    }
+    for line in &sent.logs {
+        app.monitor.info(line);
+    }
+    // A broken contract is the caller's error, and not the rules'.
+    for error in sent.errors.iter().filter(|error| error.cause() != Cause::Contract) {
+        app.monitor.rule_failed(error.diagnostic());
+    }
+    let answer = match sent.errors.first() {
         Some(error) => Err(rule_error(error)),
-        None if !flow.journal.has_fired => Err(unanswered(&mut flow, message, endpoint)),
-        None => respond(value, flow.scope.outermost(RESPONSE[0]).and_then(|set| set.at(&RESPONSE[1..]))),
+        None if !sent.has_fired => Err(unanswered(engine, message, options, endpoint)),
+        None => respond(sent.value, sent.response),
     };
-    let response = answer.unwrap_or_else(HttpError::into_response);
-    let response = match start {
-        Some(start) => reply::with_status(traced(&flow, start), response.status()),
-        None => response,
-    };
-    Ok((response, actions(&flow.journal.outputs, request)))
+    let mut response = answer.into_response();
+    if let Some(trace) = &sent.trace {
+        response = reply::with_status(traced(trace, &sent.errors), response.status());
+    }
+    Ok((response, actions(&sent.outputs, request)))
 }
 
 fn name_of(app: &App, engine: &Engine, endpoint: Endpoint, path: &str) -> Result<String, HttpError> {
@@ -141,16 +143,17 @@ fn rule_error(error: &RuleError) -> HttpError {
     HttpError::new(status, error.message())
 }
 
-fn unanswered<'a>(flow: &mut Flow<'a>, message: Message<'a>, endpoint: Endpoint) -> HttpError {
-    let path = message.arguments.get("path").filter(|_| *message.name == *REST);
-    let what = path.map_or_else(|| message.name.to_string(), |path| path.to_text().into());
-    flow.stand_ins.has_mocks = true;
+fn unanswered<'a>(engine: &'a Engine, message: Message<'a>, options: SendOptions<'a>, endpoint: Endpoint) -> HttpError {
+    let what = match message.arguments.get("path") {
+        Some(path) if *message.name == *REST => path.to_text().into(),
+        _ => message.name.to_string(),
+    };
     let advice = match endpoint {
-        _ if flow.engine.documents.is_empty() => Some(match spelling("specs") {
+        _ if engine.documents.is_empty() => Some(match spelling("specs") {
             Some(specs) => format!("; there are no specs, which `{specs}` names"),
             None => "; there are no specs".into(),
         }),
-        _ if !flow.would_fire(message) => None,
+        _ if !engine.would_fire_with_mocks(message, options) => None,
         Endpoint::Rest => spelling("mocks").map(|mocks| format!("; a mock would, under /diesel/mock and with {mocks}")),
         Endpoint::React | Endpoint::Mock => spelling("mocks").map(|mocks| format!("; a mock would, with {mocks}")),
     };
@@ -189,18 +192,17 @@ fn respond(value: Option<Value<'_>>, set: Option<Value<'_>>) -> HttpResult {
 }
 
 /// Makes the reply `{values, errors, trace}`.
-fn traced<'a>(flow: &Flow<'a>, start: Replay<'a>) -> Response {
+fn traced(trace: &Trace, errors: &[RuleError]) -> Response {
     #[derive(Serialize)]
     struct Traced<'t> {
         values: Value<'t>,
         errors: Vec<&'t str>,
         trace: Vec<JsonLine<'t>>,
     }
-    let mut trace = Trace::new(&flow.journal.entries, start, false);
-    trace.hide(&Secrets::among(&flow.journal.entries));
+
     let assignments = trace.lines.iter().filter(|line| line.kind == TraceKind::Assignment);
     let values = assignments.filter_map(|line| Some((line.name.as_deref()?, line.value.clone()?)));
-    let errors = flow.journal.errors.iter().map(RuleError::message).collect();
+    let errors = errors.iter().map(RuleError::message).collect();
     let lines = trace.lines.iter().map(json_line).collect();
     reply::json(&Traced { values: Value::Object(values.collect()), errors, trace: lines })
 }

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::action::Action;
-use super::state::{Entry, Snapshot};
+use super::state::{LogEntry, Snapshot};
 use crate::settings::spelling;
 
 const FORMAT: u64 = 1;
@@ -45,7 +45,7 @@ pub(super) struct FailedAction {
 pub(super) struct Changes {
     /// A snapshot takes the place of the log and of `entries`.
     pub snapshot: Option<Snapshot>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<LogEntry>,
     pub queued: Vec<(OutboxKey, Action)>,
     pub dequeued: Vec<OutboxKey>,
     pub failed: Vec<FailedAction>,
@@ -78,7 +78,7 @@ impl Store {
     }
 
     /// Opens the store afresh, if it has been made, and gives the snapshot and the log.
-    pub fn open(&mut self) -> Result<Option<(Snapshot, Vec<Entry>)>, StoreError> {
+    pub fn open(&mut self) -> Result<Option<(Snapshot, Vec<LogEntry>)>, StoreError> {
         self.database = None;
         self.sizes = Sizes::default();
         if !self.folder.join(FILE).try_exists()? {
