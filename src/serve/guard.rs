@@ -115,7 +115,7 @@ fn foreign(header: &str, value: &str, origin: &str) -> HttpError {
 
 /// Whether a message is kept from requests, as all are off loopback that no `$msg` declares.
 pub(super) fn is_private(service: &Service, engine: &Engine, name: &str) -> bool {
-    !service.is_on_loopback() && engine.routes.get(name).is_none_or(|route| route.contract.is_none())
+    !service.is_on_loopback() && engine.spec().route(name).is_none_or(|route| route.contract.is_none())
 }
 
 pub(super) fn private(name: &str) -> HttpError {
@@ -126,12 +126,12 @@ pub(super) fn private(name: &str) -> HttpError {
 
 /// Refuses an event whose type would fire the rules of a private message.
 pub(super) fn check_type(service: &Service, engine: &Engine, event: Value<'_>) -> Result<(), HttpError> {
-    if service.is_on_loopback() || engine.rules.is_empty() {
+    if service.is_on_loopback() || engine.spec().rules().is_empty() {
         return Ok(());
     }
-    let kind = event.at(&engine.events.type_path());
+    let kind = event.at(&engine.spec().queries().options.type_path());
     let Some(kind) = kind.as_ref().and_then(Value::as_str).filter(|kind| *kind != EVENT) else { return Ok(()) };
-    let covers = |&rule: &usize| engine.rules[rule].name.covers(kind);
-    let has_rules = engine.routes.get(kind).map_or(&engine.wildcards, |route| &route.rules).iter().any(covers);
+    let covers = |&rule: &usize| engine.spec().rules()[rule].name.covers(kind);
+    let has_rules = engine.spec().rule_positions(engine.spec().route(kind)).iter().any(covers);
     if has_rules && is_private(service, engine, kind) { Err(private(kind)) } else { Ok(()) }
 }

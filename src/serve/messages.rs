@@ -11,7 +11,7 @@ use super::app::App;
 use super::guard::{is_private, private};
 use super::reply::{self, HttpError, HttpResult, JSON, Response, TEXT};
 use super::request::ApiRequest;
-use crate::engine::{Cause, Engine, Message, RuleError, SendOptions, Trace, TraceKind, Tracing};
+use crate::engine::{Engine, Message, RuleError, RuleErrorKind, SendOptions, Trace, TraceKind, Tracing};
 use crate::report::{JsonLine, json_line};
 use crate::settings::spelling;
 use crate::value::{Object, Text, Value};
@@ -68,7 +68,7 @@ pub(super) fn send(
         app.monitor.info(line);
     }
     // A broken contract is the caller's error, and not the rules'.
-    for error in sent.errors.iter().filter(|error| error.cause() != Cause::Contract) {
+    for error in sent.errors.iter().filter(|error| error.cause() != RuleErrorKind::Contract) {
         app.monitor.rule_failed(error.diagnostic());
     }
     let answer = match sent.errors.first() {
@@ -85,14 +85,14 @@ pub(super) fn send(
 
 fn name_of(app: &App, engine: &Engine, endpoint: Endpoint, path: &str) -> Result<String, HttpError> {
     let named = path.trim_matches('/').replace('/', ".");
-    let route = engine.routes.get(&named);
+    let route = engine.spec().route(&named);
     let is_in_specs = route.is_some_and(|route| {
         route.executor.is_none() && (route.is_handled || route.is_mocked || route.contract.is_some())
     });
     let is_meant =
         endpoint == Endpoint::React && !named.is_empty() || is_in_specs && !is_private(&app.service, engine, &named);
     let name = if is_meant { named } else { REST.into() };
-    if engine.routes.get(&name).is_some_and(|route| route.executor.is_some()) {
+    if engine.spec().route(&name).is_some_and(|route| route.executor.is_some()) {
         return Err(HttpError::forbidden(format!("{name} is an executor, which only a rule can call")));
     }
     if is_private(&app.service, engine, &name) {
@@ -138,8 +138,11 @@ fn read_arguments(request: &ApiRequest) -> Result<(Object<'_>, Option<Value<'_>>
 }
 
 fn rule_error(error: &RuleError) -> HttpError {
-    let status =
-        if error.cause() == Cause::Contract { StatusCode::BAD_REQUEST } else { StatusCode::INTERNAL_SERVER_ERROR };
+    let status = if error.cause() == RuleErrorKind::Contract {
+        StatusCode::BAD_REQUEST
+    } else {
+        StatusCode::INTERNAL_SERVER_ERROR
+    };
     HttpError::new(status, error.message())
 }
 
@@ -149,7 +152,7 @@ fn unanswered<'a>(engine: &'a Engine, message: Message<'a>, options: SendOptions
         _ => message.name.to_string(),
     };
     let advice = match endpoint {
-        _ if engine.documents.is_empty() => Some(match spelling("specs") {
+        _ if engine.spec().documents().is_empty() => Some(match spelling("specs") {
             Some(specs) => format!("; there are no specs, which `{specs}` names"),
             None => "; there are no specs".into(),
         }),

@@ -105,7 +105,7 @@ impl Outbox {
             let goes = due(key) <= now && self.in_flight_bytes < IN_FLIGHT_BYTES;
             if goes {
                 self.dispatched = key;
-                self.in_flight_bytes = self.in_flight_bytes + action.size();
+                self.in_flight_bytes += action.size();
                 self.pool.submit(key, action);
             }
             goes

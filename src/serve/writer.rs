@@ -197,7 +197,7 @@ impl StateWriter {
 
     fn reload(&mut self, files: EngineBuilder) {
         // An editor empties a file before it writes it, and the open runs must outlast that.
-        let known = &self.state.rules.engine.documents;
+        let known = self.state.rules.engine.spec().documents();
         let is_known = |source: &crate::Source| {
             known.iter().any(|old| (old.source.name(), old.source.text()) == (source.name(), source.text()))
         };
