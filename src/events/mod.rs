@@ -26,12 +26,3 @@ pub(crate) use layout::Layout;
 pub(crate) use messages::{derived_identity, require_object, row_message};
 pub(crate) use processor::{Bounds, EventProcessor, Host, RecordOrigin};
 pub(crate) use run_limit::FatalError;
-
-// BRIDGE: write engine.queries, once the engine keeps what `Queries::compile` gives.
-pub(crate) fn queries_of(engine: &crate::Engine) -> crate::spec::queries::Queries {
-    crate::spec::queries::Queries {
-        patterns: engine.sequences.clone(),
-        statements: engine.statements.clone(),
-        options: engine.events.clone(),
-    }
-}

@@ -47,7 +47,7 @@ pub(crate) struct Bounds {
 impl Bounds {
     /// Allows no lateness and the usual number of runs. With no engine, no rule can send a message.
     pub fn new(engine: Option<&Engine>) -> Self {
-        let max_messages = engine.map_or(0, |engine| engine.settings.max_messages);
+        let max_messages = engine.map_or(0, Engine::max_messages);
         Bounds { lateness: SignedDuration::ZERO, max_runs: LIVE_RUNS, suspends: false, max_messages }
     }
 }

@@ -101,7 +101,7 @@ impl State {
 
     /// Whether a replay of these entries on the stored state would give this one, and do nothing else.
     pub fn can_replay(&self, entries: &[LogEntry]) -> bool {
-        let calls_out = self.rules.engine.may_wait && self.rules.stream.is_stateful();
+        let calls_out = self.rules.engine.spec().may_wait() && self.rules.stream.is_stateful();
         !self.rules.has_new_engine && (entries.is_empty() || !calls_out)
     }
 

@@ -7,13 +7,12 @@ mod misspellings;
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use jiff::Timestamp;
 
 use self::host::StoryHost;
 use super::nearest::Observations;
 use crate::engine::{Engine, Flow, Message, RuleError};
-use crate::events::{Bounds, EventProcessor, Host, Layout, RecordOrigin, queries_of};
+use crate::events::{Bounds, EventProcessor, Host, Layout, RecordOrigin};
 use crate::spec::queries::{EVENT, NamedPattern, Queries};
 use crate::syntax::{Diagnostic, Directive, Span, Within};
 use crate::value::{Time, Value};
@@ -76,12 +75,12 @@ pub(super) struct SavedEvents(Vec<u8>);
 
 impl StoryEvents {
     pub fn new(engine: &Engine) -> Self {
-        let queries = queries_of(engine);
+        let queries = engine.spec().queries();
         let mut bounds = Bounds::new(Some(engine));
         if queries.options.time_path().is_some() {
             bounds.lateness = queries.options.lateness.unwrap_or_default();
         }
-        let processor = EventProcessor::new(Arc::new(Layout::new(&queries)), bounds);
+        let processor = EventProcessor::new(Arc::new(Layout::new(queries)), bounds);
         StoryEvents {
             processor,
             overrides: Vec::new(),
@@ -104,12 +103,13 @@ impl StoryEvents {
     pub fn play<'a>(&mut self, action: StoryAction<'a>, flow: &mut Flow<'a>, span: &Span) {
         let action = match action {
             StoryAction::Send(message) if self.processor.layout.is_empty() && &*message.name != EVENT => {
-                return drop(flow.send(message));
+                flow.send_observed(message);
+                return;
             }
             action => action,
         };
         let layout = self.follow_overrides(flow);
-        let now = flow.scope.clock.now();
+        let now = flow.now();
         let mut host = StoryHost { flow, layout: &layout, observations: &mut self.observations, latest: now };
         let processor = &mut self.processor;
         let records = &mut self.records;
@@ -126,7 +126,7 @@ impl StoryEvents {
         if let StoryAction::Feed(all) = &action {
             let is_timed = |named: &&NamedPattern| matches!(named.pattern.within, Some((Within::Time(_), _)));
             if all.len() > 1
-                && host.flow.engine.events.time.is_none()
+                && host.flow.engine().spec().queries().options.time.is_none()
                 && let Some(named) = layout.patterns.iter().find(is_timed)
             {
                 let diagnostic = Diagnostic::new(
@@ -156,35 +156,32 @@ impl StoryEvents {
                 .and_then(|()| processor.flush(&mut host)),
         };
         result.unwrap_or_else(|fatal_error| host.failed(*fatal_error));
-        host.set_clock(host.latest);
+        host.flow.set_time(host.latest);
     }
 
     /// Compiles the patterns anew where the story has changed a constant.
     fn follow_overrides(&mut self, flow: &mut Flow<'_>) -> Arc<Layout> {
-        let engine = flow.engine;
-        let overridden =
-            flow.scope.story.iter().filter(|(name, _)| engine.definitions.constants.contains_key(&***name));
-        let overrides =
-            overridden.map(|(name, own)| (name.to_string(), own.value.clone().unwrap_or_default().into_owned()));
-        let overrides = overrides.sorted_by(|(a, _), (b, _)| a.cmp(b)).collect_vec();
-        if overrides != self.overrides && !engine.sequences.is_empty() {
-            let mut definitions = engine.definitions.clone();
+        let engine = flow.engine();
+        let overrides = flow.overridden_vals();
+        if overrides != self.overrides && !engine.spec().queries().patterns.is_empty() {
+            let mut definitions = engine.spec().definitions().clone();
             definitions.constants.extend(overrides.iter().cloned());
-            let items = engine.documents.iter().flat_map(|spec| &spec.items);
+            let items = engine.spec().documents().iter().flat_map(|spec| &spec.items);
             let patterns = items.filter(|item| matches!(item.directive, Directive::Sequence { .. }));
             let (recompiled, diagnostics) = Queries::compile(patterns, &definitions);
             match diagnostics.into_result() {
                 Ok(()) => {
-                    let queries = Queries { patterns: recompiled.patterns, ..queries_of(engine) };
+                    let queries = Queries { patterns: recompiled.patterns, ..engine.spec().queries().clone() };
                     self.processor.change_layout(Arc::new(Layout::new(&queries)));
                 }
-                Err(diagnostics) => flow.journal.errors.extend(diagnostics.into_iter().map(RuleError::from)),
+                Err(diagnostics) => {
+                    for diagnostic in diagnostics {
+                        flow.fail(diagnostic.into());
+                    }
+                }
             }
             self.overrides = overrides;
         }
         self.processor.layout.clone()
     }
 }
-
-// BRIDGE: write StoryAction and StoryEvents
-pub(super) use {StoryAction as Cue, StoryEvents as Events};

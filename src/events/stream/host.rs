@@ -6,9 +6,8 @@ use jiff::Timestamp;
 
 use super::outcome::{OutputCause, placed};
 use super::plan::Plan;
-use super::strict::first_doubt;
 use super::{StreamErrorKind, StreamOptions, StreamOutcome};
-use crate::engine::{Clock, Engine, Flow, Hits, Lookups, Message, Replay, Secrets, Trace};
+use crate::engine::{Clock, Engine, Message, SendOptions, SendResult, Tracing, Watching};
 use crate::events::epl::SelectedRow;
 use crate::events::pattern::{Fields, PatternMatch, Watcher};
 use crate::events::{EventProcessor, Host, RecordOrigin, row_message};
@@ -51,74 +50,67 @@ impl<'r> StreamHost<'r> {
             Some(name) => Message { is_data: true, ..Message::new(name.as_str(), fields) },
             None => Message::record(name.map(Into::into), fields),
         };
-        let mut flow = Flow::new(engine, self.clock);
-        flow.scope.record = scanned;
-        self.run(&mut flow, message, None)
+        self.send(engine, message, scanned, None)
     }
 
-    fn send<'a>(&mut self, engine: &'a Engine, message: Message<'a>, found: Option<u128>) -> Vec<Message<'static>> {
-        self.run(&mut Flow::new(engine, self.clock), message, found)
-    }
-
-    fn run<'a>(&mut self, flow: &mut Flow<'a>, message: Message<'a>, found: Option<u128>) -> Vec<Message<'static>> {
+    /// `record` is where a scan has found the message's fields, and `found` is the identity of a match or row.
+    fn send<'a>(
+        &mut self,
+        engine: &'a Engine,
+        message: Message<'a>,
+        record: Option<Scanned<'a>>,
+        found: Option<u128>,
+    ) -> Vec<Message<'static>> {
         if self.has_stopped() {
             return Vec::new();
         }
         let StreamOptions { traces, is_strict, .. } = self.plan.options;
-        flow.journal.is_traced = traces || is_strict;
-        flow.journal.probe.doubts = Some(Vec::new());
-        flow.journal.probe.lookups = Some(Lookups::new(is_worth_searching(self.origin.position)));
-        if is_strict {
-            // Counting hits makes the flow try the rules that the index would pass over.
-            flow.journal.probe.hits = Some(Hits::default());
-        }
-        let start = if flow.journal.is_traced { Some(Replay::new(flow)) } else { None };
-        let value = flow.send(message);
-        if is_strict
-            && flow.journal.probe.has_doubted
-            && let Some(gap) = start.clone().and_then(|start| first_doubt(&flow.journal.entries, start))
-        {
+        let options = SendOptions {
+            clock: self.clock,
+            tracing: if traces { Tracing::Folded } else { Tracing::Off },
+            watching: if is_worth_searching(self.origin.position) {
+                Watching::GapsAndSpellings
+            } else {
+                Watching::Gaps
+            },
+            is_strict,
+            record,
+            ..SendOptions::default()
+        };
+        let mut result = engine.send_with(message, options);
+        if let Some(gap) = result.first_doubt {
             self.stop(gap.diagnostic(None));
         }
         match &self.plan.options.send {
             _ if self.has_stopped() => {}
-            Some(name) => self.write_result(name, value, flow),
+            Some(name) => self.write_result(name, &result),
             None => {
-                for (place, Message { name, arguments, .. }) in flow.journal.outputs.drain(..).enumerate() {
+                for (place, Message { name, arguments, .. }) in result.outputs.drain(..).enumerate() {
                     self.outcome.write(self.cause(found), place, Some(&name), &Value::Object(arguments));
                 }
             }
         }
-        let journal = &mut flow.journal;
-        for error in &journal.errors {
+        for error in &result.errors {
             self.failed(error.diagnostic().clone());
         }
-        for gap in journal.probe.doubts.iter().flatten() {
+        for gap in &result.wrong_types {
             self.doubted(*gap);
         }
-        if let Some(lookups) = journal.probe.lookups.take() {
-            lookups.report_to(self);
-        }
-        self.outcome.logs.append(&mut journal.logs);
-        if traces && let Some(start) = start {
-            let mut trace = Trace::new(&journal.entries, start, true);
-            trace.hide(&Secrets::among(&journal.entries));
-            self.outcome.traces.push(trace);
-        }
-        std::mem::take(&mut journal.observed)
+        result.lookups.report_to(self);
+        self.outcome.logs.append(&mut result.logs);
+        self.outcome.traces.extend(result.trace);
+        result.observed
     }
 
     /// Writes the one line of a record that was sent as the message `name`.
-    fn write_result(&mut self, name: &str, value: Option<Value<'_>>, flow: &Flow<'_>) {
-        if let Some(error) = flow.journal.errors.first() {
+    fn write_result(&mut self, name: &str, result: &SendResult<'_>) {
+        if let Some(error) = result.errors.first() {
             return self.write_error(error.diagnostic().clone());
         }
-        let diagnostic = match (flow.doubt_of_result(), value) {
+        let diagnostic = match (&result.doubt, &result.value) {
             (Some(doubt), _) => doubt.diagnostic().clone(),
-            (None, Some(value)) => return self.outcome.write(self.cause(None), 0, None, &value),
-            (None, None) if flow.journal.has_fired => {
-                Diagnostic::unplaced(format!("the rules for {name} set no payload"))
-            }
+            (None, Some(value)) => return self.outcome.write(self.cause(None), 0, None, value),
+            (None, None) if result.has_fired => Diagnostic::unplaced(format!("the rules for {name} set no payload")),
             (None, None) => Diagnostic::unplaced(format!("no rule answers {name}")),
         };
         self.write_error(diagnostic.clone());
@@ -222,7 +214,7 @@ impl Host for StreamHost<'_> {
         let identity = Some(named.identity(found));
         let now = self.clock.now();
         let sent = match &plan.engine {
-            Some(engine) => named.message(found, now, self).map(|message| self.send(engine, message, identity)),
+            Some(engine) => named.message(found, now, self).map(|message| self.send(engine, message, None, identity)),
             None => found.value(&named.pattern, now, self).map(|value| {
                 if !self.has_stopped() {
                     self.outcome.write(self.cause(identity), 0, None, &value);
@@ -236,7 +228,7 @@ impl Host for StreamHost<'_> {
     fn send_row(&mut self, row: SelectedRow, identity: u128) -> Vec<Message<'static>> {
         let Some(engine) = &self.plan.engine else { return Vec::new() };
         let name = self.plan.layout.statements.message_of(&row.rule);
-        self.send(engine, row_message(name, row.columns), Some(identity))
+        self.send(engine, row_message(name, row.columns), None, Some(identity))
     }
 
     fn failed(&mut self, diagnostic: Diagnostic) {

@@ -42,7 +42,7 @@ impl MissingFields {
         let name = plan.options.send.as_deref().or(name).or(plan.layout.default_type.as_deref());
         let any_record = if plan.options.send.is_none() { Some(EVENT) } else { None };
         for kind in name.into_iter().chain(any_record) {
-            if self.is_unhandled && plan.engine.as_ref().is_some_and(|engine| engine.could_handle(kind)) {
+            if self.is_unhandled && plan.engine.as_ref().is_some_and(|engine| engine.spec().could_handle(kind)) {
                 self.is_unhandled = false;
                 block.is_handled = true;
             }

@@ -18,7 +18,6 @@ mod prepare;
 mod renames;
 mod shards;
 mod state;
-mod strict;
 mod summary;
 
 pub use blocks::BlockStream;

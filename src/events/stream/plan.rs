@@ -10,11 +10,12 @@ use jiff::{SignedDuration, Timestamp};
 use super::batch::EventBatch;
 use super::key_owners::KeyOwners;
 use super::{DefaultTime, StreamOptions};
-use crate::engine::{Action, Engine, Step};
-use crate::events::{Bounds, Layout, queries_of};
+use crate::engine::Engine;
+use crate::events::{Bounds, Layout};
 use crate::expr::Observer;
 use crate::settings::spelling;
 use crate::spec::queries::{EVENT, EventOptions, NamedPattern, Queries, TimeSource};
+use crate::spec::{Action, Step};
 use crate::syntax::{Diagnostic, Diagnostics, Span, Within, nearest};
 use crate::value::Value;
 
@@ -56,7 +57,7 @@ impl Plan {
         options: StreamOptions,
     ) -> Result<Self, Diagnostics> {
         let mut queries = match &engine {
-            Some(engine) => queries_of(engine),
+            Some(engine) => engine.spec().queries().clone(),
             None => Queries { patterns: Vec::from_iter(lone), ..Queries::default() },
         };
         options.override_declared(&mut queries.options)?;
@@ -109,12 +110,12 @@ impl Plan {
             expect(kind, column(path), span, false);
         }
         let Some(engine) = &self.engine else { return };
-        self.slot_columns = vec![0; engine.program.slots.len()];
-        for slot in engine.tested_slots() {
-            self.slot_columns[slot] = column(engine.program.slots[slot].keys());
+        self.slot_columns = vec![0; engine.spec().program().slots.len()];
+        for slot in engine.spec().tested_slots() {
+            self.slot_columns[slot] = column(engine.spec().program().slots[slot].keys());
         }
-        for rule in &engine.rules {
-            for (path, span) in engine.paths_wanted(rule) {
+        for rule in engine.spec().rules() {
+            for (path, span) in engine.spec().paths_wanted(rule) {
                 expect(rule.name.written(), column(&path), span, false);
             }
             for own in rule.parameters().filter(|own| own.is_optional) {
@@ -123,14 +124,14 @@ impl Plan {
         }
         // A guard or a function may read a variable too, so only a near spelling is amiss there.
         let assigned = assigned_names(engine);
-        let guards = engine.rules.iter().flat_map(|rule| {
+        let guards = engine.spec().rules().iter().flat_map(|rule| {
             Step::all(&rule.steps).filter_map(|step| Some((rule.name.written(), step.guard.as_ref()?)))
         });
-        let bodies = engine.program.bodies().map(|body| (self.options.send.as_deref().unwrap_or(EVENT), body));
+        let bodies = engine.spec().program().bodies().map(|body| (self.options.send.as_deref().unwrap_or(EVENT), body));
         for (kind, expression) in guards.chain(bodies) {
             for node in expression.descendants() {
-                if let Some(slot) = node.slot().filter(|&slot| engine.reads_record(slot))
-                    && let path = engine.program.slots[slot].keys()
+                if let Some(slot) = node.slot().filter(|&slot| engine.spec().reads_record(slot))
+                    && let path = engine.spec().program().slots[slot].keys()
                     && path.first().is_some_and(|name| !assigned.contains(name.as_str()))
                 {
                     expect(kind, column(path), &node.span, true);
@@ -200,7 +201,7 @@ impl Plan {
 
 fn assigned_names(engine: &Engine) -> HashSet<&str> {
     let mut names = HashSet::default();
-    for step in engine.rules.iter().flat_map(|rule| Step::all(&rule.steps)) {
+    for step in engine.spec().rules().iter().flat_map(|rule| Step::all(&rule.steps)) {
         if let Some(Action::Assign(assignments)) = &step.action {
             names.extend(assignments.iter().map(|assignment| assignment.name.as_str()));
         }
@@ -209,10 +210,10 @@ fn assigned_names(engine: &Engine) -> HashSet<&str> {
 }
 
 fn refuse_unhandled(name: &str, engine: &Engine) -> Result<(), Diagnostic> {
-    if engine.could_handle(name) {
+    if engine.spec().could_handle(name) {
         return Ok(());
     }
-    let names = engine.rules.iter().map(|rule| rule.name.written());
+    let names = engine.spec().rules().iter().map(|rule| rule.name.written());
     Err(Diagnostic::unplaced(format!("nothing in the specs handles `{name}`")).suggest(nearest(name, names)))
 }
 

@@ -251,7 +251,7 @@ impl Job for Preparer {
             && !self.is_table
             && !self.plan.is_stateful()
         {
-            paths.extend(engine.field_names().unique().map(|name| vec![name.clone()]));
+            paths.extend(engine.spec().field_names().unique().map(|name| vec![name.clone()]));
         }
         paths
     }

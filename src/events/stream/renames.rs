@@ -16,7 +16,7 @@ impl Renames {
     pub fn new(plan: &Plan, row: &Value<'_>) -> Self {
         let (Value::Object(row), Some(engine)) = (row, &plan.engine) else { return Renames(HashMap::default()) };
         let wanted: HashSet<_> =
-            plan.paths.iter().filter_map(|path| path.first()).chain(engine.field_names()).collect();
+            plan.paths.iter().filter_map(|path| path.first()).chain(engine.spec().field_names()).collect();
         let spare =
             row.iter().map(|(column, _)| String::from(column)).filter(|own| !wanted.contains(own)).collect_vec();
         let column_for = |name: &String| {

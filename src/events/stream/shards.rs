@@ -247,7 +247,8 @@ fn are_keys_apart(plan: &Plan) -> bool {
     let patterns = || layout.patterns.iter().map(|named| &named.pattern);
     let counts_events = patterns().any(|pattern| matches!(pattern.within, Some((Within::Events(_), _))));
     let is_engine_plain = engine.as_ref().is_none_or(|engine| {
-        !engine.has_effects && !engine.sent.iter().any(|name| engine.observed.contains(&name.text))
+        !engine.spec().has_effects()
+            && !engine.spec().symbols().sent().any(|name| engine.spec().observed().contains(&name.text))
     });
     plan.is_stateful()
         && is_engine_plain

@@ -120,7 +120,7 @@ impl Stream {
     /// Whether a rule may block, on a call or a sleep.
     #[cfg(feature = "kafka")]
     pub(crate) fn may_wait(&self) -> bool {
-        self.plan.engine.as_ref().is_some_and(|engine| engine.may_wait)
+        self.plan.engine.as_ref().is_some_and(|engine| engine.spec().may_wait())
     }
 
     /// Whether its time is that of arrival, so that the source must [`advance`](Self::advance) it while idle.

@@ -11,7 +11,8 @@ use crate::syntax::{Diagnostic, Word, spell_path};
 
 /// `kinds` are the types that steps name and that some record has had.
 pub(super) fn summarise(plan: &Plan, kinds: &HashSet<String>, processors: &[&EventProcessor]) -> Vec<Diagnostic> {
-    let is_sent = |kind: &str| plan.engine.iter().flat_map(|engine| &engine.sent).any(|name| name.text == kind);
+    let is_sent =
+        |kind: &str| plan.engine.iter().flat_map(|engine| engine.spec().symbols().sent()).any(|name| name.text == kind);
     let is_unmet = |kind: &&Word| kind.text != EVENT && !kinds.contains(&kind.text) && !is_sent(&kind.text);
     let mut warnings = Vec::new();
     for (index, named) in plan.layout.patterns.iter().enumerate() {

@@ -49,7 +49,7 @@ impl Queries {
                 _ => {}
             }
         }
-        let (statements, more) = Statements::compile_partly(items);
+        let (statements, more) = Statements::compile(items);
         diagnostics.extend(more);
         (Queries { patterns, statements: Arc::new(statements), options }, diagnostics)
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::misspellings::MOST_LOOKED_AT;
-use crate::engine::{Clock, Flow, Message};
+use crate::engine::{Flow, Message};
 use crate::events::epl::SelectedRow;
 use crate::events::pattern::{Fields, Obstacle, PatternMatch, Progress, Watcher};
 use crate::events::{EventProcessor, FatalError, Host, Layout, RecordOrigin, require_object, row_message};
@@ -24,14 +24,8 @@ pub(super) struct StoryHost<'s, 'a> {
 }
 
 impl<'a> StoryHost<'_, 'a> {
-    pub fn set_clock(&mut self, time: Timestamp) {
-        if let Clock::Virtual { now, .. } = &mut self.flow.scope.clock {
-            *now = time;
-        }
-    }
-
     pub fn send(&mut self, message: Message<'a>, processor: &mut EventProcessor) -> Result<(), FatalError> {
-        let options = &self.flow.engine.events;
+        let options = &self.flow.engine().spec().queries().options;
         let fields = Value::Object(message.arguments.clone());
         if let Some(own) = options.time_path().and_then(|path| fields.clone().at(path)) {
             let time = options.time_in(Some(&own)).map_err(|cause| Box::new(Diagnostic::unplaced(cause)))?;
@@ -39,7 +33,7 @@ impl<'a> StoryHost<'_, 'a> {
         }
         self.note_misspellings(Some(&message.name), &fields);
         processor.advance(self.latest, self)?;
-        self.set_clock(self.latest);
+        self.flow.set_time(self.latest);
         let event = message.to_owned();
         let followers = self.run(message);
         processor.show_sending(event, followers, self)?;
@@ -66,7 +60,7 @@ impl<'a> StoryHost<'_, 'a> {
         origin: &RecordOrigin,
         processor: &mut EventProcessor,
     ) -> Result<(), FatalError> {
-        let options = &self.flow.engine.events;
+        let options = &self.flow.engine().spec().queries().options;
         let place = number.map_or_else(String::new, |number| format!("record {number}: "));
         let field = options.time_path().and_then(|path| record.clone().at(path));
         let has_own_time = options.time_path().is_some() && (field.is_some() || number.is_some());
@@ -79,7 +73,7 @@ impl<'a> StoryHost<'_, 'a> {
                 return Ok(());
             }
         };
-        let kind = record.clone().at(&self.flow.engine.events.type_path());
+        let kind = record.clone().at(&self.flow.engine().spec().queries().options.type_path());
         self.note_misspellings(kind.as_ref().and_then(Value::as_str), &record);
         self.latest = if processor.clock.is_none() { time } else { time.max(self.latest) };
         if !processor.push_value(origin, &record, time, self)? {
@@ -90,28 +84,22 @@ impl<'a> StoryHost<'_, 'a> {
     }
 
     fn run(&mut self, message: Message<'a>) -> Vec<Message<'static>> {
-        self.flow.send(message);
-        self.latest = self.latest.max(self.flow.scope.clock.now());
-        std::mem::take(&mut self.flow.journal.observed)
+        let followers = self.flow.send_observed(message);
+        self.latest = self.latest.max(self.flow.now());
+        followers
     }
 
-    /// As in a stream, it finds no payload or variables, and leaves none.
+    /// As in a stream, the rules find no payload or variables, and leave no variables.
     fn run_afresh(&mut self, message: Message<'a>) -> Vec<Message<'static>> {
-        let payload = self.flow.scope.payload.take();
-        let variables = self.flow.scope.story.clone();
-        for name in &self.flow.scope.clearable() {
-            self.flow.scope.story.remove(name);
-        }
-        let followers = self.run(message);
-        self.flow.scope.story = variables;
-        self.flow.scope.payload = self.flow.scope.payload.take().or(payload);
+        let followers = self.flow.send_isolated(message);
+        self.latest = self.latest.max(self.flow.now());
         followers
     }
 }
 
 impl Host for StoryHost<'_, '_> {
     fn begin(&mut self, _origin: Option<&RecordOrigin>, now: Timestamp) {
-        self.set_clock(now);
+        self.flow.set_time(now);
     }
 
     fn send_record(&mut self, fields: Fields<'_>) -> Vec<Message<'static>> {
@@ -122,8 +110,8 @@ impl Host for StoryHost<'_, '_> {
 
     fn send_match(&mut self, named: &NamedPattern, found: &PatternMatch) -> Vec<Message<'static>> {
         self.observations.matched(named);
-        let message = named.message(found, self.flow.scope.clock.now(), self);
-        let declared = self.flow.engine.sequences.iter().find(|own| own.name.span == named.name.span);
+        let message = named.message(found, self.flow.now(), self);
+        let declared = self.flow.engine().spec().queries().patterns.iter().find(|own| own.name.span == named.name.span);
         let owned = |message: Message<'_>| Message {
             sender: message.sender,
             span: declared.map(|own| &own.name.span),
@@ -137,14 +125,14 @@ impl Host for StoryHost<'_, '_> {
 
     fn send_row(&mut self, row: SelectedRow, _identity: u128) -> Vec<Message<'static>> {
         let name = self.layout.statements.message_of(&row.rule);
-        let mut declared = self.flow.engine.statements.iter();
+        let mut declared = self.flow.engine().spec().queries().statements.iter();
         let Some((name, select)) = declared.find(|(own, _)| own.span == name.span) else { return Vec::new() };
         self.observations.selected(name, &select.span);
         self.run_afresh(row_message(name, row.columns))
     }
 
     fn failed(&mut self, diagnostic: Diagnostic) {
-        self.flow.journal.errors.push(diagnostic.into());
+        self.flow.fail(diagnostic.into());
     }
 }
 

@@ -35,9 +35,9 @@ impl StoryHost<'_, '_> {
 
     /// Fails where the event has a near spelling of a path that a statement reads, if that could take the event.
     fn note_misspellings_in_statements(&mut self, kind: Option<&str>, event: &Value<'_>) {
-        let engine = self.flow.engine;
-        let type_path = engine.events.type_path();
-        for (_, select) in engine.statements.iter() {
+        let engine = self.flow.engine();
+        let type_path = engine.spec().queries().options.type_path();
+        for (_, select) in engine.spec().queries().statements.iter() {
             for (path, span) in select.fields_read() {
                 if let Some(near) = near_path(path, event)
                     && select.fields_read().all(|(read, _)| spell_path(read) != near)

@@ -18,7 +18,7 @@ pub(crate) struct Statements {
 
 impl Statements {
     /// Gives those that compile, and the diagnostics of the others.
-    pub fn compile_partly<'i>(items: impl Iterator<Item = &'i Item>) -> (Self, Diagnostics) {
+    pub fn compile<'i>(items: impl Iterator<Item = &'i Item>) -> (Self, Diagnostics) {
         let mut texts = IndexMap::new();
         let mut messages = HashMap::default();
         let mut copies = HashMap::default();
@@ -31,12 +31,6 @@ impl Statements {
         }
         let (compiled, diagnostics) = Change::compile(texts, &Contexts::default(), std::iter::empty());
         (Statements { compiled, messages }, diagnostics)
-    }
-
-    // BRIDGE: write Queries::compile
-    pub fn compile<'i>(items: impl Iterator<Item = &'i Item>) -> Result<Self, Diagnostics> {
-        let (statements, diagnostics) = Self::compile_partly(items);
-        diagnostics.into_result().map(|()| statements)
     }
 
     #[inline]
