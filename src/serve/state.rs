@@ -229,6 +229,3 @@ fn timed_action(SelectedRow { rule, mut columns, .. }: SelectedRow) -> Action {
 fn time(milliseconds: i64) -> Timestamp {
     Timestamp::from_millisecond(milliseconds).unwrap_or_default()
 }
-
-// BRIDGE: write LogEntry
-pub(super) use LogEntry as Entry;

@@ -25,7 +25,3 @@ pub use options::{DefaultTime, StreamOptions};
 pub use outcome::{StreamError, StreamErrorKind, StreamOutcome, StreamOutput};
 pub use prepare::{PreparedBlock, Preparer};
 pub use state::Stream;
-
-// BRIDGE: write StreamOutcome
-#[cfg(feature = "kafka")]
-pub(crate) use StreamOutcome as Outcome;
