@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::constraints::Constraint;
 use super::elements;
 use crate::expr::{Code, Node, SlotKind, near_spelling};
-use crate::spec::queries::{EVENT, Sequence};
+use crate::spec::queries::{EVENT, NamedPattern};
 use crate::spec::{Binding, PAYLOAD, Spec, SpecRule};
 use crate::syntax::{Diagnostic, Span, spell_path};
 use crate::value::Value;
@@ -65,7 +65,7 @@ fn in_events(spec: &Spec, records: &[Value<'static>]) -> Vec<Diagnostic> {
             found.extend(Sample { spec, records: &records, variables: HashSet::default() }.unknown(keys, span));
         }
     };
-    for Sequence { pattern, .. } in &spec.queries().patterns {
+    for NamedPattern { pattern, .. } in &spec.queries().patterns {
         let is_step = |kind: &str| pattern.components().any(|step| step.kind.text == kind || step.kind.text == EVENT);
         for keys in pattern.key_paths() {
             compare(&is_step, keys, &pattern.span);

@@ -38,7 +38,9 @@ pub fn run(mut args: Args, console: &Console) -> Result<Status, CommandError> {
             .into());
     }
     let findings = crate::story::check(&args.paths, &args.specs, args.sample.as_deref());
-    findings.warnings.iter().chain(findings.mistakes.iter()).for_each(|diagnostic| console.show(diagnostic));
+    for diagnostic in findings.warnings.iter().chain(findings.mistakes.iter()) {
+        console.show(diagnostic);
+    }
     let count = |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
     let errors = count(findings.mistakes.len(), "error");
     let warnings = count(findings.warnings.len(), "warning");

@@ -121,7 +121,9 @@ pub fn print(report: &Report<'_>, format: Format, console: &Console) -> io::Resu
     // GitHub logs each annotation itself, and would look for commands in the lines that a mistake quotes.
     if format != Format::Github {
         let results = report.results();
-        results.all_warnings().chain(results.all_mistakes()).for_each(|diagnostic| console.show(diagnostic));
+        for diagnostic in results.all_warnings().chain(results.all_mistakes()) {
+            console.show(diagnostic);
+        }
     }
     match write(report, format, io::stdout().lock()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Reader::Gone),

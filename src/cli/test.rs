@@ -95,9 +95,12 @@ pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
     };
     loop {
         // Started before the run, so that a change during it is not missed.
-        let watch = args.watch.then(|| watch(&suite, &args.reports)).transpose()?;
+        let watch = if args.watch { Some(watch(&suite, &args.reports)?) } else { None };
         let (status, reader) = test(&suite, &args, console)?;
-        let Some(watch) = watch.filter(|_| reader == Reader::Present) else { return Ok(status) };
+        let Some(watch) = watch else { return Ok(status) };
+        if reader != Reader::Present {
+            return Ok(status);
+        }
         console.say("\nWatching for changes. Press Ctrl-C to stop.");
         let changed = watch.wait().map_err(cannot_watch)?;
         console.say(format_args!(
@@ -118,14 +121,18 @@ fn test(suite: &Suite, args: &Args, console: &Console) -> Result<(Status, Reader
     if args.mutate && results.mutation.is_none() {
         console.error("no rule was changed, since the stories must pass first");
     }
-    unsaved.iter().for_each(|mistake| console.show(mistake));
+    for mistake in unsaved.iter() {
+        console.show(mistake);
+    }
     Ok((if unsaved.is_empty() { status(&report) } else { Status::Error }, reader))
 }
 
 fn watch(suite: &Suite, reports: &ReportArgs) -> Result<Watch, Diagnostic> {
     let mut inputs = suite.inputs();
     // A new project has yet to make the folder.
-    inputs.extend(suite.specs.is_empty().then(|| "specs".into()));
+    if suite.specs.is_empty() {
+        inputs.push("specs".into());
+    }
     Watch::new(&inputs, &["story", "spec", "md"], &reports.files()).map_err(cannot_watch)
 }
 

@@ -104,7 +104,7 @@ impl<'a> Flow<'a> {
     /// Whether the gap is a parameter that the running rule, or its `$msg`, declares optional.
     pub(super) fn is_optional(&self, gap: Gap<'_>) -> bool {
         let Some(running) = self.running.last() else { return false };
-        let inputs = self.engine.spec().route(&*running.message.name).and_then(Route::inputs).unwrap_or_default();
+        let inputs = self.engine.spec().route(&running.message.name).and_then(Route::inputs).unwrap_or_default();
         let mut parameters = running.rule.into_iter().flat_map(|rule| rule.parameters()).chain(inputs);
         let name = root_name(gap.node);
         gap.is_missing()

@@ -115,7 +115,7 @@ impl<'a> Flow<'a> {
     }
 
     pub fn handlers_that_would_fire(&mut self, mut message: Message<'a>) -> Vec<Handler<'a>> {
-        let contract = self.engine.spec().route(&*message.name).and_then(|route| route.contract.as_ref());
+        let contract = self.engine.spec().route(&message.name).and_then(|route| route.contract.as_ref());
         if contract.is_some_and(|contract| self.admit(&mut message, contract).is_err()) {
             return Vec::new();
         }
@@ -167,7 +167,7 @@ impl<'a> Flow<'a> {
         delivery: Delivery,
     ) -> Result<Option<Value<'a>>, RuleError> {
         let span = message.span;
-        let route = self.engine.spec().route(&*message.name);
+        let route = self.engine.spec().route(&message.name);
         self.check_limits(&message).map_err(|error| self.raised(error, span))?;
         let also = message.names().nth(1).and_then(|name| self.engine.spec().route(name));
         let mut contracts = route.into_iter().chain(also).filter_map(|route| route.contract.as_ref());

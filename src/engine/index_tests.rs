@@ -47,7 +47,9 @@ fn field() -> impl Strategy<Value = Option<Value<'static>>> {
 /// Counting coverage tries every rule.
 fn fired(engine: &Engine, record: &Object<'static>, tries_all: bool) -> Vec<String> {
     let mut flow = Flow::new(engine, Clock::Real);
-    flow.journal.probe.hits = tries_all.then(Hits::default);
+    if tries_all {
+        flow.journal.probe.hits = Some(Hits::default());
+    }
     flow.send(Message::record(Some("a.b".into()), record.clone()));
     flow.journal.outputs.iter().map(|output| output.name.to_string()).collect()
 }
@@ -66,7 +68,7 @@ proptest! {
             let record = ["x", "y", "z", "limit"].into_iter().zip(fields).filter_map(|(key, value)| Some((key, value?))).collect();
             let expected = fired(&engine, &record, true);
             prop_assert_eq!(&fired(&engine, &record, false), &expected, "{:?}", record);
-            let load = |slot: usize| Value::Object(record.clone()).at(&engine.spec().program().slots[slot].keys());
+            let load = |slot: usize| Value::Object(record.clone()).at(engine.spec().program().slots[slot].keys());
             prop_assert!(expected.is_empty() || engine.may_fire_observed("a.b", &load, &mut ()), "{:?}", record);
         }
     }
@@ -83,6 +85,6 @@ fn few_of_many_rules_are_offered() {
     let spec = (0..4000).map(|n| format!("$when a.b ({}) => out.put", rule(n))).join("\n");
     let engine = Engine::builder().spec("test", &spec).build().unwrap();
     let record = Value::from_json(r#"{"kind": "k", "id": 8, "zone": 6, "level": 3.5, "path": "/p11/x"}"#);
-    let load = |slot: usize| record.clone().at(&engine.spec().program().slots[slot].keys());
+    let load = |slot: usize| record.clone().at(engine.spec().program().slots[slot].keys());
     assert_eq!(engine.spec().candidates(["a.b"].into_iter(), Some(&load)).to_vec(), [8, 11, 306]);
 }

@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 
 use super::misspelling::Absences;
 use super::{Engine, Message, Probe, RuleError, RuleErrorKind, Variables};
-use crate::expr::{Answer, Gap, GapKind, Program, near_path};
+use crate::expr::{Answer, Expected, Gap, GapKind, Program, near_path};
 use crate::spec::{Parameter, Phase, Route, RulePattern, SpecRule};
-use crate::value::{Text, Value};
+use crate::syntax::Type;
+use crate::value::{Kind, Text, Value};
 
 /// A rule or mock, with the program that its expressions belong to.
 #[derive(Clone, Copy)]
@@ -167,7 +168,7 @@ pub(super) fn first_false<'a>(
             }
             RulePattern::Carries(parameter) => {
                 let taken = parameter.take(scope.argument(&parameter.name), program, scope, probe).map_err(limit)?;
-                let hiding = || parameter.hides_val.then(|| scope.argument(&parameter.name))?;
+                let hiding = || if parameter.hides_val { scope.argument(&parameter.name) } else { None };
                 if let Some(changed) = taken.as_ref().ok().and_then(|changed| changed.clone().or_else(hiding)) {
                     scope.bind(parameter.name.as_str().into(), Some(changed.clone()), false);
                     found.variables.push((parameter.name.as_str().into(), changed));
@@ -253,9 +254,9 @@ pub(super) enum ArgumentError<'a> {
 impl Parameter {
     /// The doubt in its refusing a message: a wrong type, or an argument that is spelt nearly as it is.
     fn doubt<'a>(&'a self, refusal: &ArgumentError<'a>, scope: &Variables<'a>) -> Option<StoppingDoubt<'a>> {
-        let (kind, near) = match (refusal, self.wrong_type) {
-            (ArgumentError::WrongType(value), Some(GapKind::WrongType(_, need))) => {
-                (GapKind::WrongType(value.kind(), need), None)
+        let (kind, near) = match (refusal, self.of_type) {
+            (ArgumentError::WrongType(value), Some(wanted)) => {
+                (GapKind::WrongType(value.kind(), expected(wanted)), None)
             }
             _ if scope.argument(&self.name).is_some() || scope.is_optional_input(&self.name) => return None,
             _ => {
@@ -291,4 +292,17 @@ impl Parameter {
 
 pub(super) fn limit(fault: Gap<'_>) -> RuleError {
     RuleError::of(RuleErrorKind::Limit, fault.diagnostic(None))
+}
+
+/// What a gap says that a parameter of this type needed.
+fn expected(wanted: Type) -> Expected {
+    match wanted {
+        Type::Int => Expected::WholeNumber,
+        Type::Number | Type::Float => Expected::A(Kind::Number),
+        Type::String => Expected::A(Kind::Text),
+        Type::Boolean => Expected::A(Kind::Bool),
+        Type::Json => Expected::A(Kind::Object),
+        Type::Array => Expected::A(Kind::List),
+        Type::Date => Expected::A(Kind::Time),
+    }
 }

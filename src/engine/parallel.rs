@@ -42,10 +42,13 @@ impl<'a> Flow<'a> {
     }
 
     fn permit(&self) -> Option<Permit<'a>> {
-        let threads = Some(&self.engine.threads).filter(|_| self.can_overlap())?;
+        if !self.can_overlap() {
+            return None;
+        }
+        let threads = &self.engine.threads;
         let taken = threads.fetch_add(1, Ordering::Relaxed);
         let permit = Permit(threads);
-        (taken < FLOW_THREADS).then_some(permit)
+        if taken < FLOW_THREADS { Some(permit) } else { None }
     }
 
     /// Runs a send within which separate flows can have threads.
@@ -55,7 +58,11 @@ impl<'a> Flow<'a> {
         }
         let (launcher, jobs) = mpsc::channel::<Job<'a>>();
         thread::scope(|threads| {
-            threads.spawn(move || jobs.into_iter().for_each(|job| drop(threads.spawn(job))));
+            threads.spawn(move || {
+                for job in jobs {
+                    threads.spawn(job);
+                }
+            });
             // The launcher is dropped with the inner flow even in a panic, which ends the loop above.
             let mut inner =
                 Flow { launcher: Some(launcher), ..std::mem::replace(self, Flow::new(self.engine, Clock::Real)) };
@@ -95,7 +102,7 @@ impl<'a> Flow<'a> {
             finished,
         });
         let permit = self.permit();
-        let launcher = self.launcher.as_ref().filter(|_| permit.is_some());
+        let launcher = if permit.is_some() { self.launcher.as_ref() } else { None };
         let job = move || {
             flow.run_to_end(message, Delivery::Detached);
             drop((permit, finish.send((flow.scope, flow.journal))));

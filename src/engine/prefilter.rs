@@ -70,7 +70,7 @@ impl<'a, L: Fn(usize) -> Option<Value<'a>>> Env<'a> for RecordEnv<'_, 'a, L> {
             return (self.load)(slot);
         }
         let (name, keys) = self.engine.spec().program().slots[slot].keys().split_first()?;
-        let constant = self.engine.spec().definitions().constants.get(name).filter(|_| name != PAYLOAD);
+        let constant = if name == PAYLOAD { None } else { self.engine.spec().definitions().constants.get(name) };
         self.is_unsure |= constant.is_none();
         constant?.borrowed().at(keys)
     }

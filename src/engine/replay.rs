@@ -45,12 +45,13 @@ impl<'a> Replay<'a> {
         match &entry.event {
             TraceEvent::Sent { fate: Disposition::Executed, .. } => {}
             TraceEvent::Sent { message, delivery, .. } => {
-                let separate = (*delivery != Delivery::SameFlow).then(|| self.scope.separate());
-                self.open.push((
-                    entry.depth,
-                    separate.map(|separate| Box::new(std::mem::replace(&mut self.scope, separate))),
-                ));
-                let route = self.engine.spec().route(&*message.name);
+                let mut set_aside = None;
+                if *delivery != Delivery::SameFlow {
+                    let separate = self.scope.separate();
+                    set_aside = Some(Box::new(std::mem::replace(&mut self.scope, separate)));
+                }
+                self.open.push((entry.depth, set_aside));
+                let route = self.engine.spec().route(&message.name);
                 self.scope.enter(message, route.and_then(Route::inputs).unwrap_or_default());
             }
             TraceEvent::Fired { .. } => self.scope.end_rule(),

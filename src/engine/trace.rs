@@ -145,8 +145,8 @@ fn unfolded(entries: &[Entry<'_>]) -> Vec<bool> {
     let mut errors = 0;
     let is_shown = |entry: &Entry<'_>| {
         let is_error = matches!(entry.event, TraceEvent::Failed(_));
-        seen = seen + usize::from(entry.depth <= deepest);
-        errors = errors + usize::from(is_error);
+        seen += usize::from(entry.depth <= deepest);
+        errors += usize::from(is_error);
         entry.depth <= deepest && (seen <= MOST_LINES * 3 / 4 || total - seen < MOST_LINES / 4)
             || is_error && errors <= 3
     };
@@ -208,7 +208,7 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
         }
         TraceEvent::Assigned { name, value, is_to_story, doubt } => {
             let text = format!("{} = {}", spell_path(&[name]), value.as_ref().map_or("absent".into(), Value::brief));
-            let remark = doubted(doubt).or_else(|| is_to_story.then(|| "in the story".into()));
+            let remark = if doubt.is_none() && *is_to_story { Some("in the story".into()) } else { doubted(doubt) };
             let value = value.clone().map(Value::into_owned);
             TraceLine { remark, name: Some(name.to_string()), value, ..plain(TraceKind::Assignment, text) }
         }

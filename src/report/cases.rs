@@ -34,7 +34,7 @@ pub(super) enum Ending {
 }
 
 pub(super) fn groups<'r>(report: &Report<'r>) -> Vec<Group<'r>> {
-    let apart = |name, cases: Vec<_>| (!cases.is_empty()).then_some(Group { name, seconds: 0.0, cases });
+    let apart = |name, cases: Vec<_>| if cases.is_empty() { None } else { Some(Group { name, seconds: 0.0, cases }) };
     let unloaded = report.results.mistakes.iter().map(|mistake| of_mistake(report, mistake));
     let shortfall = report.shortfall().map(|shortfall| failure("enough is covered".into(), None, shortfall));
     let warnings = report.refused_warnings().map(|count| failure("there is no warning".into(), None, count));
@@ -65,8 +65,10 @@ fn of_check<'r>(scene: &'r Scene, check: &'r Check) -> Case<'r> {
             let mut details = scene.heading.iter().chain(&scene.row).cloned().collect_vec();
             details.push(format!("{}: {}", check.span, check.text));
             details.extend(check.reasons.iter().map(|reason| format!("    {reason}")));
-            details
-                .extend((!scene.trace.lines.is_empty()).then(String::new).into_iter().chain(plain_tree(&scene.trace)));
+            if !scene.trace.lines.is_empty() {
+                details.push(String::new());
+            }
+            details.extend(plain_tree(&scene.trace));
             let message = [&check.text].into_iter().chain(check.reasons.first()).join(": ");
             return Case { details, ..failure(name, span, message) };
         }

@@ -28,10 +28,13 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
     }
     let mut above: Option<&Scene> = None;
     for scene in scenes() {
-        let heading = scene.heading.iter().filter(|_| above.is_none_or(|above| above.heading != scene.heading));
-        let row = scene.row.iter().filter(|_| above.is_none_or(|above| above.row != scene.row));
-        let given = scene.trace.lines.is_empty().then_some(&scene.text);
-        heading.chain(row).chain(given).try_for_each(|title| note(&everyone, title, out))?;
+        let heading =
+            if above.is_none_or(|above| above.heading != scene.heading) { scene.heading.as_ref() } else { None };
+        let row = if above.is_none_or(|above| above.row != scene.row) { scene.row.as_ref() } else { None };
+        let given = if scene.trace.lines.is_empty() { Some(&scene.text) } else { None };
+        for title in [heading, row, given].into_iter().flatten() {
+            note(&everyone, title, out)?;
+        }
         write_trace(&scene.trace, &receivers, out)?;
         for check in &scene.checks {
             let mark = match check.status {
@@ -67,7 +70,10 @@ fn write_trace(trace: &Trace, receivers: &Receivers<'_>, out: &mut dyn Write) ->
 }
 
 fn receiver(line: &TraceLine) -> Option<&str> {
-    let name = line.name.as_deref().filter(|_| line.kind.is_message())?;
+    if !line.kind.is_message() {
+        return None;
+    }
+    let name = line.name.as_deref()?;
     Some(name.rsplit_once('.').map_or(name, |(receiver, _)| receiver))
 }
 

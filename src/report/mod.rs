@@ -83,7 +83,9 @@ impl<'r> Report<'r> {
     /// A report that accepts any coverage.
     pub fn new(results: &'r Results) -> Self {
         let mut secrets = Secrets::default();
-        results.stories.iter().for_each(|story| secrets.absorb(story.secrets.clone()));
+        for story in results.stories.iter() {
+            secrets.absorb(story.secrets.clone());
+        }
         Report { results, least_coverage: None, is_strict: false, secrets }
     }
 
@@ -131,7 +133,7 @@ impl<'r> Report<'r> {
     pub fn shortfall(&self) -> Option<String> {
         let percent = self.coverage()?.percent();
         let least = self.least_coverage?;
-        (percent < least).then(|| format!("coverage is {percent}%, which is under {least}%"))
+        if percent < least { Some(format!("coverage is {percent}%, which is under {least}%")) } else { None }
     }
 
     /// Writes in many small pieces, so `out` should have a buffer.
@@ -151,7 +153,7 @@ impl<'r> Report<'r> {
 
     /// None while specs are missing from it, since all of nothing is covered.
     fn coverage(&self) -> Option<&'r Coverage> {
-        self.results.coverage.as_ref().filter(|_| self.results.mistakes.is_empty())
+        if self.results.mistakes.is_empty() { self.results.coverage.as_ref() } else { None }
     }
 
     fn survivors(&self) -> &'r [Mutant] {

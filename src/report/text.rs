@@ -65,10 +65,14 @@ fn write_scenes<'s>(scenes: impl Iterator<Item = &'s Scene>, margin: &str, out: 
     let mut heading = &None;
     let mut row = &None;
     for scene in scenes {
-        if let Some(title) = scene.heading.as_ref().filter(|_| scene.heading != *heading) {
+        if let Some(title) = &scene.heading
+            && scene.heading != *heading
+        {
             writeln!(out, "{margin}{}\n", format!("## {title}").bold())?;
         }
-        if let Some(cells) = scene.row.as_ref().filter(|_| (&scene.heading, &scene.row) != (heading, row)) {
+        if let Some(cells) = &scene.row
+            && (&scene.heading, &scene.row) != (heading, row)
+        {
             writeln!(out, "{margin}{}", cells.dimmed())?;
         }
         heading = &scene.heading;

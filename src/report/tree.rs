@@ -28,7 +28,7 @@ pub(super) fn plain_tree(trace: &Trace) -> impl Iterator<Item = String> {
 }
 
 /// What became of a message, where that is not plain from the lines below it.
-pub(super) fn fate(line: &TraceLine) -> Option<&'static str> {
+pub(super) fn disposition(line: &TraceLine) -> Option<&'static str> {
     match line.kind {
         TraceKind::Output => Some("output"),
         TraceKind::Unmatched => Some("unmatched"),
@@ -38,14 +38,17 @@ pub(super) fn fate(line: &TraceLine) -> Option<&'static str> {
 
 /// Where a line came from, if that is worth showing.
 pub(super) fn place(line: &TraceLine) -> Option<&Span> {
-    line.span.as_ref().filter(|_| matches!(line.kind, TraceKind::Rule | TraceKind::Mock | TraceKind::Error))
+    match line.kind {
+        TraceKind::Rule | TraceKind::Mock | TraceKind::Error => line.span.as_ref(),
+        _ => None,
+    }
 }
 
-/// A line's fate, place and remark, in brackets.
+/// A line's disposition, place and remark, in brackets.
 pub(super) fn aside(line: &TraceLine) -> Option<String> {
-    let parts = [fate(line).map(String::from), place(line).map(Span::to_string), line.remark.clone()];
+    let parts = [disposition(line).map(String::from), place(line).map(Span::to_string), line.remark.clone()];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    (!parts.is_empty()).then(|| format!("[{}]", parts.join(": ")))
+    if parts.is_empty() { None } else { Some(format!("[{}]", parts.join(": "))) }
 }
 
 /// Each line, after the branches that lead to it.

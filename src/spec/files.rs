@@ -14,7 +14,8 @@ use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Source, 
 pub(crate) fn find_documents(path: &Path, role: Role) -> (Vec<Document>, Diagnostics) {
     let (files, mut mistakes) =
         if path.is_dir() { files_below(path, role) } else { (vec![path.to_owned()], Diagnostics::default()) };
-    let documents = read_all(&files, role, (!path.is_dir()).then_some(role), &mut mistakes);
+    let named_role = if path.is_dir() { None } else { Some(role) };
+    let documents = read_all(&files, role, named_role, &mut mistakes);
     (documents, mistakes)
 }
 

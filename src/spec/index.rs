@@ -3,27 +3,28 @@
 use indexmap::IndexMap;
 
 use super::{Binding, RulePattern, Spec, SpecRule};
-use crate::expr::{Code, MOST_NEEDS, Need, Node, SlotKind, gather_needs};
+use crate::expr::{Code, MOST_REQUIREMENTS, Node, Requirement, SlotKind, gather_requirements};
 use crate::syntax::{Comparison, Verb};
 use crate::value::Value;
 
 /// Only slots that read the same before the rule is tried, and the same in a record as in its message.
-pub(super) fn needs_of(rule: &SpecRule, spec: &Spec) -> Vec<Need> {
+pub(super) fn requirements_of(rule: &SpecRule, spec: &Spec) -> Vec<Requirement> {
     if rule.pattern_bindings().any(|binding| matches!(binding, Binding::UnknownCaptures)) {
         return Vec::new();
     }
     let bound: Vec<_> =
         rule.pattern_bindings().filter(|binding| binding.changes_value()).filter_map(Binding::name).collect();
-    let mut needs = Vec::new();
+    let mut requirements = Vec::new();
     for condition in rule.patterns.iter().filter_map(RulePattern::condition) {
-        gather_needs(condition, &Node::slot, &mut needs);
+        gather_requirements(condition, &Node::slot, &mut requirements);
     }
-    needs.retain(|need| {
-        let slot = &spec.program.slots[need.slot];
-        spec.reads_record(need.slot) && (slot.kind() == SlotKind::This || !bound.contains(&slot.keys()[0].as_str()))
+    requirements.retain(|requirement| {
+        let slot = &spec.program.slots[requirement.slot];
+        spec.reads_record(requirement.slot)
+            && (slot.kind() == SlotKind::This || !bound.contains(&slot.keys()[0].as_str()))
     });
-    needs.truncate(MOST_NEEDS);
-    needs
+    requirements.truncate(MOST_REQUIREMENTS);
+    requirements
 }
 
 /// For each slot that some rules test for equality, a constant of each type that they test it with.

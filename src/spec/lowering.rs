@@ -59,7 +59,7 @@ impl<'d> Lowering<'d> {
         self.mistakes.into_result().map(|()| program.unwrap_or_default())
     }
 
-    pub fn rule(&mut self, rule: &syntax::Rule) -> SpecRule {
+    pub fn rule(&mut self, rule: &syntax::RuleDirective) -> SpecRule {
         for tag in rule.tags.iter().filter(|tag| !TAGS.contains(&tag.text.as_str())) {
             let unknown = Diagnostic::new(&tag.span, format!("there is no tag `{}`", tag.text));
             self.refuse(
@@ -111,10 +111,10 @@ impl<'d> Lowering<'d> {
         })
     }
 
-    pub fn patterns(&mut self, patterns: &[syntax::Pattern]) -> Vec<RulePattern> {
-        let pattern = |pattern: &syntax::Pattern| match pattern {
-            syntax::Pattern::Carries(parameter) => RulePattern::Carries(self.parameter(parameter)),
-            syntax::Pattern::Condition(condition) => RulePattern::Condition(self.compiler.condition(condition)),
+    pub fn patterns(&mut self, patterns: &[syntax::ArgumentPattern]) -> Vec<RulePattern> {
+        let pattern = |pattern: &syntax::ArgumentPattern| match pattern {
+            syntax::ArgumentPattern::Carries(parameter) => RulePattern::Carries(self.parameter(parameter)),
+            syntax::ArgumentPattern::Condition(condition) => RulePattern::Condition(self.compiler.condition(condition)),
         };
         patterns.iter().map(pattern).collect()
     }
@@ -127,7 +127,6 @@ impl<'d> Lowering<'d> {
             hides_val: self.definitions.constants.contains_key(&parameter.name.text),
             default: parameter.default.as_ref().map(|default| self.compiler.value(default)),
             path: Node { code: Code::Local(0), operands: Vec::new(), span: parameter.name.span.clone() },
-            wrong_type: parameter.of_type.and_then(super::type_gaps::wrong_type),
             span: parameter.span.clone(),
         }
     }
@@ -161,7 +160,7 @@ impl<'d> Lowering<'d> {
         Step { is_else: step.is_else, guard, action, nested: self.steps(&step.nested), span: step.span.clone() }
     }
 
-    pub fn sending(&mut self, call: &syntax::Call) -> Sending {
+    pub fn sending(&mut self, call: &syntax::MessageCall) -> Sending {
         let effects = self.executors.effects_of(&call.name.text);
         if effects.sends_by_name {
             match call.arguments.iter().flatten().find(|argument| argument.name.as_deref() == Some("msg")) {

@@ -19,7 +19,6 @@ mod rules;
 mod symbols;
 mod tested_paths;
 mod thread_pool;
-mod type_gaps;
 mod unread_arguments;
 
 use std::sync::Arc;
@@ -42,7 +41,7 @@ pub(crate) use thread_pool::in_parallel;
 
 use crate::expr::{Definitions, Index, Program};
 use crate::syntax::{Document, Word};
-use queries::{EventOptions, Queries, Sequence, Statements};
+use queries::{EventOptions, NamedPattern, Queries, Statements};
 use tested_paths::TestedPaths;
 
 /// A set of specs in compiled form. It does not change once it is made.
@@ -63,7 +62,7 @@ pub struct Spec {
     pub(crate) may_wait: bool,
     pub(crate) has_effects: bool,
     // BRIDGE: write queries().patterns, queries().statements, queries().options and symbols().sent()
-    pub(crate) sequences: Vec<Sequence>,
+    pub(crate) sequences: Vec<NamedPattern>,
     pub(crate) statements: Arc<Statements>,
     pub(crate) events: EventOptions,
     pub(crate) sent: Vec<Word>,

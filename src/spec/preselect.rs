@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::index::{TestedTypes, needs_of};
+use super::index::{TestedTypes, requirements_of};
 use super::tested_paths::TestedPaths;
 use super::{Binding, PAYLOAD, RulePattern, Spec, SpecRule};
 use crate::expr::{Index, Offered, Slot, SlotKind};
@@ -12,8 +12,9 @@ use crate::value::Value;
 impl Spec {
     pub(super) fn build_indexes(&mut self) {
         self.record_slots = self.program.slots.iter().map(|slot| self.is_of_record(slot)).collect();
-        let needs = self.rules.iter().map(|rule| needs_of(rule, self)).collect_vec();
-        let index = |rules: &[usize]| Index::new(rules.iter().map(|&rule| (rule, needs[rule].clone())).collect());
+        let requirements = self.rules.iter().map(|rule| requirements_of(rule, self)).collect_vec();
+        let index =
+            |rules: &[usize]| Index::new(rules.iter().map(|&rule| (rule, requirements[rule].clone())).collect());
         for route in self.routes.values_mut() {
             route.index = index(&route.rules);
             let rules = route.rules.iter().map(|&rule| &self.rules[rule]);

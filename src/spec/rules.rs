@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use regex::Regex;
 
 use super::{Assigns, Effects};
-use crate::expr::{Code, GapKind, Node};
+use crate::expr::{Code, Node};
 use crate::syntax::{Delivery, FlowOrder, Form, Span, Type, preorder};
 
 pub(crate) struct SpecRule {
@@ -55,8 +55,7 @@ pub(crate) struct Parameter {
     pub default: Option<Node>,
     /// Its name as a path, for a gap to blame. It is never evaluated.
     pub path: Node,
-    /// The gap for a value of another type.
-    pub wrong_type: Option<GapKind>,
+
     pub span: Span,
 }
 

@@ -137,7 +137,7 @@ impl Symbols {
             }
             syntax::Subject::Values(own) => {
                 for pattern in own {
-                    if let syntax::Pattern::Carries(bare) = pattern {
+                    if let syntax::ArgumentPattern::Carries(bare) = pattern {
                         self.add(SymbolKind::Val, Usage::Reference, &bare.name);
                     }
                     patterns.push(pattern);
@@ -149,14 +149,14 @@ impl Symbols {
     }
 }
 
-fn in_pattern(pattern: &syntax::Pattern) -> Option<&Expr> {
+fn in_pattern(pattern: &syntax::ArgumentPattern) -> Option<&Expr> {
     match pattern {
-        syntax::Pattern::Carries(parameter) => parameter.default.as_ref(),
-        syntax::Pattern::Condition(condition) => Some(condition),
+        syntax::ArgumentPattern::Carries(parameter) => parameter.default.as_ref(),
+        syntax::ArgumentPattern::Condition(condition) => Some(condition),
     }
 }
 
-fn in_call(call: &syntax::Call) -> Vec<&Expr> {
+fn in_call(call: &syntax::MessageCall) -> Vec<&Expr> {
     call.arguments.iter().flatten().map(|argument| &argument.value).collect()
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::run::Run;
 use crate::engine::Engine;
 use crate::expr::{Code, Node};
-use crate::spec::queries::Sequence;
+use crate::spec::queries::NamedPattern;
 use crate::spec::{RulePattern, SpecRule, Step};
 use crate::syntax::{Each, Quantity, Span};
 
@@ -72,10 +72,16 @@ impl Coverage {
 
     pub(super) fn add(&mut self, engine: &Engine, runs: &[Run]) {
         let mut found = Vec::new();
-        engine.spec().rules().iter().filter(|rule| !rule.is_mock).for_each(|rule| of_rule(rule, &mut found));
-        engine.spec().queries().patterns.iter().for_each(|sequence| of_sequence(sequence, &mut found));
+        for rule in engine.spec().rules().iter().filter(|rule| !rule.is_mock) {
+            of_rule(rule, &mut found);
+        }
+        for sequence in engine.spec().queries().patterns.iter() {
+            of_sequence(sequence, &mut found);
+        }
         found.extend(of_statements(engine));
-        engine.spec().program().bodies().for_each(|body| conditions(body, false, &mut found));
+        for body in engine.spec().program().bodies() {
+            conditions(body, false, &mut found);
+        }
         for (kind, span) in found {
             let total =
                 |answer: usize| runs.iter().filter_map(|run| run.hits.get(span)).map(|counts| counts[answer]).sum();
@@ -89,21 +95,31 @@ impl Coverage {
 
 fn of_rule<'r>(rule: &'r SpecRule, found: &mut Vec<(CoveredKind, &'r Span)>) {
     found.push((CoveredKind::Rule, &rule.header));
-    rule.patterns.iter().filter_map(RulePattern::condition).for_each(|condition| conditions(condition, true, found));
+    for condition in rule.patterns.iter().filter_map(RulePattern::condition) {
+        conditions(condition, true, found);
+    }
     for step in Step::all(&rule.steps) {
         found.extend(step.action.as_ref().map(|_| (CoveredKind::Step, &step.span)));
-        step.guard.iter().for_each(|guard| conditions(guard, true, found));
-        step.values().into_iter().for_each(|value| conditions(value, false, found));
+        if let Some(guard) = &step.guard {
+            conditions(guard, true, found);
+        }
+        for value in step.values() {
+            conditions(value, false, found);
+        }
     }
 }
 
 /// A pattern counts as a rule, and each negation as a step that runs when it drops a match.
-fn of_sequence<'r>(Sequence { name, pattern }: &'r Sequence, found: &mut Vec<(CoveredKind, &'r Span)>) {
+fn of_sequence<'r>(NamedPattern { name, pattern }: &'r NamedPattern, found: &mut Vec<(CoveredKind, &'r Span)>) {
     found.push((CoveredKind::Rule, &name.span));
     let negations = pattern.components().filter(|component| component.quantity == Quantity::Forbidden);
     found.extend(negations.map(|negation| (CoveredKind::Step, &negation.span)));
-    pattern.terms().for_each(|term| conditions(term, true, found));
-    pattern.result.iter().for_each(|result| conditions(result, false, found));
+    for term in pattern.terms() {
+        conditions(term, true, found);
+    }
+    if let Some(result) = &pattern.result {
+        conditions(result, false, found);
+    }
 }
 
 /// A statement counts as a rule. A test in a context or an `expression` counts once, however often it is used.
@@ -111,8 +127,12 @@ fn of_statements(engine: &Engine) -> impl Iterator<Item = (CoveredKind, &Span)> 
     let mut found = Vec::new();
     for (name, select) in engine.spec().queries().statements.iter() {
         found.push((CoveredKind::Rule, &name.span));
-        select.conditions().for_each(|condition| conditions(condition, true, &mut found));
-        select.values().for_each(|value| conditions(value, false, &mut found));
+        for condition in select.conditions() {
+            conditions(condition, true, &mut found);
+        }
+        for value in select.values() {
+            conditions(value, false, &mut found);
+        }
     }
     found.into_iter().unique_by(|(_, span)| *span)
 }

@@ -101,7 +101,7 @@ impl<'a> ExpectationEnv<'_, 'a> {
     }
 
     pub fn get(&mut self, name: &str) -> Option<Value<'a>> {
-        let declared = || self.scope.is_declared(name).then(|| self.scope.outermost(name)).flatten();
+        let declared = || if self.scope.is_declared(name) { self.scope.outermost(name) } else { None };
         if self.is_given() {
             return declared().or_else(|| self.record()?.get(name));
         }
@@ -109,7 +109,7 @@ impl<'a> ExpectationEnv<'_, 'a> {
             return found;
         }
         if self.is_narrow {
-            return declared().filter(|_| self.scope.is_constant(name));
+            return if self.scope.is_constant(name) { declared() } else { None };
         }
         if name == PAYLOAD {
             self.doubt = self.doubt.or(self.scope.doubt_of_flow).or(self.scope.payload_doubt);
@@ -150,7 +150,7 @@ impl<'a> ExpectationEnv<'_, 'a> {
         let [left, right] = [left.slot()?, right.slot()?].map(|slot| self.program.slots[slot].keys());
         let (([name], [row, column]) | ([row, column], [name])) = (left, right) else { return None };
         let is_echo = row == "row" && name == column && !self.is_given() && self.record()?.get(name).is_some();
-        (is_echo && self.assignment(name).is_none()).then_some(name.as_str())
+        if is_echo && self.assignment(name).is_none() { Some(name) } else { None }
     }
 
     /// Where the value of a name came from.
@@ -201,8 +201,9 @@ impl<'a> Env<'a> for ExpectationEnv<'_, 'a> {
             .filter_map(|(name, value, _)| Some((name.clone(), value.clone()?)))
             .collect();
         assigned.reverse();
-        let in_assigned =
-            || near_path(slot.keys(), &Value::Object(assigned.into_iter().collect())).filter(|_| !self.is_narrow);
+        let in_assigned = || {
+            if self.is_narrow { None } else { near_path(slot.keys(), &Value::Object(assigned.into_iter().collect())) }
+        };
         in_record.or_else(in_assigned).or_else(|| self.scope.near(slot))
     }
 

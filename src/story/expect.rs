@@ -290,15 +290,13 @@ impl<'j, 'a> Judge<'j, 'a> {
         let best = truths.iter().copied().max().unwrap_or(Truth::No);
         // An error that this reports as the wrong one is not reported again as unexpected.
         let is_taken_up = |truth: Truth| truth == best && !(negated && truth == Truth::No);
-        errors
-            .iter()
-            .zip(&truths)
-            .filter(|(_, truth)| is_taken_up(**truth))
-            .for_each(|((_, taken), _)| taken.set(true));
+        for ((_, taken), _) in errors.iter().zip(&truths).filter(|(_, truth)| is_taken_up(**truth)) {
+            taken.set(true);
+        }
         if best == if negated { Truth::No } else { Truth::Yes } {
             if patterns.is_empty() {
                 let paths = errors.iter().filter_map(|(error, _)| error.absent_path());
-                self.suspicions.extend(paths.map(|path| Suspicion::of_error(path)));
+                self.suspicions.extend(paths.map(Suspicion::of_error));
             }
             return Ok(());
         }

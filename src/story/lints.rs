@@ -7,6 +7,7 @@ use super::script::{Act, Line, Script};
 use super::suite::SPECS;
 use crate::engine::{Clock, Engine, Flow, Handler};
 use crate::expr::{Code, Node, Program};
+use crate::settings::spelling;
 use crate::spec::queries::EVENT;
 use crate::spec::{Lowering, MessageName, SpecRule, SymbolKind, Symbols, Usage};
 use crate::syntax::{self, Diagnostic, Diagnostics, Directive, Document, Span, Word, nearest};
@@ -62,7 +63,9 @@ fn unhandled(name: &Word, engine: &Engine, own: &[SpecRule]) -> Option<Diagnosti
     }
     let mut mistake = Diagnostic::new(&name.span, format!("nothing handles `{}`", name.text));
     if engine.spec().documents().is_empty() {
-        mistake = mistake.help("no specs were found; put them in a `specs` folder at or above the story, or use -s");
+        let otherwise = spelling("specs").map_or_else(String::new, |setting| format!(", or use {setting}"));
+        mistake =
+            mistake.help(format!("no specs were found; put them in a `specs` folder at or above the story{otherwise}"));
     }
     let near_own = || nearest(&name.text, own.iter().map(|rule| rule.name.written()));
     Some(mistake.suggest(engine.spec().near_handled(&name.text).or_else(near_own)))
@@ -70,7 +73,10 @@ fn unhandled(name: &Word, engine: &Engine, own: &[SpecRule]) -> Option<Diagnosti
 
 fn unused(rule: &SpecRule, sent: &[&str]) -> Option<Diagnostic> {
     let name = rule.name.written();
-    let near = nearest(name, sent).filter(|_| !sent.iter().any(|sent| rule.name.covers(sent)))?;
+    if sent.iter().any(|sent| rule.name.covers(sent)) {
+        return None;
+    }
+    let near = nearest(name, sent)?;
     Some(Diagnostic::new(&rule.header, format!("nothing sends `{name}`")).suggest(Some(near)))
 }
 
@@ -193,7 +199,9 @@ pub(super) fn hidden_vals(engine: &Engine, lines: &[Line]) -> Vec<Diagnostic> {
             .filter(|(name, _)| engine.spec().definitions().constants.contains_key(*name))
             .collect_vec();
         if !hiding.is_empty() {
-            of_rules.chain(inputs).for_each(|parameter| hiding.retain(|(name, _)| **name != parameter.name));
+            for parameter in of_rules.chain(inputs) {
+                hiding.retain(|(name, _)| **name != parameter.name);
+            }
         }
         warnings.extend(hiding.into_iter().map(|(name, value)| {
             let warning = format!("the rules read the specs' `$val {name}`, and not this argument");
@@ -208,7 +216,10 @@ pub(super) fn hidden_vals(engine: &Engine, lines: &[Line]) -> Vec<Diagnostic> {
 /// Markdown among the specs that has become a story no longer gives them its rules.
 pub(super) fn withheld_rules(story: &Document, own: &[SpecRule]) -> Option<Diagnostic> {
     let path = story.source.path().filter(|path| path.extension().is_some_and(|extension| extension == "md"))?;
-    let rule = own.iter().find(|rule| !rule.is_mock).filter(|_| path.iter().any(|folder| folder == SPECS))?;
+    if !path.iter().any(|folder| folder == SPECS) {
+        return None;
+    }
+    let rule = own.iter().find(|rule| !rule.is_mock)?;
     let warning = Diagnostic::new(&rule.header, "this rule is not among the specs, since its file is a story");
     Some(warning.help("move the sends and expectations to a file of their own").warning())
 }

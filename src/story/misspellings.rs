@@ -49,9 +49,9 @@ impl<'a> Misspellings<'a> {
                 continue;
             }
             let replay = replay.get_or_insert_with(|| start.clone());
-            entries[std::mem::replace(&mut replayed, position + 1)..=position]
-                .iter()
-                .for_each(|entry| replay.advance(entry));
+            for entry in entries[std::mem::replace(&mut replayed, position + 1)..=position].iter() {
+                replay.advance(entry);
+            }
             match &entry.event {
                 TraceEvent::Sent { message, .. } => found.extend(in_patterns(message, replay)),
                 TraceEvent::Guarded { doubt: Some(gap), .. } | TraceEvent::Assigned { doubt: Some(gap), .. } => {
@@ -161,7 +161,11 @@ fn hash_keys(value: &Value<'_>, levels: usize, shape: &mut impl Hasher) {
                 hash_keys(&value, deeper, shape);
             }
         }
-        (Value::List(items), Some(deeper)) => items.iter().take(4).for_each(|item| hash_keys(&item, deeper, shape)),
+        (Value::List(items), Some(deeper)) => {
+            for item in items.iter().take(4) {
+                hash_keys(&item, deeper, shape);
+            }
+        }
         _ => {}
     }
 }
@@ -189,7 +193,10 @@ fn in_patterns<'a>(message: &Message<'a>, replay: &Replay<'a>) -> Vec<Diagnostic
     let arguments = Value::Object(message.arguments.clone());
     let slip = |(keys, span): (&&[String], &&Span)| {
         let is_absent = replay.scope.get(keys.first()?).and_then(|value| value.at(&keys[1..])).is_none();
-        let near = is_absent.then(|| near_spelling(span, keys, &arguments))??;
+        if !is_absent {
+            return None;
+        }
+        let near = near_spelling(span, keys, &arguments)?;
         let warning =
             Diagnostic::new(span, format!("{} came with `{near}` and no `{}`", message.name, spell_path(keys)));
         let warning =
@@ -197,7 +204,7 @@ fn in_patterns<'a>(message: &Message<'a>, replay: &Replay<'a>) -> Vec<Diagnostic
         if tested.keys().any(|other| spell_path(other) == near) {
             return None;
         }
-        let inputs = replay.engine.spec().route(&*message.name).and_then(|route| route.inputs()).unwrap_or_default();
+        let inputs = replay.engine.spec().route(&message.name).and_then(|route| route.inputs()).unwrap_or_default();
         let is_optional = inputs.iter().any(|input| input.is_optional && input.name == keys[0]);
         Some(if keys.len() == 1 && needed.contains(&keys[0]) && !is_optional { warning } else { warning.warning() })
     };

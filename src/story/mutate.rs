@@ -8,7 +8,7 @@ use super::run::{self, Options, Run};
 use crate::engine::EngineBuilder;
 use crate::spec::in_parallel;
 use crate::syntax::{
-    Action, Arithmetic, Directive, Document, Each, Expr, Item, Op, Pattern, Query, Role, Span, Step, epl,
+    Action, ArgumentPattern, Arithmetic, Directive, Document, Each, Expr, Item, Op, Query, Role, Span, Step, epl,
 };
 use crate::value::Value;
 
@@ -81,13 +81,17 @@ fn mutants(item: &Item) -> Vec<Mutant> {
         Directive::Rule(rule) if !rule.is_mock => {
             for pattern in &rule.matcher.patterns {
                 match pattern {
-                    Pattern::Condition(condition) => of_expression(condition, true, &mut found),
-                    Pattern::Carries(parameter) => {
-                        parameter.default.iter().for_each(|default| of_expression(default, false, &mut found))
+                    ArgumentPattern::Condition(condition) => of_expression(condition, true, &mut found),
+                    ArgumentPattern::Carries(parameter) => {
+                        if let Some(default) = &parameter.default {
+                            of_expression(default, false, &mut found);
+                        }
                     }
                 }
             }
-            rule.guard.iter().for_each(|guard| of_expression(guard, true, &mut found));
+            if let Some(guard) = &rule.guard {
+                of_expression(guard, true, &mut found);
+            }
             of_steps(&rule.steps, &mut found);
         }
         Directive::Sequence { query, .. } => of_query(query, &mut found),
@@ -96,7 +100,9 @@ fn mutants(item: &Item) -> Vec<Mutant> {
         Directive::Val(val) => of_expression(&val.value, false, &mut found),
         Directive::Contract(contract) => {
             let defaults = contract.inputs.iter().flatten().filter_map(|input| input.default.as_ref());
-            defaults.for_each(|default| of_expression(default, false, &mut found));
+            for default in defaults {
+                of_expression(default, false, &mut found);
+            }
         }
         _ => {}
     }
@@ -105,8 +111,12 @@ fn mutants(item: &Item) -> Vec<Mutant> {
 }
 
 fn of_query(query: &Query, found: &mut Vec<Mutant>) {
-    query.condition.iter().for_each(|condition| of_expression(condition, true, found));
-    query.result.iter().for_each(|result| of_expression(result, false, found));
+    if let Some(condition) = &query.condition {
+        of_expression(condition, true, found);
+    }
+    if let Some(result) = &query.result {
+        of_expression(result, false, found);
+    }
     let counts = query.components.iter().map(|step| (step.kind.span.until(&step.variable.span), &step.span));
     for (text, around) in counts.chain(query.within.iter().map(|(_, span)| (span.clone(), span))) {
         let is_in_number = |c: char| c.is_ascii_digit() || c == '.';
@@ -131,8 +141,12 @@ fn of_query(query: &Query, found: &mut Vec<Mutant>) {
 
 fn of_statement(text: &Span, found: &mut Vec<Mutant>) {
     let Ok(statement) = epl::parse(text) else { return };
-    statement.conditions().into_iter().for_each(|condition| of_expression(condition, true, found));
-    statement.values().into_iter().for_each(|value| of_expression(value, false, found));
+    for condition in statement.conditions() {
+        of_expression(condition, true, found);
+    }
+    for value in statement.values() {
+        of_expression(value, false, found);
+    }
     for mutant in found.iter_mut().filter(|mutant| mutant.replacement == " == ") {
         mutant.replacement = " = ".into();
         mutant.change = mutant.change.replace(" == ", " = ");
@@ -141,7 +155,9 @@ fn of_statement(text: &Span, found: &mut Vec<Mutant>) {
 
 fn of_steps(steps: &[Step], found: &mut Vec<Mutant>) {
     for step in steps {
-        step.guard.iter().for_each(|guard| of_expression(guard, true, found));
+        if let Some(guard) = &step.guard {
+            of_expression(guard, true, found);
+        }
         let (dropped, values) = match &step.action {
             // Nothing that a story can expect depends on these.
             Some(Action::Send(call, _))
@@ -163,7 +179,9 @@ fn of_steps(steps: &[Step], found: &mut Vec<Mutant>) {
             change: change(span),
             replacement: " diesel.nop ()".into(),
         }));
-        values.into_iter().for_each(|value| of_expression(value, false, found));
+        for value in values {
+            of_expression(value, false, found);
+        }
         of_steps(&step.nested, found);
     }
 }

@@ -125,7 +125,7 @@ fn obstacles(happened: &Happened<'_>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<
         replay.advance(entry);
         match &entry.event {
             TraceEvent::Guarded { program, guard, skipped, .. }
-                if leads_there(skipped) && blamed.insert(&guard.span) =>
+                if leads_there(skipped) && blamed.insert(std::ptr::from_ref(&guard.span)) =>
             {
                 found.push((0, format!("the step at {} was skipped: {}", skipped[0].span, replay.why(program, guard))));
             }
@@ -146,7 +146,7 @@ fn obstacles(happened: &Happened<'_>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<
                 for rule in replay.handlers(message).into_iter().map(|handler| handler.rule) {
                     if fired.iter().any(|fired| std::ptr::eq(*fired, rule))
                         || !leads_there(&rule.steps)
-                        || !blamed.insert(&rule.header)
+                        || !blamed.insert(std::ptr::from_ref(&rule.header))
                     {
                         continue;
                     }

@@ -87,7 +87,9 @@ impl<'a> Player<'a> {
     fn new(engine: &'a Engine, script: &'a Script, options: &'a Options) -> Self {
         let mut flow = Flow::new(engine, Clock::Virtual { now: START, uuids: 0 });
         flow.journal.is_traced = true;
-        flow.journal.probe.hits = options.counts_hits.then(Hits::default);
+        if options.counts_hits {
+            flow.journal.probe.hits = Some(Hits::default());
+        }
         flow.stand_ins.has_mocks = true;
         // A mock holds from the start of the story, until a later one with its header replaces it.
         let first_of_each =
@@ -124,10 +126,12 @@ impl<'a> Player<'a> {
         self.close(0..self.scenes.len());
         self.fail_on_suspicions();
         let Player { mut run, secrets, flow, events, .. } = self;
-        for scene in run.result.scenes.iter_mut().filter(|_| !secrets.is_empty()) {
+        for scene in run.result.scenes.iter_mut() {
             scene.trace.hide(&secrets);
             let of_checks = scene.checks.iter_mut().flat_map(|check| check.reasons.iter_mut().chain([&mut check.text]));
-            of_checks.chain(&mut scene.row).chain([&mut scene.text]).for_each(|text| secrets.hide(text));
+            for text in of_checks.chain(&mut scene.row).chain([&mut scene.text]) {
+                secrets.hide(text);
+            }
         }
         if run.result.checks().all(|check| check.status == Status::Skipped) {
             let span = run.result.checks().map(|check| check.span.clone()).next();
@@ -221,8 +225,11 @@ impl<'a> Player<'a> {
 
     fn replace_mock(&mut self, mock: &'a SpecRule) {
         let same = self.flow.stand_ins.of_story.iter_mut().filter(|active| active.rule.is_mock && mock.is_mock);
-        same.filter(|active| active.rule.name.written() == mock.name.written() && header(active.rule) == header(mock))
-            .for_each(|active| active.rule = mock);
+        for active in same
+            .filter(|active| active.rule.name.written() == mock.name.written() && header(active.rule) == header(mock))
+        {
+            active.rule = mock;
+        }
     }
 
     /// Opens a scene for all that a cue makes the engine do.
@@ -316,9 +323,9 @@ impl<'a> Player<'a> {
     /// A directive of the story itself went wrong, which no `$expect error` can have meant.
     pub fn fail(&mut self, error: &RuleError, span: &Span, keeps_scene: bool) {
         let check = failure(error.diagnostic(), span);
-        match self.scenes.last_mut().filter(|_| keeps_scene) {
-            Some(scene) => scene.checks.push(check),
-            None => self.open(span, Evidence::new(Value::Null, None), vec![check]),
+        match self.scenes.last_mut() {
+            Some(scene) if keeps_scene => scene.checks.push(check),
+            _ => self.open(span, Evidence::new(Value::Null, None), vec![check]),
         }
     }
 
@@ -387,7 +394,9 @@ impl<'a> Player<'a> {
         }
         // A mock that reads the row means nothing once the rows are over.
         let active = self.flow.stand_ins.of_story.iter_mut().zip(stand_ins.of_story);
-        active.filter(|(active, _)| reads_row(active)).for_each(|(active, before)| *active = before);
+        for (active, before) in active.filter(|(active, _)| reads_row(active)) {
+            *active = before;
+        }
         self.row = None;
         self.first_of_row = 0;
     }

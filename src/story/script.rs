@@ -335,10 +335,10 @@ impl Writer<'_> {
     }
 
     /// Each term of an "and" is a pattern of its own. Below a `$given`, a bare name is a condition, as in `eval`.
-    fn patterns(&mut self, patterns: &[syntax::Pattern], is_like_eval: bool) -> Vec<RulePattern> {
+    fn patterns(&mut self, patterns: &[syntax::ArgumentPattern], is_like_eval: bool) -> Vec<RulePattern> {
         let mut compiled = Vec::new();
         for pattern in patterns {
-            if let syntax::Pattern::Condition(test @ Expr { op: Op::Test(_), operands, .. }) = pattern
+            if let syntax::ArgumentPattern::Condition(test @ Expr { op: Op::Test(_), operands, .. }) = pattern
                 && operands[0].is_path()
                 && operands[0].span.text() == operands[1].span.text()
             {
@@ -348,12 +348,12 @@ impl Writer<'_> {
                 );
             }
             match pattern {
-                syntax::Pattern::Condition(Expr { op: Op::And, operands, .. }) => {
+                syntax::ArgumentPattern::Condition(Expr { op: Op::And, operands, .. }) => {
                     compiled.extend(
                         operands.iter().map(|term| RulePattern::Condition(self.lowering.compiler.condition(term))),
                     );
                 }
-                syntax::Pattern::Carries(bare) if is_like_eval && bare.of_type.is_none() => {
+                syntax::ArgumentPattern::Carries(bare) if is_like_eval && bare.of_type.is_none() => {
                     let name = Expr::new(Op::Name(bare.name.text.clone()), Vec::new(), bare.span.clone());
                     compiled.push(RulePattern::Condition(self.lowering.compiler.condition(&name)));
                 }

@@ -63,8 +63,11 @@ pub struct Suite {
 impl Suite {
     /// Runs every story, in parallel and each with a fresh state.
     pub fn run(&self) -> Results {
-        let mut results = Results { coverage: self.coverage.then(Coverage::default), ..Results::default() };
-        let mut mutation = self.mutate.then(Mutation::default);
+        let mut results = Results::default();
+        if self.coverage {
+            results.coverage = Some(Coverage::default());
+        }
+        let mut mutation = if self.mutate { Some(Mutation::default()) } else { None };
         let options = Options {
             traces: self.traces,
             needs_expectation: !self.allows_no_expectation,
@@ -80,19 +83,30 @@ impl Suite {
             };
             results.warnings.extend(engine.warnings());
             let runs: Vec<Option<Run>> = in_parallel(&stories, |story| {
-                let mut run = (!is_stopped.load(Ordering::Relaxed)).then(|| run::run(&engine, story, &options))?;
+                if is_stopped.load(Ordering::Relaxed) {
+                    return None;
+                }
+                let mut run = run::run(&engine, story, &options);
                 self.narrow(story, &mut run.result);
                 is_stopped.fetch_or(self.fail_fast && !run.result.is_passed(), Ordering::Relaxed);
                 Some(run)
             });
             let runs = runs.into_iter().flatten().collect_vec();
-            results.coverage.iter_mut().for_each(|coverage| coverage.add(&engine, &runs));
-            mutation = mutation.filter(|_| runs.iter().all(|run| run.result.is_passed()));
-            mutation.iter_mut().for_each(|mutation| mutation.add(&builder, &stories, &runs));
+            if let Some(coverage) = &mut results.coverage {
+                coverage.add(&engine, &runs);
+            }
+            if !runs.iter().all(|run| run.result.is_passed()) {
+                mutation = None;
+            }
+            if let Some(mutation) = &mut mutation {
+                mutation.add(&builder, &stories, &runs);
+            }
             results.stories.extend(runs.into_iter().map(|run| run.result));
         }
         results.mistakes = results.mistakes.sorted();
-        results.mutation = mutation.filter(|_| results.is_passed());
+        if results.is_passed() {
+            results.mutation = mutation;
+        }
         self.refuse_empty_selection(&mut results);
         let totals = results.totals();
         if totals.skipped > 0 && totals.passed + totals.failed == 0 {
@@ -110,7 +124,9 @@ impl Suite {
             let builder = self.builder(&specs);
             // Only compiling tells which data files are named.
             if let Ok(engine) = builder.clone().build() {
-                stories.iter().for_each(|story| drop(Script::compile(&engine, story)));
+                for story in stories.iter() {
+                    drop(Script::compile(&engine, story));
+                }
             }
             let documents = builder.documents.iter().map(AsRef::as_ref).chain(&stories);
             inputs.extend(specs.into_iter().chain(documents.flat_map(|document| document.source.files())));

@@ -122,8 +122,16 @@ impl SeenPaths {
 
     fn add_within(&mut self, path: u64, value: &Value<'_>) {
         match value {
-            Value::Object(fields) => fields.iter().for_each(|(key, value)| self.add(path, &key, &value)),
-            Value::List(items) => items.iter().for_each(|item| self.add_within(path, &item)),
+            Value::Object(fields) => {
+                for (key, value) in fields.iter() {
+                    self.add(path, &key, &value);
+                }
+            }
+            Value::List(items) => {
+                for item in items.iter() {
+                    self.add_within(path, &item);
+                }
+            }
             _ => {}
         }
     }

@@ -329,7 +329,7 @@ fn recursion_goes_to_its_limit_and_then_shows_the_cycle() {
     let error = |name| engine.send(name, []).errors.remove(0).to_string();
     assert_eq!(
         error("go"),
-        "messages nest deeper than the limit of 10000 (--max-depth); the cycle is pong → ping → pong"
+        "messages nest deeper than the limit of 10000 (max_depth); the cycle is pong → ping → pong"
     );
     assert!(error("away").ends_with("away → away"));
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{BuiltIn, Call};
 use crate::engine::RuleError;
-use crate::expr::{Prepared, Recipe, excess};
+use crate::expr::{Preparation, Prepared, excess};
 use crate::spec::{Assigns, Effects, PAYLOAD};
 use crate::value::Value;
 use crate::value::time::duration_of;
@@ -79,7 +79,7 @@ fn set_built_payload<'a>(call: &mut Call<'_, 'a>, built: Value<'a>) -> Result<()
 
 /// Assigns the named groups of the first match in the payload.
 fn regex(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
-    let pattern = call.required("regex", "a valid regex", |value| Recipe::Search.prepare_late(value.as_str()?))?;
+    let pattern = call.required("regex", "a valid regex", |value| Preparation::Search.prepare_late(value.as_str()?))?;
     if let Some(unanswered) = &call.flow.scope.unanswered
         && call.argument("text").is_none()
     {
@@ -115,7 +115,9 @@ fn each<'a>(
 ) -> Result<(), RuleError> {
     let list =
         call.required("list", "a list", |value| if let Value::List(list) = value { Some(list.clone()) } else { None })?;
-    let (item, name, others) = (call.text("item")?, call.text("msg")?, call.others(&["list", "item", "msg"]));
+    let item = call.text("item")?;
+    let name = call.text("msg")?;
+    let others = call.others(&["list", "item", "msg"]);
     for element in list.iter() {
         let payload = call.send(name.clone(), [(item.clone(), element)].into_iter().chain(others.iter()).collect())?;
         take(call, payload)?;

@@ -46,9 +46,11 @@ fn assert(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 }
 
 fn message(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
-    let (name, own) = match call.argument("entity").filter(|_| call.argument("msg").is_none()) {
-        Some(entity) => (format!("{}.{}", entity.to_text(), call.text("method")?).into(), &["entity", "method"][..]),
-        None => (call.text("msg")?, &["msg"][..]),
+    let (name, own) = match call.argument("entity") {
+        Some(entity) if call.argument("msg").is_none() => {
+            (format!("{}.{}", entity.to_text(), call.text("method")?).into(), &["entity", "method"][..])
+        }
+        _ => (call.text("msg")?, &["msg"][..]),
     };
     call.send(name, call.others(own)).map(drop)
 }

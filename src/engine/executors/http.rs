@@ -46,9 +46,13 @@ fn snakk(call: &mut Call<'_, '_>, wants_json: bool) -> Result<(), RuleError> {
     let body = body.map_err(|error| failed(error.to_string()))?;
     let status = response.status();
 
-    let parsed = wants_json.then(|| {
-        if body.trim().is_empty() { Ok(Value::Null) } else { Value::parse_json(&body).map(Value::into_owned) }
-    });
+    let parsed = if !wants_json {
+        None
+    } else if body.trim().is_empty() {
+        Some(Ok(Value::Null))
+    } else {
+        Some(Value::parse_json(&body).map(Value::into_owned))
+    };
     let payload = match parsed {
         Some(Ok(json)) => json,
         Some(Err(error)) if status.is_success() => return Err(failed(format!("the reply is not JSON: {error}"))),
@@ -111,7 +115,10 @@ impl Outgoing {
                 return Err(format!("{host} is not allowed; mock the call{advice}"));
             }
             let response = self.send(timeout.saturating_sub(started.elapsed())).map_err(|error| error.to_string())?;
-            let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection());
+            if !response.status().is_redirection() {
+                return Ok(response);
+            }
+            let location = response.headers().get(header::LOCATION);
             let Some(next) = location.and_then(|location| self.url.join(location.to_str().ok()?).ok()) else {
                 return Ok(response);
             };
@@ -131,7 +138,9 @@ impl Outgoing {
 
     fn send(&self, timeout: Duration) -> Result<Response<Body>, ureq::Error> {
         let mut request = Request::builder().method(&self.method).uri(self.url.as_str());
-        request.headers_mut().into_iter().for_each(|headers| headers.clone_from(&self.headers));
+        if let Some(headers) = request.headers_mut() {
+            headers.clone_from(&self.headers);
+        }
         let timeout = Some(timeout);
         match &self.body {
             Some(body) => {

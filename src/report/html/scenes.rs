@@ -4,7 +4,7 @@ use maud::{Markup, PreEscaped, html};
 
 use super::{Page, mark};
 use crate::engine::{Trace, TraceKind, TraceLine};
-use crate::report::tree::{fate, place};
+use crate::report::tree::{disposition, place};
 use crate::story::{Check, Scene, Status};
 
 /// Deeper lines stay at this depth, since browsers limit how far elements nest.
@@ -89,7 +89,7 @@ impl Page<'_> {
         html! {
             span.(class) { (line.text) }
             @if let Some(span) = place(line) { (self.specs.link(span)) }
-            @for remark in fate(line).into_iter().chain(line.remark.as_deref()) { span.aside { (remark) } }
+            @for remark in disposition(line).into_iter().chain(line.remark.as_deref()) { span.aside { (remark) } }
         }
     }
 }

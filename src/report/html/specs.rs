@@ -59,7 +59,8 @@ impl<'r> Specs<'r> {
                 }
             }
         });
-        (!self.by_name.is_empty()).then_some(legend).into_iter().chain(listings)
+        let legend = if self.by_name.is_empty() { None } else { Some(legend) };
+        legend.into_iter().chain(listings)
     }
 
     fn lines(&self, spec: usize, items: &[Covered]) -> Markup {
