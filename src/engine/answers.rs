@@ -32,7 +32,7 @@ impl Unanswered<'_> {
 /// A walk through all that could follow from some steps.
 struct Search<'s, 'a> {
     engine: &'a Engine,
-    stand_ins: &'s Overrides<'a>,
+    overrides: &'s Overrides<'a>,
     seen: HashSet<&'s str>,
     waiting: Vec<&'s str>,
     goal: Goal,
@@ -47,7 +47,7 @@ enum Goal {
 
 impl<'s, 'a> Search<'s, 'a> {
     fn new(flow: &'s Flow<'a>, goal: Goal) -> Self {
-        Search { engine: flow.engine, stand_ins: &flow.stand_ins, seen: HashSet::default(), waiting: Vec::new(), goal }
+        Search { engine: flow.engine, overrides: &flow.overrides, seen: HashSet::default(), waiting: Vec::new(), goal }
     }
 
     fn follow(&mut self, name: &'s str) {
@@ -68,7 +68,7 @@ impl<'s, 'a> Search<'s, 'a> {
             let positions = self.engine.spec().rule_positions(route);
             let rules = self.engine.spec().rules();
             let of_specs = positions.iter().map(|&position| &rules[position]);
-            let of_story = self.stand_ins.of_story.iter().map(|handler| handler.rule);
+            let of_story = self.overrides.of_story.iter().map(|handler| handler.rule);
             if of_specs.chain(of_story).any(|rule| rule.name.covers(name) && self.visit_rule(rule)) {
                 return true;
             }
@@ -154,7 +154,7 @@ impl<'a> Flow<'a> {
             search.finish()
         };
         match route {
-            Some(route) if self.stand_ins.of_story.is_empty() => *route.could_answer.get_or_init(search),
+            Some(route) if self.overrides.of_story.is_empty() => *route.could_answer.get_or_init(search),
             _ => search(),
         }
     }
@@ -177,7 +177,7 @@ impl<'a> Flow<'a> {
             };
             let search =
                 || Step::all(&rule.steps).filter(is_conditional).any(could_answer) && !self.reads_payload(rule);
-            if self.stand_ins.of_story.is_empty() { *rule.may_withhold_answer.get_or_init(search) } else { search() }
+            if self.overrides.of_story.is_empty() { *rule.may_withhold_answer.get_or_init(search) } else { search() }
         };
         rules().any(withholds) && (matches.len() == 1 || !rules().any(|rule| self.reads_payload(rule)))
     }

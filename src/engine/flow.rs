@@ -43,8 +43,7 @@ pub(crate) struct Flow<'a> {
     pub engine: &'a Engine,
     pub scope: Variables<'a>,
     pub journal: Journal<'a>,
-    // BRIDGE: write Engine::send_with; then name this `overrides`, and close these four fields.
-    pub stand_ins: Overrides<'a>,
+    pub overrides: Overrides<'a>,
     pub(super) running: Vec<Running<'a>>,
     /// The messages above this one, in this flow and those that started it.
     pub(super) depth: usize,
@@ -67,7 +66,7 @@ impl<'a> Flow<'a> {
             engine,
             scope: Variables::new(&engine.spec().definitions().constants, clock),
             journal: Journal::default(),
-            stand_ins: Overrides { has_mocks: engine.settings.has_mocks, of_story: Vec::new() },
+            overrides: Overrides { has_mocks: engine.settings.has_mocks, of_story: Vec::new() },
             running: Vec::new(),
             depth: 0,
             indent: 0,
@@ -179,7 +178,12 @@ impl<'a> Flow<'a> {
             self.journal.observed.push(message.to_owned());
         }
         let at = if let Clock::Virtual { now, .. } = self.scope.clock { now } else { Timestamp::UNIX_EPOCH };
-        self.note(span, || TraceEvent::Sent { message: message.clone(), delivery, fate: Disposition::Handled, at });
+        self.note(span, || TraceEvent::Sent {
+            message: message.clone(),
+            delivery,
+            disposition: Disposition::Handled,
+            at,
+        });
         self.depth += 1;
         self.indent += 1;
         let result_name = executors::result_name(&message, route.and_then(|route| route.effects));
@@ -208,7 +212,7 @@ impl<'a> Flow<'a> {
     ) -> Result<Stopped<'a>, RuleError> {
         let paths = self.engine.spec().tested_paths(route);
         self.scope.may_be_misspelt = self.scope.is_result_wanted
-            && (!self.stand_ins.of_story.is_empty()
+            && (!self.overrides.of_story.is_empty()
                 || paths.may_be_misspelt(&message.arguments, |name| self.scope.argument(name)));
         let load = |slot| self.scope.load(&self.engine.spec().program().slots[slot]);
         // The index knows nothing of doubt.
@@ -217,7 +221,7 @@ impl<'a> Flow<'a> {
             || self.scope.is_unsure()
             || message.sender != Sender::Record && route.is_some_and(|route| route.tested_types.has_wrong_type(load));
         let candidates = self.engine.spec().candidates(message.names(), if tries_all { None } else { Some(&load) });
-        let handlers = self.engine.handlers(message, &candidates, &self.stand_ins);
+        let handlers = self.engine.handlers(message, &candidates, &self.overrides);
         let mut doubted = Vec::new();
         matching::select(&message.name, handlers, &mut self.scope, &mut self.journal.probe, matches, &mut doubted)?;
         let mut stopped = Stopped::new();
@@ -231,7 +235,7 @@ impl<'a> Flow<'a> {
         let entry = self.journal.entries.len().wrapping_sub(1);
         let is_record = message.sender == Sender::Record;
         // Most outputs are such that no rule could fire on them, and need no frame.
-        let has_rules = self.engine.spec().rule_positions(route).len() + self.stand_ins.of_story.len() > 0;
+        let has_rules = self.engine.spec().rule_positions(route).len() + self.overrides.of_story.len() > 0;
         let mut matches = Matches::new();
         let mut stopped = Stopped::new();
         if has_rules || is_record {
@@ -249,29 +253,31 @@ impl<'a> Flow<'a> {
             _ => None,
         };
         let is_from_outside = self.depth == 1 && message.sender != Sender::Pattern;
-        let fate = if executor.is_some() {
+        let disposition = if executor.is_some() {
             Disposition::Executed
         } else if is_from_outside && matches.is_empty() && self.engine.spec().observed().contains(&*message.name) {
             Disposition::Handled
-        } else if !is_record && !self.stand_ins.handle(&message.name, route) {
+        } else if !is_record && !self.overrides.handle(&message.name, route) {
             Disposition::Output
         } else if matches.is_empty() {
             Disposition::Unmatched
         } else {
             Disposition::Handled
         };
-        if let Some(Entry { event: TraceEvent::Sent { fate: noted, .. }, .. }) = self.journal.entries.get_mut(entry) {
-            *noted = fate;
+        if let Some(Entry { event: TraceEvent::Sent { disposition: noted, .. }, .. }) =
+            self.journal.entries.get_mut(entry)
+        {
+            *noted = disposition;
         }
         // What comes from outside and finds no rule is no output.
-        let is_output = fate == Disposition::Output && (self.depth > 1 || message.sender == Sender::Pattern);
+        let is_output = disposition == Disposition::Output && (self.depth > 1 || message.sender == Sender::Pattern);
         if let Some(executor) = executor {
             let doubt = message.doubtful.first().map(|(_, gap)| *gap);
             return self.under(doubt, |flow| executor.execute(&mut Call::new(flow, &message))).map(|()| None);
         }
         let awaits_answer = has_rules && !is_record && self.awaits_answer(&message, route, &matches);
         if matches.is_empty() {
-            if awaits_answer && fate == Disposition::Output && route.is_some_and(|route| route.is_mocked) {
+            if awaits_answer && disposition == Disposition::Output && route.is_some_and(|route| route.is_mocked) {
                 self.leave_to_outside(&message);
             } else if awaits_answer {
                 self.leave_unanswered(message.clone());

@@ -15,7 +15,7 @@ impl<'a> Flow<'a> {
 
     #[inline]
     pub(super) fn has_hooks_for(&self, message: &Message<'a>) -> bool {
-        (self.engine.spec().has_hooks() || !self.stand_ins.of_story.is_empty())
+        (self.engine.spec().has_hooks() || !self.overrides.of_story.is_empty())
             && message.sender != Sender::Pattern
             && !HOOKS.contains(&&*message.name)
     }
@@ -45,7 +45,7 @@ impl<'a> Flow<'a> {
     }
 
     fn hook(&mut self, name: &'static str) -> Result<(), RuleError> {
-        if !self.stand_ins.handle(name, self.engine.spec().route(name)) {
+        if !self.overrides.handle(name, self.engine.spec().route(name)) {
             return Ok(());
         }
         // A hook does not answer the message that it stands beside.

@@ -40,8 +40,7 @@ pub(crate) enum TraceEvent<'a> {
     Sent {
         message: Message<'a>,
         delivery: Delivery,
-        // BRIDGE: write SendResult::first_doubt; then name this `disposition`.
-        fate: Disposition,
+        disposition: Disposition,
         at: Timestamp,
     },
     Fired {

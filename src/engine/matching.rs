@@ -68,12 +68,12 @@ impl Engine {
         &'a self,
         message: &'n Message<'a>,
         candidates: &'n [usize],
-        stand_ins: &'n Overrides<'a>,
+        overrides: &'n Overrides<'a>,
     ) -> impl Iterator<Item = Handler<'a>> + use<'a, 'n> {
         let rules = candidates.iter().map(|&position| &self.spec.rules()[position]);
-        let of_specs = rules.filter(move |rule| stand_ins.has_mocks || !rule.is_mock);
+        let of_specs = rules.filter(move |rule| overrides.has_mocks || !rule.is_mock);
         let covers = move |handler: &Handler<'a>| message.names().any(|name| handler.rule.name.covers(name));
-        let of_story = stand_ins.of_story.iter().copied().filter(covers);
+        let of_story = overrides.of_story.iter().copied().filter(covers);
         (of_specs.map(|rule| Handler { rule, program: self.spec.program(), is_of_story: false }))
             .merge_by(of_story, |a, b| a.rule.phase <= b.rule.phase)
     }

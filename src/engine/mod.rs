@@ -55,12 +55,6 @@ pub(crate) use secrets::Secrets;
 pub(crate) use send::{SendOptions, SendResult, Tracing, Watching};
 pub use trace::{Trace, TraceKind, TraceLine};
 pub(crate) use variables::Variables;
-// BRIDGE: write RuleErrorKind, TraceEvent and Disposition
-#[allow(unused_imports)]
-pub(crate) use {Disposition as Fate, RuleErrorKind as Cause, TraceEvent as Event};
-// BRIDGE: write crate::spec::{Action, RESPONSE, Step}
-#[allow(unused_imports)]
-pub(crate) use crate::spec::{Action, RESPONSE, Step};
 
 use crate::spec::Spec;
 use crate::syntax::Diagnostics;
@@ -87,19 +81,7 @@ pub struct Engine {
     misspelt_questions: OnceLock<HashSet<String>>,
     /// How many threads its flows hold.
     threads: AtomicUsize,
-    // BRIDGE: write max_messages(), and make this private.
-    pub(crate) settings: builder::Settings,
-}
-
-// BRIDGE: write engine.spec()
-#[doc(hidden)]
-impl std::ops::Deref for Engine {
-    type Target = Spec;
-
-    #[inline]
-    fn deref(&self) -> &Spec {
-        &self.spec
-    }
+    settings: builder::Settings,
 }
 
 /// What came of one send.

@@ -78,7 +78,7 @@ impl<'a> Flow<'a> {
             engine: self.engine,
             scope,
             journal: self.journal.like(),
-            stand_ins: self.stand_ins.clone(),
+            overrides: self.overrides.clone(),
             running: callers.map(|caller| Running::new(caller.message.clone())).collect(),
             depth: self.depth,
             indent: self.indent,

@@ -15,7 +15,7 @@ use crate::value::Object;
 pub(crate) struct Replay<'a> {
     pub engine: &'a Engine,
     pub scope: Variables<'a>,
-    stand_ins: Overrides<'a>,
+    overrides: Overrides<'a>,
     /// Each open message's depth in the trace, and the scope that a separate flow set aside.
     open: Vec<(usize, Option<Box<Variables<'a>>>)>,
 }
@@ -30,7 +30,7 @@ pub(crate) struct Miss<'a> {
 impl<'a> Replay<'a> {
     /// Starts where the flow now stands, between two sends.
     pub fn new(flow: &Flow<'a>) -> Self {
-        Replay { engine: flow.engine, scope: flow.scope.clone(), stand_ins: flow.stand_ins.clone(), open: Vec::new() }
+        Replay { engine: flow.engine, scope: flow.scope.clone(), overrides: flow.overrides.clone(), open: Vec::new() }
     }
 
     /// Moves to just after the next entry.
@@ -43,7 +43,7 @@ impl<'a> Replay<'a> {
         }
         self.scope.doubt_in_force = if let TraceEvent::Assigned { doubt, .. } = entry.event { doubt } else { None };
         match &entry.event {
-            TraceEvent::Sent { fate: Disposition::Executed, .. } => {}
+            TraceEvent::Sent { disposition: Disposition::Executed, .. } => {}
             TraceEvent::Sent { message, delivery, .. } => {
                 let mut set_aside = None;
                 if *delivery != Delivery::SameFlow {
@@ -66,13 +66,13 @@ impl<'a> Replay<'a> {
 
     /// The rules and mocks of the specs and of the story.
     pub fn rules(&self) -> Vec<&'a SpecRule> {
-        self.engine.spec().rules().iter().chain(self.stand_ins.of_story.iter().map(|handler| handler.rule)).collect()
+        self.engine.spec().rules().iter().chain(self.overrides.of_story.iter().map(|handler| handler.rule)).collect()
     }
 
     /// Every rule and mock for a message's name.
     pub fn handlers(&self, message: &Message<'a>) -> Vec<Handler<'a>> {
         let all = self.engine.spec().candidates(message.names(), None::<&fn(usize) -> _>);
-        self.engine.handlers(message, &all, &self.stand_ins).collect()
+        self.engine.handlers(message, &all, &self.overrides).collect()
     }
 
     /// The rules for the message just sent that do not match it, the nearest first.

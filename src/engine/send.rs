@@ -120,14 +120,14 @@ impl Engine {
     /// Whether a rule or a mock would fire on a message, were mocks on. Nothing runs.
     pub(crate) fn would_fire_with_mocks<'a>(&'a self, message: Message<'a>, options: SendOptions<'a>) -> bool {
         let mut flow = self.flow(options);
-        flow.stand_ins.has_mocks = true;
+        flow.overrides.has_mocks = true;
         flow.would_fire(message)
     }
 
     #[inline]
     fn flow<'a>(&'a self, options: SendOptions<'a>) -> Flow<'a> {
         let mut flow = Flow::new(self, options.clock);
-        flow.stand_ins.has_mocks &= !options.ignores_mocks;
+        flow.overrides.has_mocks &= !options.ignores_mocks;
         flow.scope.record = options.record;
         flow.scope.payload = options.payload;
         if let Some(query) = options.query {
@@ -157,7 +157,7 @@ fn find_first_doubt<'a>(entries: &[Entry<'a>], mut replay: Replay<'a>) -> Option
             TraceEvent::Fired { doubt, .. }
             | TraceEvent::Guarded { doubt, .. }
             | TraceEvent::Assigned { doubt, .. } => *doubt,
-            TraceEvent::Sent { message, fate, .. } if *fate != Disposition::Executed => replay
+            TraceEvent::Sent { message, disposition, .. } if *disposition != Disposition::Executed => replay
                 .handlers(message)
                 .into_iter()
                 .find_map(|handler| replay.stopping_doubts(handler).first().copied()),

@@ -163,8 +163,8 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
     let plain = |kind, text: String| TraceLine { span: entry.span.cloned(), ..TraceLine::new(entry.depth, kind, text) };
     let doubted = |doubt: &Option<Gap<'_>>| doubt.map(|gap| format!("doubtful: {gap}"));
     Some(match &entry.event {
-        TraceEvent::Sent { message, delivery, fate, .. } => {
-            let (kind, remark) = match fate {
+        TraceEvent::Sent { message, delivery, disposition, .. } => {
+            let (kind, remark) = match disposition {
                 Disposition::Handled => (TraceKind::Message, None),
                 Disposition::Executed => (TraceKind::Executed, None),
                 Disposition::Output => {

@@ -40,33 +40,24 @@ pub(crate) use symbols::{SymbolKind, Symbols, Usage};
 pub(crate) use thread_pool::in_parallel;
 
 use crate::expr::{Definitions, Index, Program};
-use crate::syntax::{Document, Word};
-use queries::{EventOptions, NamedPattern, Queries, Statements};
+use crate::syntax::Document;
+use queries::Queries;
 use tested_paths::TestedPaths;
 
 /// A set of specs in compiled form. It does not change once it is made.
-///
-/// The type is `pub` only as the target of `Engine`'s `Deref`, and no path from outside the crate leads to it.
 #[derive(Default)]
-pub struct Spec {
-    // BRIDGE: write the method of the same name; then these fields become private, and the type `pub(crate)`.
-    pub(crate) documents: Vec<Arc<Document>>,
-    pub(crate) definitions: Definitions,
-    pub(crate) program: Program,
-    pub(crate) rules: Vec<SpecRule>,
-    pub(crate) routes: HashMap<String, Route>,
+pub(crate) struct Spec {
+    documents: Vec<Arc<Document>>,
+    definitions: Definitions,
+    program: Program,
+    rules: Vec<SpecRule>,
+    routes: HashMap<String, Route>,
     /// The rules whose names are patterns.
-    pub(crate) wildcards: Vec<usize>,
+    wildcards: Vec<usize>,
     /// The names that the steps of patterns have.
-    pub(crate) observed: HashSet<String>,
-    pub(crate) may_wait: bool,
-    pub(crate) has_effects: bool,
-    // BRIDGE: write queries().patterns, queries().statements, queries().options and symbols().sent()
-    pub(crate) sequences: Vec<NamedPattern>,
-    pub(crate) statements: Arc<Statements>,
-    pub(crate) events: EventOptions,
-    pub(crate) sent: Vec<Word>,
-
+    observed: HashSet<String>,
+    may_wait: bool,
+    has_effects: bool,
     queries: Queries,
     symbols: Symbols,
     executors: Executors,
@@ -135,7 +126,6 @@ impl Spec {
     }
 
     /// Whether some step may do more than make outputs, so that the order of sends can be seen.
-    #[allow(dead_code)] // BRIDGE: delete this mark once the stream calls it.
     #[inline]
     pub(crate) fn has_effects(&self) -> bool {
         self.has_effects

@@ -149,7 +149,7 @@ pub(super) fn mocked_sends(engine: &Engine, script: &Script) -> Vec<Diagnostic> 
             continue;
         }
         let mut flow = Flow::new(engine, Clock::Virtual { now: START, uuids: 0 });
-        flow.stand_ins.has_mocks = true;
+        flow.overrides.has_mocks = true;
         let Ok(message) = flow.message(&script.program, sending) else { continue };
         let mut handlers = flow.handlers_that_would_fire(message).into_iter();
         warnings.extend(handlers.find_map(|handler| only_mocked(engine, &sending.name, &sending.span, handler)));

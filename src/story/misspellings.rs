@@ -68,7 +68,7 @@ impl<'a> Misspellings<'a> {
     /// The values of a wrong type that kept every rule from firing on the story's own send.
     pub fn of_unmatched(&mut self, entries: &[Entry<'a>], doubts: &[Gap<'a>], send: &Span) -> Vec<Diagnostic> {
         let is_unmatched =
-            matches!(entries, [Entry { event: TraceEvent::Sent { fate: Disposition::Unmatched, .. }, .. }, ..]);
+            matches!(entries, [Entry { event: TraceEvent::Sent { disposition: Disposition::Unmatched, .. }, .. }, ..]);
         let new = doubts.iter().filter(|gap| is_unmatched && self.places.insert(&gap.node.span));
         new.map(|gap| gap.diagnostic(None).help(format!("so no rule fired on the send at {send}")).warning()).collect()
     }
@@ -76,7 +76,7 @@ impl<'a> Misspellings<'a> {
     fn is_new(&mut self, entry: &Entry<'a>) -> bool {
         const MOST_SHAPES: usize = 1000;
         match &entry.event {
-            TraceEvent::Sent { message, fate: Disposition::Handled | Disposition::Unmatched, .. }
+            TraceEvent::Sent { message, disposition: Disposition::Handled | Disposition::Unmatched, .. }
                 if self.shapes.len() < MOST_SHAPES =>
             {
                 self.shapes.insert(self.shape_of(message))
@@ -109,7 +109,7 @@ pub(super) fn misspelt_messages(entries: &[Entry<'_>], start: &Replay<'_>) -> Ve
     let mut names = HashSet::default();
     let mut mistakes = Vec::new();
     for entry in entries {
-        if let TraceEvent::Sent { message, fate: Disposition::Output, .. } = &entry.event
+        if let TraceEvent::Sent { message, disposition: Disposition::Output, .. } = &entry.event
             && message.sender == Sender::Caller
             && names.insert(&message.name)
             && let Some((span, near)) = message.span.zip(start.engine.spec().near_handled(&message.name))

@@ -45,8 +45,8 @@ pub(super) fn doubts_against(evidence: &[Evidence<'_>], unwanted: &MessageName) 
                 TraceEvent::Guarded { skipped, doubt: Some(gap), .. } if leads_there(skipped) => {
                     suspect(*gap, format!("the step at {} was skipped on a doubt", skipped[0].span));
                 }
-                TraceEvent::Sent { message, fate, .. }
-                    if *fate != Disposition::Executed && messages < MOST_MESSAGES =>
+                TraceEvent::Sent { message, disposition, .. }
+                    if *disposition != Disposition::Executed && messages < MOST_MESSAGES =>
                 {
                     messages += 1;
                     for handler in
@@ -129,7 +129,7 @@ fn obstacles(happened: &Happened<'_>, is_wanted: &dyn Fn(&Step) -> bool) -> Vec<
             {
                 found.push((0, format!("the step at {} was skipped: {}", skipped[0].span, replay.why(program, guard))));
             }
-            TraceEvent::Sent { message, fate: Disposition::Handled | Disposition::Unmatched, .. }
+            TraceEvent::Sent { message, disposition: Disposition::Handled | Disposition::Unmatched, .. }
                 if messages < MOST_MESSAGES =>
             {
                 messages += 1;

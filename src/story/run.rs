@@ -90,12 +90,12 @@ impl<'a> Player<'a> {
         if options.counts_hits {
             flow.journal.probe.hits = Some(Hits::default());
         }
-        flow.stand_ins.has_mocks = true;
+        flow.overrides.has_mocks = true;
         // A mock holds from the start of the story, until a later one with its header replaces it.
         let first_of_each =
             script.rules.iter().unique_by(|rule| if rule.is_mock { header(rule) } else { rule.header.to_string() });
         let handlers = first_of_each.map(|rule| Handler { rule, program: &script.program, is_of_story: true });
-        flow.stand_ins.of_story = handlers.sorted_by_key(|handler| handler.rule.phase).collect();
+        flow.overrides.of_story = handlers.sorted_by_key(|handler| handler.rule.phase).collect();
         let mut run = Run::default();
         run.result.warnings = script.warnings.clone();
         let scenes = Vec::new();
@@ -224,7 +224,7 @@ impl<'a> Player<'a> {
     }
 
     fn replace_mock(&mut self, mock: &'a SpecRule) {
-        let same = self.flow.stand_ins.of_story.iter_mut().filter(|active| active.rule.is_mock && mock.is_mock);
+        let same = self.flow.overrides.of_story.iter_mut().filter(|active| active.rule.is_mock && mock.is_mock);
         for active in same
             .filter(|active| active.rule.name.written() == mock.name.written() && header(active.rule) == header(mock))
         {
@@ -371,7 +371,7 @@ impl<'a> Player<'a> {
 
     fn cases(&mut self, rows: &'a [Row], lines: &'a [Line], span: &'a Span) {
         let scope = self.flow.scope.clone();
-        let stand_ins = self.flow.stand_ins.clone();
+        let overrides = self.flow.overrides.clone();
         let first = lines.iter().find(|line| !matches!(line.act, Act::Val(_) | Act::Mock(_)));
         if first.is_some_and(Line::opens_scene) && !self.script.has_overall {
             self.close(0..self.scenes.len());
@@ -379,7 +379,7 @@ impl<'a> Player<'a> {
         self.first_of_row = self.scenes.len();
         let bookmark = self.events.bookmark();
         for (number, row) in (1..).zip(rows) {
-            self.flow.stand_ins.clone_from(&stand_ins);
+            self.flow.overrides.clone_from(&overrides);
             match self.row_value(row) {
                 Ok(value) => {
                     self.row = Some(format!("row {number}: {}", describe(&value)));
@@ -393,7 +393,7 @@ impl<'a> Player<'a> {
             self.events.go_back(&bookmark);
         }
         // A mock that reads the row means nothing once the rows are over.
-        let active = self.flow.stand_ins.of_story.iter_mut().zip(stand_ins.of_story);
+        let active = self.flow.overrides.of_story.iter_mut().zip(overrides.of_story);
         for (active, before) in active.filter(|(active, _)| reads_row(active)) {
             *active = before;
         }
