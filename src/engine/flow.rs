@@ -40,10 +40,10 @@ pub(super) type Held<'a> = (Message<'a>, Option<Gap<'a>>);
 pub(super) type Stopped<'a> = Vec<(&'a SpecRule, Gap<'a>)>;
 
 pub(crate) struct Flow<'a> {
-    pub engine: &'a Engine,
-    pub scope: Variables<'a>,
-    pub journal: Journal<'a>,
-    pub overrides: Overrides<'a>,
+    pub(super) engine: &'a Engine,
+    pub(super) scope: Variables<'a>,
+    pub(super) journal: Journal<'a>,
+    pub(super) overrides: Overrides<'a>,
     pub(super) running: Vec<Running<'a>>,
     /// The messages above this one, in this flow and those that started it.
     pub(super) depth: usize,

@@ -31,6 +31,7 @@ mod replay;
 mod secrets;
 mod send;
 mod steps;
+mod story_flow;
 mod trace;
 mod variables;
 
@@ -53,6 +54,7 @@ pub(crate) use probe::{Hits, Lookups, Probe};
 pub(crate) use replay::Replay;
 pub(crate) use secrets::Secrets;
 pub(crate) use send::{SendOptions, SendResult, Tracing, Watching};
+pub(crate) use story_flow::SceneNotes;
 pub use trace::{Trace, TraceKind, TraceLine};
 pub(crate) use variables::Variables;
 

@@ -1,9 +1,7 @@
 //! The way in: a message and options go in, and a result comes out.
 //!
 //! [`Engine::send_with`] gives each send a flow of its own. A story keeps one flow for all of its sends, and
-//! drives it with the methods at the end of this file.
-
-use jiff::Timestamp;
+//! drives it with the methods of `story_flow`.
 
 use super::{
     Clock, Disposition, Engine, Entry, Flow, Hits, Lookups, Message, Replay, RuleError, Sender, Trace, TraceEvent,
@@ -164,58 +162,4 @@ fn find_first_doubt<'a>(entries: &[Entry<'a>], mut replay: Replay<'a>) -> Option
             _ => None,
         }
     })
-}
-
-/// What a story's events need of the story's flow.
-impl<'a> Flow<'a> {
-    pub fn engine(&self) -> &'a Engine {
-        self.engine
-    }
-
-    pub fn now(&self) -> Timestamp {
-        self.scope.clock.now()
-    }
-
-    /// Moves a virtual clock.
-    pub fn set_time(&mut self, time: Timestamp) {
-        if let Clock::Virtual { now, .. } = &mut self.scope.clock {
-            *now = time;
-        }
-    }
-
-    /// Sends a message, and gives the messages that followed and that a pattern's step names.
-    pub fn send_observed(&mut self, message: Message<'a>) -> Vec<Message<'static>> {
-        self.send(message);
-        std::mem::take(&mut self.journal.observed)
-    }
-
-    /// The same as in a stream, where a send finds no payload or variables, and leaves no variables.
-    pub fn send_isolated(&mut self, message: Message<'a>) -> Vec<Message<'static>> {
-        let payload = self.scope.payload.take();
-        let variables = self.scope.story.clone();
-        for name in self.scope.clearable() {
-            self.scope.story.remove(&name);
-        }
-        let observed = self.send_observed(message);
-        self.scope.story = variables;
-        self.scope.payload = self.scope.payload.take().or(payload);
-        observed
-    }
-
-    /// Adds an error to those of the current send.
-    pub fn fail(&mut self, error: RuleError) {
-        self.journal.errors.push(error);
-    }
-
-    /// The specs' `$val`s that the story has overridden, in the order of their names.
-    pub fn overridden_vals(&self) -> Vec<(String, Value<'static>)> {
-        let mut overridden = Vec::new();
-        for (name, variable) in &self.scope.story {
-            if self.engine.spec().definitions().constants.contains_key(&**name) {
-                overridden.push((name.to_string(), variable.value.clone().unwrap_or_default().into_owned()));
-            }
-        }
-        overridden.sort_by(|(a, _), (b, _)| a.cmp(b));
-        overridden
-    }
 }

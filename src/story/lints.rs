@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::run::START;
 use super::script::{Act, Line, Script};
 use super::suite::SPECS;
-use crate::engine::{Clock, Engine, Flow, Handler};
+use crate::engine::{Engine, Flow, Handler};
 use crate::expr::{Code, Node, Program};
 use crate::settings::spelling;
 use crate::spec::queries::EVENT;
@@ -148,8 +148,7 @@ pub(super) fn mocked_sends(engine: &Engine, script: &Script) -> Vec<Diagnostic> 
         if script.rules.iter().any(|own| own.is_mock && own.name.covers(&sending.name)) {
             continue;
         }
-        let mut flow = Flow::new(engine, Clock::Virtual { now: START, uuids: 0 });
-        flow.overrides.has_mocks = true;
+        let mut flow = Flow::for_story(engine, START, Vec::new());
         let Ok(message) = flow.message(&script.program, sending) else { continue };
         let mut handlers = flow.handlers_that_would_fire(message).into_iter();
         warnings.extend(handlers.find_map(|handler| only_mocked(engine, &sending.name, &sending.span, handler)));

@@ -14,9 +14,9 @@ use super::script::{Act, Expectation, Line, Row, Script};
 use super::suspicions::{SeenPaths, Suspicion};
 use super::{Check, Scene, Status, StoryResult, Traces};
 use crate::engine::{
-    Clock, Engine, Entry, Flow, Handler, Hits, Lookups, Replay, RuleError, Secrets, Sender, Trace, TraceEvent,
+    Engine, Entry, Flow, Handler, Lookups, Replay, RuleError, SceneNotes, Secrets, Sender, Trace, TraceEvent,
 };
-use crate::expr::Node;
+use crate::expr::{Gap, Node};
 use crate::spec::SpecRule;
 use crate::syntax::{Diagnostic, Document, Severity, Span};
 use crate::value::{Value, printable};
@@ -85,17 +85,14 @@ pub(super) struct Player<'a> {
 
 impl<'a> Player<'a> {
     fn new(engine: &'a Engine, script: &'a Script, options: &'a Options) -> Self {
-        let mut flow = Flow::new(engine, Clock::Virtual { now: START, uuids: 0 });
-        flow.journal.is_traced = true;
-        if options.counts_hits {
-            flow.journal.probe.hits = Some(Hits::default());
-        }
-        flow.overrides.has_mocks = true;
         // A mock holds from the start of the story, until a later one with its header replaces it.
         let first_of_each =
             script.rules.iter().unique_by(|rule| if rule.is_mock { header(rule) } else { rule.header.to_string() });
         let handlers = first_of_each.map(|rule| Handler { rule, program: &script.program, is_of_story: true });
-        flow.overrides.of_story = handlers.sorted_by_key(|handler| handler.rule.phase).collect();
+        let mut flow = Flow::for_story(engine, START, handlers.sorted_by_key(|handler| handler.rule.phase).collect());
+        if options.counts_hits {
+            flow.count_hits();
+        }
         let mut run = Run::default();
         run.result.warnings = script.warnings.clone();
         let scenes = Vec::new();
@@ -142,7 +139,7 @@ impl<'a> Player<'a> {
         run.result.secrets = secrets;
         run.result.warnings.extend(events.observations.warnings);
         run.result.warnings = run.result.warnings.sorted();
-        run.hits = flow.journal.probe.hits.into_iter().flatten().map(|(span, counts)| (span.clone(), counts)).collect();
+        run.hits = flow.into_hits().into_iter().map(|(span, counts)| (span.clone(), counts)).collect();
         for (span, [falses, trues]) in events.observations.hits {
             let counts = run.hits.entry(span).or_default();
             *counts = [counts[0] + falses, counts[1] + trues];
@@ -152,7 +149,7 @@ impl<'a> Player<'a> {
 
     /// Fails the expectations that passed on a doubt which the story has not shown that it means.
     fn fail_on_suspicions(&mut self) {
-        for (name, variable) in &self.flow.scope.story {
+        for (name, variable) in &self.flow.variables().story {
             self.seen_paths.add(0, name, variable.value.as_ref().unwrap_or(&Value::Null));
         }
         for (scene, check, suspicion) in self.suspicions.drain(..) {
@@ -197,12 +194,12 @@ impl<'a> Player<'a> {
                 self.flow.assign_all(program, std::slice::from_ref(assignment), true)?;
             }
             Act::Send(sending) => {
-                refuse_unknown_names(sending, program, &self.flow.scope)?;
+                refuse_unknown_names(sending, program, self.flow.variables())?;
                 self.flow.message(program, sending).map(|message| self.record(StoryAction::Send(message), span))?
             }
             Act::Time(timing, value) => {
                 let value = self.flow.calculate(program, value)?.0.unwrap_or_default();
-                self.record(timing.cue(value, self.flow.scope.clock.now())?, span);
+                self.record(timing.cue(value, self.flow.now())?, span);
             }
             Act::Given(record) => self.given(record, span)?,
             Act::GivenEach(records) => {
@@ -224,7 +221,7 @@ impl<'a> Player<'a> {
     }
 
     fn replace_mock(&mut self, mock: &'a SpecRule) {
-        let same = self.flow.overrides.of_story.iter_mut().filter(|active| active.rule.is_mock && mock.is_mock);
+        let same = self.flow.own_rules_mut().iter_mut().filter(|active| active.rule.is_mock && mock.is_mock);
         for active in same
             .filter(|active| active.rule.name.written() == mock.name.written() && header(active.rule) == header(mock))
         {
@@ -236,20 +233,12 @@ impl<'a> Player<'a> {
     fn record(&mut self, cue: StoryAction<'a>, span: &Span) {
         let message = if let StoryAction::Send(message) = &cue { Some(message) } else { None };
         let arguments = message.map(|message| message.arguments.clone()).unwrap_or_default();
-        self.flow.journal.entries.clear();
-        let probe = &mut self.flow.journal.probe;
-        probe.doubts = Some(Vec::new());
-        probe.has_doubted = false;
-        if self.misspellings.searches(message) {
-            probe.lookups = Some(Lookups { includes_slots: true, ..Lookups::new(true) });
-        }
+        self.flow.begin_scene(self.misspellings.searches(message));
         let start = Replay::new(&self.flow);
-        let writes = self.flow.scope.payload_writes;
+        let writes = self.flow.variables().payload_writes;
         self.events.play(cue, &mut self.flow, span);
         self.run.most_messages = self.run.most_messages.max(self.flow.messages_sent());
-        self.flow.journal.outputs.clear();
-        self.flow.journal.logs.clear();
-        let entries = std::mem::take(&mut self.flow.journal.entries);
+        let SceneNotes { entries, errors, wrong_types, lookups, has_doubted } = self.flow.end_scene();
         self.secrets.gather(&entries);
         self.seen_paths.gather(&entries);
         // A hook may stand before the story's own message.
@@ -265,26 +254,31 @@ impl<'a> Player<'a> {
             }
             _ => arguments,
         };
-        let failures = self.find_mistakes(&entries, &start, span);
+        let failures = self.find_mistakes(&entries, &wrong_types, lookups, &start, span);
         let happened = Happened {
             entries,
             start,
-            errors: self.flow.journal.errors.drain(..).map(|error| (error, false.into())).collect(),
-            has_set_payload: self.flow.scope.payload_writes > writes,
-            has_doubted: self.flow.journal.probe.has_doubted,
+            errors: errors.into_iter().map(|error| (error, false.into())).collect(),
+            has_set_payload: self.flow.variables().payload_writes > writes,
+            has_doubted,
             runs: self.events.observations.runs.clone(),
         };
         self.open(span, Evidence::new(Value::Object(arguments), Some(happened)), failures);
     }
 
     /// Gives a failure for each mistake that keeps a send from testing what it seems to, and warns of the others.
-    fn find_mistakes(&mut self, entries: &[Entry<'a>], start: &Replay<'a>, send: &Span) -> Vec<Check> {
-        let probe = &mut self.flow.journal.probe;
-        let doubts = probe.doubts.take().unwrap_or_default();
-        let mut found = self.misspellings.of_unmatched(entries, &doubts, send);
+    fn find_mistakes(
+        &mut self,
+        entries: &[Entry<'a>],
+        wrong_types: &[Gap<'a>],
+        lookups: Option<Lookups<'a>>,
+        start: &Replay<'a>,
+        send: &Span,
+    ) -> Vec<Check> {
+        let mut found = self.misspellings.of_unmatched(entries, wrong_types, send);
         found.extend(self.misspellings.find(entries, start));
         found.append(&mut self.events.observations.slips);
-        if let Some(lookups) = probe.lookups.take() {
+        if let Some(lookups) = lookups {
             found.extend(misspellings::misspelt_paths(lookups, entries, start));
             found.extend(misspellings::misspelt_messages(entries, start));
         }
@@ -307,10 +301,10 @@ impl<'a> Player<'a> {
 
     /// Plays the lines below a `$given` once for each record of its file.
     fn given_each(&mut self, records: &'a [Value<'static>], below: &'a [Line], span: &Span) {
-        let scope = self.flow.scope.clone();
+        let scope = self.flow.variables().clone();
         let heading = self.heading;
         for (number, record) in (1..).zip(records) {
-            self.flow.scope.clone_from(&scope);
+            self.flow.variables_mut().clone_from(&scope);
             self.heading = heading;
             self.open(span, Evidence::new(record.borrowed(), None), Vec::new());
             if let Some(scene) = self.scenes.last_mut() {
@@ -348,10 +342,11 @@ impl<'a> Player<'a> {
 
     fn expect(&mut self, expectation: &'a Expectation, span: &Span) {
         let last = self.evidence.len().saturating_sub(1);
+        let (scope, probe) = self.flow.variables_and_probe();
         let mut judge = Judge {
             program: &self.script.program,
-            scope: &mut self.flow.scope,
-            probe: &mut self.flow.journal.probe,
+            scope,
+            probe,
             evidence: &self.evidence[if expectation.overall { self.first_of_heading.min(last) } else { last }..],
             is_terse: self.options.is_terse,
             warnings: &mut self.run.result.warnings,
@@ -370,8 +365,8 @@ impl<'a> Player<'a> {
     }
 
     fn cases(&mut self, rows: &'a [Row], lines: &'a [Line], span: &'a Span) {
-        let scope = self.flow.scope.clone();
-        let overrides = self.flow.overrides.clone();
+        let scope = self.flow.variables().clone();
+        let overrides = self.flow.own_rules_mut().clone();
         let first = lines.iter().find(|line| !matches!(line.act, Act::Val(_) | Act::Mock(_)));
         if first.is_some_and(Line::opens_scene) && !self.script.has_overall {
             self.close(0..self.scenes.len());
@@ -379,21 +374,21 @@ impl<'a> Player<'a> {
         self.first_of_row = self.scenes.len();
         let bookmark = self.events.bookmark();
         for (number, row) in (1..).zip(rows) {
-            self.flow.overrides.clone_from(&overrides);
+            self.flow.own_rules_mut().clone_from(&overrides);
             match self.row_value(row) {
                 Ok(value) => {
                     self.row = Some(format!("row {number}: {}", describe(&value)));
-                    self.flow.scope.set_in_story("row".into(), Some(value), Some(span), true);
+                    self.flow.variables_mut().set_in_story("row".into(), Some(value), Some(span), true);
                     self.lines(lines);
                 }
                 Err(error) => self.fail(&error, span, false),
             }
             self.close(self.first_of_row..self.scenes.len());
-            self.flow.scope.clone_from(&scope);
+            self.flow.variables_mut().clone_from(&scope);
             self.events.go_back(&bookmark);
         }
         // A mock that reads the row means nothing once the rows are over.
-        let active = self.flow.overrides.of_story.iter_mut().zip(overrides.of_story);
+        let active = self.flow.own_rules_mut().iter_mut().zip(overrides);
         for (active, before) in active.filter(|(active, _)| reads_row(active)) {
             *active = before;
         }
