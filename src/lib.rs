@@ -1,4 +1,6 @@
 #![doc = include_str!("../docs/library.md")]
+// Some items serve only a feature that may be off. The build with `cli` still finds what nothing uses.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod analysis;
 #[cfg(feature = "cli")]
@@ -19,6 +21,7 @@ pub mod report;
 pub mod serve;
 mod settings;
 mod spec;
+mod stack;
 pub mod story;
 mod syntax;
 mod value;

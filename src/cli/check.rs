@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::{CommandError, Console, Status, allow_closed_pipe};
+use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -14,7 +14,7 @@ Exit status: 0 if nothing was found, 1 for findings, 2 if a file did not load.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct CheckArgs {
     /// Specs, stories, and folders of them [default: specs and stories]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -28,7 +28,7 @@ pub struct Args {
     sample: Option<PathBuf>,
 }
 
-pub fn run(mut args: Args, console: &Console) -> Result<Status, CommandError> {
+pub fn run(mut args: CheckArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     if args.paths.is_empty() {
         args.paths = ["specs", "stories"].map(PathBuf::from).into_iter().filter(|path| path.exists()).collect();
     }
@@ -45,5 +45,5 @@ pub fn run(mut args: Args, console: &Console) -> Result<Status, CommandError> {
     let errors = count(findings.mistakes.len(), "error");
     let warnings = count(findings.warnings.len(), "warning");
     allow_closed_pipe(writeln!(io::stdout(), "{}: {errors}, {warnings}", count(findings.files, "file")))?;
-    Ok(if findings.mistakes.is_empty() { findings.warnings.is_empty().into() } else { Status::Error })
+    Ok(if findings.mistakes.is_empty() { findings.warnings.is_empty().into() } else { ExitStatus::Error })
 }

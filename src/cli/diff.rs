@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::eval::TextOrJson;
 use super::input_args::InputArgs;
-use super::{Failure, Status};
+use super::{CommandError, ExitStatus};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,7 +21,7 @@ Exit status: 0 if they are the same, 1 if they differ, 2 after an error.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("skip_bad", |flag| flag.hide(true)))]
-pub struct Args {
+pub struct DiffArgs {
     /// The first document; `-` is stdin
     #[arg(value_name = "A", value_hint = clap::ValueHint::FilePath)]
     old: PathBuf,
@@ -38,7 +38,7 @@ pub struct Args {
     input: InputArgs,
 }
 
-pub fn run(args: Args) -> Result<Status, Failure> {
+pub fn run(args: DiffArgs) -> Result<ExitStatus, CommandError> {
     let documents = args.input.reader().documents(&(&args.old).into(), &(&args.new).into());
     let [old, new] = documents.map_err(|error| Diagnostic::unplaced(error.to_string()))?;
     let leaves = diff(old, new);

@@ -4,7 +4,7 @@ use std::io;
 
 use crate::{Diagnostic, Diagnostics};
 
-use super::{Console, Status};
+use super::{Console, ExitStatus};
 
 pub enum CommandError {
     Diagnostics(Diagnostics),
@@ -13,7 +13,7 @@ pub enum CommandError {
 }
 
 impl CommandError {
-    pub fn report(self, console: &Console) -> Status {
+    pub fn report(self, console: &Console) -> ExitStatus {
         match self {
             // The reader chose to leave, so there is nothing to tell it. The command has not finished, though.
             CommandError::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
@@ -24,7 +24,7 @@ impl CommandError {
                 }
             }
         }
-        Status::Error
+        ExitStatus::Error
     }
 }
 

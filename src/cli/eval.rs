@@ -12,7 +12,7 @@ use colored::Colorize;
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
 use super::rule_args::{RuleArgs, ScopeArgs};
-use super::{Console, Failure, Status, explain};
+use super::{CommandError, Console, ExitStatus, explain};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +24,7 @@ Exit status: 0 if all are true, 1 if some are false, 2 for a doubtful answer and
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct EvalArgs {
     #[command(flatten)]
     rule: RuleArgs,
 
@@ -49,7 +49,7 @@ pub enum TextOrJson {
     Json,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(args: EvalArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     let job = Eval { query: args.scope.scope()?.rule(&args.rule.source()?)?.into(), explains: args.explain };
     let mut runner =
         InputRunner::new(&args.input, args.rule.files(), ResultTiming::AsTheyCome, console).with_whole_arrays();
@@ -59,7 +59,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         names_places,
         waiting: Vec::new(),
         shown: HashSet::new(),
-        status: Status::Yes,
+        status: ExitStatus::Yes,
     };
     let mut doubts = Doubts::default();
     for input in runner.inputs.clone() {
@@ -96,7 +96,7 @@ struct AnswerPrinter {
     waiting: Vec<RecordAnswer>,
     /// The doubts that were shown; each is shown once.
     shown: HashSet<(Option<Span>, String)>,
-    status: Status,
+    status: ExitStatus,
 }
 
 impl AnswerPrinter {
@@ -115,7 +115,7 @@ impl AnswerPrinter {
                 TextOrJson::Json => writeln!(out, "{}", answer.to_json())?,
             }
             let Judgement { holds, doubt, .. } = answer.judgement;
-            self.status = self.status.max(if doubt.is_some() { Status::Error } else { holds.into() });
+            self.status = self.status.max(if doubt.is_some() { ExitStatus::Error } else { holds.into() });
             if let Some(mut doubt) =
                 doubt.filter(|doubt| self.shown.insert((doubt.span.clone(), doubt.message.clone())))
             {

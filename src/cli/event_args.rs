@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::Value;
+use crate::events::stream::StreamOptions;
 use crate::limits::LIVE_RUNS;
-use crate::stream::StreamOptions;
 use clap::Args;
 use jiff::SignedDuration;
 

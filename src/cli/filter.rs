@@ -12,7 +12,7 @@ use super::get::push_value;
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
 use super::rule_args::{RuleArgs, ScopeArgs};
-use super::{Console, Failure, Status, allow_closed_pipe};
+use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +24,7 @@ Exit status: 0 if some record matched, 1 if none did, 2 after any bad record or 
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct FilterArgs {
     #[command(flatten)]
     rule: RuleArgs,
 
@@ -71,7 +71,7 @@ pub struct Args {
     input: InputArgs,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(args: FilterArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     let job = args.job()?;
     let results = if matches!(job.yields, Yield::Record | Yield::Value(_)) {
         ResultTiming::AsTheyCome
@@ -82,7 +82,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let mut run =
         FilterRun { job, runner, matches: 0, totals: Vec::new(), counts: Groups::default(), is_cut_short: false };
     allow_closed_pipe(run.filter_all(&args))?;
-    let status = run.runner.finish().max(Status::from(run.matches > 0));
+    let status = run.runner.finish().max(ExitStatus::from(run.matches > 0));
 
     let mut out = Vec::new();
     if args.count && !args.quiet {
@@ -102,7 +102,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     Ok(status)
 }
 
-impl Args {
+impl FilterArgs {
     fn job(&self) -> Result<FilterJob, Diagnostics> {
         let scope = self.scope.scope()?;
         let query = RecordQuery::from(scope.rule(&self.rule.source()?)?).strict(self.strict);
@@ -139,7 +139,7 @@ struct FilterRun {
 }
 
 impl FilterRun {
-    fn filter_all(&mut self, args: &Args) -> io::Result<()> {
+    fn filter_all(&mut self, args: &FilterArgs) -> io::Result<()> {
         for input in self.runner.inputs.clone() {
             if let Some(matches) = self.filter(&input)? {
                 self.totals.push((input.name(), matches));

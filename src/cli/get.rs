@@ -8,7 +8,7 @@ use crate::record::{Job, JobError, Record, RecordQuery};
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
 use super::rule_args::{RuleArgs, ScopeArgs};
-use super::{Console, Failure, Status, allow_closed_pipe};
+use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,7 +20,7 @@ Exit status: 0, or 2 where a record has no such value, and after any other error
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("rule", |rule| rule.value_name("EXPR")))]
-pub struct Args {
+pub struct GetArgs {
     #[command(flatten)]
     rule: RuleArgs,
 
@@ -35,7 +35,7 @@ pub struct Args {
     input: InputArgs,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(args: GetArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     let job = Get { query: args.scope.scope()?.expression(&args.rule.source()?)?.into(), is_raw: args.raw };
     let mut runner =
         InputRunner::new(&args.input, args.rule.files(), ResultTiming::AsTheyCome, console).with_whole_arrays();

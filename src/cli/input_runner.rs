@@ -13,7 +13,7 @@ use same_file::Handle;
 
 use super::input_args::InputArgs;
 use super::progress::InputProgress;
-use super::{Console, Status};
+use super::{Console, ExitStatus};
 
 /// The bad records that are shown; the rest are counted.
 pub const SHOWN: u64 = 20;
@@ -171,7 +171,7 @@ impl InputRunner {
     }
 
     /// Ends the run, and says whether anything has made it an error. Results may follow on the terminal.
-    pub fn finish(&mut self) -> Status {
+    pub fn finish(&mut self) -> ExitStatus {
         self.progress.finish();
         if self.bad > SHOWN {
             self.show_bad(format_args!("{} bad records in all, of which the first {SHOWN} are shown", self.bad));
@@ -181,7 +181,7 @@ impl InputRunner {
             let names = others.map(|format| format.name()).join("|");
             self.console.say(format_args!("help: the input was read as NDJSON; name another format with `-i {names}`"));
         }
-        if self.has_failed || (self.bad > 0 && !self.skips_bad) { Status::Error } else { Status::Yes }
+        if self.has_failed || (self.bad > 0 && !self.skips_bad) { ExitStatus::Error } else { ExitStatus::Yes }
     }
 
     pub fn show(&self, diagnostic: &Diagnostic) {

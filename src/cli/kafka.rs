@@ -6,9 +6,9 @@ use std::thread;
 use std::time::Duration;
 
 use crate::Diagnostic;
+use crate::events::stream::Stream;
 use crate::kafka::{Address, BadRecords, ClientNotice, ClientSettings, Consumer, ConsumerOptions, Producer, Until};
 use crate::record::Input;
-use crate::stream::Stream;
 use jiff::SignedDuration;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
@@ -18,7 +18,7 @@ use super::input_runner::InputRunner;
 use super::kafka_args::KafkaArgs;
 use super::stream_errors::ErrorReporter;
 use super::stream_runner::{print, run_stream};
-use super::{CommandError, Console, Status, allow_closed_pipe};
+use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
 /// How long the last checkpoint may take. Without brokers, librdkafka would go on trying for minutes.
 const GRACE: Duration = Duration::from_secs(15);
@@ -28,7 +28,7 @@ pub fn run(
     stream: Stream,
     runner: InputRunner,
     events: &EventArgs,
-) -> Result<(u64, Status), CommandError> {
+) -> Result<(u64, ExitStatus), CommandError> {
     let settings = settings(args, runner.console)?;
     let address = |text: &Option<String>| text.as_deref().map(str::parse::<Address>).transpose();
     match (address(&args.from)?, address(&args.to)?) {
@@ -52,7 +52,7 @@ fn consume(
     settings: &ClientSettings,
     mut runner: InputRunner,
     events: &EventArgs,
-) -> Result<(u64, Status), CommandError> {
+) -> Result<(u64, ExitStatus), CommandError> {
     let mut reporter = ErrorReporter::new(events.late.as_deref(), &runner)?;
     let prints = options.to.is_none();
     let until = options.until;
@@ -144,7 +144,7 @@ fn stop_at_signal(stop: Arc<AtomicBool>, console: Console) -> Result<(), Diagnos
         thread::sleep(GRACE);
         console.error("stopped without a last checkpoint; the group will go on from the one before");
         // This skips the exit handlers, which would free what the other threads are using.
-        low_level::exit(Status::Error as i32);
+        low_level::exit(ExitStatus::Error as i32);
     });
     Ok(())
 }

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use crate::Diagnostic;
+use crate::events::stream::{DefaultTime, Stream, StreamOptions};
 use crate::record::Input;
-use crate::stream::{DefaultTime, Stream, StreamOptions};
 use clap::Args;
 use jiff::SignedDuration;
 
 use super::event_args::{EventArgs, duration};
 use super::input_runner::InputRunner;
 use super::stream_runner::{print, run_stream};
-use super::{CommandError, Status};
+use super::{CommandError, ExitStatus};
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Kafka")]
@@ -71,7 +71,12 @@ impl KafkaArgs {
     }
 
     /// Takes a stream from its source to its sink. Gives the number of outputs, and whether the run is an error.
-    pub fn pump(&self, stream: Stream, runner: InputRunner, events: &EventArgs) -> Result<(u64, Status), CommandError> {
+    pub fn run_stream(
+        &self,
+        stream: Stream,
+        runner: InputRunner,
+        events: &EventArgs,
+    ) -> Result<(u64, ExitStatus), CommandError> {
         let is_topic = |input: &Input| matches!(input, Input::File(path) if path.starts_with("kafka:"));
         let names_topic = runner.inputs.iter().any(is_topic);
         if *self == KafkaArgs::default() && !names_topic {

@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use crate::stream::{Stream, StreamOptions};
+use crate::events::stream::{Stream, StreamOptions};
 
 use super::event_args::EventArgs;
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
 use super::kafka_args::KafkaArgs;
 use super::rule_args::{RuleArgs, ScopeArgs};
-use super::{CommandError, Console, Status, allow_closed_pipe};
+use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,7 +23,7 @@ Exit status: 0 if there was a match, 1 if there was none, 2 after any bad or lat
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("rule", |arg| arg.value_name("PATTERN").help("The pattern, as in SEQ(a x, b y); left out with -f")))]
 #[command(mut_arg("rule_file", |arg| arg.help("Read the pattern from a file")))]
-pub struct Args {
+pub struct MatchArgs {
     #[command(flatten)]
     pattern: RuleArgs,
 
@@ -44,14 +44,17 @@ pub struct Args {
     kafka: KafkaArgs,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
+pub fn run(args: MatchArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     let options = StreamOptions { counts_only: args.count, ..args.kafka.over(args.events.options()) };
     let stream = Stream::matching(&args.pattern.source()?, &args.scope.scope()?, options)?;
     let results = if args.count { ResultTiming::AtTheEnd } else { ResultTiming::AsTheyCome };
-    let (matches, status) =
-        args.kafka.pump(stream, InputRunner::new(&args.input, args.pattern.files(), results, console), &args.events)?;
+    let (matches, status) = args.kafka.run_stream(
+        stream,
+        InputRunner::new(&args.input, args.pattern.files(), results, console),
+        &args.events,
+    )?;
     if args.count {
         allow_closed_pipe(writeln!(io::stdout(), "{matches}"))?;
     }
-    Ok(status.max(Status::from(matches > 0)))
+    Ok(status.max(ExitStatus::from(matches > 0)))
 }

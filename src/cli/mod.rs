@@ -38,9 +38,6 @@ use clap::{ColorChoice, Parser, Subcommand};
 use console::Console;
 use error::{CommandError, allow_closed_pipe};
 
-// BRIDGE: write CommandError
-type Failure = CommandError;
-
 const EXAMPLES: &str = "\
 Examples:
   verdict run stories/checkout.story
@@ -67,29 +64,29 @@ struct Cli {
 #[command(defer = true)]
 enum Command {
     /// Run one story, and show its trace with each expectation's result
-    Run(run::Args),
+    Run(run::RunArgs),
     /// Run every story, and show the ones that fail
-    Test(test::Args),
+    Test(test::TestArgs),
     /// Find diagnostics in specs and stories without running them
-    Check(check::Args),
+    Check(check::CheckArgs),
     /// Print whether a rule holds for a document, or for each record
-    Eval(eval::Args),
+    Eval(eval::EvalArgs),
     /// Write the records that match a rule, as they came and in order
-    Filter(filter::Args),
+    Filter(filter::FilterArgs),
     /// Put each record in the file that is named for an expression's value
-    Split(split::Args),
+    Split(split::SplitArgs),
     /// Print the value of a path or any expression, a line of JSON per record
-    Get(get::Args),
+    Get(get::GetArgs),
     /// Compare two documents leaf by leaf
-    Diff(diff::Args),
+    Diff(diff::DiffArgs),
     /// List every path in the records, with its types and how often it is there
-    Schema(schema::Args),
+    Schema(schema::SchemaArgs),
     /// Find sequences of events, and write each match as a line of JSON
-    Match(r#match::Args),
+    Match(r#match::MatchArgs),
     /// Send every record through the specs, and write each output message as a line of JSON
-    Stream(stream::Args),
+    Stream(stream::StreamArgs),
     /// Serve specs as REST, and rules, events and actions as Perseo core does
-    Serve(serve::Args),
+    Serve(serve::ServeArgs),
     /// Print the completion script for a shell
     Completions(manual::CompletionsArgs),
     /// Print the man page of verdict, or of one command
@@ -98,15 +95,15 @@ enum Command {
 
 /// The exit status.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
+enum ExitStatus {
     Yes = 0,
     No = 1,
     Error = 2,
 }
 
-impl From<bool> for Status {
+impl From<bool> for ExitStatus {
     fn from(yes: bool) -> Self {
-        if yes { Status::Yes } else { Status::No }
+        if yes { ExitStatus::Yes } else { ExitStatus::No }
     }
 }
 
@@ -124,7 +121,7 @@ pub fn main() -> ExitCode {
     };
     crate::spell_settings(flags::flag_of);
     let console = Console::new(cli.color);
-    let outcome: Result<Status, CommandError> = match cli.command {
+    let outcome: Result<ExitStatus, CommandError> = match cli.command {
         Command::Run(args) => run::run(args, &console),
         Command::Test(args) => test::run(args, &console),
         Command::Check(args) => check::run(args, &console),

@@ -5,27 +5,27 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use crate::Diagnostic;
-use crate::report::{Format, Outcome, Report};
+use crate::report::{Format, Report, ReportOutcome};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
 
-use super::{Console, Status};
+use super::{Console, ExitStatus};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
 pub struct ReportArgs {
     /// What to print
     #[arg(long, value_name = "FORMAT", default_value = "text", value_parser = printed_kind())]
-    format: Kind,
+    format: ReportKind,
 
     /// Also write a file: text, json, junit, tap, github, html or lcov; repeatable
     #[arg(long = "report", value_name = "FORMAT=FILE", value_parser = report_file)]
-    files: Vec<(Kind, PathBuf)>,
+    files: Vec<(ReportKind, PathBuf)>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Kind {
+enum ReportKind {
     Text,
     Json,
     Junit,
@@ -37,20 +37,21 @@ enum Kind {
 
 /// Whether anything still reads stdout.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reader {
+pub enum StdoutReader {
     Present,
     Gone,
 }
 
-fn printed_kind() -> impl TypedValueParser<Value = Kind> {
-    PossibleValuesParser::new(["text", "json", "junit", "tap", "github"]).try_map(|name| Kind::from_str(&name, false))
+fn printed_kind() -> impl TypedValueParser<Value = ReportKind> {
+    PossibleValuesParser::new(["text", "json", "junit", "tap", "github"])
+        .try_map(|name| ReportKind::from_str(&name, false))
 }
 
-fn report_file(text: &str) -> Result<(Kind, PathBuf), &'static str> {
+fn report_file(text: &str) -> Result<(ReportKind, PathBuf), &'static str> {
     let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
     let (kind, file) = parts.ok_or("expected a format and a file, as in junit=report.xml")?;
-    let kind =
-        Kind::from_str(kind, false).map_err(|_| "the formats are text, json, junit, tap, github, html and lcov")?;
+    let kind = ReportKind::from_str(kind, false)
+        .map_err(|_| "the formats are text, json, junit, tap, github, html and lcov")?;
     let is_source = |ending: &std::ffi::OsStr| ["story", "spec"].iter().any(|own| ending.eq_ignore_ascii_case(own));
     match Path::new(file).extension() {
         Some(ending) if is_source(ending) => Err("a report may not take the place of a story or a spec"),
@@ -58,16 +59,16 @@ fn report_file(text: &str) -> Result<(Kind, PathBuf), &'static str> {
     }
 }
 
-impl Kind {
+impl ReportKind {
     fn format(self, shows_all: bool) -> Format {
         match self {
-            Kind::Text => Format::Text { shows_all },
-            Kind::Json => Format::Json,
-            Kind::Junit => Format::Junit,
-            Kind::Tap => Format::Tap,
-            Kind::Github => Format::Github,
-            Kind::Html => Format::Html,
-            Kind::Lcov => Format::Lcov,
+            ReportKind::Text => Format::Text { shows_all },
+            ReportKind::Json => Format::Json,
+            ReportKind::Junit => Format::Junit,
+            ReportKind::Tap => Format::Tap,
+            ReportKind::Github => Format::Github,
+            ReportKind::Html => Format::Html,
+            ReportKind::Lcov => Format::Lcov,
         }
     }
 }
@@ -81,11 +82,11 @@ impl ReportArgs {
     }
 
     pub fn needs_traces(&self) -> bool {
-        self.kinds().any(|kind| matches!(kind, Kind::Json | Kind::Html))
+        self.kinds().any(|kind| matches!(kind, ReportKind::Json | ReportKind::Html))
     }
 
     pub fn needs_coverage(&self) -> bool {
-        self.kinds().any(|kind| matches!(kind, Kind::Lcov | Kind::Html))
+        self.kinds().any(|kind| matches!(kind, ReportKind::Lcov | ReportKind::Html))
     }
 
     pub fn on_stdout(&self, shows_all: bool) -> Format {
@@ -98,7 +99,7 @@ impl ReportArgs {
 
     /// Writes every file that can be written, and says which could not.
     pub fn save(&self, report: &Report<'_>, shows_all: bool) -> Vec<Diagnostic> {
-        let save = |kind: Kind, path: &Path| {
+        let save = |kind: ReportKind, path: &Path| {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             write(report, kind.format(shows_all), File::create(path)?)
         };
@@ -111,13 +112,13 @@ impl ReportArgs {
         unsaved
     }
 
-    fn kinds(&self) -> impl Iterator<Item = Kind> {
+    fn kinds(&self) -> impl Iterator<Item = ReportKind> {
         self.files.iter().map(|(kind, _)| *kind).chain([self.format])
     }
 }
 
 /// Shows the mistakes and prints the report. A closed pipe is no error, so that it cannot hide a failure.
-pub fn print(report: &Report<'_>, format: Format, console: &Console) -> io::Result<Reader> {
+pub fn print(report: &Report<'_>, format: Format, console: &Console) -> io::Result<StdoutReader> {
     // GitHub logs each annotation itself, and would look for commands in the lines that a mistake quotes.
     if format != Format::Github {
         let results = report.results();
@@ -126,16 +127,16 @@ pub fn print(report: &Report<'_>, format: Format, console: &Console) -> io::Resu
         }
     }
     match write(report, format, io::stdout().lock()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Reader::Gone),
-        written => written.map(|()| Reader::Present),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(StdoutReader::Gone),
+        written => written.map(|()| StdoutReader::Present),
     }
 }
 
-pub fn status(report: &Report<'_>) -> Status {
+pub fn status(report: &Report<'_>) -> ExitStatus {
     match report.outcome() {
-        Outcome::Passed => Status::Yes,
-        Outcome::Failed => Status::No,
-        Outcome::Error => Status::Error,
+        ReportOutcome::Passed => ExitStatus::Yes,
+        ReportOutcome::Failed => ExitStatus::No,
+        ReportOutcome::Error => ExitStatus::Error,
     }
 }
 

@@ -7,7 +7,7 @@ use crate::story::{Suite, Traces};
 
 use super::engine_args::EngineArgs;
 use super::reports::{print, status};
-use super::{CommandError, Console, Status};
+use super::{CommandError, Console, ExitStatus};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,7 +19,7 @@ Exit status: 0 if all passed, 1 if anything failed, 2 if anything did not load."
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct RunArgs {
     /// The story
     story: PathBuf,
 
@@ -49,7 +49,7 @@ enum Shape {
     Mermaid,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
+pub fn run(args: RunArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     let suite = Suite {
         stories: vec![args.story],
         specs: args.specs,

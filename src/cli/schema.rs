@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
-use super::{Console, Failure, Status};
+use super::{CommandError, Console, ExitStatus};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +24,7 @@ const WIDEST_COLUMN: usize = 60;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct SchemaArgs {
     /// The files to read; none, or `-`, is stdin
     #[arg(value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     files: Vec<PathBuf>,
@@ -44,12 +44,12 @@ enum SchemaFormat {
     JsonSchema,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(args: SchemaArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     let mut runner = InputRunner::new(&args.input, &args.files, ResultTiming::AtTheEnd, console);
     let mut schema = Schema::default();
     runner.each(&Infer, |block| {
         schema.merge(block);
-        Ok::<_, Failure>(())
+        Ok::<_, CommandError>(())
     })?;
     if runner.records == 0 {
         runner.fail("there is no valid record to take a schema from");

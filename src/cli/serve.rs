@@ -12,7 +12,7 @@ use crate::serve::{Destination, Notice, Server, Service};
 use super::engine_args::EngineArgs;
 use super::event_args::duration;
 use super::watch::Watch;
-use super::{CommandError, Console, Status};
+use super::{CommandError, Console, ExitStatus};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,7 +31,7 @@ const ACTIONS_PATH: &str = "/actions/do";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct ServeArgs {
     /// A spec, or a folder of them; repeatable [default: none, or ./specs with --mocks]
     #[arg(short, long = "spec", value_name = "SPEC")]
     specs: Vec<PathBuf>,
@@ -88,7 +88,7 @@ pub struct Args {
     engine: EngineArgs,
 }
 
-pub fn run(mut args: Args, console: &Console) -> Result<Status, CommandError> {
+pub fn run(mut args: ServeArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     if args.mocks && args.specs.is_empty() && Path::new("specs").is_dir() {
         args.specs.push("specs".into());
     }
@@ -126,7 +126,7 @@ pub fn run(mut args: Args, console: &Console) -> Result<Status, CommandError> {
         });
     }
     server.run()?;
-    Ok(Status::Yes)
+    Ok(ExitStatus::Yes)
 }
 
 fn watch(service: &Service) -> notify::Result<Watch> {

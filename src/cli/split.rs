@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
 use super::rule_args::{RuleArgs, ScopeArgs};
-use super::{Console, Failure, Status, allow_closed_pipe};
+use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,7 +25,7 @@ const FEW: usize = 200;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("rule", |rule| rule.value_name("EXPR")))]
-pub struct Args {
+pub struct SplitArgs {
     #[command(flatten)]
     rule: RuleArgs,
 
@@ -48,7 +48,7 @@ pub struct Args {
     input: InputArgs,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+pub fn run(args: SplitArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     let job = Split(RecordQuery::from(args.scope.scope()?.expression(&args.rule.source()?)?).strict(args.strict));
     let mut runner = InputRunner::new(&args.input, args.rule.files(), ResultTiming::AtTheEnd, console);
     let folder = split(&args, &job, &mut runner).map_err(|error| Diagnostic::unplaced(error.to_string()))?;
@@ -63,7 +63,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     Ok(status)
 }
 
-fn split(args: &Args, job: &Split, runner: &mut InputRunner) -> io::Result<Folder> {
+fn split(args: &SplitArgs, job: &Split, runner: &mut InputRunner) -> io::Result<Folder> {
     let mut folder = Folder::create(&args.out, args.force, &runner.inputs)?;
     for input in runner.inputs.clone() {
         if args.strict && runner.has_failed {

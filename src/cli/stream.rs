@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::stream::{Stream, StreamOptions};
+use crate::events::stream::{Stream, StreamOptions};
 use clap::ValueHint;
 
 use super::engine_args::EngineArgs;
@@ -11,7 +11,7 @@ use super::event_args::EventArgs;
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
 use super::kafka_args::KafkaArgs;
-use super::{CommandError, Console, Status};
+use super::{CommandError, Console, ExitStatus};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +24,7 @@ Exit status: 0, or 2 after any bad or late record, error in a rule or other erro
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct StreamArgs {
     /// The files to read; none, or `-`, is stdin
     #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
     files: Vec<PathBuf>,
@@ -54,14 +54,14 @@ pub struct Args {
     kafka: KafkaArgs,
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
+pub fn run(args: StreamArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     let engine = args.specs.iter().fold(args.engine.builder(), |builder, path| builder.specs(path)).build()?;
     for warning in engine.warnings().iter() {
         console.show(warning);
     }
     let options = StreamOptions { send: args.send, traces: args.trace, ..args.kafka.over(args.events.options()) };
     let stream = Stream::new(Arc::new(engine), options)?;
-    let (_, status) = args.kafka.pump(
+    let (_, status) = args.kafka.run_stream(
         stream,
         InputRunner::new(&args.input, &args.files, ResultTiming::AsTheyCome, console),
         &args.events,

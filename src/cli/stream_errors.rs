@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use crate::events::stream::{StreamErrorKind, StreamOutcome};
 use crate::record::Input;
-use crate::stream::{StreamErrorKind, StreamOutcome};
 use crate::{Diagnostic, printable};
 
-use super::Status;
+use super::ExitStatus;
 use super::input_runner::{InputRunner, SHOWN};
 
 pub struct ErrorReporter {
@@ -58,7 +58,7 @@ impl ErrorReporter {
         }
         input.note(std::mem::take(&mut outcome.doubts));
         if self.since.elapsed() >= TALLY_EVERY {
-            self.has_failed = self.finish(input) == Status::Error;
+            self.has_failed = self.finish(input) == ExitStatus::Error;
             self.late = 0;
             self.errors = 0;
             self.since = Instant::now();
@@ -87,7 +87,7 @@ impl ErrorReporter {
     }
 
     /// Gives the counts, and says whether they make the run an error.
-    pub fn finish(&self, input: &InputRunner) -> Status {
+    pub fn finish(&self, input: &InputRunner) -> ExitStatus {
         if self.errors > SHOWN {
             input.show(&Diagnostic::unplaced(format!(
                 "{} errors in all, of which the first {SHOWN} are shown",
@@ -104,7 +104,7 @@ impl ErrorReporter {
             }
         }
         let has_lost = self.late > 0 && matches!(self.late_events, LateEvents::Error);
-        if self.errors > 0 || has_lost || self.has_failed { Status::Error } else { Status::Yes }
+        if self.errors > 0 || has_lost || self.has_failed { ExitStatus::Error } else { ExitStatus::Yes }
     }
 }
 

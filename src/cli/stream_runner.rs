@@ -5,14 +5,14 @@ use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::thread;
 use std::time::Duration;
 
+use crate::events::stream::{BlockStream, Preparer, Stream, StreamOutcome};
 use crate::record::Batches;
-use crate::stream::{BlockStream, Preparer, Stream, StreamOutcome};
 use jiff::Timestamp;
 
 use super::event_args::EventArgs;
 use super::input_runner::InputRunner;
 use super::stream_errors::ErrorReporter;
-use super::{CommandError, Status, allow_closed_pipe};
+use super::{CommandError, ExitStatus, allow_closed_pipe};
 
 type Sink<'a> = &'a dyn Fn(&StreamOutcome) -> Result<(), CommandError>;
 
@@ -22,7 +22,7 @@ pub fn run_stream(
     input: InputRunner,
     args: &EventArgs,
     sink: Sink<'_>,
-) -> Result<(u64, Status), CommandError> {
+) -> Result<(u64, ExitStatus), CommandError> {
     let reporter = ErrorReporter::new(args.late.as_deref(), &input)?;
     let mut runner = StreamRunner { stream: stream.into(), input, reporter, sink, outputs: 0 };
     let result = allow_closed_pipe(runner.run(args.drain));

@@ -7,9 +7,9 @@ use crate::story::{Suite, Traces};
 use crate::{Diagnostic, printable};
 
 use super::engine_args::EngineArgs;
-use super::reports::{Reader, ReportArgs, print, status};
+use super::reports::{ReportArgs, StdoutReader, print, status};
 use super::watch::Watch;
-use super::{CommandError, Console, Status};
+use super::{CommandError, Console, ExitStatus};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +24,7 @@ Exit status: 0 if all passed, 1 if anything failed, 2 if anything did not load."
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct TestArgs {
     /// Stories, and folders of them [default: those in `stories` and `specs`]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -80,7 +80,7 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number from 0 to 100")
 }
 
-pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
+pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     args.reports.check()?;
     let suite = Suite {
         stories: args.paths.clone(),
@@ -98,7 +98,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
         let watch = if args.watch { Some(watch(&suite, &args.reports)?) } else { None };
         let (status, reader) = test(&suite, &args, console)?;
         let Some(watch) = watch else { return Ok(status) };
-        if reader != Reader::Present {
+        if reader != StdoutReader::Present {
             return Ok(status);
         }
         console.say("\nWatching for changes. Press Ctrl-C to stop.");
@@ -110,7 +110,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, CommandError> {
     }
 }
 
-fn test(suite: &Suite, args: &Args, console: &Console) -> Result<(Status, Reader), CommandError> {
+fn test(suite: &Suite, args: &TestArgs, console: &Console) -> Result<(ExitStatus, StdoutReader), CommandError> {
     let results = suite.run();
     let report = Report::new(&results).fail_under(args.fail_under).strict(args.strict);
     let unsaved = args.reports.save(&report, args.trace);
@@ -124,7 +124,7 @@ fn test(suite: &Suite, args: &Args, console: &Console) -> Result<(Status, Reader
     for mistake in unsaved.iter() {
         console.show(mistake);
     }
-    Ok((if unsaved.is_empty() { status(&report) } else { Status::Error }, reader))
+    Ok((if unsaved.is_empty() { status(&report) } else { ExitStatus::Error }, reader))
 }
 
 fn watch(suite: &Suite, reports: &ReportArgs) -> Result<Watch, Diagnostic> {

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-/// A save or a checkout is many changes. It is taken to be over after a lull, or at the latest.
-const LULL: Duration = Duration::from_millis(50);
+/// A save or a checkout is many changes. It is taken to be over after a quiet moment, or at the latest.
+const QUIET: Duration = Duration::from_millis(50);
 const LATEST: Duration = Duration::from_secs(1);
 
 /// Notes changes from the moment that it is made.
@@ -50,7 +50,7 @@ impl Watch {
             }
         };
         let first = Instant::now();
-        while first.elapsed() < LATEST && self.events.recv_timeout(LULL).is_ok() {}
+        while first.elapsed() < LATEST && self.events.recv_timeout(QUIET).is_ok() {}
         Ok(changed)
     }
 

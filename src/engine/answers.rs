@@ -30,7 +30,7 @@ impl Unanswered<'_> {
 }
 
 /// A walk through all that could follow from some steps.
-struct Search<'s, 'a> {
+struct PayloadSearch<'s, 'a> {
     engine: &'a Engine,
     overrides: &'s Overrides<'a>,
     seen: HashSet<&'s str>,
@@ -45,9 +45,15 @@ enum Goal {
     ReadsPayload,
 }
 
-impl<'s, 'a> Search<'s, 'a> {
+impl<'s, 'a> PayloadSearch<'s, 'a> {
     fn new(flow: &'s Flow<'a>, goal: Goal) -> Self {
-        Search { engine: flow.engine, overrides: &flow.overrides, seen: HashSet::default(), waiting: Vec::new(), goal }
+        PayloadSearch {
+            engine: flow.engine,
+            overrides: &flow.overrides,
+            seen: HashSet::default(),
+            waiting: Vec::new(),
+            goal,
+        }
     }
 
     fn follow(&mut self, name: &'s str) {
@@ -149,7 +155,7 @@ impl<'a> Flow<'a> {
     /// Whether a rule, a mock or an executor for this message could set `payload`, itself or through others.
     fn could_answer(&self, name: &str, route: Option<&Route>) -> bool {
         let search = || {
-            let mut search = Search::new(self, Goal::SetsPayload);
+            let mut search = PayloadSearch::new(self, Goal::SetsPayload);
             search.follow(name);
             search.finish()
         };
@@ -160,7 +166,7 @@ impl<'a> Flow<'a> {
     }
 
     pub(super) fn could_set_payload(&self, steps: &'a [Step]) -> bool {
-        let mut search = Search::new(self, Goal::SetsPayload);
+        let mut search = PayloadSearch::new(self, Goal::SetsPayload);
         search.visit(steps) || search.finish()
     }
 
@@ -183,7 +189,7 @@ impl<'a> Flow<'a> {
     }
 
     fn reads_payload(&self, rule: &'a SpecRule) -> bool {
-        let mut search = Search::new(self, Goal::ReadsPayload);
+        let mut search = PayloadSearch::new(self, Goal::ReadsPayload);
         search.visit_rule(rule) || search.finish()
     }
 

@@ -188,8 +188,8 @@ impl<'a> Flow<'a> {
         self.indent += 1;
         let result_name = executors::result_name(&message, route.and_then(|route| route.effects));
         let writes = self.scope.payload_writes;
-        let mut outcome =
-            admitted.and_then(|()| stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.handle(message, route)));
+        let mut outcome = admitted
+            .and_then(|()| crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.handle(message, route)));
         if let Some(name) = result_name
             && outcome.is_ok()
             && self.scope.payload_writes > writes

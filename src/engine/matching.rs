@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::misspelling::Absences;
 use super::{Engine, Message, Probe, RuleError, RuleErrorKind, Variables};
-use crate::expr::{Answer, Expected, Gap, GapKind, Program, near_path};
+use crate::expr::{Expected, Gap, GapKind, Program, TestResult, near_path};
 use crate::spec::{Parameter, Phase, Route, RulePattern, SpecRule};
 use crate::syntax::Type;
 use crate::value::{Kind, Text, Value};
@@ -191,7 +191,7 @@ pub(super) fn first_false<'a>(
 /// A test that rests on an unanswered `payload` is an error.
 #[inline]
 pub(super) fn refuse_unanswered<'a>(
-    answer: Answer<'a>,
+    answer: TestResult<'a>,
     scope: &Variables<'a>,
     probe: &mut Probe<'a>,
 ) -> Result<(), RuleError> {
@@ -216,7 +216,7 @@ pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Variables<'a
             let answer = program.answer(condition, &mut reading, &mut absences);
             let is_inherited = reading.has_read_doubt;
             match answer {
-                Ok(Answer { holds: false, doubt: Some(gap) }) if gap.kind != GapKind::Unanswered => {
+                Ok(TestResult { holds: false, doubt: Some(gap) }) if gap.kind != GapKind::Unanswered => {
                     let mistake = if gap.is_missing() { absences.mistake(rule, program, scope) } else { None };
                     doubts.push(mistake.unwrap_or(StoppingDoubt { gap, is_inherited, is_mistake: false, near: None }));
                     true

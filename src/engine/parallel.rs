@@ -15,10 +15,10 @@ use crate::limits::FLOW_THREADS;
 use crate::spec::PAYLOAD;
 use crate::syntax::{Delivery, FlowOrder};
 
-type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
+type Task<'a> = Box<dyn FnOnce() + Send + 'a>;
 
 /// Starts threads that may outlive the step, though not the send.
-pub(super) type Launcher<'a> = mpsc::Sender<Job<'a>>;
+pub(super) type Launcher<'a> = mpsc::Sender<Task<'a>>;
 
 /// A separate flow, and where its trace and outputs belong among this flow's.
 pub(super) struct Detached<'a> {
@@ -56,7 +56,7 @@ impl<'a> Flow<'a> {
         if !(self.engine.spec().detaches() && self.can_overlap()) {
             return send(self);
         }
-        let (launcher, jobs) = mpsc::channel::<Job<'a>>();
+        let (launcher, jobs) = mpsc::channel::<Task<'a>>();
         thread::scope(|threads| {
             threads.spawn(move || {
                 for job in jobs {

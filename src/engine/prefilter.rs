@@ -41,7 +41,7 @@ impl Engine {
             return true;
         }
         for condition in rule.patterns.iter().filter_map(RulePattern::condition) {
-            let mut env = RecordEnv { engine: self, load, is_unsure: false };
+            let mut env = PrefilterEnv { engine: self, load, is_unsure: false };
             let mut observer = WrongTypeObserver { has_met_wrong_type: false, observer: &mut *observer };
             match self.spec.program().answer(condition, &mut env, &mut observer) {
                 Ok(answer) if !env.is_unsure && !observer.has_met_wrong_type => {
@@ -57,13 +57,13 @@ impl Engine {
 }
 
 /// A record's fields and the `$val`s. An answer that rests on anything else is left to a flow.
-struct RecordEnv<'g, 'a, L> {
+struct PrefilterEnv<'g, 'a, L> {
     engine: &'a Engine,
     load: &'g L,
     is_unsure: bool,
 }
 
-impl<'a, L: Fn(usize) -> Option<Value<'a>>> Env<'a> for RecordEnv<'_, 'a, L> {
+impl<'a, L: Fn(usize) -> Option<Value<'a>>> Env<'a> for PrefilterEnv<'_, 'a, L> {
     #[inline]
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         if self.engine.spec().reads_record(slot) {

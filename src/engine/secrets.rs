@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
+#[cfg(feature = "http")]
 use url::Url;
 
 use super::executors::is_http;
@@ -104,6 +105,36 @@ fn in_url(url: &str) -> Option<Vec<String>> {
     // With the user's name too, which makes even a short password long enough to look for.
     let login = url.password().map(|password| format!("{}:{password}", url.username()));
     Some(values.chain(login.as_deref()).chain([url.password().unwrap_or(url.username())]).flat_map(spellings).collect())
+}
+
+/// The parts of a URL as they are written. No call is made without HTTP, so no other spelling can appear.
+#[cfg(not(feature = "http"))]
+struct Url<'a> {
+    login: &'a str,
+    query: Option<&'a str>,
+}
+
+#[cfg(not(feature = "http"))]
+impl<'a> Url<'a> {
+    fn parse(text: &'a str) -> Result<Self, ()> {
+        let (_, rest) = text.split_once(':').ok_or(())?;
+        let rest = rest.trim_start_matches('/').split('#').next().unwrap_or_default();
+        let authority = rest.split(['/', '?']).next().unwrap_or_default();
+        let login = authority.rsplit_once('@').map_or("", |(login, _)| login);
+        Ok(Url { login, query: rest.split_once('?').map(|(_, query)| query) })
+    }
+
+    fn username(&self) -> &'a str {
+        self.login.split(':').next().unwrap_or_default()
+    }
+
+    fn password(&self) -> Option<&'a str> {
+        self.login.split_once(':').map(|(_, password)| password).filter(|password| !password.is_empty())
+    }
+
+    fn query(&self) -> Option<&'a str> {
+        self.query
+    }
 }
 
 fn in_fields(value: &Value<'_>, found: &mut Vec<String>) {

@@ -2,7 +2,7 @@
 
 use super::matching::{limit, refuse_unanswered};
 use super::{Flow, RuleError, TraceEvent};
-use crate::expr::{Answer, Gap, Program};
+use crate::expr::{Gap, Program, TestResult};
 use crate::spec::{Action, Step};
 use crate::syntax::Delivery;
 
@@ -15,13 +15,13 @@ impl<'a> Flow<'a> {
         mut outcome: Result<(), RuleError>,
     ) -> Result<(), RuleError> {
         // What the tests so far of a chain of `if` and `else` have given.
-        let mut chain = Answer { holds: false, doubt: None };
+        let mut chain = TestResult { holds: false, doubt: None };
         for (position, step) in steps.iter().enumerate() {
             outcome = match outcome {
                 Ok(()) if step.is_catch() || step.is_else && chain.holds => Ok(()),
                 Ok(()) => self.test_guard(program, &steps[position..]).and_then(|answer| {
                     let earlier = if step.is_else { chain.doubt } else { None };
-                    chain = Answer { holds: answer.holds, doubt: earlier.or(answer.doubt) };
+                    chain = TestResult { holds: answer.holds, doubt: earlier.or(answer.doubt) };
                     if chain.holds { self.guarded_step(program, step, chain.doubt) } else { Ok(()) }
                 }),
                 Err(error) if error.is_catchable() && step.is_catch() => {
@@ -37,10 +37,10 @@ impl<'a> Flow<'a> {
     }
 
     /// Tests the guard of the first of `steps`.
-    fn test_guard(&mut self, program: &'a Program, steps: &'a [Step]) -> Result<Answer<'a>, RuleError> {
+    fn test_guard(&mut self, program: &'a Program, steps: &'a [Step]) -> Result<TestResult<'a>, RuleError> {
         let step = &steps[0];
         let later = &steps[1..];
-        let Some(guard) = &step.guard else { return Ok(Answer { holds: true, doubt: None }) };
+        let Some(guard) = &step.guard else { return Ok(TestResult { holds: true, doubt: None }) };
         let mut reading = self.scope.testing(program);
         let answer = program.answer(guard, &mut reading, &mut self.journal.probe).map_err(limit)?;
         for (name, value) in reading.captures {

@@ -123,7 +123,7 @@ impl<'d> Compiler<'d> {
             let node = self.unfolded(expr);
             dashes::guarded(self.fold(node), expr)
         };
-        if is_small { compile() } else { stacker::maybe_grow(STACK_MARGIN / 4, STACK_GROWTH, compile) }
+        if is_small { compile() } else { crate::stack::maybe_grow(STACK_MARGIN / 4, STACK_GROWTH, compile) }
     }
 
     fn unfolded(&mut self, expr: &Expr) -> Node {
@@ -213,9 +213,7 @@ impl<'d> Compiler<'d> {
             (Op::Index, [_, Expr { op: Op::Literal(Value::Text(key)), .. }]) => &**key,
             _ => return None,
         };
-        let mut slot = self.slot_of(&expr.operands[0])?;
-        slot.keys.push(key.to_owned());
-        Some(slot)
+        Some(self.slot_of(&expr.operands[0])?.child(key))
     }
 
     fn name(&mut self, name: &str, span: &Span) -> Node {

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::evaluate::{STACK_GROWTH, STACK_MARGIN};
 use super::host::NoData;
 use super::{Compiler, Node, functions, store};
-use crate::syntax::{Assignment, Definition, Diagnostic, Diagnostics, Directive, Expr, Item, Op, nearest};
+use crate::syntax::{Definition, Diagnostic, Diagnostics, Directive, Expr, Item, Op, ParsedAssignment, nearest};
 use crate::value::Value;
 
 /// Reads the file that `load()` names, or says why it cannot.
@@ -30,7 +30,7 @@ impl Definitions {
     /// checked, whether or not anything uses it.
     pub fn import<'i>(&mut self, items: impl IntoIterator<Item = &'i Item>, now: Timestamp) -> Result<(), Diagnostics> {
         let mut mistakes = Diagnostics::default();
-        let mut vals: IndexMap<&str, Vec<&Assignment>> = IndexMap::new();
+        let mut vals: IndexMap<&str, Vec<&ParsedAssignment>> = IndexMap::new();
         for item in items {
             match &item.directive {
                 Directive::Def(definition) => mistakes.extend(self.define(definition).err()),
@@ -122,7 +122,7 @@ fn repeated(again: &crate::syntax::Span, first: &crate::syntax::Span) -> Diagnos
 /// Works out each `$val` after those that it reads.
 struct Resolver<'r> {
     definitions: &'r mut Definitions,
-    vals: &'r IndexMap<&'r str, Vec<&'r Assignment>>,
+    vals: &'r IndexMap<&'r str, Vec<&'r ParsedAssignment>>,
     started: HashSet<&'r str>,
     now: Timestamp,
     mistakes: Diagnostics,
@@ -137,7 +137,7 @@ impl Resolver<'_> {
             let exprs = || val.keys.iter().chain([&val.value]);
             let needed: Vec<String> =
                 exprs().flat_map(|expr| self.definitions.names_read(expr)).map(String::from).collect();
-            stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
+            crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
                 for name in &needed {
                     self.resolve(name);
                 }

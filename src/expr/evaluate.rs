@@ -11,7 +11,7 @@ use crate::value::{Kind, Object, Value};
 
 /// Whether a condition holds, and the gap that makes that doubtful.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Answer<'a> {
+pub(crate) struct TestResult<'a> {
     pub holds: bool,
     pub doubt: Option<Gap<'a>>,
 }
@@ -31,7 +31,7 @@ impl Program {
         node: &'a Node,
         env: &mut impl Env<'a>,
         observer: &mut O,
-    ) -> Result<Answer<'a>, Gap<'a>> {
+    ) -> Result<TestResult<'a>, Gap<'a>> {
         // Most conditions are one plain test or a chain of them, which take less than setting up an evaluator does.
         let is_chain = matches!(node.code, Code::And | Code::Or) && !O::RECORDS;
         let mut terms = if is_chain { &node.operands[..] } else { std::slice::from_ref(node) };
@@ -43,7 +43,7 @@ impl Program {
                 if is_chain {
                     observer.answered(node, holds);
                 }
-                return Ok(Answer { holds, doubt: None });
+                return Ok(TestResult { holds, doubt: None });
             }
             terms = later;
         }
@@ -58,7 +58,7 @@ impl Program {
         terms: Option<&'a [Node]>,
         env: &mut impl Env<'a>,
         observer: &mut impl Observer<'a>,
-    ) -> Result<Answer<'a>, Gap<'a>> {
+    ) -> Result<TestResult<'a>, Gap<'a>> {
         let mut evaluator = Evaluator::new(self, env, observer);
         let holds = match terms {
             None => evaluator.test(node),
@@ -70,10 +70,10 @@ impl Program {
         };
         match (&evaluator.fatal_gap, &evaluator.doubt) {
             // Apart, since copying a gap that is not there stalls the processor.
-            (None, None) => Ok(Answer { holds, doubt: None }),
+            (None, None) => Ok(TestResult { holds, doubt: None }),
             (fatal_gap, &doubt) => {
                 std::hint::cold_path();
-                fatal_gap.map_or(Ok(Answer { holds, doubt }), Err)
+                fatal_gap.map_or(Ok(TestResult { holds, doubt }), Err)
             }
         }
     }
@@ -173,7 +173,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     fn recorded(&mut self, node: &'a Node, run: impl FnOnce(&mut Self) -> Outcome<'a>) -> Outcome<'a> {
         self.observer.enter(node);
         let outer = self.doubt.take();
-        let outcome = stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || run(self));
+        let outcome = crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || run(self));
         self.observer.leave(node, &outcome, self.doubt);
         self.doubt = outer.or(self.doubt);
         outcome
@@ -385,7 +385,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         let caller_base = std::mem::replace(&mut self.base, self.locals.len());
         self.locals.extend(arguments);
         self.calls += 1;
-        let outcome = stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.value(body));
+        let outcome = crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.value(body));
         self.calls -= 1;
         self.locals.truncate(std::mem::replace(&mut self.base, caller_base));
         outcome

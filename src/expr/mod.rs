@@ -27,17 +27,15 @@ mod set;
 mod slot;
 mod verbs;
 
-pub(crate) use Preparation as Recipe; // BRIDGE: write Preparation
 pub(crate) use cast::truth;
 pub(crate) use compile::Compiler;
 pub(crate) use definitions::Definitions;
-pub(crate) use evaluate::{Answer, Evaluated};
+pub(crate) use evaluate::{Evaluated, TestResult};
 pub(crate) use evaluate::{STACK_GROWTH, STACK_MARGIN};
 pub use explain::Explanation;
 pub(crate) use explain::Recorder;
 pub(crate) use functions::method_advice;
 pub use functions::{Arity, Function, FunctionParameter, SignatureType, functions};
-#[allow(unused_imports)] // BRIDGE: delete this mark once record/query.rs uses it.
 pub(crate) use gap::Expected;
 pub(crate) use gap::excess;
 pub(crate) use gap::{Gap, GapKind, Outcome};
@@ -47,4 +45,3 @@ pub(crate) use node::{Code, Node, Program};
 pub(crate) use paths::{near_path, near_spelling, store};
 pub(crate) use prepared::{Preparation, Prepared, whole_regex};
 pub(crate) use slot::{Slot, SlotKind};
-pub(crate) use {MOST_REQUIREMENTS as MOST_NEEDS, Requirement as Need, gather_requirements as gather_needs}; // BRIDGE: write the longer names

@@ -3,9 +3,8 @@
 /// The constant start of a path: where it starts, and then object keys only.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Slot {
-    pub keys: Vec<String>, // BRIDGE: write keys()
-    pub on_this: bool,     // BRIDGE: write kind() == SlotKind::This, and Slot::new
-    pub is_val: bool,      // BRIDGE: write kind() == SlotKind::Val, and Slot::new
+    kind: SlotKind,
+    keys: Vec<String>,
 }
 
 /// Where a slot's path starts.
@@ -22,29 +21,24 @@ pub(crate) enum SlotKind {
 }
 
 impl Slot {
-    // BRIDGE: once no other file names the booleans, store `kind` in their place and drop the number from `keys`.
-    pub fn new(kind: SlotKind, mut keys: Vec<String>) -> Slot {
-        if let SlotKind::Supplied(number) = kind {
-            keys.insert(0, number.to_string());
-        }
-        let on_this = matches!(kind, SlotKind::This | SlotKind::Supplied(_));
-        let is_val = matches!(kind, SlotKind::Val | SlotKind::Supplied(_));
-        Slot { keys, on_this, is_val }
+    pub fn new(kind: SlotKind, keys: Vec<String>) -> Slot {
+        Slot { kind, keys }
     }
 
     #[inline]
     pub fn kind(&self) -> SlotKind {
-        match (self.on_this, self.is_val) {
-            (false, false) => SlotKind::Name,
-            (true, false) => SlotKind::This,
-            (false, true) => SlotKind::Val,
-            (true, true) => SlotKind::Supplied(self.keys[0].parse().unwrap_or_default()),
-        }
+        self.kind
     }
 
     #[inline]
     pub fn keys(&self) -> &[String] {
-        &self.keys[usize::from(self.on_this && self.is_val)..]
+        &self.keys
+    }
+
+    /// The same path with one more key.
+    pub(super) fn child(mut self, key: &str) -> Slot {
+        self.keys.push(key.into());
+        self
     }
 
     /// The same path with another last key.

@@ -46,11 +46,8 @@ use crate::value::Value;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Reader {
-    // BRIDGE: write Reader::default().threads(n), and make these fields and ReadOptions pub(super)
-    #[doc(hidden)]
-    pub threads: usize,
-    #[doc(hidden)]
-    pub options: ReadOptions,
+    pub(super) threads: usize,
+    pub(super) options: ReadOptions,
 }
 
 /// An input whose format and header are known.

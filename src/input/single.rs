@@ -19,7 +19,7 @@ impl SingleJson {
     /// A larger record gains less from padding than the copy costs.
     const LARGEST_PADDED: usize = 64 << 10;
 
-    pub fn new<'p>(paths: impl IntoIterator<Item = &'p Vec<String>>) -> Self {
+    pub fn new(paths: impl IntoIterator<Item = impl AsRef<[String]>>) -> Self {
         SingleJson { scanner: Scanner::new(Projection::new(paths), true), padded: Vec::new() }
     }
 

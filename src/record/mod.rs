@@ -26,6 +26,3 @@ pub use schema::{Schema, SchemaField};
 pub use crate::input::{
     Batch, Batches, Delimiter, Encoding, Heading, Input, InputFormat, Job, JobError, Opened, ReadError, Reader, Record,
 };
-
-// BRIDGE: write crate::input::Scanned
-pub(crate) use crate::input::Scanned;

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use super::doubts::{DoubtObserver, Doubts};
 use super::rule::{Judgement, RecordEnv, Rule};
 use super::{JobError, Record};
-use crate::expr::{Answer, Code, Env, Gap, GapKind, Program, Recorder, near_spelling};
+use crate::expr::{Code, Env, Expected, Gap, GapKind, Program, Recorder, TestResult, near_spelling};
 use crate::input::CellUse;
 use crate::syntax::{Diagnostic, Span};
-use crate::value::Value;
+use crate::value::{Kind, Value};
 
 /// Looking for near spellings is slow, so it is done on the first records and then now and again,
 /// and for the first few paths.
@@ -27,14 +27,14 @@ pub struct RecordQuery {
     is_strict: bool,
     records: u64,
     /// The slots that no record has had yet.
-    unseen: Vec<(usize, Span)>,
+    absent_slots: Vec<(usize, Span)>,
 }
 
 impl From<Rule> for RecordQuery {
     fn from(rule: Rule) -> Self {
         let slots = rule.slots_read().map(|(slot, span)| (slot, span.clone()));
-        let unseen = slots.unique_by(|(slot, _)| *slot).collect();
-        RecordQuery { rule: Arc::new(rule), first_slot: 0, is_strict: false, records: 0, unseen }
+        let absent_slots = slots.unique_by(|(slot, _)| *slot).collect();
+        RecordQuery { rule: Arc::new(rule), first_slot: 0, is_strict: false, records: 0, absent_slots }
     }
 }
 
@@ -51,7 +51,7 @@ impl RecordQuery {
 
     /// The paths that the rule reads.
     pub fn paths(&self) -> Vec<Vec<String>> {
-        self.rule.paths().cloned().collect()
+        self.rule.paths().map(<[String]>::to_vec).collect()
     }
 
     /// Whether the rule holds, however doubtful that is.
@@ -62,8 +62,8 @@ impl RecordQuery {
         }
         let mut observer = self.observer(record, doubts);
         match self.program().answer(&self.rule.node, &mut self.data(record), &mut observer) {
-            Ok(Answer { holds, doubt: None }) => Ok(holds),
-            Ok(Answer { holds, doubt: Some(gap) }) => self.check_doubt(gap, record).map(|()| holds),
+            Ok(TestResult { holds, doubt: None }) => Ok(holds),
+            Ok(TestResult { holds, doubt: Some(gap) }) => self.check_doubt(gap, record).map(|()| holds),
             Err(limit) => Err(past_limit(limit)),
         }
     }
@@ -128,22 +128,22 @@ impl RecordQuery {
     fn observer<'d>(&mut self, record: &'d Record<'_>, doubts: &'d mut Doubts) -> DoubtObserver<'d> {
         let searches = is_worth_searching(self.records);
         self.records += 1;
-        if !self.unseen.is_empty() {
-            self.look_for_unseen(record, searches, doubts);
+        if !self.absent_slots.is_empty() {
+            self.look_for_absent(record, searches, doubts);
         }
         DoubtObserver { doubts, input: record.input(), line: record.line(), serial: self.records, searches }
     }
 
     /// This is done apart from the evaluation, which may never reach a path.
-    fn look_for_unseen(&mut self, record: &Record<'_>, searches: bool, doubts: &mut Doubts) {
+    fn look_for_absent(&mut self, record: &Record<'_>, searches: bool, doubts: &mut Doubts) {
         let mut searched = 0;
-        self.unseen.retain(|(slot, span)| {
+        self.absent_slots.retain(|(slot, span)| {
             let is_there = record.slot(self.first_slot + slot).is_some();
             if is_there {
                 doubts.found(span);
             } else if searches {
                 searched += 1;
-                let keys = &self.rule.program.slots[*slot].keys;
+                let keys = self.rule.program.slots[*slot].keys();
                 let near =
                     || if searched <= SEARCHED_PATHS { near_spelling(span, keys, &record.value()) } else { None };
                 doubts.missed(span, near);
@@ -156,7 +156,7 @@ impl RecordQuery {
     /// `operator` is the one that the advice goes through them with.
     #[cold]
     fn check_list(&self, record: &Record<'_>, operator: &str) -> Result<(), JobError> {
-        let is_field = |slot: usize| !self.program().slots[slot].keys.is_empty();
+        let is_field = |slot: usize| !self.program().slots[slot].keys().is_empty();
         let fields = self.rule.slots_read().filter(|(slot, _)| is_field(*slot)).map(|(_, span)| span).collect_vec();
         let Some(first) = fields.first() else { return Ok(()) };
         let reads_whole = self.rule.slots_read().any(|(slot, _)| !is_field(slot));
@@ -179,8 +179,7 @@ impl RecordQuery {
     #[cold]
     fn check_doubt(&self, gap: Gap<'_>, record: &Record<'_>) -> Result<(), JobError> {
         if let GapKind::WrongType(_, need) = gap.kind {
-            // BRIDGE: write need == Need::A(Kind::Time), once expr exports that type.
-            let is_time = need.to_string().starts_with("a time (");
+            let is_time = need == Expected::A(Kind::Time);
             let usage = |slot| match gap.node.code {
                 Code::Slot(own) if self.first_slot + own == slot && is_time => CellUse::AsTime,
                 Code::Slot(own) if self.first_slot + own == slot => CellUse::AsOther,

@@ -34,7 +34,7 @@ pub struct Rule {
 
 /// Whether a rule holds, and whether that is sure.
 #[derive(Clone, Copy, Debug)]
-pub struct Answer<'a>(expr::Answer<'a>);
+pub struct Answer<'a>(expr::TestResult<'a>);
 
 impl Answer<'_> {
     /// The answer as `filter` takes it, where a test of something absent or of the wrong type is false.
@@ -138,8 +138,8 @@ impl Rule {
         self.judge(self.value_env(record)).map_err(|limit| limit.diagnostic(None))
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &Vec<String>> {
-        self.program.slots.iter().map(|slot| &slot.keys)
+    pub(super) fn paths(&self) -> impl Iterator<Item = &[String]> {
+        self.program.slots.iter().map(|slot| slot.keys())
     }
 
     /// Each place where the rule, or a function that it calls, reads a slot.
@@ -162,12 +162,13 @@ impl Rule {
 
     #[inline]
     fn serde_env<'a>(&'a self, record: &'a serde_json::Value) -> impl Env<'a> {
-        let at = move |slot: usize| self.program.slots[slot].keys.iter().try_fold(record, |value, key| value.get(key));
+        let at =
+            move |slot: usize| self.program.slots[slot].keys().iter().try_fold(record, |value, key| value.get(key));
         RecordEnv::new(self, move |slot| at(slot).map(Value::from), move || Value::from(record))
     }
 
     fn value_env<'a>(&'a self, record: &Value<'a>) -> impl Env<'a> {
-        RecordEnv::new(self, |slot| record.clone().at(&self.program.slots[slot].keys), || record.clone())
+        RecordEnv::new(self, |slot| record.clone().at(self.program.slots[slot].keys()), || record.clone())
     }
 
     fn sure_value<'a>(&'a self, mut data: impl Env<'a>) -> Result<Value<'a>, Diagnostic> {
@@ -183,7 +184,7 @@ impl Rule {
 
     pub(super) fn judge<'a>(&'a self, mut data: impl Env<'a>) -> Result<Judgement, Gap<'a>> {
         let mut recorder = Recorder::default();
-        let expr::Answer { holds, doubt } = self.program.answer(&self.node, &mut data, &mut recorder)?;
+        let expr::TestResult { holds, doubt } = self.program.answer(&self.node, &mut data, &mut recorder)?;
         Ok(Judgement { holds, doubt: doubt.map(|gap| recorder.diagnose(gap)), explanation: recorder.explanation() })
     }
 }
@@ -247,15 +248,15 @@ impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: WholeRecord<'a>> Env<'a> for Reco
 
     fn has_beside(&mut self, slot: &Slot, key: &str) -> bool {
         if let Some(has_column) = self.whole.has_column(key) {
-            return has_column && slot.keys.len() == 1;
+            return has_column && slot.keys().len() == 1;
         }
         let whole = self.whole.value();
         // Looking for the key's text is far quicker than reading the record.
-        whole.json().is_none_or(|json| json.contains(key)) && whole.at(&slot.beside(key).keys).is_some()
+        whole.json().is_none_or(|json| json.contains(key)) && whole.at(slot.beside(key).keys()).is_some()
     }
 
     fn near(&mut self, slot: &Slot) -> Option<String> {
         let (_, span) = self.rule.slots_read().find(|(own, _)| self.rule.program.slots[*own] == *slot)?;
-        near_spelling(span, &slot.keys, &self.whole.value())
+        near_spelling(span, slot.keys(), &self.whole.value())
     }
 }

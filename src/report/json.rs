@@ -4,25 +4,25 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{Outcome, Report};
+use super::{Report, ReportOutcome};
 use crate::engine::{TraceKind, TraceLine};
 use crate::story::{self, CoveredKind, Status, StoryResult, Totals};
 use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
 #[derive(Serialize)]
-struct Document<'r> {
-    status: Outcome,
+struct JsonDocument<'r> {
+    status: ReportOutcome,
     totals: Totals,
     errors: Vec<Mistake<'r>>,
     warnings: Vec<Mistake<'r>>,
     stories: Vec<Story<'r>>,
-    coverage: Option<Coverage<'r>>,
-    mutation: Option<Mutation<'r>>,
+    coverage: Option<JsonCoverage<'r>>,
+    mutation: Option<JsonMutation<'r>>,
 }
 
 #[derive(Serialize)]
-struct Place<'r> {
+struct JsonPlace<'r> {
     file: &'r str,
     line: usize,
     column: usize,
@@ -32,38 +32,38 @@ struct Place<'r> {
 struct Mistake<'r> {
     message: String,
     help: Option<String>,
-    at: Option<Place<'r>>,
+    at: Option<JsonPlace<'r>>,
 }
 
 #[derive(Serialize)]
 struct Story<'r> {
     name: &'r str,
-    status: Outcome,
+    status: ReportOutcome,
     totals: Totals,
     seconds: f64,
-    scenes: Vec<Scene<'r>>,
+    scenes: Vec<JsonScene<'r>>,
 }
 
 #[derive(Serialize)]
-struct Scene<'r> {
+struct JsonScene<'r> {
     heading: Option<&'r str>,
     row: Option<&'r str>,
     text: &'r str,
-    at: Place<'r>,
-    checks: Vec<Check<'r>>,
-    trace: Vec<Line<'r>>,
+    at: JsonPlace<'r>,
+    checks: Vec<JsonCheck<'r>>,
+    trace: Vec<JsonLine<'r>>,
 }
 
 #[derive(Serialize)]
-struct Check<'r> {
+struct JsonCheck<'r> {
     status: Status,
     text: &'r str,
-    at: Place<'r>,
+    at: JsonPlace<'r>,
     reasons: &'r [String],
 }
 
 #[derive(Serialize)]
-pub(crate) struct Line<'r> {
+pub(crate) struct JsonLine<'r> {
     depth: usize,
     kind: TraceKind,
     text: &'r str,
@@ -74,36 +74,36 @@ pub(crate) struct Line<'r> {
     #[serde(skip_serializing_if = "Option::is_none")]
     remark: Option<&'r str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    at: Option<Place<'r>>,
+    at: Option<JsonPlace<'r>>,
 }
 
 #[derive(Serialize)]
-struct Coverage<'r> {
+struct JsonCoverage<'r> {
     percent: f64,
     fail_under: Option<f64>,
-    items: Vec<Covered<'r>>,
+    items: Vec<JsonCovered<'r>>,
 }
 
 #[derive(Serialize)]
-struct Covered<'r> {
+struct JsonCovered<'r> {
     kind: CoveredKind,
     text: String,
-    at: Place<'r>,
+    at: JsonPlace<'r>,
     trues: u64,
     falses: u64,
     lack: Option<&'static str>,
 }
 
 #[derive(Serialize)]
-struct Mutation<'r> {
+struct JsonMutation<'r> {
     tried: usize,
-    survivors: Vec<Mutant<'r>>,
+    survivors: Vec<JsonMutant<'r>>,
 }
 
 #[derive(Serialize)]
-struct Mutant<'r> {
+struct JsonMutant<'r> {
     change: String,
-    at: Place<'r>,
+    at: JsonPlace<'r>,
 }
 
 pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -111,27 +111,27 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
     let survivors = report
         .survivors()
         .iter()
-        .map(|mutant| Mutant { change: report.quote(&mutant.change), at: place(&mutant.span) });
-    let document = Document {
+        .map(|mutant| JsonMutant { change: report.quote(&mutant.change), at: place(&mutant.span) });
+    let document = JsonDocument {
         status: report.outcome(),
         totals: results.totals(),
         errors: results.all_mistakes().map(|error| mistake(report, error)).collect(),
         warnings: results.all_warnings().map(|warning| mistake(report, warning)).collect(),
         stories: results.stories.iter().map(story).collect(),
-        coverage: report.coverage().map(|coverage| Coverage {
+        coverage: report.coverage().map(|coverage| JsonCoverage {
             percent: coverage.percent(),
             fail_under: report.least_coverage,
             items: coverage.items.iter().map(|item| covered(report, item)).collect(),
         }),
         mutation: (results.mutation.as_ref())
-            .map(|mutation| Mutation { tried: mutation.tried, survivors: survivors.collect() }),
+            .map(|mutation| JsonMutation { tried: mutation.tried, survivors: survivors.collect() }),
     };
     serde_json::to_writer(&mut *out, &document)?;
     writeln!(out)
 }
 
-fn place(span: &Span) -> Place<'_> {
-    Place { file: span.source().name(), line: span.line(), column: span.column() }
+fn place(span: &Span) -> JsonPlace<'_> {
+    JsonPlace { file: span.source().name(), line: span.line(), column: span.column() }
 }
 
 fn mistake<'r>(report: &Report<'_>, mistake: &'r Diagnostic) -> Mistake<'r> {
@@ -144,17 +144,17 @@ fn mistake<'r>(report: &Report<'_>, mistake: &'r Diagnostic) -> Mistake<'r> {
 
 fn story(story: &StoryResult) -> Story<'_> {
     let status = match (story.mistakes.is_empty(), story.is_passed()) {
-        (false, _) => Outcome::Error,
-        (_, false) => Outcome::Failed,
-        _ => Outcome::Passed,
+        (false, _) => ReportOutcome::Error,
+        (_, false) => ReportOutcome::Failed,
+        _ => ReportOutcome::Passed,
     };
     let seconds = story.duration.as_secs_f64();
     let scenes = story.scenes.iter().map(scene).collect();
     Story { name: &story.name, status, totals: story.totals(), seconds, scenes }
 }
 
-fn scene(scene: &story::Scene) -> Scene<'_> {
-    Scene {
+fn scene(scene: &story::Scene) -> JsonScene<'_> {
+    JsonScene {
         heading: scene.heading.as_deref(),
         row: scene.row.as_deref(),
         text: &scene.text,
@@ -164,12 +164,12 @@ fn scene(scene: &story::Scene) -> Scene<'_> {
     }
 }
 
-fn check(check: &story::Check) -> Check<'_> {
-    Check { status: check.status, text: &check.text, at: place(&check.span), reasons: &check.reasons }
+fn check(check: &story::Check) -> JsonCheck<'_> {
+    JsonCheck { status: check.status, text: &check.text, at: place(&check.span), reasons: &check.reasons }
 }
 
-pub(crate) fn line(line: &TraceLine) -> Line<'_> {
-    Line {
+pub(crate) fn line(line: &TraceLine) -> JsonLine<'_> {
+    JsonLine {
         depth: line.depth,
         kind: line.kind,
         text: &line.text,
@@ -180,7 +180,14 @@ pub(crate) fn line(line: &TraceLine) -> Line<'_> {
     }
 }
 
-fn covered<'r>(report: &Report<'_>, item: &'r story::Covered) -> Covered<'r> {
+fn covered<'r>(report: &Report<'_>, item: &'r story::Covered) -> JsonCovered<'r> {
     let text = report.quote(&item.span.brief());
-    Covered { kind: item.kind, text, at: place(&item.span), trues: item.trues, falses: item.falses, lack: item.lack() }
+    JsonCovered {
+        kind: item.kind,
+        text,
+        at: place(&item.span),
+        trues: item.trues,
+        falses: item.falses,
+        lack: item.lack(),
+    }
 }

@@ -1,13 +1,13 @@
 //! Writes the results of stories for people and for CI.
 //!
 //! ```
-//! use verdict::report::{Format, Outcome, Report};
+//! use verdict::report::{Format, ReportOutcome, Report};
 //! use verdict::story::Suite;
 //!
 //! let results = Suite { stories: vec!["stories/checkout.story".into()], ..Suite::default() }.run();
 //! let (report, mut tap) = (Report::new(&results), Vec::new());
 //! report.write(Format::Tap, &mut tap)?;
-//! assert_eq!(report.outcome(), Outcome::Passed);
+//! assert_eq!(report.outcome(), ReportOutcome::Passed);
 //! assert!(tap.ends_with(b"# 5 passed, 0 failed\n"));
 //! # Ok::<(), std::io::Error>(())
 //! ```
@@ -28,7 +28,7 @@ use std::io::{self, Write};
 
 use crate::engine::Secrets;
 use crate::story::{Coverage, Mutant, Results};
-pub(crate) use json::{Line as JsonLine, line as json_line};
+pub(crate) use json::{JsonLine, line as json_line};
 pub use tree::write_tree;
 
 /// How a [`Report`] is written. The two for a terminal are coloured as the `colored` crate decides.
@@ -61,7 +61,7 @@ pub enum Format {
 /// How a whole run came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum ReportOutcome {
     /// All is well.
     Passed,
     /// A check failed, a change to the rules went unnoticed, coverage is too low, or a strict run has warnings.
@@ -115,17 +115,17 @@ impl<'r> Report<'r> {
     }
 
     /// The verdict on the whole run.
-    pub fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> ReportOutcome {
         if self.results.all_mistakes().next().is_some() {
-            Outcome::Error
+            ReportOutcome::Error
         } else if self.results.is_passed()
             && self.survivors().is_empty()
             && self.shortfall().is_none()
             && self.refused_warnings().is_none()
         {
-            Outcome::Passed
+            ReportOutcome::Passed
         } else {
-            Outcome::Failed
+            ReportOutcome::Failed
         }
     }
 

@@ -2,10 +2,13 @@
 
 use std::io::{self, Write};
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::Report;
 use super::cases::{Ending, groups};
+use crate::syntax::Span;
+use crate::value::printable;
 
 pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     let groups = groups(report);
@@ -20,13 +23,28 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
             Ending::Failed | Ending::Unloaded => {
                 writeln!(out, "not ok {number} - {description}\n  ---\n  message: {}", quoted(&case.message))?;
                 if let Some(span) = case.span {
-                    writeln!(out, "  at:\n    file: {}\n    line: {}", quoted(span.source().name()), span.line())?;
+                    write_place(span, out)?;
                 }
                 writeln!(out, "  details: {}\n  ...", quoted(&case.details.join("\n")))?;
             }
         }
     }
     writeln!(out, "# {}", report.results.totals())
+}
+
+#[derive(Serialize)]
+struct Place {
+    file: String,
+    line: usize,
+}
+
+fn write_place(span: &Span, out: &mut dyn Write) -> io::Result<()> {
+    let place = Place { file: escape_unreadable(&printable(span.source().name())), line: span.line() };
+    writeln!(out, "  at:")?;
+    for line in serde_yaml::to_string(&place).map_err(io::Error::other)?.lines() {
+        writeln!(out, "    {line}")?;
+    }
+    Ok(())
 }
 
 /// A JSON string is YAML too, and is plain enough for the part of YAML that `prove` reads.

@@ -14,7 +14,7 @@ const REAL_IP: &str = "x-real-ip";
 
 /// One POST or line for the destination. This is part of the stored format.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Action {
+pub(super) struct HttpAction {
     /// The action's `Idempotency-Key`.
     pub key: [u8; 16],
     /// The actions of one lane are tried in order.
@@ -30,7 +30,7 @@ pub(super) struct Action {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Headers(pub Vec<(String, Vec<u8>)>);
 
-impl Action {
+impl HttpAction {
     /// `subject` names what it is about, which decides its lane.
     pub fn new(body: String, headers: &Headers, subject: &str) -> Self {
         let key = Uuid::new_v4().into_bytes();
@@ -40,7 +40,7 @@ impl Action {
         }
         // Line breaks in JSON can only be space between its tokens.
         let body = if body.contains(['\n', '\r']) { body.replace(['\n', '\r'], " ") } else { body };
-        Action { key, lane: xxh3_64(subject.as_bytes()), headers, body, deferrals: 0 }
+        HttpAction { key, lane: xxh3_64(subject.as_bytes()), headers, body, deferrals: 0 }
     }
 
     pub fn key(&self) -> String {
@@ -50,7 +50,7 @@ impl Action {
     /// Estimates the memory that the action takes.
     pub fn size(&self) -> usize {
         let headers = self.headers.0.iter().map(|header| size_of_val(header) + header.0.len() + header.1.len());
-        size_of::<Action>() + self.body.len() + headers.sum::<usize>()
+        size_of::<HttpAction>() + self.body.len() + headers.sum::<usize>()
     }
 }
 

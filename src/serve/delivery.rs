@@ -13,7 +13,7 @@ use ureq::{Agent, Timeout};
 use url::Url;
 
 use super::Destination;
-use super::action::Action;
+use super::action::HttpAction;
 use super::monitor::Monitor;
 use super::store::OutboxKey;
 use crate::syntax::Diagnostic;
@@ -27,7 +27,7 @@ const TRIES_WHILE_BUSY: u32 = 5;
 const REPLY_BYTES: u64 = 64 << 10;
 
 pub(super) struct DeliveryPool {
-    lanes: Vec<Sender<(OutboxKey, Action)>>,
+    lanes: Vec<Sender<(OutboxKey, HttpAction)>>,
     pub reports: Receiver<DeliveryReport>,
     /// The workers stop once this is gone.
     _alive: Arc<()>,
@@ -36,7 +36,7 @@ pub(super) struct DeliveryPool {
 /// What became of an action.
 pub(super) struct DeliveryReport {
     pub key: OutboxKey,
-    pub action: Action,
+    pub action: HttpAction,
     pub outcome: Result<(), (DeliveryErrorKind, String)>,
 }
 
@@ -52,7 +52,7 @@ pub(super) enum DeliveryErrorKind {
     Refused,
 }
 
-type Transport = Box<dyn FnMut(&Action) -> Result<(), (DeliveryErrorKind, String)> + Send>;
+type Transport = Box<dyn FnMut(&HttpAction) -> Result<(), (DeliveryErrorKind, String)> + Send>;
 
 impl DeliveryPool {
     pub fn start(destination: Destination, timeout: Duration, monitor: &Arc<Monitor>) -> Result<Self, Diagnostic> {
@@ -70,7 +70,7 @@ impl DeliveryPool {
                 let transport = |_| {
                     let agent = config.new_agent();
                     let url = url.clone();
-                    Box::new(move |action: &Action| post(&agent, &url, action)) as Transport
+                    Box::new(move |action: &HttpAction| post(&agent, &url, action)) as Transport
                 };
                 (0..LANES).map(transport).collect()
             }
@@ -96,7 +96,7 @@ impl DeliveryPool {
         Ok(DeliveryPool { lanes: transports.into_iter().map(spawn).collect(), reports, _alive: pool_alive })
     }
 
-    pub fn submit(&self, key: OutboxKey, action: Action) {
+    pub fn submit(&self, key: OutboxKey, action: HttpAction) {
         _ = self.lanes[(action.lane % self.lanes.len() as u64) as usize].send((key, action));
     }
 }
@@ -109,7 +109,7 @@ struct DeliveryWorker {
 
 impl DeliveryWorker {
     /// Tries an action until its lane may go on. It gives none once the service has stopped.
-    fn deliver(&mut self, key: OutboxKey, action: Action) -> Option<DeliveryReport> {
+    fn deliver(&mut self, key: OutboxKey, action: HttpAction) -> Option<DeliveryReport> {
         let mut tries = 0;
         loop {
             self.pool_alive.upgrade()?;
@@ -135,7 +135,7 @@ pub(super) fn back_off(first: Duration, doublings: u32, longest: Duration) -> Du
     first.saturating_mul(2_u32.saturating_pow(doublings)).min(longest)
 }
 
-fn post(agent: &Agent, url: &Url, action: &Action) -> Result<(), (DeliveryErrorKind, String)> {
+fn post(agent: &Agent, url: &Url, action: &HttpAction) -> Result<(), (DeliveryErrorKind, String)> {
     let request = agent.post(url.as_str()).content_type("application/json; charset=utf-8");
     let request = action.headers.0.iter().fold(request, |request, (name, value)| request.header(name, &value[..]));
     let mut response = request.header("idempotency-key", action.key()).send(&action.body).map_err(|error| {

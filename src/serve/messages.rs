@@ -6,7 +6,7 @@ use axum::response::IntoResponse;
 use serde::Serialize;
 use url::form_urlencoded;
 
-use super::action::{Action, Headers};
+use super::action::{Headers, HttpAction};
 use super::app::App;
 use super::guard::{is_private, private};
 use super::reply::{self, HttpError, HttpResult, JSON, Response, TEXT};
@@ -38,7 +38,7 @@ pub(super) fn send(
     engine: &Engine,
     endpoint: Endpoint,
     request: &ApiRequest,
-) -> Result<(Response, Vec<Action>), HttpError> {
+) -> Result<(Response, Vec<HttpAction>), HttpError> {
     let is_traced = request.parameter(RESULT_MODE).is_some_and(|mode| mode == "json");
     if is_traced && !app.service.allows_trace {
         let advice = spelling("allows_trace").map(|setting| format!("; `{setting}` turns them on"));
@@ -210,14 +210,14 @@ fn traced(trace: &Trace, errors: &[RuleError]) -> Response {
     reply::json(&Traced { values: Value::Object(values.collect()), errors, trace: lines })
 }
 
-fn actions(outputs: &[Message<'_>], request: &ApiRequest) -> Vec<Action> {
+fn actions(outputs: &[Message<'_>], request: &ApiRequest) -> Vec<HttpAction> {
     if outputs.is_empty() {
         return Vec::new();
     }
     let headers = Headers::of_request(&request.head.headers, request.peer);
     let action = |Message { name, arguments, .. }: &Message<'_>| {
         let output = [("message", Value::Text(name.clone())), ("args", Value::Object(arguments.clone()))];
-        Action::new(Value::Object(output.into_iter().collect()).to_string(), &headers, "")
+        HttpAction::new(Value::Object(output.into_iter().collect()).to_string(), &headers, "")
     };
     outputs.iter().map(action).collect()
 }

@@ -20,9 +20,9 @@ pub(super) struct Metrics {
     replies: [Counter; 4],
     durations: Histogram,
     pub events: Counter,
-    pub late_events: BridgedCounter,
-    pub rule_errors: BridgedCounter,
-    pub suspensions: BridgedCounter,
+    pub late_events: Counter,
+    pub rule_errors: Counter,
+    pub suspensions: Counter,
     pub reloads: Counter,
     pub broken_reloads: Counter,
     pub delivered: Counter,
@@ -32,15 +32,6 @@ pub(super) struct Metrics {
     pub rules: Gauge,
     pub runs: Gauge,
     registry: Registry,
-}
-
-// BRIDGE: write Counter, and `inc()` for `add(1)`
-pub(super) struct BridgedCounter(Counter);
-
-impl BridgedCounter {
-    pub fn add(&self, more: u64) {
-        self.0.inc_by(more);
-    }
 }
 
 impl Metrics {
@@ -53,17 +44,9 @@ impl Metrics {
             replies: STATUS_CLASSES.map(|class| replies.get_or_create_owned(&[("status", class)])),
             durations,
             events: register(&mut registry, "events", "Events taken"),
-            late_events: BridgedCounter(register(
-                &mut registry,
-                "late_events",
-                "Events that came too late for the patterns",
-            )),
-            rule_errors: BridgedCounter(register(&mut registry, "rule_errors", "Errors that no rule caught")),
-            suspensions: BridgedCounter(register(
-                &mut registry,
-                "suspensions",
-                "Keys suspended for holding too many runs",
-            )),
+            late_events: register(&mut registry, "late_events", "Events that came too late for the patterns"),
+            rule_errors: register(&mut registry, "rule_errors", "Errors that no rule caught"),
+            suspensions: register(&mut registry, "suspensions", "Keys suspended for holding too many runs"),
             reloads: register(&mut registry, "reloads", "Edits of the specs that were loaded"),
             broken_reloads: register(&mut registry, "broken_reloads", "Edits of the specs that did not load"),
             delivered: register(&mut registry, "actions_delivered", "Actions delivered"),

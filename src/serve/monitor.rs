@@ -86,7 +86,7 @@ impl Monitor {
     }
 
     pub fn rule_failed(&self, diagnostic: &Diagnostic) {
-        self.metrics.rule_errors.add(1);
+        self.metrics.rule_errors.inc();
         self.show(diagnostic);
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::action::Action;
+use super::action::HttpAction;
 use super::delivery::{DeliveryErrorKind, DeliveryPool, DeliveryReport, back_off};
 use super::monitor::Monitor;
 use super::store::{Changes, FailedAction, OutboxKey, Store, StoreError};
@@ -73,7 +73,7 @@ impl Outbox {
                 Err(_) => {
                     let key = self.next_key(back_off(FIRST_DEFERRAL, action.deferrals, LONGEST_DEFERRAL));
                     let deferrals = action.deferrals.saturating_add(1);
-                    changes.queued.push((key, Action { deferrals, ..action.clone() }));
+                    changes.queued.push((key, HttpAction { deferrals, ..action.clone() }));
                 }
             }
         }

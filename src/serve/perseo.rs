@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 
-use super::action::{Action, Headers};
+use super::action::{Headers, HttpAction};
 use super::app::App;
 use super::guard::check_type;
 use super::reply::{self, HttpError, HttpResult, Response};
@@ -105,7 +105,7 @@ pub(super) fn post_events(writer: &mut StateWriter, mut request: ApiRequest) -> 
     let mut size = 0;
     for (event, done) in events.iter().zip(1..) {
         let actions = writer.state.push(event, &headers, &writer.monitor);
-        size += actions.iter().map(Action::size).sum::<usize>();
+        size += actions.iter().map(HttpAction::size).sum::<usize>();
         writer.queue(actions);
         let excess = if size > ACTIONS_BYTES {
             format!("lead to more than the limit of {} MiB of actions", ACTIONS_BYTES >> 20)

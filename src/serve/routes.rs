@@ -21,15 +21,15 @@ const PERSEO_PREFIX: &str = "/perseo-core";
 
 /// A function that answers one method of a route, by where it runs.
 #[derive(Clone, Copy)]
-enum Handler {
+enum RouteHandler {
     /// It runs on the connection's task, so it must not block.
     Inline(fn(&App, &ApiRequest) -> Response),
     /// It runs on the writer's thread, and its reply waits for the commit.
     Writer(fn(&mut StateWriter, ApiRequest) -> HttpResult),
 }
 
-const ROUTES: &[(&str, &[(Method, Handler)])] = {
-    use Handler::{Inline, Writer};
+const ROUTES: &[(&str, &[(Method, RouteHandler)])] = {
+    use RouteHandler::{Inline, Writer};
     &[
         ("/events", &[(Method::POST, Writer(perseo::post_events))]),
         (
@@ -81,14 +81,14 @@ pub(super) fn router(app: Arc<App>) -> Router {
     router.fallback(not_found).with_state(app)
 }
 
-fn method_router(path: &'static str, methods: &'static [(Method, Handler)]) -> MethodRouter<Arc<App>> {
+fn method_router(path: &'static str, methods: &'static [(Method, RouteHandler)]) -> MethodRouter<Arc<App>> {
     let mut route = MethodRouter::new();
     for (method, handler) in methods {
         let filter = MethodFilter::try_from(method.clone()).expect("the table has only standard methods");
         route = route.on(filter, move |State(app): State<Arc<App>>, request: ApiRequest| async move {
             match *handler {
-                Handler::Inline(answer) => Ok(answer(&app, &request)),
-                Handler::Writer(answer) => app.in_writer(move |writer| answer(writer, request)).await,
+                RouteHandler::Inline(answer) => Ok(answer(&app, &request)),
+                RouteHandler::Writer(answer) => app.in_writer(move |writer| answer(writer, request)).await,
             }
         });
     }

@@ -10,11 +10,11 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 pub(super) use self::rule_set::Posted;
-use self::rule_set::{Effects, Provenance, RuleSet};
+use self::rule_set::{Consequences, Provenance, RuleSet};
 use self::stored::LoggedInput;
 pub(super) use self::stored::{Amendment, LogEntry, Snapshot};
 use super::Service;
-use super::action::{Action, Headers};
+use super::action::{Headers, HttpAction};
 use super::monitor::Monitor;
 use crate::engine::EngineBuilder;
 use crate::events::epl::SelectedRow;
@@ -128,7 +128,7 @@ impl State {
     }
 
     /// Takes an event that the stream has vetted.
-    pub fn push(&mut self, json: &str, headers: &Headers, monitor: &Monitor) -> Vec<Action> {
+    pub fn push(&mut self, json: &str, headers: &Headers, monitor: &Monitor) -> Vec<HttpAction> {
         self.read_clock();
         self.events_since_change += 1;
         let effects = self.take_event(json, Provenance::Live);
@@ -148,7 +148,7 @@ impl State {
     }
 
     /// Moves the clock. What that changes without an action needs no entry, since the next one does it again.
-    pub fn tick(&mut self, monitor: &Monitor) -> Vec<Action> {
+    pub fn tick(&mut self, monitor: &Monitor) -> Vec<HttpAction> {
         self.read_clock();
         let effects = self.advance();
         let actions = self.collect(effects, None, monitor);
@@ -158,12 +158,12 @@ impl State {
         actions
     }
 
-    fn take_event(&mut self, json: &str, provenance: Provenance) -> Effects {
+    fn take_event(&mut self, json: &str, provenance: Provenance) -> Consequences {
         self.position += 1;
         self.rules.push(json, self.position, self.clock, provenance)
     }
 
-    fn advance(&mut self) -> Effects {
+    fn advance(&mut self) -> Consequences {
         self.rules.advance(self.clock, std::mem::take(&mut self.resumes))
     }
 
@@ -179,16 +179,27 @@ impl State {
     }
 
     /// Reports what has gone wrong since the last call, and gives the actions.
-    fn collect(&mut self, effects: Effects, event: Option<(&str, &Headers)>, monitor: &Monitor) -> Vec<Action> {
-        let Effects { unread, of_specs: mut outcome, of_statements: selected } = effects;
+    fn collect(
+        &mut self,
+        effects: Consequences,
+        event: Option<(&str, &Headers)>,
+        monitor: &Monitor,
+    ) -> Vec<HttpAction> {
+        let Consequences { unread, of_specs: mut outcome, of_statements: selected } = effects;
         if let Some(error) = unread {
             monitor.rule_failed(&Diagnostic::unplaced(error.to_string()));
         }
         for error in &outcome.errors {
             match error.kind {
-                StreamErrorKind::Failed => monitor.metrics.rule_errors.add(1),
-                StreamErrorKind::Late(_) => monitor.metrics.late_events.add(1),
-                StreamErrorKind::Suspended => monitor.metrics.suspensions.add(1),
+                StreamErrorKind::Failed => {
+                    monitor.metrics.rule_errors.inc();
+                }
+                StreamErrorKind::Late(_) => {
+                    monitor.metrics.late_events.inc();
+                }
+                StreamErrorKind::Suspended => {
+                    monitor.metrics.suspensions.inc();
+                }
             }
             monitor.show(&error.diagnostic);
         }
@@ -212,18 +223,18 @@ impl State {
 }
 
 /// The actions about one entity, as an event's `id` names it, keep their order.
-fn action(body: String, cause: Option<(&str, &Headers)>) -> Action {
-    let Some((event, headers)) = cause else { return Action::new(body, &Headers::default(), "") };
-    Action::new(body, headers, &Value::from_json(event).get("id").map_or("".into(), |id| id.to_text()))
+fn action(body: String, cause: Option<(&str, &Headers)>) -> HttpAction {
+    let Some((event, headers)) = cause else { return HttpAction::new(body, &Headers::default(), "") };
+    HttpAction::new(body, headers, &Value::from_json(event).get("id").map_or("".into(), |id| id.to_text()))
 }
 
 /// Perseo's front end adds `@service/subservice` to the names of timer rules, and wants them back without it.
-fn timed_action(SelectedRow { rule, mut columns, .. }: SelectedRow) -> Action {
+fn timed_action(SelectedRow { rule, mut columns, .. }: SelectedRow) -> HttpAction {
     let own = columns.get(RULE_NAME).and_then(|name| Some(name.as_str()?.split_once('@')?.0.to_owned()));
     if let (Value::Object(columns), Some(own)) = (&mut columns, own) {
         columns.extend([(RULE_NAME, own.into())]);
     }
-    Action::new(columns.to_string(), &Headers::of_rule(&rule), &rule)
+    HttpAction::new(columns.to_string(), &Headers::of_rule(&rule), &rule)
 }
 
 fn time(milliseconds: i64) -> Timestamp {

@@ -11,7 +11,7 @@ use redb::{Database, ReadableDatabase, ReadableTable, ReadableTableMetadata, Tab
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::action::Action;
+use super::action::HttpAction;
 use super::state::{LogEntry, Snapshot};
 use crate::settings::spelling;
 
@@ -34,7 +34,7 @@ pub(super) type StoreError = Box<dyn std::error::Error + Send + Sync>;
 /// An action that was refused for good. This is part of the stored format.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct FailedAction {
-    pub action: Action,
+    pub action: HttpAction,
     pub cause: String,
     /// When it was refused, in epoch milliseconds.
     pub at: i64,
@@ -46,7 +46,7 @@ pub(super) struct Changes {
     /// A snapshot takes the place of the log and of `entries`.
     pub snapshot: Option<Snapshot>,
     pub entries: Vec<LogEntry>,
-    pub queued: Vec<(OutboxKey, Action)>,
+    pub queued: Vec<(OutboxKey, HttpAction)>,
     pub dequeued: Vec<OutboxKey>,
     pub failed: Vec<FailedAction>,
     /// The numbers of the failed actions to delete.
@@ -162,7 +162,7 @@ impl Store {
     pub fn pending_after(
         &self,
         key: OutboxKey,
-        mut visit: impl FnMut(OutboxKey, Action) -> bool,
+        mut visit: impl FnMut(OutboxKey, HttpAction) -> bool,
     ) -> Result<(), StoreError> {
         let Some((database, _)) = &self.database else { return Ok(()) };
         for row in database.begin_read()?.open_table(OUTBOX)?.range((Bound::Excluded(key), Bound::Unbounded))? {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use super::Service;
-use super::action::Action;
+use super::action::HttpAction;
 use super::monitor::Monitor;
 use super::outbox::Outbox;
 use super::reply::{HttpError, HttpResult};
@@ -127,7 +127,7 @@ impl StateWriter {
         )))
     }
 
-    pub fn queue(&mut self, actions: impl IntoIterator<Item = Action>) {
+    pub fn queue(&mut self, actions: impl IntoIterator<Item = HttpAction>) {
         self.changes.queued.extend(actions.into_iter().map(|action| (self.outbox.next_key(Duration::ZERO), action)));
     }
 

@@ -119,7 +119,7 @@ impl<'d> Lowering<'d> {
         patterns.iter().map(pattern).collect()
     }
 
-    fn parameter(&mut self, parameter: &syntax::Parameter) -> Parameter {
+    fn parameter(&mut self, parameter: &syntax::ParsedParameter) -> Parameter {
         Parameter {
             name: parameter.name.text.clone(),
             of_type: parameter.of_type,
@@ -131,28 +131,28 @@ impl<'d> Lowering<'d> {
         }
     }
 
-    pub fn contract(&mut self, contract: &syntax::Contract) -> Contract {
+    pub fn contract(&mut self, contract: &syntax::ContractDirective) -> Contract {
         let mut all = |parameters: &Vec<_>| parameters.iter().map(|parameter| self.parameter(parameter)).collect();
         Contract { inputs: contract.inputs.as_ref().map(&mut all), outputs: all(&contract.outputs) }
     }
 
-    fn steps(&mut self, steps: &[syntax::Step]) -> Vec<Step> {
+    fn steps(&mut self, steps: &[syntax::ParsedStep]) -> Vec<Step> {
         steps.iter().map(|step| self.step(step)).collect()
     }
 
-    fn step(&mut self, step: &syntax::Step) -> Step {
+    fn step(&mut self, step: &syntax::ParsedStep) -> Step {
         self.compiler.keeps_captures = true;
         let guard = step.guard.as_ref().map(|guard| self.compiler.condition(guard));
         self.compiler.keeps_captures = false;
         self.compiler.allows_sends = true;
         let action = step.action.as_ref().map(|action| match action {
-            syntax::Action::Send(call, _) if Form::of(&call.name) == Form::Catch => Action::Catch,
-            syntax::Action::Send(call, delivery) => {
+            syntax::ParsedAction::Send(call, _) if Form::of(&call.name) == Form::Catch => Action::Catch,
+            syntax::ParsedAction::Send(call, delivery) => {
                 self.detaches |= *delivery == Delivery::Detached;
                 self.sent.push(call.name.clone());
                 Action::Send(self.sending(call), *delivery)
             }
-            syntax::Action::Assign(assignments, _) => {
+            syntax::ParsedAction::Assign(assignments, _) => {
                 Action::Assign(assignments.iter().map(|one| self.assignment(one)).collect())
             }
         });
@@ -181,7 +181,7 @@ impl<'d> Lowering<'d> {
         }
     }
 
-    pub fn assignment(&mut self, assignment: &syntax::Assignment) -> Assignment {
+    pub fn assignment(&mut self, assignment: &syntax::ParsedAssignment) -> Assignment {
         let (name, keys, is_to_story) = match &assignment.keys[..] {
             [Expr { op: Op::Literal(name), .. }, keys @ ..] if assignment.name.text == "dieselScope" => {
                 (name.to_text().into(), keys, true)

@@ -126,16 +126,16 @@ impl Symbols {
         }
     }
 
-    fn add_expectation<'d>(&mut self, expectation: &'d syntax::Expectation) -> Vec<&'d Expr> {
+    fn add_expectation<'d>(&mut self, expectation: &'d syntax::ExpectDirective) -> Vec<&'d Expr> {
         let mut patterns = Vec::new();
         match &expectation.subject {
-            syntax::Subject::Messages(matchers) => {
+            syntax::ParsedSubject::Messages(matchers) => {
                 for matcher in matchers {
                     self.add(SymbolKind::Message, Usage::Reference, &matcher.name);
                     patterns.extend(&matcher.patterns);
                 }
             }
-            syntax::Subject::Values(own) => {
+            syntax::ParsedSubject::Values(own) => {
                 for pattern in own {
                     if let syntax::ArgumentPattern::Carries(bare) = pattern {
                         self.add(SymbolKind::Val, Usage::Reference, &bare.name);
@@ -143,7 +143,7 @@ impl Symbols {
                     patterns.push(pattern);
                 }
             }
-            syntax::Subject::Error(own) => patterns.extend(own),
+            syntax::ParsedSubject::Error(own) => patterns.extend(own),
         }
         patterns.into_iter().filter_map(in_pattern).chain(&expectation.guard).collect()
     }
@@ -160,10 +160,10 @@ fn in_call(call: &syntax::MessageCall) -> Vec<&Expr> {
     call.arguments.iter().flatten().map(|argument| &argument.value).collect()
 }
 
-fn in_step(step: &syntax::Step) -> Vec<&Expr> {
+fn in_step(step: &syntax::ParsedStep) -> Vec<&Expr> {
     let mut expressions = match &step.action {
-        Some(syntax::Action::Send(call, _)) => in_call(call),
-        Some(syntax::Action::Assign(all, _)) => {
+        Some(syntax::ParsedAction::Send(call, _)) => in_call(call),
+        Some(syntax::ParsedAction::Assign(all, _)) => {
             all.iter().flat_map(|one| one.keys.iter().chain([&one.value])).collect()
         }
         None => Vec::new(),

@@ -21,5 +21,5 @@ pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], map: impl Fn(&T) -> R +
         mapped.sort_by_key(|(position, _)| *position);
         return mapped.into_iter().map(|(_, result)| result).collect();
     }
-    stacker::grow(STACK_GROWTH, || items.iter().map(map).collect())
+    crate::stack::grow(STACK_GROWTH, || items.iter().map(map).collect())
 }

@@ -8,7 +8,7 @@ use super::{Binding, PAYLOAD, RulePattern, Spec, SpecRule, Step, root_name};
 use crate::expr::{Code, Node};
 use crate::syntax::{Diagnostic, Diagnostics, Span, nearest};
 
-type Names<'s> = HashSet<&'s str>;
+type NameSet<'s> = HashSet<&'s str>;
 
 impl Spec {
     pub(super) fn misspelt_arguments(&self) -> Diagnostics {
@@ -40,17 +40,18 @@ impl Spec {
 
     /// The names that the rules and the `$msg` of a message take from its sender. Where an executor or a
     /// pattern also takes the message they are not known, and none are given.
-    fn inputs_of<'s>(&'s self, message: &'s str) -> Names<'s> {
-        let Some(route) = self.routes.get(message) else { return Names::default() };
+    fn inputs_of<'s>(&'s self, message: &'s str) -> NameSet<'s> {
+        let Some(route) = self.routes.get(message) else { return NameSet::default() };
         if route.executor.is_some() || self.observed.contains(message) {
-            return Names::default();
+            return NameSet::default();
         }
-        let mut names: Names<'s> = route.inputs().unwrap_or_default().iter().map(|input| input.name.as_str()).collect();
+        let mut names: NameSet<'s> =
+            route.inputs().unwrap_or_default().iter().map(|input| input.name.as_str()).collect();
         for rule in self.rules_for(message).filter(|rule| rule.name.written() == message) {
             let mut read = self.names_read(rule);
             read.retain(|name| *name != PAYLOAD && !self.definitions.constants.contains_key(*name));
             let conditions = rule.patterns.iter().filter_map(RulePattern::condition).flat_map(Node::descendants);
-            let tested: Names<'s> = conditions.filter(|node| node.slot().is_some()).map(root_name).collect();
+            let tested: NameSet<'s> = conditions.filter(|node| node.slot().is_some()).map(root_name).collect();
             for binding in rule.bindings() {
                 match binding {
                     Binding::Assignment(name) if tested.contains(name) => {}
@@ -67,8 +68,8 @@ impl Spec {
     }
 
     /// The first names of the paths that a rule reads, itself or in the functions that it calls.
-    fn names_read<'s>(&'s self, rule: &'s SpecRule) -> Names<'s> {
-        let mut names: Names<'s> = rule.parameters().map(|parameter| parameter.name.as_str()).collect();
+    fn names_read<'s>(&'s self, rule: &'s SpecRule) -> NameSet<'s> {
+        let mut names: NameSet<'s> = rule.parameters().map(|parameter| parameter.name.as_str()).collect();
         let defaults = rule.parameters().filter_map(|parameter| parameter.default.as_ref());
         let mut waiting: Vec<&Node> = rule.nodes().chain(defaults).collect();
         let mut called = HashSet::default();
@@ -88,7 +89,7 @@ impl Spec {
 
     /// Whether a rule for the message, or for one that follows from it, reads a name.
     fn is_read_from(&self, message: &str, name: &str) -> bool {
-        let mut seen = Names::from_iter([message]);
+        let mut seen = NameSet::from_iter([message]);
         let mut waiting = vec![message];
         while let Some(message) = waiting.pop() {
             let inputs = self.routes.get(message).and_then(|route| route.inputs()).unwrap_or_default();

@@ -158,13 +158,13 @@ pub(super) fn mocked_sends(engine: &Engine, script: &Script) -> Vec<Diagnostic> 
 
 /// The specs' `$val`s are worked out once, so one that is made from another does not follow its override.
 pub(super) fn stale_vals(engine: &Engine, story: &Document) -> Vec<Diagnostic> {
-    fn vals(document: &Document) -> impl Iterator<Item = &syntax::Assignment> {
+    fn vals(document: &Document) -> impl Iterator<Item = &syntax::ParsedAssignment> {
         document
             .items
             .iter()
             .filter_map(|item| if let Directive::Val(val) = &item.directive { Some(val) } else { None })
     }
-    let stale = |own: &syntax::Assignment| {
+    let stale = |own: &syntax::ParsedAssignment| {
         let name = own.name.text.as_str();
         let mut kept = engine
             .spec()

@@ -191,7 +191,7 @@ fn in_patterns<'a>(message: &Message<'a>, replay: &Replay<'a>) -> Vec<Diagnostic
         }
     }
     let arguments = Value::Object(message.arguments.clone());
-    let slip = |(keys, span): (&&[String], &&Span)| {
+    let misspelling = |(keys, span): (&&[String], &&Span)| {
         let is_absent = replay.scope.get(keys.first()?).and_then(|value| value.at(&keys[1..])).is_none();
         if !is_absent {
             return None;
@@ -208,5 +208,5 @@ fn in_patterns<'a>(message: &Message<'a>, replay: &Replay<'a>) -> Vec<Diagnostic
         let is_optional = inputs.iter().any(|input| input.is_optional && input.name == keys[0]);
         Some(if keys.len() == 1 && needed.contains(&keys[0]) && !is_optional { warning } else { warning.warning() })
     };
-    tested.iter().filter_map(slip).collect()
+    tested.iter().filter_map(misspelling).collect()
 }

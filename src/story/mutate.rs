@@ -8,7 +8,8 @@ use super::run::{self, Options, Run};
 use crate::engine::EngineBuilder;
 use crate::spec::in_parallel;
 use crate::syntax::{
-    Action, ArgumentPattern, Arithmetic, Directive, Document, Each, Expr, Item, Op, Query, Role, Span, Step, epl,
+    ArgumentPattern, Arithmetic, Directive, Document, Each, Expr, Item, Op, ParsedAction, ParsedStep, Query, Role,
+    Span, epl,
 };
 use crate::value::Value;
 
@@ -153,22 +154,22 @@ fn of_statement(text: &Span, found: &mut Vec<Mutant>) {
     }
 }
 
-fn of_steps(steps: &[Step], found: &mut Vec<Mutant>) {
+fn of_steps(steps: &[ParsedStep], found: &mut Vec<Mutant>) {
     for step in steps {
         if let Some(guard) = &step.guard {
             of_expression(guard, true, found);
         }
         let (dropped, values) = match &step.action {
             // Nothing that a story can expect depends on these.
-            Some(Action::Send(call, _))
+            Some(ParsedAction::Send(call, _))
                 if ["diesel.try", "diesel.nop", "do.this", "ctx.echo", "ctx.log"].contains(&&*call.name.text) =>
             {
                 (None, Vec::new())
             }
-            Some(Action::Send(call, _)) => {
+            Some(ParsedAction::Send(call, _)) => {
                 (Some(&call.span), call.arguments.iter().flatten().map(|argument| &argument.value).collect())
             }
-            Some(Action::Assign(assignments, span)) => {
+            Some(ParsedAction::Assign(assignments, span)) => {
                 (Some(span), assignments.iter().map(|assignment| &assignment.value).collect())
             }
             None => (None, Vec::new()),

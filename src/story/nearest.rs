@@ -18,7 +18,7 @@ pub(super) struct Observations {
     pub events: usize,
     pub warnings: Vec<crate::Diagnostic>,
     /// The misspelt paths that patterns have read, which fail the directive at hand.
-    pub slips: Vec<crate::Diagnostic>,
+    pub misspellings: Vec<crate::Diagnostic>,
 }
 
 #[derive(Clone, Default)]

@@ -277,16 +277,16 @@ impl<'a> Player<'a> {
     ) -> Vec<Check> {
         let mut found = self.misspellings.of_unmatched(entries, wrong_types, send);
         found.extend(self.misspellings.find(entries, start));
-        found.append(&mut self.events.observations.slips);
+        found.append(&mut self.events.observations.misspellings);
         if let Some(lookups) = lookups {
             found.extend(misspellings::misspelt_paths(lookups, entries, start));
             found.extend(misspellings::misspelt_messages(entries, start));
         }
         let mut failures = Vec::new();
-        for slip in found.into_iter().unique() {
-            match slip.severity {
-                Severity::Error => failures.push(failure(&slip, send)),
-                Severity::Warning => self.run.result.warnings.push(slip),
+        for diagnostic in found.into_iter().unique() {
+            match diagnostic.severity {
+                Severity::Error => failures.push(failure(&diagnostic, send)),
+                Severity::Warning => self.run.result.warnings.push(diagnostic),
             }
         }
         failures

@@ -268,7 +268,7 @@ impl Writer<'_> {
         Act::Cases(rows, lines)
     }
 
-    fn row(&mut self, columns: &[String], row: &syntax::Row) -> Row {
+    fn row(&mut self, columns: &[String], row: &syntax::ParsedRow) -> Row {
         let mut calculated = Vec::new();
         let cells = columns.iter().zip(&row.cells).map(|(column, cell)| match cell {
             Cell::Untyped(value) => (column.clone(), value.clone()),
@@ -297,9 +297,9 @@ impl Writer<'_> {
         rows.into_iter().map(|value| Row { value, calculated: Vec::new() }).collect()
     }
 
-    fn expectation(&mut self, expectation: &syntax::Expectation, span: &Span, is_whole: bool) -> Expectation {
-        let syntax::Expectation { negated, overall, times, .. } = *expectation;
-        let is_of_values = matches!(expectation.subject, syntax::Subject::Values(_));
+    fn expectation(&mut self, expectation: &syntax::ExpectDirective, span: &Span, is_whole: bool) -> Expectation {
+        let syntax::ExpectDirective { negated, overall, times, .. } = *expectation;
+        let is_of_values = matches!(expectation.subject, syntax::ParsedSubject::Values(_));
         match self.above {
             Above::Nothing if is_whole => {
                 self.lowering.refuse(Diagnostic::new(span, "there is no `$send` or `$given` above this"))
@@ -316,11 +316,13 @@ impl Writer<'_> {
             _ => {}
         }
         let subject = match &expectation.subject {
-            syntax::Subject::Values(patterns) => Subject::Values(self.patterns(patterns, self.above == Above::Given)),
-            syntax::Subject::Error(patterns) => Subject::Error(self.patterns(patterns, false)),
-            syntax::Subject::Messages(matchers) => {
+            syntax::ParsedSubject::Values(patterns) => {
+                Subject::Values(self.patterns(patterns, self.above == Above::Given))
+            }
+            syntax::ParsedSubject::Error(patterns) => Subject::Error(self.patterns(patterns, false)),
+            syntax::ParsedSubject::Messages(matchers) => {
                 let holds_with_none = negated != (times == Some(0));
-                let matcher = |matcher: &syntax::Matcher| {
+                let matcher = |matcher: &syntax::ParsedMatcher| {
                     let name = self.lowering.name(&matcher.name);
                     if holds_with_none {
                         self.names.unwanted.push((matcher.name.clone(), name.clone()));

@@ -1,6 +1,6 @@
 //! Finds the expectations that hold only because of a doubt.
 //!
-//! A wrong type is always a slip. An absent path may be what the story means to try, so it is a mistake only
+//! A wrong type is always a mistake. An absent path may be what the story means to try, so it is a mistake only
 //! if no send of the story has it, which is known at the story's end.
 
 use std::hash::{BuildHasher, Hash};

@@ -14,8 +14,8 @@ pub(crate) struct Item {
 pub(crate) enum Directive {
     Heading(String),
     Rule(RuleDirective),
-    Contract(Contract),
-    Val(Assignment),
+    Contract(ContractDirective),
+    Val(ParsedAssignment),
     Def(Definition),
     Flow {
         name: Word,
@@ -23,7 +23,7 @@ pub(crate) enum Directive {
     },
     Send(MessageCall),
     Given(Expr),
-    Expect(Expectation),
+    Expect(ExpectDirective),
     Cases(Cases),
     /// A `$pattern`, and the message that it sends.
     Sequence {
@@ -47,16 +47,16 @@ pub(crate) enum Directive {
 pub(crate) struct RuleDirective {
     pub is_mock: bool,
     pub tags: Vec<Word>,
-    pub matcher: Matcher,
+    pub matcher: ParsedMatcher,
     pub guard: Option<Expr>,
     /// All before the first step.
     pub header: Span,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ParsedStep>,
 }
 
 /// `a.b (patterns)`, in a rule or an expectation.
 #[derive(Clone, Debug)]
-pub(crate) struct Matcher {
+pub(crate) struct ParsedMatcher {
     /// `a.b`, `a.*` or `/regex/`.
     pub name: Word,
     pub patterns: Vec<ArgumentPattern>,
@@ -65,13 +65,13 @@ pub(crate) struct Matcher {
 
 #[derive(Clone, Debug)]
 pub(crate) enum ArgumentPattern {
-    Carries(Parameter),
+    Carries(ParsedParameter),
     Condition(Expr),
 }
 
 /// `x`, `x?`, `x ?= 1` or `x: Number`.
 #[derive(Clone, Debug)]
-pub(crate) struct Parameter {
+pub(crate) struct ParsedParameter {
     pub name: Word,
     pub of_type: Option<Type>,
     pub is_optional: bool,
@@ -81,11 +81,11 @@ pub(crate) struct Parameter {
 
 /// A `$msg` in a spec.
 #[derive(Clone, Debug)]
-pub(crate) struct Contract {
+pub(crate) struct ContractDirective {
     pub name: Word,
     /// None where there is no list, which is not the same as an empty one.
-    pub inputs: Option<Vec<Parameter>>,
-    pub outputs: Vec<Parameter>,
+    pub inputs: Option<Vec<ParsedParameter>>,
+    pub outputs: Vec<ParsedParameter>,
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +97,7 @@ pub(crate) struct Definition {
 
 /// `name.key[key] = value`
 #[derive(Clone, Debug)]
-pub(crate) struct Assignment {
+pub(crate) struct ParsedAssignment {
     pub name: Word,
     pub keys: Vec<Expr>,
     pub value: Expr,
@@ -144,20 +144,20 @@ pub(crate) struct Argument {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Step {
+pub(crate) struct ParsedStep {
     /// Runs only where the guards before it, back to the last step that is no `else`, were false.
     pub is_else: bool,
     pub guard: Option<Expr>,
-    pub action: Option<Action>,
-    pub nested: Vec<Step>,
+    pub action: Option<ParsedAction>,
+    pub nested: Vec<ParsedStep>,
     /// The step itself, without its arrow or nested steps.
     pub span: Span,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Action {
+pub(crate) enum ParsedAction {
     Send(MessageCall, Delivery),
-    Assign(Vec<Assignment>, Span),
+    Assign(Vec<ParsedAssignment>, Span),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -179,18 +179,18 @@ pub(crate) enum FlowOrder {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Expectation {
+pub(crate) struct ExpectDirective {
     pub negated: bool,
     pub overall: bool,
     pub times: Option<usize>,
-    pub subject: Subject,
+    pub subject: ParsedSubject,
     pub guard: Option<Expr>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Subject {
+pub(crate) enum ParsedSubject {
     /// Several are joined by `then`.
-    Messages(Vec<Matcher>),
+    Messages(Vec<ParsedMatcher>),
     Values(Vec<ArgumentPattern>),
     Error(Vec<ArgumentPattern>),
 }
@@ -198,11 +198,11 @@ pub(crate) enum Subject {
 #[derive(Clone, Debug)]
 pub(crate) enum Cases {
     File(Expr),
-    Table { columns: Vec<String>, rows: Vec<Row> },
+    Table { columns: Vec<String>, rows: Vec<ParsedRow> },
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Row {
+pub(crate) struct ParsedRow {
     pub cells: Vec<Cell>,
 }
 

@@ -22,7 +22,6 @@ pub(crate) enum Op {
     Name(String),
     This,
     /// A value that the host supplies by its number, such as an aggregate or a step of a pattern. No text spells it.
-    #[allow(dead_code)] // BRIDGE: delete this mark once patterns and EPL make it.
     Supplied(usize),
     /// `$name`, with its `$`.
     Argument(String),

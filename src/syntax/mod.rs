@@ -46,4 +46,3 @@ pub(crate) use query::{Component, Quantity, Query, Strategy, Within};
 pub use source::{Source, Span};
 pub(crate) use spelling::{nearest, spell_path};
 pub(crate) use token::{is_name, is_operator, word_characters};
-pub(crate) use {ArgumentPattern as Pattern, MessageCall as Call, RuleDirective as Rule}; // BRIDGE: write the longer names

@@ -367,11 +367,6 @@ impl<'a> Value<'a> {
         }
     }
 
-    // BRIDGE: write footprint
-    pub(crate) fn bulk(&self) -> Footprint {
-        self.footprint()
-    }
-
     #[inline]
     pub(crate) fn footprint(&self) -> Footprint {
         match self {

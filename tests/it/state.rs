@@ -197,7 +197,7 @@ $when rise (v > 6) => steep (v)";
 
         let mut blocks = BlockStream::from(stream(&spec));
         for file in &files {
-            let input = Reader { threads: 4, ..Reader::default() }.open(&file.into()).unwrap();
+            let input = Reader::default().threads(4).open(&file.into()).unwrap();
             let preparer = blocks.preparer(&input);
             input.run(preparer).unwrap().for_each(|batch| blocks.take(batch.output));
         }

@@ -2,6 +2,7 @@
 
 mod context;
 mod control;
+#[cfg_attr(not(feature = "http"), path = "http_absent.rs")]
 mod http;
 
 use std::sync::Arc;

@@ -95,7 +95,7 @@ impl RunningStatements {
         let now = *self.latest.insert(self.latest.map_or(now, |clock| clock.max(now)));
         let Value::Object(event) = event else { return };
         let mut dispatch = Dispatch { watcher, output, now, is_timed: false, inserted: VecDeque::new() };
-        stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
+        crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
             self.show(EVENTS, &Value::Object(event.indexed()), &Key::default(), &mut dispatch);
             self.show_inserted(&mut dispatch);
         });
@@ -112,7 +112,7 @@ impl RunningStatements {
         self.latest = self.latest.max(Some(now));
         let due: Vec<_> = self.agenda.range(..=(now, usize::MAX)).map(|(_, number)| *number).collect();
         let mut dispatch = Dispatch { watcher, output, now, is_timed: true, inserted: VecDeque::new() };
-        stacker::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
+        crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
             // What leaves a window at this instant is gone before anything enters it.
             for &number in &due {
                 self.change(number, &mut dispatch, |rule, evaluator| rule.state.expire(evaluator));

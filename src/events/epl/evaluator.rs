@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::aggregate::Total;
 use super::doubts::{DoubtCollector, NotingObserver};
 use crate::events::pattern::{Obstacle, Watcher};
-use crate::expr::{Answer, Env, Node, Recorder, SlotKind};
+use crate::expr::{Env, Node, Recorder, SlotKind, TestResult};
 use crate::spec::queries::epl::{Aggregate, CompiledSelect};
 use crate::syntax::Diagnostic;
 use crate::value::{Key, Object, Value};
@@ -54,7 +54,7 @@ impl<'t, W: Watcher> StatementEvaluator<'t, W> {
             let answer =
                 self.select.program.answer(condition, &mut scope, &mut NotingObserver(self.collector, self.watcher));
             let answer = answer.map_err(|error| self.errors.push(error.diagnostic(None)));
-            if let Ok(Answer { doubt: Some(gap), .. }) = answer {
+            if let Ok(TestResult { doubt: Some(gap), .. }) = answer {
                 self.collector.note_null(gap);
             }
             !answer.is_ok_and(|answer| answer.holds && answer.doubt.is_none())

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::event::{Fields, KeptEvent};
 use super::run::Bound;
-use crate::expr::{Answer, Env, Explanation, Gap, Observer, Recorder};
+use crate::expr::{Env, Explanation, Gap, Observer, Recorder, TestResult};
 use crate::spec::queries::pattern::{CURRENT, FIRST, LAST, PatternRead, Position};
 use crate::spec::queries::pattern::{SequencePattern, Term};
 use crate::value::Value;
@@ -39,9 +39,9 @@ impl<'a> PatternScope<'a> {
     ) -> Result<bool, Gap<'a>> {
         while let Some(term) = terms.next() {
             match self.answer(term, observer)? {
-                Answer { holds: true, doubt: None } => {}
-                Answer { holds: false, doubt: None } => return Ok(false),
-                Answer { holds, doubt: Some(gap) } => {
+                TestResult { holds: true, doubt: None } => {}
+                TestResult { holds: false, doubt: None } => return Ok(false),
+                TestResult { holds, doubt: Some(gap) } => {
                     let answer = self.settle(holds, gap, terms, observer)?;
                     if let Some(gap) = answer.doubt {
                         in_doubt(observer, gap, answer.holds);
@@ -61,24 +61,24 @@ impl<'a> PatternScope<'a> {
         mut gap: Gap<'a>,
         later: impl Iterator<Item = &'t Term>,
         observer: &mut impl Observer<'a>,
-    ) -> Result<Answer<'a>, Gap<'a>> {
+    ) -> Result<TestResult<'a>, Gap<'a>> {
         for term in later {
             // After a false the answer is known, so the other terms are tested unobserved and cannot fail.
             let answer = if holds { Some(self.answer(term, observer)?) } else { self.answer(term, &mut ()).ok() };
             match answer {
-                Some(sure @ Answer { holds: false, doubt: None }) => return Ok(sure),
-                Some(Answer { holds: false, doubt: Some(decisive) }) if holds => {
+                Some(sure @ TestResult { holds: false, doubt: None }) => return Ok(sure),
+                Some(TestResult { holds: false, doubt: Some(decisive) }) if holds => {
                     holds = false;
                     gap = decisive;
                 }
                 _ => {}
             }
         }
-        Ok(Answer { holds, doubt: Some(gap) })
+        Ok(TestResult { holds, doubt: Some(gap) })
     }
 
     #[inline(always)]
-    fn answer(&mut self, term: &'a Term, observer: &mut impl Observer<'a>) -> Result<Answer<'a>, Gap<'a>> {
+    fn answer(&mut self, term: &'a Term, observer: &mut impl Observer<'a>) -> Result<TestResult<'a>, Gap<'a>> {
         match term.for_each {
             None => self.pattern.program.answer(&term.node, self, observer),
             Some((step, first)) => self.answer_for_each(term, step, first, observer),
@@ -99,8 +99,8 @@ impl<'a> PatternScope<'a> {
         step: usize,
         first: usize,
         observer: &mut impl Observer<'a>,
-    ) -> Result<Answer<'a>, Gap<'a>> {
-        let mut whole = Answer { holds: true, doubt: None };
+    ) -> Result<TestResult<'a>, Gap<'a>> {
+        let mut whole = TestResult { holds: true, doubt: None };
         for (index, event) in self.bound[step].events().into_iter().enumerate() {
             self.passing.get_or_insert((step, Vec::new())).1.push(event);
             if whole.holds && index + 1 >= first {

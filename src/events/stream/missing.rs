@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::PreparedBlock;
-use super::plan::{Expected, Plan};
+use super::plan::{ExpectedColumn, Plan};
 use crate::expr::near_spelling;
 use crate::record::is_worth_searching;
 use crate::spec::queries::EVENT;
@@ -13,7 +13,7 @@ use crate::value::Value;
 #[derive(Clone)]
 pub(super) struct MissingFields {
     /// Each type has its number of records so far, and the columns that none of them had.
-    kinds: HashMap<String, (u64, Vec<Expected>)>,
+    kinds: HashMap<String, (u64, Vec<ExpectedColumn>)>,
     /// Whether no record so far was of a type that a rule is for.
     is_unhandled: bool,
 }
@@ -50,7 +50,7 @@ impl MissingFields {
             if *records == 0 {
                 block.kinds.push(kind.into());
             }
-            columns.retain(|Expected { column: index, span, is_optional }| {
+            columns.retain(|ExpectedColumn { column: index, span, is_optional }| {
                 let is_there = column(*index).is_some();
                 let near = || near_spelling(span, &plan.paths[*index], whole);
                 if is_there {

@@ -35,7 +35,7 @@ pub(super) struct Plan {
     /// The place among `paths` of each slot that rules test.
     slot_columns: Vec<usize>,
     /// For each type, the columns that conditions read of its records.
-    pub expected: HashMap<String, Vec<Expected>>,
+    pub expected: HashMap<String, Vec<ExpectedColumn>>,
     pub key_owners: Option<KeyOwners>,
     /// The messages that patterns and statements send. No record may pass for one.
     pub match_names: HashSet<String>,
@@ -43,7 +43,7 @@ pub(super) struct Plan {
 
 /// A column that the records of some type should have.
 #[derive(Clone)]
-pub(super) struct Expected {
+pub(super) struct ExpectedColumn {
     pub column: usize,
     pub span: Span,
     /// They may do without, so only a near spelling is amiss.
@@ -103,7 +103,7 @@ impl Plan {
         let mut expect = |kind: &str, column, span: &Span, is_optional| {
             let known = self.expected.entry(kind.into()).or_default();
             if !known.iter().any(|own| own.column == column && own.is_optional <= is_optional) {
-                known.push(Expected { column, span: span.clone(), is_optional });
+                known.push(ExpectedColumn { column, span: span.clone(), is_optional });
             }
         };
         for (kind, path, span) in self.layout.patterns.iter().flat_map(|named| named.pattern.fields_read()) {

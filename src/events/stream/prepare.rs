@@ -57,7 +57,8 @@ pub struct PreparedBlock {
 
 impl Preparer {
     pub(super) fn new(plan: Arc<Plan>, is_table: bool, is_live: bool) -> Self {
-        let (missing, cells) = (MissingFields::new(&plan), vec![FieldCell::Absent; plan.layout.paths.len()].into());
+        let missing = MissingFields::new(&plan);
+        let cells = vec![FieldCell::Absent; plan.layout.paths.len()].into();
         Preparer {
             plan,
             is_table,

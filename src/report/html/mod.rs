@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::summary::{coverage_counts, mutation_summary, story_summary};
-use super::{Outcome, Report};
+use super::{Report, ReportOutcome};
 use crate::story::StoryResult;
 use crate::syntax::Diagnostic;
 use crate::value::printable;
@@ -28,8 +28,8 @@ impl Page<'_> {
     fn whole(&self) -> Markup {
         let results = self.report.results;
         let (class, verdict) = match self.report.outcome() {
-            Outcome::Passed => ("passed", "Passed"),
-            Outcome::Failed | Outcome::Error => ("failed", "Failed"),
+            ReportOutcome::Passed => ("passed", "Passed"),
+            ReportOutcome::Failed | ReportOutcome::Error => ("failed", "Failed"),
         };
         html! {
             (DOCTYPE)

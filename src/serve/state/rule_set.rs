@@ -45,7 +45,7 @@ pub(in crate::serve) struct Posted {
 pub(in crate::serve) type Warnings = Vec<Diagnostic>;
 
 /// All that came of an event or of a move of the clock.
-pub(super) struct Effects {
+pub(super) struct Consequences {
     /// Why the specs did not take the event.
     pub unread: Option<ReadError>,
     pub of_specs: StreamOutcome,
@@ -104,25 +104,25 @@ impl RuleSet {
         }
     }
 
-    pub(super) fn push(&mut self, json: &str, position: u64, now: Timestamp, provenance: Provenance) -> Effects {
+    pub(super) fn push(&mut self, json: &str, position: u64, now: Timestamp, provenance: Provenance) -> Consequences {
         let mut unread = None;
         // Rules that remember nothing need no replay, and may make calls.
         if provenance == Provenance::Live || self.stream.is_stateful() {
             unread = self.stream.push(json.as_bytes(), position, Some(now)).err();
         }
         let of_statements = self.statements.push(&Value::from_json(json), now);
-        Effects { unread, of_specs: self.stream.outcome(), of_statements }
+        Consequences { unread, of_specs: self.stream.outcome(), of_statements }
     }
 
     /// Moves whatever follows the wall clock. After a stop, a timer fires once for all that it has missed.
-    pub(super) fn advance(&mut self, now: Timestamp, is_after_stop: bool) -> Effects {
+    pub(super) fn advance(&mut self, now: Timestamp, is_after_stop: bool) -> Consequences {
         match (self.stream.is_on_arrival(), is_after_stop) {
             (true, true) => self.stream.resume(now),
             (true, false) => self.stream.advance(now),
             (false, _) => {}
         }
         let of_statements = if is_after_stop { self.statements.resume(now) } else { self.statements.advance(now) };
-        Effects { unread: None, of_specs: self.stream.outcome(), of_statements }
+        Consequences { unread: None, of_specs: self.stream.outcome(), of_statements }
     }
 
     /// Adds the doubts that the posted statements have met to a tally, as those of the event at this position.

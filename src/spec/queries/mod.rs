@@ -64,6 +64,3 @@ impl Queries {
         self.patterns.iter().flat_map(|named| named.pattern.components()).map(|component| &component.kind)
     }
 }
-
-// BRIDGE: write NamedPattern
-pub(crate) use NamedPattern as Sequence;

@@ -147,7 +147,7 @@ impl<'n> Observer<'n> for StoryHost<'_, '_> {
             && let Some(near) = near()
         {
             let message = format!("a pattern tests `{}`, which is absent", node.span.brief());
-            self.observations.slips.push(Diagnostic::new(&node.span, message).suggest(Some(near)));
+            self.observations.misspellings.push(Diagnostic::new(&node.span, message).suggest(Some(near)));
         }
     }
 

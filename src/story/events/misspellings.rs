@@ -26,7 +26,7 @@ impl StoryHost<'_, '_> {
                 let message = format!("this reads `{}`, and an event came with `{near}` instead", spell_path(path));
                 let misspelling = Diagnostic::new(&pattern.span, message);
                 if pattern.fields_read().any(|(own, read, _)| read == path && (own == EVENT || Some(own) == kind)) {
-                    self.observations.slips.push(misspelling.clone());
+                    self.observations.misspellings.push(misspelling.clone());
                 }
                 self.observations.warnings.push(misspelling.warning());
             }
@@ -44,7 +44,7 @@ impl StoryHost<'_, '_> {
                     && select.may_take(&type_path, kind.unwrap_or(EVENT))
                 {
                     let message = format!("a statement reads `{}`, which is absent", spell_path(path));
-                    self.observations.slips.push(Diagnostic::new(span, message).suggest(Some(near)));
+                    self.observations.misspellings.push(Diagnostic::new(span, message).suggest(Some(near)));
                 }
             }
         }

@@ -60,7 +60,7 @@ pub(crate) struct Declaration {
 pub(crate) struct Context {
     pub name: Word,
     /// The keys and their stream; none for `start @now`.
-    pub partition: Option<(Vec<Expr>, Stream)>,
+    pub partition: Option<(Vec<Expr>, EventSource)>,
 }
 
 #[derive(Clone, Debug)]
@@ -89,15 +89,15 @@ pub(crate) enum Column {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
-    Stream(Stream),
+    Stream(EventSource),
     /// `pattern [every …]`
-    Pattern(Stream),
+    Pattern(EventSource),
     /// `pattern [every timer:interval(…)]`
     Timer(Expr),
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Stream {
+pub(crate) struct EventSource {
     pub name: Word,
     pub filter: Vec<Expr>,
 }

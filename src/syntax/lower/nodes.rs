@@ -3,13 +3,14 @@
 use super::Lowerer;
 use super::params::{Outputs, Param, Params, Suffix};
 use super::part::{Children, InPart, Part};
-use super::query::{Selection, SkipClause};
+use super::query::{SkipClause, WhereClause};
 use super::steps::{Modifier, WrittenAction, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep};
 use super::table::{WrittenCell, WrittenRow};
 use crate::syntax::token::arrow_at;
 use crate::syntax::tree::{NodeKind as Kind, SyntaxNode, SyntaxTree};
 use crate::syntax::{
-    Cases, Directive, Expr, FlowOrder, Item, Matcher, MessageCall, Op, Quantity, RuleDirective, Span, Subject, Word,
+    Cases, Directive, Expr, FlowOrder, Item, MessageCall, Op, ParsedMatcher, ParsedSubject, Quantity, RuleDirective,
+    Span, Word,
 };
 use crate::value::Value;
 
@@ -139,7 +140,7 @@ impl Lowerer {
             Kind::NotModifier => (Modifier::Not, span).into(),
             Kind::OverallModifier => (Modifier::Overall, span).into(),
             Kind::TimesModifier => (Modifier::Times(children.one()), span).into(),
-            Kind::Conditions => Subject::Values(self.conditions(children.one())).into(),
+            Kind::Conditions => ParsedSubject::Values(self.conditions(children.one())).into(),
             Kind::Messages => self.messages_or_error(children.many()).into(),
             Kind::Row => WrittenRow { cells: children.many(), span }.into(),
             Kind::Cell => WrittenCell { expr: children.optional().map(Box::new), span }.into(),
@@ -169,7 +170,7 @@ impl Lowerer {
             Kind::Selection => {
                 let strategy = children.optional().map(|name| self.strategy(&name)).unwrap_or_default();
                 let variables = children.optional().unwrap_or_default();
-                Selection { strategy, variables, condition: children.optional() }.into()
+                WhereClause { strategy, variables, condition: children.optional() }.into()
             }
             Kind::Within => self.within(children.one(), children.optional(), span).into(),
             Kind::Skip => self.skip_clause(&children.many(), &span).into(),
@@ -183,7 +184,7 @@ impl Lowerer {
 
     fn rule(&mut self, is_mock: bool, children: &mut Children<'_>, span: &Span) -> RuleDirective {
         let tags = children.optional().unwrap_or_default();
-        let matcher: Matcher = children.one();
+        let matcher: ParsedMatcher = children.one();
         let guard: Option<WrittenGuard> = children.optional();
         let header = span.to(guard.as_ref().map_or(&matcher.span, |guard| &guard.span));
         let WrittenBlock(mut written) = children.optional().unwrap_or_default();

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::Lowerer;
 use crate::syntax::{
-    Argument, ArgumentPattern, Assignment, Contract, Definition, Diagnostic, Directive, Expr, Form, Matcher,
-    MessageCall, Op, Parameter, Span, Type, Word,
+    Argument, ArgumentPattern, ContractDirective, Definition, Diagnostic, Directive, Expr, Form, MessageCall, Op,
+    ParsedAssignment, ParsedMatcher, ParsedParameter, Span, Type, Word,
 };
 
 pub(super) struct Params {
@@ -98,9 +98,9 @@ impl Lowerer {
         Directive::Def(Definition { name, parameters: self.names(parameters), body })
     }
 
-    pub(super) fn matcher(&mut self, name: Word, patterns: Option<Params>) -> Matcher {
+    pub(super) fn matcher(&mut self, name: Word, patterns: Option<Params>) -> ParsedMatcher {
         let span = name.span.to(patterns.as_ref().map_or(&name.span, |params| &params.span));
-        Matcher { name, span, patterns: patterns.map_or_else(Vec::new, |params| self.patterns(params)) }
+        ParsedMatcher { name, span, patterns: patterns.map_or_else(Vec::new, |params| self.patterns(params)) }
     }
 
     /// The patterns of `$expect (…)`, of which there must be one.
@@ -123,14 +123,14 @@ impl Lowerer {
 
     pub(super) fn contract(&mut self, name: Word, inputs: Option<Params>, outputs: Option<Outputs>) -> Directive {
         let inputs = inputs.map(|params| self.parameters(params));
-        Directive::Contract(Contract {
+        Directive::Contract(ContractDirective {
             name,
             inputs,
             outputs: outputs.map_or_else(Vec::new, |Outputs(all)| self.parameters(all)),
         })
     }
 
-    fn parameters(&mut self, params: Params) -> Vec<Parameter> {
+    fn parameters(&mut self, params: Params) -> Vec<ParsedParameter> {
         let mut parameters = Vec::new();
         for param in params.items {
             match param.name() {
@@ -185,7 +185,7 @@ impl Lowerer {
         arguments
     }
 
-    pub(super) fn assignments(&mut self, params: Params) -> Vec<Assignment> {
+    pub(super) fn assignments(&mut self, params: Params) -> Vec<ParsedAssignment> {
         let mut assignments = Vec::new();
         for param in params.items {
             match param.suffix {
@@ -201,7 +201,7 @@ impl Lowerer {
         Directive::Val(self.assignment(target, of_type, value))
     }
 
-    fn assignment(&mut self, mut place: Expr, of_type: Option<Type>, value: Expr) -> Assignment {
+    fn assignment(&mut self, mut place: Expr, of_type: Option<Type>, value: Expr) -> ParsedAssignment {
         let target = place.span.clone();
         let mut keys = Vec::new();
         while let Op::Key(_) | Op::Index = place.op {
@@ -218,17 +218,17 @@ impl Lowerer {
             self.refuse(Diagnostic::new(&target, "only a name, or a path inside one, can be assigned"));
         }
         let name = Word { text: place.name().unwrap_or_default().into(), span: place.span };
-        Assignment { name, keys, value: self.typed(value, of_type), target }
+        ParsedAssignment { name, keys, value: self.typed(value, of_type), target }
     }
 }
 
-fn parameter(name: Word, param: Param) -> Parameter {
+fn parameter(name: Word, param: Param) -> ParsedParameter {
     let is_optional = param.suffix.is_some();
     let default = match param.suffix {
         Some(Suffix::Default(value) | Suffix::Value(_, value)) => Some(value),
         _ => None,
     };
-    Parameter { name, of_type: param.of_type, is_optional, default, span: param.span }
+    ParsedParameter { name, of_type: param.of_type, is_optional, default, span: param.span }
 }
 
 impl Argument {

@@ -3,11 +3,12 @@
 use std::vec::Drain;
 
 use super::params::{Outputs, Param, Params, Suffix};
-use super::query::{Selection, SkipClause};
+use super::query::{SkipClause, WhereClause};
 use super::steps::{Modifier, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep};
 use super::table::{WrittenCell, WrittenRow};
 use crate::syntax::{
-    Component, Expr, FlowOrder, Item, Matcher, MessageCall, Quantity, Query, Span, Subject, Type, Within, Word,
+    Component, Expr, FlowOrder, Item, MessageCall, ParsedMatcher, ParsedSubject, Quantity, Query, Span, Type, Within,
+    Word,
 };
 use crate::value::Value;
 
@@ -57,20 +58,20 @@ parts! {
     Param(Param),
     Params(Params),
     Outputs(Outputs),
-    Matcher(Matcher),
+    ParsedMatcher(ParsedMatcher),
     Call(MessageCall),
     WrittenGuard(WrittenGuard),
     Arrow(WrittenArrow),
-    Step(Box<WrittenStep>),
+    ParsedStep(Box<WrittenStep>),
     WrittenBlock(WrittenBlock),
     Flow(FlowOrder),
     Modifier((Modifier, Span)),
-    Subject(Subject),
+    ParsedSubject(ParsedSubject),
     Cell(WrittenCell),
-    Row(WrittenRow),
+    ParsedRow(WrittenRow),
     Quantity(Quantity),
     Component(Component),
-    Selection(Selection),
+    WhereClause(WhereClause),
     Within((Within, Span)),
     Skip(SkipClause),
     Query(Box<Query>),

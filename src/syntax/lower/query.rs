@@ -8,7 +8,7 @@ use crate::value::units::Unit;
 
 /// What follows `WHERE`.
 #[derive(Default)]
-pub(super) struct Selection {
+pub(super) struct WhereClause {
     pub strategy: Strategy,
     pub variables: Vec<Word>,
     pub condition: Option<Expr>,
@@ -28,13 +28,13 @@ impl Lowerer {
     pub(super) fn query(
         &mut self,
         components: Vec<Component>,
-        selection: Option<Selection>,
+        selection: Option<WhereClause>,
         within: Option<(Within, Span)>,
         skips_past_last: bool,
         result: Option<Expr>,
         span: Span,
     ) -> Query {
-        let Selection { strategy, variables, condition } = selection.unwrap_or_default();
+        let WhereClause { strategy, variables, condition } = selection.unwrap_or_default();
         let names = || components.iter().map(|component| component.variable.text.as_str());
         self.refuse_repeats(names().zip(components.iter().map(|component| &component.variable.span)));
         for variable in variables.iter().filter(|variable| !names().any(|name| name == variable.text)) {

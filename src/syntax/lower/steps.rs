@@ -4,8 +4,8 @@ use super::Lowerer;
 use super::params::Params;
 use crate::syntax::token::Arrow;
 use crate::syntax::{
-    Action, ArgumentPattern, Delivery, Diagnostic, Directive, Expectation, Expr, FlowOrder, Matcher, MessageCall, Span,
-    Step, Subject,
+    ArgumentPattern, Delivery, Diagnostic, Directive, ExpectDirective, Expr, FlowOrder, MessageCall, ParsedAction,
+    ParsedMatcher, ParsedStep, ParsedSubject, Span,
 };
 use crate::value::Value;
 
@@ -15,7 +15,7 @@ pub(super) struct WrittenStep {
     pub is_else: bool,
     pub guard: Option<Expr>,
     pub action: Option<WrittenAction>,
-    pub block: Option<Vec<Step>>,
+    pub block: Option<Vec<ParsedStep>>,
     pub span: Span,
 }
 
@@ -58,7 +58,7 @@ pub(super) enum Modifier {
 
 impl Lowerer {
     /// Puts each step under the latest one with fewer bars.
-    pub(super) fn nest(&mut self, WrittenBlock(written): WrittenBlock) -> Vec<Step> {
+    pub(super) fn nest(&mut self, WrittenBlock(written): WrittenBlock) -> Vec<ParsedStep> {
         let mut steps = Vec::new();
         // The bars of each step that a later one could still nest under.
         let mut open_levels: Vec<usize> = Vec::new();
@@ -71,7 +71,7 @@ impl Lowerer {
                 self.refuse(mistake.help("start it with `=>`"));
             }
             if self.allows_depth(open_levels.len() + depth(&step), &step.span) {
-                let siblings = open_levels.iter().fold(&mut steps, |steps: &mut Vec<Step>, _| {
+                let siblings = open_levels.iter().fold(&mut steps, |steps: &mut Vec<ParsedStep>, _| {
                     let last = steps.len() - 1;
                     &mut steps[last].nested
                 });
@@ -83,7 +83,7 @@ impl Lowerer {
         steps
     }
 
-    fn step(&mut self, written: WrittenStep) -> Option<Step> {
+    fn step(&mut self, written: WrittenStep) -> Option<ParsedStep> {
         let WrittenStep { arrow, is_else, guard, action, block, span } = written;
         if !is_else && guard.is_none() && action.is_none() && block.is_none() {
             if arrow.is_some() {
@@ -98,16 +98,16 @@ impl Lowerer {
             );
         }
         let action = action.map(|action| match action {
-            WrittenAction::Send(call) => Action::Send(call, delivery),
+            WrittenAction::Send(call) => ParsedAction::Send(call, delivery),
             WrittenAction::Assign(params) => {
                 let span = params.span.clone();
-                Action::Assign(self.assignments(params), span)
+                ParsedAction::Assign(self.assignments(params), span)
             }
         });
-        Some(Step { is_else, guard, action, nested: block.unwrap_or_default(), span })
+        Some(ParsedStep { is_else, guard, action, nested: block.unwrap_or_default(), span })
     }
 
-    fn check_guards(&mut self, steps: &[Step]) {
+    fn check_guards(&mut self, steps: &[ParsedStep]) {
         for (index, step) in steps.iter().enumerate() {
             if step.is_else && index.checked_sub(1).is_none_or(|before| steps[before].guard.is_none()) {
                 let mistake = Diagnostic::new(&step.span, "this `else` has no `if`");
@@ -132,28 +132,28 @@ impl Lowerer {
         if self.allows_depth(depth(&order), open) { order } else { FlowOrder::InTurn(Vec::new()) }
     }
 
-    pub(super) fn messages_or_error(&mut self, mut matchers: Vec<Matcher>) -> Subject {
+    pub(super) fn messages_or_error(&mut self, mut matchers: Vec<ParsedMatcher>) -> ParsedSubject {
         match &matchers[..] {
-            [only] if only.name.span.text() == "error" => Subject::Error(matchers.remove(0).patterns),
-            _ => Subject::Messages(matchers),
+            [only] if only.name.span.text() == "error" => ParsedSubject::Error(matchers.remove(0).patterns),
+            _ => ParsedSubject::Messages(matchers),
         }
     }
 
     pub(super) fn expectation(
         &mut self,
         modifiers: Vec<(Modifier, Span)>,
-        subject: Subject,
+        subject: ParsedSubject,
         guard: Option<WrittenGuard>,
     ) -> Directive {
         let guard = guard.map(|guard| guard.condition);
-        let mut expectation = Expectation { negated: false, overall: false, times: None, subject, guard };
+        let mut expectation = ExpectDirective { negated: false, overall: false, times: None, subject, guard };
         for (modifier, span) in modifiers {
             let is_repeated = match modifier {
                 Modifier::Not => std::mem::replace(&mut expectation.negated, true),
                 Modifier::Overall => std::mem::replace(&mut expectation.overall, true),
                 Modifier::Times(count) => {
                     let count = count.as_number().and_then(|count| count.as_i64()?.try_into().ok());
-                    if count.is_none() || !matches!(expectation.subject, Subject::Messages(_)) {
+                    if count.is_none() || !matches!(expectation.subject, ParsedSubject::Messages(_)) {
                         self.refuse(Diagnostic::new(&span, "`times` takes a whole number, and counts messages"));
                     }
                     expectation.times.replace(count.unwrap_or_default()).is_some()
@@ -175,15 +175,15 @@ impl Lowerer {
     }
 }
 
-fn depth(step: &Step) -> usize {
+fn depth(step: &ParsedStep) -> usize {
     1 + step.nested.iter().map(depth).max().unwrap_or(0)
 }
 
-impl Expectation {
+impl ExpectDirective {
     fn patterns(&self) -> Vec<&ArgumentPattern> {
         match &self.subject {
-            Subject::Messages(matchers) => matchers.iter().flat_map(|matcher| &matcher.patterns).collect(),
-            Subject::Values(patterns) | Subject::Error(patterns) => patterns.iter().collect(),
+            ParsedSubject::Messages(matchers) => matchers.iter().flat_map(|matcher| &matcher.patterns).collect(),
+            ParsedSubject::Values(patterns) | ParsedSubject::Error(patterns) => patterns.iter().collect(),
         }
     }
 }

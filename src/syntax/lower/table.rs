@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Lowerer;
-use crate::syntax::{Cases, Cell, Diagnostic, Expr, Op, Row, Span};
+use crate::syntax::{Cases, Cell, Diagnostic, Expr, Op, ParsedRow, Span};
 use crate::value::Value;
 
 pub(super) struct WrittenRow {
@@ -25,7 +25,7 @@ impl Lowerer {
         let mut rows = Vec::new();
         for row in written {
             if row.cells.len() == columns.len() {
-                rows.push(Row { cells: row.cells.into_iter().map(WrittenCell::lowered).collect() });
+                rows.push(ParsedRow { cells: row.cells.into_iter().map(WrittenCell::lowered).collect() });
             } else {
                 let message = format!("cells: {} in this row, and {} in the header", row.cells.len(), columns.len());
                 self.refuse(Diagnostic::new(&row.span, message).help("a `|` inside a cell is written `\\|`"));

@@ -89,7 +89,7 @@ impl<'a> ValueBuilder<'a> {
             bytes += name.len();
         }
         // Aliases and tags can make a value deeper than it is written.
-        if depth + value.bulk().depth > DATA_NESTING {
+        if depth + value.footprint().depth > DATA_NESTING {
             return Err(ParseError::new(start, too_deep()));
         }
         if let Some(anchor) = event.anchor {

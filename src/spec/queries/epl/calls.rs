@@ -195,7 +195,8 @@ fn is_math(class: &Expr) -> bool {
 }
 
 fn builtin(name: &str, arguments: Vec<Expr>, span: &Span) -> Expr {
-    let (name, labels) = (Word { text: name.into(), span: span.clone() }, vec![None; arguments.len()]);
+    let name = Word { text: name.into(), span: span.clone() };
+    let labels = vec![None; arguments.len()];
     Expr::new(Op::Call { name, labels }, arguments, span.clone())
 }
 

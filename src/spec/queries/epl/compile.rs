@@ -10,7 +10,7 @@ use super::select::{CompiledSelect, EVENTS, SelectSource, Window};
 use crate::expr::{Compiler, Definitions, Node, Program};
 use crate::limits::EPL_HELD;
 use crate::spec::queries::pattern::constant_path;
-use crate::syntax::epl::{self, Column, Origin, Stream, View, unsupported};
+use crate::syntax::epl::{self, Column, EventSource, Origin, View, unsupported};
 use crate::syntax::{Diagnostic, Diagnostics, Expr, Op, Span};
 use crate::value::Value;
 use crate::value::time::duration_of;
@@ -173,7 +173,7 @@ impl StatementDraft<'_> {
         lowered.iter().map(|value| self.compiler.value(value)).collect()
     }
 
-    fn filter(&mut self, stream: &Stream) -> Vec<Expr> {
+    fn filter(&mut self, stream: &EventSource) -> Vec<Expr> {
         let term = |term| {
             let lowered = self.lowering.condition(term);
             self.lowering.per_event(lowered, "a filter")

@@ -55,7 +55,7 @@ impl<'s> EplLowering<'s> {
     pub fn condition(&mut self, expr: &Expr) -> Expr {
         self.depth += 1;
         let lowered = if self.spend(weight(expr), self.depth / 2, &expr.span) {
-            Some(stacker::maybe_grow(STACK_MARGIN / 4, STACK_GROWTH, || self.rewrite(expr)))
+            Some(crate::stack::maybe_grow(STACK_MARGIN / 4, STACK_GROWTH, || self.rewrite(expr)))
         } else {
             None
         };

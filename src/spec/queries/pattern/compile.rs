@@ -6,7 +6,7 @@ use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::reads::{CURRENT, FIRST, ListAggregate, PatternRead, Position};
-use super::rewrite::{Rewriter, Usage, constant_path};
+use super::rewrite::{Rewriter, TermReads, constant_path};
 use crate::expr::{Compiler, Definitions, Node, Program};
 use crate::syntax::{Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Query, Span, Strategy, Within};
 
@@ -272,7 +272,7 @@ impl PatternDraft<'_> {
         }
     }
 
-    fn place(&mut self, node: Node, usage: &Usage) -> Result<(), Diagnostic> {
+    fn place(&mut self, node: Node, usage: &TermReads) -> Result<(), Diagnostic> {
         let places = usage.reads.iter().filter_map(|read| read.places());
         let places = places.flat_map(|(step, positions)| positions.map(|at| (step, at))).collect_vec();
         let step = places.iter().map(|(step, _)| *step).max().unwrap_or(0);

@@ -17,12 +17,12 @@ pub(super) struct Rewriter<'q> {
     pub diagnostics: Diagnostics,
     locals: Vec<String>,
     is_result: bool,
-    term: Usage,
+    term: TermReads,
 }
 
 /// What one term reads.
 #[derive(Default)]
-pub(super) struct Usage {
+pub(super) struct TermReads {
     pub reads: Vec<PatternRead>,
     /// The lists that it indexes with `i`, and where.
     pub indexed: Vec<(usize, Span)>,
@@ -53,11 +53,11 @@ impl<'q> Rewriter<'q> {
             diagnostics,
             locals: Vec::new(),
             is_result: false,
-            term: Usage::default(),
+            term: TermReads::default(),
         }
     }
 
-    pub fn term(&mut self, term: &Expr) -> (Expr, Usage) {
+    pub fn term(&mut self, term: &Expr) -> (Expr, TermReads) {
         let subscripted = term.descendants().filter(|part| matches!(part.op, Op::Index | Op::Slice));
         let indexed = subscripted.filter(|part| part.descendants().any(|inner| inner.name() == Some("i")));
         let mut named = indexed.filter_map(|part| self.list(&part.operands[0]));
