@@ -5,7 +5,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=grammar");
     if std::env::var("TARGET")?.ends_with("-linux-gnu") {
         // Loading the unwinder as a shared library is a twentieth of a short run.
-        println!("cargo::rustc-link-arg-bins=-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive");
+        println!(
+            "cargo::rustc-link-arg-bins=-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive"
+        );
     }
-    lalrpop::Configuration::new().set_out_dir(out).process_dir("grammar")
+    lalrpop::Configuration::new()
+        .set_out_dir(out)
+        .process_dir("grammar")
 }

@@ -19,8 +19,10 @@ struct Catalog(HashMap<&'static str, f64>);
 impl Executor for Catalog {
     fn execute(&self, call: &mut Call) -> Result<(), RuleError> {
         let sku = call.text("sku")?;
-        let price =
-            self.0.get(&*sku).ok_or_else(|| RuleError::new(format!("there is no product {sku}")).with_code(404))?;
+        let price = self
+            .0
+            .get(&*sku)
+            .ok_or_else(|| RuleError::new(format!("there is no product {sku}")).with_code(404))?;
         call.set_payload(Value::from(*price));
         Ok(())
     }
@@ -28,7 +30,10 @@ impl Executor for Catalog {
 
 fn main() -> Result<(), verdict::Diagnostics> {
     let catalog = Catalog(HashMap::from([("tea", 4.1), ("mug", 12.0)]));
-    let engine = Engine::builder().spec("order.spec", SPEC).executor("catalog.price", catalog).build()?;
+    let engine = Engine::builder()
+        .spec("order.spec", SPEC)
+        .executor("catalog.price", catalog)
+        .build()?;
 
     for (sku, qty) in [("tea", 12), ("jam", 1)] {
         let reply = engine.send("order.place", [("sku", sku.into()), ("qty", qty.into())]);

@@ -26,7 +26,9 @@ pub mod story;
 mod syntax;
 mod value;
 
-pub use engine::{Call, Engine, EngineBuilder, Executor, Reply, RuleError, Trace, TraceKind, TraceLine};
+pub use engine::{
+    Call, Engine, EngineBuilder, Executor, Reply, RuleError, Trace, TraceKind, TraceLine,
+};
 pub use events::{epl, stream};
 pub use expr::{Arity, Explanation, Function, FunctionParameter, SignatureType, functions};
 pub use record::rule::{Answer, Judgement, Rule};

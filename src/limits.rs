@@ -19,7 +19,11 @@ pub const BUILT_BYTES: usize = 256 << 20;
 pub const REGEX_BYTES: usize = 10 << 20;
 
 /// How deeply `$def` functions may call each other.
-pub const CALL_DEPTH: usize = if cfg!(feature = "grow-stack") { 10_000 } else { 64 };
+pub const CALL_DEPTH: usize = if cfg!(feature = "grow-stack") {
+    10_000
+} else {
+    64
+};
 
 /// The `$def` calls and list elements that one evaluation may go through.
 pub const EVALUATION_STEPS: usize = 200_000_000;
@@ -52,7 +56,11 @@ pub const EPL_AGGREGATES: usize = 100;
 pub const EPL_CAUSED: usize = 100_000;
 
 /// How deeply messages may nest, unless the engine is given another limit.
-pub const MESSAGE_DEPTH: usize = if cfg!(feature = "grow-stack") { 10_000 } else { 64 };
+pub const MESSAGE_DEPTH: usize = if cfg!(feature = "grow-stack") {
+    10_000
+} else {
+    64
+};
 
 /// The messages that may follow from one send, unless the engine is given another limit.
 pub const MESSAGES_PER_SEND: usize = 1_000_000;

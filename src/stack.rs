@@ -22,11 +22,16 @@ mod tests {
 
     #[test]
     fn endless_recursion_meets_a_limit_before_the_end_of_the_stack() {
-        let spec = "$def f(n) = 1 + f(n + 1)\n$when a.call => (payload = f(0))\n$when a.send => a.send";
+        let spec =
+            "$def f(n) = 1 + f(n + 1)\n$when a.call => (payload = f(0))\n$when a.send => a.send";
         let engine = Engine::builder().spec("deep.spec", spec).build().unwrap();
         for (message, limit) in [("a.call", CALL_DEPTH), ("a.send", MESSAGE_DEPTH)] {
             let reply = engine.send(message, [] as [(&str, crate::Value); 0]);
-            assert!(reply.errors[0].message().contains(&format!("deeper than the limit of {limit}")));
+            assert!(
+                reply.errors[0]
+                    .message()
+                    .contains(&format!("deeper than the limit of {limit}"))
+            );
         }
     }
 }

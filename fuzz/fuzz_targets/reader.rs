@@ -3,7 +3,7 @@
 #![no_main]
 
 use verdict::Value;
-use verdict::record::{InputFormat, Job, Reader, Record, JobError};
+use verdict::record::{InputFormat, Job, JobError, Reader, Record};
 
 #[derive(Clone)]
 struct Rewrite;
@@ -19,7 +19,9 @@ impl Job for Rewrite {
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let [choice, content @ ..] = input else { return };
+    let [choice, content @ ..] = input else {
+        return;
+    };
     let reader = Reader::default()
         .format(InputFormat::ALL.get(usize::from(choice & 7)).copied())
         .threads(1)
@@ -31,7 +33,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         1 => reader.decimal_point(),
         _ => reader,
     };
-    for batch in reader.open_bytes("input", content).and_then(|opened| opened.run(Rewrite)).into_iter().flatten() {
+    for batch in reader
+        .open_bytes("input", content)
+        .and_then(|opened| opened.run(Rewrite))
+        .into_iter()
+        .flatten()
+    {
         assert!(batch.bad.iter().all(|error| error.line.is_some()));
     }
 });

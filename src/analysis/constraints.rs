@@ -19,12 +19,18 @@ pub(super) struct Constraint<'n> {
 
 /// The terms of an "and", however it is bracketed.
 pub(super) fn terms(node: &Node) -> Vec<&Node> {
-    if let Code::And = node.code { node.operands.iter().flat_map(terms).collect() } else { vec![node] }
+    if let Code::And = node.code {
+        node.operands.iter().flat_map(terms).collect()
+    } else {
+        vec![node]
+    }
 }
 
 impl<'n> Constraint<'n> {
     pub fn of(node: &'n Node) -> Option<Self> {
-        let Code::Test(check) = &node.code else { return None };
+        let Code::Test(check) = &node.code else {
+            return None;
+        };
         let (slot, constant, is_mirrored) = match (&node.operands[0].code, &node.operands[1].code) {
             (Code::Slot(slot), Code::Const(constant)) => (*slot, constant, false),
             (Code::Const(constant), Code::Slot(slot)) => (*slot, constant, true),
@@ -32,24 +38,42 @@ impl<'n> Constraint<'n> {
         };
         let (comparison, constants) = match (check.test.verb, constant) {
             _ if check.test.folds_case => return None,
-            (Verb::Compare(comparison), _) => {
-                (if is_mirrored { comparison.mirrored() } else { comparison }, vec![constant.clone()])
+            (Verb::Compare(comparison), _) => (
+                if is_mirrored {
+                    comparison.mirrored()
+                } else {
+                    comparison
+                },
+                vec![constant.clone()],
+            ),
+            (Verb::In, Value::List(list)) if !is_mirrored => {
+                (Comparison::Equal, list.iter().collect())
             }
-            (Verb::In, Value::List(list)) if !is_mirrored => (Comparison::Equal, list.iter().collect()),
             _ => return None,
         };
-        Some(Constraint { node, slot, comparison, constants, negated: check.test.negated })
+        Some(Constraint {
+            node,
+            slot,
+            comparison,
+            constants,
+            negated: check.test.negated,
+        })
     }
 
     pub fn opposite(&self) -> Self {
-        Constraint { negated: !self.negated, ..self.clone() }
+        Constraint {
+            negated: !self.negated,
+            ..self.clone()
+        }
     }
 
     fn answers(&self, value: &Value<'_>) -> impl Iterator<Item = Option<bool>> {
-        self.constants.iter().map(move |constant| match self.comparison {
-            Comparison::Equal => value.equals(constant),
-            ordering => value.order(constant).map(|order| ordering.accepts(order)),
-        })
+        self.constants
+            .iter()
+            .map(move |constant| match self.comparison {
+                Comparison::Equal => value.equals(constant),
+                ordering => value.order(constant).map(|order| ordering.accepts(order)),
+            })
     }
 
     fn holds(&self, value: &Value<'_>) -> bool {
@@ -63,21 +87,50 @@ impl<'n> Constraint<'n> {
 }
 
 /// The constraints on one path that no value meets together. Only what is certain is found.
-pub(super) fn contradiction<'c, 'n>(constraints: &'c [Constraint<'n>]) -> Option<Vec<&'c Constraint<'n>>> {
+pub(super) fn contradiction<'c, 'n>(
+    constraints: &'c [Constraint<'n>],
+) -> Option<Vec<&'c Constraint<'n>>> {
     const MOST_CONSTANTS: usize = 1000;
-    let by_path = constraints.iter().into_group_map_by(|constraint| constraint.slot);
-    let groups = by_path.into_iter().sorted_by_key(|(slot, _)| *slot).map(|(_, group)| group);
+    let by_path = constraints
+        .iter()
+        .into_group_map_by(|constraint| constraint.slot);
+    let groups = by_path
+        .into_iter()
+        .sorted_by_key(|(slot, _)| *slot)
+        .map(|(_, group)| group);
     groups.filter(|group| group.len() > 1).find(|group| {
-        let constants = group.iter().flat_map(|constraint| &constraint.constants).collect_vec();
-        let is_pinned =
-            group.iter().any(|constraint| constraint.comparison == Comparison::Equal && !constraint.negated);
-        let numbers = constants.iter().filter_map(|constant| constant.as_number()).sorted().collect_vec();
-        let is_numeric = constants.iter().all(|constant| matches!(constant, Value::Number(_)));
+        let constants = group
+            .iter()
+            .flat_map(|constraint| &constraint.constants)
+            .collect_vec();
+        let is_pinned = group
+            .iter()
+            .any(|constraint| constraint.comparison == Comparison::Equal && !constraint.negated);
+        let numbers = constants
+            .iter()
+            .filter_map(|constant| constant.as_number())
+            .sorted()
+            .collect_vec();
+        let is_numeric = constants
+            .iter()
+            .all(|constant| matches!(constant, Value::Number(_)));
         // Every region that the constants mark off has one of these in it.
-        let between = numbers.iter().tuple_windows().filter_map(|(low, high)| low.add(*high)?.div(2.into()));
-        let beyond = numbers.iter().flat_map(|number| [number.add(1.into()), number.sub(1.into())]).flatten();
-        let others = between.chain(beyond).map(|number: Number| Value::Number(number)).chain([Value::Null]);
-        let mut candidates = constants.iter().map(|constant| (*constant).clone()).chain(others);
+        let between = numbers
+            .iter()
+            .tuple_windows()
+            .filter_map(|(low, high)| low.add(*high)?.div(2.into()));
+        let beyond = numbers
+            .iter()
+            .flat_map(|number| [number.add(1.into()), number.sub(1.into())])
+            .flatten();
+        let others = between
+            .chain(beyond)
+            .map(|number: Number| Value::Number(number))
+            .chain([Value::Null]);
+        let mut candidates = constants
+            .iter()
+            .map(|constant| (*constant).clone())
+            .chain(others);
         (is_pinned || is_numeric)
             && constants.len() <= MOST_CONSTANTS
             && !candidates.any(|value| group.iter().all(|constraint| constraint.holds(&value)))

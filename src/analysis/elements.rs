@@ -26,7 +26,12 @@ pub(super) fn compare(
     parameters: usize,
     of_slot: &dyn Fn(usize) -> Values,
 ) -> Vec<Diagnostic> {
-    let mut walk = Walk { program, of_slot, calls: 0, found: Vec::new() };
+    let mut walk = Walk {
+        program,
+        of_slot,
+        calls: 0,
+        found: Vec::new(),
+    };
     walk.values(node, &mut vec![Values::new(); parameters]);
     walk.found
 }
@@ -36,7 +41,11 @@ impl Walk<'_> {
         if let Code::Each(each) = node.code {
             return self.each(node, each, locals);
         }
-        let mut operands = node.operands.iter().map(|operand| self.values(operand, locals)).collect_vec();
+        let mut operands = node
+            .operands
+            .iter()
+            .map(|operand| self.values(operand, locals))
+            .collect_vec();
         match &node.code {
             Code::Slot(slot) => (self.of_slot)(*slot),
             Code::Local(position) => locals.get(*position).cloned().unwrap_or_default(),
@@ -44,7 +53,9 @@ impl Walk<'_> {
             Code::Index => operands[0].iter().flat_map(members).collect(),
             Code::Slice | Code::Default => operands.swap_remove(0),
             Code::Defined(position) if self.calls < DEEPEST_CALL => {
-                let Some(body) = self.program.bodies().nth(*position) else { return Values::new() };
+                let Some(body) = self.program.bodies().nth(*position) else {
+                    return Values::new();
+                };
                 self.calls += 1;
                 let values = self.values(body, &mut operands);
                 self.calls -= 1;
@@ -62,8 +73,13 @@ impl Walk<'_> {
         let containers = self.values(&node.operands[0], locals);
         let elements = containers.iter().flat_map(|container| match container {
             Value::Object(fields) => {
-                let entry =
-                    |(key, value)| Value::Object([("key", Value::Text(key)), ("value", value)].into_iter().collect());
+                let entry = |(key, value)| {
+                    Value::Object(
+                        [("key", Value::Text(key)), ("value", value)]
+                            .into_iter()
+                            .collect(),
+                    )
+                };
                 fields.iter().map(entry).collect()
             }
             other => members(other),
@@ -85,23 +101,50 @@ impl Walk<'_> {
     }
 
     fn key(&mut self, node: &Node, key: &str, containers: &Values) -> Values {
-        let values = containers.iter().filter_map(|container| container.get(key)).collect_vec();
+        let values = containers
+            .iter()
+            .filter_map(|container| container.get(key))
+            .collect_vec();
         if values.is_empty() && !containers.is_empty() {
-            let near = containers.iter().take(1000).find_map(|container| near_path(&[key.to_owned()], container));
-            let mistake = Diagnostic::new(&node.span, format!("no sample record has `{}`", node.span.brief()));
-            self.found.push(mistake.suggest(near.map(|near| format!("{}.{near}", node.operands[0].span.brief()))));
+            let near = containers
+                .iter()
+                .take(1000)
+                .find_map(|container| near_path(&[key.to_owned()], container));
+            let mistake = Diagnostic::new(
+                &node.span,
+                format!("no sample record has `{}`", node.span.brief()),
+            );
+            self.found.push(
+                mistake
+                    .suggest(near.map(|near| format!("{}.{near}", node.operands[0].span.brief()))),
+            );
         }
         values
     }
 
     fn comparison(&mut self, node: &Node, values: &Values) {
         let path = &node.operands[0];
-        let Some(constant) = node.operands[1].constant().filter(|constant| !constant.is_null()) else { return };
+        let Some(constant) = node.operands[1]
+            .constant()
+            .filter(|constant| !constant.is_null())
+        else {
+            return;
+        };
         let mut present = values.iter().filter(|value| !value.is_null());
-        let Some(first) = present.clone().next() else { return };
+        let Some(first) = present.clone().next() else {
+            return;
+        };
         if path.slot().is_none() && present.all(|value| value.equals(constant).is_none()) {
-            let mistake = Diagnostic::new(&node.span, "no sample record has a value of a type that this can test");
-            let help = format!("`{}` is {} there, such as {}", path.span.brief(), first.kind(), first.brief());
+            let mistake = Diagnostic::new(
+                &node.span,
+                "no sample record has a value of a type that this can test",
+            );
+            let help = format!(
+                "`{}` is {} there, such as {}",
+                path.span.brief(),
+                first.kind(),
+                first.brief()
+            );
             self.found.push(mistake.help(help));
         }
     }

@@ -23,21 +23,41 @@ pub(crate) fn in_specs(spec: &Spec) -> Vec<Diagnostic> {
     found.extend(diesel::findings(spec));
     found.extend(spec.rules().iter().flat_map(|rule| in_rule(spec, rule)));
     found.extend(spec.program().bodies().flat_map(impossible_within));
-    for filter in spec.queries().patterns.iter().flat_map(|sequence| sequence.pattern.terms_by_step()) {
+    for filter in spec
+        .queries()
+        .patterns
+        .iter()
+        .flat_map(|sequence| sequence.pattern.terms_by_step())
+    {
         found.extend(impossible(&filter));
         found.extend(filter.into_iter().flat_map(impossible_within));
     }
-    for same_name in spec.rules().iter().into_group_map_by(|rule| (rule.name.written(), rule.is_mock)).into_values() {
-        found.extend((0..same_name.len()).filter_map(|position| hidden(same_name[position], &same_name[..position])));
+    for same_name in spec
+        .rules()
+        .iter()
+        .into_group_map_by(|rule| (rule.name.written(), rule.is_mock))
+        .into_values()
+    {
+        found.extend(
+            (0..same_name.len())
+                .filter_map(|position| hidden(same_name[position], &same_name[..position])),
+        );
     }
-    for (name, order) in spec.routes().iter().filter_map(|(name, route)| Some((name, route.order.as_ref()?))) {
+    for (name, order) in spec
+        .routes()
+        .iter()
+        .filter_map(|(name, route)| Some((name, route.order.as_ref()?)))
+    {
         let rules = spec.rules().iter().filter(|rule| rule.name.covers(name));
         let produced = rules
             .flat_map(|rule| Step::all(&rule.steps))
             .filter_map(Step::sending)
             .map(|sending| &sending.name)
             .collect_vec();
-        let unproduced = order.words().into_iter().filter(|word| !produced.contains(&&word.text));
+        let unproduced = order
+            .words()
+            .into_iter()
+            .filter(|word| !produced.contains(&&word.text));
         found.extend(unproduced.map(|word| {
             Diagnostic::new(&word.span, format!("no rule for `{name}` sends this"))
                 .suggest(nearest(&word.text, &produced))

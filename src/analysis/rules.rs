@@ -8,65 +8,114 @@ use crate::spec::{Parameter, RulePattern, Sending, Spec, SpecRule, Step};
 use crate::syntax::{Diagnostic, nearest};
 
 fn conditions(rule: &SpecRule) -> Vec<&Node> {
-    rule.patterns.iter().filter_map(RulePattern::condition).flat_map(terms).collect()
+    rule.patterns
+        .iter()
+        .filter_map(RulePattern::condition)
+        .flat_map(terms)
+        .collect()
 }
 
 pub(crate) fn in_rule(spec: &Spec, rule: &SpecRule) -> Vec<Diagnostic> {
     let mut found = Vec::from_iter(impossible(&conditions(rule)));
     found.extend(conditions(rule).into_iter().flat_map(impossible_within));
     for step in Step::all(&rule.steps) {
-        found.extend(step.guard.iter().chain(step.values()).flat_map(impossible_within));
-        found.extend(step.sending().into_iter().flat_map(|sending| breaches(spec, sending)));
+        found.extend(
+            step.guard
+                .iter()
+                .chain(step.values())
+                .flat_map(impossible_within),
+        );
+        found.extend(
+            step.sending()
+                .into_iter()
+                .flat_map(|sending| breaches(spec, sending)),
+        );
     }
     found
 }
 
 pub(super) fn impossible_within(node: &Node) -> Vec<Diagnostic> {
-    node.descendants().filter(|part| matches!(part.code, Code::And)).filter_map(|and| impossible(&terms(and))).collect()
+    node.descendants()
+        .filter(|part| matches!(part.code, Code::And))
+        .filter_map(|and| impossible(&terms(and)))
+        .collect()
 }
 
 pub(super) fn impossible(terms: &[&Node]) -> Option<Diagnostic> {
-    let constraints = terms.iter().filter_map(|term| Constraint::of(term)).collect_vec();
+    let constraints = terms
+        .iter()
+        .filter_map(|term| Constraint::of(term))
+        .collect_vec();
     let clashing = contradiction(&constraints)?;
-    let span = clashing[0].node.span.to(&clashing[clashing.len() - 1].node.span);
-    let tests = clashing.iter().map(|constraint| format!("`{}`", constraint.node.span.brief())).join(" and ");
+    let span = clashing[0]
+        .node
+        .span
+        .to(&clashing[clashing.len() - 1].node.span);
+    let tests = clashing
+        .iter()
+        .map(|constraint| format!("`{}`", constraint.node.span.brief()))
+        .join(" and ");
     Some(Diagnostic::new(&span, "this can never hold").help(format!("no value has {tests}")))
 }
 
 /// A rule is hidden where an earlier exclusive one matches whatever it does.
 pub(super) fn hidden(rule: &SpecRule, earlier: &[&SpecRule]) -> Option<Diagnostic> {
     let own_terms = conditions(rule);
-    let own_constraints = own_terms.iter().filter_map(|term| Constraint::of(term)).collect_vec();
+    let own_constraints = own_terms
+        .iter()
+        .filter_map(|term| Constraint::of(term))
+        .collect_vec();
     let follows = |term: &Node| {
         let refutes = |constraint: Constraint<'_>| {
             contradiction(&[&own_constraints[..], &[constraint.opposite()]].concat()).is_some()
         };
-        own_terms.iter().any(|own| own.span.text() == term.span.text()) || Constraint::of(term).is_some_and(refutes)
+        own_terms
+            .iter()
+            .any(|own| own.span.text() == term.span.text())
+            || Constraint::of(term).is_some_and(refutes)
     };
     let is_implied = |pattern: &RulePattern| match pattern {
-        RulePattern::Carries(parameter) if parameter.is_optional && parameter.of_type.is_none() => true,
-        RulePattern::Carries(parameter) => rule.patterns.iter().any(|own| own.span().text() == parameter.span.text()),
+        RulePattern::Carries(parameter) if parameter.is_optional && parameter.of_type.is_none() => {
+            true
+        }
+        RulePattern::Carries(parameter) => rule
+            .patterns
+            .iter()
+            .any(|own| own.span().text() == parameter.span.text()),
         RulePattern::Condition(condition) => terms(condition).into_iter().all(follows),
     };
-    let hiding = earlier.iter().find(|earlier| earlier.is_exclusive && earlier.patterns.iter().all(is_implied))?;
+    let hiding = earlier
+        .iter()
+        .find(|earlier| earlier.is_exclusive && earlier.patterns.iter().all(is_implied))?;
     if contradiction(&own_constraints).is_some() {
         return None;
     }
     let finding = Diagnostic::new(&rule.header, "this rule can never fire");
-    Some(finding.help(format!("the exclusive rule at {} matches whatever this does", hiding.header)))
+    Some(finding.help(format!(
+        "the exclusive rule at {} matches whatever this does",
+        hiding.header
+    )))
 }
 
 /// The ways in which a listed send breaks its `$msg`.
 pub(crate) fn breaches(spec: &Spec, sending: &Sending) -> Vec<Diagnostic> {
     let inputs = spec.route(&sending.name).and_then(|route| route.inputs());
-    let Some((inputs, arguments)) = inputs.zip(sending.arguments.as_ref()) else { return Vec::new() };
+    let Some((inputs, arguments)) = inputs.zip(sending.arguments.as_ref()) else {
+        return Vec::new();
+    };
     let is_declared = |name: &&String| inputs.iter().any(|input| input.name == **name);
-    let undeclared =
-        arguments.iter().filter_map(|(name, _)| name.as_ref()).filter(|name| !is_declared(name)).collect_vec();
+    let undeclared = arguments
+        .iter()
+        .filter_map(|(name, _)| name.as_ref())
+        .filter(|name| !is_declared(name))
+        .collect_vec();
     let breach = |input: &Parameter| {
         let name = &input.name;
         let near = nearest(&input.name, &undeclared);
-        let mistake = match arguments.iter().find(|(given, _)| given.as_ref() == Some(name)) {
+        let mistake = match arguments
+            .iter()
+            .find(|(given, _)| given.as_ref() == Some(name))
+        {
             Some((_, value)) => {
                 let (constant, wanted) = value
                     .constant()
@@ -74,16 +123,27 @@ pub(crate) fn breaches(spec: &Spec, sending: &Sending) -> Vec<Diagnostic> {
                     .filter(|(value, wanted)| !value.is_null() && wanted.admit(value).is_none())?;
                 Diagnostic::new(
                     &value.span,
-                    format!("`{name}` of {} must be {wanted}, not {}", sending.name, constant.brief()),
+                    format!(
+                        "`{name}` of {} must be {wanted}, not {}",
+                        sending.name,
+                        constant.brief()
+                    ),
                 )
             }
-            None if arguments.iter().any(|(given, _)| given.is_none()) || input.is_optional && near.is_none() => {
+            None if arguments.iter().any(|(given, _)| given.is_none())
+                || input.is_optional && near.is_none() =>
+            {
                 return None;
             }
-            None => Diagnostic::new(&sending.span, format!("{} takes `{name}`, which is not given", sending.name)),
+            None => Diagnostic::new(
+                &sending.span,
+                format!("{} takes `{name}`, which is not given", sending.name),
+            ),
         };
         let declared = format!("it is declared at {}", input.span);
-        Some(mistake.help(near.map_or(declared.clone(), |near| format!("{declared}; is `{near}` a slip for it?"))))
+        Some(mistake.help(near.map_or(declared.clone(), |near| {
+            format!("{declared}; is `{near}` a slip for it?")
+        })))
     };
     inputs.iter().filter_map(breach).collect()
 }

@@ -15,9 +15,17 @@ use crate::value::Value;
 
 /// The paths that no record has, and the tests of a type that no record's value has. They are looked
 /// for in the functions and in the rules that records go to, of the files that are being checked.
-pub(crate) fn compare(spec: &Spec, records: &[Value<'static>], is_checked: &dyn Fn(&Path) -> bool) -> Vec<Diagnostic> {
+pub(crate) fn compare(
+    spec: &Spec,
+    records: &[Value<'static>],
+    is_checked: &dyn Fn(&Path) -> bool,
+) -> Vec<Diagnostic> {
     let is_in_checked = |span: &Span| span.source().path().is_some_and(is_checked);
-    let rules = spec.rules().iter().filter(|rule| !rule.is_mock && is_in_checked(&rule.header)).collect_vec();
+    let rules = spec
+        .rules()
+        .iter()
+        .filter(|rule| !rule.is_mock && is_in_checked(&rule.header))
+        .collect_vec();
     let answers_to = |rule: &SpecRule, record: &Value<'_>| {
         rule.name.covers("event")
             || record
@@ -25,28 +33,65 @@ pub(crate) fn compare(spec: &Spec, records: &[Value<'static>], is_checked: &dyn 
                 .at(&spec.queries().options.type_path())
                 .is_some_and(|name| name.as_str().is_some_and(|name| rule.name.covers(name)))
     };
-    let of_events =
-        rules.iter().map(|rule| (*rule, records.iter().filter(|record| answers_to(rule, record)).collect_vec()));
-    let mut readers = of_events.filter(|(_, records)| !records.is_empty()).collect_vec();
+    let of_events = rules.iter().map(|rule| {
+        (
+            *rule,
+            records
+                .iter()
+                .filter(|record| answers_to(rule, record))
+                .collect_vec(),
+        )
+    });
+    let mut readers = of_events
+        .filter(|(_, records)| !records.is_empty())
+        .collect_vec();
     if readers.is_empty() {
-        let is_entry = |rule: &&SpecRule| !spec.symbols().sent().any(|name| rule.name.covers(&name.text));
-        readers = rules.into_iter().filter(is_entry).map(|rule| (rule, records.iter().collect())).collect();
+        let is_entry = |rule: &&SpecRule| {
+            !spec
+                .symbols()
+                .sent()
+                .any(|name| rule.name.covers(&name.text))
+        };
+        readers = rules
+            .into_iter()
+            .filter(is_entry)
+            .map(|rule| (rule, records.iter().collect()))
+            .collect();
     }
 
     let mut found = Vec::new();
     for (rule, records) in &readers {
-        let sample = Sample { spec, records, variables: variables(spec, rule) };
-        found.extend(rule.nodes().flat_map(|node| [sample.within(node), sample.beyond_slots(node, 0)].concat()));
+        let sample = Sample {
+            spec,
+            records,
+            variables: variables(spec, rule),
+        };
+        found.extend(
+            rule.nodes()
+                .flat_map(|node| [sample.within(node), sample.beyond_slots(node, 0)].concat()),
+        );
         for parameter in rule.parameters() {
             let unknown = sample.unknown(std::slice::from_ref(&parameter.name), &parameter.span);
             found.extend(unknown.filter(|found| !parameter.is_optional || found.help.is_some()));
         }
     }
-    let sample = Sample { spec, records: &records.iter().collect_vec(), variables: HashSet::default() };
+    let sample = Sample {
+        spec,
+        records: &records.iter().collect_vec(),
+        variables: HashSet::default(),
+    };
     for body in spec.program().bodies() {
         found.extend(sample.within(body));
-        let definition = spec.definitions().functions.values().find(|definition| definition.body.span == body.span);
-        found.extend(definition.into_iter().flat_map(|own| sample.beyond_slots(body, own.parameters.len())));
+        let definition = spec
+            .definitions()
+            .functions
+            .values()
+            .find(|definition| definition.body.span == body.span);
+        found.extend(
+            definition
+                .into_iter()
+                .flat_map(|own| sample.beyond_slots(body, own.parameters.len())),
+        );
     }
     found.extend(in_events(spec, records));
     found
@@ -58,15 +103,33 @@ fn in_events(spec: &Spec, records: &[Value<'static>]) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     let mut compare = |takes: &dyn Fn(&str) -> bool, keys: &[String], span: &Span| {
         let is_taken = |record: &&Value<'static>| {
-            takes((*record).clone().at(&type_path).as_ref().and_then(Value::as_str).unwrap_or(EVENT))
+            takes(
+                (*record)
+                    .clone()
+                    .at(&type_path)
+                    .as_ref()
+                    .and_then(Value::as_str)
+                    .unwrap_or(EVENT),
+            )
         };
         let records = records.iter().filter(is_taken).collect_vec();
         if !records.is_empty() {
-            found.extend(Sample { spec, records: &records, variables: HashSet::default() }.unknown(keys, span));
+            found.extend(
+                Sample {
+                    spec,
+                    records: &records,
+                    variables: HashSet::default(),
+                }
+                .unknown(keys, span),
+            );
         }
     };
     for NamedPattern { pattern, .. } in &spec.queries().patterns {
-        let is_step = |kind: &str| pattern.components().any(|step| step.kind.text == kind || step.kind.text == EVENT);
+        let is_step = |kind: &str| {
+            pattern
+                .components()
+                .any(|step| step.kind.text == kind || step.kind.text == EVENT)
+        };
         for keys in pattern.key_paths() {
             compare(&is_step, keys, &pattern.span);
         }
@@ -84,10 +147,21 @@ fn in_events(spec: &Spec, records: &[Value<'static>]) -> Vec<Diagnostic> {
 
 /// The names that a rule may read and that do not come from its record.
 fn variables<'e>(spec: &'e Spec, rule: &'e SpecRule) -> HashSet<&'e str> {
-    let mut names = HashSet::from_iter([PAYLOAD, "exception", "snakk", "diesel", "dieselQuery", "dieselScope"]);
+    let mut names = HashSet::from_iter([
+        PAYLOAD,
+        "exception",
+        "snakk",
+        "diesel",
+        "dieselQuery",
+        "dieselScope",
+    ]);
     names.extend(spec.assigned_names());
     let has_own_value = |binding: &Binding<'_>| !matches!(binding, Binding::Parameter(own) if own.default.is_none());
-    names.extend(rule.bindings().filter(has_own_value).filter_map(Binding::name));
+    names.extend(
+        rule.bindings()
+            .filter(has_own_value)
+            .filter_map(Binding::name),
+    );
     names
 }
 
@@ -99,14 +173,17 @@ struct Sample<'s> {
 
 impl Sample<'_> {
     fn values<'k>(&'k self, keys: &'k [String]) -> impl Iterator<Item = Value<'static>> + 'k {
-        self.records.iter().filter_map(move |record| (*record).clone().at(keys))
+        self.records
+            .iter()
+            .filter_map(move |record| (*record).clone().at(keys))
     }
 
     /// The keys of a slot that reads the record.
     fn keys(&self, slot: usize) -> Option<&[String]> {
         let slot = &self.spec.program().slots[slot];
         let is_variable = |name: &String| {
-            self.variables.contains(name.as_str()) || self.spec.definitions().constants.contains_key(name)
+            self.variables.contains(name.as_str())
+                || self.spec.definitions().constants.contains_key(name)
         };
         if slot.kind() == SlotKind::This || !slot.keys().first().is_some_and(is_variable) {
             Some(slot.keys())
@@ -125,14 +202,29 @@ impl Sample<'_> {
 
     /// The same for the paths beyond slots, in an expression that has this many parameters.
     fn beyond_slots(&self, node: &Node, parameters: usize) -> Vec<Diagnostic> {
-        let of_slot = |slot| self.keys(slot).map_or_else(Vec::new, |keys| self.values(keys).collect());
+        let of_slot = |slot| {
+            self.keys(slot)
+                .map_or_else(Vec::new, |keys| self.values(keys).collect())
+        };
         elements::compare(self.spec.program(), node, parameters, &of_slot)
     }
 
     fn unknown(&self, keys: &[String], span: &Span) -> Option<Diagnostic> {
-        let near = || self.records.iter().take(1000).find_map(|record| near_spelling(span, keys, record));
-        let mistake = || Diagnostic::new(span, format!("no sample record has `{}`", spell_path(keys))).suggest(near());
-        if self.values(keys).next().is_none() { Some(mistake()) } else { None }
+        let near = || {
+            self.records
+                .iter()
+                .take(1000)
+                .find_map(|record| near_spelling(span, keys, record))
+        };
+        let mistake = || {
+            Diagnostic::new(span, format!("no sample record has `{}`", spell_path(keys)))
+                .suggest(near())
+        };
+        if self.values(keys).next().is_none() {
+            Some(mistake())
+        } else {
+            None
+        }
     }
 
     fn mistyped(&self, constraint: &Constraint<'_>) -> Option<Diagnostic> {
@@ -142,8 +234,15 @@ impl Sample<'_> {
         if present().any(|value| constraint.compares(&value)) {
             return None;
         }
-        let mistake =
-            Diagnostic::new(&constraint.node.span, "no sample record has a value of a type that this can test");
-        Some(mistake.help(format!("`{}` is {} there, such as {}", spell_path(keys), first.kind(), first.brief())))
+        let mistake = Diagnostic::new(
+            &constraint.node.span,
+            "no sample record has a value of a type that this can test",
+        );
+        Some(mistake.help(format!(
+            "`{}` is {} there, such as {}",
+            spell_path(keys),
+            first.kind(),
+            first.brief()
+        )))
     }
 }

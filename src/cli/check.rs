@@ -30,20 +30,35 @@ pub struct CheckArgs {
 
 pub fn run(mut args: CheckArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     if args.paths.is_empty() {
-        args.paths = ["specs", "stories"].map(PathBuf::from).into_iter().filter(|path| path.exists()).collect();
+        args.paths = ["specs", "stories"]
+            .map(PathBuf::from)
+            .into_iter()
+            .filter(|path| path.exists())
+            .collect();
     }
     if args.paths.is_empty() {
-        return Err(crate::Diagnostic::unplaced("there is no `specs` or `stories` folder here")
-            .help("name the files to check")
-            .into());
+        return Err(
+            crate::Diagnostic::unplaced("there is no `specs` or `stories` folder here")
+                .help("name the files to check")
+                .into(),
+        );
     }
     let findings = crate::story::check(&args.paths, &args.specs, args.sample.as_deref());
     for diagnostic in findings.warnings.iter().chain(findings.mistakes.iter()) {
         console.show(diagnostic);
     }
-    let count = |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
+    let count =
+        |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
     let errors = count(findings.mistakes.len(), "error");
     let warnings = count(findings.warnings.len(), "warning");
-    allow_closed_pipe(writeln!(io::stdout(), "{}: {errors}, {warnings}", count(findings.files, "file")))?;
-    Ok(if findings.mistakes.is_empty() { findings.warnings.is_empty().into() } else { ExitStatus::Error })
+    allow_closed_pipe(writeln!(
+        io::stdout(),
+        "{}: {errors}, {warnings}",
+        count(findings.files, "file")
+    ))?;
+    Ok(if findings.mistakes.is_empty() {
+        findings.warnings.is_empty().into()
+    } else {
+        ExitStatus::Error
+    })
 }

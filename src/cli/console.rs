@@ -19,7 +19,9 @@ impl Console {
             choice == ColorChoice::Always || choice == ColorChoice::Auto && is_wanted && is_terminal
         };
         colored::control::set_override(colours(io::stdout().is_terminal()));
-        Console { colours_stderr: colours(io::stderr().is_terminal()) }
+        Console {
+            colours_stderr: colours(io::stderr().is_terminal()),
+        }
     }
 
     /// Writes a line on stderr. With stderr gone there is nowhere left to complain.
@@ -40,6 +42,9 @@ impl Console {
 
     pub fn show(&self, diagnostic: &Diagnostic) {
         let gap = if diagnostic.span.is_some() { "\n" } else { "" };
-        self.say(format_args!("{}{gap}", diagnostic.render(self.colours_stderr)));
+        self.say(format_args!(
+            "{}{gap}",
+            diagnostic.render(self.colours_stderr)
+        ));
     }
 }

@@ -39,13 +39,21 @@ pub struct DiffArgs {
 }
 
 pub fn run(args: DiffArgs) -> Result<ExitStatus, CommandError> {
-    let documents = args.input.reader().documents(&(&args.old).into(), &(&args.new).into());
+    let documents = args
+        .input
+        .reader()
+        .documents(&(&args.old).into(), &(&args.new).into());
     let [old, new] = documents.map_err(|error| Diagnostic::unplaced(error.to_string()))?;
     let leaves = diff(old, new);
     let mut out = io::BufWriter::new(io::stdout().lock());
     if args.format == TextOrJson::Json {
-        let named =
-            |change| leaves.iter().filter(|leaf| leaf.change() == change).map(|leaf| &leaf.path).collect::<Vec<_>>();
+        let named = |change| {
+            leaves
+                .iter()
+                .filter(|leaf| leaf.change() == change)
+                .map(|leaf| &leaf.path)
+                .collect::<Vec<_>>()
+        };
         let lists = json!({
             "matching": named(LeafChange::Matching),
             "differing": named(LeafChange::Differing),
@@ -64,5 +72,8 @@ pub fn run(args: DiffArgs) -> Result<ExitStatus, CommandError> {
         }
     }
     out.flush()?;
-    Ok(leaves.iter().all(|leaf| leaf.change() == LeafChange::Matching).into())
+    Ok(leaves
+        .iter()
+        .all(|leaf| leaf.change() == LeafChange::Matching)
+        .into())
 }

@@ -22,7 +22,11 @@ pub struct EngineArgs {
 
 impl EngineArgs {
     pub fn builder(&self) -> EngineBuilder {
-        let builder = Engine::builder().max_depth(self.max_depth).max_messages(self.max_messages);
-        self.allow_net.iter().fold(builder, |builder, host| builder.allow_net(host))
+        let builder = Engine::builder()
+            .max_depth(self.max_depth)
+            .max_messages(self.max_messages);
+        self.allow_net
+            .iter()
+            .fold(builder, |builder, host| builder.allow_net(host))
     }
 }

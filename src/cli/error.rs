@@ -17,7 +17,9 @@ impl CommandError {
         match self {
             // The reader chose to leave, so there is nothing to tell it. The command has not finished, though.
             CommandError::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-            CommandError::Output(error) => console.error(format_args!("cannot write the output: {error}")),
+            CommandError::Output(error) => {
+                console.error(format_args!("cannot write the output: {error}"))
+            }
             CommandError::Diagnostics(diagnostics) => {
                 for diagnostic in diagnostics.iter() {
                     console.show(diagnostic);

@@ -50,9 +50,17 @@ pub enum TextOrJson {
 }
 
 pub fn run(args: EvalArgs, console: &Console) -> Result<ExitStatus, CommandError> {
-    let job = Eval { query: args.scope.scope()?.rule(&args.rule.source()?)?.into(), explains: args.explain };
-    let mut runner =
-        InputRunner::new(&args.input, args.rule.files(), ResultTiming::AsTheyCome, console).with_whole_arrays();
+    let job = Eval {
+        query: args.scope.scope()?.rule(&args.rule.source()?)?.into(),
+        explains: args.explain,
+    };
+    let mut runner = InputRunner::new(
+        &args.input,
+        args.rule.files(),
+        ResultTiming::AsTheyCome,
+        console,
+    )
+    .with_whole_arrays();
     let names_places = runner.inputs.len() > 1 || args.format == TextOrJson::Json;
     let mut answers = AnswerPrinter {
         style: args.format,
@@ -63,7 +71,12 @@ pub fn run(args: EvalArgs, console: &Console) -> Result<ExitStatus, CommandError
     };
     let mut doubts = Doubts::default();
     for input in runner.inputs.clone() {
-        let Some(batches) = runner.open(&input).and_then(|opened| runner.run(opened, &job)) else { continue };
+        let Some(batches) = runner
+            .open(&input)
+            .and_then(|opened| runner.run(opened, &job))
+        else {
+            continue;
+        };
         let mut is_empty = true;
         for batch in batches {
             is_empty &= batch.records == 0 && batch.end.is_none();
@@ -76,7 +89,10 @@ pub fn run(args: EvalArgs, console: &Console) -> Result<ExitStatus, CommandError
             }
         }
         if is_empty {
-            runner.fail(format_args!("{}: there is no valid record to test", input.name()));
+            runner.fail(format_args!(
+                "{}: there is no valid record to test",
+                input.name()
+            ));
         }
     }
     answers.flush(&runner)?;
@@ -103,7 +119,11 @@ impl AnswerPrinter {
     fn take(&mut self, judged: Vec<RecordAnswer>, runner: &InputRunner) -> io::Result<()> {
         self.waiting.extend(judged);
         self.names_places |= self.waiting.len() > 1;
-        if self.names_places { self.flush(runner) } else { Ok(()) }
+        if self.names_places {
+            self.flush(runner)
+        } else {
+            Ok(())
+        }
     }
 
     fn flush(&mut self, runner: &InputRunner) -> io::Result<()> {
@@ -115,12 +135,19 @@ impl AnswerPrinter {
                 TextOrJson::Json => writeln!(out, "{}", answer.to_json())?,
             }
             let Judgement { holds, doubt, .. } = answer.judgement;
-            self.status = self.status.max(if doubt.is_some() { ExitStatus::Error } else { holds.into() });
-            if let Some(mut doubt) =
-                doubt.filter(|doubt| self.shown.insert((doubt.span.clone(), doubt.message.clone())))
-            {
-                doubt.message =
-                    format!("{}:{}: {}, so the answer is doubtful", answer.input, answer.line, doubt.message);
+            self.status = self.status.max(if doubt.is_some() {
+                ExitStatus::Error
+            } else {
+                holds.into()
+            });
+            if let Some(mut doubt) = doubt.filter(|doubt| {
+                self.shown
+                    .insert((doubt.span.clone(), doubt.message.clone()))
+            }) {
+                doubt.message = format!(
+                    "{}:{}: {}, so the answer is doubtful",
+                    answer.input, answer.line, doubt.message
+                );
                 errors.push(doubt);
             }
         }
@@ -133,18 +160,36 @@ impl AnswerPrinter {
 
     /// Whether a doubt says all that this warning of a near spelling would.
     fn has_said(&self, warning: &Diagnostic) -> bool {
-        let mut waiting = self.waiting.iter().filter_map(|answer| answer.judgement.doubt.as_ref());
-        self.shown.iter().any(|(span, _)| *span == warning.span) || waiting.any(|doubt| doubt.span == warning.span)
+        let mut waiting = self
+            .waiting
+            .iter()
+            .filter_map(|answer| answer.judgement.doubt.as_ref());
+        self.shown.iter().any(|(span, _)| *span == warning.span)
+            || waiting.any(|doubt| doubt.span == warning.span)
     }
 }
 
 impl RecordAnswer {
     fn write_text(&self, names_place: bool, out: &mut Vec<u8>) -> io::Result<()> {
-        let Judgement { holds, doubt, explanation, .. } = &self.judgement;
-        let answer = if *holds { "true".green() } else { "false".red() };
+        let Judgement {
+            holds,
+            doubt,
+            explanation,
+            ..
+        } = &self.judgement;
+        let answer = if *holds {
+            "true".green()
+        } else {
+            "false".red()
+        };
         if names_place {
             let remark = if doubt.is_some() { " (doubtful)" } else { "" };
-            writeln!(out, "{}:{}: {answer}{remark}", printable(&self.input), self.line)?;
+            writeln!(
+                out,
+                "{}:{}: {answer}{remark}",
+                printable(&self.input),
+                self.line
+            )?;
         } else {
             writeln!(out, "{answer}")?;
         }
@@ -155,14 +200,28 @@ impl RecordAnswer {
     }
 
     fn to_json(&self) -> Value<'_> {
-        let Judgement { holds, doubt, explanation, .. } = &self.judgement;
+        let Judgement {
+            holds,
+            doubt,
+            explanation,
+            ..
+        } = &self.judgement;
         let mut fields = Object::from_iter([
             ("file", Value::from(&*self.input)),
             ("line", self.line.into()),
             ("answer", (*holds).into()),
-            ("doubt", doubt.as_ref().map_or(Value::Null, |doubt| doubt.message.as_str().into())),
+            (
+                "doubt",
+                doubt
+                    .as_ref()
+                    .map_or(Value::Null, |doubt| doubt.message.as_str().into()),
+            ),
         ]);
-        fields.extend(explanation.iter().map(|explanation| ("explanation", explain::to_json(explanation))));
+        fields.extend(
+            explanation
+                .iter()
+                .map(|explanation| ("explanation", explain::to_json(explanation))),
+        );
         Value::Object(fields)
     }
 }
@@ -184,9 +243,17 @@ impl Job for Eval {
         true
     }
 
-    fn visit(&mut self, record: &Record<'_>, (judged, doubts): &mut Self::Output) -> Result<(), JobError> {
+    fn visit(
+        &mut self,
+        record: &Record<'_>,
+        (judged, doubts): &mut Self::Output,
+    ) -> Result<(), JobError> {
         let judgement = self.query.judge(record, self.explains, doubts)?;
-        judged.push(RecordAnswer { input: record.input().clone(), line: record.line(), judgement });
+        judged.push(RecordAnswer {
+            input: record.input().clone(),
+            line: record.line(),
+            judgement,
+        });
         Ok(())
     }
 }

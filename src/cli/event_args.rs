@@ -65,6 +65,8 @@ impl EventArgs {
 }
 
 pub fn duration(text: &str) -> Result<SignedDuration, &'static str> {
-    let length = Value::from(text).as_duration().filter(|length| !length.is_negative());
+    let length = Value::from(text)
+        .as_duration()
+        .filter(|length| !length.is_negative());
     length.ok_or("write a number and one of ms, s, min, h and d, as in 90s")
 }

@@ -79,8 +79,14 @@ pub fn run(args: FilterArgs, console: &Console) -> Result<ExitStatus, CommandErr
         ResultTiming::AtTheEnd
     };
     let runner = InputRunner::new(&args.input, args.rule.files(), results, console);
-    let mut run =
-        FilterRun { job, runner, matches: 0, totals: Vec::new(), counts: Groups::default(), is_cut_short: false };
+    let mut run = FilterRun {
+        job,
+        runner,
+        matches: 0,
+        totals: Vec::new(),
+        counts: Groups::default(),
+        is_cut_short: false,
+    };
     allow_closed_pipe(run.filter_all(&args))?;
     let status = run.runner.finish().max(ExitStatus::from(run.matches > 0));
 
@@ -93,9 +99,18 @@ pub fn run(args: FilterArgs, console: &Console) -> Result<ExitStatus, CommandErr
             writeln!(out, "{matches}")?;
         }
     }
-    for (value, count) in run.counts.iter().sorted_by_key(|(_, count)| Reverse(**count)) {
-        let label =
-            value.map_or("(gap)".into(), |value| if args.raw { value.to_text().into() } else { value.to_string() });
+    for (value, count) in run
+        .counts
+        .iter()
+        .sorted_by_key(|(_, count)| Reverse(**count))
+    {
+        let label = value.map_or("(gap)".into(), |value| {
+            if args.raw {
+                value.to_text().into()
+            } else {
+                value.to_string()
+            }
+        });
         writeln!(out, "{count}\t{}", printable(&label))?;
     }
     allow_closed_pipe(io::stdout().write_all(&out))?;
@@ -117,9 +132,17 @@ impl FilterArgs {
         };
         Ok(FilterJob {
             query,
-            yields: if self.count || self.quiet { Yield::Nothing } else { yields },
+            yields: if self.count || self.quiet {
+                Yield::Nothing
+            } else {
+                yields
+            },
             inverts: self.invert_match,
-            limit: if self.quiet { Some(self.max_count.unwrap_or(1).min(1)) } else { self.max_count },
+            limit: if self.quiet {
+                Some(self.max_count.unwrap_or(1).min(1))
+            } else {
+                self.max_count
+            },
             numbers_lines: self.line_number,
             names_files: self.rule.files().count() > 1,
             is_raw: self.raw,
@@ -158,15 +181,22 @@ impl FilterRun {
 
     /// The number of matches in one input, if it could be read.
     fn filter(&mut self, input: &Input) -> io::Result<Option<u64>> {
-        let Some(opened) = self.runner.open(input) else { return Ok(None) };
+        let Some(opened) = self.runner.open(input) else {
+            return Ok(None);
+        };
         let had_heading = self.runner.heading.is_some();
         let batches = match self.job.yields {
             Yield::Record => self.runner.run_verbatim(opened, &self.job),
             _ => self.runner.run(opened, &self.job),
         };
-        let Some(mut batches) = batches else { return Ok(None) };
-        if let Some(heading) =
-            self.runner.heading.as_ref().filter(|heading| !had_heading && !heading.header().is_empty())
+        let Some(mut batches) = batches else {
+            return Ok(None);
+        };
+        if let Some(heading) = self
+            .runner
+            .heading
+            .as_ref()
+            .filter(|heading| !had_heading && !heading.header().is_empty())
         {
             let mut out = Vec::new();
             if self.job.numbers_lines {
@@ -184,7 +214,8 @@ impl FilterRun {
             self.is_cut_short |= batch.end.is_some();
             let found = self.runner.account(batch);
             self.runner.note(found.doubts);
-            self.counts.merge(found.counts, |count, more| *count += more);
+            self.counts
+                .merge(found.counts, |count, more| *count += more);
             matches += found.matches;
             self.matches += found.matches;
             io::stdout().write_all(&found.out)?;
@@ -196,7 +227,10 @@ impl FilterRun {
 
 /// Forgets all that comes after the match that reaches the limit, bad records too.
 fn keep_first(matches: u64, batch: &mut Batch<FilterOutput>) {
-    let Some(&(line, length)) = usize::try_from(matches - 1).ok().and_then(|last| batch.output.ends.get(last)) else {
+    let Some(&(line, length)) = usize::try_from(matches - 1)
+        .ok()
+        .and_then(|last| batch.output.ends.get(last))
+    else {
         return;
     };
     batch.output.matches = matches;
@@ -245,7 +279,9 @@ impl Job for FilterJob {
 
     fn paths(&self) -> Vec<Vec<String>> {
         match &self.yields {
-            Yield::Value(value) | Yield::CountBy(value) => [self.query.paths(), value.paths()].concat(),
+            Yield::Value(value) | Yield::CountBy(value) => {
+                [self.query.paths(), value.paths()].concat()
+            }
             Yield::Record | Yield::Nothing => self.query.paths(),
         }
     }
@@ -256,7 +292,11 @@ impl Job for FilterJob {
 
     #[inline(always)]
     fn visit(&mut self, record: &Record<'_>, found: &mut FilterOutput) -> Result<(), JobError> {
-        if self.query.test(record, &mut found.doubts)? == self.inverts { Ok(()) } else { self.take(record, found) }
+        if self.query.test(record, &mut found.doubts)? == self.inverts {
+            Ok(())
+        } else {
+            self.take(record, found)
+        }
     }
 }
 
@@ -266,18 +306,32 @@ impl FilterJob {
             Yield::Nothing => {}
             Yield::Record => {
                 if self.numbers_lines {
-                    push_place(record.input(), record.line(), self.names_files, &mut found.out);
+                    push_place(
+                        record.input(),
+                        record.line(),
+                        self.names_files,
+                        &mut found.out,
+                    );
                 }
                 record.write(&mut found.out);
             }
             Yield::Value(query) => {
                 let value = query.value(record, &mut found.doubts)?;
                 if self.numbers_lines {
-                    push_place(record.input(), record.line(), self.names_files, &mut found.out);
+                    push_place(
+                        record.input(),
+                        record.line(),
+                        self.names_files,
+                        &mut found.out,
+                    );
                 }
                 push_value(&value.unwrap_or(Value::Null), self.is_raw, &mut found.out);
             }
-            Yield::CountBy(query) => *found.counts.entry(query.value(record, &mut found.doubts)?.as_ref()) += 1,
+            Yield::CountBy(query) => {
+                *found
+                    .counts
+                    .entry(query.value(record, &mut found.doubts)?.as_ref()) += 1
+            }
         }
         found.matches += 1;
         if self.limit.is_some() {
@@ -289,5 +343,12 @@ impl FilterJob {
 
 /// Appends what `-n` puts before a line.
 fn push_place(file: &str, line: u64, names_files: bool, out: &mut Vec<u8>) {
-    out.extend(if names_files { format!("{file}:{line}:") } else { format!("{line}:") }.as_bytes());
+    out.extend(
+        if names_files {
+            format!("{file}:{line}:")
+        } else {
+            format!("{line}:")
+        }
+        .as_bytes(),
+    );
 }

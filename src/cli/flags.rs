@@ -16,7 +16,11 @@ const RENAMED: &[(&str, &str)] = &[
 ];
 
 /// The settings that users write in some other way than as a long flag.
-const SPELT_OUT: &[(&str, &str)] = &[("properties", "-X"), ("specs", "-s"), ("token", "VERDICT_TOKEN")];
+const SPELT_OUT: &[(&str, &str)] = &[
+    ("properties", "-X"),
+    ("specs", "-s"),
+    ("token", "VERDICT_TOKEN"),
+];
 
 /// The long flags of the command that is running. Only a message needs them, so they are found late.
 static FLAGS: LazyLock<Vec<String>> = LazyLock::new(|| long_flags().unwrap_or_default());
@@ -28,7 +32,11 @@ pub fn flag_of(setting: &str) -> Option<String> {
     }
     let renamed = RENAMED.iter().find(|(own, _)| *own == setting);
     let flag = renamed.map_or_else(|| setting.replace('_', "-"), |(_, flag)| flag.to_string());
-    if FLAGS.contains(&flag) { Some(format!("--{flag}")) } else { None }
+    if FLAGS.contains(&flag) {
+        Some(format!("--{flag}"))
+    } else {
+        None
+    }
 }
 
 fn long_flags() -> Option<Vec<String>> {
@@ -36,5 +44,11 @@ fn long_flags() -> Option<Vec<String>> {
     let running = cli.try_get_matches_from_mut(std::env::args_os()).ok()?;
     cli.build();
     let command = cli.find_subcommand(running.subcommand_name()?)?;
-    Some(command.get_arguments().filter_map(|argument| argument.get_long()).map(String::from).collect())
+    Some(
+        command
+            .get_arguments()
+            .filter_map(|argument| argument.get_long())
+            .map(String::from)
+            .collect(),
+    )
 }

@@ -36,9 +36,17 @@ pub struct GetArgs {
 }
 
 pub fn run(args: GetArgs, console: &Console) -> Result<ExitStatus, CommandError> {
-    let job = Get { query: args.scope.scope()?.expression(&args.rule.source()?)?.into(), is_raw: args.raw };
-    let mut runner =
-        InputRunner::new(&args.input, args.rule.files(), ResultTiming::AsTheyCome, console).with_whole_arrays();
+    let job = Get {
+        query: args.scope.scope()?.expression(&args.rule.source()?)?.into(),
+        is_raw: args.raw,
+    };
+    let mut runner = InputRunner::new(
+        &args.input,
+        args.rule.files(),
+        ResultTiming::AsTheyCome,
+        console,
+    )
+    .with_whole_arrays();
     allow_closed_pipe(runner.each(&job, |out| io::stdout().write_all(&out)))?;
     Ok(runner.finish())
 }
@@ -71,7 +79,13 @@ impl Job for Get {
 #[inline]
 pub fn push_value(value: &Value<'_>, is_raw: bool, out: &mut Vec<u8>) {
     match value {
-        Value::Text(_) | Value::Untyped(_) | Value::Tagged(_) | Value::Time(_) | Value::Duration(_) if is_raw => {
+        Value::Text(_)
+        | Value::Untyped(_)
+        | Value::Tagged(_)
+        | Value::Time(_)
+        | Value::Duration(_)
+            if is_raw =>
+        {
             out.extend_from_slice(value.to_text().as_bytes());
         }
         _ => value.push_json(out),

@@ -26,7 +26,12 @@ pub struct InputArgs {
     threads: Option<NonZeroU8>,
 
     /// Name the columns of a file that has no header
-    #[arg(long, value_name = "A,B,C", value_delimiter = ',', help_heading = "CSV")]
+    #[arg(
+        long,
+        value_name = "A,B,C",
+        value_delimiter = ',',
+        help_heading = "CSV"
+    )]
     columns: Option<Vec<String>>,
 
     /// The header is one, even if it looks like a row or a title; with --columns, rename its columns
@@ -46,7 +51,13 @@ pub struct InputArgs {
     delimiter: Option<Delimiter>,
 
     /// Pass over this many lines above the header
-    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true, help_heading = "CSV")]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 0,
+        hide_default_value = true,
+        help_heading = "CSV"
+    )]
     skip_lines: usize,
 
     /// Read 1.234,5 as a number
@@ -88,6 +99,8 @@ impl InputArgs {
 }
 
 fn format() -> impl TypedValueParser<Value = InputFormat> {
-    let names = InputFormat::ALL.iter().map(|format| PossibleValue::new(format.name()).aliases(format.aliases()));
+    let names = InputFormat::ALL
+        .iter()
+        .map(|format| PossibleValue::new(format.name()).aliases(format.aliases()));
     PossibleValuesParser::new(names).try_map(|name| name.parse::<InputFormat>())
 }

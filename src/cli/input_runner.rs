@@ -81,7 +81,10 @@ impl InputRunner {
 
     /// Makes a top-level JSON array one record.
     pub fn with_whole_arrays(self) -> Self {
-        InputRunner { reader: self.reader.whole_arrays(true), ..self }
+        InputRunner {
+            reader: self.reader.whole_arrays(true),
+            ..self
+        }
     }
 
     /// Opens an input, or reports why it cannot.
@@ -95,7 +98,11 @@ impl InputRunner {
         if *input == Input::Stdin {
             _ = rustix::pipe::fcntl_setpipe_size(std::io::stdin(), 1 << 20);
         }
-        let opened = self.reader.open(input).map_err(|error| self.fail(error)).ok()?;
+        let opened = self
+            .reader
+            .open(input)
+            .map_err(|error| self.fail(error))
+            .ok()?;
         if let Some(note) = opened.title_note() {
             self.warn(note);
         }
@@ -106,14 +113,20 @@ impl InputRunner {
 
     /// Starts a job, or reports why it cannot. Each batch is to be passed to `account`.
     pub fn run<J: Job>(&mut self, opened: Opened, job: &J) -> Option<Batches<J>> {
-        opened.run(job.clone()).map_err(|error| self.fail(error)).ok()
+        opened
+            .run(job.clone())
+            .map_err(|error| self.fail(error))
+            .ok()
     }
 
     /// Starts a job on records that are written as they came, and so must fit those before them.
     pub fn run_verbatim<J: Job>(&mut self, opened: Opened, job: &J) -> Option<Batches<J>> {
         let heading = opened.heading();
-        if let Some(error) =
-            self.heading.as_ref().zip(heading.as_ref()).and_then(|(ours, theirs)| ours.conflict(theirs))
+        if let Some(error) = self
+            .heading
+            .as_ref()
+            .zip(heading.as_ref())
+            .and_then(|(ours, theirs)| ours.conflict(theirs))
         {
             self.fail(error);
             return None;
@@ -124,9 +137,18 @@ impl InputRunner {
     }
 
     /// Runs `job` on every input, and hands each block's result to `take`.
-    pub fn each<J: Job, E>(&mut self, job: &J, mut take: impl FnMut(J::Output) -> Result<(), E>) -> Result<(), E> {
+    pub fn each<J: Job, E>(
+        &mut self,
+        job: &J,
+        mut take: impl FnMut(J::Output) -> Result<(), E>,
+    ) -> Result<(), E> {
         for input in self.inputs.clone() {
-            for batch in self.open(&input).and_then(|opened| self.run(opened, job)).into_iter().flatten() {
+            for batch in self
+                .open(&input)
+                .and_then(|opened| self.run(opened, job))
+                .into_iter()
+                .flatten()
+            {
                 take(self.account(batch))?;
             }
         }
@@ -174,14 +196,25 @@ impl InputRunner {
     pub fn finish(&mut self) -> ExitStatus {
         self.progress.finish();
         if self.bad > SHOWN {
-            self.show_bad(format_args!("{} bad records in all, of which the first {SHOWN} are shown", self.bad));
+            self.show_bad(format_args!(
+                "{} bad records in all, of which the first {SHOWN} are shown",
+                self.bad
+            ));
         }
         if self.has_guessed_ndjson && self.has_misread && self.bad > self.records {
-            let others = InputFormat::ALL.iter().filter(|format| **format != InputFormat::Ndjson);
+            let others = InputFormat::ALL
+                .iter()
+                .filter(|format| **format != InputFormat::Ndjson);
             let names = others.map(|format| format.name()).join("|");
-            self.console.say(format_args!("help: the input was read as NDJSON; name another format with `-i {names}`"));
+            self.console.say(format_args!(
+                "help: the input was read as NDJSON; name another format with `-i {names}`"
+            ));
         }
-        if self.has_failed || (self.bad > 0 && !self.skips_bad) { ExitStatus::Error } else { ExitStatus::Yes }
+        if self.has_failed || (self.bad > 0 && !self.skips_bad) {
+            ExitStatus::Error
+        } else {
+            ExitStatus::Yes
+        }
     }
 
     pub fn show(&self, diagnostic: &Diagnostic) {
@@ -206,16 +239,29 @@ impl InputRunner {
     }
 
     fn show_bad(&self, message: impl Display) {
-        if self.skips_bad { self.warn(message) } else { self.show(&Diagnostic::unplaced(message.to_string())) }
+        if self.skips_bad {
+            self.warn(message)
+        } else {
+            self.show(&Diagnostic::unplaced(message.to_string()))
+        }
     }
 }
 
 /// Reading the file that results are appended to would never end.
 fn is_stdout(input: &Input) -> bool {
-    let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|metadata| metadata.is_file());
-    let Some(stdout) = Handle::stdout().ok().filter(is_file) else { return false };
+    let is_file = |handle: &Handle| {
+        handle
+            .as_file()
+            .metadata()
+            .is_ok_and(|metadata| metadata.is_file())
+    };
+    let Some(stdout) = Handle::stdout().ok().filter(is_file) else {
+        return false;
+    };
     match input {
-        Input::File(path) => path.is_file() && Handle::from_path(path).is_ok_and(|file| file == stdout),
+        Input::File(path) => {
+            path.is_file() && Handle::from_path(path).is_ok_and(|file| file == stdout)
+        }
         Input::Stdin => Handle::stdin().is_ok_and(|stdin| stdin == stdout),
     }
 }

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use crate::Diagnostic;
 use crate::events::stream::Stream;
-use crate::kafka::{Address, BadRecords, ClientNotice, ClientSettings, Consumer, ConsumerOptions, Producer, Until};
+use crate::kafka::{
+    Address, BadRecords, ClientNotice, ClientSettings, Consumer, ConsumerOptions, Producer, Until,
+};
 use crate::record::Input;
 use jiff::SignedDuration;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -38,7 +40,9 @@ pub fn run(
         }
         (None, Some(to)) => {
             let topic = Producer::connect(&to, &settings)?;
-            let ran = run_stream(stream, runner, events, &|outcome| Ok(topic.send(outcome, 0)?));
+            let ran = run_stream(stream, runner, events, &|outcome| {
+                Ok(topic.send(outcome, 0)?)
+            });
             let flushed = topic.flush();
             ran.and_then(|ran| Ok(flushed.map(|()| ran)?))
         }
@@ -85,7 +89,10 @@ fn settings(args: &KafkaArgs, console: Console) -> Result<ClientSettings, Diagno
     if let Some(path) = &args.kafka_config {
         let name = path.display().to_string();
         let text = std::fs::read_to_string(path);
-        settings.read(&name, &text.map_err(|error| Diagnostic::unplaced(format!("cannot read {name}: {error}")))?)?;
+        settings.read(
+            &name,
+            &text.map_err(|error| Diagnostic::unplaced(format!("cannot read {name}: {error}")))?,
+        )?;
     }
     for property in &args.properties {
         settings.set("-X", property)?;
@@ -101,9 +108,13 @@ fn options(
     events: &EventArgs,
 ) -> Result<ConsumerOptions, Diagnostic> {
     if !matches!(runner.inputs[..], [Input::Stdin]) {
-        return Err(Diagnostic::unplaced("a stream reads files or `--from`, and not both"));
+        return Err(Diagnostic::unplaced(
+            "a stream reads files or `--from`, and not both",
+        ));
     }
-    let no_group = || Diagnostic::unplaced("`--from` needs `--group NAME`, under which Kafka keeps the offsets");
+    let no_group = || {
+        Diagnostic::unplaced("`--from` needs `--group NAME`, under which Kafka keeps the offsets")
+    };
     let bad_records = match &args.dead_letter {
         Some(address) if address.contains('/') => BadRecords::DeadLetter(address.parse()?),
         Some(topic) => BadRecords::DeadLetter(from.beside(topic)?),
@@ -113,18 +124,30 @@ fn options(
     let until = match (args.until_end, events.drain) {
         (true, true) => Until::Drained,
         (true, false) => Until::End,
-        (false, true) => return Err(Diagnostic::unplaced("a topic has no end to `--drain` at without `--until-end`")),
+        (false, true) => {
+            return Err(Diagnostic::unplaced(
+                "a topic has no end to `--drain` at without `--until-end`",
+            ));
+        }
         (false, false) => Until::Stopped,
     };
-    let group = args.group.clone().filter(|name| !name.is_empty()).ok_or_else(no_group)?;
+    let group = args
+        .group
+        .clone()
+        .filter(|name| !name.is_empty())
+        .ok_or_else(no_group)?;
     let defaults = ConsumerOptions::new(from, group);
     Ok(ConsumerOptions {
         to,
         state_topic: args.state_topic.clone(),
         bad_records,
         until,
-        idle: args.idle.map_or(defaults.idle, SignedDuration::unsigned_abs),
-        commit_every: args.commit_every.map_or(defaults.commit_every, SignedDuration::unsigned_abs),
+        idle: args
+            .idle
+            .map_or(defaults.idle, SignedDuration::unsigned_abs),
+        commit_every: args
+            .commit_every
+            .map_or(defaults.commit_every, SignedDuration::unsigned_abs),
         ..defaults
     })
 }
@@ -136,13 +159,15 @@ fn stop_at_signal(stop: Arc<AtomicBool>, console: Console) -> Result<(), Diagnos
         flag::register(signal, stop.clone()).map(drop)
     };
     let registered = [SIGINT, SIGTERM].into_iter().try_for_each(register);
-    registered.map_err(|error| Diagnostic::unplaced(format!("cannot listen for signals: {error}")))?;
+    registered
+        .map_err(|error| Diagnostic::unplaced(format!("cannot listen for signals: {error}")))?;
     thread::spawn(move || {
         while !stop.load(Ordering::Relaxed) {
             thread::sleep(Duration::from_millis(100));
         }
         thread::sleep(GRACE);
-        console.error("stopped without a last checkpoint; the group will go on from the one before");
+        console
+            .error("stopped without a last checkpoint; the group will go on from the one before");
         // This skips the exit handlers, which would free what the other threads are using.
         low_level::exit(ExitStatus::Error as i32);
     });

@@ -34,7 +34,12 @@ pub struct KafkaArgs {
     pub until_end: bool,
 
     /// Send bad records to this topic and go on, instead of stopping
-    #[arg(long, value_name = "TOPIC", requires = "from", conflicts_with = "skip_bad")]
+    #[arg(
+        long,
+        value_name = "TOPIC",
+        requires = "from",
+        conflicts_with = "skip_bad"
+    )]
     pub dead_letter: Option<String>,
 
     /// The compacted topic for snapshots, made if absent [default: verdict-state-GROUP]
@@ -65,7 +70,11 @@ pub struct KafkaArgs {
 impl KafkaArgs {
     pub fn over(&self, options: StreamOptions) -> StreamOptions {
         match self.from {
-            Some(_) => StreamOptions { default_time: DefaultTime::Given, checks_keys: !self.split_keys, ..options },
+            Some(_) => StreamOptions {
+                default_time: DefaultTime::Given,
+                checks_keys: !self.split_keys,
+                ..options
+            },
             None => options,
         }
     }
@@ -77,7 +86,8 @@ impl KafkaArgs {
         runner: InputRunner,
         events: &EventArgs,
     ) -> Result<(u64, ExitStatus), CommandError> {
-        let is_topic = |input: &Input| matches!(input, Input::File(path) if path.starts_with("kafka:"));
+        let is_topic =
+            |input: &Input| matches!(input, Input::File(path) if path.starts_with("kafka:"));
         let names_topic = runner.inputs.iter().any(is_topic);
         if *self == KafkaArgs::default() && !names_topic {
             return run_stream(stream, runner, events, &print);

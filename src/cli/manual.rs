@@ -9,14 +9,18 @@ use clap_mangen::Man;
 use super::{Cli, CommandError, ExitStatus, allow_closed_pipe};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  verdict completions bash > ~/.local/share/bash-completion/completions/verdict")]
+#[command(
+    after_help = "Example:\n  verdict completions bash > ~/.local/share/bash-completion/completions/verdict"
+)]
 pub struct CompletionsArgs {
     /// The shell
     shell: Shell,
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  verdict man | man -l -\n  verdict man filter > verdict-filter.1")]
+#[command(
+    after_help = "Examples:\n  verdict man | man -l -\n  verdict man filter > verdict-filter.1"
+)]
 pub struct ManArgs {
     /// The command
     command: Option<String>,
@@ -34,7 +38,9 @@ pub fn page(args: ManArgs) -> Result<ExitStatus, CommandError> {
     let mut root = Cli::command().disable_help_subcommand(true);
     root.build();
     let unknown = |name| crate::Diagnostic::unplaced(format!("there is no command `{name}`"));
-    let command = args.command.map_or(Ok(&root), |name| root.find_subcommand(&name).ok_or_else(|| unknown(name)))?;
+    let command = args.command.map_or(Ok(&root), |name| {
+        root.find_subcommand(&name).ok_or_else(|| unknown(name))
+    })?;
     allow_closed_pipe(Man::new(command.clone()).render(&mut io::stdout().lock()))?;
     Ok(ExitStatus::Yes)
 }

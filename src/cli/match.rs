@@ -45,9 +45,16 @@ pub struct MatchArgs {
 }
 
 pub fn run(args: MatchArgs, console: &Console) -> Result<ExitStatus, CommandError> {
-    let options = StreamOptions { counts_only: args.count, ..args.kafka.over(args.events.options()) };
+    let options = StreamOptions {
+        counts_only: args.count,
+        ..args.kafka.over(args.events.options())
+    };
     let stream = Stream::matching(&args.pattern.source()?, &args.scope.scope()?, options)?;
-    let results = if args.count { ResultTiming::AtTheEnd } else { ResultTiming::AsTheyCome };
+    let results = if args.count {
+        ResultTiming::AtTheEnd
+    } else {
+        ResultTiming::AsTheyCome
+    };
     let (matches, status) = args.kafka.run_stream(
         stream,
         InputRunner::new(&args.input, args.pattern.files(), results, console),

@@ -20,25 +20,39 @@ impl InputProgress {
     /// With `streams`, results are written as they come, and a bar on the same terminal would garble them.
     pub fn new(inputs: &[Input], streams: bool) -> Self {
         let size = |input: &Input| match input {
-            Input::File(path) => path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len()),
+            Input::File(path) => path
+                .metadata()
+                .ok()
+                .filter(|file| file.is_file())
+                .map(|file| file.len()),
             Input::Stdin => None,
         };
         let is_wanted = io::stderr().is_terminal() && !(streams && io::stdout().is_terminal());
         InputProgress {
-            total_bytes: if is_wanted { inputs.iter().map(size).sum() } else { None },
+            total_bytes: if is_wanted {
+                inputs.iter().map(size).sum()
+            } else {
+                None
+            },
             start: Instant::now(),
             bar: None,
         }
     }
 
     pub fn show(&mut self, bytes: u64) {
-        let Some(total) = self.total_bytes else { return };
+        let Some(total) = self.total_bytes else {
+            return;
+        };
         if self.start.elapsed() < DELAY {
             return;
         }
         let new = || {
-            let style = ProgressStyle::with_template("{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left");
-            let bar = ProgressBar::new(total).with_position(bytes).with_finish(ProgressFinish::AndClear);
+            let style = ProgressStyle::with_template(
+                "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
+            );
+            let bar = ProgressBar::new(total)
+                .with_position(bytes)
+                .with_finish(ProgressFinish::AndClear);
             bar.with_style(style.expect("the template is valid"))
         };
         self.bar.get_or_insert_with(new).set_position(bytes);

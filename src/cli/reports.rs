@@ -52,9 +52,15 @@ fn report_file(text: &str) -> Result<(ReportKind, PathBuf), &'static str> {
     let (kind, file) = parts.ok_or("expected a format and a file, as in junit=report.xml")?;
     let kind = ReportKind::from_str(kind, false)
         .map_err(|_| "the formats are text, json, junit, tap, github, html and lcov")?;
-    let is_source = |ending: &std::ffi::OsStr| ["story", "spec"].iter().any(|own| ending.eq_ignore_ascii_case(own));
+    let is_source = |ending: &std::ffi::OsStr| {
+        ["story", "spec"]
+            .iter()
+            .any(|own| ending.eq_ignore_ascii_case(own))
+    };
     match Path::new(file).extension() {
-        Some(ending) if is_source(ending) => Err("a report may not take the place of a story or a spec"),
+        Some(ending) if is_source(ending) => {
+            Err("a report may not take the place of a story or a spec")
+        }
         _ => Ok((kind, file.into())),
     }
 }
@@ -76,17 +82,22 @@ impl ReportKind {
 impl ReportArgs {
     pub fn check(&self) -> Result<(), Diagnostic> {
         match self.files().into_iter().duplicates().next() {
-            Some(file) => Err(Diagnostic::unplaced(format!("two reports would both go to {}", file.display()))),
+            Some(file) => Err(Diagnostic::unplaced(format!(
+                "two reports would both go to {}",
+                file.display()
+            ))),
             None => Ok(()),
         }
     }
 
     pub fn needs_traces(&self) -> bool {
-        self.kinds().any(|kind| matches!(kind, ReportKind::Json | ReportKind::Html))
+        self.kinds()
+            .any(|kind| matches!(kind, ReportKind::Json | ReportKind::Html))
     }
 
     pub fn needs_coverage(&self) -> bool {
-        self.kinds().any(|kind| matches!(kind, ReportKind::Lcov | ReportKind::Html))
+        self.kinds()
+            .any(|kind| matches!(kind, ReportKind::Lcov | ReportKind::Html))
     }
 
     pub fn on_stdout(&self, shows_all: bool) -> Format {
@@ -105,15 +116,22 @@ impl ReportArgs {
         };
         let was_coloured = colored::control::SHOULD_COLORIZE.should_colorize();
         colored::control::set_override(false);
-        let errors = self.files.iter().filter_map(|(kind, path)| Some((path.display(), save(*kind, path).err()?)));
-        let unsaved =
-            errors.map(|(path, error)| Diagnostic::unplaced(format!("cannot write {path}: {error}"))).collect();
+        let errors = self
+            .files
+            .iter()
+            .filter_map(|(kind, path)| Some((path.display(), save(*kind, path).err()?)));
+        let unsaved = errors
+            .map(|(path, error)| Diagnostic::unplaced(format!("cannot write {path}: {error}")))
+            .collect();
         colored::control::set_override(was_coloured);
         unsaved
     }
 
     fn kinds(&self) -> impl Iterator<Item = ReportKind> {
-        self.files.iter().map(|(kind, _)| *kind).chain([self.format])
+        self.files
+            .iter()
+            .map(|(kind, _)| *kind)
+            .chain([self.format])
     }
 }
 

@@ -26,11 +26,20 @@ pub struct RuleArgs {
 
 impl RuleArgs {
     pub fn source(&self) -> Result<Arc<Source>, Diagnostics> {
-        match (&self.rule_file, self.rule.as_ref().and_then(|rule| rule.to_str())) {
+        match (
+            &self.rule_file,
+            self.rule.as_ref().and_then(|rule| rule.to_str()),
+        ) {
             (Some(path), _) => Source::read(path),
-            (None, Some(text)) if self.files.is_empty() && text.contains(['.', '/']) && Path::new(text).is_file() => {
-                let mistake =
-                    Diagnostic::unplaced(format!("`{}` is a file, and the rule comes first", printable(text)));
+            (None, Some(text))
+                if self.files.is_empty()
+                    && text.contains(['.', '/'])
+                    && Path::new(text).is_file() =>
+            {
+                let mistake = Diagnostic::unplaced(format!(
+                    "`{}` is a file, and the rule comes first",
+                    printable(text)
+                ));
                 Err(mistake
                     .help("`-f` reads a rule from a file; a rule that is spelt like one goes in parentheses")
                     .into())
@@ -42,7 +51,11 @@ impl RuleArgs {
 
     /// With -f, the first argument is one of them too.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        let first = if self.rule_file.is_some() { self.rule.as_ref() } else { None };
+        let first = if self.rule_file.is_some() {
+            self.rule.as_ref()
+        } else {
+            None
+        };
         first.into_iter().chain(&self.files)
     }
 }
@@ -72,13 +85,24 @@ impl ScopeArgs {
         if let Some(now) = self.now {
             scope.fix_clock(now);
         }
-        scope.import(&self.specs.iter().unique().map(read_specs).flatten_ok().try_collect::<_, Vec<_>, _>()?)?;
+        scope.import(
+            &self
+                .specs
+                .iter()
+                .unique()
+                .map(read_specs)
+                .flatten_ok()
+                .try_collect::<_, Vec<_>, _>()?,
+        )?;
         Ok(scope)
     }
 }
 
 fn binding(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("write it as NAME=VALUE")?;
     Ok((name.trim_start_matches('$').into(), value.into()))
 }
 

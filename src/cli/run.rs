@@ -54,7 +54,11 @@ pub fn run(args: RunArgs, console: &Console) -> Result<ExitStatus, CommandError>
         stories: vec![args.story],
         specs: args.specs,
         engine: args.engine.builder(),
-        traces: if args.unfold { Traces::Unfolded } else { Traces::All },
+        traces: if args.unfold {
+            Traces::Unfolded
+        } else {
+            Traces::All
+        },
         allows_no_expectation: true,
         ..Suite::default()
     };

@@ -58,16 +58,25 @@ pub fn run(args: SchemaArgs, console: &Console) -> Result<ExitStatus, CommandErr
     let status = runner.finish();
     let fields = schema.fields();
     for field in fields.iter().filter(|field| field.is_cut_short) {
-        runner.warn(format_args!("only the first {SCHEMA_KEYS} keys of `{}` are listed", field.path));
+        runner.warn(format_args!(
+            "only the first {SCHEMA_KEYS} keys of `{}` are listed",
+            field.path
+        ));
     }
 
     let mut out = Vec::new();
     match args.format {
         SchemaFormat::Text => write_table(&fields, &mut out)?,
         SchemaFormat::Json => {
-            let types: serde_json::Map<_, _> =
-                fields.into_iter().map(|field| (field.path, field.types.into())).collect();
-            writeln!(out, "{}", json!({"schema": schema.to_string(), "fields": types}))?;
+            let types: serde_json::Map<_, _> = fields
+                .into_iter()
+                .map(|field| (field.path, field.types.into()))
+                .collect();
+            writeln!(
+                out,
+                "{}",
+                json!({"schema": schema.to_string(), "fields": types})
+            )?;
         }
         SchemaFormat::JsonSchema => writeln!(out, "{:#}", schema.to_json_schema())?,
     }
@@ -76,17 +85,34 @@ pub fn run(args: SchemaArgs, console: &Console) -> Result<ExitStatus, CommandErr
 }
 
 fn write_table(fields: &[SchemaField], out: &mut impl Write) -> io::Result<()> {
-    let widest = |width: fn(&SchemaField) -> usize| fields.iter().map(width).max().unwrap_or(0).min(WIDEST_COLUMN);
+    let widest = |width: fn(&SchemaField) -> usize| {
+        fields
+            .iter()
+            .map(width)
+            .max()
+            .unwrap_or(0)
+            .min(WIDEST_COLUMN)
+    };
     let paths = widest(|field| field.path.chars().count());
     let kinds = widest(|field| field.types.len());
     let counts = widest(|field| field.count.to_string().len());
-    for SchemaField { path, types, count, out_of, .. } in fields {
+    for SchemaField {
+        path,
+        types,
+        count,
+        out_of,
+        ..
+    } in fields
+    {
         // Rounded down, so that 100% means always.
         let share = match count * 100 / out_of {
             0 => "<1".into(),
             percent => percent.to_string(),
         };
-        writeln!(out, "{path:paths$}  {types:kinds$}  {count:counts$}  {share:>3}%")?;
+        writeln!(
+            out,
+            "{path:paths$}  {types:kinds$}  {count:counts$}  {share:>3}%"
+        )?;
     }
     Ok(())
 }

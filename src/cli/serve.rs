@@ -102,17 +102,29 @@ pub fn run(mut args: ServeArgs, console: &Console) -> Result<ExitStatus, Command
         allows_anyone: args.no_auth,
         origins: args.cors,
         allows_trace: args.allow_trace,
-        max_age: args.max_age.map(Ok).or_else(perseo_max_age).transpose()?.unwrap_or(defaults.max_age),
+        max_age: args
+            .max_age
+            .map(Ok)
+            .or_else(perseo_max_age)
+            .transpose()?
+            .unwrap_or(defaults.max_age),
         max_backlog: args.max_backlog,
         max_runs: args.max_runs,
         max_ahead: args.max_ahead.unwrap_or(defaults.max_ahead),
         timeout: args.timeout.unwrap_or(defaults.timeout),
     };
     let url = args.action_url.or_else(perseo_action_url);
-    let actions = url.map_or_else(|| Destination::Lines(Box::new(std::io::stdout())), Destination::Url);
+    let actions = url.map_or_else(
+        || Destination::Lines(Box::new(std::io::stdout())),
+        Destination::Url,
+    );
     let console = *console;
     // The watch starts before the specs are read, so that no edit is missed.
-    let watching = if service.specs.is_empty() { None } else { Some(watch(&service)) };
+    let watching = if service.specs.is_empty() {
+        None
+    } else {
+        Some(watch(&service))
+    };
     let server = Server::bind(service.clone(), actions, move |notice| match notice {
         Notice::Diagnostic(diagnostic) => console.show(diagnostic),
         Notice::Line(line) => console.say(line),
@@ -122,7 +134,10 @@ pub fn run(mut args: ServeArgs, console: &Console) -> Result<ExitStatus, Command
         let reload = server.reloader();
         std::thread::spawn(move || {
             let Err(error) = reload_on_edits(watching, &service, reload);
-            console.show(&Diagnostic::unplaced(format!("edits of the specs are not seen: {error}")).warning());
+            console.show(
+                &Diagnostic::unplaced(format!("edits of the specs are not seen: {error}"))
+                    .warning(),
+            );
         });
     }
     server.run()?;
@@ -133,7 +148,11 @@ fn watch(service: &Service) -> notify::Result<Watch> {
     Watch::new(&service.inputs(), &["spec", "md"], &[])
 }
 
-fn reload_on_edits(first: notify::Result<Watch>, service: &Service, reload: impl Fn()) -> notify::Result<Infallible> {
+fn reload_on_edits(
+    first: notify::Result<Watch>,
+    service: &Service,
+    reload: impl Fn(),
+) -> notify::Result<Infallible> {
     let mut watching = first?;
     loop {
         watching.wait()?;
@@ -144,21 +163,32 @@ fn reload_on_edits(first: notify::Result<Watch>, service: &Service, reload: impl
 }
 
 fn variable(name: &str) -> Option<String> {
-    std::env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var_os(name)
+        .map(|value| value.to_string_lossy().trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 fn perseo_action_url() -> Option<String> {
     let url = variable("PERSEO_FE_URL")?;
-    Some(format!("{}{ACTIONS_PATH}", url.trim_end_matches('/').trim_end_matches(ACTIONS_PATH)))
+    Some(format!(
+        "{}{ACTIONS_PATH}",
+        url.trim_end_matches('/').trim_end_matches(ACTIONS_PATH)
+    ))
 }
 
 fn perseo_max_age() -> Option<Result<Duration, Diagnostic>> {
     let milliseconds = variable("MAX_AGE")?.parse().map(Duration::from_millis);
-    Some(milliseconds.map_err(|_| Diagnostic::unplaced("MAX_AGE must be a whole number of milliseconds")))
+    Some(
+        milliseconds
+            .map_err(|_| Diagnostic::unplaced("MAX_AGE must be a whole number of milliseconds")),
+    )
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let first = text.to_socket_addrs().ok().and_then(|mut found| found.next());
+    let first = text
+        .to_socket_addrs()
+        .ok()
+        .and_then(|mut found| found.next());
     first.ok_or("write a host and a port, as in 127.0.0.1:8080")
 }
 
@@ -168,5 +198,7 @@ fn length(text: &str) -> Result<Duration, &'static str> {
 
 fn timeout(text: &str) -> Result<Duration, &'static str> {
     let sensible = Duration::from_millis(1)..=Duration::from_hours(24);
-    Some(length(text)?).filter(|length| sensible.contains(length)).ok_or("it must be from 1ms to 1d")
+    Some(length(text)?)
+        .filter(|length| sensible.contains(length))
+        .ok_or("it must be from 1ms to 1d")
 }

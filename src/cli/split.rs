@@ -49,14 +49,27 @@ pub struct SplitArgs {
 }
 
 pub fn run(args: SplitArgs, console: &Console) -> Result<ExitStatus, CommandError> {
-    let job = Split(RecordQuery::from(args.scope.scope()?.expression(&args.rule.source()?)?).strict(args.strict));
-    let mut runner = InputRunner::new(&args.input, args.rule.files(), ResultTiming::AtTheEnd, console);
-    let folder = split(&args, &job, &mut runner).map_err(|error| Diagnostic::unplaced(error.to_string()))?;
+    let job = Split(
+        RecordQuery::from(args.scope.scope()?.expression(&args.rule.source()?)?)
+            .strict(args.strict),
+    );
+    let mut runner = InputRunner::new(
+        &args.input,
+        args.rule.files(),
+        ResultTiming::AtTheEnd,
+        console,
+    );
+    let folder =
+        split(&args, &job, &mut runner).map_err(|error| Diagnostic::unplaced(error.to_string()))?;
     let status = runner.finish();
 
     let mut out = Vec::new();
     for file in folder.files().sorted_by_key(|file| &file.path) {
-        let value = file.value.as_ref().map(|value| format!("\t{value}")).unwrap_or_default();
+        let value = file
+            .value
+            .as_ref()
+            .map(|value| format!("\t{value}"))
+            .unwrap_or_default();
         writeln!(out, "{}\t{}{value}", file.records, file.path.display())?;
     }
     allow_closed_pipe(io::stdout().write_all(&out))?;
@@ -69,13 +82,18 @@ fn split(args: &SplitArgs, job: &Split, runner: &mut InputRunner) -> io::Result<
         if args.strict && runner.has_failed {
             break;
         }
-        let Some(opened) = runner.open(&input) else { continue };
+        let Some(opened) = runner.open(&input) else {
+            continue;
+        };
         let is_live = opened.is_live();
         for batch in runner.run_verbatim(opened, job).into_iter().flatten() {
             let is_trickle = batch.records < FEW as u64;
             let (parts, doubts) = runner.account(batch);
             runner.note(doubts);
-            runner.heading.as_ref().map_or(Ok(()), |heading| folder.append(parts, heading))?;
+            runner
+                .heading
+                .as_ref()
+                .map_or(Ok(()), |heading| folder.append(parts, heading))?;
             if is_live && (is_trickle || folder.files().len() < FEW) {
                 folder.flush()?;
             }
@@ -88,9 +106,15 @@ fn split(args: &SplitArgs, job: &Split, runner: &mut InputRunner) -> io::Result<
     if let Some(heading) = &runner.heading
         && let leftovers @ [first, ..] = folder.leftovers(heading)?.as_slice()
     {
-        let others =
-            if leftovers.len() > 1 { format!(", and {} more like it", leftovers.len() - 1) } else { String::new() };
-        runner.warn(format_args!("{} is not a slot of this run and was left as it was{others}", first.display()));
+        let others = if leftovers.len() > 1 {
+            format!(", and {} more like it", leftovers.len() - 1)
+        } else {
+            String::new()
+        };
+        runner.warn(format_args!(
+            "{} is not a slot of this run and was left as it was{others}",
+            first.display()
+        ));
     }
     Ok(folder)
 }
@@ -110,7 +134,11 @@ impl Job for Split {
     }
 
     #[inline]
-    fn visit(&mut self, record: &Record<'_>, (parts, doubts): &mut Self::Output) -> Result<(), JobError> {
+    fn visit(
+        &mut self,
+        record: &Record<'_>,
+        (parts, doubts): &mut Self::Output,
+    ) -> Result<(), JobError> {
         let part = parts.entry(self.0.value(record, doubts)?.as_ref());
         record.write(&mut part.bytes);
         part.records += 1;

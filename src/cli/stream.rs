@@ -55,11 +55,19 @@ pub struct StreamArgs {
 }
 
 pub fn run(args: StreamArgs, console: &Console) -> Result<ExitStatus, CommandError> {
-    let engine = args.specs.iter().fold(args.engine.builder(), |builder, path| builder.specs(path)).build()?;
+    let engine = args
+        .specs
+        .iter()
+        .fold(args.engine.builder(), |builder, path| builder.specs(path))
+        .build()?;
     for warning in engine.warnings().iter() {
         console.show(warning);
     }
-    let options = StreamOptions { send: args.send, traces: args.trace, ..args.kafka.over(args.events.options()) };
+    let options = StreamOptions {
+        send: args.send,
+        traces: args.trace,
+        ..args.kafka.over(args.events.options())
+    };
     let stream = Stream::new(Arc::new(engine), options)?;
     let (_, status) = args.kafka.run_stream(
         stream,

@@ -45,11 +45,21 @@ impl ErrorReporter {
                 LateEvents::Kept(file.map_err(|error| unwritable(path, &error))?, path.into())
             }
         };
-        Ok(ErrorReporter { late_events, late: 0, errors: 0, since: Instant::now(), has_failed: false })
+        Ok(ErrorReporter {
+            late_events,
+            late: 0,
+            errors: 0,
+            since: Instant::now(),
+            has_failed: false,
+        })
     }
 
     /// Fails where a late event cannot be kept.
-    pub fn report(&mut self, outcome: &mut StreamOutcome, input: &mut InputRunner) -> Result<(), Diagnostic> {
+    pub fn report(
+        &mut self,
+        outcome: &mut StreamOutcome,
+        input: &mut InputRunner,
+    ) -> Result<(), Diagnostic> {
         for trace in &outcome.traces {
             input.show_trace(trace);
         }
@@ -75,13 +85,14 @@ impl ErrorReporter {
             self.late += 1;
             kept.extend(record.iter().flat_map(|record| [record, "\n"]));
             if self.late == 1 && matches!(self.late_events, LateEvents::Error) {
-                let help =
-                    "allow for it with `--lateness`, keep such events with `--late FILE`, or pass `--late ignore`";
+                let help = "allow for it with `--lateness`, keep such events with `--late FILE`, or pass `--late ignore`";
                 input.show(&error.diagnostic.clone().help(help));
             }
         }
         match &mut self.late_events {
-            LateEvents::Kept(file, path) => file.write_all(kept.as_bytes()).map_err(|error| unwritable(path, &error)),
+            LateEvents::Kept(file, path) => file
+                .write_all(kept.as_bytes())
+                .map_err(|error| unwritable(path, &error)),
             LateEvents::Error | LateEvents::Ignored => Ok(()),
         }
     }
@@ -94,20 +105,36 @@ impl ErrorReporter {
                 self.errors
             )));
         }
-        let late = format!("{} late {}", self.late, if self.late == 1 { "event" } else { "events" });
+        let late = format!(
+            "{} late {}",
+            self.late,
+            if self.late == 1 { "event" } else { "events" }
+        );
         match &self.late_events {
             _ if self.late == 0 => {}
-            LateEvents::Error => input.show(&Diagnostic::unplaced(format!("{late} reached no pattern or statement"))),
-            LateEvents::Ignored => input.warn(format_args!("{late} reached no pattern or statement")),
-            LateEvents::Kept(_, path) => {
-                input.warn(format_args!("{late} reached no pattern or statement, and went to {}", path.display()))
+            LateEvents::Error => input.show(&Diagnostic::unplaced(format!(
+                "{late} reached no pattern or statement"
+            ))),
+            LateEvents::Ignored => {
+                input.warn(format_args!("{late} reached no pattern or statement"))
             }
+            LateEvents::Kept(_, path) => input.warn(format_args!(
+                "{late} reached no pattern or statement, and went to {}",
+                path.display()
+            )),
         }
         let has_lost = self.late > 0 && matches!(self.late_events, LateEvents::Error);
-        if self.errors > 0 || has_lost || self.has_failed { ExitStatus::Error } else { ExitStatus::Yes }
+        if self.errors > 0 || has_lost || self.has_failed {
+            ExitStatus::Error
+        } else {
+            ExitStatus::Yes
+        }
     }
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
-    Diagnostic::unplaced(format!("cannot write late events to {}: {error}", path.display()))
+    Diagnostic::unplaced(format!(
+        "cannot write late events to {}: {error}",
+        path.display()
+    ))
 }

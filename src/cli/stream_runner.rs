@@ -24,9 +24,18 @@ pub fn run_stream(
     sink: Sink<'_>,
 ) -> Result<(u64, ExitStatus), CommandError> {
     let reporter = ErrorReporter::new(args.late.as_deref(), &input)?;
-    let mut runner = StreamRunner { stream: stream.into(), input, reporter, sink, outputs: 0 };
+    let mut runner = StreamRunner {
+        stream: stream.into(),
+        input,
+        reporter,
+        sink,
+        outputs: 0,
+    };
     let result = allow_closed_pipe(runner.run(args.drain));
-    let status = runner.reporter.finish(&runner.input).max(runner.input.finish());
+    let status = runner
+        .reporter
+        .finish(&runner.input)
+        .max(runner.input.finish());
     // Freeing a million runs takes longer than the exit does.
     std::mem::forget(runner.stream);
     result.map(|()| (runner.outputs, status))
@@ -50,7 +59,9 @@ struct StreamRunner<'a> {
 impl StreamRunner<'_> {
     fn run(&mut self, drains: bool) -> Result<(), CommandError> {
         for source in self.input.inputs.clone() {
-            let Some(opened) = self.input.open(&source) else { continue };
+            let Some(opened) = self.input.open(&source) else {
+                continue;
+            };
             let ticks = opened.is_live() && self.stream.follows_wall_clock();
             let preparer = self.stream.preparer(&opened);
             match self.input.run(opened, &preparer) {
@@ -77,7 +88,11 @@ impl StreamRunner<'_> {
         let (sender, receiver) = sync_channel(0);
         thread::spawn(move || batches.try_for_each(|batch| sender.send(batch).ok()));
         loop {
-            let until = |due: Timestamp| due.duration_since(Timestamp::now()).try_into().unwrap_or_default();
+            let until = |due: Timestamp| {
+                due.duration_since(Timestamp::now())
+                    .try_into()
+                    .unwrap_or_default()
+            };
             match receiver.recv_timeout(self.stream.next_due().map_or(Duration::MAX, until)) {
                 Ok(batch) => self.stream.take(self.input.account(batch)),
                 Err(RecvTimeoutError::Timeout) => self.stream.tick(),

@@ -87,7 +87,11 @@ pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError
         specs: args.specs.clone(),
         engine: args.engine.builder(),
         filter: args.filter.clone(),
-        traces: if args.trace || args.reports.needs_traces() { Traces::All } else { Traces::Failed },
+        traces: if args.trace || args.reports.needs_traces() {
+            Traces::All
+        } else {
+            Traces::Failed
+        },
         allows_no_expectation: false,
         fail_fast: args.fail_fast,
         coverage: args.coverage || args.fail_under.is_some() || args.reports.needs_coverage(),
@@ -95,9 +99,15 @@ pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError
     };
     loop {
         // Started before the run, so that a change during it is not missed.
-        let watch = if args.watch { Some(watch(&suite, &args.reports)?) } else { None };
+        let watch = if args.watch {
+            Some(watch(&suite, &args.reports)?)
+        } else {
+            None
+        };
         let (status, reader) = test(&suite, &args, console)?;
-        let Some(watch) = watch else { return Ok(status) };
+        let Some(watch) = watch else {
+            return Ok(status);
+        };
         if reader != StdoutReader::Present {
             return Ok(status);
         }
@@ -110,12 +120,21 @@ pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError
     }
 }
 
-fn test(suite: &Suite, args: &TestArgs, console: &Console) -> Result<(ExitStatus, StdoutReader), CommandError> {
+fn test(
+    suite: &Suite,
+    args: &TestArgs,
+    console: &Console,
+) -> Result<(ExitStatus, StdoutReader), CommandError> {
     let results = suite.run();
-    let report = Report::new(&results).fail_under(args.fail_under).strict(args.strict);
+    let report = Report::new(&results)
+        .fail_under(args.fail_under)
+        .strict(args.strict);
     let unsaved = args.reports.save(&report, args.trace);
     let reader = print(&report, args.reports.on_stdout(args.trace), console)?;
-    for cause in [report.shortfall(), report.refused_warnings()].into_iter().flatten() {
+    for cause in [report.shortfall(), report.refused_warnings()]
+        .into_iter()
+        .flatten()
+    {
         console.error(cause);
     }
     if args.mutate && results.mutation.is_none() {
@@ -124,7 +143,14 @@ fn test(suite: &Suite, args: &TestArgs, console: &Console) -> Result<(ExitStatus
     for mistake in unsaved.iter() {
         console.show(mistake);
     }
-    Ok((if unsaved.is_empty() { status(&report) } else { ExitStatus::Error }, reader))
+    Ok((
+        if unsaved.is_empty() {
+            status(&report)
+        } else {
+            ExitStatus::Error
+        },
+        reader,
+    ))
 }
 
 fn watch(suite: &Suite, reports: &ReportArgs) -> Result<Watch, Diagnostic> {

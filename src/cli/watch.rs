@@ -22,21 +22,47 @@ pub struct Watch {
 
 impl Watch {
     /// Watches each of `paths`, which need not exist, and below a folder the files with one of `extensions`.
-    pub fn new(paths: &[PathBuf], extensions: &'static [&'static str], ignored: &[PathBuf]) -> notify::Result<Self> {
+    pub fn new(
+        paths: &[PathBuf],
+        extensions: &'static [&'static str],
+        ignored: &[PathBuf],
+    ) -> notify::Result<Self> {
         let paths: HashSet<_> = paths.iter().flat_map(|path| spellings(path)).collect();
         let (sender, events) = channel();
-        let mut watcher = RecommendedWatcher::new(sender, Config::default().with_event_kinds(EventKindMask::CORE))?;
+        let mut watcher = RecommendedWatcher::new(
+            sender,
+            Config::default().with_event_kinds(EventKindMask::CORE),
+        )?;
         // Editors replace a file to save it, which only the folder above sees.
-        let above = paths.iter().filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()));
-        let mut folders: BTreeMap<_, _> = above.map(|folder| (folder, RecursiveMode::NonRecursive)).collect();
-        folders.extend(paths.iter().filter(|path| path.is_dir()).map(|path| (&**path, RecursiveMode::Recursive)));
+        let above = paths
+            .iter()
+            .filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()));
+        let mut folders: BTreeMap<_, _> = above
+            .map(|folder| (folder, RecursiveMode::NonRecursive))
+            .collect();
+        folders.extend(
+            paths
+                .iter()
+                .filter(|path| path.is_dir())
+                .map(|path| (&**path, RecursiveMode::Recursive)),
+        );
         for (folder, mode) in folders {
-            if !folder.ancestors().skip(1).any(|above| paths.contains(above)) {
+            if !folder
+                .ancestors()
+                .skip(1)
+                .any(|above| paths.contains(above))
+            {
                 watcher.watch(folder, mode)?;
             }
         }
         let ignored = ignored.iter().flat_map(|path| spellings(path)).collect();
-        Ok(Watch { paths, extensions, ignored, events, _watcher: watcher })
+        Ok(Watch {
+            paths,
+            extensions,
+            ignored,
+            events,
+            _watcher: watcher,
+        })
     }
 
     /// Blocks until something has changed and settled, and gives the first path that did.
@@ -59,16 +85,24 @@ impl Watch {
             // A folder that is gone can be told from a file only by its name.
             let is_folder = changed.is_dir() || changed.extension().is_none() && !changed.exists();
             let ending = changed.extension().unwrap_or_default();
-            is_folder || self.extensions.iter().any(|wanted| ending.eq_ignore_ascii_case(wanted))
+            is_folder
+                || self
+                    .extensions
+                    .iter()
+                    .any(|wanted| ending.eq_ignore_ascii_case(wanted))
         };
-        let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let is_hidden = |path: &Path| {
+            path.file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        };
         let is_below = || {
             changed
                 .ancestors()
                 .find(|path| self.paths.contains(*path) || is_hidden(path))
                 .is_some_and(|path| self.paths.contains(path))
         };
-        let leads_to = |paths: &HashSet<PathBuf>| paths.iter().any(|path| path.starts_with(changed));
+        let leads_to =
+            |paths: &HashSet<PathBuf>| paths.iter().any(|path| path.starts_with(changed));
         // A folder that is made for an ignored file is no change either.
         !self.ignored.contains(changed)
             && (leads_to(&self.paths) || is_below() && is_wanted() && !leads_to(&self.ignored))
@@ -78,7 +112,16 @@ impl Watch {
 /// A path as events will spell it: where it stands and, should it be a link, where it leads.
 fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolve = |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
-    let stands = path.file_name().and_then(|_| path.ancestors().skip(1).find_map(resolve));
+    let resolve = |start: &Path| {
+        Some(
+            start
+                .canonicalize()
+                .ok()?
+                .join(path.strip_prefix(start).ok()?),
+        )
+    };
+    let stands = path
+        .file_name()
+        .and_then(|_| path.ancestors().skip(1).find_map(resolve));
     stands.into_iter().chain(path.canonicalize().ok())
 }

@@ -6,7 +6,9 @@ use itertools::Itertools;
 use super::matching::Matches;
 use super::{Engine, Flow, Message, Overrides, RuleError};
 use crate::expr::{Code, Gap, Node};
-use crate::spec::{Action, HOOKS, MessageName, PAYLOAD, Phase, Route, Sending, SpecRule, Step, root_name};
+use crate::spec::{
+    Action, HOOKS, MessageName, PAYLOAD, Phase, Route, Sending, SpecRule, Step, root_name,
+};
 use crate::syntax::{Delivery, Diagnostic};
 
 /// A message that could have set `payload`, and that no rule answered.
@@ -22,10 +24,20 @@ impl Unanswered<'_> {
     pub fn error(&self, gap: Option<Gap<'_>>) -> RuleError {
         let cause = format!("no rule answered {}", self.message.brief());
         let mistake = match gap {
-            Some(gap) => Diagnostic::new(&gap.node.span, format!("`{}` has no value: {cause}", gap.node.span.brief())),
-            None => Diagnostic { span: self.message.span.cloned(), ..Diagnostic::unplaced(cause) },
+            Some(gap) => Diagnostic::new(
+                &gap.node.span,
+                format!("`{}` has no value: {cause}", gap.node.span.brief()),
+            ),
+            None => Diagnostic {
+                span: self.message.span.cloned(),
+                ..Diagnostic::unplaced(cause)
+            },
         };
-        mistake.help("add a rule for this case or a `<fallback>` rule, or ask with `??` or `is defined`").into()
+        mistake
+            .help(
+                "add a rule for this case or a `<fallback>` rule, or ask with `??` or `is defined`",
+            )
+            .into()
     }
 }
 
@@ -67,7 +79,9 @@ impl<'s, 'a> PayloadSearch<'s, 'a> {
         while let Some(name) = self.waiting.pop() {
             let route = self.engine.spec().route(name);
             if self.goal == Goal::SetsPayload
-                && route.and_then(|route| route.effects).is_some_and(|effects| effects.sets_payload)
+                && route
+                    .and_then(|route| route.effects)
+                    .is_some_and(|effects| effects.sets_payload)
             {
                 return true;
             }
@@ -75,7 +89,10 @@ impl<'s, 'a> PayloadSearch<'s, 'a> {
             let rules = self.engine.spec().rules();
             let of_specs = positions.iter().map(|&position| &rules[position]);
             let of_story = self.overrides.of_story.iter().map(|handler| handler.rule);
-            if of_specs.chain(of_story).any(|rule| rule.name.covers(name) && self.visit_rule(rule)) {
+            if of_specs
+                .chain(of_story)
+                .any(|rule| rule.name.covers(name) && self.visit_rule(rule))
+            {
                 return true;
             }
         }
@@ -108,7 +125,9 @@ impl<'s, 'a> PayloadSearch<'s, 'a> {
                 }
             }
             match &step.action {
-                Some(Action::Assign(assignments)) => assignments.iter().any(|assignment| assignment.name == PAYLOAD),
+                Some(Action::Assign(assignments)) => assignments
+                    .iter()
+                    .any(|assignment| assignment.name == PAYLOAD),
                 Some(Action::Send(sending, Delivery::SameFlow)) => self.visit_sending(sending),
                 Some(Action::Send(_, Delivery::Awaited)) => true,
                 Some(Action::Send(_, Delivery::Detached) | Action::Catch) | None => false,
@@ -121,7 +140,9 @@ impl<'s, 'a> PayloadSearch<'s, 'a> {
         if !sending.effects.sends_by_name {
             return sending.assigned_names().any(|name| name == PAYLOAD);
         }
-        let Some(name) = sending.text_of("msg") else { return true };
+        let Some(name) = sending.text_of("msg") else {
+            return true;
+        };
         self.follow(name);
         false
     }
@@ -132,7 +153,9 @@ fn stands_beside(rule: &SpecRule) -> bool {
     match rule.phase {
         Phase::Before | Phase::After => true,
         Phase::Fallback => false,
-        Phase::Exclusive | Phase::Plain => matches!(rule.name, MessageName::Pattern(..)) && !rule.is_mock,
+        Phase::Exclusive | Phase::Plain => {
+            matches!(rule.name, MessageName::Pattern(..)) && !rule.is_mock
+        }
     }
 }
 
@@ -140,16 +163,29 @@ impl<'a> Flow<'a> {
     /// Whether a message could be answered, and is matched by no rule but those that stand beside the
     /// answer: `<before>` and `<after>` rules, and wildcard ones where it has rules of its own.
     #[inline]
-    pub(super) fn awaits_answer(&self, message: &Message<'a>, route: Option<&Route>, matches: &Matches<'a>) -> bool {
-        if !matches.iter().all(|found| stands_beside(found.handler.rule)) || HOOKS.contains(&&*message.name) {
+    pub(super) fn awaits_answer(
+        &self,
+        message: &Message<'a>,
+        route: Option<&Route>,
+        matches: &Matches<'a>,
+    ) -> bool {
+        if !matches
+            .iter()
+            .all(|found| stands_beside(found.handler.rule))
+            || HOOKS.contains(&&*message.name)
+        {
             return false;
         }
         if matches.is_empty() {
             return self.could_answer(&message.name, route);
         }
-        let mut rules =
-            route.into_iter().flat_map(|route| &route.rules).map(|&position| &self.engine.spec().rules()[position]);
-        rules.any(|rule| !rule.is_mock && !stands_beside(rule) && self.could_set_payload(&rule.steps))
+        let mut rules = route
+            .into_iter()
+            .flat_map(|route| &route.rules)
+            .map(|&position| &self.engine.spec().rules()[position]);
+        rules.any(|rule| {
+            !rule.is_mock && !stands_beside(rule) && self.could_set_payload(&rule.steps)
+        })
     }
 
     /// Whether a rule, a mock or an executor for this message could set `payload`, itself or through others.
@@ -160,7 +196,9 @@ impl<'a> Flow<'a> {
             search.finish()
         };
         match route {
-            Some(route) if self.overrides.of_story.is_empty() => *route.could_answer.get_or_init(search),
+            Some(route) if self.overrides.of_story.is_empty() => {
+                *route.could_answer.get_or_init(search)
+            }
             _ => search(),
         }
     }
@@ -173,19 +211,38 @@ impl<'a> Flow<'a> {
     /// Whether a guard may keep these rules from setting `payload`. Rules that read it only amend an earlier answer.
     #[inline]
     pub(super) fn may_withhold_answer(&self, matches: &Matches<'a>) -> bool {
-        let rules = || matches.iter().map(|found| found.handler.rule).filter(|rule| !stands_beside(rule));
+        let rules = || {
+            matches
+                .iter()
+                .map(|found| found.handler.rule)
+                .filter(|rule| !stands_beside(rule))
+        };
         let withholds = |rule: &'a SpecRule| {
-            let is_conditional =
-                |step: &&Step| step.guard.is_some() || step.is_else || step.is_catch() || step.returns();
+            let is_conditional = |step: &&Step| {
+                step.guard.is_some() || step.is_else || step.is_catch() || step.returns()
+            };
             let could_answer = |step: &'a Step| {
-                let skipped = if step.returns() { &rule.steps[..] } else { std::slice::from_ref(step) };
+                let skipped = if step.returns() {
+                    &rule.steps[..]
+                } else {
+                    std::slice::from_ref(step)
+                };
                 self.could_set_payload(skipped)
             };
-            let search =
-                || Step::all(&rule.steps).filter(is_conditional).any(could_answer) && !self.reads_payload(rule);
-            if self.overrides.of_story.is_empty() { *rule.may_withhold_answer.get_or_init(search) } else { search() }
+            let search = || {
+                Step::all(&rule.steps)
+                    .filter(is_conditional)
+                    .any(could_answer)
+                    && !self.reads_payload(rule)
+            };
+            if self.overrides.of_story.is_empty() {
+                *rule.may_withhold_answer.get_or_init(search)
+            } else {
+                search()
+            }
         };
-        rules().any(withholds) && (matches.len() == 1 || !rules().any(|rule| self.reads_payload(rule)))
+        rules().any(withholds)
+            && (matches.len() == 1 || !rules().any(|rule| self.reads_payload(rule)))
     }
 
     fn reads_payload(&self, rule: &'a SpecRule) -> bool {
@@ -197,10 +254,22 @@ impl<'a> Flow<'a> {
     pub(super) fn is_misspelt_question(&self, name: &str) -> bool {
         let engine = self.engine;
         let is_misspelt = |name: &&String| {
-            engine.spec().near_handled(name).is_some_and(|near| self.could_answer(near, engine.spec().route(near)))
+            engine
+                .spec()
+                .near_handled(name)
+                .is_some_and(|near| self.could_answer(near, engine.spec().route(near)))
         };
-        let search =
-            || engine.spec().symbols().sent().map(|sent| &sent.text).unique().filter(is_misspelt).cloned().collect();
+        let search = || {
+            engine
+                .spec()
+                .symbols()
+                .sent()
+                .map(|sent| &sent.text)
+                .unique()
+                .filter(is_misspelt)
+                .cloned()
+                .collect()
+        };
         engine.misspelt_questions.get_or_init(search).contains(name)
     }
 
@@ -208,7 +277,10 @@ impl<'a> Flow<'a> {
     /// read as its answer.
     pub(super) fn leave_to_outside(&mut self, message: &Message<'a>) {
         if self.scope.payload.is_some() {
-            self.scope.unanswered = Some(Box::new(Unanswered { message: message.clone(), is_allowed_for: true }));
+            self.scope.unanswered = Some(Box::new(Unanswered {
+                message: message.clone(),
+                is_allowed_for: true,
+            }));
         }
     }
 
@@ -226,7 +298,10 @@ impl<'a> Flow<'a> {
         self.scope.set_in_story(PAYLOAD.into(), None, None, false);
         // Whoever sent the first message sees for itself that it has no result.
         let is_allowed_for = self.depth == 1;
-        self.scope.unanswered = Some(Box::new(Unanswered { message, is_allowed_for }));
+        self.scope.unanswered = Some(Box::new(Unanswered {
+            message,
+            is_allowed_for,
+        }));
         if let Some(first) = self.running.first_mut() {
             first.last_assigned = None;
         }

@@ -7,8 +7,14 @@ use crate::syntax::{Diagnostic, Form, Span};
 use crate::value::{Members, Object, Text, Value};
 
 impl<'a> Flow<'a> {
-    pub(crate) fn message(&mut self, program: &'a Program, sending: &'a Sending) -> Result<Message<'a>, RuleError> {
-        let Some(listed) = &sending.arguments else { return Ok(self.forwarded(sending)) };
+    pub(crate) fn message(
+        &mut self,
+        program: &'a Program,
+        sending: &'a Sending,
+    ) -> Result<Message<'a>, RuleError> {
+        let Some(listed) = &sending.arguments else {
+            return Ok(self.forwarded(sending));
+        };
         let mut fields = Members::with_capacity(listed.len());
         let mut absent = Vec::new();
         let mut doubtful = Vec::new();
@@ -40,7 +46,10 @@ impl<'a> Flow<'a> {
                 (None, _) => {
                     return Err(thrown(
                         &node.span,
-                        format!("`{}` is not an object, so it cannot be spread", node.span.brief()),
+                        format!(
+                            "`{}` is not an object, so it cannot be spread",
+                            node.span.brief()
+                        ),
                     ));
                 }
             }
@@ -60,17 +69,32 @@ impl<'a> Flow<'a> {
         let route = self.engine.spec().route(&sending.name);
         match (route.and_then(Route::inputs), self.running.last()) {
             (Some(declared), _) => {
-                let visible =
-                    declared.iter().filter_map(|input| Some((input.name.as_str(), self.scope.get(&input.name)?)));
-                let doubt =
-                    |input: &'a Parameter| Some((input.name.as_str().into(), self.scope.doubt_of(&input.name)?));
+                let visible = declared
+                    .iter()
+                    .filter_map(|input| Some((input.name.as_str(), self.scope.get(&input.name)?)));
+                let doubt = |input: &'a Parameter| {
+                    Some((
+                        input.name.as_str().into(),
+                        self.scope.doubt_of(&input.name)?,
+                    ))
+                };
                 let doubtful = declared.iter().filter_map(doubt).collect();
-                Message { span, doubtful, ..Message::new(name, visible.collect()) }
+                Message {
+                    span,
+                    doubtful,
+                    ..Message::new(name, visible.collect())
+                }
             }
-            (None, Some(current)) if sending.form != Form::Return => {
-                Message { name, span, sender: Sender::Caller, ..current.message.clone() }
-            }
-            (None, _) => Message { span, ..Message::new(name, Object::default()) },
+            (None, Some(current)) if sending.form != Form::Return => Message {
+                name,
+                span,
+                sender: Sender::Caller,
+                ..current.message.clone()
+            },
+            (None, _) => Message {
+                span,
+                ..Message::new(name, Object::default())
+            },
         }
     }
 }

@@ -23,8 +23,14 @@ impl<'a> Flow<'a> {
             let mut doubt_of_whole = None;
             for key in &assignment.keys {
                 let (value, doubt) = self.calculate(program, key)?;
-                keys.push(value.ok_or_else(|| self.gap_error(program, key, Gap::new(GapKind::Absent, key)))?);
-                doubt_of_whole = doubt_of_whole.or(doubt).or(self.scope.doubt_of(&assignment.name));
+                keys.push(
+                    value.ok_or_else(|| {
+                        self.gap_error(program, key, Gap::new(GapKind::Absent, key))
+                    })?,
+                );
+                doubt_of_whole = doubt_of_whole
+                    .or(doubt)
+                    .or(self.scope.doubt_of(&assignment.name));
                 if let Some(unanswered) = &self.scope.unanswered
                     && assignment.name == PAYLOAD
                 {
@@ -38,7 +44,12 @@ impl<'a> Flow<'a> {
             calculated.push((keys, (value, doubt.or(doubt_of_whole))));
         }
         for (assignment, (keys, (new, doubt))) in assignments.iter().zip(calculated) {
-            let Assignment { name, target, is_to_story, .. } = assignment;
+            let Assignment {
+                name,
+                target,
+                is_to_story,
+                ..
+            } = assignment;
             if let Some(running) = self.running.last_mut()
                 && name != "diesel"
             {
@@ -47,10 +58,24 @@ impl<'a> Flow<'a> {
             }
             // The status and the headers of a reply are part of its result.
             if *is_to_story && name == "diesel" {
-                self.scope.doubt_of_flow = self.scope.doubt_of_flow.or(doubt).or(self.scope.doubt_in_force);
+                self.scope.doubt_of_flow = self
+                    .scope
+                    .doubt_of_flow
+                    .or(doubt)
+                    .or(self.scope.doubt_in_force);
             }
-            let whole = || if *is_to_story { self.scope.outermost(name) } else { self.scope.get(name) };
-            let value = if keys.is_empty() { new } else { Some(stored(whole(), &keys, new, Some(target))?) };
+            let whole = || {
+                if *is_to_story {
+                    self.scope.outermost(name)
+                } else {
+                    self.scope.get(name)
+                }
+            };
+            let value = if keys.is_empty() {
+                new
+            } else {
+                Some(stored(whole(), &keys, new, Some(target))?)
+            };
             let name = Text::from(name.as_str());
             let is_to_story = *is_to_story || is_declared;
             let in_force = self.scope.doubt_in_force;
@@ -62,7 +87,8 @@ impl<'a> Flow<'a> {
             });
             self.under(doubt, |flow| {
                 if is_to_story {
-                    flow.scope.set_in_story(name, value, Some(target), is_declared)
+                    flow.scope
+                        .set_in_story(name, value, Some(target), is_declared)
                 } else {
                     flow.scope.bind(name, value, true)
                 }
@@ -71,7 +97,12 @@ impl<'a> Flow<'a> {
         Ok(())
     }
 
-    pub(super) fn assign(&mut self, name: Text<'a>, value: Option<Value<'a>>, span: Option<&'a Span>) {
+    pub(super) fn assign(
+        &mut self,
+        name: Text<'a>,
+        value: Option<Value<'a>>,
+        span: Option<&'a Span>,
+    ) {
         self.note(span, || TraceEvent::Assigned {
             name: name.clone(),
             value: value.clone(),
@@ -81,7 +112,12 @@ impl<'a> Flow<'a> {
         self.scope.bind(name, value, true);
     }
 
-    pub(super) fn assign_in_story(&mut self, name: Text<'a>, value: Option<Value<'a>>, span: Option<&'a Span>) {
+    pub(super) fn assign_in_story(
+        &mut self,
+        name: Text<'a>,
+        value: Option<Value<'a>>,
+        span: Option<&'a Span>,
+    ) {
         self.note(span, || TraceEvent::Assigned {
             name: name.clone(),
             value: value.clone(),
@@ -92,12 +128,18 @@ impl<'a> Flow<'a> {
     }
 
     /// Gives the payload of an HTTP call, or of its mock, to the variable that its `result` names.
-    pub(super) fn assign_result(&mut self, name: Text<'a>, span: Option<&'a Span>) -> Result<(), RuleError> {
+    pub(super) fn assign_result(
+        &mut self,
+        name: Text<'a>,
+        span: Option<&'a Span>,
+    ) -> Result<(), RuleError> {
         if let Some(unanswered) = &self.scope.unanswered {
             return Err(unanswered.error(None));
         }
         let payload = self.scope.payload.clone();
-        self.under(self.scope.payload_doubt, |flow| flow.assign(name, payload, span));
+        self.under(self.scope.payload_doubt, |flow| {
+            flow.assign(name, payload, span)
+        });
         Ok(())
     }
 }
@@ -120,5 +162,7 @@ pub(super) fn stored<'a>(
         )
     };
     let value = store(whole.unwrap_or_default(), keys, new).ok_or_else(why_not)?;
-    excess(&value).map_or(Ok(value), |limit| Err(mistake(RuleErrorKind::Limit, limit.to_string())))
+    excess(&value).map_or(Ok(value), |limit| {
+        Err(mistake(RuleErrorKind::Limit, limit.to_string()))
+    })
 }

@@ -48,24 +48,35 @@ impl Default for Settings {
 impl EngineBuilder {
     /// Adds a spec from its text. It has no folder, so it cannot `load()` files.
     pub fn spec(mut self, name: &str, text: &str) -> Self {
-        self.documents.push(Arc::new(Document::parse(&Source::new(name, text), Some(Role::Spec))));
+        self.documents.push(Arc::new(Document::parse(
+            &Source::new(name, text),
+            Some(Role::Spec),
+        )));
         self
     }
 
     /// Adds a spec file, or all the specs below a folder in path order. A file is added only once.
     pub fn specs(mut self, path: impl AsRef<Path>) -> Self {
         let identity = |document: &Document| document.source.path()?.canonicalize().ok();
-        let known: Vec<_> = self.documents.iter().filter_map(|document| identity(document)).collect();
+        let known: Vec<_> = self
+            .documents
+            .iter()
+            .filter_map(|document| identity(document))
+            .collect();
         let (documents, mistakes) = find_documents(path.as_ref(), Role::Spec);
-        let is_new = |document: &Document| identity(document).is_none_or(|path| !known.contains(&path));
-        self.documents.extend(documents.into_iter().filter(is_new).map(Arc::new));
+        let is_new =
+            |document: &Document| identity(document).is_none_or(|path| !known.contains(&path));
+        self.documents
+            .extend(documents.into_iter().filter(is_new).map(Arc::new));
         self.mistakes.extend(mistakes);
         self
     }
 
     /// Handles the messages of this name that no mock or rule does, in place of any built-in executor.
     pub fn executor(mut self, name: &str, executor: impl Executor + 'static) -> Self {
-        self.settings.executors.push((name.to_owned(), Arc::new(executor)));
+        self.settings
+            .executors
+            .push((name.to_owned(), Arc::new(executor)));
         self
     }
 
@@ -101,7 +112,11 @@ impl EngineBuilder {
 
     /// Compiles the specs.
     pub fn build(self) -> Result<Engine, Diagnostics> {
-        let EngineBuilder { documents, mut mistakes, settings } = self;
+        let EngineBuilder {
+            documents,
+            mut mistakes,
+            settings,
+        } = self;
         let mut declared = Executors::default();
         let mut executors = Vec::new();
         for (name, executor) in executors::built_in().chain(settings.executors.iter().cloned()) {
@@ -111,9 +126,19 @@ impl EngineBuilder {
                 None => executors.push(executor),
             }
         }
-        let (spec, diagnostics) = Spec::compile(documents, declared, settings.start.unwrap_or_else(Timestamp::now));
+        let (spec, diagnostics) = Spec::compile(
+            documents,
+            declared,
+            settings.start.unwrap_or_else(Timestamp::now),
+        );
         mistakes.extend(diagnostics);
         mistakes.into_result()?;
-        Ok(Engine { spec, executors, settings, threads: 0.into(), misspelt_questions: OnceLock::new() })
+        Ok(Engine {
+            spec,
+            executors,
+            settings,
+            threads: 0.into(),
+            misspelt_questions: OnceLock::new(),
+        })
     }
 }

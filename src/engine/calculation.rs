@@ -17,26 +17,55 @@ impl<'a> Flow<'a> {
     pub(super) fn ask(&mut self, message: Message<'a>) -> Result<Option<Value<'a>>, RuleError> {
         let writes = self.scope.payload_writes;
         self.deliver(message, Delivery::SameFlow)?;
-        Ok(if self.scope.payload_writes > writes { self.scope.payload.clone() } else { None })
+        Ok(if self.scope.payload_writes > writes {
+            self.scope.payload.clone()
+        } else {
+            None
+        })
     }
 
-    pub(crate) fn calculate(&mut self, program: &'a Program, node: &'a Node) -> Result<Calculated<'a>, RuleError> {
+    pub(crate) fn calculate(
+        &mut self,
+        program: &'a Program,
+        node: &'a Node,
+    ) -> Result<Calculated<'a>, RuleError> {
         let mut probe = self.journal.probe.like();
-        let mut env = StepEnv { flow: self, program, failure: None, unanswered: Vec::new() };
+        let mut env = StepEnv {
+            flow: self,
+            program,
+            failure: None,
+            unanswered: Vec::new(),
+        };
         let evaluated = program.evaluate(node, &mut env, &mut probe);
-        let StepEnv { failure, unanswered, .. } = env;
+        let StepEnv {
+            failure,
+            unanswered,
+            ..
+        } = env;
         let tested_unanswered = probe.unanswered;
         if let Some(lookups) = &mut probe.lookups
             && lookups.includes_slots
         {
-            lookups.all.retain(|lookup| lookup.near.is_some() && !is_only_value(lookup.node, node));
+            lookups
+                .all
+                .retain(|lookup| lookup.near.is_some() && !is_only_value(lookup.node, node));
         }
         self.journal.probe.absorb(probe);
         let evaluated = evaluated.map_err(|fault| failure.unwrap_or_else(|| limit(fault)))?;
         if !unanswered.is_empty() {
             let tested = evaluated.doubt.and(tested_unanswered);
-            for gap in evaluated.outcome.as_ref().err().copied().into_iter().chain(tested) {
-                if let Some((_, cause)) = unanswered.iter().rfind(|(used, _)| std::ptr::eq(*used, gap.node)) {
+            for gap in evaluated
+                .outcome
+                .as_ref()
+                .err()
+                .copied()
+                .into_iter()
+                .chain(tested)
+            {
+                if let Some((_, cause)) = unanswered
+                    .iter()
+                    .rfind(|(used, _)| std::ptr::eq(*used, gap.node))
+                {
                     return Err(cause.error(Some(gap)));
                 }
             }
@@ -51,12 +80,21 @@ impl<'a> Flow<'a> {
         }
     }
 
-    pub(super) fn gap_error(&mut self, program: &'a Program, node: &'a Node, gap: Gap<'a>) -> RuleError {
+    pub(super) fn gap_error(
+        &mut self,
+        program: &'a Program,
+        node: &'a Node,
+        gap: Gap<'a>,
+    ) -> RuleError {
         let mut recorder = Recorder::default();
         // Again, only to look for a near spelling. Nothing is sent this time.
         let _ = program.evaluate(node, &mut self.scope.reading(program), &mut recorder);
         let error = RuleError::of(RuleErrorKind::Thrown, recorder.diagnose(gap));
-        if gap.kind == GapKind::Absent && gap.node.slot().is_some() { error.of_absent_path() } else { error }
+        if gap.kind == GapKind::Absent && gap.node.slot().is_some() {
+            error.of_absent_path()
+        } else {
+            error
+        }
     }
 }
 
@@ -76,8 +114,14 @@ impl<'a> Env<'a> for StepEnv<'_, 'a> {
     }
 
     fn load_unsure(&mut self, node: &'a Node, slot: usize) -> Option<Evaluated<'a>> {
-        let unsure = self.flow.scope.read_unsure(node, &self.program.slots[slot])?;
-        if unsure.outcome.as_ref().is_err_and(|gap| gap.kind == GapKind::Unanswered)
+        let unsure = self
+            .flow
+            .scope
+            .read_unsure(node, &self.program.slots[slot])?;
+        if unsure
+            .outcome
+            .as_ref()
+            .is_err_and(|gap| gap.kind == GapKind::Unanswered)
             && let Some(cause) = self.flow.scope.unanswered_at(node)
         {
             self.unanswered.push((node, Unanswered::clone(cause)));
@@ -101,31 +145,63 @@ impl<'a> Env<'a> for StepEnv<'_, 'a> {
         self.flow.scope.near_in_message(slot)
     }
 
-    fn send(&mut self, call: &'a Node, name: &'a str, arguments: Object<'a>, doubt: Option<Gap<'a>>) -> Evaluated<'a> {
-        let labels = if let Code::Send(_, labels) = &call.code { &labels[..] } else { &[] };
-        let absent =
-            labels.iter().flatten().map(String::as_str).filter(|label| arguments.get(label).is_none()).collect();
-        let message = Message { absent, span: Some(&call.span), ..Message::new(name, arguments) };
+    fn send(
+        &mut self,
+        call: &'a Node,
+        name: &'a str,
+        arguments: Object<'a>,
+        doubt: Option<Gap<'a>>,
+    ) -> Evaluated<'a> {
+        let labels = if let Code::Send(_, labels) = &call.code {
+            &labels[..]
+        } else {
+            &[]
+        };
+        let absent = labels
+            .iter()
+            .flatten()
+            .map(String::as_str)
+            .filter(|label| arguments.get(label).is_none())
+            .collect();
+        let message = Message {
+            absent,
+            span: Some(&call.span),
+            ..Message::new(name, arguments)
+        };
         let writes = self.flow.scope.payload_writes;
         let payload = match self.flow.under(doubt, |flow| flow.ask(message.clone())) {
             Ok(payload) => payload,
             Err(error) => {
                 self.failure = Some(error);
-                return Evaluated { outcome: Err(Gap::new(GapKind::SendFailed, call)), doubt: None };
+                return Evaluated {
+                    outcome: Err(Gap::new(GapKind::SendFailed, call)),
+                    doubt: None,
+                };
             }
         };
         let scope = &mut self.flow.scope;
         let doubt = scope.payload_doubt;
         let cause = match &mut scope.unanswered {
-            _ if scope.payload_writes == writes => Unanswered { message, is_allowed_for: true },
+            _ if scope.payload_writes == writes => Unanswered {
+                message,
+                is_allowed_for: true,
+            },
             Some(unanswered) if payload.is_none() => {
                 unanswered.is_allowed_for = true;
                 Unanswered::clone(unanswered)
             }
-            _ => return Evaluated { outcome: payload.ok_or(Gap::new(GapKind::Absent, call)), doubt },
+            _ => {
+                return Evaluated {
+                    outcome: payload.ok_or(Gap::new(GapKind::Absent, call)),
+                    doubt,
+                };
+            }
         };
         self.unanswered.push((call, cause));
-        Evaluated { outcome: Err(Gap::new(GapKind::Unanswered, call)), doubt }
+        Evaluated {
+            outcome: Err(Gap::new(GapKind::Unanswered, call)),
+            doubt,
+        }
     }
 }
 

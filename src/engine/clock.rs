@@ -14,13 +14,19 @@ pub(crate) enum Clock {
 
 impl Clock {
     pub fn now(self) -> Timestamp {
-        if let Clock::Virtual { now, .. } | Clock::Event(now) = self { now } else { Timestamp::now() }
+        if let Clock::Virtual { now, .. } | Clock::Event(now) = self {
+            now
+        } else {
+            Timestamp::now()
+        }
     }
 
     pub fn sleep(&mut self, duration: SignedDuration) {
         match self {
             Clock::Real | Clock::Event(_) => std::thread::sleep(duration.unsigned_abs()),
-            Clock::Virtual { now, .. } => *now = now.checked_add(duration).unwrap_or(Timestamp::MAX),
+            Clock::Virtual { now, .. } => {
+                *now = now.checked_add(duration).unwrap_or(Timestamp::MAX)
+            }
         }
     }
 
@@ -32,15 +38,22 @@ impl Clock {
     }
 
     pub fn uuid(&mut self) -> uuid::Uuid {
-        let Clock::Virtual { uuids, .. } = self else { return uuid::Uuid::new_v4() };
+        let Clock::Virtual { uuids, .. } = self else {
+            return uuid::Uuid::new_v4();
+        };
         *uuids = uuids.wrapping_add(1);
         uuid::Builder::from_random_bytes(u128::from(*uuids).to_be_bytes()).into_uuid()
     }
 
     /// The clock of a new flow, whose UUIDs are none of this one's.
     pub(super) fn branch(&mut self) -> Clock {
-        let Clock::Virtual { now, uuids } = self else { return *self };
+        let Clock::Virtual { now, uuids } = self else {
+            return *self;
+        };
         *uuids = uuids.wrapping_add(1);
-        Clock::Virtual { now: *now, uuids: uuids.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29) }
+        Clock::Virtual {
+            now: *now,
+            uuids: uuids.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29),
+        }
     }
 }

@@ -13,14 +13,29 @@ pub(super) type Exported<'a> = (Value<'a>, Option<Gap<'a>>);
 
 impl<'a> Flow<'a> {
     /// Checks the arguments against a `$msg`, and adds its defaults.
-    pub(super) fn admit(&mut self, message: &mut Message<'a>, contract: &'a Contract) -> Result<(), RuleError> {
+    pub(super) fn admit(
+        &mut self,
+        message: &mut Message<'a>,
+        contract: &'a Contract,
+    ) -> Result<(), RuleError> {
         for input in contract.inputs.iter().flatten() {
-            self.scope.enter(&Message { is_data: true, ..message.clone() }, &[]);
+            self.scope.enter(
+                &Message {
+                    is_data: true,
+                    ..message.clone()
+                },
+                &[],
+            );
             let taken = self.take(input, message.arguments.get(&input.name), message);
             self.scope.leave();
             if let Some(value) = taken? {
                 message.arguments.extend([(input.name.as_str(), value)]);
-                message.absent = message.absent.iter().copied().filter(|name| *name != input.name).collect();
+                message.absent = message
+                    .absent
+                    .iter()
+                    .copied()
+                    .filter(|name| *name != input.name)
+                    .collect();
             }
         }
         Ok(())
@@ -32,14 +47,20 @@ impl<'a> Flow<'a> {
         given: Option<Value<'a>>,
         message: &Message<'a>,
     ) -> Result<Option<Value<'a>>, RuleError> {
-        let taken = declared.take(given, self.engine.spec().program(), &mut self.scope, &mut self.journal.probe);
+        let taken = declared.take(
+            given,
+            self.engine.spec().program(),
+            &mut self.scope,
+            &mut self.journal.probe,
+        );
         taken.map_err(matching::limit)?.map_err(|refusal| {
             let of = &message.name;
             let name = &declared.name;
             let mistake = match (refusal, declared.of_type) {
-                (ArgumentError::WrongType(value), Some(wanted)) => {
-                    Diagnostic::unplaced(format!("`{name}` of {of} must be {wanted}, not {}", value.brief()))
-                }
+                (ArgumentError::WrongType(value), Some(wanted)) => Diagnostic::unplaced(format!(
+                    "`{name}` of {of} must be {wanted}, not {}",
+                    value.brief()
+                )),
                 _ => {
                     let near = nearest(name, message.arguments.iter().map(|(given, _)| given));
                     Diagnostic::unplaced(format!(
@@ -48,21 +69,35 @@ impl<'a> Flow<'a> {
                     ))
                 }
             };
-            RuleError::of(RuleErrorKind::Contract, mistake.help(format!("it is declared at {}", declared.span)))
+            RuleError::of(
+                RuleErrorKind::Contract,
+                mistake.help(format!("it is declared at {}", declared.span)),
+            )
         })
     }
 
     /// Writes the outputs that a `$msg` declares to the story, and gives the first.
-    pub(super) fn export(&mut self, route: Option<&'a Route>) -> Result<Option<Exported<'a>>, RuleError> {
+    pub(super) fn export(
+        &mut self,
+        route: Option<&'a Route>,
+    ) -> Result<Option<Exported<'a>>, RuleError> {
         let mut first = None;
-        for output in route.and_then(|route| route.contract.as_ref()).into_iter().flat_map(|contract| &contract.outputs)
+        for output in route
+            .and_then(|route| route.contract.as_ref())
+            .into_iter()
+            .flat_map(|contract| &contract.outputs)
         {
-            let assigned =
-                if output.name == PAYLOAD { self.scope.payload.clone() } else { self.scope.assigned(&output.name) };
+            let assigned = if output.name == PAYLOAD {
+                self.scope.payload.clone()
+            } else {
+                self.scope.assigned(&output.name)
+            };
             if assigned.is_none() && output.default.is_none() {
                 continue;
             }
-            let Some(running) = self.running.last() else { continue };
+            let Some(running) = self.running.last() else {
+                continue;
+            };
             let message = running.message.clone();
             let value = if assigned.as_ref().is_some_and(Value::is_null) {
                 assigned
@@ -76,7 +111,9 @@ impl<'a> Flow<'a> {
             };
             first = first.or(value.clone().map(|value| (value, doubt)));
             if output.name != PAYLOAD {
-                self.under(doubt, |flow| flow.assign_in_story(output.name.as_str().into(), value, Some(&output.span)));
+                self.under(doubt, |flow| {
+                    flow.assign_in_story(output.name.as_str().into(), value, Some(&output.span))
+                });
             }
         }
         Ok(first)
@@ -85,11 +122,19 @@ impl<'a> Flow<'a> {
     /// Makes a gap of each output that a `$msg` declares and that was not written after `writes`. An optional
     /// one is merely absent.
     #[inline]
-    pub(super) fn withdraw_outputs(&mut self, message: &Message<'a>, route: Option<&'a Route>, writes: usize) {
-        let Some(contract) = route.and_then(|route| route.contract.as_ref()) else { return };
+    pub(super) fn withdraw_outputs(
+        &mut self,
+        message: &Message<'a>,
+        route: Option<&'a Route>,
+        writes: usize,
+    ) {
+        let Some(contract) = route.and_then(|route| route.contract.as_ref()) else {
+            return;
+        };
         for output in &contract.outputs {
             let name = output.name.as_str();
-            let is_untouched_val = self.scope.is_constant(name) && !self.scope.story.contains_key(name);
+            let is_untouched_val =
+                self.scope.is_constant(name) && !self.scope.story.contains_key(name);
             if name == PAYLOAD || is_untouched_val || self.scope.is_written_since(name, writes) {
                 continue;
             }
@@ -97,7 +142,13 @@ impl<'a> Flow<'a> {
                 self.assign_in_story(name.into(), None, Some(&output.span));
             }
             if !output.is_optional {
-                self.scope.leave_unanswered(name, Unanswered { message: message.clone(), is_allowed_for: true });
+                self.scope.leave_unanswered(
+                    name,
+                    Unanswered {
+                        message: message.clone(),
+                        is_allowed_for: true,
+                    },
+                );
             }
         }
     }

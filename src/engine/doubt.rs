@@ -26,18 +26,36 @@ impl<'a> Flow<'a> {
         {
             let mistake = gap.diagnostic(None);
             return Some(
-                Diagnostic { message: format!("{}, so `payload` has no value", mistake.message), ..mistake }.into(),
+                Diagnostic {
+                    message: format!("{}, so `payload` has no value", mistake.message),
+                    ..mistake
+                }
+                .into(),
             );
         }
         let gap = self.scope.doubt_of_flow.or(self.result_doubt)?;
-        let near = self.journal.near_spellings.iter().find(|(path, _)| std::ptr::eq(*path, gap.node));
+        let near = self
+            .journal
+            .near_spellings
+            .iter()
+            .find(|(path, _)| std::ptr::eq(*path, gap.node));
         let mistake = gap.diagnostic(near.map(|(_, near)| near.as_str()));
-        Some(Diagnostic { message: format!("{}, so the result is doubtful", mistake.message), ..mistake }.into())
+        Some(
+            Diagnostic {
+                message: format!("{}, so the result is doubtful", mistake.message),
+                ..mistake
+            }
+            .into(),
+        )
     }
 
     /// Runs something that rests on a doubt, which passes to all that it assigns.
     #[inline]
-    pub(super) fn under<T>(&mut self, doubt: Option<Gap<'a>>, run: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn under<T>(
+        &mut self,
+        doubt: Option<Gap<'a>>,
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer = self.scope.doubt_in_force;
         self.scope.doubt_in_force = outer.or(doubt);
         let result = run(self);
@@ -56,7 +74,8 @@ impl<'a> Flow<'a> {
             match &step.action {
                 Some(Action::Assign(assignments)) => {
                     for assignment in assignments {
-                        self.scope.cast_doubt(&assignment.name, assignment.is_to_story, gap);
+                        self.scope
+                            .cast_doubt(&assignment.name, assignment.is_to_story, gap);
                         if assignment.is_to_story && assignment.name == RESPONSE[0] {
                             self.scope.doubt_of_flow.get_or_insert(gap);
                         }
@@ -96,32 +115,60 @@ impl<'a> Flow<'a> {
     /// Where a doubt decides whether a rule is left early, all that follows rests on it.
     #[cold]
     pub(super) fn doubt_exits(&mut self, steps: &'a [Step], gap: Gap<'a>) {
-        if Step::all(steps).filter_map(Step::sending).any(|sending| sending.effects.exits) {
+        if Step::all(steps)
+            .filter_map(Step::sending)
+            .any(|sending| sending.effects.exits)
+        {
             self.scope.doubt_of_flow.get_or_insert(gap);
         }
     }
 
     /// Whether the gap is a parameter that the running rule, or its `$msg`, declares optional.
     pub(super) fn is_optional(&self, gap: Gap<'_>) -> bool {
-        let Some(running) = self.running.last() else { return false };
-        let inputs = self.engine.spec().route(&running.message.name).and_then(Route::inputs).unwrap_or_default();
-        let mut parameters = running.rule.into_iter().flat_map(|rule| rule.parameters()).chain(inputs);
+        let Some(running) = self.running.last() else {
+            return false;
+        };
+        let inputs = self
+            .engine
+            .spec()
+            .route(&running.message.name)
+            .and_then(Route::inputs)
+            .unwrap_or_default();
+        let mut parameters = running
+            .rule
+            .into_iter()
+            .flat_map(|rule| rule.parameters())
+            .chain(inputs);
         let name = root_name(gap.node);
         gap.is_missing()
-            && self.scope.argument(name).is_none_or(|value| value.is_null())
+            && self
+                .scope
+                .argument(name)
+                .is_none_or(|value| value.is_null())
             && parameters.any(|parameter| parameter.is_optional && parameter.name == name)
     }
 
     /// The doubt that alone kept a rule from firing. A path that is absent or null only chooses among
     /// the rules, unless it is a mistake, and so does a type that a rule which did fire tests for.
     #[cold]
-    pub(super) fn doubt_of_miss(&mut self, missed: Handler<'a>, matches: &Matches<'a>) -> Option<Gap<'a>> {
+    pub(super) fn doubt_of_miss(
+        &mut self,
+        missed: Handler<'a>,
+        matches: &Matches<'a>,
+    ) -> Option<Gap<'a>> {
         let is_tested = |gap: &Gap<'_>| {
             let path = gap.node.span.text();
-            matches.iter().flat_map(|found| &found.handler.rule.patterns).any(|pattern| match pattern {
-                RulePattern::Carries(parameter) => parameter.of_type.is_some() && parameter.name == path,
-                RulePattern::Condition(condition) => condition.descendants().any(|node| node.span.text() == path),
-            })
+            matches
+                .iter()
+                .flat_map(|found| &found.handler.rule.patterns)
+                .any(|pattern| match pattern {
+                    RulePattern::Carries(parameter) => {
+                        parameter.of_type.is_some() && parameter.name == path
+                    }
+                    RulePattern::Condition(condition) => {
+                        condition.descendants().any(|node| node.span.text() == path)
+                    }
+                })
         };
         let doubts = matching::stopping_doubts(missed, &mut self.scope);
         let chooses = |doubt: &StoppingDoubt<'_>| {
@@ -133,14 +180,20 @@ impl<'a> Flow<'a> {
         }
         let StoppingDoubt { gap, near, .. } = doubts.into_iter().next()?;
         // No evaluation has told the probe of a parameter's gap.
-        if missed.rule.parameters().any(|parameter| std::ptr::eq(&parameter.path, gap.node)) {
+        if missed
+            .rule
+            .parameters()
+            .any(|parameter| std::ptr::eq(&parameter.path, gap.node))
+        {
             // Whoever sent the first message sees for itself that nothing answered it.
             if gap.is_missing() && matches.is_empty() && self.depth == 1 {
                 return None;
             }
             self.journal.probe.doubted(gap);
         }
-        self.journal.near_spellings.extend(near.map(|near| (gap.node, near)));
+        self.journal
+            .near_spellings
+            .extend(near.map(|near| (gap.node, near)));
         Some(gap)
     }
 }

@@ -61,8 +61,18 @@ impl RuleError {
     }
 
     pub(crate) fn of(cause: RuleErrorKind, diagnostic: Diagnostic) -> Self {
-        let code = if cause == RuleErrorKind::Contract { 400 } else { 500 };
-        RuleError(Box::new(Raised { cause, code: code.into(), diagnostic, is_traced: false, is_of_absent_path: false }))
+        let code = if cause == RuleErrorKind::Contract {
+            400
+        } else {
+            500
+        };
+        RuleError(Box::new(Raised {
+            cause,
+            code: code.into(),
+            diagnostic,
+            is_traced: false,
+            is_of_absent_path: false,
+        }))
     }
 
     pub(super) fn of_absent_path(mut self) -> Self {
@@ -72,7 +82,11 @@ impl RuleError {
 
     /// The path whose absence raised it, if one did.
     pub(crate) fn absent_path(&self) -> Option<&Span> {
-        if self.0.is_of_absent_path { self.0.diagnostic.span.as_ref() } else { None }
+        if self.0.is_of_absent_path {
+            self.0.diagnostic.span.as_ref()
+        } else {
+            None
+        }
     }
 
     pub(crate) fn cause(&self) -> RuleErrorKind {
@@ -80,11 +94,17 @@ impl RuleError {
     }
 
     pub(crate) fn is_catchable(&self) -> bool {
-        matches!(self.cause(), RuleErrorKind::Thrown | RuleErrorKind::Contract)
+        matches!(
+            self.cause(),
+            RuleErrorKind::Thrown | RuleErrorKind::Contract
+        )
     }
 
     pub(super) fn is_return(&self) -> bool {
-        matches!(self.cause(), RuleErrorKind::RuleReturn | RuleErrorKind::FlowReturn)
+        matches!(
+            self.cause(),
+            RuleErrorKind::RuleReturn | RuleErrorKind::FlowReturn
+        )
     }
 
     /// Gives it a place if it has none. True the first time that a real error passes here, which is
@@ -97,7 +117,12 @@ impl RuleError {
     /// `{message, code}`
     pub(crate) fn to_value(&self) -> Value<'static> {
         Value::Object(
-            [("message", self.message().to_owned().into()), ("code", self.code().clone())].into_iter().collect(),
+            [
+                ("message", self.message().to_owned().into()),
+                ("code", self.code().clone()),
+            ]
+            .into_iter()
+            .collect(),
         )
     }
 }

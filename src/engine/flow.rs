@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use super::matching::{Matches, RuleMatch};
 use super::parallel::{Detached, Launcher};
 use super::{
-    Call, Clock, Disposition, Engine, Entry, Handler, Journal, Message, Overrides, RuleError, RuleErrorKind, Sender,
-    TraceEvent, Variables, executors, matching,
+    Call, Clock, Disposition, Engine, Entry, Handler, Journal, Message, Overrides, RuleError,
+    RuleErrorKind, Sender, TraceEvent, Variables, executors, matching,
 };
 use crate::expr::{Gap, STACK_GROWTH, STACK_MARGIN};
 use crate::spec::{HOOKS, Route, SpecRule, Step};
@@ -29,7 +29,13 @@ pub(super) struct Running<'a> {
 
 impl<'a> Running<'a> {
     pub fn new(message: Message<'a>) -> Self {
-        Running { message, ordered: None, rule: None, last_assigned: None, last_doubt: None }
+        Running {
+            message,
+            ordered: None,
+            rule: None,
+            last_assigned: None,
+            last_doubt: None,
+        }
     }
 }
 
@@ -66,7 +72,10 @@ impl<'a> Flow<'a> {
             engine,
             scope: Variables::new(&engine.spec().definitions().constants, clock),
             journal: Journal::default(),
-            overrides: Overrides { has_mocks: engine.settings.has_mocks, of_story: Vec::new() },
+            overrides: Overrides {
+                has_mocks: engine.settings.has_mocks,
+                of_story: Vec::new(),
+            },
             running: Vec::new(),
             depth: 0,
             indent: 0,
@@ -83,7 +92,11 @@ impl<'a> Flow<'a> {
     /// errors go to the journal. Ask [`doubt_of_result`](Self::doubt_of_result) before handing the value out.
     pub fn send(&mut self, message: Message<'a>) -> Option<Value<'a>> {
         self.count.store(0, Ordering::Relaxed);
-        self.deadline = self.engine.settings.max_time.and_then(|time| Instant::now().checked_add(time));
+        self.deadline = self
+            .engine
+            .settings
+            .max_time
+            .and_then(|time| Instant::now().checked_add(time));
         self.result_doubt = None;
         self.scope.doubt_of_flow = None;
         self.scope.payload_absence = None;
@@ -114,15 +127,28 @@ impl<'a> Flow<'a> {
     }
 
     pub fn handlers_that_would_fire(&mut self, mut message: Message<'a>) -> Vec<Handler<'a>> {
-        let contract = self.engine.spec().route(&message.name).and_then(|route| route.contract.as_ref());
+        let contract = self
+            .engine
+            .spec()
+            .route(&message.name)
+            .and_then(|route| route.contract.as_ref());
         if contract.is_some_and(|contract| self.admit(&mut message, contract).is_err()) {
             return Vec::new();
         }
-        self.scope.enter(&message, contract.and_then(|contract| contract.inputs.as_deref()).unwrap_or_default());
+        self.scope.enter(
+            &message,
+            contract
+                .and_then(|contract| contract.inputs.as_deref())
+                .unwrap_or_default(),
+        );
         let mut matches = Matches::new();
         let selected = self.select(&message, None, &mut matches);
         self.scope.leave();
-        if selected.is_ok() { matches.iter().map(|found| found.handler).collect() } else { Vec::new() }
+        if selected.is_ok() {
+            matches.iter().map(|found| found.handler).collect()
+        } else {
+            Vec::new()
+        }
     }
 
     /// The number of messages that followed from the last send, with itself.
@@ -130,7 +156,11 @@ impl<'a> Flow<'a> {
         self.count.load(Ordering::Relaxed)
     }
 
-    pub(super) fn run_to_end(&mut self, message: Message<'a>, delivery: Delivery) -> Option<Value<'a>> {
+    pub(super) fn run_to_end(
+        &mut self,
+        message: Message<'a>,
+        delivery: Delivery,
+    ) -> Option<Value<'a>> {
         let value = self.deliver(message, delivery).unwrap_or_else(|error| {
             self.end_with(error);
             None
@@ -147,7 +177,11 @@ impl<'a> Flow<'a> {
 
     pub(super) fn note(&mut self, span: Option<&'a Span>, event: impl FnOnce() -> TraceEvent<'a>) {
         if self.journal.is_traced {
-            self.journal.entries.push(Entry { depth: self.indent, span, event: event() });
+            self.journal.entries.push(Entry {
+                depth: self.indent,
+                span,
+                event: event(),
+            });
         }
     }
 
@@ -167,9 +201,16 @@ impl<'a> Flow<'a> {
     ) -> Result<Option<Value<'a>>, RuleError> {
         let span = message.span;
         let route = self.engine.spec().route(&message.name);
-        self.check_limits(&message).map_err(|error| self.raised(error, span))?;
-        let also = message.names().nth(1).and_then(|name| self.engine.spec().route(name));
-        let mut contracts = route.into_iter().chain(also).filter_map(|route| route.contract.as_ref());
+        self.check_limits(&message)
+            .map_err(|error| self.raised(error, span))?;
+        let also = message
+            .names()
+            .nth(1)
+            .and_then(|name| self.engine.spec().route(name));
+        let mut contracts = route
+            .into_iter()
+            .chain(also)
+            .filter_map(|route| route.contract.as_ref());
         let admitted = contracts.try_for_each(|contract| self.admit(&mut message, contract));
         if admitted.is_ok()
             && (self.depth > 0 || message.sender == Sender::Pattern)
@@ -177,7 +218,11 @@ impl<'a> Flow<'a> {
         {
             self.journal.observed.push(message.to_owned());
         }
-        let at = if let Clock::Virtual { now, .. } = self.scope.clock { now } else { Timestamp::UNIX_EPOCH };
+        let at = if let Clock::Virtual { now, .. } = self.scope.clock {
+            now
+        } else {
+            Timestamp::UNIX_EPOCH
+        };
         self.note(span, || TraceEvent::Sent {
             message: message.clone(),
             delivery,
@@ -188,8 +233,9 @@ impl<'a> Flow<'a> {
         self.indent += 1;
         let result_name = executors::result_name(&message, route.and_then(|route| route.effects));
         let writes = self.scope.payload_writes;
-        let mut outcome = admitted
-            .and_then(|()| crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.handle(message, route)));
+        let mut outcome = admitted.and_then(|()| {
+            crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.handle(message, route))
+        });
         if let Some(name) = result_name
             && outcome.is_ok()
             && self.scope.payload_writes > writes
@@ -219,27 +265,47 @@ impl<'a> Flow<'a> {
         let tries_all = self.journal.probe.wants_every_rule()
             || self.scope.may_be_misspelt
             || self.scope.is_unsure()
-            || message.sender != Sender::Record && route.is_some_and(|route| route.tested_types.has_wrong_type(load));
-        let candidates = self.engine.spec().candidates(message.names(), if tries_all { None } else { Some(&load) });
+            || message.sender != Sender::Record
+                && route.is_some_and(|route| route.tested_types.has_wrong_type(load));
+        let candidates = self
+            .engine
+            .spec()
+            .candidates(message.names(), if tries_all { None } else { Some(&load) });
         let handlers = self.engine.handlers(message, &candidates, &self.overrides);
         let mut doubted = Vec::new();
-        matching::select(&message.name, handlers, &mut self.scope, &mut self.journal.probe, matches, &mut doubted)?;
+        matching::select(
+            &message.name,
+            handlers,
+            &mut self.scope,
+            &mut self.journal.probe,
+            matches,
+            &mut doubted,
+        )?;
         let mut stopped = Stopped::new();
         for handler in doubted {
-            stopped.extend(self.doubt_of_miss(handler, matches).map(|gap| (handler.rule, gap)));
+            stopped.extend(
+                self.doubt_of_miss(handler, matches)
+                    .map(|gap| (handler.rule, gap)),
+            );
         }
         Ok(stopped)
     }
 
-    fn handle(&mut self, message: Message<'a>, route: Option<&'a Route>) -> Result<Option<Value<'a>>, RuleError> {
+    fn handle(
+        &mut self,
+        message: Message<'a>,
+        route: Option<&'a Route>,
+    ) -> Result<Option<Value<'a>>, RuleError> {
         let entry = self.journal.entries.len().wrapping_sub(1);
         let is_record = message.sender == Sender::Record;
         // Most outputs are such that no rule could fire on them, and need no frame.
-        let has_rules = self.engine.spec().rule_positions(route).len() + self.overrides.of_story.len() > 0;
+        let has_rules =
+            self.engine.spec().rule_positions(route).len() + self.overrides.of_story.len() > 0;
         let mut matches = Matches::new();
         let mut stopped = Stopped::new();
         if has_rules || is_record {
-            self.scope.enter(&message, route.and_then(Route::inputs).unwrap_or_default());
+            self.scope
+                .enter(&message, route.and_then(Route::inputs).unwrap_or_default());
             let selected = self.select(&message, route, &mut matches);
             // An executor has no frame of its own, so what it assigns is its caller's.
             if selected.is_err() || matches.is_empty() {
@@ -255,7 +321,10 @@ impl<'a> Flow<'a> {
         let is_from_outside = self.depth == 1 && message.sender != Sender::Pattern;
         let disposition = if executor.is_some() {
             Disposition::Executed
-        } else if is_from_outside && matches.is_empty() && self.engine.spec().observed().contains(&*message.name) {
+        } else if is_from_outside
+            && matches.is_empty()
+            && self.engine.spec().observed().contains(&*message.name)
+        {
             Disposition::Handled
         } else if !is_record && !self.overrides.handle(&message.name, route) {
             Disposition::Output
@@ -264,24 +333,40 @@ impl<'a> Flow<'a> {
         } else {
             Disposition::Handled
         };
-        if let Some(Entry { event: TraceEvent::Sent { disposition: noted, .. }, .. }) =
-            self.journal.entries.get_mut(entry)
+        if let Some(Entry {
+            event: TraceEvent::Sent {
+                disposition: noted, ..
+            },
+            ..
+        }) = self.journal.entries.get_mut(entry)
         {
             *noted = disposition;
         }
         // What comes from outside and finds no rule is no output.
-        let is_output = disposition == Disposition::Output && (self.depth > 1 || message.sender == Sender::Pattern);
+        let is_output = disposition == Disposition::Output
+            && (self.depth > 1 || message.sender == Sender::Pattern);
         if let Some(executor) = executor {
             let doubt = message.doubtful.first().map(|(_, gap)| *gap);
-            return self.under(doubt, |flow| executor.execute(&mut Call::new(flow, &message))).map(|()| None);
+            return self
+                .under(doubt, |flow| {
+                    executor.execute(&mut Call::new(flow, &message))
+                })
+                .map(|()| None);
         }
-        let awaits_answer = has_rules && !is_record && self.awaits_answer(&message, route, &matches);
+        let awaits_answer =
+            has_rules && !is_record && self.awaits_answer(&message, route, &matches);
         if matches.is_empty() {
-            if awaits_answer && disposition == Disposition::Output && route.is_some_and(|route| route.is_mocked) {
+            if awaits_answer
+                && disposition == Disposition::Output
+                && route.is_some_and(|route| route.is_mocked)
+            {
                 self.leave_to_outside(&message);
             } else if awaits_answer {
                 self.leave_unanswered(message.clone());
-            } else if is_output && self.scope.payload.is_some() && self.is_misspelt_question(&message.name) {
+            } else if is_output
+                && self.scope.payload.is_some()
+                && self.is_misspelt_question(&message.name)
+            {
                 self.leave_to_outside(&message);
             }
             self.withdraw_outputs(&message, route, self.scope.story_writes);
@@ -295,8 +380,13 @@ impl<'a> Flow<'a> {
             self.journal.outputs.push(message.clone());
         }
 
-        let ordered = route.and_then(|route| route.order.as_ref()).map(|order| (order, Vec::new()));
-        self.running.push(Running { ordered, ..Running::new(message) });
+        let ordered = route
+            .and_then(|route| route.order.as_ref())
+            .map(|order| (order, Vec::new()));
+        self.running.push(Running {
+            ordered,
+            ..Running::new(message)
+        });
         let writes = self.scope.payload_writes;
         let story_writes = self.scope.story_writes;
         let may_withhold_answer = self.may_withhold_answer(&matches);
@@ -307,7 +397,9 @@ impl<'a> Flow<'a> {
         let fired = fired.and_then(|()| self.run_ordered());
         self.doubt_stopped(&stopped, true);
         let output = fired.and_then(|()| self.export(route));
-        let Some(running) = self.running.pop() else { return Ok(None) };
+        let Some(running) = self.running.pop() else {
+            return Ok(None);
+        };
         self.scope.leave();
         self.withdraw_outputs(&running.message, route, story_writes);
         let output = output?;
@@ -315,11 +407,16 @@ impl<'a> Flow<'a> {
             self.leave_unanswered(running.message);
             return Ok(None);
         }
-        if may_withhold_answer && self.scope.payload_writes == writes && !HOOKS.contains(&&*running.message.name) {
+        if may_withhold_answer
+            && self.scope.payload_writes == writes
+            && !HOOKS.contains(&&*running.message.name)
+        {
             self.leave_to_outside(&running.message);
         }
-        let (value, doubt) =
-            output.map_or((running.last_assigned, running.last_doubt), |(value, doubt)| (Some(value), doubt));
+        let (value, doubt) = output.map_or(
+            (running.last_assigned, running.last_doubt),
+            |(value, doubt)| (Some(value), doubt),
+        );
         if self.depth == 1 {
             self.result_doubt = doubt;
         }
@@ -327,10 +424,21 @@ impl<'a> Flow<'a> {
     }
 
     /// Runs a rule's steps. After an error, only a rule that can catch it runs.
-    fn fire(&mut self, found: RuleMatch<'a>, so_far: Result<(), RuleError>) -> Result<(), RuleError> {
-        let RuleMatch { handler, variables, doubt } = found;
+    fn fire(
+        &mut self,
+        found: RuleMatch<'a>,
+        so_far: Result<(), RuleError>,
+    ) -> Result<(), RuleError> {
+        let RuleMatch {
+            handler,
+            variables,
+            doubt,
+        } = found;
         let rule = handler.rule;
-        if so_far.as_ref().is_err_and(|error| !error.is_catchable() || !rule.steps.iter().any(Step::is_catch)) {
+        if so_far
+            .as_ref()
+            .is_err_and(|error| !error.is_catchable() || !rule.steps.iter().any(Step::is_catch))
+        {
             return so_far;
         }
         self.note(Some(&rule.header), || TraceEvent::Fired { handler, doubt });
@@ -355,12 +463,20 @@ impl<'a> Flow<'a> {
             });
             self.scope.bind(name, Some(value), false);
         }
-        let outcome = self.under(doubt, |flow| flow.steps(handler.program, &rule.steps, so_far));
+        let outcome = self.under(doubt, |flow| {
+            flow.steps(handler.program, &rule.steps, so_far)
+        });
         if rule.binds {
             self.scope.leave_rule();
         }
         self.scope.end_rule();
         self.indent -= 1;
-        outcome.or_else(|error| if error.cause() == RuleErrorKind::RuleReturn { Ok(()) } else { Err(error) })
+        outcome.or_else(|error| {
+            if error.cause() == RuleErrorKind::RuleReturn {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })
     }
 }

@@ -10,7 +10,8 @@ const QUERY: &str = "dieselQuery";
 impl<'a> Flow<'a> {
     /// Gives `dieselQuery` the parameters of a request's query. No argument can replace it.
     pub fn set_query(&mut self, parameters: Object<'a>) {
-        self.scope.set_in_story(QUERY.into(), Some(Value::Object(parameters)), None, true);
+        self.scope
+            .set_in_story(QUERY.into(), Some(Value::Object(parameters)), None, true);
     }
 
     #[inline]
@@ -22,7 +23,11 @@ impl<'a> Flow<'a> {
 
     /// Takes a message through both hooks. An error or a return in the first keeps it from being sent.
     /// `writes` counts the payloads that are not its result.
-    pub(super) fn run_with_hooks(&mut self, message: Message<'a>, writes: &mut usize) -> Option<Value<'a>> {
+    pub(super) fn run_with_hooks(
+        &mut self,
+        message: Message<'a>,
+        writes: &mut usize,
+    ) -> Option<Value<'a>> {
         let value = match self.hook(BEFORE) {
             Ok(()) => {
                 *writes = self.scope.payload_writes;

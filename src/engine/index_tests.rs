@@ -22,24 +22,79 @@ fn condition() -> impl Strategy<Value = String> {
         "@ startsWith ''", "@ startsWithCI 'A'", "@ equalsCI 'AB'", "not (@ == #)", "z ~= '(?<x>.).*'",
     ][..]);
     let paths = select(&["x", "x", "y", "this.y", "z", "limit", "this.limit"][..]);
-    (forms, paths, select(CONSTANTS), select(CONSTANTS))
-        .prop_map(|(form, path, one, other)| form.replace('@', path).replace('#', one).replace('^', other))
+    (forms, paths, select(CONSTANTS), select(CONSTANTS)).prop_map(|(form, path, one, other)| {
+        form.replace('@', path)
+            .replace('#', one)
+            .replace('^', other)
+    })
 }
 
 fn rule() -> impl Strategy<Value = String> {
-    let tags = select(&["", "", "", "", "", "", "<exclusive>", "<fallback>", "<before>"][..]);
+    let tags = select(
+        &[
+            "",
+            "",
+            "",
+            "",
+            "",
+            "",
+            "<exclusive>",
+            "<fallback>",
+            "<before>",
+        ][..],
+    );
     let names = select(&["a.b", "a.b", "a.b", "a.*", "event"][..]);
     let defaults = select(&["", "", "", "", "x ?= 1, ", "y: String, "][..]);
-    (tags, names, defaults, prop::collection::vec(condition(), 1..4))
-        .prop_map(|(tag, name, default, terms)| format!("$when {tag} {name} ({default}{})", terms.join(", ")))
+    (
+        tags,
+        names,
+        defaults,
+        prop::collection::vec(condition(), 1..4),
+    )
+        .prop_map(|(tag, name, default, terms)| {
+            format!("$when {tag} {name} ({default}{})", terms.join(", "))
+        })
 }
 
 fn field() -> impl Strategy<Value = Option<Value<'static>>> {
-    let texts = ["2", " 2", "02", "2.50", "a", "ab", "abc", "AB", "", "true", "2026-01-01T00:00:00Z", "5s"];
-    let json = ["0", "1", "2", "2.5", "-1", "-0.0", "true", "null", "[1]", "9007199254740992", "0.1", "1e999"];
-    let mut values = vec![None, Some(Value::Duration(jiff::SignedDuration::from_secs(5)))];
+    let texts = [
+        "2",
+        " 2",
+        "02",
+        "2.50",
+        "a",
+        "ab",
+        "abc",
+        "AB",
+        "",
+        "true",
+        "2026-01-01T00:00:00Z",
+        "5s",
+    ];
+    let json = [
+        "0",
+        "1",
+        "2",
+        "2.5",
+        "-1",
+        "-0.0",
+        "true",
+        "null",
+        "[1]",
+        "9007199254740992",
+        "0.1",
+        "1e999",
+    ];
+    let mut values = vec![
+        None,
+        Some(Value::Duration(jiff::SignedDuration::from_secs(5))),
+    ];
     values.push(Value::from("2026-01-01").as_time().map(Value::Time));
-    values.extend(texts.iter().flat_map(|&text| [Some(text.into()), Some(Value::Untyped(text.into()))]));
+    values.extend(
+        texts
+            .iter()
+            .flat_map(|&text| [Some(text.into()), Some(Value::Untyped(text.into()))]),
+    );
     values.extend(json.map(|json| Some(Value::from_json(json))));
     select(values)
 }
@@ -51,7 +106,11 @@ fn fired(engine: &Engine, record: &Object<'static>, tries_all: bool) -> Vec<Stri
         flow.journal.probe.hits = Some(Hits::default());
     }
     flow.send(Message::record(Some("a.b".into()), record.clone()));
-    flow.journal.outputs.iter().map(|output| output.name.to_string()).collect()
+    flow.journal
+        .outputs
+        .iter()
+        .map(|output| output.name.to_string())
+        .collect()
 }
 
 proptest! {
@@ -79,12 +138,29 @@ fn few_of_many_rules_are_offered() {
     let rule = |n: usize| match n % 4 {
         0 => format!("kind == 'k', id == {n}"),
         1 => format!("kind == 'k', id in [{n}, -{n}]"),
-        2 => format!("zone == {}, level >= {1} && level < {1} + 1", n % 100, n / 100),
+        2 => format!(
+            "zone == {}, level >= {1} && level < {1} + 1",
+            n % 100,
+            n / 100
+        ),
         _ => format!("path startsWith '/p{n}/'"),
     };
-    let spec = (0..4000).map(|n| format!("$when a.b ({}) => out.put", rule(n))).join("\n");
+    let spec = (0..4000)
+        .map(|n| format!("$when a.b ({}) => out.put", rule(n)))
+        .join("\n");
     let engine = Engine::builder().spec("test", &spec).build().unwrap();
-    let record = Value::from_json(r#"{"kind": "k", "id": 8, "zone": 6, "level": 3.5, "path": "/p11/x"}"#);
-    let load = |slot: usize| record.clone().at(engine.spec().program().slots[slot].keys());
-    assert_eq!(engine.spec().candidates(["a.b"].into_iter(), Some(&load)).to_vec(), [8, 11, 306]);
+    let record =
+        Value::from_json(r#"{"kind": "k", "id": 8, "zone": 6, "level": 3.5, "path": "/p11/x"}"#);
+    let load = |slot: usize| {
+        record
+            .clone()
+            .at(engine.spec().program().slots[slot].keys())
+    };
+    assert_eq!(
+        engine
+            .spec()
+            .candidates(["a.b"].into_iter(), Some(&load))
+            .to_vec(),
+        [8, 11, 306]
+    );
 }

@@ -81,7 +81,11 @@ pub(crate) enum Disposition {
 impl<'a> Journal<'a> {
     /// An empty journal that notes what this one does.
     pub fn like(&self) -> Self {
-        Journal { is_traced: self.is_traced, probe: self.probe.like(), ..Journal::default() }
+        Journal {
+            is_traced: self.is_traced,
+            probe: self.probe.like(),
+            ..Journal::default()
+        }
     }
 
     /// Adds another flow's journal after this one's.

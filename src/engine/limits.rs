@@ -17,8 +17,14 @@ impl<'a> Flow<'a> {
         if let Some(limit) = self.engine.settings.max_time
             && self.deadline.is_some_and(|end| end <= Instant::now())
         {
-            let message = format!("the rules took more than the limit of {limit:?}{}", in_brackets("max_time"));
-            return Err(RuleError::of(RuleErrorKind::Limit, Diagnostic::unplaced(message)));
+            let message = format!(
+                "the rules took more than the limit of {limit:?}{}",
+                in_brackets("max_time")
+            );
+            return Err(RuleError::of(
+                RuleErrorKind::Limit,
+                Diagnostic::unplaced(message),
+            ));
         }
         Ok(())
     }
@@ -28,8 +34,13 @@ impl<'a> Flow<'a> {
         let settings = &self.engine.settings;
         let passed = if self.depth >= settings.max_depth {
             // So that the other flows of this send stop too.
-            self.count.fetch_max(self.engine.max_messages(), Ordering::Relaxed);
-            format!("messages nest deeper than the limit of {}{}", settings.max_depth, in_brackets("max_depth"))
+            self.count
+                .fetch_max(self.engine.max_messages(), Ordering::Relaxed);
+            format!(
+                "messages nest deeper than the limit of {}{}",
+                settings.max_depth,
+                in_brackets("max_depth")
+            )
         } else if self.count.fetch_add(1, Ordering::Relaxed) >= self.engine.max_messages() {
             format!(
                 "one send led to more than the limit of {} messages{}",
@@ -47,13 +58,23 @@ impl<'a> Flow<'a> {
             .rev()
             .take(CHAIN)
             .collect_vec();
-        let repeat = (1..chain.len())
-            .find_map(|later| Some((chain[..later].iter().position(|name| *name == chain[later])?, later)));
-        let (what, links) =
-            repeat.map_or(("last messages are", &chain[..]), |(first, again)| ("cycle is", &chain[first..=again]));
+        let repeat = (1..chain.len()).find_map(|later| {
+            Some((
+                chain[..later]
+                    .iter()
+                    .position(|name| *name == chain[later])?,
+                later,
+            ))
+        });
+        let (what, links) = repeat.map_or(("last messages are", &chain[..]), |(first, again)| {
+            ("cycle is", &chain[first..=again])
+        });
         Err(RuleError::of(
             RuleErrorKind::Limit,
-            Diagnostic::unplaced(format!("{passed}; the {what} {}", links.iter().rev().join(" → "))),
+            Diagnostic::unplaced(format!(
+                "{passed}; the {what} {}",
+                links.iter().rev().join(" → ")
+            )),
         ))
     }
 }

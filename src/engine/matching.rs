@@ -30,7 +30,10 @@ impl Overrides<'_> {
     /// Whether a rule, an active mock or an executor has this very name, so that it is no output.
     pub fn handle(&self, name: &str, route: Option<&Route>) -> bool {
         route.is_some_and(|route| route.is_handled || route.is_mocked && self.has_mocks)
-            || self.of_story.iter().any(|handler| handler.rule.name.written() == name)
+            || self
+                .of_story
+                .iter()
+                .any(|handler| handler.rule.name.written() == name)
     }
 }
 
@@ -70,12 +73,19 @@ impl Engine {
         candidates: &'n [usize],
         overrides: &'n Overrides<'a>,
     ) -> impl Iterator<Item = Handler<'a>> + use<'a, 'n> {
-        let rules = candidates.iter().map(|&position| &self.spec.rules()[position]);
+        let rules = candidates
+            .iter()
+            .map(|&position| &self.spec.rules()[position]);
         let of_specs = rules.filter(move |rule| overrides.has_mocks || !rule.is_mock);
-        let covers = move |handler: &Handler<'a>| message.names().any(|name| handler.rule.name.covers(name));
+        let covers =
+            move |handler: &Handler<'a>| message.names().any(|name| handler.rule.name.covers(name));
         let of_story = overrides.of_story.iter().copied().filter(covers);
-        (of_specs.map(|rule| Handler { rule, program: self.spec.program(), is_of_story: false }))
-            .merge_by(of_story, |a, b| a.rule.phase <= b.rule.phase)
+        (of_specs.map(|rule| Handler {
+            rule,
+            program: self.spec.program(),
+            is_of_story: false,
+        }))
+        .merge_by(of_story, |a, b| a.rule.phase <= b.rule.phase)
     }
 }
 
@@ -95,10 +105,18 @@ pub(super) fn select<'a>(
         // An exclusive rule cannot drop what is meant to stand in for it.
         let drops = |earlier: &RuleMatch<'_>| {
             let first = earlier.handler.rule;
-            first.is_exclusive && first.name.written() == rule.name.written() && rank(earlier.handler) >= rank(handler)
+            first.is_exclusive
+                && first.name.written() == rule.name.written()
+                && rank(earlier.handler) >= rank(handler)
         };
-        let needs_fallback = || matches.first().is_none_or(|first| first.handler.rule.phase == Phase::Fallback);
-        if is_exclusive && matches.iter().any(drops) || rule.phase == Phase::Fallback && !needs_fallback() {
+        let needs_fallback = || {
+            matches
+                .first()
+                .is_none_or(|first| first.handler.rule.phase == Phase::Fallback)
+        };
+        if is_exclusive && matches.iter().any(drops)
+            || rule.phase == Phase::Fallback && !needs_fallback()
+        {
             continue;
         }
         match attempt(handler, scope, probe)? {
@@ -110,21 +128,33 @@ pub(super) fn select<'a>(
             Err(_) => {}
         }
     }
-    let mocks = matches.iter().map(|found| found.handler).filter(|handler| handler.rule.is_mock).collect_vec();
+    let mocks = matches
+        .iter()
+        .map(|found| found.handler)
+        .filter(|handler| handler.rule.is_mock)
+        .collect_vec();
     if !mocks.is_empty() {
-        matches.retain(|found| !mocks.iter().any(|mock| silences(*mock, found.handler, name)));
+        matches.retain(|found| {
+            !mocks
+                .iter()
+                .any(|mock| silences(*mock, found.handler, name))
+        });
     }
     Ok(())
 }
 
 /// A story's mock stands in for a spec's mock, which stands in for a rule.
 fn rank(handler: Handler<'_>) -> (bool, bool) {
-    (handler.rule.is_mock, handler.rule.is_mock && handler.is_of_story)
+    (
+        handler.rule.is_mock,
+        handler.rule.is_mock && handler.is_of_story,
+    )
 }
 
 fn silences(mock: Handler<'_>, other: Handler<'_>, message: &str) -> bool {
     let written = other.rule.name.written();
-    rank(mock) > rank(other) && (other.rule.is_mock || written == message || written == mock.rule.name.written())
+    rank(mock) > rank(other)
+        && (other.rule.is_mock || written == message || written == mock.rule.name.written())
 }
 
 pub(super) fn attempt<'a>(
@@ -132,7 +162,11 @@ pub(super) fn attempt<'a>(
     scope: &mut Variables<'a>,
     probe: &mut Probe<'a>,
 ) -> Result<Attempt<'a>, RuleError> {
-    let mut found = RuleMatch { handler, variables: Vec::new(), doubt: None };
+    let mut found = RuleMatch {
+        handler,
+        variables: Vec::new(),
+        doubt: None,
+    };
     let binds = handler.rule.binds;
     if binds {
         scope.enter_rule();
@@ -156,22 +190,39 @@ pub(super) fn first_false<'a>(
         let holds = match pattern {
             RulePattern::Condition(condition) => {
                 let mut reading = scope.testing(program);
-                let answer = program.answer(condition, &mut reading, probe).map_err(limit)?;
+                let answer = program
+                    .answer(condition, &mut reading, probe)
+                    .map_err(limit)?;
                 found.variables.append(&mut reading.captures);
                 if let Some(gap) = answer.doubt {
                     is_doubtful = !gap.is_missing() || reading.has_read_doubt;
-                    is_doubtful |= scope.is_result_wanted && (scope.may_be_misspelt || rule.has_indirect_paths);
+                    is_doubtful |= scope.is_result_wanted
+                        && (scope.may_be_misspelt || rule.has_indirect_paths);
                     found.doubt.get_or_insert(gap);
                 }
                 refuse_unanswered(answer, scope, probe)?;
                 answer.holds
             }
             RulePattern::Carries(parameter) => {
-                let taken = parameter.take(scope.argument(&parameter.name), program, scope, probe).map_err(limit)?;
-                let hiding = || if parameter.hides_val { scope.argument(&parameter.name) } else { None };
-                if let Some(changed) = taken.as_ref().ok().and_then(|changed| changed.clone().or_else(hiding)) {
+                let taken = parameter
+                    .take(scope.argument(&parameter.name), program, scope, probe)
+                    .map_err(limit)?;
+                let hiding = || {
+                    if parameter.hides_val {
+                        scope.argument(&parameter.name)
+                    } else {
+                        None
+                    }
+                };
+                if let Some(changed) = taken
+                    .as_ref()
+                    .ok()
+                    .and_then(|changed| changed.clone().or_else(hiding))
+                {
                     scope.bind(parameter.name.as_str().into(), Some(changed.clone()), false);
-                    found.variables.push((parameter.name.as_str().into(), changed));
+                    found
+                        .variables
+                        .push((parameter.name.as_str().into(), changed));
                 }
                 is_doubtful = match taken {
                     Err(ArgumentError::WrongType(_)) => true,
@@ -182,7 +233,10 @@ pub(super) fn first_false<'a>(
             }
         };
         if !holds {
-            return Ok(Some(Stop { position, is_doubtful }));
+            return Ok(Some(Stop {
+                position,
+                is_doubtful,
+            }));
         }
     }
     Ok(None)
@@ -205,7 +259,10 @@ pub(super) fn refuse_unanswered<'a>(
 }
 
 /// The doubts that alone keep a rule from matching. There are none where it matches, or surely does not.
-pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Variables<'a>) -> Vec<StoppingDoubt<'a>> {
+pub(super) fn stopping_doubts<'a>(
+    handler: Handler<'a>,
+    scope: &mut Variables<'a>,
+) -> Vec<StoppingDoubt<'a>> {
     let Handler { rule, program, .. } = handler;
     let mut doubts = Vec::new();
     scope.enter_rule();
@@ -216,9 +273,21 @@ pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Variables<'a
             let answer = program.answer(condition, &mut reading, &mut absences);
             let is_inherited = reading.has_read_doubt;
             match answer {
-                Ok(TestResult { holds: false, doubt: Some(gap) }) if gap.kind != GapKind::Unanswered => {
-                    let mistake = if gap.is_missing() { absences.mistake(rule, program, scope) } else { None };
-                    doubts.push(mistake.unwrap_or(StoppingDoubt { gap, is_inherited, is_mistake: false, near: None }));
+                Ok(TestResult {
+                    holds: false,
+                    doubt: Some(gap),
+                }) if gap.kind != GapKind::Unanswered => {
+                    let mistake = if gap.is_missing() {
+                        absences.mistake(rule, program, scope)
+                    } else {
+                        None
+                    };
+                    doubts.push(mistake.unwrap_or(StoppingDoubt {
+                        gap,
+                        is_inherited,
+                        is_mistake: false,
+                        near: None,
+                    }));
                     true
                 }
                 answer => answer.is_ok_and(|answer| answer.holds),
@@ -226,15 +295,18 @@ pub(super) fn stopping_doubts<'a>(handler: Handler<'a>, scope: &mut Variables<'a
         }
         RulePattern::Carries(parameter) => {
             let carried = scope.argument(&parameter.name);
-            let changed = match parameter.take(carried.clone(), program, scope, &mut Probe::default()) {
-                Ok(Ok(changed)) => changed,
-                Ok(Err(refusal)) => {
-                    let Some(doubt) = parameter.doubt(&refusal, scope) else { return false };
-                    doubts.push(doubt);
-                    None
-                }
-                Err(_) => return false,
-            };
+            let changed =
+                match parameter.take(carried.clone(), program, scope, &mut Probe::default()) {
+                    Ok(Ok(changed)) => changed,
+                    Ok(Err(refusal)) => {
+                        let Some(doubt) = parameter.doubt(&refusal, scope) else {
+                            return false;
+                        };
+                        doubts.push(doubt);
+                        None
+                    }
+                    Err(_) => return false,
+                };
             if let Some(value) = changed.or(carried) {
                 scope.bind(parameter.name.as_str().into(), Some(value), false);
             }
@@ -253,18 +325,32 @@ pub(super) enum ArgumentError<'a> {
 
 impl Parameter {
     /// The doubt in its refusing a message: a wrong type, or an argument that is spelt nearly as it is.
-    fn doubt<'a>(&'a self, refusal: &ArgumentError<'a>, scope: &Variables<'a>) -> Option<StoppingDoubt<'a>> {
+    fn doubt<'a>(
+        &'a self,
+        refusal: &ArgumentError<'a>,
+        scope: &Variables<'a>,
+    ) -> Option<StoppingDoubt<'a>> {
         let (kind, near) = match (refusal, self.of_type) {
             (ArgumentError::WrongType(value), Some(wanted)) => {
                 (GapKind::WrongType(value.kind(), expected(wanted)), None)
             }
-            _ if scope.argument(&self.name).is_some() || scope.is_optional_input(&self.name) => return None,
+            _ if scope.argument(&self.name).is_some() || scope.is_optional_input(&self.name) => {
+                return None;
+            }
             _ => {
                 let arguments = Value::Object(scope.arguments()?.clone());
-                (GapKind::Absent, Some(near_path(std::slice::from_ref(&self.name), &arguments)?))
+                (
+                    GapKind::Absent,
+                    Some(near_path(std::slice::from_ref(&self.name), &arguments)?),
+                )
             }
         };
-        Some(StoppingDoubt { gap: Gap::new(kind, &self.path), is_inherited: false, is_mistake: near.is_some(), near })
+        Some(StoppingDoubt {
+            gap: Gap::new(kind, &self.path),
+            is_inherited: false,
+            is_mistake: near.is_some(),
+            near,
+        })
     }
 
     /// The value that replaces what was carried, if any does: a default, or a cell with its type.
@@ -275,18 +361,27 @@ impl Parameter {
         scope: &mut Variables<'a>,
         probe: &mut Probe<'a>,
     ) -> Result<Result<Option<Value<'a>>, ArgumentError<'a>>, Gap<'a>> {
-        Ok(match (carried.filter(|value| !value.is_null()), self.of_type, &self.default) {
-            (Some(value), Some(of_type), _) => match of_type.admit(&value) {
-                Some(typed) => {
-                    Ok(Some(typed).filter(|typed| std::mem::discriminant(typed) != std::mem::discriminant(&value)))
-                }
-                None => Err(ArgumentError::WrongType(value)),
+        Ok(
+            match (
+                carried.filter(|value| !value.is_null()),
+                self.of_type,
+                &self.default,
+            ) {
+                (Some(value), Some(of_type), _) => match of_type.admit(&value) {
+                    Some(typed) => Ok(Some(typed).filter(|typed| {
+                        std::mem::discriminant(typed) != std::mem::discriminant(&value)
+                    })),
+                    None => Err(ArgumentError::WrongType(value)),
+                },
+                (Some(_), None, _) => Ok(None),
+                (None, _, Some(default)) => Ok(program
+                    .evaluate(default, &mut scope.reading(program), probe)?
+                    .outcome
+                    .ok()),
+                (None, ..) if self.is_optional => Ok(None),
+                (None, ..) => Err(ArgumentError::Missing),
             },
-            (Some(_), None, _) => Ok(None),
-            (None, _, Some(default)) => Ok(program.evaluate(default, &mut scope.reading(program), probe)?.outcome.ok()),
-            (None, ..) if self.is_optional => Ok(None),
-            (None, ..) => Err(ArgumentError::Missing),
-        })
+        )
     }
 }
 

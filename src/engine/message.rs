@@ -45,12 +45,19 @@ impl<'a> Message<'a> {
     /// A record, with the text of its type field.
     pub fn record(kind: Option<Text<'a>>, fields: Object<'a>) -> Self {
         let name = kind.filter(|kind| !kind.is_empty()).unwrap_or(EVENT.into());
-        Message { is_data: true, sender: Sender::Record, ..Message::new(name, fields) }
+        Message {
+            is_data: true,
+            sender: Sender::Record,
+            ..Message::new(name, fields)
+        }
     }
 
     /// Its name and arguments, borrowing nothing.
     pub fn to_owned(&self) -> Message<'static> {
-        let arguments = self.arguments.iter().map(|(name, value)| (name.into_owned(), value.into_owned()));
+        let arguments = self
+            .arguments
+            .iter()
+            .map(|(name, value)| (name.into_owned(), value.into_owned()));
         Message::new(self.name.clone().into_owned(), arguments.collect())
     }
 }
@@ -64,6 +71,10 @@ impl Message<'_> {
 
 /// The names that a message answers to.
 pub(super) fn names(name: &str, is_record: bool) -> impl Iterator<Item = &str> + Clone {
-    let also = if is_record && name != EVENT { Some(EVENT) } else { None };
+    let also = if is_record && name != EVENT {
+        Some(EVENT)
+    } else {
+        None
+    };
     [name].into_iter().chain(also)
 }

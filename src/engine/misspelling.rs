@@ -18,13 +18,23 @@ pub(super) struct Absences<'a> {
 
 impl<'a> Observer<'a> for Absences<'a> {
     fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
-        if node.slot().is_none() && !self.beyond_slots.iter().any(|(known, _)| std::ptr::eq(*known, node)) {
+        if node.slot().is_none()
+            && !self
+                .beyond_slots
+                .iter()
+                .any(|(known, _)| std::ptr::eq(*known, node))
+        {
             self.beyond_slots.push((node, near()));
         }
     }
 
     fn doubted(&mut self, gap: Gap<'a>) {
-        if gap.kind == GapKind::Absent && !self.gaps.iter().any(|known| std::ptr::eq(known.node, gap.node)) {
+        if gap.kind == GapKind::Absent
+            && !self
+                .gaps
+                .iter()
+                .any(|known| std::ptr::eq(known.node, gap.node))
+        {
             self.gaps.push(gap);
         }
     }
@@ -32,22 +42,39 @@ impl<'a> Observer<'a> for Absences<'a> {
 
 impl<'a> Absences<'a> {
     /// The first that is a mistake.
-    pub fn mistake(&self, rule: &SpecRule, program: &Program, scope: &Variables<'a>) -> Option<StoppingDoubt<'a>> {
+    pub fn mistake(
+        &self,
+        rule: &SpecRule,
+        program: &Program,
+        scope: &Variables<'a>,
+    ) -> Option<StoppingDoubt<'a>> {
         self.gaps.iter().find_map(|&gap| {
             let name = root_name(gap.node);
-            let is_optional =
-                scope.is_optional_input(name) || rule.parameters().any(|own| own.is_optional && own.name == name);
+            let is_optional = scope.is_optional_input(name)
+                || rule
+                    .parameters()
+                    .any(|own| own.is_optional && own.name == name);
             if is_optional && scope.argument(name).is_none() {
                 return None;
             }
             let near = match gap.node.slot().map(|slot| &program.slots[slot]) {
                 Some(slot) => scope.near_in_message(slot).or_else(|| scope.near_val(slot)),
-                None => self.beyond_slots.iter().find(|(node, _)| std::ptr::eq(*node, gap.node))?.1.clone(),
+                None => self
+                    .beyond_slots
+                    .iter()
+                    .find(|(node, _)| std::ptr::eq(*node, gap.node))?
+                    .1
+                    .clone(),
             };
             if near.is_none() && !scope.is_within_val(gap.node) {
                 return None;
             }
-            Some(StoppingDoubt { gap, is_inherited: false, is_mistake: true, near })
+            Some(StoppingDoubt {
+                gap,
+                is_inherited: false,
+                is_mistake: true,
+                near,
+            })
         })
     }
 }

@@ -108,8 +108,15 @@ impl Engine {
     }
 
     /// Sends a message and waits for all that follows from it, on the real clock.
-    pub fn send<'a>(&'a self, name: &'a str, arguments: impl IntoIterator<Item = (&'a str, Value<'a>)>) -> Reply {
-        self.reply(Message::new(name, Object::from_iter(arguments)), Tracing::Whole)
+    pub fn send<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: impl IntoIterator<Item = (&'a str, Value<'a>)>,
+    ) -> Reply {
+        self.reply(
+            Message::new(name, Object::from_iter(arguments)),
+            Tracing::Whole,
+        )
     }
 
     /// The same with an empty trace, which is much quicker.
@@ -118,7 +125,10 @@ impl Engine {
         name: &'a str,
         arguments: impl IntoIterator<Item = (&'a str, Value<'a>)>,
     ) -> Reply {
-        self.reply(Message::new(name, Object::from_iter(arguments)), Tracing::Off)
+        self.reply(
+            Message::new(name, Object::from_iter(arguments)),
+            Tracing::Off,
+        )
     }
 
     /// Probable mistakes that do not stop the specs from loading: outputs named nearly as a rule is.
@@ -137,12 +147,29 @@ impl Engine {
     }
 
     fn reply<'a>(&'a self, message: Message<'a>, tracing: Tracing) -> Reply {
-        let SendResult { value, doubt, mut errors, outputs, trace, .. } =
-            self.send_with(message, SendOptions { tracing, ..SendOptions::default() });
+        let SendResult {
+            value,
+            doubt,
+            mut errors,
+            outputs,
+            trace,
+            ..
+        } = self.send_with(
+            message,
+            SendOptions {
+                tracing,
+                ..SendOptions::default()
+            },
+        );
         if errors.is_empty() {
             errors.extend(doubt);
         }
-        let owned = |output: Message<'_>| (output.name.to_string(), Value::Object(output.arguments).into_owned());
+        let owned = |output: Message<'_>| {
+            (
+                output.name.to_string(),
+                Value::Object(output.arguments).into_owned(),
+            )
+        };
         Reply {
             value: value.map(Value::into_owned),
             outputs: outputs.into_iter().map(owned).collect(),
@@ -154,6 +181,8 @@ impl Engine {
 
 impl std::fmt::Debug for Engine {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Engine").field("rules", &self.spec.rules().len()).finish_non_exhaustive()
+        f.debug_struct("Engine")
+            .field("rules", &self.spec.rules().len())
+            .finish_non_exhaustive()
     }
 }

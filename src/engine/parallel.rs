@@ -48,7 +48,11 @@ impl<'a> Flow<'a> {
         let threads = &self.engine.threads;
         let taken = threads.fetch_add(1, Ordering::Relaxed);
         let permit = Permit(threads);
-        if taken < FLOW_THREADS { Some(permit) } else { None }
+        if taken < FLOW_THREADS {
+            Some(permit)
+        } else {
+            None
+        }
     }
 
     /// Runs a send within which separate flows can have threads.
@@ -64,10 +68,15 @@ impl<'a> Flow<'a> {
                 }
             });
             // The launcher is dropped with the inner flow even in a panic, which ends the loop above.
-            let mut inner =
-                Flow { launcher: Some(launcher), ..std::mem::replace(self, Flow::new(self.engine, Clock::Real)) };
+            let mut inner = Flow {
+                launcher: Some(launcher),
+                ..std::mem::replace(self, Flow::new(self.engine, Clock::Real))
+            };
             let result = send(&mut inner);
-            *self = Flow { launcher: None, ..inner };
+            *self = Flow {
+                launcher: None,
+                ..inner
+            };
             result
         })
     }
@@ -79,7 +88,9 @@ impl<'a> Flow<'a> {
             scope,
             journal: self.journal.like(),
             overrides: self.overrides.clone(),
-            running: callers.map(|caller| Running::new(caller.message.clone())).collect(),
+            running: callers
+                .map(|caller| Running::new(caller.message.clone()))
+                .collect(),
             depth: self.depth,
             indent: self.indent,
             count: self.count.clone(),
@@ -102,13 +113,19 @@ impl<'a> Flow<'a> {
             finished,
         });
         let permit = self.permit();
-        let launcher = if permit.is_some() { self.launcher.as_ref() } else { None };
+        let launcher = if permit.is_some() {
+            self.launcher.as_ref()
+        } else {
+            None
+        };
         let job = move || {
             flow.run_to_end(message, Delivery::Detached);
             drop((permit, finish.send((flow.scope, flow.journal))));
         };
         match launcher {
-            Some(launcher) => launcher.send(Box::new(job)).unwrap_or_else(|unsent| unsent.0()),
+            Some(launcher) => launcher
+                .send(Box::new(job))
+                .unwrap_or_else(|unsent| unsent.0()),
             None => job(),
         }
     }
@@ -122,9 +139,22 @@ impl<'a> Flow<'a> {
         let mut outputs = std::mem::take(&mut self.journal.outputs).into_iter();
         let mut entries_taken = 0;
         let mut outputs_taken = 0;
-        for Detached { entry, output, finished } in std::mem::take(&mut self.detached) {
-            self.journal.entries.extend(entries.by_ref().take(entry - std::mem::replace(&mut entries_taken, entry)));
-            self.journal.outputs.extend(outputs.by_ref().take(output - std::mem::replace(&mut outputs_taken, output)));
+        for Detached {
+            entry,
+            output,
+            finished,
+        } in std::mem::take(&mut self.detached)
+        {
+            self.journal.entries.extend(
+                entries
+                    .by_ref()
+                    .take(entry - std::mem::replace(&mut entries_taken, entry)),
+            );
+            self.journal.outputs.extend(
+                outputs
+                    .by_ref()
+                    .take(output - std::mem::replace(&mut outputs_taken, output)),
+            );
             if let Ok((scope, journal)) = finished.recv() {
                 self.scope.join(scope);
                 self.journal.append(journal);
@@ -138,8 +168,11 @@ impl<'a> Flow<'a> {
     fn join(&mut self, other: Flow<'a>) {
         let entries = self.journal.entries.len();
         let outputs = self.journal.outputs.len();
-        let moved =
-            |flow: Detached<'a>| Detached { entry: flow.entry + entries, output: flow.output + outputs, ..flow };
+        let moved = |flow: Detached<'a>| Detached {
+            entry: flow.entry + entries,
+            output: flow.output + outputs,
+            ..flow
+        };
         self.detached.extend(other.detached.into_iter().map(moved));
         self.scope.doubt_of_flow = self.scope.doubt_of_flow.or(other.scope.doubt_of_flow);
         self.scope.join(other.scope);
@@ -154,7 +187,11 @@ impl<'a> Flow<'a> {
         let outcome = flow.deliver(message, Delivery::Awaited);
         let payload = flow.scope.payload.take();
         let doubt = flow.scope.payload_doubt;
-        let unanswered = if payload.is_none() { flow.scope.unanswered.take() } else { None };
+        let unanswered = if payload.is_none() {
+            flow.scope.unanswered.take()
+        } else {
+            None
+        };
         self.scope.payload_absence = flow.scope.payload_absence;
         self.join(flow);
         match outcome {
@@ -167,32 +204,51 @@ impl<'a> Flow<'a> {
 
     /// Sends the messages that the current message's `$flow` held back.
     pub(super) fn run_ordered(&mut self) -> Result<(), RuleError> {
-        let ordered = self.running.last_mut().and_then(|running| running.ordered.take());
+        let ordered = self
+            .running
+            .last_mut()
+            .and_then(|running| running.ordered.take());
         ordered.map_or(Ok(()), |(order, held)| self.run_in_order(order, &held))
     }
 
     fn run_in_order(&mut self, order: &'a FlowOrder, held: &[Held<'a>]) -> Result<(), RuleError> {
         match order {
             FlowOrder::Message(name) => {
-                let mut named = held.iter().filter(|(message, _)| *message.name == *name.text);
+                let mut named = held
+                    .iter()
+                    .filter(|(message, _)| *message.name == *name.text);
                 named.try_for_each(|(message, doubt)| {
-                    self.under(*doubt, |flow| flow.deliver(message.clone(), Delivery::SameFlow)).map(drop)
+                    self.under(*doubt, |flow| {
+                        flow.deliver(message.clone(), Delivery::SameFlow)
+                    })
+                    .map(drop)
                 })
             }
             FlowOrder::AtOnce(branches) if branches.len() > 1 => self.run_at_once(branches, held),
-            FlowOrder::InTurn(parts) | FlowOrder::AtOnce(parts) => {
-                parts.iter().try_for_each(|part| self.run_in_order(part, held))
-            }
+            FlowOrder::InTurn(parts) | FlowOrder::AtOnce(parts) => parts
+                .iter()
+                .try_for_each(|part| self.run_in_order(part, held)),
         }
     }
 
     /// Every branch runs to its end. The first error and the last payload, as they are written, stand.
-    fn run_at_once(&mut self, branches: &'a [FlowOrder], held: &[Held<'a>]) -> Result<(), RuleError> {
+    fn run_at_once(
+        &mut self,
+        branches: &'a [FlowOrder],
+        held: &[Held<'a>],
+    ) -> Result<(), RuleError> {
         self.note(None, || TraceEvent::Branched);
         let mut runs = Vec::new();
         for branch in branches {
             let scope = self.scope.branch();
-            runs.push((branch, Flow { indent: self.indent + 1, ..self.fork(scope) }, Ok(())));
+            runs.push((
+                branch,
+                Flow {
+                    indent: self.indent + 1,
+                    ..self.fork(scope)
+                },
+                Ok(()),
+            ));
         }
         thread::scope(|threads| {
             for (branch, flow, outcome) in &mut runs {
@@ -215,8 +271,14 @@ impl<'a> Flow<'a> {
             }
             self.join(flow);
             // A limit is never caught, so it goes before an error that might be.
-            let is_limit = outcome.as_ref().is_err_and(|error| error.cause() == RuleErrorKind::Limit);
-            first_error = if is_limit { outcome } else { first_error.and(outcome) };
+            let is_limit = outcome
+                .as_ref()
+                .is_err_and(|error| error.cause() == RuleErrorKind::Limit);
+            first_error = if is_limit {
+                outcome
+            } else {
+                first_error.and(outcome)
+            };
         }
         first_error
     }

@@ -18,7 +18,11 @@ impl Engine {
         load: &impl Fn(usize) -> Option<Value<'a>>,
         observer: &mut impl Observer<'a>,
     ) -> bool {
-        let has_contract = |name| self.spec.route(name).is_some_and(|route: &Route| route.contract.is_some());
+        let has_contract = |name| {
+            self.spec
+                .route(name)
+                .is_some_and(|route: &Route| route.contract.is_some())
+        };
         self.spec.has_hooks()
             || self.spec.has_contracts() && names(name, true).any(has_contract)
             || self
@@ -41,9 +45,20 @@ impl Engine {
             return true;
         }
         for condition in rule.patterns.iter().filter_map(RulePattern::condition) {
-            let mut env = PrefilterEnv { engine: self, load, is_unsure: false };
-            let mut observer = WrongTypeObserver { has_met_wrong_type: false, observer: &mut *observer };
-            match self.spec.program().answer(condition, &mut env, &mut observer) {
+            let mut env = PrefilterEnv {
+                engine: self,
+                load,
+                is_unsure: false,
+            };
+            let mut observer = WrongTypeObserver {
+                has_met_wrong_type: false,
+                observer: &mut *observer,
+            };
+            match self
+                .spec
+                .program()
+                .answer(condition, &mut env, &mut observer)
+            {
                 Ok(answer) if !env.is_unsure && !observer.has_met_wrong_type => {
                     if !answer.holds {
                         return false;
@@ -69,8 +84,14 @@ impl<'a, L: Fn(usize) -> Option<Value<'a>>> Env<'a> for PrefilterEnv<'_, 'a, L> 
         if self.engine.spec().reads_record(slot) {
             return (self.load)(slot);
         }
-        let (name, keys) = self.engine.spec().program().slots[slot].keys().split_first()?;
-        let constant = if name == PAYLOAD { None } else { self.engine.spec().definitions().constants.get(name) };
+        let (name, keys) = self.engine.spec().program().slots[slot]
+            .keys()
+            .split_first()?;
+        let constant = if name == PAYLOAD {
+            None
+        } else {
+            self.engine.spec().definitions().constants.get(name)
+        };
         self.is_unsure |= constant.is_none();
         constant?.borrowed().at(keys)
     }

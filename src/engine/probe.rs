@@ -43,12 +43,20 @@ pub(crate) struct Lookup<'a> {
 
 impl<'a> Lookups<'a> {
     pub fn new(searches: bool) -> Self {
-        Lookups { searches, ..Lookups::default() }
+        Lookups {
+            searches,
+            ..Lookups::default()
+        }
     }
 
     /// Calls `found` or `missed` once for each path.
     pub fn report_to(self, observer: &mut impl Observer<'a>) {
-        for Lookup { node, is_found, near } in self.all {
+        for Lookup {
+            node,
+            is_found,
+            near,
+        } in self.all
+        {
             if near.is_some() || !is_found {
                 observer.missed(node, || near);
             }
@@ -59,10 +67,18 @@ impl<'a> Lookups<'a> {
     }
 
     fn entry(&mut self, node: &'a Node) -> &mut Lookup<'a> {
-        let position = self.all.iter().rposition(|known| std::ptr::eq(known.node, node)).unwrap_or_else(|| {
-            self.all.push(Lookup { node, is_found: false, near: None });
-            self.all.len() - 1
-        });
+        let position = self
+            .all
+            .iter()
+            .rposition(|known| std::ptr::eq(known.node, node))
+            .unwrap_or_else(|| {
+                self.all.push(Lookup {
+                    node,
+                    is_found: false,
+                    near: None,
+                });
+                self.all.len() - 1
+            });
         &mut self.all[position]
     }
 }
@@ -78,7 +94,11 @@ impl<'a> Probe<'a> {
     /// Coverage and the search for misspellings must also see the rules that the index would pass over.
     #[inline]
     pub(super) fn wants_every_rule(&self) -> bool {
-        self.hits.is_some() || self.lookups.as_ref().is_some_and(|lookups| lookups.includes_slots)
+        self.hits.is_some()
+            || self
+                .lookups
+                .as_ref()
+                .is_some_and(|lookups| lookups.includes_slots)
     }
 
     /// An empty probe that keeps what this one does.
@@ -86,7 +106,10 @@ impl<'a> Probe<'a> {
         Probe {
             hits: self.hits.as_ref().map(|_| Hits::default()),
             doubts: self.doubts.as_ref().map(|_| Vec::new()),
-            lookups: self.lookups.as_ref().map(|lookups| Lookups { all: Vec::new(), ..*lookups }),
+            lookups: self.lookups.as_ref().map(|lookups| Lookups {
+                all: Vec::new(),
+                ..*lookups
+            }),
             ..Probe::default()
         }
     }
@@ -122,7 +145,9 @@ impl<'a> Observer<'a> for Probe<'a> {
 
     #[inline]
     fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
-        let Some(lookups) = &mut self.lookups else { return };
+        let Some(lookups) = &mut self.lookups else {
+            return;
+        };
         let searches = lookups.searches;
         if node.slot().is_none() {
             let lookup = lookups.entry(node);
@@ -143,7 +168,9 @@ impl<'a> Observer<'a> for Probe<'a> {
         }
         if let Some(doubts) = &mut self.doubts
             && !gap.is_missing()
-            && !doubts.iter().any(|known| std::ptr::eq(known.node, gap.node))
+            && !doubts
+                .iter()
+                .any(|known| std::ptr::eq(known.node, gap.node))
         {
             doubts.push(gap);
         }

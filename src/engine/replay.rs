@@ -5,7 +5,10 @@
 use itertools::Itertools;
 
 use super::matching::RuleMatch;
-use super::{Disposition, Engine, Entry, Flow, Handler, Message, Overrides, Probe, TraceEvent, Variables, matching};
+use super::{
+    Disposition, Engine, Entry, Flow, Handler, Message, Overrides, Probe, TraceEvent, Variables,
+    matching,
+};
 use crate::expr::{Explanation, Gap, Node, Program, Recorder};
 use crate::spec::{Parameter, Route, RulePattern, SpecRule};
 use crate::syntax::{Delivery, Diagnostic, nearest, spell_path};
@@ -30,7 +33,12 @@ pub(crate) struct Miss<'a> {
 impl<'a> Replay<'a> {
     /// Starts where the flow now stands, between two sends.
     pub fn new(flow: &Flow<'a>) -> Self {
-        Replay { engine: flow.engine, scope: flow.scope.clone(), overrides: flow.overrides.clone(), open: Vec::new() }
+        Replay {
+            engine: flow.engine,
+            scope: flow.scope.clone(),
+            overrides: flow.overrides.clone(),
+            open: Vec::new(),
+        }
     }
 
     /// Moves to just after the next entry.
@@ -41,10 +49,19 @@ impl<'a> Replay<'a> {
                 None => self.scope.leave(),
             }
         }
-        self.scope.doubt_in_force = if let TraceEvent::Assigned { doubt, .. } = entry.event { doubt } else { None };
+        self.scope.doubt_in_force = if let TraceEvent::Assigned { doubt, .. } = entry.event {
+            doubt
+        } else {
+            None
+        };
         match &entry.event {
-            TraceEvent::Sent { disposition: Disposition::Executed, .. } => {}
-            TraceEvent::Sent { message, delivery, .. } => {
+            TraceEvent::Sent {
+                disposition: Disposition::Executed,
+                ..
+            } => {}
+            TraceEvent::Sent {
+                message, delivery, ..
+            } => {
                 let mut set_aside = None;
                 if *delivery != Delivery::SameFlow {
                     let separate = self.scope.separate();
@@ -52,13 +69,21 @@ impl<'a> Replay<'a> {
                 }
                 self.open.push((entry.depth, set_aside));
                 let route = self.engine.spec().route(&message.name);
-                self.scope.enter(message, route.and_then(Route::inputs).unwrap_or_default());
+                self.scope
+                    .enter(message, route.and_then(Route::inputs).unwrap_or_default());
             }
             TraceEvent::Fired { .. } => self.scope.end_rule(),
-            TraceEvent::Assigned { name, value, is_to_story: true, .. } => {
-                self.scope.set_in_story(name.clone(), value.clone(), entry.span, false)
+            TraceEvent::Assigned {
+                name,
+                value,
+                is_to_story: true,
+                ..
+            } => self
+                .scope
+                .set_in_story(name.clone(), value.clone(), entry.span, false),
+            TraceEvent::Assigned { name, value, .. } => {
+                self.scope.bind(name.clone(), value.clone(), true)
             }
-            TraceEvent::Assigned { name, value, .. } => self.scope.bind(name.clone(), value.clone(), true),
             _ => {}
         }
         self.scope.doubt_in_force = None;
@@ -66,13 +91,23 @@ impl<'a> Replay<'a> {
 
     /// The rules and mocks of the specs and of the story.
     pub fn rules(&self) -> Vec<&'a SpecRule> {
-        self.engine.spec().rules().iter().chain(self.overrides.of_story.iter().map(|handler| handler.rule)).collect()
+        self.engine
+            .spec()
+            .rules()
+            .iter()
+            .chain(self.overrides.of_story.iter().map(|handler| handler.rule))
+            .collect()
     }
 
     /// Every rule and mock for a message's name.
     pub fn handlers(&self, message: &Message<'a>) -> Vec<Handler<'a>> {
-        let all = self.engine.spec().candidates(message.names(), None::<&fn(usize) -> _>);
-        self.engine.handlers(message, &all, &self.overrides).collect()
+        let all = self
+            .engine
+            .spec()
+            .candidates(message.names(), None::<&fn(usize) -> _>);
+        self.engine
+            .handlers(message, &all, &self.overrides)
+            .collect()
     }
 
     /// The rules for the message just sent that do not match it, the nearest first.
@@ -81,21 +116,34 @@ impl<'a> Replay<'a> {
         let miss = |handler| {
             Some(Miss {
                 handler,
-                passed: matching::attempt(handler, &mut self.scope, &mut Probe::default()).ok()?.err()?.position,
+                passed: matching::attempt(handler, &mut self.scope, &mut Probe::default())
+                    .ok()?
+                    .err()?
+                    .position,
             })
         };
-        handlers.filter_map(miss).sorted_by_key(|miss| usize::MAX - miss.passed).collect()
+        handlers
+            .filter_map(miss)
+            .sorted_by_key(|miss| usize::MAX - miss.passed)
+            .collect()
     }
 
     /// The gaps that alone keep a rule from matching the message just sent.
     pub fn stopping_doubts(&mut self, handler: Handler<'a>) -> Vec<Gap<'a>> {
-        matching::stopping_doubts(handler, &mut self.scope).into_iter().map(|doubt| doubt.gap).collect()
+        matching::stopping_doubts(handler, &mut self.scope)
+            .into_iter()
+            .map(|doubt| doubt.gap)
+            .collect()
     }
 
     /// The test that stopped a rule, and what it saw.
     pub fn why_missed(&mut self, miss: &Miss<'a>) -> String {
         self.scope.enter_rule();
-        let mut found = RuleMatch { handler: miss.handler, variables: Vec::new(), doubt: None };
+        let mut found = RuleMatch {
+            handler: miss.handler,
+            variables: Vec::new(),
+            doubt: None,
+        };
         // Again, for the defaults and captures that the failing pattern saw.
         let _ = matching::first_false(&mut found, &mut self.scope, &mut Probe::default());
         let why = match &miss.handler.rule.patterns[miss.passed] {
@@ -113,7 +161,9 @@ impl<'a> Replay<'a> {
             .answer(condition, &mut self.scope.reading(program), &mut recorder)
             .ok()
             .and_then(|answer| answer.doubt);
-        let why = recorder.explanation().map_or_else(String::new, |explanation| explanation.in_a_sentence());
+        let why = recorder
+            .explanation()
+            .map_or_else(String::new, |explanation| explanation.in_a_sentence());
         match doubt.and_then(|gap| recorder.near(gap.node)) {
             Some(near) => format!("{why}; {}", Diagnostic::did_you_mean(near)),
             None => why,
@@ -125,12 +175,21 @@ impl Parameter {
     /// Why these arguments do not carry this parameter.
     pub(crate) fn why_not(&self, arguments: Option<&Object<'_>>) -> String {
         let name = &self.name;
-        match (arguments.and_then(|arguments| arguments.get(name)), self.of_type) {
-            (Some(value), Some(wanted)) if !value.is_null() => format!("`{name}` is {}, not {wanted}", value.brief()),
+        match (
+            arguments.and_then(|arguments| arguments.get(name)),
+            self.of_type,
+        ) {
+            (Some(value), Some(wanted)) if !value.is_null() => {
+                format!("`{name}` is {}, not {wanted}", value.brief())
+            }
             (Some(value), _) => format!("`{name}` is {}", value.brief()),
             (None, _) => {
-                let near =
-                    nearest(name, arguments.into_iter().flat_map(|arguments| arguments.iter().map(|(name, _)| name)));
+                let near = nearest(
+                    name,
+                    arguments
+                        .into_iter()
+                        .flat_map(|arguments| arguments.iter().map(|(name, _)| name)),
+                );
                 format!(
                     "`{name}` is absent{}",
                     near.map_or_else(String::new, |near| format!(
@@ -147,25 +206,42 @@ impl Explanation {
     /// The tests that decided, outermost only.
     pub(crate) fn deciding_tests(&self) -> Vec<&Explanation> {
         match self.parts.iter().filter(|part| part.decided).collect_vec() {
-            parts if !self.is_test && !parts.is_empty() => {
-                parts.into_iter().flat_map(Explanation::deciding_tests).collect()
-            }
+            parts if !self.is_test && !parts.is_empty() => parts
+                .into_iter()
+                .flat_map(Explanation::deciding_tests)
+                .collect(),
             _ => vec![self],
         }
     }
 
     /// The sides of a test that are not spelt out, and the paths that they read.
     pub(crate) fn inputs(&self) -> Vec<&Explanation> {
-        let paths = self.descendants().skip(1).filter(|part| part.slot.is_some());
-        self.parts.iter().filter(|part| part.decided).chain(paths).unique_by(|part| part.span.text()).take(6).collect()
+        let paths = self
+            .descendants()
+            .skip(1)
+            .filter(|part| part.slot.is_some());
+        self.parts
+            .iter()
+            .filter(|part| part.decided)
+            .chain(paths)
+            .unique_by(|part| part.span.text())
+            .take(6)
+            .collect()
     }
 
     /// "`n > 0` is false, with n = 0"
     pub(crate) fn in_a_sentence(&self) -> String {
         let tests = self.deciding_tests();
-        let answers =
-            tests.iter().take(4).map(|test| format!("`{}` is {}", test.span.brief(), test.brief)).join(" and ");
-        let inputs = tests.iter().take(4).flat_map(|test| test.inputs()).unique_by(|part| part.span.text());
+        let answers = tests
+            .iter()
+            .take(4)
+            .map(|test| format!("`{}` is {}", test.span.brief(), test.brief))
+            .join(" and ");
+        let inputs = tests
+            .iter()
+            .take(4)
+            .flat_map(|test| test.inputs())
+            .unique_by(|part| part.span.text());
         match inputs.map(Explanation::as_equation).join(", ") {
             inputs if inputs.is_empty() => answers,
             inputs => format!("{answers}, with {inputs}"),
@@ -178,7 +254,11 @@ impl Explanation {
             (Err(gap), _) if *gap == self.brief => gap.clone(),
             (Err(_), _) => format!("{} {}", self.span.brief(), self.brief),
             (Ok(_), Some((position, element))) => {
-                format!("{} = {} for [{position}] {element}", self.span.brief(), self.brief)
+                format!(
+                    "{} = {} for [{position}] {element}",
+                    self.span.brief(),
+                    self.brief
+                )
             }
             (Ok(_), None) => format!("{} = {}", self.span.brief(), self.brief),
         }

@@ -4,7 +4,8 @@
 //! drives it with the methods of `story_flow`.
 
 use super::{
-    Clock, Disposition, Engine, Entry, Flow, Hits, Lookups, Message, Replay, RuleError, Sender, Trace, TraceEvent,
+    Clock, Disposition, Engine, Entry, Flow, Hits, Lookups, Message, Replay, RuleError, Sender,
+    Trace, TraceEvent,
 };
 use crate::expr::Gap;
 use crate::input::Scanned;
@@ -80,14 +81,32 @@ pub(crate) struct SendResult<'a> {
 
 impl Engine {
     /// Sends a message from outside, and waits for all that follows from it.
-    pub(crate) fn send_with<'a>(&'a self, message: Message<'a>, options: SendOptions<'a>) -> SendResult<'a> {
-        let SendOptions { tracing, is_strict, .. } = options;
+    pub(crate) fn send_with<'a>(
+        &'a self,
+        message: Message<'a>,
+        options: SendOptions<'a>,
+    ) -> SendResult<'a> {
+        let SendOptions {
+            tracing, is_strict, ..
+        } = options;
         let is_result_wanted = message.sender == Sender::Caller;
         let mut flow = self.flow(options);
-        let start = if flow.journal.is_traced { Some(Box::new(Replay::new(&flow))) } else { None };
+        let start = if flow.journal.is_traced {
+            Some(Box::new(Replay::new(&flow)))
+        } else {
+            None
+        };
         let value = flow.send(message);
-        let doubt = if is_result_wanted { flow.doubt_of_result() } else { None };
-        let response = flow.scope.story.get(RESPONSE[0]).and_then(|set| set.value.clone()?.at(&RESPONSE[1..]));
+        let doubt = if is_result_wanted {
+            flow.doubt_of_result()
+        } else {
+            None
+        };
+        let response = flow
+            .scope
+            .story
+            .get(RESPONSE[0])
+            .and_then(|set| set.value.clone()?.at(&RESPONSE[1..]));
         let journal = flow.journal;
         let mut first_doubt = None;
         let mut trace = None;
@@ -96,7 +115,11 @@ impl Engine {
                 first_doubt = find_first_doubt(&journal.entries, Replay::clone(&start));
             }
             if tracing != Tracing::Off {
-                trace = Some(Trace::new(&journal.entries, *start, tracing == Tracing::Folded));
+                trace = Some(Trace::new(
+                    &journal.entries,
+                    *start,
+                    tracing == Tracing::Folded,
+                ));
             }
         }
         SendResult {
@@ -116,7 +139,11 @@ impl Engine {
     }
 
     /// Whether a rule or a mock would fire on a message, were mocks on. Nothing runs.
-    pub(crate) fn would_fire_with_mocks<'a>(&'a self, message: Message<'a>, options: SendOptions<'a>) -> bool {
+    pub(crate) fn would_fire_with_mocks<'a>(
+        &'a self,
+        message: Message<'a>,
+        options: SendOptions<'a>,
+    ) -> bool {
         let mut flow = self.flow(options);
         flow.overrides.has_mocks = true;
         flow.would_fire(message)
@@ -134,7 +161,8 @@ impl Engine {
         flow.journal.is_traced = options.tracing != Tracing::Off || options.is_strict;
         if options.watching != Watching::Nothing {
             flow.journal.probe.doubts = Some(Vec::new());
-            flow.journal.probe.lookups = Some(Lookups::new(options.watching == Watching::GapsAndSpellings));
+            flow.journal.probe.lookups =
+                Some(Lookups::new(options.watching == Watching::GapsAndSpellings));
         }
         if options.is_strict {
             // Counting hits makes the flow try the rules that the index would pass over.
@@ -155,7 +183,11 @@ fn find_first_doubt<'a>(entries: &[Entry<'a>], mut replay: Replay<'a>) -> Option
             TraceEvent::Fired { doubt, .. }
             | TraceEvent::Guarded { doubt, .. }
             | TraceEvent::Assigned { doubt, .. } => *doubt,
-            TraceEvent::Sent { message, disposition, .. } if *disposition != Disposition::Executed => replay
+            TraceEvent::Sent {
+                message,
+                disposition,
+                ..
+            } if *disposition != Disposition::Executed => replay
                 .handlers(message)
                 .into_iter()
                 .find_map(|handler| replay.stopping_doubts(handler).first().copied()),

@@ -15,15 +15,27 @@ impl<'a> Flow<'a> {
         mut outcome: Result<(), RuleError>,
     ) -> Result<(), RuleError> {
         // What the tests so far of a chain of `if` and `else` have given.
-        let mut chain = TestResult { holds: false, doubt: None };
+        let mut chain = TestResult {
+            holds: false,
+            doubt: None,
+        };
         for (position, step) in steps.iter().enumerate() {
             outcome = match outcome {
                 Ok(()) if step.is_catch() || step.is_else && chain.holds => Ok(()),
-                Ok(()) => self.test_guard(program, &steps[position..]).and_then(|answer| {
-                    let earlier = if step.is_else { chain.doubt } else { None };
-                    chain = TestResult { holds: answer.holds, doubt: earlier.or(answer.doubt) };
-                    if chain.holds { self.guarded_step(program, step, chain.doubt) } else { Ok(()) }
-                }),
+                Ok(()) => self
+                    .test_guard(program, &steps[position..])
+                    .and_then(|answer| {
+                        let earlier = if step.is_else { chain.doubt } else { None };
+                        chain = TestResult {
+                            holds: answer.holds,
+                            doubt: earlier.or(answer.doubt),
+                        };
+                        if chain.holds {
+                            self.guarded_step(program, step, chain.doubt)
+                        } else {
+                            Ok(())
+                        }
+                    }),
                 Err(error) if error.is_catchable() && step.is_catch() => {
                     chain.holds = true;
                     self.catch(program, step, error)
@@ -37,18 +49,34 @@ impl<'a> Flow<'a> {
     }
 
     /// Tests the guard of the first of `steps`.
-    fn test_guard(&mut self, program: &'a Program, steps: &'a [Step]) -> Result<TestResult<'a>, RuleError> {
+    fn test_guard(
+        &mut self,
+        program: &'a Program,
+        steps: &'a [Step],
+    ) -> Result<TestResult<'a>, RuleError> {
         let step = &steps[0];
         let later = &steps[1..];
-        let Some(guard) = &step.guard else { return Ok(TestResult { holds: true, doubt: None }) };
+        let Some(guard) = &step.guard else {
+            return Ok(TestResult {
+                holds: true,
+                doubt: None,
+            });
+        };
         let mut reading = self.scope.testing(program);
-        let answer = program.answer(guard, &mut reading, &mut self.journal.probe).map_err(limit)?;
+        let answer = program
+            .answer(guard, &mut reading, &mut self.journal.probe)
+            .map_err(limit)?;
         for (name, value) in reading.captures {
-            self.under(answer.doubt, |flow| flow.assign(name, Some(value), Some(&guard.span)));
+            self.under(answer.doubt, |flow| {
+                flow.assign(name, Some(value), Some(&guard.span))
+            });
         }
         refuse_unanswered(answer, &self.scope, &mut self.journal.probe)?;
-        let skipped =
-            if answer.holds { &later[..later.iter().take_while(|step| step.is_else).count()] } else { &steps[..1] };
+        let skipped = if answer.holds {
+            &later[..later.iter().take_while(|step| step.is_else).count()]
+        } else {
+            &steps[..1]
+        };
         if !skipped.is_empty() || answer.doubt.is_some() {
             self.note(Some(&step.span), || TraceEvent::Guarded {
                 program,
@@ -66,7 +94,12 @@ impl<'a> Flow<'a> {
         Ok(answer)
     }
 
-    fn catch(&mut self, program: &'a Program, step: &'a Step, error: RuleError) -> Result<(), RuleError> {
+    fn catch(
+        &mut self,
+        program: &'a Program,
+        step: &'a Step,
+        error: RuleError,
+    ) -> Result<(), RuleError> {
         self.assign("exception".into(), Some(error.to_value()), Some(&step.span));
         let answer = self.test_guard(program, std::slice::from_ref(step))?;
         if !answer.holds {
@@ -77,7 +110,12 @@ impl<'a> Flow<'a> {
     }
 
     #[inline]
-    fn guarded_step(&mut self, program: &'a Program, step: &'a Step, doubt: Option<Gap<'a>>) -> Result<(), RuleError> {
+    fn guarded_step(
+        &mut self,
+        program: &'a Program,
+        step: &'a Step,
+        doubt: Option<Gap<'a>>,
+    ) -> Result<(), RuleError> {
         if let Some(gap) = doubt {
             self.doubt_exits(std::slice::from_ref(step), gap);
         }
@@ -90,7 +128,12 @@ impl<'a> Flow<'a> {
             Some(Action::Assign(assignments)) => self.assign_all(program, assignments, false)?,
             Some(Action::Send(sending, delivery)) => {
                 let message = self.message(program, sending)?;
-                match (delivery, self.running.last_mut().and_then(|running| running.ordered.as_mut())) {
+                match (
+                    delivery,
+                    self.running
+                        .last_mut()
+                        .and_then(|running| running.ordered.as_mut()),
+                ) {
                     (Delivery::SameFlow, Some((order, held))) if order.names(&message.name) => {
                         held.push((message, self.scope.doubt_in_force))
                     }

@@ -2,7 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::{Clock, Engine, Entry, Flow, Handler, Hits, Lookups, Message, Overrides, Probe, RuleError, Variables};
+use super::{
+    Clock, Engine, Entry, Flow, Handler, Hits, Lookups, Message, Overrides, Probe, RuleError,
+    Variables,
+};
 use crate::expr::Gap;
 use crate::value::Value;
 
@@ -20,9 +23,18 @@ pub(crate) struct SceneNotes<'a> {
 impl<'a> Flow<'a> {
     /// A traced flow on the virtual clock, with mocks on. `own_rules` are the story's, in firing order.
     pub fn for_story(engine: &'a Engine, start: Timestamp, own_rules: Vec<Handler<'a>>) -> Self {
-        let mut flow = Flow::new(engine, Clock::Virtual { now: start, uuids: 0 });
+        let mut flow = Flow::new(
+            engine,
+            Clock::Virtual {
+                now: start,
+                uuids: 0,
+            },
+        );
         flow.journal.is_traced = true;
-        flow.overrides = Overrides { has_mocks: true, of_story: own_rules };
+        flow.overrides = Overrides {
+            has_mocks: true,
+            of_story: own_rules,
+        };
         flow
     }
 
@@ -42,7 +54,10 @@ impl<'a> Flow<'a> {
         probe.doubts = Some(Vec::new());
         probe.has_doubted = false;
         if searches {
-            probe.lookups = Some(Lookups { includes_slots: true, ..Lookups::new(true) });
+            probe.lookups = Some(Lookups {
+                includes_slots: true,
+                ..Lookups::new(true)
+            });
         }
     }
 
@@ -120,8 +135,17 @@ impl<'a> Flow<'a> {
     pub fn overridden_vals(&self) -> Vec<(String, Value<'static>)> {
         let mut overridden = Vec::new();
         for (name, variable) in &self.scope.story {
-            if self.engine.spec().definitions().constants.contains_key(&**name) {
-                overridden.push((name.to_string(), variable.value.clone().unwrap_or_default().into_owned()));
+            if self
+                .engine
+                .spec()
+                .definitions()
+                .constants
+                .contains_key(&**name)
+            {
+                overridden.push((
+                    name.to_string(),
+                    variable.value.clone().unwrap_or_default().into_owned(),
+                ));
             }
         }
         overridden.sort_by(|(a, _), (b, _)| a.cmp(b));

@@ -76,16 +76,27 @@ pub enum TraceKind {
 impl TraceKind {
     /// Whether the line is a message, whatever became of it.
     pub fn is_message(self) -> bool {
-        matches!(self, TraceKind::Message | TraceKind::Executed | TraceKind::Output | TraceKind::Unmatched)
+        matches!(
+            self,
+            TraceKind::Message | TraceKind::Executed | TraceKind::Output | TraceKind::Unmatched
+        )
     }
 }
 
 impl Trace {
     /// The secrets that its own HTTP calls carried are masked.
     pub(crate) fn new<'a>(entries: &[Entry<'a>], mut replay: Replay<'a>, folds: bool) -> Self {
-        let is_shown = if folds { unfolded(entries) } else { vec![true; entries.len()] };
+        let is_shown = if folds {
+            unfolded(entries)
+        } else {
+            vec![true; entries.len()]
+        };
         let mut lines = Vec::new();
-        for (is_shown, run) in &entries.iter().zip(is_shown).chunk_by(|(_, is_shown)| *is_shown) {
+        for (is_shown, run) in &entries
+            .iter()
+            .zip(is_shown)
+            .chunk_by(|(_, is_shown)| *is_shown)
+        {
             let mut depth = usize::MAX;
             let mut messages = 0;
             let mut all = 0;
@@ -100,7 +111,11 @@ impl Trace {
             }
             if !is_shown {
                 let depth = depth.min(lines.last().map_or(0, |above: &TraceLine| above.depth + 1));
-                let (count, what) = if messages > 0 { (messages, "message") } else { (all, "line") };
+                let (count, what) = if messages > 0 {
+                    (messages, "message")
+                } else {
+                    (all, "line")
+                };
                 lines.push(TraceLine::new(
                     depth,
                     TraceKind::Folded,
@@ -132,14 +147,20 @@ impl Trace {
 }
 
 /// Writes a span as its file and line.
-fn serialize_place<S: serde::Serializer>(span: &Option<Span>, serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_place<S: serde::Serializer>(
+    span: &Option<Span>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serde::Serialize::serialize(&span.as_ref().map(Span::to_string), serializer)
 }
 
 /// Keeps as many whole levels as fit, the two ends of what is still too wide, and the first errors.
 fn unfolded(entries: &[Entry<'_>]) -> Vec<bool> {
     let within = |depth: usize| entries.iter().filter(|entry| entry.depth <= depth).count();
-    let deepest = (4..=DEEPEST).take_while(|&depth| within(depth) <= MOST_LINES).last().unwrap_or(3);
+    let deepest = (4..=DEEPEST)
+        .take_while(|&depth| within(depth) <= MOST_LINES)
+        .last()
+        .unwrap_or(3);
     let total = within(deepest);
     let mut seen = 0;
     let mut errors = 0;
@@ -155,26 +176,53 @@ fn unfolded(entries: &[Entry<'_>]) -> Vec<bool> {
 
 impl TraceLine {
     pub(crate) fn new(depth: usize, kind: TraceKind, text: String) -> Self {
-        TraceLine { depth, kind, text, remark: None, span: None, name: None, value: None }
+        TraceLine {
+            depth,
+            kind,
+            text,
+            remark: None,
+            span: None,
+            name: None,
+            value: None,
+        }
     }
 }
 
 fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
-    let plain = |kind, text: String| TraceLine { span: entry.span.cloned(), ..TraceLine::new(entry.depth, kind, text) };
+    let plain = |kind, text: String| TraceLine {
+        span: entry.span.cloned(),
+        ..TraceLine::new(entry.depth, kind, text)
+    };
     let doubted = |doubt: &Option<Gap<'_>>| doubt.map(|gap| format!("doubtful: {gap}"));
     Some(match &entry.event {
-        TraceEvent::Sent { message, delivery, disposition, .. } => {
+        TraceEvent::Sent {
+            message,
+            delivery,
+            disposition,
+            ..
+        } => {
             let (kind, remark) = match disposition {
                 Disposition::Handled => (TraceKind::Message, None),
                 Disposition::Executed => (TraceKind::Executed, None),
-                Disposition::Output => {
-                    (TraceKind::Output, replay.engine.spec().near_handled(&message.name).map(Diagnostic::did_you_mean))
-                }
+                Disposition::Output => (
+                    TraceKind::Output,
+                    replay
+                        .engine
+                        .spec()
+                        .near_handled(&message.name)
+                        .map(Diagnostic::did_you_mean),
+                ),
                 Disposition::Unmatched => {
                     let nearest = replay.misses(message).into_iter().next();
                     (
                         TraceKind::Unmatched,
-                        nearest.map(|miss| format!("at {}, {}", miss.handler.rule.header, replay.why_missed(&miss))),
+                        nearest.map(|miss| {
+                            format!(
+                                "at {}, {}",
+                                miss.handler.rule.header,
+                                replay.why_missed(&miss)
+                            )
+                        }),
                     )
                 }
             };
@@ -192,13 +240,30 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
             }
         }
         TraceEvent::Fired { handler, doubt } => {
-            let kind = if handler.rule.is_mock { TraceKind::Mock } else { TraceKind::Rule };
-            TraceLine { remark: doubted(doubt), ..plain(kind, handler.rule.header.brief()) }
+            let kind = if handler.rule.is_mock {
+                TraceKind::Mock
+            } else {
+                TraceKind::Rule
+            };
+            TraceLine {
+                remark: doubted(doubt),
+                ..plain(kind, handler.rule.header.brief())
+            }
         }
-        TraceEvent::Guarded { holds: true, doubt: None, .. } => return None,
-        TraceEvent::Guarded { guard, holds: true, doubt, .. } => {
-            TraceLine { remark: doubted(doubt), ..plain(TraceKind::Guard, format!("$if ({})", guard.span.brief())) }
-        }
+        TraceEvent::Guarded {
+            holds: true,
+            doubt: None,
+            ..
+        } => return None,
+        TraceEvent::Guarded {
+            guard,
+            holds: true,
+            doubt,
+            ..
+        } => TraceLine {
+            remark: doubted(doubt),
+            ..plain(TraceKind::Guard, format!("$if ({})", guard.span.brief()))
+        },
         TraceEvent::Guarded { program, guard, .. } => {
             let step = entry.span.map_or_else(String::new, Span::brief);
             TraceLine {
@@ -206,11 +271,29 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
                 ..plain(TraceKind::Guard, step)
             }
         }
-        TraceEvent::Assigned { name, value, is_to_story, doubt } => {
-            let text = format!("{} = {}", spell_path(&[name]), value.as_ref().map_or("absent".into(), Value::brief));
-            let remark = if doubt.is_none() && *is_to_story { Some("in the story".into()) } else { doubted(doubt) };
+        TraceEvent::Assigned {
+            name,
+            value,
+            is_to_story,
+            doubt,
+        } => {
+            let text = format!(
+                "{} = {}",
+                spell_path(&[name]),
+                value.as_ref().map_or("absent".into(), Value::brief)
+            );
+            let remark = if doubt.is_none() && *is_to_story {
+                Some("in the story".into())
+            } else {
+                doubted(doubt)
+            };
             let value = value.clone().map(Value::into_owned);
-            TraceLine { remark, name: Some(name.to_string()), value, ..plain(TraceKind::Assignment, text) }
+            TraceLine {
+                remark,
+                name: Some(name.to_string()),
+                value,
+                ..plain(TraceKind::Assignment, text)
+            }
         }
         TraceEvent::Branched => plain(TraceKind::Parallel, "at once".into()),
         TraceEvent::Noted(note) => plain(TraceKind::Note, printable(note).into()),
@@ -219,7 +302,11 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
             value: Some(error.to_value()),
             ..plain(
                 TraceKind::Error,
-                format!("error {}: {}", printable(&error.code().to_text()), printable(error.message())),
+                format!(
+                    "error {}: {}",
+                    printable(&error.code().to_text()),
+                    printable(error.message())
+                ),
             )
         },
         TraceEvent::Caught => plain(TraceKind::Catch, "caught".into()),
@@ -230,11 +317,21 @@ impl Message<'_> {
     /// `a.b (x = 1)`, short and safe to print.
     pub(crate) fn brief(&self) -> String {
         const MOST: usize = 12;
-        let mut arguments =
-            self.arguments.iter().map(|(name, value)| format!("{} = {}", spell_path(&[name]), value.brief()));
+        let mut arguments = self
+            .arguments
+            .iter()
+            .map(|(name, value)| format!("{} = {}", spell_path(&[name]), value.brief()));
         let shown = arguments.by_ref().take(MOST).join(", ");
-        let more = if arguments.next().is_some() { ", …" } else { "" };
+        let more = if arguments.next().is_some() {
+            ", …"
+        } else {
+            ""
+        };
         let name = printable(&self.name);
-        if shown.is_empty() { name.into() } else { format!("{name} ({shown}{more})") }
+        if shown.is_empty() {
+            name.into()
+        } else {
+            format!("{name} ({shown}{more})")
+        }
     }
 }

@@ -18,14 +18,28 @@ impl EventProcessor {
 
     /// Moves the clock as far as an event at this time does.
     pub fn allow_for(&mut self, time: Timestamp, host: &mut impl Host) -> Result<(), FatalError> {
-        self.advance(time.checked_sub(self.bounds.lateness).unwrap_or(Timestamp::MIN), host)
+        self.advance(
+            time.checked_sub(self.bounds.lateness)
+                .unwrap_or(Timestamp::MIN),
+            host,
+        )
     }
 
     /// Moves the clock: events that wait up to then go through, and windows that it passes close.
     pub fn advance(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), FatalError> {
-        while let Some(first) = self.waiting.first_entry().filter(|first| first.key().0 <= now) {
+        while let Some(first) = self
+            .waiting
+            .first_entry()
+            .filter(|first| first.key().0 <= now)
+        {
             let ((time, _), (origin, record)) = first.remove_entry();
-            self.deliver(&origin, record.fields(), self.layout.route_of(&record.fields()), time, host)?;
+            self.deliver(
+                &origin,
+                record.fields(),
+                self.layout.route_of(&record.fields()),
+                time,
+                host,
+            )?;
         }
         self.close_windows(now, host)
     }
@@ -40,12 +54,21 @@ impl EventProcessor {
     pub fn drain(&mut self, host: &mut impl Host) -> Result<(), FatalError> {
         self.flush(host)?;
         let Some(now) = self.clock else { return Ok(()) };
-        let windows = self.layout.patterns.iter().filter_map(|named| match named.pattern.within {
-            Some((Within::Time(length), _)) => Some(length),
-            _ => None,
-        });
-        let end = now.checked_add(windows.max().unwrap_or_default().saturating_add(TICK)).unwrap_or(Timestamp::MAX);
-        let end = self.statements.last_expiry().map_or(end, |last| last.max(end));
+        let windows = self
+            .layout
+            .patterns
+            .iter()
+            .filter_map(|named| match named.pattern.within {
+                Some((Within::Time(length), _)) => Some(length),
+                _ => None,
+            });
+        let end = now
+            .checked_add(windows.max().unwrap_or_default().saturating_add(TICK))
+            .unwrap_or(Timestamp::MAX);
+        let end = self
+            .statements
+            .last_expiry()
+            .map_or(end, |last| last.max(end));
         self.close_windows(end, host)?;
         host.begin(None, end);
         for index in 0..self.matchers.len() {
@@ -59,7 +82,8 @@ impl EventProcessor {
 
     /// Lets the next event have any time, unless a run is open or an event waits. Says whether it did.
     pub fn rewind(&mut self) -> bool {
-        let is_empty = self.held == 0 && self.waiting.is_empty() && self.statements.last_expiry().is_none();
+        let is_empty =
+            self.held == 0 && self.waiting.is_empty() && self.statements.last_expiry().is_none();
         if is_empty {
             self.clock = None;
         }
@@ -80,8 +104,15 @@ impl EventProcessor {
     }
 
     #[inline]
-    pub(super) fn close_windows(&mut self, now: Timestamp, host: &mut impl Host) -> Result<(), FatalError> {
-        if self.deadline < now.as_nanosecond() || self.clock.is_none() || !self.statements.is_empty() {
+    pub(super) fn close_windows(
+        &mut self,
+        now: Timestamp,
+        host: &mut impl Host,
+    ) -> Result<(), FatalError> {
+        if self.deadline < now.as_nanosecond()
+            || self.clock.is_none()
+            || !self.statements.is_empty()
+        {
             return self.start_and_run_clock(ClockJump::to(now), host);
         }
         self.clock = self.clock.map(|clock| clock.max(now));
@@ -95,7 +126,11 @@ impl EventProcessor {
     }
 
     #[inline(never)]
-    fn start_and_run_clock(&mut self, jump: ClockJump, host: &mut impl Host) -> Result<(), FatalError> {
+    fn start_and_run_clock(
+        &mut self,
+        jump: ClockJump,
+        host: &mut impl Host,
+    ) -> Result<(), FatalError> {
         if self.clock.is_none() {
             self.statements.start(jump.to);
         }
@@ -104,7 +139,11 @@ impl EventProcessor {
 
     /// Does all that is due by the end of the jump. It takes one instant at a time, so that the output does not
     /// depend on the steps in which the clock moves.
-    pub(super) fn run_clock(&mut self, mut jump: ClockJump, host: &mut impl Host) -> Result<(), FatalError> {
+    pub(super) fn run_clock(
+        &mut self,
+        mut jump: ClockJump,
+        host: &mut impl Host,
+    ) -> Result<(), FatalError> {
         let end = jump.to;
         let mut instant = None;
         let mut messages = 0;
@@ -115,7 +154,9 @@ impl EventProcessor {
                 None
             };
             let due = self.statements.next_due().filter(|due| *due <= end);
-            let Some(time) = closing.into_iter().chain(due).min() else { break };
+            let Some(time) = closing.into_iter().chain(due).min() else {
+                break;
+            };
             if instant.replace(time) != Some(time) {
                 messages = 0;
             }
@@ -125,7 +166,9 @@ impl EventProcessor {
             } else {
                 self.deadline = i128::MAX;
                 for index in 0..self.matchers.len() {
-                    self.change(index, host, |matcher, _, host| matcher.advance(time + TICK, host))?;
+                    self.change(index, host, |matcher, _, host| {
+                        matcher.advance(time + TICK, host)
+                    })?;
                 }
             }
             self.show_sent(time, &mut messages, host)?;

@@ -42,36 +42,70 @@ pub(crate) type Subscriber = (usize, Option<usize>);
 impl Subscribers {
     #[inline]
     pub fn of(&self, is_record: bool) -> &[Subscriber] {
-        if is_record { &self.of_record } else { &self.of_message }
+        if is_record {
+            &self.of_record
+        } else {
+            &self.of_message
+        }
     }
 }
 
 impl Layout {
     pub fn new(queries: &Queries) -> Self {
-        let Queries { patterns, statements, options } = queries.clone();
+        let Queries {
+            patterns,
+            statements,
+            options,
+        } = queries.clone();
         let mut paths = IndexSet::from([Vec::new()]);
         let type_column = paths.insert_full(options.type_path()).0;
         let mut columns = Vec::new();
         let mut kinds = HashMap::<_, Subscribers>::default();
         let mut others = Subscribers::default();
         for (index, NamedPattern { pattern, .. }) in patterns.iter().enumerate() {
-            columns.push(pattern.paths.iter().map(|path| paths.insert_full(path.clone()).0).collect());
-            let named = pattern.components().map(|component| &component.kind.text).unique().collect_vec();
+            columns.push(
+                pattern
+                    .paths
+                    .iter()
+                    .map(|path| paths.insert_full(path.clone()).0)
+                    .collect(),
+            );
+            let named = pattern
+                .components()
+                .map(|component| &component.kind.text)
+                .unique()
+                .collect_vec();
             for &kind in &named {
-                kinds.entry(kind.clone()).or_default().of_message.push((index, pattern.kind(kind)));
+                kinds
+                    .entry(kind.clone())
+                    .or_default()
+                    .of_message
+                    .push((index, pattern.kind(kind)));
             }
             if pattern.counts_every_record() || named.iter().any(|kind| *kind == EVENT) {
                 others.of_record.push((index, None));
             }
         }
         for route in kinds.values_mut() {
-            let all = route.of_message.iter().merge_by(&others.of_record, |named, other| named.0 <= other.0);
+            let all = route
+                .of_message
+                .iter()
+                .merge_by(&others.of_record, |named, other| named.0 <= other.0);
             route.of_record = all.dedup_by(|a, b| a.0 == b.0).copied().collect();
         }
         let (names, named): (Vec<_>, Vec<_>) = kinds.into_iter().unzip();
         let routes = [others].into_iter().chain(named).collect();
         let kinds = names.iter().map(|name| name.as_bytes().into()).collect();
-        Layout { patterns, statements, paths, type_column, default_type: None, columns, routes, kinds }
+        Layout {
+            patterns,
+            statements,
+            paths,
+            type_column,
+            default_type: None,
+            columns,
+            routes,
+            kinds,
+        }
     }
 
     /// Whether there is no pattern and no statement.
@@ -83,7 +117,8 @@ impl Layout {
     /// The number of a type's route.
     #[inline]
     pub(crate) fn route(&self, name: Option<&str>) -> usize {
-        name.or(self.default_type.as_deref()).map_or(0, |name| self.named_route(name.as_bytes()))
+        name.or(self.default_type.as_deref())
+            .map_or(0, |name| self.named_route(name.as_bytes()))
     }
 
     /// The number of the route of a record's type.

@@ -30,13 +30,20 @@ impl NamedPattern {
 
     /// The same whenever this pattern matches the same events in the same way.
     pub fn identity(&self, found: &PatternMatch) -> u128 {
-        derived_identity(derived_identity(found.identity(), self.pattern.identity), xxh3_128(self.name.text.as_bytes()))
+        derived_identity(
+            derived_identity(found.identity(), self.pattern.identity),
+            xxh3_128(self.name.text.as_bytes()),
+        )
     }
 }
 
 /// The message that a row sends.
 pub(crate) fn row_message<'a>(name: &'a Word, row: Value<'a>) -> Message<'a> {
-    let arguments = if let Value::Object(columns) = row { columns } else { Object::default() };
+    let arguments = if let Value::Object(columns) = row {
+        columns
+    } else {
+        Object::default()
+    };
     Message {
         is_data: true,
         sender: Sender::Pattern,
@@ -55,6 +62,9 @@ pub(crate) fn derived_identity(cause: u128, place: u128) -> u128 {
 pub(crate) fn require_object(record: &Value<'_>) -> Result<(), String> {
     match record {
         Value::Object(_) => Ok(()),
-        other => Err(format!("an event is an object, and this is {}", other.kind())),
+        other => Err(format!(
+            "an event is an object, and this is {}",
+            other.kind()
+        )),
     }
 }

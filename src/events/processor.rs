@@ -48,7 +48,12 @@ impl Bounds {
     /// Allows no lateness and the usual number of runs. With no engine, no rule can send a message.
     pub fn new(engine: Option<&Engine>) -> Self {
         let max_messages = engine.map_or(0, Engine::max_messages);
-        Bounds { lateness: SignedDuration::ZERO, max_runs: LIVE_RUNS, suspends: false, max_messages }
+        Bounds {
+            lateness: SignedDuration::ZERO,
+            max_runs: LIVE_RUNS,
+            suspends: false,
+            max_messages,
+        }
     }
 }
 
@@ -84,13 +89,20 @@ pub(crate) trait Host: Watcher {
 
 impl Default for EventProcessor {
     fn default() -> Self {
-        EventProcessor::new(Arc::new(Layout::new(&Queries::default())), Bounds::new(None))
+        EventProcessor::new(
+            Arc::new(Layout::new(&Queries::default())),
+            Bounds::new(None),
+        )
     }
 }
 
 impl EventProcessor {
     pub fn new(layout: Arc<Layout>, bounds: Bounds) -> Self {
-        let matchers = layout.patterns.iter().map(|named| PatternMatcher::new(named.pattern.clone())).collect();
+        let matchers = layout
+            .patterns
+            .iter()
+            .map(|named| PatternMatcher::new(named.pattern.clone()))
+            .collect();
 
         let mut statements = RunningStatements::default();
         statements.replace_all(&layout.statements.compiled, None);
@@ -129,7 +141,8 @@ impl EventProcessor {
             self.deliver(origin, fields, route, time, host)?;
         } else {
             self.arrivals += 1;
-            self.waiting.insert((time, self.arrivals), (origin.clone(), fields.to_owned()));
+            self.waiting
+                .insert((time, self.arrivals), (origin.clone(), fields.to_owned()));
             self.allow_for(time, host)?;
         }
         Ok(true)
@@ -161,7 +174,10 @@ impl EventProcessor {
     /// Says by how much an event at this time is late.
     pub fn lateness_of(&self, time: Timestamp) -> String {
         let clock = self.clock.unwrap_or(time);
-        format!("the event is {:#} too late for the clock, which is at {clock}", clock.duration_since(time))
+        format!(
+            "the event is {:#} too late for the clock, which is at {clock}",
+            clock.duration_since(time)
+        )
     }
 
     /// Shows the patterns a message that stands for a record, and then those that followed from it.
@@ -196,16 +212,31 @@ impl EventProcessor {
         if origin.may_fire {
             self.queue(host.send_record(fields), || identity);
         }
-        self.show(route, Arrival { kind: None, is_record: true, identity, fields }, now, host)?;
+        self.show(
+            route,
+            Arrival {
+                kind: None,
+                is_record: true,
+                identity,
+                fields,
+            },
+            now,
+            host,
+        )?;
         if !self.statements.is_empty() {
             self.select_from(&fields.whole(), identity, now, host);
         }
-        if self.sent.is_empty() { Ok(()) } else { self.show_sent(now, &mut 0, host) }
+        if self.sent.is_empty() {
+            Ok(())
+        } else {
+            self.show_sent(now, &mut 0, host)
+        }
     }
 
     pub(super) fn queue(&mut self, messages: Vec<Message<'static>>, cause: impl Fn() -> u128) {
         for (place, message) in messages.into_iter().enumerate() {
-            self.sent.push_back((message, derived_identity(cause(), place as u128)));
+            self.sent
+                .push_back((message, derived_identity(cause(), place as u128)));
         }
     }
 
@@ -234,11 +265,20 @@ impl EventProcessor {
                 } else {
                     format!("{} messages", self.bounds.max_messages)
                 };
-                let cause = format!("patterns and rules feed each other more than the limit of {limit} at once");
+                let cause = format!(
+                    "patterns and rules feed each other more than the limit of {limit} at once"
+                );
                 host.failed(Diagnostic::unplaced(format!("{cause}; the last is {name}")));
                 break;
             }
-            self.show_message(&message.name, &Value::Object(message.arguments), false, identity, now, host)?;
+            self.show_message(
+                &message.name,
+                &Value::Object(message.arguments),
+                false,
+                identity,
+                now,
+                host,
+            )?;
         }
         Ok(())
     }
@@ -253,7 +293,12 @@ impl EventProcessor {
         host: &mut impl Host,
     ) -> Result<(), FatalError> {
         let record = Projected::new(arguments, &self.layout.paths);
-        let arrival = Arrival { kind: None, is_record, identity, fields: record.fields() };
+        let arrival = Arrival {
+            kind: None,
+            is_record,
+            identity,
+            fields: record.fields(),
+        };
         self.show(self.layout.route(Some(name)), arrival, now, host)
     }
 
@@ -267,12 +312,24 @@ impl EventProcessor {
     ) -> Result<(), FatalError> {
         // The loop counts places, since a clone of the layout would write to memory that the reading threads share.
         let mut place = 0;
-        while let Some(&(index, kind)) = self.layout.routes[route].of(arrival.is_record).get(place) {
+        while let Some(&(index, kind)) = self.layout.routes[route].of(arrival.is_record).get(place)
+        {
             place += 1;
             self.change(index, host, |matcher, layout, host| {
-                let fields = Fields { columns: Some(&layout.columns[index]), ..arrival.fields };
+                let fields = Fields {
+                    columns: Some(&layout.columns[index]),
+                    ..arrival.fields
+                };
                 matcher
-                    .push(&Arrival { kind, fields, ..arrival }, now, host)
+                    .push(
+                        &Arrival {
+                            kind,
+                            fields,
+                            ..arrival
+                        },
+                        now,
+                        host,
+                    )
                     .unwrap_or_else(|error| host.failed(*error));
             })?;
         }
@@ -295,7 +352,11 @@ impl EventProcessor {
         if matcher.has_matches() {
             self.send_matches(index, host);
         }
-        if self.held > self.bounds.max_runs { self.enforce_run_limit(host) } else { Ok(()) }
+        if self.held > self.bounds.max_runs {
+            self.enforce_run_limit(host)
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(never)]
@@ -303,13 +364,20 @@ impl EventProcessor {
         let named = &self.layout.patterns[index];
         for found in self.matchers[index].matches() {
             for (place, message) in host.send_match(named, &found).into_iter().enumerate() {
-                self.sent.push_back((message, derived_identity(named.identity(&found), place as u128)));
+                self.sent.push_back((
+                    message,
+                    derived_identity(named.identity(&found), place as u128),
+                ));
             }
         }
     }
 
     pub(super) fn recount(&mut self) {
         self.held = self.matchers.iter().map(PatternMatcher::held).sum();
-        self.deadline = self.matchers.iter().map(PatternMatcher::deadline).fold(i128::MAX, i128::min);
+        self.deadline = self
+            .matchers
+            .iter()
+            .map(PatternMatcher::deadline)
+            .fold(i128::MAX, i128::min);
     }
 }

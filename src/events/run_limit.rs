@@ -15,11 +15,17 @@ impl EventProcessor {
         let index = self.fullest();
         let named = &self.layout.patterns[index];
         let (key, runs) = self.matchers[index].largest();
-        let holder = if key.is_empty() { String::new() } else { format!(" for {key}") };
+        let holder = if key.is_empty() {
+            String::new()
+        } else {
+            format!(" for {key}")
+        };
         let title = named.title();
         let limit = self.bounds.max_runs;
         let setting = crate::settings::in_brackets("max_runs");
-        let excess = format!("more than the limit of {limit} runs are live{setting}; {title} has {runs}{holder}");
+        let excess = format!(
+            "more than the limit of {limit} runs are live{setting}; {title} has {runs}{holder}"
+        );
         Diagnostic::new(&named.pattern.span, excess)
             .help("end runs sooner with `WITHIN`, a stricter strategy or more conditions")
     }
@@ -44,6 +50,9 @@ impl EventProcessor {
     }
 
     fn fullest(&self) -> usize {
-        self.matchers.iter().position_max_by_key(|matcher| matcher.held()).unwrap_or_default()
+        self.matchers
+            .iter()
+            .position_max_by_key(|matcher| matcher.held())
+            .unwrap_or_default()
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::stored::{Envelope, NameAndText, PROCESSOR, SavedMatcher, SavedProcessor, SavedRecord, SavedValue};
+use super::stored::{
+    Envelope, NameAndText, PROCESSOR, SavedMatcher, SavedProcessor, SavedRecord, SavedValue,
+};
 use super::{EventProcessor, Layout, RecordOrigin};
 use crate::events::epl::RunningStatements;
 use crate::events::pattern::{PatternMatcher, Projected};
@@ -19,20 +21,35 @@ fn key(named: &NamedPattern) -> NameAndText {
 
 impl EventProcessor {
     pub fn save(&self) -> Vec<u8> {
-        let waiting = self.waiting.iter().map(|((time, _), (origin, record))| SavedRecord {
-            time: time.as_nanosecond(),
-            input: origin.input.to_string(),
-            line: origin.line,
-            position: origin.position,
-            record: SavedValue::new(&record.fields().whole()),
-        });
-        let patterns =
-            self.layout.patterns.iter().map(key).zip(self.matchers.iter().map(PatternMatcher::save)).collect();
-        let saved =
-            SavedProcessor { clock: self.clock.map(Timestamp::as_nanosecond), waiting: waiting.collect(), patterns };
+        let waiting = self
+            .waiting
+            .iter()
+            .map(|((time, _), (origin, record))| SavedRecord {
+                time: time.as_nanosecond(),
+                input: origin.input.to_string(),
+                line: origin.line,
+                position: origin.position,
+                record: SavedValue::new(&record.fields().whole()),
+            });
+        let patterns = self
+            .layout
+            .patterns
+            .iter()
+            .map(key)
+            .zip(self.matchers.iter().map(PatternMatcher::save))
+            .collect();
+        let saved = SavedProcessor {
+            clock: self.clock.map(Timestamp::as_nanosecond),
+            waiting: waiting.collect(),
+            patterns,
+        };
         PROCESSOR.seal(
             &saved,
-            &if self.layout.statements.is_empty() { Vec::new() } else { self.statements.save(self.statements.latest) },
+            &if self.layout.statements.is_empty() {
+                Vec::new()
+            } else {
+                self.statements.save(self.statements.latest)
+            },
         )
     }
 
@@ -40,8 +57,11 @@ impl EventProcessor {
     /// for each pattern whose runs have no place any more.
     pub fn restore(&mut self, bytes: &[u8]) -> Result<Vec<Diagnostic>, Diagnostic> {
         let (saved, tail) = PROCESSOR.open(bytes)?;
-        let statements =
-            if tail.is_empty() { Ok(RunningStatements::default()) } else { RunningStatements::restore(tail) };
+        let statements = if tail.is_empty() {
+            Ok(RunningStatements::default())
+        } else {
+            RunningStatements::restore(tail)
+        };
         let statements = statements.map_err(|diagnostics| diagnostics[0].clone())?;
         let (restored, mut warnings) = self.with(saved).ok_or_else(Envelope::damaged)?;
         *self = restored;
@@ -51,14 +71,34 @@ impl EventProcessor {
 
     fn with(&self, saved: SavedProcessor) -> Option<(EventProcessor, Vec<Diagnostic>)> {
         let mut processor = EventProcessor::new(self.layout.clone(), self.bounds);
-        processor.clock = saved.clock.map(Timestamp::from_nanosecond).transpose().ok()?;
-        for SavedRecord { time, input, line, position, record } in saved.waiting {
+        processor.clock = saved
+            .clock
+            .map(Timestamp::from_nanosecond)
+            .transpose()
+            .ok()?;
+        for SavedRecord {
+            time,
+            input,
+            line,
+            position,
+            record,
+        } in saved.waiting
+        {
             processor.arrivals += 1;
-            let origin = RecordOrigin { input: input.into(), line, position, may_fire: true };
+            let origin = RecordOrigin {
+                input: input.into(),
+                line,
+                position,
+                may_fire: true,
+            };
             let record = Projected::new(&record.value()?, &self.layout.paths);
-            processor.waiting.insert((Timestamp::from_nanosecond(time).ok()?, processor.arrivals), (origin, record));
+            processor.waiting.insert(
+                (Timestamp::from_nanosecond(time).ok()?, processor.arrivals),
+                (origin, record),
+            );
         }
-        let restore = |saved, named: &NamedPattern| PatternMatcher::restore(named.pattern.clone(), &saved);
+        let restore =
+            |saved, named: &NamedPattern| PatternMatcher::restore(named.pattern.clone(), &saved);
         let warnings = processor.take_over(saved.patterns, restore, SavedMatcher::runs)?;
         Some((processor, warnings))
     }
@@ -70,11 +110,30 @@ impl EventProcessor {
         self.arrivals = old.arrivals;
         for (order, (origin, record)) in old.waiting {
             let record = Projected::new(&record.fields().whole(), &self.layout.paths);
-            self.waiting.insert(order, (RecordOrigin { may_fire: true, ..origin }, record));
+            self.waiting.insert(
+                order,
+                (
+                    RecordOrigin {
+                        may_fire: true,
+                        ..origin
+                    },
+                    record,
+                ),
+            );
         }
-        let states = old.layout.patterns.iter().map(key).zip(old.matchers).collect();
-        let carry = |matcher: PatternMatcher, named: &NamedPattern| matcher.with_pattern(named.pattern.clone());
-        let warnings = self.take_over(states, carry, PatternMatcher::held).unwrap_or_default();
+        let states = old
+            .layout
+            .patterns
+            .iter()
+            .map(key)
+            .zip(old.matchers)
+            .collect();
+        let carry = |matcher: PatternMatcher, named: &NamedPattern| {
+            matcher.with_pattern(named.pattern.clone())
+        };
+        let warnings = self
+            .take_over(states, carry, PatternMatcher::held)
+            .unwrap_or_default();
         [warnings, self.take_over_statements(old.statements)].concat()
     }
 
@@ -87,8 +146,10 @@ impl EventProcessor {
         self.waiting = old.waiting;
         self.arrivals = old.arrivals;
         Some(
-            Diagnostic::unplaced("events take their time from elsewhere, so open runs and windows are dropped")
-                .warning(),
+            Diagnostic::unplaced(
+                "events take their time from elsewhere, so open runs and windows are dropped",
+            )
+            .warning(),
         )
     }
 
@@ -105,11 +166,21 @@ impl EventProcessor {
             }
         }
         self.recount();
-        let lost = states.iter().map(|((name, _), left)| (name, left.iter().map(&runs).sum::<usize>()));
+        let lost = states
+            .iter()
+            .map(|((name, _), left)| (name, left.iter().map(&runs).sum::<usize>()));
         let warning = |(name, runs): (&String, usize)| {
             let named = title(name);
-            Diagnostic::unplaced(format!("{named} has changed or gone, so its open runs are dropped: {runs}")).warning()
+            Diagnostic::unplaced(format!(
+                "{named} has changed or gone, so its open runs are dropped: {runs}"
+            ))
+            .warning()
         };
-        Some(lost.filter(|(_, runs)| *runs > 0).sorted().map(warning).collect())
+        Some(
+            lost.filter(|(_, runs)| *runs > 0)
+                .sorted()
+                .map(warning)
+                .collect(),
+        )
     }
 }

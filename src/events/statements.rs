@@ -13,9 +13,16 @@ use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
 impl EventProcessor {
-    pub(super) fn select_from(&mut self, record: &Value<'_>, identity: u128, now: Timestamp, host: &mut impl Host) {
+    pub(super) fn select_from(
+        &mut self,
+        record: &Value<'_>,
+        identity: u128,
+        now: Timestamp,
+        host: &mut impl Host,
+    ) {
         let mut output = Selection::default();
-        self.statements.take(record, now, &mut Answers(host), &mut output);
+        self.statements
+            .take(record, now, &mut Answers(host), &mut output);
         self.send_rows(output, identity, host);
     }
 
@@ -32,14 +39,28 @@ impl EventProcessor {
         let path = &layout.paths[layout.type_column];
         let keys = path.iter().map(|key| key.as_str().into()).collect_vec();
         let is_untyped = name != EVENTS && arguments.clone().at(path).is_none();
-        let typed = if is_untyped { store(arguments.clone(), &keys, Some(name.into())) } else { None };
+        let typed = if is_untyped {
+            store(arguments.clone(), &keys, Some(name.into()))
+        } else {
+            None
+        };
         self.select_from(&typed.unwrap_or(arguments), identity, now, host);
     }
 
-    pub(super) fn select_by_clock(&mut self, now: Timestamp, jump: &mut ClockJump, host: &mut impl Host) {
+    pub(super) fn select_by_clock(
+        &mut self,
+        now: Timestamp,
+        jump: &mut ClockJump,
+        host: &mut impl Host,
+    ) {
         let mut output = Selection::default();
-        self.statements.step(now, jump, &mut Answers(host), &mut output);
-        self.send_rows(output, derived_identity(u128::MAX, now.as_nanosecond().cast_unsigned()), host);
+        self.statements
+            .step(now, jump, &mut Answers(host), &mut output);
+        self.send_rows(
+            output,
+            derived_identity(u128::MAX, now.as_nanosecond().cast_unsigned()),
+            host,
+        );
     }
 
     fn send_rows(&mut self, output: Selection, cause: u128, host: &mut impl Host) {
@@ -47,7 +68,10 @@ impl EventProcessor {
             host.failed(error);
         }
         for (row, place) in output.rows.into_iter().zip(0..) {
-            let identity = derived_identity(derived_identity(cause, xxh3_128(row.rule.as_bytes())), place);
+            let identity = derived_identity(
+                derived_identity(cause, xxh3_128(row.rule.as_bytes())),
+                place,
+            );
             let followers = host.send_row(row, identity);
             self.queue(followers, || identity);
         }
@@ -56,10 +80,16 @@ impl EventProcessor {
     /// Goes on from the statements that are the same in `old`, and warns of the others that held anything.
     pub(super) fn take_over_statements(&mut self, old: RunningStatements) -> Vec<Diagnostic> {
         self.statements = old;
-        let lost = self.statements.replace_all(&self.layout.statements.compiled, self.clock);
-        let warning = |name| format!("the statement `{name}` has changed or gone, so its windows are dropped");
+        let lost = self
+            .statements
+            .replace_all(&self.layout.statements.compiled, self.clock);
+        let warning = |name| {
+            format!("the statement `{name}` has changed or gone, so its windows are dropped")
+        };
         let names = lost.iter().filter_map(|key| key.split(' ').next()).sorted();
-        names.map(|name| Diagnostic::unplaced(warning(name)).warning()).collect()
+        names
+            .map(|name| Diagnostic::unplaced(warning(name)).warning())
+            .collect()
     }
 }
 

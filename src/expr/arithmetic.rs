@@ -15,7 +15,13 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         let mut left = self.operand(&node.operands[0])?;
         for (sign, right_node) in signs.iter().zip(&node.operands[1..]) {
             let right = self.operand(right_node)?;
-            left = Operation { sign: *sign, node, left: &node.operands[0], right: right_node }.apply(left, &right)?;
+            left = Operation {
+                sign: *sign,
+                node,
+                left: &node.operands[0],
+                right: right_node,
+            }
+            .apply(left, &right)?;
         }
         Ok(left)
     }
@@ -68,7 +74,11 @@ impl<'a> Operation<'a> {
                 Value::Object(object)
             }
             (left, _) if self.joins_text(&left, right)? => {
-                let start = if let Value::Text(text) = left { text } else { left.to_text() };
+                let start = if let Value::Text(text) = left {
+                    text
+                } else {
+                    left.to_text()
+                };
                 (String::from(start) + &right.to_text()).into()
             }
             (left, _) => return self.on_quantities(&left, right),
@@ -80,7 +90,9 @@ impl<'a> Operation<'a> {
     fn joins_text(&self, left: &Value<'a>, right: &Value<'a>) -> Result<bool, Gap<'a>> {
         refuse_beside_number(self.left, left, right)?;
         refuse_beside_number(self.right, right, left)?;
-        let is_amount_field = |node: &Node, value: &Value<'_>| node.is_path() && value.as_str().is_some_and(is_amount);
+        let is_amount_field = |node: &Node, value: &Value<'_>| {
+            node.is_path() && value.as_str().is_some_and(is_amount)
+        };
         if left.kind() == Kind::Text
             && right.kind() == Kind::Text
             && is_amount_field(self.left, left)
@@ -104,10 +116,13 @@ impl<'a> Operation<'a> {
         }
         // A cell is text here only where it cannot be the number or null that it is written as.
         let is_text = |value: &Value<'_>| value.kind() == Kind::Text;
-        if left.as_str().is_some_and(is_local_date) && (!is_text(right) || right.as_duration().is_some()) {
+        if left.as_str().is_some_and(is_local_date)
+            && (!is_text(right) || right.as_duration().is_some())
+        {
             return Err(Gap::wrong(self.left, left, Expected::A(Kind::Time)));
         }
-        let is_scalar = |value: &Value<'_>| !matches!(value, Value::Null | Value::List(_) | Value::Object(_));
+        let is_scalar =
+            |value: &Value<'_>| !matches!(value, Value::Null | Value::List(_) | Value::Object(_));
         Ok((is_text(left) || is_text(right)) && is_scalar(left) && is_scalar(right))
     }
 
@@ -119,19 +134,30 @@ impl<'a> Operation<'a> {
             return self.on_numbers(a, b).map(Value::Number);
         }
         let moved = |time: Time, by: Option<SignedDuration>| {
-            self.in_range(by.and_then(|by| time.checked_add(by))).map(Value::Time)
+            self.in_range(by.and_then(|by| time.checked_add(by)))
+                .map(Value::Time)
         };
-        match (self.sign, (left.as_time(), right.as_time()), (left.as_duration(), right.as_duration()), numbers) {
+        match (
+            self.sign,
+            (left.as_time(), right.as_time()),
+            (left.as_duration(), right.as_duration()),
+            numbers,
+        ) {
             (Add, (Some(time), _), (_, Some(by)), _) | (Add, (_, Some(time)), (Some(by), _), _) => {
                 moved(time, Some(by))
             }
             (Subtract, (Some(time), _), (_, Some(by)), _) => moved(time, by.checked_neg()),
-            (Subtract, (Some(a), Some(b)), ..) => Ok(Value::Duration(a.since_epoch() - b.since_epoch())),
-            (Add | Subtract | Remainder, _, (Some(a), Some(b)), _) => duration(self.on_numbers(nanos(a), nanos(b))?),
-            (Divide | DivideWhole, _, (Some(a), Some(b)), _) => self.on_numbers(nanos(a), nanos(b)).map(Value::Number),
-            (Multiply | Divide, _, (Some(a), _), (_, Some(b))) | (Multiply, _, (_, Some(a)), (Some(b), _)) => {
-                duration(self.on_numbers(nanos(a), b)?)
+            (Subtract, (Some(a), Some(b)), ..) => {
+                Ok(Value::Duration(a.since_epoch() - b.since_epoch()))
             }
+            (Add | Subtract | Remainder, _, (Some(a), Some(b)), _) => {
+                duration(self.on_numbers(nanos(a), nanos(b))?)
+            }
+            (Divide | DivideWhole, _, (Some(a), Some(b)), _) => {
+                self.on_numbers(nanos(a), nanos(b)).map(Value::Number)
+            }
+            (Multiply | Divide, _, (Some(a), _), (_, Some(b)))
+            | (Multiply, _, (_, Some(a)), (Some(b), _)) => duration(self.on_numbers(nanos(a), b)?),
             _ => Err(self.mismatch(left, right)),
         }
     }
@@ -140,12 +166,18 @@ impl<'a> Operation<'a> {
     fn mismatch(&self, left: &Value<'a>, right: &Value<'a>) -> Gap<'a> {
         let need = match (self.sign, left.kind()) {
             (Add, Kind::Text) => Expected::Scalar,
-            (Add, kind @ (Kind::List | Kind::Object)) if right.kind() != Kind::Number => Expected::A(kind),
+            (Add, kind @ (Kind::List | Kind::Object)) if right.kind() != Kind::Number => {
+                Expected::A(kind)
+            }
             (Add | Subtract, Kind::Time | Kind::Duration) => Expected::A(Kind::Duration),
             (_, Kind::Duration) => Expected::A(Kind::Number),
             (_, Kind::Time) => return Gap::wrong(self.left, left, Expected::Amount),
-            _ if left.as_number().is_some() && !matches!(right, Value::Duration(_)) => Expected::A(Kind::Number),
-            (Multiply | Divide | DivideWhole | Remainder, _) if left.as_number().is_some() => Expected::A(Kind::Number),
+            _ if left.as_number().is_some() && !matches!(right, Value::Duration(_)) => {
+                Expected::A(Kind::Number)
+            }
+            (Multiply | Divide | DivideWhole | Remainder, _) if left.as_number().is_some() => {
+                Expected::A(Kind::Number)
+            }
             (Add | Subtract, _) if matches!(right, Value::Duration(_) | Value::Time(_)) => {
                 return Gap::wrong(self.left, left, Expected::A(Kind::Time));
             }
@@ -156,7 +188,11 @@ impl<'a> Operation<'a> {
 }
 
 /// Fails for text that was surely meant to be added to the number beside it, and not joined.
-fn refuse_beside_number<'a>(node: &'a Node, text: &Value<'_>, other: &Value<'_>) -> Result<(), Gap<'a>> {
+fn refuse_beside_number<'a>(
+    node: &'a Node,
+    text: &Value<'_>,
+    other: &Value<'_>,
+) -> Result<(), Gap<'a>> {
     if text.kind() != Kind::Text || other.kind() != Kind::Number {
         return Ok(());
     }
@@ -175,7 +211,10 @@ fn refuse_beside_number<'a>(node: &'a Node, text: &Value<'_>, other: &Value<'_>)
 /// Whether text is an amount such as `$12.50`, or what exports write for a missing one.
 fn stands_for_number(text: &str) -> bool {
     const MISSING: [&str; 7] = ["", "-", "n/a", "na", "nan", "null", "none"];
-    is_amount(text) || MISSING.iter().any(|word| word.eq_ignore_ascii_case(text.trim_ascii()))
+    is_amount(text)
+        || MISSING
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(text.trim_ascii()))
 }
 
 fn is_amount(text: &str) -> bool {
@@ -183,7 +222,10 @@ fn is_amount(text: &str) -> bool {
 }
 
 fn is_time(value: &Value<'_>) -> bool {
-    matches!(value, Value::Time(_)) || value.as_str().is_some_and(|text| parse_time(text).is_some())
+    matches!(value, Value::Time(_))
+        || value
+            .as_str()
+            .is_some_and(|text| parse_time(text).is_some())
 }
 
 /// Whether `value + by` is a later time or a longer duration.

@@ -15,7 +15,8 @@ fn fold_into(text: &str, folded: &mut String) {
     // ASCII is lowered in footprint; only the other characters need the table.
     while !rest.is_ascii() {
         let (ascii, other) = rest.split_at(rest.bytes().take_while(u8::is_ascii).count());
-        let (other, after) = other.split_at(other.bytes().take_while(|byte| !byte.is_ascii()).count());
+        let (other, after) =
+            other.split_at(other.bytes().take_while(|byte| !byte.is_ascii()).count());
         folded.push_str(ascii);
         folded.extend(other.chars().default_case_fold());
         rest = after;
@@ -35,20 +36,31 @@ pub(super) fn fold<'a>(value: &Value<'a>) -> Value<'a> {
         Value::Text(text) => Value::Text(folded(text).into()),
         Value::Untyped(cell) => Value::Untyped(folded(cell).into()),
         Value::Tagged(tagged) => Value::tagged(tagged.tag(), folded(tagged.text()).into()),
-        Value::List(list) if list.bounds().is_none() => Value::List(list.iter().map(|item| fold(&item)).collect()),
-        Value::Object(object) => Value::Object(object.iter().map(|(key, value)| (folded(&key), value)).collect()),
+        Value::List(list) if list.bounds().is_none() => {
+            Value::List(list.iter().map(|item| fold(&item)).collect())
+        }
+        Value::Object(object) => Value::Object(
+            object
+                .iter()
+                .map(|(key, value)| (folded(&key), value))
+                .collect(),
+        ),
         other => other.clone(),
     }
 }
 
 /// Lends the folded value, which for text allocates nothing.
 pub(super) fn with_folded<T>(value: &Value<'_>, using: impl FnOnce(&Value<'_>) -> T) -> T {
-    let (Value::Text(text) | Value::Untyped(text)) = value else { return using(&fold(value)) };
+    let (Value::Text(text) | Value::Untyped(text)) = value else {
+        return using(&fold(value));
+    };
     let mut folded = SCRATCH.take();
     folded.clear();
     fold_into(text, &mut folded);
     let is_cell = matches!(value, Value::Untyped(_));
-    let result = using(&if is_cell { Value::Untyped } else { Value::Text }(folded.as_str().into()));
+    let result = using(&if is_cell { Value::Untyped } else { Value::Text }(
+        folded.as_str().into(),
+    ));
     SCRATCH.set(folded);
     result
 }

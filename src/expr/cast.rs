@@ -45,11 +45,13 @@ fn can_answer(question: Question, gap: Gap<'_>) -> bool {
 /// A boolean, or the number 0 or 1, however it is spelt.
 #[inline]
 pub(crate) fn truth(value: &Value<'_>) -> Option<bool> {
-    value.as_bool().or_else(|| match value.as_number()?.as_i64()? {
-        0 => Some(false),
-        1 => Some(true),
-        _ => None,
-    })
+    value
+        .as_bool()
+        .or_else(|| match value.as_number()?.as_i64()? {
+            0 => Some(false),
+            1 => Some(true),
+            _ => None,
+        })
 }
 
 impl Type {
@@ -69,7 +71,13 @@ impl Type {
         match (self, value) {
             (Type::String, Value::Untyped(cell)) => Some(Value::Text(cell.clone())),
             (Type::Date, _) => value.as_time().map(Value::Time),
-            (Type::Int, _) if value.as_number().is_some_and(|number| number != number.trunc()) => None,
+            (Type::Int, _)
+                if value
+                    .as_number()
+                    .is_some_and(|number| number != number.trunc()) =>
+            {
+                None
+            }
             _ => Some(value.clone().typed()).filter(|typed| typed.kind() == self.kind()),
         }
     }
@@ -78,11 +86,15 @@ impl Type {
 /// `value as to`, where `node` gave the value.
 pub(super) fn cast<'a>(value: Value<'a>, to: Type, node: &'a Node) -> Outcome<'a> {
     let parsed = || match &value {
-        Value::Text(json) | Value::Untyped(json) => Value::parse_json(json).ok().map(Value::into_owned),
+        Value::Text(json) | Value::Untyped(json) => {
+            Value::parse_json(json).ok().map(Value::into_owned)
+        }
         other => Some(other.clone()).filter(|other| !other.is_null()),
     };
     let converted = match to {
-        Type::Number | Type::Float => value.to_number().or_else(|| number(&value).map(Value::Number)),
+        Type::Number | Type::Float => value
+            .to_number()
+            .or_else(|| number(&value).map(Value::Number)),
         Type::Int
             if let Some(Value::Numeral(digits)) = value.to_number()
                 && !digits.contains(['.', 'e', 'E']) =>
@@ -100,8 +112,17 @@ pub(super) fn cast<'a>(value: Value<'a>, to: Type, node: &'a Node) -> Outcome<'a
             other => other.filter(|other| other.kind() == Kind::List),
         },
     };
-    converted
-        .ok_or_else(|| Gap::wrong(node, &value, if to == Type::Json { Expected::Json } else { Expected::A(to.kind()) }))
+    converted.ok_or_else(|| {
+        Gap::wrong(
+            node,
+            &value,
+            if to == Type::Json {
+                Expected::Json
+            } else {
+                Expected::A(to.kind())
+            },
+        )
+    })
 }
 
 /// Times and durations count milliseconds.

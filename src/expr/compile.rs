@@ -9,7 +9,9 @@ use super::host::NoData;
 use super::node::Defined;
 use super::verbs::CompiledTest;
 use super::{Code, Definitions, Node, Program, Slot, SlotKind, cast, dashes};
-use crate::syntax::{Comparison, Diagnostic, Diagnostics, Each, Ends, Expr, Op, Span, Test, Verb, nearest};
+use crate::syntax::{
+    Comparison, Diagnostic, Diagnostics, Each, Ends, Expr, Op, Span, Test, Verb, nearest,
+};
 use crate::value::{Kind, Value};
 
 /// An expression that nests no deeper fits on any stack.
@@ -54,7 +56,10 @@ impl<'d> Compiler<'d> {
 
     pub fn finish(self) -> Result<Program, Diagnostics> {
         self.mistakes.into_result()?;
-        Ok(Program { slots: self.slots.into_iter().collect(), definitions: self.compiled })
+        Ok(Program {
+            slots: self.slots.into_iter().collect(),
+            definitions: self.compiled,
+        })
     }
 
     /// Compiles every `$def`, and not only those that an expression calls.
@@ -72,7 +77,11 @@ impl<'d> Compiler<'d> {
     pub fn refuse(&mut self, mistake: Diagnostic, span: &Span) -> Node {
         self.mistakes.push(mistake.or_code("invalid-expression"));
         // Not a constant, so that nothing is worked out from it and reported again.
-        Node { code: Code::Invalid, operands: Vec::new(), span: span.clone() }
+        Node {
+            code: Code::Invalid,
+            operands: Vec::new(),
+            span: span.clone(),
+        }
     }
 
     /// Compiles something that will be tested.
@@ -86,17 +95,19 @@ impl<'d> Compiler<'d> {
             Op::Literal(value) if value.as_str().is_none() && cast::truth(value).is_some() => {}
             Op::Default
                 if let Some(last) = expr.operands.last().filter(|last| {
-                    last.is_literal() && !matches!(&last.op, Op::Literal(value) if cast::truth(value).is_some())
+                    last.is_literal()
+                        && !matches!(&last.op, Op::Literal(value) if cast::truth(value).is_some())
                 }) =>
             {
-                let mistake = Diagnostic::new(&last.span, format!("`{}` is not a condition", last.span.brief()))
-                    .with_code("not-a-condition");
-                self.mistakes.push(
-                    mistake.help(format!(
-                        "it is the default of a value, which needs a test: `({}) == …`",
-                        expr.span.brief()
-                    )),
-                );
+                let mistake = Diagnostic::new(
+                    &last.span,
+                    format!("`{}` is not a condition", last.span.brief()),
+                )
+                .with_code("not-a-condition");
+                self.mistakes.push(mistake.help(format!(
+                    "it is the default of a value, which needs a test: `({}) == …`",
+                    expr.span.brief()
+                )));
             }
             Op::If | Op::Default => {
                 for choice in &expr.operands[1..] {
@@ -105,7 +116,8 @@ impl<'d> Compiler<'d> {
             }
             op if expr.is_literal() || matches!(op, Op::List | Op::Object | Op::Template) => {
                 let text = expr.span.brief();
-                let help = format!("compare something with it, as in `x == {text}` or `x in [{text}, …]`");
+                let help =
+                    format!("compare something with it, as in `x == {text}` or `x in [{text}, …]`");
                 self.mistakes.push(
                     Diagnostic::new(&expr.span, format!("`{text}` is not a condition"))
                         .with_code("not-a-condition")
@@ -123,13 +135,21 @@ impl<'d> Compiler<'d> {
             let node = self.unfolded(expr);
             dashes::guarded(self.fold(node), expr)
         };
-        if is_small { compile() } else { crate::stack::maybe_grow(STACK_MARGIN / 4, STACK_GROWTH, compile) }
+        if is_small {
+            compile()
+        } else {
+            crate::stack::maybe_grow(STACK_MARGIN / 4, STACK_GROWTH, compile)
+        }
     }
 
     fn unfolded(&mut self, expr: &Expr) -> Node {
         let span = &expr.span;
         let operands = &expr.operands[..];
-        let node = |code, operands| Node { code, operands, span: span.clone() };
+        let node = |code, operands| Node {
+            code,
+            operands,
+            span: span.clone(),
+        };
         if let Some(slot) = self.slot_of(expr) {
             return node(Code::Slot(self.slot(slot)), Vec::new());
         }
@@ -141,10 +161,19 @@ impl<'d> Compiler<'d> {
             Op::Slice => Code::Slice,
             Op::Template => Code::Template,
             Op::List => Code::List,
-            Op::Range(Ends { has_low: true, has_high: true }) => Code::Range,
+            Op::Range(Ends {
+                has_low: true,
+                has_high: true,
+            }) => Code::Range,
             Op::Range(_) => {
-                let mistake = Diagnostic::new(span, "an interval that leaves an end out stands only after `in`");
-                return self.refuse(mistake.help("to give it a name, write `$def band(x) = x in [1..5)`"), span);
+                let mistake = Diagnostic::new(
+                    span,
+                    "an interval that leaves an end out stands only after `in`",
+                );
+                return self.refuse(
+                    mistake.help("to give it a name, write `$def band(x) = x in [1..5)`"),
+                    span,
+                );
             }
             Op::Object => Code::Object,
             Op::Default => Code::Default,
@@ -152,7 +181,10 @@ impl<'d> Compiler<'d> {
             Op::Sure => Code::Sure,
             Op::Cast(to) => Code::Cast(*to),
             Op::Arithmetic(signs) => Code::Arithmetic(signs.clone()),
-            Op::Is { question, negated } => Code::Is { question: *question, negated: *negated },
+            Op::Is { question, negated } => Code::Is {
+                question: *question,
+                negated: *negated,
+            },
             Op::Or => return node(Code::Or, self.conditions(operands)),
             Op::Xor => return node(Code::Xor, self.conditions(operands)),
             Op::And => return node(Code::And, self.conditions(operands)),
@@ -163,7 +195,10 @@ impl<'d> Compiler<'d> {
             Op::Call { name, labels } => return self.call(name, labels, operands, span),
             Op::Lambda(_) => {
                 let help = "a lambda follows `map`, `filter`, `exists` and their like; to compare, write `>=`";
-                return self.refuse(Diagnostic::new(span, "a lambda cannot stand here").help(help), span);
+                return self.refuse(
+                    Diagnostic::new(span, "a lambda cannot stand here").help(help),
+                    span,
+                );
             }
             // The first two are always slots, and the parser has reported what is invalid.
             Op::This | Op::Supplied(_) | Op::Invalid => Code::Invalid,
@@ -181,17 +216,31 @@ impl<'d> Compiler<'d> {
 
     /// Replaces a calculation on constants with its result.
     fn fold(&mut self, node: Node) -> Node {
-        let can_vary =
-            node.is_logical() || matches!(node.code, Code::If | Code::Each(_) | Code::Defined(_) | Code::Send(..));
+        let can_vary = node.is_logical()
+            || matches!(
+                node.code,
+                Code::If | Code::Each(_) | Code::Defined(_) | Code::Send(..)
+            );
         let is_leaf = node.operands.is_empty() && !matches!(node.code, Code::List | Code::Object);
-        if can_vary || is_leaf || node.operands.iter().any(|operand| operand.constant().is_none()) {
+        if can_vary
+            || is_leaf
+            || node
+                .operands
+                .iter()
+                .any(|operand| operand.constant().is_none())
+        {
             return node;
         }
         let program = Program::default();
-        match program.evaluate(&node, &mut NoData(Timestamp::UNIX_EPOCH), &mut ()).map(|evaluated| evaluated.outcome) {
-            Ok(Ok(value)) => {
-                Node { code: Code::Const(value.into_owned()), operands: Vec::new(), span: node.span.clone() }
-            }
+        match program
+            .evaluate(&node, &mut NoData(Timestamp::UNIX_EPOCH), &mut ())
+            .map(|evaluated| evaluated.outcome)
+        {
+            Ok(Ok(value)) => Node {
+                code: Code::Const(value.into_owned()),
+                operands: Vec::new(),
+                span: node.span.clone(),
+            },
             Ok(Err(_)) => node,
             Err(fatal_gap) => self.refuse(fatal_gap.diagnostic(None), &node.span),
         }
@@ -201,25 +250,60 @@ impl<'d> Compiler<'d> {
     fn slot_of(&self, expr: &Expr) -> Option<Slot> {
         let key = match (&expr.op, &expr.operands[..]) {
             (Op::This, _) => return Some(Slot::new(SlotKind::This, Vec::new())),
-            (Op::Supplied(number), _) => return Some(Slot::new(SlotKind::Supplied(*number), Vec::new())),
+            (Op::Supplied(number), _) => {
+                return Some(Slot::new(SlotKind::Supplied(*number), Vec::new()));
+            }
             (Op::Name(name), _) => {
-                let is_constant = !self.vals_are_variables && self.definitions.constants.contains_key(name);
+                let is_constant =
+                    !self.vals_are_variables && self.definitions.constants.contains_key(name);
                 let is_bound = self.locals.contains(name) || is_constant && !name.starts_with('$');
-                let is_val = !self.compiling.is_empty() && self.definitions.constants.contains_key(name);
-                let kind = if is_val { SlotKind::Val } else { SlotKind::Name };
-                return if is_bound { None } else { Some(Slot::new(kind, vec![name.clone()])) };
+                let is_val =
+                    !self.compiling.is_empty() && self.definitions.constants.contains_key(name);
+                let kind = if is_val {
+                    SlotKind::Val
+                } else {
+                    SlotKind::Name
+                };
+                return if is_bound {
+                    None
+                } else {
+                    Some(Slot::new(kind, vec![name.clone()]))
+                };
             }
             (Op::Key(key), _) => key,
-            (Op::Index, [_, Expr { op: Op::Literal(Value::Text(key)), .. }]) => &**key,
+            (
+                Op::Index,
+                [
+                    _,
+                    Expr {
+                        op: Op::Literal(Value::Text(key)),
+                        ..
+                    },
+                ],
+            ) => &**key,
             _ => return None,
         };
         Some(self.slot_of(&expr.operands[0])?.child(key))
     }
 
     fn name(&mut self, name: &str, span: &Span) -> Node {
-        let local = self.locals.iter().rposition(|local| local == name).map(Code::Local);
-        match local.or_else(|| self.definitions.constants.get(name).cloned().map(Code::Const)) {
-            Some(code) => Node { code, operands: Vec::new(), span: span.clone() },
+        let local = self
+            .locals
+            .iter()
+            .rposition(|local| local == name)
+            .map(Code::Local);
+        match local.or_else(|| {
+            self.definitions
+                .constants
+                .get(name)
+                .cloned()
+                .map(Code::Const)
+        }) {
+            Some(code) => Node {
+                code,
+                operands: Vec::new(),
+                span: span.clone(),
+            },
             None => {
                 let mut help = String::from("a field of this name goes in backquotes");
                 if self.vals_are_variables {
@@ -231,24 +315,39 @@ impl<'d> Compiler<'d> {
                         flag => format!("pass `{flag} {}=VALUE`; {help}", &name[1..]),
                     };
                 }
-                let given = self.definitions.constants.keys().filter(|known| known.starts_with('$'));
-                let mistake =
-                    Diagnostic::new(span, format!("`{name}` has no value")).with_code("unknown-argument").help(help);
+                let given = self
+                    .definitions
+                    .constants
+                    .keys()
+                    .filter(|known| known.starts_with('$'));
+                let mistake = Diagnostic::new(span, format!("`{name}` has no value"))
+                    .with_code("unknown-argument")
+                    .help(help);
                 self.refuse(mistake.suggest(nearest(name, given)), span)
             }
         }
     }
 
     pub(super) fn choice(&mut self, operands: &[Expr], span: &Span) -> Node {
-        let operands = vec![self.condition(&operands[0]), self.value(&operands[1]), self.value(&operands[2])];
-        Node { code: Code::If, operands, span: span.clone() }
+        let operands = vec![
+            self.condition(&operands[0]),
+            self.value(&operands[1]),
+            self.value(&operands[2]),
+        ];
+        Node {
+            code: Code::If,
+            operands,
+            span: span.clone(),
+        }
     }
 
     fn test(&mut self, test: Test, sides: &[Expr], span: &Span) -> Node {
         if let (Verb::In, Op::Range(ends)) = (test.verb, &sides[1].op) {
             return self.interval(test, &sides[0], &sides[1], *ends, span);
         }
-        if let Some(mistake) = misnamed_type(test, sides).or_else(|| self.quoted_argument(&sides[1])) {
+        if let Some(mistake) =
+            misnamed_type(test, sides).or_else(|| self.quoted_argument(&sides[1]))
+        {
             return self.refuse(mistake, span);
         }
         let operands = self.values(sides);
@@ -256,19 +355,35 @@ impl<'d> Compiler<'d> {
         if test.verb == Verb::In && sides[1].is_literal() && !matches!(sides[1].op, Op::List) {
             let mistake = Diagnostic::new(&right.span, "the right side of `in` must be a list");
             return self.refuse(
-                mistake.help("write `[a, b]`; for part of a text or a key of an object, use `contains`"),
+                mistake.help(
+                    "write `[a, b]`; for part of a text or a key of an object, use `contains`",
+                ),
                 span,
             );
         }
-        let captures = self.keeps_captures && !test.negated && matches!(test.verb, Verb::Matches | Verb::Path);
+        let captures =
+            self.keeps_captures && !test.negated && matches!(test.verb, Verb::Matches | Verb::Path);
         let val = self
             .slot_of(&sides[1])
             .filter(|slot| !matches!(slot.kind(), SlotKind::Supplied(_)))
-            .and_then(|slot| self.definitions.constants.get(slot.keys().first()?)?.clone().at(&slot.keys()[1..]));
-        match CompiledTest::new(test, right.constant(), captures).map(|check| check.expecting(val)) {
-            Ok(check) => Node { code: Code::Test(Box::new(check)), operands, span: span.clone() },
+            .and_then(|slot| {
+                self.definitions
+                    .constants
+                    .get(slot.keys().first()?)?
+                    .clone()
+                    .at(&slot.keys()[1..])
+            });
+        match CompiledTest::new(test, right.constant(), captures).map(|check| check.expecting(val))
+        {
+            Ok(check) => Node {
+                code: Code::Test(Box::new(check)),
+                operands,
+                span: span.clone(),
+            },
             Err(reason) => self.refuse(
-                Diagnostic::new(&right.span, "this is not a valid pattern").with_code("invalid-pattern").help(reason),
+                Diagnostic::new(&right.span, "this is not a valid pattern")
+                    .with_code("invalid-pattern")
+                    .help(reason),
                 span,
             ),
         }
@@ -281,22 +396,39 @@ impl<'d> Compiler<'d> {
             return None;
         }
         let mistake = Diagnostic::new(&side.span, "this is text, and not the argument's value");
-        Some(mistake.help(format!("write {name} with no quotes, or '{name}' for the text")))
+        Some(mistake.help(format!(
+            "write {name} with no quotes, or '{name}' for the text"
+        )))
     }
 
     fn each(&mut self, each: Each, operands: &[Expr], span: &Span) -> Node {
         let list = &operands[0];
         let lambda = &operands[1];
         if each == Each::Fold {
-            let payload = Expr::new(Op::Name("payload".into()), Vec::new(), list.span.until(&lambda.span));
+            let payload = Expr::new(
+                Op::Name("payload".into()),
+                Vec::new(),
+                list.span.until(&lambda.span),
+            );
             return self.reduce(list, &payload, lambda, &["payload"], span);
         }
         let is_test = matches!(each, Each::Filter | Each::Exists | Each::All);
         let operands = vec![self.value(list), self.body(lambda, &[], 1, is_test)];
-        Node { code: Code::Each(each), operands, span: span.clone() }
+        Node {
+            code: Code::Each(each),
+            operands,
+            span: span.clone(),
+        }
     }
 
-    pub(super) fn reduce(&mut self, list: &Expr, start: &Expr, lambda: &Expr, implied: &[&str], span: &Span) -> Node {
+    pub(super) fn reduce(
+        &mut self,
+        list: &Expr,
+        start: &Expr,
+        lambda: &Expr,
+        implied: &[&str],
+        span: &Span,
+    ) -> Node {
         let mut body = self.body(lambda, implied, 2 - implied.len(), false);
         take_last_use(&mut body, self.locals.len());
         Node {
@@ -312,14 +444,29 @@ impl<'d> Compiler<'d> {
             Op::Lambda(names) if names.len() == count => names,
             Op::Invalid => return self.value(lambda),
             _ => {
-                let form = if count == 1 { "x => …" } else { "(so_far, x) => …" };
-                return self
-                    .refuse(Diagnostic::new(&lambda.span, format!("expected a lambda: `{form}`")), &lambda.span);
+                let form = if count == 1 {
+                    "x => …"
+                } else {
+                    "(so_far, x) => …"
+                };
+                return self.refuse(
+                    Diagnostic::new(&lambda.span, format!("expected a lambda: `{form}`")),
+                    &lambda.span,
+                );
             }
         };
         let outer = self.locals.len();
-        self.locals.extend(implied.iter().map(|name| name.to_string()).chain(names.iter().cloned()));
-        let body = if is_test { self.condition(&lambda.operands[0]) } else { self.value(&lambda.operands[0]) };
+        self.locals.extend(
+            implied
+                .iter()
+                .map(|name| name.to_string())
+                .chain(names.iter().cloned()),
+        );
+        let body = if is_test {
+            self.condition(&lambda.operands[0])
+        } else {
+            self.value(&lambda.operands[0])
+        };
         self.locals.truncate(outer);
         body
     }
@@ -338,9 +485,16 @@ impl<'d> Compiler<'d> {
         self.positions.insert(name.to_owned(), position);
         self.compiled.push(Defined::default());
         self.compiling.push(position);
-        let parameters = definition.parameters.iter().map(|parameter| parameter.text.clone()).collect();
+        let parameters = definition
+            .parameters
+            .iter()
+            .map(|parameter| parameter.text.clone())
+            .collect();
         let outer_locals = std::mem::replace(&mut self.locals, parameters);
-        let outer_flags = (std::mem::take(&mut self.allows_sends), std::mem::take(&mut self.keeps_captures));
+        let outer_flags = (
+            std::mem::take(&mut self.allows_sends),
+            std::mem::take(&mut self.keeps_captures),
+        );
         self.compiled[position].body = Some(self.value(&definition.body));
         self.locals = outer_locals;
         (self.allows_sends, self.keeps_captures) = outer_flags;
@@ -361,8 +515,13 @@ fn misnamed_type(test: Test, sides: &[Expr]) -> Option<Diagnostic> {
     }
     let names = Kind::ALL.map(Kind::name);
     let is_unknown = |part: &&Expr| matches!(&part.op, Op::Literal(Value::Text(name)) if !names.contains(&&**name));
-    let unknown = std::iter::once(&sides[1]).chain(&sides[1].operands).find(is_unknown)?;
-    let mistake = Diagnostic::new(&unknown.span, format!("`typeOf` never gives {}", unknown.span.brief()));
+    let unknown = std::iter::once(&sides[1])
+        .chain(&sides[1].operands)
+        .find(is_unknown)?;
+    let mistake = Diagnostic::new(
+        &unknown.span,
+        format!("`typeOf` never gives {}", unknown.span.brief()),
+    );
     Some(mistake.help(format!("it gives {}", names.join(", "))))
 }
 

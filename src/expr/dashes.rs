@@ -14,7 +14,10 @@ pub(crate) struct DashedKey {
 
 /// Adds a check to a path that a minus and a word follow with no space between.
 pub(super) fn guarded(path: Node, expr: &Expr) -> Node {
-    let (Op::Name(last) | Op::Key(last), Code::Slot(_) | Code::Key(_)) = (&expr.op, &path.code) else { return path };
+    let (Op::Name(last) | Op::Key(last), Code::Slot(_) | Code::Key(_)) = (&expr.op, &path.code)
+    else {
+        return path;
+    };
     if !expr.span.text().ends_with(last.as_str()) {
         return path;
     }
@@ -23,26 +26,45 @@ pub(super) fn guarded(path: Node, expr: &Expr) -> Node {
     let key_start = expr.span.end() - last.len();
     let mut end = expr.span.end();
     let mut keys = Vec::new();
-    while let Some(word) = source.text()[end..].strip_prefix('-').map(word_characters).filter(|word| !word.is_empty()) {
+    while let Some(word) = source.text()[end..]
+        .strip_prefix('-')
+        .map(word_characters)
+        .filter(|word| !word.is_empty())
+    {
         end += 1 + word.len();
-        let blamed =
-            Node { code: Code::Const(Default::default()), operands: Vec::new(), span: source.span(start, end) };
-        keys.push(DashedKey { key: source.text()[key_start..end].into(), blamed });
+        let blamed = Node {
+            code: Code::Const(Default::default()),
+            operands: Vec::new(),
+            span: source.span(start, end),
+        };
+        keys.push(DashedKey {
+            key: source.text()[key_start..end].into(),
+            blamed,
+        });
     }
     if keys.is_empty() {
         return path;
     }
-    Node { code: Code::Undashed(keys), span: path.span.clone(), operands: vec![path] }
+    Node {
+        code: Code::Undashed(keys),
+        span: path.span.clone(),
+        operands: vec![path],
+    }
 }
 
 impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     /// The value of a path, unless the object that holds it has one of the keys.
     pub fn undashed(&mut self, path: &'a Node, keys: &'a [DashedKey]) -> Outcome<'a> {
         let present = match &path.code {
-            Code::Slot(slot) => keys.iter().find(|dashed| self.env.has_beside(&self.program.slots[*slot], &dashed.key)),
+            Code::Slot(slot) => keys
+                .iter()
+                .find(|dashed| self.env.has_beside(&self.program.slots[*slot], &dashed.key)),
             Code::Key(key) => {
                 let container = self.value(&path.operands[0])?;
-                match keys.iter().find(|dashed| container.get(&dashed.key).is_some()) {
+                match keys
+                    .iter()
+                    .find(|dashed| container.get(&dashed.key).is_some())
+                {
                     None => return self.key_of(path, &container, key),
                     present => present,
                 }

@@ -10,7 +10,9 @@ use jiff::Timestamp;
 use super::evaluate::{STACK_GROWTH, STACK_MARGIN};
 use super::host::NoData;
 use super::{Compiler, Node, functions, store};
-use crate::syntax::{Definition, Diagnostic, Diagnostics, Directive, Expr, Item, Op, ParsedAssignment, nearest};
+use crate::syntax::{
+    Definition, Diagnostic, Diagnostics, Directive, Expr, Item, Op, ParsedAssignment, nearest,
+};
 use crate::value::Value;
 
 /// Reads the file that `load()` names, or says why it cannot.
@@ -28,7 +30,11 @@ pub(crate) struct Definitions {
 impl Definitions {
     /// Adds the `$def`s and `$val`s among `items`, which may use each other in any order. Each is
     /// checked, whether or not anything uses it.
-    pub fn import<'i>(&mut self, items: impl IntoIterator<Item = &'i Item>, now: Timestamp) -> Result<(), Diagnostics> {
+    pub fn import<'i>(
+        &mut self,
+        items: impl IntoIterator<Item = &'i Item>,
+        now: Timestamp,
+    ) -> Result<(), Diagnostics> {
         let mut mistakes = Diagnostics::default();
         let mut vals: IndexMap<&str, Vec<&ParsedAssignment>> = IndexMap::new();
         for item in items {
@@ -36,8 +42,9 @@ impl Definitions {
                 Directive::Def(definition) => mistakes.extend(self.define(definition).err()),
                 Directive::Val(val) => {
                     let parts = vals.entry(&val.name.text).or_default();
-                    match parts.iter().find(|earlier| val.keys.is_empty() || earlier.target.text() == val.target.text())
-                    {
+                    match parts.iter().find(|earlier| {
+                        val.keys.is_empty() || earlier.target.text() == val.target.text()
+                    }) {
                         Some(earlier) => mistakes.push(repeated(&val.target, &earlier.target)),
                         None => parts.push(val),
                     }
@@ -45,7 +52,13 @@ impl Definitions {
                 _ => {}
             }
         }
-        let mut resolver = Resolver { definitions: self, vals: &vals, started: HashSet::default(), now, mistakes };
+        let mut resolver = Resolver {
+            definitions: self,
+            vals: &vals,
+            started: HashSet::default(),
+            now,
+            mistakes,
+        };
         for name in vals.keys() {
             resolver.resolve(name);
         }
@@ -62,9 +75,12 @@ impl Definitions {
             return Err(repeated(&name.span, &earlier.name.span));
         }
         if functions::is_reserved(&name.text) {
-            return Err(Diagnostic::new(&name.span, format!("`{}` is a built-in function", name.text))
-                .with_code("duplicate-definition")
-                .help("choose another name"));
+            return Err(Diagnostic::new(
+                &name.span,
+                format!("`{}` is a built-in function", name.text),
+            )
+            .with_code("duplicate-definition")
+            .help("choose another name"));
         }
         self.functions.insert(name.text.clone(), definition.clone());
         Ok(())
@@ -103,7 +119,11 @@ impl Definitions {
                 match &part.op {
                     Op::Name(name) => names.push(name.as_str()),
                     Op::Call { name, .. } if called.insert(&name.text) => {
-                        waiting.extend(self.functions.get(&name.text).map(|definition| &definition.body));
+                        waiting.extend(
+                            self.functions
+                                .get(&name.text)
+                                .map(|definition| &definition.body),
+                        );
                     }
                     _ => {}
                 }
@@ -130,13 +150,19 @@ struct Resolver<'r> {
 
 impl Resolver<'_> {
     fn resolve(&mut self, name: &str) {
-        let Some((&name, parts)) = self.vals.get_key_value(name).filter(|(name, _)| self.started.insert(**name)) else {
+        let Some((&name, parts)) = self
+            .vals
+            .get_key_value(name)
+            .filter(|(name, _)| self.started.insert(**name))
+        else {
             return;
         };
         for val in parts {
             let exprs = || val.keys.iter().chain([&val.value]);
-            let needed: Vec<String> =
-                exprs().flat_map(|expr| self.definitions.names_read(expr)).map(String::from).collect();
+            let needed: Vec<String> = exprs()
+                .flat_map(|expr| self.definitions.names_read(expr))
+                .map(String::from)
+                .collect();
             crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
                 for name in &needed {
                     self.resolve(name);
@@ -148,8 +174,9 @@ impl Resolver<'_> {
                 .and_then(|mut keys| {
                     let new = keys.pop();
                     let whole = self.definitions.constants.remove(name).unwrap_or_default();
-                    store(whole, &keys, new)
-                        .ok_or_else(|| Diagnostic::new(&val.target, "this path leads through no object").into())
+                    store(whole, &keys, new).ok_or_else(|| {
+                        Diagnostic::new(&val.target, "this path leads through no object").into()
+                    })
                 });
             match stored {
                 Ok(value) => drop(self.definitions.constants.insert(name.into(), value)),

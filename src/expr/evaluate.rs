@@ -34,8 +34,21 @@ impl Program {
     ) -> Result<TestResult<'a>, Gap<'a>> {
         // Most conditions are one plain test or a chain of them, which take less than setting up an evaluator does.
         let is_chain = matches!(node.code, Code::And | Code::Or) && !O::RECORDS;
-        let mut terms = if is_chain { &node.operands[..] } else { std::slice::from_ref(node) };
-        while let ([term @ Node { code: Code::Test(check), .. }, later @ ..], false) = (terms, O::RECORDS)
+        let mut terms = if is_chain {
+            &node.operands[..]
+        } else {
+            std::slice::from_ref(node)
+        };
+        while let (
+            [
+                term @ Node {
+                    code: Code::Test(check),
+                    ..
+                },
+                later @ ..,
+            ],
+            false,
+        ) = (terms, O::RECORDS)
             && let Some(holds) = check.at_once(term, env)
         {
             observer.answered(term, holds);
@@ -47,7 +60,12 @@ impl Program {
             }
             terms = later;
         }
-        self.answer_in_full(node, if is_chain { Some(terms) } else { None }, env, observer)
+        self.answer_in_full(
+            node,
+            if is_chain { Some(terms) } else { None },
+            env,
+            observer,
+        )
     }
 
     /// `terms` are those of a chain that are still to be tested.
@@ -63,7 +81,8 @@ impl Program {
         let holds = match terms {
             None => evaluator.test(node),
             Some(terms) => {
-                let holds = evaluator.settle(matches!(node.code, Code::Or), terms.iter(), Evaluator::test);
+                let holds =
+                    evaluator.settle(matches!(node.code, Code::Or), terms.iter(), Evaluator::test);
                 evaluator.observer.answered(node, holds);
                 holds
             }
@@ -89,7 +108,10 @@ impl Program {
         let mut evaluator = Evaluator::new(self, env, observer);
         let outcome = evaluator.value(node);
         match (&evaluator.fatal_gap, &evaluator.doubt) {
-            (None, None) => Ok(Evaluated { outcome, doubt: None }),
+            (None, None) => Ok(Evaluated {
+                outcome,
+                doubt: None,
+            }),
             (fatal_gap, &doubt) => {
                 std::hint::cold_path();
                 fatal_gap.map_or(Ok(Evaluated { outcome, doubt }), Err)
@@ -170,7 +192,11 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         holds
     }
 
-    fn recorded(&mut self, node: &'a Node, run: impl FnOnce(&mut Self) -> Outcome<'a>) -> Outcome<'a> {
+    fn recorded(
+        &mut self,
+        node: &'a Node,
+        run: impl FnOnce(&mut Self) -> Outcome<'a>,
+    ) -> Outcome<'a> {
         self.observer.enter(node);
         let outer = self.doubt.take();
         let outcome = crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || run(self));
@@ -192,12 +218,16 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         match &node.code {
             Code::And => self.settle(false, operands.iter(), Self::test),
             Code::Or => self.settle(true, operands.iter(), Self::test),
-            Code::Xor => operands.iter().fold(false, |odd, operand| odd != self.test(operand)),
+            Code::Xor => operands
+                .iter()
+                .fold(false, |odd, operand| odd != self.test(operand)),
             Code::Not => !self.test(&operands[0]),
             Code::Test(check) => self.check(node, check),
             Code::InRange { negated, ends } => self.is_in_interval(node, *ends) != *negated,
             Code::Is { question, negated } => self.ask(&operands[0], *question) != *negated,
-            Code::Each(each @ (Each::Exists | Each::All)) => self.quantify(node, *each == Each::Exists),
+            Code::Each(each @ (Each::Exists | Each::All)) => {
+                self.quantify(node, *each == Each::Exists)
+            }
             _ => {
                 let outcome = self.compute(node);
                 self.truth(node, &outcome)
@@ -208,9 +238,9 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     #[inline]
     fn truth(&mut self, node: &'a Node, outcome: &Outcome<'a>) -> bool {
         match outcome {
-            Ok(value) => {
-                cast::truth(value).unwrap_or_else(|| self.doubtful(Gap::wrong(node, value, Expected::Condition), false))
-            }
+            Ok(value) => cast::truth(value).unwrap_or_else(|| {
+                self.doubtful(Gap::wrong(node, value, Expected::Condition), false)
+            }),
             Err(gap) => self.doubtful(*gap, false),
         }
     }
@@ -244,7 +274,9 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             }
             // A term that is no condition at all says more than an absent one before it.
             let latest = self.doubt.take();
-            if doubt.is_none() || latest.is_some_and(Gap::is_no_condition) && doubt.is_some_and(Gap::is_missing) {
+            if doubt.is_none()
+                || latest.is_some_and(Gap::is_no_condition) && doubt.is_some_and(Gap::is_missing)
+            {
                 doubt = latest;
             }
             if self.fatal_gap.is_some() {
@@ -272,7 +304,9 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Const(value) => return Ok(value.borrowed()),
             Code::Slot(slot) => return self.load(node, *slot),
             Code::Local(index) => return self.locals[self.base + index].clone(),
-            Code::TakeLocal(index) => return std::mem::replace(&mut self.locals[self.base + index], Ok(Value::Null)),
+            Code::TakeLocal(index) => {
+                return std::mem::replace(&mut self.locals[self.base + index], Ok(Value::Null));
+            }
             Code::Key(key) => self.key(node, key),
             Code::Undashed(keys) => self.undashed(&operands[0], keys),
             Code::Index => self.index(node),
@@ -282,7 +316,11 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Range => self.range(node),
             Code::Object => self.object(node),
             Code::If => {
-                let branch = if self.test(&operands[0]) { &operands[1] } else { &operands[2] };
+                let branch = if self.test(&operands[0]) {
+                    &operands[1]
+                } else {
+                    &operands[2]
+                };
                 self.value(branch)
             }
             Code::Default => self.first_present(operands),
@@ -291,8 +329,12 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
                 self.transform(node, *each)
             }
             Code::Arithmetic(signs) => self.calculate(node, signs),
-            Code::Cast(to) => self.operand(&operands[0]).and_then(|value| cast::cast(value, *to, &operands[0])),
-            Code::Negate => self.operand(&operands[0]).and_then(|value| arithmetic::negate(&value, &operands[0])),
+            Code::Cast(to) => self
+                .operand(&operands[0])
+                .and_then(|value| cast::cast(value, *to, &operands[0])),
+            Code::Negate => self
+                .operand(&operands[0])
+                .and_then(|value| arithmetic::negate(&value, &operands[0])),
             Code::Sure => self.sure(node),
             Code::Now => Ok(Value::Time(self.env.now().into())),
             Code::Invalid => Err(Gap::new(GapKind::Absent, node)),
@@ -319,7 +361,8 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     pub fn step(&mut self, node: &'a Node) -> Result<(), Gap<'a>> {
         self.steps += 1;
         if self.steps > EVALUATION_STEPS {
-            self.fatal_gap.get_or_insert(Gap::new(GapKind::TooManySteps, node));
+            self.fatal_gap
+                .get_or_insert(Gap::new(GapKind::TooManySteps, node));
         }
         self.fatal_gap.map_or(Ok(()), Err)
     }
@@ -328,7 +371,13 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     fn either(&mut self, node: &'a Node) -> Outcome<'a> {
         let holds = self.decide(node);
         match self.doubt {
-            Some(gap) if gap.is_no_condition() && node.operands.iter().any(|term| std::ptr::eq(term, gap.node)) => {
+            Some(gap)
+                if gap.is_no_condition()
+                    && node
+                        .operands
+                        .iter()
+                        .any(|term| std::ptr::eq(term, gap.node)) =>
+            {
                 Err(gap)
             }
             _ => Ok(holds.into()),
@@ -350,7 +399,9 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         let outer = self.doubt.take();
         let value = self.value(&node.operands[0]).ok();
         let doubt = std::mem::replace(&mut self.doubt, outer);
-        value.filter(|value| doubt.is_none() && !value.is_null()).ok_or(Gap::new(GapKind::Absent, node))
+        value
+            .filter(|value| doubt.is_none() && !value.is_null())
+            .ok_or(Gap::new(GapKind::Absent, node))
     }
 
     fn template(&mut self, node: &'a Node) -> Outcome<'a> {
@@ -369,25 +420,38 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         for operand in &node.operands {
             values.push(self.operand(operand)?);
         }
-        Arguments { node, values: &values }.call()
+        Arguments {
+            node,
+            values: &values,
+        }
+        .call()
     }
 
     fn call_defined(&mut self, node: &'a Node, index: usize) -> Outcome<'a> {
         let defined = &self.program.definitions[index];
         // The doubtful test that has decided the answer may be the one that ends the recursion.
-        let body = if self.is_confirming && defined.is_recursive { None } else { defined.body.as_ref() };
+        let body = if self.is_confirming && defined.is_recursive {
+            None
+        } else {
+            defined.body.as_ref()
+        };
         let body = body.ok_or(Gap::new(GapKind::Absent, node))?;
         self.step(node)?;
         if self.calls >= CALL_DEPTH {
             return Err(Gap::new(GapKind::TooManyCalls, node));
         }
-        let arguments: SmallVec<[_; 3]> = node.operands.iter().map(|operand| self.value(operand)).collect();
+        let arguments: SmallVec<[_; 3]> = node
+            .operands
+            .iter()
+            .map(|operand| self.value(operand))
+            .collect();
         let caller_base = std::mem::replace(&mut self.base, self.locals.len());
         self.locals.extend(arguments);
         self.calls += 1;
         let outcome = crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.value(body));
         self.calls -= 1;
-        self.locals.truncate(std::mem::replace(&mut self.base, caller_base));
+        self.locals
+            .truncate(std::mem::replace(&mut self.base, caller_base));
         outcome
     }
 
@@ -406,7 +470,11 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         answer.outcome
     }
 
-    fn arguments(&mut self, node: &'a Node, labels: &'a [Option<String>]) -> Result<Object<'a>, Gap<'a>> {
+    fn arguments(
+        &mut self,
+        node: &'a Node,
+        labels: &'a [Option<String>],
+    ) -> Result<Object<'a>, Gap<'a>> {
         let mut arguments = Object::default();
         for (label, operand) in labels.iter().zip(&node.operands) {
             match (label, self.value(operand)) {
@@ -414,7 +482,9 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
                 (_, Err(gap)) => return Err(gap),
                 (Some(label), Ok(value)) => arguments.extend([(label.as_str(), value)]),
                 (None, Ok(Value::Object(fields))) => arguments.extend(fields.iter()),
-                (None, Ok(other)) => return Err(Gap::wrong(operand, &other, Expected::A(Kind::Object))),
+                (None, Ok(other)) => {
+                    return Err(Gap::wrong(operand, &other, Expected::A(Kind::Object)));
+                }
             }
         }
         Ok(arguments)
@@ -422,5 +492,9 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
 }
 
 /// Room for one expression at the limit of nesting, even in a build that is not optimised.
-pub(crate) const STACK_MARGIN: usize = if cfg!(debug_assertions) { 4 << 20 } else { 512 << 10 };
+pub(crate) const STACK_MARGIN: usize = if cfg!(debug_assertions) {
+    4 << 20
+} else {
+    512 << 10
+};
 pub(crate) const STACK_GROWTH: usize = 16 << 20;

@@ -81,7 +81,11 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn near(&self, node: &Node) -> Option<&str> {
-        self.misses.iter().find(|(missed, _)| std::ptr::eq(*missed, node))?.1.as_deref()
+        self.misses
+            .iter()
+            .find(|(missed, _)| std::ptr::eq(*missed, node))?
+            .1
+            .as_deref()
     }
 
     /// The gap as an error that names the path and suggests a near one.
@@ -96,7 +100,9 @@ impl<'a> Recorder<'a> {
                 .with_code("absent-path")
                 .suggest(Some(near))
         };
-        self.misses.iter().filter_map(move |(node, near)| Some(warning(node, near.as_ref()?).warning()))
+        self.misses
+            .iter()
+            .filter_map(move |(node, near)| Some(warning(node, near.as_ref()?).warning()))
     }
 }
 
@@ -105,9 +111,18 @@ impl<'a> Observer<'a> for Recorder<'a> {
 
     fn enter(&mut self, node: &'a Node) {
         let element = self.next_element.take();
-        let calls = || self.open.iter().filter(|open| matches!(open.node.code, Code::Defined(_))).count();
+        let calls = || {
+            self.open
+                .iter()
+                .filter(|open| matches!(open.node.code, Code::Defined(_)))
+                .count()
+        };
         if self.hidden > 0
-            || self.open.last().is_some_and(|open| matches!(open.node.code, Code::Defined(_))) && calls() > DEEPEST_CALL
+            || self
+                .open
+                .last()
+                .is_some_and(|open| matches!(open.node.code, Code::Defined(_)))
+                && calls() > DEEPEST_CALL
         {
             self.hidden += 1;
             return;
@@ -116,7 +131,13 @@ impl<'a> Observer<'a> for Recorder<'a> {
             list.elements += 1;
             (list.elements - 1, element)
         });
-        self.open.push(Open { node, element, parts: Vec::new(), elements: 0, omitted: 0 });
+        self.open.push(Open {
+            node,
+            element,
+            parts: Vec::new(),
+            elements: 0,
+            omitted: 0,
+        });
     }
 
     fn bound(&mut self, element: &Value<'a>) {
@@ -128,14 +149,27 @@ impl<'a> Observer<'a> for Recorder<'a> {
             self.hidden -= 1;
             return;
         }
-        let Some(Open { element, parts, omitted, .. }) = self.open.pop() else { return };
-        let is_condition = self.open.last().is_none_or(|parent| parent.node.is_connective());
+        let Some(Open {
+            element,
+            parts,
+            omitted,
+            ..
+        }) = self.open.pop()
+        else {
+            return;
+        };
+        let is_condition = self
+            .open
+            .last()
+            .is_none_or(|parent| parent.node.is_connective());
         let mut explained = Explanation {
             span: node.span.clone(),
             value: outcome.as_ref().map(Value::sampled).map_err(Gap::to_string),
             brief: match outcome {
                 Ok(value) => value.brief(),
-                Err(gap) if std::ptr::eq(gap.node, node) => gap.kind.to_string().replacen("is ", "", 1),
+                Err(gap) if std::ptr::eq(gap.node, node) => {
+                    gap.kind.to_string().replacen("is ", "", 1)
+                }
                 Err(gap) => gap.to_string(),
             },
             doubt: doubt.map(|gap| gap.to_string()),
@@ -144,7 +178,11 @@ impl<'a> Observer<'a> for Recorder<'a> {
             element: element.map(|(position, value)| (position, value.brief())),
             parts,
             omitted,
-            slot: if let Code::Slot(slot) = node.code { Some(slot) } else { None },
+            slot: if let Code::Slot(slot) = node.code {
+                Some(slot)
+            } else {
+                None
+            },
         };
         mark_decisive(node, &mut explained);
         // `i.qty` says all that matters of `i`, unless it is absent.
@@ -159,7 +197,12 @@ impl<'a> Observer<'a> for Recorder<'a> {
     }
 
     fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
-        if self.misses.len() < MOST_TERMS && !self.misses.iter().any(|(missed, _)| std::ptr::eq(*missed, node)) {
+        if self.misses.len() < MOST_TERMS
+            && !self
+                .misses
+                .iter()
+                .any(|(missed, _)| std::ptr::eq(*missed, node))
+        {
             self.misses.push((node, near()));
         }
     }
@@ -168,7 +211,11 @@ impl<'a> Observer<'a> for Recorder<'a> {
 impl Open<'_> {
     /// Past the limit only the latest part is kept, and the first that is doubtful.
     fn add(&mut self, part: Explanation) {
-        let most = if self.elements > 0 { 1 + MOST_ELEMENTS } else { MOST_TERMS };
+        let most = if self.elements > 0 {
+            1 + MOST_ELEMENTS
+        } else {
+            MOST_TERMS
+        };
         let first_doubtful = || self.parts.iter().position(|part| part.doubt.is_some());
         if self.parts.len() > most && first_doubtful() != Some(self.parts.len() - 1) {
             self.parts.pop();
@@ -179,7 +226,8 @@ impl Open<'_> {
 }
 
 fn is_within_parameter(node: &Node) -> bool {
-    matches!(node.code, Code::Local(_)) || matches!(node.code, Code::Key(_)) && is_within_parameter(&node.operands[0])
+    matches!(node.code, Code::Local(_))
+        || matches!(node.code, Code::Key(_)) && is_within_parameter(&node.operands[0])
 }
 
 /// A constant that is spelt out says nothing more by its value; a `$val` or a calculation does.
@@ -199,7 +247,10 @@ fn mark_decisive(node: &Node, explained: &mut Explanation) {
         return;
     }
     let is_sure = explained.doubt.is_none();
-    let terms = explained.parts.iter_mut().filter(|part| node.is_connective() || part.element.is_some());
+    let terms = explained
+        .parts
+        .iter_mut()
+        .filter(|part| node.is_connective() || part.element.is_some());
     for term in terms {
         if term.holds() != decisive || is_sure && term.doubt.is_some() {
             term.set_aside();

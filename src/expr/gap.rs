@@ -89,7 +89,12 @@ pub(crate) enum Expected {
 impl<'a> Gap<'a> {
     #[inline]
     pub fn new(kind: GapKind, node: &'a Node) -> Self {
-        Gap { kind, node, is_calculated: false, in_loop: InLoop::No }
+        Gap {
+            kind,
+            node,
+            is_calculated: false,
+            in_loop: InLoop::No,
+        }
     }
 
     /// `node` gave `found`, which is null or of the wrong type.
@@ -98,7 +103,10 @@ impl<'a> Gap<'a> {
         let kind = if found.is_null() {
             GapKind::Null
         } else if found.tag() == Some(Tag::LeadingZero)
-            && matches!(need, Expected::A(Kind::Number) | Expected::WholeNumber | Expected::Addend)
+            && matches!(
+                need,
+                Expected::A(Kind::Number) | Expected::WholeNumber | Expected::Addend
+            )
         {
             GapKind::LeadingZero
         } else {
@@ -115,21 +123,36 @@ impl<'a> Gap<'a> {
 
     #[inline]
     pub(super) fn calculated(self) -> Self {
-        Gap { is_calculated: true, ..self }
+        Gap {
+            is_calculated: true,
+            ..self
+        }
     }
 
     pub(super) fn of_list(self) -> Self {
-        if self.in_loop == InLoop::No { Gap { in_loop: InLoop::List, ..self } } else { self }
+        if self.in_loop == InLoop::No {
+            Gap {
+                in_loop: InLoop::List,
+                ..self
+            }
+        } else {
+            self
+        }
     }
 
     pub(super) fn of_element(self) -> Self {
-        Gap { in_loop: InLoop::Element, ..self.calculated() }
+        Gap {
+            in_loop: InLoop::Element,
+            ..self.calculated()
+        }
     }
 
     /// Whether `??` takes its right side.
     pub fn is_missing(self) -> bool {
-        matches!(self.kind, GapKind::Absent | GapKind::Null | GapKind::Empty | GapKind::Unanswered)
-            && self.in_loop != InLoop::Element
+        matches!(
+            self.kind,
+            GapKind::Absent | GapKind::Null | GapKind::Empty | GapKind::Unanswered
+        ) && self.in_loop != InLoop::Element
     }
 
     /// An absent path and nothing more, which may be assigned and passed.
@@ -147,7 +170,8 @@ impl<'a> Gap<'a> {
 
     /// The gap as a mistake in the rule's text, with a near spelling if there is one.
     pub fn diagnostic(self, near: Option<&str>) -> Diagnostic {
-        let mistake = Diagnostic::new(&self.node.span, self.to_string()).with_code(self.kind.code());
+        let mistake =
+            Diagnostic::new(&self.node.span, self.to_string()).with_code(self.kind.code());
         let text = self.node.span.brief();
         let keywords = [
             "true",
@@ -163,11 +187,12 @@ impl<'a> Gap<'a> {
             "object",
         ];
         match self.kind {
-            GapKind::Absent if text == "fold" => {
-                Diagnostic::new(&self.node.span, "`fold` starts from `payload`, which is absent")
-                    .with_code(self.kind.code())
-                    .help("set `payload` first, or write `reduce(list, 0, (so_far, x) => …)`")
-            }
+            GapKind::Absent if text == "fold" => Diagnostic::new(
+                &self.node.span,
+                "`fold` starts from `payload`, which is absent",
+            )
+            .with_code(self.kind.code())
+            .help("set `payload` first, or write `reduce(list, 0, (so_far, x) => …)`"),
             GapKind::Absent
                 if near.is_none()
                     && let Some(keyword) = nearest(&text, keywords) =>
@@ -181,11 +206,16 @@ impl<'a> Gap<'a> {
                 let call = format!("len({list})");
                 let mistake = mistake.suggest(Some(&call));
                 // A long path is cut short in the message.
-                if text == self.node.span.text() { mistake.with_fix(&self.node.span, call) } else { mistake }
+                if text == self.node.span.text() {
+                    mistake.with_fix(&self.node.span, call)
+                } else {
+                    mistake
+                }
             }
-            GapKind::Absent | GapKind::Null if near.is_none() && self.node.is_path() => {
-                mistake.help(format!("if that is allowed, test `{text} is defined` first or give a default with `??`"))
-            }
+            GapKind::Absent | GapKind::Null if near.is_none() && self.node.is_path() => mistake
+                .help(format!(
+                    "if that is allowed, test `{text} is defined` first or give a default with `??`"
+                )),
             _ => mistake.suggest(near),
         }
     }
@@ -221,7 +251,10 @@ impl fmt::Display for GapKind {
             GapKind::WrongType(_, need @ Expected::Order(_)) => write!(f, "is {need}"),
             GapKind::WrongElement(_, need @ Expected::Order(_)) => write!(f, "holds {need}"),
             GapKind::WrongType(found, need @ Expected::Condition) => {
-                write!(f, "is {found}, not {need}; compare it, or write `a ?? b` for a default")
+                write!(
+                    f,
+                    "is {found}, not {need}; compare it, or write `a ?? b` for a default"
+                )
             }
             GapKind::WrongType(found, need) => write!(f, "is {found}, not {need}"),
             GapKind::WrongElement(found, need) => write!(f, "holds {found}, not {need}"),
@@ -230,10 +263,16 @@ impl fmt::Display for GapKind {
                 "is text that spells a number, so `+` could add it or join it; write `as number` or \"${{…}}\""
             ),
             GapKind::JoinedTime => {
-                write!(f, "is added to a time, but is no duration such as `30d`; to join text, write \"${{…}}\"")
+                write!(
+                    f,
+                    "is added to a time, but is no duration such as `30d`; to join text, write \"${{…}}\""
+                )
             }
             GapKind::AddressWithNetwork => {
-                write!(f, "compares an address with a network; write `cidr(address, networks)`")
+                write!(
+                    f,
+                    "compares an address with a network; write `cidr(address, networks)`"
+                )
             }
             GapKind::DashedKey => {
                 write!(
@@ -241,17 +280,32 @@ impl fmt::Display for GapKind {
                     "is a key here, but reads as a subtraction; put the key in backquotes, or spaces around the minus"
                 )
             }
-            GapKind::RepeatedKey => write!(f, "is the same for two elements that differ, so one would be lost"),
-            GapKind::ShortYear => write!(f, "has a short year where `%Y` takes four digits; `%y` takes two"),
+            GapKind::RepeatedKey => write!(
+                f,
+                "is the same for two elements that differ, so one would be lost"
+            ),
+            GapKind::ShortYear => write!(
+                f,
+                "has a short year where `%Y` takes four digits; `%y` takes two"
+            ),
             GapKind::LeadingZero => {
-                write!(f, "starts with 0, so it could be octal or decimal; compare it as text, as in `== '0644'`")
+                write!(
+                    f,
+                    "starts with 0, so it could be octal or decimal; compare it as text, as in `== '0644'`"
+                )
             }
             GapKind::DivisionByZero => write!(f, "is zero, which makes a division by zero"),
             GapKind::OutOfRange => write!(f, "has no result in range"),
-            GapKind::TooLarge => write!(f, "is over the limit of {BUILT_ITEMS} items or {} MiB", BUILT_BYTES >> 20),
+            GapKind::TooLarge => write!(
+                f,
+                "is over the limit of {BUILT_ITEMS} items or {} MiB",
+                BUILT_BYTES >> 20
+            ),
             GapKind::TooDeep => write!(f, "nests deeper than the limit of {DATA_NESTING}"),
             GapKind::TooManyCalls => write!(f, "calls deeper than the limit of {CALL_DEPTH}"),
-            GapKind::TooManySteps => write!(f, "takes more than the limit of {EVALUATION_STEPS} steps"),
+            GapKind::TooManySteps => {
+                write!(f, "takes more than the limit of {EVALUATION_STEPS} steps")
+            }
             GapKind::SendFailed => write!(f, "failed"),
         }
     }
@@ -307,9 +361,14 @@ pub(super) fn within_limits<'a>(value: Value<'a>, node: &'a Node) -> Outcome<'a>
 /// The limit that a value is past.
 pub(crate) fn excess(value: &Value<'_>) -> Option<GapKind> {
     let footprint = value.footprint();
-    let is_long = matches!(value, Value::List(list) if list.json().is_none() && list.len() > BUILT_ITEMS);
+    let is_long =
+        matches!(value, Value::List(list) if list.json().is_none() && list.len() > BUILT_ITEMS);
     if is_long || footprint.bytes > BUILT_BYTES {
         return Some(GapKind::TooLarge);
     }
-    if footprint.depth > DATA_NESTING { Some(GapKind::TooDeep) } else { None }
+    if footprint.depth > DATA_NESTING {
+        Some(GapKind::TooDeep)
+    } else {
+        None
+    }
 }

@@ -45,7 +45,10 @@ pub(crate) trait Env<'a> {
         _arguments: Object<'a>,
         _doubt: Option<Gap<'a>>,
     ) -> Evaluated<'a> {
-        Evaluated { outcome: Err(Gap::new(super::GapKind::SendFailed, call)), doubt: None }
+        Evaluated {
+            outcome: Err(Gap::new(super::GapKind::SendFailed, call)),
+            doubt: None,
+        }
     }
 }
 

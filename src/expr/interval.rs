@@ -11,7 +11,14 @@ use crate::value::time::parse_time;
 
 impl Compiler<'_> {
     /// Compiles `value in [low..high]`.
-    pub(super) fn interval(&mut self, test: Test, value: &Expr, range: &Expr, ends: Ends, span: &Span) -> Node {
+    pub(super) fn interval(
+        &mut self,
+        test: Test,
+        value: &Expr,
+        range: &Expr,
+        ends: Ends,
+        span: &Span,
+    ) -> Node {
         if test.folds_case {
             let mistake = Diagnostic::new(span, "an interval does not fold case");
             return self.refuse(mistake.help("write `in`, with `lower(…)` for text"), span);
@@ -20,13 +27,18 @@ impl Compiler<'_> {
         let low = self.value(&range.operands[0]);
         let high = self.value(&range.operands[1]);
         // Text takes its order from the value, which may be a version or an address.
-        let is_plain = |bound: &&Value<'_>| !matches!(bound, Value::Text(text) if parse_time(text).is_none());
-        if let (Some(a), Some(b)) = (low.constant().filter(is_plain), high.constant().filter(is_plain)) {
+        let is_plain =
+            |bound: &&Value<'_>| !matches!(bound, Value::Text(text) if parse_time(text).is_none());
+        if let (Some(a), Some(b)) = (
+            low.constant().filter(is_plain),
+            high.constant().filter(is_plain),
+        ) {
             let mistake = match a.order(b) {
                 None => Some(incomparable(&low, a, &high, b).diagnostic(None)),
-                Some(Ordering::Greater) => {
-                    Some(Diagnostic::new(&range.span, "this interval is empty").help("the lower bound comes first"))
-                }
+                Some(Ordering::Greater) => Some(
+                    Diagnostic::new(&range.span, "this interval is empty")
+                        .help("the lower bound comes first"),
+                ),
                 Some(_) => None,
             };
             if let Some(mistake) = mistake {
@@ -34,7 +46,10 @@ impl Compiler<'_> {
             }
         }
         Node {
-            code: Code::InRange { negated: test.negated, ends },
+            code: Code::InRange {
+                negated: test.negated,
+                ends,
+            },
             operands: vec![value, low, high],
             span: span.clone(),
         }
@@ -43,21 +58,37 @@ impl Compiler<'_> {
 
 impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     pub fn is_in_interval(&mut self, node: &'a Node, ends: Ends) -> bool {
-        self.lies_between(&node.operands, ends).unwrap_or_else(|gap| self.doubtful(gap, false))
+        self.lies_between(&node.operands, ends)
+            .unwrap_or_else(|gap| self.doubtful(gap, false))
     }
 
     fn lies_between(&mut self, operands: &'a [Node], ends: Ends) -> Result<bool, Gap<'a>> {
         let value = self.value(&operands[0])?;
         let to_low = self.order_to_bound(&operands[0], &value, &operands[1])?;
         let to_high = self.order_to_bound(&operands[0], &value, &operands[2])?;
-        let is_above = if ends.has_low { to_low.is_ge() } else { to_low.is_gt() };
-        let is_below = if ends.has_high { to_high.is_le() } else { to_high.is_lt() };
+        let is_above = if ends.has_low {
+            to_low.is_ge()
+        } else {
+            to_low.is_gt()
+        };
+        let is_below = if ends.has_high {
+            to_high.is_le()
+        } else {
+            to_high.is_lt()
+        };
         Ok(is_above && is_below)
     }
 
     #[inline]
-    fn order_to_bound(&mut self, node: &'a Node, value: &Value<'a>, bound: &'a Node) -> Result<Ordering, Gap<'a>> {
+    fn order_to_bound(
+        &mut self,
+        node: &'a Node,
+        value: &Value<'a>,
+        bound: &'a Node,
+    ) -> Result<Ordering, Gap<'a>> {
         let limit = self.value(bound)?;
-        value.order(&limit).ok_or_else(|| incomparable(node, value, bound, &limit))
+        value
+            .order(&limit)
+            .ok_or_else(|| incomparable(node, value, bound, &limit))
     }
 }

@@ -51,7 +51,9 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             return Ok((&**key).into());
         }
         match self.operand(node)? {
-            key @ (Value::Null | Value::List(_) | Value::Object(_)) => Err(Gap::wrong(node, &key, Expected::Scalar)),
+            key @ (Value::Null | Value::List(_) | Value::Object(_)) => {
+                Err(Gap::wrong(node, &key, Expected::Scalar))
+            }
             key => Ok(key.to_text()),
         }
     }
@@ -73,10 +75,16 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         let source = &node.operands[0];
         let body = &node.operands[1];
         let container = self.value(source);
-        match container.as_ref().map_err(|gap| *gap).and_then(|container| elements(container, source)) {
-            Ok(elements) => self.settle(decisive, elements, |evaluator, element| match evaluator.step(node) {
-                Ok(()) => evaluator.with(element, |evaluator| evaluator.test(body)),
-                Err(fatal_gap) => evaluator.doubtful(fatal_gap, false),
+        match container
+            .as_ref()
+            .map_err(|gap| *gap)
+            .and_then(|container| elements(container, source))
+        {
+            Ok(elements) => self.settle(decisive, elements, |evaluator, element| {
+                match evaluator.step(node) {
+                    Ok(()) => evaluator.with(element, |evaluator| evaluator.test(body)),
+                    Err(fatal_gap) => evaluator.doubtful(fatal_gap, false),
+                }
             }),
             Err(gap) => self.doubtful(gap, false),
         }
@@ -86,8 +94,11 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         let source = &node.operands[0];
         let body = &node.operands[1];
         let container = self.operand(source).map_err(Gap::of_list)?;
-        let mut built =
-            if each == Each::IndexBy { Value::Object(Object::default()) } else { Value::List(List::default()) };
+        let mut built = if each == Each::IndexBy {
+            Value::Object(Object::default())
+        } else {
+            Value::List(List::default())
+        };
         for element in elements(&container, source).map_err(Gap::of_list)? {
             self.step(node)?;
             self.with(element.clone(), |evaluator| {
@@ -135,7 +146,10 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 }
 
 /// The elements of a list, or an object's fields as `{key, value}`.
-fn elements<'a>(container: &Value<'a>, node: &'a Node) -> Result<impl Iterator<Item = Value<'a>>, Gap<'a>> {
+fn elements<'a>(
+    container: &Value<'a>,
+    node: &'a Node,
+) -> Result<impl Iterator<Item = Value<'a>>, Gap<'a>> {
     match container {
         Value::List(list) => Ok(Either::Left(list.iter())),
         Value::Object(object) => Ok(Either::Right(entries(object))),
@@ -144,5 +158,11 @@ fn elements<'a>(container: &Value<'a>, node: &'a Node) -> Result<impl Iterator<I
 }
 
 pub(super) fn entries<'a>(object: &Object<'a>) -> impl Iterator<Item = Value<'a>> + use<'a> {
-    object.iter().map(|(key, value)| Value::Object([("key", Value::Text(key)), ("value", value)].into_iter().collect()))
+    object.iter().map(|(key, value)| {
+        Value::Object(
+            [("key", Value::Text(key)), ("value", value)]
+                .into_iter()
+                .collect(),
+        )
+    })
 }

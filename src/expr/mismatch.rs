@@ -18,7 +18,13 @@ pub(super) enum Mismatch {
 impl Mismatch {
     /// `node` is the test.
     #[cold]
-    pub fn blame<'a>(self, node: &'a Node, verb: Verb, left: &Value<'_>, right: &Value<'_>) -> Gap<'a> {
+    pub fn blame<'a>(
+        self,
+        node: &'a Node,
+        verb: Verb,
+        left: &Value<'_>,
+        right: &Value<'_>,
+    ) -> Gap<'a> {
         let left_node = &node.operands[0];
         let right_node = &node.operands[1];
         match (self, verb, left, right) {
@@ -26,11 +32,17 @@ impl Mismatch {
             (Mismatch::Right(need), ..) => Gap::wrong(right_node, right, need),
             (Mismatch::Network, ..) => Gap::new(GapKind::AddressWithNetwork, node),
             (Mismatch::Both, Verb::Contains, Value::List(list), _) => {
-                let element = list.iter().find(|element| !element.is_null()).unwrap_or_default();
+                let element = list
+                    .iter()
+                    .find(|element| !element.is_null())
+                    .unwrap_or_default();
                 Gap::wrong_element(left_node, &element, like(right, &element))
             }
             (Mismatch::Both, Verb::In, _, Value::List(list)) => {
-                let element = list.iter().find(|element| !element.is_null()).unwrap_or_default();
+                let element = list
+                    .iter()
+                    .find(|element| !element.is_null())
+                    .unwrap_or_default();
                 Gap::wrong(left_node, left, like(&element, left))
             }
             (Mismatch::Both, ..) => incomparable(left_node, left, right_node, right),
@@ -46,7 +58,8 @@ pub(super) fn incomparable<'a>(
     right_node: &'a Node,
     right: &Value<'_>,
 ) -> Gap<'a> {
-    let is_odd_cell = matches!(right, Value::Untyped(_)) && (left.kind(), right.kind()) == (Kind::Number, Kind::Text);
+    let is_odd_cell = matches!(right, Value::Untyped(_))
+        && (left.kind(), right.kind()) == (Kind::Number, Kind::Text);
     let is_right_odd = right.is_null() || is_odd_cell || right.kind() == Kind::NotFinite;
     let is_left_sure = left_node.constant().is_some()
         || left.kind() == Kind::Time
@@ -64,7 +77,9 @@ pub(super) fn like(other: &Value<'_>, own: &Value<'_>) -> Expected {
         (Some(Tag::Version), ..) => Expected::Version,
         (Some(Tag::Address), ..) => Expected::Address,
         (_, Some(text), _)
-            if other.kind() == Kind::Text && other.as_number().is_none() && other.as_time().is_some() =>
+            if other.kind() == Kind::Text
+                && other.as_number().is_none()
+                && other.as_time().is_some() =>
         {
             if own.as_str().is_some_and(is_local_date) {
                 Expected::Order(Ordered::fitting(text, text))

@@ -84,11 +84,19 @@ pub(crate) enum Code {
 impl Node {
     #[inline]
     pub fn constant(&self) -> Option<&Value<'static>> {
-        if let Code::Const(value) = &self.code { Some(value) } else { None }
+        if let Code::Const(value) = &self.code {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub fn slot(&self) -> Option<usize> {
-        if let Code::Slot(slot) = self.code { Some(slot) } else { None }
+        if let Code::Slot(slot) = self.code {
+            Some(slot)
+        } else {
+            None
+        }
     }
 
     /// Whether this gives true or false by its nature, and never a gap.
@@ -97,7 +105,10 @@ impl Node {
         self.is_connective()
             || matches!(
                 self.code,
-                Code::Test(_) | Code::InRange { .. } | Code::Is { .. } | Code::Each(Each::Exists | Each::All)
+                Code::Test(_)
+                    | Code::InRange { .. }
+                    | Code::Is { .. }
+                    | Code::Each(Each::Exists | Each::All)
             )
     }
 
@@ -112,14 +123,19 @@ impl Node {
         match &self.code {
             Code::Const(value) => Some(value.kind()),
             Code::Template => Some(Kind::Text),
-            Code::List | Code::Range | Code::Each(Each::Map | Each::Filter | Each::FlatMap) => Some(Kind::List),
+            Code::List | Code::Range | Code::Each(Each::Map | Each::Filter | Each::FlatMap) => {
+                Some(Kind::List)
+            }
             _ if self.is_logical() => Some(Kind::Bool),
             _ => None,
         }
     }
 
     pub fn is_path(&self) -> bool {
-        matches!(self.code, Code::Slot(_) | Code::Local(_) | Code::Key(_) | Code::Index)
+        matches!(
+            self.code,
+            Code::Slot(_) | Code::Local(_) | Code::Key(_) | Code::Index
+        )
     }
 
     /// This and every node within it, parents first. Calls are not followed.
@@ -131,6 +147,8 @@ impl Node {
 impl Program {
     /// The bodies of the `$def`s that the expressions reach.
     pub fn bodies(&self) -> impl Iterator<Item = &Node> {
-        self.definitions.iter().filter_map(|defined| defined.body.as_ref())
+        self.definitions
+            .iter()
+            .filter_map(|defined| defined.body.as_ref())
     }
 }

@@ -12,7 +12,11 @@ const WORTH_UNPACKING: usize = 256;
 impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     #[inline(always)]
     pub fn load(&mut self, node: &'a Node, slot: usize) -> Outcome<'a> {
-        let value = if self.locals.is_empty() { self.env.load(slot) } else { self.load_in_loop(slot) };
+        let value = if self.locals.is_empty() {
+            self.env.load(slot)
+        } else {
+            self.load_in_loop(slot)
+        };
         if let Some(value) = value {
             return Ok(value);
         }
@@ -20,7 +24,8 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             self.doubt = self.doubt.or(unsure.doubt);
             return unsure.outcome;
         }
-        self.observer.missed(node, || self.env.near(&self.program.slots[slot]));
+        self.observer
+            .missed(node, || self.env.near(&self.program.slots[slot]));
         Err(Gap::new(GapKind::Absent, node))
     }
 
@@ -56,7 +61,12 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         if let Value::List(_) | Value::Object(_) = subscript {
             return Err(Gap::wrong(&node.operands[1], &subscript, Expected::Scalar));
         }
-        self.looked_up(node, member(&container, &subscript), &container, subscript.as_str())
+        self.looked_up(
+            node,
+            member(&container, &subscript),
+            &container,
+            subscript.as_str(),
+        )
     }
 
     fn looked_up(
@@ -70,10 +80,19 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             Some(_) => self.observer.found(node),
             None => self.observer.missed(node, || {
                 if let Some(way) = way_to(key?, container) {
-                    return Some(format!("{}{way}{}", node.operands[0].span.brief(), &spell_path(&["_", key?])[1..]));
+                    return Some(format!(
+                        "{}{way}{}",
+                        node.operands[0].span.brief(),
+                        &spell_path(&["_", key?])[1..]
+                    ));
                 }
-                let near = flat_key(&node.span, key?, container).or_else(|| near_key(key?, container))?;
-                Some(format!("{}{}", node.operands[0].span.brief(), &spell_path(&["_", &near])[1..]))
+                let near =
+                    flat_key(&node.span, key?, container).or_else(|| near_key(key?, container))?;
+                Some(format!(
+                    "{}{}",
+                    node.operands[0].span.brief(),
+                    &spell_path(&["_", &near])[1..]
+                ))
             }),
         }
         found.ok_or(Gap::new(GapKind::Absent, node))
@@ -84,7 +103,13 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         let first = self.whole_number(&node.operands[1])?;
         let last = self.whole_number(&node.operands[2])?;
         let bounds = |length: usize| {
-            let from_start = |bound: i64| if bound < 0 { bound + length as i64 } else { bound };
+            let from_start = |bound: i64| {
+                if bound < 0 {
+                    bound + length as i64
+                } else {
+                    bound
+                }
+            };
             let first = from_start(first).max(0);
             let end = from_start(last).saturating_add(1).max(0);
             (first as usize, (end - first).max(0) as usize)
@@ -96,9 +121,18 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             }
             _ if let Some(text) = whole.as_str() => {
                 let (skipped, taken) = bounds(text.chars().count());
-                Ok(text.chars().skip(skipped).take(taken).collect::<String>().into())
+                Ok(text
+                    .chars()
+                    .skip(skipped)
+                    .take(taken)
+                    .collect::<String>()
+                    .into())
             }
-            other => Err(Gap::wrong(&node.operands[0], other, Expected::A(Kind::List))),
+            other => Err(Gap::wrong(
+                &node.operands[0],
+                other,
+                Expected::A(Kind::List),
+            )),
         }
     }
 
@@ -114,12 +148,14 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 /// `container[subscript]`
 pub(super) fn member<'a>(container: &Value<'a>, subscript: &Value<'_>) -> Option<Value<'a>> {
     match (container, subscript) {
-        (_, Value::Null | Value::List(_) | Value::Object(_)) | (Value::List(_), Value::Text(_)) => None,
+        (_, Value::Null | Value::List(_) | Value::Object(_)) | (Value::List(_), Value::Text(_)) => {
+            None
+        }
         (Value::List(list), _) => list.get(position(subscript, || list.len())?),
         (Value::Object(object), Value::Number(number)) => object.get_by_number(*number),
-        (Value::Object(object), Value::Untyped(cell)) => {
-            object.get(cell).or_else(|| object.get_by_number(subscript.as_number()?))
-        }
+        (Value::Object(object), Value::Untyped(cell)) => object
+            .get(cell)
+            .or_else(|| object.get_by_number(subscript.as_number()?)),
         (Value::Object(object), _) => object.get(&subscript.to_text()),
         _ => None,
     }
@@ -128,13 +164,24 @@ pub(super) fn member<'a>(container: &Value<'a>, subscript: &Value<'_>) -> Option
 /// An index from the start, where a negative one counts from the end.
 fn position(subscript: &Value<'_>, length: impl FnOnce() -> usize) -> Option<usize> {
     let index = subscript.as_number()?.as_i64()?;
-    usize::try_from(if index < 0 { index + length() as i64 } else { index }).ok()
+    usize::try_from(if index < 0 {
+        index + length() as i64
+    } else {
+        index
+    })
+    .ok()
 }
 
 /// `whole` with `new` at the end of `keys`, or with that key removed. Objects are made on the way;
 /// none where the way leads through anything else, or past the end of a list.
-pub(crate) fn store<'a>(whole: Value<'a>, keys: &[Value<'a>], new: Option<Value<'a>>) -> Option<Value<'a>> {
-    let Some((key, deeper)) = keys.split_first() else { return Some(new.unwrap_or_default()) };
+pub(crate) fn store<'a>(
+    whole: Value<'a>,
+    keys: &[Value<'a>],
+    new: Option<Value<'a>>,
+) -> Option<Value<'a>> {
+    let Some((key, deeper)) = keys.split_first() else {
+        return Some(new.unwrap_or_default());
+    };
     let mut object = match whole {
         Value::List(list) => {
             let mut items: Vec<_> = list.iter().collect();
@@ -148,7 +195,9 @@ pub(crate) fn store<'a>(whole: Value<'a>, keys: &[Value<'a>], new: Option<Value<
     };
     let key = key.to_text();
     if deeper.is_empty() && new.is_none() {
-        return Some(Value::Object(object.iter().filter(|(own, _)| *own != key).collect()));
+        return Some(Value::Object(
+            object.iter().filter(|(own, _)| *own != key).collect(),
+        ));
     }
     let inner = store(object.get(&key).unwrap_or_default(), deeper, new)?;
     object.extend([(key, inner)]);
@@ -157,7 +206,9 @@ pub(crate) fn store<'a>(whole: Value<'a>, keys: &[Value<'a>], new: Option<Value<
 
 /// The key of `container` that `key` and the dotted words after `span` spell together.
 fn flat_key(span: &Span, key: &str, container: &Value<'_>) -> Option<String> {
-    let after = span.source().text()[span.end()..].split(|letter| !is_in_path(letter)).next()?;
+    let after = span.source().text()[span.end()..]
+        .split(|letter| !is_in_path(letter))
+        .next()?;
     let flat = find_flat(&format!("{key}{after}"), container)?;
     flat.into_iter().next().filter(|first| first != key)
 }
@@ -169,9 +220,10 @@ fn is_in_path(letter: char) -> bool {
 /// The step that a path has left out before `key`: into a list's element, or into a field's `value`.
 fn way_to(key: &str, container: &Value<'_>) -> Option<String> {
     match container {
-        Value::List(list) => {
-            list.iter().position(|element| element.get(key).is_some()).map(|index| format!("[{index}]"))
-        }
+        Value::List(list) => list
+            .iter()
+            .position(|element| element.get(key).is_some())
+            .map(|index| format!("[{index}]")),
         Value::Object(entry) if entry.len() == 2 && entry.get("key").is_some() => {
             entry.get("value")?.get(key).map(|_| ".value".into())
         }
@@ -180,7 +232,9 @@ fn way_to(key: &str, container: &Value<'_>) -> Option<String> {
 }
 
 fn near_key(key: &str, container: &Value<'_>) -> Option<String> {
-    let Value::Object(object) = container else { return None };
+    let Value::Object(object) = container else {
+        return None;
+    };
     nearest(key, object.iter().map(|(own, _)| own)).map(String::from)
 }
 
@@ -192,18 +246,31 @@ pub(crate) fn near_path(keys: &[String], record: &Value<'_>) -> Option<String> {
     while let Some(key) = rest.first() {
         if let Value::List(_) = container {
             let way = way_to(key, &container)?;
-            let after: Vec<_> = ["_"].into_iter().chain(rest.iter().map(String::as_str)).collect();
-            return Some(format!("{}{way}{}", spell_path(&mended), &spell_path(&after)[1..]));
+            let after: Vec<_> = ["_"]
+                .into_iter()
+                .chain(rest.iter().map(String::as_str))
+                .collect();
+            return Some(format!(
+                "{}{way}{}",
+                spell_path(&mended),
+                &spell_path(&after)[1..]
+            ));
         }
         // `log.level` may be one key with a dot in it.
         let joined = (2..=rest.len()).map(|count| (rest[..count].join("."), count));
-        let present = std::iter::once((key.clone(), 1)).chain(joined).find(|(key, _)| container.get(key).is_some());
+        let present = std::iter::once((key.clone(), 1))
+            .chain(joined)
+            .find(|(key, _)| container.get(key).is_some());
         let (key, count) = present.or_else(|| Some((near_key(key, &container)?, 1)))?;
         container = container.get(&key)?;
         mended.push(key);
         rest = &rest[count..];
     }
-    if mended == keys { None } else { Some(spell_path(&mended)) }
+    if mended == keys {
+        None
+    } else {
+        Some(spell_path(&mended))
+    }
 }
 
 /// A path in `record` that the absent `keys`, which are written at `span`, are probably meant for.
@@ -211,11 +278,18 @@ pub(crate) fn near_path(keys: &[String], record: &Value<'_>) -> Option<String> {
 /// A key with dots in it reads as several keys, and one with dashes as a subtraction.
 pub(crate) fn near_spelling(span: &Span, keys: &[String], record: &Value<'_>) -> Option<String> {
     let source = span.source().text();
-    let before = source[..span.start()].rsplit(|letter| !is_in_path(letter)).next()?;
-    let after = source[span.end()..].split(|letter| !is_in_path(letter)).next()?;
+    let before = source[..span.start()]
+        .rsplit(|letter| !is_in_path(letter))
+        .next()?;
+    let after = source[span.end()..]
+        .split(|letter| !is_in_path(letter))
+        .next()?;
     let dotted = keys.join(".");
-    let flat = find_flat(&format!("{before}{dotted}{after}"), record).or_else(|| find_flat(&dotted, record));
-    flat.filter(|flat| flat != keys).map(|flat| spell_path(&flat)).or_else(|| near_path(keys, record))
+    let flat = find_flat(&format!("{before}{dotted}{after}"), record)
+        .or_else(|| find_flat(&dotted, record));
+    flat.filter(|flat| flat != keys)
+        .map(|flat| spell_path(&flat))
+        .or_else(|| near_path(keys, record))
 }
 
 /// The keys in `record` that spell `path` when they are joined by dots.

@@ -60,9 +60,14 @@ impl Preparation {
             Preparation::Search => regex(text).map(Prepared::Regex),
             Preparation::Whole => whole_regex(text).map(Prepared::Regex),
             Preparation::Wildcards => {
-                let escaped =
-                    text.split('*').map(|part| part.split('?').map(regex::escape).collect::<Vec<_>>().join("."));
-                whole_regex(&format!("(?s){}", escaped.collect::<Vec<_>>().join(".*"))).map(Prepared::Regex)
+                let escaped = text.split('*').map(|part| {
+                    part.split('?')
+                        .map(regex::escape)
+                        .collect::<Vec<_>>()
+                        .join(".")
+                });
+                whole_regex(&format!("(?s){}", escaped.collect::<Vec<_>>().join(".*")))
+                    .map(Prepared::Regex)
             }
             Preparation::Route => whole_regex(&route(text)).map(Prepared::Regex),
             Preparation::Networks => Ok(Prepared::Networks(vec![network(text)?])),
@@ -71,7 +76,8 @@ impl Preparation {
             Preparation::Zone => {
                 let fixed = |_| jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text);
                 let zone = TimeZone::get(text).or_else(fixed);
-                zone.map(Prepared::Zone).map_err(|_| "write one such as 'Europe/Lisbon', 'UTC' or '+02:00'".into())
+                zone.map(Prepared::Zone)
+                    .map_err(|_| "write one such as 'Europe/Lisbon', 'UTC' or '+02:00'".into())
             }
         }
     }
@@ -81,7 +87,8 @@ impl Preparation {
         let (Preparation::Networks, Value::List(list)) = (self, value) else {
             return Some(self.prepare(value.as_str()?));
         };
-        let networks: Result<Vec<_>, _> = list.iter().map(|item| network(&item.to_text())).collect();
+        let networks: Result<Vec<_>, _> =
+            list.iter().map(|item| network(&item.to_text())).collect();
         Some(networks.map(|networks| Prepared::Networks(IpNet::aggregate(&networks))))
     }
 
@@ -92,7 +99,10 @@ impl Preparation {
             if recent.len() > KEPT {
                 recent.clear();
             }
-            recent.entry((self, text.to_owned())).or_insert_with(|| self.prepare(text).ok().map(Rc::new)).clone()
+            recent
+                .entry((self, text.to_owned()))
+                .or_insert_with(|| self.prepare(text).ok().map(Rc::new))
+                .clone()
         })
     }
 
@@ -108,22 +118,35 @@ impl Preparation {
 
 fn network(text: &str) -> Result<IpNet, String> {
     let text = text.trim_ascii();
-    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-    network.map_err(|_| format!("'{text}' is none; the address comes first and the networks second"))
+    let network = text
+        .parse()
+        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    network
+        .map_err(|_| format!("'{text}' is none; the address comes first and the networks second"))
 }
 
 fn parse(pattern: &str) -> Result<(), String> {
-    regex_syntax::parse(pattern).map(drop).map_err(|error| match error {
-        regex_syntax::Error::Parse(error) => error.kind().to_string(),
-        regex_syntax::Error::Translate(error) => error.kind().to_string(),
-        other => other.to_string(),
-    })
+    regex_syntax::parse(pattern)
+        .map(drop)
+        .map_err(|error| match error {
+            regex_syntax::Error::Parse(error) => error.kind().to_string(),
+            regex_syntax::Error::Translate(error) => error.kind().to_string(),
+            other => other.to_string(),
+        })
 }
 
 fn regex(pattern: &str) -> Result<Regex, String> {
-    RegexBuilder::new(pattern).size_limit(REGEX_BYTES).build().map_err(|_| {
-        parse(pattern).err().unwrap_or_else(|| format!("it is over the limit on regex size, {} MiB", REGEX_BYTES >> 20))
-    })
+    RegexBuilder::new(pattern)
+        .size_limit(REGEX_BYTES)
+        .build()
+        .map_err(|_| {
+            parse(pattern).err().unwrap_or_else(|| {
+                format!(
+                    "it is over the limit on regex size, {} MiB",
+                    REGEX_BYTES >> 20
+                )
+            })
+        })
 }
 
 /// A regex that covers the whole text. Fails with the reason.
@@ -141,5 +164,13 @@ fn route(template: &str) -> String {
         Some(("*", "")) => ".*".into(),
         _ => regex::escape(segment),
     };
-    format!("(?s){}/?", template.trim_end_matches('/').split('/').map(segment).collect::<Vec<_>>().join("/"))
+    format!(
+        "(?s){}/?",
+        template
+            .trim_end_matches('/')
+            .split('/')
+            .map(segment)
+            .collect::<Vec<_>>()
+            .join("/")
+    )
 }

@@ -51,7 +51,11 @@ impl Set {
         let all = list.iter().collect_vec();
         let mut keyed: HashMap<_, SmallVec<_>> = HashMap::default();
         let mut samples = Vec::new();
-        let indexed = if all.len() > Self::SHORT { &all[..] } else { &[] };
+        let indexed = if all.len() > Self::SHORT {
+            &all[..]
+        } else {
+            &[]
+        };
         for element in indexed {
             match element.equality_key() {
                 Some(key) => keyed.entry(key).or_default().push(element.clone()),
@@ -59,10 +63,18 @@ impl Set {
             }
         }
         let sort = |element: &&Value<'static>| {
-            (std::mem::discriminant(*element), element.as_number().is_some(), element.is_network())
+            (
+                std::mem::discriminant(*element),
+                element.as_number().is_some(),
+                element.is_network(),
+            )
         };
         samples.extend(keyed.values().flatten().unique_by(sort).cloned());
-        Set { all, keyed, samples }
+        Set {
+            all,
+            keyed,
+            samples,
+        }
     }
 
     #[inline]

@@ -42,10 +42,22 @@ enum Precomputed {
 
 impl CompiledTest {
     /// Fails with the reason why a constant pattern is not valid.
-    pub(super) fn new(test: Test, right: Option<&Value<'static>>, captures: bool) -> Result<Self, String> {
-        let constant = right.map(|right| if test.folds_case { case::fold(right) } else { right.clone() });
+    pub(super) fn new(
+        test: Test,
+        right: Option<&Value<'static>>,
+        captures: bool,
+    ) -> Result<Self, String> {
+        let constant = right.map(|right| {
+            if test.folds_case {
+                case::fold(right)
+            } else {
+                right.clone()
+            }
+        });
         let precomputed = match (test.verb, &constant) {
-            (Verb::In, Some(Value::List(list))) if list.bounds().is_none() => Precomputed::Set(Set::new(list)),
+            (Verb::In, Some(Value::List(list))) if list.bounds().is_none() => {
+                Precomputed::Set(Set::new(list))
+            }
             (Verb::Contains, Some(Value::Text(text))) => {
                 Precomputed::Finder(Box::new(Finder::new(&**text).into_owned()))
             }
@@ -59,15 +71,25 @@ impl CompiledTest {
         };
         let captures = captures
             && !matches!(&precomputed, Precomputed::Pattern(Prepared::Regex(regex)) if regex.capture_names().flatten().count() == 0);
-        let may_be_ip = right.is_none_or(|right| right.is_network() || right.as_address().is_some());
-        Ok(CompiledTest { test, constant, precomputed, captures, may_be_ip })
+        let may_be_ip =
+            right.is_none_or(|right| right.is_network() || right.as_address().is_some());
+        Ok(CompiledTest {
+            test,
+            constant,
+            precomputed,
+            captures,
+            may_be_ip,
+        })
     }
 
     /// For a right side that is not constant, but is usually this.
     pub(super) fn expecting(self, usual: Option<Value<'static>>) -> Self {
         match usual {
             Some(Value::List(list)) if self.test.verb == Verb::In && list.bounds().is_none() => {
-                CompiledTest { precomputed: Precomputed::Usual(list, OnceLock::new()), ..self }
+                CompiledTest {
+                    precomputed: Precomputed::Usual(list, OnceLock::new()),
+                    ..self
+                }
             }
             _ => self,
         }
@@ -76,7 +98,9 @@ impl CompiledTest {
     /// The names that a match binds, where the pattern is constant.
     pub fn capture_names(&self) -> Vec<&str> {
         match &self.precomputed {
-            Precomputed::Pattern(Prepared::Regex(regex)) if self.captures => regex.capture_names().flatten().collect(),
+            Precomputed::Pattern(Prepared::Regex(regex)) if self.captures => {
+                regex.capture_names().flatten().collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -84,12 +108,24 @@ impl CompiledTest {
     /// The answer of the commonest tests of all: of a slot against a constant or a slot, with nothing amiss.
     #[inline(always)]
     pub(super) fn at_once<'a>(&self, node: &Node, env: &mut impl Env<'a>) -> Option<bool> {
-        let ([Node { code: Code::Slot(slot), .. }, other], false) = (&node.operands[..], self.captures) else {
+        let (
+            [
+                Node {
+                    code: Code::Slot(slot),
+                    ..
+                },
+                other,
+            ],
+            false,
+        ) = (&node.operands[..], self.captures)
+        else {
             return None;
         };
         let holds = match (&self.constant, &other.code) {
             (Some(right), _) => self.apply_either(env.load(*slot).as_ref()?, right),
-            (None, Code::Slot(other)) => self.apply_either(env.load(*slot).as_ref()?, env.load(*other).as_ref()?),
+            (None, Code::Slot(other)) => {
+                self.apply_either(env.load(*slot).as_ref()?, env.load(*other).as_ref()?)
+            }
             _ => return None,
         };
         Some(holds.ok()? != self.test.negated)
@@ -97,24 +133,34 @@ impl CompiledTest {
 
     #[inline(always)]
     fn apply_either(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Mismatch> {
-        if self.test.folds_case { self.apply_folded(left, right) } else { self.apply(left, right) }
+        if self.test.folds_case {
+            self.apply_folded(left, right)
+        } else {
+            self.apply(left, right)
+        }
     }
 
     #[inline(always)]
     fn apply(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Mismatch> {
         match self.test.verb {
             Verb::Compare(Comparison::Equal) => match left.equals(right) {
-                Some(false) if self.may_be_ip && are_address_and_network(left, right) => Err(Mismatch::Network),
+                Some(false) if self.may_be_ip && are_address_and_network(left, right) => {
+                    Err(Mismatch::Network)
+                }
                 answer => answer.ok_or(Mismatch::Both),
             },
             Verb::Compare(comparison) => {
                 let order = match (left, &self.precomputed) {
-                    (Value::Text(text), Precomputed::Instant(right)) if let Some(left) = parse_time(text) => {
+                    (Value::Text(text), Precomputed::Instant(right))
+                        if let Some(left) = parse_time(text) =>
+                    {
                         Some(left.cmp(right))
                     }
                     _ => left.order(right),
                 };
-                order.map(|order| comparison.accepts(order)).ok_or(Mismatch::Both)
+                order
+                    .map(|order| comparison.accepts(order))
+                    .ok_or(Mismatch::Both)
             }
             _ => self.apply_verb(left, right),
         }
@@ -124,11 +170,16 @@ impl CompiledTest {
         match (self.test.verb, left) {
             (Verb::In, _) => match (&self.precomputed, right) {
                 (Precomputed::Set(set), _) => set.holds(left),
-                (Precomputed::Usual(usual, set), Value::List(list)) if list.is_shared_with(usual) => {
+                (Precomputed::Usual(usual, set), Value::List(list))
+                    if list.is_shared_with(usual) =>
+                {
                     set.get_or_init(|| Set::new(usual)).holds(left)
                 }
                 (_, Value::List(list)) if let Some((low, high)) = list.bounds() => {
-                    let (to_low, to_high) = left.order(low).zip(left.order(high)).ok_or(Mismatch::Both)?;
+                    let (to_low, to_high) = left
+                        .order(low)
+                        .zip(left.order(high))
+                        .ok_or(Mismatch::Both)?;
                     Ok(to_low.is_ge() && to_high.is_le())
                 }
                 (_, Value::List(list)) => set::holds(list.iter(), left),
@@ -136,23 +187,35 @@ impl CompiledTest {
             },
             (Verb::Size(comparison), _) => {
                 let size = Number::from(size(left).ok_or(Mismatch::Left(Expected::Container))?);
-                Ok(comparison.accepts(size.cmp(&right.as_number().ok_or(Mismatch::Right(Expected::A(Kind::Number)))?)))
+                Ok(comparison.accepts(
+                    size.cmp(
+                        &right
+                            .as_number()
+                            .ok_or(Mismatch::Right(Expected::A(Kind::Number)))?,
+                    ),
+                ))
             }
             (Verb::Contains, Value::List(list)) => set::holds(list.iter(), right),
             (_, _)
                 if !matches!(
                     right,
-                    Value::Text(_) | Value::Untyped(_) | Value::Number(_) | Value::Numeral(_) | Value::Tagged(_)
+                    Value::Text(_)
+                        | Value::Untyped(_)
+                        | Value::Number(_)
+                        | Value::Numeral(_)
+                        | Value::Tagged(_)
                 ) =>
             {
                 Err(Mismatch::Right(Expected::Scalar))
             }
             (Verb::Contains, Value::Object(_)) => Ok(member(left, right).is_some()),
-            _ if let Some(text) = left.as_str() => match self.on_text(text, &right.borrowed().to_text())? {
-                // An empty cell is null as much as it is `''`.
-                false if left.is_null() => Err(Mismatch::Left(Expected::A(Kind::Text))),
-                holds => Ok(holds),
-            },
+            _ if let Some(text) = left.as_str() => {
+                match self.on_text(text, &right.borrowed().to_text())? {
+                    // An empty cell is null as much as it is `''`.
+                    false if left.is_null() => Err(Mismatch::Left(Expected::A(Kind::Text))),
+                    holds => Ok(holds),
+                }
+            }
             (Verb::Contains, _) => Err(Mismatch::Left(Expected::Container)),
             _ => Err(Mismatch::Left(Expected::A(Kind::Text))),
         }
@@ -160,20 +223,27 @@ impl CompiledTest {
 
     #[inline]
     fn on_text(&self, text: &str, part: &str) -> Result<bool, Mismatch> {
-        let is_match = |pattern: &Prepared| matches!(pattern, Prepared::Regex(regex) if regex.is_match(text));
+        let is_match =
+            |pattern: &Prepared| matches!(pattern, Prepared::Regex(regex) if regex.is_match(text));
         Ok(match (&self.precomputed, self.test.verb) {
             (Precomputed::Finder(finder), _) => finder.find(text.as_bytes()).is_some(),
             (Precomputed::Pattern(pattern), _) => is_match(pattern),
             (_, Verb::Contains) => text.contains(part),
             (_, Verb::StartsWith) => text.starts_with(part),
             (_, Verb::EndsWith) => text.ends_with(part),
-            (_, verb) => is_match(&*preparation(verb).prepare_late(part).ok_or(Mismatch::Right(Expected::Regex))?),
+            (_, verb) => is_match(
+                &*preparation(verb)
+                    .prepare_late(part)
+                    .ok_or(Mismatch::Right(Expected::Regex))?,
+            ),
         })
     }
 
     fn apply_folded(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Mismatch> {
         case::with_folded(left, |left| match &self.constant {
-            _ if matches!((left, self.test.verb), (Value::Null, Verb::Compare(_))) => Err(Mismatch::Both),
+            _ if matches!((left, self.test.verb), (Value::Null, Verb::Compare(_))) => {
+                Err(Mismatch::Both)
+            }
             Some(folded) => self.apply(left, folded),
             None => self.apply(left, &case::fold(right)),
         })
@@ -186,7 +256,11 @@ fn are_address_and_network(a: &Value<'_>, b: &Value<'_>) -> bool {
 }
 
 fn preparation(verb: Verb) -> Preparation {
-    if verb == Verb::Path { Preparation::Route } else { Preparation::Whole }
+    if verb == Verb::Path {
+        Preparation::Route
+    } else {
+        Preparation::Whole
+    }
 }
 
 /// The characters of a text, the elements of a list, or the keys of an object.
@@ -220,19 +294,37 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     }
 
     #[inline(always)]
-    fn compare(&mut self, node: &'a Node, check: &'a CompiledTest, left: &Value<'a>, right: &Value<'a>) -> bool {
+    fn compare(
+        &mut self,
+        node: &'a Node,
+        check: &'a CompiledTest,
+        left: &Value<'a>,
+        right: &Value<'a>,
+    ) -> bool {
         match check.apply_either(left, right) {
             Ok(true) if check.captures => self.capture(check, left, right),
             Ok(holds) => holds,
-            Err(mismatch) => self.doubtful(mismatch.blame(node, check.test.verb, left, right), false),
+            Err(mismatch) => {
+                self.doubtful(mismatch.blame(node, check.test.verb, left, right), false)
+            }
         }
     }
 
     #[inline(never)]
-    fn compare_outcomes(&mut self, node: &'a Node, check: &'a CompiledTest, left: Outcome<'a>) -> bool {
+    fn compare_outcomes(
+        &mut self,
+        node: &'a Node,
+        check: &'a CompiledTest,
+        left: Outcome<'a>,
+    ) -> bool {
         let (gap, other, other_node) = match (left, self.value(&node.operands[1])) {
             (Ok(left), Ok(right)) => {
-                return self.compare(node, check, &left, check.constant.as_ref().unwrap_or(&right));
+                return self.compare(
+                    node,
+                    check,
+                    &left,
+                    check.constant.as_ref().unwrap_or(&right),
+                );
             }
             (Err(gap), Err(_)) => return self.doubtful(gap, false),
             (Err(gap), Ok(right)) => (gap, right, &node.operands[1]),
@@ -245,7 +337,11 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
                 Verb::In => matches!(check.apply(&Value::Null, &other), Ok(true)),
                 _ => false,
             };
-        if equals_null && other_node.constant().is_some() { true } else { self.doubtful(gap, equals_null) }
+        if equals_null && other_node.constant().is_some() {
+            true
+        } else {
+            self.doubtful(gap, equals_null)
+        }
     }
 
     #[cold]
@@ -254,14 +350,25 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             Precomputed::None => preparation(check.test.verb).prepare_late(&right.to_text()),
             _ => None,
         };
-        let pattern =
-            if let Precomputed::Pattern(pattern) = &check.precomputed { Some(pattern) } else { late.as_deref() };
+        let pattern = if let Precomputed::Pattern(pattern) = &check.precomputed {
+            Some(pattern)
+        } else {
+            late.as_deref()
+        };
         let text = left.to_text();
         if let Some(Prepared::Regex(regex)) = pattern
             && let Some(groups) = regex.captures(&text)
         {
-            for (name, group) in regex.capture_names().flatten().filter_map(|name| Some((name, groups.name(name)?))) {
-                let kind = if check.test.verb == Verb::Path { Value::Untyped } else { Value::Text };
+            for (name, group) in regex
+                .capture_names()
+                .flatten()
+                .filter_map(|name| Some((name, groups.name(name)?)))
+            {
+                let kind = if check.test.verb == Verb::Path {
+                    Value::Untyped
+                } else {
+                    Value::Text
+                };
                 self.env.capture(name, kind(text.slice(group.range())));
             }
         }

@@ -22,13 +22,22 @@ impl TextPosition {
     /// The position after `bytes`, which start here.
     pub fn after(self, bytes: &[u8], newline: u8) -> TextPosition {
         let Some(last) = memrchr(newline, bytes) else {
-            return TextPosition { column: self.column + bytes.len() as u64, ..self };
+            return TextPosition {
+                column: self.column + bytes.len() as u64,
+                ..self
+            };
         };
-        TextPosition { line: self.line + bytecount::count(bytes, newline) as u64, column: (bytes.len() - last) as u64 }
+        TextPosition {
+            line: self.line + bytecount::count(bytes, newline) as u64,
+            column: (bytes.len() - last) as u64,
+        }
     }
 
     pub fn error(self, input: &Arc<str>, cause: String) -> ReadError {
-        ReadError { column: Some(self.column), ..ReadError::new(input, self.line, cause) }
+        ReadError {
+            column: Some(self.column),
+            ..ReadError::new(input, self.line, cause)
+        }
     }
 }
 
@@ -62,7 +71,11 @@ impl Buffer {
     }
 
     /// Adds what `read` puts at the start of room for `size` bytes.
-    pub fn read(&mut self, size: usize, read: impl FnOnce(&mut [u8]) -> io::Result<usize>) -> io::Result<usize> {
+    pub fn read(
+        &mut self,
+        size: usize,
+        read: impl FnOnce(&mut [u8]) -> io::Result<usize>,
+    ) -> io::Result<usize> {
         read(self.spare(size)).inspect(|count| self.filled.end += count)
     }
 
@@ -178,7 +191,9 @@ impl<'a> BlockText<'a> {
 
     pub fn position(&mut self, offset: usize) -> TextPosition {
         let offset = offset.clamp(self.offset, self.bytes.len());
-        self.position = self.position.after(&self.bytes[self.offset..offset], self.newline);
+        self.position = self
+            .position
+            .after(&self.bytes[self.offset..offset], self.newline);
         self.offset = offset;
         self.position
     }
@@ -191,6 +206,7 @@ impl<'a> BlockText<'a> {
     }
 
     pub fn error(&mut self, error: ParseError, advisor: Advisor) -> ReadError {
-        self.position(error.offset).error(self.input, error.message(advisor))
+        self.position(error.offset)
+            .error(self.input, error.message(advisor))
     }
 }

@@ -48,12 +48,25 @@ pub(super) struct FileCursor {
 impl ByteSource {
     pub fn open(input: &Input, options: &ReadOptions) -> io::Result<Self> {
         let name = input.name();
-        let Input::File(path) = input else { return Self::in_order(&name, Box::new(io::stdin()), true, options) };
+        let Input::File(path) = input else {
+            return Self::in_order(&name, Box::new(io::stdin()), true, options);
+        };
         let file = Arc::new(File::open(path)?);
         let metadata = file.metadata()?;
-        let whole = FileCursor { file, offset: 0, progress: options.progress.clone() };
-        if metadata.is_file() && metadata.len() >= SMALLEST_SHARED && options.encoding.is_none() && whole.is_plain() {
-            return Ok(ByteSource { text: ByteStream::Shared(whole), is_live: false });
+        let whole = FileCursor {
+            file,
+            offset: 0,
+            progress: options.progress.clone(),
+        };
+        if metadata.is_file()
+            && metadata.len() >= SMALLEST_SHARED
+            && options.encoding.is_none()
+            && whole.is_plain()
+        {
+            return Ok(ByteSource {
+                text: ByteStream::Shared(whole),
+                is_live: false,
+            });
         }
         Self::in_order(&name, Box::new(whole.file), !metadata.is_file(), options)
     }
@@ -65,7 +78,13 @@ impl ByteSource {
         is_live: bool,
         options: &ReadOptions,
     ) -> io::Result<Self> {
-        let source = BufReader::with_capacity(32 << 10, Counted { source, progress: options.progress.clone() });
+        let source = BufReader::with_capacity(
+            32 << 10,
+            Counted {
+                source,
+                progress: options.progress.clone(),
+            },
+        );
         let unpacked = packing::unpack(source, is_named_packed(name))?;
         let text = DecodeReaderBytesBuilder::new()
             .encoding(options.encoding.map(|encoding| encoding.0))
@@ -73,7 +92,10 @@ impl ByteSource {
             .strip_bom(true)
             .utf8_passthru(true)
             .build(unpacked);
-        Ok(ByteSource { text: ByteStream::InOrder(Box::new(text)), is_live })
+        Ok(ByteSource {
+            text: ByteStream::InOrder(Box::new(text)),
+            is_live,
+        })
     }
 
     /// Claims the next `size` bytes for `buffer`, or of live input as many of them as have arrived.
@@ -101,9 +123,15 @@ impl Claim {
     pub fn read(self, buffer: &mut Buffer) -> ReadResult {
         match self {
             Claim::Read(reading) => reading,
-            Claim::Unread(cursor, size) => {
-                fill(buffer, size, &mut Counted { progress: cursor.progress.clone(), source: cursor }, false)
-            }
+            Claim::Unread(cursor, size) => fill(
+                buffer,
+                size,
+                &mut Counted {
+                    progress: cursor.progress.clone(),
+                    source: cursor,
+                },
+                false,
+            ),
         }
     }
 }
@@ -125,7 +153,9 @@ impl FileCursor {
     /// Whether it is not packed, and has no byte-order mark.
     fn is_plain(&self) -> bool {
         let mut start = [0; packing::SIGNATURE_BYTES];
-        self.clone().read_exact(&mut start).is_ok() && start[0].is_ascii() && packing::is_plain(&start)
+        self.clone().read_exact(&mut start).is_ok()
+            && start[0].is_ascii()
+            && packing::is_plain(&start)
     }
 }
 
@@ -149,6 +179,8 @@ struct Counted<R> {
 
 impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.source.read(buffer).inspect(|&count| _ = self.progress.fetch_add(count as u64, Ordering::Relaxed))
+        self.source
+            .read(buffer)
+            .inspect(|&count| _ = self.progress.fetch_add(count as u64, Ordering::Relaxed))
     }
 }

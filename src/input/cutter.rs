@@ -46,7 +46,11 @@ struct LineBoundaries;
 
 impl Boundaries for LineBoundaries {
     fn cut(&mut self, bytes: &mut [u8], at_end: bool, _: &mut Vec<RecordFrame>) -> usize {
-        if at_end { bytes.len() } else { memrchr(b'\n', bytes).map_or(0, |last| last + 1) }
+        if at_end {
+            bytes.len()
+        } else {
+            memrchr(b'\n', bytes).map_or(0, |last| last + 1)
+        }
     }
 
     fn skipper(&mut self) -> Box<dyn Skipper> {
@@ -98,18 +102,32 @@ impl BlockReader {
             read_error: None,
             skipper: None,
         };
-        BlockReader { byte_source, blocks, is_uncut: false }
+        BlockReader {
+            byte_source,
+            blocks,
+            is_uncut: false,
+        }
     }
 
     /// Shows `decide` ever more of the start of the input until it has seen enough, and tells it when that is all.
-    pub fn peek<T>(&mut self, mut decide: impl FnMut(&[u8], bool) -> Option<T>) -> Result<Option<T>, ReadError> {
-        let BlockReader { byte_source, blocks, is_uncut } = self;
+    pub fn peek<T>(
+        &mut self,
+        mut decide: impl FnMut(&[u8], bool) -> Option<T>,
+    ) -> Result<Option<T>, ReadError> {
+        let BlockReader {
+            byte_source,
+            blocks,
+            is_uncut,
+        } = self;
         let mut next_look = HEAD_BYTES;
         *is_uncut = true;
         loop {
             blocks.skip(leading_nuls(blocks.pending.bytes()));
             let filled = blocks.pending.len();
-            if blocks.at_end || filled >= next_look || (byte_source.is_live && (1..HEAD_BYTES).contains(&filled)) {
+            if blocks.at_end
+                || filled >= next_look
+                || (byte_source.is_live && (1..HEAD_BYTES).contains(&filled))
+            {
                 let decision = decide(blocks.pending.bytes(), blocks.at_end);
                 if blocks.at_end || decision.is_some() {
                     return Ok(decision);
@@ -123,8 +141,14 @@ impl BlockReader {
                 }
                 next_look = HEAD_BYTES.max(2 * filled).min(HEADER_BYTES);
             }
-            let size = if filled < FIRST_BYTES { FIRST_BYTES } else { HEAD_BYTES };
-            let reading = byte_source.claim(&mut blocks.pending, size).read(&mut blocks.pending);
+            let size = if filled < FIRST_BYTES {
+                FIRST_BYTES
+            } else {
+                HEAD_BYTES
+            };
+            let reading = byte_source
+                .claim(&mut blocks.pending, size)
+                .read(&mut blocks.pending);
             blocks.note(reading);
         }
     }
@@ -136,9 +160,14 @@ impl BlockReader {
                 block.buffer.clear(0);
                 Ok(false)
             } else {
-                let is_first = self.blocks.pending.len() < FIRST_BYTES && self.blocks.position.line == 1;
-                claim(&mut self.byte_source, block, if is_first { FIRST_BYTES } else { BLOCK_BYTES })
-                    .read(&mut block.buffer)
+                let is_first =
+                    self.blocks.pending.len() < FIRST_BYTES && self.blocks.position.line == 1;
+                claim(
+                    &mut self.byte_source,
+                    block,
+                    if is_first { FIRST_BYTES } else { BLOCK_BYTES },
+                )
+                .read(&mut block.buffer)
             };
             let has_more = self.blocks.cut(block, reading)?;
             if !has_more || !block.is_empty() || self.blocks.has_cut_all {
@@ -162,7 +191,9 @@ impl BlockCutter {
     /// Passes over the first `length` bytes, which `peek` has shown.
     pub fn skip(&mut self, length: usize) {
         let length = length.min(self.pending.len());
-        self.position = self.position.after(&self.pending.bytes()[..length], self.newline());
+        self.position = self
+            .position
+            .after(&self.pending.bytes()[..length], self.newline());
         self.pending.skip(length);
     }
 
@@ -182,7 +213,9 @@ impl BlockCutter {
     pub fn cut(&mut self, block: &mut InputBlock, reading: ReadResult) -> Result<bool, ReadError> {
         if self.has_cut_all {
             let read_error = self.read_error.take();
-            return read_error.map_or(Ok(false), |error| Err(ReadError::new(&self.name, self.position.line, error)));
+            return read_error.map_or(Ok(false), |error| {
+                Err(ReadError::new(&self.name, self.position.line, error))
+            });
         }
         self.note(reading);
         let fresh = block.buffer.len();
@@ -210,7 +243,9 @@ impl BlockCutter {
         let mut length = 0;
         if may_have_ended {
             let is_complete = self.at_end && self.read_error.is_none();
-            length = self.boundaries.cut(block.buffer.bytes_mut(), is_complete, &mut block.frames);
+            length = self
+                .boundaries
+                .cut(block.buffer.bytes_mut(), is_complete, &mut block.frames);
             self.searched = filled - length;
         }
         self.has_cut_all = self.at_end;
@@ -239,7 +274,9 @@ impl BlockCutter {
     /// Drops as much of `buffer` as belongs to the record past the limit.
     #[cold]
     fn drop_oversized(&mut self, buffer: &mut Buffer) {
-        let Some(skipper) = &mut self.skipper else { return };
+        let Some(skipper) = &mut self.skipper else {
+            return;
+        };
         match skipper.skip(buffer.bytes()) {
             Skipped::Within(length) => self.drop_bytes(buffer, length),
             Skipped::Ended(length) => {
@@ -250,7 +287,9 @@ impl BlockCutter {
     }
 
     fn drop_bytes(&mut self, buffer: &mut Buffer, length: usize) {
-        self.position = self.position.after(&buffer.bytes()[..length], self.newline());
+        self.position = self
+            .position
+            .after(&buffer.bytes()[..length], self.newline());
         buffer.skip(length);
     }
 

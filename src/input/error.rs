@@ -21,8 +21,17 @@ pub struct ReadError {
 }
 
 impl ReadError {
-    pub(crate) fn new(input: &Arc<str>, line: impl Into<Option<u64>>, cause: impl ToString) -> Self {
-        ReadError { input: input.clone(), line: line.into(), column: None, cause: cause.to_string() }
+    pub(crate) fn new(
+        input: &Arc<str>,
+        line: impl Into<Option<u64>>,
+        cause: impl ToString,
+    ) -> Self {
+        ReadError {
+            input: input.clone(),
+            line: line.into(),
+            column: None,
+            cause: cause.to_string(),
+        }
     }
 }
 
@@ -30,7 +39,10 @@ impl ReadError {
 impl fmt::Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", printable(&self.input))?;
-        self.line.iter().chain(&self.column).try_for_each(|number| write!(f, ":{number}"))?;
+        self.line
+            .iter()
+            .chain(&self.column)
+            .try_for_each(|number| write!(f, ":{number}"))?;
         write!(f, ": {}", printable(&self.cause))
     }
 }
@@ -48,7 +60,11 @@ pub(crate) struct ParseError {
 
 impl ParseError {
     pub fn new(offset: usize, cause: impl ToString) -> Self {
-        ParseError { offset, cause: cause.to_string(), remedies: &[] }
+        ParseError {
+            offset,
+            cause: cause.to_string(),
+            remedies: &[],
+        }
     }
 
     pub fn with_remedies(self, remedies: &'static [&'static str]) -> Self {
@@ -62,15 +78,22 @@ impl ParseError {
 
     /// The same error, in a text of which its own starts at `start`.
     pub fn within(self, start: usize) -> Self {
-        ParseError { offset: start + self.offset, ..self }
+        ParseError {
+            offset: start + self.offset,
+            ..self
+        }
     }
 }
 
 /// The text that `bytes` are, if they are UTF-8.
 pub(super) fn utf8(bytes: &[u8]) -> Result<&str, ParseError> {
-    let remedies = &["name its encoding, as in `<encoding> windows-1252`", "convert it to UTF-8"];
-    str::from_utf8(bytes)
-        .map_err(|error| ParseError::new(error.valid_up_to(), "the text is not UTF-8").with_remedies(remedies))
+    let remedies = &[
+        "name its encoding, as in `<encoding> windows-1252`",
+        "convert it to UTF-8",
+    ];
+    str::from_utf8(bytes).map_err(|error| {
+        ParseError::new(error.valid_up_to(), "the text is not UTF-8").with_remedies(remedies)
+    })
 }
 
 pub(super) fn too_deep() -> String {
@@ -79,5 +102,8 @@ pub(super) fn too_deep() -> String {
 
 #[cold]
 pub(super) fn too_large() -> String {
-    format!("a record is larger than the limit of {} MiB", crate::limits::RECORD_BYTES >> 20)
+    format!(
+        "a record is larger than the limit of {} MiB",
+        crate::limits::RECORD_BYTES >> 20
+    )
 }

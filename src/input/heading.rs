@@ -29,13 +29,26 @@ pub(super) struct TableShape {
 
 impl Heading {
     pub(super) fn new(input: &Arc<str>, extension: &'static str) -> Self {
-        Heading { extension, line: 0, header: String::new(), table: None, input: input.clone() }
+        Heading {
+            extension,
+            line: 0,
+            header: String::new(),
+            table: None,
+            input: input.clone(),
+        }
     }
 
     /// Adds a table's shape, and its header as it came on `line`.
     pub(super) fn with_table(self, shape: TableShape, header: Option<&str>, line: u64) -> Self {
-        let header = header.map(|header| format!("{header}{}", char::from(shape.newline))).unwrap_or_default();
-        Heading { line, header, table: Some(shape), ..self }
+        let header = header
+            .map(|header| format!("{header}{}", char::from(shape.newline)))
+            .unwrap_or_default();
+        Heading {
+            line,
+            header,
+            table: Some(shape),
+            ..self
+        }
     }
 
     /// What the file starts with: a table's header as it came, or nothing.
@@ -45,11 +58,17 @@ impl Heading {
 
     /// Why the records under `next` cannot follow these in one file, if they cannot.
     pub fn conflict(&self, next: &Heading) -> Option<ReadError> {
-        let list = |columns: &[String]| columns.iter().map(|column| spell_path(&[column])).join(", ");
+        let list = |columns: &[String]| {
+            columns
+                .iter()
+                .map(|column| spell_path(&[column]))
+                .join(", ")
+        };
         let (theirs, ours) = match (&next.table, &self.table) {
-            (Some(theirs), Some(ours)) if theirs.columns != ours.columns => {
-                (format!("the columns {}", list(&theirs.columns)), list(&ours.columns))
-            }
+            (Some(theirs), Some(ours)) if theirs.columns != ours.columns => (
+                format!("the columns {}", list(&theirs.columns)),
+                list(&ours.columns),
+            ),
             (Some(theirs), Some(ours)) if theirs.delimiter != ours.delimiter => (
                 format!("the delimiter {:?}", char::from(theirs.delimiter)),
                 format!("{:?}", char::from(ours.delimiter)),
@@ -59,7 +78,10 @@ impl Heading {
             _ if next.extension == self.extension => return None,
             _ => (format!("{} records", next.extension), self.extension.into()),
         };
-        let cause = format!("it has {theirs}, and cannot share an output with {}, which has {ours}", self.input);
+        let cause = format!(
+            "it has {theirs}, and cannot share an output with {}, which has {ours}",
+            self.input
+        );
         Some(ReadError::new(&next.input, None, cause))
     }
 }

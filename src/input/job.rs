@@ -63,11 +63,18 @@ pub struct Batch<T> {
 
 impl<T: Default> Batch<T> {
     pub(super) fn ending(error: ReadError) -> Self {
-        Batch { end: Some(error), ..Batch::default() }
+        Batch {
+            end: Some(error),
+            ..Batch::default()
+        }
     }
 
     #[cold]
-    pub(super) fn refuse(&mut self, job: &mut impl Job<Output = T>, describe: impl FnOnce() -> ReadError) {
+    pub(super) fn refuse(
+        &mut self,
+        job: &mut impl Job<Output = T>,
+        describe: impl FnOnce() -> ReadError,
+    ) {
         let error = LazyCell::new(describe);
         job.refused(|| ReadError::clone(&error), &mut self.output);
         if self.bad.len() < DESCRIBED {

@@ -18,7 +18,11 @@ pub enum Input {
 /// `-` is standard input.
 impl<P: AsRef<Path>> From<P> for Input {
     fn from(path: P) -> Self {
-        if path.as_ref() == "-" { Input::Stdin } else { Input::File(path.as_ref().into()) }
+        if path.as_ref() == "-" {
+            Input::Stdin
+        } else {
+            Input::File(path.as_ref().into())
+        }
     }
 }
 
@@ -31,7 +35,9 @@ impl FromStr for Encoding {
 
     fn from_str(label: &str) -> Result<Self, Self::Err> {
         let encoding = encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
-        encoding.map(Encoding).ok_or("no encoding has this name; some that do are windows-1252, utf-16le and shift_jis")
+        encoding.map(Encoding).ok_or(
+            "no encoding has this name; some that do are windows-1252, utf-16le and shift_jis",
+        )
     }
 }
 
@@ -48,7 +54,12 @@ impl Input {
 /// The format that the extension of an input's name stands for, under any `.gz` or `.zst`.
 pub(super) fn format_named_by(name: &str) -> Option<InputFormat> {
     let name = name.to_ascii_lowercase();
-    without_packing(&name).unwrap_or(&name).rsplit_once('.')?.1.parse().ok()
+    without_packing(&name)
+        .unwrap_or(&name)
+        .rsplit_once('.')?
+        .1
+        .parse()
+        .ok()
 }
 
 /// Whether the extension of an input's name is that of gzip or zstd.
@@ -57,5 +68,7 @@ pub(super) fn is_named_packed(name: &str) -> bool {
 }
 
 fn without_packing(name: &str) -> Option<&str> {
-    [".gz", ".zst", ".zstd"].iter().find_map(|extension| name.strip_suffix(extension))
+    [".gz", ".zst", ".zstd"]
+        .iter()
+        .find_map(|extension| name.strip_suffix(extension))
 }

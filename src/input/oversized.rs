@@ -60,12 +60,28 @@ mod tests {
     #[test]
     fn finds_the_next_record_in_every_format() {
         check(|| LineSkipper, "{\"a\": 1}", "\n{}");
-        check(|| JsonSkipper::new(false), "{\"a\\\"}\": [\n{}, /*/ } */ 1], // }\n\"b\": \"\\\\\"}", "{}");
+        check(
+            || JsonSkipper::new(false),
+            "{\"a\\\"}\": [\n{}, /*/ } */ 1], // }\n\"b\": \"\\\\\"}",
+            "{}",
+        );
         check(|| JsonSkipper::new(false), "{\"a\": \"cut off\n", "{}");
         check(|| JsonSkipper::new(true), "\"a,]\"", ",2]");
         check(|| JsonSkipper::new(true), "123", "]");
-        check(|| DocumentSkipper { has_begun: true }, "a: |\n  ---\n----\n\n", "---\nb: 1");
-        check(|| DocumentSkipper { has_begun: true }, "a: 1\n", "...\nb: 1");
-        check(|| RowSkipper::new(Dialect::new(b',', b'\n')), "5\" nail,\"a\"\"\nb\",c", "\n1,2,3");
+        check(
+            || DocumentSkipper { has_begun: true },
+            "a: |\n  ---\n----\n\n",
+            "---\nb: 1",
+        );
+        check(
+            || DocumentSkipper { has_begun: true },
+            "a: 1\n",
+            "...\nb: 1",
+        );
+        check(
+            || RowSkipper::new(Dialect::new(b',', b'\n')),
+            "5\" nail,\"a\"\"\nb\",c",
+            "\n1,2,3",
+        );
     }
 }

@@ -13,10 +13,22 @@ enum Packing {
     },
 }
 
-const XZ: Packing = Packing::Other { name: "xz", command: "xz -dc" };
-const BZIP2: Packing = Packing::Other { name: "bzip2", command: "bzip2 -dc" };
-const ZIP: Packing = Packing::Other { name: "zip", command: "unzip -p" };
-const LZ4: Packing = Packing::Other { name: "lz4", command: "lz4 -dc" };
+const XZ: Packing = Packing::Other {
+    name: "xz",
+    command: "xz -dc",
+};
+const BZIP2: Packing = Packing::Other {
+    name: "bzip2",
+    command: "bzip2 -dc",
+};
+const ZIP: Packing = Packing::Other {
+    name: "zip",
+    command: "unzip -p",
+};
+const LZ4: Packing = Packing::Other {
+    name: "lz4",
+    command: "lz4 -dc",
+};
 
 /// How each packing starts. A `?` is any byte but a newline, so no whole line of text is the start of one.
 const SIGNATURES: &[(&[u8], Packing)] = &[
@@ -44,8 +56,17 @@ enum Signature {
 
 impl Signature {
     fn of(bytes: &[u8]) -> Self {
-        let fits = |(&wanted, &byte): (&u8, &u8)| if wanted == b'?' { byte != b'\n' } else { byte == wanted };
-        match SIGNATURES.iter().find(|(signature, _)| signature.iter().zip(bytes).all(fits)) {
+        let fits = |(&wanted, &byte): (&u8, &u8)| {
+            if wanted == b'?' {
+                byte != b'\n'
+            } else {
+                byte == wanted
+            }
+        };
+        match SIGNATURES
+            .iter()
+            .find(|(signature, _)| signature.iter().zip(bytes).all(fits))
+        {
             None => Signature::Plain,
             Some((signature, _)) if bytes.len() < signature.len() => Signature::TooShort,
             Some((_, packing)) => Signature::Packed(*packing),
@@ -76,7 +97,10 @@ pub(super) fn unpack(
     let kind = Signature::of(&start);
     let source = Cursor::new(start).chain(source);
     match kind {
-        Signature::Packed(packing) => Ok(Box::new(ArchiveMembers { packing, member: Some(packing.decoder(source)?) })),
+        Signature::Packed(packing) => Ok(Box::new(ArchiveMembers {
+            packing,
+            member: Some(packing.decoder(source)?),
+        })),
         Signature::TooShort if is_named_packed => Err(cut_short()),
         Signature::TooShort | Signature::Plain => Ok(Box::new(source)),
     }
@@ -104,7 +128,10 @@ impl<R: BufRead + Send> MemberDecoder<R> for zstd::Decoder<'static, R> {
 
 impl Packing {
     #[cfg_attr(not(any(feature = "gzip", feature = "zstd")), expect(unused_variables))]
-    fn decoder<R: BufRead + Send + 'static>(self, source: R) -> io::Result<Box<dyn MemberDecoder<R>>> {
+    fn decoder<R: BufRead + Send + 'static>(
+        self,
+        source: R,
+    ) -> io::Result<Box<dyn MemberDecoder<R>>> {
         match self {
             #[cfg(feature = "gzip")]
             Packing::Gzip => Ok(Box::new(flate2::bufread::GzDecoder::new(source))),
@@ -193,12 +220,19 @@ mod tests {
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         gzip.write_all(text).unwrap();
         let gzip = [gzip.finish().unwrap(), vec![0; 5]].concat();
-        let zstd = [b"\x5e\x2a\x4d\x18\x01\0\0\0x".to_vec(), zstd::encode_all(&text[..], 1).unwrap()].concat();
+        let zstd = [
+            b"\x5e\x2a\x4d\x18\x01\0\0\0x".to_vec(),
+            zstd::encode_all(&text[..], 1).unwrap(),
+        ]
+        .concat();
         for input in [text.to_vec(), gzip, zstd] {
             for size in 1..=SIGNATURE_BYTES {
                 let pieces = BufReader::with_capacity(size, Cursor::new(input.repeat(2)));
                 let mut unpacked = Vec::new();
-                unpack(pieces, false).unwrap().read_to_end(&mut unpacked).unwrap();
+                unpack(pieces, false)
+                    .unwrap()
+                    .read_to_end(&mut unpacked)
+                    .unwrap();
                 assert_eq!(unpacked, text.repeat(2));
             }
         }
@@ -208,6 +242,11 @@ mod tests {
 #[cfg(not(feature = "zstd"))]
 #[test]
 fn zstd_is_refused_by_name_without_its_feature() {
-    let error = unpack(Cursor::new(b"\x28\xb5\x2f\xfd\0\0"), false).err().unwrap();
-    assert!(error.to_string().contains("lacks the feature `zstd`"), "{error}");
+    let error = unpack(Cursor::new(b"\x28\xb5\x2f\xfd\0\0"), false)
+        .err()
+        .unwrap();
+    assert!(
+        error.to_string().contains("lacks the feature `zstd`"),
+        "{error}"
+    );
 }

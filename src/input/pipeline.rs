@@ -60,40 +60,86 @@ enum PipelineState<J: Job> {
 }
 
 impl<J: Job> Batches<J> {
-    pub(super) fn new(source: BlockReader, worker: Box<dyn BlockWorker<J::Output>>, threads: usize) -> Self {
+    pub(super) fn new(
+        source: BlockReader,
+        worker: Box<dyn BlockWorker<J::Output>>,
+        threads: usize,
+    ) -> Self {
         let source = Box::new(source);
         Batches {
-            state: PipelineState::Alone { source, worker, block: InputBlock::default(), threads, has_begun: false },
+            state: PipelineState::Alone {
+                source,
+                worker,
+                block: InputBlock::default(),
+                threads,
+                has_begun: false,
+            },
         }
     }
 
     fn start_pool(&mut self) -> Result<(), ReadError> {
-        let PipelineState::Alone { source, worker, block, threads, .. } =
-            std::mem::replace(&mut self.state, PipelineState::Ended)
+        let PipelineState::Alone {
+            source,
+            worker,
+            block,
+            threads,
+            ..
+        } = std::mem::replace(&mut self.state, PipelineState::Ended)
         else {
             return Ok(());
         };
-        let BlockReader { byte_source: bytes, blocks, .. } = *source;
+        let BlockReader {
+            byte_source: bytes,
+            blocks,
+            ..
+        } = *source;
         let name = blocks.name.clone();
         let (first, cutter) = sync_channel(1);
         _ = first.send(blocks);
-        let threads =
-            if threads == 0 { thread::available_parallelism().map_or(1, |count| count.get().min(16)) } else { threads };
+        let threads = if threads == 0 {
+            thread::available_parallelism().map_or(1, |count| count.get().min(16))
+        } else {
+            threads
+        };
         let (sender, slots) = channel();
         let (permits, permits_in_use) = sync_channel(LEAD * threads);
         // A caller that waited on live input could not pass on the results that came meanwhile.
         let caller_works = !bytes.is_live;
-        let queue = Arc::new(Mutex::new(BlockQueue { bytes, cutter, slots: sender }));
-        let new_worker =
-            |block| PoolWorker { queue: queue.clone(), permits: permits.clone(), worker: worker.duplicate(), block };
+        let queue = Arc::new(Mutex::new(BlockQueue {
+            bytes,
+            cutter,
+            slots: sender,
+        }));
+        let new_worker = |block| PoolWorker {
+            queue: queue.clone(),
+            permits: permits.clone(),
+            worker: worker.duplicate(),
+            block,
+        };
         for _ in usize::from(caller_works)..threads {
             let mut worker = new_worker(InputBlock::default());
             let work = move || while worker.permits.send(()).is_ok() && worker.work().is_some() {};
-            let spawned = thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(work);
-            spawned.map_err(|error| ReadError::new(&name, None, format!("cannot start {threads} threads: {error}")))?;
+            let spawned = thread::Builder::new()
+                .stack_size(THREAD_STACK_BYTES)
+                .spawn(work);
+            spawned.map_err(|error| {
+                ReadError::new(
+                    &name,
+                    None,
+                    format!("cannot start {threads} threads: {error}"),
+                )
+            })?;
         }
-        let caller = if caller_works { Some(new_worker(block)) } else { None };
-        self.state = PipelineState::Threaded(WorkerPool { slots, permits_in_use, caller });
+        let caller = if caller_works {
+            Some(new_worker(block))
+        } else {
+            None
+        };
+        self.state = PipelineState::Threaded(WorkerPool {
+            slots,
+            permits_in_use,
+            caller,
+        });
         Ok(())
     }
 }
@@ -105,12 +151,23 @@ impl<J: Job> Iterator for Batches<J> {
         let batch = match &mut self.state {
             PipelineState::Ended => return None,
             PipelineState::Threaded(pool) => pool.next()?,
-            PipelineState::Alone { source, threads, has_begun: true, .. }
-                if *threads != 1 && !source.blocks.is_spent() =>
-            {
-                return self.start_pool().map_or_else(|error| Some(Batch::ending(error)), |()| self.next());
+            PipelineState::Alone {
+                source,
+                threads,
+                has_begun: true,
+                ..
+            } if *threads != 1 && !source.blocks.is_spent() => {
+                return self
+                    .start_pool()
+                    .map_or_else(|error| Some(Batch::ending(error)), |()| self.next());
             }
-            PipelineState::Alone { source, worker, block, has_begun, .. } => {
+            PipelineState::Alone {
+                source,
+                worker,
+                block,
+                has_begun,
+                ..
+            } => {
                 *has_begun = true;
                 worker.batch(source.next(block), block)?
             }
@@ -139,9 +196,15 @@ impl<J: Job> WorkerPool<J> {
             if let Some(Ok(batch)) = slot.as_ref().map(Receiver::try_recv) {
                 break batch;
             }
-            let Some(worker) = self.caller.as_mut().filter(|worker| worker.permits.try_send(()).is_ok()) else {
+            let Some(worker) = self
+                .caller
+                .as_mut()
+                .filter(|worker| worker.permits.try_send(()).is_ok())
+            else {
                 let slot = slot.or_else(|| self.slots.recv().ok())?;
-                break slot.recv().expect("a thread that reads records has panicked");
+                break slot
+                    .recv()
+                    .expect("a thread that reads records has panicked");
             };
             if worker.work().is_none() {
                 self.caller = None;
@@ -164,13 +227,25 @@ struct PoolWorker<J: Job> {
 impl<J: Job> PoolWorker<J> {
     /// Reads a block and works it while it is in this core's cache. None when there is no more to do.
     fn work(&mut self) -> Option<()> {
-        let PoolWorker { queue, worker, block, .. } = self;
+        let PoolWorker {
+            queue,
+            worker,
+            block,
+            ..
+        } = self;
         let (result, slot) = sync_channel(1);
         let (pass_on, next_cutter) = sync_channel(1);
         let (claim, cutter) = {
-            let BlockQueue { bytes, cutter, slots } = &mut *queue.lock().ok()?;
+            let BlockQueue {
+                bytes,
+                cutter,
+                slots,
+            } = &mut *queue.lock().ok()?;
             slots.send(slot).ok()?;
-            (claim(bytes, block, BLOCK_BYTES), std::mem::replace(cutter, next_cutter))
+            (
+                claim(bytes, block, BLOCK_BYTES),
+                std::mem::replace(cutter, next_cutter),
+            )
         };
         let reading = claim.read(&mut block.buffer);
         let mut blocks = cutter.recv().ok()?;

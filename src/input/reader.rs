@@ -74,7 +74,15 @@ impl Reader {
     /// # Ok::<(), verdict::record::ReadError>(())
     /// ```
     pub fn open_bytes(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Result<Opened, ReadError> {
-        self.start(name.into(), ByteSource::in_order(name, Box::new(Cursor::new(bytes.into())), false, &self.options))
+        self.start(
+            name.into(),
+            ByteSource::in_order(
+                name,
+                Box::new(Cursor::new(bytes.into())),
+                false,
+                &self.options,
+            ),
+        )
     }
 
     /// Opens any source of bytes, under a name as for [`open_bytes`](Self::open_bytes). It is read as a pipe is:
@@ -89,8 +97,15 @@ impl Reader {
     /// assert_eq!(documents.len(), 2);
     /// # Ok::<(), verdict::record::ReadError>(())
     /// ```
-    pub fn open_stream(&self, name: &str, source: impl Read + Send + 'static) -> Result<Opened, ReadError> {
-        self.start(name.into(), ByteSource::in_order(name, Box::new(source), true, &self.options))
+    pub fn open_stream(
+        &self,
+        name: &str,
+        source: impl Read + Send + 'static,
+    ) -> Result<Opened, ReadError> {
+        self.start(
+            name.into(),
+            ByteSource::in_order(name, Box::new(source), true, &self.options),
+        )
     }
 
     fn start(&self, name: Arc<str>, bytes: io::Result<ByteSource>) -> Result<Opened, ReadError> {
@@ -103,7 +118,13 @@ impl Reader {
             None => source.peek(sniff)?.unwrap_or(InputFormat::Ndjson),
         };
         let format_reader = format.open(&mut source, &self.options)?;
-        Ok(Opened { source, format, format_reader, reader: self.clone(), follows_others: false })
+        Ok(Opened {
+            source,
+            format,
+            format_reader,
+            reader: self.clone(),
+            follows_others: false,
+        })
     }
 
     /// The format that the settings or the input's name give.
@@ -125,16 +146,29 @@ impl Reader {
     pub fn documents(&self, a: &Input, b: &Input) -> Result<[Value<'static>; 2], ReadError> {
         let (a, is_a_list) = self.whole(a)?;
         let (b, is_b_list) = self.whole(b)?;
-        let is_lone = |value: &Value<'_>| (is_a_list || is_b_list) && !matches!(value, Value::List(_));
-        Ok([a, b].map(|value| if is_lone(&value) { Value::List([value].into_iter().collect()) } else { value }))
+        let is_lone =
+            |value: &Value<'_>| (is_a_list || is_b_list) && !matches!(value, Value::List(_));
+        Ok([a, b].map(|value| {
+            if is_lone(&value) {
+                Value::List([value].into_iter().collect())
+            } else {
+                value
+            }
+        }))
     }
 
     /// An input as one value, and whether that is a list of records.
     fn whole(&self, input: &Input) -> Result<(Value<'static>, bool), ReadError> {
         let mut values = self.clone().whole_arrays(true).values(input)?;
-        let is_list = self.named_format(&input.name()).is_some_and(|format| format.info().is_list);
+        let is_list = self
+            .named_format(&input.name())
+            .is_some_and(|format| format.info().is_list);
         match values.len() {
-            0 if !is_list => Err(ReadError::new(&input.name(), None, "there is no document in it")),
+            0 if !is_list => Err(ReadError::new(
+                &input.name(),
+                None,
+                "there is no document in it",
+            )),
             1 if !is_list => Ok((values.remove(0), false)),
             _ => Ok((Value::List(values.into_iter().collect()), true)),
         }
@@ -164,7 +198,10 @@ impl Opened {
 
     /// Says that other records may be written before these, from which a YAML document must be marked off.
     pub fn following_others(self, follows_others: bool) -> Self {
-        Opened { follows_others, ..self }
+        Opened {
+            follows_others,
+            ..self
+        }
     }
 
     /// Starts `job` on the records. Fails where it wants a column that a table does not have.

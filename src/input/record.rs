@@ -50,7 +50,9 @@ impl<'a> Scanned<'a> {
     /// The same as `object.get(key)`, with no search where that is this record and the key is a wanted one.
     #[inline]
     pub fn get(&self, object: &Object<'a>, key: &str) -> Option<Value<'a>> {
-        let is_own = object.json().is_some_and(|json| std::ptr::eq(json, self.json));
+        let is_own = object
+            .json()
+            .is_some_and(|json| std::ptr::eq(json, self.json));
         if is_own && let Some(known) = self.scanner.field(key, self.json, self.start) {
             return known;
         }
@@ -59,7 +61,9 @@ impl<'a> Scanned<'a> {
 
     #[inline(always)]
     pub fn span(&self, slot: usize) -> Option<Range<usize>> {
-        self.scanner.span(slot).map(|span| span.start - self.start..span.end - self.start)
+        self.scanner
+            .span(slot)
+            .map(|span| span.start - self.start..span.end - self.start)
     }
 }
 
@@ -78,7 +82,9 @@ impl<'a> Record<'a> {
     #[inline(always)]
     pub fn slot(&self, slot: usize) -> Option<Value<'a>> {
         match self.content {
-            Content::Line(scanner, offset) | Content::Json(scanner, offset) => scanner.value(slot, self.raw, offset),
+            Content::Line(scanner, offset) | Content::Json(scanner, offset) => {
+                scanner.value(slot, self.raw, offset)
+            }
             Content::Row(table, ends) => table.slot(slot, self.raw, ends),
             Content::Built { value, paths, .. } => in_document(value, &paths[slot]),
         }
@@ -87,7 +93,9 @@ impl<'a> Record<'a> {
     /// For a record that is JSON: where its slots lie in that.
     #[inline(always)]
     pub(crate) fn scanned(&self) -> Option<Scanned<'a>> {
-        let (Content::Line(scanner, offset) | Content::Json(scanner, offset)) = self.content else { return None };
+        let (Content::Line(scanner, offset) | Content::Json(scanner, offset)) = self.content else {
+            return None;
+        };
         let Range { start, end } = scanner.whole();
         Some(Scanned {
             json: &self.raw[start - offset..end - offset],
@@ -124,13 +132,17 @@ impl<'a> Record<'a> {
 
     /// For a table's row, whether the header has a column of exactly this name.
     pub(crate) fn has_column(&self, name: &str) -> Option<bool> {
-        let Content::Row(table, _) = self.content else { return None };
+        let Content::Row(table, _) = self.content else {
+            return None;
+        };
         Some(table.has_column(name))
     }
 
     /// Why the record met a wrong type, if that is how its table writes numbers or dates.
     pub(crate) fn notation_advice(&self, usage: impl Fn(usize) -> CellUse) -> Option<String> {
-        let Content::Row(table, ends) = self.content else { return None };
+        let Content::Row(table, ends) = self.content else {
+            return None;
+        };
         table.notation_advice(self.raw, ends, usage)
     }
 

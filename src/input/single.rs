@@ -20,14 +20,29 @@ impl SingleJson {
     const LARGEST_PADDED: usize = 64 << 10;
 
     pub fn new(paths: impl IntoIterator<Item = impl AsRef<[String]>>) -> Self {
-        SingleJson { scanner: Scanner::new(Projection::new(paths), true), padded: Vec::new() }
+        SingleJson {
+            scanner: Scanner::new(Projection::new(paths), true),
+            padded: Vec::new(),
+        }
     }
 
     #[inline]
-    pub fn record<'a>(&'a mut self, input: &'a Arc<str>, line: u64, json: &'a [u8]) -> Result<Record<'a>, ReadError> {
-        let (raw, scanner) =
-            self.scan(json).map_err(|error| ReadError { line: Some(line), ..error_in(input, json, error) })?;
-        Ok(Record { input, line, raw, content: Content::Json(scanner, 0) })
+    pub fn record<'a>(
+        &'a mut self,
+        input: &'a Arc<str>,
+        line: u64,
+        json: &'a [u8],
+    ) -> Result<Record<'a>, ReadError> {
+        let (raw, scanner) = self.scan(json).map_err(|error| ReadError {
+            line: Some(line),
+            ..error_in(input, json, error)
+        })?;
+        Ok(Record {
+            input,
+            line,
+            raw,
+            content: Content::Json(scanner, 0),
+        })
     }
 
     /// The text of one valid value, and the scanner that has just passed over it.
@@ -50,7 +65,9 @@ impl SingleJson {
 
 #[cold]
 pub(crate) fn error_in(input: &str, json: &[u8], error: ParseError) -> ReadError {
-    TextPosition::START.after(&json[..error.offset], b'\n').error(&input.into(), error.message(Advisor::DataOnly))
+    TextPosition::START
+        .after(&json[..error.offset], b'\n')
+        .error(&input.into(), error.message(Advisor::DataOnly))
 }
 
 /// The records in JSON of any layout, each as plain JSON, or the first error.
@@ -65,7 +82,12 @@ pub(crate) fn split_json<'j>(input: &str, json: &'j mut [u8]) -> Result<Vec<&'j 
     let text = utf8(json).map_err(locate)?;
     let checked = |range: std::ops::Range<usize>| {
         let record = &text[range.clone()];
-        Value::parse_json(record).map(|_| record).map_err(|_| json::explain(record).within(range.start))
+        Value::parse_json(record)
+            .map(|_| record)
+            .map_err(|_| json::explain(record).within(range.start))
     };
-    frames.into_iter().map(|frame| frame.and_then(checked).map_err(locate)).collect()
+    frames
+        .into_iter()
+        .map(|frame| frame.and_then(checked).map_err(locate))
+        .collect()
 }

@@ -29,7 +29,11 @@ pub(super) struct JobWorker<P, J> {
 }
 
 impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
-    fn batch(&mut self, read: Result<bool, ReadError>, block: &InputBlock) -> Option<Batch<J::Output>> {
+    fn batch(
+        &mut self,
+        read: Result<bool, ReadError>,
+        block: &InputBlock,
+    ) -> Option<Batch<J::Output>> {
         match read {
             Ok(false) => return None,
             Err(error) => return Some(Batch::ending(error)),
@@ -71,9 +75,15 @@ impl<J: Job> RecordSink<'_, J> {
     #[inline(always)]
     pub fn visit(&mut self, line: u64, raw: &str, content: Content<'_>) -> ControlFlow<()> {
         let visited = match raw.len() {
-            ..=RECORD_BYTES => {
-                self.job.visit(&Record { input: self.input, line, raw, content }, &mut self.batch.output)
-            }
+            ..=RECORD_BYTES => self.job.visit(
+                &Record {
+                    input: self.input,
+                    line,
+                    raw,
+                    content,
+                },
+                &mut self.batch.output,
+            ),
             _ => Err(JobError::Bad(too_large())),
         };
         match visited {
@@ -87,13 +97,15 @@ impl<J: Job> RecordSink<'_, J> {
     /// Reports a bad record, by an offset in the block. Only the first few are described.
     #[cold]
     pub fn refuse(&mut self, error: impl FnOnce() -> ParseError) {
-        self.batch.refuse(self.job, || self.text.error(error(), self.advisor));
+        self.batch
+            .refuse(self.job, || self.text.error(error(), self.advisor));
     }
 
     /// Reports a record that is bad as a whole.
     #[cold]
     pub fn refuse_line(&mut self, line: u64, cause: impl FnOnce() -> String) {
-        self.batch.refuse(self.job, || ReadError::new(self.input, line, cause()));
+        self.batch
+            .refuse(self.job, || ReadError::new(self.input, line, cause()));
     }
 
     /// Ends the input with an error.

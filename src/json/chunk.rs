@@ -30,7 +30,8 @@ impl<const N: usize> Finder<N> {
         let mut found = [0; N];
         for (index, part) in chunk.as_chunks::<16>().0.iter().enumerate() {
             for (found, wanted) in found.iter_mut().zip(&self.0) {
-                *found |= u64::from(u8x16::from_array(*part).simd_eq(*wanted).to_bitmask()) << (16 * index);
+                *found |= u64::from(u8x16::from_array(*part).simd_eq(*wanted).to_bitmask())
+                    << (16 * index);
             }
         }
         found

@@ -76,14 +76,17 @@ impl Machine for Baseline {
 impl Lanes for Baseline {
     #[inline(always)]
     fn same(self, a: &ByteWindow, b: &ByteWindow) -> u32 {
-        u8x32::from_array(*a).simd_eq(u8x32::from_array(*b)).to_bitmask()
+        u8x32::from_array(*a)
+            .simd_eq(u8x32::from_array(*b))
+            .to_bitmask()
     }
 
     #[inline(always)]
     fn string_stops(self, window: &ByteWindow) -> u32 {
         let bytes = u8x32::from_array(*window);
         let controls = bytes.min(u8x32::splat(0x1f)).simd_eq(bytes);
-        (bytes.simd_eq(u8x32::splat(b'"')) | bytes.simd_eq(u8x32::splat(b'\\')) | controls).to_bitmask()
+        (bytes.simd_eq(u8x32::splat(b'"')) | bytes.simd_eq(u8x32::splat(b'\\')) | controls)
+            .to_bitmask()
     }
 
     #[inline(always)]
@@ -108,7 +111,9 @@ mod avx2 {
         #[inline]
         pub fn detect() -> Option<Self> {
             static IS_THERE: LazyLock<bool> = LazyLock::new(|| {
-                is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2")
+                is_x86_feature_detected!("avx2")
+                    && is_x86_feature_detected!("bmi1")
+                    && is_x86_feature_detected!("bmi2")
             });
             IS_THERE.then_some(Avx2(()))
         }
@@ -144,8 +149,12 @@ mod avx2 {
             unsafe {
                 let quotes = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(b'"' as i8));
                 let backslashes = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(b'\\' as i8));
-                let controls = _mm256_cmpeq_epi8(_mm256_min_epu8(bytes, _mm256_set1_epi8(0x1f)), bytes);
-                _mm256_movemask_epi8(_mm256_or_si256(_mm256_or_si256(quotes, backslashes), controls)) as u32
+                let controls =
+                    _mm256_cmpeq_epi8(_mm256_min_epu8(bytes, _mm256_set1_epi8(0x1f)), bytes);
+                _mm256_movemask_epi8(_mm256_or_si256(
+                    _mm256_or_si256(quotes, backslashes),
+                    controls,
+                )) as u32
             }
         }
 
@@ -154,7 +163,10 @@ mod avx2 {
             // SAFETY: `self` proves the features.
             unsafe {
                 let values = _mm256_sub_epi8(self.load(window), _mm256_set1_epi8(b'0' as i8));
-                _mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_min_epu8(values, _mm256_set1_epi8(9)), values)) as u32
+                _mm256_movemask_epi8(_mm256_cmpeq_epi8(
+                    _mm256_min_epu8(values, _mm256_set1_epi8(9)),
+                    values,
+                )) as u32
             }
         }
     }

@@ -70,7 +70,15 @@ impl Vectorized for Prediction<'_> {
 
     #[inline(always)]
     fn run(self, lanes: impl Lanes) -> Option<usize> {
-        let Prediction { layouts, bytes, start: mut at, spans: Spans { of: spans, has_escape } } = self;
+        let Prediction {
+            layouts,
+            bytes,
+            start: mut at,
+            spans: Spans {
+                of: spans,
+                has_escape,
+            },
+        } = self;
         let edges = layouts.edges.as_slice();
         let spans = spans.as_mut_slice();
         let mut edge = edges.first()?;
@@ -118,12 +126,23 @@ pub struct LayoutLearner<'a> {
 impl<'a> LayoutLearner<'a> {
     pub fn new(layouts: &'a mut Layouts, bytes: &'a [u8], at: usize) -> Self {
         let old_edges = layouts.edges.len();
-        LayoutLearner { layouts, bytes, at, first: Some(0), brackets: Vec::new(), old_edges, relinked: Vec::new() }
+        LayoutLearner {
+            layouts,
+            bytes,
+            at,
+            first: Some(0),
+            brackets: Vec::new(),
+            old_edges,
+            relinked: Vec::new(),
+        }
     }
 
     /// Keeps the whole layout of a record that ends at `end`, or none of it.
     pub fn finish(mut self, end: Option<usize>) {
-        if end.and_then(|end| self.pass_literal(end, Then::End, UNWANTED, &[])).is_some() {
+        if end
+            .and_then(|end| self.pass_literal(end, Then::End, UNWANTED, &[]))
+            .is_some()
+        {
             return;
         }
         let Layouts { edges, places } = self.layouts;
@@ -137,7 +156,13 @@ impl<'a> LayoutLearner<'a> {
     }
 
     /// Takes the edges for the bytes up to `end`, and gives the first edge after them.
-    fn pass_literal(&mut self, end: usize, then: Then, field: FieldId, within: &[OpenContainer]) -> Option<u16> {
+    fn pass_literal(
+        &mut self,
+        end: usize,
+        then: Then,
+        field: FieldId,
+        within: &[OpenContainer],
+    ) -> Option<u16> {
         let mut first = self.first?;
         if end - self.at > LONGEST_LITERAL {
             return None;
@@ -177,7 +202,9 @@ impl<'a> LayoutLearner<'a> {
         }
         let added = edges.len() as u16;
         let next = match then {
-            Then::Scalar(_) => *places.entry(place(self.bytes, within)?).or_insert(added + 1),
+            Then::Scalar(_) => *places
+                .entry(place(self.bytes, within)?)
+                .or_insert(added + 1),
             Then::More => added + 1,
             Then::End => NO_EDGE,
         };
@@ -185,7 +212,11 @@ impl<'a> LayoutLearner<'a> {
             edges[last].sibling = added;
             self.relinked.push(last);
         }
-        let brackets = if then == Then::More { [].iter() } else { self.brackets.iter() };
+        let brackets = if then == Then::More {
+            [].iter()
+        } else {
+            self.brackets.iter()
+        };
         edges.push(Edge {
             literal,
             mask: ((1_u64 << text.len()) - 1) as u32,
@@ -194,7 +225,9 @@ impl<'a> LayoutLearner<'a> {
             next,
             sibling: NO_EDGE,
             field: field as u32,
-            brackets: brackets.map(|&(field, side, at)| (field, side, end - at)).collect(),
+            brackets: brackets
+                .map(|&(field, side, at)| (field, side, end - at))
+                .collect(),
         });
         Some(next)
     }
@@ -202,8 +235,19 @@ impl<'a> LayoutLearner<'a> {
 
 /// Names a place by the keys that lead to it, with `[` for a list.
 fn place(bytes: &[u8], within: &[OpenContainer]) -> Option<Box<[u8]>> {
-    let step = |frame: &OpenContainer| if frame.key.is_empty() { b"[" } else { &bytes[frame.key.clone()] };
-    let name: Box<[u8]> = within.iter().flat_map(step).copied().take(LONGEST_PLACE).collect();
+    let step = |frame: &OpenContainer| {
+        if frame.key.is_empty() {
+            b"["
+        } else {
+            &bytes[frame.key.clone()]
+        }
+    };
+    let name: Box<[u8]> = within
+        .iter()
+        .flat_map(step)
+        .copied()
+        .take(LONGEST_PLACE)
+        .collect();
     (name.len() < LONGEST_PLACE).then_some(name)
 }
 
@@ -212,7 +256,13 @@ impl WalkObserver for LayoutLearner<'_> {
         self.brackets.push((field, side, at));
     }
 
-    fn scalar(&mut self, kind: Scalar, field: FieldId, span: Range<usize>, within: &[OpenContainer]) {
+    fn scalar(
+        &mut self,
+        kind: Scalar,
+        field: FieldId,
+        span: Range<usize>,
+        within: &[OpenContainer],
+    ) {
         self.first = self.pass_literal(span.start, Then::Scalar(kind), field, within);
         self.at = span.end;
         self.brackets.clear();

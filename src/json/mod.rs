@@ -53,7 +53,16 @@ impl Scanner {
         let stack = Vec::new();
         let layouts = Layouts::default();
         // A lone document has nothing to gain from being learnt.
-        Scanner { projection, spans_lines, spans, stack, layouts, credit: MOST_CREDIT, paused_for: 1, pauses: 0 }
+        Scanner {
+            projection,
+            spans_lines,
+            spans,
+            stack,
+            layouts,
+            credit: MOST_CREDIT,
+            paused_for: 1,
+            pauses: 0,
+        }
     }
 
     /// The offset after the valid value that starts exactly at `start`. What follows it is not judged, but the
@@ -73,9 +82,14 @@ impl Scanner {
     /// The same for a key of the record itself; none if no wanted path starts with it.
     #[inline]
     pub fn field<'a>(&self, key: &str, text: &'a str, offset: usize) -> Option<Option<Value<'a>>> {
-        let field = Some(self.projection.child(ROOT, key.as_bytes())).filter(|field| *field != UNWANTED)?;
+        let field =
+            Some(self.projection.child(ROOT, key.as_bytes())).filter(|field| *field != UNWANTED)?;
         let [start, end] = self.spans.of[field];
-        Some(if end == 0 { None } else { self.value_at(start..end, text, offset) })
+        Some(if end == 0 {
+            None
+        } else {
+            self.value_at(start..end, text, offset)
+        })
     }
 
     #[inline(always)]
@@ -113,9 +127,12 @@ impl Scanner {
         let end = if self.paused_for > 0 {
             self.paused_for -= 1;
             machine.run(self.walk(bytes, start, &mut ()))?
-        } else if let Some(end) =
-            machine.run(Prediction { layouts: &self.layouts, bytes, start, spans: &mut self.spans })
-        {
+        } else if let Some(end) = machine.run(Prediction {
+            layouts: &self.layouts,
+            bytes,
+            start,
+            spans: &mut self.spans,
+        }) {
             self.credit = MOST_CREDIT.min(self.credit + 1);
             end
         } else {
@@ -147,8 +164,26 @@ impl Scanner {
     }
 
     #[inline]
-    fn walk<'a, W: WalkObserver>(&'a mut self, bytes: &'a [u8], start: usize, observer: &'a mut W) -> JsonWalk<'a, W> {
-        let Scanner { projection, spans, stack, .. } = self;
-        JsonWalk { bytes, start, spans_lines: self.spans_lines, projection, spans, stack, observer }
+    fn walk<'a, W: WalkObserver>(
+        &'a mut self,
+        bytes: &'a [u8],
+        start: usize,
+        observer: &'a mut W,
+    ) -> JsonWalk<'a, W> {
+        let Scanner {
+            projection,
+            spans,
+            stack,
+            ..
+        } = self;
+        JsonWalk {
+            bytes,
+            start,
+            spans_lines: self.spans_lines,
+            projection,
+            spans,
+            stack,
+            observer,
+        }
     }
 }

@@ -30,7 +30,10 @@ struct ProjectionNode {
 /// No path at all.
 impl Default for Projection {
     fn default() -> Self {
-        Projection { nodes: vec![ProjectionNode::default(); ROOT + 1], slots: Vec::new() }
+        Projection {
+            nodes: vec![ProjectionNode::default(); ROOT + 1],
+            slots: Vec::new(),
+        }
     }
 }
 
@@ -38,8 +41,12 @@ impl Projection {
     pub fn new<K: AsRef<str>>(paths: impl IntoIterator<Item = impl AsRef<[K]>>) -> Self {
         let mut projection = Projection::default();
         for path in paths {
-            let field = path.as_ref().iter().fold(ROOT, |parent, key| projection.add(parent, key.as_ref().as_bytes()));
-            projection.slots.push((field, projection.nodes[field].parent));
+            let field = path.as_ref().iter().fold(ROOT, |parent, key| {
+                projection.add(parent, key.as_ref().as_bytes())
+            });
+            projection
+                .slots
+                .push((field, projection.nodes[field].parent));
         }
         projection
     }
@@ -48,7 +55,10 @@ impl Projection {
         let new = self.nodes.len();
         let field = *self.nodes[parent].children.entry(key.into()).or_insert(new);
         if field == new {
-            self.nodes.push(ProjectionNode { parent, ..ProjectionNode::default() });
+            self.nodes.push(ProjectionNode {
+                parent,
+                ..ProjectionNode::default()
+            });
         }
         field
     }
@@ -57,14 +67,20 @@ impl Projection {
     pub(super) fn child(&self, parent: FieldId, key: &[u8]) -> FieldId {
         // A few keys are quicker to compare than one is to hash.
         let found = match &self.nodes[parent].children {
-            few if few.len() <= 8 => few.iter().find(|(name, _)| ***name == *key).map(|(_, field)| field),
+            few if few.len() <= 8 => few
+                .iter()
+                .find(|(name, _)| ***name == *key)
+                .map(|(_, field)| field),
             many => many.get(key),
         };
         found.copied().unwrap_or(UNWANTED)
     }
 
     pub(super) fn no_spans(&self) -> Spans {
-        Spans { of: vec![[0; 2]; self.nodes.len()], has_escape: false }
+        Spans {
+            of: vec![[0; 2]; self.nodes.len()],
+            has_escape: false,
+        }
     }
 
     /// Where the value of `slot` lies in the record that left `spans`.

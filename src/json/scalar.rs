@@ -28,7 +28,13 @@ impl Scalar {
     ///
     /// Nothing here makes a call, which would drive the caller's loop out of its registers.
     #[inline(always)]
-    pub fn end(self, lanes: impl Lanes, bytes: &[u8], start: usize, has_escape: &mut bool) -> Option<usize> {
+    pub fn end(
+        self,
+        lanes: impl Lanes,
+        bytes: &[u8],
+        start: usize,
+        has_escape: &mut bool,
+    ) -> Option<usize> {
         match self {
             Scalar::String => string_end(lanes, bytes, start, has_escape),
             Scalar::Number => number_end(lanes, bytes, start),
@@ -38,7 +44,12 @@ impl Scalar {
 }
 
 #[inline(always)]
-fn string_end(lanes: impl Lanes, bytes: &[u8], start: usize, has_escape: &mut bool) -> Option<usize> {
+fn string_end(
+    lanes: impl Lanes,
+    bytes: &[u8],
+    start: usize,
+    has_escape: &mut bool,
+) -> Option<usize> {
     let mut at = start + 1;
     loop {
         if let Some(window) = window(bytes, at) {
@@ -74,11 +85,18 @@ fn escape_end(bytes: &[u8], start: usize) -> Option<usize> {
         }
         table
     };
-    let &[b'\\', letter] = window(bytes, start)? else { return None };
+    let &[b'\\', letter] = window(bytes, start)? else {
+        return None;
+    };
     if IS_SHORT[usize::from(letter)] {
         return Some(start + 2);
     }
-    (letter == b'u' && bytes.get(start + 2..start + 6)?.iter().all(u8::is_ascii_hexdigit)).then_some(start + 6)
+    (letter == b'u'
+        && bytes
+            .get(start + 2..start + 6)?
+            .iter()
+            .all(u8::is_ascii_hexdigit))
+    .then_some(start + 6)
 }
 
 /// One look at the digits settles a number that is short and has no exponent.
@@ -106,12 +124,16 @@ fn number_end(lanes: impl Lanes, bytes: &[u8], start: usize) -> Option<usize> {
 fn any_number_end(bytes: &[u8], start: usize) -> Option<usize> {
     cold_path();
     let first = start + usize::from(*bytes.get(start)? == b'-');
-    let mut at = digits_end(bytes, first).filter(|&end| bytes[first] != b'0' || end == first + 1)?;
+    let mut at =
+        digits_end(bytes, first).filter(|&end| bytes[first] != b'0' || end == first + 1)?;
     if bytes.get(at) == Some(&b'.') {
         at = digits_end(bytes, at + 1)?;
     }
     if let Some(b'e' | b'E') = bytes.get(at) {
-        at = digits_end(bytes, at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))))?;
+        at = digits_end(
+            bytes,
+            at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))),
+        )?;
     }
     Some(at)
 }
@@ -119,7 +141,11 @@ fn any_number_end(bytes: &[u8], start: usize) -> Option<usize> {
 /// The offset after one digit or more.
 #[inline(always)]
 fn digits_end(bytes: &[u8], start: usize) -> Option<usize> {
-    let count = bytes.get(start..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let count = bytes
+        .get(start..)?
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
     (count > 0).then_some(start + count)
 }
 
@@ -128,7 +154,10 @@ fn digits_end(bytes: &[u8], start: usize) -> Option<usize> {
 pub fn non_finite_end(bytes: &[u8], start: usize) -> Option<usize> {
     cold_path();
     let rest = bytes.get(start..)?;
-    Value::NON_FINITE.iter().find(|word| rest.starts_with(word.as_bytes())).map(|word| start + word.len())
+    Value::NON_FINITE
+        .iter()
+        .find(|word| rest.starts_with(word.as_bytes()))
+        .map(|word| start + word.len())
 }
 
 #[inline(always)]

@@ -6,9 +6,27 @@ use serde_json::value::RawValue;
 use super::*;
 use crate::limits::DATA_NESTING;
 
-const PATHS: &[&[&str]] = &[&[], &["a"], &["a", "b"], &["a", "b", "c"], &["b", "a"], &["é"], &["c\\"], &[""]];
-const KEYS: &[&str] =
-    &["a", "b", "c", r"\u0061", "é", r"\u00e9", r"c\\", "", "a key that is longer than one window is"];
+const PATHS: &[&[&str]] = &[
+    &[],
+    &["a"],
+    &["a", "b"],
+    &["a", "b", "c"],
+    &["b", "a"],
+    &["é"],
+    &["c\\"],
+    &[""],
+];
+const KEYS: &[&str] = &[
+    "a",
+    "b",
+    "c",
+    r"\u0061",
+    "é",
+    r"\u00e9",
+    r"c\\",
+    "",
+    "a key that is longer than one window is",
+];
 const SCALARS: &[&str] = &[
     "0",
     "-0",
@@ -29,7 +47,13 @@ const DAMAGE: &[u8] = b"{}[]\",:\\ \t\r\n\0\x1f\x7f01-+.eEutfnals/";
 
 /// `shape` picks the keys and brackets and `filling` the scalars, so that layouts recur with other values.
 fn write_value(shape: &mut Rng, filling: &mut Rng, depth: usize, out: &mut String) {
-    let space = |shape: &mut Rng| if shape.u8(..12) == 0 { [" ", "\t", "\r", "\n  "][shape.usize(..4)] } else { "" };
+    let space = |shape: &mut Rng| {
+        if shape.u8(..12) == 0 {
+            [" ", "\t", "\r", "\n  "][shape.usize(..4)]
+        } else {
+            ""
+        }
+    };
     let (open, close) = match shape.usize(..depth + 3) {
         0 | 1 => ('{', '}'),
         2 => ('[', ']'),
@@ -39,7 +63,14 @@ fn write_value(shape: &mut Rng, filling: &mut Rng, depth: usize, out: &mut Strin
     for index in 0..shape.usize(..5_usize.saturating_sub(depth).max(1)) {
         out.extend([if index > 0 { "," } else { "" }, space(shape)]);
         if open == '{' {
-            out.extend(["\"", KEYS[shape.usize(..KEYS.len())], "\"", space(shape), ":", space(shape)]);
+            out.extend([
+                "\"",
+                KEYS[shape.usize(..KEYS.len())],
+                "\"",
+                space(shape),
+                ":",
+                space(shape),
+            ]);
         }
         write_value(shape, filling, depth + 1, out);
     }
@@ -62,12 +93,21 @@ fn damage(bytes: &mut Vec<u8>, rng: &mut Rng) {
 fn plainly(json: &str) -> Option<Vec<Option<&str>>> {
     let root: &RawValue = serde_json::from_str(json).ok()?;
     let member = |object: &'_ str, key: &str| {
-        let fields: std::collections::HashMap<String, &RawValue> = serde_json::from_str(object).ok()?;
+        let fields: std::collections::HashMap<String, &RawValue> =
+            serde_json::from_str(object).ok()?;
         let found = fields.get(key)?.get();
         let offset = found.as_ptr().addr() - json.as_ptr().addr();
         Some(&json[offset..offset + found.len()])
     };
-    Some(PATHS.iter().map(|path| path.iter().try_fold(root.get(), |value, key| member(value, key))).collect())
+    Some(
+        PATHS
+            .iter()
+            .map(|path| {
+                path.iter()
+                    .try_fold(root.get(), |value, key| member(value, key))
+            })
+            .collect(),
+    )
 }
 
 #[test]
@@ -82,36 +122,66 @@ fn agrees_with_serde_json() {
         let mut scanner = Scanner::new(Projection::new(PATHS), spans_lines);
         for _ in 0..150 {
             let mut record = String::new();
-            write_value(&mut Rng::with_seed(seed * 4 + rng.u64(..4)), &mut rng, 0, &mut record);
+            write_value(
+                &mut Rng::with_seed(seed * 4 + rng.u64(..4)),
+                &mut rng,
+                0,
+                &mut record,
+            );
             let mut record = record.into_bytes();
             if rng.u8(..3) == 0 {
                 damage(&mut record, &mut rng);
             }
-            let Ok(record) = str::from_utf8(&record).map(str::trim_ascii) else { continue };
+            let Ok(record) = str::from_utf8(&record).map(str::trim_ascii) else {
+                continue;
+            };
             let block = format!(
                 "  {record}{}",
-                if rng.u8(..4) == 0 { "" } else { "\n{\"a\":\"the record that comes after this one\"}" }
+                if rng.u8(..4) == 0 {
+                    ""
+                } else {
+                    "\n{\"a\":\"the record that comes after this one\"}"
+                }
             );
             let bytes = block.as_bytes();
 
             scanner.paused_for = is_paused.into();
-            let prediction = Prediction { layouts: &scanner.layouts, bytes, start: 2, spans: &mut scanner.spans };
+            let prediction = Prediction {
+                layouts: &scanner.layouts,
+                bytes,
+                start: 2,
+                spans: &mut scanner.spans,
+            };
             predicted += usize::from(Baseline.run(prediction).is_some());
-            let end = if is_baseline { scanner.scan_with(Baseline, bytes, 2) } else { scanner.scan(bytes, 2) };
+            let end = if is_baseline {
+                scanner.scan_with(Baseline, bytes, 2)
+            } else {
+                scanner.scan(bytes, 2)
+            };
             let found = (end == Some(2 + record.len())).then(|| {
                 (0..PATHS.len())
                     .map(|slot| {
-                        let json = scanner.projection.find(slot, &scanner.spans).map(|span| &block[span]);
+                        let json = scanner
+                            .projection
+                            .find(slot, &scanner.spans)
+                            .map(|span| &block[span]);
                         assert_eq!(scanner.value(slot, record, 2), json.map(Value::from_json));
                         json
                     })
                     .collect()
             });
             refused += usize::from(found.is_none());
-            assert_eq!(found, plainly(record).filter(|_| spans_lines || !record.contains('\n')), "{seed}: {record:?}");
+            assert_eq!(
+                found,
+                plainly(record).filter(|_| spans_lines || !record.contains('\n')),
+                "{seed}: {record:?}"
+            );
         }
     }
-    assert!(predicted > 10_000 && refused > 10_000, "too few of a kind: {predicted} predicted, {refused} refused");
+    assert!(
+        predicted > 10_000 && refused > 10_000,
+        "too few of a kind: {predicted} predicted, {refused} refused"
+    );
 }
 
 #[test]
@@ -119,7 +189,12 @@ fn refuses_nesting_past_the_limit_however_often_it_has_seen_less() {
     let mut scanner = Scanner::new(Projection::new(PATHS), false);
     for depth in [DATA_NESTING - 1, DATA_NESTING, DATA_NESTING + 1].repeat(3) {
         let record = format!("{}1{}", "[1,".repeat(depth), "]".repeat(depth));
-        assert_eq!(scanner.scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0).is_some(), depth <= DATA_NESTING);
+        assert_eq!(
+            scanner
+                .scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0)
+                .is_some(),
+            depth <= DATA_NESTING
+        );
     }
 }
 
@@ -128,20 +203,40 @@ fn finds_fields_among_keys_that_never_repeat() {
     let mut scanner = Scanner::new(Projection::new([["a"]]), false);
     for id in 0..PAUSES_BEFORE_RESET * (RECORDS_PER_PAUSE + 2) + 2000 {
         let record = format!(r#"{{"{id}":1,"a":{id}}}"#);
-        assert_eq!(scanner.scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0), Some(record.len()));
+        assert_eq!(
+            scanner.scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0),
+            Some(record.len())
+        );
         assert_eq!(scanner.value(0, &record, 0), Some(id.into()));
     }
 }
 
 #[test]
 fn takes_the_words_for_numbers_that_are_not_finite_as_parse_json_does() {
-    let words =
-        ["1", "NaN", "Infinity", "-Infinity", "-NaN", "nan", "Na", "NaN1", "1NaN", "Inf", "+Infinity", "\"NaN\""];
+    let words = [
+        "1",
+        "NaN",
+        "Infinity",
+        "-Infinity",
+        "-NaN",
+        "nan",
+        "Na",
+        "NaN1",
+        "1NaN",
+        "Inf",
+        "+Infinity",
+        "\"NaN\"",
+    ];
     let mut scanner = Scanner::new(Projection::new([["a"]]), false);
     for word in words.repeat(3) {
         let record = format!(r#"{{"b":[{{"c":{word}}}],"a":{word}}}"#);
-        let is_valid = scanner.scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0) == Some(record.len());
-        assert_eq!(is_valid, ["1", "\"NaN\""].contains(&word) || Value::NON_FINITE.contains(&word), "{record}");
+        let is_valid =
+            scanner.scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0) == Some(record.len());
+        assert_eq!(
+            is_valid,
+            ["1", "\"NaN\""].contains(&word) || Value::NON_FINITE.contains(&word),
+            "{record}"
+        );
         assert_eq!(is_valid, Value::parse_json(&record).is_ok(), "{record}");
         if is_valid {
             assert_eq!(&record[scanner.span(0).unwrap()], word);

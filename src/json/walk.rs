@@ -21,7 +21,14 @@ pub struct OpenContainer {
 pub trait WalkObserver {
     /// One side of a wanted list or object.
     fn bracket(&mut self, _field: FieldId, _side: Side, _at: usize) {}
-    fn scalar(&mut self, _kind: Scalar, _field: FieldId, _span: Range<usize>, _within: &[OpenContainer]) {}
+    fn scalar(
+        &mut self,
+        _kind: Scalar,
+        _field: FieldId,
+        _span: Range<usize>,
+        _within: &[OpenContainer],
+    ) {
+    }
 }
 
 impl WalkObserver for () {}
@@ -69,7 +76,9 @@ impl<W: WalkObserver> Vectorized for JsonWalk<'_, W> {
                 }
             }
             field = loop {
-                let Some(&OpenContainer { closer, field, .. }) = self.stack.last() else { return Some(at) };
+                let Some(&OpenContainer { closer, field, .. }) = self.stack.last() else {
+                    return Some(at);
+                };
                 let byte = self.token(&mut at)?;
                 if byte == closer {
                     at += 1;
@@ -78,7 +87,11 @@ impl<W: WalkObserver> Vectorized for JsonWalk<'_, W> {
                     is_first = false;
                 } else if is_first || byte == b',' {
                     at += usize::from(!is_first);
-                    break if closer == b'}' { self.key(lanes, field, &mut at)? } else { UNWANTED };
+                    break if closer == b'}' {
+                        self.key(lanes, field, &mut at)?
+                    } else {
+                        UNWANTED
+                    };
                 } else {
                     return None;
                 }
@@ -100,7 +113,10 @@ impl<W: WalkObserver> JsonWalk<'_, W> {
         *at += 1;
         self.stack.last_mut()?.key = start..end;
         match has_escape {
-            false => Some(self.projection.child(parent, &self.bytes[start + 1..end - 1])),
+            false => Some(
+                self.projection
+                    .child(parent, &self.bytes[start + 1..end - 1]),
+            ),
             true => escaped_child(self.projection, parent, &self.bytes[start..end]),
         }
     }
@@ -110,7 +126,9 @@ impl<W: WalkObserver> JsonWalk<'_, W> {
     fn token(&self, at: &mut usize) -> Option<u8> {
         loop {
             let byte = *self.bytes.get(*at)?;
-            if byte > b' ' || !(matches!(byte, b' ' | b'\t' | b'\r') || (byte == b'\n' && self.spans_lines)) {
+            if byte > b' '
+                || !(matches!(byte, b' ' | b'\t' | b'\r') || (byte == b'\n' && self.spans_lines))
+            {
                 return Some(byte);
             }
             *at += 1;

@@ -30,10 +30,16 @@ impl Address {
     pub fn beside(&self, topic: &str) -> Result<Self, Diagnostic> {
         refuse_login(topic)?;
         if !(1..=LONGEST_TOPIC).contains(&topic.len()) || !topic.chars().all(fits_topic) {
-            let diagnostic = Diagnostic::unplaced(format!("`{}` is not the name of a topic", printable(topic)));
-            return Err(diagnostic.help(format!("a name has up to {LONGEST_TOPIC} letters, digits, `.`, `_` and `-`")));
+            let diagnostic =
+                Diagnostic::unplaced(format!("`{}` is not the name of a topic", printable(topic)));
+            return Err(diagnostic.help(format!(
+                "a name has up to {LONGEST_TOPIC} letters, digits, `.`, `_` and `-`"
+            )));
         }
-        Ok(Address { brokers: self.brokers.clone(), topic: topic.into() })
+        Ok(Address {
+            brokers: self.brokers.clone(),
+            topic: topic.into(),
+        })
     }
 }
 
@@ -42,14 +48,25 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self, Diagnostic> {
         refuse_login(text)?;
-        let parts = text.strip_prefix(SCHEME).and_then(|rest| rest.split_once('/'));
-        let Some((brokers, topic)) = parts.filter(|(brokers, topic)| !brokers.is_empty() && !topic.is_empty()) else {
-            let diagnostic = Diagnostic::unplaced(format!("`{}` is not the address of a topic", printable(text)));
-            return Err(
-                diagnostic.help("write `kafka://HOST:PORT/TOPIC`; files are plain arguments, and `>` writes one")
-            );
+        let parts = text
+            .strip_prefix(SCHEME)
+            .and_then(|rest| rest.split_once('/'));
+        let Some((brokers, topic)) =
+            parts.filter(|(brokers, topic)| !brokers.is_empty() && !topic.is_empty())
+        else {
+            let diagnostic = Diagnostic::unplaced(format!(
+                "`{}` is not the address of a topic",
+                printable(text)
+            ));
+            return Err(diagnostic.help(
+                "write `kafka://HOST:PORT/TOPIC`; files are plain arguments, and `>` writes one",
+            ));
         };
-        Address { brokers: brokers.into(), topic: String::new() }.beside(topic)
+        Address {
+            brokers: brokers.into(),
+            topic: String::new(),
+        }
+        .beside(topic)
     }
 }
 
@@ -70,7 +87,9 @@ fn refuse_login(text: &str) -> Result<(), Diagnostic> {
     }
     let diagnostic = Diagnostic::unplaced("a Kafka address holds no login and no settings");
     Err(match spelling("properties_file") {
-        Some(setting) => diagnostic.help(format!("put them in a file for `{setting}`, as in `sasl.username=NAME`")),
+        Some(setting) => diagnostic.help(format!(
+            "put them in a file for `{setting}`, as in `sasl.username=NAME`"
+        )),
         None => diagnostic,
     })
 }

@@ -54,7 +54,13 @@ impl RecordBatch {
         let partition = record.partition();
         let offset = record.offset();
         let milliseconds = record.timestamp().to_millis();
-        self.items.push(Polled::Record(ConsumedRecord { partition, offset, milliseconds, key, payload }));
+        self.items.push(Polled::Record(ConsumedRecord {
+            partition,
+            offset,
+            milliseconds,
+            key,
+            payload,
+        }));
     }
 
     pub fn add_end(&mut self, partition: i32, position: Option<i64>) {
@@ -65,15 +71,19 @@ impl RecordBatch {
     pub fn iter(&self) -> impl Iterator<Item = Polled<&[u8]>> {
         let bytes = |place: &Option<Range<usize>>| place.clone().map(|place| &self.bytes[place]);
         self.items.iter().map(move |polled| match *polled {
-            Polled::Record(ConsumedRecord { partition, offset, milliseconds, ref key, ref payload }) => {
-                Polled::Record(ConsumedRecord {
-                    partition,
-                    offset,
-                    milliseconds,
-                    key: bytes(key),
-                    payload: bytes(payload),
-                })
-            }
+            Polled::Record(ConsumedRecord {
+                partition,
+                offset,
+                milliseconds,
+                ref key,
+                ref payload,
+            }) => Polled::Record(ConsumedRecord {
+                partition,
+                offset,
+                milliseconds,
+                key: bytes(key),
+                payload: bytes(payload),
+            }),
             Polled::End(partition, position) => Polled::End(partition, position),
         })
     }

@@ -44,54 +44,88 @@ struct ErrorHistory {
 
 impl ClientMonitor {
     pub fn new(address: &Address, settings: &ClientSettings) -> Self {
-        ClientMonitor { address: address.clone(), settings: settings.clone(), history: Mutex::default() }
+        ClientMonitor {
+            address: address.clone(),
+            settings: settings.clone(),
+            history: Mutex::default(),
+        }
     }
 
     /// Makes the first contact, and gives the number of the topic's partitions; none if there is no such topic.
     /// `serve` lets the client pass on its errors.
-    pub fn connect<C: ClientContext>(&self, client: &Client<C>, serve: impl Fn()) -> Result<Option<i32>, Diagnostic> {
+    pub fn connect<C: ClientContext>(
+        &self,
+        client: &Client<C>,
+        serve: impl Fn(),
+    ) -> Result<Option<i32>, Diagnostic> {
         let start = Instant::now();
         let mut wait = POLL_INTERVAL;
         loop {
             let metadata = client.fetch_metadata(Some(&self.address.topic), wait);
-            let topic = metadata.as_ref().ok().and_then(|metadata| metadata.topics().first());
+            let topic = metadata
+                .as_ref()
+                .ok()
+                .and_then(|metadata| metadata.topics().first());
             let (error, partitions) = match topic {
-                Some(topic) => (topic.error().map(Code::from), topic.partitions().len() as i32),
+                Some(topic) => (
+                    topic.error().map(Code::from),
+                    topic.partitions().len() as i32,
+                ),
                 None => (Some(Code::OperationTimedOut), 0),
             };
             let is_late = start.elapsed().as_secs() >= KAFKA_CONNECT_SECONDS;
             match error {
                 None | Some(Code::UnknownTopicOrPartition) => {
                     locked(&self.history).is_connected = true;
-                    return Ok(if partitions > 0 { Some(partitions) } else { None });
+                    return Ok(if partitions > 0 {
+                        Some(partitions)
+                    } else {
+                        None
+                    });
                 }
-                Some(code) if !is_retriable(code) => return Err(self.error("cannot use the topic", code)),
+                Some(code) if !is_retriable(code) => {
+                    return Err(self.error("cannot use the topic", code));
+                }
                 Some(_) => serve(),
             }
             let history = locked(&self.history);
             match &history.last {
-                Some((Code::Authentication, reason)) => return Err(self.error("the login was refused", reason)),
+                Some((Code::Authentication, reason)) => {
+                    return Err(self.error("the login was refused", reason));
+                }
                 Some((_, reason)) if history.are_all_down || is_late => {
                     return Err(self.error("cannot reach a broker", reason));
                 }
-                None if is_late => return Err(self.error("cannot reach a broker", "none answered in time")),
+                None if is_late => {
+                    return Err(self.error("cannot reach a broker", "none answered in time"));
+                }
                 _ => wait = REQUEST_TIMEOUT.min(wait * 2),
             }
         }
     }
 
     /// Does as `connect`, for a topic that must be there.
-    pub fn find<C: ClientContext>(&self, client: &Client<C>, serve: impl Fn()) -> Result<i32, Diagnostic> {
+    pub fn find<C: ClientContext>(
+        &self,
+        client: &Client<C>,
+        serve: impl Fn(),
+    ) -> Result<i32, Diagnostic> {
         let absent = || Diagnostic::unplaced(format!("{}: there is no such topic", self.address));
         self.connect(client, serve)?.ok_or_else(absent)
     }
 
     /// Retries a request while its errors are retriable, for up to `RETRY_TIMEOUT`.
-    pub fn retry<T>(&self, what: &str, request: impl Fn() -> KafkaResult<T>) -> Result<T, Diagnostic> {
+    pub fn retry<T>(
+        &self,
+        what: &str,
+        request: impl Fn() -> KafkaResult<T>,
+    ) -> Result<T, Diagnostic> {
         let start = Instant::now();
         loop {
             match request() {
-                Err(error) if start.elapsed() < RETRY_TIMEOUT => self.warn_if_retriable(what, &error)?,
+                Err(error) if start.elapsed() < RETRY_TIMEOUT => {
+                    self.warn_if_retriable(what, &error)?
+                }
                 answer => return answer.map_err(|error| self.kafka_error(what, &error)),
             }
             thread::sleep(POLL_INTERVAL);
@@ -121,8 +155,14 @@ impl ClientMonitor {
     }
 
     pub fn kafka_error(&self, what: &str, error: &KafkaError) -> Diagnostic {
-        let last = locked(&self.history).last.clone().filter(|(code, _)| Some(*code) == error.rdkafka_error_code());
-        self.error(what, last.map_or_else(|| self.settings.explain(error), |(_, reason)| reason))
+        let last = locked(&self.history)
+            .last
+            .clone()
+            .filter(|(code, _)| Some(*code) == error.rdkafka_error_code());
+        self.error(
+            what,
+            last.map_or_else(|| self.settings.explain(error), |(_, reason)| reason),
+        )
     }
 
     pub fn error(&self, what: &str, reason: impl Display) -> Diagnostic {
@@ -131,14 +171,18 @@ impl ClientMonitor {
 
     /// Whether the brokers have given no error for this long.
     pub fn has_been_healthy(&self, length: Duration) -> bool {
-        locked(&self.history).last_error_at.is_none_or(|last_error_at| last_error_at.elapsed() >= length)
+        locked(&self.history)
+            .last_error_at
+            .is_none_or(|last_error_at| last_error_at.elapsed() >= length)
     }
 
     fn warn(&self, warning: Diagnostic) {
         let mut history = locked(&self.history);
         history.last_error_at = Some(Instant::now());
         if history.is_connected
-            && history.last_warning_at.is_none_or(|last_warning_at| last_warning_at.elapsed() >= BETWEEN_WARNINGS)
+            && history
+                .last_warning_at
+                .is_none_or(|last_warning_at| last_warning_at.elapsed() >= BETWEEN_WARNINGS)
         {
             history.last_warning_at = history.last_error_at;
             self.settings.warn(warning);
@@ -169,24 +213,63 @@ impl ConsumerContext for ClientMonitor {}
 /// Any other error ends the run: after some, such as a batch that does not decompress, librdkafka skips records.
 fn is_retriable(code: Code) -> bool {
     use Code::*;
-    let of_network = [BrokerTransportFailure, AllBrokersDown, Resolve, SSL, NetworkException, BrokerNotAvailable];
-    let of_time = [OperationTimedOut, TimedOutQueue, RequestTimedOut, PollExceeded, DestroyBroker];
-    let of_leader = [LeaderNotAvailable, NotLeaderForPartition, OffsetNotAvailable, KafkaStorageError];
+    let of_network = [
+        BrokerTransportFailure,
+        AllBrokersDown,
+        Resolve,
+        SSL,
+        NetworkException,
+        BrokerNotAvailable,
+    ];
+    let of_time = [
+        OperationTimedOut,
+        TimedOutQueue,
+        RequestTimedOut,
+        PollExceeded,
+        DestroyBroker,
+    ];
+    let of_leader = [
+        LeaderNotAvailable,
+        NotLeaderForPartition,
+        OffsetNotAvailable,
+        KafkaStorageError,
+    ];
     let of_epoch = [FencedLeaderEpoch, UnknownLeaderEpoch, UnstableOffsetCommit];
-    let of_coordinator = [WaitingForCoordinator, NotCoordinator, CoordinatorNotAvailable, CoordinatorLoadInProgress];
-    [&of_network[..], &of_time, &of_leader, &of_epoch, &of_coordinator, &STALE_MEMBER]
-        .iter()
-        .any(|codes| codes.contains(&code))
+    let of_coordinator = [
+        WaitingForCoordinator,
+        NotCoordinator,
+        CoordinatorNotAvailable,
+        CoordinatorLoadInProgress,
+    ];
+    [
+        &of_network[..],
+        &of_time,
+        &of_leader,
+        &of_epoch,
+        &of_coordinator,
+        &STALE_MEMBER,
+    ]
+    .iter()
+    .any(|codes| codes.contains(&code))
 }
 
 /// Whether the group has refused a member that is out of date, so that a retry is of no use.
 pub(super) fn is_stale_member(error: &KafkaError) -> bool {
-    error.rdkafka_error_code().is_some_and(|code| STALE_MEMBER.contains(&code))
+    error
+        .rdkafka_error_code()
+        .is_some_and(|code| STALE_MEMBER.contains(&code))
 }
 
 const STALE_MEMBER: [Code; 6] = {
     use Code::*;
-    [RebalanceInProgress, UnknownMemberId, AssignmentLost, StaleMemberEpoch, FencedMemberEpoch, IllegalGeneration]
+    [
+        RebalanceInProgress,
+        UnknownMemberId,
+        AssignmentLost,
+        StaleMemberEpoch,
+        FencedMemberEpoch,
+        IllegalGeneration,
+    ]
 };
 
 pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

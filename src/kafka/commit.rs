@@ -47,25 +47,40 @@ pub(super) struct IdleStart {
 impl Commit {
     pub fn new(offset: i64, note: &CommitMetadata) -> Self {
         let json = serde_json::to_string(note).expect("plain data can be written to memory");
-        Commit { offset, metadata: format!("{MAGIC}{VERSION}{json}") }
+        Commit {
+            offset,
+            metadata: format!("{MAGIC}{VERSION}{json}"),
+        }
     }
 
     /// Parses the metadata. It gives none where another program made the commit.
     pub fn note(&self) -> Result<Option<CommitMetadata>, &'static str> {
-        let Some(versioned) = self.metadata.strip_prefix(MAGIC) else { return Ok(None) };
-        let json = versioned.strip_prefix(VERSION).ok_or("a later release of verdict made its commit")?;
-        serde_json::from_str(json).map(Some).map_err(|_| "the metadata of its commit is damaged")
+        let Some(versioned) = self.metadata.strip_prefix(MAGIC) else {
+            return Ok(None);
+        };
+        let json = versioned
+            .strip_prefix(VERSION)
+            .ok_or("a later release of verdict made its commit")?;
+        serde_json::from_str(json)
+            .map(Some)
+            .map_err(|_| "the metadata of its commit is damaged")
     }
 }
 
 impl IdleStart {
     pub fn new(clock: Timestamp, wall: Timestamp) -> Self {
-        IdleStart { clock: clock.as_nanosecond(), wall: wall.as_nanosecond() }
+        IdleStart {
+            clock: clock.as_nanosecond(),
+            wall: wall.as_nanosecond(),
+        }
     }
 
     /// Where the clock stands at `now`, if it waits for `idle` and then keeps pace with the wall's.
     pub fn clock_at(self, now: Timestamp, idle: std::time::Duration) -> Option<Timestamp> {
-        let beyond = now.as_nanosecond().checked_sub(self.wall)?.checked_sub(idle.as_nanos().try_into().ok()?)?;
+        let beyond = now
+            .as_nanosecond()
+            .checked_sub(self.wall)?
+            .checked_sub(idle.as_nanos().try_into().ok()?)?;
         if beyond <= 0 {
             return None;
         }
@@ -82,16 +97,39 @@ mod tests {
     #[test]
     fn the_first_format_opens() {
         let metadata = r#"verdict/1 {"snapshot":{"topic":"t","partition":2,"from":7,"id":"ab","chunks":3},"lull":{"clock":5,"wall":6},"moved":9}"#;
-        let snapshot = Some(SnapshotPointer { topic: "t".into(), partition: 2, from: 7, id: "ab".into(), chunks: 3 });
-        let note = CommitMetadata { snapshot, idle_start: Some(IdleStart { clock: 5, wall: 6 }), moved: Some(9) };
-        assert_eq!(Commit { offset: 0, metadata: metadata.into() }.note(), Ok(Some(note)));
+        let snapshot = Some(SnapshotPointer {
+            topic: "t".into(),
+            partition: 2,
+            from: 7,
+            id: "ab".into(),
+            chunks: 3,
+        });
+        let note = CommitMetadata {
+            snapshot,
+            idle_start: Some(IdleStart { clock: 5, wall: 6 }),
+            moved: Some(9),
+        };
+        assert_eq!(
+            Commit {
+                offset: 0,
+                metadata: metadata.into()
+            }
+            .note(),
+            Ok(Some(note))
+        );
     }
 
     #[test]
     fn the_longest_note_fits_a_commit() {
         let topic = "t".repeat(249);
         let id = "f".repeat(32);
-        let snapshot = Some(SnapshotPointer { topic, partition: i32::MAX, from: i64::MAX, id, chunks: usize::MAX });
+        let snapshot = Some(SnapshotPointer {
+            topic,
+            partition: i32::MAX,
+            from: i64::MAX,
+            id,
+            chunks: usize::MAX,
+        });
         let note = CommitMetadata {
             snapshot,
             idle_start: Some(IdleStart::new(Timestamp::MIN, Timestamp::MIN)),

@@ -57,16 +57,39 @@ pub struct Consumer {
 
 impl Consumer {
     /// Joins the group. Each partition gets a [`sibling`](Stream::sibling) of `template`.
-    pub fn join(template: Stream, options: ConsumerOptions, settings: &ClientSettings) -> Result<Self, Diagnostic> {
-        let ConsumerOptions { from, to, group: name, .. } = &options;
-        let usual = || format!("verdict-state-{}", name.replace(|character| !fits_topic(character), "_"));
+    pub fn join(
+        template: Stream,
+        options: ConsumerOptions,
+        settings: &ClientSettings,
+    ) -> Result<Self, Diagnostic> {
+        let ConsumerOptions {
+            from,
+            to,
+            group: name,
+            ..
+        } = &options;
+        let usual = || {
+            format!(
+                "verdict-state-{}",
+                name.replace(|character| !fits_topic(character), "_")
+            )
+        };
         let state = if template.is_stateful() {
             Some(from.beside(&options.state_topic.clone().unwrap_or_else(usual))?)
         } else {
             None
         };
-        let dead = if let BadRecords::DeadLetter(address) = &options.bad_records { Some(address) } else { None };
-        if let Some(twice) = [Some(from), to.as_ref(), dead, state.as_ref()].into_iter().flatten().duplicates().next() {
+        let dead = if let BadRecords::DeadLetter(address) = &options.bad_records {
+            Some(address)
+        } else {
+            None
+        };
+        if let Some(twice) = [Some(from), to.as_ref(), dead, state.as_ref()]
+            .into_iter()
+            .flatten()
+            .duplicates()
+            .next()
+        {
             let help = "input, output, dead letters and snapshots each need a topic of their own";
             return Err(Diagnostic::unplaced(format!("{twice} is named twice")).help(help));
         }
@@ -74,7 +97,11 @@ impl Consumer {
         if group.partitions > 1 {
             template.check_divisible()?;
         }
-        let end = |id| group.monitor().retry("cannot find its end", || Ok(group.watermarks(id)?.1));
+        let end = |id| {
+            group
+                .monitor()
+                .retry("cannot find its end", || Ok(group.watermarks(id)?.1))
+        };
         let ends = match options.until {
             Until::Stopped => None,
             Until::End | Until::Drained => Some((0..group.partitions).map(end).try_collect()?),
@@ -82,7 +109,9 @@ impl Consumer {
         let producer = |address| Producer::for_group(address, settings, name);
         let output = to.as_ref().map(producer).transpose()?;
         let dead_letters = dead.map(producer).transpose()?;
-        let store = state.map(|address| SnapshotStore::open(&address, settings, name, group.partitions)).transpose()?;
+        let store = state
+            .map(|address| SnapshotStore::open(&address, settings, name, group.partitions))
+            .transpose()?;
         group.join()?;
         Ok(Consumer {
             next_checkpoint: Instant::now() + options.commit_every,
@@ -125,7 +154,8 @@ impl Consumer {
             self.rebalance(change)?;
             return Ok(false);
         }
-        let is_at_end = self.ends.is_some() && self.partitions.values().all(InputPartition::is_at_end);
+        let is_at_end =
+            self.ends.is_some() && self.partitions.values().all(InputPartition::is_at_end);
         if is_at_end || Instant::now() >= self.next_checkpoint {
             self.checkpoint(self.ends.is_none())?;
         }
@@ -137,10 +167,24 @@ impl Consumer {
 
     /// While there is a backlog, a second thread takes records as this one polls for more.
     fn take_batch(&mut self) -> Result<(), Diagnostic> {
-        let Consumer { group, partitions, dead_letters, options, ends, template, .. } = self;
+        let Consumer {
+            group,
+            partitions,
+            dead_letters,
+            options,
+            ends,
+            template,
+            ..
+        } = self;
         let monitor = group.monitor();
         let dead_letters = dead_letters.as_ref();
-        let mut dispatcher = Dispatcher { partitions, monitor, dead_letters, options, has_ends: ends.is_some() };
+        let mut dispatcher = Dispatcher {
+            partitions,
+            monitor,
+            dead_letters,
+            options,
+            has_ends: ends.is_some(),
+        };
         let mut first = RecordBatch::default();
         // Rules that wait must not keep the group waiting for a whole batch.
         if group.poll(POLL_INTERVAL, &mut first)? && !template.may_wait() {
@@ -155,7 +199,9 @@ impl Consumer {
         let (sender, batches) = sync_channel(BATCHES_AHEAD);
         self.bad_record = thread::scope(|threads| {
             let take = move || dispatcher.take([first].into_iter().chain(batches));
-            let taking = thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn_scoped(threads, take);
+            let taking = thread::Builder::new()
+                .stack_size(THREAD_STACK_BYTES)
+                .spawn_scoped(threads, take);
             let taking = taking.map_err(|error| monitor.error("cannot start a thread", error))?;
             loop {
                 let batch = group.fill(next)?;
@@ -166,7 +212,9 @@ impl Consumer {
                 }
             }
             drop(sender);
-            taking.join().expect("the thread that takes records has panicked")
+            taking
+                .join()
+                .expect("the thread that takes records has panicked")
         })?;
         Ok(())
     }
@@ -177,7 +225,9 @@ impl Consumer {
             if self.options.until == Until::Drained && partition.is_at_end() {
                 partition.drain();
             }
-            let Some(outcome) = partition.outcome() else { continue };
+            let Some(outcome) = partition.outcome() else {
+                continue;
+            };
             if let Some(split) = outcome.split_key {
                 return Err(split);
             }
@@ -190,7 +240,13 @@ impl Consumer {
         Ok(())
     }
 
-    fn rebalance(&mut self, Rebalance { is_assignment, partitions }: Rebalance) -> Result<(), Diagnostic> {
+    fn rebalance(
+        &mut self,
+        Rebalance {
+            is_assignment,
+            partitions,
+        }: Rebalance,
+    ) -> Result<(), Diagnostic> {
         if !is_assignment {
             if !self.group.has_lost() {
                 self.checkpoint(false)?;
@@ -199,11 +255,19 @@ impl Consumer {
             self.has_joined = !self.partitions.is_empty();
             return self.group.accept(&Commits::new());
         }
-        let Consumer { template, group, .. } = &*self;
+        let Consumer {
+            template, group, ..
+        } = &*self;
         let store = self.store.as_ref();
         let ends = self.ends.as_deref();
         let commits = group.committed(&partitions)?;
-        let takeover = Takeover { template, group, group_name: &self.options.group, store, ends };
+        let takeover = Takeover {
+            template,
+            group,
+            group_name: &self.options.group,
+            store,
+            ends,
+        };
         let gained = match takeover.of(&partitions, &commits) {
             // This member was replaced meanwhile, and the new owner has deleted the snapshot. The next step retries.
             Err(_) if group.committed(&partitions)? != commits => return Ok(()),
@@ -225,7 +289,10 @@ impl Consumer {
             _ => format!("now reading partitions {assignment}"),
         };
         if self.ends.is_none() {
-            monitor.settings.notify(ClientNotice::Assignment(format!("{}: {assignment}", monitor.address)));
+            monitor.settings.notify(ClientNotice::Assignment(format!(
+                "{}: {assignment}",
+                monitor.address
+            )));
         }
     }
 
@@ -233,8 +300,16 @@ impl Consumer {
     fn checkpoint(&mut self, moves_clocks: bool) -> Result<(), Diagnostic> {
         let mut bytes = 0_usize;
         if let Some(store) = &self.store {
-            let saved: Vec<_> = self.partitions.values_mut().map(|partition| partition.save(store)).try_collect()?;
-            bytes = saved.iter().flatten().map(|(index, _)| index.saved_bytes).sum();
+            let saved: Vec<_> = self
+                .partitions
+                .values_mut()
+                .map(|partition| partition.save(store))
+                .try_collect()?;
+            bytes = saved
+                .iter()
+                .flatten()
+                .map(|(index, _)| index.saved_bytes)
+                .sum();
             store.locate(saved.into_iter().flatten())?;
         }
         for producer in self.output.iter().chain(&self.dead_letters) {
@@ -251,18 +326,28 @@ impl Consumer {
             };
             partition.plan_move(clock);
         }
-        let commits: Commits =
-            self.partitions.iter().filter_map(|(&id, partition)| Some((id, partition.commit()?))).collect();
+        let commits: Commits = self
+            .partitions
+            .iter()
+            .filter_map(|(&id, partition)| Some((id, partition.commit()?)))
+            .collect();
         // A record that was taken while a move is in doubt could have another outcome for the partition's next owner.
         let must_know = self.partitions.values().any(InputPartition::is_moving);
-        let mut made = if commits.is_empty() { commits } else { group.commit(commits, must_know)? };
+        let mut made = if commits.is_empty() {
+            commits
+        } else {
+            group.commit(commits, must_know)?
+        };
         for (id, partition) in &mut self.partitions {
             if let Some(commit) = made.remove(id) {
                 partition.confirm(commit, self.store.as_ref())?;
             }
         }
-        self.next_checkpoint =
-            Instant::now() + self.options.commit_every.max(SPACING_PER_KIB.mul_f64(bytes as f64 / 1024.0));
+        self.next_checkpoint = Instant::now()
+            + self
+                .options
+                .commit_every
+                .max(SPACING_PER_KIB.mul_f64(bytes as f64 / 1024.0));
         Ok(())
     }
 
@@ -271,7 +356,9 @@ impl Consumer {
         if !self.has_joined || !self.partitions.values().all(InputPartition::is_committed) {
             return Ok(false);
         }
-        let commits = self.group.committed(&(0..self.group.partitions).collect_vec())?;
+        let commits = self
+            .group
+            .committed(&(0..self.group.partitions).collect_vec())?;
         Ok((0..)
             .zip(self.ends.iter().flatten())
             .all(|(id, end)| commits.get(&id).is_some_and(|commit| commit.offset >= *end)))
@@ -302,6 +389,9 @@ impl Iterator for Consumer {
                 self.error = Some(error);
             }
         }
-        self.ready.pop_front().map(Ok).or_else(|| self.error.take().map(Err))
+        self.ready
+            .pop_front()
+            .map(Ok)
+            .or_else(|| self.error.take().map(Err))
     }
 }

@@ -21,26 +21,42 @@ pub(super) struct Dispatcher<'a> {
 
 impl Dispatcher<'_> {
     /// Stops at a bad record that has nowhere to go, and says what is wrong with it.
-    pub fn take(&mut self, batches: impl IntoIterator<Item = RecordBatch>) -> Result<Option<Diagnostic>, Diagnostic> {
+    pub fn take(
+        &mut self,
+        batches: impl IntoIterator<Item = RecordBatch>,
+    ) -> Result<Option<Diagnostic>, Diagnostic> {
         for batch in batches {
             for polled in batch.iter() {
                 match polled {
-                    Polled::Record(record) if let Some(partition) = self.partitions.get_mut(&record.partition) => {
-                        let Err(bad) = partition.take(&record) else { continue };
-                        let place = format!("partition {}, offset {}", record.partition, record.offset);
+                    Polled::Record(record)
+                        if let Some(partition) = self.partitions.get_mut(&record.partition) =>
+                    {
+                        let Err(bad) = partition.take(&record) else {
+                            continue;
+                        };
+                        let place =
+                            format!("partition {}, offset {}", record.partition, record.offset);
                         let error = self.monitor.error(&place, printable(&bad.cause));
                         match (self.dead_letters, &self.options.bad_records) {
-                            (Some(topic), _) => {
-                                topic.send_dead_letter(&self.options.from.topic, &record, &error.message)?
-                            }
+                            (Some(topic), _) => topic.send_dead_letter(
+                                &self.options.from.topic,
+                                &record,
+                                &error.message,
+                            )?,
                             (None, BadRecords::Skip) => self.monitor.settings.warn(error),
                             (None, _) => return Ok(Some(with_advice(error))),
                         }
                         partition.pass_over(record.offset, &bad);
                     }
                     // The last offsets need not be records.
-                    Polled::End(id, position) if let Some(partition) = self.partitions.get_mut(&id) => {
-                        partition.pass(if self.has_ends { partition.end } else { position.unwrap_or_default() });
+                    Polled::End(id, position)
+                        if let Some(partition) = self.partitions.get_mut(&id) =>
+                    {
+                        partition.pass(if self.has_ends {
+                            partition.end
+                        } else {
+                            position.unwrap_or_default()
+                        });
                     }
                     _ => {}
                 }

@@ -5,13 +5,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer as _, ConsumerContext, RebalanceProtocol};
+use rdkafka::consumer::{
+    BaseConsumer, CommitMode, Consumer as _, ConsumerContext, RebalanceProtocol,
+};
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
 use super::batch::RecordBatch;
-use super::client::{ClientMonitor, FROM_FOLLOWERS, POLL_INTERVAL, REQUEST_TIMEOUT, is_stale_member, locked};
+use super::client::{
+    ClientMonitor, FROM_FOLLOWERS, POLL_INTERVAL, REQUEST_TIMEOUT, is_stale_member, locked,
+};
 use super::commit::Commit;
 use super::{ClientSettings, ConsumerOptions, Until};
 use crate::syntax::Diagnostic;
@@ -44,8 +48,17 @@ struct MemberContext {
 
 impl GroupMember {
     /// With `may_wait`, the rules may block on calls or sleeps.
-    pub fn connect(options: &ConsumerOptions, settings: &ClientSettings, may_wait: bool) -> Result<Self, Diagnostic> {
-        let ConsumerOptions { from: address, group: name, until, .. } = options;
+    pub fn connect(
+        options: &ConsumerOptions,
+        settings: &ClientSettings,
+        may_wait: bool,
+    ) -> Result<Self, Diagnostic> {
+        let ConsumerOptions {
+            from: address,
+            group: name,
+            until,
+            ..
+        } = options;
         // By default a full queue stops fetching for a second, in which it is emptied ten times over.
         let mut defaults = vec![("fetch.queue.backoff.ms", "10")];
         // One record can close any number of windows. A member that was evicted for their time would be so again.
@@ -56,19 +69,33 @@ impl GroupMember {
         if *until != Until::Stopped {
             config.remove(FROM_FOLLOWERS);
         }
-        config.set("group.id", name).set("enable.auto.commit", "false").set("enable.auto.offset.store", "false");
-        config.set("auto.offset.reset", "error").set("enable.partition.eof", "true");
+        config
+            .set("group.id", name)
+            .set("enable.auto.commit", "false")
+            .set("enable.auto.offset.store", "false");
+        config
+            .set("auto.offset.reset", "error")
+            .set("enable.partition.eof", "true");
         let monitor = || ClientMonitor::new(address, settings);
-        let member = MemberContext { monitor: monitor(), change: Mutex::default(), is_leaving: AtomicBool::new(false) };
-        let client: BaseConsumer<MemberContext> =
-            config.create_with_context(member).map_err(|error| monitor().kafka_error("cannot start", &error))?;
+        let member = MemberContext {
+            monitor: monitor(),
+            change: Mutex::default(),
+            is_leaving: AtomicBool::new(false),
+        };
+        let client: BaseConsumer<MemberContext> = config
+            .create_with_context(member)
+            .map_err(|error| monitor().kafka_error("cannot start", &error))?;
         // Only the first poll waits: while no broker answers, errors may come more often than once an interval.
         let serve = || {
             let mut wait = POLL_INTERVAL;
             while client.poll(std::mem::take(&mut wait)).is_some() {}
         };
         let partitions = client.context().monitor.find(client.client(), serve)?;
-        Ok(GroupMember { client: Arc::new(client), watermark_client: OnceLock::new(), partitions })
+        Ok(GroupMember {
+            client: Arc::new(client),
+            watermark_client: OnceLock::new(),
+            partitions,
+        })
     }
 
     pub fn monitor(&self) -> &ClientMonitor {
@@ -91,7 +118,12 @@ impl GroupMember {
         match self.client.poll(wait) {
             Some(Ok(record)) => batch.add_record(&record),
             Some(Err(KafkaError::PartitionEOF(id))) => batch.add_end(id, self.position(id)),
-            Some(Err(error)) => return self.monitor().warn_if_retriable("cannot read", &error).map(|()| false),
+            Some(Err(error)) => {
+                return self
+                    .monitor()
+                    .warn_if_retriable("cannot read", &error)
+                    .map(|()| false);
+            }
             None => return Ok(false),
         }
         Ok(true)
@@ -116,34 +148,64 @@ impl GroupMember {
     pub fn accept(&self, starts: &Commits) -> Result<(), Diagnostic> {
         let change = locked(&self.client.context().change).take();
         let accepted = change.map_or(Ok(()), |change| change.accept(&self.client, starts));
-        accepted.map_err(|error| self.monitor().kafka_error("cannot follow the group", &error))
+        accepted.map_err(|error| {
+            self.monitor()
+                .kafka_error("cannot follow the group", &error)
+        })
     }
 
     /// The offset of a partition's first record, and that after its last.
     pub fn watermarks(&self, partition: i32) -> KafkaResult<(i64, i64)> {
-        self.client.fetch_watermarks(self.topic(), partition, REQUEST_TIMEOUT)
+        self.client
+            .fetch_watermarks(self.topic(), partition, REQUEST_TIMEOUT)
     }
 
     /// Whether the partition's leader answers, and has nothing from this offset on.
     pub fn ends_by(&self, partition: i32, offset: i64) -> Result<bool, Diagnostic> {
-        let ClientMonitor { address, settings, .. } = self.monitor();
-        let start = || settings.config(address, &[]).set("isolation.level", "read_uncommitted").create();
-        let answer =
-            self.watermark_client.get_or_init(start).as_ref().map_err(Clone::clone).and_then(|watermark_client| {
+        let ClientMonitor {
+            address, settings, ..
+        } = self.monitor();
+        let start = || {
+            settings
+                .config(address, &[])
+                .set("isolation.level", "read_uncommitted")
+                .create()
+        };
+        let answer = self
+            .watermark_client
+            .get_or_init(start)
+            .as_ref()
+            .map_err(Clone::clone)
+            .and_then(|watermark_client| {
                 // Its errors would pile up, and the member hears the same.
                 while watermark_client.poll(Duration::ZERO).is_some() {}
-                Ok(watermark_client.fetch_watermarks(self.topic(), partition, REQUEST_TIMEOUT)?.1 <= offset)
+                Ok(watermark_client
+                    .fetch_watermarks(self.topic(), partition, REQUEST_TIMEOUT)?
+                    .1
+                    <= offset)
             });
-        answer.or_else(|error| self.monitor().warn_if_retriable("cannot find its end", &error).map(|()| false))
+        answer.or_else(|error| {
+            self.monitor()
+                .warn_if_retriable("cannot find its end", &error)
+                .map(|()| false)
+        })
     }
 
     /// The offset after all that has been polled, which counts the markers of transactions too.
     fn position(&self, partition: i32) -> Option<i64> {
-        absolute(self.client.position().ok()?.find_partition(self.topic(), partition)?.offset())
+        absolute(
+            self.client
+                .position()
+                .ok()?
+                .find_partition(self.topic(), partition)?
+                .offset(),
+        )
     }
 
     pub fn committed(&self, partitions: &[i32]) -> Result<Commits, Diagnostic> {
-        self.monitor().retry("cannot read the group's offsets", || self.fetch_commits(partitions.iter().copied()))
+        self.monitor().retry("cannot read the group's offsets", || {
+            self.fetch_commits(partitions.iter().copied())
+        })
     }
 
     fn fetch_commits(&self, partitions: impl IntoIterator<Item = i32>) -> KafkaResult<Commits> {
@@ -153,9 +215,21 @@ impl GroupMember {
         }
         let mut commits = Commits::new();
         if wanted.count() > 0 {
-            for entry in self.client.committed_offsets(wanted, REQUEST_TIMEOUT)?.elements() {
+            for entry in self
+                .client
+                .committed_offsets(wanted, REQUEST_TIMEOUT)?
+                .elements()
+            {
                 entry.error()?;
-                let commit = |offset| (entry.partition(), Commit { offset, metadata: entry.metadata().into() });
+                let commit = |offset| {
+                    (
+                        entry.partition(),
+                        Commit {
+                            offset,
+                            metadata: entry.metadata().into(),
+                        },
+                    )
+                };
                 commits.extend(absolute(entry.offset()).map(commit));
             }
         }
@@ -171,10 +245,18 @@ impl GroupMember {
                 Err(error) if is_stale_member(&error) => Ok(()),
                 sent => sent,
             };
-            self.monitor().retry(COMMITTING, send).and_then(|()| self.committed(&partitions))?
+            self.monitor()
+                .retry(COMMITTING, send)
+                .and_then(|()| self.committed(&partitions))?
         } else {
-            let kept = self.send_commits(&commits).and_then(|()| self.fetch_commits(partitions));
-            kept.or_else(|error| self.monitor().warn_if_retriable(COMMITTING, &error).map(|()| Commits::new()))?
+            let kept = self
+                .send_commits(&commits)
+                .and_then(|()| self.fetch_commits(partitions));
+            kept.or_else(|error| {
+                self.monitor()
+                    .warn_if_retriable(COMMITTING, &error)
+                    .map(|()| Commits::new())
+            })?
         };
         commits.retain(|partition, commit| kept.get(partition) == Some(commit));
         Ok(commits)
@@ -187,14 +269,18 @@ impl GroupMember {
             entry.set_metadata(metadata);
             entry.set_offset(Offset::Offset(*offset))?;
         }
-        self.monitor().warn_if_slow(COMMITTING, || self.client.commit(&list, CommitMode::Sync))
+        self.monitor()
+            .warn_if_slow(COMMITTING, || self.client.commit(&list, CommitMode::Sync))
     }
 }
 
 impl Drop for GroupMember {
     /// Leaves the group, so that its partitions move at once.
     fn drop(&mut self) {
-        self.client.context().is_leaving.store(true, Ordering::Relaxed);
+        self.client
+            .context()
+            .is_leaving
+            .store(true, Ordering::Relaxed);
         _ = self.accept(&Commits::new());
         _ = self.client.close_queue();
         let start = Instant::now();
@@ -213,10 +299,15 @@ impl Rebalance {
         let topic = &client.context().monitor.address.topic;
         let mut list = TopicPartitionList::new();
         for partition in &self.partitions {
-            let start = starts.get(partition).map_or(Offset::Beginning, |commit| Offset::Offset(commit.offset));
+            let start = starts
+                .get(partition)
+                .map_or(Offset::Beginning, |commit| Offset::Offset(commit.offset));
             list.add_partition_offset(topic, *partition, start)?;
         }
-        match (matches!(client.rebalance_protocol(), RebalanceProtocol::Cooperative), self.is_assignment) {
+        match (
+            matches!(client.rebalance_protocol(), RebalanceProtocol::Cooperative),
+            self.is_assignment,
+        ) {
             (true, true) => client.incremental_assign(&list),
             (true, false) => client.incremental_unassign(&list),
             (false, true) => client.assign(&list),
@@ -232,10 +323,21 @@ impl ClientContext for MemberContext {
 }
 
 impl ConsumerContext for MemberContext {
-    fn rebalance(&self, client: &BaseConsumer<Self>, kind: RDKafkaRespErr, list: &mut TopicPartitionList) {
-        let partitions = list.elements().iter().map(|entry| entry.partition()).collect();
-        let change =
-            Rebalance { is_assignment: kind == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, partitions };
+    fn rebalance(
+        &self,
+        client: &BaseConsumer<Self>,
+        kind: RDKafkaRespErr,
+        list: &mut TopicPartitionList,
+    ) {
+        let partitions = list
+            .elements()
+            .iter()
+            .map(|entry| entry.partition())
+            .collect();
+        let change = Rebalance {
+            is_assignment: kind == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS,
+            partitions,
+        };
         if self.is_leaving.load(Ordering::Relaxed) {
             _ = change.accept(client, &Commits::new());
         } else {

@@ -61,7 +61,9 @@ impl InputPartition {
             && let Some(json) = record.payload
         {
             // The record's timestamp is also its time of arrival, since that must be the same when it is read again.
-            let time = record.milliseconds.and_then(|count| Timestamp::from_millisecond(count).ok());
+            let time = record
+                .milliseconds
+                .and_then(|count| Timestamp::from_millisecond(count).ok());
             self.stream.push(json, record.offset.unsigned_abs(), time)?;
             self.is_unsaved = true;
             self.has_new_records = true;
@@ -90,7 +92,10 @@ impl InputPartition {
 
     /// Closes every window, once.
     pub fn drain(&mut self) {
-        if !std::mem::replace(&mut self.is_drained, true) && self.stream.clock().is_some() && self.is_open() {
+        if !std::mem::replace(&mut self.is_drained, true)
+            && self.stream.clock().is_some()
+            && self.is_open()
+        {
             self.stream.finish(true);
             self.is_unsaved = true;
             self.has_outcome = true;
@@ -104,9 +109,16 @@ impl InputPartition {
 
     pub fn outcome(&mut self) -> Option<StreamOutcome> {
         if std::mem::take(&mut self.has_new_records) && self.index.is_some() {
-            self.note.idle_start = self.stream.clock().map(|clock| IdleStart::new(clock, Timestamp::now()));
+            self.note.idle_start = self
+                .stream
+                .clock()
+                .map(|clock| IdleStart::new(clock, Timestamp::now()));
         }
-        if std::mem::take(&mut self.has_outcome) { Some(self.stream.outcome()) } else { None }
+        if std::mem::take(&mut self.has_outcome) {
+            Some(self.stream.outcome())
+        } else {
+            None
+        }
     }
 
     /// Queues a snapshot, if the last one is out of date.
@@ -114,7 +126,9 @@ impl InputPartition {
         &mut self,
         store: &SnapshotStore,
     ) -> Result<Option<(&mut SnapshotIndex, &mut SnapshotPointer)>, Diagnostic> {
-        let Some(index) = &mut self.index else { return Ok(None) };
+        let Some(index) = &mut self.index else {
+            return Ok(None);
+        };
         if !std::mem::take(&mut self.is_unsaved) {
             return Ok(None);
         }
@@ -126,7 +140,10 @@ impl InputPartition {
     /// Where the clock would stand after this long without a record, if anything would come of that.
     pub fn idle_clock(&self, idle: Duration) -> Option<Timestamp> {
         let due = self.stream.next_due()?;
-        self.note.idle_start?.clock_at(Timestamp::now(), idle).filter(|clock| *clock >= due)
+        self.note
+            .idle_start?
+            .clock_at(Timestamp::now(), idle)
+            .filter(|clock| *clock >= due)
     }
 
     /// The clock moves only once that is committed, so that it moves at the same offset when records are read again.
@@ -140,7 +157,8 @@ impl InputPartition {
 
     /// Gives the commit to make, unless the group has it already.
     pub fn commit(&self) -> Option<Commit> {
-        Some(Commit::new(self.next, &self.note)).filter(|commit| Some(commit) != self.committed.as_ref())
+        Some(Commit::new(self.next, &self.note))
+            .filter(|commit| Some(commit) != self.committed.as_ref())
     }
 
     pub fn is_committed(&self) -> bool {
@@ -148,15 +166,25 @@ impl InputPartition {
     }
 
     /// Acts on a commit that the group has made: moves the clock as planned, and deletes older snapshots.
-    pub fn confirm(&mut self, commit: Commit, store: Option<&SnapshotStore>) -> Result<(), Diagnostic> {
+    pub fn confirm(
+        &mut self,
+        commit: Commit,
+        store: Option<&SnapshotStore>,
+    ) -> Result<(), Diagnostic> {
         self.committed = Some(commit);
         self.apply_clock_move();
         let stored = store.zip(self.index.as_mut());
-        stored.map_or(Ok(()), |(store, index)| store.delete_stale(index, self.note.snapshot.as_ref()))
+        stored.map_or(Ok(()), |(store, index)| {
+            store.delete_stale(index, self.note.snapshot.as_ref())
+        })
     }
 
     fn apply_clock_move(&mut self) {
-        if let Some(clock) = self.note.moved.and_then(|moved| Timestamp::from_nanosecond(moved).ok()) {
+        if let Some(clock) = self
+            .note
+            .moved
+            .and_then(|moved| Timestamp::from_nanosecond(moved).ok())
+        {
             self.stream.advance(clock);
             self.is_unsaved = true;
             self.has_outcome = true;

@@ -7,7 +7,9 @@ use std::time::Duration;
 use foldhash::HashMap;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::{Header, OwnedHeaders};
-use rdkafka::producer::{BaseRecord, DeliveryResult, Producer as _, ProducerContext, ThreadedProducer};
+use rdkafka::producer::{
+    BaseRecord, DeliveryResult, Producer as _, ProducerContext, ThreadedProducer,
+};
 use rdkafka::{ClientContext, Message};
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
@@ -45,24 +47,47 @@ impl Producer {
     /// Fails if no broker answers, or if the topic is not there and the brokers do not make it.
     pub fn connect(address: &Address, settings: &ClientSettings) -> Result<Self, Diagnostic> {
         let monitor = || ClientMonitor::new(address, settings);
-        let deliveries = Deliveries { monitor: monitor(), error: Mutex::default(), offsets: Mutex::default() };
+        let deliveries = Deliveries {
+            monitor: monitor(),
+            error: Mutex::default(),
+            offsets: Mutex::default(),
+        };
         // With idempotence every replica acknowledges, and retries keep their order.
         let config = settings.config(address, &[("enable.idempotence", "true")]);
-        let client: ThreadedProducer<Deliveries> =
-            config.create_with_context(deliveries).map_err(|error| monitor().kafka_error("cannot start", &error))?;
-        let partitions = client.context().monitor.find(client.client(), || thread::sleep(POLL_INTERVAL))?;
-        Ok(Producer { client, partitions, salt: Uuid::new_v4().as_u128() })
+        let client: ThreadedProducer<Deliveries> = config
+            .create_with_context(deliveries)
+            .map_err(|error| monitor().kafka_error("cannot start", &error))?;
+        let partitions = client
+            .context()
+            .monitor
+            .find(client.client(), || thread::sleep(POLL_INTERVAL))?;
+        Ok(Producer {
+            client,
+            partitions,
+            salt: Uuid::new_v4().as_u128(),
+        })
     }
 
     /// Connects a producer whose identities are the same in every process of a group.
-    pub(super) fn for_group(address: &Address, settings: &ClientSettings, group: &str) -> Result<Self, Diagnostic> {
-        Ok(Producer { salt: xxh3_128(group.as_bytes()), ..Self::connect(address, settings)? })
+    pub(super) fn for_group(
+        address: &Address,
+        settings: &ClientSettings,
+        group: &str,
+    ) -> Result<Self, Diagnostic> {
+        Ok(Producer {
+            salt: xxh3_128(group.as_bytes()),
+            ..Self::connect(address, settings)?
+        })
     }
 
     /// Queues the outputs. Those of one `input_partition` go to one partition, in order.
     pub fn send(&self, outcome: &StreamOutcome, input_partition: i32) -> Result<(), Diagnostic> {
         for output in outcome.outputs() {
-            self.queue(self.record(input_partition).payload(output.json).headers(self.identified(output.id)))?;
+            self.queue(
+                self.record(input_partition)
+                    .payload(output.json)
+                    .headers(self.identified(output.id)),
+            )?;
         }
         self.check()
     }
@@ -75,14 +100,25 @@ impl Producer {
         error: &str,
     ) -> Result<(), Diagnostic> {
         let place = format!("{topic}/{}:{}", bad.partition, bad.offset);
-        let headers =
-            self.identified(xxh3_128(place.as_bytes())).insert(Header { key: ERROR_HEADER, value: Some(error) });
+        let headers = self.identified(xxh3_128(place.as_bytes())).insert(Header {
+            key: ERROR_HEADER,
+            value: Some(error),
+        });
         let record = self.record(bad.partition).headers(headers);
-        self.queue(OutgoingRecord { key: bad.key, payload: bad.payload, ..record })
+        self.queue(OutgoingRecord {
+            key: bad.key,
+            payload: bad.payload,
+            ..record
+        })
     }
 
     /// Queues the value of a key, or with none, its deletion.
-    pub(super) fn put(&self, input_partition: i32, key: &[u8], value: Option<&[u8]>) -> Result<(), Diagnostic> {
+    pub(super) fn put(
+        &self,
+        input_partition: i32,
+        key: &[u8],
+        value: Option<&[u8]>,
+    ) -> Result<(), Diagnostic> {
         self.queue(OutgoingRecord {
             payload: value,
             delivery_opaque: value.is_some().into(),
@@ -101,27 +137,37 @@ impl Producer {
             self.client
                 .context()
                 .monitor
-                .warn_if_slow("cannot write", || while self.client.flush(RETRY_DELAY).is_err() {});
+                .warn_if_slow("cannot write", || {
+                    while self.client.flush(RETRY_DELAY).is_err() {}
+                });
         }
         self.check()
     }
 
     fn record(&self, input_partition: i32) -> OutgoingRecord<'_> {
         let topic = &self.client.context().monitor.address.topic;
-        OutgoingRecord::with_opaque_to(topic, 0).partition(input_partition.rem_euclid(self.partitions))
+        OutgoingRecord::with_opaque_to(topic, 0)
+            .partition(input_partition.rem_euclid(self.partitions))
     }
 
     fn identified(&self, identity: u128) -> OwnedHeaders {
         let mut buffer = Uuid::encode_buffer();
-        let text = Uuid::from_u128(derived_identity(self.salt, identity)).simple().encode_lower(&mut buffer);
-        OwnedHeaders::new_with_capacity(1).insert(Header { key: ID_HEADER, value: Some(&*text) })
+        let text = Uuid::from_u128(derived_identity(self.salt, identity))
+            .simple()
+            .encode_lower(&mut buffer);
+        OwnedHeaders::new_with_capacity(1).insert(Header {
+            key: ID_HEADER,
+            value: Some(&*text),
+        })
     }
 
     fn queue(&self, mut record: OutgoingRecord<'_>) -> Result<(), Diagnostic> {
         loop {
             match self.client.send(record) {
                 Ok(()) => return Ok(()),
-                Err((KafkaError::MessageProduction(Code::QueueFull), back)) if self.client.in_flight_count() > 0 => {
+                Err((KafkaError::MessageProduction(Code::QueueFull), back))
+                    if self.client.in_flight_count() > 0 =>
+                {
                     record = back;
                 }
                 Err((error, _)) => return Err(self.write_error(&error)),
@@ -132,16 +178,26 @@ impl Producer {
     }
 
     fn check(&self) -> Result<(), Diagnostic> {
-        locked(&self.client.context().error).as_ref().map_or(Ok(()), |error| Err(self.write_error(error)))
+        locked(&self.client.context().error)
+            .as_ref()
+            .map_or(Ok(()), |error| Err(self.write_error(error)))
     }
 
     fn write_error(&self, error: &KafkaError) -> Diagnostic {
-        let diagnostic = self.client.context().monitor.kafka_error("cannot write", error);
+        let diagnostic = self
+            .client
+            .context()
+            .monitor
+            .kafka_error("cannot write", error);
         if error.rdkafka_error_code() != Some(Code::MessageSizeTooLarge) {
             return diagnostic;
         }
-        let setting = spelling("properties").map(|setting| setting + " ").unwrap_or_default();
-        diagnostic.help(format!("raise `{setting}message.max.bytes` and the topic's `max.message.bytes`"))
+        let setting = spelling("properties")
+            .map(|setting| setting + " ")
+            .unwrap_or_default();
+        diagnostic.help(format!(
+            "raise `{setting}message.max.bytes` and the topic's `max.message.bytes`"
+        ))
     }
 }
 
@@ -157,7 +213,8 @@ impl ProducerContext for Deliveries {
     fn delivery(&self, result: &DeliveryResult<'_>, wants_offset: usize) {
         match result {
             Ok(record) if wants_offset > 0 => {
-                locked(&self.offsets).insert(record.key().unwrap_or_default().into(), record.offset());
+                locked(&self.offsets)
+                    .insert(record.key().unwrap_or_default().into(), record.offset());
             }
             Ok(_) => {}
             Err((error, _)) => _ = locked(&self.error).get_or_insert_with(|| error.clone()),

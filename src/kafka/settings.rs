@@ -25,7 +25,13 @@ const RESERVED: [&str; 8] = [
 /// The address says where the brokers are, though a provider's file of settings says so too.
 const BROKERS: [&str; 2] = ["bootstrap.servers", "metadata.broker.list"];
 
-const SECRET: [&str; 5] = ["password", "passphrase", "secret", "key.pem", "oauthbearer.config"];
+const SECRET: [&str; 5] = [
+    "password",
+    "passphrase",
+    "secret",
+    "key.pem",
+    "oauthbearer.config",
+];
 
 /// What a client tells as it goes.
 #[derive(Clone, Debug)]
@@ -56,7 +62,10 @@ pub struct ClientSettings {
 impl ClientSettings {
     /// `notify` is called on any thread.
     pub fn new(notify: impl Fn(ClientNotice) + Send + Sync + 'static) -> Self {
-        ClientSettings { properties: Vec::new(), notify: Arc::new(notify) }
+        ClientSettings {
+            properties: Vec::new(),
+            notify: Arc::new(notify),
+        }
     }
 
     /// Takes a `key=value` from each line that is not blank and does not start with `#`.
@@ -72,22 +81,34 @@ impl ClientSettings {
 
     /// Takes one `key=value`, in place of any earlier value. `place` says in an error where it was written.
     pub fn set(&mut self, place: &str, property: &str) -> Result<(), Diagnostic> {
-        let refuse = |cause: &str| Diagnostic::unplaced(format!("{}: {}", printable(place), printable(cause)));
-        let parts = property.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
-        let (key, value) =
-            parts.filter(|(key, _)| key.chars().all(fits_topic)).ok_or_else(|| refuse("expected `key=value`"))?;
+        let refuse = |cause: &str| {
+            Diagnostic::unplaced(format!("{}: {}", printable(place), printable(cause)))
+        };
+        let parts = property
+            .split_once('=')
+            .map(|(key, value)| (key.trim(), value.trim()));
+        let (key, value) = parts
+            .filter(|(key, _)| key.chars().all(fits_topic))
+            .ok_or_else(|| refuse("expected `key=value`"))?;
         if RESERVED.contains(&key.trim_start_matches("topic.")) {
-            return Err(refuse(&format!("`{key}` cannot be set, since verdict keeps the offsets itself")));
+            return Err(refuse(&format!(
+                "`{key}` cannot be set, since verdict keeps the offsets itself"
+            )));
         }
         if !BROKERS.contains(&key) {
             self.properties.push((key.into(), value.into()));
         }
         let checked = ClientConfig::new().set(key, value).create_native_config();
-        checked.map(drop).map_err(|error| refuse(&self.explain(&error)))
+        checked
+            .map(drop)
+            .map_err(|error| refuse(&self.explain(&error)))
     }
 
     pub(super) fn get(&self, key: &str) -> Option<&str> {
-        self.properties.iter().rfind(|(own, _)| own == key).map(|(_, value)| value.as_str())
+        self.properties
+            .iter()
+            .rfind(|(own, _)| own == key)
+            .map(|(_, value)| value.as_str())
     }
 
     /// Makes a client's configuration from the `defaults`, and then the user's own.
@@ -95,9 +116,19 @@ impl ClientSettings {
         // Unlike librdkafka's, this start keeps OpenSSL whole at exit, when a client that had no broker is still running.
         openssl_sys::init();
         let mut config = ClientConfig::new();
-        let own = self.properties.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        let basics = [("client.id", "verdict"), (BROKERS[0], address.brokers.as_str())];
-        for (key, value) in basics.into_iter().chain(defaults.iter().copied()).chain(own) {
+        let own = self
+            .properties
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()));
+        let basics = [
+            ("client.id", "verdict"),
+            (BROKERS[0], address.brokers.as_str()),
+        ];
+        for (key, value) in basics
+            .into_iter()
+            .chain(defaults.iter().copied())
+            .chain(own)
+        {
             config.set(key, value);
         }
         config
@@ -114,7 +145,9 @@ impl ClientSettings {
     /// An error's own text, which for a setting would end in its value.
     pub(super) fn explain(&self, error: &KafkaError) -> String {
         self.hide(&match (error, error.rdkafka_error_code()) {
-            (KafkaError::ClientConfig(_, reason, ..) | KafkaError::ClientCreation(reason), _) => reason.clone(),
+            (KafkaError::ClientConfig(_, reason, ..) | KafkaError::ClientCreation(reason), _) => {
+                reason.clone()
+            }
             (_, Some(code)) => code.to_string(),
             (other, None) => other.to_string(),
         })
@@ -123,7 +156,13 @@ impl ClientSettings {
     /// Text from librdkafka or a broker, made fit to show.
     pub(super) fn hide(&self, text: &str) -> String {
         let is_secret = |key: &str| SECRET.iter().any(|word| key.contains(word));
-        let secrets = self.properties.iter().filter(|(key, value)| is_secret(key) && !value.is_empty());
-        printable(&secrets.fold(text.to_owned(), |text, (_, secret)| text.replace(secret, "***"))).to_string()
+        let secrets = self
+            .properties
+            .iter()
+            .filter(|(key, value)| is_secret(key) && !value.is_empty());
+        printable(&secrets.fold(text.to_owned(), |text, (_, secret)| {
+            text.replace(secret, "***")
+        }))
+        .to_string()
     }
 }

@@ -62,31 +62,54 @@ impl SnapshotStore {
         partitions: i32,
     ) -> Result<Self, Diagnostic> {
         let mut config = settings.config(address, &[]);
-        config.set("group.id", group).set("enable.auto.commit", "false").set("auto.offset.reset", "earliest");
-        config.set("enable.partition.eof", "true").set("fetch.wait.max.ms", "10").remove(FROM_FOLLOWERS);
+        config
+            .set("group.id", group)
+            .set("enable.auto.commit", "false")
+            .set("auto.offset.reset", "earliest");
+        config
+            .set("enable.partition.eof", "true")
+            .set("fetch.wait.max.ms", "10")
+            .remove(FROM_FOLLOWERS);
         // A topic that the brokers made unasked would not be compacted.
         config.set("allow.auto.create.topics", "false");
         let monitor = || ClientMonitor::new(address, settings);
-        let reader: BaseConsumer<ClientMonitor> =
-            config.create_with_context(monitor()).map_err(|error| monitor().kafka_error("cannot start", &error))?;
+        let reader: BaseConsumer<ClientMonitor> = config
+            .create_with_context(monitor())
+            .map_err(|error| monitor().kafka_error("cannot start", &error))?;
         let is_there = || {
-            reader.context().connect(reader.client(), || drop(reader.poll(POLL_INTERVAL))).map(|count| count.is_some())
+            reader
+                .context()
+                .connect(reader.client(), || drop(reader.poll(POLL_INTERVAL)))
+                .map(|count| count.is_some())
         };
         if !is_there()? {
-            create(&settings.config(address, &[]), &address.topic, partitions).map_err(|error| {
-                let error = monitor().kafka_error("cannot make the topic for snapshots", &error);
-                let other = spelling("state_topic").map(|setting| format!(", or name another with `{setting}`"));
-                error.help(format!("make it with `cleanup.policy=compact`{}", other.unwrap_or_default()))
-            })?;
+            create(&settings.config(address, &[]), &address.topic, partitions).map_err(
+                |error| {
+                    let error =
+                        monitor().kafka_error("cannot make the topic for snapshots", &error);
+                    let other = spelling("state_topic")
+                        .map(|setting| format!(", or name another with `{setting}`"));
+                    error.help(format!(
+                        "make it with `cleanup.policy=compact`{}",
+                        other.unwrap_or_default()
+                    ))
+                },
+            )?;
             // Other brokers learn of it a little later.
             let start = Instant::now();
             while !is_there()? && start.elapsed().as_secs() < KAFKA_CONNECT_SECONDS {
                 std::thread::sleep(POLL_INTERVAL);
             }
         }
-        let largest = settings.get("message.max.bytes").and_then(|bytes| bytes.parse::<usize>().ok());
+        let largest = settings
+            .get("message.max.bytes")
+            .and_then(|bytes| bytes.parse::<usize>().ok());
         let chunk_bytes = largest.map_or(CHUNK_BYTES, |bytes| CHUNK_BYTES.min(bytes / 2));
-        Ok(SnapshotStore { producer: Producer::connect(address, settings)?, reader, chunk_bytes })
+        Ok(SnapshotStore {
+            producer: Producer::connect(address, settings)?,
+            reader,
+            chunk_bytes,
+        })
     }
 
     fn topic(&self) -> &str {
@@ -94,35 +117,77 @@ impl SnapshotStore {
     }
 
     /// Starts an empty index for a partition of the input, which `load` is to fill.
-    pub fn start_load(&self, prefix: String, input_partition: i32, pointer: Option<&SnapshotPointer>) -> SnapshotLoad {
-        let partition = pointer.map_or(input_partition % self.producer.partitions, |pointer| pointer.partition);
-        let index = SnapshotIndex { prefix, partition, chunks: BTreeMap::new(), is_started: false, saved_bytes: 0 };
-        let is_here =
-            pointer.is_none_or(|pointer| pointer.topic == self.topic() && partition < self.producer.partitions);
-        let from = if is_here { Some(pointer.map_or(0, |pointer| pointer.from)) } else { None };
-        let wanted = pointer.map(|pointer| index.keys(pointer).into_iter().map(|key| (key, None)).collect());
-        SnapshotLoad { index, from, wanted }
+    pub fn start_load(
+        &self,
+        prefix: String,
+        input_partition: i32,
+        pointer: Option<&SnapshotPointer>,
+    ) -> SnapshotLoad {
+        let partition = pointer.map_or(input_partition % self.producer.partitions, |pointer| {
+            pointer.partition
+        });
+        let index = SnapshotIndex {
+            prefix,
+            partition,
+            chunks: BTreeMap::new(),
+            is_started: false,
+            saved_bytes: 0,
+        };
+        let is_here = pointer.is_none_or(|pointer| {
+            pointer.topic == self.topic() && partition < self.producer.partitions
+        });
+        let from = if is_here {
+            Some(pointer.map_or(0, |pointer| pointer.from))
+        } else {
+            None
+        };
+        let wanted = pointer.map(|pointer| {
+            index
+                .keys(pointer)
+                .into_iter()
+                .map(|key| (key, None))
+                .collect()
+        });
+        SnapshotLoad {
+            index,
+            from,
+            wanted,
+        }
     }
 
     /// Fills all the indexes at once, since each partition that is read alone costs a wait for its end.
-    pub fn load<'l>(&self, loads: impl Iterator<Item = &'l mut SnapshotLoad>) -> Result<(), Diagnostic> {
+    pub fn load<'l>(
+        &self,
+        loads: impl Iterator<Item = &'l mut SnapshotLoad>,
+    ) -> Result<(), Diagnostic> {
         const READING: &str = "cannot read snapshots";
-        let mut unread = loads.filter(|loading| loading.from.is_some()).into_group_map_by(|own| own.index.partition);
+        let mut unread = loads
+            .filter(|loading| loading.from.is_some())
+            .into_group_map_by(|own| own.index.partition);
         let monitor = self.reader.context();
         let mut starts = TopicPartitionList::new();
         for (&partition, loads) in &unread {
-            let from = loads.iter().filter_map(|loading| loading.from).min().filter(|from| *from > 0);
+            let from = loads
+                .iter()
+                .filter_map(|loading| loading.from)
+                .min()
+                .filter(|from| *from > 0);
             let start = from.map_or(Offset::Beginning, Offset::Offset);
             starts
                 .add_partition_offset(self.topic(), partition, start)
                 .map_err(|error| monitor.kafka_error(READING, &error))?;
         }
-        self.reader.assign(&starts).map_err(|error| monitor.kafka_error(READING, &error))?;
+        self.reader
+            .assign(&starts)
+            .map_err(|error| monitor.kafka_error(READING, &error))?;
         let mut last_record_at = Instant::now();
         while !unread.is_empty() {
             match self.reader.poll(POLL_INTERVAL) {
                 Some(Ok(record)) => {
-                    let key = record.key().and_then(|key| str::from_utf8(key).ok()).unwrap_or_default();
+                    let key = record
+                        .key()
+                        .and_then(|key| str::from_utf8(key).ok())
+                        .unwrap_or_default();
                     for loading in unread.get_mut(&record.partition()).into_iter().flatten() {
                         loading.take(key, record.offset(), record.payload());
                     }
@@ -136,12 +201,19 @@ impl SnapshotStore {
                 None => {}
             }
         }
-        self.reader.unassign().map_err(|error| monitor.kafka_error(READING, &error))
+        self.reader
+            .unassign()
+            .map_err(|error| monitor.kafka_error(READING, &error))
     }
 
     /// Queues a snapshot. Its pointer is good once it has been through `locate`.
-    pub fn save(&self, index: &mut SnapshotIndex, snapshot: &[u8]) -> Result<SnapshotPointer, Diagnostic> {
-        let frame = zstd::bulk::compress(snapshot, ZSTD_LEVEL).expect("bytes can be compressed in memory");
+    pub fn save(
+        &self,
+        index: &mut SnapshotIndex,
+        snapshot: &[u8],
+    ) -> Result<SnapshotPointer, Diagnostic> {
+        let frame =
+            zstd::bulk::compress(snapshot, ZSTD_LEVEL).expect("bytes can be compressed in memory");
         let id = Uuid::new_v4().simple().to_string();
         let chunks = frame.chunks(self.chunk_bytes);
         let pointer = SnapshotPointer {
@@ -154,7 +226,8 @@ impl SnapshotStore {
         index.saved_bytes = snapshot.len();
         let floor = index.chunks.values().max().copied().unwrap_or(0);
         for (key, chunk) in index.keys(&pointer).into_iter().zip(chunks) {
-            self.producer.put(index.partition, key.as_bytes(), Some(chunk))?;
+            self.producer
+                .put(index.partition, key.as_bytes(), Some(chunk))?;
             index.chunks.insert(key, floor);
         }
         Ok(pointer)
@@ -169,7 +242,9 @@ impl SnapshotStore {
         let arrived = self.producer.take_offsets();
         for (index, pointer) in saved {
             for (key, offset) in &mut index.chunks {
-                *offset = arrived.get(key.as_bytes()).map_or(*offset, |told| *told.max(offset));
+                *offset = arrived
+                    .get(key.as_bytes())
+                    .map_or(*offset, |told| *told.max(offset));
             }
             pointer.from = index.chunks.values().min().copied().unwrap_or(0);
         }
@@ -177,9 +252,17 @@ impl SnapshotStore {
     }
 
     /// Deletes all but the snapshot that a commit of ours now points to.
-    pub fn delete_stale(&self, index: &mut SnapshotIndex, kept: Option<&SnapshotPointer>) -> Result<(), Diagnostic> {
+    pub fn delete_stale(
+        &self,
+        index: &mut SnapshotIndex,
+        kept: Option<&SnapshotPointer>,
+    ) -> Result<(), Diagnostic> {
         if !std::mem::replace(&mut index.is_started, true) {
-            self.producer.put(index.partition, format!("{}{STARTED}", index.prefix).as_bytes(), Some(b"1"))?;
+            self.producer.put(
+                index.partition,
+                format!("{}{STARTED}", index.prefix).as_bytes(),
+                Some(b"1"),
+            )?;
         }
         let kept = kept.map(|pointer| index.keys(pointer)).unwrap_or_default();
         for (key, _) in index.chunks.extract_if(.., |key, _| !kept.contains(key)) {
@@ -210,14 +293,21 @@ impl SnapshotLoad {
 
     /// The index, and the snapshot if it is whole.
     pub fn finish(self) -> (SnapshotIndex, Option<Vec<u8>>) {
-        let chunks = self.wanted.and_then(|wanted| wanted.into_values().collect::<Option<Vec<_>>>());
-        (self.index, chunks.and_then(|chunks| zstd::decode_all(&chunks.concat()[..]).ok()))
+        let chunks = self
+            .wanted
+            .and_then(|wanted| wanted.into_values().collect::<Option<Vec<_>>>());
+        (
+            self.index,
+            chunks.and_then(|chunks| zstd::decode_all(&chunks.concat()[..]).ok()),
+        )
     }
 }
 
 impl SnapshotIndex {
     fn keys(&self, pointer: &SnapshotPointer) -> Vec<String> {
-        (0..pointer.chunks).map(|chunk| format!("{}{}/{chunk}", self.prefix, pointer.id)).collect()
+        (0..pointer.chunks)
+            .map(|chunk| format!("{}{}/{chunk}", self.prefix, pointer.id))
+            .collect()
     }
 }
 

@@ -37,7 +37,9 @@ impl DiffLeaf<'_> {
         match (&self.old, &self.new) {
             (None, _) => LeafChange::Added,
             (_, None) => LeafChange::Removed,
-            (Some(old), Some(new)) if old == new || resolved(old) == resolved(new) => LeafChange::Matching,
+            (Some(old), Some(new)) if old == new || resolved(old) == resolved(new) => {
+                LeafChange::Matching
+            }
             _ => LeafChange::Differing,
         }
     }
@@ -47,7 +49,12 @@ impl DiffLeaf<'_> {
 fn resolved<'a>(value: &Value<'a>) -> Value<'a> {
     match value {
         Value::List(list) => Value::List(list.iter().map(|item| resolved(&item)).collect()),
-        Value::Object(object) => Value::Object(object.iter().map(|(key, value)| (key, resolved(&value))).collect()),
+        Value::Object(object) => Value::Object(
+            object
+                .iter()
+                .map(|(key, value)| (key, resolved(&value)))
+                .collect(),
+        ),
         other => other.clone().into_key(),
     }
 }
@@ -55,7 +62,12 @@ fn resolved<'a>(value: &Value<'a>) -> Value<'a> {
 /// `path: value` or `path: old -> new`, safe for a terminal.
 impl fmt::Display for DiffLeaf<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.path, printable(&self.old.iter().chain(&self.new).dedup().join(" -> ")))
+        write!(
+            f,
+            "{}: {}",
+            self.path,
+            printable(&self.old.iter().chain(&self.new).dedup().join(" -> "))
+        )
     }
 }
 
@@ -80,20 +92,27 @@ pub fn diff<'a>(old: Value<'a>, new: Value<'a>) -> Vec<DiffLeaf<'a>> {
                 compare(&RecordPath::default().at(index), sides, &mut leaves);
             }
         }
-        (old, new) => compare(&RecordPath::default(), EitherOrBoth::Both(old, new), &mut leaves),
+        (old, new) => compare(
+            &RecordPath::default(),
+            EitherOrBoth::Both(old, new),
+            &mut leaves,
+        ),
     }
     leaves
 }
 
 fn compare<'a>(path: &RecordPath, sides: EitherOrBoth<Value<'a>>, leaves: &mut Vec<DiffLeaf<'a>>) {
     use EitherOrBoth::{Both, Left, Right};
-    let is_branch = |value: &Value<'_>| matches!(value, Value::Object(object) if !object.is_empty());
+    let is_branch =
+        |value: &Value<'_>| matches!(value, Value::Object(object) if !object.is_empty());
     match sides {
         Both(Value::Object(old), Value::Object(new)) if !(old.is_empty() && new.is_empty()) => {
             let old = old.indexed();
             let new = new.indexed();
             for (key, value) in old.iter() {
-                let sides = new.get(&key).map_or(Left(value.clone()), |other| Both(value, other));
+                let sides = new
+                    .get(&key)
+                    .map_or(Left(value.clone()), |other| Both(value, other));
                 compare(&path.key(&key), sides, leaves);
             }
             for (key, value) in new.iter().filter(|(key, _)| old.get(key).is_none()) {
@@ -116,7 +135,11 @@ fn compare<'a>(path: &RecordPath, sides: EitherOrBoth<Value<'a>>, leaves: &mut V
         }
         sides => {
             let (old, new) = sides.left_and_right();
-            leaves.push(DiffLeaf { path: path.to_string(), old, new });
+            leaves.push(DiffLeaf {
+                path: path.to_string(),
+                old,
+                new,
+            });
         }
     }
 }

@@ -53,7 +53,10 @@ impl fmt::Display for DoubtKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             DoubtKind::Gap(kind) => kind.fmt(f),
-            DoubtKind::GapForMatch(kind) => write!(f, "{kind}, and the doubtful answer went in favour of a match"),
+            DoubtKind::GapForMatch(kind) => write!(
+                f,
+                "{kind}, and the doubtful answer went in favour of a match"
+            ),
             DoubtKind::LeftOut(kind) => write!(f, "is {kind}, which the aggregate left out"),
         }
     }
@@ -72,10 +75,18 @@ struct Tally {
 
 impl Tally {
     fn describe(&self, span: &Span) -> String {
-        let Tally { kind, records, first: (input, line), .. } = self;
+        let Tally {
+            kind,
+            records,
+            first: (input, line),
+            ..
+        } = self;
         match records {
             1 => format!("{} {kind}, in 1 record, at {input}:{line}", quoted(span)),
-            _ => format!("{} {kind}, in {records} records, first at {input}:{line}", quoted(span)),
+            _ => format!(
+                "{} {kind}, in {records} records, first at {input}:{line}",
+                quoted(span)
+            ),
         }
     }
 
@@ -97,7 +108,8 @@ impl Doubts {
             let known = self.paths.entry(span.clone()).or_default();
             known.is_found |= is_found;
             if !known.is_found && known.near.is_none() && near.is_some() {
-                let warning = Diagnostic::new(&span, format!("{} is absent", quoted(&span))).suggest(near.as_ref());
+                let warning = Diagnostic::new(&span, format!("{} is absent", quoted(&span)))
+                    .suggest(near.as_ref());
                 // Each word of `x-request-id` is a path of its own, and one hint serves them all.
                 if !warnings.iter().any(|earlier| earlier.help == warning.help) {
                     warnings.push(warning.warning());
@@ -130,10 +142,22 @@ impl Doubts {
 
     /// The warnings for the end of the input.
     pub fn summary(&self) -> impl Iterator<Item = Diagnostic> {
-        let which = if self.is_partial { " that was read" } else { "" };
-        let absent = self.absent().map(move |(span, _)| format!("no record{which} has {}", quoted(span))).unique();
-        let counted = self.gaps.iter().flat_map(|(span, tallies)| tallies.iter().map(|tally| tally.describe(span)));
-        let all = absent.take(MOST_WARNINGS).chain(counted.unique().take(MOST_WARNINGS));
+        let which = if self.is_partial {
+            " that was read"
+        } else {
+            ""
+        };
+        let absent = self
+            .absent()
+            .map(move |(span, _)| format!("no record{which} has {}", quoted(span)))
+            .unique();
+        let counted = self
+            .gaps
+            .iter()
+            .flat_map(|(span, tallies)| tallies.iter().map(|tally| tally.describe(span)));
+        let all = absent
+            .take(MOST_WARNINGS)
+            .chain(counted.unique().take(MOST_WARNINGS));
         all.map(warning)
     }
 
@@ -145,7 +169,9 @@ impl Doubts {
         }
         self.summarised = records;
         let absent = self.absent().filter(|(_, path)| !path.is_reported);
-        let absent = absent.map(|(span, _)| format!("no record so far has {}", quoted(span))).unique();
+        let absent = absent
+            .map(|(span, _)| format!("no record so far has {}", quoted(span)))
+            .unique();
         let mut warnings = absent.take(MOST_WARNINGS).map(warning).collect_vec();
         for path in self.paths.values_mut() {
             path.is_reported = true;
@@ -170,8 +196,10 @@ impl Doubts {
     /// Forgets all about the rules of these names, which have been replaced or removed.
     pub(crate) fn forget_sources<'n>(&mut self, names: impl Iterator<Item = &'n String>) {
         let names: foldhash::HashSet<_> = names.map(String::as_str).collect();
-        self.paths.retain(|span, _| !names.contains(span.source().name()));
-        self.gaps.retain(|span, _| !names.contains(span.source().name()));
+        self.paths
+            .retain(|span, _| !names.contains(span.source().name()));
+        self.gaps
+            .retain(|span, _| !names.contains(span.source().name()));
     }
 
     pub(crate) fn has_gaps(&self) -> bool {
@@ -180,9 +208,15 @@ impl Doubts {
 
     /// The paths that no record has had, wherever they are written.
     fn absent(&self) -> impl Iterator<Item = (&Span, &Presence)> {
-        let found: foldhash::HashSet<_> =
-            self.paths.iter().filter(|(_, path)| path.is_found).map(|(span, _)| span.text()).collect();
-        self.paths.iter().filter(move |(span, _)| !found.contains(span.text()))
+        let found: foldhash::HashSet<_> = self
+            .paths
+            .iter()
+            .filter(|(_, path)| path.is_found)
+            .map(|(span, _)| span.text())
+            .collect();
+        self.paths
+            .iter()
+            .filter(move |(span, _)| !found.contains(span.text()))
     }
 
     #[inline]
@@ -209,7 +243,9 @@ fn warning(message: String) -> Diagnostic {
 /// Clones the span only when it is new, since threads would contend for its count of references.
 #[inline]
 fn entry<'m, T: Default>(map: &'m mut IndexMap<Span, T, RandomState>, span: &Span) -> &'m mut T {
-    let index = map.get_index_of(span).unwrap_or_else(|| map.insert_full(span.clone(), T::default()).0);
+    let index = map
+        .get_index_of(span)
+        .unwrap_or_else(|| map.insert_full(span.clone(), T::default()).0);
     &mut map[index]
 }
 
@@ -250,12 +286,19 @@ impl DoubtObserver<'_> {
         let tallies = entry(&mut self.doubts.gaps, span);
         match tallies.iter_mut().find(|tally| tally.kind == kind) {
             Some(tally) => {
-                tally.records += u64::from(std::mem::replace(&mut tally.serial, self.serial) != self.serial);
+                tally.records +=
+                    u64::from(std::mem::replace(&mut tally.serial, self.serial) != self.serial);
                 tally.note_place(self.input, self.line);
             }
             None => {
                 let first = (self.input.clone(), self.line);
-                tallies.push(Tally { kind, records: 1, first, serial: self.serial, is_reported: false });
+                tallies.push(Tally {
+                    kind,
+                    records: 1,
+                    first,
+                    serial: self.serial,
+                    is_reported: false,
+                });
             }
         }
     }
@@ -275,7 +318,8 @@ impl<'a> Observer<'a> for DoubtObserver<'_> {
         }
         // The records that are searched may never reach this path, so its first miss is searched too.
         let presence = entry(&mut self.doubts.paths, &node.span);
-        if (self.searches || !presence.is_searched) && !presence.is_found && presence.near.is_none() {
+        if (self.searches || !presence.is_searched) && !presence.is_found && presence.near.is_none()
+        {
             presence.is_searched = true;
             presence.near = near();
         }

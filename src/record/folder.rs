@@ -62,11 +62,16 @@ impl Folder {
     /// Makes the folder. One that is not empty is refused, unless `force` lets its own files take the place of files
     /// of the same name. None ever takes the place of one of `inputs`.
     pub fn create(path: &Path, force: bool, inputs: &[Input]) -> io::Result<Self> {
-        let folder = fs::create_dir_all(path).and_then(|()| path.canonicalize()).map_err(at(path))?;
+        let folder = fs::create_dir_all(path)
+            .and_then(|()| path.canonicalize())
+            .map_err(at(path))?;
         if !force && fs::read_dir(path).map_err(at(path))?.next().is_some() {
-            let advice =
-                spelling("force").map(|force| format!("; `{force}` replaces its slot files")).unwrap_or_default();
-            return Err(at(path)(io::Error::other(format!("the folder is not empty{advice}"))));
+            let advice = spelling("force")
+                .map(|force| format!("; `{force}` replaces its slot files"))
+                .unwrap_or_default();
+            return Err(at(path)(io::Error::other(format!(
+                "the folder is not empty{advice}"
+            ))));
         }
         let name_within = |input: &Input| {
             let file = match input {
@@ -75,11 +80,23 @@ impl Folder {
             };
             Some(fold(&file.strip_prefix(&folder).ok()?.to_string_lossy()))
         };
-        let devices = ["com", "lpt"].into_iter().flat_map(|port| (0..10).map(move |number| format!("{port}{number}")));
-        let reserved = [GAP, NULL, EMPTY, "con", "prn", "aux", "nul"].map(String::from).into_iter().chain(devices);
+        let devices = ["com", "lpt"]
+            .into_iter()
+            .flat_map(|port| (0..10).map(move |number| format!("{port}{number}")));
+        let reserved = [GAP, NULL, EMPTY, "con", "prn", "aux", "nul"]
+            .map(String::from)
+            .into_iter()
+            .chain(devices);
         let names = reserved.map(|name| (name, 1)).collect();
         let inputs = inputs.iter().filter_map(name_within).collect();
-        Ok(Folder { path: path.into(), force, files: HashMap::default(), names, inputs, unwritten: 0 })
+        Ok(Folder {
+            path: path.into(),
+            force,
+            files: HashMap::default(),
+            names,
+            inputs,
+            unwritten: 0,
+        })
     }
 
     /// Appends records to the files of their values. `heading` says how a new file is named and starts.
@@ -89,7 +106,9 @@ impl Folder {
                 let file = self.add_file(&key, heading)?;
                 self.files.insert(key.clone(), file);
             }
-            let Some(file) = self.files.get_mut(&key) else { continue };
+            let Some(file) = self.files.get_mut(&key) else {
+                continue;
+            };
             file.records += part.records;
             self.unwritten += part.bytes.len();
             if file.unwritten.is_empty() {
@@ -101,13 +120,20 @@ impl Folder {
                 self.unwritten -= file.write()?;
             }
         }
-        if self.unwritten >= ALL_FILES_BYTES { self.flush() } else { Ok(()) }
+        if self.unwritten >= ALL_FILES_BYTES {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     /// Writes all that is held back. It must be called at the end.
     pub fn flush(&mut self) -> io::Result<()> {
         self.unwritten = 0;
-        self.files.values_mut().filter(|file| !file.unwritten.is_empty()).try_for_each(|file| file.write().map(drop))
+        self.files
+            .values_mut()
+            .filter(|file| !file.unwritten.is_empty())
+            .try_for_each(|file| file.write().map(drop))
     }
 
     /// The files, in no order.
@@ -118,11 +144,17 @@ impl Folder {
     /// The files of the same extension that were there before, and are neither written now nor an input.
     pub fn leftovers(&self, heading: &Heading) -> io::Result<Vec<PathBuf>> {
         let files: foldhash::HashSet<_> = self.files().map(|file| &file.path).collect();
-        let is_input =
-            |path: &Path| path.file_name().is_some_and(|name| self.inputs.contains(&fold(&name.to_string_lossy())));
-        let mut paths: Vec<_> = fs::read_dir(&self.path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
+        let is_input = |path: &Path| {
+            path.file_name()
+                .is_some_and(|name| self.inputs.contains(&fold(&name.to_string_lossy())))
+        };
+        let mut paths: Vec<_> = fs::read_dir(&self.path)?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<io::Result<_>>()?;
         paths.retain(|path| {
-            path.extension() == Some(heading.extension.as_ref()) && !files.contains(path) && !is_input(path)
+            path.extension() == Some(heading.extension.as_ref())
+                && !files.contains(path)
+                && !is_input(path)
         });
         paths.sort();
         Ok(paths)
@@ -131,8 +163,16 @@ impl Folder {
     /// The next name for `stem` that is not an input's, and how often the stem has then been given out.
     fn free_name(&mut self, stem: &str, heading: &Heading) -> (String, usize) {
         loop {
-            let count = *self.names.entry(fold(stem)).and_modify(|count| *count += 1).or_insert(1);
-            let mark = if count > 1 { format!("~{count}") } else { String::new() };
+            let count = *self
+                .names
+                .entry(fold(stem))
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
+            let mark = if count > 1 {
+                format!("~{count}")
+            } else {
+                String::new()
+            };
             let name = format!("{stem}{mark}.{}", heading.extension);
             if !self.inputs.contains(&fold(&name)) {
                 return (name, count);
@@ -158,10 +198,21 @@ impl Folder {
         if self.force && path.symlink_metadata().is_ok() {
             fs::remove_file(&path).map_err(at(&path))?;
         }
-        File::create_new(&path).and_then(|mut file| file.write_all(heading.header().as_bytes())).map_err(at(&path))?;
+        File::create_new(&path)
+            .and_then(|mut file| file.write_all(heading.header().as_bytes()))
+            .map_err(at(&path))?;
         let is_name_enough = count == 1 && stem.len() < LONGEST_NAME;
-        let value = if is_name_enough { None } else { Some(crate::value::printable(key).into_owned()) };
-        Ok(SplitFile { path, value, records: 0, unwritten: Vec::new() })
+        let value = if is_name_enough {
+            None
+        } else {
+            Some(crate::value::printable(key).into_owned())
+        };
+        Ok(SplitFile {
+            path,
+            value,
+            records: 0,
+            unwritten: Vec::new(),
+        })
     }
 }
 
@@ -187,7 +238,11 @@ fn safe_name(text: &str) -> String {
         if c.is_alphanumeric() || "-_+@=,".contains(c) || (". ".contains(c) && !name.is_empty()) {
             name.push(c);
         } else {
-            name.extend(c.encode_utf8(&mut [0; 4]).bytes().map(percent_encoding::percent_encode_byte));
+            name.extend(
+                c.encode_utf8(&mut [0; 4])
+                    .bytes()
+                    .map(percent_encoding::percent_encode_byte),
+            );
         }
     }
     name
@@ -195,17 +250,30 @@ fn safe_name(text: &str) -> String {
 
 /// What is left of a name on a file system that ignores case and how accents are composed.
 fn fold(name: &str) -> String {
-    caseless::default_case_fold_str(&name.nfd().collect::<String>().to_uppercase()).nfd().collect()
+    caseless::default_case_fold_str(&name.nfd().collect::<String>().to_uppercase())
+        .nfd()
+        .collect()
 }
 
 /// Names the file in an error.
 fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
-    move |error| io::Error::new(error.kind(), format!("{}: {error}", crate::value::printable(&path.to_string_lossy())))
+    move |error| {
+        io::Error::new(
+            error.kind(),
+            format!(
+                "{}: {error}",
+                crate::value::printable(&path.to_string_lossy())
+            ),
+        )
+    }
 }
 
 /// The file in `folder` that stdin was redirected from.
 fn stdin_within(folder: &Path) -> Option<PathBuf> {
     let stdin = Handle::stdin().ok()?;
-    let mut files = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
+    let mut files = fs::read_dir(folder)
+        .ok()?
+        .flatten()
+        .map(|entry| entry.path());
     files.find(|file| file.is_file() && Handle::from_path(file).is_ok_and(|file| file == stdin))
 }

@@ -23,7 +23,11 @@ impl<T: Default> Groups<T> {
             Key::write_as_json(value, &mut self.key);
         }
         let index = self.groups.get_index_of(self.key.as_slice());
-        let index = index.unwrap_or_else(|| self.groups.insert_full(self.key.as_slice().into(), T::default()).0);
+        let index = index.unwrap_or_else(|| {
+            self.groups
+                .insert_full(self.key.as_slice().into(), T::default())
+                .0
+        });
         &mut self.groups[index]
     }
 
@@ -36,13 +40,22 @@ impl<T: Default> Groups<T> {
 
     /// Each value with its group; none stands for a gap.
     pub fn iter(&self) -> impl Iterator<Item = (Option<Value<'_>>, &T)> {
-        let value = |key| str::from_utf8(key).ok().filter(|json| !json.is_empty()).map(spelt);
-        self.groups.iter().map(move |(key, group)| (value(key), group))
+        let value = |key| {
+            str::from_utf8(key)
+                .ok()
+                .filter(|json| !json.is_empty())
+                .map(spelt)
+        };
+        self.groups
+            .iter()
+            .map(move |(key, group)| (value(key), group))
     }
 
     /// Each value's JSON with its group.
     pub(super) fn into_keyed(self) -> impl Iterator<Item = (Box<str>, T)> {
-        self.groups.into_iter().map(|(key, group)| (String::from_utf8_lossy(&key).into(), group))
+        self.groups
+            .into_iter()
+            .map(|(key, group)| (String::from_utf8_lossy(&key).into(), group))
     }
 }
 

@@ -7,7 +7,9 @@ use itertools::Itertools;
 use super::doubts::{DoubtObserver, Doubts};
 use super::rule::{Judgement, RecordEnv, Rule};
 use super::{JobError, Record};
-use crate::expr::{Code, Env, Expected, Gap, GapKind, Program, Recorder, TestResult, near_spelling};
+use crate::expr::{
+    Code, Env, Expected, Gap, GapKind, Program, Recorder, TestResult, near_spelling,
+};
 use crate::input::CellUse;
 use crate::syntax::{Diagnostic, Span};
 use crate::value::{Kind, Value};
@@ -34,7 +36,13 @@ impl From<Rule> for RecordQuery {
     fn from(rule: Rule) -> Self {
         let slots = rule.slots_read().map(|(slot, span)| (slot, span.clone()));
         let absent_slots = slots.unique_by(|(slot, _)| *slot).collect();
-        RecordQuery { rule: Arc::new(rule), first_slot: 0, is_strict: false, records: 0, absent_slots }
+        RecordQuery {
+            rule: Arc::new(rule),
+            first_slot: 0,
+            is_strict: false,
+            records: 0,
+            absent_slots,
+        }
     }
 }
 
@@ -46,7 +54,10 @@ impl RecordQuery {
 
     /// For a job whose paths are those of `first`, and then those of this query.
     pub fn after(self, first: &RecordQuery) -> Self {
-        RecordQuery { first_slot: first.first_slot + first.rule.program.slots.len(), ..self }
+        RecordQuery {
+            first_slot: first.first_slot + first.rule.program.slots.len(),
+            ..self
+        }
     }
 
     /// The paths that the rule reads.
@@ -61,52 +72,94 @@ impl RecordQuery {
             self.check_list(record, "exists")?;
         }
         let mut observer = self.observer(record, doubts);
-        match self.program().answer(&self.rule.node, &mut self.data(record), &mut observer) {
+        match self
+            .program()
+            .answer(&self.rule.node, &mut self.data(record), &mut observer)
+        {
             Ok(TestResult { holds, doubt: None }) => Ok(holds),
-            Ok(TestResult { holds, doubt: Some(gap) }) => self.check_doubt(gap, record).map(|()| holds),
+            Ok(TestResult {
+                holds,
+                doubt: Some(gap),
+            }) => self.check_doubt(gap, record).map(|()| holds),
             Err(limit) => Err(past_limit(limit)),
         }
     }
 
     /// The value of the expression; none for a gap, or for a single value that a doubtful test chose.
     #[inline]
-    pub fn value<'a>(&'a mut self, record: &Record<'a>, doubts: &mut Doubts) -> Result<Option<Value<'a>>, JobError> {
+    pub fn value<'a>(
+        &'a mut self,
+        record: &Record<'a>,
+        doubts: &mut Doubts,
+    ) -> Result<Option<Value<'a>>, JobError> {
         if record.is_list() {
             self.check_list(record, "map")?;
         }
         let mut observer = self.observer(record, doubts);
-        let evaluated =
-            self.program().evaluate(&self.rule.node, &mut self.data(record), &mut observer).map_err(past_limit)?;
-        let gap = evaluated.outcome.as_ref().err().inspect(|gap| observer.count(**gap));
-        gap.or(evaluated.doubt.as_ref()).map_or(Ok(()), |gap| self.check_doubt(*gap, record))?;
+        let evaluated = self
+            .program()
+            .evaluate(&self.rule.node, &mut self.data(record), &mut observer)
+            .map_err(past_limit)?;
+        let gap = evaluated
+            .outcome
+            .as_ref()
+            .err()
+            .inspect(|gap| observer.count(**gap));
+        gap.or(evaluated.doubt.as_ref())
+            .map_or(Ok(()), |gap| self.check_doubt(*gap, record))?;
         // A list or an object is doubtful for each absent member, which shows as null in it.
-        let is_usable =
-            |value: &Value<'_>| evaluated.doubt.is_none() || matches!(value, Value::List(_) | Value::Object(_));
+        let is_usable = |value: &Value<'_>| {
+            evaluated.doubt.is_none() || matches!(value, Value::List(_) | Value::Object(_))
+        };
         Ok(evaluated.outcome.ok().filter(is_usable))
     }
 
     /// The value of the expression. A gap or a doubt makes the record bad.
     #[inline]
     pub fn sure_value<'a>(&'a self, record: &Record<'a>) -> Result<Value<'a>, JobError> {
-        let evaluated =
-            self.program().evaluate(&self.rule.node, &mut self.data(record), &mut ()).map_err(past_limit)?;
+        let evaluated = self
+            .program()
+            .evaluate(&self.rule.node, &mut self.data(record), &mut ())
+            .map_err(past_limit)?;
         let value = evaluated.doubt.map_or(evaluated.outcome, Err);
         value.map_err(|gap| {
-            self.check_doubt(gap, record).err().unwrap_or_else(|| JobError::Bad(self.describe(gap, record)))
+            self.check_doubt(gap, record)
+                .err()
+                .unwrap_or_else(|| JobError::Bad(self.describe(gap, record)))
         })
     }
 
     /// Whether the rule holds, with the reason for any doubt, and with `explains` the whole tree.
-    pub fn judge(&mut self, record: &Record<'_>, explains: bool, doubts: &mut Doubts) -> Result<Judgement, JobError> {
+    pub fn judge(
+        &mut self,
+        record: &Record<'_>,
+        explains: bool,
+        doubts: &mut Doubts,
+    ) -> Result<Judgement, JobError> {
         let mut observer = self.observer(record, doubts);
-        let answer =
-            self.program().answer(&self.rule.node, &mut self.data(record), &mut observer).map_err(past_limit)?;
+        let answer = self
+            .program()
+            .answer(&self.rule.node, &mut self.data(record), &mut observer)
+            .map_err(past_limit)?;
         match answer.doubt {
-            None if !explains => return Ok(Judgement { holds: answer.holds, doubt: None, explanation: None }),
+            None if !explains => {
+                return Ok(Judgement {
+                    holds: answer.holds,
+                    doubt: None,
+                    explanation: None,
+                });
+            }
             doubt => doubt.map_or(Ok(()), |gap| self.check_doubt(gap, record))?,
         }
         let judgement = self.rule.judge(self.data(record)).map_err(past_limit)?;
-        Ok(if explains { judgement } else { Judgement { explanation: None, ..judgement } })
+        Ok(if explains {
+            judgement
+        } else {
+            Judgement {
+                explanation: None,
+                ..judgement
+            }
+        })
     }
 
     fn program(&self) -> &Program {
@@ -125,13 +178,23 @@ impl RecordQuery {
     }
 
     #[inline]
-    fn observer<'d>(&mut self, record: &'d Record<'_>, doubts: &'d mut Doubts) -> DoubtObserver<'d> {
+    fn observer<'d>(
+        &mut self,
+        record: &'d Record<'_>,
+        doubts: &'d mut Doubts,
+    ) -> DoubtObserver<'d> {
         let searches = is_worth_searching(self.records);
         self.records += 1;
         if !self.absent_slots.is_empty() {
             self.look_for_absent(record, searches, doubts);
         }
-        DoubtObserver { doubts, input: record.input(), line: record.line(), serial: self.records, searches }
+        DoubtObserver {
+            doubts,
+            input: record.input(),
+            line: record.line(),
+            serial: self.records,
+            searches,
+        }
     }
 
     /// This is done apart from the evaluation, which may never reach a path.
@@ -144,8 +207,13 @@ impl RecordQuery {
             } else if searches {
                 searched += 1;
                 let keys = self.rule.program.slots[*slot].keys();
-                let near =
-                    || if searched <= SEARCHED_PATHS { near_spelling(span, keys, &record.value()) } else { None };
+                let near = || {
+                    if searched <= SEARCHED_PATHS {
+                        near_spelling(span, keys, &record.value())
+                    } else {
+                        None
+                    }
+                };
                 doubts.missed(span, near);
             }
             !is_there
@@ -157,17 +225,32 @@ impl RecordQuery {
     #[cold]
     fn check_list(&self, record: &Record<'_>, operator: &str) -> Result<(), JobError> {
         let is_field = |slot: usize| !self.program().slots[slot].keys().is_empty();
-        let fields = self.rule.slots_read().filter(|(slot, _)| is_field(*slot)).map(|(_, span)| span).collect_vec();
-        let Some(first) = fields.first() else { return Ok(()) };
+        let fields = self
+            .rule
+            .slots_read()
+            .filter(|(slot, _)| is_field(*slot))
+            .map(|(_, span)| span)
+            .collect_vec();
+        let Some(first) = fields.first() else {
+            return Ok(());
+        };
         let reads_whole = self.rule.slots_read().any(|(slot, _)| !is_field(slot));
         // A rule that also looks at `this` may be meant for both lists and objects.
         if reads_whole {
-            let evaluated = self.program().evaluate(&self.rule.node, &mut self.data(record), &mut ());
-            if evaluated.is_ok_and(|evaluated| evaluated.doubt.is_none() && evaluated.outcome.is_ok()) {
+            let evaluated =
+                self.program()
+                    .evaluate(&self.rule.node, &mut self.data(record), &mut ());
+            if evaluated
+                .is_ok_and(|evaluated| evaluated.doubt.is_none() && evaluated.outcome.is_ok())
+            {
                 return Ok(());
             }
         }
-        let rewritten = if reads_whole { None } else { for_each_element(&self.rule.node.span, &fields) };
+        let rewritten = if reads_whole {
+            None
+        } else {
+            for_each_element(&self.rule.node.span, &fields)
+        };
         Err(JobError::Bad(format!(
             "this record is a list, and has no field {}; to read its elements, write `this {operator} ({})`",
             Diagnostic::quoted(&first.brief()),
@@ -189,31 +272,52 @@ impl RecordQuery {
                 return Err(JobError::End(advice));
             }
         }
-        if self.is_strict { Err(JobError::End(self.describe(gap, record))) } else { Ok(()) }
+        if self.is_strict {
+            Err(JobError::End(self.describe(gap, record)))
+        } else {
+            Ok(())
+        }
     }
 
     /// The gap on one line, with a near spelling.
     fn describe(&self, gap: Gap<'_>, record: &Record<'_>) -> String {
         let mut recorder = Recorder::default();
         if gap.kind == GapKind::Absent {
-            _ = self.program().evaluate(&self.rule.node, &mut self.data(record), &mut recorder);
+            _ = self
+                .program()
+                .evaluate(&self.rule.node, &mut self.data(record), &mut recorder);
         }
-        recorder
-            .near(gap.node)
-            .map_or_else(|| gap.to_string(), |near| format!("{gap}; {}", Diagnostic::did_you_mean(near)))
+        recorder.near(gap.node).map_or_else(
+            || gap.to_string(),
+            |near| format!("{gap}; {}", Diagnostic::did_you_mean(near)),
+        )
     }
 }
 
 /// A rule of one line, with `x.` before each of its fields. Gives none if a function reads one of them.
 fn for_each_element(rule: &Span, fields: &[&Span]) -> Option<String> {
     let text = rule.source().text().trim_end();
-    if text.contains('\n') || fields.iter().any(|field| field.source().text() != rule.source().text()) {
+    if text.contains('\n')
+        || fields
+            .iter()
+            .any(|field| field.source().text() != rule.source().text())
+    {
         return None;
     }
     let mut rewritten = text.to_owned();
-    for start in fields.iter().map(|field| field.range().start).unique().sorted().rev() {
+    for start in fields
+        .iter()
+        .map(|field| field.range().start)
+        .unique()
+        .sorted()
+        .rev()
+    {
         let start = text.len() - text[start..].trim_start_matches(['(', ' ']).len();
-        let this = if text[start..].starts_with("this.") { "this.".len() } else { 0 };
+        let this = if text[start..].starts_with("this.") {
+            "this.".len()
+        } else {
+            0
+        };
         rewritten.replace_range(start..start + this, "x.");
     }
     Some(rewritten)

@@ -45,7 +45,9 @@ impl Answer<'_> {
 
     /// The answer as `eval` takes it: an error, where it rests on such a test.
     pub fn sure(self) -> Result<bool, Diagnostic> {
-        self.0.doubt.map_or(Ok(self.0.holds), |gap| Err(gap.diagnostic(None)))
+        self.0
+            .doubt
+            .map_or(Ok(self.0.holds), |gap| Err(gap.diagnostic(None)))
     }
 }
 
@@ -73,7 +75,12 @@ impl Rule {
     }
 
     pub(super) fn new(program: Program, node: Node, now: Option<Timestamp>) -> Self {
-        Rule { program, node, now, readers: Pool::new(|| None) }
+        Rule {
+            program,
+            node,
+            now,
+            readers: Pool::new(|| None),
+        }
     }
 
     /// Tests the text of one JSON value, of which only the rule's paths are extracted.
@@ -135,7 +142,8 @@ impl Rule {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn explain(&self, record: &Value<'_>) -> Result<Judgement, Diagnostic> {
-        self.judge(self.value_env(record)).map_err(|limit| limit.diagnostic(None))
+        self.judge(self.value_env(record))
+            .map_err(|limit| limit.diagnostic(None))
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &[String]> {
@@ -144,7 +152,9 @@ impl Rule {
 
     /// Each place where the rule, or a function that it calls, reads a slot.
     pub(super) fn slots_read(&self) -> impl Iterator<Item = (usize, &Span)> {
-        let nodes = std::iter::once(&self.node).chain(self.program.bodies()).flat_map(Node::descendants);
+        let nodes = std::iter::once(&self.node)
+            .chain(self.program.bodies())
+            .flat_map(Node::descendants);
         nodes.filter_map(|node| Some((node.slot()?, &node.span)))
     }
 
@@ -154,21 +164,39 @@ impl Rule {
         reader: &mut Option<Box<SingleJson>>,
         json: &'a [u8],
     ) -> Result<impl Env<'a>, Diagnostic> {
-        let scanned = reader.get_or_insert_with(|| Box::new(SingleJson::new(self.paths()))).scan(json);
-        let (text, scanner) =
-            scanned.map_err(|error| Diagnostic::unplaced(error_in("record", json, error).to_string()))?;
-        Ok(RecordEnv::new(self, move |slot| scanner.value(slot, text, 0), move || Value::from_json(text.trim_ascii())))
+        let scanned = reader
+            .get_or_insert_with(|| Box::new(SingleJson::new(self.paths())))
+            .scan(json);
+        let (text, scanner) = scanned
+            .map_err(|error| Diagnostic::unplaced(error_in("record", json, error).to_string()))?;
+        Ok(RecordEnv::new(
+            self,
+            move |slot| scanner.value(slot, text, 0),
+            move || Value::from_json(text.trim_ascii()),
+        ))
     }
 
     #[inline]
     fn serde_env<'a>(&'a self, record: &'a serde_json::Value) -> impl Env<'a> {
-        let at =
-            move |slot: usize| self.program.slots[slot].keys().iter().try_fold(record, |value, key| value.get(key));
-        RecordEnv::new(self, move |slot| at(slot).map(Value::from), move || Value::from(record))
+        let at = move |slot: usize| {
+            self.program.slots[slot]
+                .keys()
+                .iter()
+                .try_fold(record, |value, key| value.get(key))
+        };
+        RecordEnv::new(
+            self,
+            move |slot| at(slot).map(Value::from),
+            move || Value::from(record),
+        )
     }
 
     fn value_env<'a>(&'a self, record: &Value<'a>) -> impl Env<'a> {
-        RecordEnv::new(self, |slot| record.clone().at(self.program.slots[slot].keys()), || record.clone())
+        RecordEnv::new(
+            self,
+            |slot| record.clone().at(self.program.slots[slot].keys()),
+            || record.clone(),
+        )
     }
 
     fn sure_value<'a>(&'a self, mut data: impl Env<'a>) -> Result<Value<'a>, Diagnostic> {
@@ -179,13 +207,21 @@ impl Rule {
 
     #[inline]
     fn answer<'a>(&'a self, mut data: impl Env<'a>) -> Result<Answer<'a>, Diagnostic> {
-        self.program.answer(&self.node, &mut data, &mut ()).map(Answer).map_err(|limit| limit.diagnostic(None))
+        self.program
+            .answer(&self.node, &mut data, &mut ())
+            .map(Answer)
+            .map_err(|limit| limit.diagnostic(None))
     }
 
     pub(super) fn judge<'a>(&'a self, mut data: impl Env<'a>) -> Result<Judgement, Gap<'a>> {
         let mut recorder = Recorder::default();
-        let expr::TestResult { holds, doubt } = self.program.answer(&self.node, &mut data, &mut recorder)?;
-        Ok(Judgement { holds, doubt: doubt.map(|gap| recorder.diagnose(gap)), explanation: recorder.explanation() })
+        let expr::TestResult { holds, doubt } =
+            self.program.answer(&self.node, &mut data, &mut recorder)?;
+        Ok(Judgement {
+            holds,
+            doubt: doubt.map(|gap| recorder.diagnose(gap)),
+            explanation: recorder.explanation(),
+        })
     }
 }
 
@@ -232,7 +268,12 @@ pub(super) struct RecordEnv<'r, S, W> {
 impl<'a, 'r, S: Fn(usize) -> Option<Value<'a>>, W: WholeRecord<'a>> RecordEnv<'r, S, W> {
     #[inline]
     pub fn new(rule: &'r Rule, slot: S, whole: W) -> Self {
-        RecordEnv { rule, slot, whole, now: rule.now }
+        RecordEnv {
+            rule,
+            slot,
+            whole,
+            now: rule.now,
+        }
     }
 }
 
@@ -252,11 +293,15 @@ impl<'a, S: Fn(usize) -> Option<Value<'a>>, W: WholeRecord<'a>> Env<'a> for Reco
         }
         let whole = self.whole.value();
         // Looking for the key's text is far quicker than reading the record.
-        whole.json().is_none_or(|json| json.contains(key)) && whole.at(slot.beside(key).keys()).is_some()
+        whole.json().is_none_or(|json| json.contains(key))
+            && whole.at(slot.beside(key).keys()).is_some()
     }
 
     fn near(&mut self, slot: &Slot) -> Option<String> {
-        let (_, span) = self.rule.slots_read().find(|(own, _)| self.rule.program.slots[*own] == *slot)?;
+        let (_, span) = self
+            .rule
+            .slots_read()
+            .find(|(own, _)| self.rule.program.slots[*own] == *slot)?;
         near_spelling(span, slot.keys(), &self.whole.value())
     }
 }

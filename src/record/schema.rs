@@ -12,7 +12,14 @@ use crate::syntax::spell_path;
 use crate::value::{Kind, Object, Value};
 
 /// The types that JSON has, in the order that they are listed in.
-const KINDS: [Kind; 6] = [Kind::Object, Kind::List, Kind::Text, Kind::Number, Kind::Bool, Kind::Null];
+const KINDS: [Kind; 6] = [
+    Kind::Object,
+    Kind::List,
+    Kind::Text,
+    Kind::Number,
+    Kind::Bool,
+    Kind::Null,
+];
 
 /// The types of the values that were added, and of all that they hold. It displays as one line.
 ///
@@ -130,7 +137,13 @@ impl Schema {
     fn list(&self, path: &RecordPath, out_of: u64, fields: &mut Vec<SchemaField>) {
         let types = self.kinds().map(Kind::name).join(" | ");
         let count = self.count();
-        fields.push(SchemaField { path: path.to_string(), types, count, out_of, is_cut_short: self.has_more_members });
+        fields.push(SchemaField {
+            path: path.to_string(),
+            types,
+            count,
+            out_of,
+            is_cut_short: self.has_more_members,
+        });
         for (key, member) in &self.members {
             member.list(&path.key(key), out_of, fields);
         }
@@ -155,7 +168,10 @@ impl Schema {
         for (key, member) in &self.members {
             member.describe(&mut schema["properties"][key]);
         }
-        let required = self.members.iter().filter(|(_, member)| member.count() == self.objects());
+        let required = self
+            .members
+            .iter()
+            .filter(|(_, member)| member.count() == self.objects());
         if let keys @ [_, ..] = required.map(|(key, _)| key).collect_vec().as_slice() {
             schema["required"] = json!(keys);
         }
@@ -173,18 +189,39 @@ impl Schema {
     }
 
     fn kinds(&self) -> impl Iterator<Item = Kind> {
-        KINDS.into_iter().zip(self.counts).filter(|(_, count)| *count > 0).map(|(kind, _)| kind)
+        KINDS
+            .into_iter()
+            .zip(self.counts)
+            .filter(|(_, count)| *count > 0)
+            .map(|(kind, _)| kind)
     }
 }
 
 impl fmt::Display for Schema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let member = |(key, member): (&String, &Schema)| {
-            format!("{}{}: {member}", spell_path(&[key]), if member.count() < self.objects() { "?" } else { "" })
+            format!(
+                "{}{}: {member}",
+                spell_path(&[key]),
+                if member.count() < self.objects() {
+                    "?"
+                } else {
+                    ""
+                }
+            )
         };
-        let more = || if self.has_more_members { Some("…".to_owned()) } else { None };
+        let more = || {
+            if self.has_more_members {
+                Some("…".to_owned())
+            } else {
+                None
+            }
+        };
         let types = self.kinds().format_with(" | ", |kind, write| match kind {
-            Kind::Object => write(&format_args!("{{{}}}", self.members.iter().map(member).chain(more()).format(", "))),
+            Kind::Object => write(&format_args!(
+                "{{{}}}",
+                self.members.iter().map(member).chain(more()).format(", ")
+            )),
             Kind::List => write(&format_args!("[{}]", self.elements.iter().format(""))),
             kind => write(&kind.name()),
         });

@@ -31,7 +31,13 @@ pub struct Scope {
 
 impl Default for Scope {
     fn default() -> Self {
-        Scope { definitions: Definitions { loader: Some(load), ..Definitions::default() }, now: None }
+        Scope {
+            definitions: Definitions {
+                loader: Some(load),
+                ..Definitions::default()
+            },
+            now: None,
+        }
     }
 }
 
@@ -43,15 +49,25 @@ impl Scope {
 
     /// Binds `$name` to untyped text, which is a number or boolean where it is written as one.
     pub fn bind(&mut self, name: &str, text: &str) {
-        self.definitions.constants.insert(format!("${name}"), Value::Untyped(text.to_owned().into()));
+        self.definitions
+            .constants
+            .insert(format!("${name}"), Value::Untyped(text.to_owned().into()));
     }
 
     /// Adds the `$def`s and `$val`s of specs, which may use each other, the clock and what is bound so far.
     pub fn import(&mut self, specs: &[Arc<Source>]) -> Result<(), Diagnostics> {
-        let documents: Vec<_> = specs.iter().map(|spec| Document::parse(spec, Some(Role::Spec))).collect();
-        documents.iter().flat_map(|document| document.mistakes.clone()).collect::<Diagnostics>().into_result()?;
+        let documents: Vec<_> = specs
+            .iter()
+            .map(|spec| Document::parse(spec, Some(Role::Spec)))
+            .collect();
+        documents
+            .iter()
+            .flat_map(|document| document.mistakes.clone())
+            .collect::<Diagnostics>()
+            .into_result()?;
         let items = documents.iter().flat_map(|document| &document.items);
-        self.definitions.import(items, self.now.unwrap_or_else(Timestamp::now))
+        self.definitions
+            .import(items, self.now.unwrap_or_else(Timestamp::now))
     }
 
     /// Compiles a condition.
@@ -71,5 +87,7 @@ impl Scope {
 
 /// What `load()` gives: a file's document, or the list of its rows, lines or several documents.
 pub(crate) fn load(path: &Path) -> Result<Value<'static>, String> {
-    Reader::without_settings().document(&Input::File(path.into())).map_err(|error| error.to_string())
+    Reader::without_settings()
+        .document(&Input::File(path.into()))
+        .map_err(|error| error.to_string())
 }

@@ -18,13 +18,27 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
         annotate("error", case.span, title, &case.details.join("\n"), out)?;
     }
     for warning in report.results.all_warnings() {
-        let place = warning.span.as_ref().map(|span| format!("{span}: ")).unwrap_or_default();
+        let place = warning
+            .span
+            .as_ref()
+            .map(|span| format!("{span}: "))
+            .unwrap_or_default();
         let message = place + &report.quote(&mistake_summary(warning));
-        annotate("warning", warning.span.as_ref(), "probably a mistake", &message, out)?;
+        annotate(
+            "warning",
+            warning.span.as_ref(),
+            "probably a mistake",
+            &message,
+            out,
+        )?;
     }
     if let Some(coverage) = report.coverage() {
         for (item, lack) in lacks(coverage) {
-            let message = format!("{}: {lack}: {}", item.span, report.quote(&item.span.brief()));
+            let message = format!(
+                "{}: {lack}: {}",
+                item.span,
+                report.quote(&item.span.brief())
+            );
             annotate("notice", Some(&item.span), "not covered", &message, out)?;
         }
         writeln!(out, "Coverage: {}", coverage_summary(coverage))?;
@@ -35,16 +49,29 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
     writeln!(out, "{}", report.results.totals())
 }
 
-fn annotate(level: &str, span: Option<&Span>, title: &str, message: &str, out: &mut dyn Write) -> io::Result<()> {
+fn annotate(
+    level: &str,
+    span: Option<&Span>,
+    title: &str,
+    message: &str,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     write!(out, "::{level} ")?;
     if let Some(span) = span {
-        write!(out, "file={},line={},", property(&printable(span.source().name())), span.line())?;
+        write!(
+            out,
+            "file={},line={},",
+            property(&printable(span.source().name())),
+            span.line()
+        )?;
     }
     writeln!(out, "title={title}::{}", data(message))
 }
 
 fn data(text: &str) -> String {
-    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+    text.replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {

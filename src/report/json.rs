@@ -108,30 +108,46 @@ struct JsonMutant<'r> {
 
 pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     let results = report.results;
-    let survivors = report
-        .survivors()
-        .iter()
-        .map(|mutant| JsonMutant { change: report.quote(&mutant.change), at: place(&mutant.span) });
+    let survivors = report.survivors().iter().map(|mutant| JsonMutant {
+        change: report.quote(&mutant.change),
+        at: place(&mutant.span),
+    });
     let document = JsonDocument {
         status: report.outcome(),
         totals: results.totals(),
-        errors: results.all_mistakes().map(|error| mistake(report, error)).collect(),
-        warnings: results.all_warnings().map(|warning| mistake(report, warning)).collect(),
+        errors: results
+            .all_mistakes()
+            .map(|error| mistake(report, error))
+            .collect(),
+        warnings: results
+            .all_warnings()
+            .map(|warning| mistake(report, warning))
+            .collect(),
         stories: results.stories.iter().map(story).collect(),
         coverage: report.coverage().map(|coverage| JsonCoverage {
             percent: coverage.percent(),
             fail_under: report.least_coverage,
-            items: coverage.items.iter().map(|item| covered(report, item)).collect(),
+            items: coverage
+                .items
+                .iter()
+                .map(|item| covered(report, item))
+                .collect(),
         }),
-        mutation: (results.mutation.as_ref())
-            .map(|mutation| JsonMutation { tried: mutation.tried, survivors: survivors.collect() }),
+        mutation: (results.mutation.as_ref()).map(|mutation| JsonMutation {
+            tried: mutation.tried,
+            survivors: survivors.collect(),
+        }),
     };
     serde_json::to_writer(&mut *out, &document)?;
     writeln!(out)
 }
 
 fn place(span: &Span) -> JsonPlace<'_> {
-    JsonPlace { file: span.source().name(), line: span.line(), column: span.column() }
+    JsonPlace {
+        file: span.source().name(),
+        line: span.line(),
+        column: span.column(),
+    }
 }
 
 fn mistake<'r>(report: &Report<'_>, mistake: &'r Diagnostic) -> Mistake<'r> {
@@ -150,7 +166,13 @@ fn story(story: &StoryResult) -> Story<'_> {
     };
     let seconds = story.duration.as_secs_f64();
     let scenes = story.scenes.iter().map(scene).collect();
-    Story { name: &story.name, status, totals: story.totals(), seconds, scenes }
+    Story {
+        name: &story.name,
+        status,
+        totals: story.totals(),
+        seconds,
+        scenes,
+    }
 }
 
 fn scene(scene: &story::Scene) -> JsonScene<'_> {
@@ -165,7 +187,12 @@ fn scene(scene: &story::Scene) -> JsonScene<'_> {
 }
 
 fn check(check: &story::Check) -> JsonCheck<'_> {
-    JsonCheck { status: check.status, text: &check.text, at: place(&check.span), reasons: &check.reasons }
+    JsonCheck {
+        status: check.status,
+        text: &check.text,
+        at: place(&check.span),
+        reasons: &check.reasons,
+    }
 }
 
 pub(crate) fn line(line: &TraceLine) -> JsonLine<'_> {

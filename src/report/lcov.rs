@@ -25,7 +25,10 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
         )?;
     }
     // The format has no errors, so the line of each mistake counts as one that never ran.
-    let mistakes = report.results.all_mistakes().filter_map(|mistake| mistake.span.as_ref());
+    let mistakes = report
+        .results
+        .all_mistakes()
+        .filter_map(|mistake| mistake.span.as_ref());
     for (file, spans) in &mistakes.chunk_by(|span| span.source().name()) {
         write_record(file, |_| Ok(()), spans.map(|span| (span.line(), 0)), out)?;
     }
@@ -33,7 +36,11 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
 }
 
 fn runs(item: &Covered) -> u64 {
-    if item.kind == CoveredKind::Condition { item.trues + item.falses } else { item.trues }
+    if item.kind == CoveredKind::Condition {
+        item.trues + item.falses
+    } else {
+        item.trues
+    }
 }
 
 /// A line has run as often as the part of it that ran least.
@@ -46,14 +53,30 @@ fn write_record(
     writeln!(out, "TN:\nSF:{}", printable(file))?;
     write_parts(out)?;
     let lines: BTreeMap<_, _> = runs.into_grouping_map().min().into_iter().collect();
-    lines.iter().try_for_each(|(line, runs)| writeln!(out, "DA:{line},{runs}"))?;
-    writeln!(out, "LF:{}\nLH:{}\nend_of_record", lines.len(), lines.values().filter(|runs| **runs > 0).count())
+    lines
+        .iter()
+        .try_for_each(|(line, runs)| writeln!(out, "DA:{line},{runs}"))?;
+    writeln!(
+        out,
+        "LF:{}\nLH:{}\nend_of_record",
+        lines.len(),
+        lines.values().filter(|runs| **runs > 0).count()
+    )
 }
 
 fn write_rules(rules: &[&Covered], out: &mut dyn Write) -> io::Result<()> {
-    rules.iter().try_for_each(|rule| writeln!(out, "FN:{},{}", rule.span.line(), name(rule)))?;
-    rules.iter().try_for_each(|rule| writeln!(out, "FNDA:{},{}", rule.trues, name(rule)))?;
-    writeln!(out, "FNF:{}\nFNH:{}", rules.len(), rules.iter().filter(|rule| rule.trues > 0).count())
+    rules
+        .iter()
+        .try_for_each(|rule| writeln!(out, "FN:{},{}", rule.span.line(), name(rule)))?;
+    rules
+        .iter()
+        .try_for_each(|rule| writeln!(out, "FNDA:{},{}", rule.trues, name(rule)))?;
+    writeln!(
+        out,
+        "FNF:{}\nFNH:{}",
+        rules.len(),
+        rules.iter().filter(|rule| rule.trues > 0).count()
+    )
 }
 
 /// Rules share names and functions may not, so the line is added. A comma would end the name.
@@ -64,18 +87,33 @@ fn name(rule: &Covered) -> String {
         .skip(usize::from(header.starts_with(['$', '.'])))
         .take_while(|word| !word.starts_with(['$', '=', '{']))
         .join(" ");
-    format!("{}:{}", printable(&words).replace(',', ";"), rule.span.line())
+    format!(
+        "{}:{}",
+        printable(&words).replace(',', ";"),
+        rule.span.line()
+    )
 }
 
 fn write_conditions(conditions: &[&Covered], out: &mut dyn Write) -> io::Result<()> {
     for on_one_line in conditions.chunk_by(|a, b| a.span.line() == b.span.line()) {
         for (block, condition) in on_one_line.iter().enumerate() {
             for (branch, taken) in [condition.trues, condition.falses].into_iter().enumerate() {
-                let taken = if runs(condition) == 0 { "-".into() } else { taken.to_string() };
-                writeln!(out, "BRDA:{},{block},{branch},{taken}", condition.span.line())?;
+                let taken = if runs(condition) == 0 {
+                    "-".into()
+                } else {
+                    taken.to_string()
+                };
+                writeln!(
+                    out,
+                    "BRDA:{},{block},{branch},{taken}",
+                    condition.span.line()
+                )?;
             }
         }
     }
-    let taken = conditions.iter().flat_map(|condition| [condition.trues, condition.falses]).filter(|taken| *taken > 0);
+    let taken = conditions
+        .iter()
+        .flat_map(|condition| [condition.trues, condition.falses])
+        .filter(|taken| *taken > 0);
     writeln!(out, "BRF:{}\nBRH:{}", 2 * conditions.len(), taken.count())
 }

@@ -15,23 +15,58 @@ use crate::value::printable;
 type Receivers<'r> = IndexSet<&'r str>;
 
 pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let scenes = || report.results.stories.iter().flat_map(|story| &story.scenes);
-    let receivers: Receivers<'_> = scenes().flat_map(|scene| &scene.trace.lines).filter_map(receiver).collect();
+    let scenes = || {
+        report
+            .results
+            .stories
+            .iter()
+            .flat_map(|story| &story.scenes)
+    };
+    let receivers: Receivers<'_> = scenes()
+        .flat_map(|scene| &scene.trace.lines)
+        .filter_map(receiver)
+        .collect();
     writeln!(out, "sequenceDiagram\n  actor p0 as story")?;
     for (number, name) in (1..).zip(&receivers) {
         writeln!(out, "  participant p{number} as {}", escape(name))?;
     }
-    let everyone = if receivers.is_empty() { "p0".into() } else { format!("p0,p{}", receivers.len()) };
+    let everyone = if receivers.is_empty() {
+        "p0".into()
+    } else {
+        format!("p0,p{}", receivers.len())
+    };
     for mistake in report.results.all_mistakes() {
-        let place = mistake.span.as_ref().map(|span| format!(" {span}")).unwrap_or_default();
-        note(&everyone, &format!("✗{place} did not load: {}", report.quote(&mistake_summary(mistake))), out)?;
+        let place = mistake
+            .span
+            .as_ref()
+            .map(|span| format!(" {span}"))
+            .unwrap_or_default();
+        note(
+            &everyone,
+            &format!(
+                "✗{place} did not load: {}",
+                report.quote(&mistake_summary(mistake))
+            ),
+            out,
+        )?;
     }
     let mut above: Option<&Scene> = None;
     for scene in scenes() {
-        let heading =
-            if above.is_none_or(|above| above.heading != scene.heading) { scene.heading.as_ref() } else { None };
-        let row = if above.is_none_or(|above| above.row != scene.row) { scene.row.as_ref() } else { None };
-        let given = if scene.trace.lines.is_empty() { Some(&scene.text) } else { None };
+        let heading = if above.is_none_or(|above| above.heading != scene.heading) {
+            scene.heading.as_ref()
+        } else {
+            None
+        };
+        let row = if above.is_none_or(|above| above.row != scene.row) {
+            scene.row.as_ref()
+        } else {
+            None
+        };
+        let given = if scene.trace.lines.is_empty() {
+            Some(&scene.text)
+        } else {
+            None
+        };
         for title in [heading, row, given].into_iter().flatten() {
             note(&everyone, title, out)?;
         }
@@ -55,11 +90,19 @@ fn write_trace(trace: &Trace, receivers: &Receivers<'_>, out: &mut dyn Write) ->
     for line in &trace.lines {
         working.truncate(line.depth);
         let from = working.last().copied().unwrap_or(0);
-        let to = receiver(line).and_then(|name| receivers.get_index_of(name)).map_or(from, |index| index + 1);
+        let to = receiver(line)
+            .and_then(|name| receivers.get_index_of(name))
+            .map_or(from, |index| index + 1);
         working.push(to);
-        let text = [line.text.clone()].into_iter().chain(aside(line)).collect::<Vec<_>>().join(" ");
+        let text = [line.text.clone()]
+            .into_iter()
+            .chain(aside(line))
+            .collect::<Vec<_>>()
+            .join(" ");
         match line.kind {
-            TraceKind::Message | TraceKind::Executed => writeln!(out, "  p{from}->>p{to}: {}", escape(&text))?,
+            TraceKind::Message | TraceKind::Executed => {
+                writeln!(out, "  p{from}->>p{to}: {}", escape(&text))?
+            }
             TraceKind::Output => writeln!(out, "  p{from}-)p{to}: {}", escape(&line.text))?,
             TraceKind::Unmatched => writeln!(out, "  p{from}-xp{to}: {}", escape(&line.text))?,
             TraceKind::Rule | TraceKind::Mock | TraceKind::Guard => {}
@@ -93,5 +136,9 @@ fn escape(text: &str) -> String {
             _ => escaped.push(c),
         }
     }
-    if escaped.trim().is_empty() { "#32;".into() } else { escaped }
+    if escaped.trim().is_empty() {
+        "#32;".into()
+    } else {
+        escaped
+    }
 }

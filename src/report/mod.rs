@@ -86,12 +86,20 @@ impl<'r> Report<'r> {
         for story in results.stories.iter() {
             secrets.absorb(story.secrets.clone());
         }
-        Report { results, least_coverage: None, is_strict: false, secrets }
+        Report {
+            results,
+            least_coverage: None,
+            is_strict: false,
+            secrets,
+        }
     }
 
     /// Makes coverage below this percentage a failure.
     pub fn fail_under(self, least_coverage: Option<f64>) -> Self {
-        Report { least_coverage, ..self }
+        Report {
+            least_coverage,
+            ..self
+        }
     }
 
     /// Makes any warning a failure.
@@ -133,7 +141,11 @@ impl<'r> Report<'r> {
     pub fn shortfall(&self) -> Option<String> {
         let percent = self.coverage()?.percent();
         let least = self.least_coverage?;
-        if percent < least { Some(format!("coverage is {percent}%, which is under {least}%")) } else { None }
+        if percent < least {
+            Some(format!("coverage is {percent}%, which is under {least}%"))
+        } else {
+            None
+        }
     }
 
     /// Writes in many small pieces, so `out` should have a buffer.
@@ -153,11 +165,18 @@ impl<'r> Report<'r> {
 
     /// None while specs are missing from it, since all of nothing is covered.
     fn coverage(&self) -> Option<&'r Coverage> {
-        if self.results.mistakes.is_empty() { self.results.coverage.as_ref() } else { None }
+        if self.results.mistakes.is_empty() {
+            self.results.coverage.as_ref()
+        } else {
+            None
+        }
     }
 
     fn survivors(&self) -> &'r [Mutant] {
-        self.results.mutation.as_ref().map_or(&[], |mutation| &mutation.survivors)
+        self.results
+            .mutation
+            .as_ref()
+            .map_or(&[], |mutation| &mutation.survivors)
     }
 
     /// Text from a spec or story, without the credentials that the run's HTTP calls carried.

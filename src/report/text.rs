@@ -22,30 +22,68 @@ pub(super) fn write_run(report: &Report<'_>, out: &mut dyn Write) -> io::Result<
 }
 
 /// A line for each story, the failed sends or else all of them, coverage, mutants, and then the totals.
-pub(super) fn write_test(report: &Report<'_>, shows_all: bool, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write_test(
+    report: &Report<'_>,
+    shows_all: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let results = report.results;
     write_unloaded(results.mistakes.iter(), out)?;
     for story in &results.stories {
-        writeln!(out, "{} {}  {}", mark_of(story), story.name, format!("({})", story_summary(story)).dimmed())?;
-        let mut shown = story.scenes.iter().filter(|scene| shows_all || scene.is_failed()).peekable();
+        writeln!(
+            out,
+            "{} {}  {}",
+            mark_of(story),
+            story.name,
+            format!("({})", story_summary(story)).dimmed()
+        )?;
+        let mut shown = story
+            .scenes
+            .iter()
+            .filter(|scene| shows_all || scene.is_failed())
+            .peekable();
         if shown.peek().is_some() {
             writeln!(out)?;
             write_scenes(shown, "  ", out)?;
         }
     }
-    if results.stories.last().is_some_and(|last| !shows_all && !last.scenes.iter().any(Scene::is_failed)) {
+    if results
+        .stories
+        .last()
+        .is_some_and(|last| !shows_all && !last.scenes.iter().any(Scene::is_failed))
+    {
         writeln!(out)?;
     }
-    report.coverage().into_iter().try_for_each(|coverage| write_coverage(report, coverage, out))?;
-    results.mutation.iter().try_for_each(|mutation| write_mutation(report, mutation, out))?;
+    report
+        .coverage()
+        .into_iter()
+        .try_for_each(|coverage| write_coverage(report, coverage, out))?;
+    results
+        .mutation
+        .iter()
+        .try_for_each(|mutation| write_mutation(report, mutation, out))?;
     write_totals(results, out)
 }
 
 /// The mistakes themselves go to stderr, but this text may be read without it.
-fn write_unloaded<'d>(mistakes: impl Iterator<Item = &'d Diagnostic>, out: &mut dyn Write) -> io::Result<()> {
-    let subjects = mistakes.map(|mistake| mistake.span.as_ref().map_or("the suite", |span| span.source().name()));
+fn write_unloaded<'d>(
+    mistakes: impl Iterator<Item = &'d Diagnostic>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let subjects = mistakes.map(|mistake| {
+        mistake
+            .span
+            .as_ref()
+            .map_or("the suite", |span| span.source().name())
+    });
     subjects.unique().try_for_each(|subject| {
-        writeln!(out, "{} {}  {}", mark(Status::Failed), printable(subject), "(did not load)".dimmed())
+        writeln!(
+            out,
+            "{} {}  {}",
+            mark(Status::Failed),
+            printable(subject),
+            "(did not load)".dimmed()
+        )
     })
 }
 
@@ -58,10 +96,18 @@ fn mark(status: Status) -> ColoredString {
 }
 
 fn mark_of(story: &StoryResult) -> ColoredString {
-    mark(if story.is_passed() { Status::Passed } else { Status::Failed })
+    mark(if story.is_passed() {
+        Status::Passed
+    } else {
+        Status::Failed
+    })
 }
 
-fn write_scenes<'s>(scenes: impl Iterator<Item = &'s Scene>, margin: &str, out: &mut dyn Write) -> io::Result<()> {
+fn write_scenes<'s>(
+    scenes: impl Iterator<Item = &'s Scene>,
+    margin: &str,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut heading = &None;
     let mut row = &None;
     for scene in scenes {
@@ -79,12 +125,17 @@ fn write_scenes<'s>(scenes: impl Iterator<Item = &'s Scene>, margin: &str, out: 
         row = &scene.row;
         // A send is the first line of its own trace, and a `$wait` or a `$feed` is not.
         if scene.trace.lines.is_empty()
-            || ["clock", "wait", "feed"].iter().any(|word| scene.text.trim_start_matches(['$', '.']).starts_with(word))
+            || ["clock", "wait", "feed"]
+                .iter()
+                .any(|word| scene.text.trim_start_matches(['$', '.']).starts_with(word))
         {
             writeln!(out, "{margin}{}", scene.text.bold())?;
         }
         write_tree(&scene.trace, margin, out)?;
-        scene.checks.iter().try_for_each(|check| write_check(check, margin, out))?;
+        scene
+            .checks
+            .iter()
+            .try_for_each(|check| write_check(check, margin, out))?;
         writeln!(out)?;
     }
     Ok(())
@@ -95,15 +146,29 @@ fn write_check(check: &Check, margin: &str, out: &mut dyn Write) -> io::Result<(
     match check.status {
         Status::Passed => writeln!(out, "{start} {}", check.text)?,
         Status::Skipped => writeln!(out, "{start} {}  {}", check.text, "[skipped]".dimmed())?,
-        Status::Failed => writeln!(out, "{start} {}  {}", check.text.red(), format!("[{}]", check.span).dimmed())?,
+        Status::Failed => writeln!(
+            out,
+            "{start} {}  {}",
+            check.text.red(),
+            format!("[{}]", check.span).dimmed()
+        )?,
     }
-    check.reasons.iter().try_for_each(|reason| writeln!(out, "{margin}    {reason}"))
+    check
+        .reasons
+        .iter()
+        .try_for_each(|reason| writeln!(out, "{margin}    {reason}"))
 }
 
 fn write_coverage(report: &Report<'_>, coverage: &Coverage, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{} {}", "Coverage:".bold(), coverage_summary(coverage))?;
     for (item, lack) in lacks(coverage) {
-        writeln!(out, "  {}: {}: {}", item.span, lack.yellow(), report.quote(&item.span.brief()))?;
+        writeln!(
+            out,
+            "  {}: {}: {}",
+            item.span,
+            lack.yellow(),
+            report.quote(&item.span.brief())
+        )?;
     }
     writeln!(out)
 }
@@ -111,12 +176,27 @@ fn write_coverage(report: &Report<'_>, coverage: &Coverage, out: &mut dyn Write)
 fn write_mutation(report: &Report<'_>, mutation: &Mutation, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{} {}", "Mutation:".bold(), mutation_summary(mutation))?;
     for mutant in &mutation.survivors {
-        writeln!(out, "  {}: {} {}", mutant.span, "unnoticed:".yellow(), report.quote(&mutant.change))?;
+        writeln!(
+            out,
+            "  {}: {} {}",
+            mutant.span,
+            "unnoticed:".yellow(),
+            report.quote(&mutant.change)
+        )?;
     }
     writeln!(out)
 }
 
 fn write_totals(results: &Results, out: &mut dyn Write) -> io::Result<()> {
     let totals = results.totals().to_string();
-    writeln!(out, "{}", if results.is_passed() { totals.green() } else { totals.red() }.bold())
+    writeln!(
+        out,
+        "{}",
+        if results.is_passed() {
+            totals.green()
+        } else {
+            totals.red()
+        }
+        .bold()
+    )
 }

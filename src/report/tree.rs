@@ -13,7 +13,9 @@ const DEEPEST_DRAWN: usize = 40;
 /// Writes a trace as a tree, with `margin` before each line.
 pub fn write_tree(trace: &Trace, margin: &str, out: &mut dyn Write) -> io::Result<()> {
     for (branches, line) in rows(trace) {
-        let aside = aside(line).map(|aside| format!("  {}", aside.dimmed())).unwrap_or_default();
+        let aside = aside(line)
+            .map(|aside| format!("  {}", aside.dimmed()))
+            .unwrap_or_default();
         writeln!(out, "{margin}{}{}{aside}", branches.dimmed(), paint(line))?;
     }
     Ok(())
@@ -46,27 +48,43 @@ pub(super) fn place(line: &TraceLine) -> Option<&Span> {
 
 /// A line's disposition, place and remark, in brackets.
 pub(super) fn aside(line: &TraceLine) -> Option<String> {
-    let parts = [disposition(line).map(String::from), place(line).map(Span::to_string), line.remark.clone()];
+    let parts = [
+        disposition(line).map(String::from),
+        place(line).map(Span::to_string),
+        line.remark.clone(),
+    ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    if parts.is_empty() { None } else { Some(format!("[{}]", parts.join(": "))) }
+    if parts.is_empty() {
+        None
+    } else {
+        Some(format!("[{}]", parts.join(": ")))
+    }
 }
 
 /// Each line, after the branches that lead to it.
 fn rows(trace: &Trace) -> impl Iterator<Item = (String, &TraceLine)> {
     let mut rails: Vec<bool> = Vec::new();
-    trace.lines.iter().zip(later_siblings(&trace.lines)).map(move |(line, goes_on)| {
-        rails.truncate(line.depth);
-        let mut branches: String =
-            rails.iter().skip(1).take(DEEPEST_DRAWN).map(|goes_on| if *goes_on { "│  " } else { "   " }).collect();
-        if line.depth > DEEPEST_DRAWN {
-            branches += &format!("[{}] ", line.depth);
-        }
-        if line.depth > 0 {
-            branches += if goes_on { "├─ " } else { "└─ " };
-        }
-        rails.push(goes_on);
-        (branches, line)
-    })
+    trace
+        .lines
+        .iter()
+        .zip(later_siblings(&trace.lines))
+        .map(move |(line, goes_on)| {
+            rails.truncate(line.depth);
+            let mut branches: String = rails
+                .iter()
+                .skip(1)
+                .take(DEEPEST_DRAWN)
+                .map(|goes_on| if *goes_on { "│  " } else { "   " })
+                .collect();
+            if line.depth > DEEPEST_DRAWN {
+                branches += &format!("[{}] ", line.depth);
+            }
+            if line.depth > 0 {
+                branches += if goes_on { "├─ " } else { "└─ " };
+            }
+            rails.push(goes_on);
+            (branches, line)
+        })
 }
 
 fn later_siblings(lines: &[TraceLine]) -> Vec<bool> {

@@ -36,11 +36,23 @@ impl HttpAction {
         let key = Uuid::new_v4().into_bytes();
         let mut headers = headers.clone();
         if headers.0.iter().all(|(name, _)| name != CORRELATOR) {
-            headers.0.push((CORRELATOR.into(), Uuid::from_bytes(key).to_string().into()));
+            headers
+                .0
+                .push((CORRELATOR.into(), Uuid::from_bytes(key).to_string().into()));
         }
         // Line breaks in JSON can only be space between its tokens.
-        let body = if body.contains(['\n', '\r']) { body.replace(['\n', '\r'], " ") } else { body };
-        HttpAction { key, lane: xxh3_64(subject.as_bytes()), headers, body, deferrals: 0 }
+        let body = if body.contains(['\n', '\r']) {
+            body.replace(['\n', '\r'], " ")
+        } else {
+            body
+        };
+        HttpAction {
+            key,
+            lane: xxh3_64(subject.as_bytes()),
+            headers,
+            body,
+            deferrals: 0,
+        }
     }
 
     pub fn key(&self) -> String {
@@ -49,7 +61,11 @@ impl HttpAction {
 
     /// Estimates the memory that the action takes.
     pub fn size(&self) -> usize {
-        let headers = self.headers.0.iter().map(|header| size_of_val(header) + header.0.len() + header.1.len());
+        let headers = self
+            .headers
+            .0
+            .iter()
+            .map(|header| size_of_val(header) + header.0.len() + header.1.len());
         size_of::<HttpAction>() + self.body.len() + headers.sum::<usize>()
     }
 }
@@ -63,15 +79,28 @@ impl Headers {
         };
         let header = |name: &'static str| {
             let value = given.get(name).map(|value| value.as_bytes().to_vec());
-            Some((name.to_owned(), value.or_else(|| otherwise(name).map(String::into_bytes))?))
+            Some((
+                name.to_owned(),
+                value.or_else(|| otherwise(name).map(String::into_bytes))?,
+            ))
         };
-        Headers([CORRELATOR, SERVICE, SERVICE_PATH, REAL_IP].into_iter().filter_map(header).collect())
+        Headers(
+            [CORRELATOR, SERVICE, SERVICE_PATH, REAL_IP]
+                .into_iter()
+                .filter_map(header)
+                .collect(),
+        )
     }
 
     /// Gives the headers for a rule that a timer fired, from its name, which is `name@service/subservice`.
     pub fn of_rule(name: &str) -> Self {
-        let Some((_, tenant)) = name.split_once('@') else { return Headers::default() };
+        let Some((_, tenant)) = name.split_once('@') else {
+            return Headers::default();
+        };
         let (service, path) = tenant.split_once('/').unwrap_or((tenant, ""));
-        Headers(vec![(SERVICE.into(), service.into()), (SERVICE_PATH.into(), format!("/{path}").into())])
+        Headers(vec![
+            (SERVICE.into(), service.into()),
+            (SERVICE_PATH.into(), format!("/{path}").into()),
+        ])
     }
 }

@@ -30,10 +30,18 @@ impl App {
     /// Runs a request's message on a worker. The reply waits until the message's outputs are on the disk.
     pub async fn send(self: Arc<Self>, endpoint: Endpoint, request: ApiRequest) -> HttpResult {
         let app = self.clone();
-        let engine = self.engine.read().unwrap_or_else(PoisonError::into_inner).clone();
-        let sent = self.workers.run(move || messages::send(&app, &engine, endpoint, &request)).await;
-        let (response, actions) =
-            sent.ok_or_else(|| HttpError::new(StatusCode::INTERNAL_SERVER_ERROR, "the flow panicked"))??;
+        let engine = self
+            .engine
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        let sent = self
+            .workers
+            .run(move || messages::send(&app, &engine, endpoint, &request))
+            .await;
+        let (response, actions) = sent.ok_or_else(|| {
+            HttpError::new(StatusCode::INTERNAL_SERVER_ERROR, "the flow panicked")
+        })??;
         if actions.is_empty() {
             return Ok(response);
         }
@@ -46,9 +54,16 @@ impl App {
     }
 
     /// Runs `work` on the writer's thread. The result comes once what the work changed is on the disk.
-    pub async fn in_writer(&self, work: impl FnOnce(&mut StateWriter) -> HttpResult + Send + 'static) -> HttpResult {
+    pub async fn in_writer(
+        &self,
+        work: impl FnOnce(&mut StateWriter) -> HttpResult + Send + 'static,
+    ) -> HttpResult {
         let (caller, result) = oneshot::channel();
-        _ = self.writer.send(WriterCommand::Work(Box::new(work), caller));
-        result.await.map_err(|_| HttpError::unavailable("the service is stopping"))?
+        _ = self
+            .writer
+            .send(WriterCommand::Work(Box::new(work), caller));
+        result
+            .await
+            .map_err(|_| HttpError::unavailable("the service is stopping"))?
     }
 }

@@ -28,13 +28,22 @@ impl MemoryBudget {
     }
 
     fn take(&self, bytes: usize) -> Result<OwnedSemaphorePermit, HttpError> {
-        self.0.clone().try_acquire_many_owned(u32::try_from(bytes).unwrap_or(u32::MAX)).map_err(|_| {
-            HttpError::unavailable(format!("the requests in hand hold the limit of {} MiB", REQUESTS_BYTES >> 20))
-        })
+        self.0
+            .clone()
+            .try_acquire_many_owned(u32::try_from(bytes).unwrap_or(u32::MAX))
+            .map_err(|_| {
+                HttpError::unavailable(format!(
+                    "the requests in hand hold the limit of {} MiB",
+                    REQUESTS_BYTES >> 20
+                ))
+            })
     }
 
     pub async fn read(&self, incoming: Body, timeout: Duration) -> Result<RequestBody, HttpError> {
-        let mut body = RequestBody { bytes: Vec::new(), share: self.take(HEAD_BYTES)? };
+        let mut body = RequestBody {
+            bytes: Vec::new(),
+            share: self.take(HEAD_BYTES)?,
+        };
         if incoming.is_end_stream() {
             return Ok(body);
         }
@@ -45,14 +54,19 @@ impl MemoryBudget {
         let mut incoming = Limited::new(incoming, BODY_BYTES);
         let reading = async {
             while let Some(frame) = incoming.frame().await {
-                let Ok(data) = frame.map_err(unreadable)?.into_data() else { continue };
+                let Ok(data) = frame.map_err(unreadable)?.into_data() else {
+                    continue;
+                };
                 body.share.merge(self.take(data.len())?);
                 body.bytes.extend_from_slice(&data);
             }
             Ok(body)
         };
         tokio::time::timeout(timeout, reading).await.map_err(|_| {
-            let message = format!("the body took more than {timeout:?}{}", in_brackets("timeout"));
+            let message = format!(
+                "the body took more than {timeout:?}{}",
+                in_brackets("timeout")
+            );
             HttpError::new(StatusCode::REQUEST_TIMEOUT, message)
         })?
     }
@@ -60,19 +74,26 @@ impl MemoryBudget {
 
 impl RequestBody {
     pub fn text(&self) -> Result<&str, HttpError> {
-        let text =
-            str::from_utf8(&self.bytes).map_err(|error| HttpError::bad(format!("the body is not UTF-8: {error}")));
+        let text = str::from_utf8(&self.bytes)
+            .map_err(|error| HttpError::bad(format!("the body is not UTF-8: {error}")));
         Ok(text?.trim_start_matches('\u{feff}'))
     }
 }
 
 fn unreadable(error: BoxError) -> HttpError {
-    if error.is::<LengthLimitError>() { too_large() } else { HttpError::bad(format!("the body is cut off: {error}")) }
+    if error.is::<LengthLimitError>() {
+        too_large()
+    } else {
+        HttpError::bad(format!("the body is cut off: {error}"))
+    }
 }
 
 fn too_large() -> HttpError {
     HttpError::new(
         StatusCode::PAYLOAD_TOO_LARGE,
-        format!("the body is larger than the limit of {} MiB", BODY_BYTES >> 20),
+        format!(
+            "the body is larger than the limit of {} MiB",
+            BODY_BYTES >> 20
+        ),
     )
 }

@@ -55,18 +55,34 @@ pub(super) enum DeliveryErrorKind {
 type Transport = Box<dyn FnMut(&HttpAction) -> Result<(), (DeliveryErrorKind, String)> + Send>;
 
 impl DeliveryPool {
-    pub fn start(destination: Destination, timeout: Duration, monitor: &Arc<Monitor>) -> Result<Self, Diagnostic> {
+    pub fn start(
+        destination: Destination,
+        timeout: Duration,
+        monitor: &Arc<Monitor>,
+    ) -> Result<Self, Diagnostic> {
         let transports: Vec<Transport> = match destination {
             Destination::Lines(mut out) => vec![Box::new(move |action| {
-                let written = out.write_all(format!("{}\n", action.body).as_bytes()).and_then(|()| out.flush());
+                let written = out
+                    .write_all(format!("{}\n", action.body).as_bytes())
+                    .and_then(|()| out.flush());
                 written.map_err(|error| (DeliveryErrorKind::Unreachable, error.to_string()))
             })],
             Destination::Url(url) => {
-                let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-                let url = url.ok_or_else(|| Diagnostic::unplaced("the action URL must be an http or https URL"))?;
+                let url = Url::parse(&url)
+                    .ok()
+                    .filter(|url| matches!(url.scheme(), "http" | "https"));
+                let url = url.ok_or_else(|| {
+                    Diagnostic::unplaced("the action URL must be an http or https URL")
+                })?;
                 // A proxy or a redirect would take actions to a host that nobody named.
-                let config = Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
-                let config = config.timeout_global(Some(timeout)).timeout_connect(Some(timeout / 2)).build();
+                let config = Agent::config_builder()
+                    .proxy(None)
+                    .max_redirects(0)
+                    .http_status_as_error(false);
+                let config = config
+                    .timeout_global(Some(timeout))
+                    .timeout_connect(Some(timeout / 2))
+                    .build();
                 let transport = |_| {
                     let agent = config.new_agent();
                     let url = url.clone();
@@ -82,10 +98,16 @@ impl DeliveryPool {
             let monitor = monitor.clone();
             let pool_alive = Arc::downgrade(&pool_alive);
             let reporter = reporter.clone();
-            let mut worker = DeliveryWorker { transport, monitor, pool_alive };
+            let mut worker = DeliveryWorker {
+                transport,
+                monitor,
+                pool_alive,
+            };
             thread::spawn(move || {
                 for (key, action) in actions {
-                    let Some(report) = worker.deliver(key, action) else { return };
+                    let Some(report) = worker.deliver(key, action) else {
+                        return;
+                    };
                     if reporter.send(report).is_err() {
                         return;
                     }
@@ -93,7 +115,11 @@ impl DeliveryPool {
             });
             lane
         };
-        Ok(DeliveryPool { lanes: transports.into_iter().map(spawn).collect(), reports, _alive: pool_alive })
+        Ok(DeliveryPool {
+            lanes: transports.into_iter().map(spawn).collect(),
+            reports,
+            _alive: pool_alive,
+        })
     }
 
     pub fn submit(&self, key: OutboxKey, action: HttpAction) {
@@ -120,46 +146,78 @@ impl DeliveryWorker {
                         || kind == DeliveryErrorKind::Busy && tries < TRIES_WHILE_BUSY =>
                 {
                     if tries == 1 {
-                        self.monitor.warn(format!("action {} will be tried again: {cause}", action.key()));
+                        self.monitor.warn(format!(
+                            "action {} will be tried again: {cause}",
+                            action.key()
+                        ));
                     }
                     self.monitor.metrics.retries.inc();
                     thread::sleep(back_off(FIRST_RETRY_DELAY, tries - 1, LONGEST_RETRY_DELAY));
                 }
-                outcome => return Some(DeliveryReport { key, action, outcome }),
+                outcome => {
+                    return Some(DeliveryReport {
+                        key,
+                        action,
+                        outcome,
+                    });
+                }
             }
         }
     }
 }
 
 pub(super) fn back_off(first: Duration, doublings: u32, longest: Duration) -> Duration {
-    first.saturating_mul(2_u32.saturating_pow(doublings)).min(longest)
+    first
+        .saturating_mul(2_u32.saturating_pow(doublings))
+        .min(longest)
 }
 
 fn post(agent: &Agent, url: &Url, action: &HttpAction) -> Result<(), (DeliveryErrorKind, String)> {
-    let request = agent.post(url.as_str()).content_type("application/json; charset=utf-8");
-    let request = action.headers.0.iter().fold(request, |request, (name, value)| request.header(name, &value[..]));
-    let mut response = request.header("idempotency-key", action.key()).send(&action.body).map_err(|error| {
-        let kind = match &error {
-            ureq::Error::HostNotFound
-            | ureq::Error::ConnectionFailed
-            | ureq::Error::Timeout(Timeout::Resolve | Timeout::Connect) => DeliveryErrorKind::Unreachable,
-            ureq::Error::Io(error) if is_unreachable(error) => DeliveryErrorKind::Unreachable,
-            _ => DeliveryErrorKind::Failed,
-        };
-        (kind, format!("the receiver did not answer: {error}"))
-    })?;
-    _ = io::copy(&mut response.body_mut().as_reader().take(REPLY_BYTES), &mut io::sink());
+    let request = agent
+        .post(url.as_str())
+        .content_type("application/json; charset=utf-8");
+    let request = action
+        .headers
+        .0
+        .iter()
+        .fold(request, |request, (name, value)| {
+            request.header(name, &value[..])
+        });
+    let mut response = request
+        .header("idempotency-key", action.key())
+        .send(&action.body)
+        .map_err(|error| {
+            let kind = match &error {
+                ureq::Error::HostNotFound
+                | ureq::Error::ConnectionFailed
+                | ureq::Error::Timeout(Timeout::Resolve | Timeout::Connect) => {
+                    DeliveryErrorKind::Unreachable
+                }
+                ureq::Error::Io(error) if is_unreachable(error) => DeliveryErrorKind::Unreachable,
+                _ => DeliveryErrorKind::Failed,
+            };
+            (kind, format!("the receiver did not answer: {error}"))
+        })?;
+    _ = io::copy(
+        &mut response.body_mut().as_reader().take(REPLY_BYTES),
+        &mut io::sink(),
+    );
     let kind = match response.status() {
         status if status.is_success() => return Ok(()),
-        StatusCode::TOO_MANY_REQUESTS | StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE => {
-            DeliveryErrorKind::Busy
+        StatusCode::TOO_MANY_REQUESTS
+        | StatusCode::BAD_GATEWAY
+        | StatusCode::SERVICE_UNAVAILABLE => DeliveryErrorKind::Busy,
+        status if status.is_server_error() || matches!(status.as_u16(), 408 | 425) => {
+            DeliveryErrorKind::Failed
         }
-        status if status.is_server_error() || matches!(status.as_u16(), 408 | 425) => DeliveryErrorKind::Failed,
         _ => DeliveryErrorKind::Refused,
     };
     Err((kind, format!("the receiver answered {}", response.status())))
 }
 
 fn is_unreachable(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::ConnectionRefused | ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable)
+    matches!(
+        error.kind(),
+        ErrorKind::ConnectionRefused | ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable
+    )
 }

@@ -27,7 +27,15 @@ use super::routes;
 type Request = hyper::Request<Incoming>;
 
 /// The characters that cannot stand for themselves in a path.
-const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'%').add(b'<').add(b'>').add(b'?').add(b'`');
+const ESCAPED: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b'%')
+    .add(b'<')
+    .add(b'>')
+    .add(b'?')
+    .add(b'`');
 
 pub(super) struct Gateway {
     guard: Guard,
@@ -45,10 +53,19 @@ impl Gateway {
             .allow_headers(AllowHeaders::mirror_request())
             .expose_headers(cors::Any)
             .vary([header::ORIGIN]);
-        Gateway { guard, cors, monitor: app.monitor.clone(), router: routes::router(app) }
+        Gateway {
+            guard,
+            cors,
+            monitor: app.monitor.clone(),
+            router: routes::router(app),
+        }
     }
 
-    pub async fn answer(self: Arc<Self>, mut request: Request, peer: IpAddr) -> Result<Response, Infallible> {
+    pub async fn answer(
+        self: Arc<Self>,
+        mut request: Request,
+        peer: IpAddr,
+    ) -> Result<Response, Infallible> {
         let started = Instant::now();
         let method = request.method().clone();
         let uri = request.uri().clone();
@@ -60,18 +77,29 @@ impl Gateway {
             Err(error) => error.into_response(),
         };
         // The router gives every reply a length, and these replies have no body.
-        if matches!(response.status(), StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
+        if matches!(
+            response.status(),
+            StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED
+        ) {
             response.headers_mut().remove(header::CONTENT_LENGTH);
         }
-        self.monitor.metrics.count_reply(response.status(), started.elapsed());
-        self.monitor.debug(format_args!("{method} {} {}", uri.path(), response.status()));
+        self.monitor
+            .metrics
+            .count_reply(response.status(), started.elapsed());
+        self.monitor.debug(format_args!(
+            "{method} {} {}",
+            uri.path(),
+            response.status()
+        ));
         Ok(response)
     }
 
     async fn route_with_cors(&self, mut request: Request) -> Response {
         let method = request.method().clone();
-        let is_preflight =
-            method == Method::OPTIONS && request.headers().contains_key(header::ACCESS_CONTROL_REQUEST_METHOD);
+        let is_preflight = method == Method::OPTIONS
+            && request
+                .headers()
+                .contains_key(header::ACCESS_CONTROL_REQUEST_METHOD);
         // The layer takes every OPTIONS for a preflight, but rules may answer that method too.
         if !is_preflight {
             *request.method_mut() = Method::GET;
@@ -91,7 +119,9 @@ impl Gateway {
         if !request.uri().path().is_ascii() || request.uri().path().contains('%') {
             *request.uri_mut() = normalise(request.uri())?;
         }
-        if request.uri().path() == "/health" && matches!(*request.method(), Method::GET | Method::HEAD) {
+        if request.uri().path() == "/health"
+            && matches!(*request.method(), Method::GET | Method::HEAD)
+        {
             return self.health();
         }
         self.guard.check_token(request.headers())?;
@@ -109,11 +139,15 @@ impl Gateway {
 
 /// Undoes the escapes that would hide a route from the router, which compares paths as they are spelt.
 fn normalise(uri: &Uri) -> Result<Uri, HttpError> {
-    let path = percent_decode_str(uri.path()).decode_utf8().map_err(|_| HttpError::bad("the path is not UTF-8"))?;
+    let path = percent_decode_str(uri.path())
+        .decode_utf8()
+        .map_err(|_| HttpError::bad("the path is not UTF-8"))?;
     let mut normal = utf8_percent_encode(&path, ESCAPED).to_string();
     if let Some(query) = uri.query() {
         normal.push('?');
         normal.push_str(query);
     }
-    normal.try_into().map_err(|error| HttpError::bad(format!("the path cannot be read: {error}")))
+    normal
+        .try_into()
+        .map_err(|error| HttpError::bad(format!("the path cannot be read: {error}")))
 }

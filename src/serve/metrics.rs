@@ -37,22 +37,55 @@ pub(super) struct Metrics {
 impl Metrics {
     pub fn new() -> Self {
         let mut registry = Registry::with_prefix("verdict");
-        let replies: Family<[(&str, &str); 1], Counter> = register(&mut registry, "requests", "Requests answered");
+        let replies: Family<[(&str, &str); 1], Counter> =
+            register(&mut registry, "requests", "Requests answered");
         let durations = Histogram::new(BUCKET_SECONDS);
-        registry.register("request_seconds", "The time from a request's head to its reply", durations.clone());
+        registry.register(
+            "request_seconds",
+            "The time from a request's head to its reply",
+            durations.clone(),
+        );
         Metrics {
             replies: STATUS_CLASSES.map(|class| replies.get_or_create_owned(&[("status", class)])),
             durations,
             events: register(&mut registry, "events", "Events taken"),
-            late_events: register(&mut registry, "late_events", "Events that came too late for the patterns"),
+            late_events: register(
+                &mut registry,
+                "late_events",
+                "Events that came too late for the patterns",
+            ),
             rule_errors: register(&mut registry, "rule_errors", "Errors that no rule caught"),
-            suspensions: register(&mut registry, "suspensions", "Keys suspended for holding too many runs"),
-            reloads: register(&mut registry, "reloads", "Edits of the specs that were loaded"),
-            broken_reloads: register(&mut registry, "broken_reloads", "Edits of the specs that did not load"),
+            suspensions: register(
+                &mut registry,
+                "suspensions",
+                "Keys suspended for holding too many runs",
+            ),
+            reloads: register(
+                &mut registry,
+                "reloads",
+                "Edits of the specs that were loaded",
+            ),
+            broken_reloads: register(
+                &mut registry,
+                "broken_reloads",
+                "Edits of the specs that did not load",
+            ),
             delivered: register(&mut registry, "actions_delivered", "Actions delivered"),
-            retries: register(&mut registry, "action_retries", "Tries of actions that will be repeated"),
-            pending: register(&mut registry, "actions_pending", "Actions not yet delivered"),
-            failed: register(&mut registry, "actions_failed", "Actions refused for good, and kept"),
+            retries: register(
+                &mut registry,
+                "action_retries",
+                "Tries of actions that will be repeated",
+            ),
+            pending: register(
+                &mut registry,
+                "actions_pending",
+                "Actions not yet delivered",
+            ),
+            failed: register(
+                &mut registry,
+                "actions_failed",
+                "Actions refused for good, and kept",
+            ),
             rules: register(&mut registry, "rules", "Posted rules"),
             runs: register(&mut registry, "runs", "Live runs of patterns"),
             registry,

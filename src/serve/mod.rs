@@ -107,7 +107,16 @@ impl Service {
         let specs = self.read_specs();
         // Only compiling tells which data files are named.
         _ = specs.clone().build();
-        self.specs.iter().cloned().chain(specs.documents.iter().flat_map(|document| document.source.files())).collect()
+        self.specs
+            .iter()
+            .cloned()
+            .chain(
+                specs
+                    .documents
+                    .iter()
+                    .flat_map(|document| document.source.files()),
+            )
+            .collect()
     }
 
     fn is_on_loopback(&self) -> bool {
@@ -116,6 +125,9 @@ impl Service {
 
     /// The specs as their files now stand.
     fn read_specs(&self) -> EngineBuilder {
-        self.specs.iter().fold(self.engine.clone().max_time(self.timeout), EngineBuilder::specs)
+        self.specs.iter().fold(
+            self.engine.clone().max_time(self.timeout),
+            EngineBuilder::specs,
+        )
     }
 }

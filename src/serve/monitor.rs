@@ -48,8 +48,14 @@ impl Monitor {
 
     /// Sets the level, and says whether there is one of that name.
     pub fn set_level(&self, name: &str) -> bool {
-        let name = if name == "WARNING" { LEVELS[WARN] } else { name };
-        let Some(level) = LEVELS.iter().position(|level| *level == name) else { return false };
+        let name = if name == "WARNING" {
+            LEVELS[WARN]
+        } else {
+            name
+        };
+        let Some(level) = LEVELS.iter().position(|level| *level == name) else {
+            return false;
+        };
         self.level.store(level, Relaxed);
         true
     }
@@ -73,7 +79,11 @@ impl Monitor {
     }
 
     pub fn show(&self, diagnostic: &Diagnostic) {
-        let level = if diagnostic.severity == Severity::Error { ERROR } else { WARN };
+        let level = if diagnostic.severity == Severity::Error {
+            ERROR
+        } else {
+            WARN
+        };
         if self.level.load(Relaxed) <= level {
             (self.listener)(Notice::Diagnostic(diagnostic));
         }

@@ -36,12 +36,22 @@ impl Outbox {
     pub fn new(pool: DeliveryPool) -> Self {
         let started = Instant::now();
         let unsaved = Vec::new();
-        Outbox { pool, started, epoch: 0, serial: 0, dispatched: 0, in_flight_bytes: 0, unsaved }
+        Outbox {
+            pool,
+            started,
+            epoch: 0,
+            serial: 0,
+            dispatched: 0,
+            in_flight_bytes: 0,
+            unsaved,
+        }
     }
 
     /// Makes all that a store holds due now.
     pub fn resume(&mut self, store: &Store) -> Result<(), StoreError> {
-        self.epoch += store.last_key()?.map_or(0, |last| (due(last) + 1).saturating_sub(self.now()));
+        self.epoch += store
+            .last_key()?
+            .map_or(0, |last| (due(last) + 1).saturating_sub(self.now()));
         Ok(())
     }
 
@@ -62,18 +72,34 @@ impl Outbox {
     pub fn settle(&mut self, changes: &mut Changes) {
         let mut reports = std::mem::take(&mut self.unsaved);
         reports.extend(self.pool.reports.try_iter());
-        for DeliveryReport { key, action, outcome } in &reports {
+        for DeliveryReport {
+            key,
+            action,
+            outcome,
+        } in &reports
+        {
             changes.dequeued.push(*key);
             match outcome {
                 Ok(()) => {}
                 Err((DeliveryErrorKind::Refused, cause)) => {
                     let at = Timestamp::now().as_millisecond();
-                    changes.failed.push(FailedAction { action: action.clone(), cause: cause.clone(), at });
+                    changes.failed.push(FailedAction {
+                        action: action.clone(),
+                        cause: cause.clone(),
+                        at,
+                    });
                 }
                 Err(_) => {
-                    let key = self.next_key(back_off(FIRST_DEFERRAL, action.deferrals, LONGEST_DEFERRAL));
+                    let key =
+                        self.next_key(back_off(FIRST_DEFERRAL, action.deferrals, LONGEST_DEFERRAL));
                     let deferrals = action.deferrals.saturating_add(1);
-                    changes.queued.push((key, HttpAction { deferrals, ..action.clone() }));
+                    changes.queued.push((
+                        key,
+                        HttpAction {
+                            deferrals,
+                            ..action.clone()
+                        },
+                    ));
                 }
             }
         }
@@ -81,12 +107,18 @@ impl Outbox {
     }
 
     pub fn saved(&mut self, monitor: &Monitor) {
-        for DeliveryReport { action, outcome, .. } in self.unsaved.drain(..) {
+        for DeliveryReport {
+            action, outcome, ..
+        } in self.unsaved.drain(..)
+        {
             self.in_flight_bytes -= action.size();
             match outcome {
                 Ok(()) => _ = monitor.metrics.delivered.inc(),
                 Err((DeliveryErrorKind::Refused, cause)) => {
-                    monitor.warn(format!("action {} is kept at /actions/failed: {cause}", action.key()));
+                    monitor.warn(format!(
+                        "action {} is kept at /actions/failed: {cause}",
+                        action.key()
+                    ));
                 }
                 Err((_, cause)) => {
                     monitor.metrics.retries.inc();

@@ -28,7 +28,15 @@ fn shown(name: &str, rule: &Posted) -> Json {
 }
 
 pub(super) fn list_rules(writer: &mut StateWriter, _: ApiRequest) -> HttpResult {
-    Ok(reply::json(&writer.state.rules.posted.iter().map(|(name, rule)| shown(name, rule)).collect_vec()))
+    Ok(reply::json(
+        &writer
+            .state
+            .rules
+            .posted
+            .iter()
+            .map(|(name, rule)| shown(name, rule))
+            .collect_vec(),
+    ))
 }
 
 pub(super) fn get_rule(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
@@ -45,26 +53,62 @@ fn show_rule(writer: &StateWriter, name: &str) -> HttpResult {
 
 pub(super) fn post_rule(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
     let (name, text) = read_rule(&read_json(&request)?)?;
-    writer.state.amend(Amendment { put: vec![(name.clone(), text)], removed: Vec::new() }, &writer.monitor)?;
+    writer.state.amend(
+        Amendment {
+            put: vec![(name.clone(), text)],
+            removed: Vec::new(),
+        },
+        &writer.monitor,
+    )?;
     show_rule(writer, &name)
 }
 
 pub(super) fn put_rules(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
-    let Json::Array(rules) = read_json(&request)? else { return Err(HttpError::bad("expected an array of rules")) };
+    let Json::Array(rules) = read_json(&request)? else {
+        return Err(HttpError::bad("expected an array of rules"));
+    };
     let listed: IndexMap<_, _> = rules.iter().map(read_rule).try_collect()?;
-    let oldest = i128::from(Timestamp::now().as_millisecond()) - writer.service.max_age.as_millis() as i128;
-    let stale = writer.state.rules.posted.iter().filter(|(_, rule)| i128::from(rule.changed_at) <= oldest);
-    let removed = stale.map(|(name, _)| name).filter(|name| !listed.contains_key(*name)).cloned().collect();
-    writer.state.amend(Amendment { put: listed.into_iter().collect(), removed }, &writer.monitor)?;
+    let oldest =
+        i128::from(Timestamp::now().as_millisecond()) - writer.service.max_age.as_millis() as i128;
+    let stale = writer
+        .state
+        .rules
+        .posted
+        .iter()
+        .filter(|(_, rule)| i128::from(rule.changed_at) <= oldest);
+    let removed = stale
+        .map(|(name, _)| name)
+        .filter(|name| !listed.contains_key(*name))
+        .cloned()
+        .collect();
+    writer.state.amend(
+        Amendment {
+            put: listed.into_iter().collect(),
+            removed,
+        },
+        &writer.monitor,
+    )?;
     Ok(reply::json(&json!({})))
 }
 
 pub(super) fn delete_rule(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
     let name = request.tail.as_str();
-    let Some(rule) = writer.state.rules.posted.get(name).map(|rule| shown(name, rule)) else {
+    let Some(rule) = writer
+        .state
+        .rules
+        .posted
+        .get(name)
+        .map(|rule| shown(name, rule))
+    else {
         return Ok(reply::json(&json!({})));
     };
-    writer.state.amend(Amendment { put: Vec::new(), removed: vec![name.into()] }, &writer.monitor)?;
+    writer.state.amend(
+        Amendment {
+            put: Vec::new(),
+            removed: vec![name.into()],
+        },
+        &writer.monitor,
+    )?;
     Ok(reply::json(&rule))
 }
 
@@ -97,7 +141,12 @@ pub(super) fn post_events(writer: &mut StateWriter, mut request: ApiRequest) -> 
     let events = split_json("body", &mut request.body.bytes).map_err(HttpError::bad)?;
     for (event, number) in events.iter().zip(1..) {
         let event = Value::from_json(event);
-        writer.state.rules.stream.vet(&event).map_err(|cause| HttpError::bad(format!("event {number}: {cause}")))?;
+        writer
+            .state
+            .rules
+            .stream
+            .vet(&event)
+            .map_err(|cause| HttpError::bad(format!("event {number}: {cause}")))?;
         check_type(&writer.service, &writer.state.rules.engine, event)?;
     }
     let started = Instant::now();
@@ -108,9 +157,16 @@ pub(super) fn post_events(writer: &mut StateWriter, mut request: ApiRequest) -> 
         size += actions.iter().map(HttpAction::size).sum::<usize>();
         writer.queue(actions);
         let excess = if size > ACTIONS_BYTES {
-            format!("lead to more than the limit of {} MiB of actions", ACTIONS_BYTES >> 20)
+            format!(
+                "lead to more than the limit of {} MiB of actions",
+                ACTIONS_BYTES >> 20
+            )
         } else if done < events.len() && started.elapsed() > writer.service.timeout {
-            format!("take more than {:?}{}", writer.service.timeout, in_brackets("timeout"))
+            format!(
+                "take more than {:?}{}",
+                writer.service.timeout,
+                in_brackets("timeout")
+            )
         } else {
             continue;
         };
@@ -129,19 +185,31 @@ pub(super) fn get_log_level(app: &App, _: &ApiRequest) -> Response {
 }
 
 pub(super) fn put_log_level(app: &App, request: &ApiRequest) -> Response {
-    if !request.parameter("level").is_some_and(|level| app.monitor.set_level(&level)) {
-        return reply::with_status(reply::json(&json!({"errorMessage": "invalid log level"})), StatusCode::BAD_REQUEST);
+    if !request
+        .parameter("level")
+        .is_some_and(|level| app.monitor.set_level(&level))
+    {
+        return reply::with_status(
+            reply::json(&json!({"errorMessage": "invalid log level"})),
+            StatusCode::BAD_REQUEST,
+        );
     }
     get_log_level(app, request)
 }
 
 /// The failed actions that a request means: the first page of those after `?after=`.
 fn page(writer: &StateWriter, request: &ApiRequest) -> Result<Vec<(u64, FailedAction)>, HttpError> {
-    let after = request.parameter("after").map_or(Ok(0), |after| after.parse());
+    let after = request
+        .parameter("after")
+        .map_or(Ok(0), |after| after.parse());
     let after = after.map_err(|_| HttpError::bad("`after` must be the id of a failed action"))?;
-    let found =
-        writer.store.failed_after(after.max(writer.changes.forgotten.last().copied().unwrap_or(0)), FAILED_PAGE);
-    found.map_err(|error| HttpError::unavailable(store_error(&writer.service, "read", &error).message))
+    let found = writer.store.failed_after(
+        after.max(writer.changes.forgotten.last().copied().unwrap_or(0)),
+        FAILED_PAGE,
+    );
+    found.map_err(|error| {
+        HttpError::unavailable(store_error(&writer.service, "read", &error).message)
+    })
 }
 
 fn listing(page: &[(u64, FailedAction)]) -> Response {
@@ -154,14 +222,21 @@ fn listing(page: &[(u64, FailedAction)]) -> Response {
         headers: Json,
         body: Option<&'f RawValue>,
     }
-    let listed = page.iter().map(|(id, FailedAction { action, cause, at })| Listed {
-        id: *id,
-        key: action.key(),
-        time: *at,
-        error: cause,
-        headers: action.headers.0.iter().map(|(name, value)| (name, String::from_utf8_lossy(value))).collect(),
-        body: serde_json::from_str(&action.body).ok(),
-    });
+    let listed = page
+        .iter()
+        .map(|(id, FailedAction { action, cause, at })| Listed {
+            id: *id,
+            key: action.key(),
+            time: *at,
+            error: cause,
+            headers: action
+                .headers
+                .0
+                .iter()
+                .map(|(name, value)| (name, String::from_utf8_lossy(value)))
+                .collect(),
+            body: serde_json::from_str(&action.body).ok(),
+        });
     reply::json(&listed.collect_vec())
 }
 
@@ -171,7 +246,10 @@ pub(super) fn list_failed(writer: &mut StateWriter, request: ApiRequest) -> Http
 
 pub(super) fn delete_failed(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
     let page = page(writer, &request)?;
-    writer.changes.forgotten.extend(page.iter().map(|(id, _)| id));
+    writer
+        .changes
+        .forgotten
+        .extend(page.iter().map(|(id, _)| id));
     Ok(listing(&page))
 }
 

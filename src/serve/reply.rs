@@ -25,7 +25,10 @@ pub(super) struct HttpError {
 
 impl HttpError {
     pub fn new(status: StatusCode, message: impl Display) -> Self {
-        HttpError { status, message: message.to_string() }
+        HttpError {
+            status,
+            message: message.to_string(),
+        }
     }
 
     pub fn bad(message: impl Display) -> Self {
@@ -44,7 +47,10 @@ impl HttpError {
 
 impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
-        let response = with_status(json(&serde_json::json!({"error": self.message})), self.status);
+        let response = with_status(
+            json(&serde_json::json!({"error": self.message})),
+            self.status,
+        );
         match self.status {
             StatusCode::UNAUTHORIZED => with_header(response, header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::SERVICE_UNAVAILABLE => with_header(response, header::RETRY_AFTER, "1"),
@@ -64,13 +70,20 @@ pub(super) fn empty() -> Response {
 }
 
 pub(super) fn content(content_type: &'static str, body: impl Into<Bytes>) -> Response {
-    let response = with_header(Response::new(Body::from(body.into())), header::CONTENT_TYPE, content_type);
+    let response = with_header(
+        Response::new(Body::from(body.into())),
+        header::CONTENT_TYPE,
+        content_type,
+    );
     // Without this, a browser might run text that a rule echoes as a page or a script.
     with_header(response, header::X_CONTENT_TYPE_OPTIONS, "nosniff")
 }
 
 pub(super) fn json(body: &impl Serialize) -> Response {
-    content(JSON, serde_json::to_vec(body).expect("plain data can be written to memory"))
+    content(
+        JSON,
+        serde_json::to_vec(body).expect("plain data can be written to memory"),
+    )
 }
 
 pub(super) fn with_status(mut response: Response, status: StatusCode) -> Response {
@@ -79,6 +92,8 @@ pub(super) fn with_status(mut response: Response, status: StatusCode) -> Respons
 }
 
 fn with_header(mut response: Response, name: HeaderName, value: &'static str) -> Response {
-    response.headers_mut().insert(name, HeaderValue::from_static(value));
+    response
+        .headers_mut()
+        .insert(name, HeaderValue::from_static(value));
     response
 }

@@ -37,10 +37,23 @@ impl FromRequest<Arc<App>> for ApiRequest {
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, HttpError> {
         let (mut head, body) = request.into_parts();
-        let &Peer(peer) = head.extensions.get().expect("every request comes through the gateway");
+        let &Peer(peer) = head
+            .extensions
+            .get()
+            .expect("every request comes through the gateway");
         let captures = RawPathParams::from_request_parts(&mut head, app).await.ok();
-        let tail = captures.iter().flatten().next().map(|(_, tail)| tail.to_owned()).unwrap_or_default();
+        let tail = captures
+            .iter()
+            .flatten()
+            .next()
+            .map(|(_, tail)| tail.to_owned())
+            .unwrap_or_default();
         let body = app.budget.read(body, app.service.timeout).await?;
-        Ok(ApiRequest { head, tail, body, peer })
+        Ok(ApiRequest {
+            head,
+            tail,
+            body,
+            peer,
+        })
     }
 }

@@ -40,7 +40,13 @@ const ROUTES: &[(&str, &[(Method, RouteHandler)])] = {
                 (Method::PUT, Writer(perseo::put_rules)),
             ],
         ),
-        ("/rules/*", &[(Method::GET, Writer(perseo::get_rule)), (Method::DELETE, Writer(perseo::delete_rule))]),
+        (
+            "/rules/*",
+            &[
+                (Method::GET, Writer(perseo::get_rule)),
+                (Method::DELETE, Writer(perseo::delete_rule)),
+            ],
+        ),
         (
             "/actions/failed",
             &[
@@ -49,15 +55,24 @@ const ROUTES: &[(&str, &[(Method, RouteHandler)])] = {
                 (Method::DELETE, Writer(perseo::delete_failed)),
             ],
         ),
-        ("/admin/log", &[(Method::GET, Inline(perseo::get_log_level)), (Method::PUT, Inline(perseo::put_log_level))]),
+        (
+            "/admin/log",
+            &[
+                (Method::GET, Inline(perseo::get_log_level)),
+                (Method::PUT, Inline(perseo::put_log_level)),
+            ],
+        ),
         ("/version", &[(Method::GET, Inline(version))]),
         ("/metrics", &[(Method::GET, Inline(metrics))]),
     ]
 };
 
 /// These take any method, and any path below them.
-const MESSAGE_ROUTES: [(&str, Endpoint); 3] =
-    [("/diesel/react", Endpoint::React), ("/diesel/mock", Endpoint::Mock), ("/diesel/rest", Endpoint::Rest)];
+const MESSAGE_ROUTES: [(&str, Endpoint); 3] = [
+    ("/diesel/react", Endpoint::React),
+    ("/diesel/mock", Endpoint::Mock),
+    ("/diesel/rest", Endpoint::Rest),
+];
 
 pub(super) fn router(app: Arc<App>) -> Router {
     let mut router = Router::new();
@@ -81,22 +96,35 @@ pub(super) fn router(app: Arc<App>) -> Router {
     router.fallback(not_found).with_state(app)
 }
 
-fn method_router(path: &'static str, methods: &'static [(Method, RouteHandler)]) -> MethodRouter<Arc<App>> {
+fn method_router(
+    path: &'static str,
+    methods: &'static [(Method, RouteHandler)],
+) -> MethodRouter<Arc<App>> {
     let mut route = MethodRouter::new();
     for (method, handler) in methods {
-        let filter = MethodFilter::try_from(method.clone()).expect("the table has only standard methods");
-        route = route.on(filter, move |State(app): State<Arc<App>>, request: ApiRequest| async move {
-            match *handler {
-                RouteHandler::Inline(answer) => Ok(answer(&app, &request)),
-                RouteHandler::Writer(answer) => app.in_writer(move |writer| answer(writer, request)).await,
-            }
-        });
+        let filter =
+            MethodFilter::try_from(method.clone()).expect("the table has only standard methods");
+        route = route.on(
+            filter,
+            move |State(app): State<Arc<App>>, request: ApiRequest| async move {
+                match *handler {
+                    RouteHandler::Inline(answer) => Ok(answer(&app, &request)),
+                    RouteHandler::Writer(answer) => {
+                        app.in_writer(move |writer| answer(writer, request)).await
+                    }
+                }
+            },
+        );
     }
     route.fallback(move |request: ApiRequest| async move {
         let allowed = methods.iter().map(|(method, _)| method).join(", ");
         let message = format!("{path} takes {allowed}, not {}", request.head.method);
         let allow = HeaderValue::try_from(allowed).expect("the names of methods fit a header");
-        ([(header::ALLOW, allow)], HttpError::new(StatusCode::METHOD_NOT_ALLOWED, message)).into_response()
+        (
+            [(header::ALLOW, allow)],
+            HttpError::new(StatusCode::METHOD_NOT_ALLOWED, message),
+        )
+            .into_response()
     })
 }
 
@@ -107,7 +135,10 @@ async fn not_found(request: ApiRequest) -> HttpError {
         Some(rest) if rest.starts_with('/') => rest,
         _ => &path,
     };
-    let path = path.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(path);
+    let path = path
+        .strip_suffix('/')
+        .filter(|rest| !rest.is_empty())
+        .unwrap_or(path);
     HttpError::new(StatusCode::NOT_FOUND, format!("there is no route {path}"))
 }
 

@@ -100,17 +100,32 @@ impl Server {
             writer: sender,
         });
         let gateway = Arc::new(Gateway::new(guard, app.clone()));
-        let cannot_listen = |error: io::Error| Diagnostic::unplaced(format!("cannot listen on {wanted}: {error}"));
+        let cannot_listen =
+            |error: io::Error| Diagnostic::unplaced(format!("cannot listen on {wanted}: {error}"));
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .thread_stack_size(THREAD_STACK_BYTES)
             .enable_all()
             .build()
             .map_err(cannot_listen)?;
-        let listener = runtime.block_on(TcpListener::bind(wanted)).map_err(cannot_listen)?;
+        let listener = runtime
+            .block_on(TcpListener::bind(wanted))
+            .map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
-        let signal = runtime.block_on(async { stop_signal() }).map_err(cannot_listen)?;
+        let signal = runtime
+            .block_on(async { stop_signal() })
+            .map_err(cannot_listen)?;
         let stop_handle = StopHandle(Arc::default());
-        Ok(Server { listener, address, app, gateway, writer, commands, signal, stop_handle, runtime })
+        Ok(Server {
+            listener,
+            address,
+            app,
+            gateway,
+            writer,
+            commands,
+            signal,
+            stop_handle,
+            runtime,
+        })
     }
 
     /// The address that it has taken, with the port.
@@ -133,7 +148,17 @@ impl Server {
     /// Serves until a [`StopHandle`], SIGTERM or SIGINT stops it. It then finishes the requests in hand, unless a
     /// signal comes meanwhile, and closes the store.
     pub fn run(self) -> Result<(), Diagnostic> {
-        let Server { listener, app, gateway, writer, commands, signal, stop_handle, runtime, .. } = self;
+        let Server {
+            listener,
+            app,
+            gateway,
+            writer,
+            commands,
+            signal,
+            stop_handle,
+            runtime,
+            ..
+        } = self;
         let stop = async {
             tokio::select! { () = signal => {}, () = stop_handle.0.notified() => {} }
         };
@@ -170,14 +195,27 @@ fn stop_signal() -> io::Result<StopSignal> {
 }
 
 /// Serves connections until `stop`. This is not `axum::serve`, which limits neither their number nor their time.
-async fn accept(listener: TcpListener, gateway: Arc<Gateway>, timeout: Duration, stop: impl Future<Output = ()>) {
+async fn accept(
+    listener: TcpListener,
+    gateway: Arc<Gateway>,
+    timeout: Duration,
+    stop: impl Future<Output = ()>,
+) {
     let mut stop = std::pin::pin!(stop);
     let open = GracefulShutdown::new();
     let permits = Arc::new(Semaphore::new(CONNECTIONS));
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(timeout).max_header_size(HEAD_BYTES).half_close(true);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(timeout)
+        .max_header_size(HEAD_BYTES)
+        .half_close(true);
     loop {
-        let next = async { (permits.clone().acquire_owned().await, listener.accept().await) };
+        let next = async {
+            (
+                permits.clone().acquire_owned().await,
+                listener.accept().await,
+            )
+        };
         let (permit, accepted) = tokio::select! {
             next = next => next,
             () = &mut stop => break,
@@ -192,7 +230,8 @@ async fn accept(listener: TcpListener, gateway: Arc<Gateway>, timeout: Duration,
         let answer = move |request| gateway.clone().answer(request, peer.ip());
         let mut stream = tokio_io_timeout::TimeoutWriter::new(stream);
         stream.set_timeout(Some(timeout));
-        let connection = open.watch(http.serve_connection(TokioIo::new(Box::pin(stream)), service_fn(answer)));
+        let connection =
+            open.watch(http.serve_connection(TokioIo::new(Box::pin(stream)), service_fn(answer)));
         tokio::spawn(async move { drop((connection.await, permit)) });
     }
     drop(listener);

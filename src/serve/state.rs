@@ -49,14 +49,17 @@ impl State {
         stored: Option<(Snapshot, Vec<LogEntry>)>,
         monitor: &Monitor,
     ) -> Result<Self, Diagnostics> {
-        let (snapshot, log) = stored.map_or((None, Vec::new()), |(snapshot, log)| (Some(snapshot), log));
+        let (snapshot, log) =
+            stored.map_or((None, Vec::new()), |(snapshot, log)| (Some(snapshot), log));
         let saved = snapshot.as_ref().map(|snapshot| &snapshot.rules);
         // The state and the log go to the specs that first saw them, unless a file that they `load` is gone.
         let earlier = saved.and_then(|saved| saved.earlier_files(&files));
         let earlier = earlier.and_then(|earlier| RuleSet::new(service, earlier, saved).ok());
         let is_outdated = earlier.is_some();
-        let (rules, mut warnings) = earlier.map_or_else(|| RuleSet::new(service, files.clone(), saved), Ok)?;
-        let (clock, position) = snapshot.map_or((0, 0), |snapshot| (snapshot.clock, snapshot.position));
+        let (rules, mut warnings) =
+            earlier.map_or_else(|| RuleSet::new(service, files.clone(), saved), Ok)?;
+        let (clock, position) =
+            snapshot.map_or((0, 0), |snapshot| (snapshot.clock, snapshot.position));
         let clock = time(clock);
         let doubts = Doubts::default();
         let mut state = State {
@@ -74,7 +77,10 @@ impl State {
             warnings.extend(state.rules.change_files(files)?);
         }
         monitor.show_all(&warnings);
-        Ok(State { resumes: true, ..state })
+        Ok(State {
+            resumes: true,
+            ..state
+        })
     }
 
     fn replay(&mut self, LogEntry { at, input }: LogEntry) -> Result<(), Diagnostics> {
@@ -92,7 +98,10 @@ impl State {
     }
 
     fn note(&mut self, input: LoggedInput) {
-        self.log.push(LogEntry { at: self.clock.as_millisecond(), input });
+        self.log.push(LogEntry {
+            at: self.clock.as_millisecond(),
+            input,
+        });
     }
 
     pub fn take_log(&mut self) -> Vec<LogEntry> {
@@ -111,18 +120,37 @@ impl State {
             self.doubts = Doubts::default();
             self.events_since_change = 0;
         }
-        Snapshot { clock: self.clock.as_millisecond(), position: self.position, rules: self.rules.save() }
+        Snapshot {
+            clock: self.clock.as_millisecond(),
+            position: self.position,
+            rules: self.rules.save(),
+        }
     }
 
     /// A rule whose text is the same is left as it is.
-    pub fn amend(&mut self, mut amendment: Amendment, monitor: &Monitor) -> Result<(), Diagnostics> {
-        amendment.put.retain(|(name, text)| self.rules.posted.get(name).is_none_or(|rule| rule.text != *text));
+    pub fn amend(
+        &mut self,
+        mut amendment: Amendment,
+        monitor: &Monitor,
+    ) -> Result<(), Diagnostics> {
+        amendment.put.retain(|(name, text)| {
+            self.rules
+                .posted
+                .get(name)
+                .is_none_or(|rule| rule.text != *text)
+        });
         if amendment.put.is_empty() && amendment.removed.is_empty() {
             return Ok(());
         }
         self.read_clock();
         monitor.show_all(&self.rules.amend(&amendment, self.clock)?);
-        self.doubts.forget_sources(amendment.put.iter().map(|(name, _)| name).chain(&amendment.removed));
+        self.doubts.forget_sources(
+            amendment
+                .put
+                .iter()
+                .map(|(name, _)| name)
+                .chain(&amendment.removed),
+        );
         self.note(LoggedInput::Amendment(amendment));
         Ok(())
     }
@@ -138,11 +166,14 @@ impl State {
         let actions = self.collect(effects, Some((json, headers)), monitor);
         let waiting = self.rules.stream.waiting_positions();
         if waiting.len() > 0 {
-            self.held.insert(self.position, (json.into(), headers.clone()));
+            self.held
+                .insert(self.position, (json.into(), headers.clone()));
         }
         // They are pruned only once half are stale, so that an event does not cost a pass over all that wait.
         if self.held.len() > 2 * waiting.len() {
-            self.held = waiting.filter_map(|position| self.held.remove_entry(&position)).collect();
+            self.held = waiting
+                .filter_map(|position| self.held.remove_entry(&position))
+                .collect();
         }
         actions
     }
@@ -164,7 +195,8 @@ impl State {
     }
 
     fn advance(&mut self) -> Consequences {
-        self.rules.advance(self.clock, std::mem::take(&mut self.resumes))
+        self.rules
+            .advance(self.clock, std::mem::take(&mut self.resumes))
     }
 
     /// Warns once of each doubt of the specs and the posted statements, since a service has no end to sum up at.
@@ -185,7 +217,11 @@ impl State {
         event: Option<(&str, &Headers)>,
         monitor: &Monitor,
     ) -> Vec<HttpAction> {
-        let Consequences { unread, of_specs: mut outcome, of_statements: selected } = effects;
+        let Consequences {
+            unread,
+            of_specs: mut outcome,
+            of_statements: selected,
+        } = effects;
         if let Some(error) = unread {
             monitor.rule_failed(&Diagnostic::unplaced(error.to_string()));
         }
@@ -212,25 +248,59 @@ impl State {
         self.report_doubts(std::mem::take(&mut outcome.doubts), monitor);
 
         let of_output = |output: StreamOutput<'_>| {
-            let cause = if output.position == Some(self.position) { event } else { None };
-            let held = || self.held.get(&output.position?).map(|(json, headers)| (json.as_str(), headers));
-            action(String::from_utf8_lossy(output.json).into(), cause.or_else(held))
+            let cause = if output.position == Some(self.position) {
+                event
+            } else {
+                None
+            };
+            let held = || {
+                self.held
+                    .get(&output.position?)
+                    .map(|(json, headers)| (json.as_str(), headers))
+            };
+            action(
+                String::from_utf8_lossy(output.json).into(),
+                cause.or_else(held),
+            )
         };
-        let of_row =
-            |row: SelectedRow| if row.is_timed { timed_action(row) } else { action(row.columns.to_string(), event) };
-        outcome.outputs().map(of_output).chain(selected.rows.into_iter().map(of_row)).collect()
+        let of_row = |row: SelectedRow| {
+            if row.is_timed {
+                timed_action(row)
+            } else {
+                action(row.columns.to_string(), event)
+            }
+        };
+        outcome
+            .outputs()
+            .map(of_output)
+            .chain(selected.rows.into_iter().map(of_row))
+            .collect()
     }
 }
 
 /// The actions about one entity, as an event's `id` names it, keep their order.
 fn action(body: String, cause: Option<(&str, &Headers)>) -> HttpAction {
-    let Some((event, headers)) = cause else { return HttpAction::new(body, &Headers::default(), "") };
-    HttpAction::new(body, headers, &Value::from_json(event).get("id").map_or("".into(), |id| id.to_text()))
+    let Some((event, headers)) = cause else {
+        return HttpAction::new(body, &Headers::default(), "");
+    };
+    HttpAction::new(
+        body,
+        headers,
+        &Value::from_json(event)
+            .get("id")
+            .map_or("".into(), |id| id.to_text()),
+    )
 }
 
 /// Perseo's front end adds `@service/subservice` to the names of timer rules, and wants them back without it.
-fn timed_action(SelectedRow { rule, mut columns, .. }: SelectedRow) -> HttpAction {
-    let own = columns.get(RULE_NAME).and_then(|name| Some(name.as_str()?.split_once('@')?.0.to_owned()));
+fn timed_action(
+    SelectedRow {
+        rule, mut columns, ..
+    }: SelectedRow,
+) -> HttpAction {
+    let own = columns
+        .get(RULE_NAME)
+        .and_then(|name| Some(name.as_str()?.split_once('@')?.0.to_owned()));
     if let (Value::Object(columns), Some(own)) = (&mut columns, own) {
         columns.extend([(RULE_NAME, own.into())]);
     }

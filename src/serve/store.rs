@@ -70,7 +70,11 @@ pub(super) struct Sizes {
 
 impl Store {
     pub fn new(folder: &Path) -> Self {
-        Store { folder: folder.into(), database: None, sizes: Sizes::default() }
+        Store {
+            folder: folder.into(),
+            database: None,
+            sizes: Sizes::default(),
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -85,11 +89,21 @@ impl Store {
             return Ok(None);
         }
         let lock = self.lock()?;
-        let database = Database::builder().set_cache_size(CACHE_BYTES).open(self.folder.join(FILE))?;
+        let database = Database::builder()
+            .set_cache_size(CACHE_BYTES)
+            .open(self.folder.join(FILE))?;
         let reading = database.begin_read()?;
-        match reading.open_table(FACTS)?.get("format")?.map(|format| format.value()) {
+        match reading
+            .open_table(FACTS)?
+            .get("format")?
+            .map(|format| format.value())
+        {
             Some(FORMAT) => {}
-            Some(other) => return Err(format!("it has format {other}, and this release reads only {FORMAT}").into()),
+            Some(other) => {
+                return Err(
+                    format!("it has format {other}, and this release reads only {FORMAT}").into(),
+                );
+            }
             None => return Err("it has no format number".into()),
         }
         let mut entries = Vec::new();
@@ -100,7 +114,11 @@ impl Store {
         }
         self.sizes.pending = reading.open_table(OUTBOX)?.len()?;
         self.sizes.failed = reading.open_table(FAILED)?.len()?;
-        let snapshot = reading.open_table(SNAPSHOT)?.get(())?.map(|bytes| decode(bytes.value())).transpose()?;
+        let snapshot = reading
+            .open_table(SNAPSHOT)?
+            .get(())?
+            .map(|bytes| decode(bytes.value()))
+            .transpose()?;
         self.database = Some((database, lock));
         Ok(Some((snapshot.ok_or("it has no snapshot")?, entries)))
     }
@@ -141,8 +159,13 @@ impl Store {
         let mut file = File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-        file.write(true).create(true).truncate(true).open(&unfinished)?;
-        let database = Database::builder().set_cache_size(CACHE_BYTES).create(&unfinished)?;
+        file.write(true)
+            .create(true)
+            .truncate(true)
+            .open(&unfinished)?;
+        let database = Database::builder()
+            .set_cache_size(CACHE_BYTES)
+            .create(&unfinished)?;
         self.sizes = write(&database, changes, self.sizes)?;
         fs::rename(unfinished, path)?;
         #[cfg(unix)]
@@ -154,8 +177,14 @@ impl Store {
     }
 
     pub fn last_key(&self) -> Result<Option<OutboxKey>, StoreError> {
-        let Some((database, _)) = &self.database else { return Ok(None) };
-        Ok(database.begin_read()?.open_table(OUTBOX)?.last()?.map(|(key, _)| key.value()))
+        let Some((database, _)) = &self.database else {
+            return Ok(None);
+        };
+        Ok(database
+            .begin_read()?
+            .open_table(OUTBOX)?
+            .last()?
+            .map(|(key, _)| key.value()))
     }
 
     /// Visits the actions after a key in order, while `visit` asks for more.
@@ -164,8 +193,14 @@ impl Store {
         key: OutboxKey,
         mut visit: impl FnMut(OutboxKey, HttpAction) -> bool,
     ) -> Result<(), StoreError> {
-        let Some((database, _)) = &self.database else { return Ok(()) };
-        for row in database.begin_read()?.open_table(OUTBOX)?.range((Bound::Excluded(key), Bound::Unbounded))? {
+        let Some((database, _)) = &self.database else {
+            return Ok(());
+        };
+        for row in database
+            .begin_read()?
+            .open_table(OUTBOX)?
+            .range((Bound::Excluded(key), Bound::Unbounded))?
+        {
             let (key, bytes) = row?;
             if !visit(key.value(), decode(bytes.value())?) {
                 break;
@@ -175,11 +210,21 @@ impl Store {
     }
 
     /// The failed actions after a number: `most` of them, or fewer that are large.
-    pub fn failed_after(&self, number: u64, most: usize) -> Result<Vec<(u64, FailedAction)>, StoreError> {
-        let Some((database, _)) = &self.database else { return Ok(Vec::new()) };
+    pub fn failed_after(
+        &self,
+        number: u64,
+        most: usize,
+    ) -> Result<Vec<(u64, FailedAction)>, StoreError> {
+        let Some((database, _)) = &self.database else {
+            return Ok(Vec::new());
+        };
         let mut found = Vec::new();
         let mut size = 0;
-        for row in database.begin_read()?.open_table(FAILED)?.range((Bound::Excluded(number), Bound::Unbounded))? {
+        for row in database
+            .begin_read()?
+            .open_table(FAILED)?
+            .range((Bound::Excluded(number), Bound::Unbounded))?
+        {
             let (number, bytes) = row?;
             found.push((number.value(), decode(bytes.value())?));
             size += bytes.value().len();

@@ -23,7 +23,10 @@ struct Queue {
 
 impl Workers {
     /// Gives the job's result, or none if it panicked.
-    pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    pub async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
         let (sender, mut result) = oneshot::channel();
         if self.add(Box::new(move || _ = sender.send(job()))) {
             // This lets the other requests that are ready join the queue first.

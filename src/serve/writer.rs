@@ -33,7 +33,10 @@ const LAST_DELIVERIES: Duration = Duration::from_secs(2);
 const LOG_BYTES: usize = 4 << 20;
 
 pub(super) enum WriterCommand {
-    Work(Box<dyn FnOnce(&mut StateWriter) -> HttpResult + Send>, oneshot::Sender<HttpResult>),
+    Work(
+        Box<dyn FnOnce(&mut StateWriter) -> HttpResult + Send>,
+        oneshot::Sender<HttpResult>,
+    ),
     /// The spec files have changed.
     Reload(Box<EngineBuilder>),
     Stop,
@@ -54,12 +57,31 @@ pub(super) struct StateWriter {
 }
 
 impl StateWriter {
-    pub fn open(service: Arc<Service>, monitor: Arc<Monitor>, mut outbox: Outbox) -> Result<Self, Diagnostics> {
+    pub fn open(
+        service: Arc<Service>,
+        monitor: Arc<Monitor>,
+        mut outbox: Outbox,
+    ) -> Result<Self, Diagnostics> {
         let mut store = Store::new(&service.data);
-        let state = recover(&service, service.read_specs(), &mut store, &mut outbox, &monitor)?;
+        let state = recover(
+            &service,
+            service.read_specs(),
+            &mut store,
+            &mut outbox,
+            &monitor,
+        )?;
         let published = Arc::new(RwLock::new(state.rules.engine.clone()));
         let changes = Changes::default();
-        let writer = StateWriter { service, monitor, state, store, changes, published, outbox, outage: None };
+        let writer = StateWriter {
+            service,
+            monitor,
+            state,
+            store,
+            changes,
+            published,
+            outbox,
+            outage: None,
+        };
         writer.publish();
         Ok(writer)
     }
@@ -67,12 +89,15 @@ impl StateWriter {
     pub fn run(mut self, commands: &Receiver<WriterCommand>) -> Result<(), Diagnostic> {
         while self.run_batch(commands) {}
         let started = Instant::now();
-        while self.outage.is_none() && self.outbox.is_busy() && started.elapsed() < LAST_DELIVERIES {
+        while self.outage.is_none() && self.outbox.is_busy() && started.elapsed() < LAST_DELIVERIES
+        {
             std::thread::sleep(TICK);
             self.commit(false);
         }
         self.commit(self.store.sizes.log_bytes > 0);
-        self.outage.map_or(Ok(()), |(error, _)| Err(Diagnostic::unplaced(error.message)))
+        self.outage.map_or(Ok(()), |(error, _)| {
+            Err(Diagnostic::unplaced(error.message))
+        })
     }
 
     /// Runs the commands that wait, commits them together, and says whether to go on.
@@ -81,7 +106,11 @@ impl StateWriter {
             Err(RecvTimeoutError::Disconnected) => Some(WriterCommand::Stop),
             received => received.ok(),
         };
-        if self.outage.as_ref().is_some_and(|(_, until)| *until <= Instant::now()) {
+        if self
+            .outage
+            .as_ref()
+            .is_some_and(|(_, until)| *until <= Instant::now())
+        {
             self.restore();
         }
         if self.outage.is_none() && self.check_backlog().is_ok() {
@@ -108,9 +137,11 @@ impl StateWriter {
             }
         }
         // A store that has failed is tried again even with no requests, or a failed health check would keep them away.
-        let commit_error = self.commit(answers.is_empty() && self.monitor.is_store_down.load(Ordering::Relaxed));
+        let commit_error =
+            self.commit(answers.is_empty() && self.monitor.is_store_down.load(Ordering::Relaxed));
         for (answer, caller) in answers {
-            _ = caller.send(answer.and_then(|response| commit_error.clone().map_or(Ok(response), Err)));
+            _ = caller
+                .send(answer.and_then(|response| commit_error.clone().map_or(Ok(response), Err)));
         }
         goes_on
     }
@@ -128,12 +159,18 @@ impl StateWriter {
     }
 
     pub fn queue(&mut self, actions: impl IntoIterator<Item = HttpAction>) {
-        self.changes.queued.extend(actions.into_iter().map(|action| (self.outbox.next_key(Duration::ZERO), action)));
+        self.changes.queued.extend(
+            actions
+                .into_iter()
+                .map(|action| (self.outbox.next_key(Duration::ZERO), action)),
+        );
     }
 
     /// Undoes all since the last commit, for a request that has got halfway.
     pub fn roll_back(&mut self) {
-        let error = HttpError::unavailable("another request passed a limit and was undone, and this one with it");
+        let error = HttpError::unavailable(
+            "another request passed a limit and was undone, and this one with it",
+        );
         self.outage = Some((error, Instant::now()));
     }
 
@@ -145,11 +182,18 @@ impl StateWriter {
         }
         changes.entries = self.state.take_log();
         self.outbox.settle(&mut changes);
-        let Changes { entries, queued, dequeued, forgotten, .. } = &changes;
+        let Changes {
+            entries,
+            queued,
+            dequeued,
+            forgotten,
+            ..
+        } = &changes;
         if wants_snapshot || entries.len() + queued.len() + dequeued.len() + forgotten.len() > 0 {
             let sizes = self.store.sizes;
             let is_long = sizes.log_bytes > LOG_BYTES.max(sizes.snapshot_bytes);
-            if wants_snapshot || is_long || !self.store.exists() || !self.state.can_replay(entries) {
+            if wants_snapshot || is_long || !self.store.exists() || !self.state.can_replay(entries)
+            {
                 changes.snapshot = Some(self.state.snapshot());
             }
             if let Err(error) = self.store.commit(&changes) {
@@ -168,7 +212,10 @@ impl StateWriter {
     }
 
     fn publish(&self) {
-        *self.published.write().unwrap_or_else(PoisonError::into_inner) = self.state.rules.engine.clone();
+        *self
+            .published
+            .write()
+            .unwrap_or_else(PoisonError::into_inner) = self.state.rules.engine.clone();
         let metrics = &self.monitor.metrics;
         metrics.pending.set(self.store.sizes.pending);
         metrics.failed.set(self.store.sizes.failed);
@@ -180,13 +227,23 @@ impl StateWriter {
         if !self.monitor.is_store_down.swap(true, Ordering::Relaxed) {
             self.monitor.show_all(&diagnostics);
         }
-        let error = HttpError::unavailable(diagnostics.first().map_or("", |diagnostic| &diagnostic.message));
+        let error = HttpError::unavailable(
+            diagnostics
+                .first()
+                .map_or("", |diagnostic| &diagnostic.message),
+        );
         self.outage = Some((error.clone(), Instant::now() + STORE_RETRY_DELAY));
         error
     }
 
     fn restore(&mut self) {
-        match recover(&self.service, self.state.rules.files.clone(), &mut self.store, &mut self.outbox, &self.monitor) {
+        match recover(
+            &self.service,
+            self.state.rules.files.clone(),
+            &mut self.store,
+            &mut self.outbox,
+            &self.monitor,
+        ) {
             Ok(state) => {
                 self.state = state;
                 self.outage = None;
@@ -199,10 +256,16 @@ impl StateWriter {
         // An editor empties a file before it writes it, and the open runs must outlast that.
         let known = self.state.rules.engine.spec().documents();
         let is_known = |source: &crate::Source| {
-            known.iter().any(|old| (old.source.name(), old.source.text()) == (source.name(), source.text()))
+            known
+                .iter()
+                .any(|old| (old.source.name(), old.source.text()) == (source.name(), source.text()))
         };
-        let changed: Vec<_> =
-            files.documents.iter().map(|spec| &spec.source).filter(|source| !is_known(source)).collect();
+        let changed: Vec<_> = files
+            .documents
+            .iter()
+            .map(|spec| &spec.source)
+            .filter(|source| !is_known(source))
+            .collect();
         let reloaded = match changed.first() {
             Some(first) if changed.iter().all(|source| source.text().is_empty()) => {
                 Err(Diagnostic::unplaced(format!("{} is empty", first.name())).into())
@@ -219,7 +282,8 @@ impl StateWriter {
             Err(diagnostics) => {
                 self.monitor.metrics.broken_reloads.inc();
                 self.monitor.show_all(&diagnostics);
-                self.monitor.warn("the edit did not load, so the old rules stay");
+                self.monitor
+                    .warn("the edit did not load, so the old rules stay");
             }
         }
     }
@@ -239,5 +303,8 @@ fn recover(
 }
 
 pub(super) fn store_error(service: &Service, verb: &str, error: &StoreError) -> Diagnostic {
-    Diagnostic::unplaced(format!("cannot {verb} the store in {}: {error}", service.data.display()))
+    Diagnostic::unplaced(format!(
+        "cannot {verb} the store in {}: {error}",
+        service.data.display()
+    ))
 }

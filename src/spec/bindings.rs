@@ -27,7 +27,9 @@ impl<'r> Binding<'r> {
     /// Whether the name may then differ from the message's argument.
     pub fn changes_value(self) -> bool {
         match self {
-            Binding::Parameter(parameter) => parameter.default.is_some() || parameter.of_type.is_some(),
+            Binding::Parameter(parameter) => {
+                parameter.default.is_some() || parameter.of_type.is_some()
+            }
             _ => true,
         }
     }
@@ -54,7 +56,8 @@ impl SpecRule {
 
     /// What its patterns, its guards and its steps bind.
     pub fn bindings(&self) -> impl Iterator<Item = Binding<'_>> {
-        self.pattern_bindings().chain(Step::all(&self.steps).flat_map(Step::bindings))
+        self.pattern_bindings()
+            .chain(Step::all(&self.steps).flat_map(Step::bindings))
     }
 }
 
@@ -72,9 +75,15 @@ impl Step {
         let mut bindings = self.guard.as_ref().map(captures).unwrap_or_default();
         match &self.action {
             Some(Action::Assign(assignments)) => {
-                bindings.extend(assignments.iter().map(|assignment| Binding::Assignment(&assignment.name)));
+                bindings.extend(
+                    assignments
+                        .iter()
+                        .map(|assignment| Binding::Assignment(&assignment.name)),
+                );
             }
-            Some(Action::Send(sending, _)) => bindings.extend(sending.assigned_names().map(Binding::Assignment)),
+            Some(Action::Send(sending, _)) => {
+                bindings.extend(sending.assigned_names().map(Binding::Assignment))
+            }
             Some(Action::Catch) | None => {}
         }
         bindings
@@ -85,13 +94,21 @@ impl Spec {
     /// The names that any rule assigns, and that the rules which it leads to can therefore read.
     pub(crate) fn assigned_names(&self) -> impl Iterator<Item = &str> {
         let bindings = self.rules.iter().flat_map(SpecRule::bindings);
-        bindings.filter(|binding| matches!(binding, Binding::Assignment(_))).filter_map(Binding::name)
+        bindings
+            .filter(|binding| matches!(binding, Binding::Assignment(_)))
+            .filter_map(Binding::name)
     }
 
     /// The variables that the rules for `diesel.before` write for the send that follows.
     pub(super) fn names_set_before(&self) -> impl Iterator<Item = &str> {
-        let rules = self.routes.get(BEFORE).into_iter().flat_map(|route| &route.rules);
-        rules.flat_map(|&rule| Step::all(&self.rules[rule].steps)).flat_map(Step::names_set_in_story)
+        let rules = self
+            .routes
+            .get(BEFORE)
+            .into_iter()
+            .flat_map(|route| &route.rules);
+        rules
+            .flat_map(|&rule| Step::all(&self.rules[rule].steps))
+            .flat_map(Step::names_set_in_story)
     }
 }
 
@@ -99,8 +116,12 @@ fn captures(condition: &Node) -> Vec<Binding<'_>> {
     let mut bindings = Vec::new();
     for node in condition.descendants() {
         match &node.code {
-            Code::Test(check) if check.captures && check.constant.is_none() => bindings.push(Binding::UnknownCaptures),
-            Code::Test(check) => bindings.extend(check.capture_names().into_iter().map(Binding::Capture)),
+            Code::Test(check) if check.captures && check.constant.is_none() => {
+                bindings.push(Binding::UnknownCaptures)
+            }
+            Code::Test(check) => {
+                bindings.extend(check.capture_names().into_iter().map(Binding::Capture))
+            }
             _ => {}
         }
     }

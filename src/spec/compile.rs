@@ -25,11 +25,20 @@ impl Spec {
     /// Gives all that compiles, and the diagnostics of what does not. `now` is what `now()` is in a `$val`.
     ///
     /// A spec that comes with diagnostics lacks some rules, so it is to be looked into and never run.
-    pub(crate) fn compile(documents: Vec<Arc<Document>>, executors: Executors, now: Timestamp) -> (Spec, Diagnostics) {
+    pub(crate) fn compile(
+        documents: Vec<Arc<Document>>,
+        executors: Executors,
+        now: Timestamp,
+    ) -> (Spec, Diagnostics) {
         let items = || documents.iter().flat_map(|document| &document.items);
-        let mut diagnostics: Diagnostics =
-            documents.iter().flat_map(|document| document.mistakes.iter().cloned()).collect();
-        let mut definitions = Definitions { loader: Some(crate::record::scope::load), ..Definitions::default() };
+        let mut diagnostics: Diagnostics = documents
+            .iter()
+            .flat_map(|document| document.mistakes.iter().cloned())
+            .collect();
+        let mut definitions = Definitions {
+            loader: Some(crate::record::scope::load),
+            ..Definitions::default()
+        };
         diagnostics.extend(definitions.import(items(), now).err().into_iter().flatten());
         let (queries, of_queries) = Queries::compile(items(), &definitions);
         diagnostics.extend(of_queries);
@@ -38,8 +47,15 @@ impl Spec {
         let mut sent = std::mem::take(&mut lowered.sent);
         sent.extend(queries.sent().cloned());
         if !of_rules.is_empty() {
-            let is_sound = |item: &&Item| !of_rules.iter().any(|diagnostic| lies_in(diagnostic, item));
-            lowered = lower(items().filter(is_sound), &definitions, &executors, Pass::SoundItems).0;
+            let is_sound =
+                |item: &&Item| !of_rules.iter().any(|diagnostic| lies_in(diagnostic, item));
+            lowered = lower(
+                items().filter(is_sound),
+                &definitions,
+                &executors,
+                Pass::SoundItems,
+            )
+            .0;
             diagnostics.extend(of_rules);
         }
         let effects = || sent.iter().map(|name| executors.effects_of(&name.text));
@@ -48,7 +64,10 @@ impl Spec {
             symbols: Symbols::of(items(), &sent, &definitions),
             has_effects: may_wait || effects().any(|effects| effects.logs),
             may_wait,
-            has_contracts: lowered.routes.values().any(|route| route.contract.is_some()),
+            has_contracts: lowered
+                .routes
+                .values()
+                .any(|route| route.contract.is_some()),
             observed: queries.observed().map(|name| name.text.clone()).collect(),
             program: lowered.program,
             rules: lowered.rules,
@@ -89,7 +108,11 @@ impl Spec {
             }
         }
         for (name, route) in &mut self.routes {
-            route.rules.extend(self.wildcards.iter().filter(|&&position| self.rules[position].name.covers(name)));
+            route.rules.extend(
+                self.wildcards
+                    .iter()
+                    .filter(|&&position| self.rules[position].name.covers(name)),
+            );
             route.rules.sort_unstable();
         }
         self.has_hooks = HOOKS.iter().any(|hook| self.routes.contains_key(*hook));
@@ -116,18 +139,29 @@ fn lower<'i>(
     }
     let mut rules = Vec::new();
     let mut routes = HashMap::<String, Route>::default();
-    let repeated = |name: &Word| Diagnostic::new(&name.span, format!("`{}` has two of these", name.text));
+    let repeated =
+        |name: &Word| Diagnostic::new(&name.span, format!("`{}` has two of these", name.text));
     for Item { directive, span } in items {
         match directive {
             Directive::Rule(rule) => rules.push(lowering.rule(rule)),
             Directive::Contract(contract) => {
                 let route = routes.entry(contract.name.text.clone()).or_default();
-                if route.contract.replace(lowering.contract(contract)).is_some() {
+                if route
+                    .contract
+                    .replace(lowering.contract(contract))
+                    .is_some()
+                {
                     lowering.refuse(repeated(&contract.name));
                 }
             }
             Directive::Flow { name, order } => {
-                if routes.entry(name.text.clone()).or_default().order.replace(order.clone()).is_some() {
+                if routes
+                    .entry(name.text.clone())
+                    .or_default()
+                    .order
+                    .replace(order.clone())
+                    .is_some()
+                {
                     lowering.refuse(repeated(name));
                 }
             }
@@ -135,7 +169,10 @@ fn lower<'i>(
             Directive::Val(_) | Directive::Def(_) => {}
             Directive::Sequence { .. } | Directive::Epl { .. } | Directive::Events(_) => {}
             Directive::Heading(_) => {}
-            _ => lowering.refuse(Diagnostic::new(span, "this belongs in a story, and the file is read as a spec")),
+            _ => lowering.refuse(Diagnostic::new(
+                span,
+                "this belongs in a story, and the file is read as a spec",
+            )),
         }
     }
     let exact: HashSet<&str> = rules.iter().map(|rule| rule.name.written()).collect();
@@ -153,14 +190,23 @@ fn lower<'i>(
         ..Lowered::default()
     };
     match lowering.finish(is_handled) {
-        Ok(program) => (Lowered { rules, routes, program, ..lowered }, Diagnostics::default()),
+        Ok(program) => (
+            Lowered {
+                rules,
+                routes,
+                program,
+                ..lowered
+            },
+            Diagnostics::default(),
+        ),
         Err(diagnostics) => (lowered, diagnostics),
     }
 }
 
 fn lies_in(diagnostic: &Diagnostic, item: &Item) -> bool {
     diagnostic.span.as_ref().is_some_and(|span| {
-        Arc::ptr_eq(span.source(), item.span.source()) && item.span.range().contains(&span.range().start)
+        Arc::ptr_eq(span.source(), item.span.source())
+            && item.span.range().contains(&span.range().start)
     })
 }
 
@@ -173,10 +219,20 @@ mod tests {
     #[test]
     fn a_broken_spec_keeps_its_sound_rules_and_all_of_its_symbols() {
         let text = "$val top = 5\n$def big(n) = n > top\n$when a (lenn(x) > 1) => b\n$when b (big(n)) => c";
-        let document = Arc::new(Document::parse(&Source::new("a.spec", text), Some(Role::Spec)));
-        let (spec, diagnostics) = Spec::compile(vec![document], Executors::default(), Timestamp::UNIX_EPOCH);
+        let document = Arc::new(Document::parse(
+            &Source::new("a.spec", text),
+            Some(Role::Spec),
+        ));
+        let (spec, diagnostics) =
+            Spec::compile(vec![document], Executors::default(), Timestamp::UNIX_EPOCH);
         assert_eq!(diagnostics.len(), 1);
-        assert_eq!(spec.rules().iter().map(|rule| rule.name.written()).collect::<Vec<_>>(), ["b"]);
+        assert_eq!(
+            spec.rules()
+                .iter()
+                .map(|rule| rule.name.written())
+                .collect::<Vec<_>>(),
+            ["b"]
+        );
         let lines = |kind, usage, name: &str| {
             spec.symbols()
                 .all(kind, usage)

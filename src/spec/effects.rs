@@ -57,7 +57,10 @@ impl Effects {
 
     /// It may block, or send a message that does.
     pub const fn waiting(self) -> Self {
-        Effects { waits: true, ..self }
+        Effects {
+            waits: true,
+            ..self
+        }
     }
 
     /// It writes somewhere, so the order of its calls can be seen.
@@ -67,20 +70,35 @@ impl Effects {
 
     /// It may set `payload`.
     pub const fn setting_payload(self) -> Self {
-        Effects { sets_payload: true, ..self }
+        Effects {
+            sets_payload: true,
+            ..self
+        }
     }
 
     /// It is there to keep later steps from running, so a doubt on whether it runs makes the result doubtful.
     pub const fn exiting(self) -> Self {
-        Effects { exits: true, ..self }
+        Effects {
+            exits: true,
+            ..self
+        }
     }
 
     pub(crate) const fn sending_by_name(self) -> Self {
-        Effects { sends_by_name: true, ..self }
+        Effects {
+            sends_by_name: true,
+            ..self
+        }
     }
 
     pub(crate) const fn calling_http(self) -> Self {
-        Effects { calls_http: true, ..self.waiting().setting_payload().assigning(Assigns::NamedBy("result")) }
+        Effects {
+            calls_http: true,
+            ..self
+                .waiting()
+                .setting_payload()
+                .assigning(Assigns::NamedBy("result"))
+        }
     }
 
     pub(crate) const fn assigning(self, assigns: Assigns) -> Self {
@@ -88,7 +106,11 @@ impl Effects {
     }
 
     pub(crate) const fn assigning_in_story(self, assigns: Assigns) -> Self {
-        Effects { assigns, assigns_in_story: true, ..self }
+        Effects {
+            assigns,
+            assigns_in_story: true,
+            ..self
+        }
     }
 }
 

@@ -12,8 +12,11 @@ use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Source, 
 /// The file at `path`, or the files below it that have the role, in path order. Whatever cannot be
 /// read is a mistake, so that nothing is skipped unseen.
 pub(crate) fn find_documents(path: &Path, role: Role) -> (Vec<Document>, Diagnostics) {
-    let (files, mut mistakes) =
-        if path.is_dir() { files_below(path, role) } else { (vec![path.to_owned()], Diagnostics::default()) };
+    let (files, mut mistakes) = if path.is_dir() {
+        files_below(path, role)
+    } else {
+        (vec![path.to_owned()], Diagnostics::default())
+    };
     let named_role = if path.is_dir() { None } else { Some(role) };
     let documents = read_all(&files, role, named_role, &mut mistakes);
     (documents, mistakes)
@@ -25,7 +28,12 @@ pub fn read_specs(path: impl AsRef<Path>) -> Result<Vec<Arc<Source>>, Diagnostic
         return Ok(vec![Source::read(path)?]);
     }
     let (documents, mistakes) = find_documents(path.as_ref(), Role::Spec);
-    mistakes.into_result().map(|()| documents.into_iter().map(|document| document.source).collect())
+    mistakes.into_result().map(|()| {
+        documents
+            .into_iter()
+            .map(|document| document.source)
+            .collect()
+    })
 }
 
 /// The stories in a folder of specs. What is wrong with the specs is left for their own reading to say.
@@ -35,9 +43,16 @@ pub(crate) fn stories_among_specs(folder: &Path) -> Vec<Document> {
     read_all(&files, Role::Story, None, &mut mistakes)
 }
 
-fn read_all(files: &[PathBuf], role: Role, named_role: Option<Role>, mistakes: &mut Diagnostics) -> Vec<Document> {
+fn read_all(
+    files: &[PathBuf],
+    role: Role,
+    named_role: Option<Role>,
+    mistakes: &mut Diagnostics,
+) -> Vec<Document> {
     let mut documents = Vec::new();
-    for read in in_parallel(files, |file| Source::read(file).map(|source| Document::parse(&source, named_role))) {
+    for read in in_parallel(files, |file| {
+        Source::read(file).map(|source| Document::parse(&source, named_role))
+    }) {
         match read {
             Ok(document) if document.role == role => documents.push(document),
             Ok(document) => mistakes.extend(overlooked(document)),
@@ -48,25 +63,55 @@ fn read_all(files: &[PathBuf], role: Role, named_role: Option<Role>, mistakes: &
 }
 
 fn files_below(folder: &Path, role: Role) -> (Vec<PathBuf>, Diagnostics) {
-    let extensions: &[&str] = if role == Role::Story { &["story", "md", "spec"] } else { &["spec", "md"] };
-    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let extensions: &[&str] = if role == Role::Story {
+        &["story", "md", "spec"]
+    } else {
+        &["spec", "md"]
+    };
+    let is_visible = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
     let is_wanted = |entry: &DirEntry| {
-        let is_named = |wanted: &&str| has_extension(entry.path(), wanted) || is_misnamed(entry.path(), wanted);
+        let is_named = |wanted: &&str| {
+            has_extension(entry.path(), wanted) || is_misnamed(entry.path(), wanted)
+        };
         !entry.file_type().is_dir() && extensions.iter().any(is_named)
     };
     let unreadable = |error: walkdir::Error| {
-        let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-        Diagnostic::unplaced(format!("cannot read {}: {cause}", error.path().unwrap_or(folder).display()))
+        let cause = error
+            .io_error()
+            .map_or_else(|| error.to_string(), ToString::to_string);
+        Diagnostic::unplaced(format!(
+            "cannot read {}: {cause}",
+            error.path().unwrap_or(folder).display()
+        ))
     };
-    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
-    let files =
-        walk.filter_ok(is_wanted).map_ok(|entry| entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned());
-    let (mut files, mut mistakes): (Vec<_>, Diagnostics) =
-        files.map(|file| file.map_err(unreadable)).partition_result();
-    for file in files.extract_if(.., |file| !extensions.iter().any(|wanted| has_extension(file, wanted))) {
+    let walk = WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_visible);
+    let files = walk.filter_ok(is_wanted).map_ok(|entry| {
+        entry
+            .path()
+            .strip_prefix(".")
+            .unwrap_or(entry.path())
+            .to_owned()
+    });
+    let (mut files, mut mistakes): (Vec<_>, Diagnostics) = files
+        .map(|file| file.map_err(unreadable))
+        .partition_result();
+    for file in files.extract_if(.., |file| {
+        !extensions.iter().any(|wanted| has_extension(file, wanted))
+    }) {
         // Data may have such a name too.
-        if Source::read(&file).is_ok_and(|source| Document::parse(&source, None).role != Role::Prose) {
-            let mistake = Diagnostic::unplaced(format!("{} has directives, and is never read", file.display()));
+        if Source::read(&file)
+            .is_ok_and(|source| Document::parse(&source, None).role != Role::Prose)
+        {
+            let mistake = Diagnostic::unplaced(format!(
+                "{} has directives, and is never read",
+                file.display()
+            ));
             mistakes.push(mistake.help("end its name with `.spec` or `.story`"));
         }
     }
@@ -76,23 +121,40 @@ fn files_below(folder: &Path, role: Role) -> (Vec<PathBuf>, Diagnostics) {
 /// `a.stroy`, `a.stories`, or `a.story.txt` as some editors save it.
 fn is_misnamed(path: &Path, wanted: &str) -> bool {
     let extension = path.extension().unwrap_or_default().to_string_lossy();
-    let is_near = extension == "stories" || wanted != "md" && nearest(&extension, [wanted]).is_some();
+    let is_near =
+        extension == "stories" || wanted != "md" && nearest(&extension, [wanted]).is_some();
     is_near || has_extension(path, "txt") && has_extension(&path.with_extension(""), wanted)
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
+    path.extension()
+        .is_some_and(|found| found.eq_ignore_ascii_case(wanted))
 }
 
 /// What would go unnoticed if a file of another role were simply passed over.
 fn overlooked(document: Document) -> Diagnostics {
-    if document.source.path().is_some_and(|path| has_extension(path, "spec")) {
-        let expectations = document.items.iter().filter(|item| matches!(item.directive, Directive::Expect(_)));
+    if document
+        .source
+        .path()
+        .is_some_and(|path| has_extension(path, "spec"))
+    {
+        let expectations = document
+            .items
+            .iter()
+            .filter(|item| matches!(item.directive, Directive::Expect(_)));
         let misnamed = |span| {
-            Diagnostic::new(span, "this is never run, since its file is named as a spec").help("name the file `.story`")
+            Diagnostic::new(span, "this is never run, since its file is named as a spec")
+                .help("name the file `.story`")
         };
-        return expectations.take(1).map(|item| misnamed(&item.span)).collect();
+        return expectations
+            .take(1)
+            .map(|item| misnamed(&item.span))
+            .collect();
     }
     // Markdown whose directives are all misspelt has no role of its own.
-    if document.role == Role::Story { Diagnostics::default() } else { document.mistakes }
+    if document.role == Role::Story {
+        Diagnostics::default()
+    } else {
+        document.mistakes
+    }
 }

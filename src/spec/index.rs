@@ -9,11 +9,17 @@ use crate::value::Value;
 
 /// Only slots that read the same before the rule is tried, and the same in a record as in its message.
 pub(super) fn requirements_of(rule: &SpecRule, spec: &Spec) -> Vec<Requirement> {
-    if rule.pattern_bindings().any(|binding| matches!(binding, Binding::UnknownCaptures)) {
+    if rule
+        .pattern_bindings()
+        .any(|binding| matches!(binding, Binding::UnknownCaptures))
+    {
         return Vec::new();
     }
-    let bound: Vec<_> =
-        rule.pattern_bindings().filter(|binding| binding.changes_value()).filter_map(Binding::name).collect();
+    let bound: Vec<_> = rule
+        .pattern_bindings()
+        .filter(|binding| binding.changes_value())
+        .filter_map(Binding::name)
+        .collect();
     let mut requirements = Vec::new();
     for condition in rule.patterns.iter().filter_map(RulePattern::condition) {
         gather_requirements(condition, &Node::slot, &mut requirements);
@@ -37,10 +43,17 @@ pub(crate) struct TestedTypes(IndexMap<usize, Vec<Value<'static>>>);
 impl TestedTypes {
     pub fn of<'r>(rules: impl Iterator<Item = &'r SpecRule>) -> Self {
         let mut types = TestedTypes::default();
-        let conditions = rules.flat_map(|rule| &rule.patterns).filter_map(RulePattern::condition);
+        let conditions = rules
+            .flat_map(|rule| &rule.patterns)
+            .filter_map(RulePattern::condition);
         for node in conditions.flat_map(Node::descendants) {
-            let Code::Test(check) = &node.code else { continue };
-            if !matches!(check.test.verb, Verb::Compare(Comparison::Equal) | Verb::In | Verb::StartsWith) {
+            let Code::Test(check) = &node.code else {
+                continue;
+            };
+            if !matches!(
+                check.test.verb,
+                Verb::Compare(Comparison::Equal) | Verb::In | Verb::StartsWith
+            ) {
                 continue;
             }
             let slot = node.operands.iter().find_map(Node::slot);
@@ -71,7 +84,11 @@ impl TestedTypes {
     #[inline]
     pub fn has_wrong_type<'v>(&self, load: impl Fn(usize) -> Option<Value<'v>>) -> bool {
         self.0.iter().any(|(&slot, constants)| {
-            load(slot).is_some_and(|value| constants.iter().all(|constant| value.equals(constant).is_none()))
+            load(slot).is_some_and(|value| {
+                constants
+                    .iter()
+                    .all(|constant| value.equals(constant).is_none())
+            })
         })
     }
 }

@@ -3,15 +3,24 @@
 use std::sync::OnceLock;
 
 use super::{
-    Action, Assignment, Binding, Contract, Executors, MessageName, Parameter, Phase, RESPONSE, RulePattern, Sending,
-    SpecRule, Step, root_name,
+    Action, Assignment, Binding, Contract, Executors, MessageName, Parameter, Phase, RESPONSE,
+    RulePattern, Sending, SpecRule, Step, root_name,
 };
 use crate::expr::{Code, Compiler, Definitions, Node, Program, method_advice, whole_regex};
 use crate::syntax;
 use crate::syntax::{Delivery, Diagnostic, Diagnostics, Expr, Form, Op, Word, nearest};
 
 /// The tags that order rules, then those of Diesel's that change nothing here.
-const TAGS: [&str; 8] = ["before", "exclusive", "after", "fallback", "trace", "debug", "public", "protected"];
+const TAGS: [&str; 8] = [
+    "before",
+    "exclusive",
+    "after",
+    "fallback",
+    "trace",
+    "debug",
+    "public",
+    "protected",
+];
 
 /// Compiles directives into one program.
 pub(crate) struct Lowering<'d> {
@@ -45,25 +54,50 @@ impl<'d> Lowering<'d> {
 
     /// Every message that the steps so far name.
     pub fn sent(&self) -> Vec<Word> {
-        self.sent.iter().chain(&self.compiler.sends).cloned().collect()
+        self.sent
+            .iter()
+            .chain(&self.compiler.sends)
+            .cloned()
+            .collect()
     }
 
     /// A call in an expression must be of a message that `is_handled`.
     pub fn finish(mut self, is_handled: impl Fn(&str) -> bool) -> Result<Program, Diagnostics> {
-        for name in self.compiler.sends.iter().filter(|name| !is_handled(&name.text)) {
-            let unknown =
-                || Diagnostic::new(&name.span, format!("`{}` is no function, and no spec handles it", name.text));
-            self.mistakes.push(method_advice(name).unwrap_or_else(unknown));
+        for name in self
+            .compiler
+            .sends
+            .iter()
+            .filter(|name| !is_handled(&name.text))
+        {
+            let unknown = || {
+                Diagnostic::new(
+                    &name.span,
+                    format!("`{}` is no function, and no spec handles it", name.text),
+                )
+            };
+            self.mistakes
+                .push(method_advice(name).unwrap_or_else(unknown));
         }
-        let program = self.compiler.finish().map_err(|more| self.mistakes.extend(more));
-        self.mistakes.into_result().map(|()| program.unwrap_or_default())
+        let program = self
+            .compiler
+            .finish()
+            .map_err(|more| self.mistakes.extend(more));
+        self.mistakes
+            .into_result()
+            .map(|()| program.unwrap_or_default())
     }
 
     pub fn rule(&mut self, rule: &syntax::RuleDirective) -> SpecRule {
-        for tag in rule.tags.iter().filter(|tag| !TAGS.contains(&tag.text.as_str())) {
+        for tag in rule
+            .tags
+            .iter()
+            .filter(|tag| !TAGS.contains(&tag.text.as_str()))
+        {
             let unknown = Diagnostic::new(&tag.span, format!("there is no tag `{}`", tag.text));
             self.refuse(
-                unknown.help(format!("the tags are {}", TAGS[..4].join(", "))).suggest(nearest(&tag.text, TAGS)),
+                unknown
+                    .help(format!("the tags are {}", TAGS[..4].join(", ")))
+                    .suggest(nearest(&tag.text, TAGS)),
             );
         }
         let has = |tag: &str| rule.tags.iter().any(|own| own.text == tag);
@@ -76,7 +110,11 @@ impl<'d> Lowering<'d> {
         let name = self.name(&rule.matcher.name);
         self.compiler.keeps_captures = true;
         let mut patterns = self.patterns(&rule.matcher.patterns);
-        patterns.extend(rule.guard.iter().map(|guard| RulePattern::Condition(self.compiler.condition(guard))));
+        patterns.extend(
+            rule.guard
+                .iter()
+                .map(|guard| RulePattern::Condition(self.compiler.condition(guard))),
+        );
         self.compiler.keeps_captures = false;
         let conditions = patterns.iter().filter_map(RulePattern::condition);
         let is_indirect = |node: &Node| match node.code {
@@ -89,8 +127,14 @@ impl<'d> Lowering<'d> {
             name,
             is_mock: rule.is_mock,
             is_exclusive: has("exclusive"),
-            phase: phases.into_iter().find(|(tag, _)| has(tag)).map_or(Phase::Plain, |(_, phase)| phase),
-            binds: patterns.iter().flat_map(RulePattern::bindings).any(Binding::needs_frame),
+            phase: phases
+                .into_iter()
+                .find(|(tag, _)| has(tag))
+                .map_or(Phase::Plain, |(_, phase)| phase),
+            binds: patterns
+                .iter()
+                .flat_map(RulePattern::bindings)
+                .any(Binding::needs_frame),
             has_indirect_paths,
             may_withhold_answer: OnceLock::new(),
             patterns,
@@ -102,19 +146,32 @@ impl<'d> Lowering<'d> {
     pub fn name(&mut self, name: &Word) -> MessageName {
         let pattern = match name.span.text().strip_prefix('/') {
             Some(regex) => regex[..regex.len() - 1].to_owned(),
-            None if name.text.contains('*') => name.text.split('*').map(regex::escape).collect::<Vec<_>>().join(".+"),
+            None if name.text.contains('*') => name
+                .text
+                .split('*')
+                .map(regex::escape)
+                .collect::<Vec<_>>()
+                .join(".+"),
             None => return MessageName::Exact(name.text.clone()),
         };
-        whole_regex(&pattern).map(|regex| MessageName::Pattern(name.text.clone(), regex)).unwrap_or_else(|reason| {
-            self.refuse(Diagnostic::new(&name.span, "this is not a valid pattern").help(reason));
-            MessageName::Exact(name.text.clone())
-        })
+        whole_regex(&pattern)
+            .map(|regex| MessageName::Pattern(name.text.clone(), regex))
+            .unwrap_or_else(|reason| {
+                self.refuse(
+                    Diagnostic::new(&name.span, "this is not a valid pattern").help(reason),
+                );
+                MessageName::Exact(name.text.clone())
+            })
     }
 
     pub fn patterns(&mut self, patterns: &[syntax::ArgumentPattern]) -> Vec<RulePattern> {
         let pattern = |pattern: &syntax::ArgumentPattern| match pattern {
-            syntax::ArgumentPattern::Carries(parameter) => RulePattern::Carries(self.parameter(parameter)),
-            syntax::ArgumentPattern::Condition(condition) => RulePattern::Condition(self.compiler.condition(condition)),
+            syntax::ArgumentPattern::Carries(parameter) => {
+                RulePattern::Carries(self.parameter(parameter))
+            }
+            syntax::ArgumentPattern::Condition(condition) => {
+                RulePattern::Condition(self.compiler.condition(condition))
+            }
         };
         patterns.iter().map(pattern).collect()
     }
@@ -124,16 +181,34 @@ impl<'d> Lowering<'d> {
             name: parameter.name.text.clone(),
             of_type: parameter.of_type,
             is_optional: parameter.is_optional,
-            hides_val: self.definitions.constants.contains_key(&parameter.name.text),
-            default: parameter.default.as_ref().map(|default| self.compiler.value(default)),
-            path: Node { code: Code::Local(0), operands: Vec::new(), span: parameter.name.span.clone() },
+            hides_val: self
+                .definitions
+                .constants
+                .contains_key(&parameter.name.text),
+            default: parameter
+                .default
+                .as_ref()
+                .map(|default| self.compiler.value(default)),
+            path: Node {
+                code: Code::Local(0),
+                operands: Vec::new(),
+                span: parameter.name.span.clone(),
+            },
             span: parameter.span.clone(),
         }
     }
 
     pub fn contract(&mut self, contract: &syntax::ContractDirective) -> Contract {
-        let mut all = |parameters: &Vec<_>| parameters.iter().map(|parameter| self.parameter(parameter)).collect();
-        Contract { inputs: contract.inputs.as_ref().map(&mut all), outputs: all(&contract.outputs) }
+        let mut all = |parameters: &Vec<_>| {
+            parameters
+                .iter()
+                .map(|parameter| self.parameter(parameter))
+                .collect()
+        };
+        Contract {
+            inputs: contract.inputs.as_ref().map(&mut all),
+            outputs: all(&contract.outputs),
+        }
     }
 
     fn steps(&mut self, steps: &[syntax::ParsedStep]) -> Vec<Step> {
@@ -142,11 +217,16 @@ impl<'d> Lowering<'d> {
 
     fn step(&mut self, step: &syntax::ParsedStep) -> Step {
         self.compiler.keeps_captures = true;
-        let guard = step.guard.as_ref().map(|guard| self.compiler.condition(guard));
+        let guard = step
+            .guard
+            .as_ref()
+            .map(|guard| self.compiler.condition(guard));
         self.compiler.keeps_captures = false;
         self.compiler.allows_sends = true;
         let action = step.action.as_ref().map(|action| match action {
-            syntax::ParsedAction::Send(call, _) if Form::of(&call.name) == Form::Catch => Action::Catch,
+            syntax::ParsedAction::Send(call, _) if Form::of(&call.name) == Form::Catch => {
+                Action::Catch
+            }
             syntax::ParsedAction::Send(call, delivery) => {
                 self.detaches |= *delivery == Delivery::Detached;
                 self.sent.push(call.name.clone());
@@ -157,21 +237,48 @@ impl<'d> Lowering<'d> {
             }
         });
         self.compiler.allows_sends = false;
-        Step { is_else: step.is_else, guard, action, nested: self.steps(&step.nested), span: step.span.clone() }
+        Step {
+            is_else: step.is_else,
+            guard,
+            action,
+            nested: self.steps(&step.nested),
+            span: step.span.clone(),
+        }
     }
 
     pub fn sending(&mut self, call: &syntax::MessageCall) -> Sending {
         let effects = self.executors.effects_of(&call.name.text);
         if effects.sends_by_name {
-            match call.arguments.iter().flatten().find(|argument| argument.name.as_deref() == Some("msg")) {
-                Some(syntax::Argument { value: Expr { op: Op::Literal(name), span, .. }, .. }) => {
-                    self.sent.push(Word { text: name.to_text().into(), span: span.clone() });
+            match call
+                .arguments
+                .iter()
+                .flatten()
+                .find(|argument| argument.name.as_deref() == Some("msg"))
+            {
+                Some(syntax::Argument {
+                    value:
+                        Expr {
+                            op: Op::Literal(name),
+                            span,
+                            ..
+                        },
+                    ..
+                }) => {
+                    self.sent.push(Word {
+                        text: name.to_text().into(),
+                        span: span.clone(),
+                    });
                 }
                 _ => self.sends_any_name = true,
             }
         }
-        let argument = |argument: &syntax::Argument| (argument.name.clone(), self.compiler.value(&argument.value));
-        let arguments = call.arguments.as_ref().map(|arguments| arguments.iter().map(argument).collect());
+        let argument = |argument: &syntax::Argument| {
+            (argument.name.clone(), self.compiler.value(&argument.value))
+        };
+        let arguments = call
+            .arguments
+            .as_ref()
+            .map(|arguments| arguments.iter().map(argument).collect());
         Sending {
             name: call.name.text.clone(),
             form: Form::of(&call.name),
@@ -183,10 +290,18 @@ impl<'d> Lowering<'d> {
 
     pub fn assignment(&mut self, assignment: &syntax::ParsedAssignment) -> Assignment {
         let (name, keys, is_to_story) = match &assignment.keys[..] {
-            [Expr { op: Op::Literal(name), .. }, keys @ ..] if assignment.name.text == "dieselScope" => {
-                (name.to_text().into(), keys, true)
-            }
-            keys => (assignment.name.text.clone(), keys, assignment.name.text == RESPONSE[0]),
+            [
+                Expr {
+                    op: Op::Literal(name),
+                    ..
+                },
+                keys @ ..,
+            ] if assignment.name.text == "dieselScope" => (name.to_text().into(), keys, true),
+            keys => (
+                assignment.name.text.clone(),
+                keys,
+                assignment.name.text == RESPONSE[0],
+            ),
         };
         let keys = keys.iter().map(|key| self.compiler.value(key)).collect();
         Assignment {

@@ -34,7 +34,8 @@ pub(crate) use lowering::Lowering;
 pub(crate) use names::{AFTER, BEFORE, HOOKS, PAYLOAD, RESPONSE, root_name};
 pub(crate) use routes::Route;
 pub(crate) use rules::{
-    Action, Assignment, Contract, MessageName, Parameter, Phase, RulePattern, Sending, SpecRule, Step,
+    Action, Assignment, Contract, MessageName, Parameter, Phase, RulePattern, Sending, SpecRule,
+    Step,
 };
 pub(crate) use symbols::{SymbolKind, Symbols, Usage};
 pub(crate) use thread_pool::in_parallel;

@@ -11,10 +11,25 @@ use crate::value::Value;
 
 impl Spec {
     pub(super) fn build_indexes(&mut self) {
-        self.record_slots = self.program.slots.iter().map(|slot| self.is_of_record(slot)).collect();
-        let requirements = self.rules.iter().map(|rule| requirements_of(rule, self)).collect_vec();
-        let index =
-            |rules: &[usize]| Index::new(rules.iter().map(|&rule| (rule, requirements[rule].clone())).collect());
+        self.record_slots = self
+            .program
+            .slots
+            .iter()
+            .map(|slot| self.is_of_record(slot))
+            .collect();
+        let requirements = self
+            .rules
+            .iter()
+            .map(|rule| requirements_of(rule, self))
+            .collect_vec();
+        let index = |rules: &[usize]| {
+            Index::new(
+                rules
+                    .iter()
+                    .map(|&rule| (rule, requirements[rule].clone()))
+                    .collect(),
+            )
+        };
         for route in self.routes.values_mut() {
             route.index = index(&route.rules);
             let rules = route.rules.iter().map(|&rule| &self.rules[rule]);
@@ -37,15 +52,18 @@ impl Spec {
         for name in names {
             let known = offered.len();
             let route = self.routes.get(name);
-            let (rules, index) =
-                route.map_or((&self.wildcards, &self.wildcard_index), |route| (&route.rules, &route.index));
+            let (rules, index) = route.map_or((&self.wildcards, &self.wildcard_index), |route| {
+                (&route.rules, &route.index)
+            });
             match load {
                 Some(load) => index.offer(load, &mut offered),
                 None => offered.extend_from_slice(rules),
             }
             if route.is_none() && offered.len() > known {
                 let mut places = 0..;
-                offered.retain(|rule| places.next() < Some(known) || self.rules[*rule].name.covers(name));
+                offered.retain(|rule| {
+                    places.next() < Some(known) || self.rules[*rule].name.covers(name)
+                });
             }
         }
         if offered.len() > 1 {
@@ -77,15 +95,26 @@ impl Spec {
 
     /// The slots that any rule's patterns may read of a record.
     pub(crate) fn tested_slots(&self) -> impl Iterator<Item = usize> {
-        let conditions = self.rules.iter().flat_map(|rule| &rule.patterns).filter_map(RulePattern::condition);
-        let nodes = conditions.chain(self.program.bodies()).flat_map(|node| node.descendants());
-        nodes.filter_map(|node| node.slot()).filter(|&slot| self.reads_record(slot))
+        let conditions = self
+            .rules
+            .iter()
+            .flat_map(|rule| &rule.patterns)
+            .filter_map(RulePattern::condition);
+        let nodes = conditions
+            .chain(self.program.bodies())
+            .flat_map(|node| node.descendants());
+        nodes
+            .filter_map(|node| node.slot())
+            .filter(|&slot| self.reads_record(slot))
     }
 
     /// The paths of a record that a rule's patterns ask for, and that it has no value of its own for.
     pub(crate) fn paths_wanted<'r>(&self, rule: &'r SpecRule) -> Vec<(Vec<String>, &'r Span)> {
-        let bound =
-            rule.pattern_bindings().filter(|binding| binding.excuses_absence()).filter_map(Binding::name).collect_vec();
+        let bound = rule
+            .pattern_bindings()
+            .filter(|binding| binding.excuses_absence())
+            .filter_map(Binding::name)
+            .collect_vec();
         let mut wanted = Vec::new();
         for pattern in &rule.patterns {
             match pattern {
@@ -94,18 +123,31 @@ impl Spec {
                 RulePattern::Condition(condition) => {
                     for node in condition.descendants() {
                         let slot = node.slot().filter(|&slot| self.reads_record(slot));
-                        wanted.extend(slot.map(|slot| (self.program.slots[slot].keys().to_vec(), &node.span)));
+                        wanted.extend(
+                            slot.map(|slot| (self.program.slots[slot].keys().to_vec(), &node.span)),
+                        );
                     }
                 }
             }
         }
-        wanted.retain(|(path, _)| path.first().is_none_or(|name| !bound.contains(&name.as_str())));
+        wanted.retain(|(path, _)| {
+            path.first()
+                .is_none_or(|name| !bound.contains(&name.as_str()))
+        });
         wanted
     }
 
     /// The names that any rule may look up in a record.
     pub(crate) fn field_names(&self) -> impl Iterator<Item = &String> {
-        let carried = self.rules.iter().flat_map(SpecRule::parameters).map(|own| &own.name);
-        self.program.slots.iter().filter_map(|slot| slot.keys().first()).chain(carried)
+        let carried = self
+            .rules
+            .iter()
+            .flat_map(SpecRule::parameters)
+            .map(|own| &own.name);
+        self.program
+            .slots
+            .iter()
+            .filter_map(|slot| slot.keys().first())
+            .chain(carried)
     }
 }

@@ -57,7 +57,9 @@ impl Spec {
     pub(crate) fn warnings(&self) -> Diagnostics {
         let warning = |name: &Word| {
             let near = self.near_handled(&name.text);
-            let is_reserved = ["diesel.", "ctx.", "snakk."].iter().any(|prefix| name.text.starts_with(prefix));
+            let is_reserved = ["diesel.", "ctx.", "snakk."]
+                .iter()
+                .any(|prefix| name.text.starts_with(prefix));
             if near.is_none() && (!is_reserved || self.could_handle(&name.text)) {
                 return None;
             }
@@ -70,11 +72,18 @@ impl Spec {
     /// The handled name that an unhandled one is probably a misspelling of.
     pub(crate) fn near_handled(&self, name: &str) -> Option<&str> {
         let route = self.routes.get(name);
-        let is_meant = route.is_some_and(|route| route.is_handled || route.is_mocked || route.contract.is_some());
-        let handled =
-            self.routes.iter().filter(|(_, route)| route.is_handled || route.is_mocked).map(|(name, _)| name.as_str());
+        let is_meant = route
+            .is_some_and(|route| route.is_handled || route.is_mocked || route.contract.is_some());
+        let handled = self
+            .routes
+            .iter()
+            .filter(|(_, route)| route.is_handled || route.is_mocked)
+            .map(|(name, _)| name.as_str());
         // `order.closed` is what `order.close` announces, and no misspelling of it.
-        let is_past_tense = |of: &&str| name.strip_prefix(of).is_some_and(|ending| matches!(ending, "d" | "ed" | "n"));
+        let is_past_tense = |of: &&str| {
+            name.strip_prefix(of)
+                .is_some_and(|ending| matches!(ending, "d" | "ed" | "n"))
+        };
         if is_meant || self.observed.contains(name) {
             None
         } else {
@@ -84,8 +93,13 @@ impl Spec {
 
     /// Whether any rule, mock, executor or pattern could take a message of this name.
     pub(crate) fn could_handle(&self, name: &str) -> bool {
-        self.routes.get(name).is_some_and(|route| route.is_handled || route.is_mocked)
+        self.routes
+            .get(name)
+            .is_some_and(|route| route.is_handled || route.is_mocked)
             || self.observed.contains(name)
-            || self.wildcards.iter().any(|&index| self.rules[index].name.covers(name))
+            || self
+                .wildcards
+                .iter()
+                .any(|&index| self.rules[index].name.covers(name))
     }
 }

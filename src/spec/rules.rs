@@ -100,14 +100,22 @@ pub(crate) struct Assignment {
 impl SpecRule {
     /// The expressions of its patterns and steps.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        let of_steps = Step::all(&self.steps).flat_map(|step| step.guard.iter().chain(step.values()));
-        self.patterns.iter().filter_map(RulePattern::condition).chain(of_steps)
+        let of_steps =
+            Step::all(&self.steps).flat_map(|step| step.guard.iter().chain(step.values()));
+        self.patterns
+            .iter()
+            .filter_map(RulePattern::condition)
+            .chain(of_steps)
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        self.patterns
-            .iter()
-            .filter_map(|pattern| if let RulePattern::Carries(own) = pattern { Some(own) } else { None })
+        self.patterns.iter().filter_map(|pattern| {
+            if let RulePattern::Carries(own) = pattern {
+                Some(own)
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -128,7 +136,11 @@ impl MessageName {
 impl RulePattern {
     #[inline]
     pub fn condition(&self) -> Option<&Node> {
-        if let RulePattern::Condition(node) = self { Some(node) } else { None }
+        if let RulePattern::Condition(node) = self {
+            Some(node)
+        } else {
+            None
+        }
     }
 
     pub fn span(&self) -> &Span {
@@ -146,7 +158,11 @@ impl Step {
     }
 
     pub fn sending(&self) -> Option<&Sending> {
-        if let Some(Action::Send(sending, _)) = &self.action { Some(sending) } else { None }
+        if let Some(Action::Send(sending, _)) = &self.action {
+            Some(sending)
+        } else {
+            None
+        }
     }
 
     pub fn is_catch(&self) -> bool {
@@ -155,24 +171,34 @@ impl Step {
 
     /// Whether it leaves its rule.
     pub fn returns(&self) -> bool {
-        self.sending().is_some_and(|sending| sending.form == Form::Return)
+        self.sending()
+            .is_some_and(|sending| sending.form == Form::Return)
     }
 
     /// The messages that it sends, as a step or within its expressions.
     pub fn names_sent(&self) -> impl Iterator<Item = &str> {
         let nodes = self.values().into_iter().flat_map(Node::descendants);
-        let called =
-            nodes.filter_map(|node| if let Code::Send(name, _) = &node.code { Some(name.as_str()) } else { None });
+        let called = nodes.filter_map(|node| {
+            if let Code::Send(name, _) = &node.code {
+                Some(name.as_str())
+            } else {
+                None
+            }
+        });
         called.chain(self.sending().map(|sending| sending.name.as_str()))
     }
 
     /// The variables that it writes to the story.
     pub fn names_set_in_story(&self) -> Vec<&str> {
         match &self.action {
-            Some(Action::Assign(all)) => {
-                all.iter().filter(|one| one.is_to_story).map(|one| one.name.as_str()).collect()
+            Some(Action::Assign(all)) => all
+                .iter()
+                .filter(|one| one.is_to_story)
+                .map(|one| one.name.as_str())
+                .collect(),
+            Some(Action::Send(sending, _)) if sending.effects.assigns_in_story => {
+                sending.assigned_names().collect()
             }
-            Some(Action::Send(sending, _)) if sending.effects.assigns_in_story => sending.assigned_names().collect(),
             _ => Vec::new(),
         }
     }
@@ -180,8 +206,16 @@ impl Step {
     /// The expressions of its action.
     pub fn values(&self) -> Vec<&Node> {
         match &self.action {
-            Some(Action::Send(sending, _)) => sending.arguments.iter().flatten().map(|(_, value)| value).collect(),
-            Some(Action::Assign(all)) => all.iter().flat_map(|one| one.keys.iter().chain([&one.value])).collect(),
+            Some(Action::Send(sending, _)) => sending
+                .arguments
+                .iter()
+                .flatten()
+                .map(|(_, value)| value)
+                .collect(),
+            Some(Action::Assign(all)) => all
+                .iter()
+                .flat_map(|one| one.keys.iter().chain([&one.value]))
+                .collect(),
             Some(Action::Catch) | None => Vec::new(),
         }
     }
@@ -190,14 +224,23 @@ impl Step {
 impl Sending {
     /// The text of an argument that is spelt out.
     pub fn text_of(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.arguments.iter().flatten().find(|(given, _)| given.as_deref() == Some(name))?;
+        let (_, value) = self
+            .arguments
+            .iter()
+            .flatten()
+            .find(|(given, _)| given.as_deref() == Some(name))?;
         value.constant()?.as_str()
     }
 
     /// The variables that a built-in executor assigns, as far as the step spells them out.
     pub fn assigned_names(&self) -> impl Iterator<Item = &str> {
         let paths: Vec<&str> = match self.effects.assigns {
-            Assigns::Arguments => self.arguments.iter().flatten().filter_map(|(name, _)| name.as_deref()).collect(),
+            Assigns::Arguments => self
+                .arguments
+                .iter()
+                .flatten()
+                .filter_map(|(name, _)| name.as_deref())
+                .collect(),
             Assigns::NamedBy(argument) => self.text_of(argument).into_iter().collect(),
             Assigns::Nothing => Vec::new(),
         };
@@ -209,7 +252,9 @@ impl FlowOrder {
     pub(crate) fn words(&self) -> Vec<&crate::syntax::Word> {
         match self {
             FlowOrder::Message(name) => vec![name],
-            FlowOrder::InTurn(parts) | FlowOrder::AtOnce(parts) => parts.iter().flat_map(FlowOrder::words).collect(),
+            FlowOrder::InTurn(parts) | FlowOrder::AtOnce(parts) => {
+                parts.iter().flat_map(FlowOrder::words).collect()
+            }
         }
     }
 

@@ -32,16 +32,29 @@ pub(crate) struct Symbols {
 
 impl Symbols {
     /// `sent` are the messages that the items send, which only compiling tells from functions.
-    pub fn of<'i>(items: impl Iterator<Item = &'i Item>, sent: &[Word], definitions: &Definitions) -> Self {
+    pub fn of<'i>(
+        items: impl Iterator<Item = &'i Item>,
+        sent: &[Word],
+        definitions: &Definitions,
+    ) -> Self {
         let mut symbols = Symbols::default();
         for name in sent {
             symbols.add(SymbolKind::Message, Usage::Send, name);
         }
         for item in items {
-            for expr in symbols.add_directive(&item.directive).into_iter().flat_map(Expr::descendants) {
-                let variable = |name: &str| Word { text: name.to_owned(), span: expr.span.clone() };
+            for expr in symbols
+                .add_directive(&item.directive)
+                .into_iter()
+                .flat_map(Expr::descendants)
+            {
+                let variable = |name: &str| Word {
+                    text: name.to_owned(),
+                    span: expr.span.clone(),
+                };
                 match &expr.op {
-                    Op::Name(name) => symbols.add(SymbolKind::Val, Usage::Reference, &variable(name)),
+                    Op::Name(name) => {
+                        symbols.add(SymbolKind::Val, Usage::Reference, &variable(name))
+                    }
                     Op::Key(key) if expr.operands[0].span.text() == "dieselScope" => {
                         symbols.add(SymbolKind::Val, Usage::Reference, &variable(key));
                     }
@@ -57,7 +70,10 @@ impl Symbols {
 
     /// The names of one kind that are used in one way, each with its place.
     pub fn all(&self, kind: SymbolKind, usage: Usage) -> impl Iterator<Item = &Word> {
-        self.occurrences.iter().filter(move |own| own.0 == kind && own.1 == usage).map(|(.., name)| name)
+        self.occurrences
+            .iter()
+            .filter(move |own| own.0 == kind && own.1 == usage)
+            .map(|(.., name)| name)
     }
 
     pub fn contains(&self, kind: SymbolKind, usage: Usage, name: &str) -> bool {
@@ -79,12 +95,20 @@ impl Symbols {
             Directive::Rule(rule) => {
                 self.add(SymbolKind::Message, Usage::Definition, &rule.matcher.name);
                 let of_steps = preorder(&rule.steps, |step| &step.nested).flat_map(in_step);
-                rule.matcher.patterns.iter().filter_map(in_pattern).chain(&rule.guard).chain(of_steps).collect()
+                rule.matcher
+                    .patterns
+                    .iter()
+                    .filter_map(in_pattern)
+                    .chain(&rule.guard)
+                    .chain(of_steps)
+                    .collect()
             }
             Directive::Contract(contract) => {
                 self.add(SymbolKind::Message, Usage::Definition, &contract.name);
                 let parameters = contract.inputs.iter().flatten().chain(&contract.outputs);
-                parameters.filter_map(|parameter| parameter.default.as_ref()).collect()
+                parameters
+                    .filter_map(|parameter| parameter.default.as_ref())
+                    .collect()
             }
             Directive::Val(val) => {
                 self.add(SymbolKind::Val, Usage::Definition, &val.name);
@@ -112,14 +136,23 @@ impl Symbols {
             }
             Directive::Expect(expectation) => self.add_expectation(expectation),
             Directive::Events(options) => options.iter().map(|(_, value)| value).collect(),
-            Directive::Given(value) | Directive::Clock(value) | Directive::Wait(value) | Directive::Feed(value) => {
+            Directive::Given(value)
+            | Directive::Clock(value)
+            | Directive::Wait(value)
+            | Directive::Feed(value) => {
                 vec![value]
             }
             Directive::Cases(syntax::Cases::File(file)) => vec![file],
             Directive::Cases(syntax::Cases::Table { rows, .. }) => {
                 let cells = rows.iter().flat_map(|row| &row.cells);
                 cells
-                    .filter_map(|cell| if let syntax::Cell::Expr(expr) = cell { Some(&**expr) } else { None })
+                    .filter_map(|cell| {
+                        if let syntax::Cell::Expr(expr) = cell {
+                            Some(&**expr)
+                        } else {
+                            None
+                        }
+                    })
                     .collect()
             }
             Directive::Heading(_) | Directive::Epl { .. } => Vec::new(),
@@ -145,7 +178,11 @@ impl Symbols {
             }
             syntax::ParsedSubject::Error(own) => patterns.extend(own),
         }
-        patterns.into_iter().filter_map(in_pattern).chain(&expectation.guard).collect()
+        patterns
+            .into_iter()
+            .filter_map(in_pattern)
+            .chain(&expectation.guard)
+            .collect()
     }
 }
 
@@ -157,15 +194,20 @@ fn in_pattern(pattern: &syntax::ArgumentPattern) -> Option<&Expr> {
 }
 
 fn in_call(call: &syntax::MessageCall) -> Vec<&Expr> {
-    call.arguments.iter().flatten().map(|argument| &argument.value).collect()
+    call.arguments
+        .iter()
+        .flatten()
+        .map(|argument| &argument.value)
+        .collect()
 }
 
 fn in_step(step: &syntax::ParsedStep) -> Vec<&Expr> {
     let mut expressions = match &step.action {
         Some(syntax::ParsedAction::Send(call, _)) => in_call(call),
-        Some(syntax::ParsedAction::Assign(all, _)) => {
-            all.iter().flat_map(|one| one.keys.iter().chain([&one.value])).collect()
-        }
+        Some(syntax::ParsedAction::Assign(all, _)) => all
+            .iter()
+            .flat_map(|one| one.keys.iter().chain([&one.value]))
+            .collect(),
         None => Vec::new(),
     };
     expressions.extend(&step.guard);

@@ -30,12 +30,18 @@ pub(crate) struct TestedPaths {
 }
 
 impl TestedPaths {
-    pub fn of<'r>(rules: impl Iterator<Item = &'r SpecRule>, program: &Program, definitions: &Definitions) -> Self {
+    pub fn of<'r>(
+        rules: impl Iterator<Item = &'r SpecRule>,
+        program: &Program,
+        definitions: &Definitions,
+    ) -> Self {
         let mut paths = Vec::new();
         for pattern in rules.flat_map(|rule| &rule.patterns) {
             match pattern {
                 RulePattern::Carries(parameter) if parameter.is_optional => {}
-                RulePattern::Carries(parameter) => paths.push(std::slice::from_ref(&parameter.name)),
+                RulePattern::Carries(parameter) => {
+                    paths.push(std::slice::from_ref(&parameter.name))
+                }
                 RulePattern::Condition(condition) => {
                     let slots = condition.descendants().filter_map(Node::slot);
                     paths.extend(slots.map(|slot| program.slots[slot].keys()));
@@ -44,9 +50,17 @@ impl TestedPaths {
         }
         let vals = &definitions.constants;
         paths.retain(|keys| keys.first().is_some_and(|name| !vals.contains_key(name)));
-        let paths = paths.into_iter().unique().map(<[String]>::to_vec).collect_vec();
+        let paths = paths
+            .into_iter()
+            .unique()
+            .map(<[String]>::to_vec)
+            .collect_vec();
         TestedPaths {
-            near_vals: paths.iter().filter(|keys| nearest(&keys[0], vals.keys()).is_some()).cloned().collect(),
+            near_vals: paths
+                .iter()
+                .filter(|keys| nearest(&keys[0], vals.keys()).is_some())
+                .cloned()
+                .collect(),
             depth: paths.iter().map(Vec::len).max().unwrap_or(0),
             paths,
             clean_shapes: OnceLock::new(),
@@ -55,9 +69,18 @@ impl TestedPaths {
 
     /// False only where no path is both absent from the current message and near another spelling.
     #[inline]
-    pub fn may_be_misspelt<'v>(&self, arguments: &Object<'v>, argument: impl Fn(&str) -> Option<Value<'v>>) -> bool {
-        let is_absent = |keys: &Vec<String>| argument(&keys[0]).and_then(|value| value.at(&keys[1..])).is_none();
-        self.paths.iter().any(is_absent) && (self.near_vals.iter().any(is_absent) || self.has_near_path(arguments))
+    pub fn may_be_misspelt<'v>(
+        &self,
+        arguments: &Object<'v>,
+        argument: impl Fn(&str) -> Option<Value<'v>>,
+    ) -> bool {
+        let is_absent = |keys: &Vec<String>| {
+            argument(&keys[0])
+                .and_then(|value| value.at(&keys[1..]))
+                .is_none()
+        };
+        self.paths.iter().any(is_absent)
+            && (self.near_vals.iter().any(is_absent) || self.has_near_path(arguments))
     }
 
     fn has_near_path(&self, arguments: &Object<'_>) -> bool {
@@ -65,12 +88,17 @@ impl TestedPaths {
         let mut hasher = FixedState::default().build_hasher();
         hash_shape(&arguments, self.depth, &mut hasher);
         let shape = hasher.finish();
-        let shapes = self.clean_shapes.get_or_init(|| (0..SHAPES).map(|_| AtomicU64::new(0)).collect());
+        let shapes = self
+            .clean_shapes
+            .get_or_init(|| (0..SHAPES).map(|_| AtomicU64::new(0)).collect());
         let place = &shapes[shape as usize % SHAPES];
         if place.load(Ordering::Relaxed) == shape {
             return false;
         }
-        let has_near = self.paths.iter().any(|keys| near_path(keys, &arguments).is_some());
+        let has_near = self
+            .paths
+            .iter()
+            .any(|keys| near_path(keys, &arguments).is_some());
         if !has_near {
             place.store(shape, Ordering::Relaxed);
         }

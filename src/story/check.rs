@@ -33,36 +33,80 @@ pub struct Findings {
 /// ```
 pub fn check(paths: &[PathBuf], specs: &[PathBuf], sample: Option<&Path>) -> Findings {
     let mut findings = Findings::default();
-    let suite = Suite { specs: specs.to_vec(), ..Suite::default() };
+    let suite = Suite {
+        specs: specs.to_vec(),
+        ..Suite::default()
+    };
     let records = sample.map(|path| {
-        Reader::default().values(&Input::File(path.into())).map_err(|fault| Diagnostic::unplaced(fault.to_string()))
+        Reader::default()
+            .values(&Input::File(path.into()))
+            .map_err(|fault| Diagnostic::unplaced(fault.to_string()))
     });
     let records = records.transpose().unwrap_or_else(|mistake| {
         findings.mistakes.push(mistake);
         None
     });
-    let documents = paths.iter().flat_map(|path| documents_at(path, &mut findings.mistakes)).collect_vec();
+    let documents = paths
+        .iter()
+        .flat_map(|path| documents_at(path, &mut findings.mistakes))
+        .collect_vec();
     let path_of = |document: &Document| document.source.path().unwrap_or(Path::new("")).to_owned();
-    let checked = documents.iter().filter_map(|document| path_of(document).canonicalize().ok()).collect_vec();
+    let checked = documents
+        .iter()
+        .filter_map(|document| path_of(document).canonicalize().ok())
+        .collect_vec();
     findings.files = checked.iter().unique().count();
-    for (shared, documents) in documents.iter().into_group_map_by(|document| suite.specs_for(&path_of(document))) {
-        let (own_specs, stories): (Vec<_>, Vec<_>) =
-            documents.into_iter().partition(|document| document.role == Role::Spec);
-        let builder = suite.builder(&shared.into_iter().chain(own_specs.into_iter().map(path_of)).collect_vec());
-        let Ok(engine) = builder.build().map_err(|mistakes| findings.mistakes.extend(mistakes)) else { continue };
-        let is_checked = |path: &Path| path.canonicalize().is_ok_and(|path| checked.contains(&path));
+    for (shared, documents) in documents
+        .iter()
+        .into_group_map_by(|document| suite.specs_for(&path_of(document)))
+    {
+        let (own_specs, stories): (Vec<_>, Vec<_>) = documents
+            .into_iter()
+            .partition(|document| document.role == Role::Spec);
+        let builder = suite.builder(
+            &shared
+                .into_iter()
+                .chain(own_specs.into_iter().map(path_of))
+                .collect_vec(),
+        );
+        let Ok(engine) = builder
+            .build()
+            .map_err(|mistakes| findings.mistakes.extend(mistakes))
+        else {
+            continue;
+        };
+        let is_checked = |path: &Path| {
+            path.canonicalize()
+                .is_ok_and(|path| checked.contains(&path))
+        };
         let mut warnings = in_specs(engine.spec());
-        warnings.extend(records.iter().flat_map(|records| sample::compare(engine.spec(), records, &is_checked)));
+        warnings.extend(
+            records
+                .iter()
+                .flat_map(|records| sample::compare(engine.spec(), records, &is_checked)),
+        );
         for story in stories {
             match Script::compile(&engine, story) {
                 Ok(script) => warnings.extend(in_story(&engine, &script, story)),
                 Err(mistakes) => findings.mistakes.extend(mistakes),
             }
         }
-        warnings.retain(|warning| warning.span.as_ref().and_then(|span| span.source().path()).is_none_or(is_checked));
-        findings.warnings.extend(warnings.into_iter().map(Diagnostic::warning));
+        warnings.retain(|warning| {
+            warning
+                .span
+                .as_ref()
+                .and_then(|span| span.source().path())
+                .is_none_or(is_checked)
+        });
+        findings
+            .warnings
+            .extend(warnings.into_iter().map(Diagnostic::warning));
     }
-    Findings { mistakes: findings.mistakes.sorted(), warnings: findings.warnings.sorted(), ..findings }
+    Findings {
+        mistakes: findings.mistakes.sorted(),
+        warnings: findings.warnings.sorted(),
+        ..findings
+    }
 }
 
 fn documents_at(path: &Path, mistakes: &mut Diagnostics) -> Vec<Document> {
@@ -70,13 +114,16 @@ fn documents_at(path: &Path, mistakes: &mut Diagnostics) -> Vec<Document> {
     let before = mistakes.len();
     for role in [Role::Spec, Role::Story] {
         let (found, unread) = find_documents(path, role);
-        documents.extend(
-            found.into_iter().filter(|document| path.is_dir() || Document::parse(&document.source, None).role == role),
-        );
+        documents.extend(found.into_iter().filter(|document| {
+            path.is_dir() || Document::parse(&document.source, None).role == role
+        }));
         mistakes.extend(unread);
     }
     if documents.is_empty() && mistakes.len() == before {
-        mistakes.push(Diagnostic::unplaced(format!("there is no spec or story in {}", path.display())));
+        mistakes.push(Diagnostic::unplaced(format!(
+            "there is no spec or story in {}",
+            path.display()
+        )));
     }
     documents
 }
@@ -86,27 +133,55 @@ fn in_story(engine: &Engine, script: &Script, story: &Document) -> Vec<Diagnosti
     found.extend(lints::mocked_sends(engine, script));
     found.extend(script.misspelt_vals.iter().cloned());
     if !script.has_expectation {
-        found.push(Diagnostic::unplaced(format!("{} has no `$expect`, so it tests nothing", story.source.name())));
+        found.push(Diagnostic::unplaced(format!(
+            "{} has no `$expect`, so it tests nothing",
+            story.source.name()
+        )));
     }
-    found.extend(script.rules.iter().flat_map(|rule| in_rule(engine.spec(), rule)));
-    let sendable = engine.spec().symbols().sent().chain(script.symbols.sent()).map(|name| &name.text).collect_vec();
+    found.extend(
+        script
+            .rules
+            .iter()
+            .flat_map(|rule| in_rule(engine.spec(), rule)),
+    );
+    let sendable = engine
+        .spec()
+        .symbols()
+        .sent()
+        .chain(script.symbols.sent())
+        .map(|name| &name.text)
+        .collect_vec();
     let lines = Line::all(&script.lines).collect_vec();
     for (position, line) in lines.iter().enumerate() {
-        let mut below = lines[position + 1..].iter().take_while(|line| !matches!(line.act, Act::Send(_)));
+        let mut below = lines[position + 1..]
+            .iter()
+            .take_while(|line| !matches!(line.act, Act::Send(_)));
         match &line.act {
             Act::Send(sending)
-                if !below
-                    .any(|line| matches!(&line.act, Act::Expect(Expectation { subject: Subject::Error(_), .. }))) =>
+                if !below.any(|line| {
+                    matches!(
+                        &line.act,
+                        Act::Expect(Expectation {
+                            subject: Subject::Error(_),
+                            ..
+                        })
+                    )
+                }) =>
             {
                 found.extend(breaches(engine.spec(), sending));
             }
-            Act::Expect(Expectation { subject: Subject::Messages(matchers), .. })
-                if !engine.spec().sends_any_name() =>
-            {
-                for matcher in matchers.iter().filter(|matcher| !sendable.iter().any(|name| matcher.name.covers(name)))
+            Act::Expect(Expectation {
+                subject: Subject::Messages(matchers),
+                ..
+            }) if !engine.spec().sends_any_name() => {
+                for matcher in matchers
+                    .iter()
+                    .filter(|matcher| !sendable.iter().any(|name| matcher.name.covers(name)))
                 {
-                    let mistake =
-                        Diagnostic::new(&matcher.span, format!("no rule could send `{}`", matcher.name.written()));
+                    let mistake = Diagnostic::new(
+                        &matcher.span,
+                        format!("no rule could send `{}`", matcher.name.written()),
+                    );
                     found.push(mistake.suggest(nearest(matcher.name.written(), &sendable)));
                 }
             }

@@ -61,13 +61,22 @@ impl Coverage {
     /// How many of one kind are covered, and how many there are.
     pub fn count(&self, kind: CoveredKind) -> (usize, usize) {
         let of_kind = || self.items.iter().filter(|item| item.kind == kind);
-        (of_kind().filter(|item| item.lack().is_none()).count(), of_kind().count())
+        (
+            of_kind().filter(|item| item.lack().is_none()).count(),
+            of_kind().count(),
+        )
     }
 
     /// The covered share of all the items, rounded down to a tenth, so that 100 means all.
     pub fn percent(&self) -> f64 {
-        let covered = self.items.iter().filter(|item| item.lack().is_none()).count();
-        (covered * 1000).checked_div(self.items.len()).map_or(100.0, |tenths| tenths as f64 / 10.0)
+        let covered = self
+            .items
+            .iter()
+            .filter(|item| item.lack().is_none())
+            .count();
+        (covered * 1000)
+            .checked_div(self.items.len())
+            .map_or(100.0, |tenths| tenths as f64 / 10.0)
     }
 
     pub(super) fn add(&mut self, engine: &Engine, runs: &[Run]) {
@@ -83,12 +92,22 @@ impl Coverage {
             conditions(body, false, &mut found);
         }
         for (kind, span) in found {
-            let total =
-                |answer: usize| runs.iter().filter_map(|run| run.hits.get(span)).map(|counts| counts[answer]).sum();
-            self.items.push(Covered { kind, span: span.clone(), falses: total(0), trues: total(1) });
+            let total = |answer: usize| {
+                runs.iter()
+                    .filter_map(|run| run.hits.get(span))
+                    .map(|counts| counts[answer])
+                    .sum()
+            };
+            self.items.push(Covered {
+                kind,
+                span: span.clone(),
+                falses: total(0),
+                trues: total(1),
+            });
         }
         self.items.sort_by(|a, b| {
-            (a.span.source().name(), a.span.range().start).cmp(&(b.span.source().name(), b.span.range().start))
+            (a.span.source().name(), a.span.range().start)
+                .cmp(&(b.span.source().name(), b.span.range().start))
         });
     }
 }
@@ -99,7 +118,11 @@ fn of_rule<'r>(rule: &'r SpecRule, found: &mut Vec<(CoveredKind, &'r Span)>) {
         conditions(condition, true, found);
     }
     for step in Step::all(&rule.steps) {
-        found.extend(step.action.as_ref().map(|_| (CoveredKind::Step, &step.span)));
+        found.extend(
+            step.action
+                .as_ref()
+                .map(|_| (CoveredKind::Step, &step.span)),
+        );
         if let Some(guard) = &step.guard {
             conditions(guard, true, found);
         }
@@ -110,9 +133,14 @@ fn of_rule<'r>(rule: &'r SpecRule, found: &mut Vec<(CoveredKind, &'r Span)>) {
 }
 
 /// A pattern counts as a rule, and each negation as a step that runs when it drops a match.
-fn of_sequence<'r>(NamedPattern { name, pattern }: &'r NamedPattern, found: &mut Vec<(CoveredKind, &'r Span)>) {
+fn of_sequence<'r>(
+    NamedPattern { name, pattern }: &'r NamedPattern,
+    found: &mut Vec<(CoveredKind, &'r Span)>,
+) {
     found.push((CoveredKind::Rule, &name.span));
-    let negations = pattern.components().filter(|component| component.quantity == Quantity::Forbidden);
+    let negations = pattern
+        .components()
+        .filter(|component| component.quantity == Quantity::Forbidden);
     found.extend(negations.map(|negation| (CoveredKind::Step, &negation.span)));
     for term in pattern.terms() {
         conditions(term, true, found);
@@ -143,8 +171,10 @@ fn conditions<'r>(node: &'r Node, is_tested: bool, found: &mut Vec<(CoveredKind,
         found.push((CoveredKind::Condition, &node.span));
     }
     for (position, operand) in node.operands.iter().enumerate() {
-        let is_condition =
-            matches!((&node.code, position), (Code::If, 0) | (Code::Each(Each::Filter | Each::Exists | Each::All), 1));
+        let is_condition = matches!(
+            (&node.code, position),
+            (Code::If, 0) | (Code::Each(Each::Filter | Each::Exists | Each::All), 1)
+        );
         conditions(operand, is_condition || node.is_connective(), found);
     }
 }

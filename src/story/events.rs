@@ -37,7 +37,8 @@ pub(super) enum Timing {
 impl Timing {
     /// `value` is what follows the directive.
     pub fn cue<'a>(self, value: Value<'a>, now: Timestamp) -> Result<StoryAction<'a>, RuleError> {
-        let expected = |what: &str| RuleError::new(format!("expected {what}, found {}", value.brief()));
+        let expected =
+            |what: &str| RuleError::new(format!("expected {what}, found {}", value.brief()));
         match (self, &value) {
             (Timing::Clock, _) => value
                 .as_time()
@@ -49,7 +50,8 @@ impl Timing {
                     .as_duration()
                     .filter(|length| !length.is_negative())
                     .and_then(|length| now.checked_add(length).ok());
-                end.map(StoryAction::Until).ok_or_else(|| expected("a duration, such as 10min"))
+                end.map(StoryAction::Until)
+                    .ok_or_else(|| expected("a duration, such as 10min"))
             }
             (Timing::Feed, Value::List(records)) if !records.is_empty() => {
                 Ok(StoryAction::Feed(records.iter().collect()))
@@ -95,14 +97,18 @@ impl StoryEvents {
     }
 
     pub fn go_back(&mut self, SavedEvents(saved): &SavedEvents) {
-        self.processor.restore(saved).expect("a processor reads what it has just saved");
+        self.processor
+            .restore(saved)
+            .expect("a processor reads what it has just saved");
         self.observations.forget_runs();
     }
 
     /// Errors go to the flow's journal.
     pub fn play<'a>(&mut self, action: StoryAction<'a>, flow: &mut Flow<'a>, span: &Span) {
         let action = match action {
-            StoryAction::Send(message) if self.processor.layout.is_empty() && &*message.name != EVENT => {
+            StoryAction::Send(message)
+                if self.processor.layout.is_empty() && &*message.name != EVENT =>
+            {
                 flow.send_observed(message);
                 return;
             }
@@ -110,37 +116,54 @@ impl StoryEvents {
         };
         let layout = self.follow_overrides(flow);
         let now = flow.now();
-        let mut host = StoryHost { flow, layout: &layout, observations: &mut self.observations, latest: now };
+        let mut host = StoryHost {
+            flow,
+            layout: &layout,
+            observations: &mut self.observations,
+            latest: now,
+        };
         let processor = &mut self.processor;
         let records = &mut self.records;
-        let mut feed = |record, number, host: &mut StoryHost<'_, 'a>, processor: &mut EventProcessor| {
-            *records += 1;
-            let origin = RecordOrigin {
-                input: span.source().name().into(),
-                line: span.line() as u64,
-                position: *records,
-                may_fire: true,
+        let mut feed =
+            |record, number, host: &mut StoryHost<'_, 'a>, processor: &mut EventProcessor| {
+                *records += 1;
+                let origin = RecordOrigin {
+                    input: span.source().name().into(),
+                    line: span.line() as u64,
+                    position: *records,
+                    may_fire: true,
+                };
+                host.feed(record, number, &origin, processor)
             };
-            host.feed(record, number, &origin, processor)
-        };
         if let StoryAction::Feed(all) = &action {
-            let is_timed = |named: &&NamedPattern| matches!(named.pattern.within, Some((Within::Time(_), _)));
+            let is_timed =
+                |named: &&NamedPattern| matches!(named.pattern.within, Some((Within::Time(_), _)));
             if all.len() > 1
                 && host.flow.engine().spec().queries().options.time.is_none()
                 && let Some(named) = layout.patterns.iter().find(is_timed)
             {
                 let diagnostic = Diagnostic::new(
                     span,
-                    format!("{} has a window in time, and these events have none", named.title()),
+                    format!(
+                        "{} has a window in time, and these events have none",
+                        named.title()
+                    ),
                 );
-                return host.failed(diagnostic.help("name their time field in a spec: `$events (time = …)`"));
+                return host.failed(
+                    diagnostic.help("name their time field in a spec: `$events (time = …)`"),
+                );
             }
             processor.rewind();
         }
         let result = match action {
             StoryAction::Send(message) if &*message.name == EVENT => {
-                feed(Value::Object(message.arguments), None, &mut host, processor)
-                    .and_then(|()| if self.is_expected { processor.flush(&mut host) } else { Ok(()) })
+                feed(Value::Object(message.arguments), None, &mut host, processor).and_then(|()| {
+                    if self.is_expected {
+                        processor.flush(&mut host)
+                    } else {
+                        Ok(())
+                    }
+                })
             }
             StoryAction::Send(message) => host.send(message, processor),
             StoryAction::At(time) => {
@@ -166,13 +189,22 @@ impl StoryEvents {
         if overrides != self.overrides && !engine.spec().queries().patterns.is_empty() {
             let mut definitions = engine.spec().definitions().clone();
             definitions.constants.extend(overrides.iter().cloned());
-            let items = engine.spec().documents().iter().flat_map(|spec| &spec.items);
-            let patterns = items.filter(|item| matches!(item.directive, Directive::Sequence { .. }));
+            let items = engine
+                .spec()
+                .documents()
+                .iter()
+                .flat_map(|spec| &spec.items);
+            let patterns =
+                items.filter(|item| matches!(item.directive, Directive::Sequence { .. }));
             let (recompiled, diagnostics) = Queries::compile(patterns, &definitions);
             match diagnostics.into_result() {
                 Ok(()) => {
-                    let queries = Queries { patterns: recompiled.patterns, ..engine.spec().queries().clone() };
-                    self.processor.change_layout(Arc::new(Layout::new(&queries)));
+                    let queries = Queries {
+                        patterns: recompiled.patterns,
+                        ..engine.spec().queries().clone()
+                    };
+                    self.processor
+                        .change_layout(Arc::new(Layout::new(&queries)));
                 }
                 Err(diagnostics) => {
                     for diagnostic in diagnostics {

@@ -24,7 +24,11 @@ pub(super) struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn new(arguments: Value<'a>, happened: Option<Happened<'a>>) -> Self {
-        Evidence { arguments, happened, suspicions: Vec::new() }
+        Evidence {
+            arguments,
+            happened,
+            suspicions: Vec::new(),
+        }
     }
 }
 
@@ -40,7 +44,9 @@ pub(super) struct Happened<'a> {
     pub runs: NearestRuns,
 }
 
-pub(super) fn happenings<'e, 'a>(evidence: &'e [Evidence<'a>]) -> impl DoubleEndedIterator<Item = &'e Happened<'a>> {
+pub(super) fn happenings<'e, 'a>(
+    evidence: &'e [Evidence<'a>],
+) -> impl DoubleEndedIterator<Item = &'e Happened<'a>> {
     evidence.iter().filter_map(|scene| scene.happened.as_ref())
 }
 
@@ -50,12 +56,19 @@ pub(super) fn messages<'e, 'a>(evidence: &'e [Evidence<'a>]) -> Vec<&'e Message<
     let mut sent: Vec<(Timestamp, _)> = Vec::new();
     for happened in happenings(evidence) {
         let first = sent.len();
-        sent.extend(happened.entries.iter().filter_map(|entry| match &entry.event {
-            TraceEvent::Sent { message, at, .. } if entry.depth > 0 || message.sender == Sender::Pattern => {
-                Some((*at, message))
-            }
-            _ => None,
-        }));
+        sent.extend(
+            happened
+                .entries
+                .iter()
+                .filter_map(|entry| match &entry.event {
+                    TraceEvent::Sent { message, at, .. }
+                        if entry.depth > 0 || message.sender == Sender::Pattern =>
+                    {
+                        Some((*at, message))
+                    }
+                    _ => None,
+                }),
+        );
         sent[first..].sort_by_key(|(at, _)| *at);
     }
     sent.into_iter().map(|(_, message)| message).collect()
@@ -78,30 +91,46 @@ pub(super) struct ExpectationEnv<'s, 'a> {
 
 impl<'a> ExpectationEnv<'_, 'a> {
     fn record(&self) -> Option<&Value<'a>> {
-        self.subject.or(self.evidence.last().map(|scene| &scene.arguments))
+        self.subject
+            .or(self.evidence.last().map(|scene| &scene.arguments))
     }
 
     fn is_given(&self) -> bool {
-        self.subject.is_none() && self.evidence.last().is_some_and(|scene| scene.happened.is_none())
+        self.subject.is_none()
+            && self
+                .evidence
+                .last()
+                .is_some_and(|scene| scene.happened.is_none())
     }
 
     /// The last assignment to each name, latest first.
-    fn assignments(&self) -> impl Iterator<Item = (&Text<'a>, &Option<Value<'a>>, Option<&'a Span>)> {
-        happenings(self.evidence).rev().flat_map(|happened| happened.entries.iter().rev()).filter_map(|entry| {
-            match &entry.event {
+    fn assignments(
+        &self,
+    ) -> impl Iterator<Item = (&Text<'a>, &Option<Value<'a>>, Option<&'a Span>)> {
+        happenings(self.evidence)
+            .rev()
+            .flat_map(|happened| happened.entries.iter().rev())
+            .filter_map(|entry| match &entry.event {
                 TraceEvent::Assigned { name, value, .. } => Some((name, value, entry.span)),
                 _ => None,
-            }
-        })
+            })
     }
 
     /// The value that a name was last assigned, and where.
     fn assignment(&self, name: &str) -> Option<(&Option<Value<'a>>, Option<&'a Span>)> {
-        self.assignments().find(|(assigned, ..)| ***assigned == *name).map(|(_, value, span)| (value, span))
+        self.assignments()
+            .find(|(assigned, ..)| ***assigned == *name)
+            .map(|(_, value, span)| (value, span))
     }
 
     pub fn get(&mut self, name: &str) -> Option<Value<'a>> {
-        let declared = || if self.scope.is_declared(name) { self.scope.outermost(name) } else { None };
+        let declared = || {
+            if self.scope.is_declared(name) {
+                self.scope.outermost(name)
+            } else {
+                None
+            }
+        };
         if self.is_given() {
             return declared().or_else(|| self.record()?.get(name));
         }
@@ -109,23 +138,41 @@ impl<'a> ExpectationEnv<'_, 'a> {
             return found;
         }
         if self.is_narrow {
-            return if self.scope.is_constant(name) { declared() } else { None };
+            return if self.scope.is_constant(name) {
+                declared()
+            } else {
+                None
+            };
         }
         if name == PAYLOAD {
-            self.doubt = self.doubt.or(self.scope.doubt_of_flow).or(self.scope.payload_doubt);
+            self.doubt = self
+                .doubt
+                .or(self.scope.doubt_of_flow)
+                .or(self.scope.payload_doubt);
             if self.scope.unanswered.is_some() {
                 return None;
             }
             let is_new = happenings(self.evidence).any(|happened| happened.has_set_payload);
             self.has_read_leftover |= !is_new && self.scope.payload.is_some();
-            return self.scope.payload.clone().or_else(|| self.evidence.last()?.arguments.get(name));
+            return self
+                .scope
+                .payload
+                .clone()
+                .or_else(|| self.evidence.last()?.arguments.get(name));
         }
         if self.scope.is_constant(name) {
             return self.scope.outermost(name);
         }
-        let mut entries = happenings(self.evidence).rev().flat_map(|happened| happened.entries.iter().rev());
+        let mut entries = happenings(self.evidence)
+            .rev()
+            .flat_map(|happened| happened.entries.iter().rev());
         let assigned = entries.find_map(|entry| match &entry.event {
-            TraceEvent::Assigned { name: assigned, value, doubt, .. } if **assigned == *name => Some((value, *doubt)),
+            TraceEvent::Assigned {
+                name: assigned,
+                value,
+                doubt,
+                ..
+            } if **assigned == *name => Some((value, *doubt)),
             _ => None,
         });
         match assigned {
@@ -144,28 +191,56 @@ impl<'a> ExpectationEnv<'_, 'a> {
 
     /// The name in `x == row.x`, if its value is only the send's argument.
     pub fn echo(&self, condition: &Node) -> Option<&'a str> {
-        let (Code::Test(_), [left, right], None) = (&condition.code, &condition.operands[..], self.subject) else {
+        let (Code::Test(_), [left, right], None) =
+            (&condition.code, &condition.operands[..], self.subject)
+        else {
             return None;
         };
-        let [left, right] = [left.slot()?, right.slot()?].map(|slot| self.program.slots[slot].keys());
-        let (([name], [row, column]) | ([row, column], [name])) = (left, right) else { return None };
-        let is_echo = row == "row" && name == column && !self.is_given() && self.record()?.get(name).is_some();
-        if is_echo && self.assignment(name).is_none() { Some(name) } else { None }
+        let [left, right] =
+            [left.slot()?, right.slot()?].map(|slot| self.program.slots[slot].keys());
+        let (([name], [row, column]) | ([row, column], [name])) = (left, right) else {
+            return None;
+        };
+        let is_echo = row == "row"
+            && name == column
+            && !self.is_given()
+            && self.record()?.get(name).is_some();
+        if is_echo && self.assignment(name).is_none() {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     /// Where the value of a name came from.
     pub fn origin(&self, name: &str) -> Option<String> {
-        if self.is_given() || self.subject.is_some_and(|subject| subject.get(name).is_some()) {
+        if self.is_given()
+            || self
+                .subject
+                .is_some_and(|subject| subject.get(name).is_some())
+        {
             return None;
         }
         if self.scope.is_constant(name) {
-            return self.scope.story.get(name)?.origin.map(|span| format!("set at {span}"));
+            return self
+                .scope
+                .story
+                .get(name)?
+                .origin
+                .map(|span| format!("set at {span}"));
         }
         let assigned = self.assignment(name).map(|(_, span)| span);
-        if assigned.is_none() && self.evidence.iter().any(|scene| scene.arguments.get(name).is_some()) {
+        if assigned.is_none()
+            && self
+                .evidence
+                .iter()
+                .any(|scene| scene.arguments.get(name).is_some())
+        {
             return Some("as it was sent".into());
         }
-        assigned.unwrap_or_else(|| self.scope.story.get(name)?.origin).map(|span| format!("set at {span}"))
+        assigned
+            .unwrap_or_else(|| self.scope.story.get(name)?.origin)
+            .map(|span| format!("set at {span}"))
     }
 }
 
@@ -174,7 +249,9 @@ impl<'a> Env<'a> for ExpectationEnv<'_, 'a> {
         let slot = &self.program.slots[slot];
         match slot.keys() {
             keys if slot.kind() == SlotKind::This => self.record()?.clone().at(keys),
-            [scope, ..] if scope == "dieselScope" || slot.kind() == SlotKind::Val => self.scope.load(slot),
+            [scope, ..] if scope == "dieselScope" || slot.kind() == SlotKind::Val => {
+                self.scope.load(slot)
+            }
             [name, keys @ ..] => self.get(name)?.at(keys),
             [] => None,
         }
@@ -182,11 +259,19 @@ impl<'a> Env<'a> for ExpectationEnv<'_, 'a> {
 
     fn load_unsure(&mut self, node: &'a Node, slot: usize) -> Option<Evaluated<'a>> {
         let slot = &self.program.slots[slot];
-        let is_payload = slot.kind() != SlotKind::This && slot.keys().first().is_some_and(|name| name == PAYLOAD);
-        if !is_payload || self.subject.is_some() || self.is_given() || self.scope.unanswered.is_none() {
+        let is_payload = slot.kind() != SlotKind::This
+            && slot.keys().first().is_some_and(|name| name == PAYLOAD);
+        if !is_payload
+            || self.subject.is_some()
+            || self.is_given()
+            || self.scope.unanswered.is_none()
+        {
             return None;
         }
-        Some(Evaluated { outcome: Err(Gap::new(GapKind::Unanswered, node)), doubt: None })
+        Some(Evaluated {
+            outcome: Err(Gap::new(GapKind::Unanswered, node)),
+            doubt: None,
+        })
     }
 
     fn now(&mut self) -> Timestamp {
@@ -194,7 +279,9 @@ impl<'a> Env<'a> for ExpectationEnv<'_, 'a> {
     }
 
     fn near(&mut self, slot: &Slot) -> Option<String> {
-        let in_record = self.record().and_then(|record| near_path(slot.keys(), record));
+        let in_record = self
+            .record()
+            .and_then(|record| near_path(slot.keys(), record));
         let mut assigned: Vec<_> = self
             .assignments()
             .take(10_000)
@@ -202,9 +289,15 @@ impl<'a> Env<'a> for ExpectationEnv<'_, 'a> {
             .collect();
         assigned.reverse();
         let in_assigned = || {
-            if self.is_narrow { None } else { near_path(slot.keys(), &Value::Object(assigned.into_iter().collect())) }
+            if self.is_narrow {
+                None
+            } else {
+                near_path(slot.keys(), &Value::Object(assigned.into_iter().collect()))
+            }
         };
-        in_record.or_else(in_assigned).or_else(|| self.scope.near(slot))
+        in_record
+            .or_else(in_assigned)
+            .or_else(|| self.scope.near(slot))
     }
 
     fn uuid(&mut self) -> uuid::Uuid {

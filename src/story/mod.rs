@@ -38,6 +38,14 @@ impl Engine {
     /// Runs a story from its text, with mocks on and on the virtual clock, and keeps all of its traces.
     pub fn run_story(&self, name: &str, text: &str) -> StoryResult {
         let document = Document::parse(&Source::new(name, text), Some(Role::Story));
-        run::run(self, &document, &run::Options { traces: Traces::Unfolded, ..run::Options::default() }).result
+        run::run(
+            self,
+            &document,
+            &run::Options {
+                traces: Traces::Unfolded,
+                ..run::Options::default()
+            },
+        )
+        .result
     }
 }

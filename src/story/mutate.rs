@@ -8,8 +8,8 @@ use super::run::{self, Options, Run};
 use crate::engine::EngineBuilder;
 use crate::spec::in_parallel;
 use crate::syntax::{
-    ArgumentPattern, Arithmetic, Directive, Document, Each, Expr, Item, Op, ParsedAction, ParsedStep, Query, Role,
-    Span, epl,
+    ArgumentPattern, Arithmetic, Directive, Document, Each, Expr, Item, Op, ParsedAction,
+    ParsedStep, Query, Role, Span, epl,
 };
 use crate::value::Value;
 
@@ -48,31 +48,55 @@ impl Mutation {
     pub(super) fn add(&mut self, specs: &EngineBuilder, stories: &[Document], runs: &[Run]) {
         // A change that makes a rule endless should fail soon, and not at the usual limit.
         let most_messages = runs.iter().map(|run| run.most_messages).max().unwrap_or(0) * 10 + 1000;
-        let specs = specs.clone().max_messages(most_messages.min(specs.settings.max_messages));
-        let items =
-            specs.documents.iter().enumerate().flat_map(|(file, spec)| spec.items.iter().map(move |item| (file, item)));
+        let specs = specs
+            .clone()
+            .max_messages(most_messages.min(specs.settings.max_messages));
+        let items = specs
+            .documents
+            .iter()
+            .enumerate()
+            .flat_map(|(file, spec)| spec.items.iter().map(move |item| (file, item)));
         let mutants = items
-            .flat_map(|(file, item)| mutants(item).into_iter().map(move |mutant| (file, item, mutant)))
+            .flat_map(|(file, item)| {
+                mutants(item)
+                    .into_iter()
+                    .map(move |mutant| (file, item, mutant))
+            })
             .collect_vec();
-        let options = Options { stops_at_failure: true, is_terse: true, ..Options::default() };
+        let options = Options {
+            stops_at_failure: true,
+            is_terse: true,
+            ..Options::default()
+        };
         let survived = in_parallel(&mutants, |(file, item, mutant)| {
             let mut changed = specs.clone();
-            changed.documents[*file] =
-                Arc::new(Document::parse(&mutant.span.replaced(&mutant.replacement), Some(Role::Spec)));
+            changed.documents[*file] = Arc::new(Document::parse(
+                &mutant.span.replaced(&mutant.replacement),
+                Some(Role::Spec),
+            ));
             let engine = changed.build().ok()?;
-            let mut reaching = stories.iter().zip(runs).filter(|(_, run)| reaches(run, item));
+            let mut reaching = stories
+                .iter()
+                .zip(runs)
+                .filter(|(_, run)| reaches(run, item));
             Some(reaching.all(|(story, _)| run::run(&engine, story, &options).result.is_passed()))
         });
         self.tried += survived.iter().flatten().count();
-        let survivors = mutants.into_iter().zip(survived).filter(|(_, survived)| *survived == Some(true));
-        self.survivors.extend(survivors.map(|((.., mutant), _)| mutant));
+        let survivors = mutants
+            .into_iter()
+            .zip(survived)
+            .filter(|(_, survived)| *survived == Some(true));
+        self.survivors
+            .extend(survivors.map(|((.., mutant), _)| mutant));
     }
 }
 
 /// Whether a story ran or tested any part of a rule. Anything else may be read from anywhere.
 fn reaches(run: &Run, item: &Item) -> bool {
-    let is_within =
-        |span: &Span| Arc::ptr_eq(span.source(), item.span.source()) && item.span.range().contains(&span.range().start);
+    let is_within = |span: &Span| {
+        Arc::ptr_eq(span.source(), item.span.source())
+            && item.span.range().contains(&span.range().start)
+    };
     !matches!(item.directive, Directive::Rule(_)) || run.hits.keys().any(is_within)
 }
 
@@ -82,7 +106,9 @@ fn mutants(item: &Item) -> Vec<Mutant> {
         Directive::Rule(rule) if !rule.is_mock => {
             for pattern in &rule.matcher.patterns {
                 match pattern {
-                    ArgumentPattern::Condition(condition) => of_expression(condition, true, &mut found),
+                    ArgumentPattern::Condition(condition) => {
+                        of_expression(condition, true, &mut found)
+                    }
                     ArgumentPattern::Carries(parameter) => {
                         if let Some(default) = &parameter.default {
                             of_expression(default, false, &mut found);
@@ -100,7 +126,11 @@ fn mutants(item: &Item) -> Vec<Mutant> {
         Directive::Def(definition) => of_expression(&definition.body, false, &mut found),
         Directive::Val(val) => of_expression(&val.value, false, &mut found),
         Directive::Contract(contract) => {
-            let defaults = contract.inputs.iter().flatten().filter_map(|input| input.default.as_ref());
+            let defaults = contract
+                .inputs
+                .iter()
+                .flatten()
+                .filter_map(|input| input.default.as_ref());
             for default in defaults {
                 of_expression(default, false, &mut found);
             }
@@ -118,21 +148,37 @@ fn of_query(query: &Query, found: &mut Vec<Mutant>) {
     if let Some(result) = &query.result {
         of_expression(result, false, found);
     }
-    let counts = query.components.iter().map(|step| (step.kind.span.until(&step.variable.span), &step.span));
+    let counts = query
+        .components
+        .iter()
+        .map(|step| (step.kind.span.until(&step.variable.span), &step.span));
     for (text, around) in counts.chain(query.within.iter().map(|(_, span)| (span.clone(), span))) {
         let is_in_number = |c: char| c.is_ascii_digit() || c == '.';
-        for number in text.text().split(|c| !is_in_number(c)).filter(|number| !number.is_empty()) {
+        for number in text
+            .text()
+            .split(|c| !is_in_number(c))
+            .filter(|number| !number.is_empty())
+        {
             let start = text.range().start + number.as_ptr().addr() - text.text().as_ptr().addr();
-            let other = Value::from(number).as_number().and_then(|value| other_literal(&value.into(), number));
-            found.extend(
-                other.map(|other| Mutant::new(&text.source().span(start, start + number.len()), around, other)),
-            );
+            let other = Value::from(number)
+                .as_number()
+                .and_then(|value| other_literal(&value.into(), number));
+            found.extend(other.map(|other| {
+                Mutant::new(
+                    &text.source().span(start, start + number.len()),
+                    around,
+                    other,
+                )
+            }));
         }
     }
-    let partitions = query
-        .condition
-        .iter()
-        .flat_map(|all| if let Op::And = all.op { &all.operands[..] } else { std::slice::from_ref(all) });
+    let partitions = query.condition.iter().flat_map(|all| {
+        if let Op::And = all.op {
+            &all.operands[..]
+        } else {
+            std::slice::from_ref(all)
+        }
+    });
     found.extend(
         partitions
             .filter(|term| matches!(term.op, Op::List))
@@ -141,14 +187,19 @@ fn of_query(query: &Query, found: &mut Vec<Mutant>) {
 }
 
 fn of_statement(text: &Span, found: &mut Vec<Mutant>) {
-    let Ok(statement) = epl::parse(text) else { return };
+    let Ok(statement) = epl::parse(text) else {
+        return;
+    };
     for condition in statement.conditions() {
         of_expression(condition, true, found);
     }
     for value in statement.values() {
         of_expression(value, false, found);
     }
-    for mutant in found.iter_mut().filter(|mutant| mutant.replacement == " == ") {
+    for mutant in found
+        .iter_mut()
+        .filter(|mutant| mutant.replacement == " == ")
+    {
         mutant.replacement = " = ".into();
         mutant.change = mutant.change.replace(" == ", " = ");
     }
@@ -162,16 +213,26 @@ fn of_steps(steps: &[ParsedStep], found: &mut Vec<Mutant>) {
         let (dropped, values) = match &step.action {
             // Nothing that a story can expect depends on these.
             Some(ParsedAction::Send(call, _))
-                if ["diesel.try", "diesel.nop", "do.this", "ctx.echo", "ctx.log"].contains(&&*call.name.text) =>
+                if ["diesel.try", "diesel.nop", "do.this", "ctx.echo", "ctx.log"]
+                    .contains(&&*call.name.text) =>
             {
                 (None, Vec::new())
             }
-            Some(ParsedAction::Send(call, _)) => {
-                (Some(&call.span), call.arguments.iter().flatten().map(|argument| &argument.value).collect())
-            }
-            Some(ParsedAction::Assign(assignments, span)) => {
-                (Some(span), assignments.iter().map(|assignment| &assignment.value).collect())
-            }
+            Some(ParsedAction::Send(call, _)) => (
+                Some(&call.span),
+                call.arguments
+                    .iter()
+                    .flatten()
+                    .map(|argument| &argument.value)
+                    .collect(),
+            ),
+            Some(ParsedAction::Assign(assignments, span)) => (
+                Some(span),
+                assignments
+                    .iter()
+                    .map(|assignment| &assignment.value)
+                    .collect(),
+            ),
             None => (None, Vec::new()),
         };
         let change = |span: &Span| format!("dropping the step `{}`", span.brief());
@@ -189,9 +250,17 @@ fn of_steps(steps: &[ParsedStep], found: &mut Vec<Mutant>) {
 
 fn of_expression(expr: &Expr, is_tested: bool, found: &mut Vec<Mutant>) {
     let swaps = match &expr.op {
-        Op::Test(_) | Op::And | Op::Or | Op::Xor | Op::Arithmetic(_) | Op::Each(Each::Exists | Each::All) => {
-            expr.operands.iter().tuple_windows().filter_map(|(left, right)| swap(expr, left, right)).collect()
-        }
+        Op::Test(_)
+        | Op::And
+        | Op::Or
+        | Op::Xor
+        | Op::Arithmetic(_)
+        | Op::Each(Each::Exists | Each::All) => expr
+            .operands
+            .iter()
+            .tuple_windows()
+            .filter_map(|(left, right)| swap(expr, left, right))
+            .collect(),
         _ => Vec::new(),
     };
     let text = expr.span.text();
@@ -203,7 +272,10 @@ fn of_expression(expr: &Expr, is_tested: bool, found: &mut Vec<Mutant>) {
         _ => None,
     };
     found.extend(
-        replacement.map(|replacement| Mutant::new(&expr.span, &expr.span, replacement)).into_iter().chain(swaps),
+        replacement
+            .map(|replacement| Mutant::new(&expr.span, &expr.span, replacement))
+            .into_iter()
+            .chain(swaps),
     );
     for (position, operand) in expr.operands.iter().enumerate() {
         match (&expr.op, &operand.op) {
@@ -222,26 +294,45 @@ fn of_expression(expr: &Expr, is_tested: bool, found: &mut Vec<Mutant>) {
 
 fn swap(whole: &Expr, left: &Expr, right: &Expr) -> Option<Mutant> {
     let between = left.span.until(&right.span);
-    let (_, other) = SWAPS.iter().find(|(operator, _)| *operator == between.text().trim())?;
+    let (_, other) = SWAPS
+        .iter()
+        .find(|(operator, _)| *operator == between.text().trim())?;
     // Text is joined with `+` and with nothing else.
-    let is_text = |expr: &Expr| matches!(expr.op, Op::Literal(Value::Text(_)) | Op::Template | Op::List | Op::Object);
+    let is_text = |expr: &Expr| {
+        matches!(
+            expr.op,
+            Op::Literal(Value::Text(_)) | Op::Template | Op::List | Op::Object
+        )
+    };
     if matches!(&whole.op, Op::Arithmetic(signs) if signs.contains(&Arithmetic::Add))
         && whole.operands.iter().any(is_text)
     {
         return None;
     }
-    Some(Mutant::new(&between, &left.span.to(&right.span), format!(" {other} ")))
+    Some(Mutant::new(
+        &between,
+        &left.span.to(&right.span),
+        format!(" {other} "),
+    ))
 }
 
 /// A literal one step away from the one written as `text`.
 fn other_literal(value: &Value<'_>, text: &str) -> Option<String> {
     match value {
         Value::Bool(value) => Some((!value).to_string()),
-        Value::Text(own) => Some(Value::from(format!("{own}~")).to_string().replace("${", "$${")),
+        Value::Text(own) => Some(
+            Value::from(format!("{own}~"))
+                .to_string()
+                .replace("${", "$${"),
+        ),
         Value::Number(_) | Value::Duration(_) => {
             let written = text.trim_matches(['(', ')', ' ']);
             let digits = written.trim_end_matches(|c: char| c.is_alphabetic() || c == '%');
-            Some(format!("{}{}", Value::from(digits).as_number()?.add(1.into())?, &written[digits.len()..]))
+            Some(format!(
+                "{}{}",
+                Value::from(digits).as_number()?.add(1.into())?,
+                &written[digits.len()..]
+            ))
         }
         _ => None,
     }
@@ -252,12 +343,19 @@ impl Mutant {
     fn new(span: &Span, around: &Span, replacement: String) -> Self {
         let text = around.text();
         let offset = around.range().start;
-        let after =
-            format!("{}{replacement}{}", &text[..span.range().start - offset], &text[span.range().end - offset..]);
+        let after = format!(
+            "{}{replacement}{}",
+            &text[..span.range().start - offset],
+            &text[span.range().end - offset..]
+        );
         let after = crate::Source::new("", &after);
         Mutant {
             span: span.clone(),
-            change: format!("`{}` to `{}`", around.brief(), after.span(0, after.text().len()).brief()),
+            change: format!(
+                "`{}` to `{}`",
+                around.brief(),
+                after.span(0, after.text().len()).brief()
+            ),
             replacement,
         }
     }

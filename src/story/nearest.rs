@@ -67,11 +67,28 @@ impl Observations {
 
     /// Notes a run, and gives it back if none has got further.
     pub fn nearest_of(&mut self, progress: Progress<'_>) -> Option<&mut NearestRun> {
-        let least = |quantity| if let Quantity::List(least, _) = quantity { least } else { 1 };
-        let steps = progress.steps().map(|(step, count)| (step.span.clone(), count, least(step.quantity))).collect();
-        let run =
-            NearestRun { last_event: progress.last_event(), steps, closes: progress.closes(), obstacles: Vec::new() };
-        let known = self.runs.of_patterns.entry(progress.pattern.span.clone()).or_insert_with(|| run.clone());
+        let least = |quantity| {
+            if let Quantity::List(least, _) = quantity {
+                least
+            } else {
+                1
+            }
+        };
+        let steps = progress
+            .steps()
+            .map(|(step, count)| (step.span.clone(), count, least(step.quantity)))
+            .collect();
+        let run = NearestRun {
+            last_event: progress.last_event(),
+            steps,
+            closes: progress.closes(),
+            obstacles: Vec::new(),
+        };
+        let known = self
+            .runs
+            .of_patterns
+            .entry(progress.pattern.span.clone())
+            .or_insert_with(|| run.clone());
         if run.distance() > known.distance() {
             return None;
         }
@@ -85,9 +102,15 @@ impl Observations {
 impl NearestRuns {
     /// Why a statement has selected nothing.
     pub fn explain_statement(&self, name: &Word, statement: &Span) -> String {
-        let why =
-            self.of_statements.get(statement).map(|obstacle| format!(": {}", NearestRun::default().describe(obstacle)));
-        format!("the statement at {} selected no row{}", name.span, why.unwrap_or_default())
+        let why = self
+            .of_statements
+            .get(statement)
+            .map(|obstacle| format!(": {}", NearestRun::default().describe(obstacle)));
+        format!(
+            "the statement at {} selected no row{}",
+            name.span,
+            why.unwrap_or_default()
+        )
     }
 
     /// Why a pattern has not matched.
@@ -101,11 +124,19 @@ impl NearestRuns {
             (has, needs) if has < needs => format!("{has} of {needs} for `{}`", step.brief()),
             (has, _) => format!("{has} for `{}`", step.brief()),
         };
-        let shown = run.steps.iter().take_while_inclusive(|(_, has, needs)| has >= needs).map(said).join(", ");
+        let shown = run
+            .steps
+            .iter()
+            .take_while_inclusive(|(_, has, needs)| has >= needs)
+            .map(said)
+            .join(", ");
         let mut lines = vec![format!("{opening}: its nearest run has {shown}")];
         lines.extend(run.obstacles.iter().map(|obstacle| run.describe(obstacle)));
         if run.distance() == 0 && run.obstacles.is_empty() {
-            lines.push(format!("it matches once its window has closed{}", run.closing()));
+            lines.push(format!(
+                "it matches once its window has closed{}",
+                run.closing()
+            ));
         }
         lines
     }
@@ -114,25 +145,36 @@ impl NearestRuns {
 impl NearestRun {
     /// The events that it still needs.
     fn distance(&self) -> usize {
-        self.steps.iter().fold(0, |sum, (_, has, needs)| needs.saturating_sub(*has).saturating_add(sum))
+        self.steps.iter().fold(0, |sum, (_, has, needs)| {
+            needs.saturating_sub(*has).saturating_add(sum)
+        })
     }
 
     pub fn meet(&mut self, obstacle: Obstacle) {
-        self.obstacles.retain(|earlier| discriminant(earlier) != discriminant(&obstacle));
+        self.obstacles
+            .retain(|earlier| discriminant(earlier) != discriminant(&obstacle));
         self.obstacles.push(obstacle);
     }
 
     fn closing(&self) -> String {
-        self.closes.map_or_else(String::new, |time| format!(", after {time}"))
+        self.closes
+            .map_or_else(String::new, |time| format!(", after {time}"))
     }
 
     fn describe(&self, obstacle: &Obstacle) -> String {
         match obstacle {
-            Obstacle::Refused(event, Some(term)) => format!("it failed on {}: {}", event.brief(), term.in_a_sentence()),
+            Obstacle::Refused(event, Some(term)) => {
+                format!("it failed on {}: {}", event.brief(), term.in_a_sentence())
+            }
             Obstacle::Refused(event, None) => format!("it failed on {}", event.brief()),
-            Obstacle::Forbidden(event, negation) => format!("`{}` forbids {}", negation.brief(), event.brief()),
+            Obstacle::Forbidden(event, negation) => {
+                format!("`{}` forbids {}", negation.brief(), event.brief())
+            }
             Obstacle::Interrupted(event) => {
-                format!("its events must be contiguous, and {} came between", event.brief())
+                format!(
+                    "its events must be contiguous, and {} came between",
+                    event.brief()
+                )
             }
             Obstacle::WindowClosed => format!("its window closed{}", self.closing()),
         }

@@ -104,12 +104,16 @@ impl Results {
 
     /// All that did not load: specs, paths and stories.
     pub fn all_mistakes(&self) -> impl Iterator<Item = &crate::Diagnostic> {
-        self.mistakes.iter().chain(self.stories.iter().flat_map(|story| story.mistakes.iter()))
+        self.mistakes
+            .iter()
+            .chain(self.stories.iter().flat_map(|story| story.mistakes.iter()))
     }
 
     /// The warnings of the specs and the stories.
     pub fn all_warnings(&self) -> impl Iterator<Item = &crate::Diagnostic> {
-        self.warnings.iter().chain(self.stories.iter().flat_map(|story| story.warnings.iter()))
+        self.warnings
+            .iter()
+            .chain(self.stories.iter().flat_map(|story| story.warnings.iter()))
     }
 
     /// Whether everything loaded and nothing failed.
@@ -138,7 +142,9 @@ impl StoryResult {
 impl Scene {
     /// Whether any of its checks failed.
     pub fn is_failed(&self) -> bool {
-        self.checks.iter().any(|check| check.status == Status::Failed)
+        self.checks
+            .iter()
+            .any(|check| check.status == Status::Failed)
     }
 }
 
@@ -159,6 +165,10 @@ impl<'c> FromIterator<&'c Check> for Totals {
 impl fmt::Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} passed, {} failed", self.passed, self.failed)?;
-        if self.skipped > 0 { write!(f, ", {} skipped", self.skipped) } else { Ok(()) }
+        if self.skipped > 0 {
+            write!(f, ", {} skipped", self.skipped)
+        } else {
+            Ok(())
+        }
     }
 }

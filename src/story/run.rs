@@ -14,7 +14,8 @@ use super::script::{Act, Expectation, Line, Row, Script};
 use super::suspicions::{SeenPaths, Suspicion};
 use super::{Check, Scene, Status, StoryResult, Traces};
 use crate::engine::{
-    Engine, Entry, Flow, Handler, Lookups, Replay, RuleError, SceneNotes, Secrets, Sender, Trace, TraceEvent,
+    Engine, Entry, Flow, Handler, Lookups, Replay, RuleError, SceneNotes, Secrets, Sender, Trace,
+    TraceEvent,
 };
 use crate::expr::{Gap, Node};
 use crate::spec::SpecRule;
@@ -49,7 +50,9 @@ pub(super) fn run(engine: &Engine, document: &Document, options: &Options) -> Ru
         Ok(script) if script.has_expectation || !options.needs_expectation => {
             Player::new(engine, &script, options).play()
         }
-        Ok(_) => unloaded(Diagnostic::unplaced(format!("{name} has no `$expect`, so it tests nothing")).into()),
+        Ok(_) => unloaded(
+            Diagnostic::unplaced(format!("{name} has no `$expect`, so it tests nothing")).into(),
+        ),
         Err(mistakes) => unloaded(mistakes),
     };
     run.result.name = printable(name).into();
@@ -58,7 +61,13 @@ pub(super) fn run(engine: &Engine, document: &Document, options: &Options) -> Ru
 }
 
 fn unloaded(mistakes: crate::Diagnostics) -> Run {
-    Run { result: StoryResult { mistakes, ..StoryResult::default() }, ..Run::default() }
+    Run {
+        result: StoryResult {
+            mistakes,
+            ..StoryResult::default()
+        },
+        ..Run::default()
+    }
 }
 
 pub(super) struct Player<'a> {
@@ -86,10 +95,25 @@ pub(super) struct Player<'a> {
 impl<'a> Player<'a> {
     fn new(engine: &'a Engine, script: &'a Script, options: &'a Options) -> Self {
         // A mock holds from the start of the story, until a later one with its header replaces it.
-        let first_of_each =
-            script.rules.iter().unique_by(|rule| if rule.is_mock { header(rule) } else { rule.header.to_string() });
-        let handlers = first_of_each.map(|rule| Handler { rule, program: &script.program, is_of_story: true });
-        let mut flow = Flow::for_story(engine, START, handlers.sorted_by_key(|handler| handler.rule.phase).collect());
+        let first_of_each = script.rules.iter().unique_by(|rule| {
+            if rule.is_mock {
+                header(rule)
+            } else {
+                rule.header.to_string()
+            }
+        });
+        let handlers = first_of_each.map(|rule| Handler {
+            rule,
+            program: &script.program,
+            is_of_story: true,
+        });
+        let mut flow = Flow::for_story(
+            engine,
+            START,
+            handlers
+                .sorted_by_key(|handler| handler.rule.phase)
+                .collect(),
+        );
         if options.counts_hits {
             flow.count_hits();
         }
@@ -122,24 +146,41 @@ impl<'a> Player<'a> {
         self.lines(&self.script.lines);
         self.close(0..self.scenes.len());
         self.fail_on_suspicions();
-        let Player { mut run, secrets, flow, events, .. } = self;
+        let Player {
+            mut run,
+            secrets,
+            flow,
+            events,
+            ..
+        } = self;
         for scene in run.result.scenes.iter_mut() {
             scene.trace.hide(&secrets);
-            let of_checks = scene.checks.iter_mut().flat_map(|check| check.reasons.iter_mut().chain([&mut check.text]));
+            let of_checks = scene
+                .checks
+                .iter_mut()
+                .flat_map(|check| check.reasons.iter_mut().chain([&mut check.text]));
             for text in of_checks.chain(&mut scene.row).chain([&mut scene.text]) {
                 secrets.hide(text);
             }
         }
-        if run.result.checks().all(|check| check.status == Status::Skipped) {
+        if run
+            .result
+            .checks()
+            .all(|check| check.status == Status::Skipped)
+        {
             let span = run.result.checks().map(|check| check.span.clone()).next();
-            run.result.warnings.extend(
-                span.map(|span| Diagnostic::new(&span, "every expectation of this story was skipped").warning()),
-            );
+            run.result.warnings.extend(span.map(|span| {
+                Diagnostic::new(&span, "every expectation of this story was skipped").warning()
+            }));
         }
         run.result.secrets = secrets;
         run.result.warnings.extend(events.observations.warnings);
         run.result.warnings = run.result.warnings.sorted();
-        run.hits = flow.into_hits().into_iter().map(|(span, counts)| (span.clone(), counts)).collect();
+        run.hits = flow
+            .into_hits()
+            .into_iter()
+            .map(|(span, counts)| (span.clone(), counts))
+            .collect();
         for (span, [falses, trues]) in events.observations.hits {
             let counts = run.hits.entry(span).or_default();
             *counts = [counts[0] + falses, counts[1] + trues];
@@ -150,17 +191,27 @@ impl<'a> Player<'a> {
     /// Fails the expectations that passed on a doubt which the story has not shown that it means.
     fn fail_on_suspicions(&mut self) {
         for (name, variable) in &self.flow.variables().story {
-            self.seen_paths.add(0, name, variable.value.as_ref().unwrap_or(&Value::Null));
+            self.seen_paths
+                .add(0, name, variable.value.as_ref().unwrap_or(&Value::Null));
         }
         for (scene, check, suspicion) in self.suspicions.drain(..) {
             let check = &mut self.run.result.scenes[scene].checks[check];
             if check.status == Status::Passed && !self.seen_paths.excuses(&suspicion) {
                 check.status = Status::Failed;
-                check.reasons = vec![printable(&suspicion.reason).into(), suspicion.advice().into()];
+                check.reasons = vec![
+                    printable(&suspicion.reason).into(),
+                    suspicion.advice().into(),
+                ];
             }
         }
         if self.options.traces == Traces::Failed {
-            for scene in self.run.result.scenes.iter_mut().filter(|scene| !scene.is_failed()) {
+            for scene in self
+                .run
+                .result
+                .scenes
+                .iter_mut()
+                .filter(|scene| !scene.is_failed())
+            {
                 scene.trace = Trace::default();
             }
         }
@@ -171,7 +222,13 @@ impl<'a> Player<'a> {
             && !self.is_stopped
         {
             lines = below;
-            self.events.is_expected = matches!(below.first(), Some(Line { act: Act::Expect(_), .. }));
+            self.events.is_expected = matches!(
+                below.first(),
+                Some(Line {
+                    act: Act::Expect(_),
+                    ..
+                })
+            );
             if let Err(error) = self.act(act, span, &mut lines) {
                 self.fail(&error, span, matches!(act, Act::Val(_)));
             }
@@ -179,7 +236,12 @@ impl<'a> Player<'a> {
     }
 
     /// It takes from `below` the lines that it plays itself.
-    fn act(&mut self, act: &'a Act, span: &'a Span, below: &mut &'a [Line]) -> Result<(), RuleError> {
+    fn act(
+        &mut self,
+        act: &'a Act,
+        span: &'a Span,
+        below: &mut &'a [Line],
+    ) -> Result<(), RuleError> {
         let program = &self.script.program;
         match act {
             Act::Heading(title) => self.start_heading(title),
@@ -187,15 +249,21 @@ impl<'a> Player<'a> {
             Act::Val(assignment) => {
                 let mut misspelt = self.script.misspelt_vals.iter();
                 if let Some(mistake) = misspelt.find(|mistake| {
-                    mistake.span.as_ref().is_some_and(|name| name.range().start == assignment.target.range().start)
+                    mistake
+                        .span
+                        .as_ref()
+                        .is_some_and(|name| name.range().start == assignment.target.range().start)
                 }) {
                     return Err(mistake.clone().into());
                 }
-                self.flow.assign_all(program, std::slice::from_ref(assignment), true)?;
+                self.flow
+                    .assign_all(program, std::slice::from_ref(assignment), true)?;
             }
             Act::Send(sending) => {
                 refuse_unknown_names(sending, program, self.flow.variables())?;
-                self.flow.message(program, sending).map(|message| self.record(StoryAction::Send(message), span))?
+                self.flow
+                    .message(program, sending)
+                    .map(|message| self.record(StoryAction::Send(message), span))?
             }
             Act::Time(timing, value) => {
                 let value = self.flow.calculate(program, value)?.0.unwrap_or_default();
@@ -203,7 +271,8 @@ impl<'a> Player<'a> {
             }
             Act::Given(record) => self.given(record, span)?,
             Act::GivenEach(records) => {
-                let (own, rest) = below.split_at(below.iter().take_while(|line| !line.opens_scene()).count());
+                let (own, rest) =
+                    below.split_at(below.iter().take_while(|line| !line.opens_scene()).count());
                 *below = rest;
                 self.given_each(records, own, span);
             }
@@ -221,35 +290,60 @@ impl<'a> Player<'a> {
     }
 
     fn replace_mock(&mut self, mock: &'a SpecRule) {
-        let same = self.flow.own_rules_mut().iter_mut().filter(|active| active.rule.is_mock && mock.is_mock);
-        for active in same
-            .filter(|active| active.rule.name.written() == mock.name.written() && header(active.rule) == header(mock))
-        {
+        let same = self
+            .flow
+            .own_rules_mut()
+            .iter_mut()
+            .filter(|active| active.rule.is_mock && mock.is_mock);
+        for active in same.filter(|active| {
+            active.rule.name.written() == mock.name.written() && header(active.rule) == header(mock)
+        }) {
             active.rule = mock;
         }
     }
 
     /// Opens a scene for all that a cue makes the engine do.
     fn record(&mut self, cue: StoryAction<'a>, span: &Span) {
-        let message = if let StoryAction::Send(message) = &cue { Some(message) } else { None };
-        let arguments = message.map(|message| message.arguments.clone()).unwrap_or_default();
+        let message = if let StoryAction::Send(message) = &cue {
+            Some(message)
+        } else {
+            None
+        };
+        let arguments = message
+            .map(|message| message.arguments.clone())
+            .unwrap_or_default();
         self.flow.begin_scene(self.misspellings.searches(message));
         let start = Replay::new(&self.flow);
         let writes = self.flow.variables().payload_writes;
         self.events.play(cue, &mut self.flow, span);
         self.run.most_messages = self.run.most_messages.max(self.flow.messages_sent());
-        let SceneNotes { entries, errors, wrong_types, lookups, has_doubted } = self.flow.end_scene();
+        let SceneNotes {
+            entries,
+            errors,
+            wrong_types,
+            lookups,
+            has_doubted,
+        } = self.flow.end_scene();
         self.secrets.gather(&entries);
         self.seen_paths.gather(&entries);
         // A hook may stand before the story's own message.
         let is_own = |entry: &Entry<'_>| {
-            entry.depth == 0 && entry.span.is_some_and(|sent| span.range().contains(&sent.range().start))
+            entry.depth == 0
+                && entry
+                    .span
+                    .is_some_and(|sent| span.range().contains(&sent.range().start))
         };
         let own = &entries[entries.iter().position(is_own).unwrap_or(entries.len())..];
         // With the defaults that its `$msg` added.
         let arguments = match own.first() {
-            Some(Entry { event: TraceEvent::Sent { message, .. }, .. }) if message.sender == Sender::Caller => {
-                self.run.result.warnings.extend(misspellings::mocked_send(own, &start));
+            Some(Entry {
+                event: TraceEvent::Sent { message, .. },
+                ..
+            }) if message.sender == Sender::Caller => {
+                self.run
+                    .result
+                    .warnings
+                    .extend(misspellings::mocked_send(own, &start));
                 message.arguments.clone()
             }
             _ => arguments,
@@ -258,12 +352,19 @@ impl<'a> Player<'a> {
         let happened = Happened {
             entries,
             start,
-            errors: errors.into_iter().map(|error| (error, false.into())).collect(),
+            errors: errors
+                .into_iter()
+                .map(|error| (error, false.into()))
+                .collect(),
             has_set_payload: self.flow.variables().payload_writes > writes,
             has_doubted,
             runs: self.events.observations.runs.clone(),
         };
-        self.open(span, Evidence::new(Value::Object(arguments), Some(happened)), failures);
+        self.open(
+            span,
+            Evidence::new(Value::Object(arguments), Some(happened)),
+            failures,
+        );
     }
 
     /// Gives a failure for each mistake that keeps a send from testing what it seems to, and warns of the others.
@@ -347,27 +448,44 @@ impl<'a> Player<'a> {
             program: &self.script.program,
             scope,
             probe,
-            evidence: &self.evidence[if expectation.overall { self.first_of_heading.min(last) } else { last }..],
+            evidence: &self.evidence[if expectation.overall {
+                self.first_of_heading.min(last)
+            } else {
+                last
+            }..],
             is_terse: self.options.is_terse,
             warnings: &mut self.run.result.warnings,
             suspicions: Vec::new(),
         };
         let (status, reasons) = judge.judge(expectation);
         let suspicions = judge.suspicions;
-        let Some((scene, evidence)) = self.scenes.last_mut().zip(self.evidence.last_mut()) else { return };
-        let unexcused = suspicions.into_iter().filter(|suspicion| !self.seen_paths.excuses_for_good(suspicion));
-        evidence.suspicions.extend(unexcused.map(|suspicion| (scene.checks.len(), suspicion)));
+        let Some((scene, evidence)) = self.scenes.last_mut().zip(self.evidence.last_mut()) else {
+            return;
+        };
+        let unexcused = suspicions
+            .into_iter()
+            .filter(|suspicion| !self.seen_paths.excuses_for_good(suspicion));
+        evidence
+            .suspicions
+            .extend(unexcused.map(|suspicion| (scene.checks.len(), suspicion)));
         let text = match &self.row {
             Some(row) if scene.row.is_none() => format!("{} for {row}", span.brief()),
             _ => span.brief(),
         };
-        scene.checks.push(Check { text, span: span.clone(), status, reasons });
+        scene.checks.push(Check {
+            text,
+            span: span.clone(),
+            status,
+            reasons,
+        });
     }
 
     fn cases(&mut self, rows: &'a [Row], lines: &'a [Line], span: &'a Span) {
         let scope = self.flow.variables().clone();
         let overrides = self.flow.own_rules_mut().clone();
-        let first = lines.iter().find(|line| !matches!(line.act, Act::Val(_) | Act::Mock(_)));
+        let first = lines
+            .iter()
+            .find(|line| !matches!(line.act, Act::Val(_) | Act::Mock(_)));
         if first.is_some_and(Line::opens_scene) && !self.script.has_overall {
             self.close(0..self.scenes.len());
         }
@@ -378,7 +496,12 @@ impl<'a> Player<'a> {
             match self.row_value(row) {
                 Ok(value) => {
                     self.row = Some(format!("row {number}: {}", describe(&value)));
-                    self.flow.variables_mut().set_in_story("row".into(), Some(value), Some(span), true);
+                    self.flow.variables_mut().set_in_story(
+                        "row".into(),
+                        Some(value),
+                        Some(span),
+                        true,
+                    );
                     self.lines(lines);
                 }
                 Err(error) => self.fail(&error, span, false),
@@ -411,21 +534,41 @@ impl<'a> Player<'a> {
     /// Finishes scenes that no `$expect` can look at any more.
     fn close(&mut self, range: std::ops::Range<usize>) {
         self.first_of_heading = self.first_of_heading.min(range.start);
-        for (mut scene, evidence) in self.scenes.drain(range.clone()).zip(self.evidence.drain(range)) {
+        for (mut scene, evidence) in self
+            .scenes
+            .drain(range.clone())
+            .zip(self.evidence.drain(range))
+        {
             if self.is_stopped {
                 continue;
             }
             let may_fail = !evidence.suspicions.is_empty();
             let position = self.run.result.scenes.len();
-            self.suspicions.extend(evidence.suspicions.into_iter().map(|(check, doubt)| (position, check, doubt)));
-            if let Some(Happened { entries, start, errors, .. }) = evidence.happened {
+            self.suspicions.extend(
+                evidence
+                    .suspicions
+                    .into_iter()
+                    .map(|(check, doubt)| (position, check, doubt)),
+            );
+            if let Some(Happened {
+                entries,
+                start,
+                errors,
+                ..
+            }) = evidence.happened
+            {
                 // An error that comes of a misspelling is not the one that the story meant.
-                let unexpected = errors
-                    .iter()
-                    .filter(|(error, is_expected)| !is_expected.get() || error.diagnostic().has_suggestion);
-                scene.checks.extend(unexpected.map(|(error, _)| failure(error.diagnostic(), &scene.span)));
-                if self.options.traces != Traces::Failed || (may_fail || scene.is_failed()) && !self.options.is_terse {
-                    scene.trace = Trace::new(&entries, start, self.options.traces != Traces::Unfolded);
+                let unexpected = errors.iter().filter(|(error, is_expected)| {
+                    !is_expected.get() || error.diagnostic().has_suggestion
+                });
+                scene
+                    .checks
+                    .extend(unexpected.map(|(error, _)| failure(error.diagnostic(), &scene.span)));
+                if self.options.traces != Traces::Failed
+                    || (may_fail || scene.is_failed()) && !self.options.is_terse
+                {
+                    scene.trace =
+                        Trace::new(&entries, start, self.options.traces != Traces::Unfolded);
                 }
             }
             self.is_stopped = self.options.stops_at_failure && scene.is_failed();
@@ -441,20 +584,33 @@ fn header(rule: &SpecRule) -> String {
         is_quoted ^= matches!(c, '"' | '\'');
         is_quoted || !c.is_whitespace()
     };
-    rule.header.text().chars().skip(1).filter(is_kept).collect::<String>().replace("()", "")
+    rule.header
+        .text()
+        .chars()
+        .skip(1)
+        .filter(is_kept)
+        .collect::<String>()
+        .replace("()", "")
 }
 
 fn reads_row(mock: &Handler<'_>) -> bool {
     (mock.rule.nodes().flat_map(Node::descendants))
         .filter_map(Node::slot)
-        .any(|slot| mock.program.slots[slot].keys().first().is_some_and(|name| name == "row"))
+        .any(|slot| {
+            mock.program.slots[slot]
+                .keys()
+                .first()
+                .is_some_and(|name| name == "row")
+        })
 }
 
 fn describe(row: &Value<'_>) -> String {
     match row {
-        Value::Object(cells) => {
-            cells.iter().take(12).map(|(column, cell)| format!("{} = {}", printable(&column), cell.brief())).join(", ")
-        }
+        Value::Object(cells) => cells
+            .iter()
+            .take(12)
+            .map(|(column, cell)| format!("{} = {}", printable(&column), cell.brief()))
+            .join(", "),
         other => other.brief(),
     }
 }
@@ -464,6 +620,10 @@ fn failure(mistake: &Diagnostic, otherwise: &Span) -> Check {
         text: format!("error: {}", printable(&mistake.message)),
         span: mistake.span.as_ref().unwrap_or(otherwise).clone(),
         status: Status::Failed,
-        reasons: mistake.help.iter().map(|help| printable(help).into()).collect(),
+        reasons: mistake
+            .help
+            .iter()
+            .map(|help| printable(help).into())
+            .collect(),
     }
 }

@@ -3,11 +3,15 @@
 use itertools::Itertools;
 
 use super::events::Timing;
-use super::lints::{Names, hidden_vals, misspelt_vals, stale_vals, unknown_columns, unread_columns, withheld_rules};
+use super::lints::{
+    Names, hidden_vals, misspelt_vals, stale_vals, unknown_columns, unread_columns, withheld_rules,
+};
 use crate::engine::Engine;
 use crate::expr::{Code, Node, Program};
 use crate::spec::{Assignment, Lowering, MessageName, RulePattern, Sending, SpecRule, Symbols};
-use crate::syntax::{self, Cell, Diagnostic, Diagnostics, Directive, Document, Expr, Item, Op, Span, Word};
+use crate::syntax::{
+    self, Cell, Diagnostic, Diagnostics, Directive, Document, Expr, Item, Op, Span, Word,
+};
 use crate::value::{Value, printable};
 
 pub(super) struct Script {
@@ -105,26 +109,48 @@ impl Script {
             writer.lowering.compiler.reach_all_functions();
         }
         let lines = writer.lines(&document.items, document.mistakes.is_empty());
-        let Writer { lowering, rules, names, .. } = writer;
+        let Writer {
+            lowering,
+            rules,
+            names,
+            ..
+        } = writer;
         let mut warnings = names.check(engine, &rules, &lowering, &mut mistakes);
         warnings.extend([stale_vals(engine, document), hidden_vals(engine, &lines)].concat());
         warnings.extend(withheld_rules(document, &rules));
         let symbols = Symbols::of(document.items.iter(), &lowering.sent(), &definitions);
-        let is_handled =
-            |name: &str| engine.spec().could_handle(name) || rules.iter().any(|rule| rule.name.covers(name));
-        let program = lowering.finish(is_handled).map_err(|more| mistakes.extend(more)).unwrap_or_default();
+        let is_handled = |name: &str| {
+            engine.spec().could_handle(name) || rules.iter().any(|rule| rule.name.covers(name))
+        };
+        let program = lowering
+            .finish(is_handled)
+            .map_err(|more| mistakes.extend(more))
+            .unwrap_or_default();
         mistakes.extend(unknown_columns(&lines, &rules, &program));
         mistakes.into_result()?;
         warnings.extend(unread_columns(&lines, &rules, &program, engine));
         let expectations = || {
             document.items.iter().filter_map(|item| {
-                if let Directive::Expect(expected) = &item.directive { Some(expected) } else { None }
+                if let Directive::Expect(expected) = &item.directive {
+                    Some(expected)
+                } else {
+                    None
+                }
             })
         };
         let has_expectation = expectations().next().is_some();
         let has_overall = expectations().any(|expected| expected.overall);
         let misspelt_vals = misspelt_vals(engine.spec().symbols(), &symbols);
-        Ok(Script { symbols, misspelt_vals, program, rules, lines, has_expectation, has_overall, warnings })
+        Ok(Script {
+            symbols,
+            misspelt_vals,
+            program,
+            rules,
+            lines,
+            has_expectation,
+            has_overall,
+            warnings,
+        })
     }
 }
 
@@ -132,7 +158,11 @@ impl Line {
     /// These lines and those within their `$cases`.
     pub fn all(lines: &[Line]) -> impl Iterator<Item = &Line> {
         lines.iter().flat_map(|line| {
-            std::iter::once(line).chain(if let Act::Cases(_, within) = &line.act { &within[..] } else { &[] })
+            std::iter::once(line).chain(if let Act::Cases(_, within) = &line.act {
+                &within[..]
+            } else {
+                &[]
+            })
         })
     }
 
@@ -147,7 +177,12 @@ impl Line {
     pub fn nodes(&self) -> Vec<&Node> {
         match &self.act {
             Act::Val(assignment) => vec![&assignment.value],
-            Act::Send(sending) => sending.arguments.iter().flatten().map(|(_, value)| value).collect(),
+            Act::Send(sending) => sending
+                .arguments
+                .iter()
+                .flatten()
+                .map(|(_, value)| value)
+                .collect(),
             Act::Given(value) | Act::Time(_, value) => vec![value],
             Act::Expect(Expectation { subject, guard, .. }) => match subject {
                 Subject::Messages(matchers) => matchers
@@ -156,9 +191,11 @@ impl Line {
                     .filter_map(RulePattern::condition)
                     .chain(guard)
                     .collect(),
-                Subject::Values(patterns) | Subject::Error(patterns) => {
-                    patterns.iter().filter_map(RulePattern::condition).chain(guard).collect()
-                }
+                Subject::Values(patterns) | Subject::Error(patterns) => patterns
+                    .iter()
+                    .filter_map(RulePattern::condition)
+                    .chain(guard)
+                    .collect(),
             },
             Act::Heading(_) | Act::Mock(_) | Act::GivenEach(_) | Act::Cases(..) => Vec::new(),
         }
@@ -194,23 +231,35 @@ impl Writer<'_> {
                 Directive::Clock(time) => self.timed(Timing::Clock, time),
                 Directive::Wait(length) => self.timed(Timing::Wait, length),
                 Directive::Feed(records) => self.timed(Timing::Feed, records),
-                Directive::Expect(expectation) => Act::Expect(self.expectation(expectation, span, is_whole)),
+                Directive::Expect(expectation) => {
+                    Act::Expect(self.expectation(expectation, span, is_whole))
+                }
                 Directive::Cases(cases) => {
                     let section;
                     (section, items) = items.split_at(
-                        items.iter().take_while(|item| !matches!(item.directive, Directive::Heading(_))).count(),
+                        items
+                            .iter()
+                            .take_while(|item| !matches!(item.directive, Directive::Heading(_)))
+                            .count(),
                     );
                     self.cases(cases, section, span, is_whole)
                 }
                 _ => {
-                    self.lowering
-                        .refuse(Diagnostic::new(span, "this belongs in a spec, and the file is read as a story"));
+                    self.lowering.refuse(Diagnostic::new(
+                        span,
+                        "this belongs in a spec, and the file is read as a story",
+                    ));
                     continue;
                 }
             };
-            self.has_sent_since_heading |=
-                !matches!(act, Act::Heading(_) | Act::Mock(_) | Act::Val(_) | Act::Expect(_));
-            lines.push(Line { act, span: span.clone() });
+            self.has_sent_since_heading |= !matches!(
+                act,
+                Act::Heading(_) | Act::Mock(_) | Act::Val(_) | Act::Expect(_)
+            );
+            lines.push(Line {
+                act,
+                span: span.clone(),
+            });
         }
         lines
     }
@@ -219,47 +268,81 @@ impl Writer<'_> {
         self.above = Above::Send;
         Act::Time(
             timing,
-            if let Timing::Feed = timing { self.data(value) } else { self.lowering.compiler.value(value) },
+            if let Timing::Feed = timing {
+                self.data(value)
+            } else {
+                self.lowering.compiler.value(value)
+            },
         )
     }
 
     fn given(&mut self, record: &Expr) -> Act {
         let node = self.data(record);
-        let (Op::Literal(Value::Text(_)), Some(Value::List(records))) = (&record.op, node.constant()) else {
+        let (Op::Literal(Value::Text(_)), Some(Value::List(records))) =
+            (&record.op, node.constant())
+        else {
             return Act::Given(node);
         };
         if records.is_empty() {
-            self.lowering.refuse(Diagnostic::new(&record.span, "this file has no records, so it tests nothing"));
+            self.lowering.refuse(Diagnostic::new(
+                &record.span,
+                "this file has no records, so it tests nothing",
+            ));
         }
         Act::GivenEach(records.iter().collect())
     }
 
     /// Text in quotes names a file beside the story.
     fn data(&mut self, expr: &Expr) -> Node {
-        let load = Op::Call { name: Word { text: "load".into(), span: expr.span.clone() }, labels: vec![None] };
+        let load = Op::Call {
+            name: Word {
+                text: "load".into(),
+                span: expr.span.clone(),
+            },
+            labels: vec![None],
+        };
         match expr.op {
-            Op::Literal(Value::Text(_)) => {
-                self.lowering.compiler.value(&Expr::new(load, vec![expr.clone()], expr.span.clone()))
-            }
+            Op::Literal(Value::Text(_)) => self.lowering.compiler.value(&Expr::new(
+                load,
+                vec![expr.clone()],
+                expr.span.clone(),
+            )),
             _ => self.lowering.compiler.value(expr),
         }
     }
 
-    fn cases(&mut self, cases: &syntax::Cases, section: &[Item], span: &Span, is_whole: bool) -> Act {
+    fn cases(
+        &mut self,
+        cases: &syntax::Cases,
+        section: &[Item],
+        span: &Span,
+        is_whole: bool,
+    ) -> Act {
         let rows = match cases {
-            syntax::Cases::Table { columns, rows } => rows.iter().map(|row| self.row(columns, row)).collect(),
+            syntax::Cases::Table { columns, rows } => {
+                rows.iter().map(|row| self.row(columns, row)).collect()
+            }
             syntax::Cases::File(file) => self.loaded_rows(file),
         };
-        if let Some(second) = section.iter().find(|item| matches!(item.directive, Directive::Cases(_))) {
+        if let Some(second) = section
+            .iter()
+            .find(|item| matches!(item.directive, Directive::Cases(_)))
+        {
             self.lowering.refuse(
-                Diagnostic::new(&second.span, "this stands within other `$cases`").help("put a heading above it"),
+                Diagnostic::new(&second.span, "this stands within other `$cases`")
+                    .help("put a heading above it"),
             );
             return Act::Cases(rows, Vec::new());
         }
-        if is_whole && !section.iter().any(|item| matches!(item.directive, Directive::Expect(_))) {
+        if is_whole
+            && !section
+                .iter()
+                .any(|item| matches!(item.directive, Directive::Expect(_)))
+        {
             let mistake = Diagnostic::new(span, "these cases expect nothing");
-            self.lowering
-                .refuse(mistake.help("the directives to run for each row go below the table, before the next heading"));
+            self.lowering.refuse(mistake.help(
+                "the directives to run for each row go below the table, before the next heading",
+            ));
         }
         let lines = self.lines(section, is_whole);
         if lines.iter().any(Line::opens_scene) {
@@ -270,14 +353,20 @@ impl Writer<'_> {
 
     fn row(&mut self, columns: &[String], row: &syntax::ParsedRow) -> Row {
         let mut calculated = Vec::new();
-        let cells = columns.iter().zip(&row.cells).map(|(column, cell)| match cell {
-            Cell::Untyped(value) => (column.clone(), value.clone()),
-            Cell::Expr(expr) => {
-                calculated.push((column.clone(), self.lowering.compiler.value(expr)));
-                (column.clone(), Value::Null)
-            }
-        });
-        Row { value: Value::Object(cells.collect()), calculated }
+        let cells = columns
+            .iter()
+            .zip(&row.cells)
+            .map(|(column, cell)| match cell {
+                Cell::Untyped(value) => (column.clone(), value.clone()),
+                Cell::Expr(expr) => {
+                    calculated.push((column.clone(), self.lowering.compiler.value(expr)));
+                    (column.clone(), Value::Null)
+                }
+            });
+        Row {
+            value: Value::Object(cells.collect()),
+            calculated,
+        }
     }
 
     fn loaded_rows(&mut self, file: &Expr) -> Vec<Row> {
@@ -294,23 +383,42 @@ impl Writer<'_> {
                     .help("name a file of records, or put a table below `$cases`"),
             );
         }
-        rows.into_iter().map(|value| Row { value, calculated: Vec::new() }).collect()
+        rows.into_iter()
+            .map(|value| Row {
+                value,
+                calculated: Vec::new(),
+            })
+            .collect()
     }
 
-    fn expectation(&mut self, expectation: &syntax::ExpectDirective, span: &Span, is_whole: bool) -> Expectation {
-        let syntax::ExpectDirective { negated, overall, times, .. } = *expectation;
+    fn expectation(
+        &mut self,
+        expectation: &syntax::ExpectDirective,
+        span: &Span,
+        is_whole: bool,
+    ) -> Expectation {
+        let syntax::ExpectDirective {
+            negated,
+            overall,
+            times,
+            ..
+        } = *expectation;
         let is_of_values = matches!(expectation.subject, syntax::ParsedSubject::Values(_));
         match self.above {
-            Above::Nothing if is_whole => {
-                self.lowering.refuse(Diagnostic::new(span, "there is no `$send` or `$given` above this"))
-            }
+            Above::Nothing if is_whole => self.lowering.refuse(Diagnostic::new(
+                span,
+                "there is no `$send` or `$given` above this",
+            )),
             _ if is_whole && overall && !self.has_sent_since_heading => {
-                self.lowering
-                    .refuse(Diagnostic::new(span, "there is no `$send` between this and the heading above it"));
+                self.lowering.refuse(Diagnostic::new(
+                    span,
+                    "there is no `$send` between this and the heading above it",
+                ));
             }
             Above::Given if is_whole && !is_of_values && !overall => {
                 self.lowering.refuse(
-                    Diagnostic::new(span, "a `$given` sends nothing").help("expect conditions: `$expect (age >= 18)`"),
+                    Diagnostic::new(span, "a `$given` sends nothing")
+                        .help("expect conditions: `$expect (age >= 18)`"),
                 );
             }
             _ => {}
@@ -319,45 +427,84 @@ impl Writer<'_> {
             syntax::ParsedSubject::Values(patterns) => {
                 Subject::Values(self.patterns(patterns, self.above == Above::Given))
             }
-            syntax::ParsedSubject::Error(patterns) => Subject::Error(self.patterns(patterns, false)),
+            syntax::ParsedSubject::Error(patterns) => {
+                Subject::Error(self.patterns(patterns, false))
+            }
             syntax::ParsedSubject::Messages(matchers) => {
                 let holds_with_none = negated != (times == Some(0));
                 let matcher = |matcher: &syntax::ParsedMatcher| {
                     let name = self.lowering.name(&matcher.name);
                     if holds_with_none {
-                        self.names.unwanted.push((matcher.name.clone(), name.clone()));
+                        self.names
+                            .unwanted
+                            .push((matcher.name.clone(), name.clone()));
                     }
-                    Matcher { name, patterns: self.patterns(&matcher.patterns, false), span: matcher.span.clone() }
+                    Matcher {
+                        name,
+                        patterns: self.patterns(&matcher.patterns, false),
+                        span: matcher.span.clone(),
+                    }
                 };
                 Subject::Messages(matchers.iter().map(matcher).collect())
             }
         };
-        let guard = expectation.guard.as_ref().map(|guard| self.lowering.compiler.condition(guard));
-        Expectation { negated, overall, times, subject, guard }
+        let guard = expectation
+            .guard
+            .as_ref()
+            .map(|guard| self.lowering.compiler.condition(guard));
+        Expectation {
+            negated,
+            overall,
+            times,
+            subject,
+            guard,
+        }
     }
 
     /// Each term of an "and" is a pattern of its own. Below a `$given`, a bare name is a condition, as in `eval`.
-    fn patterns(&mut self, patterns: &[syntax::ArgumentPattern], is_like_eval: bool) -> Vec<RulePattern> {
+    fn patterns(
+        &mut self,
+        patterns: &[syntax::ArgumentPattern],
+        is_like_eval: bool,
+    ) -> Vec<RulePattern> {
         let mut compiled = Vec::new();
         for pattern in patterns {
-            if let syntax::ArgumentPattern::Condition(test @ Expr { op: Op::Test(_), operands, .. }) = pattern
+            if let syntax::ArgumentPattern::Condition(
+                test @ Expr {
+                    op: Op::Test(_),
+                    operands,
+                    ..
+                },
+            ) = pattern
                 && operands[0].is_path()
                 && operands[0].span.text() == operands[1].span.text()
             {
                 let mistake = Diagnostic::new(&test.span, "this compares a value with itself");
-                self.lowering.refuse(
-                    mistake.help("an argument hides a variable of the same name, so give the variable another"),
-                );
+                self.lowering.refuse(mistake.help(
+                    "an argument hides a variable of the same name, so give the variable another",
+                ));
             }
             match pattern {
-                syntax::ArgumentPattern::Condition(Expr { op: Op::And, operands, .. }) => {
-                    compiled.extend(
-                        operands.iter().map(|term| RulePattern::Condition(self.lowering.compiler.condition(term))),
-                    );
+                syntax::ArgumentPattern::Condition(Expr {
+                    op: Op::And,
+                    operands,
+                    ..
+                }) => {
+                    compiled.extend(operands.iter().map(|term| {
+                        RulePattern::Condition(self.lowering.compiler.condition(term))
+                    }));
                 }
-                syntax::ArgumentPattern::Carries(bare) if is_like_eval && bare.of_type.is_none() => {
-                    let name = Expr::new(Op::Name(bare.name.text.clone()), Vec::new(), bare.span.clone());
-                    compiled.push(RulePattern::Condition(self.lowering.compiler.condition(&name)));
+                syntax::ArgumentPattern::Carries(bare)
+                    if is_like_eval && bare.of_type.is_none() =>
+                {
+                    let name = Expr::new(
+                        Op::Name(bare.name.text.clone()),
+                        Vec::new(),
+                        bare.span.clone(),
+                    );
+                    compiled.push(RulePattern::Condition(
+                        self.lowering.compiler.condition(&name),
+                    ));
                 }
                 other => compiled.extend(self.lowering.patterns(std::slice::from_ref(other))),
             }

@@ -67,7 +67,11 @@ impl Suite {
         if self.coverage {
             results.coverage = Some(Coverage::default());
         }
-        let mut mutation = if self.mutate { Some(Mutation::default()) } else { None };
+        let mut mutation = if self.mutate {
+            Some(Mutation::default())
+        } else {
+            None
+        };
         let options = Options {
             traces: self.traces,
             needs_expectation: !self.allows_no_expectation,
@@ -78,7 +82,11 @@ impl Suite {
         let is_stopped = AtomicBool::new(false);
         for (specs, stories) in self.groups(&mut results.mistakes) {
             let builder = self.builder(&specs);
-            let Ok(engine) = builder.clone().build().map_err(|mistakes| results.mistakes.extend(mistakes)) else {
+            let Ok(engine) = builder
+                .clone()
+                .build()
+                .map_err(|mistakes| results.mistakes.extend(mistakes))
+            else {
                 continue;
             };
             results.warnings.extend(engine.warnings());
@@ -101,7 +109,9 @@ impl Suite {
             if let Some(mutation) = &mut mutation {
                 mutation.add(&builder, &stories, &runs);
             }
-            results.stories.extend(runs.into_iter().map(|run| run.result));
+            results
+                .stories
+                .extend(runs.into_iter().map(|run| run.result));
         }
         results.mistakes = results.mistakes.sorted();
         if results.is_passed() {
@@ -110,8 +120,11 @@ impl Suite {
         self.refuse_empty_selection(&mut results);
         let totals = results.totals();
         if totals.skipped > 0 && totals.passed + totals.failed == 0 {
-            let mistake = Diagnostic::unplaced("every expectation was skipped, so nothing was tested");
-            results.mistakes.push(mistake.help("the `$if` of each is false"));
+            let mistake =
+                Diagnostic::unplaced("every expectation was skipped, so nothing was tested");
+            results
+                .mistakes
+                .push(mistake.help("the `$if` of each is false"));
             results.mutation = None;
         }
         results
@@ -129,7 +142,11 @@ impl Suite {
                 }
             }
             let documents = builder.documents.iter().map(AsRef::as_ref).chain(&stories);
-            inputs.extend(specs.into_iter().chain(documents.flat_map(|document| document.source.files())));
+            inputs.extend(
+                specs
+                    .into_iter()
+                    .chain(documents.flat_map(|document| document.source.files())),
+            );
         }
         inputs.into_iter().unique().collect()
     }
@@ -141,16 +158,32 @@ impl Suite {
     }
 
     fn paths(&self) -> Vec<PathBuf> {
-        if self.stories.is_empty() { vec![STORIES.into()] } else { self.stories.clone() }
+        if self.stories.is_empty() {
+            vec![STORIES.into()]
+        } else {
+            self.stories.clone()
+        }
     }
 
     /// The stories, grouped by their specs.
     fn groups(&self, mistakes: &mut Diagnostics) -> Vec<(Vec<PathBuf>, Vec<Document>)> {
-        let mut stories = if self.stories.is_empty() { stories_among_specs(Path::new(SPECS)) } else { Vec::new() };
-        for path in self.paths().iter().filter(|path| stories.is_empty() || path.exists()).collect_vec() {
+        let mut stories = if self.stories.is_empty() {
+            stories_among_specs(Path::new(SPECS))
+        } else {
+            Vec::new()
+        };
+        for path in self
+            .paths()
+            .iter()
+            .filter(|path| stories.is_empty() || path.exists())
+            .collect_vec()
+        {
             let (found, unread) = find_documents(path, Role::Story);
             if found.is_empty() && unread.is_empty() {
-                mistakes.push(Diagnostic::unplaced(format!("there is no story in {}", path.display())));
+                mistakes.push(Diagnostic::unplaced(format!(
+                    "there is no story in {}",
+                    path.display()
+                )));
             }
             stories.extend(found);
             mistakes.extend(unread);
@@ -161,17 +194,26 @@ impl Suite {
             .filter(|story| !self.selected(story).is_empty());
         let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
         for story in stories {
-            groups.entry(self.specs_for(story.source.path().unwrap_or(Path::new("")))).or_default().push(story);
+            groups
+                .entry(self.specs_for(story.source.path().unwrap_or(Path::new(""))))
+                .or_default()
+                .push(story);
         }
         groups.into_iter().collect()
     }
 
     pub(super) fn specs_for(&self, path: &Path) -> Vec<PathBuf> {
-        if self.specs.is_empty() { nearest_specs(path).into_iter().collect() } else { self.specs.clone() }
+        if self.specs.is_empty() {
+            nearest_specs(path).into_iter().collect()
+        } else {
+            self.specs.clone()
+        }
     }
 
     fn selects(&self, text: &str) -> bool {
-        self.filter.as_ref().is_none_or(|filter| text.to_lowercase().contains(&filter.to_lowercase()))
+        self.filter
+            .as_ref()
+            .is_none_or(|filter| text.to_lowercase().contains(&filter.to_lowercase()))
     }
 
     /// The parts of a story that the filter selects: all of it, or headings with their subheadings.
@@ -180,25 +222,44 @@ impl Suite {
             return std::iter::once(0..usize::MAX).collect();
         }
         let headings = story.items.iter().filter_map(|item| {
-            let Directive::Heading(title) = &item.directive else { return None };
+            let Directive::Heading(title) = &item.directive else {
+                return None;
+            };
             let marks = item.span.text();
-            let level =
-                if marks.starts_with('-') { 2 } else { marks.bytes().take_while(|&mark| mark == b'#').count().max(1) };
+            let level = if marks.starts_with('-') {
+                2
+            } else {
+                marks
+                    .bytes()
+                    .take_while(|&mark| mark == b'#')
+                    .count()
+                    .max(1)
+            };
             Some((title, level, item.span.range().start))
         });
         let headings = headings.collect_vec();
         let section = |(position, (_, level, start)): (usize, &(_, usize, usize))| {
-            let next = headings[position + 1..].iter().find(|(_, other, _)| other <= level);
+            let next = headings[position + 1..]
+                .iter()
+                .find(|(_, other, _)| other <= level);
             *start..next.map_or(usize::MAX, |(.., end)| *end)
         };
-        headings.iter().enumerate().filter(|(_, (title, ..))| self.selects(title)).map(section).collect()
+        headings
+            .iter()
+            .enumerate()
+            .filter(|(_, (title, ..))| self.selects(title))
+            .map(section)
+            .collect()
     }
 
     /// A story runs whole, since a scene may need what earlier ones set; the others are then left out.
     fn narrow(&self, story: &Document, result: &mut StoryResult) {
         let selected = self.selected(story);
         let is_selected = |span: &Span| {
-            Arc::ptr_eq(span.source(), &story.source) && selected.iter().any(|part| part.contains(&span.range().start))
+            Arc::ptr_eq(span.source(), &story.source)
+                && selected
+                    .iter()
+                    .any(|part| part.contains(&span.range().start))
         };
         result.scenes.retain(|scene| {
             is_selected(&scene.span)
@@ -209,10 +270,15 @@ impl Suite {
 
     fn refuse_empty_selection(&self, results: &mut Results) {
         let Some(filter) = &self.filter else { return };
-        results.stories.retain(|story| story.checks().next().is_some() || !story.mistakes.is_empty());
+        results
+            .stories
+            .retain(|story| story.checks().next().is_some() || !story.mistakes.is_empty());
         if results.stories.is_empty() && results.mistakes.is_empty() {
-            let mistake = Diagnostic::unplaced(format!("the filter `{filter}` selects no expectation"));
-            results.mistakes.push(mistake.help("it is looked for in each story's path and headings"));
+            let mistake =
+                Diagnostic::unplaced(format!("the filter `{filter}` selects no expectation"));
+            results
+                .mistakes
+                .push(mistake.help("it is looked for in each story's path and headings"));
         }
     }
 }
@@ -220,7 +286,12 @@ impl Suite {
 /// The nearest `specs` folder at or above a path, relative to the working folder if it is inside that.
 fn nearest_specs(path: &Path) -> Option<PathBuf> {
     let path = path.canonicalize().ok()?;
-    let specs = path.ancestors().map(|folder| folder.join(SPECS)).find(|specs| specs.is_dir())?;
-    let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
+    let specs = path
+        .ancestors()
+        .map(|folder| folder.join(SPECS))
+        .find(|specs| specs.is_dir())?;
+    let here = std::env::current_dir()
+        .and_then(|here| here.canonicalize())
+        .unwrap_or_default();
     Some(specs.strip_prefix(here).unwrap_or(&specs).to_owned())
 }

@@ -37,31 +37,59 @@ impl Suspicion {
     pub fn new(gap: Gap<'_>, effect: &str, is_optional: bool) -> Option<Self> {
         let span = gap.node.span.clone();
         let absent = match gap.kind {
-            GapKind::Absent if gap.node.is_path() => {
-                Some(AbsentPath { keys: keys_of(&span), is_whole: gap.node.slot().is_some(), is_optional })
-            }
+            GapKind::Absent if gap.node.is_path() => Some(AbsentPath {
+                keys: keys_of(&span),
+                is_whole: gap.node.slot().is_some(),
+                is_optional,
+            }),
             _ if gap.is_missing() => return None,
             _ => None,
         };
         // A calculated key or an index says nothing of how the data is spelt.
-        if absent.as_ref().is_some_and(|path| path.keys.last().is_some_and(|key| key.contains(']'))) {
+        if absent
+            .as_ref()
+            .is_some_and(|path| path.keys.last().is_some_and(|key| key.contains(']')))
+        {
             return None;
         }
-        Some(Suspicion { reason: format!("{effect}: {gap}, at {span}"), span, absent })
+        Some(Suspicion {
+            reason: format!("{effect}: {gap}, at {span}"),
+            span,
+            absent,
+        })
     }
 
     /// For a key that a `$val` lacks, which no send can excuse.
     pub fn within_val(gap: Gap<'_>, effect: &str) -> Self {
         let span = gap.node.span.clone();
-        let absent = AbsentPath { keys: Vec::new(), is_whole: false, is_optional: false };
-        Suspicion { reason: format!("{effect}: {gap}, at {span}"), span, absent: Some(absent) }
+        let absent = AbsentPath {
+            keys: Vec::new(),
+            is_whole: false,
+            is_optional: false,
+        };
+        Suspicion {
+            reason: format!("{effect}: {gap}, at {span}"),
+            span,
+            absent: Some(absent),
+        }
     }
 
     /// For an error that was expected without conditions, and that an absent path raised.
     pub fn of_error(path: &Span) -> Self {
-        let absent = AbsentPath { keys: keys_of(path), is_whole: true, is_optional: false };
-        let reason = format!("the error is only that `{}` is absent, at {path}", path.brief());
-        Suspicion { reason, span: path.clone(), absent: Some(absent) }
+        let absent = AbsentPath {
+            keys: keys_of(path),
+            is_whole: true,
+            is_optional: false,
+        };
+        let reason = format!(
+            "the error is only that `{}` is absent, at {path}",
+            path.brief()
+        );
+        Suspicion {
+            reason,
+            span: path.clone(),
+            absent: Some(absent),
+        }
     }
 
     /// For a path that starts at a step of a pattern.
@@ -74,8 +102,12 @@ impl Suspicion {
 
     pub fn advice(&self) -> &'static str {
         match &self.absent {
-            Some(path) if path.keys.is_empty() => "add the key to the `$val`, or give a default with `??`",
-            Some(_) => "no send of this story has it; send it once, or declare it optional, as in `x?`",
+            Some(path) if path.keys.is_empty() => {
+                "add the key to the `$val`, or give a default with `??`"
+            }
+            Some(_) => {
+                "no send of this story has it; send it once, or declare it optional, as in `x?`"
+            }
             None => "send a value of the type that the rule tests",
         }
     }
@@ -83,7 +115,9 @@ impl Suspicion {
 
 fn keys_of(path: &Span) -> Vec<String> {
     let text = path.text().strip_prefix("this.").unwrap_or(path.text());
-    text.split('.').map(|key| key.trim_matches(['`', '?']).to_owned()).collect()
+    text.split('.')
+        .map(|key| key.trim_matches(['`', '?']).to_owned())
+        .collect()
 }
 
 /// The paths that a story's messages and variables have had, as hashes.
@@ -106,7 +140,11 @@ impl SeenPaths {
                         }
                     }
                 }
-                TraceEvent::Assigned { name, value: Some(value), .. } => self.add(0, name, value),
+                TraceEvent::Assigned {
+                    name,
+                    value: Some(value),
+                    ..
+                } => self.add(0, name, value),
                 _ => {}
             }
         }
@@ -141,14 +179,22 @@ impl SeenPaths {
     }
 
     fn has(&self, keys: &[String]) -> bool {
-        self.paths.contains(&keys.iter().fold(0, |parent, key| self.hash((parent, key.as_str()))))
+        self.paths.contains(
+            &keys
+                .iter()
+                .fold(0, |parent, key| self.hash((parent, key.as_str()))),
+        )
     }
 
     /// Whether some send has had the path, which no later send can undo.
     pub fn excuses_for_good(&self, suspicion: &Suspicion) -> bool {
-        let Some(AbsentPath { keys, is_whole, .. }) = &suspicion.absent else { return false };
+        let Some(AbsentPath { keys, is_whole, .. }) = &suspicion.absent else {
+            return false;
+        };
         if !is_whole {
-            return keys.last().is_some_and(|key| self.keys.contains(&self.hash(key.as_str())));
+            return keys
+                .last()
+                .is_some_and(|key| self.keys.contains(&self.hash(key.as_str())));
         }
         self.has(keys)
     }
@@ -162,19 +208,40 @@ impl SeenPaths {
 
 /// Whether a path starts at a name that its rule, or the `$msg` of one of these messages, declares
 /// optional. In a function, any rule for one of the messages may declare it.
-pub(super) fn is_declared_optional<'a>(path: &Node, entries: &[Entry<'a>], start: &Replay<'a>) -> bool {
+pub(super) fn is_declared_optional<'a>(
+    path: &Node,
+    entries: &[Entry<'a>],
+    start: &Replay<'a>,
+) -> bool {
     const MOST_MESSAGES: usize = 2000;
     let name = root_name(path);
-    let holds_path = |rule: &SpecRule| rule.nodes().flat_map(Node::descendants).any(|node| std::ptr::eq(node, path));
-    let is_in_function =
-        start.engine.spec().program().bodies().flat_map(Node::descendants).any(|node| std::ptr::eq(node, path));
+    let holds_path = |rule: &SpecRule| {
+        rule.nodes()
+            .flat_map(Node::descendants)
+            .any(|node| std::ptr::eq(node, path))
+    };
+    let is_in_function = start
+        .engine
+        .spec()
+        .program()
+        .bodies()
+        .flat_map(Node::descendants)
+        .any(|node| std::ptr::eq(node, path));
     entries.iter().take(MOST_MESSAGES).any(|entry| {
-        let TraceEvent::Sent { message, .. } = &entry.event else { return false };
-        let mut inputs =
-            message.names().filter_map(|name| start.engine.spec().route(name)).filter_map(Route::inputs).flatten();
+        let TraceEvent::Sent { message, .. } = &entry.event else {
+            return false;
+        };
+        let mut inputs = message
+            .names()
+            .filter_map(|name| start.engine.spec().route(name))
+            .filter_map(Route::inputs)
+            .flatten();
         inputs.any(|input| input.is_optional && input.name == name)
             || start.handlers(message).iter().any(|handler| {
-                handler.rule.parameters().any(|own| own.is_optional && own.name == name)
+                handler
+                    .rule
+                    .parameters()
+                    .any(|own| own.is_optional && own.name == name)
                     && (is_in_function || holds_path(handler.rule))
             })
     })

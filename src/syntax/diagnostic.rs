@@ -65,7 +65,10 @@ const GENERAL: &str = "general";
 
 impl Diagnostic {
     pub(crate) fn new(span: &Span, message: impl Into<String>) -> Self {
-        Diagnostic { span: Some(span.clone()), ..Self::unplaced(message) }
+        Diagnostic {
+            span: Some(span.clone()),
+            ..Self::unplaced(message)
+        }
     }
 
     /// An error that has no place in any rule.
@@ -83,7 +86,11 @@ impl Diagnostic {
 
     /// With advice on what to do.
     pub fn help(self, help: impl Into<String>) -> Self {
-        Diagnostic { help: Some(help.into()), has_suggestion: false, ..self }
+        Diagnostic {
+            help: Some(help.into()),
+            has_suggestion: false,
+            ..self
+        }
     }
 
     /// With a code, which is a few words in lower case that are joined by dashes.
@@ -93,20 +100,32 @@ impl Diagnostic {
 
     /// With this code, unless it has one already.
     pub(crate) fn or_code(self, code: &'static str) -> Self {
-        if self.code == GENERAL { self.with_code(code) } else { self }
+        if self.code == GENERAL {
+            self.with_code(code)
+        } else {
+            self
+        }
     }
 
     /// With one more edit that would mend it.
     pub(crate) fn with_fix(mut self, span: &Span, replacement: impl Into<String>) -> Self {
-        self.fixes.push(Fix { span: span.clone(), replacement: replacement.into() });
+        self.fixes.push(Fix {
+            span: span.clone(),
+            replacement: replacement.into(),
+        });
         self
     }
 
     /// Asks "did you mean", where there is something to offer. A near spelling of the whole span is also a fix.
     pub(crate) fn suggest(self, spelling: Option<impl fmt::Display>) -> Self {
-        let Some(spelling) = spelling else { return self };
+        let Some(spelling) = spelling else {
+            return self;
+        };
         let spelling = spelling.to_string();
-        let asked = Diagnostic { has_suggestion: true, ..self.help(Self::did_you_mean(&spelling)) };
+        let asked = Diagnostic {
+            has_suggestion: true,
+            ..self.help(Self::did_you_mean(&spelling))
+        };
         match asked.span.clone() {
             Some(span) if can_replace(&span, &spelling) => asked.with_fix(&span, spelling),
             _ => asked,
@@ -116,23 +135,38 @@ impl Diagnostic {
     /// The question itself, for a message of one line.
     pub(crate) fn did_you_mean(spelling: impl fmt::Display) -> String {
         let spelling = spelling.to_string();
-        let remark = if spelling.contains('`') { ", with the backquotes" } else { "" };
+        let remark = if spelling.contains('`') {
+            ", with the backquotes"
+        } else {
+            ""
+        };
         format!("did you mean {}{remark}?", Self::quoted(&spelling))
     }
 
     /// Text of a rule in backquotes, unless it has its own. A second pair would be pasted too.
     pub(crate) fn quoted(text: &str) -> String {
-        if text.contains('`') { text.into() } else { format!("`{text}`") }
+        if text.contains('`') {
+            text.into()
+        } else {
+            format!("`{text}`")
+        }
     }
 
     /// As a warning.
     pub fn warning(self) -> Self {
-        Diagnostic { severity: Severity::Warning, ..self }
+        Diagnostic {
+            severity: Severity::Warning,
+            ..self
+        }
     }
 
     /// The message with its text underlined, with or without terminal colours.
     pub fn render(&self, colour: bool) -> String {
-        let level = if self.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+        let level = if self.severity == Severity::Error {
+            Level::ERROR
+        } else {
+            Level::WARNING
+        };
         let mut group = Group::with_title(level.primary_title(printable(&self.message)));
         let lines = self.span.as_ref().map(Span::whole_lines);
         if let Some((span, lines)) = self.span.as_ref().zip(lines.as_ref()) {
@@ -140,12 +174,21 @@ impl Diagnostic {
             let range = span.range();
             let underline = AnnotationKind::Primary.span(range.start - offset..range.end - offset);
             let snippet = Snippet::source(lines.text()).line_start(span.line());
-            group = group.element(snippet.path(printable(span.source().name())).annotation(underline));
+            group = group.element(
+                snippet
+                    .path(printable(span.source().name()))
+                    .annotation(underline),
+            );
         }
         if let Some(help) = &self.help {
             group = group.element(Level::HELP.message(printable(help)));
         }
-        if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+        if colour {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        }
+        .render(&[group])
     }
 }
 
@@ -165,7 +208,10 @@ pub struct Diagnostics(Vec<Diagnostic>);
 impl Diagnostics {
     /// Each one rendered, with a blank line between.
     pub fn render(&self, colour: bool) -> String {
-        self.iter().map(|diagnostic| diagnostic.render(colour)).collect::<Vec<_>>().join("\n\n")
+        self.iter()
+            .map(|diagnostic| diagnostic.render(colour))
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 
     pub(crate) fn push(&mut self, diagnostic: Diagnostic) {
@@ -174,14 +220,21 @@ impl Diagnostics {
 
     /// Fails with the diagnostics in reading order, each once, if there are any.
     pub(crate) fn into_result(self) -> Result<(), Self> {
-        if self.is_empty() { Ok(()) } else { Err(self.sorted()) }
+        if self.is_empty() {
+            Ok(())
+        } else {
+            Err(self.sorted())
+        }
     }
 
     /// In reading order, each once.
     pub(crate) fn sorted(self) -> Self {
         use itertools::Itertools;
         let place = |span: &Span| (span.source().name().to_owned(), span.start());
-        self.into_iter().unique().sorted_by_cached_key(|diagnostic| diagnostic.span.as_ref().map(place)).collect()
+        self.into_iter()
+            .unique()
+            .sorted_by_cached_key(|diagnostic| diagnostic.span.as_ref().map(place))
+            .collect()
     }
 }
 

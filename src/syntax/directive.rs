@@ -198,7 +198,10 @@ pub(crate) enum ParsedSubject {
 #[derive(Clone, Debug)]
 pub(crate) enum Cases {
     File(Expr),
-    Table { columns: Vec<String>, rows: Vec<ParsedRow> },
+    Table {
+        columns: Vec<String>,
+        rows: Vec<ParsedRow>,
+    },
 }
 
 #[derive(Clone, Debug)]

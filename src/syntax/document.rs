@@ -26,7 +26,12 @@ impl Document {
     pub fn parse(source: &Arc<Source>, role: Option<Role>) -> Self {
         let (tree, role) = parser::document(source, role);
         let (items, mistakes) = lower::document(&tree);
-        Document { source: source.clone(), role, items, mistakes }
+        Document {
+            source: source.clone(),
+            role,
+            items,
+            mistakes,
+        }
     }
 }
 

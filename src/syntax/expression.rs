@@ -158,8 +158,18 @@ pub(crate) enum Type {
 
 impl Expr {
     pub fn new(op: Op, operands: Vec<Expr>, span: Span) -> Self {
-        let depth = operands.iter().map(|operand| operand.depth + 1).max().unwrap_or(0);
-        Expr { op, operands, span, is_grouped: false, depth }
+        let depth = operands
+            .iter()
+            .map(|operand| operand.depth + 1)
+            .max()
+            .unwrap_or(0);
+        Expr {
+            op,
+            operands,
+            span,
+            is_grouped: false,
+            depth,
+        }
     }
 
     pub fn literal(value: impl Into<Value<'static>>, span: Span) -> Self {
@@ -167,7 +177,11 @@ impl Expr {
     }
 
     pub fn name(&self) -> Option<&str> {
-        if let Op::Name(name) = &self.op { Some(name) } else { None }
+        if let Op::Name(name) = &self.op {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     /// The words of `a.b.c`, if this is such a path.
@@ -190,8 +204,10 @@ impl Expr {
 
     /// Whether this is written out in full, as `-1`, `'a'` and `{}` are.
     pub fn is_literal(&self) -> bool {
-        matches!(self.op, Op::Literal(_) | Op::Negate | Op::List | Op::Range(_) | Op::Object)
-            && self.operands.iter().all(Expr::is_literal)
+        matches!(
+            self.op,
+            Op::Literal(_) | Op::Negate | Op::List | Op::Range(_) | Op::Object
+        ) && self.operands.iter().all(Expr::is_literal)
     }
 
     /// This and every expression within it, parents first.
@@ -202,7 +218,11 @@ impl Expr {
 
 impl Test {
     pub const fn new(verb: Verb) -> Self {
-        Test { verb, negated: false, folds_case: false }
+        Test {
+            verb,
+            negated: false,
+            folds_case: false,
+        }
     }
 
     pub const fn compare(comparison: Comparison) -> Self {
@@ -210,11 +230,17 @@ impl Test {
     }
 
     pub const fn not(self) -> Self {
-        Test { negated: !self.negated, ..self }
+        Test {
+            negated: !self.negated,
+            ..self
+        }
     }
 
     pub const fn folding_case(self) -> Self {
-        Test { folds_case: true, ..self }
+        Test {
+            folds_case: true,
+            ..self
+        }
     }
 }
 
@@ -256,7 +282,10 @@ impl Type {
     ];
 
     pub fn named(word: &str) -> Option<Type> {
-        Self::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|&(_, named)| named)
+        Self::NAMES
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(word))
+            .map(|&(_, named)| named)
     }
 }
 
@@ -283,7 +312,9 @@ impl Question {
             "undefined" | "null" => Some(Question::Undefined),
             "empty" => Some(Question::Empty),
             "nzlen" => Some(Question::NotEmpty),
-            "number" | "string" | "boolean" | "array" | "object" | "json" => Type::named(word).map(Question::Type),
+            "number" | "string" | "boolean" | "array" | "object" | "json" => {
+                Type::named(word).map(Question::Type)
+            }
             _ => None,
         }
     }

@@ -33,7 +33,10 @@ const AFTER_MARK: [char; 3] = [' ', '\t', '$'];
 const FOREIGN: [&str; 4] = ["class", "object", "assoc", "anno"];
 
 pub(super) fn known(keyword: &str) -> Option<(&'static str, Mode)> {
-    DIRECTIVES.iter().find(|(name, ..)| *name == &keyword[1..]).map(|&(_, symbol, mode)| (symbol, mode))
+    DIRECTIVES
+        .iter()
+        .find(|(name, ..)| *name == &keyword[1..])
+        .map(|&(_, symbol, mode)| (symbol, mode))
 }
 
 /// The start of a line that looks like a directive, whether or not there is such a one.
@@ -45,31 +48,45 @@ pub(super) fn keyword(line: &str) -> Option<&str> {
     let names = DIRECTIVES.map(|(name, ..)| name);
     let is_directive = match (line.starts_with('$'), spaced.len() < after_mark.len()) {
         (true, false) => word.starts_with(char::is_alphabetic),
-        (true, true) => names.contains(&word) || nearest(word, names).is_some() && is_message(&spaced[word.len()..]),
+        (true, true) => {
+            names.contains(&word)
+                || nearest(word, names).is_some() && is_message(&spaced[word.len()..])
+        }
         // Prose may start with `.env` or `.NET`.
-        (false, spaced) => !spaced && (names.contains(&word) || word.len() > 3 && nearest(word, names).is_some()),
+        (false, spaced) => {
+            !spaced && (names.contains(&word) || word.len() > 3 && nearest(word, names).is_some())
+        }
     };
     if is_directive { Some(keyword) } else { None }
 }
 
 /// A directive in a Markdown list or quotation.
 pub(super) fn is_marked_up_directive(line: &str) -> bool {
-    let unmarked =
-        line.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '-' | '*' | '+' | '>' | '.' | ')' | ' '));
-    let unboxed = ["[ ] ", "[x] "].iter().find_map(|tick| unmarked.strip_prefix(tick)).unwrap_or(unmarked);
+    let unmarked = line.trim_start_matches(|c: char| {
+        c.is_ascii_digit() || matches!(c, '-' | '*' | '+' | '>' | '.' | ')' | ' ')
+    });
+    let unboxed = ["[ ] ", "[x] "]
+        .iter()
+        .find_map(|tick| unmarked.strip_prefix(tick))
+        .unwrap_or(unmarked);
     unboxed.starts_with('$') && keyword(unboxed).and_then(known).is_some()
 }
 
 /// `send a.b (x = 1)` or `expect not a.b`.
 pub(super) fn is_bare_directive(line: &str) -> bool {
     let (word, rest) = line.split_once(' ').unwrap_or_default();
-    let is_code = is_message(rest.strip_prefix("not ").unwrap_or(rest)) || word == "expect" && rest.starts_with('(');
+    let is_code = is_message(rest.strip_prefix("not ").unwrap_or(rest))
+        || word == "expect" && rest.starts_with('(');
     matches!(word, "when" | "mock" | "send" | "expect") && is_code
 }
 
 /// `a.b`, alone or before its arguments or steps.
 fn is_message(text: &str) -> bool {
-    let name = text.trim_start().split(['(', ' ']).next().unwrap_or_default();
+    let name = text
+        .trim_start()
+        .split(['(', ' '])
+        .next()
+        .unwrap_or_default();
     let after = text.trim_start()[name.len()..].trim_start();
     let is_whole = after.is_empty() || after.starts_with('(') || arrow_at(after).is_some();
     name.contains('.') && name.split('.').all(is_name) && is_whole
@@ -77,8 +94,11 @@ fn is_message(text: &str) -> bool {
 
 pub(super) fn unknown(keyword: &Span) -> Diagnostic {
     let name = keyword.text()[1..].trim_start_matches(AFTER_MARK);
-    let mistake =
-        Diagnostic::new(keyword, format!("there is no directive `{}`", keyword.text())).with_code("unknown-directive");
+    let mistake = Diagnostic::new(
+        keyword,
+        format!("there is no directive `{}`", keyword.text()),
+    )
+    .with_code("unknown-directive");
     let names = DIRECTIVES.map(|(name, ..)| name);
     match name {
         "if" | "else" => Diagnostic::new(keyword, "this step belongs to no rule"),
@@ -86,15 +106,23 @@ pub(super) fn unknown(keyword: &Span) -> Diagnostic {
             mistake.help("it is part of Diesel's domain models, which verdict does not run")
         }
         _ => {
-            let meant = names.into_iter().find(|known| *known == name).or_else(|| nearest(name, names));
-            mistake.help("to start a line of prose with `$`, write `\\$`").suggest(meant.map(|name| format!("${name}")))
+            let meant = names
+                .into_iter()
+                .find(|known| *known == name)
+                .or_else(|| nearest(name, names));
+            mistake
+                .help("to start a line of prose with `$`, write `\\$`")
+                .suggest(meant.map(|name| format!("${name}")))
         }
     }
 }
 
 /// The backquotes or tildes of a line that opens or closes a fenced block.
 pub(super) fn fence(line: &str) -> Option<&str> {
-    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
+    let mark = line
+        .chars()
+        .next()
+        .filter(|mark| matches!(mark, '`' | '~'))?;
     let info = line.trim_start_matches(mark);
     Some(&line[..line.len() - info.len()]).filter(|fence| fence.len() >= 3 && !info.contains('`'))
 }
@@ -107,14 +135,24 @@ pub(super) fn heading(line: &Span, prose_above: Option<&Span>) -> Option<Span> {
         return Some(line.source().trimmed(line.end() - title.len(), line.end()));
     }
     let underlines = |mark: char| text.len() >= 3 && text.chars().all(|c| c == mark);
-    if underlines('=') || underlines('-') { prose_above.cloned() } else { None }
+    if underlines('=') || underlines('-') {
+        prose_above.cloned()
+    } else {
+        None
+    }
 }
 
 /// Whether this line ends the directive above it, whatever is open.
 pub(super) fn starts_directive(line: &str) -> bool {
     let code = line.trim_start();
     let is_indented = code.len() < line.len();
-    keyword(code).is_some_and(|word| if is_indented { known(word).is_some() } else { !matches!(word, "$if" | "$else") })
+    keyword(code).is_some_and(|word| {
+        if is_indented {
+            known(word).is_some()
+        } else {
+            !matches!(word, "$if" | "$else")
+        }
+    })
 }
 
 /// How far into `below` the directive above goes on, past blank lines and comments; none if it ends.
@@ -134,17 +172,25 @@ pub(super) fn continuation(below: &str, is_bracket_open: bool) -> Option<usize> 
             || code.starts_with("/*")
             || matches!(keyword(code), Some("$if" | "$else"))
             || is_right_below && looks_like_code(code);
-        return if goes_on && !starts_directive(line) && fence(code).is_none() { Some(skipped) } else { None };
+        return if goes_on && !starts_directive(line) && fence(code).is_none() {
+            Some(skipped)
+        } else {
+            None
+        };
     }
     None
 }
 
 /// Whether a line is more probably the rest of the directive above it than prose.
 fn looks_like_code(line: &str) -> bool {
-    let after_word = ["then ", "else ", "not "].iter().find_map(|word| line.strip_prefix(word));
-    ["(", "{", "&&", "||", "??", "+ ", "->", "= >", "if (", "else (", "else if"]
+    let after_word = ["then ", "else ", "not "]
         .iter()
-        .any(|start| line.starts_with(start))
+        .find_map(|word| line.strip_prefix(word));
+    [
+        "(", "{", "&&", "||", "??", "+ ", "->", "= >", "if (", "else (", "else if",
+    ]
+    .iter()
+    .any(|start| line.starts_with(start))
         || matches!(word_at(line), "and" | "AND" | "or" | "OR" | "xor")
         || is_message(after_word.unwrap_or(line))
 }
@@ -159,15 +205,19 @@ pub(super) fn starts_with_operator(line: &str) -> bool {
     let word = word_at(line);
     let operand = line[word.len()..].trim_start();
     let is_operator_word = match word {
-        "is" => matches!(word_at(operand.trim_start_matches("not ")), "defined" | "undefined" | "empty"),
+        "is" => matches!(
+            word_at(operand.trim_start_matches("not ")),
+            "defined" | "undefined" | "empty"
+        ),
         "as" => matches!(operand, "number" | "string" | "boolean"),
         "div" => operand.starts_with(|c: char| c.is_ascii_digit() || c == '('),
-        "in" | "notIn" | "contains" | "startsWith" | "endsWith" | "filter" | "map" | "flatMap" | "exists" | "all" => {
-            operand.starts_with(['[', '(', '"', '\''])
-        }
+        "in" | "notIn" | "contains" | "startsWith" | "endsWith" | "filter" | "map" | "flatMap"
+        | "exists" | "all" => operand.starts_with(['[', '(', '"', '\'']),
         _ => false,
     };
     is_operator_word
         || line.starts_with(['-', '*', '/', '+', '%', '<', '>', '='])
-        || ["!=", "~=", "~path"].iter().any(|operator| line.starts_with(operator))
+        || ["!=", "~=", "~path"]
+            .iter()
+            .any(|operator| line.starts_with(operator))
 }

@@ -36,7 +36,11 @@ pub(super) struct Tokens {
 
 impl Tokens {
     pub fn stream(&self) -> impl Iterator<Item = Result<Spanned, Diagnostic>> {
-        self.list.iter().cloned().map(Ok).chain(self.mistake.clone().map(Err))
+        self.list
+            .iter()
+            .cloned()
+            .map(Ok)
+            .chain(self.mistake.clone().map(Err))
     }
 }
 
@@ -60,13 +64,28 @@ impl<'t> Lexer<'t> {
     }
 
     pub fn query(span: &'t Span) -> Self {
-        Lexer { is_query: true, outer: Mode::Query, ..Self::expression(span) }
+        Lexer {
+            is_query: true,
+            outer: Mode::Query,
+            ..Self::expression(span)
+        }
     }
 
     /// Reads the directive whose keyword stands at `start`.
-    pub fn directive(source: &'t Arc<Source>, start: usize, symbol: &'static str, length: usize, outer: Mode) -> Self {
+    pub fn directive(
+        source: &'t Arc<Source>,
+        start: usize,
+        symbol: &'static str,
+        length: usize,
+        outer: Mode,
+    ) -> Self {
         let is_query = outer == Mode::Query;
-        let mut lexer = Lexer { is_directive: true, is_query, outer, ..Self::new(source, start..source.text().len()) };
+        let mut lexer = Lexer {
+            is_directive: true,
+            is_query,
+            outer,
+            ..Self::new(source, start..source.text().len())
+        };
         lexer.emit(Token::Symbol(symbol), length);
         lexer
     }
@@ -97,14 +116,27 @@ impl<'t> Lexer<'t> {
                 Ok(true) => {}
                 Ok(false) => break,
                 // Reading goes on at the next line, only to find where the directive ends.
-                Err(LexError { length, message, help }) => {
+                Err(LexError {
+                    length,
+                    message,
+                    help,
+                }) => {
                     let span = source.span(self.at, self.at + length);
                     if mistake.is_none() {
                         good = self.list.len();
-                        unclosed = self.open.iter().rev().map(|(at, _)| *at).find(|&at| self.left_in_prose(at));
-                        mistake = Some(Diagnostic { help, ..Diagnostic::new(&span, message) });
+                        unclosed = self
+                            .open
+                            .iter()
+                            .rev()
+                            .map(|(at, _)| *at)
+                            .find(|&at| self.left_in_prose(at));
+                        mistake = Some(Diagnostic {
+                            help,
+                            ..Diagnostic::new(&span, message)
+                        });
                     }
-                    self.open.retain(|(at, _)| *at < span.whole_lines().range().start);
+                    self.open
+                        .retain(|(at, _)| *at < span.whole_lines().range().start);
                     self.open.retain(|(_, mode)| !matches!(mode, Mode::Text(_)));
                     self.at += self.rest().find('\n').unwrap_or(self.rest().len());
                 }
@@ -119,13 +151,22 @@ impl<'t> Lexer<'t> {
             mistake = Some(ambiguity);
         }
         let span = source.span(start, self.list.last().map_or(start, |(.., end)| *end));
-        Tokens { list: self.list, mistake, unclosed: unclosed.map(|at| source.span(at, at + 1)), span, end: self.at }
+        Tokens {
+            list: self.list,
+            mistake,
+            unclosed: unclosed.map(|at| source.span(at, at + 1)),
+            span,
+            end: self.at,
+        }
     }
 
     /// Whether the bracket at `opened` has carried the directive on to a line that is not indented.
     fn left_in_prose(&self, opened: usize) -> bool {
         let since = &self.text[opened..self.at];
-        self.is_directive && since.rsplit_once('\n').is_some_and(|(_, line)| line.starts_with(char::is_alphabetic))
+        self.is_directive
+            && since
+                .rsplit_once('\n')
+                .is_some_and(|(_, line)| line.starts_with(char::is_alphabetic))
     }
 
     fn rest(&self) -> &'t str {
@@ -165,10 +206,17 @@ impl<'t> Lexer<'t> {
             None => return Ok(false),
             Some('\n') => return Ok(self.next_line()),
             Some(c) if c.is_whitespace() => self.at += c.len_utf8(),
-            Some('/') if rest.starts_with("//") && self.source.is_argument() && self.follows_operand() => {
-                let help =
-                    "write `??` for a default, or `div` for a whole quotient; a comment here is written /* so */";
-                return Err(LexError::new(2, "`//` would make the rest of the line a comment", help));
+            Some('/')
+                if rest.starts_with("//")
+                    && self.source.is_argument()
+                    && self.follows_operand() =>
+            {
+                let help = "write `??` for a default, or `div` for a whole quotient; a comment here is written /* so */";
+                return Err(LexError::new(
+                    2,
+                    "`//` would make the rest of the line a comment",
+                    help,
+                ));
             }
             Some('/') if rest.starts_with("//") => self.at += rest.find('\n').unwrap_or(rest.len()),
             Some('/') if rest.starts_with("/*") => self.at += self.comment_length()?,
@@ -179,9 +227,16 @@ impl<'t> Lexer<'t> {
 
     fn next_line(&mut self) -> bool {
         let below = &self.rest()[1..];
-        let skipped = if self.is_directive { layout::continuation(below, !self.open.is_empty()) } else { Some(0) };
+        let skipped = if self.is_directive {
+            layout::continuation(below, !self.open.is_empty())
+        } else {
+            Some(0)
+        };
         let Some(skipped) = skipped else { return false };
-        if self.mode() == Mode::Steps && !self.open.is_empty() && !below[skipped..].trim_start().starts_with('{') {
+        if self.mode() == Mode::Steps
+            && !self.open.is_empty()
+            && !below[skipped..].trim_start().starts_with('{')
+        {
             self.separate();
         }
         self.at += 1 + skipped;
@@ -190,11 +245,17 @@ impl<'t> Lexer<'t> {
 
     fn comment_length(&self) -> Result<usize, LexError> {
         let inside = &self.rest()[2..];
-        let hides_directive =
-            |end: usize| self.is_directive && inside[..end].lines().skip(1).any(layout::starts_directive);
+        let hides_directive = |end: usize| {
+            self.is_directive && inside[..end].lines().skip(1).any(layout::starts_directive)
+        };
         let end = inside.find("*/").filter(|&end| !hides_directive(end));
-        end.map(|end| end + 4)
-            .ok_or_else(|| LexError::new(2, "this comment is never closed", "end it with */, before any directive"))
+        end.map(|end| end + 4).ok_or_else(|| {
+            LexError::new(
+                2,
+                "this comment is never closed",
+                "end it with */, before any directive",
+            )
+        })
     }
 
     fn token(&mut self, first: char) -> Result<(), LexError> {
@@ -208,19 +269,28 @@ impl<'t> Lexer<'t> {
             '$' if in_expression && !word_characters(&rest[1..]).is_empty() => {
                 (Token::Argument, 1 + word_characters(&rest[1..]).len())
             }
-            '$' if matches!(word_at(&rest[1..]), "if" | "else") => {
-                (self.step_word(word_at(&rest[1..])), 1 + word_at(&rest[1..]).len())
-            }
+            '$' if matches!(word_at(&rest[1..]), "if" | "else") => (
+                self.step_word(word_at(&rest[1..])),
+                1 + word_at(&rest[1..]).len(),
+            ),
             '.' if let Some(key) = self.key()? => key,
-            '0'..='9' | '.' if rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit()) => {
+            '0'..='9' | '.'
+                if rest
+                    .strip_prefix('.')
+                    .unwrap_or(rest)
+                    .starts_with(|c: char| c.is_ascii_digit()) =>
+            {
                 literal::number_at(rest).map(|(value, length)| (Token::Literal(value), length))?
             }
             '`' => literal::quoted_name_length(rest).map(|length| (Token::Name, length))?,
-            '\'' => {
-                literal::raw_text_length(rest).map(|end| (Token::Literal(rest[1..end - 1].to_owned().into()), end))?
-            }
+            '\'' => literal::raw_text_length(rest)
+                .map(|end| (Token::Literal(rest[1..end - 1].to_owned().into()), end))?,
             '"' => {
-                let quote = if rest.starts_with("\"\"\"") { "\"\"\"" } else { "\"" };
+                let quote = if rest.starts_with("\"\"\"") {
+                    "\"\"\""
+                } else {
+                    "\""
+                };
                 self.open.push((self.at, Mode::Text(quote)));
                 (Token::Symbol("quote"), quote.len())
             }
@@ -254,16 +324,29 @@ impl<'t> Lexer<'t> {
         }
         let keywords = ["pattern", "seq", "where", "within", "after", "return"];
         let may_be_keyword = !follows("$pattern") && (is_between_clauses || self.follows_operand());
-        let keyword = keywords.into_iter().find(|keyword| may_be_keyword && keyword.eq_ignore_ascii_case(word))?;
-        self.outer = if matches!(keyword, "where" | "return") { Mode::Expression } else { Mode::Query };
+        let keyword = keywords
+            .into_iter()
+            .find(|keyword| may_be_keyword && keyword.eq_ignore_ascii_case(word))?;
+        self.outer = if matches!(keyword, "where" | "return") {
+            Mode::Expression
+        } else {
+            Mode::Query
+        };
         Some((Token::Symbol(keyword), word.len()))
     }
 
     fn expression_word(&self, word: &'t str) -> Result<(Token, usize), LexError> {
         let after = &self.rest()[word.len()..];
-        if matches!(word, "js" | "sc") && after.starts_with(':') && self.last().is_some_and(|last| last.is("=")) {
+        if matches!(word, "js" | "sc")
+            && after.starts_with(':')
+            && self.last().is_some_and(|last| last.is("="))
+        {
             let message = format!("`{word}:` needs a script runtime, which verdict does not have");
-            return Err(LexError::new(word.len() + 1, message, "write it as an expression or a `$def`"));
+            return Err(LexError::new(
+                word.len() + 1,
+                message,
+                "write it as an expression or a `$def`",
+            ));
         }
         if self.follows_operand()
             && let Some(verb) = spaced_verb(self.rest())
@@ -289,7 +372,10 @@ impl<'t> Lexer<'t> {
             _ => &["if", "else"],
         };
         let is_dotted = self.rest()[word.len()..].starts_with('.');
-        let Some(&keyword) = keywords.iter().find(|keyword| **keyword == word && !is_dotted) else {
+        let Some(&keyword) = keywords
+            .iter()
+            .find(|keyword| **keyword == word && !is_dotted)
+        else {
             return Token::Name;
         };
         if keyword == "else" && !matches!(self.last(), Some(Token::Arrow)) {
@@ -301,7 +387,9 @@ impl<'t> Lexer<'t> {
     /// A dot that touches an operand starts a key, which may be any word.
     fn key(&self) -> Result<Option<(Token, usize)>, LexError> {
         let is_wildcard = |token: &Token| token.is("*") && self.mode() != Mode::Expression;
-        let touches = |(_, last, end): &Spanned| *end == self.at && (last.ends_operand() || is_wildcard(last));
+        let touches = |(_, last, end): &Spanned| {
+            *end == self.at && (last.ends_operand() || is_wildcard(last))
+        };
         let after = &self.rest()[1..];
         if !self.list.last().is_some_and(touches) {
             return Ok(None);
@@ -316,17 +404,31 @@ impl<'t> Lexer<'t> {
             Some(_) => word_characters(after).len(),
             None => 0,
         };
-        Ok(if length > 0 { Some((Token::Key, 1 + length)) } else { None })
+        Ok(if length > 0 {
+            Some((Token::Key, 1 + length))
+        } else {
+            None
+        })
     }
 
     fn punctuation(&mut self, first: char) -> Result<(Token, usize), LexError> {
         let rest = self.rest();
         if rest.starts_with("{{") {
             let message = "`{{ }}` needs a script runtime, which verdict does not have";
-            return Err(LexError::new(2, message, "write it as an expression or a `$def`"));
+            return Err(LexError::new(
+                2,
+                message,
+                "write it as an expression or a `$def`",
+            ));
         }
-        let sign = if self.mode() == Mode::Expression { token::sign_at(rest) } else { None };
-        let (token, length) = sign.or_else(|| token::punctuation_at(rest)).ok_or_else(|| stray(first))?;
+        let sign = if self.mode() == Mode::Expression {
+            token::sign_at(rest)
+        } else {
+            None
+        };
+        let (token, length) = sign
+            .or_else(|| token::punctuation_at(rest))
+            .ok_or_else(|| stray(first))?;
         match first {
             '{' if self.mode() == Mode::Steps => self.open.push((self.at, Mode::Steps)),
             '(' | '[' | '{' if self.mode() == Mode::Query => self.open.push((self.at, Mode::Query)),
@@ -372,9 +474,10 @@ fn spaced_verb(text: &str) -> Option<(Token, usize)> {
     let has_not = skip(&["not", "NOT"]);
     let word = word_at(rest);
     match token::operator(word) {
-        Some(Token::Test(test)) if has_not || has_is && word == "in" => {
-            Some((Token::Test(if has_not { test.not() } else { test }), text.len() - rest.len() + word.len()))
-        }
+        Some(Token::Test(test)) if has_not || has_is && word == "in" => Some((
+            Token::Test(if has_not { test.not() } else { test }),
+            text.len() - rest.len() + word.len(),
+        )),
         _ => None,
     }
 }
@@ -385,9 +488,15 @@ fn stray(c: char) -> LexError {
         '&' => Some("write `&&` or `and`"),
         '^' => Some("write `pow(a, b)` for a power, or `xor`"),
         '#' => Some("a comment starts with //"),
-        '\\' => Some("single quotes have no escapes; use double quotes for text that holds a quote mark"),
+        '\\' => Some(
+            "single quotes have no escapes; use double quotes for text that holds a quote mark",
+        ),
         '$' => Some("a directive starts its own line"),
         _ => None,
     };
-    LexError { length: c.len_utf8(), message: format!("`{c}` has no meaning here"), help: help.map(String::from) }
+    LexError {
+        length: c.len_utf8(),
+        message: format!("`{c}` has no meaning here"),
+        help: help.map(String::from),
+    }
 }

@@ -25,7 +25,13 @@ pub(super) fn normalise(text: &str) -> (String, Option<Original>) {
         let (line, after) = rest.split_at(rest.find(['\n', '\r']).unwrap_or(rest.len()));
         normalised.push_str(line);
         if after.is_empty() {
-            return (normalised, Some(Original { text: text.into(), line_starts }));
+            return (
+                normalised,
+                Some(Original {
+                    text: text.into(),
+                    line_starts,
+                }),
+            );
         }
         normalised.push('\n');
         rest = after.strip_prefix("\r\n").unwrap_or(&after[1..]);
@@ -39,7 +45,9 @@ impl Original {
 
     /// Where an offset of the normalised text lies in this one.
     pub fn offset(&self, normalised: usize) -> usize {
-        let line = self.line_starts.partition_point(|&(start, _)| start as usize <= normalised);
+        let line = self
+            .line_starts
+            .partition_point(|&(start, _)| start as usize <= normalised);
         let (start, own_start) = self.line_starts[line - 1];
         own_start as usize + (normalised - start as usize)
     }

@@ -13,7 +13,11 @@ pub(super) struct LexError {
 
 impl LexError {
     pub fn new(length: usize, message: impl Into<String>, help: impl Into<String>) -> Self {
-        LexError { length, message: message.into(), help: Some(help.into()) }
+        LexError {
+            length,
+            message: message.into(),
+            help: Some(help.into()),
+        }
     }
 }
 
@@ -27,27 +31,51 @@ pub(super) fn number_at(text: &str) -> Result<(Value<'static>, usize), LexError>
         && text[7..].starts_with('-')
         && after_digits(8) == 10
     {
-        return Err(LexError::new(10, "a date must be in quotes", format!("write '{}'", &text[..10])));
+        return Err(LexError::new(
+            10,
+            "a date must be in quotes",
+            format!("write '{}'", &text[..10]),
+        ));
     }
     if text[end..].starts_with('.') && !text[end..].starts_with("..") {
         end = after_digits(end + 1);
     }
     if text[end..].starts_with(['e', 'E']) {
         let digits = end + 1 + usize::from(text[end + 1..].starts_with(['+', '-']));
-        end = if after_digits(digits) > digits { after_digits(digits) } else { end };
+        end = if after_digits(digits) > digits {
+            after_digits(digits)
+        } else {
+            end
+        };
     }
     let unit = word_characters(&text[end..]);
     if !unit.is_empty() {
         let written = &text[..end + unit.len()];
         let help = "a duration is written as 250ms, 30s, 5min, 1h30m or 3d; write quantity('512Mi') for a size, and backquotes around a name that starts with a digit";
-        let error = || LexError::new(written.len(), format!("`{written}` is not a number or a duration"), help);
-        return Ok((Value::Duration(parse_duration(&written.replace('_', "")).ok_or_else(error)?), written.len()));
+        let error = || {
+            LexError::new(
+                written.len(),
+                format!("`{written}` is not a number or a duration"),
+                help,
+            )
+        };
+        return Ok((
+            Value::Duration(parse_duration(&written.replace('_', "")).ok_or_else(error)?),
+            written.len(),
+        ));
     }
     if let [b'0', b'1'..=b'7', b'0'..=b'7', b'0'..=b'7'] = text.as_bytes()[..end] {
         let written = &text[..end];
         let octal = u32::from_str_radix(written, 8).unwrap_or_default();
-        let help = format!("write {octal} for a file's mode, {} for a decimal, or '{written}' for text", &written[1..]);
-        return Err(LexError::new(end, format!("`{written}` could be octal or decimal"), help));
+        let help = format!(
+            "write {octal} for a file's mode, {} for a decimal, or '{written}' for text",
+            &written[1..]
+        );
+        return Err(LexError::new(
+            end,
+            format!("`{written}` could be octal or decimal"),
+            help,
+        ));
     }
     let digits = text[..end].replace('_', "");
     let starts_operand = |c: char| c.is_alphanumeric() || matches!(c, '(' | '_' | '$' | '@' | '`');
@@ -56,7 +84,12 @@ pub(super) fn number_at(text: &str) -> Result<(Value<'static>, usize), LexError>
             let number = Number::parse(&digits).unwrap_or_default();
             Ok((number.div(100.into()).unwrap_or(number).into(), end + 1))
         }
-        _ => Ok((Value::parse_number(&digits).unwrap_or_default().into_owned(), end)),
+        _ => Ok((
+            Value::parse_number(&digits)
+                .unwrap_or_default()
+                .into_owned(),
+            end,
+        )),
     }
 }
 
@@ -74,20 +107,30 @@ fn digits_length(text: &str) -> usize {
 
 /// The length, with its quotes, of the single-quoted text that starts `text`.
 pub(super) fn raw_text_length(text: &str) -> Result<usize, LexError> {
-    let mut marks = text.match_indices(['\'', '\n']).skip(1).take_while(|(_, mark)| *mark == "'");
+    let mut marks = text
+        .match_indices(['\'', '\n'])
+        .skip(1)
+        .take_while(|(_, mark)| *mark == "'");
     let is_apostrophe = |at: usize| {
         let after = &text[at + 1..];
         text[..at].ends_with(char::is_alphanumeric)
             && after.starts_with(char::is_alphanumeric)
-            && !matches!(word_characters(after), "and" | "AND" | "or" | "OR" | "xor" | "then" | "else")
+            && !matches!(
+                word_characters(after),
+                "and" | "AND" | "or" | "OR" | "xor" | "then" | "else"
+            )
     };
-    let (end, _) = marks.find(|(at, _)| !is_apostrophe(*at)).ok_or_else(|| unclosed(text, "'"))?;
+    let (end, _) = marks
+        .find(|(at, _)| !is_apostrophe(*at))
+        .ok_or_else(|| unclosed(text, "'"))?;
     Ok(end + 1)
 }
 
 /// The length, with its backquotes, of the name that starts `text`.
 pub(super) fn quoted_name_length(text: &str) -> Result<usize, LexError> {
-    let end = text[1..].find(['`', '\n']).filter(|&at| text[1 + at..].starts_with('`'));
+    let end = text[1..]
+        .find(['`', '\n'])
+        .filter(|&at| text[1 + at..].starts_with('`'));
     end.map(|at| at + 2).ok_or_else(|| unclosed(text, "`"))
 }
 
@@ -112,7 +155,9 @@ pub(super) fn fragment_at(text: &str, quote: &str) -> Option<(String, usize)> {
     loop {
         let rest = &text[at..];
         // In `"""say "hi""""` the closing quotes are the last three.
-        if rest.starts_with("${") || rest.starts_with(quote) && !(quote.len() > 1 && rest[1..].starts_with(quote)) {
+        if rest.starts_with("${")
+            || rest.starts_with(quote) && !(quote.len() > 1 && rest[1..].starts_with(quote))
+        {
             return Some((fragment, at));
         }
         let (c, length) = match rest.chars().next()? {
@@ -132,9 +177,14 @@ pub(super) fn fragment_at(text: &str, quote: &str) -> Option<(String, usize)> {
 
 pub(super) fn unclosed(text: &str, quote: &str) -> LexError {
     let help = match quote {
-        "'" => "end it with ' on the same line; a quote mark between two letters is an apostrophe".into(),
+        "'" => "end it with ' on the same line; a quote mark between two letters is an apostrophe"
+            .into(),
         "\"\"\"" => format!("end it with {quote}"),
         _ => format!("end it with {quote} on the same line"),
     };
-    LexError::new(text.find('\n').unwrap_or(text.len()), format!("this {quote} is never closed"), help)
+    LexError::new(
+        text.find('\n').unwrap_or(text.len()),
+        format!("this {quote} is never closed"),
+        help,
+    )
 }

@@ -13,7 +13,11 @@ const STORY_MARKS: [&str; 4] = ["$send", "$given", "$feed", "$expect"];
 
 pub(crate) fn expression(span: &Span) -> SyntaxTree {
     let mut tree = TreeBuilder::new(span.clone());
-    read(Some("expression"), &Lexer::expression(span).run(), &mut tree);
+    read(
+        Some("expression"),
+        &Lexer::expression(span).run(),
+        &mut tree,
+    );
     tree.finish()
 }
 
@@ -41,7 +45,12 @@ fn role_of(source: &Source, pieces: &[Piece]) -> Role {
         _ => false,
     };
     let marks_spec = |piece: &Piece| matches!(piece, Piece::Directive(_) | Piece::Statement { .. });
-    match source.name().rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).as_deref() {
+    match source
+        .name()
+        .rsplit_once('.')
+        .map(|(_, extension)| extension.to_ascii_lowercase())
+        .as_deref()
+    {
         Some("spec") => Role::Spec,
         Some("story") => Role::Story,
         _ if pieces.iter().any(marks_story) => Role::Story,
@@ -51,12 +60,16 @@ fn role_of(source: &Source, pieces: &[Piece]) -> Role {
 }
 
 fn add_piece(piece: Piece, role: Role, tree: &mut TreeBuilder) {
-    let add_text = |tree: &mut TreeBuilder, span: &Span| tree.leaf(NodeKind::Text, span.start(), span.end());
+    let add_text =
+        |tree: &mut TreeBuilder, span: &Span| tree.leaf(NodeKind::Text, span.start(), span.end());
     match piece {
         Piece::Prose(lines) => {
             let mut start = lines.start();
             for line in lines.text().split_inclusive('\n') {
-                tree.token(TokenKind::Prose, lines.source().trimmed_range(start, start + line.len()));
+                tree.token(
+                    TokenKind::Prose,
+                    lines.source().trimmed_range(start, start + line.len()),
+                );
                 start += line.len();
             }
         }
@@ -67,9 +80,17 @@ fn add_piece(piece: Piece, role: Role, tree: &mut TreeBuilder) {
             if title.start() < line.start() {
                 add_text(tree, &line);
             }
-            tree.node(NodeKind::Heading, title.start().min(line.start()), line.end());
+            tree.node(
+                NodeKind::Heading,
+                title.start().min(line.start()),
+                line.end(),
+            );
         }
-        Piece::Statement { keyword, name, text } => {
+        Piece::Statement {
+            keyword,
+            name,
+            text,
+        } => {
             tree.token(TokenKind::Directive, keyword.range());
             tree.token(TokenKind::Name, name.range());
             tree.token(TokenKind::Statement, text.range());
@@ -77,11 +98,19 @@ fn add_piece(piece: Piece, role: Role, tree: &mut TreeBuilder) {
             add_text(tree, &text);
             tree.node(NodeKind::Epl, keyword.start(), text.end());
         }
-        Piece::Table { keyword, line, rows } => {
+        Piece::Table {
+            keyword,
+            line,
+            rows,
+        } => {
             tree.token(TokenKind::Directive, keyword.range());
             add_text(tree, &line);
             table::read(&rows, tree);
-            tree.node(NodeKind::CasesTable, line.start(), rows.last().unwrap_or(&line).end());
+            tree.node(
+                NodeKind::CasesTable,
+                line.start(),
+                rows.last().unwrap_or(&line).end(),
+            );
         }
         Piece::Directive(mut tokens) => {
             if role == Role::Story && tokens.list[0].1.is("$msg") {
@@ -95,12 +124,18 @@ fn add_piece(piece: Piece, role: Role, tree: &mut TreeBuilder) {
 /// Runs the grammar, which adds one node. `goal` tells it what to read, as a directive's keyword does.
 pub(super) fn read(goal: Option<&'static str>, tokens: &Tokens, tree: &mut TreeBuilder) {
     // After a quote that is never closed, the lexer may have read further than the directive goes.
-    for (start, token, end) in tokens.list.iter().take_while(|(.., end)| *end <= tokens.end) {
+    for (start, token, end) in tokens
+        .list
+        .iter()
+        .take_while(|(.., end)| *end <= tokens.end)
+    {
         tree.token(token.kind(), *start..*end);
     }
     let start = tokens.span.start();
     let first = goal.map(|goal| Ok((start, Token::Symbol(goal), start)));
-    if let Err(error) = grammar::TextParser::new().parse(tree, first.into_iter().chain(tokens.stream())) {
+    if let Err(error) =
+        grammar::TextParser::new().parse(tree, first.into_iter().chain(tokens.stream()))
+    {
         tree.refuse(advice::explain(error, tokens));
         tree.node(NodeKind::Error, start, tokens.end);
     }

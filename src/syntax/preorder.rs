@@ -1,7 +1,14 @@
 //! The walk that every kind of tree shares.
 
 /// The `roots` and all below them, parents first.
-pub(crate) fn preorder<'t, T>(roots: &'t [T], children: fn(&'t T) -> &'t [T]) -> impl Iterator<Item = &'t T> {
+pub(crate) fn preorder<'t, T>(
+    roots: &'t [T],
+    children: fn(&'t T) -> &'t [T],
+) -> impl Iterator<Item = &'t T> {
     let mut waiting: Vec<_> = roots.iter().rev().collect();
-    std::iter::from_fn(move || waiting.pop().inspect(|parent| waiting.extend(children(parent).iter().rev())))
+    std::iter::from_fn(move || {
+        waiting
+            .pop()
+            .inspect(|parent| waiting.extend(children(parent).iter().rev()))
+    })
 }

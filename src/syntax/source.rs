@@ -37,14 +37,18 @@ impl Source {
 
     /// Text from a command line, where `//` after a value is more likely jq's default than a comment, and is refused.
     pub fn argument(name: impl Into<String>, text: &str) -> Arc<Self> {
-        Arc::new(Source { is_argument: true, ..Self::unshared(name.into(), text, None) })
+        Arc::new(Source {
+            is_argument: true,
+            ..Self::unshared(name.into(), text, None)
+        })
     }
 
     /// Reads a file, honouring a byte-order mark.
     pub fn read(path: impl AsRef<Path>) -> Result<Arc<Self>, Diagnostics> {
         let path = path.as_ref();
         let name = path.display().to_string();
-        let text = read_text(path).map_err(|error| Diagnostic::unplaced(format!("cannot read {name}: {error}")))?;
+        let text = read_text(path)
+            .map_err(|error| Diagnostic::unplaced(format!("cannot read {name}: {error}")))?;
         Ok(Self::located(name, &text, Some(path.to_owned())))
     }
 
@@ -54,7 +58,15 @@ impl Source {
 
     fn unshared(name: String, text: &str, path: Option<PathBuf>) -> Self {
         let (text, original) = line_ends::normalise(text);
-        Source { name, text, original, path, is_argument: false, line_starts: OnceLock::new(), named: Mutex::default() }
+        Source {
+            name,
+            text,
+            original,
+            path,
+            is_argument: false,
+            line_starts: OnceLock::new(),
+            named: Mutex::default(),
+        }
     }
 
     pub(super) fn is_argument(&self) -> bool {
@@ -84,17 +96,33 @@ impl Source {
     /// Where a file that this one names lies; none for text that has no file.
     pub(crate) fn beside(&self, name: &str) -> Option<PathBuf> {
         let path = self.path()?.parent()?.join(name);
-        self.named.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
+        self.named
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(path.clone());
         Some(path)
     }
 
     /// Its own file, and those that compiling it has looked for beside it.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
-        self.path.iter().chain(self.named.lock().unwrap_or_else(PoisonError::into_inner).iter()).cloned().collect()
+        self.path
+            .iter()
+            .chain(
+                self.named
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .iter(),
+            )
+            .cloned()
+            .collect()
     }
 
     pub(crate) fn span(self: &Arc<Self>, start: usize, end: usize) -> Span {
-        Span { source: self.clone(), start: start as u32, end: end as u32 }
+        Span {
+            source: self.clone(),
+            start: start as u32,
+            end: end as u32,
+        }
     }
 
     pub(crate) fn whole(self: &Arc<Self>) -> Span {
@@ -116,7 +144,9 @@ impl Source {
     /// The number, from 1, and the start of the line that holds `offset`.
     fn line_at(&self, offset: usize) -> (usize, usize) {
         let after_newlines = || memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at + 1);
-        let starts = self.line_starts.get_or_init(|| std::iter::once(0).chain(after_newlines()).collect());
+        let starts = self
+            .line_starts
+            .get_or_init(|| std::iter::once(0).chain(after_newlines()).collect());
         let line = starts.partition_point(|&start| start <= offset);
         (line, starts[line - 1])
     }
@@ -129,9 +159,18 @@ fn read_text(path: &Path) -> io::Result<String> {
     if encoding_rs::Encoding::for_bom(file.fill_buf()?).is_some() {
         text.push('\u{feff}');
     }
-    let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
-    if decoded.take(RECORD_BYTES as u64 + 1).read_to_string(&mut text)? > RECORD_BYTES {
-        return Err(io::Error::other(format!("it is over the limit of {} MiB", RECORD_BYTES >> 20)));
+    let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .strip_bom(true)
+        .build(file);
+    if decoded
+        .take(RECORD_BYTES as u64 + 1)
+        .read_to_string(&mut text)?
+        > RECORD_BYTES
+    {
+        return Err(io::Error::other(format!(
+            "it is over the limit of {} MiB",
+            RECORD_BYTES >> 20
+        )));
     }
     Ok(text)
 }
@@ -188,26 +227,46 @@ impl Span {
 
     /// The column of the first character, from 1.
     pub fn column(&self) -> usize {
-        self.source.text[self.whole_lines().range().start..self.range().start].chars().count() + 1
+        self.source.text[self.whole_lines().range().start..self.range().start]
+            .chars()
+            .count()
+            + 1
     }
 
     /// The text on one line, short and safe to print.
     pub fn brief(&self) -> String {
         const LONGEST: usize = 100;
-        let lines = self.text().lines().map(str::trim).filter(|line| !line.is_empty());
-        let mut chars = lines.flat_map(|line| " ".chars().chain(line.chars())).skip(1);
+        let lines = self
+            .text()
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty());
+        let mut chars = lines
+            .flat_map(|line| " ".chars().chain(line.chars()))
+            .skip(1);
         let shown: String = chars.by_ref().take(LONGEST).collect();
-        format!("{}{}", crate::value::printable(&shown), if chars.next().is_some() { "…" } else { "" })
+        format!(
+            "{}{}",
+            crate::value::printable(&shown),
+            if chars.next().is_some() { "…" } else { "" }
+        )
     }
 
     /// From the start of this to the end of `last`.
     pub(crate) fn to(&self, last: &Span) -> Span {
-        Span { end: last.end, ..self.clone() }
+        Span {
+            end: last.end,
+            ..self.clone()
+        }
     }
 
     /// From the end of this to the start of `next`.
     pub(crate) fn until(&self, next: &Span) -> Span {
-        Span { start: self.end.min(next.start), end: next.start, source: self.source.clone() }
+        Span {
+            start: self.end.min(next.start),
+            end: next.start,
+            source: self.source.clone(),
+        }
     }
 
     /// The source with other text in place of this.
@@ -220,7 +279,10 @@ impl Span {
     pub(crate) fn whole_lines(&self) -> Span {
         let Range { start, end } = self.range();
         let rest = &self.source.text[end..];
-        self.source.span(self.source.line_at(start).1, end + rest.find('\n').unwrap_or(rest.len()))
+        self.source.span(
+            self.source.line_at(start).1,
+            end + rest.find('\n').unwrap_or(rest.len()),
+        )
     }
 }
 
@@ -252,7 +314,12 @@ impl Serialize for Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", crate::value::printable(&self.source.name), self.line())
+        write!(
+            f,
+            "{}:{}",
+            crate::value::printable(&self.source.name),
+            self.line()
+        )
     }
 }
 

@@ -13,7 +13,9 @@ fn distance(typed: &str, known: &str) -> Option<usize> {
         return None;
     }
     // Of two dotted names only the words that differ count, or `lights.on` would be near `lights.off`.
-    if let (Some((a, more_typed)), Some((b, more_known))) = (typed.split_once('.'), known.split_once('.')) {
+    if let (Some((a, more_typed)), Some((b, more_known))) =
+        (typed.split_once('.'), known.split_once('.'))
+    {
         return match (a == b, more_typed == more_known) {
             (true, _) => distance(more_typed, more_known),
             (_, true) => distance(a, b),
@@ -27,7 +29,13 @@ fn distance(typed: &str, known: &str) -> Option<usize> {
     let lengths = [typed.chars().count(), known.chars().count()];
     // Short names are all near each other, and `line1` is a sibling of `line2`, not a typo.
     let allowed = match lengths[0].max(lengths[1]) {
-        _ if typed.chars().filter(char::is_ascii_digit).ne(known.chars().filter(char::is_ascii_digit)) => return None,
+        _ if typed
+            .chars()
+            .filter(char::is_ascii_digit)
+            .ne(known.chars().filter(char::is_ascii_digit)) =>
+        {
+            return None;
+        }
         0..=2 => 0,
         3 if typed == known || is_transposed(&typed, &known) => return Some(1),
         3 => return None,
@@ -46,17 +54,24 @@ fn is_transposed(a: &str, b: &str) -> bool {
 
 /// The known spelling that `typed` is most probably a typo for.
 pub(crate) fn nearest<T: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = T>) -> Option<T> {
-    let near = known.into_iter().filter_map(|known| Some((distance(typed, known.as_ref())?, known)));
-    near.min_by(|(a, x), (b, y)| (a, x.as_ref()).cmp(&(b, y.as_ref()))).map(|(_, known)| known)
+    let near = known
+        .into_iter()
+        .filter_map(|known| Some((distance(typed, known.as_ref())?, known)));
+    near.min_by(|(a, x), (b, y)| (a, x.as_ref()).cmp(&(b, y.as_ref())))
+        .map(|(_, known)| known)
 }
 
 /// Whether `spelling` is meant for just the text at `span`, and can be pasted over it.
 pub(super) fn can_replace(span: &Span, spelling: &str) -> bool {
     let is_in_name = |c: char| unicode_ident::is_xid_continue(c) || matches!(c, '.' | '$' | '@');
-    let is_pastable = spelling.split('`').step_by(2).all(|unquoted| unquoted.chars().all(is_in_name));
+    let is_pastable = spelling
+        .split('`')
+        .step_by(2)
+        .all(|unquoted| unquoted.chars().all(is_in_name));
     // Beside a dash, the spelling may be that of a longer key, of which the span is one word.
     let source = span.source().text();
-    let touches_dash = source[..span.start()].ends_with('-') || source[span.end()..].starts_with('-');
+    let touches_dash =
+        source[..span.start()].ends_with('-') || source[span.end()..].starts_with('-');
     let typed = span.text().replace('`', "");
     let meant = spelling.replace('`', "");
     let is_near = typed == meant || distance(&typed, &meant).is_some();
@@ -76,8 +91,16 @@ pub(crate) fn spell_path(keys: &[impl AsRef<str>]) -> String {
         } else if !key.is_empty() && !key.contains('`') && printable(key) == key {
             write!(path, "{dot}`{key}`")
         } else {
-            let escaped = key.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\u0024");
-            write!(path, "{}[\"{}\"]", if is_first { "this" } else { "" }, printable(&escaped))
+            let escaped = key
+                .replace('\\', r"\\")
+                .replace('"', "\\\"")
+                .replace('$', r"\u0024");
+            write!(
+                path,
+                "{}[\"{}\"]",
+                if is_first { "this" } else { "" },
+                printable(&escaped)
+            )
         };
     }
     if path.is_empty() { "this".into() } else { path }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::layout::{
-    fence, heading, is_bare_directive, is_marked_up_directive, keyword, known, starts_directive, starts_with_operator,
-    unknown,
+    fence, heading, is_bare_directive, is_marked_up_directive, keyword, known, starts_directive,
+    starts_with_operator, unknown,
 };
 use super::lexer::{Lexer, Mode, Tokens};
 use super::token::{arrow_at, is_name, word_at};
@@ -20,16 +20,31 @@ pub(super) enum Piece {
     /// A directive that the grammar reads.
     Directive(Tokens),
     /// An `$epl`.
-    Statement { keyword: Span, name: Span, text: Span },
+    Statement {
+        keyword: Span,
+        name: Span,
+        text: Span,
+    },
     /// A `$cases` and the rows below it.
-    Table { keyword: Span, line: Span, rows: Vec<Span> },
+    Table {
+        keyword: Span,
+        line: Span,
+        rows: Vec<Span>,
+    },
     /// Text that has been refused.
     Broken(Span),
 }
 
 /// The pieces in reading order. Mistakes go to `tree`.
 pub(super) fn split(source: &Arc<Source>, tree: &mut TreeBuilder) -> Vec<Piece> {
-    Splitter { source, tree, at: 0, pieces: Vec::new(), is_below_table: false }.run()
+    Splitter {
+        source,
+        tree,
+        at: 0,
+        pieces: Vec::new(),
+        is_below_table: false,
+    }
+    .run()
 }
 
 struct Splitter<'t, 'b> {
@@ -50,7 +65,8 @@ impl<'t> Splitter<'t, '_> {
             if let Some(fence) = fence(line) {
                 self.prose(&span);
                 let label = word_at(line[fence.len()..].trim_start());
-                let opens_verdict = label.eq_ignore_ascii_case("verdict") || nearest(label, ["verdict"]).is_some();
+                let opens_verdict =
+                    label.eq_ignore_ascii_case("verdict") || nearest(label, ["verdict"]).is_some();
                 if !std::mem::replace(&mut in_verdict_fence, opens_verdict) && !opens_verdict {
                     self.skip_fenced(fence, &span);
                 }
@@ -96,7 +112,9 @@ impl<'t> Splitter<'t, '_> {
     /// Adds a line to the prose right above it, so that long prose takes little memory.
     fn prose(&mut self, line: &Span) {
         match self.pieces.last_mut() {
-            Some(Piece::Prose(above)) if above.until(line).text().trim().is_empty() => *above = above.to(line),
+            Some(Piece::Prose(above)) if above.until(line).text().trim().is_empty() => {
+                *above = above.to(line)
+            }
             _ => self.pieces.push(Piece::Prose(line.clone())),
         }
     }
@@ -108,8 +126,12 @@ impl<'t> Splitter<'t, '_> {
 
     /// Whether the row that was just read is below a `$cases`, and in no other table.
     fn is_stray_row(&self, above: Option<&Span>) -> bool {
-        let below = self.source.text()[self.at..].lines().next().unwrap_or_default();
-        let is_header = below.contains('-') && below.chars().all(|c| matches!(c, '|' | '-' | ':' | ' '));
+        let below = self.source.text()[self.at..]
+            .lines()
+            .next()
+            .unwrap_or_default();
+        let is_header =
+            below.contains('-') && below.chars().all(|c| matches!(c, '|' | '-' | ':' | ' '));
         let is_in_table = is_header || above.is_some_and(|above| above.text().starts_with('|'));
         !is_in_table && self.is_below_table
     }
@@ -117,7 +139,9 @@ impl<'t> Splitter<'t, '_> {
     /// The next line without the space around it.
     fn next_line(&mut self) -> Option<(&'t str, Span)> {
         let line = self.source.text()[self.at..].split_inclusive('\n').next()?;
-        let span = self.source.trimmed(self.at, self.at + line.trim_end_matches('\n').len());
+        let span = self
+            .source
+            .trimmed(self.at, self.at + line.trim_end_matches('\n').len());
         self.at += line.len();
         Some((line.trim(), span))
     }
@@ -135,7 +159,10 @@ impl<'t> Splitter<'t, '_> {
             hides_directive |= keyword(line).is_some();
         }
         if hides_directive {
-            self.tree.refuse(Diagnostic::new(span, "this fence is never closed, and hides the directives below it"));
+            self.tree.refuse(Diagnostic::new(
+                span,
+                "this fence is never closed, and hides the directives below it",
+            ));
         }
     }
 
@@ -143,7 +170,13 @@ impl<'t> Splitter<'t, '_> {
         let start = line.range().start;
         let known = known(keyword);
         let keyword_span = self.source.span(start, start + keyword.len());
-        if line.text().split("//").next().is_some_and(|code| code.trim_end() == keyword) && keyword[1..] == *"cases" {
+        if line
+            .text()
+            .split("//")
+            .next()
+            .is_some_and(|code| code.trim_end() == keyword)
+            && keyword[1..] == *"cases"
+        {
             return self.table(keyword_span, line);
         }
         if known.is_some_and(|(symbol, _)| symbol == "$epl") {
@@ -157,7 +190,8 @@ impl<'t> Splitter<'t, '_> {
             Some(_) => self.pieces.push(Piece::Directive(tokens)),
             None => {
                 self.tree.refuse(unknown(&keyword_span));
-                self.pieces.push(Piece::Broken(self.source.trimmed(start, tokens.end)));
+                self.pieces
+                    .push(Piece::Broken(self.source.trimmed(start, tokens.end)));
             }
         }
     }
@@ -168,21 +202,29 @@ impl<'t> Splitter<'t, '_> {
         if !self.source.text()[..end].ends_with('\n') {
             self.next_line();
         }
-        let below = std::iter::from_fn(|| self.next_line()).find(|(line, _)| !line.starts_with("//"));
+        let below =
+            std::iter::from_fn(|| self.next_line()).find(|(line, _)| !line.starts_with("//"));
         self.at = end;
         if let Some((line, span)) = below
             && starts_with_operator(line)
             && !is_marked_up_directive(line)
         {
-            let mistake = Diagnostic::new(&span, "this line could be part of the directive above, or prose");
-            self.tree.refuse(mistake.help("indent it, or put a blank line above"));
+            let mistake = Diagnostic::new(
+                &span,
+                "this line could be part of the directive above, or prose",
+            );
+            self.tree
+                .refuse(mistake.help("indent it, or put a blank line above"));
         }
     }
 
     /// An `$epl`: its name, and then raw text for as long as the lines are indented.
     fn statement(&mut self, keyword: Span, first: &Span) {
         let after = first.text()[keyword.text().len()..].trim_start();
-        let name = after.split_whitespace().next().filter(|word| !word.eq_ignore_ascii_case("select"));
+        let name = after
+            .split_whitespace()
+            .next()
+            .filter(|word| !word.eq_ignore_ascii_case("select"));
         let name = name.unwrap_or_default();
         let start = first.range().end - after.len() + name.len();
         let mut end = first.range().end;
@@ -193,8 +235,12 @@ impl<'t> Splitter<'t, '_> {
                 _ if line.is_empty() || line.starts_with("//") => continue,
                 2.. if !is_marked => (end, resume) = (span.end(), self.at),
                 _ if span.start() == resume && !is_marked && heading(&span, None).is_none() => {
-                    let mistake = Diagnostic::new(&span, "this line is neither in the statement nor apart from it");
-                    self.tree.refuse(mistake.help("indent it, or leave a blank line above prose"));
+                    let mistake = Diagnostic::new(
+                        &span,
+                        "this line is neither in the statement nor apart from it",
+                    );
+                    self.tree
+                        .refuse(mistake.help("indent it, or leave a blank line above prose"));
                     break;
                 }
                 _ => break,
@@ -202,11 +248,20 @@ impl<'t> Splitter<'t, '_> {
         }
         self.at = resume;
         if !name.split('.').all(is_name) {
-            let mistake = Diagnostic::new(first, "expected the name of the message that the statement sends");
-            self.tree.refuse(mistake.help("write `$epl room.warm`, with the statement indented below it"));
+            let mistake = Diagnostic::new(
+                first,
+                "expected the name of the message that the statement sends",
+            );
+            self.tree.refuse(
+                mistake.help("write `$epl room.warm`, with the statement indented below it"),
+            );
         }
         let name = self.source.span(start - name.len(), start);
-        self.pieces.push(Piece::Statement { keyword, name, text: self.source.trimmed(start, end) });
+        self.pieces.push(Piece::Statement {
+            keyword,
+            name,
+            text: self.source.trimmed(start, end),
+        });
     }
 
     fn table(&mut self, keyword_span: Span, directive: &Span) {
@@ -219,7 +274,9 @@ impl<'t> Splitter<'t, '_> {
                 _ if line.is_empty() || line.starts_with("//") => continue,
                 _ if line.contains('|')
                     && keyword(line).is_none()
-                    && (line.starts_with('|') || end == span.start() || rows.first().is_some_and(is_like_header)) =>
+                    && (line.starts_with('|')
+                        || end == span.start()
+                        || rows.first().is_some_and(is_like_header)) =>
                 {
                     rows.push(span);
                 }
@@ -229,6 +286,10 @@ impl<'t> Splitter<'t, '_> {
         }
         self.at = end;
         self.is_below_table = true;
-        self.pieces.push(Piece::Table { keyword: keyword_span, line: directive.clone(), rows });
+        self.pieces.push(Piece::Table {
+            keyword: keyword_span,
+            line: directive.clone(),
+            rows,
+        });
     }
 }

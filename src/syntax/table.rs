@@ -37,12 +37,18 @@ fn add_bars(line: &Span, start: usize, end: usize, tree: &mut TreeBuilder) {
 /// The cells of a line, whose outer bars are optional.
 fn split(line: &Span) -> Vec<Span> {
     let text = line.text();
-    let bars = text.match_indices('|').map(|(at, _)| at).filter(|&at| !text[..at].ends_with('\\'));
+    let bars = text
+        .match_indices('|')
+        .map(|(at, _)| at)
+        .filter(|&at| !text[..at].ends_with('\\'));
     let mut cells = Vec::new();
     let mut start = 0;
     for end in bars.chain([text.len()]) {
         if end > 0 && start < text.len() {
-            cells.push(line.source().trimmed(line.start() + start, line.start() + end));
+            cells.push(
+                line.source()
+                    .trimmed(line.start() + start, line.start() + end),
+            );
         }
         start = end + 1;
     }

@@ -95,8 +95,12 @@ impl Token {
     /// Its kind in the syntax tree.
     pub fn kind(&self) -> TokenKind {
         match self {
-            Token::Symbol(symbol) if symbol.starts_with('$') && *symbol != "${" => TokenKind::Directive,
-            Token::Symbol(_) | Token::Test(_) | Token::Each(_) | Token::Strategy => TokenKind::Symbol,
+            Token::Symbol(symbol) if symbol.starts_with('$') && *symbol != "${" => {
+                TokenKind::Directive
+            }
+            Token::Symbol(_) | Token::Test(_) | Token::Each(_) | Token::Strategy => {
+                TokenKind::Symbol
+            }
             Token::Name => TokenKind::Name,
             Token::Key => TokenKind::Key,
             Token::Argument => TokenKind::Argument,
@@ -119,7 +123,10 @@ impl Token {
 
 pub(super) fn operator(word: &str) -> Option<Token> {
     static TABLE: [(&str, Token); OPERATORS.len()] = OPERATORS;
-    TABLE.iter().find(|(name, _)| *name == word).map(|(_, token)| token.clone())
+    TABLE
+        .iter()
+        .find(|(name, _)| *name == word)
+        .map(|(_, token)| token.clone())
 }
 
 pub(crate) fn is_operator(word: &str) -> bool {
@@ -132,12 +139,17 @@ pub(crate) fn is_name(text: &str) -> bool {
 
 /// The comparison sign that starts `text`, and its length.
 pub(super) fn sign_at(text: &str) -> Option<(Token, usize)> {
-    SIGNS.iter().find(|(sign, _)| text.starts_with(sign)).map(|(sign, test)| (Token::Test(*test), sign.len()))
+    SIGNS
+        .iter()
+        .find(|(sign, _)| text.starts_with(sign))
+        .map(|(sign, test)| (Token::Test(*test), sign.len()))
 }
 
 /// The punctuation that starts `text`, and its length.
 pub(super) fn punctuation_at(text: &str) -> Option<(Token, usize)> {
-    let (spelling, symbol) = PUNCTUATION.iter().find(|(spelling, _)| text.starts_with(spelling))?;
+    let (spelling, symbol) = PUNCTUATION
+        .iter()
+        .find(|(spelling, _)| text.starts_with(spelling))?;
     Some((Token::Symbol(symbol), spelling.len()))
 }
 
@@ -145,9 +157,21 @@ pub(super) fn punctuation_at(text: &str) -> Option<(Token, usize)> {
 pub(super) fn arrow_at(text: &str) -> Option<(Arrow, usize)> {
     let unbarred = text.trim_start_matches(['|', ' ']);
     let bars = &text[..text.len() - unbarred.len()];
-    let arrows = [("=>", Delivery::SameFlow), ("==>", Delivery::Detached), ("<=>", Delivery::Awaited)];
-    let (arrow, delivery) = arrows.into_iter().find(|(arrow, _)| unbarred.starts_with(arrow))?;
-    Some((Arrow { level: bars.matches('|').count(), delivery }, bars.len() + arrow.len()))
+    let arrows = [
+        ("=>", Delivery::SameFlow),
+        ("==>", Delivery::Detached),
+        ("<=>", Delivery::Awaited),
+    ];
+    let (arrow, delivery) = arrows
+        .into_iter()
+        .find(|(arrow, _)| unbarred.starts_with(arrow))?;
+    Some((
+        Arrow {
+            level: bars.matches('|').count(),
+            delivery,
+        },
+        bars.len() + arrow.len(),
+    ))
 }
 
 /// The name that starts `text`, or nothing. `@timestamp` is one.
@@ -162,5 +186,7 @@ pub(super) fn word_at(text: &str) -> &str {
 
 /// The letters, digits and underscores that start `text`.
 pub(crate) fn word_characters(text: &str) -> &str {
-    &text[..text.find(|c| !unicode_ident::is_xid_continue(c)).unwrap_or(text.len())]
+    &text[..text
+        .find(|c| !unicode_ident::is_xid_continue(c))
+        .unwrap_or(text.len())]
 }

@@ -17,8 +17,10 @@ impl Value<'_> {
     #[inline]
     pub(crate) fn is_network(&self) -> bool {
         self.as_str().is_some_and(|text| {
-            matches!(text.as_bytes(), [.., b'/', _] | [.., b'/', _, _] | [.., b'/', _, _, _])
-                && text.parse::<IpNet>().is_ok()
+            matches!(
+                text.as_bytes(),
+                [.., b'/', _] | [.., b'/', _, _] | [.., b'/', _, _, _]
+            ) && text.parse::<IpNet>().is_ok()
         })
     }
 }

@@ -12,9 +12,8 @@ impl<'a> Value<'a> {
     pub(crate) fn equals(&self, other: &Value<'_>) -> Option<bool> {
         match (self, other) {
             (Value::Number(a), Value::Number(b)) => Some(a == b),
-            (Value::Text(a) | Value::Untyped(a), Value::Text(b)) | (Value::Text(a), Value::Untyped(b)) => {
-                Some(same_text(a, b))
-            }
+            (Value::Text(a) | Value::Untyped(a), Value::Text(b))
+            | (Value::Text(a), Value::Untyped(b)) => Some(same_text(a, b)),
             _ => self.equals_mixed(other),
         }
     }
@@ -31,9 +30,8 @@ impl<'a> Value<'a> {
                 Tag::Version | Tag::Address => self.order(other).map(Ordering::is_eq)?,
                 Tag::CodePoints | Tag::LeadingZero => self.as_str()? == other.as_str()?,
             },
-            (Value::Number(_) | Value::Numeral(_), _) | (_, Value::Number(_) | Value::Numeral(_)) => {
-                self.as_exact()? == other.as_exact()?
-            }
+            (Value::Number(_) | Value::Numeral(_), _)
+            | (_, Value::Number(_) | Value::Numeral(_)) => self.as_exact()? == other.as_exact()?,
             _ => same_members(self, other, same)?,
         })
     }
@@ -49,7 +47,9 @@ impl<'a> Value<'a> {
     pub(crate) fn equality_key(&self) -> Option<EqualityKey<'a>> {
         match (self.as_number(), self) {
             (Some(number), _) => Some(EqualityKey::Number(number)),
-            (None, Value::Text(text) | Value::Untyped(text)) if !text.is_empty() && self.as_bool().is_none() => {
+            (None, Value::Text(text) | Value::Untyped(text))
+                if !text.is_empty() && self.as_bool().is_none() =>
+            {
                 Some(EqualityKey::Text(text.clone()))
             }
             _ => None,
@@ -71,15 +71,25 @@ pub(crate) enum EqualityKey<'a> {
 }
 
 /// Compares two lists or two objects member by member; none for any other pair.
-fn same_members(a: &Value<'_>, b: &Value<'_>, same: impl Fn(&Value<'_>, &Value<'_>) -> bool) -> Option<bool> {
+fn same_members(
+    a: &Value<'_>,
+    b: &Value<'_>,
+    same: impl Fn(&Value<'_>, &Value<'_>) -> bool,
+) -> Option<bool> {
     match (a, b) {
-        (Value::List(a), Value::List(b)) => {
-            Some(a.iter().zip_longest(b.iter()).all(|pair| matches!(pair, EitherOrBoth::Both(a, b) if same(&a, &b))))
-        }
+        (Value::List(a), Value::List(b)) => Some(
+            a.iter()
+                .zip_longest(b.iter())
+                .all(|pair| matches!(pair, EitherOrBoth::Both(a, b) if same(&a, &b))),
+        ),
         (Value::Object(a), Value::Object(b)) => {
             let a = a.indexed();
             let b = b.indexed();
-            Some(a.len() == b.len() && a.iter().all(|(key, a)| b.get(&key).is_some_and(|b| same(&a, &b))))
+            Some(
+                a.len() == b.len()
+                    && a.iter()
+                        .all(|(key, a)| b.get(&key).is_some_and(|b| same(&a, &b))),
+            )
         }
         _ => None,
     }
@@ -94,7 +104,9 @@ impl PartialEq for Value<'_> {
             (Value::Number(a), Value::Number(b)) => a == b,
             (Value::Text(a), Value::Text(b)) | (Value::Untyped(a), Value::Untyped(b)) => a == b,
             (Value::Numeral(a), Value::Numeral(b)) => a == b || self.equals(other) == Some(true),
-            (Value::Tagged(_) | Value::Text(_), Value::Tagged(_) | Value::Text(_)) => self.as_str() == other.as_str(),
+            (Value::Tagged(_) | Value::Text(_), Value::Tagged(_) | Value::Text(_)) => {
+                self.as_str() == other.as_str()
+            }
             (Value::Time(a), Value::Time(b)) => a == b,
             (Value::Duration(a), Value::Duration(b)) => a == b,
             _ => same_members(self, other, |a, b| a == b) == Some(true),

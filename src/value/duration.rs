@@ -30,7 +30,10 @@ pub(crate) fn parse_duration(text: &str) -> Option<SignedDuration> {
 
 /// Reads ISO 8601, words such as `2 days 3 hours`, or `01:30:00`. Months and years have no fixed length.
 pub(crate) fn parse_span(text: &str) -> Option<SignedDuration> {
-    text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+    text.parse::<Span>()
+        .ok()?
+        .to_duration(SpanRelativeTo::days_are_24_hours())
+        .ok()
 }
 
 fn sum_of_parts(mut rest: &str) -> Option<SignedDuration> {
@@ -39,7 +42,11 @@ fn sum_of_parts(mut rest: &str) -> Option<SignedDuration> {
     let mut units = UNITS.iter();
     while !rest.is_empty() {
         let (count, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-        let (name, after) = after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
+        let (name, after) = after.split_at(
+            after
+                .find(|c: char| !c.is_alphabetic())
+                .unwrap_or(after.len()),
+        );
         let unit = units.find(|unit| unit.symbols.contains(&name))?;
         total = total.checked_add(duration_of(Number::parse(count)?, unit.nanos)?)?;
         rest = after.trim_ascii_start();
@@ -52,5 +59,8 @@ pub(crate) fn format_duration(duration: SignedDuration) -> String {
     let total = duration.as_nanos();
     let exact = Unit::written().find(|unit| total != 0 && total % i128::from(unit.nanos) == 0);
     let (length, symbol) = exact.map_or((MILLISECOND, "ms"), |unit| (unit.nanos, unit.symbol()));
-    format!("{}{symbol}", nanos(duration).div(length.into()).unwrap_or_default())
+    format!(
+        "{}{symbol}",
+        nanos(duration).div(length.into()).unwrap_or_default()
+    )
 }

@@ -37,7 +37,9 @@ impl<'a> Value<'a> {
         }
         let json = json.trim_ascii();
         if json.starts_with(['[', '{']) && skip_container(json.as_bytes(), 0).1 > DATA_NESTING {
-            return Err(serde::de::Error::custom(format!("data nests deeper than the limit of {DATA_NESTING}")));
+            return Err(serde::de::Error::custom(format!(
+                "data nests deeper than the limit of {DATA_NESTING}"
+            )));
         }
         Ok(Value::from_json(json))
     }
@@ -69,7 +71,10 @@ pub(super) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(container: &'a str) -> Self {
-        Cursor { json: container, at: 1 }
+        Cursor {
+            json: container,
+            at: 1,
+        }
     }
 
     /// The value of an object's last field of this name.
@@ -79,7 +84,8 @@ impl<'a> Cursor<'a> {
             let (value, _) = self.pass()?;
             let is_wanted = match has_escape {
                 false => {
-                    name.len() == key.len() + 2 && self.json.as_bytes()[name.start + 1..].starts_with(key.as_bytes())
+                    name.len() == key.len() + 2
+                        && self.json.as_bytes()[name.start + 1..].starts_with(key.as_bytes())
                 }
                 true => *text_of(&self.json[name]) == *key,
             };
@@ -100,7 +106,12 @@ impl<'a> Cursor<'a> {
             b'"' => skip_string(bytes, start),
             b']' | b'}' => return None,
             b'[' | b'{' => (skip_container(bytes, start).0, false),
-            _ => (find(bytes, start, |bytes| is(bytes, b',') | is_closer(bytes) | is_space(bytes))?, false),
+            _ => (
+                find(bytes, start, |bytes| {
+                    is(bytes, b',') | is_closer(bytes) | is_space(bytes)
+                })?,
+                false,
+            ),
         };
         self.at = end;
         Some((start..end, has_escape))
@@ -136,7 +147,9 @@ fn skip_container(bytes: &[u8], start: usize) -> (usize, usize) {
     let mut at = start;
     let mut depth = 0;
     let mut deepest = 0;
-    while let Some(stop) = find(bytes, at, |bytes| is(bytes, b'"') | is_opener(bytes) | is_closer(bytes)) {
+    while let Some(stop) = find(bytes, at, |bytes| {
+        is(bytes, b'"') | is_opener(bytes) | is_closer(bytes)
+    }) {
         at = stop + 1;
         match bytes[stop] {
             b'"' => at = skip_string(bytes, stop).0,
@@ -163,10 +176,18 @@ fn find(bytes: &[u8], mut at: usize, wanted: impl Fn(u8x16) -> u8x16) -> Option<
             (Some(window), _) if let found @ 1.. = among(window) => break found,
             (Some(_), _) => at += 16,
             (None, Some(last)) => break among(last) >> (16 - rest.len()),
-            (None, None) => break among(&std::array::from_fn(|place| *rest.get(place).unwrap_or(&b'a'))),
+            (None, None) => {
+                break among(&std::array::from_fn(|place| {
+                    *rest.get(place).unwrap_or(&b'a')
+                }));
+            }
         }
     };
-    if found == 0 { None } else { Some(at + found.trailing_zeros() as usize) }
+    if found == 0 {
+        None
+    } else {
+        Some(at + found.trailing_zeros() as usize)
+    }
 }
 
 #[inline(always)]
@@ -198,7 +219,11 @@ pub(super) fn text_of(string: &str) -> Text<'_> {
         short if short.len() < 16 => inner.bytes().any(|byte| byte == b'\\'),
         long => memchr::memchr(b'\\', long).is_some(),
     };
-    if has_escape { unescape(inner).into() } else { inner.into() }
+    if has_escape {
+        unescape(inner).into()
+    } else {
+        inner.into()
+    }
 }
 
 fn unescape(mut rest: &str) -> String {
@@ -217,12 +242,18 @@ fn unescape(mut rest: &str) -> String {
 pub(crate) fn read_escape(text: &str) -> Option<(char, usize)> {
     let unit_at = |at: usize| {
         let digits = text.get(at..at + 6)?.strip_prefix("\\u")?;
-        digits.chars().try_fold(0, |unit, digit| Some(unit << 4 | digit.to_digit(16)? as u16))
+        digits.chars().try_fold(0, |unit, digit| {
+            Some(unit << 4 | digit.to_digit(16)? as u16)
+        })
     };
     let c = match text.as_bytes().get(1)? {
         b'u' => {
-            let units = [unit_at(0)?].into_iter().chain(std::iter::once(6).filter_map(unit_at));
-            let c = char::decode_utf16(units).next()?.unwrap_or(char::REPLACEMENT_CHARACTER);
+            let units = [unit_at(0)?]
+                .into_iter()
+                .chain(std::iter::once(6).filter_map(unit_at));
+            let c = char::decode_utf16(units)
+                .next()?
+                .unwrap_or(char::REPLACEMENT_CHARACTER);
             return Some((c, 6 * c.len_utf16()));
         }
         byte @ (b'"' | b'\\' | b'/') => char::from(*byte),

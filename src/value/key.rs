@@ -67,7 +67,11 @@ fn with_sorted_fields(value: Value<'_>) -> Value<'_> {
         Value::List(list) => Value::List(list.iter().map(with_sorted_fields).collect()),
         Value::Object(object) => {
             let sorted = object.iter().sorted_by(|(a, _), (b, _)| str::cmp(a, b));
-            Value::Object(sorted.map(|(name, value)| (name, with_sorted_fields(value))).collect())
+            Value::Object(
+                sorted
+                    .map(|(name, value)| (name, with_sorted_fields(value)))
+                    .collect(),
+            )
         }
         scalar => scalar,
     }
@@ -89,7 +93,11 @@ mod tests {
             Key::write_as_json(value, &mut bytes);
             bytes
         };
-        [Key::owned(a.clone()) == Key::owned(b.clone()), as_text(&a) == as_text(&b), as_json(&a) == as_json(&b)]
+        [
+            Key::owned(a.clone()) == Key::owned(b.clone()),
+            as_text(&a) == as_text(&b),
+            as_json(&a) == as_json(&b),
+        ]
     }
 
     #[test]
@@ -100,6 +108,9 @@ mod tests {
         assert_eq!(are_one(json("7"), cell("7")), [true, true, true]);
         assert_eq!(are_one(json("7"), json(r#""7""#)), [false, true, false]);
         assert_eq!(are_one(cell("1.5"), cell("1.50")), [true, true, false]);
-        assert_eq!(are_one(json(r#"{"a":1,"b":2}"#), json(r#"{"b":2,"a":1}"#)), [true, true, false]);
+        assert_eq!(
+            are_one(json(r#"{"a":1,"b":2}"#), json(r#"{"b":2,"a":1}"#)),
+            [true, true, false]
+        );
     }
 }

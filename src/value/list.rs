@@ -44,14 +44,19 @@ impl<'a> List<'a> {
     #[inline]
     pub(crate) fn bounds(&self) -> Option<(&Value<'a>, &Value<'a>)> {
         match &self.0 {
-            ListStorage::Built(built) if built.is_range => built.items.first().zip(built.items.last()),
+            ListStorage::Built(built) if built.is_range => {
+                built.items.first().zip(built.items.last())
+            }
             _ => None,
         }
     }
 
     pub(super) fn into_owned(self) -> List<'static> {
         let whole = |bound: &Value<'_>| bound.as_number()?.as_i64();
-        match self.bounds().and_then(|(first, last)| whole(first).zip(whole(last))) {
+        match self
+            .bounds()
+            .and_then(|(first, last)| whole(first).zip(whole(last)))
+        {
             Some((first, last)) => List::range(first, last),
             None => self.iter().map(Value::into_owned).collect(),
         }
@@ -122,7 +127,9 @@ impl<'a> Extend<Value<'a>> for List<'a> {
         };
         let built = Arc::make_mut(built);
         built.is_range = false;
-        built.items.extend(items.into_iter().inspect(|item| built.footprint.hold(item)));
+        built
+            .items
+            .extend(items.into_iter().inspect(|item| built.footprint.hold(item)));
     }
 }
 
@@ -133,6 +140,10 @@ impl<'a> FromIterator<Value<'a>> for List<'a> {
         for item in items.iter() {
             footprint.hold(item);
         }
-        List(ListStorage::Built(Arc::new(Built { items, footprint, is_range: false })))
+        List(ListStorage::Built(Arc::new(Built {
+            items,
+            footprint,
+            is_range: false,
+        })))
     }
 }

@@ -1,6 +1,14 @@
 //! Numbers and dates as one country writes them, which are text to a rule and must not be ordered as text.
 
-const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const DAYS: [&str; 7] = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+];
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -29,14 +37,27 @@ pub enum DecimalMark {
 impl DecimalMark {
     /// Respells a number that is written this way as `-1234.5`; none for other text, and for plain digits.
     pub(crate) fn respell(self, text: &str) -> Option<String> {
-        let (mark, grouper) = if self == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+        let (mark, grouper) = if self == DecimalMark::Point {
+            ('.', ',')
+        } else {
+            (',', '.')
+        };
         let text = text.trim_ascii();
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
-        let (whole, fraction) = unsigned.split_once(mark).map_or((unsigned, None), |(whole, rest)| (whole, Some(rest)));
+        let (whole, fraction) = unsigned
+            .split_once(mark)
+            .map_or((unsigned, None), |(whole, rest)| (whole, Some(rest)));
         let mut groups = whole.split([grouper, ' ', '\u{a0}', '\u{202f}']);
         let first = groups.next().filter(|first| is_digits(first))?;
-        let is_sound = groups.all(|group| group.len() == 3 && is_digits(group) && first.len() <= 3 && first != "0");
-        let respell = |c: char| if c == mark { Some('.') } else { Some(c).filter(|c| c.is_ascii_digit() || *c == '-') };
+        let is_sound = groups
+            .all(|group| group.len() == 3 && is_digits(group) && first.len() <= 3 && first != "0");
+        let respell = |c: char| {
+            if c == mark {
+                Some('.')
+            } else {
+                Some(c).filter(|c| c.is_ascii_digit() || *c == '-')
+            }
+        };
         if is_sound && fraction.map_or(first.len() < whole.len(), is_digits) {
             Some(text.chars().filter_map(respell).collect())
         } else {
@@ -58,11 +79,16 @@ pub(crate) fn is_local_date(text: &str) -> bool {
     if !text.bytes().any(|byte| byte.is_ascii_digit()) {
         return false;
     }
-    let mut parts = text.split(['/', '.', '-', ' ', ',']).filter(|part| !part.is_empty()).peekable();
+    let mut parts = text
+        .split(['/', '.', '-', ' ', ','])
+        .filter(|part| !part.is_empty())
+        .peekable();
     parts.next_if(|first| is_name_among(&DAYS, first));
     let is_month = |part: &str| is_name_among(&MONTHS, part);
     let is_small = |part: &str| part.len() <= 2 && is_digits(part);
-    let is_year = |part: &str| part.len() == 4 && is_digits(part) && (part.starts_with("19") || part.starts_with("20"));
+    let is_year = |part: &str| {
+        part.len() == 4 && is_digits(part) && (part.starts_with("19") || part.starts_with("20"))
+    };
     match (parts.next(), parts.next(), parts.next()) {
         (Some(first), Some(second), Some(third)) => {
             let third = third.split_once(':').map_or(third, |(before, _)| before);
@@ -74,7 +100,9 @@ pub(crate) fn is_local_date(text: &str) -> bool {
                 && (is_year(third) || is_small(third))
         }
         (Some(first), Some(second), None) if is_year(second) => {
-            is_month(first) || matches!(first, "Q1" | "Q2" | "Q3" | "Q4") || is_small(first) && !text.contains('.')
+            is_month(first)
+                || matches!(first, "Q1" | "Q2" | "Q3" | "Q4")
+                || is_small(first) && !text.contains('.')
         }
         (Some(first), Some(second), None) => {
             is_month(first) && is_small(second)
@@ -87,7 +115,10 @@ pub(crate) fn is_local_date(text: &str) -> bool {
 /// Whether a word is one of the names, or its first three letters or more.
 fn is_name_among(names: &[&str], word: &str) -> bool {
     word.len() >= 3
-        && names.iter().any(|name| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word)))
+        && names.iter().any(|name| {
+            name.get(..word.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(word))
+        })
 }
 
 fn is_digits(text: &str) -> bool {

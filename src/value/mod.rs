@@ -158,7 +158,10 @@ impl Footprint {
     /// Counts one more member of a list or object.
     pub fn hold(&mut self, member: &Value<'_>) {
         let inner = member.footprint();
-        self.bytes = self.bytes.saturating_add(inner.bytes).saturating_add(size_of::<Value>());
+        self.bytes = self
+            .bytes
+            .saturating_add(inner.bytes)
+            .saturating_add(size_of::<Value>());
         self.depth = self.depth.max(inner.depth + 1);
     }
 }
@@ -223,7 +226,9 @@ impl<'a> Value<'a> {
         match self {
             Value::Number(number) => Some(Exact::Held(*number)),
             Value::Untyped(cell) if cell.contains(['e', 'E']) && self.as_number().is_none() => None,
-            Value::Text(text) | Value::Untyped(text) | Value::Numeral(text) => Exact::parse(text.trim_ascii()),
+            Value::Text(text) | Value::Untyped(text) | Value::Numeral(text) => {
+                Exact::parse(text.trim_ascii())
+            }
             _ => None,
         }
     }
@@ -252,7 +257,9 @@ impl<'a> Value<'a> {
             return Some(*value);
         }
         let text = self.as_str()?.trim_ascii();
-        [false, true].into_iter().find(|value| text.eq_ignore_ascii_case(if *value { "true" } else { "false" }))
+        [false, true]
+            .into_iter()
+            .find(|value| text.eq_ignore_ascii_case(if *value { "true" } else { "false" }))
     }
 
     /// The time that this is, spells, or counts since the epoch in a plain unit.
@@ -293,9 +300,12 @@ impl<'a> Value<'a> {
             Value::Text(text) => Value::Text(text.into_owned()),
             Value::Untyped(cell) => Value::Untyped(cell.into_owned()),
             Value::List(list) => Value::List(list.into_owned()),
-            Value::Object(object) => {
-                Value::Object(object.iter().map(|(key, value)| (key.into_owned(), value.into_owned())).collect())
-            }
+            Value::Object(object) => Value::Object(
+                object
+                    .iter()
+                    .map(|(key, value)| (key.into_owned(), value.into_owned()))
+                    .collect(),
+            ),
             Value::Time(time) => Value::Time(time),
             Value::Duration(duration) => Value::Duration(duration),
             Value::Numeral(digits) => Value::Numeral(digits.into_owned()),
@@ -316,7 +326,11 @@ impl<'a> Value<'a> {
     /// A copy to show: whole if it is small, and else text that holds its start.
     pub(crate) fn sampled(&self) -> Value<'static> {
         const SMALL: usize = 4096;
-        if self.footprint().bytes <= SMALL { self.clone().into_owned() } else { self.brief().into() }
+        if self.footprint().bytes <= SMALL {
+            self.clone().into_owned()
+        } else {
+            self.brief().into()
+        }
     }
 
     /// The JSON that a list or object was read from, if it is still unread.
@@ -331,13 +345,16 @@ impl<'a> Value<'a> {
 
     /// Follows a path of object keys.
     pub(crate) fn at(self, path: &[impl AsRef<str>]) -> Option<Value<'a>> {
-        path.iter().try_fold(self, |value, key| value.get(key.as_ref()))
+        path.iter()
+            .try_fold(self, |value, key| value.get(key.as_ref()))
     }
 
     /// A cell as the null, number, boolean or text that it is written as; any other value as it is.
     #[inline]
     pub(crate) fn typed(self) -> Self {
-        let Value::Untyped(cell) = &self else { return self };
+        let Value::Untyped(cell) = &self else {
+            return self;
+        };
         if cell.is_empty() {
             return Value::Null;
         }
@@ -370,7 +387,9 @@ impl<'a> Value<'a> {
     #[inline]
     pub(crate) fn footprint(&self) -> Footprint {
         match self {
-            Value::Text(text) | Value::Untyped(text) | Value::Numeral(text) => Footprint::flat(text.len()),
+            Value::Text(text) | Value::Untyped(text) | Value::Numeral(text) => {
+                Footprint::flat(text.len())
+            }
             Value::Tagged(tagged) => Footprint::flat(tagged.text().len()),
             Value::List(list) => list.footprint(),
             Value::Object(object) => object.footprint(),
@@ -422,9 +441,12 @@ impl<'a> From<&'a serde_json::Value> for Value<'a> {
                 .unwrap_or_default(),
             Json::String(text) => text.as_str().into(),
             Json::Array(items) => Value::List(items.iter().map(Value::from).collect()),
-            Json::Object(fields) => {
-                Value::Object(fields.iter().map(|(key, value)| (key.as_str(), Value::from(value))).collect())
-            }
+            Json::Object(fields) => Value::Object(
+                fields
+                    .iter()
+                    .map(|(key, value)| (key.as_str(), Value::from(value)))
+                    .collect(),
+            ),
         }
     }
 }

@@ -32,7 +32,10 @@ impl<'a> Members<'a> {
 
     #[inline]
     pub fn with_capacity(capacity: usize) -> Self {
-        Members { fields: Vec::with_capacity(capacity), ..Members::default() }
+        Members {
+            fields: Vec::with_capacity(capacity),
+            ..Members::default()
+        }
     }
 
     #[inline]
@@ -79,13 +82,18 @@ impl<'a> Object<'a> {
     pub fn get(&self, key: &str) -> Option<Value<'a>> {
         match &self.0 {
             ObjectStorage::Json(json) => Cursor::new(json).field(key).map(Value::from_json),
-            ObjectStorage::Built(built) => built.position(key).map(|position| built.fields[position].1.clone()),
+            ObjectStorage::Built(built) => built
+                .position(key)
+                .map(|position| built.fields[position].1.clone()),
         }
     }
 
     /// The value under the key that spells `number`: `2.5`, or else one such as `2.50`.
     pub(crate) fn get_by_number(&self, number: Number) -> Option<Value<'a>> {
-        let respelt = || self.iter().find(|(key, _)| Number::parse(key) == Some(number));
+        let respelt = || {
+            self.iter()
+                .find(|(key, _)| Number::parse(key) == Some(number))
+        };
         self.get(&number.to_string()).or_else(|| Some(respelt()?.1))
     }
 
@@ -97,15 +105,21 @@ impl<'a> Object<'a> {
 
     /// The fields in place, once they have been read.
     pub(super) fn fields(&self) -> &[(Text<'a>, Value<'a>)] {
-        if let ObjectStorage::Built(built) = &self.0 { &built.fields } else { &[] }
+        if let ObjectStorage::Built(built) = &self.0 {
+            &built.fields
+        } else {
+            &[]
+        }
     }
 
     /// The fields with any duplicates left in, which saves building an index of them.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (Text<'a>, Value<'a>)> + use<'a> {
         match self.0 {
-            ObjectStorage::Json(json) => {
-                Either::Left(Cursor::new(json).tuples().map(|(key, value)| (text_of(key), Value::from_json(value))))
-            }
+            ObjectStorage::Json(json) => Either::Left(
+                Cursor::new(json)
+                    .tuples()
+                    .map(|(key, value)| (text_of(key), Value::from_json(value))),
+            ),
             ObjectStorage::Built(_) => Either::Right(self.iter()),
         }
     }

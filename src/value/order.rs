@@ -54,7 +54,10 @@ impl<'a> Value<'a> {
             return None;
         }
         let orders = Order::for_tags([self.tag(), other.tag()].into_iter().flatten());
-        match orders.iter().find_map(|order| Some((order.rank(self)?, order.rank(other)?)))? {
+        match orders
+            .iter()
+            .find_map(|order| Some((order.rank(self)?, order.rank(other)?)))?
+        {
             (Rank::Text(a), Rank::Text(b)) if !have_plain_order(a, b) => None,
             (a, b) => Some(a.cmp(&b)),
         }
@@ -66,7 +69,9 @@ impl<'a> Value<'a> {
             return None;
         }
         let orders = Order::for_tags(values.iter().filter_map(Value::tag));
-        orders.iter().find_map(|order| values.iter().map(|value| order.rank(value)).collect())
+        orders
+            .iter()
+            .find_map(|order| values.iter().map(|value| order.rank(value)).collect())
     }
 }
 
@@ -78,7 +83,12 @@ impl Order {
             Some(Tag::Version) => &[Order::Versions],
             Some(Tag::Address) => &[Order::Addresses],
             Some(Tag::CodePoints) => &[Order::CodePoints],
-            Some(Tag::LeadingZero) | None => &[Order::Numbers, Order::Instants, Order::Durations, Order::Texts],
+            Some(Tag::LeadingZero) | None => &[
+                Order::Numbers,
+                Order::Instants,
+                Order::Durations,
+                Order::Texts,
+            ],
         }
     }
 
@@ -90,7 +100,10 @@ impl Order {
             Order::Durations => value.as_duration().map(Rank::Duration),
             // By code point, `9,5` would come after `10,5`, and `31/01/2026` after `01/02/2026`.
             Order::Texts if matches!(value, Value::Untyped(cell) if is_local_number(cell)) => None,
-            Order::Texts => value.as_str().filter(|text| !is_local_date(text)).map(Rank::Text),
+            Order::Texts => value
+                .as_str()
+                .filter(|text| !is_local_date(text))
+                .map(Rank::Text),
             Order::Versions => value.as_version().map(Rank::Version),
             Order::Addresses => value.as_address().map(Rank::Address),
             Order::CodePoints => value.as_str().map(Rank::CodePoints),

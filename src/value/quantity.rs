@@ -22,7 +22,9 @@ fn scale(suffix: &str) -> Option<(i64, i64)> {
         "n" => Some((1000, -3)),
         "k" | "kB" => Some((1000, 1)),
         _ => {
-            let position = PREFIXES.iter().position(|prefix| suffix.starts_with(*prefix))?;
+            let position = PREFIXES
+                .iter()
+                .position(|prefix| suffix.starts_with(*prefix))?;
             match &suffix[1..] {
                 "" | "B" => Some((1000, position as i64 + 1)),
                 "i" | "iB" => Some((1024, position as i64 + 1)),

@@ -16,19 +16,28 @@ impl Serialize for Value<'_> {
             Value::Null => serializer.serialize_unit(),
             Value::Bool(value) => serializer.serialize_bool(*value),
             Value::Text(text) => serializer.serialize_str(text),
-            Value::Tagged(_) | Value::Time(_) | Value::Duration(_) => serializer.serialize_str(&self.to_text()),
+            Value::Tagged(_) | Value::Time(_) | Value::Duration(_) => {
+                serializer.serialize_str(&self.to_text())
+            }
             Value::List(list) => serializer.collect_seq(list.iter().collect::<Vec<_>>()),
             Value::Object(object) => {
-                let fields: Vec<_> = object.iter().map(|(key, value)| (String::from(key), value)).collect();
+                let fields: Vec<_> = object
+                    .iter()
+                    .map(|(key, value)| (String::from(key), value))
+                    .collect();
                 serializer.collect_map(fields)
             }
             Value::Numeral(_) if self.as_number().is_none() => serializer.serialize_unit(),
-            Value::Number(number) if let Some(integer) = number.as_i64() => serializer.serialize_i64(integer),
-            _ if is_json::<S>() => {
-                RawValue::from_string(self.to_string()).map_err(S::Error::custom)?.serialize(serializer)
+            Value::Number(number) if let Some(integer) = number.as_i64() => {
+                serializer.serialize_i64(integer)
             }
+            _ if is_json::<S>() => RawValue::from_string(self.to_string())
+                .map_err(S::Error::custom)?
+                .serialize(serializer),
             Value::Untyped(_) => Value::from_json(&self.to_string()).serialize(serializer),
-            Value::Number(number) if let Some(integer) = as_u64(*number) => serializer.serialize_u64(integer),
+            Value::Number(number) if let Some(integer) = as_u64(*number) => {
+                serializer.serialize_u64(integer)
+            }
             Value::Number(number) if Number::from_f64(number.as_f64()) == Some(*number) => {
                 serializer.serialize_f64(number.as_f64())
             }

@@ -41,6 +41,10 @@ impl Value<'_> {
 
     #[inline]
     pub(crate) fn tag(&self) -> Option<Tag> {
-        if let Value::Tagged(tagged) = self { Some(tagged.tag()) } else { None }
+        if let Value::Tagged(tagged) = self {
+            Some(tagged.tag())
+        } else {
+            None
+        }
     }
 }

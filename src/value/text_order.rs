@@ -55,7 +55,10 @@ pub(super) fn have_plain_order(a: &str, b: &str) -> bool {
 }
 
 fn differ_before_digits(a: &str, b: &str) -> bool {
-    let decisive = a.bytes().zip(b.bytes()).find(|(a, b)| a != b || a.is_ascii_digit());
+    let decisive = a
+        .bytes()
+        .zip(b.bytes())
+        .find(|(a, b)| a != b || a.is_ascii_digit());
     decisive.is_none_or(|(a, b)| !a.is_ascii_digit() && !b.is_ascii_digit())
 }
 
@@ -69,20 +72,25 @@ fn digits_line_up(a: &str, b: &str) -> bool {
         None => true,
         // Only a date or a time of day may go on to a finer unit: `$2` is less than `$1,000`.
         Some(next) => {
-            let is_cut_in_number = next.is_ascii_digit() && shorter.ends_with(|c: char| c.is_ascii_digit());
+            let is_cut_in_number =
+                next.is_ascii_digit() && shorter.ends_with(|c: char| c.is_ascii_digit());
             !is_cut_in_number
-                && (starts_with_date(shorter) || starts_with_clock(shorter) && !is_on_half_day_clock(longer))
+                && (starts_with_date(shorter)
+                    || starts_with_clock(shorter) && !is_on_half_day_clock(longer))
         }
     }
 }
 
 /// The text with each digit as 0.
 fn shape(text: &str) -> impl Iterator<Item = u8> {
-    text.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte })
+    text.bytes()
+        .map(|byte| if byte.is_ascii_digit() { b'0' } else { byte })
 }
 
 fn starts_as(text: &str, shapes: &[&str]) -> bool {
-    shapes.iter().any(|start| shape(text).take(start.len()).eq(start.bytes()))
+    shapes
+        .iter()
+        .any(|start| shape(text).take(start.len()).eq(start.bytes()))
 }
 
 fn starts_with_date(text: &str) -> bool {
@@ -106,7 +114,11 @@ fn is_amount(text: &str) -> bool {
 fn is_negative(text: &str) -> bool {
     let before = before_first_digit(text).unwrap_or_default();
     let last_word = before.rsplit(' ').next().unwrap_or_default();
-    if is_amount(text) { before.contains(['-', '−', '(']) } else { last_word.starts_with(['-', '−']) }
+    if is_amount(text) {
+        before.contains(['-', '−', '('])
+    } else {
+        last_word.starts_with(['-', '−'])
+    }
 }
 
 /// There `12:30 PM` comes before `01:30 PM`.

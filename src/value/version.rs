@@ -27,12 +27,21 @@ impl Version {
         let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
         let without_build = text.split_once('+').map_or(text, |(before, _)| before);
         let (dotted, stage) = match without_build.split_once('-') {
-            Some((dotted, pre_release)) => {
-                (dotted, Maturity::PreRelease(pre_release.split('.').map(Identifier::parse).collect::<Option<_>>()?))
-            }
+            Some((dotted, pre_release)) => (
+                dotted,
+                Maturity::PreRelease(
+                    pre_release
+                        .split('.')
+                        .map(Identifier::parse)
+                        .collect::<Option<_>>()?,
+                ),
+            ),
             None => (without_build, Maturity::Release),
         };
-        let mut numbers: Vec<u64> = dotted.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+        let mut numbers: Vec<u64> = dotted
+            .split('.')
+            .map(|part| part.parse().ok())
+            .collect::<Option<_>>()?;
         while numbers.last() == Some(&0) {
             numbers.pop();
         }
@@ -42,7 +51,11 @@ impl Version {
 
 impl Identifier {
     fn parse(text: &str) -> Option<Self> {
-        if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        if text.is_empty()
+            || !text
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        {
             return None;
         }
         if let Ok(number) = text.parse() {
@@ -51,9 +64,20 @@ impl Identifier {
         let mut parts = Vec::new();
         let mut rest = text;
         while !rest.is_empty() {
-            let (letters, after) = rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
-            let (digits, after) = after.split_at(after.bytes().take_while(u8::is_ascii_digit).count());
-            parts.push((letters.into(), if digits.is_empty() { None } else { Some(digits.parse().ok()?) }));
+            let (letters, after) = rest.split_at(
+                rest.find(|c: char| c.is_ascii_digit())
+                    .unwrap_or(rest.len()),
+            );
+            let (digits, after) =
+                after.split_at(after.bytes().take_while(u8::is_ascii_digit).count());
+            parts.push((
+                letters.into(),
+                if digits.is_empty() {
+                    None
+                } else {
+                    Some(digits.parse().ok()?)
+                },
+            ));
             rest = after;
         }
         Some(Identifier::Word(parts))

@@ -46,8 +46,13 @@ impl<'a> Value<'a> {
         }
         if self.as_number().is_some() {
             let digits = cell.trim_ascii();
-            let is_json = !is_spelt_like_id(digits) && serde_json::from_str::<&RawValue>(cell).is_ok();
-            return if is_json { out.write_all(digits.as_bytes()) } else { write_string(cell, out) };
+            let is_json =
+                !is_spelt_like_id(digits) && serde_json::from_str::<&RawValue>(cell).is_ok();
+            return if is_json {
+                out.write_all(digits.as_bytes())
+            } else {
+                write_string(cell, out)
+            };
         }
         match self.as_bool() {
             Some(value) => Value::Bool(value).write_json(out),
@@ -91,7 +96,10 @@ impl<'a> Value<'a> {
         let mut room = io::Cursor::new([0; BRIEF_BYTES]);
         let is_whole = self.write_json(&mut room).is_ok();
         let written = &room.get_ref()[..room.position() as usize];
-        let shown = written.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let shown = written
+            .utf8_chunks()
+            .next()
+            .map_or("", |chunk| chunk.valid());
         format!("{}{}", printable(shown), if is_whole { "" } else { "…" })
     }
 }
@@ -114,9 +122,17 @@ fn write_string(text: &str, out: &mut impl Write) -> io::Result<()> {
 fn write_numeral(text: &str, out: &mut impl Write) -> io::Result<()> {
     let sign = if text.starts_with('-') { "-" } else { "" };
     let unsigned = text.trim_start_matches(['+', '-']).trim_start_matches('0');
-    let zero = if unsigned.starts_with(['.', 'e', 'E']) { "0" } else { "" };
+    let zero = if unsigned.starts_with(['.', 'e', 'E']) {
+        "0"
+    } else {
+        ""
+    };
     let (digits, exponent) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
-    write!(out, "{sign}{zero}{}{exponent}", digits.trim_end_matches('.'))
+    write!(
+        out,
+        "{sign}{zero}{}{exponent}",
+        digits.trim_end_matches('.')
+    )
 }
 
 fn write_members<T, W: Write>(

@@ -14,19 +14,42 @@ fn observe(project: Scratch) -> Value {
     let project = project.file("reader.html", include_str!("data/reader.html"));
     let is_root = project.shell("id -u").out.trim() == "0";
     let mut chromium = assert_cmd::Command::new("chromium");
-    chromium.args(FLAGS.split_whitespace()).args(is_root.then_some("--no-sandbox"));
-    chromium.arg(format!("--user-data-dir={}", project.path("profile").display())).arg(project.path("reader.html"));
-    let output = chromium.timeout(PATIENCE).output().expect("`chromium` must be on PATH");
+    chromium
+        .args(FLAGS.split_whitespace())
+        .args(is_root.then_some("--no-sandbox"));
+    chromium
+        .arg(format!(
+            "--user-data-dir={}",
+            project.path("profile").display()
+        ))
+        .arg(project.path("reader.html"));
+    let output = chromium
+        .timeout(PATIENCE)
+        .output()
+        .expect("`chromium` must be on PATH");
     let dom = String::from_utf8_lossy(&output.stdout);
-    let noted = dom.split_once("<output>").and_then(|(_, rest)| rest.split_once("</output>")).expect(&dom).0;
-    serde_json::from_str(&percent_encoding::percent_decode_str(noted).decode_utf8_lossy()).expect(noted)
+    let noted = dom
+        .split_once("<output>")
+        .and_then(|(_, rest)| rest.split_once("</output>"))
+        .expect(&dom)
+        .0;
+    serde_json::from_str(&percent_encoding::percent_decode_str(noted).decode_utf8_lossy())
+        .expect(noted)
 }
 
 #[test]
 fn the_page_shows_failures_first_folds_and_colours_the_specs() {
     let heading = format!("a {MARKUP} z");
-    let project = project(&format!("{heading}\n\n{SHOP}"), &MIXED.replace("Receipts", &heading));
-    assert_eq!(project.run(&["test", "--report", "html=report.html"]).status, 1);
+    let project = project(
+        &format!("{heading}\n\n{SHOP}"),
+        &MIXED.replace("Receipts", &heading),
+    );
+    assert_eq!(
+        project
+            .run(&["test", "--report", "html=report.html"])
+            .status,
+        1
+    );
     assert_eq!(
         observe(project),
         json!({

@@ -16,8 +16,10 @@ struct Case {
 }
 
 fn cases() -> Vec<Case> {
-    let cases: Vec<Case> =
-        include_str!("data/expressions.ndjson").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let cases: Vec<Case> = include_str!("data/expressions.ndjson")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     assert!(cases.len() >= 65);
     cases
 }
@@ -27,7 +29,10 @@ fn eval_gives_each_answer_and_fails_on_doubt() {
     for case in cases() {
         let ran = pipe(&case.record, &["eval", "--", &case.rule]);
         let expected = match case.answer.as_bool() {
-            Some(holds) => (if case.doubtful { 2 } else { i32::from(!holds) }, format!("{holds}\n")),
+            Some(holds) => (
+                if case.doubtful { 2 } else { i32::from(!holds) },
+                format!("{holds}\n"),
+            ),
             None => (2, String::new()),
         };
         assert_eq!((ran.status, ran.out), expected, "{case:?}: {}", ran.err);
@@ -77,8 +82,17 @@ fn the_library_gives_each_answer_on_any_thread() {
 fn the_library_refuses_bad_json_with_its_place() {
     let rule = Rule::compile("a == 1").unwrap();
     let refusal = |json: &[u8]| rule.test_json(json).unwrap_err().message;
-    assert_eq!(refusal(b"{\"a\": 1,\n \"b\": tru}"), "record:2:10: not valid JSON: expected ident");
-    assert_eq!(refusal(b"{\"a\": 1} 2"), "record:1:10: not valid JSON: trailing characters");
-    assert_eq!(refusal(b" "), "record:1:1: not valid JSON: the value is cut off");
+    assert_eq!(
+        refusal(b"{\"a\": 1,\n \"b\": tru}"),
+        "record:2:10: not valid JSON: expected ident"
+    );
+    assert_eq!(
+        refusal(b"{\"a\": 1} 2"),
+        "record:1:10: not valid JSON: trailing characters"
+    );
+    assert_eq!(
+        refusal(b" "),
+        "record:1:1: not valid JSON: the value is cut off"
+    );
     assert!(refusal(b"{\"a\": \"\xff\"}").contains("not UTF-8"));
 }

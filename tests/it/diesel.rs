@@ -18,9 +18,15 @@ fn hooks_fire_around_each_send_from_outside() {
          $expect 1 times opened
          $expect (payload == 10, n == 1)",
     );
-    let ran = Scratch::new().file("a.spec", HOOKS).pipe("{\"level\": 50}\n{\"level\": 5}", &["stream", "-s", "a.spec"]);
+    let ran = Scratch::new().file("a.spec", HOOKS).pipe(
+        "{\"level\": 50}\n{\"level\": 5}",
+        &["stream", "-s", "a.spec"],
+    );
     let count = |name| ran.out.matches(name).count();
-    assert_eq!([count("opened"), count("valve.open"), count("closed")], [2, 1, 2]);
+    assert_eq!(
+        [count("opened"), count("valve.open"), count("closed")],
+        [2, 1, 2]
+    );
     ran.says_nothing();
 }
 
@@ -53,17 +59,30 @@ fn check_finds_what_loads_and_does_nothing() {
     for (spec, said) in [
         ("$when diesel.realm.loaded => a.b", "never fires"),
         ("$when <trace> go => a.b", "tag `trace`"),
-        ("$when go (diesel.env == 'prod') => a.b", "`diesel.env` has no value"),
+        (
+            "$when go (diesel.env == 'prod') => a.b",
+            "`diesel.env` has no value",
+        ),
         ("$when go => (dieselRoot.x = 1)", "ordinary variable"),
         (
             "$when go => snakk.text (url = 'http://localhost/', snakkHttpOptions = {})",
             "nothing with `snakkHttpOptions`",
         ),
     ] {
-        assert_eq!(Scratch::new().file("a.spec", spec).run(&["check", "a.spec"]).says(said).status, 1);
+        assert_eq!(
+            Scratch::new()
+                .file("a.spec", spec)
+                .run(&["check", "a.spec"])
+                .says(said)
+                .status,
+            1
+        );
     }
     let sound = format!(
         "{HOOKS}$when diesel.rest => (diesel.http.response.status = 201, payload = [dieselQuery, diesel.msg.ea])"
     );
-    Scratch::new().file("a.spec", sound).run(&["check", "a.spec"]).says_nothing();
+    Scratch::new()
+        .file("a.spec", sound)
+        .run(&["check", "a.spec"])
+        .says_nothing();
 }

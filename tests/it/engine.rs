@@ -6,7 +6,10 @@ use verdict::{Call, Engine, TraceKind, Value};
 
 fn engine(spec: &str) -> Engine {
     let unindented: Vec<_> = spec.lines().map(str::trim_start).collect();
-    Engine::builder().spec("a.spec", &unindented.join("\n")).build().unwrap_or_else(|mistakes| panic!("{mistakes}"))
+    Engine::builder()
+        .spec("a.spec", &unindented.join("\n"))
+        .build()
+        .unwrap_or_else(|mistakes| panic!("{mistakes}"))
 }
 
 /// Every `$expect` of the story must pass.
@@ -14,8 +17,15 @@ fn engine(spec: &str) -> Engine {
 pub fn passes(spec: &str, story: &str) {
     let unindented: Vec<_> = story.lines().map(str::trim_start).collect();
     let result = engine(spec).run_story("a.story", &unindented.join("\n"));
-    let failed: Vec<_> = result.checks().filter(|check| check.status != verdict::story::Status::Passed).collect();
-    assert!(result.is_passed() && failed.is_empty(), "{}{failed:#?}", result.mistakes);
+    let failed: Vec<_> = result
+        .checks()
+        .filter(|check| check.status != verdict::story::Status::Passed)
+        .collect();
+    assert!(
+        result.is_passed() && failed.is_empty(),
+        "{}{failed:#?}",
+        result.mistakes
+    );
     assert!(result.totals().passed >= story.matches("$expect").count());
 }
 
@@ -23,7 +33,12 @@ pub fn passes(spec: &str, story: &str) {
 fn outputs(spec: &str) -> String {
     let reply = engine(spec).send("go", []);
     assert!(reply.errors.is_empty(), "{:?}", reply.errors);
-    reply.outputs.into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(" ")
+    reply
+        .outputs
+        .into_iter()
+        .map(|(name, _)| name)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
@@ -40,7 +55,10 @@ fn tags_order_the_rules() {
         ),
         "a b c"
     );
-    assert_eq!(outputs("$when <fallback> go => a\n$when <fallback> go => b\n$when go (x) => c"), "a b");
+    assert_eq!(
+        outputs("$when <fallback> go => a\n$when <fallback> go => b\n$when go (x) => c"),
+        "a b"
+    );
 }
 
 #[test]
@@ -94,8 +112,7 @@ fn patterns_test_presence_types_and_conditions() {
 #[test]
 fn bars_and_braces_nest_alike() {
     let bars = "$when go\n=> $if (false) a\n|=> b\n\n// a comment\n=> $else $if (true) c\n|=> if (false) d\n||=> e\n|=> else f\n=> $else g\n=> h";
-    let braces =
-        "$when go {\nif (false) { a\nb }\nelse if (true) c {\nif (false) { d; e } else { => f }\n} else\n{ g }\nh\n}";
+    let braces = "$when go {\nif (false) { a\nb }\nelse if (true) c {\nif (false) { d; e } else { => f }\n} else\n{ g }\nh\n}";
     assert_eq!([outputs(bars), outputs(braces)], ["c f h", "c f h"]);
 }
 
@@ -298,14 +315,21 @@ fn a_flow_orders_what_its_message_produced() {
 /// Each `meet` blocks until the other has begun, so this ends only if they run at once.
 #[test]
 fn branches_and_separate_flows_really_overlap() {
-    for spec in ["$when go ==> a ==> b", "$when go => a => b\n$flow go => (a | b)"] {
+    for spec in [
+        "$when go ==> a ==> b",
+        "$when go => a => b\n$flow go => (a | b)",
+    ] {
         let barrier = Arc::new(Barrier::new(2));
         let meet = move |_: &mut Call| {
             barrier.wait();
             Ok(())
         };
         let spec = format!("{spec}\n$when a => meet => a.met\n$when b => meet => b.met");
-        let engine = Engine::builder().spec("a.spec", &spec).executor("meet", meet).build().unwrap();
+        let engine = Engine::builder()
+            .spec("a.spec", &spec)
+            .executor("meet", meet)
+            .build()
+            .unwrap();
         for _ in 0..20 {
             let reply = engine.send("go", []);
             let messages: Vec<_> = reply
@@ -325,7 +349,12 @@ fn recursion_goes_to_its_limit_and_then_shows_the_cycle() {
     let engine = engine(
         "$when down (n > 1) => down (n = n - 1)\n$when go => ping\n$when ping => pong => diesel.catch\n$when pong => ping\n$when away ==> away",
     );
-    assert!(engine.send("down", [("n", 10_000.into())]).errors.is_empty());
+    assert!(
+        engine
+            .send("down", [("n", 10_000.into())])
+            .errors
+            .is_empty()
+    );
     let error = |name| engine.send(name, []).errors.remove(0).to_string();
     assert_eq!(
         error("go"),
@@ -334,11 +363,18 @@ fn recursion_goes_to_its_limit_and_then_shows_the_cycle() {
     assert!(error("away").ends_with("away → away"));
 
     let wide = Engine::builder()
-        .spec("a.spec", "$when two (n > 0) => two (n = n - 1) => two (n = n - 1)")
+        .spec(
+            "a.spec",
+            "$when two (n > 0) => two (n = n - 1) => two (n = n - 1)",
+        )
         .max_messages(100)
         .build()
         .unwrap();
-    assert!(wide.send("two", [("n", 50.into())]).errors[0].message().contains("limit of 100 messages"));
+    assert!(
+        wide.send("two", [("n", 50.into())]).errors[0]
+            .message()
+            .contains("limit of 100 messages")
+    );
     passes(
         "$def f(n) = if n == 0 then 0 else 1 + f(n - 1)\n$when deep (n) => (payload = f(n))",
         "$send deep (n = 9999)\n$expect (payload == 9999)\n$send deep (n = -1)\n$expect error (message contains 'limit of 10000')",
@@ -354,7 +390,10 @@ fn the_reply_has_the_resulting_value() {
         ["a", "b", "c", "d"].map(|name| engine.send(name, []).value),
         [Some(1), Some(3), Some(5), None].map(|value| value.map(Value::from))
     );
-    assert_eq!(engine.send("d", []).trace.lines[0].kind, TraceKind::Unmatched);
+    assert_eq!(
+        engine.send("d", []).trace.lines[0].kind,
+        TraceKind::Unmatched
+    );
 }
 
 #[test]
@@ -369,7 +408,10 @@ fn a_list_in_a_val_can_be_overridden() {
 
 #[test]
 fn a_message_that_is_only_named_like_a_return_forwards_its_arguments() {
-    passes("$when go (id) => order.return", "$send go (id = 7)\n$expect order.return (id == 7)");
+    passes(
+        "$when go (id) => order.return",
+        "$send go (id = 7)\n$expect order.return (id == 7)",
+    );
 }
 
 #[test]
@@ -398,15 +440,26 @@ fn only_the_rule_itself_can_replace_a_val() {
 
 #[test]
 fn a_reply_serialises_in_any_format_and_needs_no_trace() {
-    let engine = engine("$when go (n) => out.put (n) => (payload = [n]) => diesel.throw (msg = 'no', code = 409)");
+    let engine = engine(
+        "$when go (n) => out.put (n) => (payload = [n]) => diesel.throw (msg = 'no', code = 409)",
+    );
     let reply = engine.send("go", [("n", 2.into())]);
     let json = serde_json::to_value(&reply).unwrap();
-    assert_eq!(json["errors"][0], serde_json::json!({"message": "no", "code": 409, "at": "a.spec:1"}));
+    assert_eq!(
+        json["errors"][0],
+        serde_json::json!({"message": "no", "code": 409, "at": "a.spec:1"})
+    );
     assert_eq!(json["trace"]["lines"][0]["value"]["n"], 2);
     let yaml = serde_yaml::to_string(&reply).unwrap();
-    assert_eq!(serde_yaml::from_str::<serde_json::Value>(&yaml).unwrap(), json);
+    assert_eq!(
+        serde_yaml::from_str::<serde_json::Value>(&yaml).unwrap(),
+        json
+    );
 
     let untraced = engine.send_untraced("go", [("n", 2.into())]);
-    assert_eq!((untraced.value, untraced.outputs), (reply.value, reply.outputs));
+    assert_eq!(
+        (untraced.value, untraced.outputs),
+        (reply.value, reply.outputs)
+    );
     assert!(untraced.trace.lines.is_empty());
 }

@@ -25,7 +25,10 @@ $when x.tick => out.tick (n, at = now())
 "#;
 
 fn test(story: &str, more: &[&str]) -> Ran {
-    Scratch::new().file("specs/x.spec", SPEC).file("stories/x.story", story).run(&[&["test"], more].concat())
+    Scratch::new()
+        .file("specs/x.spec", SPEC)
+        .file("stories/x.story", story)
+        .run(&[&["test"], more].concat())
 }
 
 #[track_caller]
@@ -49,7 +52,9 @@ fn waiting_fires_timers_and_empties_windows() {
     passes(
         "$clock \"2031-01-01T00:00:10Z\"\n$expect not x.tick\n$wait 1min\n$expect out.tick (at == '2031-01-01T00:01:10Z')",
     );
-    passes("$wait 30s\n$clock \"1999-01-01T00:00:00Z\"\n$wait 59s\n$expect not x.tick\n$wait 1s\n$expect x.tick");
+    passes(
+        "$wait 30s\n$clock \"1999-01-01T00:00:00Z\"\n$wait 59s\n$expect not x.tick\n$wait 1s\n$expect x.tick",
+    );
     passes(
         "$send sale (v = 2)\n$wait 1s\n$send sale (v = 3)\n$expect x.total (total == 5)\n$wait 9s\n$expect x.total (total == 3)",
     );
@@ -65,15 +70,31 @@ fn each_case_starts_from_the_same_windows() {
 #[test]
 fn a_failure_names_the_test_that_stopped_the_statement() {
     let ran = test("$send sale (v = 7)\n$expect x.big", &["--coverage"]);
-    assert!(ran.out.contains("x.spec:11 selected no row: it failed on"), "{}", ran.out);
-    assert!(ran.out.contains("`v? > 100` is false, with v? = 7"), "{}", ran.out);
-    assert!(ran.out.contains("never true") && ran.out.contains("never fired"), "{}", ran.out);
+    assert!(
+        ran.out.contains("x.spec:11 selected no row: it failed on"),
+        "{}",
+        ran.out
+    );
+    assert!(
+        ran.out.contains("`v? > 100` is false, with v? = 7"),
+        "{}",
+        ran.out
+    );
+    assert!(
+        ran.out.contains("never true") && ran.out.contains("never fired"),
+        "{}",
+        ran.out
+    );
 }
 
 #[test]
 fn mutation_changes_a_statement_in_its_own_language() {
     let ran = test("$send sale (v = 500)\n$expect x.big", &["--mutate"]);
-    for change in [r#"to `type = "noise"`"#, "to `v? >= 100`", "`10 sec` to `11sec`"] {
+    for change in [
+        r#"to `type = "noise"`"#,
+        "to `v? >= 100`",
+        "`10 sec` to `11sec`",
+    ] {
         assert!(ran.out.contains(change), "{change} is not in {}", ran.out);
     }
 }
@@ -81,12 +102,21 @@ fn mutation_changes_a_statement_in_its_own_language() {
 #[test]
 fn mistakes_are_shown_in_the_spec() {
     let check = |spec: &str| Scratch::new().file("x.md", spec).run(&["check", "x.md"]);
-    check("# A\n\n$epl a.b\n  select *\n  from iotEvent order by id\n").says("x.md:5:17").says("`order by`");
-    check("$epl a.b\n  select * from iotEvent\nwhere x > 1\n").says("neither in the statement nor apart from it");
+    check("# A\n\n$epl a.b\n  select *\n  from iotEvent order by id\n")
+        .says("x.md:5:17")
+        .says("`order by`");
+    check("$epl a.b\n  select * from iotEvent\nwhere x > 1\n")
+        .says("neither in the statement nor apart from it");
     check("$epl select * from iotEvent\n").says("expected the name of the message");
     check("$epl a.b\n\nselect * from iotEvent\n").says("the statement is empty");
-    let timeless = Scratch::new().file("x.spec", "$epl a.b\n  select count(*) from iotEvent#time(5)");
-    timeless.pipe("{}", &["stream", "-s", "x.spec"]).gives(2, "").says("this statement counts time");
+    let timeless = Scratch::new().file(
+        "x.spec",
+        "$epl a.b\n  select count(*) from iotEvent#time(5)",
+    );
+    timeless
+        .pipe("{}", &["stream", "-s", "x.spec"])
+        .gives(2, "")
+        .says("this statement counts time");
 }
 
 const SALES: [&str; 4] = [
@@ -120,18 +150,30 @@ fn engine(spec: &str) -> Arc<Engine> {
 
 #[test]
 fn a_snapshot_or_another_edit_keeps_a_statements_windows() {
-    let (mut stream, mut sent) = (Stream::new(engine(SPEC), StreamOptions::default()).unwrap(), Vec::new());
+    let (mut stream, mut sent) = (
+        Stream::new(engine(SPEC), StreamOptions::default()).unwrap(),
+        Vec::new(),
+    );
     for (position, sale) in (0..).zip(SALES) {
         stream.push(sale.as_bytes(), position, None).unwrap();
         sent.extend(stream.outcome().text());
         let snapshot = stream.snapshot();
-        stream = Stream::new(engine(&SPEC.replace("100", "101")), StreamOptions::default()).unwrap();
+        stream = Stream::new(
+            engine(&SPEC.replace("100", "101")),
+            StreamOptions::default(),
+        )
+        .unwrap();
         assert_eq!(stream.restore(&snapshot).unwrap(), []);
         assert_eq!(stream.change_engine(engine(SPEC)).unwrap(), []);
     }
     assert_eq!(String::from_utf8(sent).unwrap(), SENT);
-    let warnings = stream.change_engine(engine(&SPEC.replace("1 min", "2 min"))).unwrap();
-    assert_eq!(warnings[0].message, "the statement `x.tick` has changed or gone, so its windows are dropped");
+    let warnings = stream
+        .change_engine(engine(&SPEC.replace("1 min", "2 min")))
+        .unwrap();
+    assert_eq!(
+        warnings[0].message,
+        "the statement `x.tick` has changed or gone, so its windows are dropped"
+    );
 }
 
 #[test]
@@ -142,7 +184,11 @@ fn a_max_of_texts_with_no_order_is_reported_as_a_doubt() {
     let ran = scratch.run(&["stream", "-s", "x.spec", "x.ndjson"]);
     assert!(ran.out.ends_with("{\"top\":null}}\n"), "{}", ran.out);
     let doubt = "`max(size)` holds text with no sure order here; compare `quantity(…)` of each";
-    assert!(ran.err.contains(doubt) && ran.err.contains("x.ndjson:2"), "{}", ran.err);
+    assert!(
+        ran.err.contains(doubt) && ran.err.contains("x.ndjson:2"),
+        "{}",
+        ran.err
+    );
 
     let ran = scratch.run(&["stream", "--strict", "-s", "x.spec", "x.ndjson"]);
     assert_eq!(ran.status, 2);

@@ -38,7 +38,11 @@ fn records(random: &mut Rng, lateness: i64) -> (Vec<String>, i64) {
         let at = clock - random.i64(0..=lateness);
         latest = latest.max(at);
         let kind = random.choice(["a", "b", "c"]).unwrap();
-        records.push(format!(r#"{{"type": "{kind}", "k": {}, "v": {}, "at": {at}}}"#, random.u8(..3), random.u8(..10)));
+        records.push(format!(
+            r#"{{"type": "{kind}", "k": {}, "v": {}, "at": {at}}}"#,
+            random.u8(..3),
+            random.u8(..10)
+        ));
     }
     (records, latest)
 }
@@ -52,17 +56,31 @@ fn streamed(engine: &Arc<Engine>, records: &[String], end: i64) -> Vec<Value<'st
     stream.advance(Timestamp::from_second(end).unwrap());
     let outcome = stream.outcome();
     assert!(outcome.errors.is_empty(), "{:?}", outcome.errors);
-    let seen = outcome.outputs().map(|output| output.message.unwrap()).filter(|(name, _)| *name == br#""out.seen""#);
-    seen.map(|(_, json)| Value::parse_json(str::from_utf8(json).unwrap()).unwrap().into_owned()).collect()
+    let seen = outcome
+        .outputs()
+        .map(|output| output.message.unwrap())
+        .filter(|(name, _)| *name == br#""out.seen""#);
+    seen.map(|(_, json)| {
+        Value::parse_json(str::from_utf8(json).unwrap())
+            .unwrap()
+            .into_owned()
+    })
+    .collect()
 }
 
 /// The `out.seen` lines of the story's traces, in order.
 fn told(engine: &Engine, records: &[String], wait: i64) -> Vec<String> {
-    let story = format!("$feed [{}]\n$expect out.seen\n$wait {wait}s\n$expect out.seen\n", records.join(", "));
+    let story = format!(
+        "$feed [{}]\n$expect out.seen\n$wait {wait}s\n$expect out.seen\n",
+        records.join(", ")
+    );
     let result = engine.run_story("events.story", &story);
     assert!(result.is_passed(), "{result:#?}");
     let lines = result.scenes.iter().flat_map(|scene| &scene.trace.lines);
-    lines.map(|line| line.text.clone()).filter(|text| text.starts_with("out.seen")).collect()
+    lines
+        .map(|line| line.text.clone())
+        .filter(|text| text.starts_with("out.seen"))
+        .collect()
 }
 
 fn as_trace_line(arguments: &Value<'_>) -> String {
@@ -81,13 +99,25 @@ fn a_story_and_a_stream_give_the_same_messages_in_the_same_order() {
         let mut random = Rng::with_seed(seed);
         let lateness = random.i64(0..4);
         let spec = format!("$events (time = at, lateness = {lateness}s){RULES}");
-        let engine = Arc::new(Engine::builder().spec("events.spec", &spec).build().unwrap());
+        let engine = Arc::new(
+            Engine::builder()
+                .spec("events.spec", &spec)
+                .build()
+                .unwrap(),
+        );
         let (records, latest) = records(&mut random, lateness);
 
         let outputs = streamed(&engine, &records, latest + WAIT);
         let expected: Vec<_> = outputs.iter().map(as_trace_line).collect();
         assert_eq!(told(&engine, &records, WAIT), expected, "seed {seed}");
-        sources.extend(outputs.iter().map(|output| output.get("by").unwrap().to_text().to_string()));
+        sources.extend(
+            outputs
+                .iter()
+                .map(|output| output.get("by").unwrap().to_text().to_string()),
+        );
     }
-    assert_eq!(Vec::from_iter(sources), ["alone", "pair", "rule", "tick", "total"]);
+    assert_eq!(
+        Vec::from_iter(sources),
+        ["alone", "pair", "rule", "tick", "total"]
+    );
 }

@@ -12,25 +12,40 @@ fn prints_a_line_of_exact_json_per_record() {
 
 #[test]
 fn a_gap_is_an_error_with_a_near_spelling() {
-    let ran = pipe("{\"total\":1}\n{\"totl\":2}\n{\"total\":3}\n", &["get", "total"]);
-    ran.gives(2, "1\n3\n").says("stdin:2: `total` is absent; did you mean `totl`?");
-    pipe("{}", &["get", "if n > 1 then 'a' else 'b'"]).gives(2, "").says("`n` is absent");
+    let ran = pipe(
+        "{\"total\":1}\n{\"totl\":2}\n{\"total\":3}\n",
+        &["get", "total"],
+    );
+    ran.gives(2, "1\n3\n")
+        .says("stdin:2: `total` is absent; did you mean `totl`?");
+    pipe("{}", &["get", "if n > 1 then 'a' else 'b'"])
+        .gives(2, "")
+        .says("`n` is absent");
 }
 
 #[test]
 fn a_file_in_the_rule_s_place_is_an_error_and_specs_may_be_a_folder() {
-    let files =
-        crate::scratch::Scratch::new().file("a.json", "{\"n\": 2}").file("specs/f.spec", "$def twice(x) = x * 2");
-    files.run(&["get", "a.json"]).gives(2, "").says("the rule comes first");
-    files.run(&["get", "-s", "specs", "twice(n)", "a.json"]).gives(0, "4\n");
+    let files = crate::scratch::Scratch::new()
+        .file("a.json", "{\"n\": 2}")
+        .file("specs/f.spec", "$def twice(x) = x * 2");
+    files
+        .run(&["get", "a.json"])
+        .gives(2, "")
+        .says("the rule comes first");
+    files
+        .run(&["get", "-s", "specs", "twice(n)", "a.json"])
+        .gives(0, "4\n");
 }
 
 #[test]
 fn each_command_s_help_starts_as_the_list_of_commands_has_it() {
     let run = |args: &[&str]| crate::scratch::pipe("", args).out;
     let all = run(&["--help"]);
-    let listed =
-        all.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.trim().split_once("  "));
+    let listed = all
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .map_while(|line| line.trim().split_once("  "));
     let listed: Vec<_> = listed.filter(|(name, _)| *name != "help").collect();
     assert!(listed.len() > 10);
     for (name, about) in listed {

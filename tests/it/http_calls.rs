@@ -14,9 +14,16 @@ pub fn serve() -> (String, Receiver<String>) {
         let mut unanswered = Vec::new();
         for stream in listener.incoming() {
             let mut stream = BufReader::new(stream.unwrap());
-            let head: Vec<_> =
-                stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-            let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap_or(0);
+            let head: Vec<_> = stream
+                .by_ref()
+                .lines()
+                .map(Result::unwrap)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let length = head
+                .iter()
+                .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
+                .unwrap_or(0);
             let body = std::io::read_to_string(stream.by_ref().take(length)).unwrap();
             let path = head[0].split(' ').nth(1).unwrap();
             let (status, reply) = match path.split_once("/to/") {
@@ -44,7 +51,12 @@ pub fn serve() -> (String, Receiver<String>) {
 fn run(story: &str, allowed: &[&str]) -> String {
     let flags = allowed.iter().flat_map(|host| ["--allow-net", host]);
     let spec = "$when call (url, token) => snakk.json (url, headers = {Authorization: \"Bearer ${token}\"})";
-    let ran = project(spec, story).run(&["run", "stories/shop.story"].into_iter().chain(flags).collect::<Vec<_>>());
+    let ran = project(spec, story).run(
+        &["run", "stories/shop.story"]
+            .into_iter()
+            .chain(flags)
+            .collect::<Vec<_>>(),
+    );
     assert_eq!(ran.status, 0, "{ran:#?}");
     ran.out
 }
@@ -78,7 +90,9 @@ $expect error (message contains 'timeout')"
 fn only_allowed_hosts_are_called_even_by_a_redirect() {
     let ((first, _), (second, at_second)) = (serve(), serve());
     let refused = |url: String| {
-        format!("$send call (url = '{url}', token = 'abcdef')\n$expect error (message contains '--allow-net')")
+        format!(
+            "$send call (url = '{url}', token = 'abcdef')\n$expect error (message contains '--allow-net')"
+        )
     };
     run(&refused(format!("http://{second}/")), &[]);
     run(&refused(format!("http://{first}@{second}/")), &[&first]);
@@ -86,7 +100,9 @@ fn only_allowed_hosts_are_called_even_by_a_redirect() {
     assert!(at_second.try_recv().is_err());
 
     run(
-        &format!("$send call (url = 'http://{first}/to/{second}/', token = 'abcdef')\n$expect (payload.price > 0)"),
+        &format!(
+            "$send call (url = 'http://{first}/to/{second}/', token = 'abcdef')\n$expect (payload.price > 0)"
+        ),
         &[&first, &second],
     );
     assert!(!at_second.recv().unwrap().contains("abcdef"));
@@ -114,7 +130,10 @@ fn credentials_stay_out_of_traces() {
     let trace = run(&story, &[&host]);
     assert!(requests.recv().unwrap().contains(&long));
     assert!(
-        trace.contains("page=2") && !["t0ken", "pa55word", "k3y"].iter().any(|secret| trace.contains(secret)),
+        trace.contains("page=2")
+            && !["t0ken", "pa55word", "k3y"]
+                .iter()
+                .any(|secret| trace.contains(secret)),
         "{trace}"
     );
 }

@@ -85,9 +85,17 @@ fn in_specs() {
         ("$when a.b (x > 1)\nand (y > 1)", "and", "expected"),
         ("$when a.b\n-> c.d", "-", "`=>`"),
         ("$when a.b\nc.d (x = 1)", "c", "`=>`"),
-        ("$when a.b => diesel.catch (exception.code == 1)", "(exception.code == 1)", "guard it"),
+        (
+            "$when a.b => diesel.catch (exception.code == 1)",
+            "(exception.code == 1)",
+            "guard it",
+        ),
         ("$when a.b (x = 1)", "=", "`==`"),
-        ("$when a.b (x > 1\n\nIt's prose.\n$when c.d", "(", "never closed"),
+        (
+            "$when a.b (x > 1\n\nIt's prose.\n$when c.d",
+            "(",
+            "never closed",
+        ),
         ("$when a.b =>", "", "no step"),
         ("$when a.b => x = 1", "=", "parentheses"),
         ("$when a.b => (x == 1)", "x == 1", "assignment"),
@@ -110,44 +118,125 @@ fn in_specs() {
         ("$val a = 1\n$val a = 2", "a", "twice"),
         ("$val rate = 1\n$val b = rtae * 2", "rtae", "`rate`"),
         ("$val a = a + 1", "a", "circle"),
-        ("$val a = load('rates.csv')", "'rates.csv'", "only in a file"),
+        (
+            "$val a = load('rates.csv')",
+            "'rates.csv'",
+            "only in a file",
+        ),
         ("$send a.b", "$send a.b", "belongs in a story"),
         ("```\n$when a.b", "```", "never closed"),
         ("$when a.b /* note\n$when c.d // */", "/*", "never closed"),
     ];
-    let read = |spec: &str| Engine::builder().spec("a.spec", spec).build().err().unwrap_or_default();
+    let read = |spec: &str| {
+        Engine::builder()
+            .spec("a.spec", spec)
+            .build()
+            .err()
+            .unwrap_or_default()
+    };
     check(&cases, read);
 }
 
 #[test]
 fn in_stories() {
-    let engine = Engine::builder().spec("a.spec", "$when cart.add => cart.hold").build().unwrap();
+    let engine = Engine::builder()
+        .spec("a.spec", "$when cart.add => cart.hold")
+        .build()
+        .unwrap();
     let cases = [
         ("$send cart.add\n$expct cart.hold", "$expct", "`$expect`"),
         ("$expect (a == 1)", "$expect (a == 1)", "no `$send`"),
-        ("$send cart.adds\n$expect cart.hold", "cart.adds", "`cart.add`"),
-        ("$send cart.add\n$expect not cart.hodl", "cart.hodl", "`cart.hold`"),
-        ("$send cart.add\n$expect 0 times mail.*", "mail.*", "tests nothing"),
+        (
+            "$send cart.adds\n$expect cart.hold",
+            "cart.adds",
+            "`cart.add`",
+        ),
+        (
+            "$send cart.add\n$expect not cart.hodl",
+            "cart.hodl",
+            "`cart.hold`",
+        ),
+        (
+            "$send cart.add\n$expect 0 times mail.*",
+            "mail.*",
+            "tests nothing",
+        ),
         ("$send cart.add\n$expect a == 1", "=", "parentheses"),
-        ("$send cart.add\n$expect (a == 1)\nand (b == 2)", "and", "one pair of parentheses"),
-        ("$send cart.add\n$expect (a == 1)\n&& (b == 2)", "&&", "one pair of parentheses"),
-        ("$send cart.add\n$expect (a == 1)\n// and\nand (b == 2)", "and", "one pair of parentheses"),
-        ("$send cart.add\n$expect cart.hold\n  A note.", "A", "goes on from the directive above"),
-        ("$send cart.add\n1. $expect cart.hold", "1. $expect cart.hold", "start its line"),
-        ("$send cart.add\n\u{feff}$expct cart.hold", "$expct", "`$expect`"),
-        ("```json\n$send cart.add\n```json\n```", "```json", "never closed"),
+        (
+            "$send cart.add\n$expect (a == 1)\nand (b == 2)",
+            "and",
+            "one pair of parentheses",
+        ),
+        (
+            "$send cart.add\n$expect (a == 1)\n&& (b == 2)",
+            "&&",
+            "one pair of parentheses",
+        ),
+        (
+            "$send cart.add\n$expect (a == 1)\n// and\nand (b == 2)",
+            "and",
+            "one pair of parentheses",
+        ),
+        (
+            "$send cart.add\n$expect cart.hold\n  A note.",
+            "A",
+            "goes on from the directive above",
+        ),
+        (
+            "$send cart.add\n1. $expect cart.hold",
+            "1. $expect cart.hold",
+            "start its line",
+        ),
+        (
+            "$send cart.add\n\u{feff}$expct cart.hold",
+            "$expct",
+            "`$expect`",
+        ),
+        (
+            "```json\n$send cart.add\n```json\n```",
+            "```json",
+            "never closed",
+        ),
         ("```Verdict,ignore\n$sned cart.add\n```", "$sned", "`$send`"),
         ("$send cart.add (x: 1)", "1", "`a.b (x = 1)`"),
-        ("$cases\n| a |\n| 1 |\nMore:\n| 2 |\n$given row\n$expect (a)", "| 2 |", "cut off"),
+        (
+            "$cases\n| a |\n| 1 |\nMore:\n| 2 |\n$given row\n$expect (a)",
+            "| 2 |",
+            "cut off",
+        ),
         ("$send cart.add\n$expect ()", "()", "no condition"),
         ("$send cart.add\n$expect (a?)", "a?", "always holds"),
         ("$send cart.add\n$expect (a = 1)", "=", "`==`"),
-        ("$send cart.add\n$expect 1.5 times cart.hold", "1.5 times", "whole number"),
-        ("$given {}\n$expect cart.hold", "$expect cart.hold", "sends nothing"),
-        ("$cases\n| a |\n|---|\n$given row\n$expect (a)", "$cases", "no rows"),
-        ("$cases\n| a |\n|---|\n| 1 | 2 |\n$given row\n$expect (a)", "| 1 | 2 |", "2 in this row"),
-        ("$cases\n| total |\n| 1 |\n$send cart.add (t = row.totl)\n$expect cart.hold", "row.totl", "`row.total`"),
-        ("$cases\n| a |\n| 1 |\n# Next\n$send cart.add\n$expect cart.hold", "$cases", "expect nothing"),
+        (
+            "$send cart.add\n$expect 1.5 times cart.hold",
+            "1.5 times",
+            "whole number",
+        ),
+        (
+            "$given {}\n$expect cart.hold",
+            "$expect cart.hold",
+            "sends nothing",
+        ),
+        (
+            "$cases\n| a |\n|---|\n$given row\n$expect (a)",
+            "$cases",
+            "no rows",
+        ),
+        (
+            "$cases\n| a |\n|---|\n| 1 | 2 |\n$given row\n$expect (a)",
+            "| 1 | 2 |",
+            "2 in this row",
+        ),
+        (
+            "$cases\n| total |\n| 1 |\n$send cart.add (t = row.totl)\n$expect cart.hold",
+            "row.totl",
+            "`row.total`",
+        ),
+        (
+            "$cases\n| a |\n| 1 |\n# Next\n$send cart.add\n$expect cart.hold",
+            "$cases",
+            "expect nothing",
+        ),
     ];
     check(&cases, |story| engine.run_story("a.story", story).mistakes);
 }
@@ -155,5 +244,10 @@ fn in_stories() {
 #[test]
 fn one_run_reports_every_mistake_in_a_file() {
     let spec = "# Prices\n\n$when a.b (x = 1)\n=> c.d (y = lenn(x))\n\n$mok c.d\n\n$when e.f (x >\n\n$val z = 'open";
-    insta::assert_snapshot!(Engine::builder().spec("prices.spec", spec).build().unwrap_err());
+    insta::assert_snapshot!(
+        Engine::builder()
+            .spec("prices.spec", spec)
+            .build()
+            .unwrap_err()
+    );
 }

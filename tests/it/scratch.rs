@@ -25,7 +25,9 @@ pub fn pipe(stdin: impl AsRef<[u8]>, args: &[&str]) -> Ran {
 
 /// Runs the binary with one file after `args`.
 pub fn on_file(name: &str, content: impl AsRef<[u8]>, args: &[&str]) -> Ran {
-    Scratch::new().file(name, content).run(&[args, &[name]].concat())
+    Scratch::new()
+        .file(name, content)
+        .run(&[args, &[name]].concat())
 }
 
 impl Scratch {
@@ -50,7 +52,9 @@ impl Scratch {
     /// The sorted names in a folder.
     pub fn list(&self, folder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(folder)).unwrap();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
@@ -73,29 +77,48 @@ impl Scratch {
     #[cfg(unix)]
     pub fn shell(&self, line: &str) -> Ran {
         let mut shell = Command::new("sh");
-        shell.args(["-c", line, env!("CARGO_BIN_EXE_verdict")]).current_dir(&self.0);
+        shell
+            .args(["-c", line, env!("CARGO_BIN_EXE_verdict")])
+            .current_dir(&self.0);
         Ran::of(shell, b"")
     }
 }
 
 impl Ran {
     fn of(command: Command, stdin: &[u8]) -> Self {
-        let output = assert_cmd::Command::from_std(command).write_stdin(stdin).timeout(PATIENCE).output().unwrap();
+        let output = assert_cmd::Command::from_std(command)
+            .write_stdin(stdin)
+            .timeout(PATIENCE)
+            .output()
+            .unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { status: output.status.code().expect("it was killed"), out: text(output.stdout), err: text(output.stderr) }
+        Ran {
+            status: output.status.code().expect("it was killed"),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
     }
 
     /// Asserts the status and all of stdout.
     #[track_caller]
     pub fn gives(self, status: i32, out: &str) -> Self {
-        assert_eq!((self.status, self.out.as_str()), (status, out), "stderr: {}", self.err);
+        assert_eq!(
+            (self.status, self.out.as_str()),
+            (status, out),
+            "stderr: {}",
+            self.err
+        );
         self
     }
 
     /// Asserts a part of stderr.
     #[track_caller]
     pub fn says(self, part: &str) -> Self {
-        assert!(self.err.contains(part), "stderr lacks {part:?}: {}", self.err);
+        assert!(
+            self.err.contains(part),
+            "stderr lacks {part:?}: {}",
+            self.err
+        );
         self
     }
 

@@ -17,8 +17,15 @@ $when tick (n) => ctx.set (total = (total ?? 0) + n) => out.total (total, before
 ";
 
 fn test(story: &str, more: &[&str]) -> Ran {
-    let scratch = Scratch::new().file("specs/x.spec", SPEC).file("stories/x.story", story);
-    scratch.file("stories/day.csv", "type,k,v,at\na,1,0,101\nb,1,9,103\na,1,0,102\n").run(&[&["test"], more].concat())
+    let scratch = Scratch::new()
+        .file("specs/x.spec", SPEC)
+        .file("stories/x.story", story);
+    scratch
+        .file(
+            "stories/day.csv",
+            "type,k,v,at\na,1,0,101\nb,1,9,103\na,1,0,102\n",
+        )
+        .run(&[&["test"], more].concat())
 }
 
 #[track_caller]
@@ -31,7 +38,9 @@ fn passes(story: &str) {
 fn fails(story: &str, lines: &[&str]) {
     let ran = test(story, &[]);
     assert_eq!(ran.status, 1, "{}{}", ran.out, ran.err);
-    lines.iter().for_each(|line| assert!(ran.out.contains(line), "{line:?} is not in {}", ran.out));
+    lines
+        .iter()
+        .for_each(|line| assert!(ran.out.contains(line), "{line:?} is not in {}", ran.out));
 }
 
 #[test]
@@ -51,7 +60,10 @@ $send event (type = 'tick', n = 1)\n$expect out.total",
     );
     fails(
         "$feed [{type: 'a'}, 3]\n$expect not x.rise",
-        &["record 1: the event has no time", "record 2: an event is an object"],
+        &[
+            "record 1: the event has no time",
+            "record 2: an event is an object",
+        ],
     );
 }
 
@@ -67,28 +79,50 @@ fn sleeping_and_setting_the_clock_close_windows() {
     passes(
         "$send d\n$send slow\n$expect x.quiet\n$send d\n$clock '2030-01-01'\n$expect x.quiet\n$clock '2020-01-01'\n$send d\n$wait 2min\n$expect x.quiet",
     );
-    fails("$send d\n$clock '2020-01-01'\n$expect not x.quiet", &["the clock cannot go back"]);
-    fails("$wait 5\n$clock 'noon'\n$expect not x.quiet", &["expected a duration", "expected a time"]);
+    fails(
+        "$send d\n$clock '2020-01-01'\n$expect not x.quiet",
+        &["the clock cannot go back"],
+    );
+    fails(
+        "$wait 5\n$clock 'noon'\n$expect not x.quiet",
+        &["expected a duration", "expected a time"],
+    );
 }
 
 #[test]
 fn a_story_overrides_a_constant_that_a_pattern_reads() {
-    passes("$send a\n$send a\n$send b (v = 3)\n$expect not x.rise\n$val least = 2\n$send b (v = 3)\n$expect x.rise");
+    passes(
+        "$send a\n$send a\n$send b (v = 3)\n$expect not x.rise\n$val least = 2\n$send b (v = 3)\n$expect x.rise",
+    );
 }
 
 #[test]
 fn each_row_of_cases_starts_from_the_same_runs() {
-    passes("$send a\n$cases\n| v |\n|---|\n| 6 |\n| 7 |\n\n$send a\n$send b (v = row.v)\n$expect 1 times x.rise");
+    passes(
+        "$send a\n$cases\n| v |\n|---|\n| 6 |\n| 7 |\n\n$send a\n$send b (v = row.v)\n$expect 1 times x.rise",
+    );
 }
 
 #[test]
 fn a_failure_shows_how_far_the_nearest_run_got() {
     let opening = "the pattern at specs/x.spec:4 did not match";
-    fails("$send c\n$expect out.rise", &[opening, "no event has started or moved a run"]);
-    fails("$send a\n$send b (v = 9)\n$expect out.rise", &[opening, "its nearest run has 1 of 2 for `a{2} p[]`"]);
+    fails(
+        "$send c\n$expect out.rise",
+        &[opening, "no event has started or moved a run"],
+    );
+    fails(
+        "$send a\n$send b (v = 9)\n$expect out.rise",
+        &[opening, "its nearest run has 1 of 2 for `a{2} p[]`"],
+    );
     let refused = "it failed on {\"v\":5}: `q.v > least` is false, with q.v = 5, least = 5";
-    fails("$send a\n$send a\n$send b (v = 5)\n$expect x.rise", &["has 2 for `a{2} p[]`, none for `b q`", refused]);
-    fails("$send a\n$send a\n$send c (id = 4)\n$send b (v = 9)\n$expect x.rise", &["`~(c n)` forbids {\"id\":4}"]);
+    fails(
+        "$send a\n$send a\n$send b (v = 5)\n$expect x.rise",
+        &["has 2 for `a{2} p[]`, none for `b q`", refused],
+    );
+    fails(
+        "$send a\n$send a\n$send c (id = 4)\n$send b (v = 9)\n$expect x.rise",
+        &["`~(c n)` forbids {\"id\":4}"],
+    );
     fails(
         "$send a\n$send a\n$wait 11s\n$send b (v = 9)\n$expect x.rise",
         &["its window closed, after 2025-01-01T00:00:10Z"],
@@ -97,15 +131,22 @@ fn a_failure_shows_how_far_the_nearest_run_got() {
         "$send d\n$wait 1min\n$expect x.quiet",
         &["it matches once its window has closed, after 2025-01-01T00:01:00Z"],
     );
-    fails("$send e\n$send d (id = 1)\n$expect x.next", &["must be contiguous, and {\"id\":1} came between"]);
+    fails(
+        "$send e\n$send d (id = 1)\n$expect x.next",
+        &["must be contiguous, and {\"id\":1} came between"],
+    );
 }
 
 #[test]
 fn an_event_in_a_story_is_the_event_that_a_stream_would_see() {
     passes("$send event (type = 'tick', n = 1, at = 100)\n$expect out.total");
-    passes("$val total = 10\n$feed [{type: 'tick', n: 1, at: 100}]\n$expect out.total (total == 1)");
+    passes(
+        "$val total = 10\n$feed [{type: 'tick', n: 1, at: 100}]\n$expect out.total (total == 1)",
+    );
     let rise = |last: u32| {
-        format!("$send a (k = 1, at = 100)\n$send a (k = 1, at = 101)\n$send b (k = 1, v = 9, at = {last})\n")
+        format!(
+            "$send a (k = 1, at = 100)\n$send a (k = 1, at = 101)\n$send b (k = 1, v = 9, at = {last})\n"
+        )
     };
     passes(&(rise(110) + "$expect out.rise"));
     passes(&(rise(111) + "$expect not out.rise"));
@@ -114,9 +155,22 @@ fn an_event_in_a_story_is_the_event_that_a_stream_would_see() {
 #[test]
 fn what_would_keep_a_pattern_from_being_tested_is_pointed_out() {
     let run = |spec: &str, story: &str| crate::stories::project(spec, story).run(&["test"]);
-    run("$pattern p.q\n  SEQ(a x) WHERE x.amont != 0", "$send a (amount = 0)\n$expect p.q").says("came with `amount`");
-    let untimed = run("$pattern p.q\n  SEQ(a x, b y) WITHIN 1 minute", "$feed [{type: 'a'}, {type: 'b'}]\n$expect p.q");
-    assert!(untimed.status == 1 && untimed.out.contains("these events have none"), "{untimed:?}");
-    let endless = run("$pattern a\n  SEQ(a x)", "$send a\n$expect error (message contains '100 rounds')");
+    run(
+        "$pattern p.q\n  SEQ(a x) WHERE x.amont != 0",
+        "$send a (amount = 0)\n$expect p.q",
+    )
+    .says("came with `amount`");
+    let untimed = run(
+        "$pattern p.q\n  SEQ(a x, b y) WITHIN 1 minute",
+        "$feed [{type: 'a'}, {type: 'b'}]\n$expect p.q",
+    );
+    assert!(
+        untimed.status == 1 && untimed.out.contains("these events have none"),
+        "{untimed:?}"
+    );
+    let endless = run(
+        "$pattern a\n  SEQ(a x)",
+        "$send a\n$expect error (message contains '100 rounds')",
+    );
     assert_eq!(endless.status, 0, "{endless:?}");
 }

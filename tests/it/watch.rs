@@ -10,7 +10,8 @@ use crate::scratch::{PATIENCE, Scratch};
 use crate::stories::project;
 
 const SPEC: &str = "$when double (n) => (payload = n * 2)";
-const STORY: &str = "$cases '../data/rows.csv'\n$send double (n = row.n)\n$expect (payload == row.twice)";
+const STORY: &str =
+    "$cases '../data/rows.csv'\n$send double (n = row.n)\n$expect (payload == row.twice)";
 
 struct Watching {
     child: Child,
@@ -21,9 +22,17 @@ impl Watching {
     fn start(project: &Scratch, args: &[&str]) -> Self {
         let (output, input) = std::io::pipe().unwrap();
         let mut command = project.command(&[&["test", "--watch"], args].concat());
-        let child = command.stdout(input.try_clone().unwrap()).stderr(input).spawn().unwrap();
+        let child = command
+            .stdout(input.try_clone().unwrap())
+            .stderr(input)
+            .spawn()
+            .unwrap();
         let (sender, lines) = channel();
-        std::thread::spawn(move || BufReader::new(output).lines().try_for_each(|line| sender.send(line.unwrap())));
+        std::thread::spawn(move || {
+            BufReader::new(output)
+                .lines()
+                .try_for_each(|line| sender.send(line.unwrap()))
+        });
         Watching { child, lines }
     }
 
@@ -31,7 +40,12 @@ impl Watching {
     #[track_caller]
     fn reaches(&self, totals: &str) {
         while self.lines.recv_timeout(PATIENCE).expect(totals) != totals {}
-        while !self.lines.recv_timeout(PATIENCE).unwrap().starts_with("Watching") {}
+        while !self
+            .lines
+            .recv_timeout(PATIENCE)
+            .unwrap()
+            .starts_with("Watching")
+        {}
     }
 }
 
@@ -58,7 +72,11 @@ fn a_named_story_runs_again_when_it_its_spec_or_its_data_is_saved() {
     watching.reaches("1 passed, 1 failed");
     save(&project, "stories/shop.story", "$expct");
     watching.reaches("0 passed, 0 failed");
-    save(&project, "stories/shop.story", "$send double (n = 2)\n$expect (payload == 4)");
+    save(
+        &project,
+        "stories/shop.story",
+        "$send double (n = 2)\n$expect (payload == 4)",
+    );
     watching.reaches("1 passed, 0 failed");
 }
 
@@ -67,11 +85,16 @@ fn files_and_folders_may_come_and_go() {
     let project = Scratch::new();
     let watching = Watching::start(&project, &[]);
     watching.reaches("0 passed, 0 failed");
-    let project = project.file("stories/shop.story", STORY).file("specs/shop.spec", SPEC);
+    let project = project
+        .file("stories/shop.story", STORY)
+        .file("specs/shop.spec", SPEC);
     watching.reaches("0 passed, 0 failed");
     let project = project.file("data/rows.csv", "n,twice\n1,2\n");
     watching.reaches("1 passed, 0 failed");
-    let project = project.file("stories/new/more.story", "$send double (n = 2)\n$expect (payload == 5)");
+    let project = project.file(
+        "stories/new/more.story",
+        "$send double (n = 2)\n$expect (payload == 5)",
+    );
     watching.reaches("1 passed, 1 failed");
     fs::rename(project.path("stories/new"), project.path("old")).unwrap();
     watching.reaches("1 passed, 0 failed");
@@ -80,12 +103,29 @@ fn files_and_folders_may_come_and_go() {
 #[test]
 fn its_own_reports_and_unrelated_files_start_no_run() {
     let project = project(SPEC, STORY).file("data/rows.csv", "n,twice\n1,2\n");
-    let watching =
-        Watching::start(&project, &["--report", "text=stories/out/report.md", "--report", "json=data/r.json"]);
+    let watching = Watching::start(
+        &project,
+        &[
+            "--report",
+            "text=stories/out/report.md",
+            "--report",
+            "json=data/r.json",
+        ],
+    );
     watching.reaches("1 passed, 0 failed");
-    let project = project.file("stories/.shop.story.swp", "").file("stories/.#shop.story", "").file("stories/log", "");
-    assert_eq!(watching.lines.recv_timeout(Duration::from_millis(500)).ok(), None);
+    let project = project
+        .file("stories/.shop.story.swp", "")
+        .file("stories/.#shop.story", "")
+        .file("stories/log", "");
+    assert_eq!(
+        watching.lines.recv_timeout(Duration::from_millis(500)).ok(),
+        None
+    );
     save(&project, "data/rows.csv", "n,twice\n1,3\n");
     watching.reaches("0 passed, 1 failed");
-    assert!(project.read("stories/out/report.md").ends_with("0 passed, 1 failed\n"));
+    assert!(
+        project
+            .read("stories/out/report.md")
+            .ends_with("0 passed, 1 failed\n")
+    );
 }

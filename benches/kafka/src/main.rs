@@ -19,24 +19,36 @@ fn main() -> Fallible {
     let args: Vec<_> = std::env::args().skip(1).collect();
     match &args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["serve", topics @ ..] => serve(topics),
-        ["consume", brokers, topic, group, partitions] => consume(brokers, topic, group, partitions.parse()?),
+        ["consume", brokers, topic, group, partitions] => {
+            consume(brokers, topic, group, partitions.parse()?)
+        }
         _ => Err("expected `serve` or `consume`".into()),
     }
 }
 
 fn serve(topics: &[&str]) -> Fallible {
     let cluster = MockCluster::new(1)?;
-    let topics: Vec<_> = topics.iter().filter_map(|topic| topic.split_once(':')).collect();
+    let topics: Vec<_> = topics
+        .iter()
+        .filter_map(|topic| topic.split_once(':'))
+        .collect();
     for (name, partitions) in &topics {
         cluster.create_topic(name, partitions.parse()?, 1)?;
     }
     let mut config = ClientConfig::new();
-    config.set("bootstrap.servers", cluster.bootstrap_servers()).set("queue.buffering.max.messages", "0");
-    let producer: BaseProducer = config.set("linger.ms", "500").set("enable.idempotence", "true").create()?;
+    config
+        .set("bootstrap.servers", cluster.bootstrap_servers())
+        .set("queue.buffering.max.messages", "0");
+    let producer: BaseProducer = config
+        .set("linger.ms", "500")
+        .set("enable.idempotence", "true")
+        .create()?;
     let mut lines = io::stdin().lock().lines().map_while(Result::ok);
     for line in lines.by_ref().take_while(|line| !line.is_empty()) {
         let (partition, json) = line.split_once(' ').ok_or("expected a partition")?;
-        let record = BaseRecord::<str, str>::to(topics[0].0).partition(partition.parse()?).payload(json);
+        let record = BaseRecord::<str, str>::to(topics[0].0)
+            .partition(partition.parse()?)
+            .payload(json);
         producer.send(record).map_err(|(error, _)| error)?;
     }
     producer.flush(Duration::from_secs(60))?;
@@ -47,15 +59,26 @@ fn serve(topics: &[&str]) -> Fallible {
 
 fn consume(brokers: &str, topic: &str, group: &str, mut partitions: usize) -> Fallible {
     let mut config = ClientConfig::new();
-    config.set("bootstrap.servers", brokers).set("group.id", group).set("group.protocol", "consumer");
-    config.set("auto.offset.reset", "earliest").set("enable.auto.commit", "false").set("enable.partition.eof", "true");
-    config.set("enable.auto.offset.store", "false").set("fetch.queue.backoff.ms", "10").set("fetch.wait.max.ms", "10");
+    config
+        .set("bootstrap.servers", brokers)
+        .set("group.id", group)
+        .set("group.protocol", "consumer");
+    config
+        .set("auto.offset.reset", "earliest")
+        .set("enable.auto.commit", "false")
+        .set("enable.partition.eof", "true");
+    config
+        .set("enable.auto.offset.store", "false")
+        .set("fetch.queue.backoff.ms", "10")
+        .set("fetch.wait.max.ms", "10");
     let consumer: BaseConsumer = config.create()?;
     consumer.subscribe(&[topic])?;
     let (mut records, mut bytes) = (0, 0);
     while partitions > 0 {
         match consumer.poll(Duration::from_millis(100)) {
-            Some(Ok(record)) => (records, bytes) = (records + 1, bytes + record.payload().map_or(0, <[u8]>::len)),
+            Some(Ok(record)) => {
+                (records, bytes) = (records + 1, bytes + record.payload().map_or(0, <[u8]>::len))
+            }
             Some(Err(KafkaError::PartitionEOF(_))) => partitions -= 1,
             Some(Err(error)) => return Err(error.into()),
             None => {}

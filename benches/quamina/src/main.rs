@@ -10,7 +10,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: PATTERNS RECORDS".into());
     };
     // Its default budget of 10 MiB is too small for 10,000 patterns.
-    let mut matcher = quamina::QuaminaBuilder::new().with_arena_byte_budget(1 << 30).build()?;
+    let mut matcher = quamina::QuaminaBuilder::new()
+        .with_arena_byte_budget(1 << 30)
+        .build()?;
     for (number, pattern) in read_to_string(patterns)?.lines().enumerate() {
         matcher.add_pattern(number, pattern)?;
     }

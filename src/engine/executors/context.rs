@@ -10,35 +10,61 @@ use crate::value::Value;
 use crate::value::time::duration_of;
 
 pub(super) const EXECUTORS: &[BuiltIn] = &[
-    BuiltIn("ctx.set", Effects::NONE.assigning_in_story(Assigns::Arguments), set),
-    BuiltIn("ctx.setVal", Effects::NONE.assigning_in_story(Assigns::NamedBy("name")), |call| {
-        call.assign_in_story(&call.text("name")?, call.arguments().get("value"))
-    }),
+    BuiltIn(
+        "ctx.set",
+        Effects::NONE.assigning_in_story(Assigns::Arguments),
+        set,
+    ),
+    BuiltIn(
+        "ctx.setVal",
+        Effects::NONE.assigning_in_story(Assigns::NamedBy("name")),
+        |call| call.assign_in_story(&call.text("name")?, call.arguments().get("value")),
+    ),
     BuiltIn("ctx.setAll", Effects::NONE, set_all),
     BuiltIn("ctx.clear", Effects::NONE, |call| {
-        call.flow.scope.clearable().into_iter().try_for_each(|name| call.assign_in_story(&name, None))
+        call.flow
+            .scope
+            .clearable()
+            .into_iter()
+            .try_for_each(|name| call.assign_in_story(&name, None))
     }),
     BuiltIn("ctx.echo", Effects::NONE, echo),
     BuiltIn("ctx.log", Effects::NONE.logging(), log),
     BuiltIn("ctx.json", Effects::NONE.setting_payload(), json),
     BuiltIn("ctx.regex", Effects::NONE, regex),
     BuiltIn("ctx.sleep", Effects::NONE.waiting(), sleep),
-    BuiltIn("ctx.foreach", Effects::NONE.sending_by_name(), |call| each(call, |_, _| Ok(()))),
-    BuiltIn("ctx.map", Effects::NONE.sending_by_name().setting_payload(), map),
+    BuiltIn("ctx.foreach", Effects::NONE.sending_by_name(), |call| {
+        each(call, |_, _| Ok(()))
+    }),
+    BuiltIn(
+        "ctx.map",
+        Effects::NONE.sending_by_name().setting_payload(),
+        map,
+    ),
 ];
 
 fn set(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
-    call.arguments().iter().try_for_each(|(path, value)| call.assign_in_story(&path, Some(value)))?;
-    call.message.absent.iter().try_for_each(|path| call.assign_in_story(path, None))
+    call.arguments()
+        .iter()
+        .try_for_each(|(path, value)| call.assign_in_story(&path, Some(value)))?;
+    call.message
+        .absent
+        .iter()
+        .try_for_each(|path| call.assign_in_story(path, None))
 }
 
 fn set_all(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
     for (name, _) in call.arguments().iter() {
         let fields = call.required(&name, "an object", |value| {
-            if let Value::Object(fields) = value { Some(fields.iter()) } else { None }
+            if let Value::Object(fields) = value {
+                Some(fields.iter())
+            } else {
+                None
+            }
         })?;
         for (name, value) in fields {
-            call.flow.assign_in_story(name, Some(value), call.message.span);
+            call.flow
+                .assign_in_story(name, Some(value), call.message.span);
         }
     }
     Ok(())
@@ -47,9 +73,19 @@ fn set_all(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 /// The arguments on one line, or else the payload.
 fn line(call: &Call<'_, '_>) -> String {
     match &call.arguments().iter().collect_vec()[..] {
-        [] => call.flow.scope.payload.clone().unwrap_or_default().to_text().into(),
+        [] => call
+            .flow
+            .scope
+            .payload
+            .clone()
+            .unwrap_or_default()
+            .to_text()
+            .into(),
         [(_, Value::Text(only))] => only.to_string(),
-        all => all.iter().map(|(name, value)| format!("{name} = {value}")).join(", "),
+        all => all
+            .iter()
+            .map(|(name, value)| format!("{name} = {value}"))
+            .join(", "),
     }
 }
 
@@ -71,7 +107,12 @@ fn json(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 
 fn set_built_payload<'a>(call: &mut Call<'_, 'a>, built: Value<'a>) -> Result<(), RuleError> {
     match excess(&built) {
-        Some(limit) => return Err(RuleError::new(format!("the result of {} {limit}", call.name()))),
+        Some(limit) => {
+            return Err(RuleError::new(format!(
+                "the result of {} {limit}",
+                call.name()
+            )));
+        }
         None => call.set_payload(built),
     }
     Ok(())
@@ -79,15 +120,23 @@ fn set_built_payload<'a>(call: &mut Call<'_, 'a>, built: Value<'a>) -> Result<()
 
 /// Assigns the named groups of the first match in the payload.
 fn regex(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
-    let pattern = call.required("regex", "a valid regex", |value| Preparation::Search.prepare_late(value.as_str()?))?;
+    let pattern = call.required("regex", "a valid regex", |value| {
+        Preparation::Search.prepare_late(value.as_str()?)
+    })?;
     if let Some(unanswered) = &call.flow.scope.unanswered
         && call.argument("text").is_none()
     {
         return Err(unanswered.error(None));
     }
-    let text = call.argument("text").or_else(|| call.flow.scope.payload.clone());
-    let text = text.ok_or_else(|| RuleError::new("ctx.regex needs `text`, or a payload"))?.to_text();
-    let Prepared::Regex(regex) = &*pattern else { return Ok(()) };
+    let text = call
+        .argument("text")
+        .or_else(|| call.flow.scope.payload.clone());
+    let text = text
+        .ok_or_else(|| RuleError::new("ctx.regex needs `text`, or a payload"))?
+        .to_text();
+    let Prepared::Regex(regex) = &*pattern else {
+        return Ok(());
+    };
     let groups = regex.captures(&text);
     for name in regex.capture_names().flatten() {
         let group = groups.as_ref().and_then(|groups| groups.name(name));
@@ -101,8 +150,13 @@ fn regex(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 }
 
 fn sleep(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
-    let read =
-        |value: &Value<'_>| value.as_duration().or_else(|| duration_of(value.as_number()?, 1_000_000))?.try_into().ok();
+    let read = |value: &Value<'_>| {
+        value
+            .as_duration()
+            .or_else(|| duration_of(value.as_number()?, 1_000_000))?
+            .try_into()
+            .ok()
+    };
     let duration = call.required("duration", "a duration, or milliseconds from 0", read)?;
     call.sleep(duration);
     call.flow.check_time()
@@ -113,13 +167,24 @@ fn each<'a>(
     call: &mut Call<'_, 'a>,
     mut take: impl FnMut(&Call<'_, 'a>, Option<Value<'a>>) -> Result<(), RuleError>,
 ) -> Result<(), RuleError> {
-    let list =
-        call.required("list", "a list", |value| if let Value::List(list) = value { Some(list.clone()) } else { None })?;
+    let list = call.required("list", "a list", |value| {
+        if let Value::List(list) = value {
+            Some(list.clone())
+        } else {
+            None
+        }
+    })?;
     let item = call.text("item")?;
     let name = call.text("msg")?;
     let others = call.others(&["list", "item", "msg"]);
     for element in list.iter() {
-        let payload = call.send(name.clone(), [(item.clone(), element)].into_iter().chain(others.iter()).collect())?;
+        let payload = call.send(
+            name.clone(),
+            [(item.clone(), element)]
+                .into_iter()
+                .chain(others.iter())
+                .collect(),
+        )?;
         take(call, payload)?;
     }
     Ok(())

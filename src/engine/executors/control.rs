@@ -10,12 +10,16 @@ pub(super) const EXECUTORS: &[BuiltIn] = &[
     BuiltIn("diesel.throw", Effects::NONE.exiting(), throw),
     BuiltIn("diesel.assert", Effects::NONE.exiting(), assert),
     BuiltIn("diesel.msg", Effects::NONE.sending_by_name(), message),
-    BuiltIn("diesel.rule.return", Effects::NONE.exiting().assigning(Assigns::Arguments), |call| {
-        leave(call, RuleErrorKind::RuleReturn)
-    }),
-    BuiltIn("diesel.flow.return", Effects::NONE.exiting().assigning(Assigns::Arguments), |call| {
-        leave(call, RuleErrorKind::FlowReturn)
-    }),
+    BuiltIn(
+        "diesel.rule.return",
+        Effects::NONE.exiting().assigning(Assigns::Arguments),
+        |call| leave(call, RuleErrorKind::RuleReturn),
+    ),
+    BuiltIn(
+        "diesel.flow.return",
+        Effects::NONE.exiting().assigning(Assigns::Arguments),
+        |call| leave(call, RuleErrorKind::FlowReturn),
+    ),
     // These only give nested steps something to stand under.
     BuiltIn("diesel.try", Effects::NONE, |_| Ok(())),
     BuiltIn("diesel.nop", Effects::NONE, |_| Ok(())),
@@ -37,9 +41,15 @@ fn throw(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 
 fn assert(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
     let conditions = call.others(&["msg", "message", "code"]);
-    let is_false = conditions.iter().find(|(_, value)| value.as_bool() != Some(true)).map(|(name, _)| name.to_string());
+    let is_false = conditions
+        .iter()
+        .find(|(_, value)| value.as_bool() != Some(true))
+        .map(|(name, _)| name.to_string());
     match is_false.or_else(|| call.message.absent.first().map(|name| name.to_string())) {
-        Some(name) => Err(raised(call, format!("the assertion `{name}` does not hold"))),
+        Some(name) => Err(raised(
+            call,
+            format!("the assertion `{name}` does not hold"),
+        )),
         None if conditions.is_empty() => Err(RuleError::new("diesel.assert needs a condition")),
         None => Ok(()),
     }
@@ -47,9 +57,10 @@ fn assert(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 
 fn message(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
     let (name, own) = match call.argument("entity") {
-        Some(entity) if call.argument("msg").is_none() => {
-            (format!("{}.{}", entity.to_text(), call.text("method")?).into(), &["entity", "method"][..])
-        }
+        Some(entity) if call.argument("msg").is_none() => (
+            format!("{}.{}", entity.to_text(), call.text("method")?).into(),
+            &["entity", "method"][..],
+        ),
         _ => (call.text("msg")?, &["msg"][..]),
     };
     call.send(name, call.others(own)).map(drop)
@@ -57,7 +68,9 @@ fn message(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 
 /// Assigns the arguments, then leaves the rule or the flow.
 fn leave(call: &mut Call<'_, '_>, cause: RuleErrorKind) -> Result<(), RuleError> {
-    call.arguments().iter().try_for_each(|(path, value)| call.assign(&path, value))?;
+    call.arguments()
+        .iter()
+        .try_for_each(|(path, value)| call.assign(&path, value))?;
     if call.message.absent.contains(&PAYLOAD) {
         call.flow.assign(PAYLOAD.into(), None, call.message.span);
     }

@@ -10,7 +10,10 @@ pub(super) const EXECUTORS: &[BuiltIn] = &[
 ];
 
 fn refuse(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
-    Err(RuleError::new(format!("{} needs a build of verdict with the feature `http`", call.name())))
+    Err(RuleError::new(format!(
+        "{} needs a build of verdict with the feature `http`",
+        call.name()
+    )))
 }
 
 #[cfg(test)]
@@ -24,6 +27,9 @@ mod tests {
         let reply = engine.send("snakk.json", [("url", url.into())]);
         assert!(reply.errors[0].message().contains("the feature `http`"));
         let line = &reply.trace.lines[0].text;
-        assert!(line.contains("https://***@shop.invalid/a@b?page=1&token=***#top"), "{line}");
+        assert!(
+            line.contains("https://***@shop.invalid/a@b?page=1&token=***#top"),
+            "{line}"
+        );
     }
 }

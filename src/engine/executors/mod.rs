@@ -76,12 +76,15 @@ impl<'c, 'a> Call<'c, 'a> {
 
     /// An argument that must be text.
     pub fn text(&self, name: &str) -> Result<Text<'a>, RuleError> {
-        self.required(name, "text", |value| value.as_str().map(|_| value.to_text()))
+        self.required(name, "text", |value| {
+            value.as_str().map(|_| value.to_text())
+        })
     }
 
     /// Sets `payload`.
     pub fn set_payload(&mut self, value: Value<'a>) {
-        self.flow.assign(PAYLOAD.into(), Some(value), self.message.span);
+        self.flow
+            .assign(PAYLOAD.into(), Some(value), self.message.span);
     }
 
     /// Assigns a name, or a dotted path, in the frame of the rule that sent the message.
@@ -92,24 +95,37 @@ impl<'c, 'a> Call<'c, 'a> {
     }
 
     /// Sends another message, waits for it, and gives the payload if it set one.
-    pub fn send(&mut self, name: impl Into<Text<'a>>, arguments: Object<'a>) -> Result<Option<Value<'a>>, RuleError> {
-        self.flow.ask(Message { span: self.message.span, ..Message::new(name, arguments) })
+    pub fn send(
+        &mut self,
+        name: impl Into<Text<'a>>,
+        arguments: Object<'a>,
+    ) -> Result<Option<Value<'a>>, RuleError> {
+        self.flow.ask(Message {
+            span: self.message.span,
+            ..Message::new(name, arguments)
+        })
     }
 
     /// Waits, which in a story only moves the virtual clock.
     pub fn sleep(&mut self, duration: std::time::Duration) {
         let duration = self.within_deadline(duration);
-        self.flow.scope.clock.sleep(duration.try_into().unwrap_or(SignedDuration::MAX));
+        self.flow
+            .scope
+            .clock
+            .sleep(duration.try_into().unwrap_or(SignedDuration::MAX));
     }
 
     /// Adds a line to the trace.
     pub fn note(&mut self, line: impl Into<String>) {
-        self.flow.note(self.message.span, || TraceEvent::Noted(line.into()));
+        self.flow
+            .note(self.message.span, || TraceEvent::Noted(line.into()));
     }
 
     /// As much of a wait as the send has time for.
     fn within_deadline(&self, wait: std::time::Duration) -> std::time::Duration {
-        self.flow.deadline.map_or(wait, |end| wait.min(end.saturating_duration_since(std::time::Instant::now())))
+        self.flow.deadline.map_or(wait, |end| {
+            wait.min(end.saturating_duration_since(std::time::Instant::now()))
+        })
     }
 
     fn assign_in_story(&mut self, path: &str, value: Option<Value<'a>>) -> Result<(), RuleError> {
@@ -125,10 +141,18 @@ impl<'c, 'a> Call<'c, 'a> {
         value: Option<Value<'a>>,
         read: impl FnOnce(&str) -> Option<Value<'a>>,
     ) -> Result<(Text<'a>, Option<Value<'a>>), RuleError> {
-        let Some((name, rest)) = path.split_once('.') else { return Ok((path.to_owned().into(), value)) };
-        let keys: Vec<_> =
-            rest.split('.').take(crate::limits::DATA_NESTING + 1).map(|key| key.to_owned().into()).collect();
-        Ok((name.to_owned().into(), Some(stored(read(name), &keys, value, None)?)))
+        let Some((name, rest)) = path.split_once('.') else {
+            return Ok((path.to_owned().into(), value));
+        };
+        let keys: Vec<_> = rest
+            .split('.')
+            .take(crate::limits::DATA_NESTING + 1)
+            .map(|key| key.to_owned().into())
+            .collect();
+        Ok((
+            name.to_owned().into(),
+            Some(stored(read(name), &keys, value, None)?),
+        ))
     }
 
     /// An argument that `read` must make something of.
@@ -138,15 +162,24 @@ impl<'c, 'a> Call<'c, 'a> {
         wanted: &str,
         read: impl FnOnce(&Value<'a>) -> Option<T>,
     ) -> Result<T, RuleError> {
-        let value = self.argument(name).ok_or_else(|| RuleError::new(format!("{} needs `{name}`", self.name())))?;
+        let value = self
+            .argument(name)
+            .ok_or_else(|| RuleError::new(format!("{} needs `{name}`", self.name())))?;
         read(&value).ok_or_else(|| {
-            RuleError::new(format!("`{name}` of {} must be {wanted}, not {}", self.name(), value.brief()))
+            RuleError::new(format!(
+                "`{name}` of {} must be {wanted}, not {}",
+                self.name(),
+                value.brief()
+            ))
         })
     }
 
     /// The arguments but for those named.
     fn others(&self, own: &[&str]) -> Object<'a> {
-        self.arguments().iter().filter(|(name, _)| !own.contains(&&**name)).collect()
+        self.arguments()
+            .iter()
+            .filter(|(name, _)| !own.contains(&&**name))
+            .collect()
     }
 }
 
@@ -164,7 +197,11 @@ pub(super) fn result_name<'a>(message: &Message<'a>, effects: Option<Effects>) -
 
 /// An executor that every engine has.
 #[derive(Clone, Copy)]
-struct BuiltIn(&'static str, Effects, fn(&mut Call<'_, '_>) -> Result<(), RuleError>);
+struct BuiltIn(
+    &'static str,
+    Effects,
+    fn(&mut Call<'_, '_>) -> Result<(), RuleError>,
+);
 
 impl Executor for BuiltIn {
     fn execute(&self, call: &mut Call<'_, '_>) -> Result<(), RuleError> {
@@ -177,8 +214,16 @@ impl Executor for BuiltIn {
 }
 
 pub(super) fn built_in() -> impl Iterator<Item = (String, Arc<dyn Executor>)> {
-    let all = context::EXECUTORS.iter().chain(control::EXECUTORS).chain(http::EXECUTORS);
-    all.map(|&built_in| (built_in.0.to_owned(), Arc::new(built_in) as Arc<dyn Executor>))
+    let all = context::EXECUTORS
+        .iter()
+        .chain(control::EXECUTORS)
+        .chain(http::EXECUTORS);
+    all.map(|&built_in| {
+        (
+            built_in.0.to_owned(),
+            Arc::new(built_in) as Arc<dyn Executor>,
+        )
+    })
 }
 
 pub(super) fn is_http(name: &str) -> bool {

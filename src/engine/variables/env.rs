@@ -8,12 +8,21 @@ use crate::value::{Text, Value};
 
 impl<'a> Variables<'a> {
     pub fn reading<'s>(&'s mut self, program: &'a Program) -> VariablesEnv<'s, 'a> {
-        VariablesEnv { scope: self, program, captures: Vec::new(), has_read_doubt: false, is_of_message: false }
+        VariablesEnv {
+            scope: self,
+            program,
+            captures: Vec::new(),
+            has_read_doubt: false,
+            is_of_message: false,
+        }
     }
 
     /// The same for a rule's own test, where only a near spelling in its message counts.
     pub fn testing<'s>(&'s mut self, program: &'a Program) -> VariablesEnv<'s, 'a> {
-        VariablesEnv { is_of_message: true, ..self.reading(program) }
+        VariablesEnv {
+            is_of_message: true,
+            ..self.reading(program)
+        }
     }
 }
 
@@ -50,7 +59,11 @@ impl<'a> Env<'a> for VariablesEnv<'_, 'a> {
     }
 
     fn near(&mut self, slot: &Slot) -> Option<String> {
-        if self.is_of_message { self.scope.near_in_message(slot) } else { self.scope.near(slot) }
+        if self.is_of_message {
+            self.scope.near_in_message(slot)
+        } else {
+            self.scope.near(slot)
+        }
     }
 
     fn uuid(&mut self) -> uuid::Uuid {

@@ -24,7 +24,11 @@ impl<'a> Variables<'a> {
                 written: 0,
                 is_new: true,
             };
-            self.story.entry(name.into()).or_insert(unset).doubt.get_or_insert(gap);
+            self.story
+                .entry(name.into())
+                .or_insert(unset)
+                .doubt
+                .get_or_insert(gap);
         } else {
             self.bind_in_frame(name.into(), self.get(name), true, Some(gap));
         }
@@ -32,8 +36,11 @@ impl<'a> Variables<'a> {
 
     /// Makes a variable of the story a gap. It keeps its doubt.
     pub fn leave_unanswered(&mut self, name: &'a str, unanswered: Unanswered<'a>) {
-        let doubt =
-            self.story.get(name).filter(|variable| variable.value.is_none()).and_then(|variable| variable.doubt);
+        let doubt = self
+            .story
+            .get(name)
+            .filter(|variable| variable.value.is_none())
+            .and_then(|variable| variable.doubt);
         self.set_in_story(name.into(), None, None, false);
         self.has_doubts = true;
         if let Some(variable) = self.story.get_mut(name) {
@@ -59,7 +66,9 @@ impl<'a> Variables<'a> {
         let binding = if self.vals.contains_key(name) {
             self.binding_of_rule(name)
         } else {
-            self.latest.get(name).map(|&position| &self.bindings[position])
+            self.latest
+                .get(name)
+                .map(|&position| &self.bindings[position])
         };
         match binding {
             Some(binding) => binding.doubt,
@@ -69,7 +78,12 @@ impl<'a> Variables<'a> {
     }
 
     pub(super) fn doubt_of_argument(&self, name: &str) -> Option<Gap<'a>> {
-        self.frames.last()?.doubtful.iter().find(|(own, _)| **own == *name).map(|(_, gap)| *gap)
+        self.frames
+            .last()?
+            .doubtful
+            .iter()
+            .find(|(own, _)| **own == *name)
+            .map(|(_, gap)| *gap)
     }
 
     /// The doubt of what `load` gives.
@@ -80,14 +94,19 @@ impl<'a> Variables<'a> {
             [name, ..] if slot.kind() == SlotKind::This => self.doubt_of_argument(name),
             [scope, name, ..] if scope == "dieselScope" => self.story.get(name.as_str())?.doubt,
             [name, ..] if slot.kind() == SlotKind::Val => self.story.get(name.as_str())?.doubt,
-            [diesel, msg, attrs, ..] if diesel == "diesel" && msg == "msg" && attrs == "attrs" => of_any_argument(),
+            [diesel, msg, attrs, ..] if diesel == "diesel" && msg == "msg" && attrs == "attrs" => {
+                of_any_argument()
+            }
             [name, ..] => self.doubt_of(name),
         }
     }
 
     /// The doubt of what `assigned` gives.
     pub fn doubt_of_assigned(&self, name: &str) -> Option<Gap<'a>> {
-        self.own_bindings().iter().find(|binding| binding.is_assigned && *binding.name == *name)?.doubt
+        self.own_bindings()
+            .iter()
+            .find(|binding| binding.is_assigned && *binding.name == *name)?
+            .doubt
     }
 
     /// The message whose answer a slot would read, if that is missing.
@@ -95,7 +114,9 @@ impl<'a> Variables<'a> {
         match slot.keys() {
             _ if slot.kind() == SlotKind::This => None,
             [name, ..] if name == PAYLOAD => self.unanswered.as_deref(),
-            [scope, name, ..] if scope == "dieselScope" => self.story.get(name.as_str())?.unanswered.as_deref(),
+            [scope, name, ..] if scope == "dieselScope" => {
+                self.story.get(name.as_str())?.unanswered.as_deref()
+            }
             [name, ..] => {
                 let unanswered = self.story.get(name.as_str())?.unanswered.as_deref()?;
                 let is_hidden = self.latest.contains_key(name.as_str()) || self.get(name).is_some();
@@ -111,13 +132,18 @@ impl<'a> Variables<'a> {
             "dieselScope" => path.span.text().split(['.', '[']).nth(1)?,
             name => name,
         };
-        self.story.get(name).and_then(|variable| variable.unanswered.as_deref()).or(self.unanswered.as_deref())
+        self.story
+            .get(name)
+            .and_then(|variable| variable.unanswered.as_deref())
+            .or(self.unanswered.as_deref())
     }
 
     /// The same for an evaluation, which gets what is doubtful or unanswered from `read_unsure`.
     #[inline]
     pub fn read(&self, slot: &Slot) -> Option<Value<'a>> {
-        if self.is_unsure() && (self.unanswered_in(slot).is_some() || self.doubt_of_slot(slot).is_some()) {
+        if self.is_unsure()
+            && (self.unanswered_in(slot).is_some() || self.doubt_of_slot(slot).is_some())
+        {
             return None;
         }
         self.load(slot)
@@ -141,6 +167,9 @@ impl<'a> Variables<'a> {
             });
         }
         let doubt = self.doubt_of_slot(slot)?;
-        Some(Evaluated { outcome: self.load(slot).ok_or(Gap::new(GapKind::Absent, node)), doubt: Some(doubt) })
+        Some(Evaluated {
+            outcome: self.load(slot).ok_or(Gap::new(GapKind::Absent, node)),
+            doubt: Some(doubt),
+        })
     }
 }

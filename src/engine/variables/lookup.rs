@@ -9,8 +9,14 @@ use crate::value::{Object, Value};
 impl<'a> Variables<'a> {
     /// What the current frame itself has assigned to a name.
     pub fn assigned(&self, name: &str) -> Option<Value<'a>> {
-        let own = self.latest.get(name).filter(|&&position| position >= self.first_binding());
-        own.map(|&position| &self.bindings[position]).filter(|binding| binding.is_assigned)?.value.clone()
+        let own = self
+            .latest
+            .get(name)
+            .filter(|&&position| position >= self.first_binding());
+        own.map(|&position| &self.bindings[position])
+            .filter(|binding| binding.is_assigned)?
+            .value
+            .clone()
     }
 
     /// The current message's arguments.
@@ -25,7 +31,10 @@ impl<'a> Variables<'a> {
 
     #[inline]
     pub(super) fn argument_of(&self, frame: &Frame<'a>, name: &str) -> Option<Value<'a>> {
-        self.record.map_or_else(|| frame.arguments.get(name), |record| record.get(&frame.arguments, name))
+        self.record.map_or_else(
+            || frame.arguments.get(name),
+            |record| record.get(&frame.arguments, name),
+        )
     }
 
     pub fn get(&self, name: &str) -> Option<Value<'a>> {
@@ -33,16 +42,25 @@ impl<'a> Variables<'a> {
             return self.val(name);
         }
         let bound = self.latest.get(name).copied();
-        let data = self.frames.last().and_then(|frame| Some(&self.frames[frame.data?]));
+        let data = self
+            .frames
+            .last()
+            .and_then(|frame| Some(&self.frames[frame.data?]));
         if name == PAYLOAD {
-            return self.payload.clone().or_else(|| self.argument_of(data?, name));
+            return self
+                .payload
+                .clone()
+                .or_else(|| self.argument_of(data?, name));
         }
-        let nearer_data = data
-            .filter(|data| bound.is_none_or(|bound| bound < data.first_binding) && !self.is_declared_in_story(name));
-        nearer_data.and_then(|data| self.argument_of(data, name)).or_else(|| match bound {
-            Some(bound) => self.bindings[bound].value.clone(),
-            None => self.outermost(name),
-        })
+        let nearer_data = data.filter(|data| {
+            bound.is_none_or(|bound| bound < data.first_binding) && !self.is_declared_in_story(name)
+        });
+        nearer_data
+            .and_then(|data| self.argument_of(data, name))
+            .or_else(|| match bound {
+                Some(bound) => self.bindings[bound].value.clone(),
+                None => self.outermost(name),
+            })
     }
 
     /// The name of a `$val` means that `$val`, unless the running rule or its `$msg` binds the name.
@@ -54,19 +72,27 @@ impl<'a> Variables<'a> {
     }
 
     pub(super) fn binding_of_rule(&self, name: &str) -> Option<&FrameVariable<'a>> {
-        self.own_bindings().iter().find(|binding| binding.is_of_rule && *binding.name == *name)
+        self.own_bindings()
+            .iter()
+            .find(|binding| binding.is_of_rule && *binding.name == *name)
     }
 
     /// An argument that the current message's `$msg` declares.
     pub(super) fn input(&self, name: &str) -> Option<Value<'a>> {
         let frame = self.frames.last()?;
-        if frame.inputs.iter().any(|input| input.name == name) { self.argument_of(frame, name) } else { None }
+        if frame.inputs.iter().any(|input| input.name == name) {
+            self.argument_of(frame, name)
+        } else {
+            None
+        }
     }
 
     /// Whether the current message's `$msg` declares this name optional.
     pub fn is_optional_input(&self, name: &str) -> bool {
         let inputs = self.frames.last().map_or(&[][..], |frame| frame.inputs);
-        inputs.iter().any(|input| input.is_optional && input.name == name)
+        inputs
+            .iter()
+            .any(|input| input.is_optional && input.name == name)
     }
 
     /// Whether a `$val` of the specs or of the story has this name.
@@ -75,12 +101,17 @@ impl<'a> Variables<'a> {
     }
 
     pub(super) fn is_declared_in_story(&self, name: &str) -> bool {
-        self.story.get(name).is_some_and(|variable| variable.is_declared)
+        self.story
+            .get(name)
+            .is_some_and(|variable| variable.is_declared)
     }
 
     /// The story's value for a name, or else the specs'.
     pub fn outermost(&self, name: &str) -> Option<Value<'a>> {
-        self.story.get(name).map_or_else(|| self.vals.get(name).map(Value::borrowed), |variable| variable.value.clone())
+        self.story.get(name).map_or_else(
+            || self.vals.get(name).map(Value::borrowed),
+            |variable| variable.value.clone(),
+        )
     }
 
     pub fn load(&self, slot: &Slot) -> Option<Value<'a>> {
@@ -89,7 +120,9 @@ impl<'a> Variables<'a> {
             [name, keys @ ..] if slot.kind() == SlotKind::This => self.argument(name)?.at(keys),
             [scope, name, keys @ ..] if scope == "dieselScope" => self.outermost(name)?.at(keys),
             [name, keys @ ..] if slot.kind() == SlotKind::Val => self.outermost(name)?.at(keys),
-            [diesel, msg, keys @ ..] if diesel == "diesel" && msg == "msg" => self.current_message()?.at(keys),
+            [diesel, msg, keys @ ..] if diesel == "diesel" && msg == "msg" => {
+                self.current_message()?.at(keys)
+            }
             [name, keys @ ..] => self.get(name)?.at(keys),
             [] => None,
         }

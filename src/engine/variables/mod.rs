@@ -115,7 +115,10 @@ impl<'a> Variables<'a> {
 
     /// For a parallel branch, which sees all of this as it stands.
     pub fn branch(&mut self) -> Self {
-        let mut branch = Variables { clock: self.clock.branch(), ..self.clone() };
+        let mut branch = Variables {
+            clock: self.clock.branch(),
+            ..self.clone()
+        };
         for variable in branch.story.values_mut() {
             variable.is_new = false;
         }
@@ -130,15 +133,26 @@ impl<'a> Variables<'a> {
         separate.story_writes = self.story_writes;
         separate.doubt_in_force = self.doubt_in_force;
         let overrides = self.story.iter().filter(|(name, _)| self.is_constant(name));
-        separate
-            .story
-            .extend(overrides.map(|(name, variable)| (name.clone(), Variable { is_new: false, ..variable.clone() })));
+        separate.story.extend(overrides.map(|(name, variable)| {
+            (
+                name.clone(),
+                Variable {
+                    is_new: false,
+                    ..variable.clone()
+                },
+            )
+        }));
         separate
     }
 
     /// Takes what a finished flow wrote to the story, and waits until its time.
     pub fn join(&mut self, other: Variables<'a>) {
-        self.story.extend(other.story.into_iter().filter(|(_, variable)| variable.is_new));
+        self.story.extend(
+            other
+                .story
+                .into_iter()
+                .filter(|(_, variable)| variable.is_new),
+        );
         self.story_writes = self.story_writes.max(other.story_writes);
         self.clock.join(other.clock);
         self.has_doubts |= other.has_doubts;
@@ -155,13 +169,17 @@ impl<'a> Variables<'a> {
 
     /// A `$val` of a spec, or the `row` of a `$cases`.
     pub fn is_constant(&self, name: &str) -> bool {
-        self.vals.contains_key(name) || name == "row" && self.story.get(name).is_some_and(|row| row.is_declared)
+        self.vals.contains_key(name)
+            || name == "row" && self.story.get(name).is_some_and(|row| row.is_declared)
     }
 
     /// Opens a message's frame. `inputs` are those that its `$msg` declares.
     pub fn enter(&mut self, message: &Message<'a>, inputs: &'a [Parameter]) {
-        let data =
-            if message.is_data { Some(self.frames.len()) } else { self.frames.last().and_then(|frame| frame.data) };
+        let data = if message.is_data {
+            Some(self.frames.len())
+        } else {
+            self.frames.last().and_then(|frame| frame.data)
+        };
         self.has_doubts |= !message.doubtful.is_empty();
         self.frames.push(Frame {
             first_binding: self.bindings.len(),
@@ -185,12 +203,20 @@ impl<'a> Variables<'a> {
     /// Opens a frame for a rule's defaults and captures, within its message's frame.
     pub fn enter_rule(&mut self) {
         let frame = self.frames.last().cloned().unwrap_or_default();
-        self.frames.push(Frame { first_binding: self.bindings.len(), ..frame });
+        self.frames.push(Frame {
+            first_binding: self.bindings.len(),
+            ..frame
+        });
     }
 
     /// Closes a rule's frame, and keeps its assignments in the message's frame.
     pub fn leave_rule(&mut self) {
-        let assigned: Vec<_> = self.own_bindings().iter().filter(|binding| binding.is_assigned).cloned().collect();
+        let assigned: Vec<_> = self
+            .own_bindings()
+            .iter()
+            .filter(|binding| binding.is_assigned)
+            .cloned()
+            .collect();
         self.leave();
         for binding in assigned {
             self.bind_in_frame(binding.name, binding.value, true, binding.doubt);
@@ -226,23 +252,51 @@ impl<'a> Variables<'a> {
 
     /// Gives a name a value in the current frame, or the story where there is none.
     pub fn bind(&mut self, name: Text<'a>, value: Option<Value<'a>>, is_assigned: bool) {
-        let of_argument = if is_assigned || !self.has_doubts { None } else { self.doubt_of_argument(&name) };
+        let of_argument = if is_assigned || !self.has_doubts {
+            None
+        } else {
+            self.doubt_of_argument(&name)
+        };
         if self.frames.is_empty() || *name == *PAYLOAD {
             self.set_in_story(name, value, None, false);
             self.payload_doubt = self.payload_doubt.or(of_argument);
         } else {
-            self.bind_in_frame(name, value, is_assigned, of_argument.or(self.doubt_in_force));
+            self.bind_in_frame(
+                name,
+                value,
+                is_assigned,
+                of_argument.or(self.doubt_in_force),
+            );
         }
     }
 
-    fn bind_in_frame(&mut self, name: Text<'a>, value: Option<Value<'a>>, is_assigned: bool, doubt: Option<Gap<'a>>) {
+    fn bind_in_frame(
+        &mut self,
+        name: Text<'a>,
+        value: Option<Value<'a>>,
+        is_assigned: bool,
+        doubt: Option<Gap<'a>>,
+    ) {
         self.has_doubts |= doubt.is_some();
         let hides = self.latest.get(&name).copied();
-        let binding = FrameVariable { name, value, hides, is_assigned, is_of_rule: true, doubt };
+        let binding = FrameVariable {
+            name,
+            value,
+            hides,
+            is_assigned,
+            is_of_rule: true,
+            doubt,
+        };
         match hides.filter(|&position| position >= self.first_binding()) {
-            Some(own) => self.bindings[own] = FrameVariable { hides: self.bindings[own].hides, ..binding },
+            Some(own) => {
+                self.bindings[own] = FrameVariable {
+                    hides: self.bindings[own].hides,
+                    ..binding
+                }
+            }
             None => {
-                self.latest.insert(binding.name.clone(), self.bindings.len());
+                self.latest
+                    .insert(binding.name.clone(), self.bindings.len());
                 self.bindings.push(binding);
             }
         }
@@ -268,19 +322,36 @@ impl<'a> Variables<'a> {
         } else {
             self.story_writes += 1;
             let written = self.story_writes;
-            self.story
-                .insert(name, Variable { value, origin, is_declared, doubt, unanswered: None, written, is_new: true });
+            self.story.insert(
+                name,
+                Variable {
+                    value,
+                    origin,
+                    is_declared,
+                    doubt,
+                    unanswered: None,
+                    written,
+                    is_new: true,
+                },
+            );
         }
     }
 
     /// Whether a variable of the story was set after the count of writes stood at `writes`.
     pub fn is_written_since(&self, name: &str, writes: usize) -> bool {
-        self.story.get(name).is_some_and(|variable| variable.written > writes)
+        self.story
+            .get(name)
+            .is_some_and(|variable| variable.written > writes)
     }
 
     /// The story's variables, less those that stand for constants.
     pub fn clearable(&self) -> Vec<Text<'a>> {
-        let mut names: Vec<_> = self.story.keys().filter(|name| !self.is_constant(name)).cloned().collect();
+        let mut names: Vec<_> = self
+            .story
+            .keys()
+            .filter(|name| !self.is_constant(name))
+            .cloned()
+            .collect();
         names.sort_by(|a, b| str::cmp(a, b));
         names
     }

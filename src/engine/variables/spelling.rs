@@ -47,9 +47,19 @@ impl<'a> Variables<'a> {
             return in_arguments().map(|near| format!("this.{near}"));
         }
         let names = self.latest.keys().chain(self.story.keys()).cloned();
-        let names = names.chain(self.vals.keys().map(|name| name.as_str().into())).chain([PAYLOAD.into()]);
+        let names = names
+            .chain(self.vals.keys().map(|name| name.as_str().into()))
+            .chain([PAYLOAD.into()]);
         let variables = names.filter_map(|name| Some((name.clone(), self.get(&name)?)));
-        let in_row = || self.get("row")?.at(slot.keys()).map(|_| format!("row.{}", spell_path(slot.keys())));
-        near_path(slot.keys(), &Value::Object(arguments.iter().chain(variables).collect())).or_else(in_row)
+        let in_row = || {
+            self.get("row")?
+                .at(slot.keys())
+                .map(|_| format!("row.{}", spell_path(slot.keys())))
+        };
+        near_path(
+            slot.keys(),
+            &Value::Object(arguments.iter().chain(variables).collect()),
+        )
+        .or_else(in_row)
     }
 }

@@ -56,12 +56,19 @@ struct Dispatch<'p, W> {
 
 impl ClockJump {
     pub fn to(to: Timestamp) -> Self {
-        ClockJump { to, ticks: 0, most_ticks: EPL_CAUSED }
+        ClockJump {
+            to,
+            ticks: 0,
+            most_ticks: EPL_CAUSED,
+        }
     }
 
     /// Each timer fires once for all that it has missed.
     pub fn after_stop(to: Timestamp) -> Self {
-        ClockJump { most_ticks: 0, ..ClockJump::to(to) }
+        ClockJump {
+            most_ticks: 0,
+            ..ClockJump::to(to)
+        }
     }
 
     /// When a timer that fires at this instant is next due.
@@ -72,14 +79,27 @@ impl ClockJump {
     ) -> Option<Timestamp> {
         self.ticks += 1;
         let missed = self.to.duration_since(evaluator.now).as_nanos() / period.as_nanos();
-        let skipped = if self.ticks > self.most_ticks { missed } else { 0 };
+        let skipped = if self.ticks > self.most_ticks {
+            missed
+        } else {
+            0
+        };
         if skipped > 0 && self.most_ticks > 0 {
-            let excess = format!("the clock jumped past the limit of {} firings of timers", self.most_ticks);
-            evaluator
-                .errors
-                .push(Diagnostic::new(&evaluator.select.span, format!("{excess}, so this one skips {skipped}")));
+            let excess = format!(
+                "the clock jumped past the limit of {} firings of timers",
+                self.most_ticks
+            );
+            evaluator.errors.push(Diagnostic::new(
+                &evaluator.select.span,
+                format!("{excess}, so this one skips {skipped}"),
+            ));
         }
-        evaluator.now.checked_add(SignedDuration::try_from_nanos_i128(period.as_nanos() * (skipped + 1))?).ok()
+        evaluator
+            .now
+            .checked_add(SignedDuration::try_from_nanos_i128(
+                period.as_nanos() * (skipped + 1),
+            )?)
+            .ok()
     }
 }
 
@@ -92,11 +112,24 @@ impl RunningStatements {
         watcher: &mut impl Watcher,
         output: &mut Selection,
     ) {
-        let now = *self.latest.insert(self.latest.map_or(now, |clock| clock.max(now)));
+        let now = *self
+            .latest
+            .insert(self.latest.map_or(now, |clock| clock.max(now)));
         let Value::Object(event) = event else { return };
-        let mut dispatch = Dispatch { watcher, output, now, is_timed: false, inserted: VecDeque::new() };
+        let mut dispatch = Dispatch {
+            watcher,
+            output,
+            now,
+            is_timed: false,
+            inserted: VecDeque::new(),
+        };
         crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
-            self.show(EVENTS, &Value::Object(event.indexed()), &Key::default(), &mut dispatch);
+            self.show(
+                EVENTS,
+                &Value::Object(event.indexed()),
+                &Key::default(),
+                &mut dispatch,
+            );
             self.show_inserted(&mut dispatch);
         });
     }
@@ -110,21 +143,39 @@ impl RunningStatements {
         output: &mut Selection,
     ) {
         self.latest = self.latest.max(Some(now));
-        let due: Vec<_> = self.agenda.range(..=(now, usize::MAX)).map(|(_, number)| *number).collect();
-        let mut dispatch = Dispatch { watcher, output, now, is_timed: true, inserted: VecDeque::new() };
+        let due: Vec<_> = self
+            .agenda
+            .range(..=(now, usize::MAX))
+            .map(|(_, number)| *number)
+            .collect();
+        let mut dispatch = Dispatch {
+            watcher,
+            output,
+            now,
+            is_timed: true,
+            inserted: VecDeque::new(),
+        };
         crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
             // What leaves a window at this instant is gone before anything enters it.
             for &number in &due {
-                self.change(number, &mut dispatch, |rule, evaluator| rule.state.expire(evaluator));
+                self.change(number, &mut dispatch, |rule, evaluator| {
+                    rule.state.expire(evaluator)
+                });
             }
             self.show_inserted(&mut dispatch);
             for &number in &due {
-                self.change(number, &mut dispatch, |rule, evaluator| match evaluator.select.source {
-                    SelectSource::Timer(period) if rule.tick == Some(now) => {
-                        rule.tick = jump.next_tick(period, evaluator);
-                        rule.state.take(evaluator, &Value::Object(Object::default()), &Key::default())
+                self.change(number, &mut dispatch, |rule, evaluator| {
+                    match evaluator.select.source {
+                        SelectSource::Timer(period) if rule.tick == Some(now) => {
+                            rule.tick = jump.next_tick(period, evaluator);
+                            rule.state.take(
+                                evaluator,
+                                &Value::Object(Object::default()),
+                                &Key::default(),
+                            )
+                        }
+                        _ => Rows::new(),
                     }
-                    _ => Rows::new(),
                 });
                 self.show_inserted(&mut dispatch);
             }
@@ -142,10 +193,14 @@ impl RunningStatements {
         let readers = if W::FOLLOWS_RUNS || self.collector.is_strict {
             self.topics.all(topic)
         } else {
-            self.topics.of(topic, event, |number| Some(&*self.rules.get(&number)?.select))
+            self.topics.of(topic, event, |number| {
+                Some(&*self.rules.get(&number)?.select)
+            })
         };
         for number in readers {
-            self.change(number, dispatch, |rule, evaluator| rule.state.take(evaluator, event, partition));
+            self.change(number, dispatch, |rule, evaluator| {
+                rule.state.take(evaluator, event, partition)
+            });
         }
     }
 
@@ -154,8 +209,12 @@ impl RunningStatements {
         while let Some((select, partition, row)) = dispatch.inserted.pop_front() {
             shown += 1;
             if shown + dispatch.inserted.len() > EPL_CAUSED {
-                let message = format!("statements insert more than the limit of {EPL_CAUSED} rows at once");
-                dispatch.output.errors.push(Diagnostic::new(&select.span, message));
+                let message =
+                    format!("statements insert more than the limit of {EPL_CAUSED} rows at once");
+                dispatch
+                    .output
+                    .errors
+                    .push(Diagnostic::new(&select.span, message));
                 return dispatch.inserted.clear();
             }
             for topic in &select.feeds {
@@ -171,7 +230,9 @@ impl RunningStatements {
         dispatch: &mut Dispatch<'_, W>,
         change: impl FnOnce(&mut RunningStatement, &mut StatementEvaluator<'_, W>) -> Rows,
     ) {
-        let Some(rule) = self.rules.get_mut(&number) else { return };
+        let Some(rule) = self.rules.get_mut(&number) else {
+            return;
+        };
         let select = rule.select.clone();
         let before = rule.due();
         let mut evaluator = StatementEvaluator {
@@ -183,7 +244,9 @@ impl RunningStatements {
         };
         for (partition, row) in change(rule, &mut evaluator) {
             if !select.feeds.is_empty() {
-                dispatch.inserted.push_back((select.clone(), partition, row.clone()));
+                dispatch
+                    .inserted
+                    .push_back((select.clone(), partition, row.clone()));
             }
             dispatch.output.rows.push(SelectedRow {
                 rule: rule.name.clone(),

@@ -67,7 +67,13 @@ impl DoubtCollector {
         if self.is_strict && (!gap.is_missing() || is_required && is_property) {
             let diagnostic = Diagnostic::new(&gap.node.span, gap.to_string());
             let help = format!("if that is allowed, write `{}?`", gap.node.span.brief());
-            self.doubts().strict_error.get_or_insert(if gap.is_missing() { diagnostic.help(help) } else { diagnostic });
+            self.doubts()
+                .strict_error
+                .get_or_insert(if gap.is_missing() {
+                    diagnostic.help(help)
+                } else {
+                    diagnostic
+                });
         }
     }
 
@@ -76,14 +82,19 @@ impl DoubtCollector {
         push_once(&mut self.doubts().left_out, span, kind);
         if self.is_strict {
             let message = format!("`{}` is {kind}, not a number", span.brief());
-            self.doubts().strict_error.get_or_insert(Diagnostic::new(span, message));
+            self.doubts()
+                .strict_error
+                .get_or_insert(Diagnostic::new(span, message));
         }
     }
 }
 
 /// Keeps the list short where nothing takes the doubts out.
 fn push_once<T: PartialEq>(list: &mut Vec<(Span, T)>, span: &Span, what: T) {
-    if !list.iter().any(|(own, known)| own == span && *known == what) {
+    if !list
+        .iter()
+        .any(|(own, known)| own == span && *known == what)
+    {
         list.push((span.clone(), what));
     }
 }
@@ -145,7 +156,13 @@ impl MissingProperties {
         }
         if is_worth_searching(self.events) {
             for (place, (path, span)) in self.paths.values().rev().flatten().enumerate() {
-                let near = || if place < SEARCHED_PATHS { near_spelling(span, path, event) } else { None };
+                let near = || {
+                    if place < SEARCHED_PATHS {
+                        near_spelling(span, path, event)
+                    } else {
+                        None
+                    }
+                };
                 collector.doubts().paths.missed(span, near);
             }
         }
@@ -153,7 +170,9 @@ impl MissingProperties {
     }
 
     fn forget(&mut self, key: &str, mut is_done: impl FnMut(&[String], &Span) -> bool) {
-        let Some(paths) = self.paths.get_mut(key) else { return };
+        let Some(paths) = self.paths.get_mut(key) else {
+            return;
+        };
         paths.retain(|(path, span)| !is_done(path, span));
         if paths.is_empty() {
             self.paths.swap_remove(key);

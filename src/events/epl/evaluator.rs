@@ -32,9 +32,11 @@ impl<'a> Env<'a> for StatementScope<'a> {
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         let slot = &self.select.program.slots[slot];
         let value = match (slot.kind(), slot.keys()) {
-            (SlotKind::Supplied(number), keys) => {
-                self.totals.get(number)?.result(self.select.aggregates[number].0)?.at(keys)
-            }
+            (SlotKind::Supplied(number), keys) => self
+                .totals
+                .get(number)?
+                .result(self.select.aggregates[number].0)?
+                .at(keys),
             (_, [first, keys @ ..]) => self.event.get(first)?.at(keys),
             (_, []) => Some(self.event.clone()),
         };
@@ -49,12 +51,23 @@ impl<'a> Env<'a> for StatementScope<'a> {
 impl<'t, W: Watcher> StatementEvaluator<'t, W> {
     /// Whether each is true, and not false or null.
     pub fn holds(&mut self, conditions: &[Node], event: &Value<'_>, totals: &[Total]) -> bool {
-        let mut scope = StatementScope { select: self.select, event, totals, now: self.now };
+        let mut scope = StatementScope {
+            select: self.select,
+            event,
+            totals,
+            now: self.now,
+        };
         let failed = conditions.iter().find(|condition| {
-            let answer =
-                self.select.program.answer(condition, &mut scope, &mut NotingObserver(self.collector, self.watcher));
+            let answer = self.select.program.answer(
+                condition,
+                &mut scope,
+                &mut NotingObserver(self.collector, self.watcher),
+            );
             let answer = answer.map_err(|error| self.errors.push(error.diagnostic(None)));
-            if let Ok(TestResult { doubt: Some(gap), .. }) = answer {
+            if let Ok(TestResult {
+                doubt: Some(gap), ..
+            }) = answer
+            {
                 self.collector.note_null(gap);
             }
             !answer.is_ok_and(|answer| answer.holds && answer.doubt.is_none())
@@ -63,27 +76,57 @@ impl<'t, W: Watcher> StatementEvaluator<'t, W> {
             && W::FOLLOWS_RUNS
         {
             let mut recorder = Recorder::default();
-            let _ = self.select.program.answer(failed, &mut scope, &mut recorder);
-            self.watcher
-                .declined(&self.select.span, Obstacle::Refused(event.sampled(), recorder.explanation().map(Box::new)));
+            let _ = self
+                .select
+                .program
+                .answer(failed, &mut scope, &mut recorder);
+            self.watcher.declined(
+                &self.select.span,
+                Obstacle::Refused(event.sampled(), recorder.explanation().map(Box::new)),
+            );
         }
         failed.is_none()
     }
 
-    pub fn value<'a>(&mut self, node: &'a Node, event: &'a Value<'a>, totals: &'a [Total]) -> Value<'a>
+    pub fn value<'a>(
+        &mut self,
+        node: &'a Node,
+        event: &'a Value<'a>,
+        totals: &'a [Total],
+    ) -> Value<'a>
     where
         't: 'a,
     {
-        let mut scope = StatementScope { select: self.select, event, totals, now: self.now };
-        let evaluated =
-            self.select.program.evaluate(node, &mut scope, &mut NotingObserver(self.collector, self.watcher));
-        let evaluated = evaluated.map_err(|error| self.errors.push(error.diagnostic(None))).ok();
-        let value = evaluated.and_then(|evaluated| evaluated.outcome.map_err(|gap| self.collector.note_null(gap)).ok());
+        let mut scope = StatementScope {
+            select: self.select,
+            event,
+            totals,
+            now: self.now,
+        };
+        let evaluated = self.select.program.evaluate(
+            node,
+            &mut scope,
+            &mut NotingObserver(self.collector, self.watcher),
+        );
+        let evaluated = evaluated
+            .map_err(|error| self.errors.push(error.diagnostic(None)))
+            .ok();
+        let value = evaluated.and_then(|evaluated| {
+            evaluated
+                .outcome
+                .map_err(|gap| self.collector.note_null(gap))
+                .ok()
+        });
         value.unwrap_or_default()
     }
 
     /// What an event gives an aggregate.
-    pub fn input<'a>(&mut self, aggregate: Aggregate, argument: &'a Node, event: &'a Value<'a>) -> Value<'a>
+    pub fn input<'a>(
+        &mut self,
+        aggregate: Aggregate,
+        argument: &'a Node,
+        event: &'a Value<'a>,
+    ) -> Value<'a>
     where
         't: 'a,
     {
@@ -99,7 +142,12 @@ impl<'t, W: Watcher> StatementEvaluator<'t, W> {
         Key::owned(match parts {
             [] => Value::Null,
             [only] => self.value(only, event, &[]),
-            _ => Value::List(parts.iter().map(|part| Key::typed(self.value(part, event, &[])).into_value()).collect()),
+            _ => Value::List(
+                parts
+                    .iter()
+                    .map(|part| Key::typed(self.value(part, event, &[])).into_value())
+                    .collect(),
+            ),
         })
     }
 

@@ -60,8 +60,13 @@ impl RunningStatement {
 
 impl RunningStatements {
     /// Compiles statements against those that are running. One whose text has not changed is left out.
-    pub fn prepare<'r>(&self, rules: impl IntoIterator<Item = (&'r str, &'r str)>) -> Result<Change, Diagnostics> {
-        let placed = rules.into_iter().map(|(name, text)| (name.into(), whole(name, text)));
+    pub fn prepare<'r>(
+        &self,
+        rules: impl IntoIterator<Item = (&'r str, &'r str)>,
+    ) -> Result<Change, Diagnostics> {
+        let placed = rules
+            .into_iter()
+            .map(|(name, text)| (name.into(), whole(name, text)));
         let mut placed: IndexMap<Arc<str>, _> = placed.collect();
         placed.retain(|name, span| self.text(name) != Some(span.text()));
         let (change, diagnostics) = Change::compile(placed, &self.contexts, self.selects());
@@ -82,7 +87,10 @@ impl RunningStatements {
         }
         for (name, select) in change.selects {
             if let Some(Named::CompiledSelect(number)) = self.named.get(&name)
-                && let Some(running) = self.rules.get_mut(number).filter(|running| running.select.is_same(&select))
+                && let Some(running) = self
+                    .rules
+                    .get_mut(number)
+                    .filter(|running| running.select.is_same(&select))
             {
                 running.select = select;
                 continue;
@@ -93,14 +101,18 @@ impl RunningStatements {
 
     pub(super) fn add_context(&mut self, name: Arc<str>, context: Arc<CompiledContext>) {
         self.remove(&name);
-        self.named.insert(name.clone(), Named::CompiledContext(context.clone()));
-        self.contexts.by_name.insert(context.name.clone(), (name, context));
+        self.named
+            .insert(name.clone(), Named::CompiledContext(context.clone()));
+        self.contexts
+            .by_name
+            .insert(context.name.clone(), (name, context));
     }
 
     pub(super) fn add(&mut self, rule: RunningStatement) {
         self.remove(&rule.name);
         self.added += 1;
-        self.named.insert(rule.name.clone(), Named::CompiledSelect(self.added));
+        self.named
+            .insert(rule.name.clone(), Named::CompiledSelect(self.added));
         if let Some(context) = &rule.select.context {
             *self.contexts.users.entry(context.name.clone()).or_default() += 1;
         }
@@ -114,7 +126,11 @@ impl RunningStatements {
         match self.named.remove(name) {
             None => return false,
             Some(Named::CompiledContext(context))
-                if self.contexts.by_name.get(&context.name).is_some_and(|(by, _)| **by == *name) =>
+                if self
+                    .contexts
+                    .by_name
+                    .get(&context.name)
+                    .is_some_and(|(by, _)| **by == *name) =>
             {
                 self.contexts.by_name.remove(&context.name);
             }
@@ -124,7 +140,8 @@ impl RunningStatements {
                     self.agenda.remove(&(due, number));
                 }
                 if let Some(context) = &rule.select.context
-                    && let Some((name, users @ 2..)) = self.contexts.users.remove_entry(&context.name)
+                    && let Some((name, users @ 2..)) =
+                        self.contexts.users.remove_entry(&context.name)
                 {
                     self.contexts.users.insert(name, users - 1);
                 }
@@ -163,7 +180,9 @@ impl RunningStatements {
         self.rules.values().map(|rule| rule.state.held()).sum()
     }
 
-    pub(super) fn selects(&self) -> impl Iterator<Item = (&Arc<str>, &Arc<CompiledSelect>)> + Clone {
+    pub(super) fn selects(
+        &self,
+    ) -> impl Iterator<Item = (&Arc<str>, &Arc<CompiledSelect>)> + Clone {
         self.rules.values().map(|rule| (&rule.name, &rule.select))
     }
 
@@ -174,7 +193,10 @@ impl RunningStatements {
 
     /// When the last of the events in windows of time will have left.
     pub fn last_expiry(&self) -> Option<Timestamp> {
-        self.rules.values().filter_map(|rule| rule.state.last_expiry()).max()
+        self.rules
+            .values()
+            .filter_map(|rule| rule.state.last_expiry())
+            .max()
     }
 
     /// Has just these statements, in their order, of which those that are the same keep their state. Gives the names
@@ -182,16 +204,25 @@ impl RunningStatements {
     pub fn replace_all(&mut self, change: &Change, clock: Option<Timestamp>) -> Vec<Arc<str>> {
         let old = std::mem::take(self);
         self.latest = clock.or(old.latest);
-        let mut old: HashMap<_, _> = old.rules.into_values().map(|rule| (rule.name.clone(), rule)).collect();
+        let mut old: HashMap<_, _> = old
+            .rules
+            .into_values()
+            .map(|rule| (rule.name.clone(), rule))
+            .collect();
         for (name, select) in change.selects.iter().cloned() {
-            let is_same = old.get(&name).is_some_and(|rule| rule.select.is_same(&select));
+            let is_same = old
+                .get(&name)
+                .is_some_and(|rule| rule.select.is_same(&select));
             if is_same && let Some(rule) = old.remove(&name) {
                 self.add(RunningStatement { select, ..rule });
             } else {
                 self.add(RunningStatement::new(name, select, self.latest));
             }
         }
-        old.into_values().filter(|rule| rule.state.held() > 0).map(|rule| rule.name).collect()
+        old.into_values()
+            .filter(|rule| rule.state.held() > 0)
+            .map(|rule| rule.name)
+            .collect()
     }
 
     /// Starts the timers, unless they have started and `now` is not in their past.
@@ -207,6 +238,10 @@ impl RunningStatements {
         for rule in self.rules.values_mut() {
             rule.tick = rule.select.tick_after(now);
         }
-        self.agenda = self.rules.iter().filter_map(|(number, rule)| Some((rule.due()?, *number))).collect();
+        self.agenda = self
+            .rules
+            .iter()
+            .filter_map(|(number, rule)| Some((rule.due()?, *number)))
+            .collect();
     }
 }

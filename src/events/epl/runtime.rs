@@ -30,7 +30,10 @@ impl Runtime {
 
     /// Compiles statements, each given with its name, and changes nothing. They may use each other's contexts and
     /// streams in any order, and those of the running ones. Of two with one name, the later counts.
-    pub fn prepare<'r>(&self, rules: impl IntoIterator<Item = (&'r str, &'r str)>) -> Result<Change, Diagnostics> {
+    pub fn prepare<'r>(
+        &self,
+        rules: impl IntoIterator<Item = (&'r str, &'r str)>,
+    ) -> Result<Change, Diagnostics> {
         self.processor.statements.prepare(rules)
     }
 
@@ -121,8 +124,13 @@ impl Clone for Runtime {
 
 impl fmt::Debug for Runtime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let EventProcessor { clock, statements, .. } = &self.processor;
-        f.debug_struct("Runtime").field("clock", clock).field("statements", statements).finish()
+        let EventProcessor {
+            clock, statements, ..
+        } = &self.processor;
+        f.debug_struct("Runtime")
+            .field("clock", clock)
+            .field("statements", statements)
+            .finish()
     }
 }
 
@@ -136,7 +144,11 @@ impl Host for RowCollector {
         Vec::new()
     }
 
-    fn send_match(&mut self, _named: &NamedPattern, _found: &PatternMatch) -> Vec<Message<'static>> {
+    fn send_match(
+        &mut self,
+        _named: &NamedPattern,
+        _found: &PatternMatch,
+    ) -> Vec<Message<'static>> {
         Vec::new()
     }
 

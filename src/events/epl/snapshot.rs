@@ -9,8 +9,8 @@ use super::aggregate::Total;
 use super::running::{RunningStatement, RunningStatements};
 use super::state::{AggregateGroup, ContextPartition, StatementState};
 use crate::events::stored::{
-    Envelope, STATEMENTS, SavedContextPartition, SavedGroup, SavedStatement, SavedStatementState, SavedStatements,
-    SavedTotal, SavedValue,
+    Envelope, STATEMENTS, SavedContextPartition, SavedGroup, SavedStatement, SavedStatementState,
+    SavedStatements, SavedTotal, SavedValue,
 };
 use crate::spec::queries::epl::{AggregateFunction, CompiledContext, CompiledSelect, whole};
 use crate::syntax::Diagnostics;
@@ -29,7 +29,12 @@ impl RunningStatements {
         });
         let saved = SavedStatements {
             clock: clock.map(Timestamp::as_nanosecond),
-            contexts: self.contexts.by_name.values().map(|(name, context)| (&**name, context.span.text())).collect(),
+            contexts: self
+                .contexts
+                .by_name
+                .values()
+                .map(|(name, context)| (&**name, context.span.text()))
+                .collect(),
             statements: statements.collect(),
         };
         STATEMENTS.seal(&saved, &[])
@@ -38,7 +43,12 @@ impl RunningStatements {
     /// Compiles the saved statements anew, and gives them the state that they had.
     pub fn restore(bytes: &[u8]) -> Result<Self, Diagnostics> {
         let (saved, _) = STATEMENTS.open::<SavedStatements<'_>>(bytes)?;
-        let time = |nanos: Option<i128>| nanos.map(Timestamp::from_nanosecond).transpose().map_err(|_| damaged());
+        let time = |nanos: Option<i128>| {
+            nanos
+                .map(Timestamp::from_nanosecond)
+                .transpose()
+                .map_err(|_| damaged())
+        };
 
         let mut running = RunningStatements::default();
         let mut contexts = HashMap::default();
@@ -49,11 +59,21 @@ impl RunningStatements {
         for rule in saved.statements {
             let span = whole(rule.name, rule.text);
             let statement = epl::parse(&span)?;
-            let Body::Select(select) = &statement.body else { return Err(damaged()) };
-            let context = rule.context.map(|text| context(rule.name, text, &mut contexts)).transpose()?;
+            let Body::Select(select) = &statement.body else {
+                return Err(damaged());
+            };
+            let context = rule
+                .context
+                .map(|text| context(rule.name, text, &mut contexts))
+                .transpose()?;
             let select = Arc::new(CompiledSelect::compile(&span, &statement, select, context)?);
             let state = StatementState::restore(&rule.state, &select).ok_or_else(damaged)?;
-            running.add(RunningStatement { name: rule.name.into(), select, state, tick: time(rule.tick)? });
+            running.add(RunningStatement {
+                name: rule.name.into(),
+                select,
+                state,
+                tick: time(rule.tick)?,
+            });
         }
         Ok(running)
     }
@@ -62,16 +82,30 @@ impl RunningStatements {
 impl StatementState {
     fn save(&self) -> SavedStatementState {
         SavedStatementState {
-            partitions: self.partitions.iter().map(|(key, partition)| (save_key(key), partition.save())).collect(),
-            expiries: self.expiries.iter().map(|(due, key)| (*due, save_key(key))).collect(),
+            partitions: self
+                .partitions
+                .iter()
+                .map(|(key, partition)| (save_key(key), partition.save()))
+                .collect(),
+            expiries: self
+                .expiries
+                .iter()
+                .map(|(due, key)| (*due, save_key(key)))
+                .collect(),
             held: self.held,
         }
     }
 
     fn restore(saved: &SavedStatementState, select: &CompiledSelect) -> Option<Self> {
         Some(StatementState {
-            partitions: restore_map(&saved.partitions, |partition| ContextPartition::restore(partition, select))?,
-            expiries: saved.expiries.iter().map(|(due, key)| Some((*due, restore_key(key)?))).collect::<Option<_>>()?,
+            partitions: restore_map(&saved.partitions, |partition| {
+                ContextPartition::restore(partition, select)
+            })?,
+            expiries: saved
+                .expiries
+                .iter()
+                .map(|(due, key)| Some((*due, restore_key(key)?)))
+                .collect::<Option<_>>()?,
             held: saved.held,
         })
     }
@@ -80,21 +114,41 @@ impl StatementState {
 impl ContextPartition {
     fn save(&self) -> SavedContextPartition {
         SavedContextPartition {
-            window: self.window.iter().map(|group| group.as_ref().map(save_key)).collect(),
-            groups: self.groups.iter().map(|(key, group)| (save_key(key), group.save())).collect(),
+            window: self
+                .window
+                .iter()
+                .map(|group| group.as_ref().map(save_key))
+                .collect(),
+            groups: self
+                .groups
+                .iter()
+                .map(|(key, group)| (save_key(key), group.save()))
+                .collect(),
             distinct_values: self.distinct_values,
             seen: self.seen,
-            waiting: self.waiting.iter().map(|(key, (place, row))| (save_key(key), (*place, save_key(row)))).collect(),
+            waiting: self
+                .waiting
+                .iter()
+                .map(|(key, (place, row))| (save_key(key), (*place, save_key(row))))
+                .collect(),
         }
     }
 
     fn restore(saved: &SavedContextPartition, select: &CompiledSelect) -> Option<Self> {
         Some(ContextPartition {
-            window: saved.window.iter().map(restore_optional).collect::<Option<_>>()?,
-            groups: restore_map(&saved.groups, |group| AggregateGroup::restore(group, select))?,
+            window: saved
+                .window
+                .iter()
+                .map(restore_optional)
+                .collect::<Option<_>>()?,
+            groups: restore_map(&saved.groups, |group| {
+                AggregateGroup::restore(group, select)
+            })?,
             distinct_values: saved.distinct_values,
             seen: saved.seen,
-            waiting: restore_map(&saved.waiting, |(place, row)| Some((*place, restore_key(row)?)))?,
+            waiting: restore_map(&saved.waiting, |(place, row)| {
+                Some((*place, restore_key(row)?))
+            })?,
         })
     }
 }
@@ -102,7 +156,11 @@ impl ContextPartition {
 impl AggregateGroup {
     fn save(&self) -> SavedGroup {
         let totals = self.totals.iter().map(Total::save).collect();
-        SavedGroup { events: self.events, sample: SavedValue::new(&self.sample), totals }
+        SavedGroup {
+            events: self.events,
+            sample: SavedValue::new(&self.sample),
+            totals,
+        }
     }
 
     fn restore(saved: &SavedGroup, select: &CompiledSelect) -> Option<Self> {
@@ -122,22 +180,40 @@ impl Total {
         SavedTotal {
             inputs: self.inputs.iter().map(save_key).collect(),
             count: self.count,
-            older: self.older.iter().map(|result| result.as_ref().map(save_key)).collect(),
+            older: self
+                .older
+                .iter()
+                .map(|result| result.as_ref().map(save_key))
+                .collect(),
             newer: self.newer.as_ref().map(save_key),
-            occurrences: self.occurrences.iter().map(|(input, times)| (save_key(input), *times)).collect(),
+            occurrences: self
+                .occurrences
+                .iter()
+                .map(|(input, times)| (save_key(input), *times))
+                .collect(),
         }
     }
 
     fn restore(saved: &SavedTotal, function: AggregateFunction) -> Option<Self> {
         let mut total = Total {
-            inputs: saved.inputs.iter().map(restore_key).collect::<Option<_>>()?,
+            inputs: saved
+                .inputs
+                .iter()
+                .map(restore_key)
+                .collect::<Option<_>>()?,
             count: saved.count,
-            older: saved.older.iter().map(restore_optional).collect::<Option<_>>()?,
+            older: saved
+                .older
+                .iter()
+                .map(restore_optional)
+                .collect::<Option<_>>()?,
             newer: restore_optional(&saved.newer)?,
             occurrences: restore_map(&saved.occurrences, |times| Some(*times))?,
         };
         // A snapshot may hold results that were ordered by code point. A window still has the inputs to do better.
-        if matches!(function, AggregateFunction::Min | AggregateFunction::Max) && !total.inputs.is_empty() {
+        if matches!(function, AggregateFunction::Min | AggregateFunction::Max)
+            && !total.inputs.is_empty()
+        {
             total.recombine(function, saved.older.len());
         }
         Some(total)
@@ -160,8 +236,14 @@ fn restore_optional(saved: &Option<SavedValue>) -> Option<Option<Key<'static>>> 
     }
 }
 
-fn restore_map<S, T>(saved: &[(SavedValue, S)], restore: impl Fn(&S) -> Option<T>) -> Option<HashMap<Key<'static>, T>> {
-    saved.iter().map(|(key, value)| Some((restore_key(key)?, restore(value)?))).collect()
+fn restore_map<S, T>(
+    saved: &[(SavedValue, S)],
+    restore: impl Fn(&S) -> Option<T>,
+) -> Option<HashMap<Key<'static>, T>> {
+    saved
+        .iter()
+        .map(|(key, value)| Some((restore_key(key)?, restore(value)?)))
+        .collect()
 }
 
 /// Compiles each text once.
@@ -173,8 +255,13 @@ fn context<'s>(
     if !known.contains_key(text) {
         let span = whole(name, text);
         let statement = epl::parse(&span)?;
-        let Body::Context(context) = &statement.body else { return Err(damaged()) };
-        known.insert(text, Arc::new(CompiledContext::compile(&span, &statement, context)?));
+        let Body::Context(context) = &statement.body else {
+            return Err(damaged());
+        };
+        known.insert(
+            text,
+            Arc::new(CompiledContext::compile(&span, &statement, context)?),
+        );
     }
     Ok(known[text].clone())
 }
@@ -199,7 +286,10 @@ mod tests {
             newer: Some(saved("2min")),
             occurrences: Vec::new(),
         };
-        let max = Aggregate { function: AggregateFunction::Max, is_distinct: false };
+        let max = Aggregate {
+            function: AggregateFunction::Max,
+            is_distinct: false,
+        };
         let mut total = Total::restore(&by_code_point, max.function).unwrap();
         assert_eq!(total.result(max), Some("10min".into()));
         total.leave(max);

@@ -56,7 +56,9 @@ impl StatementState {
     }
 
     pub fn last_expiry(&self) -> Option<Timestamp> {
-        self.expiries.back().map(|(due, _)| Timestamp::from_nanosecond(*due).unwrap_or(Timestamp::MAX))
+        self.expiries
+            .back()
+            .map(|(due, _)| Timestamp::from_nanosecond(*due).unwrap_or(Timestamp::MAX))
     }
 
     /// `inherited` is the partition of the statement that inserted the event.
@@ -70,7 +72,10 @@ impl StatementState {
         if !evaluator.holds(&select.filter, event, &[]) {
             return Rows::new();
         }
-        let key = select.partition.as_ref().map_or_else(|| inherited.clone(), |keys| evaluator.key(keys, event));
+        let key = select
+            .partition
+            .as_ref()
+            .map_or_else(|| inherited.clone(), |keys| evaluator.key(keys, event));
         if select.aggregates.is_empty() && select.last_of.is_none() {
             return Vec::from_iter(evaluator.row(event, &[]).map(|row| (key, row)));
         }
@@ -79,14 +84,25 @@ impl StatementState {
         } else {
             None
         };
-        if self.held >= EPL_HELD && self.partitions.get(&key).is_none_or(|own| own.would_grow(select, group.as_ref())) {
-            let message =
-                format!("the statement holds the limit of {EPL_HELD} events or groups, so it missed an event");
-            evaluator.errors.push(Diagnostic::new(&select.span, message).help("give it a shorter window"));
+        if self.held >= EPL_HELD
+            && self
+                .partitions
+                .get(&key)
+                .is_none_or(|own| own.would_grow(select, group.as_ref()))
+        {
+            let message = format!(
+                "the statement holds the limit of {EPL_HELD} events or groups, so it missed an event"
+            );
+            evaluator
+                .errors
+                .push(Diagnostic::new(&select.span, message).help("give it a shorter window"));
             return Vec::new();
         }
         if let Some(Window::Time(length)) = select.window {
-            self.expiries.push_back((evaluator.now.as_nanosecond() + length.as_nanos(), key.clone()));
+            self.expiries.push_back((
+                evaluator.now.as_nanosecond() + length.as_nanos(),
+                key.clone(),
+            ));
         }
         self.change(key, |partition| partition.take(evaluator, group, event))
     }
@@ -94,12 +110,18 @@ impl StatementState {
     /// Lets out the events whose time has come.
     pub fn expire(&mut self, evaluator: &mut StatementEvaluator<'_, impl Watcher>) -> Rows {
         let mut leaving = indexmap::IndexMap::<_, usize>::new();
-        while let Some((_, key)) = self.expiries.pop_front_if(|(due, _)| *due <= evaluator.now.as_nanosecond()) {
+        while let Some((_, key)) = self
+            .expiries
+            .pop_front_if(|(due, _)| *due <= evaluator.now.as_nanosecond())
+        {
             *leaving.entry(key).or_default() += 1;
         }
         let expire = |(key, count)| {
             self.change(key, |partition| {
-                let changed = (0..count).filter_map(|_| partition.leave(evaluator.select)).unique().collect_vec();
+                let changed = (0..count)
+                    .filter_map(|_| partition.leave(evaluator.select))
+                    .unique()
+                    .collect_vec();
                 partition.settle(evaluator, changed, None)
             })
         };
@@ -111,7 +133,11 @@ impl StatementState {
     }
 
     /// Changes a partition, keeps the count in step with it, and drops it if it is left with nothing.
-    fn change(&mut self, key: Key<'static>, change: impl FnOnce(&mut ContextPartition) -> Vec<Key<'static>>) -> Rows {
+    fn change(
+        &mut self,
+        key: Key<'static>,
+        change: impl FnOnce(&mut ContextPartition) -> Vec<Key<'static>>,
+    ) -> Rows {
         let partition = self.partitions.entry(key.clone()).or_default();
         let before = partition.held();
         let rows = change(partition);
@@ -125,7 +151,13 @@ impl StatementState {
 
 impl ContextPartition {
     fn held(&self) -> usize {
-        let counts = [self.window.len(), self.groups.len(), self.distinct_values, self.waiting.len(), self.seen.min(1)];
+        let counts = [
+            self.window.len(),
+            self.groups.len(),
+            self.distinct_values,
+            self.waiting.len(),
+            self.seen.min(1),
+        ];
         counts.into_iter().max().unwrap_or(0)
     }
 
@@ -134,8 +166,13 @@ impl ContextPartition {
             Some(Window::Length(length)) => self.window.len() < length,
             Some(Window::Time(_)) => true,
             None => {
-                select.aggregates.iter().any(|(aggregate, _)| aggregate.skips_repeats())
-                    || group.is_some_and(|group| !self.groups.contains_key(group) && !self.waiting.contains_key(group))
+                select
+                    .aggregates
+                    .iter()
+                    .any(|(aggregate, _)| aggregate.skips_repeats())
+                    || group.is_some_and(|group| {
+                        !self.groups.contains_key(group) && !self.waiting.contains_key(group)
+                    })
             }
         }
     }
@@ -155,26 +192,53 @@ impl ContextPartition {
         if select.window.is_some() {
             self.window.push_back(group.clone());
         }
-        let is_overfull = matches!(select.window, Some(Window::Length(length)) if self.window.len() > length);
-        let left = if is_overfull { self.leave(select).filter(|left| group.as_ref() != Some(left)) } else { None };
+        let is_overfull =
+            matches!(select.window, Some(Window::Length(length)) if self.window.len() > length);
+        let left = if is_overfull {
+            self.leave(select)
+                .filter(|left| group.as_ref() != Some(left))
+        } else {
+            None
+        };
         self.seen += usize::from(group.is_some() && select.last_of.is_some());
         let arrived = if group.is_some() { Some(event) } else { None };
         self.settle(evaluator, group.into_iter().chain(left), arrived)
     }
 
-    fn enter(&mut self, evaluator: &mut StatementEvaluator<'_, impl Watcher>, key: &Key<'static>, event: &Value<'_>) {
+    fn enter(
+        &mut self,
+        evaluator: &mut StatementEvaluator<'_, impl Watcher>,
+        key: &Key<'static>,
+        event: &Value<'_>,
+    ) {
         let select = evaluator.select;
         let group = self.groups.entry(key.clone()).or_insert_with(|| {
-            let sample =
-                select.sampled.iter().flatten().sorted().filter_map(|name| Some((&name[..], event.get(name)?)));
+            let sample = select
+                .sampled
+                .iter()
+                .flatten()
+                .sorted()
+                .filter_map(|name| Some((&name[..], event.get(name)?)));
             let totals = vec![Total::default(); select.aggregates.len()];
-            AggregateGroup { events: 0, sample: Value::Object(sample.collect()).into_owned(), totals }
+            AggregateGroup {
+                events: 0,
+                sample: Value::Object(sample.collect()).into_owned(),
+                totals,
+            }
         });
         group.events += 1;
         for (total, (aggregate, argument)) in group.totals.iter_mut().zip(&select.aggregates) {
             let known = total.distinct_values();
-            total.enter(*aggregate, evaluator.input(*aggregate, argument, event), select.window.is_some());
-            self.distinct_values += if select.window.is_none() { total.distinct_values() - known } else { 0 };
+            total.enter(
+                *aggregate,
+                evaluator.input(*aggregate, argument, event),
+                select.window.is_some(),
+            );
+            self.distinct_values += if select.window.is_none() {
+                total.distinct_values() - known
+            } else {
+                0
+            };
         }
     }
 
@@ -201,14 +265,24 @@ impl ContextPartition {
         for key in changed {
             let group = self.groups.get(&key);
             let totals = group.map_or(&[][..], |group| &group.totals);
-            let sample = if select.sampled.is_some() { group.map(|group| &group.sample) } else { None };
-            let row = arrived.take().or(sample).and_then(|subject| evaluator.row(subject, totals));
+            let sample = if select.sampled.is_some() {
+                group.map(|group| &group.sample)
+            } else {
+                None
+            };
+            let row = arrived
+                .take()
+                .or(sample)
+                .and_then(|subject| evaluator.row(subject, totals));
             if group.is_some_and(|group| group.events == 0) {
                 self.groups.remove(&key);
             }
             match row {
                 Some(row) if select.last_of.is_some() => {
-                    let place = self.waiting.get(&key).map_or(self.waiting.len(), |(place, _)| *place);
+                    let place = self
+                        .waiting
+                        .get(&key)
+                        .map_or(self.waiting.len(), |(place, _)| *place);
                     self.waiting.insert(key, (place, row));
                 }
                 row => rows.extend(row),
@@ -216,10 +290,16 @@ impl ContextPartition {
         }
         if select.last_of == Some(self.seen) {
             self.seen = 0;
-            let waiting = std::mem::take(&mut self.waiting).into_values().sorted_by_key(|(place, _)| *place);
+            let waiting = std::mem::take(&mut self.waiting)
+                .into_values()
+                .sorted_by_key(|(place, _)| *place);
             rows.extend(waiting.map(|(_, row)| row));
         }
-        if select.is_distinct { rows.into_iter().unique().collect() } else { rows }
+        if select.is_distinct {
+            rows.into_iter().unique().collect()
+        } else {
+            rows
+        }
     }
 }
 
@@ -241,7 +321,8 @@ mod tests {
             let now = Timestamp::UNIX_EPOCH;
             let text = format!("select count(*) from iotEvent{view} group by id");
             runtime.apply(runtime.prepare([("rule", &text[..])]).unwrap(), now);
-            let event = |id: &'static str| Value::Object([("id", Value::from(id))].into_iter().collect());
+            let event =
+                |id: &'static str| Value::Object([("id", Value::from(id))].into_iter().collect());
             runtime.push(&event("a"), now);
             for rule in runtime.processor.statements.rules.values_mut() {
                 rule.state.held = EPL_HELD;

@@ -52,7 +52,10 @@ impl Topics {
     }
 
     pub fn remove(&mut self, number: usize, select: &CompiledSelect) {
-        let Some((topic, subscribed)) = select.topic().and_then(|topic| Some((topic, self.0.get_mut(topic)?))) else {
+        let Some((topic, subscribed)) = select
+            .topic()
+            .and_then(|topic| Some((topic, self.0.get_mut(topic)?)))
+        else {
             return;
         };
         subscribed.readers.remove(&number);
@@ -71,7 +74,12 @@ impl Topics {
     }
 
     pub fn all(&self, topic: &str) -> Offered {
-        self.0.get(topic).into_iter().flat_map(|subscribed| &subscribed.readers).copied().collect()
+        self.0
+            .get(topic)
+            .into_iter()
+            .flat_map(|subscribed| &subscribed.readers)
+            .copied()
+            .collect()
     }
 
     /// The statements that may take the event, in order. Some may have been removed.
@@ -82,20 +90,34 @@ impl Topics {
         select: impl Fn(usize) -> Option<&'s CompiledSelect>,
     ) -> Offered {
         let mut offered = Offered::new();
-        let Some(subscribed) = self.0.get_mut(topic) else { return offered };
+        let Some(subscribed) = self.0.get_mut(topic) else {
+            return offered;
+        };
         subscribed.waste += subscribed.changes;
         if subscribed.waste >= COST_OF_FILING * subscribed.readers.len() {
-            subscribed.filed =
-                Arc::new(FilterIndex::new(subscribed.readers.iter().filter_map(|&own| Some((own, select(own)?)))));
+            subscribed.filed = Arc::new(FilterIndex::new(
+                subscribed
+                    .readers
+                    .iter()
+                    .filter_map(|&own| Some((own, select(own)?))),
+            ));
             subscribed.first_unfiled = subscribed.readers.last().map_or(0, |last| last + 1);
             subscribed.changes = 0;
             subscribed.waste = 0;
         }
         let FilterIndex { index, paths } = &*subscribed.filed;
-        index.offer(&|slot| event.clone().at(&paths[slot]).map(as_cast), &mut offered);
+        index.offer(
+            &|slot| event.clone().at(&paths[slot]).map(as_cast),
+            &mut offered,
+        );
         offered.sort_unstable();
         offered.dedup();
-        offered.extend(subscribed.readers.range(subscribed.first_unfiled..).copied());
+        offered.extend(
+            subscribed
+                .readers
+                .range(subscribed.first_unfiled..)
+                .copied(),
+        );
         offered
     }
 }
@@ -106,11 +128,16 @@ impl FilterIndex {
         let entry = |(number, select): (usize, &CompiledSelect)| {
             let mut needs = select.needs();
             for need in &mut needs {
-                need.slot = paths.insert_full(select.program.slots[need.slot].keys().to_vec()).0;
+                need.slot = paths
+                    .insert_full(select.program.slots[need.slot].keys().to_vec())
+                    .0;
             }
             (number, needs)
         };
-        FilterIndex { index: Index::new(selects.map(entry).collect()), paths }
+        FilterIndex {
+            index: Index::new(selects.map(entry).collect()),
+            paths,
+        }
     }
 }
 

@@ -46,7 +46,11 @@ impl FieldCell {
         let place = |part: &str| {
             let start = part.as_ptr().addr().checked_sub(json.as_ptr().addr())?;
             let end = start + part.len();
-            if end <= json.len() { Some(JsonRange::new(start..end)) } else { None }
+            if end <= json.len() {
+                Some(JsonRange::new(start..end))
+            } else {
+                None
+            }
         };
         match value {
             None => FieldCell::Absent,
@@ -74,11 +78,15 @@ impl FieldCell {
         match &json.as_bytes()[span.clone()] {
             [b'"', text @ .., _] if !(has_escape && text.contains(&b'\\')) => {
                 match json.as_bytes()[..span.end - 1].last_chunk() {
-                    Some(bytes) if text.len() <= WORD_BYTES => FieldCell::Word(*bytes, text.len() as u8),
+                    Some(bytes) if text.len() <= WORD_BYTES => {
+                        FieldCell::Word(*bytes, text.len() as u8)
+                    }
                     _ => FieldCell::Text(JsonRange::new(span.start + 1..span.end - 1)),
                 }
             }
-            text if let Some((digits, places)) = Number::parse_short(text) => FieldCell::Number(digits, places),
+            text if let Some((digits, places)) = Number::parse_short(text) => {
+                FieldCell::Number(digits, places)
+            }
             _ => FieldCell::Json(JsonRange::new(span)),
         }
     }
@@ -98,7 +106,9 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub fn get(&self, field: usize) -> Option<Value<'a>> {
         match self.cell(field) {
-            &FieldCell::Number(digits, places) => Some(Value::Number(Number::from_short(digits, places))),
+            &FieldCell::Number(digits, places) => {
+                Some(Value::Number(Number::from_short(digits, places)))
+            }
             cell => value_of(cell, self.json, self.others),
         }
     }
@@ -129,17 +139,37 @@ impl<'a> Fields<'a> {
             Some(columns) => gather(columns.len(), |field| self.cells[columns[field]]),
             None => Cells::from_slice(self.cells),
         };
-        let others = if self.others.is_empty() { Box::default() } else { self.others.into() };
-        Projected { cells, json: if self.json.is_empty() { Box::default() } else { self.json.into() }, others }
+        let others = if self.others.is_empty() {
+            Box::default()
+        } else {
+            self.others.into()
+        };
+        Projected {
+            cells,
+            json: if self.json.is_empty() {
+                Box::default()
+            } else {
+                self.json.into()
+            },
+            others,
+        }
     }
 }
 
 #[inline(never)]
-fn value_of<'a>(cell: &'a FieldCell, json: &'a str, others: &'a [Value<'static>]) -> Option<Value<'a>> {
+fn value_of<'a>(
+    cell: &'a FieldCell,
+    json: &'a str,
+    others: &'a [Value<'static>],
+) -> Option<Value<'a>> {
     Some(match cell {
         FieldCell::Absent => return None,
         &FieldCell::Number(digits, places) => Value::Number(Number::from_short(digits, places)),
-        FieldCell::Word(bytes, length) => str::from_utf8(&bytes[WORD_BYTES - usize::from(*length)..]).ok()?.into(),
+        FieldCell::Word(bytes, length) => {
+            str::from_utf8(&bytes[WORD_BYTES - usize::from(*length)..])
+                .ok()?
+                .into()
+        }
         FieldCell::Text(place) => place.of(json).into(),
         FieldCell::Json(place) => Value::from_json(place.of(json)),
         FieldCell::Other(place) => others[*place].borrowed(),
@@ -174,13 +204,25 @@ impl Projected {
     pub fn new<'p>(record: &Value<'_>, paths: impl IntoIterator<Item = &'p Vec<String>>) -> Self {
         let json = record.json().unwrap_or_default();
         let mut others = Vec::new();
-        let cells = paths.into_iter().map(|path| FieldCell::new(record.clone().at(path), json, &mut others)).collect();
-        Projected { cells, json: json.into(), others: others.into() }
+        let cells = paths
+            .into_iter()
+            .map(|path| FieldCell::new(record.clone().at(path), json, &mut others))
+            .collect();
+        Projected {
+            cells,
+            json: json.into(),
+            others: others.into(),
+        }
     }
 
     #[inline(always)]
     pub fn fields(&self) -> Fields<'_> {
-        Fields { json: &self.json, cells: &self.cells, others: &self.others, columns: None }
+        Fields {
+            json: &self.json,
+            cells: &self.cells,
+            others: &self.others,
+            columns: None,
+        }
     }
 }
 
@@ -219,8 +261,18 @@ pub(super) struct Candidate<'a> {
 impl Candidate<'_> {
     #[inline]
     pub fn keep(&mut self) -> Arc<KeptEvent> {
-        let Candidate { arrival, number, mark, .. } = *self;
-        let copy = || KeptEvent { number, mark, identity: arrival.identity, record: arrival.fields.to_owned() };
+        let Candidate {
+            arrival,
+            number,
+            mark,
+            ..
+        } = *self;
+        let copy = || KeptEvent {
+            number,
+            mark,
+            identity: arrival.identity,
+            record: arrival.fields.to_owned(),
+        };
         self.kept.get_or_insert_with(|| Arc::new(copy())).clone()
     }
 }

@@ -24,16 +24,27 @@ impl PatternMatch {
         watcher: &mut impl Watcher,
     ) -> Result<Value<'a>, Diagnostic> {
         if let Some(result) = &pattern.result {
-            let evaluated =
-                pattern.program.evaluate(result, &mut PatternScope::new(pattern, &self.0.bound, None, now), watcher);
+            let evaluated = pattern.program.evaluate(
+                result,
+                &mut PatternScope::new(pattern, &self.0.bound, None, now),
+                watcher,
+            );
             if let Ok(evaluated) = &evaluated
-                && let Some(gap) = evaluated.doubt.or(evaluated.outcome.as_ref().err().copied())
+                && let Some(gap) = evaluated
+                    .doubt
+                    .or(evaluated.outcome.as_ref().err().copied())
             {
                 watcher.used_doubtful_answer(gap, false);
             }
             return evaluated
                 .and_then(|evaluated| evaluated.outcome)
-                .or_else(|gap| if gap.is_merely_absent() { Ok(Value::Null) } else { Err(gap.diagnostic(None)) });
+                .or_else(|gap| {
+                    if gap.is_merely_absent() {
+                        Ok(Value::Null)
+                    } else {
+                        Err(gap.diagnostic(None))
+                    }
+                });
         }
         Ok(self.steps(pattern))
     }
@@ -42,7 +53,10 @@ impl PatternMatch {
     #[inline]
     pub fn check_key(&self, pattern: &SequencePattern) -> Result<(), Diagnostic> {
         let fields = self.0.bound[0].first().record.fields();
-        let lacks = |field| fields.plain_text(field).is_none() && fields.get(field).is_none_or(|value| value.is_null());
+        let lacks = |field| {
+            fields.plain_text(field).is_none()
+                && fields.get(field).is_none_or(|value| value.is_null())
+        };
         match pattern.key.iter().position(|&field| lacks(field)) {
             Some(place) if pattern.spans_events() => Err(keyless(pattern, place)),
             _ => Ok(()),
@@ -51,14 +65,24 @@ impl PatternMatch {
 
     /// An object of each step's event, or list of events.
     pub fn steps<'a>(&'a self, pattern: &'a SequencePattern) -> Value<'a> {
-        let fields = pattern.steps.iter().zip(&self.0.bound).map(|(step, bound)| {
-            let value = if step.is_list {
-                Value::List(bound.events().into_iter().map(|event| event.record.fields().whole()).collect())
-            } else {
-                bound.first().record.fields().whole()
-            };
-            (step.filter.component.variable.text.as_str(), value)
-        });
+        let fields = pattern
+            .steps
+            .iter()
+            .zip(&self.0.bound)
+            .map(|(step, bound)| {
+                let value = if step.is_list {
+                    Value::List(
+                        bound
+                            .events()
+                            .into_iter()
+                            .map(|event| event.record.fields().whole())
+                            .collect(),
+                    )
+                } else {
+                    bound.first().record.fields().whole()
+                };
+                (step.filter.component.variable.text.as_str(), value)
+            });
         Value::Object(fields.collect())
     }
 
@@ -85,7 +109,12 @@ fn keyless(pattern: &SequencePattern, place: usize) -> Diagnostic {
     let keys = &pattern.paths[pattern.key[place]];
     let path = Diagnostic::quoted(&spell_path(keys));
     let step = &pattern.steps[0].filter.component.variable.text;
-    let test = Diagnostic::quoted(&format!("{} != null", spell_path(&[std::slice::from_ref(step), keys].concat())));
-    let message = format!("events without {path} would match, and nothing says that they belong together");
-    Diagnostic::new(&pattern.key_spans[place], message).help(format!("to leave such events out, add {test}"))
+    let test = Diagnostic::quoted(&format!(
+        "{} != null",
+        spell_path(&[std::slice::from_ref(step), keys].concat())
+    ));
+    let message =
+        format!("events without {path} would match, and nothing says that they belong together");
+    Diagnostic::new(&pattern.key_spans[place], message)
+        .help(format!("to leave such events out, add {test}"))
 }

@@ -31,11 +31,17 @@ impl SequencePattern {
     /// A key as a person reads it, as in `user = "ann"`.
     pub fn spell_key(&self, key: &[u8]) -> String {
         let spelt = |(path, value): (&[String], &[u8])| {
-            let value =
-                if value == [NO_VALUE] { Value::Null } else { String::from_utf8_lossy(value).into_owned().into() };
+            let value = if value == [NO_VALUE] {
+                Value::Null
+            } else {
+                String::from_utf8_lossy(value).into_owned().into()
+            };
             format!("{} = {}", spell_path(path), value.brief())
         };
-        self.key_paths().zip(key.split(|&byte| byte == END_OF_VALUE)).map(spelt).join(", ")
+        self.key_paths()
+            .zip(key.split(|&byte| byte == END_OF_VALUE))
+            .map(spelt)
+            .join(", ")
     }
 }
 

@@ -80,7 +80,11 @@ impl PatternMatcher {
             Some((Within::Events(count), _)) => (count.into(), false),
             None => (i128::MAX, false),
         };
-        let table = Table { window, is_timed, ..Table::default() };
+        let table = Table {
+            window,
+            is_timed,
+            ..Table::default()
+        };
         let key = Vec::new();
         let fits = pattern.filters().map(|_| Fit::OtherType).collect();
         PatternMatcher {
@@ -104,14 +108,37 @@ impl PatternMatcher {
         now: Timestamp,
         watcher: &mut W,
     ) -> Result<(), Box<Diagnostic>> {
-        let time = if self.table.is_timed { now.as_nanosecond() } else { 0 };
+        let time = if self.table.is_timed {
+            now.as_nanosecond()
+        } else {
+            0
+        };
         if self.deadline() < time {
             self.advance(now, watcher);
         }
-        let PatternMatcher { pattern, table, key, fits, decided: matches, .. } = self;
-        let mut transition = Transition { pattern, now, window: table.window, watcher, matches, error: None };
+        let PatternMatcher {
+            pattern,
+            table,
+            key,
+            fits,
+            decided: matches,
+            ..
+        } = self;
+        let mut transition = Transition {
+            pattern,
+            now,
+            window: table.window,
+            watcher,
+            matches,
+            error: None,
+        };
         self.events += 1;
-        let mut event = Candidate { arrival, number: self.events, mark: time, kept: None };
+        let mut event = Candidate {
+            arrival,
+            number: self.events,
+            mark: time,
+            kept: None,
+        };
         let mut is_typed = false;
         for (variable, fit) in fits.iter_mut().enumerate() {
             *fit = transition.fit(variable, pattern.filter(variable), arrival);
@@ -137,7 +164,9 @@ impl PatternMatcher {
         let mut leading = pattern.negations.iter().zip(&fits[pattern.steps.len()..]);
         let index = match table.partitions.get_index_of(&key[..]) {
             Some(index) => index,
-            None if starts || leading.any(|(negation, fit)| negation.after == 0 && *fit == Fit::Fits) => {
+            None if starts
+                || leading.any(|(negation, fit)| negation.after == 0 && *fit == Fit::Fits) =>
+            {
                 table.open(key)
             }
             None => return transition.error.map_or(Ok(()), Err),
@@ -157,7 +186,14 @@ impl PatternMatcher {
             if starts {
                 let mut bound = pattern.with_room(&[]);
                 bound.push(Bound::new(&pattern.steps[0], event.keep()));
-                transition.settle(PatternRun { bound, start: event.mark, state: RunState::Open }, partition);
+                transition.settle(
+                    PatternRun {
+                        bound,
+                        start: event.mark,
+                        state: RunState::Open,
+                    },
+                    partition,
+                );
             }
             transition.decide(partition, known);
             if !pattern.negations.is_empty() {
@@ -169,11 +205,27 @@ impl PatternMatcher {
 
     /// Moves the clock, which closes the windows that it passes.
     pub fn advance(&mut self, now: Timestamp, watcher: &mut impl Watcher) {
-        let PatternMatcher { pattern, table, decided: matches, .. } = self;
+        let PatternMatcher {
+            pattern,
+            table,
+            decided: matches,
+            ..
+        } = self;
         let time = now.as_nanosecond();
         let known = matches.len();
-        let mut transition = Transition { pattern, now, window: table.window, watcher, matches, error: None };
-        while let Some(&closing) = table.closing.peek().filter(|closing| closing.deadline() < time) {
+        let mut transition = Transition {
+            pattern,
+            now,
+            window: table.window,
+            watcher,
+            matches,
+            error: None,
+        };
+        while let Some(&closing) = table
+            .closing
+            .peek()
+            .filter(|closing| closing.deadline() < time)
+        {
             table.closing.pop();
             table.change(closing.index(), |partition| {
                 partition.is_queued = false;
@@ -185,9 +237,21 @@ impl PatternMatcher {
 
     /// Closes every window, as if no more events could come in any.
     pub fn drain(&mut self, now: Timestamp, watcher: &mut impl Watcher) {
-        let PatternMatcher { pattern, table, decided: matches, .. } = self;
+        let PatternMatcher {
+            pattern,
+            table,
+            decided: matches,
+            ..
+        } = self;
         let known = matches.len();
-        let mut transition = Transition { pattern, now, window: 0, watcher, matches, error: None };
+        let mut transition = Transition {
+            pattern,
+            now,
+            window: 0,
+            watcher,
+            matches,
+            error: None,
+        };
         for index in 0..table.partitions.len() {
             table.change(index, |partition| transition.expire(partition, i128::MAX));
         }
@@ -208,7 +272,10 @@ impl PatternMatcher {
     /// No window closes until the clock has passed this many nanoseconds since the epoch.
     #[inline]
     pub fn deadline(&self) -> i128 {
-        self.table.closing.peek().map_or(i128::MAX, |closing| closing.deadline())
+        self.table
+            .closing
+            .peek()
+            .map_or(i128::MAX, |closing| closing.deadline())
     }
 
     /// What counts against the limit on runs.
@@ -219,35 +286,72 @@ impl PatternMatcher {
 
     /// The keys that hold anything.
     pub fn open_keys(&self) -> impl Iterator<Item = &[u8]> {
-        self.table.partitions.iter().filter(|(_, partition)| partition.held() > 0).map(|(key, _)| &key[..])
+        self.table
+            .partitions
+            .iter()
+            .filter(|(_, partition)| partition.held() > 0)
+            .map(|(key, _)| &key[..])
     }
 
     /// The runs that only wait for their window to close.
     pub fn pending(&self) -> usize {
-        let runs = self.table.partitions.values().flat_map(|partition| partition.runs.iter());
+        let runs = self
+            .table
+            .partitions
+            .values()
+            .flat_map(|partition| partition.runs.iter());
         runs.filter(|run| run.state == RunState::Pending).count()
     }
 
     /// The key that is most to blame for what is held, as text, and how much it holds.
     pub fn largest(&mut self) -> (String, usize) {
-        let Table { partitions, largest, .. } = &mut self.table;
-        if partitions.get_index(*largest).is_some_and(|(_, known)| known.runs.is_empty() && known.history.is_empty()) {
-            *largest = partitions.values().position_max_by_key(|partition| partition.held()).unwrap_or(0);
+        let Table {
+            partitions,
+            largest,
+            ..
+        } = &mut self.table;
+        if partitions
+            .get_index(*largest)
+            .is_some_and(|(_, known)| known.runs.is_empty() && known.history.is_empty())
+        {
+            *largest = partitions
+                .values()
+                .position_max_by_key(|partition| partition.held())
+                .unwrap_or(0);
         }
         let largest = self.table.partitions.get_index(self.table.largest);
-        largest.map(|(key, partition)| (self.pattern.spell_key(key), partition.held())).unwrap_or_default()
+        largest
+            .map(|(key, partition)| (self.pattern.spell_key(key), partition.held()))
+            .unwrap_or_default()
     }
 
     /// Drops the runs of the largest key. Unless it had but one, it takes no events for a window.
     pub fn suspend_largest(&mut self, now: Timestamp) {
-        let Table { window, is_timed, largest, .. } = self.table;
+        let Table {
+            window,
+            is_timed,
+            largest,
+            ..
+        } = self.table;
         let has_window = self.pattern.within.is_some();
         self.table.change(largest, |partition| {
-            let mark = if is_timed { now.as_nanosecond() } else { partition.events.into() };
+            let mark = if is_timed {
+                now.as_nanosecond()
+            } else {
+                partition.events.into()
+            };
             // With no window, a suspension would never end.
-            let suspended =
-                if partition.held() > 1 && has_window { Some(Box::new(mark.saturating_add(window))) } else { None };
-            *partition = KeyPartition { suspended, runs: Runs::default(), history: [].into(), ..*partition };
+            let suspended = if partition.held() > 1 && has_window {
+                Some(Box::new(mark.saturating_add(window)))
+            } else {
+                None
+            };
+            *partition = KeyPartition {
+                suspended,
+                runs: Runs::default(),
+                history: [].into(),
+                ..*partition
+            };
         });
     }
 }
@@ -265,7 +369,15 @@ impl Table {
             }
         }
         let runs = Runs::with_room_for_one();
-        self.partitions.insert_full(PartitionKey::from_slice(key), KeyPartition { runs, ..KeyPartition::default() }).0
+        self.partitions
+            .insert_full(
+                PartitionKey::from_slice(key),
+                KeyPartition {
+                    runs,
+                    ..KeyPartition::default()
+                },
+            )
+            .0
     }
 
     /// Changes a partition, and keeps the count and the queue in step with it.
@@ -290,11 +402,24 @@ impl Table {
     }
 
     /// Ends the runs of a key, under strict contiguity, when an event of another comes.
-    fn interrupt(&mut self, key: &PartitionKey, transition: &mut Transition<'_, impl Watcher>, arrival: &Arrival<'_>) {
-        let Some(index) = self.partitions.get_index_of(key) else { return };
+    fn interrupt(
+        &mut self,
+        key: &PartitionKey,
+        transition: &mut Transition<'_, impl Watcher>,
+        arrival: &Arrival<'_>,
+    ) {
+        let Some(index) = self.partitions.get_index_of(key) else {
+            return;
+        };
         self.change(index, |partition| {
-            for run in partition.runs.iter().filter(|run| run.state != RunState::Pending) {
-                transition.hinder(&run.bound, || Obstacle::Interrupted(arrival.fields.whole().into_owned()));
+            for run in partition
+                .runs
+                .iter()
+                .filter(|run| run.state != RunState::Pending)
+            {
+                transition.hinder(&run.bound, || {
+                    Obstacle::Interrupted(arrival.fields.whole().into_owned())
+                });
             }
             partition.runs.retain(|run| run.state == RunState::Pending);
         });

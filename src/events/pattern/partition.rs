@@ -57,7 +57,11 @@ impl KeyPartition {
     pub fn deadline(&self, window: i128) -> Option<i128> {
         let run = self.runs.front().map(|run| run.start);
         let event = self.history.front().map(|(_, event)| event.mark);
-        let oldest = run.into_iter().chain(event).min().map(|mark| mark.saturating_add(window));
+        let oldest = run
+            .into_iter()
+            .chain(event)
+            .min()
+            .map(|mark| mark.saturating_add(window));
         oldest.or_else(|| self.suspended.as_deref().copied())
     }
 }
@@ -69,8 +73,13 @@ impl<'a, W: Watcher> Transition<'a, W> {
         if !(arrival.kind == Some(filter.kind) || filter.is_any_record && arrival.is_record) {
             return Fit::OtherType;
         }
-        let fits =
-            filter.own.is_empty() || self.holds(&[], Some((variable, &arrival.fields)), &filter.own, ANY_ELEMENT);
+        let fits = filter.own.is_empty()
+            || self.holds(
+                &[],
+                Some((variable, &arrival.fields)),
+                &filter.own,
+                ANY_ELEMENT,
+            );
         if fits { Fit::Fits } else { Fit::Refused }
     }
 
@@ -81,7 +90,9 @@ impl<'a, W: Watcher> Transition<'a, W> {
         // A run that has begun more steps than this has no use for the event.
         let reach = match fits.iter().rposition(|fit| *fit == Fit::Fits) {
             _ if pattern.is_contiguous() || W::FOLLOWS_RUNS => usize::MAX,
-            Some(last) => last + usize::from(pattern.steps.get(last).is_none_or(|step| step.is_list)),
+            Some(last) => {
+                last + usize::from(pattern.steps.get(last).is_none_or(|step| step.is_list))
+            }
             None => 0,
         };
         if reach == 0 {
@@ -96,7 +107,13 @@ impl<'a, W: Watcher> Transition<'a, W> {
     }
 
     #[inline]
-    fn offer_to(&mut self, mut run: PatternRun, partition: &mut KeyPartition, fits: &[Fit], event: &mut Candidate<'_>) {
+    fn offer_to(
+        &mut self,
+        mut run: PatternRun,
+        partition: &mut KeyPartition,
+        fits: &[Fit],
+        event: &mut Candidate<'_>,
+    ) {
         let pattern = self.pattern;
         let at = run.bound.len() - 1;
         let count = run.last().count;
@@ -105,7 +122,8 @@ impl<'a, W: Watcher> Transition<'a, W> {
         let may_grow = run.state != RunState::Pending && count < *step.counts.end();
         let grows = may_grow && self.admits(&run.bound, at, fits[at], event);
         let may_leave = run.state == RunState::Open && count >= *step.counts.start();
-        let proceeds = next.is_some() && may_leave && self.admits(&run.bound, at + 1, fits[at + 1], event);
+        let proceeds =
+            next.is_some() && may_leave && self.admits(&run.bound, at + 1, fits[at + 1], event);
         let passes_over = match pattern.strategy {
             _ if run.state == RunState::Pending => true,
             Strategy::SkipTillAnyMatch => true,
@@ -113,20 +131,43 @@ impl<'a, W: Watcher> Transition<'a, W> {
             Strategy::StrictContiguity | Strategy::PartitionContiguity => false,
         };
         if !(grows || proceeds || passes_over) {
-            self.hinder(&run.bound, || Obstacle::Interrupted(event.arrival.fields.whole().into_owned()));
+            self.hinder(&run.bound, || {
+                Obstacle::Interrupted(event.arrival.fields.whole().into_owned())
+            });
         }
         if let Some(next) = next
             && proceeds
         {
-            let mut bound =
-                if grows || passes_over { pattern.with_room(&run.bound) } else { std::mem::take(&mut run.bound) };
+            let mut bound = if grows || passes_over {
+                pattern.with_room(&run.bound)
+            } else {
+                std::mem::take(&mut run.bound)
+            };
             bound.push(Bound::new(next, event.keep()));
-            self.settle(PatternRun { bound, start: run.start, state: RunState::Open }, partition);
+            self.settle(
+                PatternRun {
+                    bound,
+                    start: run.start,
+                    state: RunState::Open,
+                },
+                partition,
+            );
         }
         if grows {
-            let mut bound = if passes_over { run.bound.clone() } else { std::mem::take(&mut run.bound) };
+            let mut bound = if passes_over {
+                run.bound.clone()
+            } else {
+                std::mem::take(&mut run.bound)
+            };
             bound[at].push(step, event.keep());
-            self.settle(PatternRun { bound, start: run.start, state: RunState::Open }, partition);
+            self.settle(
+                PatternRun {
+                    bound,
+                    start: run.start,
+                    state: RunState::Open,
+                },
+                partition,
+            );
         }
         if !passes_over {
             return;
@@ -142,7 +183,13 @@ impl<'a, W: Watcher> Transition<'a, W> {
 
     /// Whether a run, or a new one, can take the event for this step.
     #[inline(always)]
-    pub fn admits(&mut self, bound: &[Bound], step: usize, fit: Fit, event: &Candidate<'_>) -> bool {
+    pub fn admits(
+        &mut self,
+        bound: &[Bound],
+        step: usize,
+        fit: Fit,
+        event: &Candidate<'_>,
+    ) -> bool {
         let filter = &self.pattern.steps[step].filter;
         let element = bound.get(step).map_or(1, |bound| bound.count + 1);
         let candidate = Some((step, &event.arrival.fields));
@@ -154,11 +201,13 @@ impl<'a, W: Watcher> Transition<'a, W> {
             let now = self.now;
             self.hinder(bound, || {
                 let leaving = leaving_terms(pattern, if element == 1 { bound } else { &[] });
-                let failure = (PatternScope::new(pattern, &[], candidate, now).explain(filter.own.iter()))
-                    .or_else(|| PatternScope::new(pattern, bound, None, now).explain(leaving))
-                    .or_else(|| {
-                        PatternScope::new(pattern, bound, candidate, now).explain(about(element, &filter.joint))
-                    });
+                let failure = (PatternScope::new(pattern, &[], candidate, now)
+                    .explain(filter.own.iter()))
+                .or_else(|| PatternScope::new(pattern, bound, None, now).explain(leaving))
+                .or_else(|| {
+                    PatternScope::new(pattern, bound, candidate, now)
+                        .explain(about(element, &filter.joint))
+                });
                 Obstacle::Refused(event.arrival.fields.whole().into_owned(), failure)
             });
         }
@@ -167,17 +216,26 @@ impl<'a, W: Watcher> Transition<'a, W> {
 
     #[inline]
     fn may_leave(&mut self, bound: &[Bound]) -> bool {
-        let has_tests = bound.len().checked_sub(1).is_some_and(|last| self.pattern.steps[last].tests_leaving);
+        let has_tests = bound
+            .len()
+            .checked_sub(1)
+            .is_some_and(|last| self.pattern.steps[last].tests_leaving);
         !has_tests || self.all_hold(bound, None, leaving_terms(self.pattern, bound))
     }
 
     /// Whether the event is forbidden right after these steps.
     fn bars(&mut self, bound: &[Bound], fits: &[Fit], event: &Candidate<'_>) -> bool {
         let variables = self.pattern.steps.len()..;
-        self.pattern.negations.iter().zip(variables).any(|(negation, variable)| {
-            let applies = negation.after == bound.len() && !negation.looks_back && fits[variable] == Fit::Fits;
-            applies && self.forbids(bound, variable, event.arrival.fields)
-        })
+        self.pattern
+            .negations
+            .iter()
+            .zip(variables)
+            .any(|(negation, variable)| {
+                let applies = negation.after == bound.len()
+                    && !negation.looks_back
+                    && fits[variable] == Fit::Fits;
+                applies && self.forbids(bound, variable, event.arrival.fields)
+            })
     }
 
     fn forbids(&mut self, bound: &[Bound], variable: usize, fields: Fields<'_>) -> bool {
@@ -185,7 +243,9 @@ impl<'a, W: Watcher> Transition<'a, W> {
         let forbids = self.holds(bound, Some((variable, &fields)), &filter.joint, ANY_ELEMENT);
         if forbids {
             self.watcher.forbade(&filter.component.span);
-            self.hinder(bound, || Obstacle::Forbidden(fields.whole().into_owned(), filter.component.span.clone()));
+            self.hinder(bound, || {
+                Obstacle::Forbidden(fields.whole().into_owned(), filter.component.span.clone())
+            });
         }
         forbids
     }
@@ -195,7 +255,10 @@ impl<'a, W: Watcher> Transition<'a, W> {
     pub fn settle(&mut self, run: PatternRun, partition: &mut KeyPartition) {
         let pattern = self.pattern;
         if W::FOLLOWS_RUNS {
-            self.watcher.advanced(Progress { pattern, bound: &run.bound });
+            self.watcher.advanced(Progress {
+                pattern,
+                bound: &run.bound,
+            });
         }
         let counts = &pattern.steps[run.bound.len() - 1].counts;
         if run.bound.len() < pattern.steps.len() || run.last().count < *counts.start() {
@@ -207,47 +270,86 @@ impl<'a, W: Watcher> Transition<'a, W> {
         if !self.may_leave(&run.bound) {
             let now = self.now;
             return self.hinder(&run.bound, || {
-                let failure =
-                    PatternScope::new(pattern, &run.bound, None, now).explain(leaving_terms(pattern, &run.bound));
-                Obstacle::Refused(run.last().last.event.record.fields().whole().into_owned(), failure)
+                let failure = PatternScope::new(pattern, &run.bound, None, now)
+                    .explain(leaving_terms(pattern, &run.bound));
+                Obstacle::Refused(
+                    run.last().last.event.record.fields().whole().into_owned(),
+                    failure,
+                )
             });
         }
         if !partition.history.is_empty() && self.was_forbidden(&run, &partition.history) {
             return;
         }
-        if pattern.negations.last().is_some_and(|negation| negation.after == pattern.steps.len()) {
-            partition.runs.push_back(PatternRun { state: RunState::Pending, ..run });
+        if pattern
+            .negations
+            .last()
+            .is_some_and(|negation| negation.after == pattern.steps.len())
+        {
+            partition.runs.push_back(PatternRun {
+                state: RunState::Pending,
+                ..run
+            });
         } else {
             self.matches.push(run);
         }
     }
 
-    fn was_forbidden(&mut self, run: &PatternRun, history: &VecDeque<(usize, Arc<KeptEvent>)>) -> bool {
+    fn was_forbidden(
+        &mut self,
+        run: &PatternRun,
+        history: &VecDeque<(usize, Arc<KeptEvent>)>,
+    ) -> bool {
         let pattern = self.pattern;
         let horizon = run.last().last.event.mark.saturating_sub(self.window);
-        pattern.negations.iter().enumerate().filter(|(_, negation)| negation.looks_back).any(|(place, negation)| {
-            let first = history.partition_point(|(_, event)| match negation.after {
-                0 => event.mark < horizon,
-                after => event.number <= run.bound[after - 1].last.event.number,
-            });
-            let end = run.bound[negation.after].first().number;
-            let mut between = history.range(first..).take_while(|(_, event)| event.number < end);
-            let variable = pattern.steps.len() + place;
-            between.any(|(fitted, event)| *fitted == place && self.forbids(&run.bound, variable, event.record.fields()))
-        })
+        pattern
+            .negations
+            .iter()
+            .enumerate()
+            .filter(|(_, negation)| negation.looks_back)
+            .any(|(place, negation)| {
+                let first = history.partition_point(|(_, event)| match negation.after {
+                    0 => event.mark < horizon,
+                    after => event.number <= run.bound[after - 1].last.event.number,
+                });
+                let end = run.bound[negation.after].first().number;
+                let mut between = history
+                    .range(first..)
+                    .take_while(|(_, event)| event.number < end);
+                let variable = pattern.steps.len() + place;
+                between.any(|(fitted, event)| {
+                    *fitted == place && self.forbids(&run.bound, variable, event.record.fields())
+                })
+            })
     }
 
     /// Keeps the event for the negations that will look back at it, and forgets those that none can.
-    pub fn remember(&mut self, partition: &mut KeyPartition, fits: &[Fit], event: &mut Candidate<'_>) {
+    pub fn remember(
+        &mut self,
+        partition: &mut KeyPartition,
+        fits: &[Fit],
+        event: &mut Candidate<'_>,
+    ) {
         let negations = &self.pattern.negations;
-        for (place, (negation, fit)) in negations.iter().zip(&fits[self.pattern.steps.len()..]).enumerate() {
+        for (place, (negation, fit)) in negations
+            .iter()
+            .zip(&fits[self.pattern.steps.len()..])
+            .enumerate()
+        {
             if negation.looks_back && *fit == Fit::Fits {
                 partition.history.push_back((place, event.keep()));
             }
         }
         if negations[0].after > 0 {
-            let oldest = partition.runs.front().map_or(u64::MAX, |run| run.bound[0].first().number);
-            while partition.history.pop_front_if(|(_, event)| event.number <= oldest).is_some() {}
+            let oldest = partition
+                .runs
+                .front()
+                .map_or(u64::MAX, |run| run.bound[0].first().number);
+            while partition
+                .history
+                .pop_front_if(|(_, event)| event.number <= oldest)
+                .is_some()
+            {}
         }
     }
 
@@ -262,7 +364,11 @@ impl<'a, W: Watcher> Transition<'a, W> {
                 _ => self.hinder(&run.bound, || Obstacle::WindowClosed),
             }
         }
-        while partition.history.pop_front_if(|(_, event)| event.mark < horizon).is_some() {}
+        while partition
+            .history
+            .pop_front_if(|(_, event)| event.mark < horizon)
+            .is_some()
+        {}
         partition.suspended.take_if(|until| **until < mark);
         self.decide(partition, known);
     }
@@ -282,29 +388,48 @@ impl<'a, W: Watcher> Transition<'a, W> {
 
     /// Whether those of `terms` hold that test this element of a step.
     #[inline(never)]
-    fn holds(&mut self, bound: &[Bound], candidate: Tested<'_>, terms: &'a [Term], element: usize) -> bool {
+    fn holds(
+        &mut self,
+        bound: &[Bound],
+        candidate: Tested<'_>,
+        terms: &'a [Term],
+        element: usize,
+    ) -> bool {
         self.all_hold(bound, candidate, about(element, terms))
     }
 
     #[inline]
-    fn all_hold(&mut self, bound: &[Bound], candidate: Tested<'_>, terms: impl Iterator<Item = &'a Term>) -> bool {
+    fn all_hold(
+        &mut self,
+        bound: &[Bound],
+        candidate: Tested<'_>,
+        terms: impl Iterator<Item = &'a Term>,
+    ) -> bool {
         let pattern = self.pattern;
         let in_doubt = |watcher: &mut W, gap, holds| {
-            let is_negation = candidate.is_some_and(|(variable, _)| variable >= pattern.steps.len());
+            let is_negation =
+                candidate.is_some_and(|(variable, _)| variable >= pattern.steps.len());
             watcher.used_doubtful_answer(gap, holds != is_negation);
         };
-        PatternScope::new(pattern, bound, candidate, self.now).all(terms, self.watcher, in_doubt).unwrap_or_else(
-            |gap| {
-                self.error.get_or_insert_with(|| Box::new(gap.diagnostic(None)));
+        PatternScope::new(pattern, bound, candidate, self.now)
+            .all(terms, self.watcher, in_doubt)
+            .unwrap_or_else(|gap| {
+                self.error
+                    .get_or_insert_with(|| Box::new(gap.diagnostic(None)));
                 false
-            },
-        )
+            })
     }
 
     #[inline]
     pub fn hinder(&mut self, bound: &[Bound], obstacle: impl FnOnce() -> Obstacle) {
         if W::FOLLOWS_RUNS {
-            self.watcher.hindered(Progress { pattern: self.pattern, bound }, obstacle);
+            self.watcher.hindered(
+                Progress {
+                    pattern: self.pattern,
+                    bound,
+                },
+                obstacle,
+            );
         }
     }
 }
@@ -324,15 +449,26 @@ const ANY_ELEMENT: usize = 1;
 
 #[inline]
 fn about(element: usize, terms: &[Term]) -> impl Iterator<Item = &Term> {
-    terms.iter().filter(move |term| term.elements.contains(&element))
+    terms
+        .iter()
+        .filter(move |term| term.elements.contains(&element))
 }
 
 /// The terms to test on leaving the last of these steps: those on the whole list, and on elements that it never had.
 #[inline]
-fn leaving_terms<'a>(pattern: &'a SequencePattern, bound: &[Bound]) -> impl Iterator<Item = &'a Term> + use<'a> {
-    let left = bound.last().map(|last| (&pattern.steps[bound.len() - 1], last.count)).filter(|(step, _)| step.is_list);
+fn leaving_terms<'a>(
+    pattern: &'a SequencePattern,
+    bound: &[Bound],
+) -> impl Iterator<Item = &'a Term> + use<'a> {
+    let left = bound
+        .last()
+        .map(|last| (&pattern.steps[bound.len() - 1], last.count))
+        .filter(|(step, _)| step.is_list);
     left.into_iter().flat_map(|(step, count)| {
-        let is_unreached = move |term: &&Term| (count + 1..usize::MAX).contains(term.elements.end());
-        step.leaving.iter().chain(step.filter.joint.iter().filter(is_unreached))
+        let is_unreached =
+            move |term: &&Term| (count + 1..usize::MAX).contains(term.elements.end());
+        step.leaving
+            .iter()
+            .chain(step.filter.joint.iter().filter(is_unreached))
     })
 }

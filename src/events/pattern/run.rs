@@ -62,18 +62,41 @@ impl Bound {
     #[inline]
     pub fn new(step: &PatternStep, event: Arc<KeptEvent>) -> Self {
         let fields = event.record.fields();
-        let started = step.totals.iter().map(|(aggregate, field)| aggregate.start(fields.get(*field)?));
-        let totals = if step.totals.is_empty() { Box::default() } else { started.collect() };
-        Bound { last: Link { event, earlier: None }, first: None, count: 1, totals }
+        let started = step
+            .totals
+            .iter()
+            .map(|(aggregate, field)| aggregate.start(fields.get(*field)?));
+        let totals = if step.totals.is_empty() {
+            Box::default()
+        } else {
+            started.collect()
+        };
+        Bound {
+            last: Link {
+                event,
+                earlier: None,
+            },
+            first: None,
+            count: 1,
+            totals,
+        }
     }
 
     #[inline]
     pub fn push(&mut self, step: &PatternStep, event: Arc<KeptEvent>) {
         for (total, (aggregate, field)) in self.totals.iter_mut().zip(&step.totals) {
-            *total = total.take().and_then(|total| aggregate.add(total, event.record.fields().get(*field)?));
+            *total = total
+                .take()
+                .and_then(|total| aggregate.add(total, event.record.fields().get(*field)?));
         }
         self.first.get_or_insert_with(|| self.last.event.clone());
-        let earlier = std::mem::replace(&mut self.last, Link { event, earlier: None });
+        let earlier = std::mem::replace(
+            &mut self.last,
+            Link {
+                event,
+                earlier: None,
+            },
+        );
         self.last.earlier = Some(Arc::new(earlier));
         self.count += 1;
     }
@@ -86,7 +109,8 @@ impl Bound {
     /// The events, from the last to the first.
     #[inline]
     pub fn backwards(&self) -> impl Iterator<Item = &KeptEvent> {
-        std::iter::successors(Some(&self.last), |link| link.earlier.as_deref()).map(|link| &*link.event)
+        std::iter::successors(Some(&self.last), |link| link.earlier.as_deref())
+            .map(|link| &*link.event)
     }
 
     pub fn events(&self) -> SmallVec<[&KeptEvent; 8]> {
@@ -111,13 +135,27 @@ impl PatternRun {
     /// Orders runs by their events from the left. Of two with the same events, the run with the longer early step is
     /// first.
     pub fn order(&self, other: &PatternRun) -> Ordering {
-        let firsts = self.bound[0].first().number.cmp(&other.bound[0].first().number);
-        let counts = || other.bound.iter().map(|bound| bound.count).cmp(self.bound.iter().map(|bound| bound.count));
-        firsts.then_with(|| self.numbers().cmp(other.numbers())).then_with(counts)
+        let firsts = self.bound[0]
+            .first()
+            .number
+            .cmp(&other.bound[0].first().number);
+        let counts = || {
+            other
+                .bound
+                .iter()
+                .map(|bound| bound.count)
+                .cmp(self.bound.iter().map(|bound| bound.count))
+        };
+        firsts
+            .then_with(|| self.numbers().cmp(other.numbers()))
+            .then_with(counts)
     }
 
     fn numbers(&self) -> impl Iterator<Item = u64> {
-        self.bound.iter().flat_map(Bound::events).map(|event| event.number)
+        self.bound
+            .iter()
+            .flat_map(Bound::events)
+            .map(|event| event.number)
     }
 }
 
@@ -131,7 +169,10 @@ pub(super) struct Runs {
 impl Runs {
     /// Most keys never have a second.
     pub fn with_room_for_one() -> Self {
-        Runs { queue: VecDeque::with_capacity(1), weight: 0 }
+        Runs {
+            queue: VecDeque::with_capacity(1),
+            weight: 0,
+        }
     }
 
     #[inline]
@@ -146,8 +187,13 @@ impl Runs {
     }
 
     #[inline]
-    pub fn pop_front_if(&mut self, is_wanted: impl FnOnce(&PatternRun) -> bool) -> Option<PatternRun> {
-        self.queue.pop_front_if(|run| is_wanted(run)).inspect(|run| self.weight -= run.weight())
+    pub fn pop_front_if(
+        &mut self,
+        is_wanted: impl FnOnce(&PatternRun) -> bool,
+    ) -> Option<PatternRun> {
+        self.queue
+            .pop_front_if(|run| is_wanted(run))
+            .inspect(|run| self.weight -= run.weight())
     }
 
     /// Moves the first to the end.
@@ -175,6 +221,9 @@ impl Deref for Runs {
 impl FromIterator<PatternRun> for Runs {
     fn from_iter<I: IntoIterator<Item = PatternRun>>(runs: I) -> Self {
         let queue = VecDeque::from_iter(runs);
-        Runs { weight: queue.iter().map(PatternRun::weight).sum(), queue }
+        Runs {
+            weight: queue.iter().map(PatternRun::weight).sum(),
+            queue,
+        }
     }
 }

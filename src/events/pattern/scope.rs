@@ -23,8 +23,19 @@ pub(super) struct PatternScope<'a> {
 
 impl<'a> PatternScope<'a> {
     #[inline]
-    pub fn new(pattern: &'a SequencePattern, bound: &'a [Bound], candidate: Tested<'a>, now: Timestamp) -> Self {
-        PatternScope { pattern, bound, candidate, now, passing: None }
+    pub fn new(
+        pattern: &'a SequencePattern,
+        bound: &'a [Bound],
+        candidate: Tested<'a>,
+        now: Timestamp,
+    ) -> Self {
+        PatternScope {
+            pattern,
+            bound,
+            candidate,
+            now,
+            passing: None,
+        }
     }
 
     /// Whether all of `terms` hold. It fails only where one passes a limit.
@@ -39,9 +50,18 @@ impl<'a> PatternScope<'a> {
     ) -> Result<bool, Gap<'a>> {
         while let Some(term) = terms.next() {
             match self.answer(term, observer)? {
-                TestResult { holds: true, doubt: None } => {}
-                TestResult { holds: false, doubt: None } => return Ok(false),
-                TestResult { holds, doubt: Some(gap) } => {
+                TestResult {
+                    holds: true,
+                    doubt: None,
+                } => {}
+                TestResult {
+                    holds: false,
+                    doubt: None,
+                } => return Ok(false),
+                TestResult {
+                    holds,
+                    doubt: Some(gap),
+                } => {
                     let answer = self.settle(holds, gap, terms, observer)?;
                     if let Some(gap) = answer.doubt {
                         in_doubt(observer, gap, answer.holds);
@@ -64,21 +84,40 @@ impl<'a> PatternScope<'a> {
     ) -> Result<TestResult<'a>, Gap<'a>> {
         for term in later {
             // After a false the answer is known, so the other terms are tested unobserved and cannot fail.
-            let answer = if holds { Some(self.answer(term, observer)?) } else { self.answer(term, &mut ()).ok() };
+            let answer = if holds {
+                Some(self.answer(term, observer)?)
+            } else {
+                self.answer(term, &mut ()).ok()
+            };
             match answer {
-                Some(sure @ TestResult { holds: false, doubt: None }) => return Ok(sure),
-                Some(TestResult { holds: false, doubt: Some(decisive) }) if holds => {
+                Some(
+                    sure @ TestResult {
+                        holds: false,
+                        doubt: None,
+                    },
+                ) => return Ok(sure),
+                Some(TestResult {
+                    holds: false,
+                    doubt: Some(decisive),
+                }) if holds => {
                     holds = false;
                     gap = decisive;
                 }
                 _ => {}
             }
         }
-        Ok(TestResult { holds, doubt: Some(gap) })
+        Ok(TestResult {
+            holds,
+            doubt: Some(gap),
+        })
     }
 
     #[inline(always)]
-    fn answer(&mut self, term: &'a Term, observer: &mut impl Observer<'a>) -> Result<TestResult<'a>, Gap<'a>> {
+    fn answer(
+        &mut self,
+        term: &'a Term,
+        observer: &mut impl Observer<'a>,
+    ) -> Result<TestResult<'a>, Gap<'a>> {
         match term.for_each {
             None => self.pattern.program.answer(&term.node, self, observer),
             Some((step, first)) => self.answer_for_each(term, step, first, observer),
@@ -86,10 +125,19 @@ impl<'a> PatternScope<'a> {
     }
 
     /// The first of `terms` that does not hold, with its values.
-    pub fn explain<'t: 'a>(mut self, terms: impl Iterator<Item = &'t Term>) -> Option<Box<Explanation>> {
+    pub fn explain<'t: 'a>(
+        mut self,
+        terms: impl Iterator<Item = &'t Term>,
+    ) -> Option<Box<Explanation>> {
         let mut recorder = Recorder::default();
-        let holds = self.all(terms, &mut recorder, |_, _, _| {}).unwrap_or(false);
-        if holds { None } else { recorder.explanation().map(Box::new) }
+        let holds = self
+            .all(terms, &mut recorder, |_, _, _| {})
+            .unwrap_or(false);
+        if holds {
+            None
+        } else {
+            recorder.explanation().map(Box::new)
+        }
     }
 
     #[inline(never)]
@@ -100,7 +148,10 @@ impl<'a> PatternScope<'a> {
         first: usize,
         observer: &mut impl Observer<'a>,
     ) -> Result<TestResult<'a>, Gap<'a>> {
-        let mut whole = TestResult { holds: true, doubt: None };
+        let mut whole = TestResult {
+            holds: true,
+            doubt: None,
+        };
         for (index, event) in self.bound[step].events().into_iter().enumerate() {
             self.passing.get_or_insert((step, Vec::new())).1.push(event);
             if whole.holds && index + 1 >= first {
@@ -125,8 +176,12 @@ impl<'a> PatternScope<'a> {
     fn index(&self, step: usize, at: Position) -> usize {
         match (at, &self.passing) {
             (Position::Nth(nth), _) => nth,
-            (Position::Back(back), Some((list, passed))) if *list == step => passed.len().saturating_sub(back),
-            (Position::Back(back) | Position::FromLast(back), _) => self.length(step).saturating_sub(back),
+            (Position::Back(back), Some((list, passed))) if *list == step => {
+                passed.len().saturating_sub(back)
+            }
+            (Position::Back(back) | Position::FromLast(back), _) => {
+                self.length(step).saturating_sub(back)
+            }
         }
     }
 
@@ -137,7 +192,9 @@ impl<'a> PatternScope<'a> {
 
     #[inline]
     fn candidate_of(&self, step: usize) -> Option<&Fields<'a>> {
-        self.candidate.filter(|(own, _)| *own == step).map(|(_, fields)| fields)
+        self.candidate
+            .filter(|(own, _)| *own == step)
+            .map(|(_, fields)| fields)
     }
 
     /// The event at a position, if it is the candidate or at an end of its step, as nearly all that are read are.
@@ -147,7 +204,9 @@ impl<'a> PatternScope<'a> {
             (FIRST, _, Some(bound)) => bound.first(),
             _ if self.passing.is_some() => return None,
             (FIRST | CURRENT, Some(candidate), _) => return Some(*candidate),
-            (Position::Back(1), Some(_), Some(bound)) | (LAST, None, Some(bound)) => &bound.last.event,
+            (Position::Back(1), Some(_), Some(bound)) | (LAST, None, Some(bound)) => {
+                &bound.last.event
+            }
             _ => return None,
         };
         Some(event.record.fields())
@@ -161,7 +220,9 @@ impl<'a> PatternScope<'a> {
             _ if index == taken + 1 => return self.candidate_of(step)?.get(field),
             _ if index > taken => return None,
             (1, _) => self.bound[step].first(),
-            (_, Some((list, passed))) if *list == step && index <= passed.len() => passed[index - 1],
+            (_, Some((list, passed))) if *list == step && index <= passed.len() => {
+                passed[index - 1]
+            }
             _ => self.bound[step].backwards().nth(taken - index)?,
         };
         event.record.fields().get(field)
@@ -175,7 +236,9 @@ impl<'a> PatternScope<'a> {
     fn other(&self, read: &PatternRead) -> Option<Value<'a>> {
         match (read, self.candidate) {
             (PatternRead::Latest { field }, Some((_, fields))) => fields.get(*field),
-            (PatternRead::Latest { field }, None) => self.bound.last()?.last.event.record.fields().get(*field),
+            (PatternRead::Latest { field }, None) => {
+                self.bound.last()?.last.event.record.fields().get(*field)
+            }
             _ => self.several(*read),
         }
     }
@@ -184,24 +247,40 @@ impl<'a> PatternScope<'a> {
         let (step, [from, to]) = read.places()?;
         let range = self.range(step, from, to);
         let taken = self.taken(step);
-        let PatternRead::Column { field, total, .. } = read else { return Some(range.len().into()) };
+        let PatternRead::Column { field, total, .. } = read else {
+            return Some(range.len().into());
+        };
         let has_candidate = range.contains(&(taken + 1));
         let total = if range.end > taken { total } else { None };
         let running = total.and_then(|aggregate| {
-            let place = self.pattern.steps[step].totals.iter().position(|own| *own == (aggregate, field))?;
+            let place = self.pattern.steps[step]
+                .totals
+                .iter()
+                .position(|own| *own == (aggregate, field))?;
             let so_far = self.bound.get(step)?.totals[place].as_ref()?;
             if !has_candidate {
                 return aggregate.result(so_far, taken);
             }
-            let with_candidate = aggregate.add(so_far.clone(), self.field(step, taken + 1, field)?)?;
-            aggregate.result(&with_candidate, taken + 1).map(Value::into_owned)
+            let with_candidate =
+                aggregate.add(so_far.clone(), self.field(step, taken + 1, field)?)?;
+            aggregate
+                .result(&with_candidate, taken + 1)
+                .map(Value::into_owned)
         });
         running.or_else(|| {
-            let earlier =
-                self.bound.get(step).into_iter().flat_map(Bound::backwards).map(|event| event.record.fields());
+            let earlier = self
+                .bound
+                .get(step)
+                .into_iter()
+                .flat_map(Bound::backwards)
+                .map(|event| event.record.fields());
             let backwards = self.candidate_of(step).copied().into_iter().chain(earlier);
-            let wanted = backwards.skip(self.length(step) + 1 - range.end).take(range.len());
-            let values: Vec<_> = wanted.map(|fields| fields.get(field).unwrap_or_default()).collect();
+            let wanted = backwards
+                .skip(self.length(step) + 1 - range.end)
+                .take(range.len());
+            let values: Vec<_> = wanted
+                .map(|fields| fields.get(field).unwrap_or_default())
+                .collect();
             Some(Value::List(values.into_iter().rev().collect()))
         })
     }
@@ -211,7 +290,9 @@ impl<'a> Env<'a> for PatternScope<'a> {
     #[inline(always)]
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         match self.pattern.reads[slot] {
-            PatternRead::Field { step, at, field } if let Some(fields) = self.nearest(step, at) => fields.get(field),
+            PatternRead::Field { step, at, field } if let Some(fields) = self.nearest(step, at) => {
+                fields.get(field)
+            }
             PatternRead::Field { step, at, field } => self.field(step, self.index(step, at), field),
             ref read => self.other(read),
         }

@@ -7,7 +7,11 @@ impl ListAggregate {
     /// The total of a first element. There is none but of numbers: the function itself sees to the rest.
     pub fn start(self, element: Value<'_>) -> Option<Value<'static>> {
         let number = held(&element)?;
-        Some(if let ListAggregate::Min | ListAggregate::Max = self { element.into_owned() } else { number.into() })
+        Some(if let ListAggregate::Min | ListAggregate::Max = self {
+            element.into_owned()
+        } else {
+            number.into()
+        })
     }
 
     pub fn add(self, total: Value<'static>, element: Value<'_>) -> Option<Value<'static>> {
@@ -33,5 +37,9 @@ impl ListAggregate {
 /// The number, unless a total would round it.
 #[inline]
 fn held(element: &Value<'_>) -> Option<Number> {
-    if let Exact::Held(number) = element.as_exact()? { Some(number) } else { None }
+    if let Exact::Held(number) = element.as_exact()? {
+        Some(number)
+    } else {
+        None
+    }
 }

@@ -58,7 +58,11 @@ impl<'a> Progress<'a> {
     /// Each step, and how many events it has.
     pub fn steps(self) -> impl Iterator<Item = (&'a Component, usize)> {
         let count = move |step: usize| self.bound.get(step).map_or(0, |bound| bound.count);
-        self.pattern.steps.iter().enumerate().map(move |(place, step)| (&step.filter.component, count(place)))
+        self.pattern
+            .steps
+            .iter()
+            .enumerate()
+            .map(move |(place, step)| (&step.filter.component, count(place)))
     }
 
     /// The number of its latest event.
@@ -68,7 +72,9 @@ impl<'a> Progress<'a> {
 
     /// The last instant of its window, if that is in time.
     pub fn closes(self) -> Option<Timestamp> {
-        let Some((Within::Time(length), _)) = self.pattern.within else { return None };
+        let Some((Within::Time(length), _)) = self.pattern.within else {
+            return None;
+        };
         Timestamp::from_nanosecond(self.bound.first()?.first().mark + length.as_nanos()).ok()
     }
 }

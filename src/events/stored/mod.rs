@@ -19,8 +19,14 @@ use serde::{Deserialize, Serialize};
 pub(crate) use envelope::Envelope;
 pub(crate) use value::SavedValue;
 
-pub(super) const PROCESSOR: Envelope = Envelope { mark: b"verdict-state", version: 1 };
-pub(super) const STATEMENTS: Envelope = Envelope { mark: b"verdict-epl", version: 1 };
+pub(super) const PROCESSOR: Envelope = Envelope {
+    mark: b"verdict-state",
+    version: 1,
+};
+pub(super) const STATEMENTS: Envelope = Envelope {
+    mark: b"verdict-epl",
+    version: 1,
+};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct SavedProcessor {

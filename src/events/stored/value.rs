@@ -55,14 +55,21 @@ impl SavedValue {
             _ if let Some(json) = value.json() => SavedValue::Json(json.into()),
             Value::Untyped(cell) => SavedValue::Untyped(cell.to_string()),
             Value::Numeral(digits) => SavedValue::Numeral(digits.to_string()),
-            Value::Tagged(tagged) => SavedValue::Tagged(tagged.tag().into(), tagged.text().to_string()),
+            Value::Tagged(tagged) => {
+                SavedValue::Tagged(tagged.tag().into(), tagged.text().to_string())
+            }
             Value::Time(time) if let Some(date) = time.date() => SavedValue::Date(date.to_string()),
             Value::Time(time) => SavedValue::Time(time.since_epoch().as_nanos()),
             Value::Duration(duration) => SavedValue::Duration(duration.as_nanos()),
-            Value::List(list) => SavedValue::List(list.iter().map(|item| SavedValue::new(&item)).collect()),
-            Value::Object(object) => {
-                SavedValue::Object(object.iter().map(|(key, value)| (key.into(), SavedValue::new(&value))).collect())
+            Value::List(list) => {
+                SavedValue::List(list.iter().map(|item| SavedValue::new(&item)).collect())
             }
+            Value::Object(object) => SavedValue::Object(
+                object
+                    .iter()
+                    .map(|(key, value)| (key.into(), SavedValue::new(&value)))
+                    .collect(),
+            ),
             scalar => SavedValue::Json(scalar.to_string()),
         }
     }
@@ -75,11 +82,20 @@ impl SavedValue {
             SavedValue::Numeral(digits) => Value::parse_number(digits)?,
             SavedValue::Tagged(tag, text) => Value::tagged((*tag).into(), text.as_str().into()),
             SavedValue::Date(date) => Value::Time(Time::from_date(date.parse().ok()?)),
-            SavedValue::Time(nanos) => Value::Time(Time::after_epoch(SignedDuration::try_from_nanos_i128(*nanos)?)?),
-            SavedValue::Duration(nanos) => Value::Duration(SignedDuration::try_from_nanos_i128(*nanos)?),
-            SavedValue::List(items) => Value::List(items.iter().map(SavedValue::value).collect::<Option<_>>()?),
+            SavedValue::Time(nanos) => Value::Time(Time::after_epoch(
+                SignedDuration::try_from_nanos_i128(*nanos)?,
+            )?),
+            SavedValue::Duration(nanos) => {
+                Value::Duration(SignedDuration::try_from_nanos_i128(*nanos)?)
+            }
+            SavedValue::List(items) => {
+                Value::List(items.iter().map(SavedValue::value).collect::<Option<_>>()?)
+            }
             SavedValue::Object(fields) => Value::Object(
-                fields.iter().map(|(key, value)| Some((key.as_str(), value.value()?))).collect::<Option<_>>()?,
+                fields
+                    .iter()
+                    .map(|(key, value)| Some((key.as_str(), value.value()?)))
+                    .collect::<Option<_>>()?,
             ),
         })
     }

@@ -29,7 +29,8 @@ pub(super) struct BatchEntry {
 impl EventBatch {
     #[inline(always)]
     pub fn push(&mut self, entry: BatchEntry, fields: &Fields<'_>) {
-        self.entries.push((entry, fields.json.len() as u32, fields.others.len() as u32));
+        self.entries
+            .push((entry, fields.json.len() as u32, fields.others.len() as u32));
         if !fields.json.is_empty() {
             self.json.push_str(fields.json);
         }
@@ -41,15 +42,29 @@ impl EventBatch {
 
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (&BatchEntry, Fields<'_>)> {
-        let width = self.cells.len().checked_div(self.entries.len()).unwrap_or(1);
+        let width = self
+            .cells
+            .len()
+            .checked_div(self.entries.len())
+            .unwrap_or(1);
         let mut later_json = self.json.as_str();
         let mut later_others = self.others.as_slice();
-        self.entries.iter().zip(self.cells.chunks_exact(width)).map(move |((entry, bytes, values), cells)| {
-            let (json, others);
-            (json, later_json) = later_json.split_at(*bytes as usize);
-            (others, later_others) = later_others.split_at(*values as usize);
-            (entry, Fields { json, cells, others, columns: None })
-        })
+        self.entries.iter().zip(self.cells.chunks_exact(width)).map(
+            move |((entry, bytes, values), cells)| {
+                let (json, others);
+                (json, later_json) = later_json.split_at(*bytes as usize);
+                (others, later_others) = later_others.split_at(*values as usize);
+                (
+                    entry,
+                    Fields {
+                        json,
+                        cells,
+                        others,
+                        columns: None,
+                    },
+                )
+            },
+        )
     }
 
     pub fn clear(&mut self) {

@@ -57,7 +57,15 @@ impl From<Stream> for BlockStream {
     fn from(stream: Stream) -> Self {
         let shards = Shards::of(&stream);
         let under_way = VecDeque::new();
-        BlockStream { stream, shards, under_way, sharded_blocks: 0, is_live: false, position: 0, is_handled: false }
+        BlockStream {
+            stream,
+            shards,
+            under_way,
+            sharded_blocks: 0,
+            is_live: false,
+            position: 0,
+            is_handled: false,
+        }
     }
 }
 
@@ -68,7 +76,10 @@ impl BlockStream {
         let is_table = matches!(input.format(), InputFormat::Csv | InputFormat::Tsv);
         let mut preparer = Preparer::new(self.stream.plan.clone(), is_table, self.is_live);
         preparer.is_lean = !self.stream.plan.needs_whole_events();
-        preparer.partitioner = self.shards.as_ref().map(|shards| shards.partitioner(self.sharded_blocks, self.is_live));
+        preparer.partitioner = self
+            .shards
+            .as_ref()
+            .map(|shards| shards.partitioner(self.sharded_blocks, self.is_live));
         preparer
     }
 
@@ -77,7 +88,16 @@ impl BlockStream {
     /// The outcome of a file's block may come only with a later one, or with [`catch_up`](Self::catch_up).
     pub fn take(
         &mut self,
-        PreparedBlock { outcome, records, input, kinds, is_handled, mut events, sharded, .. }: PreparedBlock,
+        PreparedBlock {
+            outcome,
+            records,
+            input,
+            kinds,
+            is_handled,
+            mut events,
+            sharded,
+            ..
+        }: PreparedBlock,
     ) {
         let stream = &mut self.stream;
         if stream.fatal_error.is_some() {
@@ -112,9 +132,11 @@ impl BlockStream {
 
     /// Adds the outcomes of the blocks that are through their shards, and of more until only `most` are left.
     fn collect(&mut self, most: usize) {
-        while let (Some(shards), None, waiting) = (&self.shards, &self.stream.fatal_error, self.under_way.len())
-            && let Some((sharded, mut outcome)) =
-                self.under_way.pop_front_if(|(sharded, _)| waiting > most || sharded.is_complete())
+        while let (Some(shards), None, waiting) =
+            (&self.shards, &self.stream.fatal_error, self.under_way.len())
+            && let Some((sharded, mut outcome)) = self
+                .under_way
+                .pop_front_if(|(sharded, _)| waiting > most || sharded.is_complete())
         {
             self.stream.fatal_error = shards.collect(&sharded, &mut outcome);
             self.stream.outcome.append(outcome, 0);
@@ -163,12 +185,23 @@ impl BlockStream {
 
     /// The warnings for the end of the input: pending matches, events without a key, and types that no record had.
     pub fn summary(&self) -> Vec<Diagnostic> {
-        let shards = self.shards.iter().flat_map(|shards| shards.all()).collect_vec();
-        let streams = shards.iter().map(|shard| &shard.stream).chain([&self.stream]);
+        let shards = self
+            .shards
+            .iter()
+            .flat_map(|shards| shards.all())
+            .collect_vec();
+        let streams = shards
+            .iter()
+            .map(|shard| &shard.stream)
+            .chain([&self.stream]);
         let Stream { plan, kinds, .. } = &self.stream;
         if plan.has_only_rules() && self.position > 0 && !self.is_handled {
             return vec![unhandled(plan)];
         }
-        summarise(plan, kinds, &streams.map(|stream| &stream.processor).collect_vec())
+        summarise(
+            plan,
+            kinds,
+            &streams.map(|stream| &stream.processor).collect_vec(),
+        )
     }
 }

@@ -30,7 +30,13 @@ pub(super) struct StreamHost<'r> {
 
 impl<'r> StreamHost<'r> {
     pub fn new(plan: &'r Plan, outcome: &'r mut StreamOutcome, origin: RecordOrigin) -> Self {
-        StreamHost { plan, outcome, origin, is_by_clock: false, clock: Clock::Real }
+        StreamHost {
+            plan,
+            outcome,
+            origin,
+            is_by_clock: false,
+            clock: Clock::Real,
+        }
     }
 
     pub fn send_whole<'a>(
@@ -39,15 +45,24 @@ impl<'r> StreamHost<'r> {
         record: Value<'a>,
         scanned: Option<Scanned<'a>>,
     ) -> Vec<Message<'static>> {
-        let (Some(engine), Value::Object(fields)) = (&self.plan.engine, record) else { return Vec::new() };
+        let (Some(engine), Value::Object(fields)) = (&self.plan.engine, record) else {
+            return Vec::new();
+        };
         if let Some(name) = name.filter(|name| self.plan.match_names.contains(*name)) {
-            let diagnostic =
-                Diagnostic::unplaced(format!("a record has the type `{name}`, and would pass for a match"));
-            self.failed(diagnostic.help("give the `$pattern` or `$epl` a name that no record has as its type"));
+            let diagnostic = Diagnostic::unplaced(format!(
+                "a record has the type `{name}`, and would pass for a match"
+            ));
+            self.failed(
+                diagnostic
+                    .help("give the `$pattern` or `$epl` a name that no record has as its type"),
+            );
             return Vec::new();
         }
         let message = match &self.plan.options.send {
-            Some(name) => Message { is_data: true, ..Message::new(name.as_str(), fields) },
+            Some(name) => Message {
+                is_data: true,
+                ..Message::new(name.as_str(), fields)
+            },
             None => Message::record(name.map(Into::into), fields),
         };
         self.send(engine, message, scanned, None)
@@ -64,10 +79,16 @@ impl<'r> StreamHost<'r> {
         if self.has_stopped() {
             return Vec::new();
         }
-        let StreamOptions { traces, is_strict, .. } = self.plan.options;
+        let StreamOptions {
+            traces, is_strict, ..
+        } = self.plan.options;
         let options = SendOptions {
             clock: self.clock,
-            tracing: if traces { Tracing::Folded } else { Tracing::Off },
+            tracing: if traces {
+                Tracing::Folded
+            } else {
+                Tracing::Off
+            },
             watching: if is_worth_searching(self.origin.position) {
                 Watching::GapsAndSpellings
             } else {
@@ -85,8 +106,19 @@ impl<'r> StreamHost<'r> {
             _ if self.has_stopped() => {}
             Some(name) => self.write_result(name, &result),
             None => {
-                for (place, Message { name, arguments, .. }) in result.outputs.drain(..).enumerate() {
-                    self.outcome.write(self.cause(found), place, Some(&name), &Value::Object(arguments));
+                for (
+                    place,
+                    Message {
+                        name, arguments, ..
+                    },
+                ) in result.outputs.drain(..).enumerate()
+                {
+                    self.outcome.write(
+                        self.cause(found),
+                        place,
+                        Some(&name),
+                        &Value::Object(arguments),
+                    );
                 }
             }
         }
@@ -110,7 +142,9 @@ impl<'r> StreamHost<'r> {
         let diagnostic = match (&result.doubt, &result.value) {
             (Some(doubt), _) => doubt.diagnostic().clone(),
             (None, Some(value)) => return self.outcome.write(self.cause(None), 0, None, value),
-            (None, None) if result.has_fired => Diagnostic::unplaced(format!("the rules for {name} set no payload")),
+            (None, None) if result.has_fired => {
+                Diagnostic::unplaced(format!("the rules for {name} set no payload"))
+            }
             (None, None) => Diagnostic::unplaced(format!("no rule answers {name}")),
         };
         self.write_error(diagnostic.clone());
@@ -118,7 +152,8 @@ impl<'r> StreamHost<'r> {
     }
 
     fn write_error(&mut self, diagnostic: Diagnostic) {
-        self.outcome.write_error(self.origin.position, &self.placed(diagnostic).message);
+        self.outcome
+            .write_error(self.origin.position, &self.placed(diagnostic).message);
     }
 
     /// Counts what the processor's statements have found amiss.
@@ -146,27 +181,53 @@ impl<'r> StreamHost<'r> {
     /// There is no record at hand while the clock closes windows.
     #[inline]
     fn record_at_hand(&self) -> Option<&RecordOrigin> {
-        if self.is_by_clock { None } else { Some(&self.origin) }
+        if self.is_by_clock {
+            None
+        } else {
+            Some(&self.origin)
+        }
     }
 
     fn placed(&self, diagnostic: Diagnostic) -> Diagnostic {
-        placed(diagnostic, self.record_at_hand().map(|origin| (&origin.input, origin.line)))
+        placed(
+            diagnostic,
+            self.record_at_hand()
+                .map(|origin| (&origin.input, origin.line)),
+        )
     }
 
     #[inline]
     fn watch(&mut self) -> DoubtObserver<'_> {
-        let RecordOrigin { input, line, position, .. } = &self.origin;
+        let RecordOrigin {
+            input,
+            line,
+            position,
+            ..
+        } = &self.origin;
         let searches = is_worth_searching(*position);
-        DoubtObserver { doubts: &mut self.outcome.doubts, input, line: *line, serial: *position, searches }
+        DoubtObserver {
+            doubts: &mut self.outcome.doubts,
+            input,
+            line: *line,
+            serial: *position,
+            searches,
+        }
     }
 
     fn cause(&self, found: Option<u128>) -> OutputCause {
-        OutputCause { position: self.record_at_hand().map(|origin| origin.position), found }
+        OutputCause {
+            position: self.record_at_hand().map(|origin| origin.position),
+            found,
+        }
     }
 
     fn report(&mut self, kind: StreamErrorKind, diagnostic: Diagnostic) {
         if !self.has_stopped() {
-            let origin = if self.is_by_clock { None } else { Some(&self.origin) };
+            let origin = if self.is_by_clock {
+                None
+            } else {
+                Some(&self.origin)
+            };
             self.outcome.report(kind, origin, diagnostic);
         }
     }
@@ -200,7 +261,11 @@ impl Host for StreamHost<'_> {
             return Vec::new();
         }
         if self.is_by_clock {
-            self.outcome.order.closing = plan.layout.patterns.element_offset(named).map(|place| place as u32);
+            self.outcome.order.closing = plan
+                .layout
+                .patterns
+                .element_offset(named)
+                .map(|place| place as u32);
             self.outcome.order.position = found.first_event() as u64;
         }
         if let Err(diagnostic) = found.check_key(&named.pattern) {
@@ -214,7 +279,9 @@ impl Host for StreamHost<'_> {
         let identity = Some(named.identity(found));
         let now = self.clock.now();
         let sent = match &plan.engine {
-            Some(engine) => named.message(found, now, self).map(|message| self.send(engine, message, None, identity)),
+            Some(engine) => named
+                .message(found, now, self)
+                .map(|message| self.send(engine, message, None, identity)),
             None => found.value(&named.pattern, now, self).map(|value| {
                 if !self.has_stopped() {
                     self.outcome.write(self.cause(identity), 0, None, &value);
@@ -222,11 +289,14 @@ impl Host for StreamHost<'_> {
                 Vec::new()
             }),
         };
-        sent.map_err(|diagnostic| self.failed(diagnostic)).unwrap_or_default()
+        sent.map_err(|diagnostic| self.failed(diagnostic))
+            .unwrap_or_default()
     }
 
     fn send_row(&mut self, row: SelectedRow, identity: u128) -> Vec<Message<'static>> {
-        let Some(engine) = &self.plan.engine else { return Vec::new() };
+        let Some(engine) = &self.plan.engine else {
+            return Vec::new();
+        };
         let name = self.plan.layout.statements.message_of(&row.rule);
         self.send(engine, row_message(name, row.columns), None, Some(identity))
     }

@@ -33,7 +33,12 @@ impl KeyOwners {
 
     /// Notes that a partition has had this key, and fails if another had it.
     #[inline]
-    pub fn claim(&self, pattern: &SequencePattern, key: &[u8], partition: &Arc<str>) -> Result<(), Diagnostic> {
+    pub fn claim(
+        &self,
+        pattern: &SequencePattern,
+        key: &[u8],
+        partition: &Arc<str>,
+    ) -> Result<(), Diagnostic> {
         let hash = xxh3_64_with_seed(key, pattern.identity as u64);
         match &mut self.0.lock().unwrap_or_else(PoisonError::into_inner)[hash as usize % SLOTS] {
             Some((known, owner)) if *known == hash && owner != partition => {
@@ -49,10 +54,18 @@ impl KeyOwners {
 #[cold]
 fn split(pattern: &SequencePattern, key: &[u8], [first, second]: [&str; 2]) -> Diagnostic {
     let (events, help) = match pattern.spell_key(key) {
-        key if key.is_empty() => ("this pattern's events".into(), "give it the topic's key, as in `WHERE [id]`"),
-        key => (format!("the events with {key}"), "a pattern's `[key]` must be what the topic is keyed by"),
+        key if key.is_empty() => (
+            "this pattern's events".into(),
+            "give it the topic's key, as in `WHERE [id]`",
+        ),
+        key => (
+            format!("the events with {key}"),
+            "a pattern's `[key]` must be what the topic is keyed by",
+        ),
     };
-    let message = format!("{events} are in two partitions, {first} and {second}, and no match can span both");
-    let otherwise = spelling("split_keys").map(|setting| format!("; `{setting}` matches in each partition alone"));
+    let message =
+        format!("{events} are in two partitions, {first} and {second}, and no match can span both");
+    let otherwise = spelling("split_keys")
+        .map(|setting| format!("; `{setting}` matches in each partition alone"));
     Diagnostic::new(&pattern.span, message).help(format!("{help}{}", otherwise.unwrap_or_default()))
 }

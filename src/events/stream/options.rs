@@ -90,7 +90,11 @@ impl StreamOptions {
         ];
         for (option, setting, text) in given {
             if let Some(text) = text {
-                declared.override_with(option, &spelling(setting).unwrap_or_else(|| setting.into()), text)?;
+                declared.override_with(
+                    option,
+                    &spelling(setting).unwrap_or_else(|| setting.into()),
+                    text,
+                )?;
             }
         }
         Ok(())

@@ -118,22 +118,41 @@ impl StreamOutcome {
 
     /// Every output, in order.
     pub fn outputs(&self) -> impl Iterator<Item = StreamOutput<'_>> {
-        self.lines.iter().map(|&OutputLine { ref bytes, arguments, cause, place, .. }| {
-            let source = cause.found.or(cause.position.map(u128::from)).unwrap_or(0);
-            let json = &self.text[bytes.start..bytes.end - 1];
-            let parts = |at: usize| (&json[BEFORE_NAME.len()..at - BEFORE_ARGUMENTS.len()], &json[at..json.len() - 1]);
-            StreamOutput {
-                id: derived_identity(derived_identity(self.salt, source), place as u128),
-                position: cause.position,
-                json,
-                message: arguments.map(|at| parts(at as usize)),
-            }
-        })
+        self.lines.iter().map(
+            |&OutputLine {
+                 ref bytes,
+                 arguments,
+                 cause,
+                 place,
+                 ..
+             }| {
+                let source = cause.found.or(cause.position.map(u128::from)).unwrap_or(0);
+                let json = &self.text[bytes.start..bytes.end - 1];
+                let parts = |at: usize| {
+                    (
+                        &json[BEFORE_NAME.len()..at - BEFORE_ARGUMENTS.len()],
+                        &json[at..json.len() - 1],
+                    )
+                };
+                StreamOutput {
+                    id: derived_identity(derived_identity(self.salt, source), place as u128),
+                    position: cause.position,
+                    json,
+                    message: arguments.map(|at| parts(at as usize)),
+                }
+            },
+        )
     }
 
     /// Adds the output at one place among those of its cause.
     #[inline]
-    pub(super) fn write(&mut self, cause: OutputCause, place: usize, name: Option<&str>, value: &Value<'_>) {
+    pub(super) fn write(
+        &mut self,
+        cause: OutputCause,
+        place: usize,
+        name: Option<&str>,
+        value: &Value<'_>,
+    ) {
         let start = self.text.len();
         let arguments = name.map(|name| {
             self.text.extend_from_slice(BEFORE_NAME);
@@ -142,8 +161,15 @@ impl StreamOutcome {
             (self.text.len() - start) as u32
         });
         value.push_json(&mut self.text);
-        self.text.extend_from_slice(if name.is_some() { b"}\n" } else { b"\n" });
-        self.lines.push(OutputLine { bytes: start..self.text.len(), arguments, order: self.order, cause, place });
+        self.text
+            .extend_from_slice(if name.is_some() { b"}\n" } else { b"\n" });
+        self.lines.push(OutputLine {
+            bytes: start..self.text.len(),
+            arguments,
+            order: self.order,
+            cause,
+            place,
+        });
         self.count += 1;
     }
 
@@ -151,17 +177,33 @@ impl StreamOutcome {
     #[cold]
     pub(super) fn write_error(&mut self, position: u64, message: &str) {
         let line = Value::Object([("error", message.into())].into_iter().collect());
-        self.write(OutputCause { position: Some(position), found: None }, 0, None, &line);
+        self.write(
+            OutputCause {
+                position: Some(position),
+                found: None,
+            },
+            0,
+            None,
+            &line,
+        );
     }
 
     #[cold]
-    pub(super) fn report(&mut self, kind: StreamErrorKind, origin: Option<&RecordOrigin>, diagnostic: Diagnostic) {
+    pub(super) fn report(
+        &mut self,
+        kind: StreamErrorKind,
+        origin: Option<&RecordOrigin>,
+        diagnostic: Diagnostic,
+    ) {
         let position = origin.map(|origin| origin.position);
         self.errors.push(StreamError {
             kind,
             position,
             order: self.order,
-            diagnostic: placed(diagnostic, origin.map(|origin| (&origin.input, origin.line))),
+            diagnostic: placed(
+                diagnostic,
+                origin.map(|origin| (&origin.input, origin.line)),
+            ),
         });
     }
 
@@ -210,7 +252,12 @@ impl StreamOutcome {
 }
 
 pub(super) fn placed(diagnostic: Diagnostic, place: Option<(&Arc<str>, u64)>) -> Diagnostic {
-    let place =
-        place.map_or_else(|| "as a window closed".into(), |(input, line)| format!("{}:{line}", printable(input)));
-    Diagnostic { message: format!("{place}: {}", diagnostic.message), ..diagnostic }
+    let place = place.map_or_else(
+        || "as a window closed".into(),
+        |(input, line)| format!("{}:{line}", printable(input)),
+    );
+    Diagnostic {
+        message: format!("{place}: {}", diagnostic.message),
+        ..diagnostic
+    }
 }

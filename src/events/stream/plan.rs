@@ -58,7 +58,10 @@ impl Plan {
     ) -> Result<Self, Diagnostics> {
         let mut queries = match &engine {
             Some(engine) => engine.spec().queries().clone(),
-            None => Queries { patterns: Vec::from_iter(lone), ..Queries::default() },
+            None => Queries {
+                patterns: Vec::from_iter(lone),
+                ..Queries::default()
+            },
         };
         options.override_declared(&mut queries.options)?;
         if options.default_time == DefaultTime::Arrival {
@@ -66,19 +69,37 @@ impl Plan {
         }
         if let Some((name, engine)) = options.send.as_ref().zip(engine.as_ref()) {
             refuse_unhandled(name, engine)?;
-            let timeless = EventOptions { time: None, lateness: None, ..queries.options };
-            queries = Queries { options: timeless, ..Queries::default() };
+            let timeless = EventOptions {
+                time: None,
+                lateness: None,
+                ..queries.options
+            };
+            queries = Queries {
+                options: timeless,
+                ..Queries::default()
+            };
         }
         if queries.options.time.is_none() && options.default_time == DefaultTime::None {
             refuse_windows(&queries, engine.is_some())?;
         }
         let mut layout = Layout::new(&queries);
         if engine.is_none() {
-            layout.default_type = queries.observed().map(|kind| kind.text.clone()).all_equal_value().ok();
+            layout.default_type = queries
+                .observed()
+                .map(|kind| kind.text.clone())
+                .all_equal_value()
+                .ok();
         }
         let mut paths = layout.paths.clone();
-        let time_column = queries.options.time_path().map(|path| paths.insert_full(path.clone()).0);
-        let key_owners = if options.checks_keys { Some(KeyOwners::new()) } else { None };
+        let time_column = queries
+            .options
+            .time_path()
+            .map(|path| paths.insert_full(path.clone()).0);
+        let key_owners = if options.checks_keys {
+            Some(KeyOwners::new())
+        } else {
+            None
+        };
         let match_names = queries.sent().map(|name| name.text.clone()).collect();
         let mut plan = Plan {
             engine,
@@ -102,11 +123,23 @@ impl Plan {
         let mut column = |path: &[String]| self.paths.insert_full(path.to_vec()).0;
         let mut expect = |kind: &str, column, span: &Span, is_optional| {
             let known = self.expected.entry(kind.into()).or_default();
-            if !known.iter().any(|own| own.column == column && own.is_optional <= is_optional) {
-                known.push(ExpectedColumn { column, span: span.clone(), is_optional });
+            if !known
+                .iter()
+                .any(|own| own.column == column && own.is_optional <= is_optional)
+            {
+                known.push(ExpectedColumn {
+                    column,
+                    span: span.clone(),
+                    is_optional,
+                });
             }
         };
-        for (kind, path, span) in self.layout.patterns.iter().flat_map(|named| named.pattern.fields_read()) {
+        for (kind, path, span) in self
+            .layout
+            .patterns
+            .iter()
+            .flat_map(|named| named.pattern.fields_read())
+        {
             expect(kind, column(path), span, false);
         }
         let Some(engine) = &self.engine else { return };
@@ -119,20 +152,32 @@ impl Plan {
                 expect(rule.name.written(), column(&path), span, false);
             }
             for own in rule.parameters().filter(|own| own.is_optional) {
-                expect(rule.name.written(), column(std::slice::from_ref(&own.name)), &own.span, true);
+                expect(
+                    rule.name.written(),
+                    column(std::slice::from_ref(&own.name)),
+                    &own.span,
+                    true,
+                );
             }
         }
         // A guard or a function may read a variable too, so only a near spelling is amiss there.
         let assigned = assigned_names(engine);
         let guards = engine.spec().rules().iter().flat_map(|rule| {
-            Step::all(&rule.steps).filter_map(|step| Some((rule.name.written(), step.guard.as_ref()?)))
+            Step::all(&rule.steps)
+                .filter_map(|step| Some((rule.name.written(), step.guard.as_ref()?)))
         });
-        let bodies = engine.spec().program().bodies().map(|body| (self.options.send.as_deref().unwrap_or(EVENT), body));
+        let bodies = engine
+            .spec()
+            .program()
+            .bodies()
+            .map(|body| (self.options.send.as_deref().unwrap_or(EVENT), body));
         for (kind, expression) in guards.chain(bodies) {
             for node in expression.descendants() {
                 if let Some(slot) = node.slot().filter(|&slot| engine.spec().reads_record(slot))
                     && let path = engine.spec().program().slots[slot].keys()
-                    && path.first().is_some_and(|name| !assigned.contains(name.as_str()))
+                    && path
+                        .first()
+                        .is_some_and(|name| !assigned.contains(name.as_str()))
                 {
                     expect(kind, column(path), &node.span, true);
                 }
@@ -156,8 +201,10 @@ impl Plan {
         let mut patterns = self.layout.patterns.iter().map(|named| &named.pattern);
         self.options.keeps_late_records
             || !self.layout.statements.is_empty()
-            || patterns
-                .any(|pattern| pattern.reads_whole_events() || pattern.result.is_none() && !self.options.counts_only)
+            || patterns.any(|pattern| {
+                pattern.reads_whole_events()
+                    || pattern.result.is_none() && !self.options.counts_only
+            })
     }
 
     /// Whether the order in which events arrive is their order in time.
@@ -191,19 +238,34 @@ impl Plan {
         column: &impl Fn(usize) -> Option<Value<'a>>,
         observer: &mut impl Observer<'a>,
     ) -> bool {
-        let Some(engine) = &self.engine else { return false };
+        let Some(engine) = &self.engine else {
+            return false;
+        };
         self.options.send.is_some()
             || self.options.traces
             || self.options.is_strict
-            || engine.may_fire_observed(name.unwrap_or(EVENT), &|slot| column(self.slot_columns[slot]), observer)
+            || engine.may_fire_observed(
+                name.unwrap_or(EVENT),
+                &|slot| column(self.slot_columns[slot]),
+                observer,
+            )
     }
 }
 
 fn assigned_names(engine: &Engine) -> HashSet<&str> {
     let mut names = HashSet::default();
-    for step in engine.spec().rules().iter().flat_map(|rule| Step::all(&rule.steps)) {
+    for step in engine
+        .spec()
+        .rules()
+        .iter()
+        .flat_map(|rule| Step::all(&rule.steps))
+    {
         if let Some(Action::Assign(assignments)) = &step.action {
-            names.extend(assignments.iter().map(|assignment| assignment.name.as_str()));
+            names.extend(
+                assignments
+                    .iter()
+                    .map(|assignment| assignment.name.as_str()),
+            );
         }
     }
     names
@@ -214,28 +276,55 @@ fn refuse_unhandled(name: &str, engine: &Engine) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let names = engine.spec().rules().iter().map(|rule| rule.name.written());
-    Err(Diagnostic::unplaced(format!("nothing in the specs handles `{name}`")).suggest(nearest(name, names)))
+    Err(
+        Diagnostic::unplaced(format!("nothing in the specs handles `{name}`"))
+            .suggest(nearest(name, names)),
+    )
 }
 
 /// Refuses all that counts time, for a stream that has none.
 fn refuse_windows(queries: &Queries, has_specs: bool) -> Result<(), Diagnostics> {
-    let Queries { patterns, statements, options: events } = queries;
-    let in_specs = if has_specs { " or `$events (time = …)`" } else { "" };
+    let Queries {
+        patterns,
+        statements,
+        options: events,
+    } = queries;
+    let in_specs = if has_specs {
+        " or `$events (time = …)`"
+    } else {
+        ""
+    };
     let help = match spelling("time") {
         Some(time) => {
-            format!("name their time field with `{time} PATH`{in_specs}, or use the wall clock with `{time} arrival`")
+            format!(
+                "name their time field with `{time} PATH`{in_specs}, or use the wall clock with `{time} arrival`"
+            )
         }
         None => "name their time field with `$events (time = …)`".into(),
     };
-    let windows = patterns.iter().filter_map(|named| match &named.pattern.within {
-        Some((Within::Time(_), span)) => {
-            Some(Diagnostic::new(span, "this window is in time, and the events have none"))
-        }
-        _ => None,
-    });
+    let windows = patterns
+        .iter()
+        .filter_map(|named| match &named.pattern.within {
+            Some((Within::Time(_), span)) => Some(Diagnostic::new(
+                span,
+                "this window is in time, and the events have none",
+            )),
+            _ => None,
+        });
     let timed = statements.iter().filter(|(_, select)| select.needs_time());
-    let timed =
-        timed.map(|(name, _)| Diagnostic::new(&name.span, "this statement counts time, and the events have none"));
-    let lateness = events.lateness.map(|_| Diagnostic::unplaced("a lateness is given, and the events have no time"));
-    windows.chain(timed).chain(lateness).map(|diagnostic| diagnostic.help(&help)).collect::<Diagnostics>().into_result()
+    let timed = timed.map(|(name, _)| {
+        Diagnostic::new(
+            &name.span,
+            "this statement counts time, and the events have none",
+        )
+    });
+    let lateness = events
+        .lateness
+        .map(|_| Diagnostic::unplaced("a lateness is given, and the events have no time"));
+    windows
+        .chain(timed)
+        .chain(lateness)
+        .map(|diagnostic| diagnostic.help(&help))
+        .collect::<Diagnostics>()
+        .into_result()
 }

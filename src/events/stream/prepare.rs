@@ -75,7 +75,13 @@ impl Preparer {
     /// A table refuses a path that it has no column for. It need not have a `type`, nor all that specs read,
     /// since they may be for other events too.
     fn is_optional(&self, column: usize) -> bool {
-        let Plan { engine, events, layout, time_column, .. } = &*self.plan;
+        let Plan {
+            engine,
+            events,
+            layout,
+            time_column,
+            ..
+        } = &*self.plan;
         let is_default_type = column == layout.type_column && events.type_field.is_none();
         self.is_table && Some(column) != *time_column && (engine.is_some() || is_default_type)
     }
@@ -90,9 +96,16 @@ impl Preparer {
         self.horizon = Timestamp::now().checked_add(most).unwrap_or(Timestamp::MAX);
         let too_far = || {
             let setting = in_brackets("max_ahead");
-            format!("its time, {time}, is more than {} ahead of the clock{setting}", Value::Duration(most).to_text())
+            format!(
+                "its time, {time}, is more than {} ahead of the clock{setting}",
+                Value::Duration(most).to_text()
+            )
         };
-        if time <= self.horizon { Ok(time) } else { Err(too_far()) }
+        if time <= self.horizon {
+            Ok(time)
+        } else {
+            Err(too_far())
+        }
     }
 
     /// A record's own time, or why it is no event.
@@ -105,7 +118,11 @@ impl Preparer {
         if self.plan.engine.is_some() {
             require_object(whole)?;
         }
-        let time = self.plan.time_column.map(|time| self.plan.events.time_in(column(time).as_ref())).transpose()?;
+        let time = self
+            .plan
+            .time_column
+            .map(|time| self.plan.events.time_in(column(time).as_ref()))
+            .transpose()?;
         time.map(|time| self.check_ahead(time)).transpose()
     }
 
@@ -131,7 +148,10 @@ impl Preparer {
             searches: is_worth_searching(block.records),
         };
         block.records += 1;
-        Ok((time, self.plan.may_fire(name, &|index| column(index), &mut watch)))
+        Ok((
+            time,
+            self.plan.may_fire(name, &|index| column(index), &mut watch),
+        ))
     }
 
     /// Sends the record through the rules, in a stream without state.
@@ -148,8 +168,16 @@ impl Preparer {
         let name = kind.as_ref().and_then(type_name);
         if let (_, may_fire @ true) = self.inspect(record, name, &whole, &column, block)? {
             // A copy of the name, since threads would contend for the count of its references.
-            let input = block.input.take().unwrap_or_else(|| Arc::from(&**record.input()));
-            let origin = RecordOrigin { input, line: record.line(), position, may_fire };
+            let input = block
+                .input
+                .take()
+                .unwrap_or_else(|| Arc::from(&**record.input()));
+            let origin = RecordOrigin {
+                input,
+                line: record.line(),
+                position,
+                may_fire,
+            };
             let mut host = StreamHost::new(&self.plan, &mut block.outcome, origin);
             host.send_whole(name, whole, record.scanned());
             block.input = Some(host.origin.input);
@@ -174,25 +202,46 @@ impl Preparer {
         cells[0] = FieldCell::Absent;
         for (index, cell) in cells.iter_mut().enumerate().skip(1) {
             *cell = match &scanned {
-                Some(scanned) => {
-                    scanned.span(index).map_or(FieldCell::Absent, |at| FieldCell::at(at, json, scanned.has_escape))
-                }
+                Some(scanned) => scanned.span(index).map_or(FieldCell::Absent, |at| {
+                    FieldCell::at(at, json, scanned.has_escape)
+                }),
                 None => FieldCell::new(column(index), "", &mut others),
             };
         }
-        let fields = Fields { json, cells, others: &others, columns: None };
+        let fields = Fields {
+            json,
+            cells,
+            others: &others,
+            columns: None,
+        };
         let place = block.records;
         let route = self.plan.layout.route_of(&fields) as u32;
         let needs_name = self.plan.engine.is_some() || !self.missing.is_empty();
-        let kind = if needs_name { column(self.plan.layout.type_column) } else { None };
+        let kind = if needs_name {
+            column(self.plan.layout.type_column)
+        } else {
+            None
+        };
         let name = kind.as_ref().and_then(type_name);
-        let column = |index| if (1..width).contains(&index) { fields.get(index) } else { column(index) };
+        let column = |index| {
+            if (1..width).contains(&index) {
+                fields.get(index)
+            } else {
+                column(index)
+            }
+        };
         let (time, may_fire) = self.inspect(record, name, &whole, &column, block)?;
         block.latest = block.latest.max(time);
         if block.input.is_none() {
             block.input = Some(Arc::from(&**record.input()));
             if self.partitioner.is_none() {
-                block.events = self.plan.spare_events.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+                block.events = self
+                    .plan
+                    .spare_events
+                    .lock()
+                    .ok()
+                    .and_then(|mut spare| spare.pop())
+                    .unwrap_or_default();
             }
         }
         let time = time.unwrap_or_default();
@@ -201,12 +250,27 @@ impl Preparer {
         if !is_lean {
             cells[0] = FieldCell::new(Some(whole), json, &mut others);
         }
-        let fields = Fields { json: if is_lean { "" } else { json }, cells, others: &others, columns: None };
+        let fields = Fields {
+            json: if is_lean { "" } else { json },
+            cells,
+            others: &others,
+            columns: None,
+        };
         let events = match &mut self.partitioner {
             Some(partitioner) => partitioner.batch_for(&self.plan.layout, &fields, place),
             None => &mut block.events,
         };
-        events.push(BatchEntry { line: record.line(), place, time, latest, route, may_fire }, &fields);
+        events.push(
+            BatchEntry {
+                line: record.line(),
+                place,
+                time,
+                latest,
+                route,
+                may_fire,
+            },
+            &fields,
+        );
         Ok(())
     }
 
@@ -229,11 +293,22 @@ impl Preparer {
     }
 
     #[inline(never)]
-    fn prepare_row(&mut self, record: &Record<'_>, block: &mut PreparedBlock) -> Result<(), String> {
+    fn prepare_row(
+        &mut self,
+        record: &Record<'_>,
+        block: &mut PreparedBlock,
+    ) -> Result<(), String> {
         let row = record.value();
-        let whole = self.renames.get_or_insert_with(|| Renames::new(&self.plan, &row)).apply(row);
+        let whole = self
+            .renames
+            .get_or_insert_with(|| Renames::new(&self.plan, &row))
+            .apply(row);
         let cell = |(column, path): (_, &Vec<_>)| {
-            if path.is_empty() || self.is_optional(column) { whole.clone().at(path) } else { record.slot(column) }
+            if path.is_empty() || self.is_optional(column) {
+                whole.clone().at(path)
+            } else {
+                record.slot(column)
+            }
         };
         let cells: Vec<_> = self.plan.paths.iter().enumerate().map(cell).collect();
         self.prepare(record, whole, |column| cells[column].clone(), block)
@@ -244,15 +319,26 @@ impl Job for Preparer {
     type Output = PreparedBlock;
 
     fn paths(&self) -> Vec<Vec<String>> {
-        let asked =
-            |(column, path): (usize, &Vec<String>)| if self.is_optional(column) { Vec::new() } else { path.clone() };
+        let asked = |(column, path): (usize, &Vec<String>)| {
+            if self.is_optional(column) {
+                Vec::new()
+            } else {
+                path.clone()
+            }
+        };
         let mut paths = self.plan.paths.iter().enumerate().map(asked).collect_vec();
         // Where the scan notes these fields, a rule that fires need not search for them.
         if let Some(engine) = &self.plan.engine
             && !self.is_table
             && !self.plan.is_stateful()
         {
-            paths.extend(engine.spec().field_names().unique().map(|name| vec![name.clone()]));
+            paths.extend(
+                engine
+                    .spec()
+                    .field_names()
+                    .unique()
+                    .map(|name| vec![name.clone()]),
+            );
         }
         paths
     }
@@ -263,18 +349,24 @@ impl Job for Preparer {
             return self.prepare_row(record, block).map_err(JobError::Bad);
         }
         let column = |column| record.slot(column);
-        self.prepare(record, record.value(), column, block).map_err(JobError::Bad)
+        self.prepare(record, record.value(), column, block)
+            .map_err(JobError::Bad)
     }
 
     /// A bad record that was to be sent keeps its line, so that the later lines do not shift.
     fn refused(&mut self, describe: impl FnOnce() -> ReadError, block: &mut PreparedBlock) {
         if self.plan.options.send.is_some() && block.outcome.stop.is_none() {
-            block.outcome.write_error(block.records, &describe().to_string());
+            block
+                .outcome
+                .write_error(block.records, &describe().to_string());
             block.records += 1;
         }
     }
 
     fn end_block(&mut self, number: u64, block: &mut PreparedBlock) {
-        block.sharded = self.partitioner.as_mut().map(|partitioner| partitioner.distribute(number, block));
+        block.sharded = self
+            .partitioner
+            .as_mut()
+            .map(|partitioner| partitioner.distribute(number, block));
     }
 }

@@ -14,23 +14,44 @@ pub(super) struct Renames(HashMap<String, String>);
 impl Renames {
     /// Works out the renames of a table from one of its rows.
     pub fn new(plan: &Plan, row: &Value<'_>) -> Self {
-        let (Value::Object(row), Some(engine)) = (row, &plan.engine) else { return Renames(HashMap::default()) };
-        let wanted: HashSet<_> =
-            plan.paths.iter().filter_map(|path| path.first()).chain(engine.spec().field_names()).collect();
-        let spare =
-            row.iter().map(|(column, _)| String::from(column)).filter(|own| !wanted.contains(own)).collect_vec();
+        let (Value::Object(row), Some(engine)) = (row, &plan.engine) else {
+            return Renames(HashMap::default());
+        };
+        let wanted: HashSet<_> = plan
+            .paths
+            .iter()
+            .filter_map(|path| path.first())
+            .chain(engine.spec().field_names())
+            .collect();
+        let spare = row
+            .iter()
+            .map(|(column, _)| String::from(column))
+            .filter(|own| !wanted.contains(own))
+            .collect_vec();
         let column_for = |name: &String| {
-            let column = spare.iter().filter(|column| is_named_like(column, name)).exactly_one().ok()?;
+            let column = spare
+                .iter()
+                .filter(|column| is_named_like(column, name))
+                .exactly_one()
+                .ok()?;
             Some((column.clone(), name.clone()))
         };
-        Renames(wanted.into_iter().filter(|name| row.get(name).is_none()).sorted().filter_map(column_for).collect())
+        Renames(
+            wanted
+                .into_iter()
+                .filter(|name| row.get(name).is_none())
+                .sorted()
+                .filter_map(column_for)
+                .collect(),
+        )
     }
 
     pub fn apply<'a>(&self, row: Value<'a>) -> Value<'a> {
         match row {
             Value::Object(cells) if !self.0.is_empty() => {
-                let renamed =
-                    cells.iter().map(|(old, cell)| (self.0.get(&*old).cloned().map_or(old, Into::into), cell));
+                let renamed = cells
+                    .iter()
+                    .map(|(old, cell)| (self.0.get(&*old).cloned().map_or(old, Into::into), cell));
                 Value::Object(renamed.collect())
             }
             row => row,

@@ -93,9 +93,18 @@ impl Shards {
         if stream.clock().is_some() || !are_keys_apart(&stream.plan) {
             return None;
         }
-        let shard = || Shard { stream: stream.sibling(&stream.name), blocks: 0, records: 0, latest: None };
+        let shard = || Shard {
+            stream: stream.sibling(&stream.name),
+            blocks: 0,
+            records: 0,
+            latest: None,
+        };
         let each = std::array::from_fn(|_| Mutex::new(shard()));
-        Some(Arc::new(Shards { each, inboxes: Default::default(), max_runs: stream.plan.options.max_runs }))
+        Some(Arc::new(Shards {
+            each,
+            inboxes: Default::default(),
+            max_runs: stream.plan.options.max_runs,
+        }))
     }
 
     pub fn partitioner(self: &Arc<Self>, earlier_blocks: u64, is_live: bool) -> Partitioner {
@@ -120,7 +129,11 @@ impl Shards {
         let next = |number| lock(&self.inboxes[place]).remove(&number);
         while let Some((mut events, sharded)) = next(shard.blocks) {
             let (outcome, runs) = shard.take(&events, &sharded);
-            lock(&sharded.results).push(ShardResult { shard: place, outcome, runs });
+            lock(&sharded.results).push(ShardResult {
+                shard: place,
+                outcome,
+                runs,
+            });
             events.clear();
             if spare.len() < 2 * SHARDS {
                 spare.push(events);
@@ -129,7 +142,11 @@ impl Shards {
     }
 
     /// Adds what came of a block to its `outcome`, doing what is left to do. Says why the stream cannot go on, if so.
-    pub fn collect(&self, sharded: &ShardedBlock, outcome: &mut StreamOutcome) -> Option<Diagnostic> {
+    pub fn collect(
+        &self,
+        sharded: &ShardedBlock,
+        outcome: &mut StreamOutcome,
+    ) -> Option<Diagnostic> {
         if !sharded.is_complete() {
             for place in 0..SHARDS {
                 self.work(place, &mut Vec::new());
@@ -137,8 +154,11 @@ impl Shards {
         }
         let mut held = Vec::with_capacity(SHARDS);
         let mut stops = Vec::new();
-        for ShardResult { outcome: own, runs, .. } in
-            lock(&sharded.results).drain(..).sorted_by_key(|result| result.shard)
+        for ShardResult {
+            outcome: own, runs, ..
+        } in lock(&sharded.results)
+            .drain(..)
+            .sorted_by_key(|result| result.shard)
         {
             match runs {
                 Ok(runs) => held.push(runs),
@@ -158,7 +178,12 @@ impl Shards {
         }
         let fullest = runs.iter().position_max()?;
         let stream = &mut lock(&self.each[fullest]).stream;
-        Some(stream.check().err().unwrap_or_else(|| stream.processor.excess()))
+        Some(
+            stream
+                .check()
+                .err()
+                .unwrap_or_else(|| stream.processor.excess()),
+        )
     }
 
     /// Ends the input, as [`Stream::finish`] does.
@@ -179,21 +204,35 @@ impl Shards {
 }
 
 impl Shard {
-    fn take(&mut self, events: &EventBatch, sharded: &ShardedBlock) -> (StreamOutcome, Result<usize, Diagnostic>) {
-        let Shard { stream, blocks, records, latest } = self;
+    fn take(
+        &mut self,
+        events: &EventBatch,
+        sharded: &ShardedBlock,
+    ) -> (StreamOutcome, Result<usize, Diagnostic>) {
+        let Shard {
+            stream,
+            blocks,
+            records,
+            latest,
+        } = self;
         let mut outcome = StreamOutcome::default();
         if let Some(input) = &sharded.input {
             let now = stream.plan.fixed_time.unwrap_or(sharded.now);
             stream.writing_to(&mut outcome, |stream| {
                 stream.take(events, input, *records, Some(now));
-                stream.run(|processor, host| processor.allow_for(sharded.latest.unwrap_or(now), host));
+                stream.run(|processor, host| {
+                    processor.allow_for(sharded.latest.unwrap_or(now), host)
+                });
             });
         }
         *blocks += 1;
         *records += sharded.records;
         *latest = sharded.latest.max(*latest);
         // The other shards go on to the same point, and may each come to hold as much.
-        let runs = stream.check().map(|()| stream.runs()).inspect_err(|_| stream.processor.matchers.clear());
+        let runs = stream
+            .check()
+            .map(|()| stream.runs())
+            .inspect_err(|_| stream.processor.matchers.clear());
         (outcome, runs)
     }
 }
@@ -207,24 +246,49 @@ impl ShardedBlock {
 impl Partitioner {
     /// The batch of the shard that an event's key belongs to.
     #[inline(always)]
-    pub fn batch_for(&mut self, layout: &Layout, fields: &Fields<'_>, place: u64) -> &mut EventBatch {
-        let Some(named) = layout.patterns.first() else { return &mut self.batches[place as usize % SHARDS] };
-        named.pattern.write_key(&Fields { columns: Some(&layout.columns[0]), ..*fields }, &mut self.key);
+    pub fn batch_for(
+        &mut self,
+        layout: &Layout,
+        fields: &Fields<'_>,
+        place: u64,
+    ) -> &mut EventBatch {
+        let Some(named) = layout.patterns.first() else {
+            return &mut self.batches[place as usize % SHARDS];
+        };
+        named.pattern.write_key(
+            &Fields {
+                columns: Some(&layout.columns[0]),
+                ..*fields
+            },
+            &mut self.key,
+        );
         &mut self.batches[xxh3_64(&self.key) as usize % SHARDS]
     }
 
     /// Gives the events of a block to the shards, and works those that are this thread's.
     pub fn distribute(&mut self, number: u64, block: &PreparedBlock) -> Arc<ShardedBlock> {
-        let PreparedBlock { ref input, records, latest, .. } = *block;
-        let sharded =
-            ShardedBlock { input: input.clone(), records, latest, now: Timestamp::now(), results: Mutex::default() };
+        let PreparedBlock {
+            ref input,
+            records,
+            latest,
+            ..
+        } = *block;
+        let sharded = ShardedBlock {
+            input: input.clone(),
+            records,
+            latest,
+            now: Timestamp::now(),
+            results: Mutex::default(),
+        };
         let sharded = Arc::new(sharded);
         for (inbox, batch) in self.shards.inboxes.iter().zip(&mut self.batches) {
             let events = std::mem::replace(batch, self.spare.pop().unwrap_or_default());
             lock(inbox).insert(self.earlier_blocks + number, (events, sharded.clone()));
         }
-        let (thread_index, thread_count) =
-            self.threads.as_deref().map_or((0, 1), |threads| index_among(&mut lock(threads)));
+        let (thread_index, thread_count) = self
+            .threads
+            .as_deref()
+            .map_or((0, 1), |threads| index_among(&mut lock(threads)));
         for place in (thread_index..SHARDS).step_by(thread_count) {
             self.shards.work(place, &mut self.spare);
         }
@@ -238,17 +302,31 @@ fn index_among(threads: &mut Vec<ThreadId>) -> (usize, usize) {
     if !threads.contains(&own) {
         threads.push(own);
     }
-    (threads.iter().take_while(|other| **other != own).count(), threads.len())
+    (
+        threads.iter().take_while(|other| **other != own).count(),
+        threads.len(),
+    )
 }
 
 /// Whether nothing that one key's events do can be seen in another's, but for the clock.
 fn are_keys_apart(plan: &Plan) -> bool {
-    let Plan { engine, options, layout, events, .. } = plan;
+    let Plan {
+        engine,
+        options,
+        layout,
+        events,
+        ..
+    } = plan;
     let patterns = || layout.patterns.iter().map(|named| &named.pattern);
-    let counts_events = patterns().any(|pattern| matches!(pattern.within, Some((Within::Events(_), _))));
+    let counts_events =
+        patterns().any(|pattern| matches!(pattern.within, Some((Within::Events(_), _))));
     let is_engine_plain = engine.as_ref().is_none_or(|engine| {
         !engine.spec().has_effects()
-            && !engine.spec().symbols().sent().any(|name| engine.spec().observed().contains(&name.text))
+            && !engine
+                .spec()
+                .symbols()
+                .sent()
+                .any(|name| engine.spec().observed().contains(&name.text))
     });
     plan.is_stateful()
         && is_engine_plain

@@ -58,14 +58,28 @@ pub struct Stream {
 impl Stream {
     /// Sends each record through the rules and patterns of an engine. The outputs are its output messages.
     pub fn new(engine: Arc<Engine>, options: StreamOptions) -> Result<Self, Diagnostics> {
-        Ok(Self::planned(Arc::new(Plan::new(Some(engine), None, options)?)))
+        Ok(Self::planned(Arc::new(Plan::new(
+            Some(engine),
+            None,
+            options,
+        )?)))
     }
 
     /// Looks for one pattern. The outputs are its matches.
-    pub fn matching(pattern: &Arc<Source>, scope: &Scope, options: StreamOptions) -> Result<Self, Diagnostics> {
+    pub fn matching(
+        pattern: &Arc<Source>,
+        scope: &Scope,
+        options: StreamOptions,
+    ) -> Result<Self, Diagnostics> {
         let query = parse_query(pattern)?;
-        let named =
-            NamedPattern::compile(&Word { text: String::new(), span: query.span.clone() }, &query, &scope.definitions)?;
+        let named = NamedPattern::compile(
+            &Word {
+                text: String::new(),
+                span: query.span.clone(),
+            },
+            &query,
+            &scope.definitions,
+        )?;
         let mut plan = Plan::new(None, Some(named), options)?;
         if plan.events.time.is_none() {
             plan.fixed_time = scope.now;
@@ -78,12 +92,23 @@ impl Stream {
         let name = plan.options.name.as_str().into();
         let outcome = StreamOutcome::default();
         let kinds = HashSet::default();
-        Stream { plan, processor, outcome, fatal_error: None, kinds, name, single: None }
+        Stream {
+            plan,
+            processor,
+            outcome,
+            fatal_error: None,
+            kinds,
+            name,
+            single: None,
+        }
     }
 
     /// A stream with the same rules and options, no state, and another name: for one more partition of a source.
     pub fn sibling(&self, name: &str) -> Self {
-        Stream { name: name.into(), ..Self::planned(self.plan.clone()) }
+        Stream {
+            name: name.into(),
+            ..Self::planned(self.plan.clone())
+        }
     }
 
     /// Fails where the options ask for checks of keys, and a statement would need events that go to a sibling.
@@ -93,10 +118,17 @@ impl Stream {
             return Ok(());
         }
         let mut statements = self.plan.layout.statements.iter();
-        let Some((name, _)) = statements.find(|(_, select)| !select.is_per_event()) else { return Ok(()) };
-        let diagnostic = Diagnostic::new(&name.span, "this statement would see each partition of the topic alone");
+        let Some((name, _)) = statements.find(|(_, select)| !select.is_per_event()) else {
+            return Ok(());
+        };
+        let diagnostic = Diagnostic::new(
+            &name.span,
+            "this statement would see each partition of the topic alone",
+        );
         Err(match crate::settings::spelling("split_keys") {
-            Some(setting) => diagnostic.help(format!("if it groups by what the topic is keyed by, pass `{setting}`")),
+            Some(setting) => diagnostic.help(format!(
+                "if it groups by what the topic is keyed by, pass `{setting}`"
+            )),
             None => diagnostic,
         })
     }
@@ -105,11 +137,18 @@ impl Stream {
     /// runs, unless the source of time changes; there is a warning for each other that had any.
     pub fn change_engine(&mut self, engine: Arc<Engine>) -> Result<Vec<Diagnostic>, Diagnostics> {
         let plan = Plan::new(Some(engine), None, self.plan.options.clone())?;
-        let restart = if plan.events.time == self.plan.events.time { None } else { self.processor.restart() };
+        let restart = if plan.events.time == self.plan.events.time {
+            None
+        } else {
+            self.processor.restart()
+        };
         self.plan = Arc::new(plan);
         self.processor.bounds = self.plan.bounds();
         self.single = None;
-        Ok(restart.into_iter().chain(self.processor.change_layout(self.plan.layout.clone())).collect())
+        Ok(restart
+            .into_iter()
+            .chain(self.processor.change_layout(self.plan.layout.clone()))
+            .collect())
     }
 
     /// Whether it has any state, and so needs snapshots.
@@ -120,7 +159,10 @@ impl Stream {
     /// Whether a rule may block, on a call or a sleep.
     #[cfg(feature = "kafka")]
     pub(crate) fn may_wait(&self) -> bool {
-        self.plan.engine.as_ref().is_some_and(|engine| engine.spec().may_wait())
+        self.plan
+            .engine
+            .as_ref()
+            .is_some_and(|engine| engine.spec().may_wait())
     }
 
     /// Whether its time is that of arrival, so that the source must [`advance`](Self::advance) it while idle.
@@ -132,10 +174,20 @@ impl Stream {
     ///
     /// `position` tells it from every other record, as an offset does, and stands for its line in messages.
     /// `time` is used where there is no time field, and is the wall clock's if none is given.
-    pub fn push(&mut self, json: &[u8], position: u64, time: Option<Timestamp>) -> Result<(), ReadError> {
+    pub fn push(
+        &mut self,
+        json: &[u8],
+        position: u64,
+        time: Option<Timestamp>,
+    ) -> Result<(), ReadError> {
         let mut single = self.take_single();
         let (reader, preparer, block) = &mut *single;
-        let bad = |cause| ReadError { input: self.name.clone(), line: Some(position), column: None, cause };
+        let bad = |cause| ReadError {
+            input: self.name.clone(),
+            line: Some(position),
+            column: None,
+            cause,
+        };
         let moves_clock = self.plan.is_stateful() && self.plan.time_column.is_none();
         let checked = match time {
             Some(time) if moves_clock => preparer.check_ahead(time).map(drop).map_err(bad),
@@ -145,9 +197,13 @@ impl Stream {
         std::mem::swap(&mut self.outcome, &mut block.outcome);
         block.records = position;
         block.latest = None;
-        let prepared = checked.and_then(|()| reader.record(&self.name, position, json)).and_then(|record| {
-            preparer.visit(&record, block).map_err(|(JobError::Bad(cause) | JobError::End(cause))| bad(cause))
-        });
+        let prepared = checked
+            .and_then(|()| reader.record(&self.name, position, json))
+            .and_then(|record| {
+                preparer
+                    .visit(&record, block)
+                    .map_err(|(JobError::Bad(cause) | JobError::End(cause))| bad(cause))
+            });
         std::mem::swap(&mut self.outcome, &mut block.outcome);
         self.outcome.pushed += u64::from(prepared.is_ok());
         self.stop_if_doubtful();
@@ -167,7 +223,9 @@ impl Stream {
     /// Takes the news that a record which `push` refused is passed over. Under `send` it still gets its line.
     #[cfg(feature = "kafka")]
     pub(crate) fn pass_over(&mut self, error: &ReadError) {
-        if let (Some(_), Some(position), None) = (&self.plan.options.send, error.line, &self.fatal_error) {
+        if let (Some(_), Some(position), None) =
+            (&self.plan.options.send, error.line, &self.fatal_error)
+        {
             self.outcome.write_error(position, &error.to_string());
         }
     }
@@ -183,47 +241,79 @@ impl Stream {
     fn take_single(&mut self) -> Box<(SingleJson, Preparer, PreparedBlock)> {
         self.single.take().unwrap_or_else(|| {
             let preparer = Preparer::new(self.plan.clone(), false, true);
-            Box::new((SingleJson::new(&preparer.paths()), preparer, PreparedBlock::default()))
+            Box::new((
+                SingleJson::new(&preparer.paths()),
+                preparer,
+                PreparedBlock::default(),
+            ))
         })
     }
 
     /// Says why `push` would refuse a record, so that a batch can be taken whole or not at all.
     pub(crate) fn vet(&mut self, record: &Value<'_>) -> Result<(), String> {
         let mut single = self.take_single();
-        let vetted = single.1.vet(record, |column| record.clone().at(&self.plan.paths[column]));
+        let vetted = single
+            .1
+            .vet(record, |column| record.clone().at(&self.plan.paths[column]));
         self.single = Some(single);
         vetted.map(drop)
     }
 
     /// Takes events whose places count from the position `first`. `given` is the time of those that have none.
-    pub(super) fn take(&mut self, events: &EventBatch, input: &Arc<str>, first: u64, given: Option<Timestamp>) {
+    pub(super) fn take(
+        &mut self,
+        events: &EventBatch,
+        input: &Arc<str>,
+        first: u64,
+        given: Option<Timestamp>,
+    ) {
         let given = given.or(self.plan.fixed_time);
         let has_times = self.plan.time_column.is_some();
         let keeps_late = self.plan.options.keeps_late_records;
         let otherwise = || given.unwrap_or_else(Timestamp::now);
-        let arrival = if self.is_on_arrival() { Some(self.processor.not_before_clock(otherwise())) } else { None };
+        let arrival = if self.is_on_arrival() {
+            Some(self.processor.not_before_clock(otherwise()))
+        } else {
+            None
+        };
         self.run(|processor, host| {
-            let mut origin = RecordOrigin { input: input.clone(), line: 0, position: 0, may_fire: false };
+            let mut origin = RecordOrigin {
+                input: input.clone(),
+                line: 0,
+                position: 0,
+                may_fire: false,
+            };
             for (entry, fields) in events.iter() {
                 origin.line = entry.line;
                 origin.position = first + entry.place;
                 origin.may_fire = entry.may_fire;
-                let time = if has_times { entry.time } else { arrival.unwrap_or_else(otherwise) };
+                let time = if has_times {
+                    entry.time
+                } else {
+                    arrival.unwrap_or_else(otherwise)
+                };
                 // The later event may have gone to another shard.
                 if entry.time < entry.latest {
                     processor.allow_for(entry.latest, host)?;
                     host.outcome.order.clock = processor.clock.unwrap_or(Timestamp::MIN);
                 }
-                let is_in_time = (processor.push(&origin, fields, entry.route as usize, time, host))
-                    .map_err(|fatal_error| placed(*fatal_error, Some((&origin.input, origin.line))))?;
+                let is_in_time =
+                    (processor.push(&origin, fields, entry.route as usize, time, host)).map_err(
+                        |fatal_error| placed(*fatal_error, Some((&origin.input, origin.line))),
+                    )?;
                 host.count_statement_doubts(processor);
                 if host.has_stopped() {
                     break;
                 }
                 if !is_in_time {
                     let late = Diagnostic::unplaced(processor.lateness_of(time));
-                    let record = if keeps_late { Some(fields.whole().to_string()) } else { None };
-                    host.outcome.report(StreamErrorKind::Late(record), Some(&origin), late);
+                    let record = if keeps_late {
+                        Some(fields.whole().to_string())
+                    } else {
+                        None
+                    };
+                    host.outcome
+                        .report(StreamErrorKind::Late(record), Some(&origin), late);
                 }
             }
             Ok(())
@@ -256,7 +346,13 @@ impl Stream {
 
     /// Ends the input: events that wait to be put in order go through. With `drains`, every window closes too.
     pub fn finish(&mut self, drains: bool) {
-        self.run(|processor, host| if drains { processor.drain(host) } else { processor.flush(host) });
+        self.run(|processor, host| {
+            if drains {
+                processor.drain(host)
+            } else {
+                processor.flush(host)
+            }
+        });
     }
 
     /// Lets `work` add to another outcome than the stream's own.
@@ -271,11 +367,20 @@ impl Stream {
         work: impl FnOnce(&mut EventProcessor, &mut StreamHost<'_>) -> Result<(), FatalError>,
     ) {
         if self.fatal_error.is_none() {
-            let origin = RecordOrigin { input: self.name.clone(), line: 0, position: 0, may_fire: false };
+            let origin = RecordOrigin {
+                input: self.name.clone(),
+                line: 0,
+                position: 0,
+                may_fire: false,
+            };
             self.outcome.order.clock = self.processor.clock.unwrap_or(Timestamp::MIN);
             let mut host = StreamHost::new(&self.plan, &mut self.outcome, origin);
-            self.processor.statements.set_strict(self.plan.options.is_strict);
-            self.fatal_error = work(&mut self.processor, &mut host).err().map(|fatal_error| *fatal_error);
+            self.processor
+                .statements
+                .set_strict(self.plan.options.is_strict);
+            self.fatal_error = work(&mut self.processor, &mut host)
+                .err()
+                .map(|fatal_error| *fatal_error);
             host.count_statement_doubts(&mut self.processor);
             self.stop_if_doubtful();
         }

@@ -10,16 +10,30 @@ use crate::spec::queries::EVENT;
 use crate::syntax::{Diagnostic, Word, spell_path};
 
 /// `kinds` are the types that steps name and that some record has had.
-pub(super) fn summarise(plan: &Plan, kinds: &HashSet<String>, processors: &[&EventProcessor]) -> Vec<Diagnostic> {
-    let is_sent =
-        |kind: &str| plan.engine.iter().flat_map(|engine| engine.spec().symbols().sent()).any(|name| name.text == kind);
-    let is_unmet = |kind: &&Word| kind.text != EVENT && !kinds.contains(&kind.text) && !is_sent(&kind.text);
+pub(super) fn summarise(
+    plan: &Plan,
+    kinds: &HashSet<String>,
+    processors: &[&EventProcessor],
+) -> Vec<Diagnostic> {
+    let is_sent = |kind: &str| {
+        plan.engine
+            .iter()
+            .flat_map(|engine| engine.spec().symbols().sent())
+            .any(|name| name.text == kind)
+    };
+    let is_unmet =
+        |kind: &&Word| kind.text != EVENT && !kinds.contains(&kind.text) && !is_sent(&kind.text);
     let mut warnings = Vec::new();
     for (index, named) in plan.layout.patterns.iter().enumerate() {
         let title = named.title();
-        let matchers = || processors.iter().map(|processor| &processor.matchers[index]);
+        let matchers = || {
+            processors
+                .iter()
+                .map(|processor| &processor.matchers[index])
+        };
         if let pending @ 1.. = matchers().map(|matcher| matcher.pending()).sum::<usize>() {
-            let message = format!("{title} has {pending} pending, whose window was still open at the end");
+            let message =
+                format!("{title} has {pending} pending, whose window was still open at the end");
             let warning = Diagnostic::unplaced(message);
             warnings.push(match spelling("drain") {
                 Some(setting) => warning.help(format!("`{setting}` takes them as matches")),
@@ -32,12 +46,26 @@ pub(super) fn summarise(plan: &Plan, kinds: &HashSet<String>, processors: &[&Eve
             let message = format!("{title} saw {keyless} {events} without `{paths}`");
             warnings.push(Diagnostic::unplaced(message));
         }
-        let named_kinds = named.pattern.components().map(|component| &component.kind).unique_by(|kind| &kind.text);
+        let named_kinds = named
+            .pattern
+            .components()
+            .map(|component| &component.kind)
+            .unique_by(|kind| &kind.text);
         for kind in named_kinds.filter(is_unmet) {
             let field = spell_path(&plan.events.type_path());
-            let otherwise = spelling("type_field").map(|setting| format!(", or the field that `{setting}` names"));
-            let help = format!("a record's type is its `{field}`{}", otherwise.unwrap_or_default());
-            warnings.push(Diagnostic::new(&kind.span, format!("no record has the type `{}`", kind.text)).help(help));
+            let otherwise = spelling("type_field")
+                .map(|setting| format!(", or the field that `{setting}` names"));
+            let help = format!(
+                "a record's type is its `{field}`{}",
+                otherwise.unwrap_or_default()
+            );
+            warnings.push(
+                Diagnostic::new(
+                    &kind.span,
+                    format!("no record has the type `{}`", kind.text),
+                )
+                .help(help),
+            );
         }
     }
     warnings.into_iter().map(Diagnostic::warning).collect()
@@ -46,7 +74,13 @@ pub(super) fn summarise(plan: &Plan, kinds: &HashSet<String>, processors: &[&Eve
 /// The warning for an input in which no record had a type that a rule is for.
 pub(super) fn unhandled(plan: &Plan) -> Diagnostic {
     let field = spell_path(&plan.events.type_path());
-    let otherwise = spelling("send").map(|setting| format!("; `{setting} NAME` sends each as that message"));
-    let help = format!("a record fires the rules for its `{field}` and for `event`{}", otherwise.unwrap_or_default());
-    Diagnostic::unplaced("no rule is for any of the records").help(help).warning()
+    let otherwise =
+        spelling("send").map(|setting| format!("; `{setting} NAME` sends each as that message"));
+    let help = format!(
+        "a record fires the rules for its `{field}` and for `event`{}",
+        otherwise.unwrap_or_default()
+    );
+    Diagnostic::unplaced("no rule is for any of the records")
+        .help(help)
+        .warning()
 }

@@ -14,21 +14,38 @@ impl Compiler<'_> {
         arguments: &[Expr],
         span: &Span,
     ) -> Node {
-        let node = |code, operands| Node { code, operands, span: span.clone() };
+        let node = |code, operands| Node {
+            code,
+            operands,
+            span: span.clone(),
+        };
         let miscounted = |signature: String| {
-            let given =
-                if arguments.len() == 1 { "1 argument".into() } else { format!("{} arguments", arguments.len()) };
+            let given = if arguments.len() == 1 {
+                "1 argument".into()
+            } else {
+                format!("{} arguments", arguments.len())
+            };
             Diagnostic::new(span, format!("`{}` cannot take {given}", name.text))
                 .with_code("argument-count")
                 .help(format!("write `{signature}`"))
         };
         if let Some(definition) = self.definitions.functions.get(&name.text) {
-            let parameters: Vec<_> = definition.parameters.iter().map(|parameter| parameter.text.as_str()).collect();
+            let parameters: Vec<_> = definition
+                .parameters
+                .iter()
+                .map(|parameter| parameter.text.as_str())
+                .collect();
             if parameters.len() != arguments.len() {
-                return self.refuse(miscounted(format!("{}({})", name.text, parameters.join(", "))), span);
+                return self.refuse(
+                    miscounted(format!("{}({})", name.text, parameters.join(", "))),
+                    span,
+                );
             }
             return match bound(&parameters, labels, arguments, span) {
-                Ok(arguments) => node(Code::Defined(self.function(&name.text)), self.values(&arguments)),
+                Ok(arguments) => node(
+                    Code::Defined(self.function(&name.text)),
+                    self.values(&arguments),
+                ),
                 Err(mistake) => self.refuse(mistake, span),
             };
         }
@@ -36,7 +53,11 @@ impl Compiler<'_> {
             if !function.takes(arguments.len()) {
                 return self.refuse(miscounted(function.signature()), span);
             }
-            let parameters: Vec<_> = function.parameters.iter().map(|parameter| parameter.name).collect();
+            let parameters: Vec<_> = function
+                .parameters
+                .iter()
+                .map(|parameter| parameter.name)
+                .collect();
             return match bound(&parameters, labels, arguments, span) {
                 Ok(arguments) => self.builtin(function, &arguments, span),
                 Err(mistake) => self.refuse(mistake, span),
@@ -62,34 +83,53 @@ impl Compiler<'_> {
 
     fn unknown_function(&self, name: &Word) -> Diagnostic {
         let builtins = functions().flat_map(|function| function.names.iter().copied());
-        let near = nearest(&name.text, builtins.chain(self.definitions.functions.keys().map(String::as_str)));
-        let mistake =
-            Diagnostic::new(&name.span, format!("there is no function `{}`", name.text)).with_code("unknown-function");
+        let near = nearest(
+            &name.text,
+            builtins.chain(self.definitions.functions.keys().map(String::as_str)),
+        );
+        let mistake = Diagnostic::new(&name.span, format!("there is no function `{}`", name.text))
+            .with_code("unknown-function");
         match method_advice(name) {
             Some(advice) if near.is_none() => advice,
-            _ if matches!(&*name.text, "length" | "size") => mistake.suggest(Some("len")).with_fix(&name.span, "len"),
-            _ if is_operator(&name.text) => mistake.help(format!("it is an operator: write `a {} b`", name.text)),
-            _ if name.text.contains('.') => {
-                mistake.help("a message can be sent only from a rule's step, and not in its guard").suggest(near)
+            _ if matches!(&*name.text, "length" | "size") => {
+                mistake.suggest(Some("len")).with_fix(&name.span, "len")
             }
+            _ if is_operator(&name.text) => {
+                mistake.help(format!("it is an operator: write `a {} b`", name.text))
+            }
+            _ if name.text.contains('.') => mistake
+                .help("a message can be sent only from a rule's step, and not in its guard")
+                .suggest(near),
             _ => mistake.suggest(near),
         }
     }
 
     fn builtin(&mut self, function: &'static Function, arguments: &[Expr], span: &Span) -> Node {
-        let node = |code, operands| Node { code, operands, span: span.clone() };
+        let node = |code, operands| Node {
+            code,
+            operands,
+            span: span.clone(),
+        };
         let special = match function.implementation {
             Implementation::Special(special) => special,
-            Implementation::Plain(_) => return node(Code::Builtin(function, None), self.values(arguments)),
+            Implementation::Plain(_) => {
+                return node(Code::Builtin(function, None), self.values(arguments));
+            }
             Implementation::Prepared(preparation, _) => {
                 let operands = self.values(arguments);
                 let constant = operands.get(1).and_then(Node::constant);
-                return match constant.and_then(|value| preparation.prepare_value(value)).transpose() {
+                return match constant
+                    .and_then(|value| preparation.prepare_value(value))
+                    .transpose()
+                {
                     Ok(prepared) => node(Code::Builtin(function, prepared.map(Box::new)), operands),
                     Err(reason) => self.refuse(
-                        Diagnostic::new(&arguments[1].span, format!("this is not {}", preparation.need()))
-                            .with_code("invalid-pattern")
-                            .help(reason),
+                        Diagnostic::new(
+                            &arguments[1].span,
+                            format!("this is not {}", preparation.need()),
+                        )
+                        .with_code("invalid-pattern")
+                        .help(reason),
                         span,
                     ),
                 };
@@ -100,24 +140,36 @@ impl Compiler<'_> {
             Special::Uuid => node(Code::Uuid, Vec::new()),
             Special::Choice => self.choice(arguments, span),
             Special::Reduce => self.reduce(&arguments[0], &arguments[1], &arguments[2], &[], span),
-            Special::Has if arguments[0].is_path() => {
-                node(Code::Is { question: Question::Has, negated: false }, self.values(arguments))
-            }
-            Special::Has => {
-                self.refuse(Diagnostic::new(&arguments[0].span, "`has` takes a path").help("write `has(a.b)`"), span)
-            }
-            Special::Load => self
-                .load(&arguments[0])
-                .map_or_else(|mistake| self.refuse(mistake, span), |code| node(code, Vec::new())),
+            Special::Has if arguments[0].is_path() => node(
+                Code::Is {
+                    question: Question::Has,
+                    negated: false,
+                },
+                self.values(arguments),
+            ),
+            Special::Has => self.refuse(
+                Diagnostic::new(&arguments[0].span, "`has` takes a path").help("write `has(a.b)`"),
+                span,
+            ),
+            Special::Load => self.load(&arguments[0]).map_or_else(
+                |mistake| self.refuse(mistake, span),
+                |code| node(code, Vec::new()),
+            ),
         }
     }
 
     fn load(&self, file: &Expr) -> Result<Code, Diagnostic> {
         let mistake = |message: String| Diagnostic::new(&file.span, message).with_code("load");
-        let name = if let Op::Literal(name) = &file.op { name.as_str() } else { None };
+        let name = if let Op::Literal(name) = &file.op {
+            name.as_str()
+        } else {
+            None
+        };
         let name = name.ok_or_else(|| mistake("`load` takes a file's name in quotes".into()))?;
         let (loader, path) = (self.definitions.loader.zip(file.span.source().beside(name)))
-            .ok_or_else(|| mistake("`load` works only in a file, and reads from beside it".into()))?;
+            .ok_or_else(|| {
+                mistake("`load` works only in a file, and reads from beside it".into())
+            })?;
         loader(&path).map(Code::Const).map_err(mistake)
     }
 }
@@ -144,7 +196,14 @@ pub(crate) fn method_advice(name: &Word) -> Option<Diagnostic> {
         _ if is_operator(method) => format!("write `{subject} {method} …`"),
         "includes" => format!("write `{subject} contains …`"),
         "size" | "length" => format!("write `len({subject})`"),
-        _ => format!("write `{method}({subject}{})`", if named(method)?.takes(1) { "" } else { ", …" }),
+        _ => format!(
+            "write `{method}({subject}{})`",
+            if named(method)?.takes(1) { "" } else { ", …" }
+        ),
     };
-    Some(Diagnostic::new(&name.span, "values have no methods").with_code("unknown-function").help(help))
+    Some(
+        Diagnostic::new(&name.span, "values have no methods")
+            .with_code("unknown-function")
+            .help(help),
+    )
 }

@@ -18,13 +18,18 @@ use crate::value::{Key, Kind, Number, Text, Value};
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["len", "sizeOf"],
-        parameters: &[required("value", Type::OneOf(&[Type::Text, Type::List, Type::Object]))],
+        parameters: &[required(
+            "value",
+            Type::OneOf(&[Type::Text, Type::List, Type::Object]),
+        )],
         result: Type::WholeNumber,
         is_reserved: true,
         about: "The number of characters, elements or keys",
         example: "len('Zoë') == 3",
         implementation: Implementation::Plain(|given| {
-            size(&given.values[0]).map(Value::from).ok_or_else(|| given.wrong(0, Expected::Container))
+            size(&given.values[0])
+                .map(Value::from)
+                .ok_or_else(|| given.wrong(0, Expected::Container))
         }),
     },
     Function {
@@ -56,7 +61,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["sum", "math.sum"],
-        parameters: &[repeated("values", Type::OneOf(&[Type::Number, Type::Duration, Type::List]))],
+        parameters: &[repeated(
+            "values",
+            Type::OneOf(&[Type::Number, Type::Duration, Type::List]),
+        )],
         result: Type::OneOf(&[Type::Number, Type::Duration]),
         is_reserved: true,
         about: "The total of numbers or durations; 0 for none",
@@ -65,7 +73,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["avg", "math.average"],
-        parameters: &[repeated("values", Type::OneOf(&[Type::Number, Type::Duration, Type::List]))],
+        parameters: &[repeated(
+            "values",
+            Type::OneOf(&[Type::Number, Type::Duration, Type::List]),
+        )],
         result: Type::OneOf(&[Type::Number, Type::Duration]),
         is_reserved: true,
         about: "The mean",
@@ -89,7 +100,13 @@ pub(super) static FUNCTIONS: &[Function] = &[
         about: "The first of each value, in order",
         example: "unique([2, 1, 2.0]) == [2, 1]",
         implementation: Implementation::Plain(|given| {
-            Ok(Value::List(given.list(0)?.iter().unique_by(|item| Key::typed(item.clone())).collect()))
+            Ok(Value::List(
+                given
+                    .list(0)?
+                    .iter()
+                    .unique_by(|item| Key::typed(item.clone()))
+                    .collect(),
+            ))
         }),
     },
     Function {
@@ -121,7 +138,11 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["reduce"],
-        parameters: &[required("list", Type::List), required("start", Type::Any), required("lambda", Type::Lambda)],
+        parameters: &[
+            required("list", Type::List),
+            required("start", Type::Any),
+            required("lambda", Type::Lambda),
+        ],
         result: Type::Any,
         is_reserved: true,
         about: "The elements combined from the left",
@@ -141,17 +162,27 @@ fn members<'a>(given: Arguments<'a, '_>) -> impl Iterator<Item = Value<'a>> {
 /// The gap of the member at `position`, which does not go with the others.
 fn mismatch<'a>(given: Arguments<'a, '_>, position: usize, need: Expected) -> Gap<'a> {
     match given.values {
-        [Value::List(list)] => {
-            Gap::wrong_element(&given.node.operands[0], &list.get(position).unwrap_or_default(), need)
-        }
+        [Value::List(list)] => Gap::wrong_element(
+            &given.node.operands[0],
+            &list.get(position).unwrap_or_default(),
+            need,
+        ),
         _ => given.wrong(position, need),
     }
 }
 
 /// The gap of a member that has no order beside `other`.
 fn unordered<'a>(given: Arguments<'a, '_>, members: &[Value<'a>], other: &Value<'a>) -> Gap<'a> {
-    let position = members.iter().position(|member| member.order(other).is_none());
-    let position = position.or_else(|| members.iter().position(|member| member.kind() != other.kind())).unwrap_or(0);
+    let position = members
+        .iter()
+        .position(|member| member.order(other).is_none());
+    let position = position
+        .or_else(|| {
+            members
+                .iter()
+                .position(|member| member.kind() != other.kind())
+        })
+        .unwrap_or(0);
     mismatch(given, position, like(other, &members[position]))
 }
 
@@ -161,20 +192,39 @@ fn empty<'a>(given: Arguments<'a, '_>) -> Gap<'a> {
 
 fn extreme<'a>(given: Arguments<'a, '_>, wanted: Ordering) -> Outcome<'a> {
     // Numbers, the usual case, need not be gathered to learn in which order they are.
-    let numbers = members(given).map(|member| if let Value::Number(number) = member { Ok(number) } else { Err(()) });
-    let better = |best: Number, next: Number| if next.cmp(&best) == wanted { next } else { best };
+    let numbers = members(given).map(|member| {
+        if let Value::Number(number) = member {
+            Ok(number)
+        } else {
+            Err(())
+        }
+    });
+    let better = |best: Number, next: Number| {
+        if next.cmp(&best) == wanted {
+            next
+        } else {
+            best
+        }
+    };
     if let Ok(Some(best)) = numbers.process_results(|numbers| numbers.reduce(better)) {
         return Ok(best.into());
     }
     let members = members(given).collect_vec();
     let mut best = members.first().ok_or(empty(given))?;
     for member in &members {
-        if member.order(best).ok_or_else(|| unordered(given, &members, best))? == wanted {
+        if member
+            .order(best)
+            .ok_or_else(|| unordered(given, &members, best))?
+            == wanted
+        {
             best = member;
         }
     }
     // Each pair of texts finds its own order, so the best must hold against those that it has not met.
-    if members.iter().any(|member| member.order(best).is_none_or(|order| order == wanted)) {
+    if members
+        .iter()
+        .any(|member| member.order(best).is_none_or(|order| order == wanted))
+    {
         return Err(unordered(given, &members, best));
     }
     Ok(best.clone())
@@ -183,19 +233,40 @@ fn extreme<'a>(given: Arguments<'a, '_>, wanted: Ordering) -> Outcome<'a> {
 fn sort<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let items = given.list(0)?.iter().collect_vec();
     let ranks = Value::ranks(&items).ok_or_else(|| unordered(given, &items, &items[0]))?;
-    Ok(Value::List(ranks.iter().zip(&items).sorted_by_key(|(rank, _)| *rank).map(|(_, item)| item.clone()).collect()))
+    Ok(Value::List(
+        ranks
+            .iter()
+            .zip(&items)
+            .sorted_by_key(|(rank, _)| *rank)
+            .map(|(_, item)| item.clone())
+            .collect(),
+    ))
 }
 
 fn operation<'a>(given: Arguments<'a, '_>, sign: Arithmetic) -> Operation<'a> {
-    Operation { sign, node: given.node, left: given.node, right: given.node }
+    Operation {
+        sign,
+        node: given.node,
+        left: given.node,
+        right: given.node,
+    }
 }
 
 fn sum<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let mut total: Option<Value<'a>> = None;
     for (position, member) in members(given).enumerate() {
-        let quantity = member.as_number().map(Value::Number).or_else(|| member.as_duration().map(Value::Duration));
-        let fits = |quantity: &Value<'_>| total.as_ref().is_none_or(|total| total.kind() == quantity.kind());
-        let quantity = quantity.filter(fits).ok_or_else(|| mismatch(given, position, Expected::A(Kind::Number)))?;
+        let quantity = member
+            .as_number()
+            .map(Value::Number)
+            .or_else(|| member.as_duration().map(Value::Duration));
+        let fits = |quantity: &Value<'_>| {
+            total
+                .as_ref()
+                .is_none_or(|total| total.kind() == quantity.kind())
+        };
+        let quantity = quantity
+            .filter(fits)
+            .ok_or_else(|| mismatch(given, position, Expected::A(Kind::Number)))?;
         total = Some(match total {
             Some(total) => operation(given, Arithmetic::Add).apply(total, &quantity)?,
             None => quantity,
@@ -212,11 +283,29 @@ fn average<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 }
 
 fn flatten<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
-    let opened = |item| if let Value::List(inner) = item { inner.iter().collect() } else { vec![item] };
-    Ok(Value::List(given.list(0)?.iter().flat_map(opened).take(BUILT_ITEMS + 1).collect()))
+    let opened = |item| {
+        if let Value::List(inner) = item {
+            inner.iter().collect()
+        } else {
+            vec![item]
+        }
+    };
+    Ok(Value::List(
+        given
+            .list(0)?
+            .iter()
+            .flat_map(opened)
+            .take(BUILT_ITEMS + 1)
+            .collect(),
+    ))
 }
 
-fn fields<'a>(given: Arguments<'a, '_>, part: fn((Text<'a>, Value<'a>)) -> Value<'a>) -> Outcome<'a> {
-    let Value::Object(object) = &given.values[0] else { return Err(given.wrong(0, Expected::A(Kind::Object))) };
+fn fields<'a>(
+    given: Arguments<'a, '_>,
+    part: fn((Text<'a>, Value<'a>)) -> Value<'a>,
+) -> Outcome<'a> {
+    let Value::Object(object) = &given.values[0] else {
+        return Err(given.wrong(0, Expected::A(Kind::Object)));
+    };
     Ok(Value::List(object.iter().map(part).collect()))
 }

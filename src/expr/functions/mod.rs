@@ -45,7 +45,10 @@ pub struct Function {
 enum Implementation {
     Plain(for<'a> fn(Arguments<'a, '_>) -> Outcome<'a>),
     /// The second argument, if there is one, is prepared by the preparation.
-    Prepared(Preparation, for<'a> fn(Arguments<'a, '_>, Option<&Prepared>) -> Outcome<'a>),
+    Prepared(
+        Preparation,
+        for<'a> fn(Arguments<'a, '_>, Option<&Prepared>) -> Outcome<'a>,
+    ),
     Special(Special),
 }
 
@@ -81,7 +84,11 @@ static GENERAL: [Function; 5] = [
     },
     Function {
         names: &["iff"],
-        parameters: &[required("condition", Type::Boolean), required("yes", Type::Any), required("no", Type::Any)],
+        parameters: &[
+            required("condition", Type::Boolean),
+            required("yes", Type::Any),
+            required("no", Type::Any),
+        ],
         result: Type::Any,
         is_reserved: true,
         about: "The same as `if`",
@@ -110,9 +117,16 @@ static GENERAL: [Function; 5] = [
 
 /// Every built-in function.
 pub fn functions() -> impl Iterator<Item = &'static Function> {
-    [text::FUNCTIONS, orders::FUNCTIONS, numbers::FUNCTIONS, lists::FUNCTIONS, times::FUNCTIONS, &GENERAL]
-        .into_iter()
-        .flatten()
+    [
+        text::FUNCTIONS,
+        orders::FUNCTIONS,
+        numbers::FUNCTIONS,
+        lists::FUNCTIONS,
+        times::FUNCTIONS,
+        &GENERAL,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub(super) fn named(name: &str) -> Option<&'static Function> {
@@ -134,15 +148,27 @@ pub(super) struct Arguments<'a, 'v> {
 impl<'a, 'v> Arguments<'a, 'v> {
     pub fn call(self) -> Outcome<'a> {
         let result = match &self.node.code {
-            Code::Builtin(Function { implementation: Implementation::Plain(run), .. }, _) => run(self),
-            Code::Builtin(Function { implementation: Implementation::Prepared(preparation, run), .. }, None)
-                if self.values.len() > 1 =>
-            {
-                run(self, Some(&*self.prepared(1, *preparation)?))
-            }
-            Code::Builtin(Function { implementation: Implementation::Prepared(_, run), .. }, prepared) => {
-                run(self, prepared.as_deref())
-            }
+            Code::Builtin(
+                Function {
+                    implementation: Implementation::Plain(run),
+                    ..
+                },
+                _,
+            ) => run(self),
+            Code::Builtin(
+                Function {
+                    implementation: Implementation::Prepared(preparation, run),
+                    ..
+                },
+                None,
+            ) if self.values.len() > 1 => run(self, Some(&*self.prepared(1, *preparation)?)),
+            Code::Builtin(
+                Function {
+                    implementation: Implementation::Prepared(_, run),
+                    ..
+                },
+                prepared,
+            ) => run(self, prepared.as_deref()),
             _ => Err(self.gap(GapKind::Absent)),
         };
         within_limits(result?, self.node)
@@ -151,7 +177,10 @@ impl<'a, 'v> Arguments<'a, 'v> {
     /// Prepares an argument that was not known at compile time.
     fn prepared(self, index: usize, preparation: Preparation) -> Result<Rc<Prepared>, Gap<'a>> {
         let prepared = match &self.values[index] {
-            list @ Value::List(_) => preparation.prepare_value(list).and_then(Result::ok).map(Rc::new),
+            list @ Value::List(_) => preparation
+                .prepare_value(list)
+                .and_then(Result::ok)
+                .map(Rc::new),
             _ => preparation.prepare_late(self.text(index)?),
         };
         prepared.ok_or_else(|| self.wrong(index, preparation.need()))
@@ -166,20 +195,30 @@ impl<'a, 'v> Arguments<'a, 'v> {
     }
 
     fn text(self, index: usize) -> Result<&'v Text<'a>, Gap<'a>> {
-        self.values[index].as_text().ok_or_else(|| self.wrong(index, Expected::A(Kind::Text)))
+        self.values[index]
+            .as_text()
+            .ok_or_else(|| self.wrong(index, Expected::A(Kind::Text)))
     }
 
     fn time(self, index: usize) -> Result<Time, Gap<'a>> {
-        self.values[index].as_time().ok_or_else(|| self.wrong(index, Expected::A(Kind::Time)))
+        self.values[index]
+            .as_time()
+            .ok_or_else(|| self.wrong(index, Expected::A(Kind::Time)))
     }
 
     fn number(self, index: usize) -> Result<Number, Gap<'a>> {
-        self.values[index].as_number().ok_or_else(|| self.wrong(index, Expected::A(Kind::Number)))
+        self.values[index]
+            .as_number()
+            .ok_or_else(|| self.wrong(index, Expected::A(Kind::Number)))
     }
 
     /// An optional whole number.
     fn whole(self, index: usize) -> Result<Option<i64>, Gap<'a>> {
-        let whole = |_| self.number(index)?.as_i64().ok_or_else(|| self.wrong(index, Expected::WholeNumber));
+        let whole = |_| {
+            self.number(index)?
+                .as_i64()
+                .ok_or_else(|| self.wrong(index, Expected::WholeNumber))
+        };
         self.values.get(index).map(whole).transpose()
     }
 

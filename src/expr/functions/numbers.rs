@@ -15,7 +15,10 @@ const MOST_PLACES: usize = 28;
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["abs"],
-        parameters: &[required("number", Type::OneOf(&[Type::Number, Type::Duration]))],
+        parameters: &[required(
+            "number",
+            Type::OneOf(&[Type::Number, Type::Duration]),
+        )],
         result: Type::OneOf(&[Type::Number, Type::Duration]),
         is_reserved: true,
         about: "Without its sign; also of a duration",
@@ -51,7 +54,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["floor"],
         parameters: &[
-            required("value", Type::OneOf(&[Type::Number, Type::Time, Type::Duration])),
+            required(
+                "value",
+                Type::OneOf(&[Type::Number, Type::Time, Type::Duration]),
+            ),
             optional("step", Type::Duration),
         ],
         result: Type::OneOf(&[Type::Number, Type::Time, Type::Duration]),
@@ -63,23 +69,33 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["ceil"],
         parameters: &[
-            required("value", Type::OneOf(&[Type::Number, Type::Time, Type::Duration])),
+            required(
+                "value",
+                Type::OneOf(&[Type::Number, Type::Time, Type::Duration]),
+            ),
             optional("step", Type::Duration),
         ],
         result: Type::OneOf(&[Type::Number, Type::Time, Type::Duration]),
         is_reserved: true,
         about: "Rounded up, likewise",
         example: "ceil(1.2) == 2 && ceil(61s, 1min) == 2min",
-        implementation: Implementation::Plain(|given| to_step(given, Number::ceil, |step| step - 1)),
+        implementation: Implementation::Plain(|given| {
+            to_step(given, Number::ceil, |step| step - 1)
+        }),
     },
     Function {
         names: &["pow"],
-        parameters: &[required("base", Type::Number), required("exponent", Type::Number)],
+        parameters: &[
+            required("base", Type::Number),
+            required("exponent", Type::Number),
+        ],
         result: Type::Number,
         is_reserved: true,
         about: "The power, exact for a whole exponent",
         example: "pow(1.1, 2) == 1.21",
-        implementation: Implementation::Plain(|given| in_range(given, given.number(0)?.pow(given.number(1)?))),
+        implementation: Implementation::Plain(|given| {
+            in_range(given, given.number(0)?.pow(given.number(1)?))
+        }),
     },
     Function {
         names: &["sqrt"],
@@ -119,31 +135,52 @@ fn fixed<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
         _ => return Err(given.gap(GapKind::OutOfRange)),
     };
     let (whole, fraction) = spelt.split_once('.').unwrap_or((&spelt, ""));
-    Ok(if places == 0 { whole.to_owned() } else { format!("{whole}.{fraction:0<places$}") }.into())
+    Ok(if places == 0 {
+        whole.to_owned()
+    } else {
+        format!("{whole}.{fraction:0<places$}")
+    }
+    .into())
 }
 
 /// `lead` gives the nanoseconds to add before rounding down to a step of so many.
-fn to_step<'a>(given: Arguments<'a, '_>, to_whole: fn(Number) -> Number, lead: fn(i128) -> i128) -> Outcome<'a> {
-    let Some(step) = given.values.get(1) else { return Ok(to_whole(given.number(0)?).into()) };
+fn to_step<'a>(
+    given: Arguments<'a, '_>,
+    to_whole: fn(Number) -> Number,
+    lead: fn(i128) -> i128,
+) -> Outcome<'a> {
+    let Some(step) = given.values.get(1) else {
+        return Ok(to_whole(given.number(0)?).into());
+    };
     // A number is no step, since `floor(x, 2)` would look like two places.
-    let step = step.as_duration().ok_or_else(|| given.wrong(1, Expected::A(Kind::Duration)))?;
+    let step = step
+        .as_duration()
+        .ok_or_else(|| given.wrong(1, Expected::A(Kind::Duration)))?;
     let shift = |length: SignedDuration| {
         if !step.is_positive() {
             return None;
         }
         let lead = lead(step.as_nanos());
-        SignedDuration::try_from_nanos_i128(lead - (length.as_nanos() + lead).rem_euclid(step.as_nanos()))
+        SignedDuration::try_from_nanos_i128(
+            lead - (length.as_nanos() + lead).rem_euclid(step.as_nanos()),
+        )
     };
     let result = match given.values[0].as_duration() {
-        Some(length) => shift(length).and_then(|shift| length.checked_add(shift)).map(Value::Duration),
+        Some(length) => shift(length)
+            .and_then(|shift| length.checked_add(shift))
+            .map(Value::Duration),
         None => {
             let time = given.time(0)?;
-            shift(time.since_epoch()).and_then(|shift| time.checked_add(shift)).map(Value::Time)
+            shift(time.since_epoch())
+                .and_then(|shift| time.checked_add(shift))
+                .map(Value::Time)
         }
     };
     result.ok_or(given.gap(GapKind::OutOfRange))
 }
 
 fn in_range<'a>(given: Arguments<'a, '_>, result: Option<Number>) -> Outcome<'a> {
-    result.map(Value::Number).ok_or(given.gap(GapKind::OutOfRange))
+    result
+        .map(Value::Number)
+        .ok_or(given.gap(GapKind::OutOfRange))
 }

@@ -16,7 +16,12 @@ pub(super) static FUNCTIONS: &[Function] = &[
         about: "The text, compared as a version: dotted numbers, an optional `v`, and semver's pre-releases",
         example: "version('v1.10.2') > version('1.9.0')",
         implementation: Implementation::Plain(|given| {
-            tagged(given, Tag::Version, given.values[0].as_version().is_some(), Expected::Version)
+            tagged(
+                given,
+                Tag::Version,
+                given.values[0].as_version().is_some(),
+                Expected::Version,
+            )
         }),
     },
     Function {
@@ -27,7 +32,12 @@ pub(super) static FUNCTIONS: &[Function] = &[
         about: "The text, compared as an IP address; IPv4 comes before IPv6",
         example: "ip('10.0.0.100') > ip('10.0.0.50')",
         implementation: Implementation::Plain(|given| {
-            tagged(given, Tag::Address, given.values[0].as_address().is_some(), Expected::Address)
+            tagged(
+                given,
+                Tag::Address,
+                given.values[0].as_address().is_some(),
+                Expected::Address,
+            )
         }),
     },
     Function {
@@ -37,7 +47,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: false,
         about: "The text, compared by code point whatever it spells",
         example: "codepoints('a10') < codepoints('a9')",
-        implementation: Implementation::Plain(|given| Ok(Value::tagged(Tag::CodePoints, given.text(0)?.clone()))),
+        implementation: Implementation::Plain(|given| {
+            Ok(Value::tagged(Tag::CodePoints, given.text(0)?.clone()))
+        }),
     },
     Function {
         names: &["quantity"],
@@ -60,7 +72,11 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 fn tagged<'a>(given: Arguments<'a, '_>, tag: Tag, fits: bool, need: Expected) -> Outcome<'a> {
-    if fits { Ok(Value::tagged(tag, given.values[0].to_text())) } else { Err(given.wrong(0, need)) }
+    if fits {
+        Ok(Value::tagged(tag, given.values[0].to_text()))
+    } else {
+        Err(given.wrong(0, need))
+    }
 }
 
 fn quantity<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
@@ -74,8 +90,14 @@ fn quantity<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 fn duration<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let spelt = || {
         let text = given.values[0].as_str()?.trim_ascii();
-        if text.matches(':').count() == 1 { parse_span(&format!("{text}:00")) } else { parse_span(text) }
+        if text.matches(':').count() == 1 {
+            parse_span(&format!("{text}:00"))
+        } else {
+            parse_span(text)
+        }
     };
     let duration = given.values[0].as_duration().or_else(spelt);
-    duration.map(Value::Duration).ok_or_else(|| given.wrong(0, Expected::A(Kind::Duration)))
+    duration
+        .map(Value::Duration)
+        .ok_or_else(|| given.wrong(0, Expected::A(Kind::Duration)))
 }

@@ -60,15 +60,27 @@ pub enum SignatureType {
 }
 
 pub(super) const fn required(name: &'static str, of_type: SignatureType) -> FunctionParameter {
-    FunctionParameter { name, of_type, arity: Arity::Required }
+    FunctionParameter {
+        name,
+        of_type,
+        arity: Arity::Required,
+    }
 }
 
 pub(super) const fn optional(name: &'static str, of_type: SignatureType) -> FunctionParameter {
-    FunctionParameter { name, of_type, arity: Arity::Optional }
+    FunctionParameter {
+        name,
+        of_type,
+        arity: Arity::Optional,
+    }
 }
 
 pub(super) const fn repeated(name: &'static str, of_type: SignatureType) -> FunctionParameter {
-    FunctionParameter { name, of_type, arity: Arity::Repeated }
+    FunctionParameter {
+        name,
+        of_type,
+        arity: Arity::Repeated,
+    }
 }
 
 /// The name, with `?` after it if it is optional and `…` if it may be repeated.
@@ -91,8 +103,15 @@ impl Function {
 
     /// Whether a call may have so many arguments.
     pub(super) fn takes(&self, count: usize) -> bool {
-        let least = self.parameters.iter().filter(|parameter| parameter.arity != Arity::Optional).count();
-        let is_unbounded = self.parameters.iter().any(|parameter| parameter.arity == Arity::Repeated);
+        let least = self
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.arity != Arity::Optional)
+            .count();
+        let is_unbounded = self
+            .parameters
+            .iter()
+            .any(|parameter| parameter.arity == Arity::Repeated);
         count >= least && (count <= self.parameters.len() || is_unbounded)
     }
 }

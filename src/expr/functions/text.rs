@@ -17,7 +17,11 @@ use crate::expr::{GapKind, Outcome};
 use crate::limits::{BUILT_BYTES, BUILT_ITEMS};
 use crate::value::Value;
 
-const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
@@ -62,7 +66,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["split"],
-        parameters: &[required("text", Type::Text), required("separator", Type::Text)],
+        parameters: &[
+            required("text", Type::Text),
+            required("separator", Type::Text),
+        ],
         result: Type::List,
         is_reserved: true,
         about: "The parts between the separators, which are plain text; `''` gives the characters",
@@ -71,7 +78,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["join"],
-        parameters: &[required("list", Type::List), optional("separator", Type::Text)],
+        parameters: &[
+            required("list", Type::List),
+            optional("separator", Type::Text),
+        ],
         result: Type::Text,
         is_reserved: true,
         about: "The elements as one text",
@@ -89,7 +99,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["match_string"],
-        parameters: &[required("text", Type::Text), required("pattern", Type::Text)],
+        parameters: &[
+            required("text", Type::Text),
+            required("pattern", Type::Text),
+        ],
         result: Type::Boolean,
         is_reserved: true,
         about: "Whether the whole text fits a pattern with `*` and `?`",
@@ -98,7 +111,11 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["replaceAll"],
-        parameters: &[required("text", Type::Text), required("regex", Type::Text), required("replacement", Type::Text)],
+        parameters: &[
+            required("text", Type::Text),
+            required("regex", Type::Text),
+            required("replacement", Type::Text),
+        ],
         result: Type::Text,
         is_reserved: true,
         about: "With every match replaced; `$1` or `${name}` is a group",
@@ -109,16 +126,25 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["replaceFirst"],
-        parameters: &[required("text", Type::Text), required("regex", Type::Text), required("replacement", Type::Text)],
+        parameters: &[
+            required("text", Type::Text),
+            required("regex", Type::Text),
+            required("replacement", Type::Text),
+        ],
         result: Type::Text,
         is_reserved: true,
         about: "With the first match replaced",
         example: "replaceFirst('aa', 'a', 'b') == 'ba'",
-        implementation: Implementation::Prepared(Preparation::Search, |given, pattern| replace(given, pattern, 1)),
+        implementation: Implementation::Prepared(Preparation::Search, |given, pattern| {
+            replace(given, pattern, 1)
+        }),
     },
     Function {
         names: &["cidr"],
-        parameters: &[required("address", Type::Text), required("network", Type::OneOf(&[Type::Text, Type::List]))],
+        parameters: &[
+            required("address", Type::Text),
+            required("network", Type::OneOf(&[Type::Text, Type::List])),
+        ],
         result: Type::Boolean,
         is_reserved: true,
         about: "Whether an IPv4 or IPv6 address, or all of a subnet, lies in the network, or in any of a list of them",
@@ -133,7 +159,11 @@ pub(super) static FUNCTIONS: &[Function] = &[
         about: "Percent-encoded, for any part of a URL",
         example: "urlencode('a b&c') == 'a%20b%26c'",
         implementation: Implementation::Plain(|given| {
-            Ok(utf8_percent_encode(&given.values[0].to_text(), URL_RESERVED).to_string().into())
+            Ok(
+                utf8_percent_encode(&given.values[0].to_text(), URL_RESERVED)
+                    .to_string()
+                    .into(),
+            )
         }),
     },
     Function {
@@ -143,7 +173,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         is_reserved: true,
         about: "In Base64",
         example: "base64encode('hi') == 'aGk='",
-        implementation: Implementation::Plain(|given| Ok(STANDARD.encode(given.text(0)?.as_bytes()).into())),
+        implementation: Implementation::Plain(|given| {
+            Ok(STANDARD.encode(given.text(0)?.as_bytes()).into())
+        }),
     },
     Function {
         names: &["base64decode"],
@@ -161,14 +193,24 @@ fn trim<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let start = text.len() - text.trim_start().len();
     let trimmed = text.slice(start..start + text.trim().len());
     // A cell stays a cell.
-    Ok(if let Value::Untyped(_) = given.values[0] { Value::Untyped(trimmed) } else { Value::Text(trimmed) })
+    Ok(if let Value::Untyped(_) = given.values[0] {
+        Value::Untyped(trimmed)
+    } else {
+        Value::Text(trimmed)
+    })
 }
 
 fn substring<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let text = given.text(0)?;
     let offset = |position: i64| match usize::try_from(position) {
-        Ok(position) => text.char_indices().nth(position).map_or(text.len(), |(at, _)| at),
-        Err(_) => text.char_indices().nth_back(position.unsigned_abs() as usize - 1).map_or(0, |(at, _)| at),
+        Ok(position) => text
+            .char_indices()
+            .nth(position)
+            .map_or(text.len(), |(at, _)| at),
+        Err(_) => text
+            .char_indices()
+            .nth_back(position.unsigned_abs() as usize - 1)
+            .map_or(0, |(at, _)| at),
     };
     let start = given.whole(1)?.map_or(0, offset);
     let end = given.whole(2)?.map_or(text.len(), offset);
@@ -178,14 +220,20 @@ fn substring<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 fn split<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let text = given.text(0)?;
     let separator = &**given.text(1)?;
-    let parts = text.split(separator).filter(|part| !(part.is_empty() && separator.is_empty()));
+    let parts = text
+        .split(separator)
+        .filter(|part| !(part.is_empty() && separator.is_empty()));
     let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
     let parts = parts.map(|part| Value::Text(text.slice(offset(part)..offset(part) + part.len())));
     Ok(Value::List(parts.take(BUILT_ITEMS + 1).collect()))
 }
 
 fn join<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
-    let separator = if given.values.len() > 1 { &**given.text(1)? } else { "" };
+    let separator = if given.values.len() > 1 {
+        &**given.text(1)?
+    } else {
+        ""
+    };
     let mut joined = String::new();
     for (index, item) in given.list(0)?.iter().enumerate() {
         joined.extend([if index > 0 { separator } else { "" }, &item.to_text()]);
@@ -197,12 +245,16 @@ fn join<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 }
 
 fn is_match<'a>(given: Arguments<'a, '_>, pattern: Option<&Prepared>) -> Outcome<'a> {
-    let Some(Prepared::Regex(regex)) = pattern else { return Err(given.wrong(1, Expected::Regex)) };
+    let Some(Prepared::Regex(regex)) = pattern else {
+        return Err(given.wrong(1, Expected::Regex));
+    };
     Ok(regex.is_match(given.text(0)?).into())
 }
 
 fn replace<'a>(given: Arguments<'a, '_>, pattern: Option<&Prepared>, most: usize) -> Outcome<'a> {
-    let Some(Prepared::Regex(regex)) = pattern else { return Err(given.wrong(1, Expected::Regex)) };
+    let Some(Prepared::Regex(regex)) = pattern else {
+        return Err(given.wrong(1, Expected::Regex));
+    };
     let text = given.text(0)?;
     let replacement = with_braces(&given.values[2].to_text(), regex);
     let mut replaced = String::new();
@@ -210,7 +262,10 @@ fn replace<'a>(given: Arguments<'a, '_>, pattern: Option<&Prepared>, most: usize
     let references = replacement.matches('$').count();
     // Finding the groups takes many times as long as finding the match.
     if references == 0 && text.len().saturating_mul(replacement.len() + 1) < BUILT_BYTES {
-        return Ok(regex.replacen(text, most, regex::NoExpand(&replacement)).into_owned().into());
+        return Ok(regex
+            .replacen(text, most, regex::NoExpand(&replacement))
+            .into_owned()
+            .into());
     }
     for groups in regex.captures_iter(text).take(most) {
         let found = groups.get_match();
@@ -227,37 +282,60 @@ fn replace<'a>(given: Arguments<'a, '_>, pattern: Option<&Prepared>, most: usize
 /// Writes each reference to a group as `${…}`, and escapes any other `$`. The regex crate would read
 /// `$1x` and `$5.00` as groups that do not exist, and drop them.
 fn with_braces(replacement: &str, regex: &Regex) -> String {
-    static DOLLAR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[\\$]\$|\$(?:([0-9])|\{([0-9A-Za-z_]+)\})?").expect("it is valid"));
+    static DOLLAR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[\\$]\$|\$(?:([0-9])|\{([0-9A-Za-z_]+)\})?").expect("it is valid")
+    });
     let is_group = |name: &str| {
         name.parse().map_or_else(
             |_| regex.capture_names().flatten().any(|own| own == name),
             |number: usize| number < regex.captures_len(),
         )
     };
-    let rewrite = |found: &regex::Captures| match found.get(1).or(found.get(2)).map(|name| name.as_str()) {
-        Some(name) if is_group(name) => format!("${{{name}}}"),
-        Some(_) => format!("${}", &found[0]),
-        None => "$$".into(),
-    };
-    if replacement.contains('$') { DOLLAR.replace_all(replacement, rewrite).into() } else { replacement.into() }
+    let rewrite =
+        |found: &regex::Captures| match found.get(1).or(found.get(2)).map(|name| name.as_str()) {
+            Some(name) if is_group(name) => format!("${{{name}}}"),
+            Some(_) => format!("${}", &found[0]),
+            None => "$$".into(),
+        };
+    if replacement.contains('$') {
+        DOLLAR.replace_all(replacement, rewrite).into()
+    } else {
+        replacement.into()
+    }
 }
 
 fn cidr<'a>(given: Arguments<'a, '_>, network: Option<&Prepared>) -> Outcome<'a> {
-    let Some(Prepared::Networks(networks)) = network else { return Err(given.wrong(1, Expected::Network)) };
+    let Some(Prepared::Networks(networks)) = network else {
+        return Err(given.wrong(1, Expected::Network));
+    };
     let text = given.text(0)?.trim();
     let holds = |inner: IpNet| {
         let begun = networks.partition_point(|network| network.network() <= inner.network());
-        networks[..begun].last().is_some_and(|network| network.contains(&inner))
+        networks[..begun]
+            .last()
+            .is_some_and(|network| network.contains(&inner))
     };
     match text.parse::<IpAddr>() {
         Ok(address) => Ok((holds(address.into()) || holds(address.to_canonical().into())).into()),
-        Err(_) => Ok(holds(text.parse().map_err(|_| given.wrong(0, Expected::Address))?).into()),
+        Err(_) => Ok(holds(
+            text.parse()
+                .map_err(|_| given.wrong(0, Expected::Address))?,
+        )
+        .into()),
     }
 }
 
 fn base64_decode<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
-    let standard = given.text(0)?.trim_end_matches('=').replace('-', "+").replace('_', "/");
-    let decoded = STANDARD_NO_PAD.decode(standard).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    decoded.map(Value::from).ok_or_else(|| given.wrong(0, Expected::Base64))
+    let standard = given
+        .text(0)?
+        .trim_end_matches('=')
+        .replace('-', "+")
+        .replace('_', "/");
+    let decoded = STANDARD_NO_PAD
+        .decode(standard)
+        .ok()
+        .and_then(|bytes| String::from_utf8(bytes).ok());
+    decoded
+        .map(Value::from)
+        .ok_or_else(|| given.wrong(0, Expected::Base64))
 }

@@ -25,7 +25,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["time"],
         parameters: &[
-            required("value", Type::OneOf(&[Type::Text, Type::Number, Type::Time])),
+            required(
+                "value",
+                Type::OneOf(&[Type::Text, Type::Number, Type::Time]),
+            ),
             optional("format", Type::Text),
         ],
         result: Type::Time,
@@ -49,12 +52,18 @@ pub(super) static FUNCTIONS: &[Function] = &[
     },
     Function {
         names: &["format_time"],
-        parameters: &[required("time", Type::Time), required("format", Type::Text), optional("zone", Type::Text)],
+        parameters: &[
+            required("time", Type::Time),
+            required("format", Type::Text),
+            optional("zone", Type::Text),
+        ],
         result: Type::Text,
         is_reserved: false,
         about: "As text in a `strftime` format, in UTC or the zone",
         example: "format_time('2026-03-01T09:00:00Z', '%d.%m.%Y %H:%M', '+01:00') == '01.03.2026 10:00'",
-        implementation: Implementation::Prepared(Preparation::TimeWriting, |given, _| formatted(given)),
+        implementation: Implementation::Prepared(Preparation::TimeWriting, |given, _| {
+            formatted(given)
+        }),
     },
     Function {
         names: &["year"],
@@ -119,12 +128,18 @@ pub(super) static FUNCTIONS: &[Function] = &[
         about: "1 for Monday to 7 for Sunday",
         example: "weekday('2026-03-01') == 7",
         implementation: Implementation::Prepared(Preparation::Zone, |given, zone| {
-            Ok(civil(given, 0, zone)?.weekday().to_monday_one_offset().into())
+            Ok(civil(given, 0, zone)?
+                .weekday()
+                .to_monday_one_offset()
+                .into())
         }),
     },
     Function {
         names: &["add_months"],
-        parameters: &[required("time", Type::Time), required("months", Type::WholeNumber)],
+        parameters: &[
+            required("time", Type::Time),
+            required("months", Type::WholeNumber),
+        ],
         result: Type::Time,
         is_reserved: false,
         about: "So many months later in UTC, on the month's last day where it has no such day",
@@ -153,35 +168,62 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
 fn time<'a>(given: Arguments<'a, '_>, format: Option<&Prepared>) -> Outcome<'a> {
     let value = &given.values[0];
-    let (Some(Prepared::TimeFormat(format)), false) = (format, matches!(value, Value::Time(_))) else {
+    let (Some(Prepared::TimeFormat(format)), false) = (format, matches!(value, Value::Time(_)))
+    else {
         return given.time(0).map(Value::Time);
     };
     match format.parse(&value.to_text()) {
         Ok(time) => Ok(Value::Time(time)),
-        Err(Unread::ShortYear) => Err(Gap::new(GapKind::ShortYear, &given.node.operands[0]).calculated()),
+        Err(Unread::ShortYear) => {
+            Err(Gap::new(GapKind::ShortYear, &given.node.operands[0]).calculated())
+        }
         Err(Unread::Mismatch) => Err(given.wrong(0, Expected::TimeInFormat)),
     }
 }
 
 fn date<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let parts = [given.whole(0)?, given.whole(1)?, given.whole(2)?];
-    let date = || Date::new(parts[0]?.try_into().ok()?, parts[1]?.try_into().ok()?, parts[2]?.try_into().ok()?).ok();
-    date().map(|date| Value::Time(Time::from_date(date))).ok_or(given.gap(GapKind::OutOfRange))
+    let date = || {
+        Date::new(
+            parts[0]?.try_into().ok()?,
+            parts[1]?.try_into().ok()?,
+            parts[2]?.try_into().ok()?,
+        )
+        .ok()
+    };
+    date()
+        .map(|date| Value::Time(Time::from_date(date)))
+        .ok_or(given.gap(GapKind::OutOfRange))
 }
 
 fn formatted<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
-    let zone = if given.values.len() > 2 { Some(given.prepared(2, Preparation::Zone)?) } else { None };
+    let zone = if given.values.len() > 2 {
+        Some(given.prepared(2, Preparation::Zone)?)
+    } else {
+        None
+    };
     let text = format_time(given.time(0)?, given.text(1)?, zone_or_utc(zone.as_deref()));
     text.map(Value::from).ok_or(given.gap(GapKind::OutOfRange))
 }
 
 fn zone_or_utc(zone: Option<&Prepared>) -> &TimeZone {
     static UTC: TimeZone = TimeZone::UTC;
-    if let Some(Prepared::Zone(zone)) = zone { zone } else { &UTC }
+    if let Some(Prepared::Zone(zone)) = zone {
+        zone
+    } else {
+        &UTC
+    }
 }
 
-fn civil<'a>(given: Arguments<'a, '_>, index: usize, zone: Option<&Prepared>) -> Result<DateTime, Gap<'a>> {
-    given.time(index)?.civil(zone_or_utc(zone)).ok_or(given.gap(GapKind::OutOfRange))
+fn civil<'a>(
+    given: Arguments<'a, '_>,
+    index: usize,
+    zone: Option<&Prepared>,
+) -> Result<DateTime, Gap<'a>> {
+    given
+        .time(index)?
+        .civil(zone_or_utc(zone))
+        .ok_or(given.gap(GapKind::OutOfRange))
 }
 
 fn months_later(civil: DateTime, months: i64) -> Option<DateTime> {
@@ -202,11 +244,22 @@ fn months_between<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let to = civil(given, 1, None)?;
     let months = 12 * i64::from(to.year() - from.year()) + i64::from(to.month() - from.month());
     let reached = months_later(from, months).ok_or(given.gap(GapKind::OutOfRange))?;
-    let overshoots = if months > 0 { reached > to } else { reached < to };
-    Ok(if overshoots { months - months.signum() } else { months }.into())
+    let overshoots = if months > 0 {
+        reached > to
+    } else {
+        reached < to
+    };
+    Ok(if overshoots {
+        months - months.signum()
+    } else {
+        months
+    }
+    .into())
 }
 
 fn years_between<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let between = civil(given, 0, None)?.until((jiff::Unit::Year, civil(given, 1, None)?));
-    between.map(|between| between.get_years().into()).map_err(|_| given.gap(GapKind::OutOfRange))
+    between
+        .map(|between| between.get_years().into())
+        .map_err(|_| given.gap(GapKind::OutOfRange))
 }

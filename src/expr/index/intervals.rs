@@ -24,12 +24,19 @@ impl<T> FromIterator<([f64; 2], T)> for Intervals<T> {
         let mut lows = Vec::new();
         let mut ends = Vec::<IntervalEnd>::new();
         let mut items = Vec::new();
-        for ([low, high], item) in intervals.into_iter().sorted_by(|([a, _], _), ([b, _], _)| a.total_cmp(b)) {
+        for ([low, high], item) in intervals
+            .into_iter()
+            .sorted_by(|([a, _], _), ([b, _], _)| a.total_cmp(b))
+        {
             let mut higher = ends.len();
             while higher > 0 && ends[higher - 1].high <= high {
                 higher = ends[higher - 1].higher;
             }
-            ends.push(IntervalEnd { high, reach: ends.last().map_or(high, |last| last.reach.max(high)), higher });
+            ends.push(IntervalEnd {
+                high,
+                reach: ends.last().map_or(high, |last| last.reach.max(high)),
+                higher,
+            });
             lows.push(low);
             items.push(item);
         }

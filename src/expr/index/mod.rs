@@ -39,21 +39,26 @@ struct Leaf {
 
 impl Leaf {
     fn new((rule, requirements): IndexEntry) -> Self {
-        let equals = requirements.iter().find_map(|requirement| match &requirement.test {
-            RequiredValue::OneOf(keys) if keys.len() == 1 => {
-                Some((requirement.slot.try_into().ok()?, fingerprint(&keys[0])))
-            }
-            _ => None,
-        });
+        let equals = requirements
+            .iter()
+            .find_map(|requirement| match &requirement.test {
+                RequiredValue::OneOf(keys) if keys.len() == 1 => {
+                    Some((requirement.slot.try_into().ok()?, fingerprint(&keys[0])))
+                }
+                _ => None,
+            });
         Leaf { rule, equals }
     }
 
     #[inline]
     fn may_match<'a>(&self, load: &impl Fn(usize) -> Option<Value<'a>>) -> bool {
-        self.equals.is_none_or(|(slot, wanted)| match load(slot as usize) {
-            Some(value) if value.has_other_spellings() => true,
-            value => value.and_then(|value| value.equality_key()).is_some_and(|key| fingerprint(&key) == wanted),
-        })
+        self.equals
+            .is_none_or(|(slot, wanted)| match load(slot as usize) {
+                Some(value) if value.has_other_spellings() => true,
+                value => value
+                    .and_then(|value| value.equality_key())
+                    .is_some_and(|key| fingerprint(&key) == wanted),
+            })
     }
 }
 
@@ -82,22 +87,38 @@ impl Index {
         let mut leaves = SmallVec::new();
         let mut filed = BTreeMap::<_, Vec<_>>::new();
         for (rule, mut requirements) in entries {
-            match requirements.iter().position_min_by_key(|requirement| frequencies.around(requirement)) {
+            match requirements
+                .iter()
+                .position_min_by_key(|requirement| frequencies.around(requirement))
+            {
                 None => leaves.push(Leaf::new((rule, requirements))),
                 Some(best) => {
                     let Requirement { slot, test } = requirements.swap_remove(best);
                     // One set under another would multiply the rule's places.
-                    requirements.retain(|requirement| !(test.is_set() && requirement.test.is_set()));
-                    filed.entry(slot).or_default().push((test, (rule, requirements)));
+                    requirements
+                        .retain(|requirement| !(test.is_set() && requirement.test.is_set()));
+                    filed
+                        .entry(slot)
+                        .or_default()
+                        .push((test, (rule, requirements)));
                 }
             }
         }
-        Index { leaves, branches: filed.into_iter().map(|(slot, filed)| Branch::new(slot, filed)).collect() }
+        Index {
+            leaves,
+            branches: filed
+                .into_iter()
+                .map(|(slot, filed)| Branch::new(slot, filed))
+                .collect(),
+        }
     }
 
     fn below(entries: Vec<IndexEntry>) -> Self {
         match entries.len() {
-            ..=FEW => Index { leaves: entries.into_iter().map(Leaf::new).collect(), branches: Box::default() },
+            ..=FEW => Index {
+                leaves: entries.into_iter().map(Leaf::new).collect(),
+                branches: Box::default(),
+            },
             _ => Index::new(entries),
         }
     }
@@ -123,20 +144,38 @@ impl Branch {
             match test {
                 RequiredValue::OneOf(keys) => {
                     for key in keys {
-                        equal.entry(fingerprint(&key)).or_default().push(entry.clone());
+                        equal
+                            .entry(fingerprint(&key))
+                            .or_default()
+                            .push(entry.clone());
                     }
                 }
-                RequiredValue::Prefix(prefix) => prefixes.entry(prefix.as_bytes().into()).or_default().push(entry),
-                RequiredValue::Between(low, high) => {
-                    ranges.entry([low, high].map(f64::to_bits)).or_default().push(entry)
-                }
+                RequiredValue::Prefix(prefix) => prefixes
+                    .entry(prefix.as_bytes().into())
+                    .or_default()
+                    .push(entry),
+                RequiredValue::Between(low, high) => ranges
+                    .entry([low, high].map(f64::to_bits))
+                    .or_default()
+                    .push(entry),
             }
         }
         Branch {
             slot,
-            equal: equal.into_iter().map(|(key, entries)| (key, Index::below(entries))).collect(),
-            prefix_lengths: prefixes.keys().map(|prefix| prefix.len()).sorted().dedup().collect(),
-            prefixes: prefixes.into_iter().map(|(prefix, entries)| (prefix, Index::below(entries))).collect(),
+            equal: equal
+                .into_iter()
+                .map(|(key, entries)| (key, Index::below(entries)))
+                .collect(),
+            prefix_lengths: prefixes
+                .keys()
+                .map(|prefix| prefix.len())
+                .sorted()
+                .dedup()
+                .collect(),
+            prefixes: prefixes
+                .into_iter()
+                .map(|(prefix, entries)| (prefix, Index::below(entries)))
+                .collect(),
             ranges: ranges
                 .into_iter()
                 .map(|(ends, entries)| (ends.map(f64::from_bits), Index::below(entries)))
@@ -145,7 +184,10 @@ impl Branch {
     }
 
     fn children(&self) -> impl Iterator<Item = &Index> {
-        self.equal.values().chain(self.prefixes.values()).chain(self.ranges.all())
+        self.equal
+            .values()
+            .chain(self.prefixes.values())
+            .chain(self.ranges.all())
     }
 
     fn offer<'a>(&self, load: &impl Fn(usize) -> Option<Value<'a>>, offered: &mut Offered) {
@@ -156,12 +198,17 @@ impl Branch {
             Some(value) => value,
         };
         if !self.equal.is_empty()
-            && let Some(index) = value.equality_key().and_then(|key| self.equal.get(&fingerprint(&key)))
+            && let Some(index) = value
+                .equality_key()
+                .and_then(|key| self.equal.get(&fingerprint(&key)))
         {
             descend(index);
         }
         if let Some(text) = value.as_str() {
-            let starts = self.prefix_lengths.iter().map_while(|&length| text.as_bytes().get(..length));
+            let starts = self
+                .prefix_lengths
+                .iter()
+                .map_while(|&length| text.as_bytes().get(..length));
             for index in starts.filter_map(|start| self.prefixes.get(start)) {
                 descend(index);
             }
@@ -188,14 +235,21 @@ struct Frequencies {
 impl Frequencies {
     fn among(entries: &[IndexEntry]) -> Self {
         let mut frequencies = Frequencies::default();
-        for &Requirement { slot, ref test } in entries.iter().flat_map(|(_, requirements)| requirements) {
+        for &Requirement { slot, ref test } in
+            entries.iter().flat_map(|(_, requirements)| requirements)
+        {
             match test {
                 RequiredValue::OneOf(keys) => {
                     for key in keys {
                         *frequencies.equal.entry((slot, key.clone())).or_default() += 1;
                     }
                 }
-                RequiredValue::Prefix(prefix) => *frequencies.prefixes.entry((slot, prefix.clone())).or_default() += 1,
+                RequiredValue::Prefix(prefix) => {
+                    *frequencies
+                        .prefixes
+                        .entry((slot, prefix.clone()))
+                        .or_default() += 1
+                }
                 RequiredValue::Between(low, high) => {
                     let [lows, highs] = frequencies.ranges.entry(slot).or_default();
                     lows.push(*low);
@@ -212,10 +266,16 @@ impl Frequencies {
     /// The rules that share a constant with this test, or overlap it. Of equals, a hash is the quicker.
     fn around(&self, requirement: &Requirement) -> (usize, u8) {
         match &requirement.test {
-            RequiredValue::OneOf(keys) => {
-                (keys.iter().map(|key| self.equal[&(requirement.slot, key.clone())]).max().unwrap_or(0), 0)
+            RequiredValue::OneOf(keys) => (
+                keys.iter()
+                    .map(|key| self.equal[&(requirement.slot, key.clone())])
+                    .max()
+                    .unwrap_or(0),
+                0,
+            ),
+            RequiredValue::Prefix(prefix) => {
+                (self.prefixes[&(requirement.slot, prefix.clone())], 1)
             }
-            RequiredValue::Prefix(prefix) => (self.prefixes[&(requirement.slot, prefix.clone())], 1),
             RequiredValue::Between(low, high) => {
                 let [lows, highs] = &self.ranges[&requirement.slot];
                 let begun = lows.partition_point(|other| other <= high);

@@ -41,9 +41,17 @@ pub(crate) fn gather_requirements(
         }
         return;
     }
-    let Some(new) = requirement(condition, slot_of) else { return };
-    for old in requirements.iter_mut().take(MOST_REQUIREMENTS).filter(|old| old.slot == new.slot) {
-        if let (RequiredValue::Between(low, high), RequiredValue::Between(least, most)) = (&mut old.test, &new.test) {
+    let Some(new) = requirement(condition, slot_of) else {
+        return;
+    };
+    for old in requirements
+        .iter_mut()
+        .take(MOST_REQUIREMENTS)
+        .filter(|old| old.slot == new.slot)
+    {
+        if let (RequiredValue::Between(low, high), RequiredValue::Between(least, most)) =
+            (&mut old.test, &new.test)
+        {
             return (*low, *high) = (low.max(*least), high.min(*most));
         }
     }
@@ -51,7 +59,13 @@ pub(crate) fn gather_requirements(
 }
 
 fn requirement(condition: &Node, slot_of: &impl Fn(&Node) -> Option<usize>) -> Option<Requirement> {
-    let number = |node: &Node| if let Value::Number(number) = node.constant()? { Some(number.as_f64()) } else { None };
+    let number = |node: &Node| {
+        if let Value::Number(number) = node.constant()? {
+            Some(number.as_f64())
+        } else {
+            None
+        }
+    };
     // A rule that tests for a network is always offered, so that an address can be doubted there.
     let key = |value: &Value<'static>| match value {
         Value::Text(_) | Value::Number(_) if !value.is_network() => value.equality_key(),
@@ -59,26 +73,49 @@ fn requirement(condition: &Node, slot_of: &impl Fn(&Node) -> Option<usize>) -> O
     };
     match (&condition.code, &condition.operands[..]) {
         (Code::Or, choices) => {
-            let choices: Vec<_> = choices.iter().map(|choice| requirement(choice, slot_of)).collect::<Option<_>>()?;
-            let slot = choices.iter().map(|choice| choice.slot).all_equal_value().ok()?;
-            let keys =
-                |choice: Requirement| if let RequiredValue::OneOf(keys) = choice.test { Some(keys) } else { None };
+            let choices: Vec<_> = choices
+                .iter()
+                .map(|choice| requirement(choice, slot_of))
+                .collect::<Option<_>>()?;
+            let slot = choices
+                .iter()
+                .map(|choice| choice.slot)
+                .all_equal_value()
+                .ok()?;
+            let keys = |choice: Requirement| {
+                if let RequiredValue::OneOf(keys) = choice.test {
+                    Some(keys)
+                } else {
+                    None
+                }
+            };
             Some(Requirement {
                 slot,
-                test: RequiredValue::OneOf(choices.into_iter().map(keys).collect::<Option<Vec<_>>>()?.concat()),
+                test: RequiredValue::OneOf(
+                    choices
+                        .into_iter()
+                        .map(keys)
+                        .collect::<Option<Vec<_>>>()?
+                        .concat(),
+                ),
             })
         }
-        (Code::InRange { negated: false, .. }, [value, low, high]) => {
-            Some(Requirement { slot: slot_of(value)?, test: RequiredValue::Between(number(low)?, number(high)?) })
-        }
+        (Code::InRange { negated: false, .. }, [value, low, high]) => Some(Requirement {
+            slot: slot_of(value)?,
+            test: RequiredValue::Between(number(low)?, number(high)?),
+        }),
         (Code::Test(check), [left, right]) if !check.test.negated && !check.test.folds_case => {
             let (slot, verb, other) = match (slot_of(left), check.test.verb) {
                 (Some(slot), verb) => (slot, verb, right),
-                (None, Verb::Compare(comparison)) => (slot_of(right)?, Verb::Compare(comparison.mirrored()), left),
+                (None, Verb::Compare(comparison)) => {
+                    (slot_of(right)?, Verb::Compare(comparison.mirrored()), left)
+                }
                 (None, _) => return None,
             };
             let test = match (verb, other.constant()?) {
-                (Verb::Compare(Comparison::Equal), value) => RequiredValue::OneOf(vec![key(value)?]),
+                (Verb::Compare(Comparison::Equal), value) => {
+                    RequiredValue::OneOf(vec![key(value)?])
+                }
                 (Verb::Compare(Comparison::Less | Comparison::AtMost), _) => {
                     RequiredValue::Between(f64::NEG_INFINITY, number(other)?)
                 }
@@ -89,7 +126,9 @@ fn requirement(condition: &Node, slot_of: &impl Fn(&Node) -> Option<usize>) -> O
                 (Verb::In, Value::List(list)) => {
                     RequiredValue::OneOf(list.iter().map(|item| key(&item)).collect::<Option<_>>()?)
                 }
-                (Verb::StartsWith, Value::Text(prefix)) => RequiredValue::Prefix(prefix.to_string()),
+                (Verb::StartsWith, Value::Text(prefix)) => {
+                    RequiredValue::Prefix(prefix.to_string())
+                }
                 _ => return None,
             };
             Some(Requirement { slot, test })

@@ -62,7 +62,11 @@ pub(super) trait BlockParser: Clone + Send + 'static {
     const OVERSIZE_HINT: &'static str = "";
 
     /// Gives each record of the block to `sink`, good or bad, until that breaks.
-    fn parse<J: Job>(&mut self, block: &InputBlock, sink: &mut RecordSink<'_, J>) -> ControlFlow<()>;
+    fn parse<J: Job>(
+        &mut self,
+        block: &InputBlock,
+        sink: &mut RecordSink<'_, J>,
+    ) -> ControlFlow<()>;
 }
 
 /// What a job asks of an input.
@@ -164,9 +168,14 @@ impl FromStr for InputFormat {
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let name = name.to_ascii_lowercase();
-        let found = Self::ALL.iter().find(|format| format.info().names.contains(&name.as_str()));
-        found
-            .copied()
-            .ok_or_else(|| format!("the formats are {}", Self::ALL.iter().map(|format| format.name()).join(", ")))
+        let found = Self::ALL
+            .iter()
+            .find(|format| format.info().names.contains(&name.as_str()));
+        found.copied().ok_or_else(|| {
+            format!(
+                "the formats are {}",
+                Self::ALL.iter().map(|format| format.name()).join(", ")
+            )
+        })
     }
 }

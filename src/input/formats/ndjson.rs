@@ -19,8 +19,11 @@ use crate::json::{Projection, Scanner};
 pub(in crate::input) struct NdjsonReader;
 
 impl FormatReader for NdjsonReader {
-    const INFO: FormatInfo =
-        FormatInfo { names: &["ndjson", "jsonl", "ldjson"], output_extension: "ndjson", is_list: true };
+    const INFO: FormatInfo = FormatInfo {
+        names: &["ndjson", "jsonl", "ldjson"],
+        output_extension: "ndjson",
+        is_list: true,
+    };
 
     type Parser = NdjsonParser;
 
@@ -29,7 +32,10 @@ impl FormatReader for NdjsonReader {
     }
 
     fn parser(&self, request: &ParseRequest<'_>) -> Result<NdjsonParser, ReadError> {
-        Ok(NdjsonParser(Scanner::new(Projection::new(request.paths), false)))
+        Ok(NdjsonParser(Scanner::new(
+            Projection::new(request.paths),
+            false,
+        )))
     }
 }
 
@@ -37,7 +43,11 @@ impl FormatReader for NdjsonReader {
 pub(in crate::input) struct NdjsonParser(Scanner);
 
 impl BlockParser for NdjsonParser {
-    fn parse<J: Job>(&mut self, block: &InputBlock, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+    fn parse<J: Job>(
+        &mut self,
+        block: &InputBlock,
+        sink: &mut RecordSink<'_, J>,
+    ) -> ControlFlow<()> {
         let flow = parse_lines(&mut self.0, block.start.line, sink);
         if block.number == 0 && !sink.batch.bad.is_empty() {
             sink.batch.fits_other_format = fits_other_format(block.buffer.bytes());
@@ -47,16 +57,25 @@ impl BlockParser for NdjsonParser {
 }
 
 #[inline(never)]
-fn parse_lines<J: Job>(scanner: &mut Scanner, mut line: u64, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+fn parse_lines<J: Job>(
+    scanner: &mut Scanner,
+    mut line: u64,
+    sink: &mut RecordSink<'_, J>,
+) -> ControlFlow<()> {
     let bytes = sink.text.bytes;
     let mut at = 0;
     while at < bytes.len() {
         let (start, first) = line_start(bytes, at);
         sink.text.at_line(start, line);
-        let valid_end = scanner.scan(bytes, first).and_then(|end| line_end(bytes, end));
-        let end = valid_end.unwrap_or_else(|| memchr(b'\n', &bytes[start..]).map_or(bytes.len(), |at| start + at));
+        let valid_end = scanner
+            .scan(bytes, first)
+            .and_then(|end| line_end(bytes, end));
+        let end = valid_end
+            .unwrap_or_else(|| memchr(b'\n', &bytes[start..]).map_or(bytes.len(), |at| start + at));
         match sink.text.get(start..end) {
-            Ok(raw) if valid_end.is_some() => sink.visit(line, raw, Content::Line(scanner, start))?,
+            Ok(raw) if valid_end.is_some() => {
+                sink.visit(line, raw, Content::Line(scanner, start))?
+            }
             Ok(raw) if raw[first - start..].trim_ascii().is_empty() => {}
             Ok(raw) => sink.refuse(|| explain(&raw[first - start..]).within(first)),
             Err(error) => sink.refuse(|| error),
@@ -74,7 +93,11 @@ fn line_start(bytes: &[u8], at: usize) -> (usize, usize) {
         return (at, at);
     }
     let at = skip_nuls(bytes, at);
-    let start = if bytes[at..].starts_with(BYTE_ORDER_MARK) { at + BYTE_ORDER_MARK.len() } else { at };
+    let start = if bytes[at..].starts_with(BYTE_ORDER_MARK) {
+        at + BYTE_ORDER_MARK.len()
+    } else {
+        at
+    };
     (start, skip_blanks(bytes, start))
 }
 
@@ -88,5 +111,8 @@ fn line_end(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 fn skip_blanks(bytes: &[u8], at: usize) -> usize {
-    at + bytes[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count()
+    at + bytes[at..]
+        .iter()
+        .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'))
+        .count()
 }

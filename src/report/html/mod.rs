@@ -20,7 +20,10 @@ struct Page<'r> {
 }
 
 pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let page = Page { report, specs: Specs::new(report) };
+    let page = Page {
+        report,
+        specs: Specs::new(report),
+    };
     writeln!(out, "{}", page.whole().into_string())
 }
 
@@ -94,8 +97,15 @@ impl Page<'_> {
     }
 
     fn failures(&self) -> impl Iterator<Item = Markup> {
-        let scenes = self.report.results.stories.iter().flat_map(|story| &story.scenes);
-        scenes.filter(|scene| scene.is_failed()).map(|scene| self.failure(scene))
+        let scenes = self
+            .report
+            .results
+            .stories
+            .iter()
+            .flat_map(|story| &story.scenes);
+        scenes
+            .filter(|scene| scene.is_failed())
+            .map(|scene| self.failure(scene))
     }
 
     fn survivors(&self) -> impl Iterator<Item = Markup> {

@@ -29,7 +29,12 @@ enum Paint {
 impl<'r> Specs<'r> {
     pub fn new(report: &'r Report<'r>) -> Self {
         let specs = report.coverage().into_iter().flat_map(by_spec);
-        Specs { report, by_name: specs.map(|items| (items[0].span.source().name(), items)).collect() }
+        Specs {
+            report,
+            by_name: specs
+                .map(|items| (items[0].span.source().name(), items))
+                .collect(),
+        }
     }
 
     /// A place, as a link where its file is on the page.
@@ -46,20 +51,28 @@ impl<'r> Specs<'r> {
         let legend = html! {
             p.legend { span.covered { "covered" } span.partly { "only true, or only false" } span.missed { "never ran" } }
         };
-        let listings = self.by_name.iter().enumerate().map(|(spec, (name, items))| {
-            let covered = items.iter().filter(|item| item.lack().is_none()).count();
-            html! {
-                details.card open[covered < items.len()] {
-                    summary {
-                        span.name { (printable(name)) }
-                        span.aside { (covered) " of " (items.len()) " covered" }
-                        progress value=(covered) max=(items.len()) {}
+        let listings = self
+            .by_name
+            .iter()
+            .enumerate()
+            .map(|(spec, (name, items))| {
+                let covered = items.iter().filter(|item| item.lack().is_none()).count();
+                html! {
+                    details.card open[covered < items.len()] {
+                        summary {
+                            span.name { (printable(name)) }
+                            span.aside { (covered) " of " (items.len()) " covered" }
+                            progress value=(covered) max=(items.len()) {}
+                        }
+                        table.source { (self.lines(spec, items)) }
                     }
-                    table.source { (self.lines(spec, items)) }
                 }
-            }
-        });
-        let legend = if self.by_name.is_empty() { None } else { Some(legend) };
+            });
+        let legend = if self.by_name.is_empty() {
+            None
+        } else {
+            Some(legend)
+        };
         legend.into_iter().chain(listings)
     }
 
@@ -67,7 +80,10 @@ impl<'r> Specs<'r> {
         let text = items[0].span.source().text();
         let mut paints = vec![Paint::Uncounted; text.len()];
         // The shortest last, so that a condition shows within its step.
-        for item in items.iter().sorted_by_key(|item| Reverse(item.span.range().len())) {
+        for item in items
+            .iter()
+            .sorted_by_key(|item| Reverse(item.span.range().len()))
+        {
             paints[item.span.range()].fill(paint(item));
         }
         let starting_at = items.iter().into_group_map_by(|item| item.span.line());
@@ -94,7 +110,14 @@ impl<'r> Specs<'r> {
         let stretches = paints.chunk_by(PartialEq::eq).map(|stretch| {
             let text;
             (text, line) = line.split_at(stretch.len());
-            (self.report.quote(text).split('\t').map(printable).join("\t"), stretch[0])
+            (
+                self.report
+                    .quote(text)
+                    .split('\t')
+                    .map(printable)
+                    .join("\t"),
+                stretch[0],
+            )
         });
         html! {
             @for (text, paint) in stretches {
@@ -112,7 +135,9 @@ impl<'r> Specs<'r> {
 fn paint(item: &Covered) -> Paint {
     match item.lack() {
         None => Paint::Covered,
-        Some(_) if item.kind == CoveredKind::Condition && item.trues + item.falses > 0 => Paint::Partly,
+        Some(_) if item.kind == CoveredKind::Condition && item.trues + item.falses > 0 => {
+            Paint::Partly
+        }
         Some(_) => Paint::Missed,
     }
 }

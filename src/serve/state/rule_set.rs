@@ -63,8 +63,16 @@ impl Posted {
     fn new(name: &str, text: &str, changed_at: i64) -> Self {
         // A source that is no file cannot `load` any.
         let trimmed = text.trim_start();
-        let spec = if trimmed.starts_with('$') { Some(parse(&Source::new(name, trimmed))) } else { None };
-        Posted { text: text.into(), changed_at, spec }
+        let spec = if trimmed.starts_with('$') {
+            Some(parse(&Source::new(name, trimmed)))
+        } else {
+            None
+        };
+        Posted {
+            text: text.into(),
+            changed_at,
+            spec,
+        }
     }
 }
 
@@ -75,8 +83,9 @@ impl RuleSet {
         saved: Option<&SavedRules>,
     ) -> Result<(Self, Warnings), Diagnostics> {
         let posted = saved.iter().flat_map(|saved| &saved.posted);
-        let posted: IndexMap<_, _> =
-            posted.map(|(name, text, at)| (name.clone(), Posted::new(name, text, *at))).collect();
+        let posted: IndexMap<_, _> = posted
+            .map(|(name, text, at)| (name.clone(), Posted::new(name, text, *at)))
+            .collect();
         let engine = build_with_stored(&files, &posted)?;
         let options = StreamOptions {
             name: "event".into(),
@@ -88,30 +97,57 @@ impl RuleSet {
         };
         let mut stream = Stream::new(engine.clone(), options)?;
         let (warnings, statements) = match saved {
-            Some(saved) => (stream.restore(&saved.stream)?, Runtime::restore(&saved.statements)?),
+            Some(saved) => (
+                stream.restore(&saved.stream)?,
+                Runtime::restore(&saved.statements)?,
+            ),
             None => Default::default(),
         };
-        Ok((RuleSet { files, posted, engine, stream, statements, has_new_engine: true }, warnings))
+        Ok((
+            RuleSet {
+                files,
+                posted,
+                engine,
+                stream,
+                statements,
+                has_new_engine: true,
+            },
+            warnings,
+        ))
     }
 
     pub(super) fn save(&mut self) -> SavedRules {
         self.has_new_engine = false;
         SavedRules {
             files: saved_files(&self.files),
-            posted: self.posted.iter().map(|(name, rule)| (name.clone(), rule.text.clone(), rule.changed_at)).collect(),
+            posted: self
+                .posted
+                .iter()
+                .map(|(name, rule)| (name.clone(), rule.text.clone(), rule.changed_at))
+                .collect(),
             stream: self.stream.snapshot(),
             statements: self.statements.save(),
         }
     }
 
-    pub(super) fn push(&mut self, json: &str, position: u64, now: Timestamp, provenance: Provenance) -> Consequences {
+    pub(super) fn push(
+        &mut self,
+        json: &str,
+        position: u64,
+        now: Timestamp,
+        provenance: Provenance,
+    ) -> Consequences {
         let mut unread = None;
         // Rules that remember nothing need no replay, and may make calls.
         if provenance == Provenance::Live || self.stream.is_stateful() {
             unread = self.stream.push(json.as_bytes(), position, Some(now)).err();
         }
         let of_statements = self.statements.push(&Value::from_json(json), now);
-        Consequences { unread, of_specs: self.stream.outcome(), of_statements }
+        Consequences {
+            unread,
+            of_specs: self.stream.outcome(),
+            of_statements,
+        }
     }
 
     /// Moves whatever follows the wall clock. After a stop, a timer fires once for all that it has missed.
@@ -121,15 +157,29 @@ impl RuleSet {
             (true, false) => self.stream.advance(now),
             (false, _) => {}
         }
-        let of_statements = if is_after_stop { self.statements.resume(now) } else { self.statements.advance(now) };
-        Consequences { unread: None, of_specs: self.stream.outcome(), of_statements }
+        let of_statements = if is_after_stop {
+            self.statements.resume(now)
+        } else {
+            self.statements.advance(now)
+        };
+        Consequences {
+            unread: None,
+            of_specs: self.stream.outcome(),
+            of_statements,
+        }
     }
 
     /// Adds the doubts that the posted statements have met to a tally, as those of the event at this position.
     pub(super) fn count_doubts(&mut self, doubts: &mut Doubts, position: u64) {
         if let Some(met) = self.statements.take_doubts() {
             let input = &"event".into();
-            met.count(&mut DoubtObserver { doubts, input, line: position, serial: position, searches: false });
+            met.count(&mut DoubtObserver {
+                doubts,
+                input,
+                line: position,
+                serial: position,
+                searches: false,
+            });
         }
     }
 
@@ -153,23 +203,45 @@ impl RuleSet {
     }
 
     /// Does all of it, or fails and changes nothing.
-    pub fn amend(&mut self, amendment: &Amendment, now: Timestamp) -> Result<Warnings, Diagnostics> {
-        let posted = |(name, text): &(String, String)| (name.clone(), Posted::new(name, text, now.as_millisecond()));
+    pub fn amend(
+        &mut self,
+        amendment: &Amendment,
+        now: Timestamp,
+    ) -> Result<Warnings, Diagnostics> {
+        let posted = |(name, text): &(String, String)| {
+            (name.clone(), Posted::new(name, text, now.as_millisecond()))
+        };
         let put: IndexMap<_, _> = amendment.put.iter().map(posted).collect();
         let removed: HashSet<_> = amendment.removed.iter().collect();
         let in_epl = put.iter().filter(|(_, rule)| rule.spec.is_none());
-        let change = self.statements.prepare(in_epl.map(|(name, rule)| (name.as_str(), rule.text.as_str())))?;
+        let change = self
+            .statements
+            .prepare(in_epl.map(|(name, rule)| (name.as_str(), rule.text.as_str())))?;
 
-        let replaced = put.keys().chain(&amendment.removed).filter_map(|name| self.posted.get(name));
+        let replaced = put
+            .keys()
+            .chain(&amendment.removed)
+            .filter_map(|name| self.posted.get(name));
         let mut warnings = Warnings::new();
         if put.values().chain(replaced).any(|rule| rule.spec.is_some()) {
-            let kept = self.posted.iter().filter(|(name, _)| !removed.contains(name));
-            let added = put.iter().filter(|(name, _)| !self.posted.contains_key(*name)).map(|(_, rule)| rule);
-            let rules = kept.map(|(name, rule)| put.get(name).unwrap_or(rule)).chain(added);
+            let kept = self
+                .posted
+                .iter()
+                .filter(|(name, _)| !removed.contains(name));
+            let added = put
+                .iter()
+                .filter(|(name, _)| !self.posted.contains_key(*name))
+                .map(|(_, rule)| rule);
+            let rules = kept
+                .map(|(name, rule)| put.get(name).unwrap_or(rule))
+                .chain(added);
             warnings = self.change_engine(build(&self.files, rules)?)?;
         }
         self.statements.apply(change, now);
-        let in_specs = put.iter().filter(|(_, rule)| rule.spec.is_some()).map(|(name, _)| name);
+        let in_specs = put
+            .iter()
+            .filter(|(_, rule)| rule.spec.is_some())
+            .map(|(name, _)| name);
         for name in in_specs.chain(&amendment.removed) {
             self.statements.remove(name);
         }
@@ -186,7 +258,9 @@ impl RuleSet {
 impl SavedRules {
     /// Its spec files with the settings of the present ones, if they differ.
     pub fn earlier_files(&self, present: &EngineBuilder) -> Option<EngineBuilder> {
-        let document = |(name, path, text): &SavedFile| parse(&Source::located(name.clone(), text, path.clone()));
+        let document = |(name, path, text): &SavedFile| {
+            parse(&Source::located(name.clone(), text, path.clone()))
+        };
         if saved_files(present) == self.files {
             return None;
         }
@@ -200,16 +274,28 @@ fn parse(source: &Arc<Source>) -> Arc<Document> {
     Arc::new(Document::parse(source, Some(Role::Spec)))
 }
 
-fn build<'r>(files: &EngineBuilder, posted: impl Iterator<Item = &'r Posted>) -> Result<Arc<Engine>, Diagnostics> {
+fn build<'r>(
+    files: &EngineBuilder,
+    posted: impl Iterator<Item = &'r Posted>,
+) -> Result<Arc<Engine>, Diagnostics> {
     let mut builder = files.clone();
-    builder.documents.extend(posted.filter_map(|rule| rule.spec.clone()));
+    builder
+        .documents
+        .extend(posted.filter_map(|rule| rule.spec.clone()));
     builder.build().map(Arc::new)
 }
 
 /// Builds with rules that were posted earlier, and says of each diagnostic in one that it lies in no file.
-fn build_with_stored(files: &EngineBuilder, posted: &IndexMap<String, Posted>) -> Result<Arc<Engine>, Diagnostics> {
+fn build_with_stored(
+    files: &EngineBuilder,
+    posted: &IndexMap<String, Posted>,
+) -> Result<Arc<Engine>, Diagnostics> {
     let explain = |diagnostic: Diagnostic| {
-        let source = diagnostic.span.as_ref().map(Span::source).filter(|source| source.path().is_none());
+        let source = diagnostic
+            .span
+            .as_ref()
+            .map(Span::source)
+            .filter(|source| source.path().is_none());
         match source.and_then(|source| posted.get_key_value(source.name())) {
             Some((name, _)) => diagnostic.help(format!(
                 "`{name}` was posted, and is in the store; with the earlier spec files running, replace it or delete it"
@@ -217,11 +303,19 @@ fn build_with_stored(files: &EngineBuilder, posted: &IndexMap<String, Posted>) -
             None => diagnostic,
         }
     };
-    build(files, posted.values()).map_err(|diagnostics| diagnostics.into_iter().map(explain).collect())
+    build(files, posted.values())
+        .map_err(|diagnostics| diagnostics.into_iter().map(explain).collect())
 }
 
 fn saved_files(files: &EngineBuilder) -> Vec<SavedFile> {
     let sources = files.documents.iter().map(|document| &document.source);
-    let path = |source: &Source| source.path().filter(|path| path.to_str().is_some()).map(PathBuf::from);
-    sources.map(|source| (source.name().into(), path(source), source.text().into())).collect()
+    let path = |source: &Source| {
+        source
+            .path()
+            .filter(|path| path.to_str().is_some())
+            .map(PathBuf::from)
+    };
+    sources
+        .map(|source| (source.name().into(), path(source), source.text().into()))
+        .collect()
 }

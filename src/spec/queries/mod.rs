@@ -36,7 +36,9 @@ impl Queries {
         for item in items.clone() {
             match &item.directive {
                 Directive::Sequence { name, query } => {
-                    match NamedPattern::compile(name, query, definitions).and_then(NamedPattern::sending) {
+                    match NamedPattern::compile(name, query, definitions)
+                        .and_then(NamedPattern::sending)
+                    {
                         Ok(pattern) => patterns.push(pattern),
                         Err(more) => diagnostics.extend(more),
                     }
@@ -51,16 +53,29 @@ impl Queries {
         }
         let (statements, more) = Statements::compile(items);
         diagnostics.extend(more);
-        (Queries { patterns, statements: Arc::new(statements), options }, diagnostics)
+        (
+            Queries {
+                patterns,
+                statements: Arc::new(statements),
+                options,
+            },
+            diagnostics,
+        )
     }
 
     /// The messages that matches and rows send.
     pub fn sent(&self) -> impl Iterator<Item = &Word> {
-        self.patterns.iter().map(|pattern| &pattern.name).chain(self.statements.iter().map(|(name, _)| name))
+        self.patterns
+            .iter()
+            .map(|pattern| &pattern.name)
+            .chain(self.statements.iter().map(|(name, _)| name))
     }
 
     /// The types of event that the patterns' steps and negations name.
     pub fn observed(&self) -> impl Iterator<Item = &Word> {
-        self.patterns.iter().flat_map(|named| named.pattern.components()).map(|component| &component.kind)
+        self.patterns
+            .iter()
+            .flat_map(|named| named.pattern.components())
+            .map(|component| &component.kind)
     }
 }

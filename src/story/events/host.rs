@@ -6,7 +6,9 @@ use super::misspellings::MOST_LOOKED_AT;
 use crate::engine::{Flow, Message};
 use crate::events::epl::SelectedRow;
 use crate::events::pattern::{Fields, Obstacle, PatternMatch, Progress, Watcher};
-use crate::events::{EventProcessor, FatalError, Host, Layout, RecordOrigin, require_object, row_message};
+use crate::events::{
+    EventProcessor, FatalError, Host, Layout, RecordOrigin, require_object, row_message,
+};
 use crate::expr::{Gap, Node, Observer};
 use crate::spec::queries::NamedPattern;
 use crate::story::nearest::Observations;
@@ -24,11 +26,17 @@ pub(super) struct StoryHost<'s, 'a> {
 }
 
 impl<'a> StoryHost<'_, 'a> {
-    pub fn send(&mut self, message: Message<'a>, processor: &mut EventProcessor) -> Result<(), FatalError> {
+    pub fn send(
+        &mut self,
+        message: Message<'a>,
+        processor: &mut EventProcessor,
+    ) -> Result<(), FatalError> {
         let options = &self.flow.engine().spec().queries().options;
         let fields = Value::Object(message.arguments.clone());
         if let Some(own) = options.time_path().and_then(|path| fields.clone().at(path)) {
-            let time = options.time_in(Some(&own)).map_err(|cause| Box::new(Diagnostic::unplaced(cause)))?;
+            let time = options
+                .time_in(Some(&own))
+                .map_err(|cause| Box::new(Diagnostic::unplaced(cause)))?;
             self.move_to(time, processor)?;
         }
         self.note_misspellings(Some(&message.name), &fields);
@@ -41,11 +49,19 @@ impl<'a> StoryHost<'_, 'a> {
         processor.advance(self.latest, self)
     }
 
-    pub fn move_to(&mut self, time: Timestamp, processor: &mut EventProcessor) -> Result<(), FatalError> {
+    pub fn move_to(
+        &mut self,
+        time: Timestamp,
+        processor: &mut EventProcessor,
+    ) -> Result<(), FatalError> {
         if time < self.latest && !processor.rewind() {
-            let message = format!("the clock cannot go back from {} while patterns have open runs", self.latest);
+            let message = format!(
+                "the clock cannot go back from {} while patterns have open runs",
+                self.latest
+            );
             return Err(Box::new(
-                Diagnostic::unplaced(message).help("`$wait` until their windows close, or start another story"),
+                Diagnostic::unplaced(message)
+                    .help("`$wait` until their windows close, or start another story"),
             ));
         }
         self.latest = time;
@@ -64,8 +80,13 @@ impl<'a> StoryHost<'_, 'a> {
         let place = number.map_or_else(String::new, |number| format!("record {number}: "));
         let field = options.time_path().and_then(|path| record.clone().at(path));
         let has_own_time = options.time_path().is_some() && (field.is_some() || number.is_some());
-        let time = require_object(&record)
-            .and_then(|()| if has_own_time { options.time_in(field.as_ref()) } else { Ok(self.latest) });
+        let time = require_object(&record).and_then(|()| {
+            if has_own_time {
+                options.time_in(field.as_ref())
+            } else {
+                Ok(self.latest)
+            }
+        });
         let time = match time {
             Ok(time) => time,
             Err(cause) => {
@@ -73,14 +94,26 @@ impl<'a> StoryHost<'_, 'a> {
                 return Ok(());
             }
         };
-        let kind = record.clone().at(&self.flow.engine().spec().queries().options.type_path());
+        let kind = record
+            .clone()
+            .at(&self.flow.engine().spec().queries().options.type_path());
         self.note_misspellings(kind.as_ref().and_then(Value::as_str), &record);
-        self.latest = if processor.clock.is_none() { time } else { time.max(self.latest) };
+        self.latest = if processor.clock.is_none() {
+            time
+        } else {
+            time.max(self.latest)
+        };
         if !processor.push_value(origin, &record, time, self)? {
             let late = Diagnostic::unplaced(format!("{place}{}", processor.lateness_of(time)));
-            self.failed(late.help("it reached no pattern; put the events in order, or give `$events` a `lateness`"));
+            self.failed(late.help(
+                "it reached no pattern; put the events in order, or give `$events` a `lateness`",
+            ));
         }
-        if has_own_time { Ok(()) } else { processor.advance(self.latest, self) }
+        if has_own_time {
+            Ok(())
+        } else {
+            processor.advance(self.latest, self)
+        }
     }
 
     fn run(&mut self, message: Message<'a>) -> Vec<Message<'static>> {
@@ -103,15 +136,26 @@ impl Host for StoryHost<'_, '_> {
     }
 
     fn send_record(&mut self, fields: Fields<'_>) -> Vec<Message<'static>> {
-        let Value::Object(record) = fields.whole().into_owned() else { return Vec::new() };
-        let kind = fields.get(self.layout.type_column).and_then(|kind| Some(kind.as_str()?.to_owned().into()));
+        let Value::Object(record) = fields.whole().into_owned() else {
+            return Vec::new();
+        };
+        let kind = fields
+            .get(self.layout.type_column)
+            .and_then(|kind| Some(kind.as_str()?.to_owned().into()));
         self.run_afresh(Message::record(kind, record))
     }
 
     fn send_match(&mut self, named: &NamedPattern, found: &PatternMatch) -> Vec<Message<'static>> {
         self.observations.matched(named);
         let message = named.message(found, self.flow.now(), self);
-        let declared = self.flow.engine().spec().queries().patterns.iter().find(|own| own.name.span == named.name.span);
+        let declared = self
+            .flow
+            .engine()
+            .spec()
+            .queries()
+            .patterns
+            .iter()
+            .find(|own| own.name.span == named.name.span);
         let owned = |message: Message<'_>| Message {
             sender: message.sender,
             span: declared.map(|own| &own.name.span),
@@ -126,7 +170,9 @@ impl Host for StoryHost<'_, '_> {
     fn send_row(&mut self, row: SelectedRow, _identity: u128) -> Vec<Message<'static>> {
         let name = self.layout.statements.message_of(&row.rule);
         let mut declared = self.flow.engine().spec().queries().statements.iter();
-        let Some((name, select)) = declared.find(|(own, _)| own.span == name.span) else { return Vec::new() };
+        let Some((name, select)) = declared.find(|(own, _)| own.span == name.span) else {
+            return Vec::new();
+        };
         self.observations.selected(name, &select.span);
         self.run_afresh(row_message(name, row.columns))
     }
@@ -147,14 +193,19 @@ impl<'n> Observer<'n> for StoryHost<'_, '_> {
             && let Some(near) = near()
         {
             let message = format!("a pattern tests `{}`, which is absent", node.span.brief());
-            self.observations.misspellings.push(Diagnostic::new(&node.span, message).suggest(Some(near)));
+            self.observations
+                .misspellings
+                .push(Diagnostic::new(&node.span, message).suggest(Some(near)));
         }
     }
 
     fn doubted(&mut self, gap: Gap<'n>) {
         let doubts = &mut self.observations.runs.doubts;
         if doubts.iter().all(|known| known.span != gap.node.span) {
-            doubts.extend(Suspicion::new(gap, "a doubt stopped a pattern", false).map(Suspicion::within_event));
+            doubts.extend(
+                Suspicion::new(gap, "a doubt stopped a pattern", false)
+                    .map(Suspicion::within_event),
+            );
         }
     }
 }

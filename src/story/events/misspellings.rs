@@ -19,13 +19,27 @@ impl StoryHost<'_, '_> {
         }
         self.note_misspellings_in_statements(kind, event);
         for NamedPattern { pattern, .. } in &self.layout.patterns {
-            for path in pattern.paths.iter().filter(|path| event.clone().at(path).is_none()) {
-                let near = near_path(path, event)
-                    .filter(|near| self.layout.paths.iter().all(|read| spell_path(read) != *near));
+            for path in pattern
+                .paths
+                .iter()
+                .filter(|path| event.clone().at(path).is_none())
+            {
+                let near = near_path(path, event).filter(|near| {
+                    self.layout
+                        .paths
+                        .iter()
+                        .all(|read| spell_path(read) != *near)
+                });
                 let Some(near) = near else { continue };
-                let message = format!("this reads `{}`, and an event came with `{near}` instead", spell_path(path));
+                let message = format!(
+                    "this reads `{}`, and an event came with `{near}` instead",
+                    spell_path(path)
+                );
                 let misspelling = Diagnostic::new(&pattern.span, message);
-                if pattern.fields_read().any(|(own, read, _)| read == path && (own == EVENT || Some(own) == kind)) {
+                if pattern
+                    .fields_read()
+                    .any(|(own, read, _)| read == path && (own == EVENT || Some(own) == kind))
+                {
                     self.observations.misspellings.push(misspelling.clone());
                 }
                 self.observations.warnings.push(misspelling.warning());
@@ -40,11 +54,16 @@ impl StoryHost<'_, '_> {
         for (_, select) in engine.spec().queries().statements.iter() {
             for (path, span) in select.fields_read() {
                 if let Some(near) = near_path(path, event)
-                    && select.fields_read().all(|(read, _)| spell_path(read) != near)
+                    && select
+                        .fields_read()
+                        .all(|(read, _)| spell_path(read) != near)
                     && select.may_take(&type_path, kind.unwrap_or(EVENT))
                 {
-                    let message = format!("a statement reads `{}`, which is absent", spell_path(path));
-                    self.observations.misspellings.push(Diagnostic::new(span, message).suggest(Some(near)));
+                    let message =
+                        format!("a statement reads `{}`, which is absent", spell_path(path));
+                    self.observations
+                        .misspellings
+                        .push(Diagnostic::new(span, message).suggest(Some(near)));
                 }
             }
         }

@@ -7,7 +7,10 @@ use super::lexer::{EplToken, SpannedEplToken};
 use crate::syntax::{Diagnostic, Span};
 
 const SEQUENCES: &str = "for a sequence of events, write a `$pattern` in a spec";
-const OTHER_OUTPUT: (&str, &str) = ("this form of `output`", "write `output last every 5 events`");
+const OTHER_OUTPUT: (&str, &str) = (
+    "this form of `output`",
+    "write `output last every 5 events`",
+);
 
 /// Each word or mark, what it starts, and what to write instead.
 const FOREIGN: [(&str, &str, &str); 27] = [
@@ -45,12 +48,16 @@ pub(super) fn is_foreign(word: &str) -> bool {
 }
 
 fn foreign(text: &str) -> Option<(&'static str, &'static str)> {
-    FOREIGN.iter().find(|(word, ..)| word.eq_ignore_ascii_case(text)).map(|&(_, what, help)| (what, help))
+    FOREIGN
+        .iter()
+        .find(|(word, ..)| word.eq_ignore_ascii_case(text))
+        .map(|&(_, what, help)| (what, help))
 }
 
 /// Refuses a part of Esper's language by name.
 pub(crate) fn unsupported(span: &Span, what: &str) -> Diagnostic {
-    Diagnostic::new(span, format!("{what} is not supported in EPL here")).with_code("unsupported-epl")
+    Diagnostic::new(span, format!("{what} is not supported in EPL here"))
+        .with_code("unsupported-epl")
 }
 
 pub(super) fn explain(
@@ -65,7 +72,10 @@ pub(super) fn explain(
         ParseError::UnrecognizedEof { expected, .. } => (usize::MAX, expected),
         ParseError::InvalidToken { location } => (location, Vec::new()),
     };
-    let expected = expected.iter().map(|quoted| quoted.trim_matches('"')).collect_vec();
+    let expected = expected
+        .iter()
+        .map(|quoted| quoted.trim_matches('"'))
+        .collect_vec();
     let span = |(start, _, end): &SpannedEplToken<'_>| whole.source().span(*start, *end);
     let (read, unread) = tokens.split_at(tokens.partition_point(|(at, ..)| *at < start));
     let wanted = in_words(&expected);
@@ -74,15 +84,26 @@ pub(super) fn explain(
             Some(last) if expected.contains(&"events") && !expected.contains(&"name") => {
                 unsupported(&last, OTHER_OUTPUT.0).help(OTHER_OUTPUT.1)
             }
-            Some(last) => Diagnostic::new(&last, format!("expected {wanted} after `{}`", last.brief())),
+            Some(last) => {
+                Diagnostic::new(&last, format!("expected {wanted} after `{}`", last.brief()))
+            }
             None => Diagnostic::new(whole, "the statement is empty"),
         };
     };
-    let symbol = |(_, token, _): &SpannedEplToken<'_>| if let EplToken::Symbol(symbol) = token { *symbol } else { "" };
+    let symbol = |(_, token, _): &SpannedEplToken<'_>| {
+        if let EplToken::Symbol(symbol) = token {
+            *symbol
+        } else {
+            ""
+        }
+    };
     match construct(&read.iter().map(symbol).collect_vec(), &found, &expected) {
         Some((what, "")) => unsupported(&found, &what),
         Some((what, help)) => unsupported(&found, &what).help(help),
-        None => Diagnostic::new(&found, format!("expected {wanted}, found `{}`", found.brief())),
+        None => Diagnostic::new(
+            &found,
+            format!("expected {wanted}, found `{}`", found.brief()),
+        ),
     }
 }
 
@@ -97,25 +118,43 @@ fn construct(read: &[&str], found: &Span, expected: &[&str]) -> Option<(String, 
         ([.., "create"], _) => (format!("`create {word}`"), ""),
         (_, "->") if !is_in_pattern => ("a lambda".into(), ""),
         _ if let Some((what, help)) = foreign(&word) => (what.into(), help),
-        _ if read.contains(&"create") && (expected.contains(&"start") && !expected.contains(&"name")) => {
+        _ if read.contains(&"create")
+            && (expected.contains(&"start") && !expected.contains(&"name")) =>
+        {
             (format!("a context with `{word}`"), contexts)
         }
-        (_, "end" | "," | "initiated" | "terminated" | "context") if read.contains(&"create") && is_outermost => {
+        (_, "end" | "," | "initiated" | "terminated" | "context")
+            if read.contains(&"create") && is_outermost =>
+        {
             (format!("a context with `{word}`"), contexts)
         }
-        _ if read.contains(&"output") && !read.ends_with(&["events"]) => (OTHER_OUTPUT.0.into(), OTHER_OUTPUT.1),
+        _ if read.contains(&"output") && !read.ends_with(&["events"]) => {
+            (OTHER_OUTPUT.0.into(), OTHER_OUTPUT.1)
+        }
         ([.., "("], "select") => ("a subquery".into(), ""),
-        ([.., "into", _], "(") => ("a list of columns after `insert into`".into(), "name them in `select`, with `as`"),
+        ([.., "into", _], "(") => (
+            "a list of columns after `insert into`".into(),
+            "name them in `select`, with `as`",
+        ),
         ([.., "pattern", "["], _) => ("a pattern that does not start with `every`".into(), ""),
         ([.., "every"], "-") => ("`every-distinct`".into(), ""),
-        (_, "and" | "or" | "not" | "where" | "[" | "every") if is_in_pattern && !expected.contains(&"literal") => {
+        (_, "and" | "or" | "not" | "where" | "[" | "every")
+            if is_in_pattern && !expected.contains(&"literal") =>
+        {
             (format!("`{word}` in a pattern"), SEQUENCES)
         }
-        (_, ",") if read.contains(&"from") && is_outermost && !expected.contains(&"literal") => ("a join".into(), ""),
+        (_, ",") if read.contains(&"from") && is_outermost && !expected.contains(&"literal") => {
+            ("a join".into(), "")
+        }
         (_, "=>") => ("a lambda".into(), ""),
         ([.., "in"], "[") => ("a range after `in`".into(), "write `x >= a and x <= b`"),
-        ([.., "expression", _], _) if expected.contains(&"{") => ("a script or a typed `expression`".into(), ""),
-        ([.., ";"], _) => ("a second statement".into(), "give each statement a rule of its own"),
+        ([.., "expression", _], _) if expected.contains(&"{") => {
+            ("a script or a typed `expression`".into(), "")
+        }
+        ([.., ";"], _) => (
+            "a second statement".into(),
+            "give each statement a rule of its own",
+        ),
         _ => return None,
     };
     Some((what, help))
@@ -125,15 +164,26 @@ fn construct(read: &[&str], found: &Span, expected: &[&str]) -> Option<(String, 
 fn in_words(expected: &[&str]) -> String {
     let shown = match expected {
         _ if expected.contains(&"literal") => return "a value".into(),
-        _ if expected.contains(&"create") => return "`select`, `insert into` or `create context`".into(),
-        _ if expected.contains(&"from") && expected.contains(&",") => return "`,` or `from`".into(),
+        _ if expected.contains(&"create") => {
+            return "`select`, `insert into` or `create context`".into();
+        }
+        _ if expected.contains(&"from") && expected.contains(&",") => {
+            return "`,` or `from`".into();
+        }
         _ if expected.contains(&"name") && !expected.contains(&";") => return "a name".into(),
         _ if expected.contains(&";") => &["where", "group", "having", "output"][..],
         _ if expected.contains(&"or") => &["then", "when", "end", ")", "]", "}"],
         _ => expected,
     };
-    let words = shown.iter().filter(|token| expected.contains(token)).map(|token| format!("`{token}`"));
-    let end = if expected.contains(&";") || expected.is_empty() { Some("the end".to_owned()) } else { None };
+    let words = shown
+        .iter()
+        .filter(|token| expected.contains(token))
+        .map(|token| format!("`{token}`"));
+    let end = if expected.contains(&";") || expected.is_empty() {
+        Some("the end".to_owned())
+    } else {
+        None
+    };
     match words.chain(end).collect_vec().split_last() {
         None => "an operator".into(),
         Some((only, [])) => only.clone(),

@@ -29,7 +29,11 @@ const KEYWORDS: &str = "alias and as by case context create distinct else end ev
 const MARKS: &str = ".* => -> != <> <= >= ( ) [ ] { } , : ; . # ? = < > + - * / %";
 
 pub(super) fn tokens(span: &Span) -> Result<Vec<SpannedEplToken<'_>>, Diagnostic> {
-    let mut lexer = EplLexer { span, rest: span.text(), list: Vec::new() };
+    let mut lexer = EplLexer {
+        span,
+        rest: span.text(),
+        list: Vec::new(),
+    };
     while let Some(token) = lexer.next()? {
         lexer.add(token);
     }
@@ -63,14 +67,20 @@ impl<'t> EplLexer<'t> {
     fn add(&mut self, (start, token, end): SpannedEplToken<'t>) {
         match (&token, &mut self.list[..]) {
             // `1 min 30 sec` is one period.
-            (EplToken::Literal(Value::Duration(more)), [.., (_, EplToken::Literal(Value::Duration(period)), last)]) => {
+            (
+                EplToken::Literal(Value::Duration(more)),
+                [.., (_, EplToken::Literal(Value::Duration(period)), last)],
+            ) => {
                 (*period, *last) = (period.saturating_add(*more), end);
                 return;
             }
             (EplToken::Symbol("=>" | "->"), [before @ .., (_, EplToken::Symbol(")"), _)]) => {
-                let is_listed = |token: &EplToken<'_>| !matches!(token, EplToken::Symbol("(" | ")"));
+                let is_listed =
+                    |token: &EplToken<'_>| !matches!(token, EplToken::Symbol("(" | ")"));
                 let open = before.iter().rposition(|(_, token, _)| !is_listed(token));
-                if let [.., (_, EplToken::Symbol("{"), _), (_, open, _)] = &mut before[..open.map_or(0, |at| at + 1)] {
+                if let [.., (_, EplToken::Symbol("{"), _), (_, open, _)] =
+                    &mut before[..open.map_or(0, |at| at + 1)]
+                {
                     *open = EplToken::Symbol("parameters");
                 }
             }
@@ -82,21 +92,32 @@ impl<'t> EplLexer<'t> {
     fn next(&mut self) -> Result<Option<SpannedEplToken<'t>>, Diagnostic> {
         self.skip_space()?;
         let start = self.at();
-        let Some(first) = self.rest.chars().next() else { return Ok(None) };
+        let Some(first) = self.rest.chars().next() else {
+            return Ok(None);
+        };
         let token = match first {
             '"' | '\'' => EplToken::Literal(self.text(first)?.into()),
             '`' => {
-                let length = self.rest[1..].find('`').ok_or_else(|| self.unclosed(start, "`"))?;
+                let length = self.rest[1..]
+                    .find('`')
+                    .ok_or_else(|| self.unclosed(start, "`"))?;
                 EplToken::Name(&self.take(length + 2)[1..=length])
             }
             '@' => self.annotation()?,
-            _ if self.rest.strip_prefix('.').unwrap_or(self.rest).starts_with(|c: char| c.is_ascii_digit()) => {
+            _ if self
+                .rest
+                .strip_prefix('.')
+                .unwrap_or(self.rest)
+                .starts_with(|c: char| c.is_ascii_digit()) =>
+            {
                 self.number()
             }
             _ if !word_at(self.rest).is_empty() => self.word(),
             _ => {
                 let mark = MARKS.split(' ').find(|mark| self.rest.starts_with(mark));
-                let doubled = ["||", "&&", "=="].into_iter().find(|doubled| self.rest.starts_with(doubled));
+                let doubled = ["||", "&&", "=="]
+                    .into_iter()
+                    .find(|doubled| self.rest.starts_with(doubled));
                 self.take(doubled.or(mark).map_or(first.len_utf8(), str::len));
                 match (mark, doubled) {
                     (Some(mark), None) => EplToken::Symbol(mark),
@@ -112,7 +133,12 @@ impl<'t> EplLexer<'t> {
             self.rest = self.rest.trim_start();
             let comment = match self.rest.get(..2) {
                 Some("//") => self.rest.find('\n').unwrap_or(self.rest.len()),
-                Some("/*") => self.rest[2..].find("*/").ok_or_else(|| self.unclosed(self.at(), "/*"))? + 4,
+                Some("/*") => {
+                    self.rest[2..]
+                        .find("*/")
+                        .ok_or_else(|| self.unclosed(self.at(), "/*"))?
+                        + 4
+                }
                 _ => return Ok(()),
             };
             self.take(comment);
@@ -121,13 +147,24 @@ impl<'t> EplLexer<'t> {
 
     fn word(&mut self) -> EplToken<'t> {
         let word = self.take(word_at(self.rest).len());
-        let after_mark = matches!(self.list.last(), Some((_, EplToken::Symbol("." | ":" | "#"), _)));
+        let after_mark = matches!(
+            self.list.last(),
+            Some((_, EplToken::Symbol("." | ":" | "#"), _))
+        );
         let is_alias = matches!(self.list.last(), Some((_, EplToken::Symbol("as"), _)))
-            && !matches!(self.list.iter().rev().nth(3), Some((_, EplToken::Symbol("create"), _)));
-        match KEYWORDS.split(' ').find(|keyword| keyword.eq_ignore_ascii_case(word)) {
+            && !matches!(
+                self.list.iter().rev().nth(3),
+                Some((_, EplToken::Symbol("create"), _))
+            );
+        match KEYWORDS
+            .split(' ')
+            .find(|keyword| keyword.eq_ignore_ascii_case(word))
+        {
             _ if after_mark || is_alias || self.rest.starts_with('?') => EplToken::Name(word),
             Some(keyword) => EplToken::Symbol(keyword),
-            None if let Some(truth) = Value::from(word).as_bool() => EplToken::Literal(truth.into()),
+            None if let Some(truth) = Value::from(word).as_bool() => {
+                EplToken::Literal(truth.into())
+            }
             None if is_foreign(word) => EplToken::Foreign,
             None => EplToken::Name(word),
         }
@@ -143,7 +180,12 @@ impl<'t> EplLexer<'t> {
         self.rest = arguments;
         let open = self.at();
         loop {
-            match self.rest.chars().next().ok_or_else(|| self.unclosed(open, "("))? {
+            match self
+                .rest
+                .chars()
+                .next()
+                .ok_or_else(|| self.unclosed(open, "("))?
+            {
                 quote @ ('"' | '\'') => drop(self.text(quote)?),
                 other => {
                     self.take(other.len_utf8());
@@ -162,7 +204,10 @@ impl<'t> EplLexer<'t> {
         let opening = self.take(1);
         let mut text = String::new();
         loop {
-            let plain = self.rest.find([quote, '\\']).ok_or_else(|| self.unclosed(start, opening))?;
+            let plain = self
+                .rest
+                .find([quote, '\\'])
+                .ok_or_else(|| self.unclosed(start, opening))?;
             text.push_str(self.take(plain));
             let (escaped, length) = match self.rest.get(..2) {
                 _ if self.rest.starts_with(quote) => {
@@ -180,16 +225,27 @@ impl<'t> EplLexer<'t> {
 
     /// A number, with Java's letter for its type, or a period such as `30 sec`.
     fn number(&mut self) -> EplToken<'t> {
-        let digits = |from: usize| from + self.rest[from..].bytes().take_while(u8::is_ascii_digit).count();
+        let digits = |from: usize| {
+            from + self.rest[from..]
+                .bytes()
+                .take_while(u8::is_ascii_digit)
+                .count()
+        };
         let mut end = digits(0);
         if self.rest[end..].starts_with('.') {
             end = digits(end + 1);
         }
         if let Some(exponent) = self.rest[end..].strip_prefix(['e', 'E']) {
             let first = end + 1 + usize::from(exponent.starts_with(['+', '-']));
-            end = if digits(first) > first { digits(first) } else { end };
+            end = if digits(first) > first {
+                digits(first)
+            } else {
+                end
+            };
         }
-        let Some(number) = Number::parse(self.take(end)) else { return EplToken::Foreign };
+        let Some(number) = Number::parse(self.take(end)) else {
+            return EplToken::Foreign;
+        };
         let after = self.rest.trim_start();
         if let Some(period) = period(number, word_at(after)) {
             self.rest = &after[word_at(after).len()..];
@@ -208,5 +264,7 @@ fn period(count: Number, unit: &str) -> Option<SignedDuration> {
 }
 
 fn word_at(text: &str) -> &str {
-    &text[..text.find(|c| !(unicode_ident::is_xid_continue(c) || c == '$')).unwrap_or(text.len())]
+    &text[..text
+        .find(|c| !(unicode_ident::is_xid_continue(c) || c == '$'))
+        .unwrap_or(text.len())]
 }

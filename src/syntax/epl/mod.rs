@@ -113,7 +113,8 @@ pub(crate) struct View {
 pub(crate) fn parse(span: &Span) -> Result<Statement, Diagnostics> {
     let tokens = lexer::tokens(span)?;
     let mut lowerer = Lowerer::new(span.source());
-    let parsed = grammar::StatementParser::new().parse(&mut lowerer, tokens.iter().cloned().map(Ok));
+    let parsed =
+        grammar::StatementParser::new().parse(&mut lowerer, tokens.iter().cloned().map(Ok));
     lowerer.into_diagnostics().into_result()?;
     Ok(parsed.map_err(|error| advice::explain(error, &tokens, span))?)
 }
@@ -122,26 +123,52 @@ impl Statement {
     /// The expressions that it tests.
     pub fn conditions(&self) -> Vec<&Expr> {
         match &self.body {
-            Body::Context(context) => context.partition.iter().flat_map(|(_, stream)| &stream.filter).collect(),
+            Body::Context(context) => context
+                .partition
+                .iter()
+                .flat_map(|(_, stream)| &stream.filter)
+                .collect(),
             Body::Select(select) => {
-                let filter = if let Origin::Stream(stream) | Origin::Pattern(stream) = &select.origin {
-                    &stream.filter[..]
-                } else {
-                    &[]
-                };
-                filter.iter().chain(&select.condition).chain(&select.having).collect()
+                let filter =
+                    if let Origin::Stream(stream) | Origin::Pattern(stream) = &select.origin {
+                        &stream.filter[..]
+                    } else {
+                        &[]
+                    };
+                filter
+                    .iter()
+                    .chain(&select.condition)
+                    .chain(&select.having)
+                    .collect()
             }
         }
     }
 
     /// All its other expressions, but for the keys of a context.
     pub fn values(&self) -> Vec<&Expr> {
-        let mut found: Vec<_> = self.declarations.iter().map(|declaration| &declaration.body).collect();
+        let mut found: Vec<_> = self
+            .declarations
+            .iter()
+            .map(|declaration| &declaration.body)
+            .collect();
         if let Body::Select(select) = &self.body {
-            let named = select.columns.iter().filter_map(|column| Some(column.named()?.1));
-            let period = if let Origin::Timer(period) = &select.origin { Some(period) } else { None };
+            let named = select
+                .columns
+                .iter()
+                .filter_map(|column| Some(column.named()?.1));
+            let period = if let Origin::Timer(period) = &select.origin {
+                Some(period)
+            } else {
+                None
+            };
             let arguments = select.views.iter().flat_map(|view| &view.arguments);
-            found.extend(named.chain(period).chain(arguments).chain(&select.groups).chain(&select.last_of));
+            found.extend(
+                named
+                    .chain(period)
+                    .chain(arguments)
+                    .chain(&select.groups)
+                    .chain(&select.last_of),
+            );
         }
         found
     }
@@ -149,18 +176,33 @@ impl Statement {
 
 impl Column {
     pub fn named(&self) -> Option<(&Word, &Expr)> {
-        if let Column::Named(name, value) = self { Some((name, value)) } else { None }
+        if let Column::Named(name, value) = self {
+            Some((name, value))
+        } else {
+            None
+        }
     }
 
     /// A column that is called what is written.
     fn unnamed(value: Expr) -> Self {
-        Column::Named(Word { text: value.span.text().replace('`', ""), span: value.span.clone() }, value)
+        Column::Named(
+            Word {
+                text: value.span.text().replace('`', ""),
+                span: value.span.clone(),
+            },
+            value,
+        )
     }
 }
 
 impl Lowerer {
     fn statement(&mut self, preambles: Vec<Preamble>, body: Body) -> Statement {
-        let mut statement = Statement { declarations: Vec::new(), context: None, into: None, body };
+        let mut statement = Statement {
+            declarations: Vec::new(),
+            context: None,
+            into: None,
+            body,
+        };
         for preamble in preambles {
             let (place, name, what) = match preamble {
                 Preamble::Annotation => continue,
@@ -172,25 +214,39 @@ impl Lowerer {
                 Preamble::Into(name) => (&mut statement.into, name, "`insert into`"),
             };
             if place.is_some() || matches!(statement.body, Body::Context(_)) {
-                self.refuse(Diagnostic::new(&name.span, format!("{what} can stand only once, before a `select`")));
+                self.refuse(Diagnostic::new(
+                    &name.span,
+                    format!("{what} can stand only once, before a `select`"),
+                ));
             }
             *place = Some(name);
         }
-        self.check_names(statement.declarations.iter().map(|declaration| &declaration.name));
+        self.check_names(
+            statement
+                .declarations
+                .iter()
+                .map(|declaration| &declaration.name),
+        );
         for declaration in &statement.declarations {
             self.check_names(declaration.parameters.iter());
         }
         if let Body::Select(select) = &statement.body {
-            self.check_names(select.columns.iter().filter_map(|column| Some(column.named()?.0)));
+            self.check_names(
+                select
+                    .columns
+                    .iter()
+                    .filter_map(|column| Some(column.named()?.0)),
+            );
         }
         statement
     }
 
     fn check_names<'w>(&mut self, names: impl Iterator<Item = &'w Word> + Clone) {
         match names.clone().nth(EPL_NAMES) {
-            Some(extra) => {
-                self.refuse(Diagnostic::new(&extra.span, format!("this is past the limit of {EPL_NAMES} names")))
-            }
+            Some(extra) => self.refuse(Diagnostic::new(
+                &extra.span,
+                format!("this is past the limit of {EPL_NAMES} names"),
+            )),
             None => self.refuse_repeats(names.map(|name| (name.text.as_str(), &name.span))),
         }
     }
@@ -199,27 +255,48 @@ impl Lowerer {
         if !when.text.eq_ignore_ascii_case("@now") {
             self.refuse(Diagnostic::new(&when.span, "expected `@now`"));
         }
-        Body::Context(Context { name, partition: None })
+        Body::Context(Context {
+            name,
+            partition: None,
+        })
     }
 
     fn timer(&mut self, name: &Word) {
         if !name.text.eq_ignore_ascii_case("timer:interval") {
-            self.refuse(unsupported(&name.span, &format!("`{}`", name.text)).help("write `timer:interval(30 sec)`"));
+            self.refuse(
+                unsupported(&name.span, &format!("`{}`", name.text))
+                    .help("write `timer:interval(30 sec)`"),
+            );
         }
     }
 
     fn method(&mut self, subject: Expr, name: Word, arguments: Vec<Expr>, close: Span) -> Expr {
         let start = subject.span.start();
-        let name = Word { text: format!("{METHOD}{}", name.text), ..name };
+        let name = Word {
+            text: format!("{METHOD}{}", name.text),
+            ..name
+        };
         let operands = std::iter::once(subject).chain(arguments);
-        self.node(Op::Call { name, labels: Vec::new() }, operands, start, close.range().end)
+        self.node(
+            Op::Call {
+                name,
+                labels: Vec::new(),
+            },
+            operands,
+            start,
+            close.range().end,
+        )
     }
 
     /// `x?` is a property, whatever else is called `x`. Further in a path the mark changes nothing.
     fn dynamic(&mut self, path: Expr, mark: Span) -> Expr {
         let span = path.span.to(&mark);
         match path.op {
-            Op::Name(name) => Expr::new(Op::Key(name), vec![Expr::new(Op::This, Vec::new(), path.span)], span),
+            Op::Name(name) => Expr::new(
+                Op::Key(name),
+                vec![Expr::new(Op::This, Vec::new(), path.span)],
+                span,
+            ),
             _ => Expr { span, ..path },
         }
     }

@@ -4,29 +4,48 @@ use super::Lowerer;
 use super::params::{Outputs, Param, Params, Suffix};
 use super::part::{Children, InPart, Part};
 use super::query::{SkipClause, WhereClause};
-use super::steps::{Modifier, WrittenAction, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep};
+use super::steps::{
+    Modifier, WrittenAction, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep,
+};
 use super::table::{WrittenCell, WrittenRow};
 use crate::syntax::token::arrow_at;
 use crate::syntax::tree::{NodeKind as Kind, SyntaxNode, SyntaxTree};
 use crate::syntax::{
-    Cases, Directive, Expr, FlowOrder, Item, MessageCall, Op, ParsedMatcher, ParsedSubject, Quantity, RuleDirective,
-    Span, Word,
+    Cases, Directive, Expr, FlowOrder, Item, MessageCall, Op, ParsedMatcher, ParsedSubject,
+    Quantity, RuleDirective, Span, Word,
 };
 use crate::value::Value;
 
 impl Lowerer {
     /// Lowers a node whose children are lowered.
-    pub(super) fn part(&mut self, tree: &SyntaxTree, node: SyntaxNode<'_>, mut children: Children<'_>) -> Part {
+    pub(super) fn part(
+        &mut self,
+        tree: &SyntaxTree,
+        node: SyntaxNode<'_>,
+        mut children: Children<'_>,
+    ) -> Part {
         let span = node.span();
         let children = &mut children;
         match node.kind() {
-            Kind::Document => {
-                children.0.by_ref().filter_map(Box::<Item>::take_from).map(|item| *item).collect::<Vec<_>>().into()
-            }
+            Kind::Document => children
+                .0
+                .by_ref()
+                .filter_map(Box::<Item>::take_from)
+                .map(|item| *item)
+                .collect::<Vec<_>>()
+                .into(),
             Kind::Error => Part::Broken,
 
-            Kind::Name => Word { text: unquoted(span.text()).into(), span }.into(),
-            Kind::Key => Word { text: unquoted(&span.text()[1..]).into(), span }.into(),
+            Kind::Name => Word {
+                text: unquoted(span.text()).into(),
+                span,
+            }
+            .into(),
+            Kind::Key => Word {
+                text: unquoted(&span.text()[1..]).into(),
+                span,
+            }
+            .into(),
             Kind::Text => span.into(),
             Kind::Literal(id) => Expr::literal(tree.literal(id), span).into(),
             Kind::Amount(id) => tree.literal(id).into(),
@@ -34,10 +53,16 @@ impl Lowerer {
             Kind::Argument => Expr::new(Op::Argument(span.text().into()), Vec::new(), span).into(),
             Kind::Arrow => {
                 let (arrow, _) = arrow_at(span.text()).unwrap_or_default();
-                WrittenArrow { arrow, end: span.end() }.into()
+                WrittenArrow {
+                    arrow,
+                    end: span.end(),
+                }
+                .into()
             }
 
-            Kind::Variable => Expr::new(Op::Name(children.one::<Word>().text), Vec::new(), span).into(),
+            Kind::Variable => {
+                Expr::new(Op::Name(children.one::<Word>().text), Vec::new(), span).into()
+            }
             Kind::Type => self.type_named(&children.one()).into(),
             Kind::Member => self.key(children.one(), children.one()).into(),
             Kind::Index => self.operation(Op::Index, children, &span),
@@ -52,9 +77,13 @@ impl Lowerer {
             Kind::Group => self.group(children.one()).into(),
             Kind::List => self.operation(Op::List, children, &span),
             Kind::Range(ends) => self.operation(Op::Range(ends), children, &span),
-            Kind::Object => self.object(children.many(), span.start(), span.end()).into(),
+            Kind::Object => self
+                .object(children.many(), span.start(), span.end())
+                .into(),
             Kind::Field => [field_name(children), children.one()].into(),
-            Kind::Template => self.template(children.many(), span.start(), span.end()).into(),
+            Kind::Template => self
+                .template(children.many(), span.start(), span.end())
+                .into(),
             Kind::If => self.operation(Op::If, children, &span),
             Kind::Disjunction => self.or_as_default(children.one()).into(),
             Kind::Or => self.chain(Op::Or, children.one(), children.one()).into(),
@@ -62,23 +91,45 @@ impl Lowerer {
             Kind::And => self.chain(Op::And, children.one(), children.one()).into(),
             Kind::Test(test) => self.test(children.one(), test, children.one()).into(),
             Kind::Is { negated } => self.is(children.one(), negated, children.one()).into(),
-            Kind::Default => self.chain(Op::Default, children.one(), children.one()).into(),
+            Kind::Default => self
+                .chain(Op::Default, children.one(), children.one())
+                .into(),
             Kind::Each(each) => self.each(children.one(), each, children.one()).into(),
-            Kind::Arithmetic(sign) => self.chain(Op::Arithmetic(vec![sign]), children.one(), children.one()).into(),
-            Kind::MkString => self.infix_call("join", children.one(), children.one(), children.one()).into(),
-            Kind::Split => self.infix_call("split", children.one(), children.one(), children.one()).into(),
+            Kind::Arithmetic(sign) => self
+                .chain(Op::Arithmetic(vec![sign]), children.one(), children.one())
+                .into(),
+            Kind::MkString => self
+                .infix_call("join", children.one(), children.one(), children.one())
+                .into(),
+            Kind::Split => self
+                .infix_call("split", children.one(), children.one(), children.one())
+                .into(),
             Kind::LoneEquals => self.lone_equals(&children.one(), &children.one()).into(),
             Kind::Cast => {
                 let operand = children.one();
-                self.node(Op::Cast(children.one()), [operand], span.start(), span.end()).into()
+                self.node(
+                    Op::Cast(children.one()),
+                    [operand],
+                    span.start(),
+                    span.end(),
+                )
+                .into()
             }
             Kind::Not => self.operation(Op::Not, children, &span),
             Kind::Negate => self.operation(Op::Negate, children, &span),
 
-            Kind::Params => Params { items: children.many(), span }.into(),
-            Kind::Param => {
-                Param { expr: children.one(), of_type: children.optional(), suffix: children.optional(), span }.into()
+            Kind::Params => Params {
+                items: children.many(),
+                span,
             }
+            .into(),
+            Kind::Param => Param {
+                expr: children.one(),
+                of_type: children.optional(),
+                suffix: children.optional(),
+                span,
+            }
+            .into(),
             Kind::Lambda => {
                 let names = match children.optional() {
                     Some(name) => vec![name],
@@ -92,29 +143,67 @@ impl Lowerer {
 
             Kind::Heading => {
                 let title = children.one::<Span>().text().into();
-                item(Directive::Heading(title), children.optional().unwrap_or(span))
+                item(
+                    Directive::Heading(title),
+                    children.optional().unwrap_or(span),
+                )
             }
-            Kind::Rule { is_mock } => item(Directive::Rule(self.rule(is_mock, children, &span)), span),
-            Kind::Contract => item(self.contract(children.one(), children.optional(), children.optional()), span),
-            Kind::Val => item(self.val(children.one(), children.optional(), children.one()), span),
-            Kind::Def => item(self.definition(children.one(), children.one(), children.one()), span),
-            Kind::Flow => item(Directive::Flow { name: children.one(), order: children.one() }, span),
+            Kind::Rule { is_mock } => {
+                item(Directive::Rule(self.rule(is_mock, children, &span)), span)
+            }
+            Kind::Contract => item(
+                self.contract(children.one(), children.optional(), children.optional()),
+                span,
+            ),
+            Kind::Val => item(
+                self.val(children.one(), children.optional(), children.one()),
+                span,
+            ),
+            Kind::Def => item(
+                self.definition(children.one(), children.one(), children.one()),
+                span,
+            ),
+            Kind::Flow => item(
+                Directive::Flow {
+                    name: children.one(),
+                    order: children.one(),
+                },
+                span,
+            ),
             Kind::Send => item(Directive::Send(children.one()), span),
             Kind::Given => item(Directive::Given(children.one()), span),
             Kind::CasesFile => item(Directive::Cases(Cases::File(children.one())), span),
             Kind::Clock => item(Directive::Clock(children.one()), span),
             Kind::Wait => item(Directive::Wait(children.one()), span),
             Kind::Feed => item(Directive::Feed(children.one()), span),
-            Kind::Expect => item(self.expectation(children.many(), children.one(), children.optional()), span),
+            Kind::Expect => item(
+                self.expectation(children.many(), children.one(), children.optional()),
+                span,
+            ),
             Kind::CasesTable => {
                 let line = children.one();
                 item(Directive::Cases(self.table(&line, children.many())), line)
             }
-            Kind::Pattern => item(Directive::Sequence { name: children.one(), query: children.one() }, span),
+            Kind::Pattern => item(
+                Directive::Sequence {
+                    name: children.one(),
+                    query: children.one(),
+                },
+                span,
+            ),
             Kind::Epl => {
                 let name: Span = children.one();
-                let name = Word { text: name.text().into(), span: name };
-                item(Directive::Epl { name, text: children.one() }, span)
+                let name = Word {
+                    text: name.text().into(),
+                    span: name,
+                };
+                item(
+                    Directive::Epl {
+                        name,
+                        text: children.one(),
+                    },
+                    span,
+                )
             }
             Kind::Events => item(Directive::Events(self.options(children.one())), span),
 
@@ -130,7 +219,11 @@ impl Lowerer {
             Kind::Matcher => self.matcher(children.one(), children.optional()).into(),
             Kind::Message => self.message(children.one(), children.optional()).into(),
             Kind::Outputs => Outputs(children.one()).into(),
-            Kind::Guard => WrittenGuard { condition: self.all_of(children.one()), span }.into(),
+            Kind::Guard => WrittenGuard {
+                condition: self.all_of(children.one()),
+                span,
+            }
+            .into(),
             Kind::Block => WrittenBlock(children.many()).into(),
             Kind::Step => Box::new(self.written_step(children, &span)).into(),
             Kind::InTurn => FlowOrder::InTurn(children.many()).into(),
@@ -142,22 +235,39 @@ impl Lowerer {
             Kind::TimesModifier => (Modifier::Times(children.one()), span).into(),
             Kind::Conditions => ParsedSubject::Values(self.conditions(children.one())).into(),
             Kind::Messages => self.messages_or_error(children.many()).into(),
-            Kind::Row => WrittenRow { cells: children.many(), span }.into(),
-            Kind::Cell => WrittenCell { expr: children.optional().map(Box::new), span }.into(),
+            Kind::Row => WrittenRow {
+                cells: children.many(),
+                span,
+            }
+            .into(),
+            Kind::Cell => WrittenCell {
+                expr: children.optional().map(Box::new),
+                span,
+            }
+            .into(),
 
             Kind::Query => {
                 let components = children.many();
                 let selection = children.optional();
                 let within = children.optional();
                 let skips_past_last = children.optional::<SkipClause>().is_some();
-                Box::new(self.query(components, selection, within, skips_past_last, children.optional(), span)).into()
+                Box::new(self.query(
+                    components,
+                    selection,
+                    within,
+                    skips_past_last,
+                    children.optional(),
+                    span,
+                ))
+                .into()
             }
             Kind::Component => {
                 let kind = children.one();
                 let times = children.optional();
                 let variable = children.one();
                 let has_brackets = children.optional::<Span>().is_some();
-                self.component(kind, times, variable, has_brackets, span).into()
+                self.component(kind, times, variable, has_brackets, span)
+                    .into()
             }
             Kind::Forbidden => self.forbidden(children.one(), span).into(),
             Kind::OneOrMore => Quantity::List(1, usize::MAX).into(),
@@ -166,20 +276,33 @@ impl Lowerer {
                 let count: Value<'static> = children.one();
                 self.times(&count, Some(&count), &span).into()
             }
-            Kind::Between => self.times(&children.one(), children.optional().as_ref(), &span).into(),
+            Kind::Between => self
+                .times(&children.one(), children.optional().as_ref(), &span)
+                .into(),
             Kind::Selection => {
-                let strategy = children.optional().map(|name| self.strategy(&name)).unwrap_or_default();
+                let strategy = children
+                    .optional()
+                    .map(|name| self.strategy(&name))
+                    .unwrap_or_default();
                 let variables = children.optional().unwrap_or_default();
-                WhereClause { strategy, variables, condition: children.optional() }.into()
+                WhereClause {
+                    strategy,
+                    variables,
+                    condition: children.optional(),
+                }
+                .into()
             }
-            Kind::Within => self.within(children.one(), children.optional(), span).into(),
+            Kind::Within => self
+                .within(children.one(), children.optional(), span)
+                .into(),
             Kind::Skip => self.skip_clause(&children.many(), &span).into(),
         }
     }
 
     /// An operator whose operands are all of the children.
     fn operation(&mut self, op: Op, children: &mut Children<'_>, span: &Span) -> Part {
-        self.node(op, children.many(), span.start(), span.end()).into()
+        self.node(op, children.many(), span.start(), span.end())
+            .into()
     }
 
     fn rule(&mut self, is_mock: bool, children: &mut Children<'_>, span: &Span) -> RuleDirective {
@@ -205,12 +328,20 @@ impl Lowerer {
         let guard: Option<WrittenGuard> = children.optional();
         let call = children.optional::<MessageCall>().map(WrittenAction::Send);
         let action = call.or_else(|| children.optional().map(WrittenAction::Assign));
-        let parts =
-            [otherwise.as_ref(), guard.as_ref().map(|guard| &guard.span), action.as_ref().map(WrittenAction::span)];
-        let span = parts.into_iter().flatten().cloned().reduce(|first, last| first.to(&last)).unwrap_or_else(|| {
-            let at = arrow.map_or(whole.start(), |arrow| arrow.end);
-            self.span(at, at)
-        });
+        let parts = [
+            otherwise.as_ref(),
+            guard.as_ref().map(|guard| &guard.span),
+            action.as_ref().map(WrittenAction::span),
+        ];
+        let span = parts
+            .into_iter()
+            .flatten()
+            .cloned()
+            .reduce(|first, last| first.to(&last))
+            .unwrap_or_else(|| {
+                let at = arrow.map_or(whole.start(), |arrow| arrow.end);
+                self.span(at, at)
+            });
         WrittenStep {
             arrow: arrow.map(|written| written.arrow),
             is_else: otherwise.is_some(),
@@ -227,7 +358,9 @@ fn item(directive: Directive, span: Span) -> Part {
 }
 
 fn unquoted(name: &str) -> &str {
-    name.strip_prefix('`').and_then(|inner| inner.strip_suffix('`')).unwrap_or(name)
+    name.strip_prefix('`')
+        .and_then(|inner| inner.strip_suffix('`'))
+        .unwrap_or(name)
 }
 
 /// An object's key is text, however it is written.

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::Lowerer;
 use crate::syntax::{
-    Argument, ArgumentPattern, ContractDirective, Definition, Diagnostic, Directive, Expr, Form, MessageCall, Op,
-    ParsedAssignment, ParsedMatcher, ParsedParameter, Span, Type, Word,
+    Argument, ArgumentPattern, ContractDirective, Definition, Diagnostic, Directive, Expr, Form,
+    MessageCall, Op, ParsedAssignment, ParsedMatcher, ParsedParameter, Span, Type, Word,
 };
 
 pub(super) struct Params {
@@ -37,7 +37,10 @@ impl Param {
             return None;
         }
         let text = self.expr.name()?.to_owned();
-        Some(Word { text, span: self.expr.span.clone() })
+        Some(Word {
+            text,
+            span: self.expr.span.clone(),
+        })
     }
 }
 
@@ -56,9 +59,21 @@ impl Lowerer {
 
     /// A guard: commas mean "and".
     pub(super) fn all_of(&mut self, params: Params) -> Expr {
-        let conditions: Vec<_> = params.items.into_iter().map(|param| self.plain(param)).collect();
-        let all = conditions.into_iter().reduce(|all, next| self.chain(Op::And, all, next));
-        all.unwrap_or_else(|| self.invalid(&params.span, "there is no condition here", "write one in the parentheses"))
+        let conditions: Vec<_> = params
+            .items
+            .into_iter()
+            .map(|param| self.plain(param))
+            .collect();
+        let all = conditions
+            .into_iter()
+            .reduce(|all, next| self.chain(Op::And, all, next));
+        all.unwrap_or_else(|| {
+            self.invalid(
+                &params.span,
+                "there is no condition here",
+                "write one in the parentheses",
+            )
+        })
     }
 
     /// The parameters of a function or lambda.
@@ -67,7 +82,10 @@ impl Lowerer {
         for param in params.items {
             match param.name() {
                 Some(name) if param.suffix.is_none() && param.of_type.is_none() => names.push(name),
-                _ => self.refuse(Diagnostic::new(&param.span, "expected a parameter's name, alone")),
+                _ => self.refuse(Diagnostic::new(
+                    &param.span,
+                    "expected a parameter's name, alone",
+                )),
             }
         }
         self.refuse_repeats(names.iter().map(|name| (name.text.as_str(), &name.span)));
@@ -86,21 +104,37 @@ impl Lowerer {
         let mut options = Vec::new();
         for param in params.items {
             match (param.name(), param.suffix) {
-                (Some(name), Some(Suffix::Value(_, value))) if param.of_type.is_none() => options.push((name, value)),
+                (Some(name), Some(Suffix::Value(_, value))) if param.of_type.is_none() => {
+                    options.push((name, value))
+                }
                 _ => self.refuse(Diagnostic::new(&param.span, "expected `name = value`")),
             }
         }
-        self.refuse_repeats(options.iter().map(|(name, _)| (name.text.as_str(), &name.span)));
+        self.refuse_repeats(
+            options
+                .iter()
+                .map(|(name, _)| (name.text.as_str(), &name.span)),
+        );
         options
     }
 
     pub(super) fn definition(&mut self, name: Word, parameters: Params, body: Expr) -> Directive {
-        Directive::Def(Definition { name, parameters: self.names(parameters), body })
+        Directive::Def(Definition {
+            name,
+            parameters: self.names(parameters),
+            body,
+        })
     }
 
     pub(super) fn matcher(&mut self, name: Word, patterns: Option<Params>) -> ParsedMatcher {
-        let span = name.span.to(patterns.as_ref().map_or(&name.span, |params| &params.span));
-        ParsedMatcher { name, span, patterns: patterns.map_or_else(Vec::new, |params| self.patterns(params)) }
+        let span = name
+            .span
+            .to(patterns.as_ref().map_or(&name.span, |params| &params.span));
+        ParsedMatcher {
+            name,
+            span,
+            patterns: patterns.map_or_else(Vec::new, |params| self.patterns(params)),
+        }
     }
 
     /// The patterns of `$expect (…)`, of which there must be one.
@@ -121,7 +155,12 @@ impl Lowerer {
         params.items.into_iter().map(pattern).collect()
     }
 
-    pub(super) fn contract(&mut self, name: Word, inputs: Option<Params>, outputs: Option<Outputs>) -> Directive {
+    pub(super) fn contract(
+        &mut self,
+        name: Word,
+        inputs: Option<Params>,
+        outputs: Option<Outputs>,
+    ) -> Directive {
         let inputs = inputs.map(|params| self.parameters(params));
         Directive::Contract(ContractDirective {
             name,
@@ -141,26 +180,44 @@ impl Lowerer {
                 ),
             }
         }
-        self.refuse_repeats(parameters.iter().map(|parameter| (parameter.name.text.as_str(), &parameter.name.span)));
+        self.refuse_repeats(
+            parameters
+                .iter()
+                .map(|parameter| (parameter.name.text.as_str(), &parameter.name.span)),
+        );
         parameters
     }
 
     pub(super) fn message(&mut self, name: Word, arguments: Option<Params>) -> MessageCall {
         if name.text.contains('*') {
-            self.refuse(Diagnostic::new(&name.span, "a message that is sent needs its whole name"));
+            self.refuse(Diagnostic::new(
+                &name.span,
+                "a message that is sent needs its whole name",
+            ));
         }
-        let span = name.span.to(arguments.as_ref().map_or(&name.span, |params| &params.span));
-        if let Some(params) =
-            arguments.as_ref().filter(|params| Form::of(&name) == Form::Catch && !params.items.is_empty())
+        let span = name
+            .span
+            .to(arguments.as_ref().map_or(&name.span, |params| &params.span));
+        if let Some(params) = arguments
+            .as_ref()
+            .filter(|params| Form::of(&name) == Form::Catch && !params.items.is_empty())
         {
             let mistake = Diagnostic::new(&params.span, "diesel.catch takes no arguments");
             self.refuse(
                 mistake.help("to catch only some errors, guard it: `=> $if (exception.code == 404) diesel.catch`"),
             );
-            return MessageCall { span: name.span.clone(), name, arguments: None };
+            return MessageCall {
+                span: name.span.clone(),
+                name,
+                arguments: None,
+            };
         }
         let takes_conditions = Form::of(&name) == Form::Assertion;
-        MessageCall { name, span, arguments: arguments.map(|params| self.arguments(params, takes_conditions)) }
+        MessageCall {
+            name,
+            span,
+            arguments: arguments.map(|params| self.arguments(params, takes_conditions)),
+        }
     }
 
     fn arguments(&mut self, params: Params, takes_conditions: bool) -> Vec<Argument> {
@@ -181,7 +238,11 @@ impl Lowerer {
                 Err(mistake) => self.refuse(mistake),
             }
         }
-        self.refuse_repeats(arguments.iter().filter_map(|given| Some((given.name.as_deref()?, &given.value.span))));
+        self.refuse_repeats(
+            arguments
+                .iter()
+                .filter_map(|given| Some((given.name.as_deref()?, &given.value.span))),
+        );
         arguments
     }
 
@@ -189,11 +250,20 @@ impl Lowerer {
         let mut assignments = Vec::new();
         for param in params.items {
             match param.suffix {
-                Some(Suffix::Value(_, value)) => assignments.push(self.assignment(param.expr, param.of_type, value)),
-                _ => self.refuse(Diagnostic::new(&param.span, "expected an assignment").help("write `name = value`")),
+                Some(Suffix::Value(_, value)) => {
+                    assignments.push(self.assignment(param.expr, param.of_type, value))
+                }
+                _ => self.refuse(
+                    Diagnostic::new(&param.span, "expected an assignment")
+                        .help("write `name = value`"),
+                ),
             }
         }
-        self.refuse_repeats(assignments.iter().map(|assignment| (assignment.target.text(), &assignment.target)));
+        self.refuse_repeats(
+            assignments
+                .iter()
+                .map(|assignment| (assignment.target.text(), &assignment.target)),
+        );
         assignments
     }
 
@@ -201,7 +271,12 @@ impl Lowerer {
         Directive::Val(self.assignment(target, of_type, value))
     }
 
-    fn assignment(&mut self, mut place: Expr, of_type: Option<Type>, value: Expr) -> ParsedAssignment {
+    fn assignment(
+        &mut self,
+        mut place: Expr,
+        of_type: Option<Type>,
+        value: Expr,
+    ) -> ParsedAssignment {
         let target = place.span.clone();
         let mut keys = Vec::new();
         while let Op::Key(_) | Op::Index = place.op {
@@ -215,10 +290,21 @@ impl Lowerer {
         }
         keys.reverse();
         if place.name().is_none() {
-            self.refuse(Diagnostic::new(&target, "only a name, or a path inside one, can be assigned"));
+            self.refuse(Diagnostic::new(
+                &target,
+                "only a name, or a path inside one, can be assigned",
+            ));
         }
-        let name = Word { text: place.name().unwrap_or_default().into(), span: place.span };
-        ParsedAssignment { name, keys, value: self.typed(value, of_type), target }
+        let name = Word {
+            text: place.name().unwrap_or_default().into(),
+            span: place.span,
+        };
+        ParsedAssignment {
+            name,
+            keys,
+            value: self.typed(value, of_type),
+            target,
+        }
     }
 }
 
@@ -228,7 +314,13 @@ fn parameter(name: Word, param: Param) -> ParsedParameter {
         Some(Suffix::Default(value) | Suffix::Value(_, value)) => Some(value),
         _ => None,
     };
-    ParsedParameter { name, of_type: param.of_type, is_optional, default, span: param.span }
+    ParsedParameter {
+        name,
+        of_type: param.of_type,
+        is_optional,
+        default,
+        span: param.span,
+    }
 }
 
 impl Argument {
@@ -236,8 +328,14 @@ impl Argument {
     pub fn new(label: Option<String>, mut value: Expr) -> Result<Self, Diagnostic> {
         match (label, &value.op) {
             (name @ Some(_), _) | (name, Op::Invalid) => Ok(Argument { name, value }),
-            (None, Op::Name(name)) => Ok(Argument { name: Some(name.clone()), value }),
-            (None, Op::Key(key)) if key == "asAttrs" => Ok(Argument { name: None, value: value.operands.remove(0) }),
+            (None, Op::Name(name)) => Ok(Argument {
+                name: Some(name.clone()),
+                value,
+            }),
+            (None, Op::Key(key)) if key == "asAttrs" => Ok(Argument {
+                name: None,
+                value: value.operands.remove(0),
+            }),
             _ => Err(Diagnostic::new(&value.span, "this argument has no name")
                 .help(format!("write `name = {}`", value.span.brief()))),
         }

@@ -7,8 +7,8 @@ use super::query::{SkipClause, WhereClause};
 use super::steps::{Modifier, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep};
 use super::table::{WrittenCell, WrittenRow};
 use crate::syntax::{
-    Component, Expr, FlowOrder, Item, MessageCall, ParsedMatcher, ParsedSubject, Quantity, Query, Span, Type, Within,
-    Word,
+    Component, Expr, FlowOrder, Item, MessageCall, ParsedMatcher, ParsedSubject, Quantity, Query,
+    Span, Type, Within, Word,
 };
 use crate::value::Value;
 
@@ -85,17 +85,27 @@ pub(super) struct Children<'s>(pub Drain<'s, Part>);
 impl Children<'_> {
     /// The next child, if it is a `T`.
     pub fn optional<T: InPart>(&mut self) -> Option<T> {
-        if T::is_in(self.0.as_slice().first()?) { T::take_from(self.0.next()?) } else { None }
+        if T::is_in(self.0.as_slice().first()?) {
+            T::take_from(self.0.next()?)
+        } else {
+            None
+        }
     }
 
     /// The next child, which the grammar always gives.
     pub fn one<T: InPart>(&mut self) -> T {
-        self.optional().expect("the grammar gives a node the children that its kind lists")
+        self.optional()
+            .expect("the grammar gives a node the children that its kind lists")
     }
 
     /// The next children, for as long as they are `T`s.
     pub fn many<T: InPart>(&mut self) -> Vec<T> {
-        let count = self.0.as_slice().iter().take_while(|part| T::is_in(part)).count();
+        let count = self
+            .0
+            .as_slice()
+            .iter()
+            .take_while(|part| T::is_in(part))
+            .count();
         (0..count).map(|_| self.one()).collect()
     }
 }

@@ -1,7 +1,9 @@
 //! Lowers the parts of a sequence pattern.
 
 use super::Lowerer;
-use crate::syntax::{Component, Diagnostic, Expr, Quantity, Query, Span, Strategy, Within, Word, nearest};
+use crate::syntax::{
+    Component, Diagnostic, Expr, Quantity, Query, Span, Strategy, Within, Word, nearest,
+};
 use crate::value::Value;
 use crate::value::duration::duration_of;
 use crate::value::units::Unit;
@@ -34,14 +36,38 @@ impl Lowerer {
         result: Option<Expr>,
         span: Span,
     ) -> Query {
-        let WhereClause { strategy, variables, condition } = selection.unwrap_or_default();
-        let names = || components.iter().map(|component| component.variable.text.as_str());
-        self.refuse_repeats(names().zip(components.iter().map(|component| &component.variable.span)));
-        for variable in variables.iter().filter(|variable| !names().any(|name| name == variable.text)) {
-            let mistake = Diagnostic::new(&variable.span, format!("there is no step `{}`", variable.text));
+        let WhereClause {
+            strategy,
+            variables,
+            condition,
+        } = selection.unwrap_or_default();
+        let names = || {
+            components
+                .iter()
+                .map(|component| component.variable.text.as_str())
+        };
+        self.refuse_repeats(
+            names().zip(components.iter().map(|component| &component.variable.span)),
+        );
+        for variable in variables
+            .iter()
+            .filter(|variable| !names().any(|name| name == variable.text))
+        {
+            let mistake = Diagnostic::new(
+                &variable.span,
+                format!("there is no step `{}`", variable.text),
+            );
             self.refuse(mistake.suggest(nearest(&variable.text, names())));
         }
-        Query { components, strategy, condition, within, skips_past_last, result, span }
+        Query {
+            components,
+            strategy,
+            condition,
+            within,
+            skips_past_last,
+            result,
+            span,
+        }
     }
 
     pub(super) fn component(
@@ -53,22 +79,46 @@ impl Lowerer {
         span: Span,
     ) -> Component {
         if brackets && times.is_none() {
-            let help = format!("write `{}+ {}[]` for one or more", kind.span.brief(), variable.span.brief());
-            self.refuse(Diagnostic::new(&span, "a list step must say how many events it takes").help(help));
+            let help = format!(
+                "write `{}+ {}[]` for one or more",
+                kind.span.brief(),
+                variable.span.brief()
+            );
+            self.refuse(
+                Diagnostic::new(&span, "a list step must say how many events it takes").help(help),
+            );
         }
-        Component { kind, variable, quantity: times.unwrap_or(Quantity::One), span }
+        Component {
+            kind,
+            variable,
+            quantity: times.unwrap_or(Quantity::One),
+            span,
+        }
     }
 
     pub(super) fn forbidden(&mut self, component: Component, span: Span) -> Component {
         if component.quantity != Quantity::One {
-            let help = format!("write `~({} {})`", component.kind.span.brief(), component.variable.span.brief());
+            let help = format!(
+                "write `~({} {})`",
+                component.kind.span.brief(),
+                component.variable.span.brief()
+            );
             self.refuse(Diagnostic::new(&span, "a negation forbids a single event").help(help));
         }
-        Component { quantity: Quantity::Forbidden, span, ..component }
+        Component {
+            quantity: Quantity::Forbidden,
+            span,
+            ..component
+        }
     }
 
     /// `{least,most}`, where no `most` means any number.
-    pub(super) fn times(&mut self, least: &Value<'_>, most: Option<&Value<'_>>, span: &Span) -> Quantity {
+    pub(super) fn times(
+        &mut self,
+        least: &Value<'_>,
+        most: Option<&Value<'_>>,
+        span: &Span,
+    ) -> Quantity {
         let count = |value: &Value<'_>| usize::try_from(value.as_number()?.as_i64()?).ok();
         match (count(least), most.map_or(Some(usize::MAX), count)) {
             (Some(least @ 1..), Some(most)) if least <= most => Quantity::List(least, most),
@@ -89,22 +139,34 @@ impl Lowerer {
     }
 
     pub(super) fn strategy(&mut self, word: &Word) -> Strategy {
-        let known = STRATEGIES.iter().find(|(name, _)| name.eq_ignore_ascii_case(&word.text));
+        let known = STRATEGIES
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(&word.text));
         if known.is_none() {
             let names = STRATEGIES.map(|(name, _)| name);
-            let mistake = Diagnostic::new(&word.span, format!("there is no strategy `{}`", word.text));
-            self.refuse(mistake.help(format!("they are {}", names.join(", "))).suggest(nearest(&word.text, names)));
+            let mistake =
+                Diagnostic::new(&word.span, format!("there is no strategy `{}`", word.text));
+            self.refuse(
+                mistake
+                    .help(format!("they are {}", names.join(", ")))
+                    .suggest(nearest(&word.text, names)),
+            );
         }
         known.map(|(_, strategy)| *strategy).unwrap_or_default()
     }
 
-    pub(super) fn within(&mut self, amount: Value<'_>, unit: Option<Word>, span: Span) -> (Within, Span) {
+    pub(super) fn within(
+        &mut self,
+        amount: Value<'_>,
+        unit: Option<Word>,
+        span: Span,
+    ) -> (Within, Span) {
         let unit = unit.map(|unit| unit.text.to_ascii_lowercase());
         let within = match amount {
             Value::Duration(length) if unit.is_none() => Some(Within::Time(length)),
-            Value::Number(count) if matches!(unit.as_deref(), Some("event" | "events")) => {
-                count.as_i64().map(|count| Within::Events(count.unsigned_abs()))
-            }
+            Value::Number(count) if matches!(unit.as_deref(), Some("event" | "events")) => count
+                .as_i64()
+                .map(|count| Within::Events(count.unsigned_abs())),
             Value::Number(count) => unit
                 .as_deref()
                 .and_then(Unit::in_pattern)
@@ -122,7 +184,10 @@ impl Lowerer {
     pub(super) fn skip_clause(&mut self, words: &[Word], span: &Span) -> SkipClause {
         let words: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
         if !words.join(" ").eq_ignore_ascii_case("match skip past last") {
-            self.refuse(Diagnostic::new(span, "expected `AFTER MATCH SKIP PAST LAST`"));
+            self.refuse(Diagnostic::new(
+                span,
+                "expected `AFTER MATCH SKIP PAST LAST`",
+            ));
         }
         SkipClause
     }

@@ -4,8 +4,8 @@ use super::Lowerer;
 use super::params::Params;
 use crate::syntax::token::Arrow;
 use crate::syntax::{
-    ArgumentPattern, Delivery, Diagnostic, Directive, ExpectDirective, Expr, FlowOrder, MessageCall, ParsedAction,
-    ParsedMatcher, ParsedStep, ParsedSubject, Span,
+    ArgumentPattern, Delivery, Diagnostic, Directive, ExpectDirective, Expr, FlowOrder,
+    MessageCall, ParsedAction, ParsedMatcher, ParsedStep, ParsedSubject, Span,
 };
 use crate::value::Value;
 
@@ -64,17 +64,23 @@ impl Lowerer {
         let mut open_levels: Vec<usize> = Vec::new();
         for written in written {
             let level = written.arrow.unwrap_or_default().level;
-            let Some(step) = self.step(*written) else { continue };
+            let Some(step) = self.step(*written) else {
+                continue;
+            };
             open_levels.truncate(open_levels.partition_point(|&open| open < level));
             if level > 0 && open_levels.is_empty() {
-                let mistake = Diagnostic::new(&step.span, "there is no step for this one to nest under");
+                let mistake =
+                    Diagnostic::new(&step.span, "there is no step for this one to nest under");
                 self.refuse(mistake.help("start it with `=>`"));
             }
             if self.allows_depth(open_levels.len() + depth(&step), &step.span) {
-                let siblings = open_levels.iter().fold(&mut steps, |steps: &mut Vec<ParsedStep>, _| {
-                    let last = steps.len() - 1;
-                    &mut steps[last].nested
-                });
+                let siblings =
+                    open_levels
+                        .iter()
+                        .fold(&mut steps, |steps: &mut Vec<ParsedStep>, _| {
+                            let last = steps.len() - 1;
+                            &mut steps[last].nested
+                        });
                 siblings.push(step);
                 open_levels.push(level);
             }
@@ -84,7 +90,14 @@ impl Lowerer {
     }
 
     fn step(&mut self, written: WrittenStep) -> Option<ParsedStep> {
-        let WrittenStep { arrow, is_else, guard, action, block, span } = written;
+        let WrittenStep {
+            arrow,
+            is_else,
+            guard,
+            action,
+            block,
+            span,
+        } = written;
         if !is_else && guard.is_none() && action.is_none() && block.is_none() {
             if arrow.is_some() {
                 self.refuse(Diagnostic::new(&span, "there is no step after this arrow"));
@@ -94,7 +107,8 @@ impl Lowerer {
         let delivery = arrow.unwrap_or_default().delivery;
         if delivery != Delivery::SameFlow && !matches!(action, Some(WrittenAction::Send(_))) {
             self.refuse(
-                Diagnostic::new(&span, "only a message can start a separate flow").help("start this step with `=>`"),
+                Diagnostic::new(&span, "only a message can start a separate flow")
+                    .help("start this step with `=>`"),
             );
         }
         let action = action.map(|action| match action {
@@ -104,18 +118,33 @@ impl Lowerer {
                 ParsedAction::Assign(self.assignments(params), span)
             }
         });
-        Some(ParsedStep { is_else, guard, action, nested: block.unwrap_or_default(), span })
+        Some(ParsedStep {
+            is_else,
+            guard,
+            action,
+            nested: block.unwrap_or_default(),
+            span,
+        })
     }
 
     fn check_guards(&mut self, steps: &[ParsedStep]) {
         for (index, step) in steps.iter().enumerate() {
-            if step.is_else && index.checked_sub(1).is_none_or(|before| steps[before].guard.is_none()) {
+            if step.is_else
+                && index
+                    .checked_sub(1)
+                    .is_none_or(|before| steps[before].guard.is_none())
+            {
                 let mistake = Diagnostic::new(&step.span, "this `else` has no `if`");
                 self.refuse(mistake.help("it must follow a guarded step at the same depth"));
             }
-            if (step.is_else || step.guard.is_some()) && step.action.is_none() && step.nested.is_empty() {
+            if (step.is_else || step.guard.is_some())
+                && step.action.is_none()
+                && step.nested.is_empty()
+            {
                 let mistake = Diagnostic::new(&step.span, "this guards no step");
-                self.refuse(mistake.help("put the step right after it, below it with `|=>`, or in braces"));
+                self.refuse(
+                    mistake.help("put the step right after it, below it with `|=>`, or in braces"),
+                );
             }
             self.check_guards(&step.nested);
         }
@@ -129,12 +158,18 @@ impl Lowerer {
                 FlowOrder::AtOnce(parts) => parts.iter().map(depth).max().unwrap_or(0),
             }
         }
-        if self.allows_depth(depth(&order), open) { order } else { FlowOrder::InTurn(Vec::new()) }
+        if self.allows_depth(depth(&order), open) {
+            order
+        } else {
+            FlowOrder::InTurn(Vec::new())
+        }
     }
 
     pub(super) fn messages_or_error(&mut self, mut matchers: Vec<ParsedMatcher>) -> ParsedSubject {
         match &matchers[..] {
-            [only] if only.name.span.text() == "error" => ParsedSubject::Error(matchers.remove(0).patterns),
+            [only] if only.name.span.text() == "error" => {
+                ParsedSubject::Error(matchers.remove(0).patterns)
+            }
             _ => ParsedSubject::Messages(matchers),
         }
     }
@@ -146,17 +181,32 @@ impl Lowerer {
         guard: Option<WrittenGuard>,
     ) -> Directive {
         let guard = guard.map(|guard| guard.condition);
-        let mut expectation = ExpectDirective { negated: false, overall: false, times: None, subject, guard };
+        let mut expectation = ExpectDirective {
+            negated: false,
+            overall: false,
+            times: None,
+            subject,
+            guard,
+        };
         for (modifier, span) in modifiers {
             let is_repeated = match modifier {
                 Modifier::Not => std::mem::replace(&mut expectation.negated, true),
                 Modifier::Overall => std::mem::replace(&mut expectation.overall, true),
                 Modifier::Times(count) => {
-                    let count = count.as_number().and_then(|count| count.as_i64()?.try_into().ok());
-                    if count.is_none() || !matches!(expectation.subject, ParsedSubject::Messages(_)) {
-                        self.refuse(Diagnostic::new(&span, "`times` takes a whole number, and counts messages"));
+                    let count = count
+                        .as_number()
+                        .and_then(|count| count.as_i64()?.try_into().ok());
+                    if count.is_none() || !matches!(expectation.subject, ParsedSubject::Messages(_))
+                    {
+                        self.refuse(Diagnostic::new(
+                            &span,
+                            "`times` takes a whole number, and counts messages",
+                        ));
                     }
-                    expectation.times.replace(count.unwrap_or_default()).is_some()
+                    expectation
+                        .times
+                        .replace(count.unwrap_or_default())
+                        .is_some()
                 }
             };
             if is_repeated {
@@ -167,7 +217,8 @@ impl Lowerer {
             if let ArgumentPattern::Carries(parameter) = pattern
                 && parameter.is_optional
             {
-                let mistake = Diagnostic::new(&parameter.span, "this always holds, so it tests nothing");
+                let mistake =
+                    Diagnostic::new(&parameter.span, "this always holds, so it tests nothing");
                 self.refuse(mistake.help("write a condition, such as `x ?? 1 == 1`"));
             }
         }
@@ -182,8 +233,13 @@ fn depth(step: &ParsedStep) -> usize {
 impl ExpectDirective {
     fn patterns(&self) -> Vec<&ArgumentPattern> {
         match &self.subject {
-            ParsedSubject::Messages(matchers) => matchers.iter().flat_map(|matcher| &matcher.patterns).collect(),
-            ParsedSubject::Values(patterns) | ParsedSubject::Error(patterns) => patterns.iter().collect(),
+            ParsedSubject::Messages(matchers) => matchers
+                .iter()
+                .flat_map(|matcher| &matcher.patterns)
+                .collect(),
+            ParsedSubject::Values(patterns) | ParsedSubject::Error(patterns) => {
+                patterns.iter().collect()
+            }
         }
     }
 }

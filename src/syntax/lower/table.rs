@@ -20,15 +20,26 @@ impl Lowerer {
     pub(super) fn table(&mut self, directive: &Span, written: Vec<WrittenRow>) -> Cases {
         let is_short = written.len() <= 2;
         let mut written = written.into_iter().peekable();
-        let columns = written.next().map_or_else(Vec::new, |header| self.columns(&header));
+        let columns = written
+            .next()
+            .map_or_else(Vec::new, |header| self.columns(&header));
         written.next_if(|row| row.cells.iter().all(WrittenCell::is_delimiter));
         let mut rows = Vec::new();
         for row in written {
             if row.cells.len() == columns.len() {
-                rows.push(ParsedRow { cells: row.cells.into_iter().map(WrittenCell::lowered).collect() });
+                rows.push(ParsedRow {
+                    cells: row.cells.into_iter().map(WrittenCell::lowered).collect(),
+                });
             } else {
-                let message = format!("cells: {} in this row, and {} in the header", row.cells.len(), columns.len());
-                self.refuse(Diagnostic::new(&row.span, message).help("a `|` inside a cell is written `\\|`"));
+                let message = format!(
+                    "cells: {} in this row, and {} in the header",
+                    row.cells.len(),
+                    columns.len()
+                );
+                self.refuse(
+                    Diagnostic::new(&row.span, message)
+                        .help("a `|` inside a cell is written `\\|`"),
+                );
             }
         }
         if rows.is_empty() && is_short {
@@ -39,9 +50,16 @@ impl Lowerer {
     }
 
     fn columns(&mut self, header: &WrittenRow) -> Vec<String> {
-        let columns = header.cells.iter().map(|cell| cell.span.text().trim_matches('`').to_owned()).collect_vec();
+        let columns = header
+            .cells
+            .iter()
+            .map(|cell| cell.span.text().trim_matches('`').to_owned())
+            .collect_vec();
         if let Some(repeated) = columns.iter().duplicates().next() {
-            self.refuse(Diagnostic::new(&header.span, format!("two columns are named `{repeated}`")));
+            self.refuse(Diagnostic::new(
+                &header.span,
+                format!("two columns are named `{repeated}`"),
+            ));
         }
         columns
     }

@@ -15,8 +15,17 @@ pub(in crate::syntax) struct TreeBuilder {
 impl TreeBuilder {
     pub fn new(span: Span) -> Self {
         let diagnostics = Diagnostics::default();
-        let tree = SyntaxTree { span, diagnostics, nodes: Vec::new(), tokens: Vec::new(), literals: Vec::new() };
-        TreeBuilder { tree, orphans: Vec::new() }
+        let tree = SyntaxTree {
+            span,
+            diagnostics,
+            nodes: Vec::new(),
+            tokens: Vec::new(),
+            literals: Vec::new(),
+        };
+        TreeBuilder {
+            tree,
+            orphans: Vec::new(),
+        }
     }
 
     pub fn finish(self) -> SyntaxTree {
@@ -30,7 +39,11 @@ impl TreeBuilder {
     /// Adds the next token that is neither space nor a comment.
     pub fn token(&mut self, kind: TokenKind, range: Range<usize>) {
         if !range.is_empty() {
-            self.tree.tokens.push(StoredToken { kind, start: range.start as u32, end: range.end as u32 });
+            self.tree.tokens.push(StoredToken {
+                kind,
+                start: range.start as u32,
+                end: range.end as u32,
+            });
         }
     }
 
@@ -47,7 +60,11 @@ impl TreeBuilder {
     /// Adds a node as the parent of the finished nodes from `start` on.
     pub fn node(&mut self, kind: NodeKind, start: usize, end: usize) {
         let is_before = |&orphan: &usize| (self.tree.nodes[orphan].start as usize) < start;
-        let kept = self.orphans.iter().rposition(is_before).map_or(0, |last| last + 1);
+        let kept = self
+            .orphans
+            .iter()
+            .rposition(is_before)
+            .map_or(0, |last| last + 1);
         // A missing first or last part leaves space at the ends.
         self.push(kind, self.tree.source().trimmed_range(start, end), kept);
     }
@@ -63,9 +80,18 @@ impl TreeBuilder {
     fn push(&mut self, kind: NodeKind, range: Range<usize>, kept: usize) {
         let nodes = &mut self.tree.nodes;
         let position = nodes.len();
-        let first = self.orphans.get(kept).map_or(position as u32, |&child| nodes[child].first);
+        let first = self
+            .orphans
+            .get(kept)
+            .map_or(position as u32, |&child| nodes[child].first);
         let children = (self.orphans.len() - kept) as u32;
-        nodes.push(StoredNode { kind, start: range.start as u32, end: range.end as u32, children, first });
+        nodes.push(StoredNode {
+            kind,
+            start: range.start as u32,
+            end: range.end as u32,
+            children,
+            first,
+        });
         self.orphans.truncate(kept);
         self.orphans.push(position);
     }

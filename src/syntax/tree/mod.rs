@@ -62,12 +62,21 @@ pub(crate) struct SyntaxNode<'t> {
 impl SyntaxTree {
     /// Every node, children before their parent and in reading order. The last is the root.
     pub fn postorder(&self) -> impl Iterator<Item = SyntaxNode<'_>> {
-        (0..self.nodes.len()).map(|position| SyntaxNode { tree: self, position })
+        (0..self.nodes.len()).map(|position| SyntaxNode {
+            tree: self,
+            position,
+        })
     }
 
-    #[cfg_attr(not(test), expect(dead_code, reason = "lowering walks from the leaves"))]
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "lowering walks from the leaves")
+    )]
     pub fn root(&self) -> SyntaxNode<'_> {
-        SyntaxNode { tree: self, position: self.nodes.len() - 1 }
+        SyntaxNode {
+            tree: self,
+            position: self.nodes.len() - 1,
+        }
     }
 
     pub fn literal(&self, id: LiteralId) -> Value<'static> {
@@ -89,7 +98,9 @@ impl<'t> SyntaxNode<'t> {
     }
 
     pub fn span(self) -> Span {
-        self.tree.source().span(self.stored().start as usize, self.stored().end as usize)
+        self.tree
+            .source()
+            .span(self.stored().start as usize, self.stored().end as usize)
     }
 
     pub fn child_count(self) -> usize {
@@ -97,12 +108,18 @@ impl<'t> SyntaxNode<'t> {
     }
 
     /// Its children, in reading order.
-    #[cfg_attr(not(test), expect(dead_code, reason = "lowering walks from the leaves"))]
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "lowering walks from the leaves")
+    )]
     pub fn children(self) -> Vec<SyntaxNode<'t>> {
         let mut children = Vec::new();
         let mut end = self.position;
         while end > self.stored().first as usize {
-            let child = SyntaxNode { tree: self.tree, position: end - 1 };
+            let child = SyntaxNode {
+                tree: self.tree,
+                position: end - 1,
+            };
             end = child.stored().first as usize;
             children.push(child);
         }

@@ -1,6 +1,9 @@
 //! The tokens of a tree with the space, comments and prose among them, which joined give back the file.
 
-#![cfg_attr(not(test), allow(dead_code, reason = "lowering reads no space or comments"))]
+#![cfg_attr(
+    not(test),
+    allow(dead_code, reason = "lowering reads no space or comments")
+)]
 
 use std::ops::Range;
 
@@ -52,7 +55,9 @@ impl SyntaxToken {
     /// The token as the file has it.
     pub fn text(&self) -> &str {
         match self.kind {
-            TokenKind::ByteOrderMark => &self.span.source().original()[..self.span.original_range().start],
+            TokenKind::ByteOrderMark => {
+                &self.span.source().original()[..self.span.original_range().start]
+            }
             _ => self.span.original_text(),
         }
     }
@@ -63,19 +68,33 @@ impl SyntaxTree {
     pub fn tokens(&self) -> Vec<SyntaxToken> {
         let mut tokens = self.tokens_in(self.span.range());
         if self.span.start() == 0 && self.span.original_range().start > 0 {
-            tokens.insert(0, SyntaxToken { kind: TokenKind::ByteOrderMark, span: self.source().span(0, 0) });
+            tokens.insert(
+                0,
+                SyntaxToken {
+                    kind: TokenKind::ByteOrderMark,
+                    span: self.source().span(0, 0),
+                },
+            );
         }
         tokens
     }
 
     fn tokens_in(&self, range: Range<usize>) -> Vec<SyntaxToken> {
-        let first = self.tokens.partition_point(|token| (token.start as usize) < range.start);
+        let first = self
+            .tokens
+            .partition_point(|token| (token.start as usize) < range.start);
         let mut tokens = Vec::new();
         let mut at = range.start;
-        for stored in self.tokens[first..].iter().take_while(|token| token.end as usize <= range.end) {
+        for stored in self.tokens[first..]
+            .iter()
+            .take_while(|token| token.end as usize <= range.end)
+        {
             self.add_trivia(at..stored.start as usize, &mut tokens);
             at = stored.end as usize;
-            tokens.push(SyntaxToken { kind: stored.kind, span: self.source().span(stored.start as usize, at) });
+            tokens.push(SyntaxToken {
+                kind: stored.kind,
+                span: self.source().span(stored.start as usize, at),
+            });
         }
         self.add_trivia(at..range.end, &mut tokens);
         tokens
@@ -85,7 +104,10 @@ impl SyntaxTree {
     fn add_trivia(&self, mut between: Range<usize>, tokens: &mut Vec<SyntaxToken>) {
         while !between.is_empty() {
             let (kind, length) = trivia_at(&self.source().text()[between.clone()]);
-            tokens.push(SyntaxToken { kind, span: self.source().span(between.start, between.start + length) });
+            tokens.push(SyntaxToken {
+                kind,
+                span: self.source().span(between.start, between.start + length),
+            });
             between.start += length;
         }
     }
@@ -100,7 +122,9 @@ impl SyntaxNode<'_> {
 
 /// The space, comment or unread text that starts `text`, and its length.
 fn trivia_at(text: &str) -> (TokenKind, usize) {
-    let space = text.find(|c: char| c == '\n' || !c.is_whitespace()).unwrap_or(text.len());
+    let space = text
+        .find(|c: char| c == '\n' || !c.is_whitespace())
+        .unwrap_or(text.len());
     let line = || text.find('\n').unwrap_or(text.len());
     if space > 0 {
         (TokenKind::Space, space)

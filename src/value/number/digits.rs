@@ -31,9 +31,16 @@ pub(super) fn read(text: &[u8]) -> Option<(i64, Option<usize>)> {
 #[inline]
 pub(super) fn read_long(text: &[u8]) -> Option<(i64, Option<usize>)> {
     let (head, tail) = text.split_last_chunk::<8>()?;
-    let (high, high_places) = if head.len() > 8 { read_long(head) } else { read(head) }?;
+    let (high, high_places) = if head.len() > 8 {
+        read_long(head)
+    } else {
+        read(head)
+    }?;
     match (high_places, read(tail)?) {
-        (places, (low, None)) => Some((high * POWERS_OF_TEN[8] + low, places.map(|places| places + 8))),
+        (places, (low, None)) => Some((
+            high * POWERS_OF_TEN[8] + low,
+            places.map(|places| places + 8),
+        )),
         (None, (low, places)) => Some((high * POWERS_OF_TEN[7] + low, places)),
         (Some(_), (_, Some(_))) => None,
     }
@@ -44,9 +51,10 @@ pub(super) fn read_long(text: &[u8]) -> Option<(i64, Option<usize>)> {
 fn word(text: &[u8]) -> Option<u64> {
     let byte = |at: usize| Some(u64::from(*text.get(at)?) << (8 * at));
     match text.first_chunk().zip(text.last_chunk()) {
-        Some((first, last)) => {
-            Some(u64::from(u32::from_le_bytes(*first)) | u64::from(u32::from_le_bytes(*last)) << (8 * (text.len() - 4)))
-        }
+        Some((first, last)) => Some(
+            u64::from(u32::from_le_bytes(*first))
+                | u64::from(u32::from_le_bytes(*last)) << (8 * (text.len() - 4)),
+        ),
         None => Some(byte(0)? | byte(text.len() / 2)? | byte(text.len() - 1)?),
     }
 }

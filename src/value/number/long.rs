@@ -47,12 +47,24 @@ impl Scientific {
         let all_digits = format!("{whole}{fraction}");
         let significant = all_digits.trim_start_matches('0');
         if significant.is_empty() {
-            return Scientific { sign: Ordering::Equal, exponent: 0, digits: String::new() };
+            return Scientific {
+                sign: Ordering::Equal,
+                exponent: 0,
+                digits: String::new(),
+            };
         }
-        let farthest = if power.starts_with('-') { i128::MIN } else { i128::MAX };
+        let farthest = if power.starts_with('-') {
+            i128::MIN
+        } else {
+            i128::MAX
+        };
         let power: i128 = power.parse().unwrap_or(farthest);
         Scientific {
-            sign: if mantissa.starts_with('-') { Ordering::Less } else { Ordering::Greater },
+            sign: if mantissa.starts_with('-') {
+                Ordering::Less
+            } else {
+                Ordering::Greater
+            },
             exponent: power.saturating_add(significant.len() as i128 - fraction.len() as i128),
             digits: significant.trim_end_matches('0').into(),
         }
@@ -61,7 +73,11 @@ impl Scientific {
     #[cold]
     fn compare(&self, other: &Self) -> Ordering {
         let by_size = (self.exponent, &self.digits).cmp(&(other.exponent, &other.digits));
-        self.sign.cmp(&other.sign).then(if self.sign.is_lt() { by_size.reverse() } else { by_size })
+        self.sign.cmp(&other.sign).then(if self.sign.is_lt() {
+            by_size.reverse()
+        } else {
+            by_size
+        })
     }
 }
 

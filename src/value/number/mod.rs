@@ -64,7 +64,9 @@ impl Number {
     #[inline]
     pub(crate) fn parse_cell(cell: &str) -> Option<Self> {
         Self::parse(cell).filter(|number| match number.0 {
-            Short(0, _) => cell.split_once(['e', 'E']).is_none_or(|(_, power)| matches!(power.parse(), Ok(-99..=99))),
+            Short(0, _) => cell
+                .split_once(['e', 'E'])
+                .is_none_or(|(_, power)| matches!(power.parse(), Ok(-99..=99))),
             Double(double) => double.is_finite() && cell.contains(['.', 'e', 'E']),
             _ => true,
         })
@@ -73,13 +75,18 @@ impl Number {
     /// The digits and places of a short number that has no exponent and no plus.
     #[inline(always)]
     pub(crate) fn parse_short(text: &[u8]) -> Option<(i64, u8)> {
-        let (is_negative, text) = text.strip_prefix(b"-").map_or((false, text), |unsigned| (true, unsigned));
+        let (is_negative, text) = text
+            .strip_prefix(b"-")
+            .map_or((false, text), |unsigned| (true, unsigned));
         let (digits, places) = match text.len() {
             1..=8 if text != b"." => digits::read(text)?,
             9..=SHORT_DIGITS => digits::read_long(text)?,
             _ => return None,
         };
-        Some((if is_negative { -digits } else { digits }, places.unwrap_or(0) as u8))
+        Some((
+            if is_negative { -digits } else { digits },
+            places.unwrap_or(0) as u8,
+        ))
     }
 
     /// The number that [`as_short`](Self::as_short) took apart.
@@ -91,7 +98,11 @@ impl Number {
     /// Its digits and how many of them follow the point, for keeping it in less room.
     #[inline]
     pub(crate) fn as_short(self) -> Option<(i64, u8)> {
-        if let Short(digits, places) = self.0 { Some((digits, places as u8)) } else { None }
+        if let Short(digits, places) = self.0 {
+            Some((digits, places as u8))
+        } else {
+            None
+        }
     }
 
     fn from_decimal(decimal: Decimal) -> Self {
@@ -102,12 +113,18 @@ impl Number {
     }
 
     fn parse_any(text: &str) -> Option<Self> {
-        let is_numeric = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E'));
+        let is_numeric = text
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E'));
         if !is_numeric {
             return None;
         }
         let double: f64 = text.parse().ok()?;
-        Some(exactly(text).or_else(|| Self::from_f64(double)).unwrap_or(Number(Double(double))))
+        Some(
+            exactly(text)
+                .or_else(|| Self::from_f64(double))
+                .unwrap_or(Number(Double(double))),
+        )
     }
 
     /// The number that a finite double's shortest spelling names.
@@ -123,7 +140,9 @@ impl Number {
         match self.0 {
             Short(integer, 0) => integer as f64,
             // Both sides are exact, so the one division rounds correctly.
-            Short(digits, places) if digits.unsigned_abs() < 1 << 53 => digits as f64 / POWERS_OF_TEN[places] as f64,
+            Short(digits, places) if digits.unsigned_abs() < 1 << 53 => {
+                digits as f64 / POWERS_OF_TEN[places] as f64
+            }
             // Through text, since the library's own conversion is not correctly rounded.
             Short(..) | Repr::Decimal(_) => self.to_string().parse().unwrap_or_default(),
             Double(double) => double,
@@ -135,7 +154,9 @@ impl Number {
     pub fn as_i64(self) -> Option<i64> {
         match self.0 {
             Short(integer, 0) => Some(integer),
-            Short(digits, places) if digits % POWERS_OF_TEN[places] == 0 => Some(digits / POWERS_OF_TEN[places]),
+            Short(digits, places) if digits % POWERS_OF_TEN[places] == 0 => {
+                Some(digits / POWERS_OF_TEN[places])
+            }
             Short(..) => None,
             _ => self.as_i128()?.try_into().ok(),
         }
@@ -161,12 +182,15 @@ impl Number {
     /// The digits of two short numbers with as many places each, and those places.
     #[inline(always)]
     fn aligned(self, other: Self) -> Option<(i64, i64, usize)> {
-        let (Short(a, a_places), Short(b, b_places)) = (self.0, other.0) else { return None };
+        let (Short(a, a_places), Short(b, b_places)) = (self.0, other.0) else {
+            return None;
+        };
         if a_places == b_places {
             return Some((a, b, a_places));
         }
         let places = a_places.max(b_places);
-        let widened = |digits: i64, own: usize| digits.checked_mul(*POWERS_OF_TEN.get(places - own)?);
+        let widened =
+            |digits: i64, own: usize| digits.checked_mul(*POWERS_OF_TEN.get(places - own)?);
         Some((widened(a, a_places)?, widened(b, b_places)?, places))
     }
 
@@ -182,7 +206,11 @@ impl Number {
         if let Some((digits, places @ ..=SHORT_DIGITS)) = short {
             return Some(Number(Short(digits, places)));
         }
-        match self.decimal().zip(other.decimal()).and_then(|(a, b)| decimals(a, b)) {
+        match self
+            .decimal()
+            .zip(other.decimal())
+            .and_then(|(a, b)| decimals(a, b))
+        {
             Some(decimal) => Some(Self::from_decimal(decimal)),
             None => Self::from_f64(doubles(self.as_f64(), other.as_f64())),
         }
@@ -190,13 +218,17 @@ impl Number {
 
     #[inline]
     pub(crate) fn add(self, other: Self) -> Option<Self> {
-        let short = self.aligned(other).and_then(|(a, b, places)| Some((a.checked_add(b)?, places)));
+        let short = self
+            .aligned(other)
+            .and_then(|(a, b, places)| Some((a.checked_add(b)?, places)));
         self.combine(other, short, Decimal::checked_add, |a, b| a + b)
     }
 
     #[inline]
     pub(crate) fn sub(self, other: Self) -> Option<Self> {
-        let short = self.aligned(other).and_then(|(a, b, places)| Some((a.checked_sub(b)?, places)));
+        let short = self
+            .aligned(other)
+            .and_then(|(a, b, places)| Some((a.checked_sub(b)?, places)));
         self.combine(other, short, Decimal::checked_sub, |a, b| a - b)
     }
 
@@ -205,22 +237,33 @@ impl Number {
         let decimals = |a: Decimal, b: Decimal| {
             let fits = |a: Decimal, b: Decimal| a.scale() + b.scale() <= Decimal::MAX_SCALE;
             let is_precise = |product: &Decimal| {
-                fits(a, b) || product.abs() >= SMALLEST_PRECISE || fits(a.normalize(), b.normalize())
+                fits(a, b)
+                    || product.abs() >= SMALLEST_PRECISE
+                    || fits(a.normalize(), b.normalize())
             };
             a.checked_mul(b).filter(is_precise)
         };
         let short = match (self.0, other.0) {
-            (Short(a, a_places), Short(b, b_places)) => a.checked_mul(b).map(|digits| (digits, a_places + b_places)),
+            (Short(a, a_places), Short(b, b_places)) => {
+                a.checked_mul(b).map(|digits| (digits, a_places + b_places))
+            }
             _ => None,
         };
         self.combine(other, short, decimals, |a, b| a * b)
     }
 
     pub(crate) fn div(self, other: Self) -> Option<Self> {
-        let short =
-            self.aligned(other).and_then(|(a, b, _)| if a.checked_rem(b)? == 0 { Some((a / b, 0)) } else { None });
+        let short = self.aligned(other).and_then(|(a, b, _)| {
+            if a.checked_rem(b)? == 0 {
+                Some((a / b, 0))
+            } else {
+                None
+            }
+        });
         let decimals = |a: Decimal, b| {
-            let is_precise = |ratio: &Decimal| ratio.abs() >= SMALLEST_PRECISE || ratio.checked_mul(b) == Some(a);
+            let is_precise = |ratio: &Decimal| {
+                ratio.abs() >= SMALLEST_PRECISE || ratio.checked_mul(b) == Some(a)
+            };
             a.checked_div(b).filter(is_precise)
         };
         self.combine(other, short, decimals, |a, b| a / b)
@@ -228,15 +271,20 @@ impl Number {
 
     /// The quotient without its fraction.
     pub(crate) fn div_whole(self, other: Self) -> Option<Self> {
-        let decimals = |a: Decimal, b| Some(a.checked_sub(a.checked_rem(b)?)?.checked_div(b)?.round());
-        let short = self.aligned(other).and_then(|(a, b, _)| Some((a.checked_div(b)?, 0)));
+        let decimals =
+            |a: Decimal, b| Some(a.checked_sub(a.checked_rem(b)?)?.checked_div(b)?.round());
+        let short = self
+            .aligned(other)
+            .and_then(|(a, b, _)| Some((a.checked_div(b)?, 0)));
         self.combine(other, short, decimals, |a, b| (a / b).trunc())
     }
 
     /// The remainder, with the dividend's sign.
     #[inline]
     pub(crate) fn rem(self, other: Self) -> Option<Self> {
-        let short = self.aligned(other).and_then(|(a, b, places)| Some((a.checked_rem(b)?, places)));
+        let short = self
+            .aligned(other)
+            .and_then(|(a, b, places)| Some((a.checked_rem(b)?, places)));
         self.combine(other, short, Decimal::checked_rem, |a, b| a % b)
     }
 
@@ -244,17 +292,36 @@ impl Number {
     pub(crate) fn pow(self, exponent: Self) -> Option<Self> {
         let by_squaring = |whole: i64| {
             let bits = (0..u64::BITS - whole.unsigned_abs().leading_zeros()).rev();
-            let power = bits.map(|bit| whole.unsigned_abs() >> bit & 1).try_fold(Number::from(1), |power, bit| {
-                let squared = power.mul(power).filter(|squared| squared.decimal().is_some())?;
-                if bit == 1 { squared.mul(self) } else { Some(squared) }
-            })?;
-            if whole < 0 { Number::from(1).div(power) } else { Some(power) }
+            let power = bits.map(|bit| whole.unsigned_abs() >> bit & 1).try_fold(
+                Number::from(1),
+                |power, bit| {
+                    let squared = power
+                        .mul(power)
+                        .filter(|squared| squared.decimal().is_some())?;
+                    if bit == 1 {
+                        squared.mul(self)
+                    } else {
+                        Some(squared)
+                    }
+                },
+            )?;
+            if whole < 0 {
+                Number::from(1).div(power)
+            } else {
+                Some(power)
+            }
         };
-        exponent.as_i64().and_then(by_squaring).or_else(|| Self::from_f64(self.as_f64().powf(exponent.as_f64())))
+        exponent
+            .as_i64()
+            .and_then(by_squaring)
+            .or_else(|| Self::from_f64(self.as_f64().powf(exponent.as_f64())))
     }
 
     pub(crate) fn neg(self) -> Self {
-        self.decimal().map_or_else(|| Number(Double(-self.as_f64())), |decimal| Self::from_decimal(-decimal))
+        self.decimal().map_or_else(
+            || Number(Double(-self.as_f64())),
+            |decimal| Self::from_decimal(-decimal),
+        )
     }
 
     pub(crate) fn abs(self) -> Self {
@@ -278,7 +345,10 @@ impl Number {
         const AWAY: RoundingStrategy = RoundingStrategy::MidpointAwayFromZero;
         match (self.0, u32::try_from(places)) {
             (Short(_, own), Ok(places)) if own <= places as usize => self,
-            (_, Ok(0)) => self.to_whole(|decimal| decimal.round_dp_with_strategy(0, AWAY), f64::round),
+            (_, Ok(0)) => self.to_whole(
+                |decimal| decimal.round_dp_with_strategy(0, AWAY),
+                f64::round,
+            ),
             (_, Ok(places)) if let Some(decimal) = self.decimal() => {
                 Self::from_decimal(decimal.round_dp_with_strategy(places, AWAY))
             }
@@ -298,7 +368,11 @@ impl Number {
             let excess = away.sub(self)?;
             let is_half = excess.abs().mul(2.into())? == step;
             let is_odd = !away.div(step)?.rem(2.into())?.is_zero();
-            if is_half && is_odd { self.sub(excess) } else { None }
+            if is_half && is_odd {
+                self.sub(excess)
+            } else {
+                None
+            }
         };
         toward_zero().unwrap_or(away)
     }
@@ -318,7 +392,9 @@ impl Number {
             Short(digits, places) => (digits, places),
             Repr::Decimal(decimal) => return write(&decimal.normalize().to_string()),
             // JSON can spell a number past a double's range, though not infinity.
-            Double(double) if double.is_infinite() => return write(&format!("{}e999", double.signum())),
+            Double(double) if double.is_infinite() => {
+                return write(&format!("{}e999", double.signum()));
+            }
             Double(double) => return write(&format!("{double:e}")),
         };
         while places > 0 && digits % 10 == 0 {
@@ -330,10 +406,16 @@ impl Number {
         let (sign, unsigned) = text.split_at(usize::from(digits < 0));
         match unsigned.len().checked_sub(places) {
             _ if places == 0 => write(text),
-            Some(1..) => {
-                [&text[..text.len() - places], ".", &text[text.len() - places..]].into_iter().try_for_each(write)
-            }
-            _ => [sign, "0.", &"0".repeat(places - unsigned.len()), unsigned].into_iter().try_for_each(write),
+            Some(1..) => [
+                &text[..text.len() - places],
+                ".",
+                &text[text.len() - places..],
+            ]
+            .into_iter()
+            .try_for_each(write),
+            _ => [sign, "0.", &"0".repeat(places - unsigned.len()), unsigned]
+                .into_iter()
+                .try_for_each(write),
         }
     }
 
@@ -341,7 +423,10 @@ impl Number {
         match (self.decimal(), other.decimal()) {
             (Some(a), Some(b)) => a.cmp(&b),
             // A double never spells what a decimal does, so a tie in rounding is still not equality.
-            (a, b) => self.as_f64().total_cmp(&other.as_f64()).then(a.is_none().cmp(&b.is_none())),
+            (a, b) => self
+                .as_f64()
+                .total_cmp(&other.as_f64())
+                .then(a.is_none().cmp(&b.is_none())),
         }
     }
 }
@@ -350,17 +435,30 @@ impl Number {
 fn exactly(text: &str) -> Option<Number> {
     let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let all_digits = || whole.bytes().chain(fraction.bytes()).filter(u8::is_ascii_digit);
-    let trailing_zeros = all_digits().rev().take_while(|&digit| digit == b'0').count();
+    let all_digits = || {
+        whole
+            .bytes()
+            .chain(fraction.bytes())
+            .filter(u8::is_ascii_digit)
+    };
+    let trailing_zeros = all_digits()
+        .rev()
+        .take_while(|&digit| digit == b'0')
+        .count();
     let mut significant = all_digits().take(all_digits().count() - trailing_zeros);
-    let size = significant.try_fold(0_i128, |size, digit| size.checked_mul(10)?.checked_add((digit - b'0').into()))?;
+    let size = significant.try_fold(0_i128, |size, digit| {
+        size.checked_mul(10)?.checked_add((digit - b'0').into())
+    })?;
     if size == 0 {
         return Some(Number::default());
     }
     let mantissa = if text.starts_with('-') { -size } else { size };
-    let power = i64::from(exponent.parse::<i32>().ok()?) + trailing_zeros as i64 - fraction.len() as i64;
+    let power =
+        i64::from(exponent.parse::<i32>().ok()?) + trailing_zeros as i64 - fraction.len() as i64;
     let decimal = match u32::try_from(power) {
-        Ok(power) => Decimal::try_from_i128_with_scale(mantissa.checked_mul(10_i128.checked_pow(power)?)?, 0),
+        Ok(power) => {
+            Decimal::try_from_i128_with_scale(mantissa.checked_mul(10_i128.checked_pow(power)?)?, 0)
+        }
         Err(_) => Decimal::try_from_i128_with_scale(mantissa, (-power).try_into().ok()?),
     };
     decimal.ok().map(Number::from_decimal)
@@ -375,7 +473,10 @@ impl Default for Number {
 impl From<i128> for Number {
     #[inline]
     fn from(integer: i128) -> Self {
-        let wide = || Decimal::try_from_i128_with_scale(integer, 0).map_or(Double(integer as f64), Repr::Decimal);
+        let wide = || {
+            Decimal::try_from_i128_with_scale(integer, 0)
+                .map_or(Double(integer as f64), Repr::Decimal)
+        };
         Number(i64::try_from(integer).map_or_else(|_| wide(), |integer| Short(integer, 0)))
     }
 }
@@ -395,9 +496,12 @@ from_integers!(i8 i16 i32 i64 u16 u32 u64 usize);
 impl Ord for Number {
     #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
-        let (Short(a, a_places), Short(b, b_places)) = (self.0, other.0) else { return self.cmp_mixed(*other) };
+        let (Short(a, a_places), Short(b, b_places)) = (self.0, other.0) else {
+            return self.cmp_mixed(*other);
+        };
         // Always widened, since data flips at random between as many places and one fewer.
-        let widened = |digits: i64, places: usize| i128::from(digits) * i128::from(POWERS_OF_TEN[places]);
+        let widened =
+            |digits: i64, places: usize| i128::from(digits) * i128::from(POWERS_OF_TEN[places]);
         widened(a, b_places).cmp(&widened(b, a_places))
     }
 }

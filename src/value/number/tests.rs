@@ -15,7 +15,10 @@ fn spelling() -> impl Strategy<Value = String> {
 }
 
 fn both(text: &str) -> (Number, Number) {
-    (Number::parse(text).unwrap(), Number(Repr::Decimal(text.parse().unwrap())))
+    (
+        Number::parse(text).unwrap(),
+        Number(Repr::Decimal(text.parse().unwrap())),
+    )
 }
 
 proptest! {

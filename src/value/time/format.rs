@@ -9,7 +9,8 @@ use super::Time;
 /// The abbreviations that `%Z` reads. The others could each be several zones.
 const UTC_NAMES: [&str; 2] = ["UTC", "GMT"];
 
-const SPECIFIERS: &str = "a format is written with %Y, %m, %d, %H, %M and %S, as in '%d/%m/%Y %H:%M'";
+const SPECIFIERS: &str =
+    "a format is written with %Y, %m, %d, %H, %M and %S, as in '%d/%m/%Y %H:%M'";
 
 /// A format that times can be read in.
 #[derive(Debug)]
@@ -31,13 +32,21 @@ impl TimeFormat {
     pub fn new(format: &str) -> Result<Self, String> {
         let sample = Self::sample(format)?;
         let layouts = match format.contains("%Z") {
-            true => UTC_NAMES.iter().map(|name| format.replace("%Z", name)).collect(),
+            true => UTC_NAMES
+                .iter()
+                .map(|name| format.replace("%Z", name))
+                .collect(),
             false => vec![format.to_owned()],
         };
-        let format = TimeFormat { layouts, has_full_year: format.contains("%Y") || format.contains("%F") };
+        let format = TimeFormat {
+            layouts,
+            has_full_year: format.contains("%Y") || format.contains("%F"),
+        };
         match format.parse(&sample) {
             Ok(_) => Ok(format),
-            Err(_) => Err(format!("it needs a year, and with any unit the larger ones; {SPECIFIERS}")),
+            Err(_) => Err(format!(
+                "it needs a year, and with any unit the larger ones; {SPECIFIERS}"
+            )),
         }
     }
 
@@ -51,7 +60,10 @@ impl TimeFormat {
     }
 
     pub fn parse(&self, text: &str) -> Result<Time, Unread> {
-        let mut readings = self.layouts.iter().filter_map(|layout| strtime::parse(layout, text.trim()).ok());
+        let mut readings = self
+            .layouts
+            .iter()
+            .filter_map(|layout| strtime::parse(layout, text.trim()).ok());
         let parts = readings.next().ok_or(Unread::Mismatch)?;
         if let Some(year @ ..1000) = parts.year()
             && self.has_full_year
@@ -67,7 +79,11 @@ fn assemble(mut parts: BrokenDownTime) -> Option<Time> {
     if let Some(instant) = parts.timestamp() {
         return Some(instant.into());
     }
-    let has_week = parts.iso_week().or(parts.sunday_based_week()).or(parts.monday_based_week()).is_some();
+    let has_week = parts
+        .iso_week()
+        .or(parts.sunday_based_week())
+        .or(parts.monday_based_week())
+        .is_some();
     if parts.day().is_none() && parts.day_of_year().is_none() && !has_week {
         parts.set_day(Some(1)).ok()?;
         parts.set_month(parts.month().or(Some(1))).ok()?;

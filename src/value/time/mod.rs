@@ -43,8 +43,16 @@ pub struct Time {
 impl Time {
     #[inline]
     pub(crate) fn after_epoch(since: SignedDuration) -> Option<Self> {
-        let time = Time { seconds: since.as_secs(), nanos: since.subsec_nanos(), is_date: false };
-        if SECONDS.contains(&time.seconds) { Some(time) } else { None }
+        let time = Time {
+            seconds: since.as_secs(),
+            nanos: since.subsec_nanos(),
+            is_date: false,
+        };
+        if SECONDS.contains(&time.seconds) {
+            Some(time)
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -53,17 +61,27 @@ impl Time {
         if civil.year().abs() < 9999 {
             return offset.to_timestamp(civil).ok().map(Time::from);
         }
-        Self::after_epoch(civil.duration_since(EPOCH) - SignedDuration::from_secs(offset.seconds().into()))
+        Self::after_epoch(
+            civil.duration_since(EPOCH) - SignedDuration::from_secs(offset.seconds().into()),
+        )
     }
 
     /// The start of that date in UTC.
     pub(crate) fn from_date(date: Date) -> Self {
-        Time { seconds: date.duration_since(EPOCH.date()).as_secs(), nanos: 0, is_date: true }
+        Time {
+            seconds: date.duration_since(EPOCH.date()).as_secs(),
+            nanos: 0,
+            is_date: true,
+        }
     }
 
     /// The date, if it was written with no time of day.
     pub(crate) fn date(self) -> Option<Date> {
-        if self.is_date { self.civil_at(Offset::UTC).map(DateTime::date) } else { None }
+        if self.is_date {
+            self.civil_at(Offset::UTC).map(DateTime::date)
+        } else {
+            None
+        }
     }
 
     /// The time since the start of 1970 in UTC.
@@ -81,7 +99,10 @@ impl Time {
     /// A date that moves by whole days stays a date.
     pub(crate) fn checked_add(self, by: SignedDuration) -> Option<Self> {
         let moved = Self::after_epoch(self.since_epoch().checked_add(by)?)?;
-        Some(Time { is_date: self.is_date && moved.seconds % 86_400 == 0 && moved.nanos == 0, ..moved })
+        Some(Time {
+            is_date: self.is_date && moved.seconds % 86_400 == 0 && moved.nanos == 0,
+            ..moved
+        })
     }
 
     /// The date and time of day in a zone.
@@ -97,7 +118,9 @@ impl Time {
     }
 
     fn civil_at(self, offset: Offset) -> Option<DateTime> {
-        EPOCH.checked_add(self.since_epoch() + SignedDuration::from_secs(offset.seconds().into())).ok()
+        EPOCH
+            .checked_add(self.since_epoch() + SignedDuration::from_secs(offset.seconds().into()))
+            .ok()
     }
 }
 
@@ -105,7 +128,11 @@ impl From<Timestamp> for Time {
     #[inline]
     fn from(instant: Timestamp) -> Self {
         let since = instant.as_duration();
-        Time { seconds: since.as_secs(), nanos: since.subsec_nanos(), is_date: false }
+        Time {
+            seconds: since.as_secs(),
+            nanos: since.subsec_nanos(),
+            is_date: false,
+        }
     }
 }
 
@@ -114,7 +141,11 @@ impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.civil_at(Offset::UTC) {
             Some(civil) => write!(f, "{civil}Z"),
-            None => write!(f, "{}-12:00", self.civil_at(LAST_OFFSET).unwrap_or(DateTime::MAX)),
+            None => write!(
+                f,
+                "{}-12:00",
+                self.civil_at(LAST_OFFSET).unwrap_or(DateTime::MAX)
+            ),
         }
     }
 }

@@ -8,12 +8,25 @@ use jiff::tz::Offset;
 use super::Time;
 
 /// RFC 2822, with and without its optional parts, and an access log's.
-const LAYOUTS: [&str; 5] =
-    ["%a, %d %b %Y %H:%M:%S", "%d/%b/%Y:%H:%M:%S", "%d %b %Y %H:%M:%S", "%a, %d %b %Y %H:%M", "%d %b %Y %H:%M"];
+const LAYOUTS: [&str; 5] = [
+    "%a, %d %b %Y %H:%M:%S",
+    "%d/%b/%Y:%H:%M:%S",
+    "%d %b %Y %H:%M:%S",
+    "%a, %d %b %Y %H:%M",
+    "%d %b %Y %H:%M",
+];
 
 /// The zones that RFC 2822 names, with their offsets in hours. Any other abbreviation could be several zones.
-const MAIL_ZONES: [(&str, i8); 8] =
-    [("EST", -5), ("EDT", -4), ("CST", -6), ("CDT", -5), ("MST", -7), ("MDT", -6), ("PST", -8), ("PDT", -7)];
+const MAIL_ZONES: [(&str, i8); 8] = [
+    ("EST", -5),
+    ("EDT", -4),
+    ("CST", -6),
+    ("CDT", -5),
+    ("MST", -7),
+    ("MDT", -6),
+    ("PST", -8),
+    ("PDT", -7),
+];
 
 /// Reads ISO 8601, which is UTC where it names no offset or zone, and the times of mail, HTTP and access logs.
 pub(crate) fn parse_time(text: &str) -> Option<Time> {
@@ -23,7 +36,9 @@ pub(crate) fn parse_time(text: &str) -> Option<Time> {
         [b'0'..=b'9', _, _, _, b'-', ..] | [b'0'..=b'9', _, _, _, _, _, _, _, b'T', ..] => {
             iso(text).or_else(|| iso_with_spaced_offset(text))
         }
-        [b'0'..=b'9', b' ', ..] | [b'0'..=b'9', _, b' ' | b'/', ..] | [_, _, _, b',', ..] => with_month_name(text),
+        [b'0'..=b'9', b' ', ..] | [b'0'..=b'9', _, b' ' | b'/', ..] | [_, _, _, b',', ..] => {
+            with_month_name(text)
+        }
         [b'[', b'0'..=b'9', .., b']'] => with_month_name(&text[1..text.len() - 1]),
         _ => None,
     }
@@ -60,7 +75,9 @@ fn with_month_name(text: &str) -> Option<Time> {
         Some((before, Offset::constant(*hours)))
     };
     let (civil, offset) = split_offset(text).or_else(mail_zone)?;
-    let civil = LAYOUTS.iter().find_map(|layout| DateTime::strptime(layout, civil).ok())?;
+    let civil = LAYOUTS
+        .iter()
+        .find_map(|layout| DateTime::strptime(layout, civil).ok())?;
     if civil.year() < 1000 {
         return None;
     }
@@ -73,20 +90,31 @@ fn split_offset(text: &str) -> Option<(&str, Offset)> {
     if let Some(offset) = numeric_offset(last) {
         return Some((before, offset));
     }
-    let is_name = last.trim_matches(['(', ')']).bytes().all(|byte| byte.is_ascii_uppercase());
+    let is_name = last
+        .trim_matches(['(', ')'])
+        .bytes()
+        .all(|byte| byte.is_ascii_uppercase());
     if is_name
         && let Some((before, number)) = before.rsplit_once(' ')
         && let Some(offset) = numeric_offset(number)
     {
         return Some((before, offset));
     }
-    if matches!(last, "UTC" | "GMT" | "UT" | "Z") { Some((before, Offset::UTC)) } else { None }
+    if matches!(last, "UTC" | "GMT" | "UT" | "Z") {
+        Some((before, Offset::UTC))
+    } else {
+        None
+    }
 }
 
 fn numeric_offset(text: &str) -> Option<Offset> {
     if !text.starts_with(['+', '-']) {
         return None;
     }
-    let format = if text.len() == "+0100".len() { "%z" } else { "%:::z" };
+    let format = if text.len() == "+0100".len() {
+        "%z"
+    } else {
+        "%:::z"
+    };
     strtime::parse(format, text).ok()?.offset()
 }

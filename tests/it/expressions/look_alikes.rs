@@ -33,9 +33,15 @@ fn a_range_after_in_is_an_interval() {
 #[test]
 fn a_val_that_holds_a_range_is_an_interval_after_in() {
     let spec = "$val band = [0..12570]\n$when tax.due (pay in band) => (payload = 0)";
-    let scratch = Scratch::new().file("a.spec", spec).file("a.json", r#"{"pay": 9000.5}"#);
-    scratch.run(&["get", "-s", "a.spec", "pay in band", "a.json"]).gives(0, "true\n");
-    scratch.run(&["stream", "-s", "a.spec", "--send", "tax.due", "a.json"]).gives(0, "0\n");
+    let scratch = Scratch::new()
+        .file("a.spec", spec)
+        .file("a.json", r#"{"pay": 9000.5}"#);
+    scratch
+        .run(&["get", "-s", "a.spec", "pay in band", "a.json"])
+        .gives(0, "true\n");
+    scratch
+        .run(&["stream", "-s", "a.spec", "--send", "tax.due", "a.json"])
+        .gives(0, "0\n");
 }
 
 #[test]
@@ -43,7 +49,9 @@ fn labels_bind_by_name() {
     let spec = "$def fee(amount, months) = amount / months\n$def fixed(n) = n";
     let scratch = Scratch::new().file("a.spec", spec).file("a.json", "{}");
     let rule = "[fee(months = 12, amount = 1200), fee(1200, months = 6), fixed(any = 1)]";
-    scratch.run(&["get", "-s", "a.spec", rule, "a.json"]).gives(0, "[100,200,1]\n");
+    scratch
+        .run(&["get", "-s", "a.spec", rule, "a.json"])
+        .gives(0, "[100,200,1]\n");
     all_hold(
         "{}",
         "pow(exponent = 2, base = 3) == 9 && round(places = 1, number = 2.25) == 2.3 && max(a = 1, b = 2) == 2
@@ -120,7 +128,8 @@ fn an_object_has_each_key_once() {
 
 #[test]
 fn a_key_with_a_dash_is_not_subtracted() {
-    let record = r#"{"retry": 5, "retry-2": 9, "n": 1, "h": [{"x": 1, "x-id": 2}], "a": {"max-age-s": 1}}"#;
+    let record =
+        r#"{"retry": 5, "retry-2": 9, "n": 1, "h": [{"x": 1, "x-id": 2}], "a": {"max-age-s": 1}}"#;
     all_say(
         record,
         &[
@@ -131,19 +140,41 @@ fn a_key_with_a_dash_is_not_subtracted() {
             ("a.max-age-s > 0", "`a.max-age-s` is a key"),
         ],
     );
-    all_hold(record, "retry - 2 == 3 && `retry-2` == 9 && retry-3 == 2 && retry-n == 4 && h all (v => v.x-1 == 0)");
-    let scratch = Scratch::new().file("a.spec", "$when a.b => (payload = retry-2)").file("a.json", record);
+    all_hold(
+        record,
+        "retry - 2 == 3 && `retry-2` == 9 && retry-3 == 2 && retry-n == 4 && h all (v => v.x-1 == 0)",
+    );
+    let scratch = Scratch::new()
+        .file("a.spec", "$when a.b => (payload = retry-2)")
+        .file("a.json", record);
     let ran = scratch.run(&["stream", "-s", "a.spec", "--send", "a.b", "a.json"]);
-    assert!(ran.status == 2 && ran.err.contains("`retry-2` is a key"), "{}", ran.err);
+    assert!(
+        ran.status == 2 && ran.err.contains("`retry-2` is a key"),
+        "{}",
+        ran.err
+    );
 }
 
 #[test]
 fn a_failed_sum_is_not_joined() {
     let record = r#"{"price": "$12.50", "fee": "N/A", "name": "Bay", "n": 1}"#;
-    all_say(record, &[("price + n == 1", "not a number to add"), ("n + fee == 1", "`fee` is text")]);
-    all_hold(record, "name + n == 'Bay1' && '$' + n == '$1' && price + '!' == '$12.50!'");
+    all_say(
+        record,
+        &[
+            ("price + n == 1", "not a number to add"),
+            ("n + fee == 1", "`fee` is text"),
+        ],
+    );
+    all_hold(
+        record,
+        "name + n == 'Bay1' && '$' + n == '$1' && price + '!' == '$12.50!'",
+    );
     let ran = pipe("a,b\nn/a,5\n", &["get", "-i", "csv", "a + b"]);
-    assert!(ran.status == 2 && ran.err.contains("`a` is text"), "{}", ran.err);
+    assert!(
+        ran.status == 2 && ran.err.contains("`a` is text"),
+        "{}",
+        ran.err
+    );
 }
 
 #[test]
@@ -155,13 +186,22 @@ fn cells_that_are_spelt_like_ids_are_not_one_value() {
 #[test]
 fn two_amounts_in_text_are_not_joined() {
     let record = r#"{"net": "120", "tax": "24", "name": "Bay"}"#;
-    all_say(record, &[("(net + tax) * 1 > 1000", "could add it or join it")]);
-    all_hold(record, "net as number + tax as number == 144 && name + net == 'Bay120' && '00' + tax == '0024'");
+    all_say(
+        record,
+        &[("(net + tax) * 1 > 1000", "could add it or join it")],
+    );
+    all_hold(
+        record,
+        "net as number + tax as number == 144 && name + net == 'Bay120' && '00' + tax == '0024'",
+    );
 }
 
 #[test]
 fn a_default_says_what_it_is_for() {
-    all_say("{}", &[("(price - discount ?? 0) > 0", "`(discount ?? 0)`")]);
+    all_say(
+        "{}",
+        &[("(price - discount ?? 0) > 0", "`(discount ?? 0)`")],
+    );
     all_hold(
         r#"{"price": 9}"#,
         "price - (discount ?? 0) == 9 && ((price - gone) ?? 1) == 1 && (price * qty ?? 0) == 0",
@@ -174,42 +214,76 @@ fn a_gap_in_one_element_does_not_hide_the_others() {
     all_say(
         record,
         &[
-            ("(c flatMap (x.caps) filter (x == 'ADMIN')) is empty", "`(x.caps)` is absent"),
+            (
+                "(c flatMap (x.caps) filter (x == 'ADMIN')) is empty",
+                "`(x.caps)` is absent",
+            ),
             ("(c flatMap (x.caps)) is undefined", "`(x.caps)` is absent"),
-            ("(c flatMap (x.caps) ?? []) notContains 'ADMIN'", "`(x.caps)` is absent"),
+            (
+                "(c flatMap (x.caps) ?? []) notContains 'ADMIN'",
+                "`(x.caps)` is absent",
+            ),
             ("(sum(c map (quantity(x.m))) ?? 0) < 1", "`x.m` is absent"),
-            ("(reduce(c, 0, (total, x) => total + quantity(x.m)) ?? 0) < 1", "`x.m` is absent"),
+            (
+                "(reduce(c, 0, (total, x) => total + quantity(x.m)) ?? 0) < 1",
+                "`x.m` is absent",
+            ),
             ("(gone filter (x > 1)) is empty", "`gone` is absent"),
             ("(rates indexBy (x.k))[1].v == 3", "one would be lost"),
         ],
     );
-    all_hold(record, "c flatMap (x.caps ?? []) == ['ADMIN'] && (gone map (x * 2) ?? []) == [] && trim(gone) is empty");
+    all_hold(
+        record,
+        "c flatMap (x.caps ?? []) == ['ADMIN'] && (gone map (x * 2) ?? []) == [] && trim(gone) is empty",
+    );
 }
 
 #[test]
 fn a_path_that_leaves_out_a_step_is_pointed_out() {
     let record = r#"{"pods": [{}, {"root": true}], "services": {"web": {"root": true}}}"#;
-    pipe(record, &["filter", "-c", "pods.root ?? false"]).gives(1, "0\n").says("`pods[1].root`");
-    pipe(record, &["filter", "-c", "services exists (x.root ?? false)"]).gives(1, "0\n").says("`x.value.root`");
+    pipe(record, &["filter", "-c", "pods.root ?? false"])
+        .gives(1, "0\n")
+        .says("`pods[1].root`");
+    pipe(
+        record,
+        &["filter", "-c", "services exists (x.root ?? false)"],
+    )
+    .gives(1, "0\n")
+    .says("`x.value.root`");
 }
 
 #[test]
 fn a_test_that_could_never_fail_is_refused() {
-    all_say("{}", &[("typeOf(x) != 'list'", "array"), ("typeOf(x) in ['string', 'int']", "never gives 'int'")]);
+    all_say(
+        "{}",
+        &[
+            ("typeOf(x) != 'list'", "array"),
+            ("typeOf(x) in ['string', 'int']", "never gives 'int'"),
+        ],
+    );
     let ran = pipe("{}", &["eval", "--arg", "env=prod", "stage != \"$env\""]);
-    assert!(ran.status == 2 && ran.err.contains("with no quotes"), "{}", ran.err);
+    assert!(
+        ran.status == 2 && ran.err.contains("with no quotes"),
+        "{}",
+        ran.err
+    );
 }
 
 #[test]
 fn or_gives_no_default() {
     let record = r#"{"nick": "Jo", "who": "Joanna"}"#;
-    all_say(record, &[("(nick || who) == 'Jo'", "??"), ("(gone || who) == false", "`who` is text")]);
+    all_say(
+        record,
+        &[
+            ("(nick || who) == 'Jo'", "??"),
+            ("(gone || who) == false", "`who` is text"),
+        ],
+    );
 }
 
 #[test]
 fn an_address_is_not_compared_with_a_network() {
-    let record =
-        r#"{"ip": "10.1.2.3", "net": "10.0.0.0/8", "nets": ["192.0.2.1", "10.0.0.0/8"], "six": "2001:db8::1"}"#;
+    let record = r#"{"ip": "10.1.2.3", "net": "10.0.0.0/8", "nets": ["192.0.2.1", "10.0.0.0/8"], "six": "2001:db8::1"}"#;
     let rules = [
         "ip == '10.0.0.0/8'",
         "ip != net",
@@ -226,7 +300,10 @@ fn an_address_is_not_compared_with_a_network() {
          cidr(six, ['10.0.0.0/8', '2001:db8::/32']) && net in ['10.0.0.0/8'] && net != '0.0.0.0/0' && '192.0.2.1' in nets
          cidr('10.1.0.0/16', net) && not cidr('0.0.0.0/0', net) && not cidr('10.0.0.0/7', net)",
     );
-    all_say(record, &[("cidr(ip, ['10.0.0.0/8', 'office'])", "'office' is none")]);
+    all_say(
+        record,
+        &[("cidr(ip, ['10.0.0.0/8', 'office'])", "'office' is none")],
+    );
 }
 
 #[test]
@@ -240,7 +317,8 @@ fn long_numbers_keep_every_digit() {
          len(unique([a, b, a])) == 2 && max(a, b) == b && sort([b, a]) == [a, b] && text as number == a && a is number
          a notIn [1, 2, 3, 4, 123456789012345678901234567890124] && \"${b}\" == '123456789012345678901234567890124' && a / 1e30 > 123",
     );
-    let rows = "{\"id\":123456789012345678901234567890123}\n{\"id\":123456789012345678901234567890124}\n";
+    let rows =
+        "{\"id\":123456789012345678901234567890123}\n{\"id\":123456789012345678901234567890124}\n";
     pipe(rows, &["get", "{id: id}"]).gives(0, rows);
 }
 
@@ -252,7 +330,13 @@ fn money_is_rounded_and_written_as_asked() {
          [0.5, 1.5, 2.5, -2.5, 2.51] map (round(x, 0, 'even')) == [0, 2, 2, -2, 3] && round(250, -2, 'even') == 200
          round(2.675, 2, 'even') == 2.68 && fixed(0.125, 2, 'even') == '0.12'",
     );
-    all_say("{}", &[("round(1, 2, 'bank') == 1", "'even' or 'away'"), ("floor(1.234, 2) == 1", "not a duration")]);
+    all_say(
+        "{}",
+        &[
+            ("round(1, 2, 'bank') == 1", "'even' or 'away'"),
+            ("floor(1.234, 2) == 1", "not a duration"),
+        ],
+    );
 }
 
 proptest! {

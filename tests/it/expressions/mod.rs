@@ -15,9 +15,13 @@ use crate::seeded;
 #[track_caller]
 fn answer(rule: &str, record: &str) -> (bool, bool) {
     let compiled = Rule::compile(rule).unwrap_or_else(|mistakes| panic!("{mistakes}"));
-    let quick = compiled.test_json(record.as_bytes()).unwrap_or_else(|error| panic!("{rule}: {error}"));
+    let quick = compiled
+        .test_json(record.as_bytes())
+        .unwrap_or_else(|error| panic!("{rule}: {error}"));
     let quick = (quick.holds(), quick.sure().is_ok());
-    let recorded = compiled.explain(&Value::parse_json(record).unwrap().into_owned()).unwrap();
+    let recorded = compiled
+        .explain(&Value::parse_json(record).unwrap().into_owned())
+        .unwrap();
     assert_eq!(quick, (recorded.holds, recorded.doubt.is_none()), "{rule}");
     quick
 }
@@ -25,8 +29,10 @@ fn answer(rule: &str, record: &str) -> (bool, bool) {
 #[track_caller]
 fn each_line(rules: &str, record: &str, expected: (bool, bool)) {
     let lines = rules.lines().map(str::trim).filter(|rule| !rule.is_empty());
-    let wrong: Vec<_> =
-        lines.map(|rule| (rule, answer(rule, record))).filter(|(_, answer)| *answer != expected).collect();
+    let wrong: Vec<_> = lines
+        .map(|rule| (rule, answer(rule, record)))
+        .filter(|(_, answer)| *answer != expected)
+        .collect();
     assert!(wrong.is_empty(), "not {expected:?}: {wrong:#?}");
 }
 
@@ -40,7 +46,12 @@ fn all_hold(record: &str, rules: &str) {
 fn all_say(record: &str, cases: &[(&str, &str)]) {
     for (rule, words) in cases {
         let said = match Rule::compile(rule) {
-            Ok(compiled) => compiled.test_json(record.as_bytes()).unwrap().sure().expect_err(rule).to_string(),
+            Ok(compiled) => compiled
+                .test_json(record.as_bytes())
+                .unwrap()
+                .sure()
+                .expect_err(rule)
+                .to_string(),
             Err(mistakes) => mistakes.to_string(),
         };
         assert!(said.contains(words), "{rule}: {said}");
@@ -86,7 +97,10 @@ fn every_function_gives_the_type_that_it_declares() {
     }
     for function in verdict::functions().filter(|function| function.result != Type::Any) {
         let name = function.names[0];
-        let required = function.parameters.iter().filter(|parameter| parameter.arity != Arity::Optional);
+        let required = function
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.arity != Arity::Optional);
         let arguments = required.map(|parameter| match name {
             "version" | "ip" | "cidr" => "'10.0.0.1'",
             "quantity" => "'1k'",
@@ -97,7 +111,10 @@ fn every_function_gives_the_type_that_it_declares() {
             _ => sample(parameter.of_type),
         });
         let call = format!("{name}({})", arguments.collect::<Vec<_>>().join(", "));
-        all_hold("{}", &format!("typeOf({call}) in {}", names(function.result)));
+        all_hold(
+            "{}",
+            &format!("typeOf({call}) in {}", names(function.result)),
+        );
     }
 }
 
@@ -245,20 +262,33 @@ fn a_test_of_a_gap_is_doubtful_and_its_negation_is_its_complement() {
         sum([1, none]) == 1
         (n / zero ?? 5) == 5";
     each_line(false_but_doubtful, record, (false, false));
-    let negated: String = false_but_doubtful.lines().map(|rule| format!("not ({rule})\n")).collect();
+    let negated: String = false_but_doubtful
+        .lines()
+        .map(|rule| format!("not ({rule})\n"))
+        .collect();
     each_line(&negated, record, (true, false));
     each_line(
         "gone > 1 && n == 0 \n n == 0 && gone > 1 \n xs all (x.q > 1) \n none == 7 \n s == null \n s in [7, 'x']",
         record,
         (false, true),
     );
-    all_hold(record, "gone > 1 || n == 7 \n n == 7 || gone > 1 \n xs exists (x.q > 0)");
+    all_hold(
+        record,
+        "gone > 1 || n == 7 \n n == 7 || gone > 1 \n xs exists (x.q > 0)",
+    );
 }
 
 #[test]
 fn flat_chains_are_not_nesting() {
     let chain = |term: &str, operator: &str| vec![term; 50_000].join(operator);
-    all_hold(r#"{"n": 1}"#, &format!("{} || n == 1\n{} == 50000", chain("n == 0", " || "), chain("n", " + ")));
+    all_hold(
+        r#"{"n": 1}"#,
+        &format!(
+            "{} || n == 1\n{} == 50000",
+            chain("n == 0", " || "),
+            chain("n", " + ")
+        ),
+    );
 }
 
 #[test]
@@ -274,18 +304,24 @@ fn what_a_rule_builds_is_bounded() {
         ("len([1..n * 1000000]) > 0", "10000000 items"),
         ("reduce([1..n], 'ab', (s, v) => s + s) == ''", "256 MiB"),
         ("reduce([1..n], [], (xs, v) => [xs, xs]) == []", "256 MiB"),
-        ("reduce([1..n * 2], [], (xs, v) => [xs]) == []", "limit of 128"),
+        (
+            "reduce([1..n * 2], [], (xs, v) => [xs]) == []",
+            "limit of 128",
+        ),
     ];
     for (rule, limit) in limits {
-        let error = Rule::compile(rule).unwrap().test_json(br#"{"n": 100}"#).unwrap_err();
+        let error = Rule::compile(rule)
+            .unwrap()
+            .test_json(br#"{"n": 100}"#)
+            .unwrap_err();
         assert!(error.message.contains(limit), "{rule}: {error}");
     }
 }
 
 fn scalar() -> impl Strategy<Value = &'static str> {
     const SCALARS: [&str; 16] = [
-        "1", "1.0", "2", "\"1\"", "\"01\"", "\"2\"", "\"a\"", "\"A\"", "\"b\"", "\"\"", "\"true\"", "true", "false",
-        "null", "[1]", "1e40",
+        "1", "1.0", "2", "\"1\"", "\"01\"", "\"2\"", "\"a\"", "\"A\"", "\"b\"", "\"\"", "\"true\"",
+        "true", "false", "null", "[1]", "1e40",
     ];
     prop::sample::select(&SCALARS[..])
 }
@@ -328,8 +364,9 @@ proptest! {
 }
 
 const PIECES: [&str; 34] = [
-    "a", "é", "1", ".", "..", " ", "\n", "(", ")", "[", "]", "{", "}", "'", "\"", "\"\"\"", "`", "${", "$", "%", "=",
-    "=>", "-", ",", ":", "/*", "\\", " is ", " not ", " map ", " in ", "if ", "?", "len",
+    "a", "é", "1", ".", "..", " ", "\n", "(", ")", "[", "]", "{", "}", "'", "\"", "\"\"\"", "`",
+    "${", "$", "%", "=", "=>", "-", ",", ":", "/*", "\\", " is ", " not ", " map ", " in ", "if ",
+    "?", "len",
 ];
 
 #[test]

@@ -34,7 +34,15 @@ fn text_that_could_mislead_has_no_order_and_is_given_advice() {
     ];
     for (a, b, advice) in pairs {
         let record = format!(r#"{{"a": "{a}", "b": "{b}"}}"#);
-        all_say(&record, &[("a < b", advice), ("max(a, b) == a", ""), ("min([b, a]) == a", ""), ("b >= a", "")]);
+        all_say(
+            &record,
+            &[
+                ("a < b", advice),
+                ("max(a, b) == a", ""),
+                ("min([b, a]) == a", ""),
+                ("b >= a", ""),
+            ],
+        );
     }
 }
 

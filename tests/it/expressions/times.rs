@@ -39,9 +39,18 @@ fn the_times_of_logs_need_no_format() {
     ];
     for spelling in spellings {
         let record = format!(r#"{{"t": "{spelling}"}}"#);
-        all_hold(&record, "time(t) == '2026-03-01T09:00:00Z' && t > '2026-03-01T08:59:59Z' && t < time('2026-03-02')");
+        all_hold(
+            &record,
+            "time(t) == '2026-03-01T09:00:00Z' && t > '2026-03-01T08:59:59Z' && t < time('2026-03-02')",
+        );
     }
-    all_say("{}", &[("time('Sun, 01 Mar 2026 10:00:00 CET') < now()", "not a time")]);
+    all_say(
+        "{}",
+        &[(
+            "time('Sun, 01 Mar 2026 10:00:00 CET') < now()",
+            "not a time",
+        )],
+    );
 }
 
 #[test]
@@ -56,7 +65,10 @@ fn formats_read_what_they_say() {
         r#"{"t": "01/02/26"}"#,
         &[
             ("time(t, '%d/%m/%Y') < now()", "`%y`"),
-            ("time('2026-03-01 09:00 CET', '%F %R %Z') < now()", "in that format"),
+            (
+                "time('2026-03-01 09:00 CET', '%F %R %Z') < now()",
+                "in that format",
+            ),
             ("time(t, 'yyyy-MM-dd') < now()", "not a format"),
             ("time(t, '%H:%M') < now()", "needs a year"),
             ("time(t, '%Y-%M-%d') < now()", "not a format"),
@@ -95,7 +107,13 @@ fn months_follow_the_calendar() {
          months_between('2026-03-14', '2026-01-15') == -1 && months_between('2026-01-15', '2026-01-01') == 0
          floor('1969-12-31T23:59:59Z', 1h) == '1969-12-31T23:00:00Z' && ceil('2026-03-01T09:05:00Z', 5m) == '2026-03-01T09:05:00Z'",
     );
-    all_say("{}", &[("date(2026, 2, 30) < now()", "in range"), ("floor(now(), 0s) < now()", "in range")]);
+    all_say(
+        "{}",
+        &[
+            ("date(2026, 2, 30) < now()", "in range"),
+            ("floor(now(), 0s) < now()", "in range"),
+        ],
+    );
 }
 
 #[cfg(unix)]

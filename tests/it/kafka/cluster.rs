@@ -21,7 +21,12 @@ const REQUEST: Duration = Duration::from_secs(1);
 pub const PROMPT: [&str; 2] = ["-X", "group.protocol=consumer"];
 
 /// The classic protocol, with a dead member soon missed. A session must outlast the mock's first wait, of 3 s.
-pub const WATCHFUL: [&str; 4] = ["-X", "session.timeout.ms=3500", "-X", "heartbeat.interval.ms=100"];
+pub const WATCHFUL: [&str; 4] = [
+    "-X",
+    "session.timeout.ms=3500",
+    "-X",
+    "heartbeat.interval.ms=100",
+];
 
 pub struct Cluster {
     pub scratch: Scratch,
@@ -41,17 +46,39 @@ impl Cluster {
     pub fn new(spec: &str) -> Self {
         let mock = MockCluster::new(2).unwrap();
         // Two partitions of the input share one of the others.
-        for (topic, partitions) in [("events", PARTITIONS), ("alerts", 2), ("dead", 2), (STATE, 2)] {
+        for (topic, partitions) in [
+            ("events", PARTITIONS),
+            ("alerts", 2),
+            ("dead", 2),
+            (STATE, 2),
+        ] {
             mock.create_topic(topic, partitions, 1).unwrap();
         }
         let mut config = ClientConfig::new();
-        config.set("bootstrap.servers", mock.bootstrap_servers()).set("reconnect.backoff.max.ms", "100");
+        config
+            .set("bootstrap.servers", mock.bootstrap_servers())
+            .set("reconnect.backoff.max.ms", "100");
         // A request that a broker took down with it would hold up the next for a minute.
         config.set("socket.timeout.ms", "5000");
-        let producer = config.clone().set("enable.idempotence", "true").create().unwrap();
-        config.set("group.id", "g").set("enable.auto.commit", "false").set("fetch.wait.max.ms", "10");
-        let consumer = config.set("auto.offset.reset", "earliest").create().unwrap();
-        Cluster { scratch: Scratch::new().file("rules.spec", spec), producer, consumer, mock }
+        let producer = config
+            .clone()
+            .set("enable.idempotence", "true")
+            .create()
+            .unwrap();
+        config
+            .set("group.id", "g")
+            .set("enable.auto.commit", "false")
+            .set("fetch.wait.max.ms", "10");
+        let consumer = config
+            .set("auto.offset.reset", "earliest")
+            .create()
+            .unwrap();
+        Cluster {
+            scratch: Scratch::new().file("rules.spec", spec),
+            producer,
+            consumer,
+            mock,
+        }
     }
 
     pub fn address(&self, topic: &str) -> String {
@@ -59,23 +86,39 @@ impl Cluster {
     }
 
     pub fn send<'a>(&self, records: impl IntoIterator<Item = BaseRecord<'a, str, str>>) {
-        records.into_iter().for_each(|record| self.producer.send(record).map_err(|(error, _)| error).unwrap());
-        wait_until("the test's records arrive", || self.producer.flush(MOMENT).is_ok());
+        records.into_iter().for_each(|record| {
+            self.producer
+                .send(record)
+                .map_err(|(error, _)| error)
+                .unwrap()
+        });
+        wait_until("the test's records arrive", || {
+            self.producer.flush(MOMENT).is_ok()
+        });
     }
 
     /// Adds events, each to its partition.
     pub fn feed(&self, events: &[(i32, impl AsRef<str>)]) {
-        self.send(events.iter().map(|(id, json)| BaseRecord::to("events").partition(*id).payload(json.as_ref())));
+        self.send(events.iter().map(|(id, json)| {
+            BaseRecord::to("events")
+                .partition(*id)
+                .payload(json.as_ref())
+        }));
     }
 
     fn extents(&self, topic: &str) -> Vec<(i64, i64)> {
         let extent = |id| insist(|| self.consumer.fetch_watermarks(topic, id, REQUEST).ok());
-        (0..if topic == "events" { PARTITIONS } else { 2 }).map(extent).collect()
+        (0..if topic == "events" { PARTITIONS } else { 2 })
+            .map(extent)
+            .collect()
     }
 
     /// How many records a topic has been given.
     pub fn count(&self, topic: &str) -> usize {
-        self.extents(topic).iter().map(|(_, high)| *high as usize).sum()
+        self.extents(topic)
+            .iter()
+            .map(|(_, high)| *high as usize)
+            .sum()
     }
 
     /// All that a topic holds, a partition after another.
@@ -83,13 +126,16 @@ impl Cluster {
         let (mut list, mut records, mut count) = (TopicPartitionList::new(), Vec::new(), 0);
         let extents = self.extents(topic);
         for (id, (low, high)) in (0..).zip(&extents) {
-            list.add_partition_offset(topic, id, Offset::Offset(*low)).unwrap();
+            list.add_partition_offset(topic, id, Offset::Offset(*low))
+                .unwrap();
             count += (high - low) as usize;
         }
         self.consumer.assign(&list).unwrap();
         while records.len() < count {
             let record = insist(|| Some(self.consumer.poll(MOMENT * 10)?.ok()?.detach()));
-            records.extend((record.offset() < extents[record.partition() as usize].1).then_some(record));
+            records.extend(
+                (record.offset() < extents[record.partition() as usize].1).then_some(record),
+            );
         }
         self.consumer.unassign().unwrap();
         records.sort_by_key(|record| (record.partition(), record.offset()));
@@ -106,7 +152,15 @@ impl Cluster {
         list.add_partition_range("events", 0, PARTITIONS - 1);
         let list = insist(|| self.consumer.committed_offsets(list.clone(), REQUEST).ok());
         let entries = list.elements();
-        entries.iter().map(|entry| (entry.offset().to_raw().unwrap().max(0), entry.metadata().into())).collect()
+        entries
+            .iter()
+            .map(|entry| {
+                (
+                    entry.offset().to_raw().unwrap().max(0),
+                    entry.metadata().into(),
+                )
+            })
+            .collect()
     }
 
     /// Makes a commit for the first partition, in a group that has had no member.
@@ -119,13 +173,32 @@ impl Cluster {
     }
 
     pub fn is_caught_up(&self) -> bool {
-        self.commits().iter().map(|(offset, _)| *offset as usize).sum::<usize>() == self.count("events")
+        self.commits()
+            .iter()
+            .map(|(offset, _)| *offset as usize)
+            .sum::<usize>()
+            == self.count("events")
     }
 
     fn command(&self, args: &[&str]) -> Command {
         let (from, to) = (self.address("events"), self.address("alerts"));
-        let topics = ["stream", "-s", "rules.spec", "--from", &from, "--to", &to, "--group", "g"];
-        let quick = ["-X", "fetch.wait.max.ms=20", "-X", "reconnect.backoff.max.ms=100"];
+        let topics = [
+            "stream",
+            "-s",
+            "rules.spec",
+            "--from",
+            &from,
+            "--to",
+            &to,
+            "--group",
+            "g",
+        ];
+        let quick = [
+            "-X",
+            "fetch.wait.max.ms=20",
+            "-X",
+            "reconnect.backoff.max.ms=100",
+        ];
         self.scratch.command(&[&topics[..], &quick, args].concat())
     }
 
@@ -134,14 +207,21 @@ impl Cluster {
         let stderr = tempfile::NamedTempFile::new().unwrap();
         let file = File::options().append(true).open(&stderr).unwrap();
         Process {
-            child: self.command(args).stdin(Stdio::null()).stdout(Stdio::null()).stderr(file).spawn().unwrap(),
+            child: self
+                .command(args)
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(file)
+                .spawn()
+                .unwrap(),
             stderr,
         }
     }
 
     /// The same, to the end of `events`.
     pub fn run(&self, args: &[&str]) -> Ran {
-        self.start(&[&PROMPT[..], &["--until-end"], args].concat()).end()
+        self.start(&[&PROMPT[..], &["--until-end"], args].concat())
+            .end()
     }
 }
 
@@ -154,14 +234,24 @@ impl Process {
     #[track_caller]
     pub fn until(&mut self, what: &str, mut holds: impl FnMut(&Self) -> bool) {
         wait_until(what, || {
-            assert!(self.child.try_wait().unwrap().is_none(), "it ended before {what}: {}", self.said());
+            assert!(
+                self.child.try_wait().unwrap().is_none(),
+                "it ended before {what}: {}",
+                self.said()
+            );
             holds(self)
         });
     }
 
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn stop(self) -> Ran {
@@ -172,7 +262,9 @@ impl Process {
     pub fn end(mut self) -> Ran {
         let status = insist(|| self.child.try_wait().unwrap());
         Ran {
-            status: status.code().unwrap_or_else(|| panic!("it ended by {status}")),
+            status: status
+                .code()
+                .unwrap_or_else(|| panic!("it ended by {status}")),
             out: String::new(),
             err: self.said(),
         }
@@ -194,7 +286,12 @@ pub fn value(record: &OwnedMessage) -> String {
 }
 
 pub fn header(record: &OwnedMessage, name: &str) -> String {
-    let header = record.headers().unwrap().iter().find(|header| header.key == name).unwrap();
+    let header = record
+        .headers()
+        .unwrap()
+        .iter()
+        .find(|header| header.key == name)
+        .unwrap();
     String::from_utf8_lossy(header.value.unwrap()).into()
 }
 

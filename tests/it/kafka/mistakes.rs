@@ -23,29 +23,57 @@ fn login(protocol: &str, mechanism: &str) -> String {
 fn at_both_ends(address: &str, config: &str) -> [Ran; 2] {
     let scratch = Scratch::new().file("client.properties", config);
     [&["--group", "g", "--from"][..], &["--to"]].map(|end| {
-        let ran =
-            scratch.run(&[&["match", "SEQ(a x)", "--kafka-config", "client.properties"], end, &[address]].concat());
+        let ran = scratch.run(
+            &[
+                &["match", "SEQ(a x)", "--kafka-config", "client.properties"],
+                end,
+                &[address],
+            ]
+            .concat(),
+        );
         assert!(!ran.err.contains(PASSWORD), "{}", ran.err);
         ran.gives(2, "")
     })
 }
 
 fn closed_port() -> String {
-    format!("kafka://{}/events", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
+    format!(
+        "kafka://{}/events",
+        TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+    )
 }
 
 #[test]
 fn an_unreachable_broker_is_one_error_with_or_without_tls_and_sasl() {
-    for config in [String::new(), login("sasl_ssl", "SCRAM-SHA-512"), login("sasl_plaintext", "PLAIN")] {
+    for config in [
+        String::new(),
+        login("sasl_ssl", "SCRAM-SHA-512"),
+        login("sasl_plaintext", "PLAIN"),
+    ] {
         for ran in at_both_ends(&closed_port(), &config) {
-            assert_eq!(ran.says("/events: cannot reach a broker: ").says("refused").err.lines().count(), 1);
+            assert_eq!(
+                ran.says("/events: cannot reach a broker: ")
+                    .says("refused")
+                    .err
+                    .lines()
+                    .count(),
+                1
+            );
         }
     }
 }
 
 /// The mock has no SASL, so this answers the three requests of a login, the last with a refusal that quotes it.
 fn refuse_logins(listener: TcpListener) {
-    let numbers = |numbers: &[i16]| numbers.iter().flat_map(|number| number.to_be_bytes()).collect_vec();
+    let numbers = |numbers: &[i16]| {
+        numbers
+            .iter()
+            .flat_map(|number| number.to_be_bytes())
+            .collect_vec()
+    };
     for mut client in listener.incoming().flatten() {
         let mut length = [0; 4];
         while client.read_exact(&mut length).is_ok() {
@@ -58,10 +86,22 @@ fn refuse_logins(listener: TcpListener) {
                 [0, 17, ..] => [numbers(&[0, 0, 1, 5]), b"PLAIN".into()].concat(),
                 _ => {
                     let reason = format!("wrong password {PASSWORD}");
-                    [numbers(&[58, reason.len() as i16]), reason.into(), vec![0; 4]].concat()
+                    [
+                        numbers(&[58, reason.len() as i16]),
+                        reason.into(),
+                        vec![0; 4],
+                    ]
+                    .concat()
                 }
             };
-            _ = client.write_all(&[&(4 + body.len() as u32).to_be_bytes(), &request[4..8], &body].concat());
+            _ = client.write_all(
+                &[
+                    &(4 + body.len() as u32).to_be_bytes(),
+                    &request[4..8],
+                    &body,
+                ]
+                .concat(),
+            );
         }
     }
 }
@@ -72,17 +112,30 @@ fn a_refused_login_is_an_error_without_the_password() {
     let address = format!("kafka://{}/events", listener.local_addr().unwrap());
     std::thread::spawn(|| refuse_logins(listener));
     for ran in at_both_ends(&address, &login("sasl_plaintext", "PLAIN")) {
-        ran.says("the login was refused: ").says("wrong password ***");
+        ran.says("the login was refused: ")
+            .says("wrong password ***");
     }
 }
 
 #[test]
 fn a_wrong_setting_is_refused_by_its_line_and_not_repeated() {
     let cases = [
-        (format!("\nsasl.password {PASSWORD}"), "client.properties:2: expected `key=value`"),
-        (format!("sasl.password: {PASSWORD}=="), "client.properties:1: expected `key=value`"),
-        (format!("sasl.pasword={PASSWORD}"), "No such configuration property: \"sasl.pasword\""),
-        ("enable.auto.commit=true".into(), "`enable.auto.commit` cannot be set"),
+        (
+            format!("\nsasl.password {PASSWORD}"),
+            "client.properties:2: expected `key=value`",
+        ),
+        (
+            format!("sasl.password: {PASSWORD}=="),
+            "client.properties:1: expected `key=value`",
+        ),
+        (
+            format!("sasl.pasword={PASSWORD}"),
+            "No such configuration property: \"sasl.pasword\"",
+        ),
+        (
+            "enable.auto.commit=true".into(),
+            "`enable.auto.commit` cannot be set",
+        ),
     ];
     for (config, error) in cases {
         _ = at_both_ends(&closed_port(), &config).map(|ran| ran.says(error));
@@ -98,21 +151,45 @@ fn flags_that_cannot_work_are_refused_before_any_contact() {
         (&["--from", topic][..], "needs `--group NAME`"),
         (&[topic], "read it with `--from"),
         (&["--to", "out.ndjson"], "is not the address of a topic"),
-        (&["--to", &format!("{topic}/more")], "is not the name of a topic"),
-        (&["--from", topic, "--group", "g", "day.ndjson"], "and not both"),
-        (&["--from", topic, "--group", "g", "--drain"], "without `--until-end`"),
-        (&["--from", topic, "--group", "g", "--to", topic], "is named twice"),
-        (&["--from", topic, "--group", "g", "--dead-letter", "events"], "is named twice"),
+        (
+            &["--to", &format!("{topic}/more")],
+            "is not the name of a topic",
+        ),
+        (
+            &["--from", topic, "--group", "g", "day.ndjson"],
+            "and not both",
+        ),
+        (
+            &["--from", topic, "--group", "g", "--drain"],
+            "without `--until-end`",
+        ),
+        (
+            &["--from", topic, "--group", "g", "--to", topic],
+            "is named twice",
+        ),
+        (
+            &["--from", topic, "--group", "g", "--dead-letter", "events"],
+            "is named twice",
+        ),
     ];
     for (args, error) in cases {
-        pipe("", &[&["match", "SEQ(a x)"], args].concat()).gives(2, "").says(error);
+        pipe("", &[&["match", "SEQ(a x)"], args].concat())
+            .gives(2, "")
+            .says(error);
     }
 }
 
 #[test]
 fn an_absent_topic_is_an_error() {
     let cluster = Cluster::new(ECHO);
-    let ran = cluster.scratch.run(&["match", "SEQ(a x)", "--group", "g", "--from", &cluster.address("evnets")]);
+    let ran = cluster.scratch.run(&[
+        "match",
+        "SEQ(a x)",
+        "--group",
+        "g",
+        "--from",
+        &cluster.address("evnets"),
+    ]);
     ran.gives(2, "").says("/evnets: there is no such topic");
 }
 
@@ -134,14 +211,23 @@ fn an_expired_offset_is_an_error() {
     cluster.feed(&[(0, event("a", 1))]);
     cluster.commit(0, "");
     push_out(&cluster, "events");
-    cluster.run(&[]).gives(2, "").says("partition 0: the group is at offset 0, and the topic now has only");
+    cluster
+        .run(&[])
+        .gives(2, "")
+        .says("partition 0: the group is at offset 0, and the topic now has only");
 }
 
 #[test]
 fn a_group_that_has_lost_its_offsets_does_not_start_again_unasked() {
     let cluster = Cluster::new(PAIRS);
-    cluster.send([BaseRecord::to(STATE).partition(1).key("g/events/1/started").payload("1")]);
-    cluster.run(&[]).gives(2, "").says("partition 1: the group has read it before");
+    cluster.send([BaseRecord::to(STATE)
+        .partition(1)
+        .key("g/events/1/started")
+        .payload("1")]);
+    cluster
+        .run(&[])
+        .gives(2, "")
+        .says("partition 1: the group has read it before");
 }
 
 #[test]
@@ -156,8 +242,15 @@ fn a_later_release_s_commit_is_left_alone() {
 fn an_output_that_is_refused_is_not_committed() {
     let cluster = Cluster::new(ECHO);
     cluster.feed(&[(0, event("a", 1))]);
-    cluster.mock.request_errors(RDKafkaApiKey::Produce, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE]);
-    cluster.run(&[]).gives(2, "").says("/alerts: cannot write: ").says("message.max.bytes");
+    cluster.mock.request_errors(
+        RDKafkaApiKey::Produce,
+        &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE],
+    );
+    cluster
+        .run(&[])
+        .gives(2, "")
+        .says("/alerts: cannot write: ")
+        .says("message.max.bytes");
     assert_eq!(cluster.commits()[0].0, 0);
     cluster.run(&[]).gives(0, "");
     assert_eq!(cluster.count("alerts"), 1);
@@ -166,5 +259,10 @@ fn an_output_that_is_refused_is_not_committed() {
 /// The mock keeps the last 5 MiB of a partition.
 fn push_out(cluster: &Cluster, topic: &str) {
     let filler = "0".repeat(900_000);
-    cluster.send((0..7).map(|_| BaseRecord::to(topic).partition(0).key("filler").payload(filler.as_str())));
+    cluster.send((0..7).map(|_| {
+        BaseRecord::to(topic)
+            .partition(0)
+            .key("filler")
+            .payload(filler.as_str())
+    }));
 }

@@ -40,9 +40,20 @@ const NEVER: [&str; 2] = ["--commit-every", "1h"];
 static EVENTS: LazyLock<Vec<(i32, String)>> = LazyLock::new(|| {
     let mut random = Rng::with_seed(7);
     let event = |number: i64| {
-        let (key, kind) = (random.i32(..).rem_euclid(18), ["a", "a", "b", "c"][random.usize(..4)]);
-        let at = 1_700_000_000 + number - if random.u8(..40) == 0 { 30 } else { random.i64(0..4) };
-        (key % PARTITIONS, format!(r#"{{"type":"{kind}","k":{key},"n":{number},"at":{at}}}"#))
+        let (key, kind) = (
+            random.i32(..).rem_euclid(18),
+            ["a", "a", "b", "c"][random.usize(..4)],
+        );
+        let at = 1_700_000_000 + number
+            - if random.u8(..40) == 0 {
+                30
+            } else {
+                random.i64(0..4)
+            };
+        (
+            key % PARTITIONS,
+            format!(r#"{{"type":"{kind}","k":{key},"n":{number},"at":{at}}}"#),
+        )
     };
     (0..3000).map(event).collect()
 });
@@ -51,23 +62,46 @@ static EVENTS: LazyLock<Vec<(i32, String)>> = LazyLock::new(|| {
 static UNINTERRUPTED: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
     let cluster = Cluster::new(SPEC);
     cluster.feed(&EVENTS);
-    cluster.run(&[&LATE[..], &["--drain"]].concat()).gives(0, "").says("late events");
+    cluster
+        .run(&[&LATE[..], &["--drain"]].concat())
+        .gives(0, "")
+        .says("late events");
     let outputs = outputs(&cluster);
     let of_file = |partition| {
-        let lines = EVENTS.iter().filter(|(id, _)| *id == partition).map(|(_, json)| json).join("\n");
-        cluster.scratch.pipe(lines, &[&["stream", "-s", "rules.spec", "--drain"], &LATE[..]].concat()).out
+        let lines = EVENTS
+            .iter()
+            .filter(|(id, _)| *id == partition)
+            .map(|(_, json)| json)
+            .join("\n");
+        cluster
+            .scratch
+            .pipe(
+                lines,
+                &[&["stream", "-s", "rules.spec", "--drain"], &LATE[..]].concat(),
+            )
+            .out
     };
     let of_files = (0..PARTITIONS).map(of_file).join("");
-    assert_eq!(outputs.values().sorted().collect_vec(), of_files.lines().sorted().collect_vec());
+    assert_eq!(
+        outputs.values().sorted().collect_vec(),
+        of_files.lines().sorted().collect_vec()
+    );
     for message in ["unanswered", "clean", "seen", "alarm"] {
-        assert!(of_files.matches(message).count() > 100, "the events hardly test {message}");
+        assert!(
+            of_files.matches(message).count() > 100,
+            "the events hardly test {message}"
+        );
     }
     outputs
 });
 
 /// By their identity, which never stands for two.
 fn outputs(cluster: &Cluster) -> BTreeMap<String, String> {
-    let pairs = cluster.read("alerts").iter().map(|record| (header(record, "verdict-id"), value(record))).collect_vec();
+    let pairs = cluster
+        .read("alerts")
+        .iter()
+        .map(|record| (header(record, "verdict-id"), value(record)))
+        .collect_vec();
     let outputs: BTreeMap<_, _> = pairs.iter().cloned().collect();
     assert!(pairs.iter().all(|(id, value)| outputs[id] == *value));
     outputs
@@ -83,11 +117,17 @@ struct Trial {
 
 impl Trial {
     fn new(seed: u64, protocol: &[&'static str]) -> Self {
-        Trial { cluster: Cluster::new(SPEC), protocol: protocol.into(), fed: 0, random: Rng::with_seed(seed) }
+        Trial {
+            cluster: Cluster::new(SPEC),
+            protocol: protocol.into(),
+            fed: 0,
+            random: Rng::with_seed(seed),
+        }
     }
 
     fn start(&self, args: &[&str]) -> Process {
-        self.cluster.start(&[&self.protocol, &LATE[..], &NEVER_IDLE, args].concat())
+        self.cluster
+            .start(&[&self.protocol, &LATE[..], &NEVER_IDLE, args].concat())
     }
 
     fn feed(&mut self) {
@@ -110,12 +150,27 @@ impl Trial {
     /// Runs to the end of the events, and gives the number of repeats.
     fn finish(self) -> usize {
         self.cluster.feed(&EVENTS[self.fed..]);
-        self.cluster.start(&[&self.protocol, &LATE[..], &["--until-end", "--drain"]].concat()).end().gives(0, "");
+        self.cluster
+            .start(&[&self.protocol, &LATE[..], &["--until-end", "--drain"]].concat())
+            .end()
+            .gives(0, "");
         let (outputs, expected) = (outputs(&self.cluster), &*UNINTERRUPTED);
-        let missing = expected.iter().filter(|(id, value)| outputs.get(*id) != Some(value)).collect_vec();
-        let extra = outputs.iter().filter(|(id, _)| !expected.contains_key(*id)).collect_vec();
+        let missing = expected
+            .iter()
+            .filter(|(id, value)| outputs.get(*id) != Some(value))
+            .collect_vec();
+        let extra = outputs
+            .iter()
+            .filter(|(id, _)| !expected.contains_key(*id))
+            .collect_vec();
         let counts = (missing.len(), extra.len());
-        assert_eq!(counts, (0, 0), "first missing: {:?}\nfirst extra: {:?}", missing.first(), extra.first());
+        assert_eq!(
+            counts,
+            (0, 0),
+            "first missing: {:?}\nfirst extra: {:?}",
+            missing.first(),
+            extra.first()
+        );
         self.cluster.count("alerts") - outputs.len()
     }
 }
@@ -130,7 +185,10 @@ fn kills_at_random_points_lose_and_invent_nothing() {
         }
         trial.feed_until_some_output(&mut process);
     }
-    assert!(trial.finish() > 0, "no kill fell between an output and its commit");
+    assert!(
+        trial.finish() > 0,
+        "no kill fell between an output and its commit"
+    );
 }
 
 #[test]
@@ -139,13 +197,21 @@ fn a_kill_between_a_snapshot_and_its_commit_loses_nothing() {
     let mut process = trial.start(&OFTEN);
     trial.feed_until_committed(&mut process);
     let refusals = [Error::RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS; 10_000];
-    trial.cluster.mock.request_errors(Request::OffsetCommit, &refusals);
+    trial
+        .cluster
+        .mock
+        .request_errors(Request::OffsetCommit, &refusals);
     let (commits, chunks) = (trial.cluster.commits(), trial.cluster.count(STATE));
     trial.feed_until_some_output(&mut process);
-    process.until("a commit fails", |process| process.said().contains("cannot commit"));
+    process.until("a commit fails", |process| {
+        process.said().contains("cannot commit")
+    });
     drop(process);
     assert!(trial.cluster.commits() == commits && trial.cluster.count(STATE) > chunks);
-    trial.cluster.mock.clear_request_errors(Request::OffsetCommit);
+    trial
+        .cluster
+        .mock
+        .clear_request_errors(Request::OffsetCommit);
     assert!(trial.finish() > 0);
 }
 
@@ -155,7 +221,9 @@ fn join_and_leave(mut trial: Trial) {
     trial.feed_until_committed(&mut first);
     let mut second = trial.start(&OFTEN);
     trial.feed();
-    second.until("it has a partition", |second| second.said().contains("now reading partition"));
+    second.until("it has a partition", |second| {
+        second.said().contains("now reading partition")
+    });
     trial.feed_until_committed(&mut second);
     trial.feed_until_some_output(&mut first);
     first.stop().gives(0, "");
@@ -173,7 +241,11 @@ fn runs_move_with_their_partitions_in_an_eager_rebalance() {
 fn runs_move_with_their_partitions_in_a_cooperative_rebalance() {
     join_and_leave(Trial::new(
         4,
-        &[&WATCHFUL[..], &["-X", "partition.assignment.strategy=cooperative-sticky"]].concat(),
+        &[
+            &WATCHFUL[..],
+            &["-X", "partition.assignment.strategy=cooperative-sticky"],
+        ]
+        .concat(),
     ));
 }
 
@@ -201,18 +273,33 @@ fn brokers_that_go_down_and_requests_that_fail_are_outlasted() {
     trial.feed_until_committed(&mut process);
     for brokers in [&[1][..], &[1, 2]] {
         trial.feed_until_some_output(&mut process);
-        brokers.iter().for_each(|id| trial.cluster.mock.broker_down(*id).unwrap());
-        process.until("it notices", |process| process.said().contains("warning: kafka://"));
-        brokers.iter().for_each(|id| trial.cluster.mock.broker_up(*id).unwrap());
+        brokers
+            .iter()
+            .for_each(|id| trial.cluster.mock.broker_down(*id).unwrap());
+        process.until("it notices", |process| {
+            process.said().contains("warning: kafka://")
+        });
+        brokers
+            .iter()
+            .for_each(|id| trial.cluster.mock.broker_up(*id).unwrap());
         trial.feed_until_committed(&mut process);
     }
     // The errors go to whoever asks first, which must not be the test as it feeds.
     process.signal("STOP");
     trial.feed();
     let (cut, mock) = (Error::RD_KAFKA_RESP_ERR__TRANSPORT, &trial.cluster.mock);
-    mock.request_errors(Request::Produce, &[Error::RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS, cut, cut]);
-    mock.request_errors(Request::Fetch, &[Error::RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, cut]);
-    mock.request_errors(Request::OffsetCommit, &[Error::RD_KAFKA_RESP_ERR_NOT_COORDINATOR, cut]);
+    mock.request_errors(
+        Request::Produce,
+        &[Error::RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS, cut, cut],
+    );
+    mock.request_errors(
+        Request::Fetch,
+        &[Error::RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, cut],
+    );
+    mock.request_errors(
+        Request::OffsetCommit,
+        &[Error::RD_KAFKA_RESP_ERR_NOT_COORDINATOR, cut],
+    );
     process.signal("CONT");
     process.until("the group catches up", |_| trial.cluster.is_caught_up());
     process.stop().gives(0, "");
@@ -223,9 +310,15 @@ fn brokers_that_go_down_and_requests_that_fail_are_outlasted() {
 fn a_stop_does_not_wait_for_brokers_that_are_down() {
     let cluster = Cluster::new(PAIRS);
     let mut process = cluster.start(&[&WATCHFUL[..], &NEVER].concat());
-    process.until("it has joined", |process| process.said().contains("now reading"));
-    [1, 2].into_iter().for_each(|id| cluster.mock.broker_down(id).unwrap());
-    process.until("it notices", |process| process.said().contains("warning: kafka://"));
+    process.until("it has joined", |process| {
+        process.said().contains("now reading")
+    });
+    [1, 2]
+        .into_iter()
+        .for_each(|id| cluster.mock.broker_down(id).unwrap());
+    process.until("it notices", |process| {
+        process.said().contains("warning: kafka://")
+    });
     // librdkafka fails a commit soon if it knows that the coordinator is gone, and otherwise holds on to it.
     let ran = process.stop();
     assert!(ran.status == 0 || ran.says("stopped without a last checkpoint").status == 2);
@@ -235,17 +328,37 @@ fn a_stop_does_not_wait_for_brokers_that_are_down() {
 fn an_idle_partition_s_absences_fire_alike_before_and_after_a_kill() {
     let spec = "$events (time = at)\n$pattern unpaid\n  SEQ(a x, ~(b y)) WHERE [k] WITHIN 1 second RETURN {k: x.k}";
     let events = [(0, "a", 1), (0, "a", 2), (0, "b", 2), (1, "a", 3)];
-    let events = events.map(|(id, kind, key)| (id, format!(r#"{{"type":"{kind}","k":{key},"at":1700000000}}"#)));
+    let events = events.map(|(id, kind, key)| {
+        (
+            id,
+            format!(r#"{{"type":"{kind}","k":{key},"at":1700000000}}"#),
+        )
+    });
     let (cluster, drained) = (Cluster::new(spec), Cluster::new(spec));
-    [&cluster, &drained].iter().for_each(|cluster| cluster.feed(&events));
+    [&cluster, &drained]
+        .iter()
+        .for_each(|cluster| cluster.feed(&events));
     drained.run(&["--drain"]).gives(0, "");
 
     // Checkpoints are far enough apart for the kill to fall after a move of the clock, and before its snapshot.
-    let mut process = cluster.start(&[&WATCHFUL[..], &["--idle", "100ms", "--commit-every", "1500ms"]].concat());
+    let mut process = cluster.start(
+        &[
+            &WATCHFUL[..],
+            &["--idle", "100ms", "--commit-every", "1500ms"],
+        ]
+        .concat(),
+    );
     process.until("the absences fire", |_| cluster.count("alerts") >= 2);
     drop(process);
     // This would have prevented a match, had the group not known that the clock has moved.
     cluster.feed(&[(0, r#"{"type":"b","k":1,"at":1700000000}"#)]);
-    cluster.start(&[&WATCHFUL[..], &["--until-end"]].concat()).end().gives(2, "").says("events/0:3: the event is");
-    assert_eq!((outputs(&cluster).len(), outputs(&cluster)), (2, outputs(&drained)));
+    cluster
+        .start(&[&WATCHFUL[..], &["--until-end"]].concat())
+        .end()
+        .gives(2, "")
+        .says("events/0:3: the event is");
+    assert_eq!(
+        (outputs(&cluster).len(), outputs(&cluster)),
+        (2, outputs(&drained))
+    );
 }

@@ -36,9 +36,14 @@ impl Sample {
     fn cluster(&self) -> Cluster {
         let cluster = Cluster::new(&self.spec);
         cluster.feed(&self.events);
-        let producer: BaseProducer = config(&cluster).set("enable.idempotence", "true").create().unwrap();
+        let producer: BaseProducer = config(&cluster)
+            .set("enable.idempotence", "true")
+            .create()
+            .unwrap();
         for (partition, key, value) in &self.state {
-            let bytes = value.as_ref().map(|value| BASE64_STANDARD.decode(value).unwrap());
+            let bytes = value
+                .as_ref()
+                .map(|value| BASE64_STANDARD.decode(value).unwrap());
             let mut record = BaseRecord::to(STATE).partition(*partition).key(key);
             record.payload = bytes.as_ref();
             producer.send(record).unwrap();
@@ -71,7 +76,11 @@ fn config(cluster: &Cluster) -> ClientConfig {
 /// Each with its identity, by which receivers drop repeats.
 fn outputs(cluster: &Cluster) -> Vec<String> {
     let records = cluster.read("alerts");
-    records.iter().map(|record| format!("{} {}", value(record), header(record, "verdict-id"))).sorted().collect()
+    records
+        .iter()
+        .map(|record| format!("{} {}", value(record), header(record, "verdict-id")))
+        .sorted()
+        .collect()
 }
 
 #[test]
@@ -86,7 +95,11 @@ fn open_matches_are_completed_and_a_moved_clock_stays_moved() {
         (2, r#"{"type":"paid","k":3,"at":1700000009}"#),
     ]);
     let ran = cluster.run(&["--late", "ignore", "--drain"]).gives(0, "");
-    assert!(!ran.err.contains("no runs are open") && !ran.err.contains("dropped"), "{}", ran.err);
+    assert!(
+        !ran.err.contains("no runs are open") && !ran.err.contains("dropped"),
+        "{}",
+        ran.err
+    );
     assert_as_released("kafka.expected", &outputs(&cluster));
 }
 
@@ -94,7 +107,8 @@ fn open_matches_are_completed_and_a_moved_clock_stays_moved() {
 #[test]
 fn absences_fire_with_no_further_record() {
     let cluster = Sample::read("kafka.json").committed_cluster();
-    let mut process = cluster.start(&[&PROMPT[..], &["--idle", "100ms", "--commit-every", "20ms"]].concat());
+    let mut process =
+        cluster.start(&[&PROMPT[..], &["--idle", "100ms", "--commit-every", "20ms"]].concat());
     process.until("the absences fire", |_| cluster.count("alerts") >= 4);
     process.stop().gives(0, "");
     assert_as_released("kafka-idle.expected", &outputs(&cluster));
@@ -103,7 +117,10 @@ fn absences_fire_with_no_further_record() {
 #[test]
 fn the_state_topic_shows_that_offsets_have_expired() {
     let cluster = Sample::read("kafka.json").cluster();
-    cluster.run(&[]).gives(2, "").says("the group has read it before");
+    cluster
+        .run(&[])
+        .gives(2, "")
+        .says("the group has read it before");
 }
 
 #[test]

@@ -11,19 +11,30 @@ const MEAN: &str = "select id, avg(temp?) as mean from iotEvent.win:length(3) ha
 fn a_rule_in_its_tenants_context_posts_each_row() {
     let (scratch, receiver) = (Scratch::new(), Receiver::up());
     let served = Served::start(&scratch, &["--action-url", &receiver.url()]);
-    let context =
-        r#"create context ctxt$city$parks partition by service from iotEvent(service="city" and subservice="/parks")"#;
+    let context = r#"create context ctxt$city$parks partition by service from iotEvent(service="city" and subservice="/parks")"#;
     let rule = r#"context ctxt$city$parks select *, "warm" as ruleName
         from pattern [every ev=iotEvent(type="Room" and cast(cast(temp?, String), float) > 27.5)]"#;
     let set = json!([{"name": "ctxt$city$parks", "text": context}, {"name": "warm@city/parks", "text": rule}]);
     served.send("PUT /perseo-core/rules", set).is(200, "{}");
 
-    let event =
-        |service, temp| json!({"id": "r1", "type": "Room", "service": service, "subservice": "/parks", "temp": temp});
-    let events = json!([event("farm", "30"), event("city", "20"), event("city", "28")]);
-    served.call("POST /perseo-core/events", &["Fiware-Service: city"], &events.to_string()).is(200, "");
+    let event = |service, temp| json!({"id": "r1", "type": "Room", "service": service, "subservice": "/parks", "temp": temp});
+    let events = json!([
+        event("farm", "30"),
+        event("city", "20"),
+        event("city", "28")
+    ]);
+    served
+        .call(
+            "POST /perseo-core/events",
+            &["Fiware-Service: city"],
+            &events.to_string(),
+        )
+        .is(200, "");
     let action = &receiver.taken(1)[0];
-    assert_eq!(action.json(), json!({"ev": event("city", "28"), "ruleName": "warm"}));
+    assert_eq!(
+        action.json(),
+        json!({"ev": event("city", "28"), "ruleName": "warm"})
+    );
     assert_eq!(action.header("fiware-service"), Some("city"));
 }
 
@@ -36,7 +47,10 @@ fn a_timer_takes_its_headers_from_its_name() {
     let action = &receiver.taken(2)[0];
     assert_eq!(action.json(), json!({"ruleName": "beat"}));
     assert_eq!(
-        (action.header("fiware-service"), action.header("fiware-servicepath")),
+        (
+            action.header("fiware-service"),
+            action.header("fiware-servicepath")
+        ),
         (Some("city"), Some("/parks/north"))
     );
 }
@@ -51,7 +65,12 @@ fn a_window_outlasts_the_same_rule_a_broken_one_and_each_kill() {
 
     let served = Served::start(&scratch, &[]);
     assert_eq!(served.add_rule("mean", MEAN), rule);
-    served.send("POST /rules", json!({"name": "mean", "text": "select from"})).refuses(400, "select from");
+    served
+        .send(
+            "POST /rules",
+            json!({"name": "mean", "text": "select from"}),
+        )
+        .refuses(400, "select from");
     let mixed = json!([{"name": "mean", "text": "select id from iotEvent"}, {"name": "spec", "text": "$wen"}]);
     served.send("PUT /rules", mixed).refuses(400, "$wen");
     served.event(reading(20));
@@ -67,15 +86,25 @@ fn a_name_has_one_rule_whatever_its_language() {
     let scratch = Scratch::new();
     let served = Served::start(&scratch, &[]);
     served.add_rule("other", "select n? as other from iotEvent(n? = 4)");
-    for (n, text) in [(1, "select n? as a from iotEvent"), (2, "$when event => b"), (3, "select n? as c from iotEvent")]
-    {
+    for (n, text) in [
+        (1, "select n? as a from iotEvent"),
+        (2, "$when event => b"),
+        (3, "select n? as c from iotEvent"),
+    ] {
         served.add_rule("r", text);
         served.event(json!({"n": n}));
     }
     served.send("DELETE /rules/r", "");
     served.settle();
     let earlier = served.actions(3);
-    assert_eq!(earlier, [json!({"a": 1}), json!({"message": "b", "args": {"n": 2}}), json!({"c": 3})]);
+    assert_eq!(
+        earlier,
+        [
+            json!({"a": 1}),
+            json!({"message": "b", "args": {"n": 2}}),
+            json!({"c": 3})
+        ]
+    );
     drop(served);
 
     let served = Served::start(&scratch, &[]);
@@ -85,18 +114,27 @@ fn a_name_has_one_rule_whatever_its_language() {
 
 #[test]
 fn a_statement_in_a_spec_keeps_its_window_over_a_reload_and_a_kill() {
-    let (spec, reading) = (format!("$epl room.mean\n  {MEAN}\n"), |temp| json!({"id": "hall", "temp": temp}));
+    let (spec, reading) = (
+        format!("$epl room.mean\n  {MEAN}\n"),
+        |temp| json!({"id": "hall", "temp": temp}),
+    );
     let scratch = Scratch::new().file("specs/main.spec", &spec);
     let served = Served::start(&scratch, &[]);
     served.event(reading(10));
-    let scratch = scratch.file("specs/more.spec", "$when room.mean (mean > 25) => fan.on (id)");
+    let scratch = scratch.file(
+        "specs/more.spec",
+        "$when room.mean (mean > 25) => fan.on (id)",
+    );
     served.says("reloaded");
     served.event(reading(20));
     drop(served);
 
     let served = Served::start(&scratch, &[]);
     served.event(reading(60));
-    assert_eq!(served.actions(1), [json!({"message": "fan.on", "args": {"id": "hall"}})]);
+    assert_eq!(
+        served.actions(1),
+        [json!({"message": "fan.on", "args": {"id": "hall"}})]
+    );
 }
 
 #[test]
@@ -112,9 +150,23 @@ fn timers_need_no_event_and_fire_once_for_all_that_a_stop_missed() {
 
     let served = Served::start(&scratch, &[]);
     for path in ["/at", "/args/at"] {
-        let times = || served.actions(0).iter().filter_map(|action| action.pointer(path)?.as_i64()).collect::<Vec<_>>();
-        let times = eventually(|| Some(times()).filter(|times| times.last() > Some(&(stopped + 600))));
-        assert!(times.iter().filter(|time| (stopped..stopped + 600).contains(time)).count() <= 1, "{times:?}");
+        let times = || {
+            served
+                .actions(0)
+                .iter()
+                .filter_map(|action| action.pointer(path)?.as_i64())
+                .collect::<Vec<_>>()
+        };
+        let times =
+            eventually(|| Some(times()).filter(|times| times.last() > Some(&(stopped + 600))));
+        assert!(
+            times
+                .iter()
+                .filter(|time| (stopped..stopped + 600).contains(time))
+                .count()
+                <= 1,
+            "{times:?}"
+        );
     }
 }
 

@@ -35,14 +35,32 @@ pub struct Http {
 
 impl Http {
     fn read(from: &mut impl BufRead) -> io::Result<Http> {
-        let mut line = || from.lines().next().unwrap_or(Err(io::ErrorKind::UnexpectedEof.into()));
-        let mut message = Http { first_line: line()?, headers: Vec::new(), body: String::new() };
+        let mut line = || {
+            from.lines()
+                .next()
+                .unwrap_or(Err(io::ErrorKind::UnexpectedEof.into()))
+        };
+        let mut message = Http {
+            first_line: line()?,
+            headers: Vec::new(),
+            body: String::new(),
+        };
         while let Some((name, value)) = line()?.split_once(": ") {
-            message.headers.push((name.to_ascii_lowercase(), value.into()));
+            message
+                .headers
+                .push((name.to_ascii_lowercase(), value.into()));
         }
-        let mut body = vec![0; message.header("content-length").map_or(0, |length| length.parse().unwrap())];
+        let mut body = vec![
+            0;
+            message
+                .header("content-length")
+                .map_or(0, |length| length.parse().unwrap())
+        ];
         from.read_exact(&mut body)?;
-        Ok(Http { body: String::from_utf8(body).unwrap(), ..message })
+        Ok(Http {
+            body: String::from_utf8(body).unwrap(),
+            ..message
+        })
     }
 
     pub fn status(&self) -> u16 {
@@ -50,7 +68,10 @@ impl Http {
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
+        self.headers
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, value)| value.as_str())
     }
 
     #[track_caller]
@@ -68,7 +89,10 @@ impl Http {
     /// Asserts the status and a part of the error.
     #[track_caller]
     pub fn refuses(self, status: u16, part: &str) {
-        assert!(self.status() == status && self.json()["error"].as_str().unwrap().contains(part), "{self:?}");
+        assert!(
+            self.status() == status && self.json()["error"].as_str().unwrap().contains(part),
+            "{self:?}"
+        );
     }
 }
 
@@ -85,9 +109,20 @@ impl Connection {
 
     /// `request` is a method and a path.
     pub fn call(&mut self, request: &str, headers: &[&str], body: &str) -> io::Result<Http> {
-        let host = headers.iter().all(|header| !header.starts_with("Host:")).then_some("Host: localhost");
-        let headers: String = headers.iter().copied().chain(host).flat_map(|header| [header, "\r\n"]).collect();
-        self.write(format!("{request} HTTP/1.1\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len()))?;
+        let host = headers
+            .iter()
+            .all(|header| !header.starts_with("Host:"))
+            .then_some("Host: localhost");
+        let headers: String = headers
+            .iter()
+            .copied()
+            .chain(host)
+            .flat_map(|header| [header, "\r\n"])
+            .collect();
+        self.write(format!(
+            "{request} HTTP/1.1\r\n{headers}Content-Length: {}\r\n\r\n{body}",
+            body.len()
+        ))?;
         self.read()
     }
 }
@@ -102,10 +137,21 @@ pub struct Served {
 
 /// The command with any `specs` folder, on a free port unless `args` name an address, and in a clean environment.
 pub fn serve_command(scratch: &Scratch, args: &[&str]) -> Command {
-    let listen = if args.contains(&"--listen") { &[][..] } else { &["--listen", "127.0.0.1:0"] };
-    let specs = if scratch.path("specs").exists() { &["-s", "specs"][..] } else { &[] };
+    let listen = if args.contains(&"--listen") {
+        &[][..]
+    } else {
+        &["--listen", "127.0.0.1:0"]
+    };
+    let specs = if scratch.path("specs").exists() {
+        &["-s", "specs"][..]
+    } else {
+        &[]
+    };
     let mut command = scratch.command(&[&["serve"], listen, specs, args].concat());
-    command.env_remove("VERDICT_TOKEN").env_remove("PERSEO_FE_URL").env_remove("MAX_AGE");
+    command
+        .env_remove("VERDICT_TOKEN")
+        .env_remove("PERSEO_FE_URL")
+        .env_remove("MAX_AGE");
     command
 }
 
@@ -123,13 +169,34 @@ impl Served {
     }
 
     pub fn of(mut command: Command) -> Self {
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (out, err) = (gather(child.stdout.take().unwrap()), gather(child.stderr.take().unwrap()));
-        let mut served = Served { child, port: 0, out, err };
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (out, err) = (
+            gather(child.stdout.take().unwrap()),
+            gather(child.stderr.take().unwrap()),
+        );
+        let mut served = Served {
+            child,
+            port: 0,
+            out,
+            err,
+        };
         served.port = eventually(|| {
-            assert!(served.child.try_wait().unwrap().is_none(), "it did not start: {}", served.stderr());
+            assert!(
+                served.child.try_wait().unwrap().is_none(),
+                "it did not start: {}",
+                served.stderr()
+            );
             let err = served.stderr();
-            err.lines().find(|line| line.starts_with("listening on http://"))?.rsplit(':').next()?.parse().ok()
+            err.lines()
+                .find(|line| line.starts_with("listening on http://"))?
+                .rsplit(':')
+                .next()?
+                .parse()
+                .ok()
         });
         served
     }
@@ -149,7 +216,11 @@ impl Served {
     }
 
     pub fn send(&self, request: &str, body: impl ToString) -> Http {
-        self.call(request, &["Content-Type: application/json"], &body.to_string())
+        self.call(
+            request,
+            &["Content-Type: application/json"],
+            &body.to_string(),
+        )
     }
 
     #[track_caller]
@@ -167,7 +238,12 @@ impl Served {
     #[track_caller]
     pub fn metric(&self, name: &str) -> u64 {
         let (metrics, start) = (self.get("/metrics").body, format!("verdict_{name} "));
-        metrics.lines().find_map(|line| line.strip_prefix(&start)).unwrap().parse().unwrap()
+        metrics
+            .lines()
+            .find_map(|line| line.strip_prefix(&start))
+            .unwrap()
+            .parse()
+            .unwrap()
     }
 
     pub fn stderr(&self) -> String {
@@ -183,8 +259,12 @@ impl Served {
     /// The actions on stdout, once there are `count`.
     #[track_caller]
     pub fn actions(&self, count: usize) -> Vec<Json> {
-        let out = eventually(|| Some(self.out.lock().unwrap().clone()).filter(|out| out.lines().count() >= count));
-        out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        let out = eventually(|| {
+            Some(self.out.lock().unwrap().clone()).filter(|out| out.lines().count() >= count)
+        });
+        out.lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     /// Waits until the store has no action left to deliver.
@@ -195,7 +275,13 @@ impl Served {
     /// Sends SIGTERM, and gives the exit status.
     #[cfg(unix)]
     pub fn terminate(&mut self) -> Option<i32> {
-        assert!(Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill {}", self.child.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
         eventually(|| self.child.try_wait().unwrap()).code()
     }
 }
@@ -219,8 +305,13 @@ pub struct Receiver {
 impl Receiver {
     pub fn down() -> Self {
         let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
-        socket.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into()).unwrap();
-        Receiver { socket, seen: Arc::default() }
+        socket
+            .bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into())
+            .unwrap();
+        Receiver {
+            socket,
+            seen: Arc::default(),
+        }
     }
 
     pub fn up() -> Self {
@@ -231,8 +322,10 @@ impl Receiver {
 
     pub fn listen(&self, answer: impl Fn(&Http) -> Option<u16> + Send + Sync + 'static) {
         self.socket.listen(128).unwrap();
-        let (listener, shared) =
-            (TcpListener::from(self.socket.try_clone().unwrap()), Arc::new((answer, self.seen.clone())));
+        let (listener, shared) = (
+            TcpListener::from(self.socket.try_clone().unwrap()),
+            Arc::new((answer, self.seen.clone())),
+        );
         thread::spawn(move || {
             for stream in listener.incoming().map_while(Result::ok) {
                 let (mut connection, shared) = (Connection(BufReader::new(stream)), shared.clone());
@@ -241,7 +334,8 @@ impl Receiver {
                         let status = shared.0(&request);
                         shared.1.lock().unwrap().push((request, status));
                         let Some(status) = status else { break };
-                        _ = connection.write(format!("HTTP/1.1 {status} X\r\nContent-Length: 0\r\n\r\n"));
+                        _ = connection
+                            .write(format!("HTTP/1.1 {status} X\r\nContent-Length: 0\r\n\r\n"));
                     }
                 });
             }
@@ -249,7 +343,10 @@ impl Receiver {
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}", self.socket.local_addr().unwrap().as_socket().unwrap())
+        format!(
+            "http://{}",
+            self.socket.local_addr().unwrap().as_socket().unwrap()
+        )
     }
 
     pub fn tries(&self) -> Vec<Try> {
@@ -259,7 +356,12 @@ impl Receiver {
     /// The requests that it answered with 200, once there are `count`.
     #[track_caller]
     pub fn taken(&self, count: usize) -> Vec<Http> {
-        let taken = || self.tries().into_iter().filter(|(_, status)| *status == Some(200)).map(|(request, _)| request);
+        let taken = || {
+            self.tries()
+                .into_iter()
+                .filter(|(_, status)| *status == Some(200))
+                .map(|(request, _)| request)
+        };
         eventually(|| Some(taken().collect::<Vec<_>>()).filter(|taken| taken.len() >= count))
     }
 }

@@ -25,7 +25,12 @@ fn bind(service: Service) -> Server {
 fn call(address: SocketAddr, request: &str, body: &str) -> String {
     let mut connection = TcpStream::connect(address).unwrap();
     connection.set_read_timeout(Some(PATIENCE)).unwrap();
-    write!(connection, "{request} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    write!(
+        connection,
+        "{request} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .unwrap();
     let mut reply = String::new();
     connection.read_to_string(&mut reply).unwrap();
     reply
@@ -34,7 +39,13 @@ fn call(address: SocketAddr, request: &str, body: &str) -> String {
 #[test]
 fn a_stopped_server_leaves_its_store_to_the_next() {
     let scratch = Scratch::new();
-    for (request, body) in [("POST /rules", r#"{"name": "kept", "text": "$when a.b => c.d"}"#), ("GET /rules", "")] {
+    for (request, body) in [
+        (
+            "POST /rules",
+            r#"{"name": "kept", "text": "$when a.b => c.d"}"#,
+        ),
+        ("GET /rules", ""),
+    ] {
         let server = bind(service(&scratch));
         let address = server.address();
         let handle = server.stop_handle();
@@ -51,7 +62,10 @@ fn a_stop_finishes_the_request_in_hand() {
     let (started, has_started) = mpsc::channel();
     let mut service = service(&scratch);
     service.engine = Engine::builder()
-        .spec("slow.spec", "$when a.slow\n=> test.start\n=> ctx.sleep (duration = 200ms)\n=> (payload = 'done')")
+        .spec(
+            "slow.spec",
+            "$when a.slow\n=> test.start\n=> ctx.sleep (duration = 200ms)\n=> (payload = 'done')",
+        )
         .executor("test.start", move |_: &mut Call| {
             started.send(()).unwrap();
             Ok(())

@@ -8,7 +8,14 @@ use crate::scratch::Scratch;
 const PAIR: &str = "$pattern pair\n  SEQ(open o, close c) WHERE [id] RETURN {id: o.id}";
 
 fn names(served: &Served) -> Json {
-    served.get("/rules").json().as_array().unwrap().iter().map(|rule| rule["name"].clone()).collect()
+    served
+        .get("/rules")
+        .json()
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|rule| rule["name"].clone())
+        .collect()
 }
 
 #[test]
@@ -18,15 +25,26 @@ fn rules_are_posted_shown_and_deleted() {
     let (name, text) = ("a$b@city/parks/", "$when a.b => (payload = 1)");
     let rule = served.add_rule(name, text);
     let time = rule["timeLastStateChange"].as_i64().unwrap();
-    assert_eq!(rule, json!({"name": name, "text": text, "state": false, "timeLastStateChange": time}));
+    assert_eq!(
+        rule,
+        json!({"name": name, "text": text, "state": false, "timeLastStateChange": time})
+    );
     assert!((0..600_000).contains(&(jiff::Timestamp::now().as_millisecond() - time)));
-    assert_eq!(served.get("/perseo-core/rules/a$b@city/parks/").json(), rule);
+    assert_eq!(
+        served.get("/perseo-core/rules/a$b@city/parks/").json(),
+        rule
+    );
     assert_eq!(served.get("/rules/a%24b%40city%2Fparks%2F").json(), rule);
     assert_eq!(served.get("/perseo-core/rules/").json(), json!([rule]));
     served.get("/diesel/react/a/b").is(200, "1");
 
-    assert_eq!(served.send(&format!("DELETE /rules/{name}"), "").json(), rule);
-    served.send(&format!("DELETE /rules/{name}"), "").is(200, "{}");
+    assert_eq!(
+        served.send(&format!("DELETE /rules/{name}"), "").json(),
+        rule
+    );
+    served
+        .send(&format!("DELETE /rules/{name}"), "")
+        .is(200, "{}");
     served.get("/rules/x").is(404, r#"{"error":"x not found"}"#);
     served.get("/diesel/react/a/b").refuses(501, "no rule");
 }
@@ -36,12 +54,30 @@ fn a_bad_rule_is_refused_and_changes_nothing() {
     let scratch = Scratch::new();
     let served = Served::start(&scratch, &["--max-age", "0s"]);
     let rule = served.add_rule("r", "$when a.b => (payload = 1)");
-    served.send("POST /rules", json!({"text": "x"})).is(400, r#"{"error":"missing name"}"#);
-    served.send("POST /rules", json!({"name": "r", "text": " "})).is(400, r#"{"error":"missing text"}"#);
-    served.send("POST /rules", json!({"name": "r@a\r\nb: c", "text": PAIR})).refuses(400, "control character");
-    served.send("POST /rules", "{").refuses(400, "not valid JSON");
-    served.send("POST /rules", json!({"name": "r", "text": "$when a.b => (payload = lne(1))"})).refuses(400, "lne");
-    served.send("PUT /rules", json!([{"name": "s", "text": PAIR}, {"name": "t", "text": "$wen"}])).refuses(400, "$wen");
+    served
+        .send("POST /rules", json!({"text": "x"}))
+        .is(400, r#"{"error":"missing name"}"#);
+    served
+        .send("POST /rules", json!({"name": "r", "text": " "}))
+        .is(400, r#"{"error":"missing text"}"#);
+    served
+        .send("POST /rules", json!({"name": "r@a\r\nb: c", "text": PAIR}))
+        .refuses(400, "control character");
+    served
+        .send("POST /rules", "{")
+        .refuses(400, "not valid JSON");
+    served
+        .send(
+            "POST /rules",
+            json!({"name": "r", "text": "$when a.b => (payload = lne(1))"}),
+        )
+        .refuses(400, "lne");
+    served
+        .send(
+            "PUT /rules",
+            json!([{"name": "s", "text": PAIR}, {"name": "t", "text": "$wen"}]),
+        )
+        .refuses(400, "$wen");
     served.send("PUT /rules", json!({})).refuses(400, "array");
     assert_eq!(served.get("/rules").json(), json!([rule]));
     served.get("/diesel/react/a/b").is(200, "1");
@@ -64,12 +100,18 @@ fn put_keeps_the_state_of_the_same_rules_and_removes_only_old_ones() {
     served.send("PUT /rules", &set).is(200, "{}");
     assert_eq!(served.get("/rules").json(), json!([pair]));
     served.event(json!({"type": "close", "id": 1}));
-    assert_eq!(served.actions(1), [json!({"message": "pair", "args": {"id": 1}})]);
+    assert_eq!(
+        served.actions(1),
+        [json!({"message": "pair", "args": {"id": 1}})]
+    );
 }
 
 #[test]
 fn events_come_singly_or_in_batches_that_are_taken_whole() {
-    let scratch = Scratch::new().file("specs/main.spec", "$events (time = at)\n$when event (n) => seen (n)");
+    let scratch = Scratch::new().file(
+        "specs/main.spec",
+        "$events (time = at)\n$when event (n) => seen (n)",
+    );
     let served = Served::start(&scratch, &[]);
     let event = |n: u32| format!(r#"{{"n": {n}, "at": "2024-03-01T09:00:00Z",}}"#);
     served.event(event(1));
@@ -79,13 +121,24 @@ fn events_come_singly_or_in_batches_that_are_taken_whole() {
         ("{}", "event 2: the event has no time"),
         (r#"{"at": "2999-01-01T00:00:00Z"}"#, "ahead of the clock"),
     ] {
-        served.send("POST /events", format!("{}\n{second}", event(0))).refuses(400, cause);
+        served
+            .send("POST /events", format!("{}\n{second}", event(0)))
+            .refuses(400, cause);
     }
     served.send("POST /events", "").refuses(400, "empty");
     served.event(format!("[{}, {},]", event(2), event(3)));
-    served.send("POST /perseo-core/events", format!("{}\n{}\n", event(4), event(5))).is(200, "");
+    served
+        .send(
+            "POST /perseo-core/events",
+            format!("{}\n{}\n", event(4), event(5)),
+        )
+        .is(200, "");
     assert_eq!(
-        served.actions(5).iter().map(|action| action["args"]["n"].clone()).collect::<Json>(),
+        served
+            .actions(5)
+            .iter()
+            .map(|action| action["args"]["n"].clone())
+            .collect::<Json>(),
         json!([1, 2, 3, 4, 5])
     );
     assert_eq!(served.metric("events_total"), 5);
@@ -97,10 +150,14 @@ fn a_batch_that_runs_out_of_time_is_undone() {
     let scratch = Scratch::new().file("specs/main.spec", spec);
     let served = Served::start(&scratch, &["--timeout", "1s"]);
     served.event(json!({"type": "open", "id": 1}));
-    let batch = json!([{"type": "open", "id": 2}, {"type": "slow"}, {"type": "slow"}, {"type": "slow"}]);
+    let batch =
+        json!([{"type": "open", "id": 2}, {"type": "slow"}, {"type": "slow"}, {"type": "slow"}]);
     served.send("POST /events", batch).refuses(413, "--timeout");
     served.event(json!([{"type": "close", "id": 2}, {"type": "close", "id": 1}]));
-    assert_eq!(served.actions(1), [json!({"message": "pair", "args": {"id": 1}})]);
+    assert_eq!(
+        served.actions(1),
+        [json!({"message": "pair", "args": {"id": 1}})]
+    );
 }
 
 #[test]
@@ -111,21 +168,36 @@ fn a_runaway_key_is_suspended_and_the_others_go_on() {
     served.event(Json::from(vec![json!({"type": "open", "id": "wild"}); 10]));
     served.says("wild");
     served.event(json!({"type": "close", "id": "calm"}));
-    assert_eq!((&served.actions(1)[0]["args"]["id"], served.metric("suspensions_total")), (&json!("calm"), 1));
+    assert_eq!(
+        (
+            &served.actions(1)[0]["args"]["id"],
+            served.metric("suspensions_total")
+        ),
+        (&json!("calm"), 1)
+    );
 }
 
 #[test]
 fn the_version_and_the_log_level() {
     let scratch = Scratch::new();
     let served = Served::start(&scratch, &[]);
-    served.get("/perseo-core/version").is(200, env!("CARGO_PKG_VERSION"));
+    served
+        .get("/perseo-core/version")
+        .is(200, env!("CARGO_PKG_VERSION"));
     served.get("/admin/log").is(200, r#"{"level":"INFO"}"#);
-    served.send("PUT /admin/log?level=LOUD", "").is(400, r#"{"errorMessage":"invalid log level"}"#);
-    served.send("PUT /perseo-core/admin/log?level=DEBUG", "").is(200, r#"{"level":"DEBUG"}"#);
+    served
+        .send("PUT /admin/log?level=LOUD", "")
+        .is(400, r#"{"errorMessage":"invalid log level"}"#);
+    served
+        .send("PUT /perseo-core/admin/log?level=DEBUG", "")
+        .is(200, r#"{"level":"DEBUG"}"#);
     served.get("/nowhere").refuses(404, "no route");
     served.says("GET /nowhere 404");
     assert_eq!(
-        served.get("/events").is(405, r#"{"error":"/events takes POST, not GET"}"#).header("allow"),
+        served
+            .get("/events")
+            .is(405, r#"{"error":"/events takes POST, not GET"}"#)
+            .header("allow"),
         Some("POST")
     );
 }

@@ -9,7 +9,12 @@ mod snapshots;
 use std::path::Path;
 
 pub fn sample(name: &str) -> Vec<u8> {
-    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/data/stored-1").join(name)).unwrap()
+    std::fs::read(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/it/data/stored-1")
+            .join(name),
+    )
+    .unwrap()
 }
 
 pub fn sample_text(name: &str) -> String {

@@ -14,7 +14,11 @@ use self::harness::{Http, Receiver, Served};
 use super::{assert_as_released, sample, sample_text};
 use crate::scratch::Scratch;
 
-#[allow(dead_code, clippy::duplicate_mod, reason = "the service's tests keep their harness private")]
+#[allow(
+    dead_code,
+    clippy::duplicate_mod,
+    reason = "the service's tests keep their harness private"
+)]
 #[path = "../serve/harness.rs"]
 mod harness;
 
@@ -23,23 +27,48 @@ fn shown(action: &Http) -> String {
     if action.header("fiware-service") != Some("city") {
         return action.body.clone();
     }
-    let names = ["idempotency-key", "fiware-correlator", "fiware-servicepath", "x-real-ip"];
-    format!("{} {}", action.body, names.map(|name| action.header(name).unwrap()).join(" "))
+    let names = [
+        "idempotency-key",
+        "fiware-correlator",
+        "fiware-servicepath",
+        "x-real-ip",
+    ];
+    format!(
+        "{} {}",
+        action.body,
+        names.map(|name| action.header(name).unwrap()).join(" ")
+    )
 }
 
 fn check_store(spec: &str) {
     let mut store = Vec::new();
-    GzDecoder::new(&sample("store.redb.gz")[..]).read_to_end(&mut store).unwrap();
-    let scratch = Scratch::new().file("specs/main.spec", spec).file(".verdict/store.redb", store);
+    GzDecoder::new(&sample("store.redb.gz")[..])
+        .read_to_end(&mut store)
+        .unwrap();
+    let scratch = Scratch::new()
+        .file("specs/main.spec", spec)
+        .file(".verdict/store.redb", store);
     let receiver = Receiver::up();
     let served = Served::start(&scratch, &["--action-url", &receiver.url()]);
 
     let mut lines = Vec::new();
     for path in ["/rules", "/actions/failed"] {
-        lines.extend(served.get(path).json().as_array().unwrap().iter().map(ToString::to_string));
+        lines.extend(
+            served
+                .get(path)
+                .json()
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(ToString::to_string),
+        );
     }
     assert_eq!(served.send("POST /actions/failed", "").status(), 200);
-    for event in sample_text("store.events").lines().skip_while(|line| *line != "kill").skip(1) {
+    for event in sample_text("store.events")
+        .lines()
+        .skip_while(|line| *line != "kill")
+        .skip(1)
+    {
         served.event(event);
     }
     served.settle();
@@ -57,5 +86,8 @@ fn its_rules_runs_windows_and_actions_go_on() {
 /// The log is then replayed on the spec files that the store holds.
 #[test]
 fn it_opens_whole_after_an_edit_of_the_spec_files() {
-    check_store(&format!("{}\n$when other => more", sample_text("store.spec")));
+    check_store(&format!(
+        "{}\n$when other => more",
+        sample_text("store.spec")
+    ));
 }

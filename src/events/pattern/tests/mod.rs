@@ -26,7 +26,12 @@ fn compile(text: &str) -> Arc<SequencePattern> {
 }
 
 fn push(matcher: &mut PatternMatcher, number: usize, event: &TestEvent) {
-    let TestEvent { kind, key, value, time } = *event;
+    let TestEvent {
+        kind,
+        key,
+        value,
+        time,
+    } = *event;
     let json = format!(r#"{{"n":{number},"k":{key},"v":{value}}}"#);
     let record = Projected::new(&Value::from_json(&json), &matcher.pattern.paths);
     let arrival = Arrival {
@@ -35,18 +40,39 @@ fn push(matcher: &mut PatternMatcher, number: usize, event: &TestEvent) {
         identity: number as u128,
         fields: record.fields(),
     };
-    matcher.push(&arrival, Timestamp::from_second(time).unwrap(), &mut ()).unwrap();
+    matcher
+        .push(&arrival, Timestamp::from_second(time).unwrap(), &mut ())
+        .unwrap();
 }
 
 fn found(matcher: &mut PatternMatcher) -> Vec<Found> {
-    let number = |event: Value<'_>| event.get("n").unwrap().as_number().unwrap().as_i64().unwrap() as usize;
-    let numbers =
-        |(_, step)| if let Value::List(list) = step { list.iter().map(number).collect() } else { vec![number(step)] };
+    let number = |event: Value<'_>| {
+        event
+            .get("n")
+            .unwrap()
+            .as_number()
+            .unwrap()
+            .as_i64()
+            .unwrap() as usize
+    };
+    let numbers = |(_, step)| {
+        if let Value::List(list) = step {
+            list.iter().map(number).collect()
+        } else {
+            vec![number(step)]
+        }
+    };
     let pattern = matcher.pattern.clone();
     let matches = matcher.matches().collect_vec();
     let steps = matches.iter().map(|found| found.steps(&pattern));
     steps
-        .map(|steps| if let Value::Object(steps) = steps { steps.iter().map(numbers).collect() } else { panic!() })
+        .map(|steps| {
+            if let Value::Object(steps) = steps {
+                steps.iter().map(numbers).collect()
+            } else {
+                panic!()
+            }
+        })
         .collect()
 }
 
@@ -57,7 +83,9 @@ fn run(text: &str, events: &[TestEvent], break_at: usize) -> Vec<Vec<Found>> {
     for (number, event) in events.iter().enumerate() {
         if number == break_at {
             let bytes = postcard::to_stdvec(&matcher.save()).unwrap();
-            matcher = PatternMatcher::restore(compile(text), &postcard::from_bytes(&bytes).unwrap()).unwrap();
+            matcher =
+                PatternMatcher::restore(compile(text), &postcard::from_bytes(&bytes).unwrap())
+                    .unwrap();
         }
         push(&mut matcher, number, event);
         all.push(found(&mut matcher));
@@ -82,11 +110,32 @@ fn a_long_list_is_saved_restored_and_dropped_without_recursion() {
     let pattern = compile("SEQ(a x, b+ y[], c z) WHERE y[i].v <= avg(y[..i-1].v)");
     let mut matcher = PatternMatcher::new(pattern.clone());
     for number in 0..50_000 {
-        push(&mut matcher, number, &TestEvent { kind: if number == 0 { "a" } else { "b" }, key: 0, value: 1, time: 0 });
+        push(
+            &mut matcher,
+            number,
+            &TestEvent {
+                kind: if number == 0 { "a" } else { "b" },
+                key: 0,
+                value: 1,
+                time: 0,
+            },
+        );
     }
     let mut matcher = PatternMatcher::restore(pattern, &matcher.save()).unwrap();
-    push(&mut matcher, 50_000, &TestEvent { kind: "c", key: 0, value: 0, time: 0 });
-    assert_eq!(found(&mut matcher), [[vec![0], (1..50_000).collect(), vec![50_000]]]);
+    push(
+        &mut matcher,
+        50_000,
+        &TestEvent {
+            kind: "c",
+            key: 0,
+            value: 0,
+            time: 0,
+        },
+    );
+    assert_eq!(
+        found(&mut matcher),
+        [[vec![0], (1..50_000).collect(), vec![50_000]]]
+    );
 }
 
 #[test]
@@ -94,9 +143,21 @@ fn keys_are_freed_when_their_windows_close() {
     let mut matcher = PatternMatcher::new(compile("SEQ(a x, ~(c n)) WHERE [k] WITHIN 10 seconds"));
     let mut matches = 0;
     for number in 0..20_000 {
-        push(&mut matcher, number, &TestEvent { kind: "a", key: number, value: 0, time: number as i64 });
+        push(
+            &mut matcher,
+            number,
+            &TestEvent {
+                kind: "a",
+                key: number,
+                value: 0,
+                time: number as i64,
+            },
+        );
         matches += matcher.matches().len();
     }
-    assert_eq!((matches, matcher.held(), matcher.pending()), (19_989, 11, 11));
+    assert_eq!(
+        (matches, matcher.held(), matcher.pending()),
+        (19_989, 11, 11)
+    );
     assert!(matcher.table.partitions.len() < 5_000);
 }

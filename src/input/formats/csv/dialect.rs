@@ -23,12 +23,22 @@ pub struct Dialect {
 
 impl Dialect {
     pub fn new(delimiter: u8, newline: u8) -> Self {
-        Dialect { delimiter, newline, is_spaced: false, has_quotes: true, row_width: None }
+        Dialect {
+            delimiter,
+            newline,
+            is_spaced: false,
+            has_quotes: true,
+            row_width: None,
+        }
     }
 
     pub(super) fn finder(self) -> Finder<3> {
         // Looking for the newline twice finds no quote, and spares the search a branch.
-        Finder::new([self.delimiter, self.newline, if self.has_quotes { b'"' } else { self.newline }])
+        Finder::new([
+            self.delimiter,
+            self.newline,
+            if self.has_quotes { b'"' } else { self.newline },
+        ])
     }
 
     /// The length of the whole rows at the start of `bytes`.
@@ -37,9 +47,14 @@ impl Dialect {
         if !self.has_quotes {
             return after_last_newline(bytes);
         }
-        let Some(quote) = memchr(b'"', bytes) else { return after_last_newline(bytes) };
+        let Some(quote) = memchr(b'"', bytes) else {
+            return after_last_newline(bytes);
+        };
         let start = after_last_newline(&bytes[..quote]);
-        start + self.cut_by_parity(&bytes[start..]).unwrap_or_else(|| self.cut_by_rows(&bytes[start..]))
+        start
+            + self
+                .cut_by_parity(&bytes[start..])
+                .unwrap_or_else(|| self.cut_by_rows(&bytes[start..]))
     }
 
     /// Counts quotes, which is sound if each that opens stands at the start of a cell and each that closes at its end,
@@ -54,13 +69,19 @@ impl Dialect {
         for at in (0..bytes.len()).step_by(CHUNK) {
             let [delimiters, newlines, quotes] = finder.find(bytes, at);
             let borders = quotes | newlines | delimiters;
-            let within = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |odd, shift| odd ^ (odd << shift)) ^ was_within;
+            let within = [1, 2, 4, 8, 16, 32]
+                .iter()
+                .fold(quotes, |odd, shift| odd ^ (odd << shift))
+                ^ was_within;
             let opening = quotes & within;
             let closing = quotes & !within;
             // A closing quote may also stand before `\r\n`, or at the end of what has been read.
             let mut strays = (closing << 1 | was_closing) & !borders;
             while strays != 0
-                && matches!(bytes.get(at + strays.trailing_zeros() as usize..)?, [] | [b'\r'] | [b'\r', b'\n', ..])
+                && matches!(
+                    bytes.get(at + strays.trailing_zeros() as usize..)?,
+                    [] | [b'\r'] | [b'\r', b'\n', ..]
+                )
             {
                 strays &= strays - 1;
             }
@@ -69,7 +90,9 @@ impl Dialect {
             }
             let mut quoted_newlines = newlines & within;
             while quoted_newlines != 0 {
-                if self.starts_with_row(&bytes[at + quoted_newlines.trailing_zeros() as usize + 1..]) {
+                if self
+                    .starts_with_row(&bytes[at + quoted_newlines.trailing_zeros() as usize + 1..])
+                {
                     return None;
                 }
                 quoted_newlines &= quoted_newlines - 1;
@@ -86,25 +109,33 @@ impl Dialect {
 
     pub(super) fn cut_by_rows(self, bytes: &[u8]) -> usize {
         let mut rows = CsvRows::new(bytes, self, false);
-        std::iter::from_fn(|| rows.next()).last().map_or(0, |row| row.end + 1)
+        std::iter::from_fn(|| rows.next())
+            .last()
+            .map_or(0, |row| row.end + 1)
     }
 
     /// The text of the cell at `index`, in a row whose cells end at `ends`, if it is written just as it is.
     #[inline(always)]
     pub fn plain_cell<'a>(self, row: &'a str, ends: &[usize], index: usize) -> Option<&'a str> {
         // Neither a quote nor space comes after `"` in ASCII.
-        written(row, ends, index)
-            .filter(|cell| !self.is_spaced && cell.as_bytes().first().is_none_or(|&first| first > b'"'))
+        written(row, ends, index).filter(|cell| {
+            !self.is_spaced && cell.as_bytes().first().is_none_or(|&first| first > b'"')
+        })
     }
 
     /// The text of any cell. One that a short row lacks is empty.
     pub fn cell<'a>(self, row: &'a str, ends: &[usize], index: usize) -> Cow<'a, str> {
         let cell = written(row, ends, index).unwrap_or_default();
         let trimmed = cell.trim_ascii();
-        match trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        match trimmed
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+        {
             Some(_) if !self.has_quotes => if self.is_spaced { trimmed } else { cell }.into(),
             Some(quoted) if !quoted.contains('"') => quoted.into(),
-            Some(quoted) if quoted.split("\"\"").all(|part| !part.contains('"')) => quoted.replace("\"\"", "\"").into(),
+            Some(quoted) if quoted.split("\"\"").all(|part| !part.contains('"')) => {
+                quoted.replace("\"\"", "\"").into()
+            }
             _ if self.is_spaced => trimmed.into(),
             _ => cell.into(),
         }
@@ -118,5 +149,10 @@ impl Dialect {
 #[inline(always)]
 fn written<'a>(row: &'a str, ends: &[usize], index: usize) -> Option<&'a str> {
     let start = ends.get(index.wrapping_sub(1)).map_or(0, |end| end + 1);
-    Some(row.split_at_checked(*ends.get(index)?)?.0.split_at_checked(start)?.1)
+    Some(
+        row.split_at_checked(*ends.get(index)?)?
+            .0
+            .split_at_checked(start)?
+            .1,
+    )
 }

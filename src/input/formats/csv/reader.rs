@@ -23,46 +23,80 @@ pub(in crate::input) struct TableReader<const IS_TSV: bool> {
 
 impl<const IS_TSV: bool> FormatReader for TableReader<IS_TSV> {
     const INFO: FormatInfo = if IS_TSV {
-        FormatInfo { names: &["tsv", "tab"], output_extension: "tsv", is_list: true }
+        FormatInfo {
+            names: &["tsv", "tab"],
+            output_extension: "tsv",
+            is_list: true,
+        }
     } else {
-        FormatInfo { names: &["csv"], output_extension: "csv", is_list: true }
+        FormatInfo {
+            names: &["csv"],
+            output_extension: "csv",
+            is_list: true,
+        }
     };
 
     type Parser = RowParser;
 
     fn open(source: &mut BlockReader, options: &ReadOptions) -> Result<Self, ReadError> {
-        let head = source.peek(|bytes, is_all| TableHead::read(bytes, is_all, IS_TSV, &options.csv))?;
-        let head = head.transpose().map_err(|error| source.blocks.error(error, options.advisor))?;
+        let head =
+            source.peek(|bytes, is_all| TableHead::read(bytes, is_all, IS_TSV, &options.csv))?;
+        let head = head
+            .transpose()
+            .map_err(|error| source.blocks.error(error, options.advisor))?;
         if let Some(head) = &head {
             source.blocks.boundaries = Box::new(head.dialect);
         }
         // With no header, all that there is has been seen, and is blank or skipped.
-        source.blocks.skip(head.as_ref().map_or(usize::MAX, |head| head.length));
+        source
+            .blocks
+            .skip(head.as_ref().map_or(usize::MAX, |head| head.length));
         Ok(TableReader { head })
     }
 
     fn parser(&self, request: &ParseRequest<'_>) -> Result<RowParser, ReadError> {
-        let Some(head) = &self.head else { return Ok(RowParser(None)) };
-        let table = CsvTable::new(head, request).map_err(|cause| ReadError::new(request.input, head.line, cause))?;
+        let Some(head) = &self.head else {
+            return Ok(RowParser(None));
+        };
+        let table = CsvTable::new(head, request)
+            .map_err(|cause| ReadError::new(request.input, head.line, cause))?;
         Ok(RowParser(Some(Arc::new(table))))
     }
 
     fn heading(&self, input: &Arc<str>) -> Option<Heading> {
         let head = self.head.as_ref()?;
-        let Dialect { delimiter, newline, .. } = head.dialect;
-        let shape = TableShape { columns: head.columns.clone(), delimiter, newline };
-        Some(Heading::new(input, Self::INFO.output_extension).with_table(shape, head.header.as_deref(), head.line))
+        let Dialect {
+            delimiter, newline, ..
+        } = head.dialect;
+        let shape = TableShape {
+            columns: head.columns.clone(),
+            delimiter,
+            newline,
+        };
+        Some(Heading::new(input, Self::INFO.output_extension).with_table(
+            shape,
+            head.header.as_deref(),
+            head.line,
+        ))
     }
 
     fn title_note(&self, input: &Arc<str>) -> Option<ReadError> {
         let head = self.head.as_ref().filter(|head| head.has_title)?;
-        Some(ReadError::new(input, head.line, "this line is read as the header, and those above it as a title"))
+        Some(ReadError::new(
+            input,
+            head.line,
+            "this line is read as the header, and those above it as a title",
+        ))
     }
 }
 
 impl Boundaries for Dialect {
     fn cut(&mut self, bytes: &mut [u8], at_end: bool, _: &mut Vec<RecordFrame>) -> usize {
-        if at_end { bytes.len() } else { Dialect::cut(*self, bytes) }
+        if at_end {
+            bytes.len()
+        } else {
+            Dialect::cut(*self, bytes)
+        }
     }
 
     fn skipper(&mut self) -> Box<dyn Skipper> {
@@ -80,7 +114,11 @@ pub(in crate::input) struct RowParser(Option<Arc<CsvTable>>);
 impl BlockParser for RowParser {
     const OVERSIZE_HINT: &'static str = "; is a quote not closed?";
 
-    fn parse<J: Job>(&mut self, block: &InputBlock, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+    fn parse<J: Job>(
+        &mut self,
+        block: &InputBlock,
+        sink: &mut RecordSink<'_, J>,
+    ) -> ControlFlow<()> {
         match &self.0 {
             Some(table) => parse_rows(table, block.start.line, sink),
             None => ControlFlow::Continue(()),
@@ -89,13 +127,20 @@ impl BlockParser for RowParser {
 }
 
 #[inline(never)]
-fn parse_rows<J: Job>(table: &CsvTable, first_line: u64, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+fn parse_rows<J: Job>(
+    table: &CsvTable,
+    first_line: u64,
+    sink: &mut RecordSink<'_, J>,
+) -> ControlFlow<()> {
     let mut rows = CsvRows::new(sink.text.bytes, table.dialect, true);
     while let Some(row) = rows.next() {
         let line = first_line + row.lines_before;
         let ends = rows.ends.as_slice();
         sink.text.at_line(row.start, line);
-        match row.error().map_or_else(|| sink.text.get(row.start..row.end), Err) {
+        match row
+            .error()
+            .map_or_else(|| sink.text.get(row.start..row.end), Err)
+        {
             Ok(raw) if table.is_padding(raw, ends) => {}
             Ok(raw) if table.is_reordered_header(raw, ends) => {
                 let cause = "this is the header again, with its columns in another order; keep the two tables apart";

@@ -64,7 +64,15 @@ pub struct CsvRows<'a> {
 
 impl<'a> CsvRows<'a> {
     pub fn new(bytes: &'a [u8], dialect: Dialect, at_end: bool) -> Self {
-        CsvRows { bytes, dialect, finder: dialect.finder(), at_end, start: 0, lines: 0, ends: Vec::new() }
+        CsvRows {
+            bytes,
+            dialect,
+            finder: dialect.finder(),
+            at_end,
+            start: 0,
+            lines: 0,
+            ends: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -88,7 +96,9 @@ impl<'a> CsvRows<'a> {
             }
             if bad_quote.is_none()
                 && self.opens_cell(at)
-                && let Err(cause) = self.pass_quoted(at, &mut marks)?.map(|quoted| lines += quoted)
+                && let Err(cause) = self
+                    .pass_quoted(at, &mut marks)?
+                    .map(|quoted| lines += quoted)
             {
                 // The row ends with its line, so that those below it are not lost.
                 marks = Marks::new(bytes, at + 1, &self.finder);
@@ -98,17 +108,25 @@ impl<'a> CsvRows<'a> {
                 }
             }
         };
-        self.ends.push(end - start - usize::from(end > start && bytes[end - 1] == b'\r'));
+        self.ends
+            .push(end - start - usize::from(end > start && bytes[end - 1] == b'\r'));
         self.start = end + 1;
         self.lines += lines;
-        Some(CsvRow { start, end, lines_before, bad_quote })
+        Some(CsvRow {
+            start,
+            end,
+            lines_before,
+            bad_quote,
+        })
     }
 
     /// A quote within a cell, as in `5" nail`, is text.
     #[inline]
     fn opens_cell(&self, quote: usize) -> bool {
         let delimiter = self.dialect.delimiter;
-        let before = self.bytes[self.start..quote].iter().rfind(|&&byte| byte != b' ' || byte == delimiter);
+        let before = self.bytes[self.start..quote]
+            .iter()
+            .rfind(|&&byte| byte != b' ' || byte == delimiter);
         before.is_none_or(|&byte| byte == delimiter)
     }
 
@@ -116,14 +134,19 @@ impl<'a> CsvRows<'a> {
     /// be read to tell.
     #[inline(always)]
     fn pass_quoted(&self, opening: usize, marks: &mut Marks<'_>) -> Option<Result<u64, BadQuote>> {
-        let Dialect { delimiter, newline, .. } = self.dialect;
+        let Dialect {
+            delimiter, newline, ..
+        } = self.dialect;
         let mut lines = 0;
         let ends_cell = |byte: u8| byte == delimiter || byte == newline;
         while let Some(at) = marks.next_stop(drop) {
             match &self.bytes[at..] {
                 [b'"', b'"', ..] => _ = marks.next_stop(drop),
                 [b'"', rest @ ..] => {
-                    match rest.iter().find(|&&byte| ends_cell(byte) || !matches!(byte, b' ' | b'\r')) {
+                    match rest
+                        .iter()
+                        .find(|&&byte| ends_cell(byte) || !matches!(byte, b' ' | b'\r'))
+                    {
                         Some(&byte) if ends_cell(byte) => {}
                         Some(_) if lines > 0 => return Some(Err(BadQuote::NotClosed)),
                         Some(_) => return Some(Err(BadQuote::TextFollows)),
@@ -135,11 +158,17 @@ impl<'a> CsvRows<'a> {
                     }
                     return Some(Ok(lines));
                 }
-                _ if lines == DECIDING_LINES && self.spans_rows(opening, at)? => return Some(Err(BadQuote::NotClosed)),
+                _ if lines == DECIDING_LINES && self.spans_rows(opening, at)? => {
+                    return Some(Err(BadQuote::NotClosed));
+                }
                 _ => lines += 1,
             }
         }
-        if self.at_end { Some(Err(BadQuote::NotClosed)) } else { None }
+        if self.at_end {
+            Some(Err(BadQuote::NotClosed))
+        } else {
+            None
+        }
     }
 
     /// Whether the lines from that of `first` to that of `last` look like rows; none if the last is not all there.
@@ -170,7 +199,13 @@ impl<'a> Marks<'a> {
     #[inline(always)]
     fn new(bytes: &'a [u8], at: usize, finder: &'a Finder<3>) -> Self {
         let [delimiters, newlines, quotes] = finder.find(bytes, at);
-        Marks { bytes, finder, at, delimiters, stops: newlines | quotes }
+        Marks {
+            bytes,
+            finder,
+            at,
+            delimiters,
+            stops: newlines | quotes,
+        }
     }
 
     /// The offset of the next stop. `passed` is given the offset of each delimiter before it.

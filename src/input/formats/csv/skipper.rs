@@ -25,7 +25,10 @@ impl Skipper for RowSkipper {
 
 impl RowSkipper {
     pub fn new(dialect: Dialect) -> Self {
-        RowSkipper { dialect, place: CellState::CellStart }
+        RowSkipper {
+            dialect,
+            place: CellState::CellStart,
+        }
     }
 
     fn ends_before(&mut self, byte: u8) -> bool {
@@ -35,7 +38,9 @@ impl RowSkipper {
             _ if byte == self.dialect.newline => return true,
             _ if byte == self.dialect.delimiter => CellState::CellStart,
             (CellState::CellStart, b' ') => CellState::CellStart,
-            (CellState::CellStart | CellState::AfterQuote, b'"') if self.dialect.has_quotes => CellState::Quoted,
+            (CellState::CellStart | CellState::AfterQuote, b'"') if self.dialect.has_quotes => {
+                CellState::Quoted
+            }
             _ => CellState::Plain,
         };
         false

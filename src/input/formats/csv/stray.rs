@@ -11,7 +11,9 @@ pub const DECIDING_LINES: u64 = 100;
 impl Dialect {
     /// Whether the lines that a quote spans look like rows. Among many, a few may be damaged.
     pub(super) fn are_rows(self, lines: &[u8]) -> bool {
-        let mut lines = lines.split(|&byte| byte == self.newline).filter(|line| !line.trim_ascii().is_empty());
+        let mut lines = lines
+            .split(|&byte| byte == self.newline)
+            .filter(|line| !line.trim_ascii().is_empty());
         if !lines.next().is_some_and(|first| self.is_row(first)) {
             return false;
         }
@@ -34,7 +36,9 @@ impl Dialect {
 
     /// Whether a line, taken alone, has a full row's cells.
     fn is_row(self, line: &[u8]) -> bool {
-        let Some(width) = self.row_width.map(|width| width.get() as usize) else { return false };
+        let Some(width) = self.row_width.map(|width| width.get() as usize) else {
+            return false;
+        };
         if bytecount::count(line, self.delimiter) + 1 < width {
             return false;
         }
@@ -62,7 +66,9 @@ impl Dialect {
         let mut from = 0;
         if line.starts_with(b"\"")
             && let Some(closing) = memchr_iter(b'"', line).nth(1)
-            && line.get(closing + 1).is_none_or(|&next| next == self.delimiter)
+            && line
+                .get(closing + 1)
+                .is_none_or(|&next| next == self.delimiter)
         {
             from = closing;
         }

@@ -50,31 +50,49 @@ impl CsvTable {
         }
         // In the row as an object, a repeated name must not hide a cell.
         let mut seen = foldhash::HashMap::<&str, usize>::default();
-        let columns =
-            head.columns.iter().map(|name| match *seen.entry(name).and_modify(|count| *count += 1).or_insert(1) {
+        let columns = head.columns.iter().map(|name| {
+            match *seen
+                .entry(name)
+                .and_modify(|count| *count += 1)
+                .or_insert(1)
+            {
                 1 => name.clone(),
                 count => format!("{name} ({count})"),
-            });
+            }
+        });
         let columns = columns.collect_vec();
         let numbered = |name: &String| {
-            if head.columns.contains(name) { None } else { columns.iter().position(|column| column == name) }
+            if head.columns.contains(name) {
+                None
+            } else {
+                columns.iter().position(|column| column == name)
+            }
         };
         let slot = |path: &Vec<String>| match path.as_slice() {
             [] => Ok(ColumnBinding::Row),
-            [name] => numbered(name).map_or_else(|| find_column(head, name, advisor), Ok).map(ColumnBinding::Cell),
+            [name] => numbered(name)
+                .map_or_else(|| find_column(head, name, advisor), Ok)
+                .map(ColumnBinding::Cell),
             [name, ..] => find_column(head, name, advisor).map(|_| ColumnBinding::Absent),
         };
         let slots: Vec<_> = paths.iter().map(slot).try_collect()?;
         let reads_rows = !request.reads_only_paths || slots.contains(&ColumnBinding::Row);
         let mut decimal_commas = head.decimal_commas.clone();
         decimal_commas.retain(|(column, _)| {
-            options.decimal_mark.is_none() && (reads_rows || slots.contains(&ColumnBinding::Cell(*column)))
+            options.decimal_mark.is_none()
+                && (reads_rows || slots.contains(&ColumnBinding::Cell(*column)))
         });
         Ok(CsvTable {
             dialect: head.dialect,
             columns,
-            header: head.header.as_ref().map(|header| header.trim_end_matches('\r').to_owned()),
-            header_initial: head.header.as_ref().and_then(|header| header.bytes().next()),
+            header: head
+                .header
+                .as_ref()
+                .map(|header| header.trim_end_matches('\r').to_owned()),
+            header_initial: head
+                .header
+                .as_ref()
+                .and_then(|header| header.bytes().next()),
             header_line: head.line,
             slots,
             decimal_mark: options.decimal_mark,
@@ -88,14 +106,21 @@ impl CsvTable {
     #[inline(always)]
     pub fn is_padding(&self, row: &str, ends: &[usize]) -> bool {
         let first = row.as_bytes().first().copied().unwrap_or_default();
-        let may_be =
-            !first.is_ascii_alphanumeric() || first == self.dialect.delimiter || Some(first) == self.header_initial;
+        let may_be = !first.is_ascii_alphanumeric()
+            || first == self.dialect.delimiter
+            || Some(first) == self.header_initial;
         may_be && (self.is_blank(row, ends) || self.is_header(row, ends))
     }
 
     fn is_blank(&self, row: &str, ends: &[usize]) -> bool {
-        let is_layout = |byte: u8| byte == self.dialect.delimiter || byte <= b' ' || (byte == b'"' && ends.len() > 1);
-        row.bytes().all(is_layout) && self.dialect.cells(row, ends).all(|cell| cell.trim().is_empty())
+        let is_layout = |byte: u8| {
+            byte == self.dialect.delimiter || byte <= b' ' || (byte == b'"' && ends.len() > 1)
+        };
+        row.bytes().all(is_layout)
+            && self
+                .dialect
+                .cells(row, ends)
+                .all(|cell| cell.trim().is_empty())
     }
 
     fn is_header(&self, row: &str, ends: &[usize]) -> bool {
@@ -107,13 +132,18 @@ impl CsvTable {
     #[inline(always)]
     pub fn is_reordered_header(&self, row: &str, ends: &[usize]) -> bool {
         // Such a row is as long as the header, which rules out most others with one comparison.
-        self.header.as_ref().is_some_and(|header| ends.last() == Some(&header.len())) && self.has_only_names(row, ends)
+        self.header
+            .as_ref()
+            .is_some_and(|header| ends.last() == Some(&header.len()))
+            && self.has_only_names(row, ends)
     }
 
     #[inline(never)]
     fn has_only_names(&self, row: &str, ends: &[usize]) -> bool {
         let cells = || self.dialect.cells(row, ends);
-        ends.len() > 1 && cells().all(|cell| self.columns.iter().any(|name| *name == cell)) && cells().all_unique()
+        ends.len() > 1
+            && cells().all(|cell| self.columns.iter().any(|name| *name == cell))
+            && cells().all_unique()
     }
 
     /// Whether the row has a cell for each column, and nothing beyond them.
@@ -122,7 +152,11 @@ impl CsvTable {
         let width = self.columns.len();
         ends.len() == width
             || ((ends.len() > width || self.ragged)
-                && self.dialect.cells(row, ends).skip(width).all(|cell| cell.is_empty()))
+                && self
+                    .dialect
+                    .cells(row, ends)
+                    .skip(width)
+                    .all(|cell| cell.is_empty()))
     }
 
     /// Why a row does not fit.
@@ -132,28 +166,48 @@ impl CsvTable {
         let line = self.header_line;
         let source = match self.header {
             Some(_) => format!("the header on line {line}"),
-            None => self.advisor.spell("`<columns>`").unwrap_or_else(|| "the list of columns".into()),
+            None => self
+                .advisor
+                .spell("`<columns>`")
+                .unwrap_or_else(|| "the list of columns".into()),
         };
         let is_split_number = |(whole, fraction): (Cow<str>, Cow<str>)| {
-            DecimalMark::Comma.respell(&format!("{whole},{fraction}")).is_some()
+            DecimalMark::Comma
+                .respell(&format!("{whole},{fraction}"))
+                .is_some()
         };
         let remedy = if found < width {
             "`<ragged>` reads missing cells as empty".into()
-        } else if self.dialect.delimiter == b',' && self.dialect.cells(row, ends).tuple_windows().any(is_split_number) {
-            format!("a comma in a cell needs quotes, even with `<decimal_comma>`; `<skip_lines> {line}` passes a title")
+        } else if self.dialect.delimiter == b','
+            && self
+                .dialect
+                .cells(row, ends)
+                .tuple_windows()
+                .any(is_split_number)
+        {
+            format!(
+                "a comma in a cell needs quotes, even with `<decimal_comma>`; `<skip_lines> {line}` passes a title"
+            )
         } else {
             format!("a delimiter in a cell needs quotes; `<skip_lines> {line}` passes a title")
         };
-        let cause =
-            format!("the row has {found} cell{}, where {source} has {width}", if found == 1 { "" } else { "s" });
-        let in_the_file = "every row needs a cell for each column, and a delimiter in a cell needs quotes";
+        let cause = format!(
+            "the row has {found} cell{}, where {source} has {width}",
+            if found == 1 { "" } else { "s" }
+        );
+        let in_the_file =
+            "every row needs a cell for each column, and a delimiter in a cell needs quotes";
         self.advisor.advise(&cause, &[&remedy, in_the_file])
     }
 
     /// The error for a cell that the job reads, and that would be another number under its column's decimal comma.
     #[inline(always)]
     pub fn ambiguous_number(&self, row: &str, ends: &[usize]) -> Option<String> {
-        if self.decimal_commas.is_empty() { None } else { self.find_ambiguous_number(row, ends) }
+        if self.decimal_commas.is_empty() {
+            None
+        } else {
+            self.find_ambiguous_number(row, ends)
+        }
     }
 
     #[inline(never)]
@@ -162,7 +216,12 @@ impl CsvTable {
             let cell = self.dialect.cell(row, ends, *column);
             if notation::depends_on_mark(&cell) {
                 let name = spell_path(&[&self.columns[*column]]);
-                return Some(notation::ambiguous_number(&name, &cell, example, self.advisor));
+                return Some(notation::ambiguous_number(
+                    &name,
+                    &cell,
+                    example,
+                    self.advisor,
+                ));
             }
         }
         None
@@ -182,10 +241,18 @@ impl CsvTable {
     }
 
     pub fn object<'a>(&'a self, row: &'a str, ends: &[usize]) -> Value<'a> {
-        let cells = self.columns.iter().enumerate().map(|(column, name)| (name.as_str(), self.cell(row, ends, column)));
+        let cells = self
+            .columns
+            .iter()
+            .enumerate()
+            .map(|(column, name)| (name.as_str(), self.cell(row, ends, column)));
         // A delimiter at the end of every line makes no column.
         Value::Object(
-            cells.filter(|(name, cell)| !((name.is_empty() || name.starts_with(" (")) && cell.is_null())).collect(),
+            cells
+                .filter(|(name, cell)| {
+                    !((name.is_empty() || name.starts_with(" (")) && cell.is_null())
+                })
+                .collect(),
         )
     }
 
@@ -209,11 +276,23 @@ impl CsvTable {
 
     /// Why a row met a wrong type, if that is the notation of its numbers or dates. `usage` says what the rule
     /// made of each slot.
-    pub fn notation_advice(&self, row: &str, ends: &[usize], usage: impl Fn(usize) -> CellUse) -> Option<String> {
+    pub fn notation_advice(
+        &self,
+        row: &str,
+        ends: &[usize],
+        usage: impl Fn(usize) -> CellUse,
+    ) -> Option<String> {
         self.slots.iter().enumerate().find_map(|(index, slot)| {
-            let ColumnBinding::Cell(column) = *slot else { return None };
+            let ColumnBinding::Cell(column) = *slot else {
+                return None;
+            };
             let name = spell_path(&[&self.columns[column]]);
-            notation::advice(&name, &self.cell(row, ends, column).to_text(), usage(index), self.advisor)
+            notation::advice(
+                &name,
+                &self.cell(row, ends, column).to_text(),
+                usage(index),
+                self.advisor,
+            )
         })
     }
 }
@@ -225,7 +304,11 @@ pub(crate) fn is_named_like(column: &str, name: &str) -> bool {
 
 fn find_column(head: &TableHead, name: &str, advisor: Advisor) -> Result<usize, String> {
     let is_like = |column: &String| is_named_like(column, name);
-    let mut found = head.columns.iter().positions(|column| column.chars().eq(name.nfc())).collect_vec();
+    let mut found = head
+        .columns
+        .iter()
+        .positions(|column| column.chars().eq(name.nfc()))
+        .collect_vec();
     if found.is_empty() {
         found = head.columns.iter().positions(is_like).collect();
     }
@@ -233,24 +316,41 @@ fn find_column(head: &TableHead, name: &str, advisor: Advisor) -> Result<usize, 
     match found.as_slice() {
         [column] => Ok(*column),
         [] => {
-            let mut listed = head.columns.iter().take(LISTED_COLUMNS).map(|column| spell_path(&[column])).join(", ");
+            let mut listed = head
+                .columns
+                .iter()
+                .take(LISTED_COLUMNS)
+                .map(|column| spell_path(&[column]))
+                .join(", ");
             if head.columns.len() > LISTED_COLUMNS {
                 listed += ", …";
             }
             let is_number = |column: &String| Value::from(column.as_str()).as_number().is_some();
             let cause = format!("no column is named {name}; the columns are {listed}");
-            let remedy = match head.sample.iter().find(|(_, cells)| cells.iter().any(is_like)) {
+            let remedy = match head
+                .sample
+                .iter()
+                .find(|(_, cells)| cells.iter().any(is_like))
+            {
                 _ if head.header.is_none() => return Err(cause),
-                _ if head.columns.iter().any(|column| column.contains('\0')) => "is it UTF-16? `<encoding>` names that",
-                Some((line, _)) => &format!("if the header is line {line}, pass `<skip_lines> {}`", line - 1),
-                None if head.columns.iter().any(is_number) => "if there is no header, name them with `<columns>`",
+                _ if head.columns.iter().any(|column| column.contains('\0')) => {
+                    "is it UTF-16? `<encoding>` names that"
+                }
+                Some((line, _)) => &format!(
+                    "if the header is line {line}, pass `<skip_lines> {}`",
+                    line - 1
+                ),
+                None if head.columns.iter().any(is_number) => {
+                    "if there is no header, name them with `<columns>`"
+                }
                 None if head.columns.len() == 1 => "`<delimiter>` names what stands between cells",
                 None => return Err(cause),
             };
             Err(advisor.advise(&cause, &[remedy]))
         }
-        many => {
-            Err(format!("{name} could be any of the columns {}", many.iter().map(|column| column + 1).join(" and ")))
-        }
+        many => Err(format!(
+            "{name} could be any of the columns {}",
+            many.iter().map(|column| column + 1).join(" and ")
+        )),
     }
 }

@@ -29,7 +29,11 @@ enum ArrayPosition {
 
 impl Framer {
     pub fn new(splits_arrays: bool) -> Self {
-        Framer { scanner: Scanner::new(Projection::default(), true), splits_arrays, place: ArrayPosition::Top }
+        Framer {
+            scanner: Scanner::new(Projection::default(), true),
+            splits_arrays,
+            place: ArrayPosition::Top,
+        }
     }
 }
 
@@ -40,7 +44,10 @@ impl Boundaries for Framer {
             let start = next_token(bytes, at, at_end);
             let Some(&byte) = bytes.get(start) else {
                 if at_end && self.place != ArrayPosition::Top {
-                    frames.push(Err(ParseError::new(at, "not valid JSON: the array is cut off")));
+                    frames.push(Err(ParseError::new(
+                        at,
+                        "not valid JSON: the array is cut off",
+                    )));
                 }
                 return start;
             };
@@ -50,16 +57,26 @@ impl Boundaries for Framer {
                     bytes[start..end].fill(b' ');
                     (place, end)
                 }
-                (ArrayPosition::Top, b'[') if self.splits_arrays => (ArrayPosition::BeforeElement, start + 1),
-                (ArrayPosition::BeforeElement | ArrayPosition::AfterElement, b']') => (ArrayPosition::Top, start + 1),
+                (ArrayPosition::Top, b'[') if self.splits_arrays => {
+                    (ArrayPosition::BeforeElement, start + 1)
+                }
+                (ArrayPosition::BeforeElement | ArrayPosition::AfterElement, b']') => {
+                    (ArrayPosition::Top, start + 1)
+                }
                 (ArrayPosition::AfterElement, b',') => (ArrayPosition::BeforeElement, start + 1),
                 (ArrayPosition::BeforeElement, b',') => {
-                    frames.push(Err(ParseError::new(start, "not valid JSON: there is no value before this `,`")));
+                    frames.push(Err(ParseError::new(
+                        start,
+                        "not valid JSON: there is no value before this `,`",
+                    )));
                     (ArrayPosition::BeforeElement, start + 1)
                 }
                 (_, b'/') if !at_end && is_open_comment(&bytes[start..]) => return start,
                 (ArrayPosition::AfterElement, _) => {
-                    frames.push(Err(ParseError::new(start, "not valid JSON: expected `,` or `]`")));
+                    frames.push(Err(ParseError::new(
+                        start,
+                        "not valid JSON: expected `,` or `]`",
+                    )));
                     (ArrayPosition::BeforeElement, start)
                 }
                 (place, _) => {
@@ -69,7 +86,14 @@ impl Boundaries for Framer {
                         None => return start,
                     };
                     frames.push(Ok(start..start + bytes[start..end].trim_ascii_end().len()));
-                    (if place == ArrayPosition::Top { ArrayPosition::Top } else { ArrayPosition::AfterElement }, end)
+                    (
+                        if place == ArrayPosition::Top {
+                            ArrayPosition::Top
+                        } else {
+                            ArrayPosition::AfterElement
+                        },
+                        end,
+                    )
                 }
             };
         }
@@ -88,11 +112,20 @@ impl Framer {
     /// The end of the value at `start`, valid or not; none if it runs to the end of `bytes`.
     fn value_end(&mut self, bytes: &mut [u8], start: usize) -> Option<usize> {
         let is_container = matches!(bytes[start], b'{' | b'[');
-        let ends_element = |byte: u8| self.place != ArrayPosition::Top && matches!(byte, b',' | b']');
+        let ends_element =
+            |byte: u8| self.place != ArrayPosition::Top && matches!(byte, b',' | b']');
         match self.scanner.scan(bytes, start) {
             Some(end) if is_container => Some(end),
-            Some(end) if bytes.get(end).is_none_or(|&next| next <= b' ' || next == b'/' || ends_element(next)) => {
-                if end < bytes.len() { Some(end) } else { None }
+            Some(end)
+                if bytes
+                    .get(end)
+                    .is_none_or(|&next| next <= b' ' || next == b'/' || ends_element(next)) =>
+            {
+                if end < bytes.len() {
+                    Some(end)
+                } else {
+                    None
+                }
             }
             _ if is_container => container_end(bytes, start, self.place == ArrayPosition::Top),
             _ => (start + 1..bytes.len()).find(|&at| bytes[at] == b'\n' || ends_element(bytes[at])),
@@ -158,7 +191,13 @@ fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
         match bytes[at] {
             b'"' => return Some(at + 1),
             b'\n' => return Some(at),
-            _ => at += if bytes.get(at + 1) == Some(&b'\n') { 1 } else { 2 },
+            _ => {
+                at += if bytes.get(at + 1) == Some(&b'\n') {
+                    1
+                } else {
+                    2
+                }
+            }
         }
     }
 }
@@ -172,7 +211,9 @@ pub fn next_token(bytes: &mut [u8], mut at: usize, at_end: bool) -> usize {
                 at += 1;
                 continue;
             }
-            [b'/', b'/', ..] => memchr(b'\n', rest).or(if at_end { Some(rest.len()) } else { None }),
+            [b'/', b'/', ..] => {
+                memchr(b'\n', rest).or(if at_end { Some(rest.len()) } else { None })
+            }
             [b'/', b'*', text @ ..] => memmem::find(text, b"*/").map(|length| length + 4),
             [0xef, ..] if rest.starts_with(BYTE_ORDER_MARK) => Some(BYTE_ORDER_MARK.len()),
             _ => None,

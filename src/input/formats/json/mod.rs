@@ -27,7 +27,11 @@ pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub(in crate::input) struct JsonReader;
 
 impl FormatReader for JsonReader {
-    const INFO: FormatInfo = FormatInfo { names: &["json", "jsonc"], output_extension: "ndjson", is_list: false };
+    const INFO: FormatInfo = FormatInfo {
+        names: &["json", "jsonc"],
+        output_extension: "ndjson",
+        is_list: false,
+    };
 
     type Parser = JsonParser;
 
@@ -37,7 +41,10 @@ impl FormatReader for JsonReader {
     }
 
     fn parser(&self, request: &ParseRequest<'_>) -> Result<JsonParser, ReadError> {
-        Ok(JsonParser(Scanner::new(Projection::new(request.paths), true)))
+        Ok(JsonParser(Scanner::new(
+            Projection::new(request.paths),
+            true,
+        )))
     }
 }
 
@@ -45,10 +52,17 @@ impl FormatReader for JsonReader {
 pub(in crate::input) struct JsonParser(Scanner);
 
 impl BlockParser for JsonParser {
-    fn parse<J: Job>(&mut self, block: &InputBlock, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+    fn parse<J: Job>(
+        &mut self,
+        block: &InputBlock,
+        sink: &mut RecordSink<'_, J>,
+    ) -> ControlFlow<()> {
         let scanner = &mut self.0;
         for frame in &block.frames {
-            match frame.clone().and_then(|span| Ok((sink.text.get(span.clone())?, span))) {
+            match frame
+                .clone()
+                .and_then(|span| Ok((sink.text.get(span.clone())?, span)))
+            {
                 Ok((raw, span)) if scanner.scan(sink.text.bytes, span.start) == Some(span.end) => {
                     let line = sink.text.position(span.start).line;
                     sink.visit(line, raw, Content::Json(scanner, span.start))?;
@@ -64,7 +78,10 @@ impl BlockParser for JsonParser {
 /// The offset after any space at `at`, line breaks included.
 #[inline]
 pub(in crate::input) fn skip_space(bytes: &[u8], at: usize) -> usize {
-    at + bytes[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n')).count()
+    at + bytes[at..]
+        .iter()
+        .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n'))
+        .count()
 }
 
 /// Rotation leaves NUL bytes where a log's old records were.
@@ -79,7 +96,10 @@ pub(in crate::input) fn explain(json: &str) -> ParseError {
     let Err(error) = serde_json::from_slice::<IgnoredAny>(&masked) else {
         return ParseError::new(0, too_deep());
     };
-    let line_start = error.line().checked_sub(2).and_then(|skipped| memchr_iter(b'\n', json.as_bytes()).nth(skipped));
+    let line_start = error
+        .line()
+        .checked_sub(2)
+        .and_then(|skipped| memchr_iter(b'\n', json.as_bytes()).nth(skipped));
     let offset = (line_start.map_or(0, |newline| newline + 1) + error.column()).saturating_sub(1);
     let message = error.to_string();
     let cause = match message.rsplit_once(" at line ") {

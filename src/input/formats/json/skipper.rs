@@ -28,7 +28,13 @@ impl Skipper for JsonSkipper {
 
 impl JsonSkipper {
     pub fn new(is_element: bool) -> Self {
-        JsonSkipper { is_element, depth: 0, context: JsonState::Tokens, previous: 0, last_token: b',' }
+        JsonSkipper {
+            is_element,
+            depth: 0,
+            context: JsonState::Tokens,
+            previous: 0,
+            last_token: b',',
+        }
     }
 
     fn ends_before(&mut self, byte: u8) -> bool {
@@ -75,6 +81,10 @@ impl JsonSkipper {
     }
 
     fn after_value(&self) -> JsonState {
-        if self.depth == 0 { JsonState::Ended } else { JsonState::Tokens }
+        if self.depth == 0 {
+            JsonState::Ended
+        } else {
+            JsonState::Tokens
+        }
     }
 }

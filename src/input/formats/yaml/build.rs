@@ -30,10 +30,15 @@ pub(super) fn parse<'a>(document: &'a str, arena: &'a Bump) -> Result<Value<'a>,
         open_anchors: 0,
         kept_as_built: 0,
     };
-    let Some(root) = builder.next()? else { return Ok(Value::Null) };
+    let Some(root) = builder.next()? else {
+        return Ok(Value::Null);
+    };
     let value = builder.node(root, 0)?;
     match builder.next()? {
-        Some(extra) => Err(ParseError::new(extra.span.start, "not valid YAML: a second document needs a `---` line")),
+        Some(extra) => Err(ParseError::new(
+            extra.span.start,
+            "not valid YAML: a second document needs a `---` line",
+        )),
         None => Ok(value),
     }
 }
@@ -68,7 +73,11 @@ impl<'a> ValueBuilder<'a> {
     fn next(&mut self) -> Result<Option<YamlEvent<'a>>, ParseError> {
         let event = self.events.next()?;
         self.offset = event.span.end;
-        Ok(if let EventKind::End = event.kind { None } else { Some(event) })
+        Ok(if let EventKind::End = event.kind {
+            None
+        } else {
+            Some(event)
+        })
     }
 
     /// Reads the node that `event` starts, inside `depth` sequences and mappings.
@@ -80,12 +89,18 @@ impl<'a> ValueBuilder<'a> {
         let is_wrapped = matches!(event.tag, Some(YamlTag::Local(_)));
         let mut value = self.content(&event, depth + usize::from(is_wrapped))?;
         self.open_anchors -= has_anchor;
-        if matches!(event.kind, EventKind::Alias(_)) || matches!(value, Value::Numeral(_) | Value::Tagged(_)) {
+        if matches!(event.kind, EventKind::Alias(_))
+            || matches!(value, Value::Numeral(_) | Value::Tagged(_))
+        {
             self.kept_as_built += 1;
         }
         let mut bytes = self.offset.saturating_sub(start) + self.alias_bytes - earlier_alias_bytes;
         if let Some(YamlTag::Local(name)) = &event.tag {
-            value = Value::Object([(&*self.arena.alloc_str(name), value)].into_iter().collect());
+            value = Value::Object(
+                [(&*self.arena.alloc_str(name), value)]
+                    .into_iter()
+                    .collect(),
+            );
             bytes += name.len();
         }
         // Aliases and tags can make a value deeper than it is written.
@@ -94,7 +109,14 @@ impl<'a> ValueBuilder<'a> {
         }
         if let Some(anchor) = event.anchor {
             let spelling = self.spelling(&event);
-            self.anchors.insert(anchor, Anchored { value: value.clone(), spelling, bytes });
+            self.anchors.insert(
+                anchor,
+                Anchored {
+                    value: value.clone(),
+                    spelling,
+                    bytes,
+                },
+            );
         }
         Ok(value)
     }
@@ -102,30 +124,47 @@ impl<'a> ValueBuilder<'a> {
     /// Reads a node, but for its anchor and any local tag.
     fn content(&mut self, event: &YamlEvent<'a>, depth: usize) -> Result<Value<'a>, ParseError> {
         let start = event.span.start;
-        let wrong_tag = || ParseError::new(start, "not valid YAML: the value is not of the type that its tag names");
+        let wrong_tag = || {
+            ParseError::new(
+                start,
+                "not valid YAML: the value is not of the type that its tag names",
+            )
+        };
         match (&event.kind, &event.tag) {
             (EventKind::Alias(anchor), _) => self.alias(*anchor, start),
             (EventKind::Scalar { text, .. }, Some(YamlTag::Core(wanted))) => {
                 scalar::resolve_as(*wanted, self.keep(text)).ok_or_else(wrong_tag)
             }
-            (EventKind::Scalar { text, is_plain: true }, None | Some(YamlTag::Local(_)))
-                if let Some(value) = scalar::resolve(text) =>
-            {
-                Ok(value.into_owned())
-            }
+            (
+                EventKind::Scalar {
+                    text,
+                    is_plain: true,
+                },
+                None | Some(YamlTag::Local(_)),
+            ) if let Some(value) = scalar::resolve(text) => Ok(value.into_owned()),
             (EventKind::Scalar { text, .. }, _) => Ok(self.keep(text).into()),
             _ if depth >= DATA_NESTING => Err(ParseError::new(start, too_deep())),
-            (EventKind::Sequence, Some(YamlTag::Core(wanted))) if *wanted != CoreType::Seq => Err(wrong_tag()),
+            (EventKind::Sequence, Some(YamlTag::Core(wanted))) if *wanted != CoreType::Seq => {
+                Err(wrong_tag())
+            }
             (EventKind::Sequence, _) => self.sequence(start, depth + 1),
-            (EventKind::Mapping, Some(YamlTag::Core(wanted))) if *wanted != CoreType::Map => Err(wrong_tag()),
+            (EventKind::Mapping, Some(YamlTag::Core(wanted))) if *wanted != CoreType::Map => {
+                Err(wrong_tag())
+            }
             (EventKind::Mapping, _) => self.mapping(start, depth + 1),
             (EventKind::End, _) => Err(missing_value(start)),
         }
     }
 
     /// Reads a member of the collection that began at `start`. As JSON it takes a fraction of the memory.
-    fn member(&mut self, event: YamlEvent<'a>, start: usize, depth: usize) -> Result<Value<'a>, ParseError> {
-        let is_far = self.document.len() >= LARGE_DOCUMENT_BYTES && event.span.start >= start + LONG_COLLECTION_BYTES;
+    fn member(
+        &mut self,
+        event: YamlEvent<'a>,
+        start: usize,
+        depth: usize,
+    ) -> Result<Value<'a>, ParseError> {
+        let is_far = self.document.len() >= LARGE_DOCUMENT_BYTES
+            && event.span.start >= start + LONG_COLLECTION_BYTES;
         let earlier_kept = self.kept_as_built;
         let value = self.node(event, depth)?;
         // JSON does not tell its depth, which an alias needs.
@@ -146,13 +185,19 @@ impl<'a> ValueBuilder<'a> {
 
     fn alias(&mut self, anchor: AnchorId, start: usize) -> Result<Value<'a>, ParseError> {
         let Some(anchored) = self.anchors.get(&anchor) else {
-            return Err(ParseError::new(start, "an alias stands inside the value that it repeats"));
+            return Err(ParseError::new(
+                start,
+                "an alias stands inside the value that it repeats",
+            ));
         };
         self.alias_bytes += anchored.bytes;
         if self.alias_bytes > YAML_ALIAS_BYTES {
             return Err(ParseError::new(
                 start,
-                format!("aliases expand past the limit of {} MiB", YAML_ALIAS_BYTES >> 20),
+                format!(
+                    "aliases expand past the limit of {} MiB",
+                    YAML_ALIAS_BYTES >> 20
+                ),
             ));
         }
         Ok(anchored.value.clone())
@@ -182,7 +227,11 @@ impl<'a> ValueBuilder<'a> {
             let key = self.key(event, depth)?;
             let event = self.next()?.ok_or_else(|| missing_value(key_start))?;
             let value = self.member(event, start, depth)?;
-            let added = if is_merge { mapping.merge(value) } else { mapping.insert(key, value) };
+            let added = if is_merge {
+                mapping.merge(value)
+            } else {
+                mapping.insert(key, value)
+            };
             added.map_err(|cause| ParseError::new(key_start, cause))?;
         }
         Ok(Value::Object(mapping.finish()))
@@ -192,7 +241,8 @@ impl<'a> ValueBuilder<'a> {
     fn key(&mut self, event: YamlEvent<'a>, depth: usize) -> Result<Text<'a>, ParseError> {
         let start = event.span.start;
         // Such a space looks like indentation, but would move the key to an outer mapping.
-        if matches!(&event.kind, EventKind::Scalar { text, is_plain: true } if text.starts_with(char::is_whitespace)) {
+        if matches!(&event.kind, EventKind::Scalar { text, is_plain: true } if text.starts_with(char::is_whitespace))
+        {
             return Err(ParseError::new(
                 start,
                 "a no-break or wide space stands before this key; indent with plain spaces",
@@ -206,7 +256,9 @@ impl<'a> ValueBuilder<'a> {
         // Each key within a key doubles the escapes.
         let json = value.to_text();
         if json.len() > YAML_COMPLEX_KEY_BYTES {
-            let cause = format!("a key that is a list or object is past the limit of {YAML_COMPLEX_KEY_BYTES} bytes");
+            let cause = format!(
+                "a key that is a list or object is past the limit of {YAML_COMPLEX_KEY_BYTES} bytes"
+            );
             return Err(ParseError::new(start, cause));
         }
         Ok(json)
@@ -227,5 +279,6 @@ fn missing_value(offset: usize) -> ParseError {
 }
 
 fn is_merge_key(event: &YamlEvent<'_>) -> bool {
-    matches!(&event.kind, EventKind::Scalar { text, is_plain: true } if text == "<<") && event.tag.is_none()
+    matches!(&event.kind, EventKind::Scalar { text, is_plain: true } if text == "<<")
+        && event.tag.is_none()
 }

@@ -27,8 +27,12 @@ enum LineKind {
 impl LineKind {
     fn of(line: &[u8]) -> Self {
         match line.strip_prefix(BOM).unwrap_or(line) {
-            [b'-', b'-', b'-', rest @ ..] if ends_marker(rest) => LineKind::Start { has_content: !is_blank(rest) },
-            [b'.', b'.', b'.', rest @ ..] if ends_marker(rest) => LineKind::End { has_content: !is_blank(rest) },
+            [b'-', b'-', b'-', rest @ ..] if ends_marker(rest) => LineKind::Start {
+                has_content: !is_blank(rest),
+            },
+            [b'.', b'.', b'.', rest @ ..] if ends_marker(rest) => LineKind::End {
+                has_content: !is_blank(rest),
+            },
             [b'%', ..] => LineKind::Directive,
             text if is_blank(text) => LineKind::Blank,
             _ => LineKind::Content,
@@ -70,7 +74,9 @@ impl Seen {
     fn after(self, line: LineKind) -> Self {
         match line {
             LineKind::Blank | LineKind::End { has_content: false } => self,
-            LineKind::Directive if matches!(self, Seen::Nothing | Seen::Directives) => Seen::Directives,
+            LineKind::Directive if matches!(self, Seen::Nothing | Seen::Directives) => {
+                Seen::Directives
+            }
             LineKind::Start { has_content: false } => Seen::Marker,
             _ => Seen::Content,
         }
@@ -121,5 +127,8 @@ pub(super) fn cut(bytes: &[u8], at_end: bool, frames: &mut Vec<RecordFrame>) -> 
 /// Whether the document opens with `---`.
 pub(super) fn has_marker(document: &str) -> bool {
     let mut lines = lines(document.as_bytes(), true).map(LineKind::of);
-    matches!(lines.find(|line| !matches!(line, LineKind::Blank | LineKind::Directive)), Some(LineKind::Start { .. }))
+    matches!(
+        lines.find(|line| !matches!(line, LineKind::Blank | LineKind::Directive)),
+        Some(LineKind::Start { .. })
+    )
 }

@@ -83,7 +83,10 @@ pub(super) struct YamlEvents<'a> {
 
 impl<'a> YamlEvents<'a> {
     pub fn new(document: &'a str) -> Self {
-        YamlEvents { document, parser: Parser::new_from_str(document) }
+        YamlEvents {
+            document,
+            parser: Parser::new_from_str(document),
+        }
     }
 
     /// The next event. After the root node there is an `End`, unless what follows it is not valid.
@@ -95,21 +98,36 @@ impl<'a> YamlEvents<'a> {
             let tag = parsed.tag().and_then(YamlTag::of);
             let kind = match parsed {
                 // The parser spells a node that was left out as `~`.
-                Parsed::Scalar { style: ScalarStyle::Plain { implicit: true, .. }, .. } => {
-                    EventKind::Scalar { text: "".into(), is_plain: true }
-                }
-                Parsed::Scalar { value, style, .. } => {
-                    EventKind::Scalar { text: value, is_plain: matches!(style, ScalarStyle::Plain { .. }) }
-                }
+                Parsed::Scalar {
+                    style: ScalarStyle::Plain { implicit: true, .. },
+                    ..
+                } => EventKind::Scalar {
+                    text: "".into(),
+                    is_plain: true,
+                },
+                Parsed::Scalar { value, style, .. } => EventKind::Scalar {
+                    text: value,
+                    is_plain: matches!(style, ScalarStyle::Plain { .. }),
+                },
                 Parsed::Alias { anchor_id, .. } => EventKind::Alias(anchor_id),
                 Parsed::SequenceStart { .. } => EventKind::Sequence,
                 Parsed::MappingStart { .. } => EventKind::Mapping,
                 Parsed::SequenceEnd { .. } | Parsed::MappingEnd { .. } => EventKind::End,
                 _ => continue,
             };
-            return Ok(YamlEvent { kind, span, anchor, tag });
+            return Ok(YamlEvent {
+                kind,
+                span,
+                anchor,
+                tag,
+            });
         }
-        Ok(YamlEvent { kind: EventKind::End, span: self.document.len()..self.document.len(), anchor: None, tag: None })
+        Ok(YamlEvent {
+            kind: EventKind::End,
+            span: self.document.len()..self.document.len(),
+            anchor: None,
+            tag: None,
+        })
     }
 }
 
@@ -125,7 +143,10 @@ fn parse_error(document: &str, error: &ScanError) -> ParseError {
     // The parser may notice a line late that one of these, copied from a web page, stood for a space.
     let (before, after) = document.split_at(document.floor_char_boundary(offset));
     let mut nearby = before.rsplit('\n').take(2).chain(after.lines().take(1));
-    let hint =
-        if nearby.any(|line| line.contains('\u{a0}')) { "; a no-break space is on or above this line" } else { "" };
+    let hint = if nearby.any(|line| line.contains('\u{a0}')) {
+        "; a no-break space is on or above this line"
+    } else {
+        ""
+    };
     ParseError::new(offset, format!("not valid YAML: {}{hint}", error.kind()))
 }

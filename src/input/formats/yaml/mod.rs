@@ -28,7 +28,11 @@ const IS_A_LIST: &str = "this YAML document is a list, which is one record and h
 pub(in crate::input) struct YamlReader;
 
 impl FormatReader for YamlReader {
-    const INFO: FormatInfo = FormatInfo { names: &["yaml", "yml"], output_extension: "yaml", is_list: false };
+    const INFO: FormatInfo = FormatInfo {
+        names: &["yaml", "yml"],
+        output_extension: "yaml",
+        is_list: false,
+    };
 
     type Parser = YamlParser;
 
@@ -42,7 +46,9 @@ impl FormatReader for YamlReader {
         Ok(YamlParser {
             paths: request.paths.into(),
             follows_others: request.follows_others,
-            refuses_lists: reads_fields && !request.reads_only_paths && !request.options.whole_arrays,
+            refuses_lists: reads_fields
+                && !request.reads_only_paths
+                && !request.options.whole_arrays,
         })
     }
 }
@@ -68,16 +74,39 @@ pub(in crate::input) struct YamlParser {
 }
 
 impl BlockParser for YamlParser {
-    fn parse<J: Job>(&mut self, block: &InputBlock, sink: &mut RecordSink<'_, J>) -> ControlFlow<()> {
+    fn parse<J: Job>(
+        &mut self,
+        block: &InputBlock,
+        sink: &mut RecordSink<'_, J>,
+    ) -> ControlFlow<()> {
         for span in block.frames.iter().flatten() {
             let line = sink.text.position(span.start).line;
             let arena = bumpalo::Bump::new();
-            let parse = |raw| Ok((raw, build::parse(raw, &arena).map_err(|error| error.within(span.start))?));
+            let parse = |raw| {
+                Ok((
+                    raw,
+                    build::parse(raw, &arena).map_err(|error| error.within(span.start))?,
+                ))
+            };
             match sink.text.get(span.clone()).and_then(parse) {
-                Ok((_, Value::List(_))) if self.refuses_lists => sink.refuse_line(line, || IS_A_LIST.into()),
+                Ok((_, Value::List(_))) if self.refuses_lists => {
+                    sink.refuse_line(line, || IS_A_LIST.into())
+                }
                 Ok((raw, value)) => {
-                    let write = if line == 1 && !self.follows_others { write_first } else { write_later };
-                    sink.visit(line, raw, Content::Built { value: &value, paths: &self.paths, write })?;
+                    let write = if line == 1 && !self.follows_others {
+                        write_first
+                    } else {
+                        write_later
+                    };
+                    sink.visit(
+                        line,
+                        raw,
+                        Content::Built {
+                            value: &value,
+                            paths: &self.paths,
+                            write,
+                        },
+                    )?;
                 }
                 Err(error) => sink.refuse(|| error),
             }
@@ -93,7 +122,11 @@ fn write_first(document: &str, out: &mut Vec<u8>) {
 
 /// Writes a document, marked off from any before it.
 fn write_later(document: &str, out: &mut Vec<u8>) {
-    if document.lines().take_while(|line| !line.starts_with("---")).any(|line| line.starts_with('%')) {
+    if document
+        .lines()
+        .take_while(|line| !line.starts_with("---"))
+        .any(|line| line.starts_with('%'))
+    {
         // A directive can only follow a document that has been ended.
         out.extend_from_slice(b"...\n");
     } else if !documents::has_marker(document) {

@@ -5,7 +5,10 @@ use crate::value::Value;
 
 /// The null, boolean or number that a plain scalar spells. Any other scalar is text.
 pub(super) fn resolve(text: &str) -> Option<Value<'_>> {
-    null(text).or_else(|| boolean(text)).or_else(|| integer(text)).or_else(|| float(text))
+    null(text)
+        .or_else(|| boolean(text))
+        .or_else(|| integer(text))
+        .or_else(|| float(text))
 }
 
 /// The value of a scalar whose tag names its type, if it spells one of that type.
@@ -63,7 +66,9 @@ fn float(text: &str) -> Option<Value<'_>> {
         ".inf" | ".Inf" | ".INF" if text.starts_with('-') => decimal("-Infinity"),
         ".inf" | ".Inf" | ".INF" => decimal("Infinity"),
         _ if matches!(text, ".nan" | ".NaN" | ".NAN") => decimal("NaN"),
-        digits if digits.starts_with(|first: char| first == '.' || first.is_ascii_digit()) => decimal(text),
+        digits if digits.starts_with(|first: char| first == '.' || first.is_ascii_digit()) => {
+            decimal(text)
+        }
         _ => None,
     }
 }

@@ -13,59 +13,123 @@ use crate::value::Value;
 const TYPES: [(&[&str], Type); 6] = [
     (&["string"], Type::String),
     (&["double", "float", "bigdecimal", "number"], Type::Float),
-    (&["int", "integer", "long", "short", "biginteger"], Type::Int),
+    (
+        &["int", "integer", "long", "short", "biginteger"],
+        Type::Int,
+    ),
     (&["boolean", "bool"], Type::Boolean),
     (&["map", "hashmap"], Type::Json),
     (&["list", "arraylist", "collection"], Type::Array),
 ];
 
 /// The methods of `Math` that are our functions of the same name, and how many arguments each takes.
-const MATH: [(&str, usize); 7] =
-    [("pow", 2), ("sqrt", 1), ("abs", 1), ("floor", 1), ("ceil", 1), ("min", 2), ("max", 2)];
+const MATH: [(&str, usize); 7] = [
+    ("pow", 2),
+    ("sqrt", 1),
+    ("abs", 1),
+    ("floor", 1),
+    ("ceil", 1),
+    ("min", 2),
+    ("max", 2),
+];
 
-const FUNCTIONS: [&str; 8] = ["cast", "current_timestamp", "count", "sum", "avg", "min", "max", "window"];
+const FUNCTIONS: [&str; 8] = [
+    "cast",
+    "current_timestamp",
+    "count",
+    "sum",
+    "avg",
+    "min",
+    "max",
+    "window",
+];
 
 /// The rule language's functions that a gap may advise, and that EPL can therefore call.
-const ADVISED: [&str; 8] = ["version", "quantity", "ip", "duration", "time", "codepoints", "replaceAll", "cidr"];
+const ADVISED: [&str; 8] = [
+    "version",
+    "quantity",
+    "ip",
+    "duration",
+    "time",
+    "codepoints",
+    "replaceAll",
+    "cidr",
+];
 
 impl EplLowering<'_> {
-    pub fn call(&mut self, name: &Word, is_distinct: bool, arguments: &[Expr], span: &Span) -> Expr {
+    pub fn call(
+        &mut self,
+        name: &Word,
+        is_distinct: bool,
+        arguments: &[Expr],
+        span: &Span,
+    ) -> Expr {
         let known = name.text.to_ascii_lowercase();
         let function = AggregateFunction::named(&known);
-        let takes_all = matches!(function, Some(AggregateFunction::Count | AggregateFunction::Window)) && !is_distinct;
+        let takes_all = matches!(
+            function,
+            Some(AggregateFunction::Count | AggregateFunction::Window)
+        ) && !is_distinct;
         match (&known[..], arguments) {
-            (_, [Expr { op: Op::This, .. }]) if !takes_all => {
-                self.refuse(Diagnostic::new(span, "`*` can stand only in `count(*)` and `window(*)`"), span)
-            }
-            (_, [argument]) if let Some(function) = function => {
-                self.written_aggregate(Aggregate { function, is_distinct }, argument, span)
-            }
-            _ if is_distinct => {
-                self.refuse(Diagnostic::new(span, "`distinct` goes with an aggregate of one value"), span)
-            }
+            (_, [Expr { op: Op::This, .. }]) if !takes_all => self.refuse(
+                Diagnostic::new(span, "`*` can stand only in `count(*)` and `window(*)`"),
+                span,
+            ),
+            (_, [argument]) if let Some(function) = function => self.written_aggregate(
+                Aggregate {
+                    function,
+                    is_distinct,
+                },
+                argument,
+                span,
+            ),
+            _ if is_distinct => self.refuse(
+                Diagnostic::new(span, "`distinct` goes with an aggregate of one value"),
+                span,
+            ),
             (CASE, arms) => self.case(None, arms, span),
             (CASE_OF, [subject, arms @ ..]) => {
                 let subject = self.value(subject);
                 self.case(Some(subject), arms, span)
             }
             (_, [subject, arguments @ ..]) if let Some(method) = name.text.strip_prefix(METHOD) => {
-                self.method(subject, &Word { text: method.into(), span: name.span.clone() }, arguments, span)
+                self.method(
+                    subject,
+                    &Word {
+                        text: method.into(),
+                        span: name.span.clone(),
+                    },
+                    arguments,
+                    span,
+                )
             }
             ("cast", [value, to]) => self.cast(value, to, span),
             ("current_timestamp", []) => current_timestamp(span),
             ("min" | "max", [_, _, ..]) => builtin(&known, self.values(arguments), span),
             _ if let Some(expanded) = self.declared(&name.text, arguments, span) => expanded,
-            _ if let Some(advised) = ADVISED.iter().find(|own| own.eq_ignore_ascii_case(&known)) => {
+            _ if let Some(advised) =
+                ADVISED.iter().find(|own| own.eq_ignore_ascii_case(&known)) =>
+            {
                 builtin(advised, self.values(arguments), span)
             }
-            _ if FUNCTIONS.contains(&&known[..]) => {
-                self.refuse(Diagnostic::new(span, format!("`{}` cannot take these arguments", name.text)), span)
-            }
+            _ if FUNCTIONS.contains(&&known[..]) => self.refuse(
+                Diagnostic::new(span, format!("`{}` cannot take these arguments", name.text)),
+                span,
+            ),
             _ => {
-                let declared = self.declarations.iter().map(|declaration| &declaration.name.text[..]);
+                let declared = self
+                    .declarations
+                    .iter()
+                    .map(|declaration| &declaration.name.text[..]);
                 let diagnostic = unsupported(&name.span, &format!("the function `{}`", name.text))
-                    .help(format!("the functions are {}", FUNCTIONS.iter().chain(&ADVISED).join(", ")))
-                    .suggest(nearest(&name.text, declared.chain(FUNCTIONS).chain(ADVISED)));
+                    .help(format!(
+                        "the functions are {}",
+                        FUNCTIONS.iter().chain(&ADVISED).join(", ")
+                    ))
+                    .suggest(nearest(
+                        &name.text,
+                        declared.chain(FUNCTIONS).chain(ADVISED),
+                    ));
                 self.refuse(diagnostic, span)
             }
         }
@@ -83,26 +147,50 @@ impl EplLowering<'_> {
     fn method(&mut self, subject: &Expr, name: &Word, arguments: &[Expr], span: &Span) -> Expr {
         match (&name.text[..], arguments) {
             (method, _) if is_math(subject) && MATH.contains(&(method, arguments.len())) => {
-                let numbers = self.values(arguments).into_iter().map(|value| around(Op::Cast(Type::Float), value));
+                let numbers = self
+                    .values(arguments)
+                    .into_iter()
+                    .map(|value| around(Op::Cast(Type::Float), value));
                 builtin(method, numbers.collect(), span)
             }
-            ("get", [key]) => sure(Expr::new(Op::Index, vec![self.value(subject), self.value(key)], span.clone())),
+            ("get", [key]) => sure(Expr::new(
+                Op::Index,
+                vec![self.value(subject), self.value(key)],
+                span.clone(),
+            )),
             (method, _) => {
-                let help = format!("the methods are `get` and Math's {}", MATH.iter().map(|(own, _)| own).join(", "));
-                self.refuse(unsupported(&name.span, &format!("this call of the method `{method}`")).help(help), span)
+                let help = format!(
+                    "the methods are `get` and Math's {}",
+                    MATH.iter().map(|(own, _)| own).join(", ")
+                );
+                self.refuse(
+                    unsupported(&name.span, &format!("this call of the method `{method}`"))
+                        .help(help),
+                    span,
+                )
             }
         }
     }
 
     fn cast(&mut self, value: &Expr, to: &Expr, span: &Span) -> Expr {
-        let name = to.dotted().and_then(|mut words| words.pop()).unwrap_or_default().to_ascii_lowercase();
+        let name = to
+            .dotted()
+            .and_then(|mut words| words.pop())
+            .unwrap_or_default()
+            .to_ascii_lowercase();
         match TYPES.iter().find(|(names, _)| names.contains(&&name[..])) {
-            Some((_, Type::Json)) => sure(Expr::new(Op::Cast(Type::Json), vec![self.value(value)], span.clone())),
+            Some((_, Type::Json)) => sure(Expr::new(
+                Op::Cast(Type::Json),
+                vec![self.value(value)],
+                span.clone(),
+            )),
             Some((_, to)) => Expr::new(Op::Cast(*to), vec![self.value(value)], span.clone()),
             None => {
                 let diagnostic = unsupported(&to.span, &format!("a cast to `{}`", to.span.brief()));
                 self.refuse(
-                    diagnostic.help("the types are string, double, float, int, long, boolean, Map and List"),
+                    diagnostic.help(
+                        "the types are string, double, float, int, long, boolean, Map and List",
+                    ),
                     span,
                 )
             }
@@ -120,20 +208,42 @@ impl EplLowering<'_> {
             };
             choices.push((test, self.value(then)));
         }
-        let otherwise = otherwise.first().map_or_else(|| null(span), |otherwise| self.value(otherwise));
+        let otherwise = otherwise
+            .first()
+            .map_or_else(|| null(span), |otherwise| self.value(otherwise));
         // A list is never null, so `??` goes on only past the arms that do not hold.
         let boxed = |value: Expr| around(Op::List, or_else(value, Value::Null));
-        let arm = |(test, value)| Expr::new(Op::If, vec![or_else(test, false), boxed(value), null(span)], span.clone());
-        let first =
-            Expr::new(Op::Default, choices.into_iter().map(arm).chain([boxed(otherwise)]).collect(), span.clone());
-        sure(Expr::new(Op::Index, vec![first, Expr::literal(0, span.clone())], span.clone()))
+        let arm = |(test, value)| {
+            Expr::new(
+                Op::If,
+                vec![or_else(test, false), boxed(value), null(span)],
+                span.clone(),
+            )
+        };
+        let first = Expr::new(
+            Op::Default,
+            choices
+                .into_iter()
+                .map(arm)
+                .chain([boxed(otherwise)])
+                .collect(),
+            span.clone(),
+        );
+        sure(Expr::new(
+            Op::Index,
+            vec![first, Expr::literal(0, span.clone())],
+            span.clone(),
+        ))
     }
 
     fn written_aggregate(&mut self, aggregate: Aggregate, argument: &Expr, span: &Span) -> Expr {
         if self.derived.is_some() {
             return self.refuse(unsupported(span, "an aggregate over `stat:uni`"), span);
         }
-        let argument = match (aggregate.function, self.without_columns(|lowering| lowering.value(argument))) {
+        let argument = match (
+            aggregate.function,
+            self.without_columns(|lowering| lowering.value(argument)),
+        ) {
             (AggregateFunction::Count, Expr { op: Op::This, .. }) if !aggregate.is_distinct => {
                 Expr::literal(true, span.clone())
             }
@@ -150,11 +260,16 @@ impl EplLowering<'_> {
 
     fn aggregate(&mut self, aggregate: Aggregate, argument: Expr, span: &Span) -> Expr {
         if self.aggregates.len() == EPL_AGGREGATES {
-            let message = format!("the statement has more than the limit of {EPL_AGGREGATES} aggregates");
+            let message =
+                format!("the statement has more than the limit of {EPL_AGGREGATES} aggregates");
             self.diagnostics.push(Diagnostic::new(span, message));
         }
         self.aggregates.push((aggregate, argument));
-        Expr::new(Op::Supplied(self.aggregates.len() - 1), Vec::new(), span.clone())
+        Expr::new(
+            Op::Supplied(self.aggregates.len() - 1),
+            Vec::new(),
+            span.clone(),
+        )
     }
 
     /// From here on, an event is the statistics of `argument` over the window.
@@ -162,7 +277,11 @@ impl EplLowering<'_> {
         use Arithmetic::{Divide, Multiply, Subtract};
         let span = &argument.span;
         let apply = |left: &Expr, sign, right: &Expr| {
-            Expr::new(Op::Arithmetic(vec![sign]), vec![left.clone(), right.clone()], span.clone())
+            Expr::new(
+                Op::Arithmetic(vec![sign]),
+                vec![left.clone(), right.clone()],
+                span.clone(),
+            )
         };
         let value = self.value(argument);
         let value = around(Op::Cast(Type::Float), self.per_event(value, "`stat:uni`"));
@@ -171,31 +290,58 @@ impl EplLowering<'_> {
             (AggregateFunction::Sum, value.clone()),
             (AggregateFunction::Sum, apply(&value, Multiply, &value)),
         ];
-        let [count, total, squares] =
-            inputs.map(|(function, input)| self.aggregate(Aggregate { function, is_distinct: false }, input, span));
-        let spread = apply(&squares, Subtract, &apply(&apply(&total, Multiply, &total), Divide, &count));
+        let [count, total, squares] = inputs.map(|(function, input)| {
+            self.aggregate(
+                Aggregate {
+                    function,
+                    is_distinct: false,
+                },
+                input,
+                span,
+            )
+        });
+        let spread = apply(
+            &squares,
+            Subtract,
+            &apply(&apply(&total, Multiply, &total), Divide, &count),
+        );
         // Rounding can take a spread of nothing just below zero.
         let spread = builtin("max", vec![spread, Expr::literal(0, span.clone())], span);
-        let variance = apply(&spread, Divide, &apply(&count, Subtract, &Expr::literal(1, span.clone())));
+        let variance = apply(
+            &spread,
+            Divide,
+            &apply(&count, Subtract, &Expr::literal(1, span.clone())),
+        );
         let fields = [
             ("datapoints", count.clone()),
             ("total", or_else(total.clone(), 0)),
             ("average", apply(&total, Divide, &count)),
             ("stddev", builtin("sqrt", vec![variance.clone()], span)),
-            ("stddevpa", builtin("sqrt", vec![apply(&spread, Divide, &count)], span)),
+            (
+                "stddevpa",
+                builtin("sqrt", vec![apply(&spread, Divide, &count)], span),
+            ),
             ("variance", variance),
         ];
-        let fields = fields.into_iter().flat_map(|(name, value)| [Expr::literal(name, span.clone()), sure(value)]);
+        let fields = fields
+            .into_iter()
+            .flat_map(|(name, value)| [Expr::literal(name, span.clone()), sure(value)]);
         self.derived = Some(Expr::new(Op::Object, fields.collect(), span.clone()));
     }
 }
 
 fn is_math(class: &Expr) -> bool {
-    matches!(class.dotted().as_deref(), Some(["Math"] | ["java", "lang", "Math"]))
+    matches!(
+        class.dotted().as_deref(),
+        Some(["Math"] | ["java", "lang", "Math"])
+    )
 }
 
 fn builtin(name: &str, arguments: Vec<Expr>, span: &Span) -> Expr {
-    let name = Word { text: name.into(), span: span.clone() };
+    let name = Word {
+        text: name.into(),
+        span: span.clone(),
+    };
     let labels = vec![None; arguments.len()];
     Expr::new(Op::Call { name, labels }, arguments, span.clone())
 }

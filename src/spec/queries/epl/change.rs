@@ -40,10 +40,13 @@ impl Change {
         let mut selects = Vec::new();
         let mut created = HashMap::default();
         let mut next = 0;
-        while let Some((rule, span)) = placed.get_index(next).map(|(rule, span)| (rule.clone(), span.clone())) {
+        while let Some((rule, span)) = placed
+            .get_index(next)
+            .map(|(rule, span)| (rule.clone(), span.clone()))
+        {
             next += 1;
-            let Ok(statement) =
-                epl::parse(&span).map_err(|more| diagnostics.extend(more.into_iter().take(MOST_DIAGNOSTICS)))
+            let Ok(statement) = epl::parse(&span)
+                .map_err(|more| diagnostics.extend(more.into_iter().take(MOST_DIAGNOSTICS)))
             else {
                 continue;
             };
@@ -52,41 +55,71 @@ impl Change {
                 continue;
             };
             let name = &written.name;
-            let existing = contexts.by_name.get(&name.text).filter(|(owner, _)| !placed.contains_key(owner));
+            let existing = contexts
+                .by_name
+                .get(&name.text)
+                .filter(|(owner, _)| !placed.contains_key(owner));
             if existing.or(created.get(&name.text)).is_some() {
-                diagnostics
-                    .push(Diagnostic::new(&name.span, format!("another rule creates the context `{}`", name.text)));
+                diagnostics.push(Diagnostic::new(
+                    &name.span,
+                    format!("another rule creates the context `{}`", name.text),
+                ));
             }
-            let Ok(context) =
-                CompiledContext::compile(&span, &statement, written).map_err(|more| diagnostics.extend(more))
+            let Ok(context) = CompiledContext::compile(&span, &statement, written)
+                .map_err(|more| diagnostics.extend(more))
             else {
                 continue;
             };
             // The statements that run in an earlier context of this name move to the new one.
             if contexts.users.contains_key(&name.text) {
                 for (user, select) in running.clone() {
-                    if select.context.as_ref().is_some_and(|own| own.name == name.text) {
-                        placed.entry(user.clone()).or_insert_with(|| select.span.clone());
+                    if select
+                        .context
+                        .as_ref()
+                        .is_some_and(|own| own.name == name.text)
+                    {
+                        placed
+                            .entry(user.clone())
+                            .or_insert_with(|| select.span.clone());
                     }
                 }
             }
             change.contexts.push((rule.clone(), Arc::new(context)));
-            created.extend(change.contexts.last().map(|last| (name.text.clone(), last.clone())));
+            created.extend(
+                change
+                    .contexts
+                    .last()
+                    .map(|last| (name.text.clone(), last.clone())),
+            );
         }
 
         let mut streams = Vec::new();
         for (rule, span, statement) in &selects {
-            let Body::Select(select) = &statement.body else { continue };
+            let Body::Select(select) = &statement.body else {
+                continue;
+            };
             let find = |name: &Word| {
-                let found = created.get(&name.text).or_else(|| contexts.by_name.get(&name.text));
+                let found = created
+                    .get(&name.text)
+                    .or_else(|| contexts.by_name.get(&name.text));
                 found.map(|(_, context)| context.clone()).ok_or_else(|| {
                     Diagnostic::new(&name.span, format!("there is no context `{}`", name.text))
                         .help("`create context` is a rule of its own")
-                        .suggest(nearest(&name.text, created.keys().chain(contexts.by_name.keys())))
+                        .suggest(nearest(
+                            &name.text,
+                            created.keys().chain(contexts.by_name.keys()),
+                        ))
                 })
             };
-            let context = statement.context.as_ref().map(find).transpose().map_err(Diagnostics::from);
-            match context.and_then(|context| CompiledSelect::compile(span, statement, select, context)) {
+            let context = statement
+                .context
+                .as_ref()
+                .map(find)
+                .transpose()
+                .map_err(Diagnostics::from);
+            match context
+                .and_then(|context| CompiledSelect::compile(span, statement, select, context))
+            {
                 Ok(compiled) => {
                     let compiled = Arc::new(compiled);
                     if let Origin::Stream(stream) | Origin::Pattern(stream) = &select.origin {
@@ -100,9 +133,15 @@ impl Change {
         streams.retain(|(_, select)| select.topic() != Some(EVENTS));
         if diagnostics.is_empty() && !streams.is_empty() {
             let kept = running.filter(|(rule, _)| !placed.contains_key(*rule));
-            let all = kept.map(|(_, select)| &**select).chain(change.selects.iter().map(|(_, select)| &**select));
+            let all = kept
+                .map(|(_, select)| &**select)
+                .chain(change.selects.iter().map(|(_, select)| &**select));
             let feeders = Feeders::among(all);
-            diagnostics.extend(streams.iter().filter_map(|(name, reader)| feeders.check(name, reader).err()));
+            diagnostics.extend(
+                streams
+                    .iter()
+                    .filter_map(|(name, reader)| feeders.check(name, reader).err()),
+            );
         }
         (change, diagnostics)
     }
@@ -133,11 +172,20 @@ impl<'s> Feeders<'s> {
         let name = &stream.text;
         let topic = reader.topic().unwrap_or_default();
         if !self.0.contains_key(topic) {
-            let within = if topic == name { "" } else { " in this context" };
+            let within = if topic == name {
+                ""
+            } else {
+                " in this context"
+            };
             let known = self.0.keys().copied().chain([EVENTS]);
-            return Err(Diagnostic::new(&stream.span, format!("there is no stream `{name}`{within}"))
-                .help(format!("events are on `{EVENTS}`, and other streams are made by `insert into`"))
-                .suggest(nearest(name, known)));
+            return Err(Diagnostic::new(
+                &stream.span,
+                format!("there is no stream `{name}`{within}"),
+            )
+            .help(format!(
+                "events are on `{EVENTS}`, and other streams are made by `insert into`"
+            ))
+            .suggest(nearest(name, known)));
         }
         if reader.feeds.is_empty() {
             return Ok(());
@@ -151,7 +199,13 @@ impl<'s> Feeders<'s> {
                     format!("this statement's rows would come back on `{name}`"),
                 ));
             }
-            waiting.extend(self.0.get(upstream).into_iter().flatten().filter(|&&further| seen.insert(further)));
+            waiting.extend(
+                self.0
+                    .get(upstream)
+                    .into_iter()
+                    .flatten()
+                    .filter(|&&further| seen.insert(further)),
+            );
         }
         Ok(())
     }

@@ -30,7 +30,11 @@ pub(crate) struct CompiledContext {
 }
 
 impl CompiledContext {
-    pub fn compile(span: &Span, statement: &epl::Statement, context: &epl::Context) -> Result<Self, Diagnostics> {
+    pub fn compile(
+        span: &Span,
+        statement: &epl::Statement,
+        context: &epl::Context,
+    ) -> Result<Self, Diagnostics> {
         let definitions = Definitions::default();
         let mut draft = StatementDraft {
             lowering: EplLowering::new(&statement.declarations),
@@ -46,12 +50,21 @@ impl CompiledContext {
         }
         draft.conditions(&filter);
         draft.finish()?;
-        Ok(CompiledContext { span: span.clone(), name: context.name.text.clone(), stream, filter, keys })
+        Ok(CompiledContext {
+            span: span.clone(),
+            name: context.name.text.clone(),
+            stream,
+            filter,
+            keys,
+        })
     }
 
     /// The topic of a stream that this context does not divide itself.
     fn own_topic(&self, stream: &str) -> Option<String> {
-        self.stream.as_ref().filter(|divided| *divided != stream).map(|_| format!("{}`{stream}", self.name))
+        self.stream
+            .as_ref()
+            .filter(|divided| *divided != stream)
+            .map(|_| format!("{}`{stream}", self.name))
     }
 }
 
@@ -71,60 +84,96 @@ impl CompiledSelect {
         let own_topic = |stream: &str| context.as_ref()?.own_topic(stream);
         let (source, mut filter, partition) = match &select.origin {
             Origin::Timer(period) => (SelectSource::Timer(draft.period(period)), Vec::new(), None),
-            Origin::Stream(stream) | Origin::Pattern(stream) => match own_topic(&stream.name.text) {
-                Some(topic) => (SelectSource::Topic(topic), draft.filter(stream), None),
-                None => {
-                    let (filter, keys) =
-                        context.as_ref().map_or_else(<_>::default, |own| (&own.filter[..], &own.keys[..]));
-                    let filter = [filter, &draft.filter(stream)].concat();
-                    (SelectSource::Topic(stream.name.text.clone()), filter, Some(draft.values(keys)))
+            Origin::Stream(stream) | Origin::Pattern(stream) => {
+                match own_topic(&stream.name.text) {
+                    Some(topic) => (SelectSource::Topic(topic), draft.filter(stream), None),
+                    None => {
+                        let (filter, keys) = context
+                            .as_ref()
+                            .map_or_else(<_>::default, |own| (&own.filter[..], &own.keys[..]));
+                        let filter = [filter, &draft.filter(stream)].concat();
+                        (
+                            SelectSource::Topic(stream.name.text.clone()),
+                            filter,
+                            Some(draft.values(keys)),
+                        )
+                    }
                 }
-            },
+            }
         };
         let into = statement.into.as_ref();
         if let Some(into) = into.filter(|into| into.text == EVENTS) {
-            draft.lowering.diagnostics.push(unsupported(&into.span, "`insert into iotEvent`"));
+            draft
+                .lowering
+                .diagnostics
+                .push(unsupported(&into.span, "`insert into iotEvent`"));
         }
         let window = draft.views(&select.views);
         let is_derived = draft.lowering.derived.is_some();
-        let mut condition = select.condition.as_ref().map(|condition| draft.lowering.condition(condition));
+        let mut condition = select
+            .condition
+            .as_ref()
+            .map(|condition| draft.lowering.condition(condition));
         let mut having = Vec::new();
         if is_derived {
             having.extend(condition.take());
         }
-        let mut condition = condition.map(|condition| draft.lowering.per_event(condition, "`where`"));
+        let mut condition =
+            condition.map(|condition| draft.lowering.per_event(condition, "`where`"));
         let groups = draft.keys(&select.groups, "`group by`");
         let columns = draft.columns(select);
         draft.lowering.columns = &select.columns;
-        having.extend(select.having.as_ref().map(|having| draft.lowering.condition(having)));
+        having.extend(
+            select
+                .having
+                .as_ref()
+                .map(|having| draft.lowering.condition(having)),
+        );
         let last_of = select.last_of.as_ref().map(|count| draft.count(count));
 
         let aggregates = std::mem::take(&mut draft.lowering.aggregates);
-        if let Some((_, argument)) =
-            aggregates.iter().find(|(own, _)| own.function == AggregateFunction::Window && window.is_none())
+        if let Some((_, argument)) = aggregates
+            .iter()
+            .find(|(own, _)| own.function == AggregateFunction::Window && window.is_none())
         {
             let diagnostic = Diagnostic::new(&argument.span, "`window(…)` needs a window");
-            draft.lowering.diagnostics.push(diagnostic.help("add one to the stream, as in `iotEvent#length(5)`"));
+            draft
+                .lowering
+                .diagnostics
+                .push(diagnostic.help("add one to the stream, as in `iotEvent#length(5)`"));
         }
         // Only aggregates can tell what a window holds.
         let window = if aggregates.is_empty() { None } else { window };
         if !matches!(window, Some(Window::Length(_))) {
             filter.extend(condition.take());
         }
-        let sampled = sample(&groups, columns.iter().map(|(_, value)| value).chain(&having));
+        let sampled = sample(
+            &groups,
+            columns.iter().map(|(_, value)| value).chain(&having),
+        );
         Ok(CompiledSelect {
             span: span.clone(),
             source,
-            feeds: into.iter().flat_map(|into| [Some(into.text.clone()), own_topic(&into.text)]).flatten().collect(),
+            feeds: into
+                .iter()
+                .flat_map(|into| [Some(into.text.clone()), own_topic(&into.text)])
+                .flatten()
+                .collect(),
             filter: draft.conditions(&filter),
             partition,
             window,
             condition: condition.map(|condition| draft.compiler.condition(&condition)),
             groups: draft.values(&groups),
             sampled: if aggregates.is_empty() { None } else { sampled },
-            aggregates: aggregates.iter().map(|(own, argument)| (*own, draft.compiler.value(argument))).collect(),
+            aggregates: aggregates
+                .iter()
+                .map(|(own, argument)| (*own, draft.compiler.value(argument)))
+                .collect(),
             having: draft.conditions(&having),
-            columns: columns.into_iter().map(|(name, value)| (name, draft.compiler.value(&value))).collect(),
+            columns: columns
+                .into_iter()
+                .map(|(name, value)| (name, draft.compiler.value(&value)))
+                .collect(),
             is_distinct: select.is_distinct,
             last_of,
             program: draft.finish()?,
@@ -140,7 +189,9 @@ fn sample<'e>(groups: &[Expr], outputs: impl Iterator<Item = &'e Expr>) -> Optio
         let mut found = foldhash::HashSet::default();
         while let Some(expr) = waiting.pop() {
             match constant_path(expr) {
-                Some(path) if expr.descendants().any(|part| matches!(part.op, Op::This)) => drop(found.insert(path)),
+                Some(path) if expr.descendants().any(|part| matches!(part.op, Op::This)) => {
+                    drop(found.insert(path))
+                }
                 _ => waiting.extend(&expr.operands),
             }
         }
@@ -148,7 +199,11 @@ fn sample<'e>(groups: &[Expr], outputs: impl Iterator<Item = &'e Expr>) -> Optio
     }
     let grouped = paths(groups.iter());
     let read = paths(outputs);
-    if read.is_subset(&grouped) { read.iter().map(|path| path.first().cloned()).collect() } else { None }
+    if read.is_subset(&grouped) {
+        read.iter().map(|path| path.first().cloned()).collect()
+    } else {
+        None
+    }
 }
 
 struct StatementDraft<'s> {
@@ -158,7 +213,12 @@ struct StatementDraft<'s> {
 
 impl StatementDraft<'_> {
     fn finish(self) -> Result<Program, Diagnostics> {
-        let StatementDraft { lowering: EplLowering { mut diagnostics, .. }, compiler } = self;
+        let StatementDraft {
+            lowering: EplLowering {
+                mut diagnostics, ..
+            },
+            compiler,
+        } = self;
         let program = compiler.finish().map_err(|more| diagnostics.extend(more));
         Diagnostics::from_iter(diagnostics.into_iter().take(MOST_DIAGNOSTICS))
             .into_result()
@@ -166,11 +226,17 @@ impl StatementDraft<'_> {
     }
 
     fn conditions(&mut self, lowered: &[Expr]) -> Vec<Node> {
-        lowered.iter().map(|term| self.compiler.condition(term)).collect()
+        lowered
+            .iter()
+            .map(|term| self.compiler.condition(term))
+            .collect()
     }
 
     fn values(&mut self, lowered: &[Expr]) -> Vec<Node> {
-        lowered.iter().map(|value| self.compiler.value(value)).collect()
+        lowered
+            .iter()
+            .map(|value| self.compiler.value(value))
+            .collect()
     }
 
     fn filter(&mut self, stream: &EventSource) -> Vec<Expr> {
@@ -182,16 +248,25 @@ impl StatementDraft<'_> {
     }
 
     fn keys(&mut self, keys: &[Expr], place: &str) -> Vec<Expr> {
-        self.lowering.values(keys).into_iter().map(|key| self.lowering.per_event(key, place)).collect()
+        self.lowering
+            .values(keys)
+            .into_iter()
+            .map(|key| self.lowering.per_event(key, place))
+            .collect()
     }
 
     fn columns(&mut self, select: &epl::Select) -> Vec<(Option<String>, Expr)> {
         let is_derived = self.lowering.derived.is_some();
         let column = |column: &Column| match (column, &select.origin) {
-            (Column::Named(name, value), _) => Some((Some(name.text.clone()), self.lowering.value(value))),
+            (Column::Named(name, value), _) => {
+                Some((Some(name.text.clone()), self.lowering.value(value)))
+            }
             (Column::Spread(value), _) => Some((None, self.lowering.value(value))),
             (Column::Everything(span), Origin::Pattern(_) | Origin::Timer(_)) if !is_derived => {
-                select.alias.as_ref().map(|tag| (Some(tag.text.clone()), self.lowering.this(span)))
+                select
+                    .alias
+                    .as_ref()
+                    .map(|tag| (Some(tag.text.clone()), self.lowering.this(span)))
             }
             (Column::Everything(span), _) => Some((None, self.lowering.this(span))),
         };
@@ -207,16 +282,28 @@ impl StatementDraft<'_> {
             let is_last = self.lowering.derived.is_none();
             let is_first = is_last && window.is_none();
             match (&known[..], &arguments[..]) {
-                ("win:length" | "length", [count]) if is_first => window = Some(Window::Length(self.count(count))),
-                ("win:time" | "time", [period]) if is_first => window = Some(Window::Time(self.period(period))),
+                ("win:length" | "length", [count]) if is_first => {
+                    window = Some(Window::Length(self.count(count)))
+                }
+                ("win:time" | "time", [period]) if is_first => {
+                    window = Some(Window::Time(self.period(period)))
+                }
                 ("stat:uni" | "uni", [value]) if is_last => self.lowering.derive_statistics(value),
                 (known, _) => {
-                    let is_known = ["win:length", "length", "win:time", "time", "stat:uni", "uni"].contains(&known);
+                    let is_known = [
+                        "win:length",
+                        "length",
+                        "win:time",
+                        "time",
+                        "stat:uni",
+                        "uni",
+                    ]
+                    .contains(&known);
                     let what = if is_known { "this use of" } else { "the view" };
                     let help = "a stream may have `win:length(n)` or `win:time(t)`, and then `stat:uni(x)`";
-                    self.lowering
-                        .diagnostics
-                        .push(unsupported(&name.span, &format!("{what} `{}`", name.text)).help(help));
+                    self.lowering.diagnostics.push(
+                        unsupported(&name.span, &format!("{what} `{}`", name.text)).help(help),
+                    );
                 }
             }
         }
@@ -226,17 +313,28 @@ impl StatementDraft<'_> {
     fn constant(&mut self, expr: &Expr) -> Option<Value<'static>> {
         match &expr.op {
             Op::Literal(value) => Some(value.clone()),
-            _ => self.compiler.value(&self.lowering.value(expr)).constant().cloned(),
+            _ => self
+                .compiler
+                .value(&self.lowering.value(expr))
+                .constant()
+                .cloned(),
         }
     }
 
     fn count(&mut self, expr: &Expr) -> usize {
-        let count = self.constant(expr).and_then(|count| usize::try_from(count.as_number()?.as_i64()?).ok());
-        count.filter(|count| (1..=EPL_HELD).contains(count)).unwrap_or_else(|| {
-            let message = format!("expected a count of events, from 1 to the limit of {EPL_HELD}");
-            self.lowering.diagnostics.push(Diagnostic::new(&expr.span, message));
-            1
-        })
+        let count = self
+            .constant(expr)
+            .and_then(|count| usize::try_from(count.as_number()?.as_i64()?).ok());
+        count
+            .filter(|count| (1..=EPL_HELD).contains(count))
+            .unwrap_or_else(|| {
+                let message =
+                    format!("expected a count of events, from 1 to the limit of {EPL_HELD}");
+                self.lowering
+                    .diagnostics
+                    .push(Diagnostic::new(&expr.span, message));
+                1
+            })
     }
 
     /// A bare number counts seconds.
@@ -245,12 +343,18 @@ impl StatementDraft<'_> {
             Value::Duration(period) => Some(period),
             seconds => duration_of(seconds.as_number()?, 1_000_000_000),
         });
-        period.filter(|period| (SHORTEST_PERIOD..=LONGEST_PERIOD).contains(period)).unwrap_or_else(|| {
-            let diagnostic = Diagnostic::new(&expr.span, "expected a period, from 1 msec to the limit of 100 years");
-            self.lowering
-                .diagnostics
-                .push(diagnostic.help("write a number and one of msec, sec, min, hours, days and weeks"));
-            SHORTEST_PERIOD
-        })
+        period
+            .filter(|period| (SHORTEST_PERIOD..=LONGEST_PERIOD).contains(period))
+            .unwrap_or_else(|| {
+                let diagnostic = Diagnostic::new(
+                    &expr.span,
+                    "expected a period, from 1 msec to the limit of 100 years",
+                );
+                self.lowering.diagnostics.push(
+                    diagnostic
+                        .help("write a number and one of msec, sec, min, hours, days and weeks"),
+                );
+                SHORTEST_PERIOD
+            })
     }
 }

@@ -8,7 +8,9 @@ use super::aggregate::Aggregate;
 use crate::expr::{STACK_GROWTH, STACK_MARGIN};
 use crate::limits::{EPL_TERMS, EXPRESSION_NESTING};
 use crate::syntax::epl::{Column, Declaration};
-use crate::syntax::{Comparison, Diagnostic, Diagnostics, Expr, Op, Span, Test, Type, Verb, nearest};
+use crate::syntax::{
+    Comparison, Diagnostic, Diagnostics, Expr, Op, Span, Test, Type, Verb, nearest,
+};
 use crate::value::Value;
 
 /// Each diagnostic is shown with its line, and a posted statement is all one line.
@@ -35,7 +37,10 @@ pub(super) struct EplLowering<'s> {
 
 impl<'s> EplLowering<'s> {
     pub fn new(declarations: &'s [Declaration]) -> Self {
-        EplLowering { declarations, ..EplLowering::default() }
+        EplLowering {
+            declarations,
+            ..EplLowering::default()
+        }
     }
 
     pub fn refuse(&mut self, diagnostic: Diagnostic, span: &Span) -> Expr {
@@ -55,7 +60,11 @@ impl<'s> EplLowering<'s> {
     pub fn condition(&mut self, expr: &Expr) -> Expr {
         self.depth += 1;
         let lowered = if self.spend(weight(expr), self.depth / 2, &expr.span) {
-            Some(crate::stack::maybe_grow(STACK_MARGIN / 4, STACK_GROWTH, || self.rewrite(expr)))
+            Some(crate::stack::maybe_grow(
+                STACK_MARGIN / 4,
+                STACK_GROWTH,
+                || self.rewrite(expr),
+            ))
         } else {
             None
         };
@@ -66,11 +75,20 @@ impl<'s> EplLowering<'s> {
 
     /// Refuses the aggregates in something that is worked out for each event.
     pub fn per_event(&mut self, lowered: Expr, place: &str) -> Expr {
-        let Some(aggregate) = lowered.descendants().find(|part| matches!(part.op, Op::Supplied(_))) else {
+        let Some(aggregate) = lowered
+            .descendants()
+            .find(|part| matches!(part.op, Op::Supplied(_)))
+        else {
             return lowered;
         };
-        let diagnostic = Diagnostic::new(&aggregate.span, format!("an aggregate cannot stand in {place}"));
-        self.refuse(diagnostic.help("select it, or test it in `having`"), &lowered.span)
+        let diagnostic = Diagnostic::new(
+            &aggregate.span,
+            format!("an aggregate cannot stand in {place}"),
+        );
+        self.refuse(
+            diagnostic.help("select it, or test it in `having`"),
+            &lowered.span,
+        )
     }
 
     /// Whether the statement is still within its limits, which declarations could pass in a few lines.
@@ -87,15 +105,22 @@ impl<'s> EplLowering<'s> {
             return true;
         };
         self.is_past_limit = true;
-        self.diagnostics
-            .push(Diagnostic::new(span, excess).help("declarations count as written out, and a regex as many terms"));
+        self.diagnostics.push(
+            Diagnostic::new(span, excess)
+                .help("declarations count as written out, and a regex as many terms"),
+        );
         false
     }
 
     /// Another use of something that is lowered.
     pub fn copy(&mut self, lowered: &Expr) -> Expr {
-        let fits = !self.is_past_limit && self.spend(lowered.descendants().map(weight).sum(), 0, &lowered.span);
-        if fits { lowered.clone() } else { Expr::new(Op::Invalid, Vec::new(), lowered.span.clone()) }
+        let fits = !self.is_past_limit
+            && self.spend(lowered.descendants().map(weight).sum(), 0, &lowered.span);
+        if fits {
+            lowered.clone()
+        } else {
+            Expr::new(Op::Invalid, Vec::new(), lowered.span.clone())
+        }
     }
 
     pub fn values(&mut self, exprs: &[Expr]) -> Vec<Expr> {
@@ -109,8 +134,12 @@ impl<'s> EplLowering<'s> {
         match &expr.op {
             Op::Literal(Value::Null) => null(span),
             Op::Literal(Value::Duration(_)) => {
-                let diagnostic = Diagnostic::new(span, "a period can only be the length of a window or timer");
-                self.refuse(diagnostic.help("`current_timestamp` counts milliseconds"), span)
+                let diagnostic =
+                    Diagnostic::new(span, "a period can only be the length of a window or timer");
+                self.refuse(
+                    diagnostic.help("`current_timestamp` counts milliseconds"),
+                    span,
+                )
             }
             Op::This => self.this(span),
             Op::Name(name) => self.name(name, span),
@@ -122,28 +151,51 @@ impl<'s> EplLowering<'s> {
                 self.property(object, key, span)
             }
             Op::Index => sure(same(self.values(operands))),
-            Op::And | Op::Or | Op::Not => same(operands.iter().map(|operand| self.condition(operand)).collect()),
-            Op::Test(test) if test.verb == Verb::In => self.choice(*test, &operands[0], &operands[1], span),
-            Op::Test(test) if test.verb == Verb::Matches => {
-                same(vec![around(Op::Cast(Type::String), self.value(&operands[0])), self.value(&operands[1])])
+            Op::And | Op::Or | Op::Not => same(
+                operands
+                    .iter()
+                    .map(|operand| self.condition(operand))
+                    .collect(),
+            ),
+            Op::Test(test) if test.verb == Verb::In => {
+                self.choice(*test, &operands[0], &operands[1], span)
             }
-            Op::Call { name, labels } => self.call(name, labels.iter().any(Option::is_some), operands, span),
+            Op::Test(test) if test.verb == Verb::Matches => same(vec![
+                around(Op::Cast(Type::String), self.value(&operands[0])),
+                self.value(&operands[1]),
+            ]),
+            Op::Call { name, labels } => {
+                self.call(name, labels.iter().any(Option::is_some), operands, span)
+            }
             _ => same(self.values(operands)),
         }
     }
 
     pub fn this(&mut self, span: &Span) -> Expr {
         match self.derived.clone() {
-            Some(derived) => Expr { span: span.clone(), ..self.copy(&derived) },
+            Some(derived) => Expr {
+                span: span.clone(),
+                ..self.copy(&derived)
+            },
             None => Expr::new(Op::This, Vec::new(), span.clone()),
         }
     }
 
     fn name(&mut self, name: &str, span: &Span) -> Expr {
         let argument = self.expanding.last().and_then(|(declaration, arguments)| {
-            Some(arguments[declaration.parameters.iter().position(|parameter| parameter.text == name)?].clone())
+            Some(
+                arguments[declaration
+                    .parameters
+                    .iter()
+                    .position(|parameter| parameter.text == name)?]
+                .clone(),
+            )
         });
-        let column = self.columns.iter().filter_map(Column::named).find(|(own, _)| own.text == name);
+        let column = self
+            .columns
+            .iter()
+            .filter_map(Column::named)
+            .find(|(own, _)| own.text == name);
         if let Some(argument) = argument {
             self.copy(&argument)
         } else if let Some(expanded) = self.declared(name, &[], span) {
@@ -169,14 +221,22 @@ impl<'s> EplLowering<'s> {
 
     fn property(&mut self, object: Expr, key: &str, span: &Span) -> Expr {
         if let Op::Object = object.op {
-            let fields = || object.operands.chunks(2).map(|field| (text_of(&field[0]), &field[1]));
+            let fields = || {
+                object
+                    .operands
+                    .chunks(2)
+                    .map(|field| (text_of(&field[0]), &field[1]))
+            };
             let Some((_, value)) = fields().find(|(name, _)| *name == key) else {
                 let names = || fields().map(|(name, _)| name);
                 let diagnostic = Diagnostic::new(span, format!("`stat:uni` gives no `{key}`"));
                 let help = format!("it gives {}", names().collect::<Vec<_>>().join(", "));
                 return self.refuse(diagnostic.help(help).suggest(nearest(key, names())), span);
             };
-            return Expr { span: span.clone(), ..value.clone() };
+            return Expr {
+                span: span.clone(),
+                ..value.clone()
+            };
         }
         let path = Expr::new(Op::Key(key.into()), vec![object], span.clone());
         // A slot is never null.
@@ -185,14 +245,34 @@ impl<'s> EplLowering<'s> {
 
     /// The body of an `expression`, if there is one of this name, with the arguments in their places.
     pub fn declared(&mut self, name: &str, arguments: &[Expr], span: &Span) -> Option<Expr> {
-        let declaration = self.declarations.iter().find(|declaration| declaration.name.text == name)?;
+        let declaration = self
+            .declarations
+            .iter()
+            .find(|declaration| declaration.name.text == name)?;
         if declaration.parameters.len() != arguments.len() {
-            let parameters: Vec<_> = declaration.parameters.iter().map(|parameter| &parameter.text[..]).collect();
-            let diagnostic = Diagnostic::new(span, format!("`{name}` is not given the arguments that it takes"));
-            return Some(self.refuse(diagnostic.help(format!("write `{name}({})`", parameters.join(", "))), span));
+            let parameters: Vec<_> = declaration
+                .parameters
+                .iter()
+                .map(|parameter| &parameter.text[..])
+                .collect();
+            let diagnostic = Diagnostic::new(
+                span,
+                format!("`{name}` is not given the arguments that it takes"),
+            );
+            return Some(self.refuse(
+                diagnostic.help(format!("write `{name}({})`", parameters.join(", "))),
+                span,
+            ));
         }
-        if self.expanding.iter().any(|(open, _)| open.name.text == name) {
-            return Some(self.refuse(Diagnostic::new(span, format!("`{name}` is declared in terms of itself")), span));
+        if self
+            .expanding
+            .iter()
+            .any(|(open, _)| open.name.text == name)
+        {
+            return Some(self.refuse(
+                Diagnostic::new(span, format!("`{name}` is declared in terms of itself")),
+                span,
+            ));
         }
         let arguments = self.values(arguments);
         self.expanding.push((declaration, arguments));
@@ -209,9 +289,16 @@ impl<'s> EplLowering<'s> {
             let list = Expr::new(Op::List, items, choices.span.clone());
             return Expr::new(Op::Test(test), vec![subject, list], span.clone());
         }
-        let tests = items.into_iter().map(|item| equal(self.copy(&subject), item)).collect();
+        let tests = items
+            .into_iter()
+            .map(|item| equal(self.copy(&subject), item))
+            .collect();
         let any = Expr::new(Op::Or, tests, span.clone());
-        if test.negated { around(Op::Not, any) } else { any }
+        if test.negated {
+            around(Op::Not, any)
+        } else {
+            any
+        }
     }
 }
 
@@ -219,7 +306,10 @@ impl<'s> EplLowering<'s> {
 fn weight(expr: &Expr) -> usize {
     const BYTES_PER_TERM: usize = 32;
     match &expr.op {
-        Op::Test(Test { verb: Verb::Matches, .. }) => EPL_TERMS / 100,
+        Op::Test(Test {
+            verb: Verb::Matches,
+            ..
+        }) => EPL_TERMS / 100,
         Op::Call { name, .. } if name.text.eq_ignore_ascii_case("replaceAll") => EPL_TERMS / 100,
         Op::Name(text) | Op::Key(text) => 1 + text.len() / BYTES_PER_TERM,
         Op::Literal(Value::Text(text)) => 1 + text.len() / BYTES_PER_TERM,
@@ -228,7 +318,11 @@ fn weight(expr: &Expr) -> usize {
 }
 
 fn text_of(key: &Expr) -> &str {
-    if let Op::Literal(text) = &key.op { text.as_str().unwrap_or_default() } else { "" }
+    if let Op::Literal(text) = &key.op {
+        text.as_str().unwrap_or_default()
+    } else {
+        ""
+    }
 }
 
 pub(super) fn around(op: Op, operand: Expr) -> Expr {
@@ -247,10 +341,18 @@ pub(super) fn null(span: &Span) -> Expr {
 /// `value`, or `default` where that is null.
 pub(super) fn or_else(value: Expr, default: impl Into<Value<'static>>) -> Expr {
     let span = value.span.clone();
-    Expr::new(Op::Default, vec![sure(value), Expr::literal(default, span.clone())], span)
+    Expr::new(
+        Op::Default,
+        vec![sure(value), Expr::literal(default, span.clone())],
+        span,
+    )
 }
 
 pub(super) fn equal(subject: Expr, choice: Expr) -> Expr {
     let span = choice.span.clone();
-    Expr::new(Op::Test(Test::compare(Comparison::Equal)), vec![subject, choice], span)
+    Expr::new(
+        Op::Test(Test::compare(Comparison::Equal)),
+        vec![subject, choice],
+        span,
+    )
 }

@@ -6,7 +6,10 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::aggregate::Aggregate;
 use super::compile::CompiledContext;
-use crate::expr::{Code, Index, MOST_REQUIREMENTS, Node, Offered, Program, Requirement, SlotKind, gather_requirements};
+use crate::expr::{
+    Code, Index, MOST_REQUIREMENTS, Node, Offered, Program, Requirement, SlotKind,
+    gather_requirements,
+};
 use crate::syntax::{Span, Type};
 
 /// The stream that every record is on.
@@ -54,18 +57,28 @@ pub(crate) enum Window {
 impl CompiledSelect {
     /// What it tests, in the order that it does.
     pub fn conditions(&self) -> impl Iterator<Item = &Node> {
-        self.filter.iter().chain(&self.condition).chain(&self.having)
+        self.filter
+            .iter()
+            .chain(&self.condition)
+            .chain(&self.having)
     }
 
     /// What it works out.
     pub fn values(&self) -> impl Iterator<Item = &Node> {
         let arguments = self.aggregates.iter().map(|(_, argument)| argument);
-        self.columns.iter().map(|(_, value)| value).chain(arguments).chain(&self.groups)
+        self.columns
+            .iter()
+            .map(|(_, value)| value)
+            .chain(arguments)
+            .chain(&self.groups)
     }
 
     /// Each property that it reads of an event, with the text that reads it.
     pub fn fields_read(&self) -> impl Iterator<Item = (&[String], &Span)> {
-        let expressions = self.conditions().chain(self.values()).chain(self.partition.iter().flatten());
+        let expressions = self
+            .conditions()
+            .chain(self.values())
+            .chain(self.partition.iter().flatten());
         expressions.flat_map(Node::descendants).filter_map(|node| {
             let slot = &self.program.slots[node.slot()?];
             if slot.kind() == SlotKind::This && !slot.keys().is_empty() {
@@ -77,23 +90,33 @@ impl CompiledSelect {
     }
 
     pub fn needs_time(&self) -> bool {
-        matches!(self.source, SelectSource::Timer(_)) || matches!(self.window, Some(Window::Time(_)))
+        matches!(self.source, SelectSource::Timer(_))
+            || matches!(self.window, Some(Window::Time(_)))
     }
 
     /// Whether each of its rows comes of one event, whatever others there were.
     #[cfg(feature = "kafka")]
     pub fn is_per_event(&self) -> bool {
-        let remembers = self.window.is_some() || !self.aggregates.is_empty() || self.last_of.is_some();
+        let remembers =
+            self.window.is_some() || !self.aggregates.is_empty() || self.last_of.is_some();
         !remembers && self.context.is_none() && self.topic().is_some()
     }
 
     /// When its timer, if it has one, first fires.
     pub fn tick_after(&self, start: Timestamp) -> Option<Timestamp> {
-        if let SelectSource::Timer(period) = self.source { start.checked_add(period).ok() } else { None }
+        if let SelectSource::Timer(period) = self.source {
+            start.checked_add(period).ok()
+        } else {
+            None
+        }
     }
 
     pub fn topic(&self) -> Option<&str> {
-        if let SelectSource::Topic(topic) = &self.source { Some(topic) } else { None }
+        if let SelectSource::Topic(topic) = &self.source {
+            Some(topic)
+        } else {
+            None
+        }
     }
 
     /// Whether the two have the same text, in contexts of the same text.

@@ -23,13 +23,23 @@ impl Statements {
         let mut messages = HashMap::default();
         let mut copies = HashMap::default();
         for item in items {
-            let Directive::Epl { name, text } = &item.directive else { continue };
-            let copy = copies.entry((&name.text, text.text())).and_modify(|copy| *copy += 1).or_insert(1);
-            let key = Arc::<str>::from(format!("{} {:x} {copy}", name.text, xxh3_128(text.text().as_bytes())));
+            let Directive::Epl { name, text } = &item.directive else {
+                continue;
+            };
+            let copy = copies
+                .entry((&name.text, text.text()))
+                .and_modify(|copy| *copy += 1)
+                .or_insert(1);
+            let key = Arc::<str>::from(format!(
+                "{} {:x} {copy}",
+                name.text,
+                xxh3_128(text.text().as_bytes())
+            ));
             texts.insert(key.clone(), text.clone());
             messages.insert(key, name.clone());
         }
-        let (compiled, diagnostics) = Change::compile(texts, &Contexts::default(), std::iter::empty());
+        let (compiled, diagnostics) =
+            Change::compile(texts, &Contexts::default(), std::iter::empty());
         (Statements { compiled, messages }, diagnostics)
     }
 
@@ -40,12 +50,16 @@ impl Statements {
 
     /// Each statement that selects, with the message that it sends.
     pub fn iter(&self) -> impl Iterator<Item = (&Word, &CompiledSelect)> {
-        self.compiled.selects.iter().map(|(key, select)| (self.message_of(key), &**select))
+        self.compiled
+            .selects
+            .iter()
+            .map(|(key, select)| (self.message_of(key), &**select))
     }
 
     /// Whether any could take a message that a story sends under this name.
     pub fn may_take(&self, name: &str, type_path: &[String]) -> bool {
-        self.iter().any(|(_, select)| name == EVENTS || select.may_take(type_path, name))
+        self.iter()
+            .any(|(_, select)| name == EVENTS || select.may_take(type_path, name))
     }
 
     /// The message that the statement with this key sends.

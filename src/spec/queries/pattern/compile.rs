@@ -8,7 +8,9 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::reads::{CURRENT, FIRST, ListAggregate, PatternRead, Position};
 use super::rewrite::{Rewriter, TermReads, constant_path};
 use crate::expr::{Compiler, Definitions, Node, Program};
-use crate::syntax::{Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Query, Span, Strategy, Within};
+use crate::syntax::{
+    Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Query, Span, Strategy, Within,
+};
 
 /// A compiled pattern, which any number of matchers can share.
 #[derive(Debug)]
@@ -82,15 +84,32 @@ impl SequencePattern {
         let is_taken = |component: &&Component| component.quantity != Quantity::Forbidden;
         let (taken, forbidden): (Vec<_>, Vec<_>) = query.components.iter().partition(is_taken);
         if taken.is_empty() {
-            return Err(Diagnostic::new(&forbidden[0].span, "a pattern needs a step that is not a negation").into());
+            return Err(Diagnostic::new(
+                &forbidden[0].span,
+                "a pattern needs a step that is not a negation",
+            )
+            .into());
         }
         let negation = |(place, component): (usize, &Component)| {
             let after = query.components[..place].iter().filter(is_taken).count();
-            NegatedStep { filter: StepFilter::new(component), after, looks_back: after == 0 }
+            NegatedStep {
+                filter: StepFilter::new(component),
+                after,
+                looks_back: after == 0,
+            }
         };
         let mut draft = PatternDraft {
-            steps: taken.iter().map(|component| PatternStep::new(component)).collect(),
-            negations: query.components.iter().enumerate().filter(|(_, own)| !is_taken(own)).map(negation).collect(),
+            steps: taken
+                .iter()
+                .map(|component| PatternStep::new(component))
+                .collect(),
+            negations: query
+                .components
+                .iter()
+                .enumerate()
+                .filter(|(_, own)| !is_taken(own))
+                .map(negation)
+                .collect(),
             key: Vec::new(),
             key_spans: Vec::new(),
             rewriter: Rewriter::new([taken, forbidden].concat(), definitions),
@@ -100,34 +119,50 @@ impl SequencePattern {
         if let Some(condition) = &query.condition {
             draft.add(condition);
         }
-        let result = query.result.as_ref().map(|result| draft.compiler.value(&draft.rewriter.result(result)));
+        let result = query
+            .result
+            .as_ref()
+            .map(|result| draft.compiler.value(&draft.rewriter.result(result)));
         draft.finish(query, result)
     }
 
     /// The steps and negations, in the order that they are written.
     pub fn components(&self) -> impl Iterator<Item = &Component> {
-        self.filters().map(|filter| &filter.component).sorted_by_key(|component| component.span.range().start)
+        self.filters()
+            .map(|filter| &filter.component)
+            .sorted_by_key(|component| component.span.range().start)
     }
 
     /// Every term of the condition.
     pub fn terms(&self) -> impl Iterator<Item = &Node> {
-        let terms = self.filters().flat_map(|filter| filter.own.iter().chain(&filter.joint));
-        terms.chain(self.steps.iter().flat_map(|step| &step.leaving)).map(|term| &term.node)
+        let terms = self
+            .filters()
+            .flat_map(|filter| filter.own.iter().chain(&filter.joint));
+        terms
+            .chain(self.steps.iter().flat_map(|step| &step.leaving))
+            .map(|term| &term.node)
     }
 
     /// For each step and negation, the terms that every one of its events must meet.
     pub fn terms_by_step(&self) -> impl Iterator<Item = Vec<&Node>> {
-        self.filters().map(|filter| filter.own.iter().map(|term| &term.node).collect())
+        self.filters()
+            .map(|filter| filter.own.iter().map(|term| &term.node).collect())
     }
 
     /// Each path that an expression or the key reads, with the type of the event and the text that reads it.
     pub fn fields_read(&self) -> impl Iterator<Item = (&str, &Vec<String>, &Span)> {
-        let expressions = self.terms().chain(&self.result).chain(self.program.bodies());
+        let expressions = self
+            .terms()
+            .chain(&self.result)
+            .chain(self.program.bodies());
         let of_expressions = expressions.flat_map(Node::descendants).filter_map(|node| {
             match self.reads[node.slot()?] {
-                PatternRead::Field { step, field, .. } | PatternRead::Column { step, field, .. } => {
-                    Some((self.filter(step).component.kind.text.as_str(), &self.paths[field], &node.span))
-                }
+                PatternRead::Field { step, field, .. }
+                | PatternRead::Column { step, field, .. } => Some((
+                    self.filter(step).component.kind.text.as_str(),
+                    &self.paths[field],
+                    &node.span,
+                )),
                 // A function reads the event at hand, which may be any record.
                 PatternRead::Latest { field } => Some(("event", &self.paths[field], &node.span)),
                 PatternRead::Count { .. } => None,
@@ -135,14 +170,21 @@ impl SequencePattern {
         });
         let of_key = self.filters().flat_map(|filter| {
             let parts = self.key.iter().zip(&self.key_spans);
-            parts.map(|(&field, span)| (filter.component.kind.text.as_str(), &self.paths[field], span))
+            parts.map(|(&field, span)| {
+                (
+                    filter.component.kind.text.as_str(),
+                    &self.paths[field],
+                    span,
+                )
+            })
         });
         of_expressions.chain(of_key)
     }
 
     /// A number for a type that it names: the place of the first step or negation of that type.
     pub fn kind(&self, name: &str) -> Option<usize> {
-        self.filters().position(|filter| filter.component.kind.text == name)
+        self.filters()
+            .position(|filter| filter.component.kind.text == name)
     }
 
     /// The paths that partition.
@@ -182,34 +224,51 @@ impl SequencePattern {
 
     #[inline]
     pub fn is_contiguous(&self) -> bool {
-        matches!(self.strategy, Strategy::StrictContiguity | Strategy::PartitionContiguity)
+        matches!(
+            self.strategy,
+            Strategy::StrictContiguity | Strategy::PartitionContiguity
+        )
     }
 
     /// The filter at this place among `filters`.
     #[inline]
     pub fn filter(&self, variable: usize) -> &StepFilter {
-        self.steps
-            .get(variable)
-            .map_or_else(|| &self.negations[variable - self.steps.len()].filter, |step| &step.filter)
+        self.steps.get(variable).map_or_else(
+            || &self.negations[variable - self.steps.len()].filter,
+            |step| &step.filter,
+        )
     }
 
     /// The steps, and then the negations.
     #[inline]
     pub fn filters(&self) -> impl Iterator<Item = &StepFilter> {
-        self.steps.iter().map(|step| &step.filter).chain(self.negations.iter().map(|negation| &negation.filter))
+        self.steps
+            .iter()
+            .map(|step| &step.filter)
+            .chain(self.negations.iter().map(|negation| &negation.filter))
     }
 }
 
 impl StepFilter {
     fn new(component: &Component) -> Self {
         let is_any_record = component.kind.text == "event";
-        StepFilter { component: component.clone(), is_any_record, kind: 0, own: Vec::new(), joint: Vec::new() }
+        StepFilter {
+            component: component.clone(),
+            is_any_record,
+            kind: 0,
+            own: Vec::new(),
+            joint: Vec::new(),
+        }
     }
 }
 
 impl PatternStep {
     fn new(component: &Component) -> Self {
-        let counts = if let Quantity::List(least, most) = component.quantity { least..=most } else { 1..=1 };
+        let counts = if let Quantity::List(least, most) = component.quantity {
+            least..=most
+        } else {
+            1..=1
+        };
         let is_list = component.quantity != Quantity::One;
         PatternStep {
             filter: StepFilter::new(component),
@@ -257,39 +316,73 @@ impl PatternDraft<'_> {
     }
 
     fn partition_by(&mut self, expr: &Expr) {
-        let variables = || self.steps.iter().map(|step| &step.filter.component.variable.text);
-        match constant_path(expr)
-            .filter(|path| path.len() < 2 || expr.span.text().starts_with("this") || !variables().contains(&path[0]))
-        {
+        let variables = || {
+            self.steps
+                .iter()
+                .map(|step| &step.filter.component.variable.text)
+        };
+        match constant_path(expr).filter(|path| {
+            path.len() < 2
+                || expr.span.text().starts_with("this")
+                || !variables().contains(&path[0])
+        }) {
             Some(path) => {
                 self.key.push(self.rewriter.field(&path));
                 self.key_spans.push(expr.span.clone());
             }
             None => self.rewriter.diagnostics.push(
-                Diagnostic::new(&expr.span, "a partition is named by a path that every event has")
-                    .help("write it without a step, as in `[user]` or `[device.id]`"),
+                Diagnostic::new(
+                    &expr.span,
+                    "a partition is named by a path that every event has",
+                )
+                .help("write it without a step, as in `[user]` or `[device.id]`"),
             ),
         }
     }
 
     fn place(&mut self, node: Node, usage: &TermReads) -> Result<(), Diagnostic> {
         let places = usage.reads.iter().filter_map(|read| read.places());
-        let places = places.flat_map(|(step, positions)| positions.map(|at| (step, at))).collect_vec();
+        let places = places
+            .flat_map(|(step, positions)| positions.map(|at| (step, at)))
+            .collect_vec();
         let step = places.iter().map(|(step, _)| *step).max().unwrap_or(0);
-        let positions = |wanted| places.iter().filter(move |(step, _)| *step == wanted).map(|(_, at)| *at);
+        let positions = |wanted| {
+            places
+                .iter()
+                .filter(move |(step, _)| *step == wanted)
+                .map(|(_, at)| *at)
+        };
         // The first element that has all that the term looks back at.
         let first_element = |list| {
-            let behind =
-                positions(list).filter_map(|at| if let Position::Back(back) = at { Some(back + 1) } else { None });
-            Some(behind.max()?.max(1 + usize::from(usage.indexed.iter().any(|(step, _)| *step == list))))
+            let behind = positions(list).filter_map(|at| {
+                if let Position::Back(back) = at {
+                    Some(back + 1)
+                } else {
+                    None
+                }
+            });
+            Some(
+                behind
+                    .max()?
+                    .max(1 + usize::from(usage.indexed.iter().any(|(step, _)| *step == list))),
+            )
         };
         let is_leaving = positions(step).any(|at| matches!(at, Position::FromLast(_)));
-        let complete = (0..step + usize::from(is_leaving)).filter_map(|list| Some((list, first_element(list)?)));
+        let complete = (0..step + usize::from(is_leaving))
+            .filter_map(|list| Some((list, first_element(list)?)));
         let for_each = complete.at_most_one().map_err(|_| {
             Diagnostic::new(&node.span, "this tests each element of two finished lists")
                 .help("name one element of either, such as the first or the last, or compare their `min` and `max`")
         })?;
-        let nth = positions(step).filter_map(|at| if let Position::Nth(nth) = at { Some(nth) } else { None }).max();
+        let nth = positions(step)
+            .filter_map(|at| {
+                if let Position::Nth(nth) = at {
+                    Some(nth)
+                } else {
+                    None
+                }
+            })
+            .max();
         let reads_only = |own: Position| {
             usage
                 .reads
@@ -299,20 +392,44 @@ impl PatternDraft<'_> {
         let every = 1..=usize::MAX;
 
         if let Some(negation) = step.checked_sub(self.steps.len()) {
-            let others = places.iter().map(|(step, _)| *step).filter(|&other| other != step).max();
+            let others = places
+                .iter()
+                .map(|(step, _)| *step)
+                .filter(|&other| other != step)
+                .max();
             if others.is_some_and(|other| other >= self.steps.len()) {
-                return Err(Diagnostic::new(&node.span, "a condition can read only one negation"));
+                return Err(Diagnostic::new(
+                    &node.span,
+                    "a condition can read only one negation",
+                ));
             }
-            let NegatedStep { filter, after, looks_back } = &mut self.negations[negation];
+            let NegatedStep {
+                filter,
+                after,
+                looks_back,
+            } = &mut self.negations[negation];
             *looks_back |= others.is_some_and(|other| other >= *after);
-            let terms = if reads_only(FIRST) { &mut filter.own } else { &mut filter.joint };
-            terms.push(Term { node, elements: every, for_each });
+            let terms = if reads_only(FIRST) {
+                &mut filter.own
+            } else {
+                &mut filter.joint
+            };
+            terms.push(Term {
+                node,
+                elements: every,
+                for_each,
+            });
             return Ok(());
         }
         if !usage.indexed.is_empty() && reads_no_other_element(positions(step)) && !is_leaving {
             self.unanchored.push((step, node.span.clone()));
         }
-        let PatternStep { filter, is_list, leaving, .. } = &mut self.steps[step];
+        let PatternStep {
+            filter,
+            is_list,
+            leaving,
+            ..
+        } = &mut self.steps[step];
         let (terms, elements) = match (first_element(step), nth.unwrap_or(1)) {
             _ if is_leaving => (leaving, every),
             (None, _) if !*is_list && reads_only(FIRST) => (&mut filter.own, every),
@@ -320,50 +437,99 @@ impl PatternDraft<'_> {
             (Some(first), nth) => (&mut filter.joint, first.max(nth)..=usize::MAX),
             (None, nth) => (&mut filter.joint, nth..=nth),
         };
-        terms.push(Term { node, elements, for_each });
+        terms.push(Term {
+            node,
+            elements,
+            for_each,
+        });
         Ok(())
     }
 
-    fn finish(mut self, query: &Query, result: Option<Node>) -> Result<SequencePattern, Diagnostics> {
+    fn finish(
+        mut self,
+        query: &Query,
+        result: Option<Node>,
+    ) -> Result<SequencePattern, Diagnostics> {
         let mut diagnostics = std::mem::take(&mut self.rewriter.diagnostics);
         if !diagnostics.is_empty() {
             self.unanchored.clear();
         }
         for (step, span) in &self.unanchored {
-            let StepFilter { component, own, joint, .. } = &self.steps[*step].filter;
-            if !own.iter().chain(joint).any(|term| term.elements.contains(&1)) {
+            let StepFilter {
+                component,
+                own,
+                joint,
+                ..
+            } = &self.steps[*step].filter;
+            if !own
+                .iter()
+                .chain(joint)
+                .any(|term| term.elements.contains(&1))
+            {
                 let name = &component.variable.text;
-                let message = format!("`{name}[i]` starts at the second element, and nothing tests the first");
-                let help = format!("to test every element, write `{}`", span.brief().replace("[i]", ""));
+                let message = format!(
+                    "`{name}[i]` starts at the second element, and nothing tests the first"
+                );
+                let help = format!(
+                    "to test every element, write `{}`",
+                    span.brief().replace("[i]", "")
+                );
                 diagnostics.push(Diagnostic::new(span, message).help(help));
             }
         }
-        let is_at_an_end = |negation: &&NegatedStep| negation.after == 0 || negation.after == self.steps.len();
+        let is_at_an_end =
+            |negation: &&NegatedStep| negation.after == 0 || negation.after == self.steps.len();
         if query.within.is_none() {
             for negation in self.negations.iter().filter(is_at_an_end) {
-                let diagnostic =
-                    Diagnostic::new(&negation.filter.component.span, "a negation at either end needs a window");
-                diagnostics.push(diagnostic.help("say for how long it is forbidden, as in `WITHIN 1 hour`"));
+                let diagnostic = Diagnostic::new(
+                    &negation.filter.component.span,
+                    "a negation at either end needs a window",
+                );
+                diagnostics.push(
+                    diagnostic.help("say for how long it is forbidden, as in `WITHIN 1 hour`"),
+                );
             }
         }
-        let program = self.compiler.finish().map_err(|more| diagnostics.extend(more)).unwrap_or_default();
+        let program = self
+            .compiler
+            .finish()
+            .map_err(|more| diagnostics.extend(more))
+            .unwrap_or_default();
         diagnostics.into_result()?;
-        let reads = program.slots.iter().map(|slot| self.rewriter.read_of(slot)).collect_vec();
+        let reads = program
+            .slots
+            .iter()
+            .map(|slot| self.rewriter.read_of(slot))
+            .collect_vec();
         for read in &reads {
-            if let PatternRead::Column { step, field, total: Some(aggregate), .. } = *read
+            if let PatternRead::Column {
+                step,
+                field,
+                total: Some(aggregate),
+                ..
+            } = *read
                 && !self.steps[step].totals.contains(&(aggregate, field))
             {
                 self.steps[step].totals.push((aggregate, field));
             }
         }
         for step in &mut self.steps {
-            let may_be_unreached = |term: &Term| (step.counts.start() + 1..usize::MAX).contains(term.elements.end());
-            step.tests_leaving = !step.leaving.is_empty() || step.filter.joint.iter().any(may_be_unreached);
+            let may_be_unreached =
+                |term: &Term| (step.counts.start() + 1..usize::MAX).contains(term.elements.end());
+            step.tests_leaving =
+                !step.leaving.is_empty() || step.filter.joint.iter().any(may_be_unreached);
         }
         let mut types = Vec::new();
         let steps = self.steps.iter_mut().map(|step| &mut step.filter);
-        for filter in steps.chain(self.negations.iter_mut().map(|negation| &mut negation.filter)) {
-            filter.kind = types.iter().take_while(|earlier| **earlier != filter.component.kind.text).count();
+        for filter in steps.chain(
+            self.negations
+                .iter_mut()
+                .map(|negation| &mut negation.filter),
+        ) {
+            filter.kind = types
+                .iter()
+                .take_while(|earlier| **earlier != filter.component.kind.text)
+                .count();
             types.push(filter.component.kind.text.clone());
         }
         Ok(SequencePattern {

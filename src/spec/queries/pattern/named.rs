@@ -16,14 +16,28 @@ pub(crate) struct NamedPattern {
 }
 
 impl NamedPattern {
-    pub fn compile(name: &Word, query: &Query, definitions: &Definitions) -> Result<Self, Diagnostics> {
-        Ok(NamedPattern { name: name.clone(), pattern: Arc::new(SequencePattern::compile(query, definitions)?) })
+    pub fn compile(
+        name: &Word,
+        query: &Query,
+        definitions: &Definitions,
+    ) -> Result<Self, Diagnostics> {
+        Ok(NamedPattern {
+            name: name.clone(),
+            pattern: Arc::new(SequencePattern::compile(query, definitions)?),
+        })
     }
 
     /// Refuses a `RETURN` that can give no object, for a pattern that sends a message.
     pub fn sending(self) -> Result<Self, Diagnostics> {
-        match self.pattern.result.as_ref().and_then(|result| Some((result, result.kind()?))) {
-            Some((result, kind)) if kind != Kind::Object => Err(not_an_object(&result.span, kind).into()),
+        match self
+            .pattern
+            .result
+            .as_ref()
+            .and_then(|result| Some((result, result.kind()?)))
+        {
+            Some((result, kind)) if kind != Kind::Object => {
+                Err(not_an_object(&result.span, kind).into())
+            }
             _ => Ok(self),
         }
     }
@@ -40,5 +54,9 @@ pub(crate) fn not_an_object(span: &Span, kind: Kind) -> Diagnostic {
 }
 
 pub(crate) fn title(name: &str) -> String {
-    if name.is_empty() { "the pattern".into() } else { format!("the pattern `{name}`") }
+    if name.is_empty() {
+        "the pattern".into()
+    } else {
+        format!("the pattern `{name}`")
+    }
 }

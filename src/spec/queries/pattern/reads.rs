@@ -19,9 +19,7 @@ pub(crate) const LAST: Position = Position::FromLast(0);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum PatternRead {
     /// A field of the event at hand: that of a step's own test, a negation, or a `$def`'s body.
-    Latest {
-        field: usize,
-    },
+    Latest { field: usize },
     Field {
         step: usize,
         at: Position,

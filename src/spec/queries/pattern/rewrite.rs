@@ -5,7 +5,9 @@ use itertools::Itertools;
 
 use super::reads::{CURRENT, FIRST, LAST, ListAggregate, PatternRead, Position};
 use crate::expr::{Definitions, Slot, SlotKind};
-use crate::syntax::{Arithmetic, Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Span, nearest, spell_path};
+use crate::syntax::{
+    Arithmetic, Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Span, nearest, spell_path,
+};
 use crate::value::Value;
 
 pub(super) struct Rewriter<'q> {
@@ -58,12 +60,18 @@ impl<'q> Rewriter<'q> {
     }
 
     pub fn term(&mut self, term: &Expr) -> (Expr, TermReads) {
-        let subscripted = term.descendants().filter(|part| matches!(part.op, Op::Index | Op::Slice));
-        let indexed = subscripted.filter(|part| part.descendants().any(|inner| inner.name() == Some("i")));
+        let subscripted = term
+            .descendants()
+            .filter(|part| matches!(part.op, Op::Index | Op::Slice));
+        let indexed =
+            subscripted.filter(|part| part.descendants().any(|inner| inner.name() == Some("i")));
         let mut named = indexed.filter_map(|part| self.list(&part.operands[0]));
         let lists = (0..self.variables.len()).filter(|&step| self.is_list(step));
         self.term.counted = named.next().or_else(|| lists.exactly_one().ok());
-        (self.rewrite(term, EnclosingCall::Other), std::mem::take(&mut self.term))
+        (
+            self.rewrite(term, EnclosingCall::Other),
+            std::mem::take(&mut self.term),
+        )
     }
 
     /// In `RETURN`, a list step is an ordinary list.
@@ -73,14 +81,18 @@ impl<'q> Rewriter<'q> {
     }
 
     pub fn field(&mut self, keys: &[impl ToString]) -> usize {
-        self.paths.insert_full(keys.iter().map(ToString::to_string).collect()).0
+        self.paths
+            .insert_full(keys.iter().map(ToString::to_string).collect())
+            .0
     }
 
     /// The read behind a slot of the rewritten expressions.
     pub fn read_of(&mut self, slot: &Slot) -> PatternRead {
         match slot.kind() {
             SlotKind::Supplied(number) => self.reads[number],
-            SlotKind::Name | SlotKind::This | SlotKind::Val => PatternRead::Latest { field: self.field(slot.keys()) },
+            SlotKind::Name | SlotKind::This | SlotKind::Val => PatternRead::Latest {
+                field: self.field(slot.keys()),
+            },
         }
     }
 
@@ -103,7 +115,9 @@ impl<'q> Rewriter<'q> {
         for (place, operand) in expr.operands.iter().enumerate() {
             match &expr.op {
                 Op::Lambda(names) => self.locals.extend(names.iter().cloned()),
-                Op::Each(crate::syntax::Each::Fold) if place == 1 => self.locals.push("payload".into()),
+                Op::Each(crate::syntax::Each::Fold) if place == 1 => {
+                    self.locals.push("payload".into())
+                }
                 _ => {}
             }
             operands.push(self.rewrite(operand, enclosing_call(expr)));
@@ -122,7 +136,11 @@ impl<'q> Rewriter<'q> {
     /// Whether this names elements of a list step, and not a number such as `r.LEN`.
     fn counts(&self, argument: &Expr) -> bool {
         let (base, keys) = split_keys(argument);
-        let list = if let Op::Slice = base.op { &base.operands[0] } else { base };
+        let list = if let Op::Slice = base.op {
+            &base.operands[0]
+        } else {
+            base
+        };
         self.list(list).is_some() && !is_length(&keys)
     }
 
@@ -135,36 +153,68 @@ impl<'q> Rewriter<'q> {
     ) -> Result<Option<PatternRead>, Diagnostic> {
         let list = base.operands.first().and_then(|list| self.list(list));
         let (step, from, to) = match (&base.op, list) {
-            (Op::Name(name), _) if !self.locals.contains(name) => return self.named(name, base, keys, call),
+            (Op::Name(name), _) if !self.locals.contains(name) => {
+                return self.named(name, base, keys, call);
+            }
             (Op::This, _) => {
-                return Err(Diagnostic::new(&base.span, "a pattern names its events").help(self.advice("…")));
+                return Err(Diagnostic::new(&base.span, "a pattern names its events")
+                    .help(self.advice("…")));
             }
             (Op::Index, Some(step))
                 if self.is_result
                     && let Some(index) = self.whole(&base.operands[1]) =>
             {
                 let at = usize::try_from(index)
-                    .map_or(Position::FromLast(!index as usize), |index| Position::Nth(index + 1));
-                return Ok(Some(PatternRead::Field { step, at, field: self.field(keys) }));
+                    .map_or(Position::FromLast(!index as usize), |index| {
+                        Position::Nth(index + 1)
+                    });
+                return Ok(Some(PatternRead::Field {
+                    step,
+                    at,
+                    field: self.field(keys),
+                }));
             }
             (Op::Slice, Some(step)) if self.is_result && !keys.is_empty() && !is_length(keys) => {
-                let help = format!("`{}.{}` lists that field of every element", self.name(step), spell_path(keys));
-                return Err(Diagnostic::new(&base.span, "in `RETURN` a slice is an ordinary list").help(help));
+                let help = format!(
+                    "`{}.{}` lists that field of every element",
+                    self.name(step),
+                    spell_path(keys)
+                );
+                return Err(
+                    Diagnostic::new(&base.span, "in `RETURN` a slice is an ordinary list")
+                        .help(help),
+                );
             }
             (Op::Index | Op::Slice, Some(step)) if self.is_result => {
-                let is_habit = |part: &Expr| part.name() == Some("i") || is_length(&split_keys(part).1);
-                let help = format!("it counts from 0 there, and the last is `{}[-1]`", self.name(step));
-                let habit = base.operands[1..].iter().find(|subscript| is_habit(subscript));
-                let diagnostic = |habit: &Expr| Diagnostic::new(&habit.span, "in `RETURN` a step is an ordinary list");
+                let is_habit =
+                    |part: &Expr| part.name() == Some("i") || is_length(&split_keys(part).1);
+                let help = format!(
+                    "it counts from 0 there, and the last is `{}[-1]`",
+                    self.name(step)
+                );
+                let habit = base.operands[1..]
+                    .iter()
+                    .find(|subscript| is_habit(subscript));
+                let diagnostic = |habit: &Expr| {
+                    Diagnostic::new(&habit.span, "in `RETURN` a step is an ordinary list")
+                };
                 return habit.map_or(Ok(None), |habit| Err(diagnostic(habit).help(help)));
             }
             (Op::Index, Some(step)) => {
                 let at = self.position(step, &base.operands[1])?;
-                return Ok(Some(PatternRead::Field { step, at, field: self.field(keys) }));
+                return Ok(Some(PatternRead::Field {
+                    step,
+                    at,
+                    field: self.field(keys),
+                }));
             }
             (Op::Slice, Some(step)) => {
                 let is_left_out = base.operands[1].span.text() == "]";
-                let from = if is_left_out { FIRST } else { self.position(step, &base.operands[1])? };
+                let from = if is_left_out {
+                    FIRST
+                } else {
+                    self.position(step, &base.operands[1])?
+                };
                 (step, from, self.position(step, &base.operands[2])?)
             }
             _ => return Ok(None),
@@ -182,26 +232,47 @@ impl<'q> Rewriter<'q> {
         let Some(step) = self.step(name) else {
             return match self.term.counted {
                 _ if self.definitions.constants.contains_key(name) => Ok(None),
-                Some(step) if name == "i" && keys.is_empty() => {
-                    Ok(Some(PatternRead::Count { step, from: FIRST, to: CURRENT }))
-                }
+                Some(step) if name == "i" && keys.is_empty() => Ok(Some(PatternRead::Count {
+                    step,
+                    from: FIRST,
+                    to: CURRENT,
+                })),
                 _ => {
-                    let diagnostic = Diagnostic::new(&base.span, format!("there is no step `{name}`"));
+                    let diagnostic =
+                        Diagnostic::new(&base.span, format!("there is no step `{name}`"));
                     let names = (0..self.variables.len()).map(|step| self.name(step));
-                    Err(diagnostic.help(self.advice(&base.span.brief())).suggest(nearest(name, names)))
+                    Err(diagnostic
+                        .help(self.advice(&base.span.brief()))
+                        .suggest(nearest(name, names)))
                 }
             };
         };
-        let is_whole =
-            keys.is_empty() || self.is_result || matches!(call, EnclosingCall::Count | EnclosingCall::Total(_));
+        let is_whole = keys.is_empty()
+            || self.is_result
+            || matches!(call, EnclosingCall::Count | EnclosingCall::Total(_));
         Ok(Some(match self.variables[step].quantity {
             Quantity::Forbidden if self.is_result => {
-                return Err(Diagnostic::new(&base.span, format!("`{name}` is forbidden, so no match has it")));
+                return Err(Diagnostic::new(
+                    &base.span,
+                    format!("`{name}` is forbidden, so no match has it"),
+                ));
             }
-            Quantity::Forbidden | Quantity::One => PatternRead::Field { step, at: FIRST, field: self.field(keys) },
-            Quantity::List(..) if is_length(keys) => PatternRead::Count { step, from: FIRST, to: LAST },
+            Quantity::Forbidden | Quantity::One => PatternRead::Field {
+                step,
+                at: FIRST,
+                field: self.field(keys),
+            },
+            Quantity::List(..) if is_length(keys) => PatternRead::Count {
+                step,
+                from: FIRST,
+                to: LAST,
+            },
             Quantity::List(..) if is_whole => self.elements(step, FIRST, LAST, keys, call),
-            Quantity::List(..) => PatternRead::Field { step, at: CURRENT, field: self.field(keys) },
+            Quantity::List(..) => PatternRead::Field {
+                step,
+                at: CURRENT,
+                field: self.field(keys),
+            },
         }))
     }
 
@@ -214,23 +285,37 @@ impl<'q> Rewriter<'q> {
         call: EnclosingCall,
     ) -> PatternRead {
         let total = match call {
-            EnclosingCall::Count | EnclosingCall::Length => return PatternRead::Count { step, from, to },
+            EnclosingCall::Count | EnclosingCall::Length => {
+                return PatternRead::Count { step, from, to };
+            }
             EnclosingCall::Total(aggregate) if from == FIRST => Some(aggregate),
             _ => None,
         };
-        PatternRead::Column { step, from, to, field: self.field(keys), total }
+        PatternRead::Column {
+            step,
+            from,
+            to,
+            field: self.field(keys),
+            total,
+        }
     }
 
     fn position(&mut self, step: usize, subscript: &Expr) -> Result<Position, Diagnostic> {
         let (origin, back) = match (&subscript.op, &subscript.operands[..]) {
-            (Op::Arithmetic(signs), [origin, back]) if signs == &[Arithmetic::Subtract] => (origin, self.whole(back)),
+            (Op::Arithmetic(signs), [origin, back]) if signs == &[Arithmetic::Subtract] => {
+                (origin, self.whole(back))
+            }
             _ => (subscript, Some(0)),
         };
         let name = self.name(step);
         let (base, keys) = split_keys(origin);
-        match (self.whole(subscript), back.and_then(|back| usize::try_from(back).ok())) {
+        match (
+            self.whole(subscript),
+            back.and_then(|back| usize::try_from(back).ok()),
+        ) {
             (Some(0), _) => {
-                let diagnostic = Diagnostic::new(&subscript.span, "a list step counts from 1 in a condition");
+                let diagnostic =
+                    Diagnostic::new(&subscript.span, "a list step counts from 1 in a condition");
                 Err(diagnostic.help(format!("the first is `{name}[1]`")))
             }
             (Some(nth @ 1..), _) => Ok(Position::Nth(nth as usize)),
@@ -239,10 +324,15 @@ impl<'q> Rewriter<'q> {
                 self.term.indexed.push((step, subscript.span.clone()));
                 Ok(Position::Back(back))
             }
-            (_, Some(back)) if self.list(base) == Some(step) && is_length(&keys) => Ok(Position::FromLast(back)),
+            (_, Some(back)) if self.list(base) == Some(step) && is_length(&keys) => {
+                Ok(Position::FromLast(back))
+            }
             _ => {
                 let help = format!("write a number, `i`, `i-1`, `{name}.LEN` or `{name}.LEN-1`");
-                Err(Diagnostic::new(&subscript.span, "this is not a position in a list step").help(help))
+                Err(
+                    Diagnostic::new(&subscript.span, "this is not a position in a list step")
+                        .help(help),
+                )
             }
         }
     }
@@ -250,19 +340,25 @@ impl<'q> Rewriter<'q> {
     fn whole(&self, expr: &Expr) -> Option<i64> {
         match &expr.op {
             Op::Literal(Value::Number(number)) => number.as_i64(),
-            Op::Name(name) | Op::Argument(name) => self.definitions.constants.get(name)?.as_number()?.as_i64(),
+            Op::Name(name) | Op::Argument(name) => {
+                self.definitions.constants.get(name)?.as_number()?.as_i64()
+            }
             Op::Negate => self.whole(&expr.operands[0])?.checked_neg(),
             _ => None,
         }
     }
 
     fn step(&self, name: &str) -> Option<usize> {
-        self.variables.iter().position(|component| component.variable.text == name)
+        self.variables
+            .iter()
+            .position(|component| component.variable.text == name)
     }
 
     /// The list step that this is the bare name of.
     fn list(&self, expr: &Expr) -> Option<usize> {
-        let name = expr.name().filter(|name| !self.locals.iter().any(|local| local == name))?;
+        let name = expr
+            .name()
+            .filter(|name| !self.locals.iter().any(|local| local == name))?;
         self.step(name).filter(|&step| self.is_list(step))
     }
 
@@ -275,7 +371,10 @@ impl<'q> Rewriter<'q> {
     }
 
     fn advice(&self, field: &str) -> String {
-        format!("a field is read through its step, as in `{}.{field}`", self.name(0))
+        format!(
+            "a field is read through its step, as in `{}.{field}`",
+            self.name(0)
+        )
     }
 }
 
@@ -298,7 +397,16 @@ fn is_length(keys: &[&str]) -> bool {
 pub(super) fn split_keys(expr: &Expr) -> (&Expr, Vec<&str>) {
     let key = match (&expr.op, &expr.operands[..]) {
         (Op::Key(key), _) => key.as_str(),
-        (Op::Index, [_, Expr { op: Op::Literal(Value::Text(key)), .. }]) => key,
+        (
+            Op::Index,
+            [
+                _,
+                Expr {
+                    op: Op::Literal(Value::Text(key)),
+                    ..
+                },
+            ],
+        ) => key,
         _ => return (expr, Vec::new()),
     };
     let (base, mut keys) = split_keys(&expr.operands[0]);
@@ -309,6 +417,10 @@ pub(super) fn split_keys(expr: &Expr) -> (&Expr, Vec<&str>) {
 /// The keys of a path of a record, such as `user.id`.
 pub(crate) fn constant_path(expr: &Expr) -> Option<Vec<String>> {
     let (base, keys) = split_keys(expr);
-    let first = if let Op::This = base.op { None } else { Some(base.name()?) };
+    let first = if let Op::This = base.op {
+        None
+    } else {
+        Some(base.name()?)
+    };
     Some(first.into_iter().chain(keys).map(String::from).collect())
 }
