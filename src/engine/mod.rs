@@ -17,6 +17,8 @@ mod error;
 mod executors;
 mod flow;
 mod hooks;
+#[cfg(feature = "http")]
+mod http_client;
 #[cfg(test)]
 mod index_tests;
 mod journal;
@@ -47,6 +49,8 @@ pub use error::RuleError;
 pub(crate) use error::RuleErrorKind;
 pub use executors::{Call, Executor};
 pub(crate) use flow::Flow;
+#[cfg(feature = "http")]
+pub(crate) use http_client::http_client;
 pub(crate) use journal::{Disposition, Entry, Journal, TraceEvent};
 pub(crate) use matching::{Handler, Overrides};
 pub(crate) use message::{Message, Sender};

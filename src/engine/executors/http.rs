@@ -10,7 +10,7 @@ use ureq::{Agent, Body};
 use url::Url;
 
 use super::{BuiltIn, Call};
-use crate::engine::RuleError;
+use crate::engine::{RuleError, http_client};
 use crate::limits::{HTTP_REDIRECTS, HTTP_SECONDS, RECORD_BYTES};
 use crate::settings::spelling;
 use crate::spec::Effects;
@@ -25,16 +25,8 @@ pub(super) const EXECUTORS: &[BuiltIn] = &[
     }),
 ];
 
-/// Redirects are followed here and not by the agent, so that each host can be checked. No proxy is
-/// taken from the environment, since that would be a host that nobody allowed.
-static AGENT: LazyLock<Agent> = LazyLock::new(|| {
-    Agent::config_builder()
-        .max_redirects(0)
-        .http_status_as_error(false)
-        .proxy(None)
-        .build()
-        .into()
-});
+/// Redirects are followed here and not by the agent, so that each host can be checked.
+static AGENT: LazyLock<Agent> = LazyLock::new(|| http_client().build().into());
 
 struct Outgoing {
     method: Method,
@@ -94,6 +86,15 @@ fn address(url: &Url) -> String {
         url.host_str().unwrap_or_default(),
         url.port_or_known_default().unwrap_or_default()
     )
+}
+
+/// Whether a redirect asks for a GET in place of this request.
+fn becomes_get(method: &Method, status: StatusCode) -> bool {
+    match status {
+        StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => method == Method::POST,
+        StatusCode::SEE_OTHER => method != Method::HEAD,
+        _ => false,
+    }
 }
 
 impl Outgoing {
@@ -182,12 +183,11 @@ impl Outgoing {
             else {
                 return Ok(response);
             };
-            if !matches!(
-                response.status(),
-                StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
-            ) {
+            if becomes_get(&self.method, response.status()) {
                 self.method = Method::GET;
                 self.body = None;
+                self.headers.remove(header::CONTENT_TYPE);
+                self.headers.remove(header::CONTENT_LENGTH);
             }
             // Any header may be a credential, and those were meant for the first origin.
             if next.origin() != self.url.origin() {
