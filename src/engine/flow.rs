@@ -261,8 +261,12 @@ impl<'a> Flow<'a> {
             && (!self.overrides.of_story.is_empty()
                 || paths.may_be_misspelt(&message.arguments, |name| self.scope.argument(name)));
         let load = |slot| self.scope.load(&self.engine.spec().program().slots[slot]);
-        // The index knows nothing of doubt.
-        let tries_all = self.journal.probe.wants_every_rule()
+        let is_searched = self.journal.probe.searches_slots()
+            && (message.sender == Sender::Record
+                || paths.may_be_absent(|name| self.scope.argument(name)));
+        // The index knows nothing of doubt, and coverage counts the conditions that are false too.
+        let tries_all = self.journal.probe.hits.is_some()
+            || is_searched
             || self.scope.may_be_misspelt
             || self.scope.is_unsure()
             || message.sender != Sender::Record

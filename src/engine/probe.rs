@@ -91,14 +91,12 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// Coverage and the search for misspellings must also see the rules that the index would pass over.
+    /// Whether it looks for the near spellings of absent slots.
     #[inline]
-    pub(super) fn wants_every_rule(&self) -> bool {
-        self.hits.is_some()
-            || self
-                .lookups
-                .as_ref()
-                .is_some_and(|lookups| lookups.includes_slots)
+    pub(super) fn searches_slots(&self) -> bool {
+        self.lookups
+            .as_ref()
+            .is_some_and(|lookups| lookups.includes_slots)
     }
 
     /// An empty probe that keeps what this one does.

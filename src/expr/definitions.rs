@@ -49,7 +49,20 @@ impl Definitions {
                         None => parts.push(val),
                     }
                 }
-                _ => {}
+                Directive::Heading(_)
+                | Directive::Rule(_)
+                | Directive::Contract(_)
+                | Directive::Flow { .. }
+                | Directive::Send(_)
+                | Directive::Given(_)
+                | Directive::Expect(_)
+                | Directive::Cases(_)
+                | Directive::Sequence { .. }
+                | Directive::Epl { .. }
+                | Directive::Events(_)
+                | Directive::Clock(_)
+                | Directive::Wait(_)
+                | Directive::Feed(_) => {}
             }
         }
         let mut resolver = Resolver {

@@ -28,8 +28,9 @@ pub(super) enum Content<'a> {
     /// A value that its format has built in full.
     Built {
         value: &'a Value<'a>,
+        /// The job's paths, by which its slots are looked up in the value.
         paths: &'a [Vec<String>],
-        /// Appends the record's text to an output, without the last newline.
+        /// Appends the record, given as it came, to an output, without the last newline.
         write: fn(&str, &mut Vec<u8>),
     },
     /// The table, and the offset at which each cell ends.

@@ -10,7 +10,7 @@ use foldhash::quality::FixedState;
 use itertools::Itertools;
 
 use super::{RulePattern, SpecRule};
-use crate::expr::{Definitions, Node, Program, near_path};
+use crate::expr::{Code, Definitions, Node, Program, near_path};
 use crate::syntax::nearest;
 use crate::value::{Object, Value};
 
@@ -23,6 +23,8 @@ pub(crate) struct TestedPaths {
     paths: Vec<Vec<String>>,
     /// Those that are spelt nearly as a `$val` is.
     near_vals: Vec<Vec<String>>,
+    /// Some test also reads what is not among `paths`, such as a key in a lambda or of a `$val`.
+    reads_more: bool,
     /// The number of keys in the longest.
     depth: usize,
     /// The hashes of shapes that had no near spelling. A new one replaces the one in its place.
@@ -36,6 +38,7 @@ impl TestedPaths {
         definitions: &Definitions,
     ) -> Self {
         let mut paths = Vec::new();
+        let mut reads_more = false;
         for pattern in rules.flat_map(|rule| &rule.patterns) {
             match pattern {
                 RulePattern::Carries(parameter) if parameter.is_optional => {}
@@ -43,12 +46,18 @@ impl TestedPaths {
                     paths.push(std::slice::from_ref(&parameter.name))
                 }
                 RulePattern::Condition(condition) => {
+                    reads_more |= condition.descendants().any(|node| {
+                        matches!(node.code, Code::Key(_) | Code::Index | Code::Defined(_))
+                    });
                     let slots = condition.descendants().filter_map(Node::slot);
                     paths.extend(slots.map(|slot| program.slots[slot].keys()));
                 }
             }
         }
         let vals = &definitions.constants;
+        reads_more |= paths
+            .iter()
+            .any(|keys| keys.len() > 1 && vals.contains_key(&keys[0]));
         paths.retain(|keys| keys.first().is_some_and(|name| !vals.contains_key(name)));
         let paths = paths
             .into_iter()
@@ -63,6 +72,7 @@ impl TestedPaths {
                 .collect(),
             depth: paths.iter().map(Vec::len).max().unwrap_or(0),
             paths,
+            reads_more,
             clean_shapes: OnceLock::new(),
         }
     }
@@ -74,13 +84,14 @@ impl TestedPaths {
         arguments: &Object<'v>,
         argument: impl Fn(&str) -> Option<Value<'v>>,
     ) -> bool {
-        let is_absent = |keys: &Vec<String>| {
-            argument(&keys[0])
-                .and_then(|value| value.at(&keys[1..]))
-                .is_none()
-        };
+        let is_absent = |keys: &Vec<String>| is_absent(keys, &argument);
         self.paths.iter().any(is_absent)
             && (self.near_vals.iter().any(is_absent) || self.has_near_path(arguments))
+    }
+
+    /// False only where the current message has every path that a test of these rules could read.
+    pub fn may_be_absent<'v>(&self, argument: impl Fn(&str) -> Option<Value<'v>>) -> bool {
+        self.reads_more || self.paths.iter().any(|keys| is_absent(keys, &argument))
     }
 
     fn has_near_path(&self, arguments: &Object<'_>) -> bool {
@@ -104,6 +115,13 @@ impl TestedPaths {
         }
         has_near
     }
+}
+
+#[inline]
+fn is_absent<'v>(keys: &[String], argument: &impl Fn(&str) -> Option<Value<'v>>) -> bool {
+    argument(&keys[0])
+        .and_then(|value| value.at(&keys[1..]))
+        .is_none()
 }
 
 /// Hashes the keys of a value down to `depth`, and of a list's first element.

@@ -135,7 +135,16 @@ fn mutants(item: &Item) -> Vec<Mutant> {
                 of_expression(default, false, &mut found);
             }
         }
-        _ => {}
+        Directive::Heading(_)
+        | Directive::Flow { .. }
+        | Directive::Send(_)
+        | Directive::Given(_)
+        | Directive::Expect(_)
+        | Directive::Cases(_)
+        | Directive::Events(_)
+        | Directive::Clock(_)
+        | Directive::Wait(_)
+        | Directive::Feed(_) => {}
     }
     found.sort_by_key(|mutant| mutant.span.range().start);
     found

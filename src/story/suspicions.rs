@@ -153,8 +153,11 @@ impl SeenPaths {
     /// `parent` is 0 at the top.
     pub fn add(&mut self, parent: u64, key: &str, value: &Value<'_>) {
         let path = self.hash((parent, key));
-        self.paths.insert(path);
-        self.keys.insert(self.hash(key));
+        // Nearly every path has been seen before, and a look-up is quicker than two insertions.
+        if !self.paths.contains(&path) {
+            self.paths.insert(path);
+            self.keys.insert(self.hash(key));
+        }
         self.add_within(path, value);
     }
 

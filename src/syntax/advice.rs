@@ -98,12 +98,10 @@ pub(super) fn explain(error: ParseError<usize, Token, Diagnostic>, tokens: &Toke
     let is_in_clause = matches!(clause, Some("$pattern" | "seq" | "within" | "after"));
     let after_operand =
         !is_in_steps && !is_in_clause && read.last().is_some_and(|last| last.ends_operand());
+    // Before its `=`, a definition has a name and not yet an operand.
+    let is_in_name = count("=") == 0 && count("$def") + count("$val") > 0;
     let expects = |token: &str| match token {
-        "verb" | "+" | "-" | "*"
-            if after_operand && (count("=") > 0 || count("$def") + count("$val") == 0) =>
-        {
-            true
-        }
+        "verb" | "+" | "-" | "*" if after_operand && !is_in_name => true,
         "else" if after_operand && count("then") > count("else") => true,
         _ => expected
             .iter()

@@ -190,7 +190,7 @@ fn sample<'e>(groups: &[Expr], outputs: impl Iterator<Item = &'e Expr>) -> Optio
         while let Some(expr) = waiting.pop() {
             match constant_path(expr) {
                 Some(path) if expr.descendants().any(|part| matches!(part.op, Op::This)) => {
-                    drop(found.insert(path))
+                    found.insert(path);
                 }
                 _ => waiting.extend(&expr.operands),
             }
