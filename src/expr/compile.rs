@@ -28,6 +28,8 @@ pub(crate) struct Compiler<'d> {
     pub sends: Vec<crate::syntax::Word>,
     /// Named groups and path captures are handed to the `Env`.
     pub keeps_captures: bool,
+    /// The functions of a language that is lowered onto this one, which checks their calls itself.
+    pub lowered_functions: &'static [super::Function],
     slots: IndexSet<Slot>,
     locals: Vec<String>,
     compiled: Vec<Defined>,
@@ -45,6 +47,7 @@ impl<'d> Compiler<'d> {
             allows_sends: false,
             sends: Vec::new(),
             keeps_captures: false,
+            lowered_functions: &[],
             slots: IndexSet::new(),
             locals: Vec::new(),
             compiled: Vec::new(),

@@ -34,7 +34,7 @@ pub(crate) use evaluate::{Evaluated, TestResult};
 pub(crate) use evaluate::{STACK_GROWTH, STACK_MARGIN};
 pub use explain::Explanation;
 pub(crate) use explain::Recorder;
-pub(crate) use functions::method_advice;
+pub(crate) use functions::{Arguments, method_advice};
 pub use functions::{Arity, Function, FunctionParameter, SignatureType, functions};
 pub(crate) use gap::Expected;
 pub(crate) use gap::excess;

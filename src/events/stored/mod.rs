@@ -7,11 +7,12 @@
 //! | Envelope | Body | Tail |
 //! |---|---|---|
 //! | [`PROCESSOR`] | [`SavedProcessor`] | A `STATEMENTS` envelope, if the specs have any `$epl` |
-//! | [`STATEMENTS`] | [`SavedStatements`] | None |
+//! | [`STATEMENTS`] | [`SavedStatements`] | A [`statement_tail::SavedTail`] for each statement; the first release wrote none |
 //!
 //! Times are nanoseconds since the epoch. A map is a list of pairs, in any order.
 
 mod envelope;
+pub(super) mod statement_tail;
 mod value;
 
 use serde::{Deserialize, Serialize};

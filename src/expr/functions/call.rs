@@ -49,6 +49,10 @@ impl Compiler<'_> {
                 Err(mistake) => self.refuse(mistake, span),
             };
         }
+        let mut lowered = self.lowered_functions.iter();
+        if let Some(function) = lowered.find(|own| own.names.contains(&&name.text[..])) {
+            return self.builtin(function, arguments, span);
+        }
         if let Some(function) = named(&name.text) {
             if !function.takes(arguments.len()) {
                 return self.refuse(miscounted(function.signature()), span);

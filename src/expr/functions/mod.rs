@@ -41,6 +41,24 @@ pub struct Function {
     implementation: Implementation,
 }
 
+impl Function {
+    /// One of a compiler's `lowered_functions`. No rule can call it, so the manual does not describe it.
+    pub(crate) const fn lowered(
+        names: &'static [&'static str],
+        run: for<'a> fn(Arguments<'a, '_>) -> Outcome<'a>,
+    ) -> Self {
+        Function {
+            names,
+            parameters: &[],
+            result: Type::Any,
+            is_reserved: false,
+            about: "",
+            example: "",
+            implementation: Implementation::Plain(run),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Implementation {
     Plain(for<'a> fn(Arguments<'a, '_>) -> Outcome<'a>),
@@ -140,7 +158,7 @@ pub(super) fn is_reserved(name: &str) -> bool {
 
 /// The values of a call, which blame their own node when they are of the wrong type.
 #[derive(Clone, Copy)]
-pub(super) struct Arguments<'a, 'v> {
+pub(crate) struct Arguments<'a, 'v> {
     pub node: &'a Node,
     pub values: &'v [Value<'a>],
 }
@@ -186,15 +204,15 @@ impl<'a, 'v> Arguments<'a, 'v> {
         prepared.ok_or_else(|| self.wrong(index, preparation.need()))
     }
 
-    fn gap(self, kind: GapKind) -> Gap<'a> {
+    pub fn gap(self, kind: GapKind) -> Gap<'a> {
         Gap::new(kind, self.node).calculated()
     }
 
-    fn wrong(self, index: usize, need: Expected) -> Gap<'a> {
+    pub fn wrong(self, index: usize, need: Expected) -> Gap<'a> {
         Gap::wrong(&self.node.operands[index], &self.values[index], need)
     }
 
-    fn text(self, index: usize) -> Result<&'v Text<'a>, Gap<'a>> {
+    pub fn text(self, index: usize) -> Result<&'v Text<'a>, Gap<'a>> {
         self.values[index]
             .as_text()
             .ok_or_else(|| self.wrong(index, Expected::A(Kind::Text)))
@@ -206,7 +224,7 @@ impl<'a, 'v> Arguments<'a, 'v> {
             .ok_or_else(|| self.wrong(index, Expected::A(Kind::Time)))
     }
 
-    fn number(self, index: usize) -> Result<Number, Gap<'a>> {
+    pub fn number(self, index: usize) -> Result<Number, Gap<'a>> {
         self.values[index]
             .as_number()
             .ok_or_else(|| self.wrong(index, Expected::A(Kind::Number)))
