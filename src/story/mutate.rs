@@ -136,6 +136,7 @@ fn mutants(item: &Item) -> Vec<Mutant> {
             }
         }
         Directive::Heading(_)
+        | Directive::Rule(_)
         | Directive::Flow { .. }
         | Directive::Send(_)
         | Directive::Given(_)
