@@ -10,6 +10,7 @@ use super::Cli;
 const RENAMED: &[(&str, &str)] = &[
     ("allows_anyone", "no-auth"),
     ("allows_trace", "allow-trace"),
+    ("checks_keys", "split-keys"),
     ("max_time", "timeout"),
     ("origins", "cors"),
     ("properties_file", "kafka-config"),

@@ -65,7 +65,8 @@ fn split(pattern: &SequencePattern, key: &[u8], [first, second]: [&str; 2]) -> D
     };
     let message =
         format!("{events} are in two partitions, {first} and {second}, and no match can span both");
-    let otherwise = spelling("split_keys")
-        .map(|setting| format!("; `{setting}` matches in each partition alone"));
+    let otherwise = spelling("checks_keys").map(|setting| {
+        format!("; to match in each partition alone, turn this check off with `{setting}`")
+    });
     Diagnostic::new(&pattern.span, message).help(format!("{help}{}", otherwise.unwrap_or_default()))
 }

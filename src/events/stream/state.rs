@@ -125,9 +125,9 @@ impl Stream {
             &name.span,
             "this statement would see each partition of the topic alone",
         );
-        Err(match crate::settings::spelling("split_keys") {
+        Err(match crate::settings::spelling("checks_keys") {
             Some(setting) => diagnostic.help(format!(
-                "if it groups by what the topic is keyed by, pass `{setting}`"
+                "if it groups by what the topic is keyed by, turn this check off with `{setting}`"
             )),
             None => diagnostic,
         })
@@ -228,6 +228,13 @@ impl Stream {
         {
             self.outcome.write_error(position, &error.to_string());
         }
+    }
+
+    /// The number of outputs that [`outcome`](Self::outcome) would give now.
+    #[cfg(feature = "kafka")]
+    #[inline]
+    pub(crate) fn pending_outputs(&self) -> usize {
+        self.outcome.count as usize
     }
 
     /// Ends a strict stream that has met a doubt.
