@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
+use rdkafka::message::{BorrowedHeaders, BorrowedMessage, OwnedHeaders};
 
-#[derive(Default)]
 pub(super) struct RecordBatch {
     items: Vec<Polled<Range<usize>>>,
     bytes: Vec<u8>,
+    /// The headers of those records that have any, by partition and offset. Only dead letters need them.
+    headers: Option<Vec<((i32, i64), OwnedHeaders)>>,
 }
 
 pub(super) enum Polled<Bytes> {
@@ -30,6 +31,18 @@ impl RecordBatch {
     const RECORDS: usize = 1024;
     const BYTES: usize = 256 << 10;
 
+    pub fn new(keeps_headers: bool) -> Self {
+        RecordBatch {
+            items: Vec::new(),
+            bytes: Vec::new(),
+            headers: if keeps_headers {
+                Some(Vec::new())
+            } else {
+                None
+            },
+        }
+    }
+
     #[inline]
     pub fn is_full(&self) -> bool {
         self.items.len() >= Self::RECORDS || self.bytes.len() >= Self::BYTES
@@ -40,6 +53,7 @@ impl RecordBatch {
         RecordBatch {
             items: Vec::with_capacity(self.items.capacity()),
             bytes: Vec::with_capacity(self.bytes.capacity()),
+            ..Self::new(self.headers.is_some())
         }
     }
 
@@ -54,6 +68,11 @@ impl RecordBatch {
         let partition = record.partition();
         let offset = record.offset();
         let milliseconds = record.timestamp().to_millis();
+        if let Some(kept) = &mut self.headers
+            && let Some(headers) = record.headers().map(BorrowedHeaders::detach)
+        {
+            kept.push(((partition, offset), headers));
+        }
         self.items.push(Polled::Record(ConsumedRecord {
             partition,
             offset,
@@ -61,6 +80,15 @@ impl RecordBatch {
             key,
             payload,
         }));
+    }
+
+    /// A copy of the headers that one of its records came with.
+    pub fn headers_of(&self, record: &ConsumedRecord<&[u8]>) -> OwnedHeaders {
+        let mut kept = self.headers.iter().flatten();
+        match kept.find(|(place, _)| *place == (record.partition, record.offset)) {
+            Some((_, headers)) => headers.clone(),
+            None => OwnedHeaders::new(),
+        }
     }
 
     pub fn add_end(&mut self, partition: i32, position: Option<i64>) {

@@ -11,6 +11,7 @@ use rdkafka::client::Client;
 use rdkafka::consumer::ConsumerContext;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 
+use super::codes::{is_interrupted_login, is_retriable, is_unknown_topic};
 use super::{Address, ClientSettings};
 use crate::limits::{KAFKA_CONNECT_SECONDS, KAFKA_OUTAGE_SECONDS};
 use crate::syntax::Diagnostic;
@@ -23,6 +24,10 @@ pub(super) const RETRY_TIMEOUT: Duration = Duration::from_secs(KAFKA_OUTAGE_SECO
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// The property that lets a client read from a follower, whose end is no proof that all has been read.
 pub(super) const FROM_FOLLOWERS: &str = "client.rack";
+/// The property that says how long a new topic may take to reach every broker.
+const PROPAGATION: &str = "topic.metadata.propagation.max.ms";
+/// How long a topic may be unknown before that is worth a warning.
+const USUAL_PROPAGATION: Duration = Duration::from_secs(1);
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(30);
 
 /// Collects a client's errors, which librdkafka reports apart from the calls that they make fail.
@@ -38,6 +43,12 @@ struct ErrorHistory {
     /// The last error that said more than that all brokers are down.
     last: Option<(Code, String)>,
     are_all_down: bool,
+    /// Why a broker has refused the login.
+    login_refusal: Option<String>,
+    /// A broker that drops a login is there, so it is worth waiting for at the start.
+    has_interrupted_login: bool,
+    /// A topic that turns out to be unknown while it is in use has been deleted.
+    is_topic_in_use: bool,
     last_error_at: Option<Instant>,
     last_warning_at: Option<Instant>,
 }
@@ -89,11 +100,19 @@ impl ClientMonitor {
                 Some(_) => serve(),
             }
             let history = locked(&self.history);
+            if let Some(reason) = &history.login_refusal {
+                return Err(self.error("the login was refused", reason));
+            }
+            if let Some(code) = error
+                && topic.is_some()
+                && is_late
+            {
+                return Err(self.error("cannot use the topic", code));
+            }
+            let is_unreachable =
+                history.are_all_down && !history.has_interrupted_login && topic.is_none();
             match &history.last {
-                Some((Code::Authentication, reason)) => {
-                    return Err(self.error("the login was refused", reason));
-                }
-                Some((_, reason)) if history.are_all_down || is_late => {
+                Some((_, reason)) if is_unreachable || is_late => {
                     return Err(self.error("cannot reach a broker", reason));
                 }
                 None if is_late => {
@@ -104,14 +123,39 @@ impl ClientMonitor {
         }
     }
 
-    /// Does as `connect`, for a topic that must be there.
+    /// Does as `connect`, for a topic that must be there. Brokers that are still making a topic say that there is none,
+    /// so that answer is believed only after a while.
     pub fn find<C: ClientContext>(
         &self,
         client: &Client<C>,
         serve: impl Fn(),
     ) -> Result<i32, Diagnostic> {
-        let absent = || Diagnostic::unplaced(format!("{}: there is no such topic", self.address));
-        self.connect(client, serve)?.ok_or_else(absent)
+        let given = self.settings.get(PROPAGATION);
+        let patience = match given.and_then(|text| text.parse().ok()) {
+            Some(milliseconds) => Duration::from_millis(milliseconds),
+            None => Duration::from_secs(KAFKA_CONNECT_SECONDS),
+        };
+        let start = Instant::now();
+        loop {
+            if let Some(partitions) = self.connect(client, &serve)? {
+                return Ok(partitions);
+            }
+            let absent = format!("{}: there is no such topic", self.address);
+            if start.elapsed() >= patience {
+                return Err(Diagnostic::unplaced(absent));
+            }
+            if start.elapsed() >= USUAL_PROPAGATION {
+                self.warn(Diagnostic::unplaced(format!(
+                    "{absent} yet; waiting up to {patience:?}, in case it is being made"
+                )));
+            }
+            thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    /// Until its partitions are in use, a broker may not have heard of them yet.
+    pub fn set_topic_in_use(&self, is_in_use: bool) {
+        locked(&self.history).is_topic_in_use = is_in_use;
     }
 
     /// Retries a request while its errors are retriable, for up to `RETRY_TIMEOUT`.
@@ -147,11 +191,21 @@ impl ClientMonitor {
 
     /// Warns of an error that a retry may get past, and fails at any other.
     pub fn warn_if_retriable(&self, what: &str, error: &KafkaError) -> Result<(), Diagnostic> {
-        if !error.rdkafka_error_code().is_some_and(is_retriable) {
+        let code = error.rdkafka_error_code();
+        if !code.is_some_and(|code| self.may_pass(code)) {
             return Err(self.kafka_error(what, error));
         }
         self.warn(self.kafka_error(what, error));
         Ok(())
+    }
+
+    fn may_pass(&self, code: Code) -> bool {
+        let history = locked(&self.history);
+        match code {
+            Code::Authentication => history.login_refusal.is_none(),
+            _ if is_unknown_topic(code) => !history.is_topic_in_use,
+            _ => is_retriable(code),
+        }
     }
 
     pub fn kafka_error(&self, what: &str, error: &KafkaError) -> Diagnostic {
@@ -196,9 +250,16 @@ impl ClientContext for ClientMonitor {
             None | Some(Code::PartitionEOF) => {}
             Some(Code::AllBrokersDown) => locked(&self.history).are_all_down = true,
             Some(code) => {
+                let is_interrupted = is_interrupted_login(code, reason);
                 let reason = self.settings.hide(reason);
-                locked(&self.history).last = Some((code, reason.clone()));
-                if is_retriable(code) {
+                let mut history = locked(&self.history);
+                history.last = Some((code, reason.clone()));
+                history.has_interrupted_login |= is_interrupted;
+                if code == Code::Authentication && !is_interrupted {
+                    history.login_refusal = Some(reason.clone());
+                }
+                drop(history);
+                if is_interrupted || is_retriable(code) {
                     self.warn(self.error("trying again", reason));
                 }
             }
@@ -207,70 +268,6 @@ impl ClientContext for ClientMonitor {
 }
 
 impl ConsumerContext for ClientMonitor {}
-
-/// Whether a retry may get past an error.
-///
-/// Any other error ends the run: after some, such as a batch that does not decompress, librdkafka skips records.
-fn is_retriable(code: Code) -> bool {
-    use Code::*;
-    let of_network = [
-        BrokerTransportFailure,
-        AllBrokersDown,
-        Resolve,
-        SSL,
-        NetworkException,
-        BrokerNotAvailable,
-    ];
-    let of_time = [
-        OperationTimedOut,
-        TimedOutQueue,
-        RequestTimedOut,
-        PollExceeded,
-        DestroyBroker,
-    ];
-    let of_leader = [
-        LeaderNotAvailable,
-        NotLeaderForPartition,
-        OffsetNotAvailable,
-        KafkaStorageError,
-    ];
-    let of_epoch = [FencedLeaderEpoch, UnknownLeaderEpoch, UnstableOffsetCommit];
-    let of_coordinator = [
-        WaitingForCoordinator,
-        NotCoordinator,
-        CoordinatorNotAvailable,
-        CoordinatorLoadInProgress,
-    ];
-    [
-        &of_network[..],
-        &of_time,
-        &of_leader,
-        &of_epoch,
-        &of_coordinator,
-        &STALE_MEMBER,
-    ]
-    .iter()
-    .any(|codes| codes.contains(&code))
-}
-
-/// Whether the group has refused a member that is out of date, so that a retry is of no use.
-pub(super) fn is_stale_member(error: &KafkaError) -> bool {
-    error
-        .rdkafka_error_code()
-        .is_some_and(|code| STALE_MEMBER.contains(&code))
-}
-
-const STALE_MEMBER: [Code; 6] = {
-    use Code::*;
-    [
-        RebalanceInProgress,
-        UnknownMemberId,
-        AssignmentLost,
-        StaleMemberEpoch,
-        FencedMemberEpoch,
-        IllegalGeneration,
-    ]
-};
 
 pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

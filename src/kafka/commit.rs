@@ -24,6 +24,20 @@ pub(super) struct CommitMetadata {
     pub idle_start: Option<IdleStart>,
     /// The clock has moved on to this, in nanoseconds, since the snapshot and without a record.
     pub moved: Option<i128>,
+    /// The timestamp of the last record that was taken, in milliseconds. The first release did not keep it, and a
+    /// partition that it committed goes on without, so that outputs which are sent again keep their ids.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timestamp: Option<i64>,
+}
+
+impl CommitMetadata {
+    /// The note of a partition that verdict has not committed.
+    pub fn first() -> Self {
+        CommitMetadata {
+            timestamp: Some(0),
+            ..Self::default()
+        }
+    }
 }
 
 /// Where a snapshot is.
@@ -108,6 +122,7 @@ mod tests {
             snapshot,
             idle_start: Some(IdleStart { clock: 5, wall: 6 }),
             moved: Some(9),
+            timestamp: None,
         };
         assert_eq!(
             Commit {
@@ -134,6 +149,7 @@ mod tests {
             snapshot,
             idle_start: Some(IdleStart::new(Timestamp::MIN, Timestamp::MIN)),
             moved: Some(i128::MIN),
+            timestamp: Some(i64::MIN),
         };
         let commit = Commit::new(0, &note);
         assert!(commit.metadata.len() < 1024);

@@ -185,7 +185,7 @@ impl Consumer {
             options,
             has_ends: ends.is_some(),
         };
-        let mut first = RecordBatch::default();
+        let mut first = RecordBatch::new(dead_letters.is_some());
         // Rules that wait must not keep the group waiting for a whole batch.
         if group.poll(POLL_INTERVAL, &mut first)? && !template.may_wait() {
             first = group.fill(first)?;
@@ -225,14 +225,14 @@ impl Consumer {
             if self.options.until == Until::Drained && partition.is_at_end() {
                 partition.drain();
             }
-            let Some(outcome) = partition.outcome() else {
+            let Some((outcome, stamps)) = partition.outcome() else {
                 continue;
             };
             if let Some(split) = outcome.split_key {
                 return Err(split);
             }
             if let Some(topic) = &self.output {
-                topic.send(&outcome, id)?;
+                topic.send_stamped(&outcome, &stamps, id)?;
             }
             self.ready.push_back(outcome);
             partition.stream.check()?;
@@ -258,6 +258,11 @@ impl Consumer {
         let Consumer {
             template, group, ..
         } = &*self;
+        // The topic may have been given more partitions since the start.
+        if partitions.iter().any(|id| *id > 0) {
+            template.check_divisible()?;
+        }
+        group.monitor().set_topic_in_use(false);
         let store = self.store.as_ref();
         let ends = self.ends.as_deref();
         let commits = group.committed(&partitions)?;
@@ -275,6 +280,7 @@ impl Consumer {
         };
         self.partitions.extend(gained);
         self.has_joined = true;
+        self.group.monitor().set_topic_in_use(true);
         self.announce();
         self.group.accept(&commits)
     }

@@ -41,12 +41,14 @@ impl Dispatcher<'_> {
                             (Some(topic), _) => topic.send_dead_letter(
                                 &self.options.from.topic,
                                 &record,
+                                batch.headers_of(&record),
+                                partition.stamp_of(&record),
                                 &error.message,
                             )?,
                             (None, BadRecords::Skip) => self.monitor.settings.warn(error),
                             (None, _) => return Ok(Some(with_advice(error))),
                         }
-                        partition.pass_over(record.offset, &bad);
+                        partition.pass_over(&record, &bad);
                     }
                     // The last offsets need not be records.
                     Polled::End(id, position)

@@ -13,9 +13,8 @@ use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
 use super::batch::RecordBatch;
-use super::client::{
-    ClientMonitor, FROM_FOLLOWERS, POLL_INTERVAL, REQUEST_TIMEOUT, is_stale_member, locked,
-};
+use super::client::{ClientMonitor, FROM_FOLLOWERS, POLL_INTERVAL, REQUEST_TIMEOUT, locked};
+use super::codes::is_stale_member;
 use super::commit::Commit;
 use super::{ClientSettings, ConsumerOptions, Until};
 use crate::syntax::Diagnostic;

@@ -2,7 +2,7 @@
 //!
 //! A [`Consumer`] is one member of a consumer group (`group`). Each `partition` that it is assigned has a stream of
 //! its own, which `takeover` restores from the group's `commit` and from a snapshot in the state topic (`store`).
-//! A [`Producer`] writes outputs, dead letters and snapshots. Which errors are retried, and for how long, is in `client`.
+//! A [`Producer`] writes outputs, dead letters and snapshots. `codes` says which errors are retried, and `client` for how long.
 //!
 //! # The commit loop
 //!
@@ -30,14 +30,17 @@
 mod address;
 mod batch;
 mod client;
+mod codes;
 mod commit;
 mod consumer;
 mod dispatcher;
+mod frame;
 mod group;
 mod options;
 mod partition;
 mod producer;
 mod settings;
+mod stamp;
 mod store;
 mod takeover;
 

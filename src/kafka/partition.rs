@@ -6,6 +6,8 @@ use jiff::Timestamp;
 
 use super::batch::ConsumedRecord;
 use super::commit::{Commit, CommitMetadata, IdleStart, SnapshotPointer};
+use super::frame;
+use super::stamp::Stamp;
 use super::store::{SnapshotIndex, SnapshotStore};
 use crate::events::stream::{Stream, StreamOutcome};
 use crate::record::ReadError;
@@ -21,6 +23,8 @@ pub(super) struct InputPartition {
     note: CommitMetadata,
     /// A stream without state has no snapshots, and so no index.
     index: Option<SnapshotIndex>,
+    /// The stamp of each output that the stream holds, if the note has a timestamp.
+    stamps: Vec<Stamp>,
     /// Whether the stream has changed since its last snapshot.
     is_unsaved: bool,
     has_new_records: bool,
@@ -45,6 +49,7 @@ impl InputPartition {
             committed,
             note,
             index,
+            stamps: Vec::new(),
             is_unsaved: false,
             has_new_records: false,
             has_outcome: false,
@@ -58,13 +63,17 @@ impl InputPartition {
     #[inline]
     pub fn take(&mut self, record: &ConsumedRecord<&[u8]>) -> Result<(), ReadError> {
         if record.offset < self.end
-            && let Some(json) = record.payload
+            && let Some(value) = record.payload
         {
             // The record's timestamp is also its time of arrival, since that must be the same when it is read again.
             let time = record
                 .milliseconds
                 .and_then(|count| Timestamp::from_millisecond(count).ok());
-            self.stream.push(json, record.offset.unsigned_abs(), time)?;
+            let json = frame::unframed(value);
+            self.stream
+                .push(json, record.offset.unsigned_abs(), time)
+                .map_err(|error| frame::explain(error, json))?;
+            self.stamp_by_record(record);
             self.is_unsaved = true;
             self.has_new_records = true;
             self.has_outcome = true;
@@ -73,11 +82,37 @@ impl InputPartition {
         Ok(())
     }
 
-    /// Goes on after the bad record at this offset.
-    pub fn pass_over(&mut self, offset: i64, error: &ReadError) {
+    /// Goes on after a bad record.
+    pub fn pass_over(&mut self, record: &ConsumedRecord<&[u8]>, error: &ReadError) {
         self.stream.pass_over(error);
+        self.stamp_by_record(record);
         self.has_outcome = true;
-        self.pass(offset + 1);
+        self.pass(record.offset + 1);
+    }
+
+    pub fn stamp_of(&self, record: &ConsumedRecord<&[u8]>) -> Option<Stamp> {
+        self.note.timestamp.map(|_| Stamp::of_record(record))
+    }
+
+    /// Stamps the outputs that have just come of a record.
+    #[inline]
+    fn stamp_by_record(&mut self, record: &ConsumedRecord<&[u8]>) {
+        let Some(timestamp) = &mut self.note.timestamp else {
+            return;
+        };
+        *timestamp = record.milliseconds.unwrap_or_default();
+        let outputs = self.stream.pending_outputs();
+        if outputs > self.stamps.len() {
+            self.stamps.resize(outputs, Stamp::of_record(record));
+        }
+    }
+
+    /// Stamps the outputs that have just come of a move of the clock.
+    fn stamp_by_clock(&mut self) {
+        if let Some(timestamp) = self.note.timestamp {
+            let outputs = self.stream.pending_outputs();
+            self.stamps.resize(outputs, Stamp::of_timestamp(timestamp));
+        }
     }
 
     /// Nothing before this offset is still to be taken.
@@ -97,6 +132,7 @@ impl InputPartition {
             && self.is_open()
         {
             self.stream.finish(true);
+            self.stamp_by_clock();
             self.is_unsaved = true;
             self.has_outcome = true;
         }
@@ -107,7 +143,8 @@ impl InputPartition {
         self.stream.runs() > 0 || self.stream.next_due().is_some()
     }
 
-    pub fn outcome(&mut self) -> Option<StreamOutcome> {
+    /// Takes out what has come of the stream, with the stamps of its outputs.
+    pub fn outcome(&mut self) -> Option<(StreamOutcome, Vec<Stamp>)> {
         if std::mem::take(&mut self.has_new_records) && self.index.is_some() {
             self.note.idle_start = self
                 .stream
@@ -115,7 +152,7 @@ impl InputPartition {
                 .map(|clock| IdleStart::new(clock, Timestamp::now()));
         }
         if std::mem::take(&mut self.has_outcome) {
-            Some(self.stream.outcome())
+            Some((self.stream.outcome(), std::mem::take(&mut self.stamps)))
         } else {
             None
         }
@@ -186,6 +223,7 @@ impl InputPartition {
             .and_then(|moved| Timestamp::from_nanosecond(moved).ok())
         {
             self.stream.advance(clock);
+            self.stamp_by_clock();
             self.is_unsaved = true;
             self.has_outcome = true;
         }

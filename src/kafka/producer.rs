@@ -15,6 +15,7 @@ use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::client::{ClientMonitor, POLL_INTERVAL, locked};
+use super::stamp::{Stamp, stamped};
 use super::{Address, ClientSettings, batch};
 use crate::events::derived_identity;
 use crate::events::stream::StreamOutcome;
@@ -52,8 +53,8 @@ impl Producer {
             error: Mutex::default(),
             offsets: Mutex::default(),
         };
-        // With idempotence every replica acknowledges, and retries keep their order.
-        let config = settings.config(address, &[("enable.idempotence", "true")]);
+        // Every replica that is in sync acknowledges, and retries keep their order.
+        let config = settings.config(address, &[("acks", "all"), ("enable.idempotence", "true")]);
         let client: ThreadedProducer<Deliveries> = config
             .create_with_context(deliveries)
             .map_err(|error| monitor().kafka_error("cannot start", &error))?;
@@ -82,25 +83,40 @@ impl Producer {
 
     /// Queues the outputs. Those of one `input_partition` go to one partition, in order.
     pub fn send(&self, outcome: &StreamOutcome, input_partition: i32) -> Result<(), Diagnostic> {
-        for output in outcome.outputs() {
+        self.send_stamped(outcome, &[], input_partition)
+    }
+
+    /// Does as `send`, with a stamp for each output or for none.
+    pub(super) fn send_stamped(
+        &self,
+        outcome: &StreamOutcome,
+        stamps: &[Stamp],
+        input_partition: i32,
+    ) -> Result<(), Diagnostic> {
+        for (index, output) in outcome.outputs().enumerate() {
+            let id = stamped(output.id, stamps.get(index).copied());
+            let headers = self.with_id(OwnedHeaders::new_with_capacity(1), id);
             self.queue(
                 self.record(input_partition)
                     .payload(output.json)
-                    .headers(self.identified(output.id)),
+                    .headers(headers),
             )?;
         }
         self.check()
     }
 
-    /// Queues a record as it came, with what is wrong with it.
+    /// Queues a record as it came. Its id and what is wrong with it follow its own `headers`.
     pub(super) fn send_dead_letter(
         &self,
         topic: &str,
         bad: &batch::ConsumedRecord<&[u8]>,
+        headers: OwnedHeaders,
+        stamp: Option<Stamp>,
         error: &str,
     ) -> Result<(), Diagnostic> {
         let place = format!("{topic}/{}:{}", bad.partition, bad.offset);
-        let headers = self.identified(xxh3_128(place.as_bytes())).insert(Header {
+        let id = stamped(xxh3_128(place.as_bytes()), stamp);
+        let headers = self.with_id(headers, id).insert(Header {
             key: ERROR_HEADER,
             value: Some(error),
         });
@@ -108,6 +124,7 @@ impl Producer {
         self.queue(OutgoingRecord {
             key: bad.key,
             payload: bad.payload,
+            timestamp: bad.milliseconds,
             ..record
         })
     }
@@ -150,12 +167,12 @@ impl Producer {
             .partition(input_partition.rem_euclid(self.partitions))
     }
 
-    fn identified(&self, identity: u128) -> OwnedHeaders {
+    fn with_id(&self, headers: OwnedHeaders, identity: u128) -> OwnedHeaders {
         let mut buffer = Uuid::encode_buffer();
         let text = Uuid::from_u128(derived_identity(self.salt, identity))
             .simple()
             .encode_lower(&mut buffer);
-        OwnedHeaders::new_with_capacity(1).insert(Header {
+        headers.insert(Header {
             key: ID_HEADER,
             value: Some(&*text),
         })

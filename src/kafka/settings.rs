@@ -22,6 +22,14 @@ const RESERVED: [&str; 8] = [
     "transactional.id",
 ];
 
+/// With any other value of these, an output could be lost and yet committed. Providers' files of settings often have
+/// them, so each is listed with the ways to write the value that verdict uses.
+const FIXED: [(&str, &[&str]); 3] = [
+    ("acks", &["all", "-1"]),
+    ("request.required.acks", &["all", "-1"]),
+    ("enable.idempotence", &["true", "t", "1"]),
+];
+
 /// The address says where the brokers are, though a provider's file of settings says so too.
 const BROKERS: [&str; 2] = ["bootstrap.servers", "metadata.broker.list"];
 
@@ -70,6 +78,7 @@ impl ClientSettings {
 
     /// Takes a `key=value` from each line that is not blank and does not start with `#`.
     pub fn read(&mut self, name: &str, text: &str) -> Result<(), Diagnostic> {
+        let text = text.trim_start_matches('\u{feff}');
         let lines = text.lines().map(str::trim).zip(1..);
         for (line, number) in lines {
             if !line.is_empty() && !line.starts_with('#') {
@@ -90,7 +99,19 @@ impl ClientSettings {
         let (key, value) = parts
             .filter(|(key, _)| key.chars().all(fits_topic))
             .ok_or_else(|| refuse("expected `key=value`"))?;
-        if RESERVED.contains(&key.trim_start_matches("topic.")) {
+        // librdkafka takes a topic's properties with this prefix too.
+        let name = key.trim_start_matches("topic.");
+        if let Some((_, values)) = FIXED.iter().find(|(own, _)| *own == name) {
+            if values.iter().any(|own| own.eq_ignore_ascii_case(value)) {
+                return Ok(());
+            }
+            let cause = format!(
+                "`{key}` cannot be set to anything but `{}`, since outputs could be lost",
+                values[0]
+            );
+            return Err(refuse(&cause).help("leave it out"));
+        }
+        if RESERVED.contains(&name) {
             return Err(refuse(&format!(
                 "`{key}` cannot be set, since verdict keeps the offsets itself"
             )));

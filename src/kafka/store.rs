@@ -17,7 +17,6 @@ use uuid::Uuid;
 use super::client::{ClientMonitor, FROM_FOLLOWERS, POLL_INTERVAL, REQUEST_TIMEOUT, RETRY_TIMEOUT};
 use super::commit::SnapshotPointer;
 use super::{Address, ClientSettings, Producer};
-use crate::limits::KAFKA_CONNECT_SECONDS;
 use crate::settings::spelling;
 use crate::syntax::Diagnostic;
 
@@ -76,13 +75,8 @@ impl SnapshotStore {
         let reader: BaseConsumer<ClientMonitor> = config
             .create_with_context(monitor())
             .map_err(|error| monitor().kafka_error("cannot start", &error))?;
-        let is_there = || {
-            reader
-                .context()
-                .connect(reader.client(), || drop(reader.poll(POLL_INTERVAL)))
-                .map(|count| count.is_some())
-        };
-        if !is_there()? {
+        let serve = || drop(reader.poll(POLL_INTERVAL));
+        if reader.context().connect(reader.client(), serve)?.is_none() {
             create(&settings.config(address, &[]), &address.topic, partitions).map_err(
                 |error| {
                     let error =
@@ -95,11 +89,7 @@ impl SnapshotStore {
                     ))
                 },
             )?;
-            // Other brokers learn of it a little later.
-            let start = Instant::now();
-            while !is_there()? && start.elapsed().as_secs() < KAFKA_CONNECT_SECONDS {
-                std::thread::sleep(POLL_INTERVAL);
-            }
+            reader.context().find(reader.client(), serve)?;
         }
         let largest = settings
             .get("message.max.bytes")
@@ -322,7 +312,8 @@ fn create(config: &ClientConfig, topic: &str, partitions: i32) -> Result<(), Kaf
         .request_timeout(Some(REQUEST_TIMEOUT + Duration::from_secs(2)));
     let admin: AdminClient<_> = config.create()?;
     match pollster::block_on(admin.create_topics([&topic], &options))?.pop() {
-        Some(Err((_, code))) if code != Code::TopicAlreadyExists => Err(KafkaError::Global(code)),
-        _ => Ok(()),
+        // After a timeout the brokers go on making it.
+        None | Some(Ok(_) | Err((_, Code::TopicAlreadyExists | Code::RequestTimedOut))) => Ok(()),
+        Some(Err((_, code))) => Err(KafkaError::Global(code)),
     }
 }

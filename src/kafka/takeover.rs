@@ -98,7 +98,7 @@ impl Takeover<'_> {
         let is_foreign = committed.is_some() && note.is_none();
         let loaded = loading.map(SnapshotLoad::finish);
         let mut stream = self.template.sibling(&self.name(id));
-        let mut note = note.unwrap_or_default();
+        let mut note = note.unwrap_or_else(CommitMetadata::first);
         let warn = |warning: &str| self.group.monitor().settings.warn(self.about(id, warning));
         match (&loaded, &note.snapshot) {
             (Some((_, Some(snapshot))), _) => {
@@ -126,7 +126,10 @@ impl Takeover<'_> {
             )),
             (None, Some(_)) => {
                 warn("no pattern is left, so its open runs are dropped");
-                note = CommitMetadata::default();
+                note = CommitMetadata {
+                    timestamp: note.timestamp,
+                    ..CommitMetadata::default()
+                };
             }
             (_, None) => {}
         }

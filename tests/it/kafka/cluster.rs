@@ -1,5 +1,6 @@
 //! A mock cluster with the topics `events`, `alerts` and `dead`, and processes of the group `g` at work on it.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -30,6 +31,8 @@ pub const WATCHFUL: [&str; 4] = [
 
 pub struct Cluster {
     pub scratch: Scratch,
+    /// The timestamp of the next event that is fed. Ids depend on it, so every cluster starts at the same.
+    pub timestamp: Cell<i64>,
     producer: BaseProducer,
     consumer: BaseConsumer,
     pub mock: MockCluster<'static, DefaultProducerContext>,
@@ -75,6 +78,7 @@ impl Cluster {
             .unwrap();
         Cluster {
             scratch: Scratch::new().file("rules.spec", spec),
+            timestamp: Cell::new(1_700_000_000_000),
             producer,
             consumer,
             mock,
@@ -102,6 +106,7 @@ impl Cluster {
         self.send(events.iter().map(|(id, json)| {
             BaseRecord::to("events")
                 .partition(*id)
+                .timestamp(self.timestamp.replace(self.timestamp.get() + 1))
                 .payload(json.as_ref())
         }));
     }
@@ -204,18 +209,7 @@ impl Cluster {
 
     /// Takes `rules.spec` from `events` to `alerts`, until it is stopped.
     pub fn start(&self, args: &[&str]) -> Process {
-        let stderr = tempfile::NamedTempFile::new().unwrap();
-        let file = File::options().append(true).open(&stderr).unwrap();
-        Process {
-            child: self
-                .command(args)
-                .stdin(Stdio::null())
-                .stdout(Stdio::null())
-                .stderr(file)
-                .spawn()
-                .unwrap(),
-            stderr,
-        }
+        Process::start(self.command(args))
     }
 
     /// The same, to the end of `events`.
@@ -226,6 +220,19 @@ impl Cluster {
 }
 
 impl Process {
+    pub fn start(mut command: Command) -> Self {
+        let stderr = tempfile::NamedTempFile::new().unwrap();
+        let file = File::options().append(true).open(&stderr).unwrap();
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(file);
+        Process {
+            child: command.spawn().unwrap(),
+            stderr,
+        }
+    }
+
     pub fn said(&self) -> String {
         std::fs::read_to_string(&self.stderr).unwrap()
     }

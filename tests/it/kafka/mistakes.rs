@@ -1,9 +1,7 @@
 //! What stops a run, and what it says.
 
-use std::io::{Read, Write};
 use std::net::TcpListener;
 
-use itertools::Itertools;
 use rdkafka::producer::BaseRecord;
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 
@@ -11,16 +9,16 @@ use super::cluster::{Cluster, STATE};
 use super::topics::{ECHO, PAIRS, event};
 use crate::scratch::{Ran, Scratch, pipe};
 
-const PASSWORD: &str = "correct-horse";
+pub const PASSWORD: &str = "correct-horse";
 
-fn login(protocol: &str, mechanism: &str) -> String {
+pub fn login(protocol: &str, mechanism: &str) -> String {
     format!(
         "# A login\nsecurity.protocol={protocol}\nsasl.mechanism={mechanism}\nsasl.username=ann\nsasl.password={PASSWORD}\n"
     )
 }
 
 /// Runs with the address as the source, and as the sink.
-fn at_both_ends(address: &str, config: &str) -> [Ran; 2] {
+pub fn at_both_ends(address: &str, config: &str) -> [Ran; 2] {
     let scratch = Scratch::new().file("client.properties", config);
     [&["--group", "g", "--from"][..], &["--to"]].map(|end| {
         let ran = scratch.run(
@@ -66,55 +64,40 @@ fn an_unreachable_broker_is_one_error_with_or_without_tls_and_sasl() {
     }
 }
 
-/// The mock has no SASL, so this answers the three requests of a login, the last with a refusal that quotes it.
-fn refuse_logins(listener: TcpListener) {
-    let numbers = |numbers: &[i16]| {
-        numbers
-            .iter()
-            .flat_map(|number| number.to_be_bytes())
-            .collect_vec()
-    };
-    for mut client in listener.incoming().flatten() {
-        let mut length = [0; 4];
-        while client.read_exact(&mut length).is_ok() {
-            let mut request = vec![0; u32::from_be_bytes(length) as usize];
-            _ = client.read_exact(&mut request);
-            let body = match request[..4] {
-                // ApiVersions: only version 0, which lists itself, Metadata, SaslHandshake and SaslAuthenticate.
-                [0, 18, 0, 0] => numbers(&[0, 0, 4, 3, 0, 4, 17, 0, 1, 18, 0, 0, 36, 0, 0]),
-                [0, 18, ..] => numbers(&[35, 0, 1, 18, 0, 0]),
-                [0, 17, ..] => [numbers(&[0, 0, 1, 5]), b"PLAIN".into()].concat(),
-                _ => {
-                    let reason = format!("wrong password {PASSWORD}");
-                    [
-                        numbers(&[58, reason.len() as i16]),
-                        reason.into(),
-                        vec![0; 4],
-                    ]
-                    .concat()
-                }
-            };
-            _ = client.write_all(
-                &[
-                    &(4 + body.len() as u32).to_be_bytes(),
-                    &request[4..8],
-                    &body,
-                ]
-                .concat(),
-            );
+#[test]
+fn acknowledgements_cannot_be_weakened_by_any_name() {
+    let properties = [
+        "acks=0",
+        "acks = 1",
+        "topic.acks=0",
+        "request.required.acks=0",
+        "topic.request.required.acks=1",
+        "enable.idempotence=false",
+        "enable.idempotence=0",
+        "enable.idempotence=",
+    ];
+    let address = closed_port();
+    for property in properties {
+        for ran in at_both_ends(&address, &format!("\u{feff}# Quick\r\n{property}\r\n")) {
+            ran.says("client.properties:2: `")
+                .says("outputs could be lost");
         }
+        pipe("", &["match", "SEQ(a x)", "--to", &address, "-X", property])
+            .gives(2, "")
+            .says("outputs could be lost");
     }
 }
 
 #[test]
-fn a_refused_login_is_an_error_without_the_password() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = format!("kafka://{}/events", listener.local_addr().unwrap());
-    std::thread::spawn(|| refuse_logins(listener));
-    for ran in at_both_ends(&address, &login("sasl_plaintext", "PLAIN")) {
-        ran.says("the login was refused: ")
-            .says("wrong password ***");
-    }
+fn acknowledgements_may_be_set_to_what_they_are() {
+    let cluster = Cluster::new(ECHO);
+    let config = "acks=all\ntopic.request.required.acks=-1\nenable.idempotence=True";
+    std::fs::write(cluster.scratch.path("client.properties"), config).unwrap();
+    cluster.feed(&[(0, event("a", 1))]);
+    cluster
+        .run(&["--kafka-config", "client.properties"])
+        .gives(0, "");
+    assert_eq!(cluster.count("alerts"), 1);
 }
 
 #[test]
@@ -189,6 +172,8 @@ fn an_absent_topic_is_an_error() {
         "g",
         "--from",
         &cluster.address("evnets"),
+        "-X",
+        "topic.metadata.propagation.max.ms=100",
     ]);
     ran.gives(2, "").says("/evnets: there is no such topic");
 }

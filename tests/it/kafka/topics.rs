@@ -202,7 +202,8 @@ fn a_key_in_two_partitions_is_an_error() {
     cluster
         .run(&["--commit-every", "1h"])
         .gives(2, "")
-        .says(r#"the events with k = "7" are in two partitions"#);
+        .says(r#"the events with k = "7" are in two partitions"#)
+        .says("`--split-keys`");
     cluster.run(&["--split-keys"]).gives(0, "");
     assert_eq!(cluster.count("alerts"), 0);
 }
@@ -245,7 +246,8 @@ fn a_statement_s_window_outlasts_a_run_once_it_may_be_split() {
     cluster
         .run(&[])
         .gives(2, "")
-        .says("would see each partition of the topic alone");
+        .says("would see each partition of the topic alone")
+        .says("`--split-keys`");
     for _ in 0..2 {
         cluster.feed(&[(1, event("a", 1))]);
         cluster.run(&["--split-keys"]).gives(0, "");
