@@ -47,9 +47,34 @@ fn the_rest_of_the_language_is_refused_by_name() {
             "-",
         ),
         (
-            "select * from pattern [every timer:at(5, *, *, *, *)]",
-            "`timer:at`",
-            "timer:at",
+            "select * from pattern [every timer:schedule(iso: 'R/PT1M')]",
+            "`timer:schedule`",
+            "timer:schedule",
+        ),
+        (
+            "select * from pattern [every timer:at(0, 0, *, *, 5 last)]",
+            "this use of `last` in `timer:at`",
+            "last",
+        ),
+        (
+            "select * from pattern [every timer:at(0, 0, 15 weekday, *, *)]",
+            "this use of `weekday` in `timer:at`",
+            "weekday",
+        ),
+        (
+            "select * from pattern [every timer:at(0, 0, lastweekday, *, *)]",
+            "this use of `lastweekday` in `timer:at`",
+            "lastweekday",
+        ),
+        (
+            "select * from pattern [every timer:at(0, 0, 13, *, 5)]",
+            "a day of the week beside one day of the month",
+            "5",
+        ),
+        (
+            "select * from pattern [every timer:at(0, 0, *, *, *, 0, *, 200)]",
+            "a part of a second in `timer:at`",
+            "200",
         ),
         (
             "select * from iotEvent match_recognize (measures A as a)",
@@ -57,9 +82,19 @@ fn the_rest_of_the_language_is_refused_by_name() {
             "match_recognize",
         ),
         (
-            "select * from iotEvent.win:time_batch(5 sec)",
-            "the view `win:time_batch`",
-            "win:time_batch",
+            "select * from iotEvent.win:length_batch(5)",
+            "the view `win:length_batch`",
+            "win:length_batch",
+        ),
+        (
+            "select * from iotEvent#time_batch(5, 'FORCE_UPDATE')",
+            "this argument of `time_batch`",
+            "'FORCE_UPDATE'",
+        ),
+        (
+            "select * from iotEvent#time_batch(5) output last every 2 events",
+            "`output` after `time_batch`",
+            "2",
         ),
         (
             "select * from iotEvent#unique(id)",
@@ -79,9 +114,14 @@ fn the_rest_of_the_language_is_refused_by_name() {
         ),
         ("select * from iotEvent order by id", "`order by`", "order"),
         (
-            "select * from iotEvent output first every 5 events",
+            "select * from iotEvent output all every 5 events",
             "this form of `output`",
-            "first",
+            "all",
+        ),
+        (
+            "select count(*) from iotEvent#time(1) output first every 5 events",
+            "`output first` by a count of events over this window",
+            "5",
         ),
         (
             "select * from iotEvent output last every 5 sec",
@@ -89,14 +129,19 @@ fn the_rest_of_the_language_is_refused_by_name() {
             "5 sec",
         ),
         (
-            "select * from iotEvent where x between 1 and 2",
-            "`between`",
-            "between",
+            "select t.format('YYYY') from iotEvent",
+            "`YYYY` in a date pattern",
+            "'YYYY'",
         ),
         (
-            "select * from iotEvent where x not like 'a%'",
-            "`like`",
-            "like",
+            "select t.format(p) from iotEvent",
+            "a date pattern that is not a text in quotes",
+            "p",
+        ),
+        (
+            "select t.format() from iotEvent",
+            "this call of the method `format`",
+            "format",
         ),
         (
             "select * from iotEvent where x in [1:5]",
@@ -104,7 +149,11 @@ fn the_rest_of_the_language_is_refused_by_name() {
             "[",
         ),
         ("select * from iotEvent where x == 1", "`==`", "=="),
-        ("select a || b from iotEvent", "`||`", "||"),
+        (
+            "select Math.random() from iotEvent",
+            "this call of the method `random`",
+            "random",
+        ),
         (
             "select (select 1 from iotEvent) from iotEvent",
             "a subquery",

@@ -74,32 +74,33 @@ impl ClockJump {
     /// When a timer that fires at this instant is next due.
     fn next_tick(
         &mut self,
-        period: SignedDuration,
         evaluator: &mut StatementEvaluator<'_, impl Watcher>,
     ) -> Option<Timestamp> {
         self.ticks += 1;
-        let missed = self.to.duration_since(evaluator.now).as_nanos() / period.as_nanos();
-        let skipped = if self.ticks > self.most_ticks {
-            missed
-        } else {
-            0
+        let select = evaluator.select;
+        let next = select.tick_after(evaluator.now)?;
+        if self.ticks <= self.most_ticks || next > self.to {
+            return Some(next);
+        }
+        let (skipped, last_skipped) = match select.source {
+            SelectSource::Timer(period) => {
+                let count = self.to.duration_since(evaluator.now).as_nanos() / period.as_nanos();
+                let length = SignedDuration::try_from_nanos_i128(period.as_nanos() * count)?;
+                (count.to_string(), evaluator.now.checked_add(length).ok()?)
+            }
+            _ => (format!("all until {}", self.to), self.to),
         };
-        if skipped > 0 && self.most_ticks > 0 {
+        if self.most_ticks > 0 {
             let excess = format!(
                 "the clock jumped past the limit of {} firings of timers",
                 self.most_ticks
             );
             evaluator.errors.push(Diagnostic::new(
-                &evaluator.select.span,
+                &select.span,
                 format!("{excess}, so this one skips {skipped}"),
             ));
         }
-        evaluator
-            .now
-            .checked_add(SignedDuration::try_from_nanos_i128(
-                period.as_nanos() * (skipped + 1),
-            )?)
-            .ok()
+        select.tick_after(last_skipped)
     }
 }
 
@@ -165,17 +166,15 @@ impl RunningStatements {
             self.show_inserted(&mut dispatch);
             for &number in &due {
                 self.change(number, &mut dispatch, |rule, evaluator| {
-                    match evaluator.select.source {
-                        SelectSource::Timer(period) if rule.tick == Some(now) => {
-                            rule.tick = jump.next_tick(period, evaluator);
-                            rule.state.take(
-                                evaluator,
-                                &Value::Object(Object::default()),
-                                &Key::default(),
-                            )
-                        }
-                        _ => Rows::new(),
+                    if rule.tick != Some(now) {
+                        return Rows::new();
                     }
+                    rule.tick = jump.next_tick(evaluator);
+                    rule.state.take(
+                        evaluator,
+                        &Value::Object(Object::default()),
+                        &Key::default(),
+                    )
                 });
                 self.show_inserted(&mut dispatch);
             }

@@ -19,12 +19,16 @@
 //! ```
 
 // The statements that are `running` each have a `state` of windows and groups, with a total for each `aggregate`.
+// A state also has the `batches` of `time_batch`, the `pauses` of `output first`, and any restored `rounded_keys`.
 // `dispatch` takes an event or an instant to those that `topics` offers, and their rows on to the statements that read
 // them. The `evaluator` works out one statement's expressions, and notes its `doubts`.
 mod aggregate;
+mod batches;
 mod dispatch;
 mod doubts;
 mod evaluator;
+mod pauses;
+mod rounded_keys;
 mod running;
 mod runtime;
 mod snapshot;

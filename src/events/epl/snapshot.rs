@@ -6,8 +6,10 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::aggregate::Total;
+use super::batches::Batch;
 use super::running::{RunningStatement, RunningStatements};
 use super::state::{AggregateGroup, ContextPartition, StatementState};
+use crate::events::stored::statement_tail::{SavedBatch, SavedRoundedKey, SavedTail};
 use crate::events::stored::{
     Envelope, STATEMENTS, SavedContextPartition, SavedGroup, SavedStatement, SavedStatementState,
     SavedStatements, SavedTotal, SavedValue,
@@ -15,7 +17,7 @@ use crate::events::stored::{
 use crate::spec::queries::epl::{AggregateFunction, CompiledContext, CompiledSelect, whole};
 use crate::syntax::Diagnostics;
 use crate::syntax::epl::{self, Body};
-use crate::value::Key;
+use crate::value::{Key, Value};
 
 impl RunningStatements {
     /// Restored statements take `clock` as their latest instant.
@@ -37,12 +39,18 @@ impl RunningStatements {
                 .collect(),
             statements: statements.collect(),
         };
-        STATEMENTS.seal(&saved, &[])
+        let tails = Vec::from_iter(self.rules.values().map(|rule| rule.state.save_tail()));
+        let tails = postcard::to_stdvec(&tails).expect("plain data can be written to memory");
+        STATEMENTS.seal(&saved, &tails)
     }
 
     /// Compiles the saved statements anew, and gives them the state that they had.
     pub fn restore(bytes: &[u8]) -> Result<Self, Diagnostics> {
-        let (saved, _) = STATEMENTS.open::<SavedStatements<'_>>(bytes)?;
+        let (saved, tail) = STATEMENTS.open::<SavedStatements<'_>>(bytes)?;
+        let tails: Vec<SavedTail> = match tail {
+            [] => Vec::new(),
+            bytes => postcard::from_bytes(bytes).map_err(|_| damaged())?,
+        };
         let time = |nanos: Option<i128>| {
             nanos
                 .map(Timestamp::from_nanosecond)
@@ -56,7 +64,7 @@ impl RunningStatements {
         for (name, text) in saved.contexts {
             running.add_context(name.into(), context(name, text, &mut contexts)?);
         }
-        for rule in saved.statements {
+        for (place, rule) in saved.statements.into_iter().enumerate() {
             let span = whole(rule.name, rule.text);
             let statement = epl::parse(&span)?;
             let Body::Select(select) = &statement.body else {
@@ -67,7 +75,11 @@ impl RunningStatements {
                 .map(|text| context(rule.name, text, &mut contexts))
                 .transpose()?;
             let select = Arc::new(CompiledSelect::compile(&span, &statement, select, context)?);
-            let state = StatementState::restore(&rule.state, &select).ok_or_else(damaged)?;
+            let mut state = StatementState::restore(&rule.state, &select).ok_or_else(damaged)?;
+            match tails.get(place) {
+                Some(tail) => state.restore_tail(tail).ok_or_else(damaged)?,
+                None => state.note_rounded_keys(),
+            }
             running.add(RunningStatement {
                 name: rule.name.into(),
                 select,
@@ -107,7 +119,81 @@ impl StatementState {
                 .map(|(due, key)| Some((*due, restore_key(key)?)))
                 .collect::<Option<_>>()?,
             held: saved.held,
+            ..StatementState::default()
         })
+    }
+
+    fn save_tail(&self) -> SavedTail {
+        let values = |events: &[Value<'_>]| events.iter().map(SavedValue::new).collect();
+        let batches = self.batches.iter().map(|(partition, batch)| {
+            let saved = SavedBatch {
+                end: batch.end,
+                events: values(&batch.events),
+                previous: values(&batch.previous),
+            };
+            (save_key(partition), saved)
+        });
+        let pauses = self
+            .pauses
+            .ends
+            .iter()
+            .map(|((partition, group), end)| (save_key(partition), save_key(group), *end));
+        let rounded_keys = self
+            .rounded_keys
+            .owners
+            .iter()
+            .map(|((partition, rounded), owner)| SavedRoundedKey {
+                partition: partition.as_ref().map(save_key),
+                rounded: save_key(rounded),
+                owner: owner.as_ref().map(save_key),
+            });
+        SavedTail {
+            batches: batches.collect(),
+            pauses: pauses.collect(),
+            rounded_keys: rounded_keys.collect(),
+        }
+    }
+
+    fn restore_tail(&mut self, saved: &SavedTail) -> Option<()> {
+        let values = |events: &[SavedValue]| {
+            events
+                .iter()
+                .map(|event| Some(event.value()?.into_owned()))
+                .collect::<Option<_>>()
+        };
+        for (partition, batch) in &saved.batches {
+            let batch = Batch {
+                end: batch.end,
+                events: values(&batch.events)?,
+                previous: values(&batch.previous)?,
+            };
+            self.batches.insert(restore_key(partition)?, batch);
+        }
+        for (partition, group, end) in &saved.pauses {
+            self.pauses
+                .ends
+                .insert((restore_key(partition)?, restore_key(group)?), *end);
+        }
+        for key in &saved.rounded_keys {
+            let place = (
+                restore_optional(&key.partition)?,
+                restore_key(&key.rounded)?,
+            );
+            self.rounded_keys
+                .owners
+                .insert(place, restore_optional(&key.owner)?);
+        }
+        Some(())
+    }
+
+    /// Only the first release wrote no tail, and only it rounded keys.
+    fn note_rounded_keys(&mut self) {
+        for (key, partition) in &self.partitions {
+            self.rounded_keys.add(None, key);
+            for group in partition.groups.keys().chain(partition.waiting.keys()) {
+                self.rounded_keys.add(Some(key), group);
+            }
+        }
     }
 }
 
@@ -274,7 +360,6 @@ fn damaged() -> Diagnostics {
 mod tests {
     use super::*;
     use crate::spec::queries::epl::Aggregate;
-    use crate::value::Value;
 
     #[test]
     fn a_stored_max_that_went_by_code_point_is_worked_out_again_from_its_window() {

@@ -7,7 +7,10 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::aggregate::Total;
+use super::batches::Batches;
 use super::evaluator::StatementEvaluator;
+use super::pauses::Pauses;
+use super::rounded_keys::RoundedKeys;
 use crate::events::pattern::Watcher;
 use crate::limits::EPL_HELD;
 use crate::spec::queries::epl::{CompiledSelect, Window};
@@ -19,7 +22,11 @@ pub(super) struct StatementState {
     pub partitions: HashMap<Key<'static>, ContextPartition>,
     /// When each event leaves its window in time, in nanoseconds, and its partition.
     pub expiries: VecDeque<(i128, Key<'static>)>,
+    /// What the partitions hold.
     pub held: usize,
+    pub batches: Batches,
+    pub pauses: Pauses,
+    pub rounded_keys: RoundedKeys,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -42,23 +49,27 @@ pub(super) struct AggregateGroup {
     pub totals: Vec<Total>,
 }
 
+/// The pauses of `output first`, and the key of the partition that is changing.
+type PartitionPauses<'p> = (&'p mut Pauses, &'p Key<'static>);
+
 /// Rows, each with its partition.
 pub(super) type Rows = Vec<(Key<'static>, Key<'static>)>;
 
 impl StatementState {
     pub fn held(&self) -> usize {
-        self.held
+        self.held + self.batches.held() + self.pauses.ends.len()
     }
 
     /// When the next event leaves its window.
     pub fn due(&self) -> Option<Timestamp> {
-        Timestamp::from_nanosecond(self.expiries.front()?.0).ok()
+        let sliding = self.expiries.front().map(|(due, _)| *due);
+        Timestamp::from_nanosecond(sliding.or_else(|| self.batches.first_end())?).ok()
     }
 
     pub fn last_expiry(&self) -> Option<Timestamp> {
-        self.expiries
-            .back()
-            .map(|(due, _)| Timestamp::from_nanosecond(*due).unwrap_or(Timestamp::MAX))
+        let sliding = self.expiries.back().map(|(due, _)| *due);
+        let last = sliding.or_else(|| self.batches.last_end())?;
+        Some(Timestamp::from_nanosecond(last).unwrap_or(Timestamp::MAX))
     }
 
     /// `inherited` is the partition of the statement that inserted the event.
@@ -76,26 +87,48 @@ impl StatementState {
             .partition
             .as_ref()
             .map_or_else(|| inherited.clone(), |keys| evaluator.key(keys, event));
-        if select.aggregates.is_empty() && select.last_of.is_none() {
-            return Vec::from_iter(evaluator.row(event, &[]).map(|row| (key, row)));
+        if let Some(Window::Batch(..)) = select.window {
+            if self.batches.held() < EPL_HELD {
+                self.batches
+                    .take(select, key, event, evaluator.now.as_nanosecond());
+            } else {
+                evaluator.errors.push(missed_event(select));
+            }
+            return Rows::new();
         }
+        if select.aggregates.is_empty() && select.last_of.is_none() {
+            let mut row = evaluator.row(event, &[]);
+            if let Some(pause) = select.pause {
+                let group = evaluator.key(&select.groups, event);
+                row = self
+                    .pauses
+                    .admit(evaluator, pause, (key.clone(), group), row);
+            }
+            return Vec::from_iter(row.map(|row| (key, row)));
+        }
+        let key = self.rounded_keys.filed(None, key);
         let group = if evaluator.holds(select.condition.as_slice(), event, &[]) {
-            Some(evaluator.key(&select.groups, event))
+            let group = evaluator.key(&select.groups, event);
+            Some(self.rounded_keys.filed(Some(&key), group))
         } else {
             None
         };
+        // A group that is taken over shows its whole key from now on.
+        if !self.rounded_keys.owners.is_empty()
+            && let Some(partition) = self.partitions.get_mut(&key)
+            && let Some(group) = group
+                .as_ref()
+                .and_then(|group| partition.groups.get_mut(group))
+        {
+            group.sample = sample(select, event);
+        }
         if self.held >= EPL_HELD
             && self
                 .partitions
                 .get(&key)
                 .is_none_or(|own| own.would_grow(select, group.as_ref()))
         {
-            let message = format!(
-                "the statement holds the limit of {EPL_HELD} events or groups, so it missed an event"
-            );
-            evaluator
-                .errors
-                .push(Diagnostic::new(&select.span, message).help("give it a shorter window"));
+            evaluator.errors.push(missed_event(select));
             return Vec::new();
         }
         if let Some(Window::Time(length)) = select.window {
@@ -104,11 +137,16 @@ impl StatementState {
                 key.clone(),
             ));
         }
-        self.change(key, |partition| partition.take(evaluator, group, event))
+        self.change(key, |partition, pauses| {
+            partition.take(evaluator, pauses, group, event)
+        })
     }
 
     /// Lets out the events whose time has come.
     pub fn expire(&mut self, evaluator: &mut StatementEvaluator<'_, impl Watcher>) -> Rows {
+        if let Some(Window::Batch(..)) = evaluator.select.window {
+            return self.batches.end(evaluator);
+        }
         let mut leaving = indexmap::IndexMap::<_, usize>::new();
         while let Some((_, key)) = self
             .expiries
@@ -117,17 +155,20 @@ impl StatementState {
             *leaving.entry(key).or_default() += 1;
         }
         let expire = |(key, count)| {
-            self.change(key, |partition| {
+            self.change(key, |partition, pauses| {
                 let changed = (0..count)
                     .filter_map(|_| partition.leave(evaluator.select))
                     .unique()
                     .collect_vec();
-                partition.settle(evaluator, changed, None)
+                partition.settle(evaluator, pauses, changed, None)
             })
         };
         let rows = leaving.into_iter().flat_map(expire).collect();
         if self.partitions.is_empty() {
-            *self = StatementState::default();
+            *self = StatementState {
+                pauses: std::mem::take(&mut self.pauses),
+                ..StatementState::default()
+            };
         }
         rows
     }
@@ -136,17 +177,32 @@ impl StatementState {
     fn change(
         &mut self,
         key: Key<'static>,
-        change: impl FnOnce(&mut ContextPartition) -> Vec<Key<'static>>,
+        change: impl FnOnce(&mut ContextPartition, PartitionPauses<'_>) -> Vec<Key<'static>>,
     ) -> Rows {
         let partition = self.partitions.entry(key.clone()).or_default();
         let before = partition.held();
-        let rows = change(partition);
+        let rows = change(partition, (&mut self.pauses, &key));
         self.held = self.held + partition.held() - before;
         if partition.held() == 0 {
             self.partitions.remove(&key);
         }
+        let key = self.rounded_keys.swapped(None, key);
         rows.into_iter().map(|row| (key.clone(), row)).collect()
     }
+}
+
+fn missed_event(select: &CompiledSelect) -> Diagnostic {
+    let message = format!(
+        "the statement holds the limit of {EPL_HELD} events or groups, so it missed an event"
+    );
+    Diagnostic::new(&select.span, message).help("give it a shorter window")
+}
+
+/// The properties of an event that stand for its group.
+fn sample(select: &CompiledSelect, event: &Value<'_>) -> Value<'static> {
+    let names = select.sampled.iter().flatten().sorted();
+    let properties = names.filter_map(|name| Some((&name[..], event.get(name)?)));
+    Value::Object(properties.collect()).into_owned()
 }
 
 impl ContextPartition {
@@ -164,7 +220,7 @@ impl ContextPartition {
     fn would_grow(&self, select: &CompiledSelect, group: Option<&Key<'static>>) -> bool {
         match select.window {
             Some(Window::Length(length)) => self.window.len() < length,
-            Some(Window::Time(_)) => true,
+            Some(Window::Time(_) | Window::Batch(..)) => true,
             None => {
                 select
                     .aggregates
@@ -180,6 +236,7 @@ impl ContextPartition {
     fn take(
         &mut self,
         evaluator: &mut StatementEvaluator<'_, impl Watcher>,
+        pauses: PartitionPauses<'_>,
         group: Option<Key<'static>>,
         event: &Value<'_>,
     ) -> Vec<Key<'static>> {
@@ -202,7 +259,7 @@ impl ContextPartition {
         };
         self.seen += usize::from(group.is_some() && select.last_of.is_some());
         let arrived = if group.is_some() { Some(event) } else { None };
-        self.settle(evaluator, group.into_iter().chain(left), arrived)
+        self.settle(evaluator, pauses, group.into_iter().chain(left), arrived)
     }
 
     fn enter(
@@ -213,16 +270,10 @@ impl ContextPartition {
     ) {
         let select = evaluator.select;
         let group = self.groups.entry(key.clone()).or_insert_with(|| {
-            let sample = select
-                .sampled
-                .iter()
-                .flatten()
-                .sorted()
-                .filter_map(|name| Some((&name[..], event.get(name)?)));
             let totals = vec![Total::default(); select.aggregates.len()];
             AggregateGroup {
                 events: 0,
-                sample: Value::Object(sample.collect()).into_owned(),
+                sample: sample(select, event),
                 totals,
             }
         });
@@ -257,6 +308,7 @@ impl ContextPartition {
     fn settle(
         &mut self,
         evaluator: &mut StatementEvaluator<'_, impl Watcher>,
+        (pauses, partition): PartitionPauses<'_>,
         changed: impl IntoIterator<Item = Key<'static>>,
         mut arrived: Option<&Value<'_>>,
     ) -> Vec<Key<'static>> {
@@ -278,6 +330,9 @@ impl ContextPartition {
                 self.groups.remove(&key);
             }
             match row {
+                row if let Some(pause) = select.pause => {
+                    rows.extend(pauses.admit(evaluator, pause, (partition.clone(), key), row));
+                }
                 Some(row) if select.last_of.is_some() => {
                     let place = self
                         .waiting

@@ -9,18 +9,15 @@ use crate::syntax::{Diagnostic, Span};
 const SEQUENCES: &str = "for a sequence of events, write a `$pattern` in a spec";
 const OTHER_OUTPUT: (&str, &str) = (
     "this form of `output`",
-    "write `output last every 5 events`",
+    "write `output first every 1 min`, `output first every 5 events` or `output last every 5 events`",
 );
 
 /// Each word or mark, what it starts, and what to write instead.
-const FOREIGN: [(&str, &str, &str); 27] = [
+const FOREIGN: [(&str, &str, &str); 24] = [
     ("->", "`->` (followed by)", SEQUENCES),
     ("until", "`until`", SEQUENCES),
     ("while", "`while`", SEQUENCES),
     ("match_recognize", "`match_recognize`", SEQUENCES),
-    ("between", "`between`", "write `x >= a and x <= b`"),
-    ("like", "`like`", "write `regexp`"),
-    ("||", "`||`", "`+` joins text, and `or` joins conditions"),
     ("&&", "`&&`", "write `and`"),
     ("==", "`==`", "write `=`"),
     ("order", "`order by`", ""),
@@ -147,7 +144,7 @@ fn construct(read: &[&str], found: &Span, expected: &[&str]) -> Option<(String, 
             ("a join".into(), "")
         }
         (_, "=>") => ("a lambda".into(), ""),
-        ([.., "in"], "[") => ("a range after `in`".into(), "write `x >= a and x <= b`"),
+        ([.., "in"], "[") => ("a range after `in`".into(), "write `x between a and b`"),
         ([.., "expression", _], _) if expected.contains(&"{") => {
             ("a script or a typed `expression`".into(), "")
         }

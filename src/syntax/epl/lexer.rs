@@ -22,11 +22,11 @@ pub(crate) enum EplToken<'t> {
 
 pub(super) type SpannedEplToken<'t> = (usize, EplToken<'t>, usize);
 
-const KEYWORDS: &str = "alias and as by case context create distinct else end events every expression for from group \
-    having in insert into is last not null or output partition pattern regexp select start then when where";
+const KEYWORDS: &str = "alias and as between by case context create distinct else end events every expression for from group \
+    having in insert into is last like not null or output partition pattern regexp select start then when where";
 
 /// Each comes before those that it starts with.
-const MARKS: &str = ".* => -> != <> <= >= ( ) [ ] { } , : ; . # ? = < > + - * / %";
+const MARKS: &str = ".* || => -> != <> <= >= ( ) [ ] { } , : ; . # ? = < > + - * / %";
 
 pub(super) fn tokens(span: &Span) -> Result<Vec<SpannedEplToken<'_>>, Diagnostic> {
     let mut lexer = EplLexer {
@@ -115,7 +115,7 @@ impl<'t> EplLexer<'t> {
             _ if !word_at(self.rest).is_empty() => self.word(),
             _ => {
                 let mark = MARKS.split(' ').find(|mark| self.rest.starts_with(mark));
-                let doubled = ["||", "&&", "=="]
+                let doubled = ["&&", "=="]
                     .into_iter()
                     .find(|doubled| self.rest.starts_with(doubled));
                 self.take(doubled.or(mark).map_or(first.len_utf8(), str::len));
@@ -156,6 +156,14 @@ impl<'t> EplLexer<'t> {
                 self.list.iter().rev().nth(3),
                 Some((_, EplToken::Symbol("create"), _))
             );
+        // These two are keywords in one place each, and names in every other.
+        let after_output = matches!(self.list.last(), Some((_, EplToken::Symbol("output"), _)));
+        if after_output && word.eq_ignore_ascii_case("first") {
+            return EplToken::Symbol("first");
+        }
+        if word.eq_ignore_ascii_case("escape") && self.rest.trim_start().starts_with(['"', '\'']) {
+            return EplToken::Symbol("escape");
+        }
         match KEYWORDS
             .split(' ')
             .find(|keyword| keyword.eq_ignore_ascii_case(word))

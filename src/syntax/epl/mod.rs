@@ -19,6 +19,14 @@ use crate::limits::EPL_NAMES;
 pub(crate) const CASE: &str = "`case";
 /// The same, with a subject first.
 pub(crate) const CASE_OF: &str = "`case of";
+/// The call that stands for `between`: `[value, one end, other end]`.
+pub(crate) const BETWEEN: &str = "`between";
+pub(crate) const NOT_BETWEEN: &str = "`not between";
+/// The call that stands for `like`: `[text, pattern, escape?]`.
+pub(crate) const LIKE: &str = "`like";
+pub(crate) const NOT_LIKE: &str = "`not like";
+/// The call that stands for a chain of `||`.
+pub(crate) const JOIN: &str = "`join";
 /// Starts the name of a method, whose first argument is its subject.
 pub(crate) const METHOD: &str = "`.";
 /// The label of an aggregate's argument.
@@ -70,12 +78,23 @@ pub(crate) struct Select {
     pub origin: Origin,
     /// What the statement calls an event.
     pub alias: Option<Word>,
+    /// What it calls a whole match of its pattern, in which the event stands under its own name.
+    pub pattern_alias: Option<Word>,
     pub views: Vec<View>,
     pub condition: Option<Expr>,
     pub groups: Vec<Expr>,
     pub having: Option<Expr>,
-    /// The count of `output last every … events`.
-    pub last_of: Option<Expr>,
+    pub output: Option<Output>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Output {
+    /// `output last every … events`
+    LastOfCount(Expr),
+    /// `output first every … events`
+    FirstOfCount(Expr),
+    /// `output first every …`
+    FirstOfPeriod(Expr),
 }
 
 #[derive(Clone, Debug)]
@@ -94,6 +113,23 @@ pub(crate) enum Origin {
     Pattern(EventSource),
     /// `pattern [every timer:interval(…)]`
     Timer(Expr),
+    /// `pattern [every timer:at(…)]`, with the place of the timer's name.
+    Schedule(Span, Vec<TimerArgument>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum TimerArgument {
+    /// `*`
+    Any(Span),
+    Value(Expr),
+    /// `8:17`
+    Range(Expr, Expr),
+    /// `*/5`
+    Step(Expr),
+    /// The word of `5 last` or `15 weekday`.
+    Relative(Word),
+    /// `[1, 8:17]`
+    List(Span, Vec<TimerArgument>),
 }
 
 #[derive(Clone, Debug)]
@@ -167,10 +203,30 @@ impl Statement {
                     .chain(period)
                     .chain(arguments)
                     .chain(&select.groups)
-                    .chain(&select.last_of),
+                    .chain(select.output.as_ref().map(Output::rate)),
             );
         }
         found
+    }
+}
+
+impl Output {
+    /// Its count or period.
+    pub fn rate(&self) -> &Expr {
+        let (Output::LastOfCount(rate) | Output::FirstOfCount(rate) | Output::FirstOfPeriod(rate)) =
+            self;
+        rate
+    }
+}
+
+impl TimerArgument {
+    pub fn span(&self) -> Span {
+        match self {
+            TimerArgument::Any(span) | TimerArgument::List(span, _) => span.clone(),
+            TimerArgument::Value(value) | TimerArgument::Step(value) => value.span.clone(),
+            TimerArgument::Range(low, high) => low.span.to(&high.span),
+            TimerArgument::Relative(word) => word.span.clone(),
+        }
     }
 }
 
@@ -261,13 +317,54 @@ impl Lowerer {
         })
     }
 
-    fn timer(&mut self, name: &Word) {
-        if !name.text.eq_ignore_ascii_case("timer:interval") {
+    /// Another timer is refused before its arguments are read, since they may have a syntax of their own.
+    fn timer_name(&mut self, name: Word) -> Word {
+        if !matches!(
+            &name.text.to_ascii_lowercase()[..],
+            "timer:interval" | "timer:at"
+        ) {
             self.refuse(
                 unsupported(&name.span, &format!("`{}`", name.text))
-                    .help("write `timer:interval(30 sec)`"),
+                    .help("write `timer:interval(30 sec)` or `timer:at(0, 8, *, *, *)`"),
             );
         }
+        name
+    }
+
+    fn timer(&mut self, name: Word, arguments: Vec<TimerArgument>) -> Origin {
+        if name.text.eq_ignore_ascii_case("timer:interval") {
+            if let [TimerArgument::Value(period)] = &arguments[..] {
+                return Origin::Timer(period.clone());
+            }
+            self.refuse(Diagnostic::new(
+                &name.span,
+                "`timer:interval` takes one period, such as `30 sec`",
+            ));
+        }
+        Origin::Schedule(name.span, arguments)
+    }
+
+    /// An operator that stands as a call until it is lowered.
+    fn operator(
+        &mut self,
+        name: &str,
+        operands: impl IntoIterator<Item = Expr>,
+        start: usize,
+        end: usize,
+    ) -> Expr {
+        let name = Word {
+            text: name.into(),
+            span: self.span(start, end),
+        };
+        self.node(
+            Op::Call {
+                name,
+                labels: Vec::new(),
+            },
+            operands,
+            start,
+            end,
+        )
     }
 
     fn method(&mut self, subject: Expr, name: Word, arguments: Vec<Expr>, close: Span) -> Expr {

@@ -1,11 +1,14 @@
-//! Lowers what is written as a call: `case`, `cast`, aggregates, methods and `stat:uni`.
+//! Lowers what is written as a call: `case`, `cast`, functions, aggregates and `stat:uni`.
 
 use itertools::Itertools;
 
 use super::aggregate::{Aggregate, AggregateFunction};
-use super::lower::{EplLowering, around, equal, null, or_else, sure};
+use super::lower::{EplLowering, around, builtin, equal, is_null, null, or_else, sure};
+use super::operators::{are_texts, in_text_order, is_text};
 use crate::limits::EPL_AGGREGATES;
-use crate::syntax::epl::{CASE, CASE_OF, METHOD, unsupported};
+use crate::syntax::epl::{
+    BETWEEN, CASE, CASE_OF, JOIN, LIKE, METHOD, NOT_BETWEEN, NOT_LIKE, unsupported,
+};
 use crate::syntax::{Arithmetic, Diagnostic, Expr, Op, Span, Type, Word, nearest};
 use crate::value::Value;
 
@@ -22,19 +25,10 @@ const TYPES: [(&[&str], Type); 6] = [
     (&["list", "arraylist", "collection"], Type::Array),
 ];
 
-/// The methods of `Math` that are our functions of the same name, and how many arguments each takes.
-const MATH: [(&str, usize); 7] = [
-    ("pow", 2),
-    ("sqrt", 1),
-    ("abs", 1),
-    ("floor", 1),
-    ("ceil", 1),
-    ("min", 2),
-    ("max", 2),
-];
-
-const FUNCTIONS: [&str; 8] = [
+const FUNCTIONS: [&str; 10] = [
     "cast",
+    "coalesce",
+    "exists",
     "current_timestamp",
     "count",
     "sum",
@@ -87,6 +81,9 @@ impl EplLowering<'_> {
                 Diagnostic::new(span, "`distinct` goes with an aggregate of one value"),
                 span,
             ),
+            (BETWEEN | NOT_BETWEEN, _) => self.between(arguments, known == NOT_BETWEEN, span),
+            (LIKE | NOT_LIKE, _) => self.like(arguments, known == NOT_LIKE, span),
+            (JOIN, parts) => self.join(parts, span),
             (CASE, arms) => self.case(None, arms, span),
             (CASE_OF, [subject, arms @ ..]) => {
                 let subject = self.value(subject);
@@ -105,8 +102,19 @@ impl EplLowering<'_> {
             }
             ("cast", [value, to]) => self.cast(value, to, span),
             ("current_timestamp", []) => current_timestamp(span),
-            ("min" | "max", [_, _, ..]) => builtin(&known, self.values(arguments), span),
+            ("min" | "max", [_, _, ..]) => {
+                let values = self.values(arguments);
+                let is_text = are_texts(values.iter());
+                as_text_if(is_text, builtin(&known, in_text_order(values), span))
+            }
             _ if let Some(expanded) = self.declared(&name.text, arguments, span) => expanded,
+            ("coalesce", [_, _, ..]) => {
+                let values = self.values(arguments);
+                let is_text = are_texts(values.iter());
+                let choices = values.into_iter().map(sure).collect();
+                as_text_if(is_text, sure(Expr::new(Op::Default, choices, span.clone())))
+            }
+            ("exists", [property]) => self.exists(property, span),
             _ if let Some(advised) =
                 ADVISED.iter().find(|own| own.eq_ignore_ascii_case(&known)) =>
             {
@@ -135,41 +143,25 @@ impl EplLowering<'_> {
         }
     }
 
-    /// `Math.PI` and `Math.E`.
-    pub fn constant(&self, class: &Expr, name: &str) -> Option<f64> {
-        match name {
-            "PI" if is_math(class) => Some(std::f64::consts::PI),
-            "E" if is_math(class) => Some(std::f64::consts::E),
-            _ => None,
+    /// A slot has no value for a null, so this asks the object that would have the property.
+    fn exists(&mut self, property: &Expr, span: &Span) -> Expr {
+        let mut path = self.value(property);
+        if matches!(path.op, Op::Sure) {
+            path = path.operands.remove(0);
         }
-    }
-
-    fn method(&mut self, subject: &Expr, name: &Word, arguments: &[Expr], span: &Span) -> Expr {
-        match (&name.text[..], arguments) {
-            (method, _) if is_math(subject) && MATH.contains(&(method, arguments.len())) => {
-                let numbers = self
-                    .values(arguments)
-                    .into_iter()
-                    .map(|value| around(Op::Cast(Type::Float), value));
-                builtin(method, numbers.collect(), span)
-            }
-            ("get", [key]) => sure(Expr::new(
-                Op::Index,
-                vec![self.value(subject), self.value(key)],
-                span.clone(),
-            )),
-            (method, _) => {
-                let help = format!(
-                    "the methods are `get` and Math's {}",
-                    MATH.iter().map(|(own, _)| own).join(", ")
-                );
-                self.refuse(
-                    unsupported(&name.span, &format!("this call of the method `{method}`"))
-                        .help(help),
+        let mut arguments = std::mem::take(&mut path.operands);
+        match &path.op {
+            Op::Key(key) => arguments.push(Expr::literal(key.clone(), span.clone())),
+            Op::Index => {}
+            _ => {
+                let diagnostic = Diagnostic::new(&property.span, "`exists` takes a property");
+                return self.refuse(
+                    diagnostic.help("of any other value, ask `is not null`"),
                     span,
-                )
+                );
             }
         }
+        or_else(builtin("exists", arguments, span), false)
     }
 
     fn cast(&mut self, value: &Expr, to: &Expr, span: &Span) -> Expr {
@@ -203,7 +195,7 @@ impl EplLowering<'_> {
         let mut choices = Vec::new();
         for [when, then] in pairs {
             let test = match &subject {
-                Some(subject) => equal(self.copy(subject), self.value(when)),
+                Some(subject) => self.is_case(subject, when),
                 None => self.condition(when),
             };
             choices.push((test, self.value(then)));
@@ -211,6 +203,7 @@ impl EplLowering<'_> {
         let otherwise = otherwise
             .first()
             .map_or_else(|| null(span), |otherwise| self.value(otherwise));
+        let is_text = are_texts(choices.iter().map(|(_, value)| value).chain([&otherwise]));
         // A list is never null, so `??` goes on only past the arms that do not hold.
         let boxed = |value: Expr| around(Op::List, or_else(value, Value::Null));
         let arm = |(test, value)| {
@@ -229,11 +222,33 @@ impl EplLowering<'_> {
                 .collect(),
             span.clone(),
         );
-        sure(Expr::new(
+        let chosen = Expr::new(
             Op::Index,
             vec![first, Expr::literal(0, span.clone())],
             span.clone(),
-        ))
+        );
+        as_text_if(is_text, sure(chosen))
+    }
+
+    /// Here, unlike with `=`, a null equals a null.
+    fn is_case(&mut self, subject: &Expr, when: &Expr) -> Expr {
+        if let Op::Literal(Value::Null) = when.op {
+            return is_null(self.copy(subject), false);
+        }
+        let choice = self.value(when);
+        if choice.is_literal() {
+            return equal(self.copy(subject), choice);
+        }
+        let nulls = vec![
+            is_null(self.copy(subject), false),
+            is_null(self.copy(&choice), false),
+        ];
+        let both_null = Expr::new(Op::And, nulls, when.span.clone());
+        Expr::new(
+            Op::Or,
+            vec![both_null, equal(self.copy(subject), choice)],
+            when.span.clone(),
+        )
     }
 
     fn written_aggregate(&mut self, aggregate: Aggregate, argument: &Expr, span: &Span) -> Expr {
@@ -249,13 +264,15 @@ impl EplLowering<'_> {
             }
             (_, argument) => self.per_event(argument, "another aggregate"),
         };
-        let result = self.aggregate(aggregate, argument, span);
+        let extreme = match aggregate.function {
+            AggregateFunction::Min => "min",
+            AggregateFunction::Max => "max",
+            _ => return self.aggregate(aggregate, argument, span),
+        };
+        let is_text = is_text(&argument);
+        let result = self.aggregate(aggregate, in_text_order(vec![argument]).remove(0), span);
         // Where two inputs have no order, the result is a list of both, and the function gives the gap.
-        match aggregate.function {
-            AggregateFunction::Min => builtin("min", vec![result], span),
-            AggregateFunction::Max => builtin("max", vec![result], span),
-            _ => result,
-        }
+        as_text_if(is_text, builtin(extreme, vec![result], span))
     }
 
     fn aggregate(&mut self, aggregate: Aggregate, argument: Expr, span: &Span) -> Expr {
@@ -330,20 +347,13 @@ impl EplLowering<'_> {
     }
 }
 
-fn is_math(class: &Expr) -> bool {
-    matches!(
-        class.dotted().as_deref(),
-        Some(["Math"] | ["java", "lang", "Math"])
-    )
-}
-
-fn builtin(name: &str, arguments: Vec<Expr>, span: &Span) -> Expr {
-    let name = Word {
-        text: name.into(),
-        span: span.clone(),
-    };
-    let labels = vec![None; arguments.len()];
-    Expr::new(Op::Call { name, labels }, arguments, span.clone())
+/// Marks a choice among texts as text, so that it is ordered as they are.
+fn as_text_if(is_text: bool, lowered: Expr) -> Expr {
+    if is_text {
+        around(Op::Cast(Type::String), lowered)
+    } else {
+        lowered
+    }
 }
 
 /// Whole milliseconds since the epoch.

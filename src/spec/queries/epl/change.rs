@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::compile::CompiledContext;
 use super::lower::MOST_DIAGNOSTICS;
+use super::operators::refuse_text_sums;
 use super::select::{CompiledSelect, EVENTS};
 use crate::syntax::epl::{self, Body, Origin};
 use crate::syntax::{Diagnostic, Diagnostics, Source, Span, Word, nearest};
@@ -50,6 +51,11 @@ impl Change {
             else {
                 continue;
             };
+            let text_sums = Vec::from_iter(refuse_text_sums(&statement).take(MOST_DIAGNOSTICS));
+            if !text_sums.is_empty() {
+                diagnostics.extend(text_sums);
+                continue;
+            }
             let Body::Context(written) = &statement.body else {
                 selects.push((rule, span, statement));
                 continue;

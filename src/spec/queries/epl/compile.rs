@@ -5,12 +5,16 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 
 use super::aggregate::AggregateFunction;
+use super::functions::FUNCTIONS;
 use super::lower::{EplLowering, MOST_DIAGNOSTICS};
-use super::select::{CompiledSelect, EVENTS, SelectSource, Window};
+use super::schedule::Schedule;
+use super::select::{CompiledSelect, EVENTS, Pause, SelectSource, Window};
 use crate::expr::{Compiler, Definitions, Node, Program};
 use crate::limits::EPL_HELD;
 use crate::spec::queries::pattern::constant_path;
-use crate::syntax::epl::{self, Column, EventSource, Origin, View, unsupported};
+use crate::syntax::epl::{
+    self, Column, EventSource, Origin, Output, TimerArgument, View, unsupported,
+};
 use crate::syntax::{Diagnostic, Diagnostics, Expr, Op, Span};
 use crate::value::Value;
 use crate::value::time::duration_of;
@@ -36,10 +40,7 @@ impl CompiledContext {
         context: &epl::Context,
     ) -> Result<Self, Diagnostics> {
         let definitions = Definitions::default();
-        let mut draft = StatementDraft {
-            lowering: EplLowering::new(&statement.declarations),
-            compiler: Compiler::new(&definitions),
-        };
+        let mut draft = StatementDraft::new(statement, &definitions);
         let mut stream = None;
         let mut filter = Vec::new();
         let mut keys = Vec::new();
@@ -76,14 +77,15 @@ impl CompiledSelect {
         context: Option<Arc<CompiledContext>>,
     ) -> Result<Self, Diagnostics> {
         let definitions = Definitions::default();
-        let mut draft = StatementDraft {
-            lowering: EplLowering::new(&statement.declarations),
-            compiler: Compiler::new(&definitions),
-        };
+        let mut draft = StatementDraft::new(statement, &definitions);
         draft.lowering.alias = select.alias.as_ref().map(|alias| &alias.text[..]);
+        draft.lowering.pattern_alias = select.pattern_alias.as_ref().map(|alias| &alias.text[..]);
         let own_topic = |stream: &str| context.as_ref()?.own_topic(stream);
         let (source, mut filter, partition) = match &select.origin {
             Origin::Timer(period) => (SelectSource::Timer(draft.period(period)), Vec::new(), None),
+            Origin::Schedule(name, arguments) => {
+                (draft.schedule(name, arguments), Vec::new(), None)
+            }
             Origin::Stream(stream) | Origin::Pattern(stream) => {
                 match own_topic(&stream.name.text) {
                     Some(topic) => (SelectSource::Topic(topic), draft.filter(stream), None),
@@ -129,7 +131,16 @@ impl CompiledSelect {
                 .as_ref()
                 .map(|having| draft.lowering.condition(having)),
         );
-        let last_of = select.last_of.as_ref().map(|count| draft.count(count));
+        let (last_of, pause) = match &select.output {
+            None => (None, None),
+            Some(Output::LastOfCount(count)) => (Some(draft.count(count)), None),
+            Some(Output::FirstOfCount(count)) => (None, Some(Pause::Events(draft.count(count)))),
+            Some(Output::FirstOfPeriod(period)) => (None, Some(Pause::Time(draft.period(period)))),
+        };
+        draft
+            .lowering
+            .diagnostics
+            .extend(unsupported_output(select, window));
 
         let aggregates = std::mem::take(&mut draft.lowering.aggregates);
         if let Some((_, argument)) = aggregates
@@ -142,9 +153,14 @@ impl CompiledSelect {
                 .diagnostics
                 .push(diagnostic.help("add one to the stream, as in `iotEvent#length(5)`"));
         }
-        // Only aggregates can tell what a window holds.
-        let window = if aggregates.is_empty() { None } else { window };
-        if !matches!(window, Some(Window::Length(_))) {
+        // Only aggregates can tell what a sliding window holds.
+        let is_batch = matches!(window, Some(Window::Batch(..)));
+        let window = if aggregates.is_empty() && !is_batch {
+            None
+        } else {
+            window
+        };
+        if !matches!(window, Some(Window::Length(_) | Window::Batch(..))) {
             filter.extend(condition.take());
         }
         let sampled = sample(
@@ -176,10 +192,24 @@ impl CompiledSelect {
                 .collect(),
             is_distinct: select.is_distinct,
             last_of,
+            pause,
             program: draft.finish()?,
             context,
         })
     }
+}
+
+/// Refuses an `output` where Esper would also count the events that leave the window, or would count whole batches.
+fn unsupported_output(select: &epl::Select, window: Option<Window>) -> Option<Diagnostic> {
+    let output = select.output.as_ref()?;
+    let is_plain = select.groups.is_empty() && select.condition.is_none();
+    let what = match (output, window?) {
+        (_, Window::Batch(..)) => "`output` after `time_batch`",
+        (Output::FirstOfCount(_), Window::Length(_)) if is_plain => return None,
+        (Output::FirstOfCount(_), _) => "`output first` by a count of events over this window",
+        _ => return None,
+    };
+    Some(unsupported(&output.rate().span, what))
 }
 
 /// The properties that `group by` reads, if `outputs` read no others outside their aggregates.
@@ -211,7 +241,16 @@ struct StatementDraft<'s> {
     compiler: Compiler<'s>,
 }
 
-impl StatementDraft<'_> {
+impl<'s> StatementDraft<'s> {
+    fn new(statement: &'s epl::Statement, definitions: &'s Definitions) -> Self {
+        let mut compiler = Compiler::new(definitions);
+        compiler.lowered_functions = FUNCTIONS;
+        StatementDraft {
+            lowering: EplLowering::new(&statement.declarations),
+            compiler,
+        }
+    }
+
     fn finish(self) -> Result<Program, Diagnostics> {
         let StatementDraft {
             lowering: EplLowering {
@@ -262,12 +301,13 @@ impl StatementDraft<'_> {
                 Some((Some(name.text.clone()), self.lowering.value(value)))
             }
             (Column::Spread(value), _) => Some((None, self.lowering.value(value))),
-            (Column::Everything(span), Origin::Pattern(_) | Origin::Timer(_)) if !is_derived => {
-                select
-                    .alias
-                    .as_ref()
-                    .map(|tag| (Some(tag.text.clone()), self.lowering.this(span)))
-            }
+            (
+                Column::Everything(span),
+                Origin::Pattern(_) | Origin::Timer(_) | Origin::Schedule(..),
+            ) if !is_derived => select
+                .alias
+                .as_ref()
+                .map(|tag| (Some(tag.text.clone()), self.lowering.this(span))),
             (Column::Everything(span), _) => Some((None, self.lowering.this(span))),
         };
         let mut columns: Vec<_> = select.columns.iter().filter_map(column).collect();
@@ -288,6 +328,12 @@ impl StatementDraft<'_> {
                 ("win:time" | "time", [period]) if is_first => {
                     window = Some(Window::Time(self.period(period)))
                 }
+                ("win:time_batch" | "time_batch", [period, rest @ ..]) if is_first => {
+                    window = Some(Window::Batch(
+                        self.period(period),
+                        self.reference_point(rest),
+                    ))
+                }
                 ("stat:uni" | "uni", [value]) if is_last => self.lowering.derive_statistics(value),
                 (known, _) => {
                     let is_known = [
@@ -295,12 +341,14 @@ impl StatementDraft<'_> {
                         "length",
                         "win:time",
                         "time",
+                        "win:time_batch",
+                        "time_batch",
                         "stat:uni",
                         "uni",
                     ]
                     .contains(&known);
                     let what = if is_known { "this use of" } else { "the view" };
-                    let help = "a stream may have `win:length(n)` or `win:time(t)`, and then `stat:uni(x)`";
+                    let help = "a stream may have `win:length(n)`, `win:time(t)` or `win:time_batch(t)`, and then `stat:uni(x)`";
                     self.lowering.diagnostics.push(
                         unsupported(&name.span, &format!("{what} `{}`", name.text)).help(help),
                     );
@@ -308,6 +356,31 @@ impl StatementDraft<'_> {
             }
         }
         window
+    }
+
+    /// What follows the period of a batch: nothing, or milliseconds since the epoch.
+    fn reference_point(&mut self, arguments: &[Expr]) -> Option<i128> {
+        let last = arguments.last()?;
+        let millis = self
+            .constant(last)
+            .and_then(|point| point.as_number()?.as_i64());
+        if millis.is_none() || arguments.len() > 1 {
+            let help = "it takes a period, and perhaps the milliseconds since the epoch at which a batch ends";
+            self.lowering
+                .diagnostics
+                .push(unsupported(&last.span, "this argument of `time_batch`").help(help));
+        }
+        Some(i128::from(millis?) * 1_000_000)
+    }
+
+    fn schedule(&mut self, name: &Span, arguments: &[TimerArgument]) -> SelectSource {
+        match Schedule::new(name, arguments, &mut |expr| self.constant(expr)) {
+            Ok(schedule) => SelectSource::Schedule(Box::new(schedule)),
+            Err(diagnostic) => {
+                self.lowering.diagnostics.push(diagnostic);
+                SelectSource::Timer(LONGEST_PERIOD)
+            }
+        }
     }
 
     fn constant(&mut self, expr: &Expr) -> Option<Value<'static>> {

@@ -5,11 +5,12 @@
 //! aggregate a supplied slot that has its number.
 
 use super::aggregate::Aggregate;
+use super::operators::in_text_order;
 use crate::expr::{STACK_GROWTH, STACK_MARGIN};
 use crate::limits::{EPL_TERMS, EXPRESSION_NESTING};
-use crate::syntax::epl::{Column, Declaration};
+use crate::syntax::epl::{Column, Declaration, LIKE, NOT_LIKE};
 use crate::syntax::{
-    Comparison, Diagnostic, Diagnostics, Expr, Op, Span, Test, Type, Verb, nearest,
+    Comparison, Diagnostic, Diagnostics, Expr, Op, Question, Span, Test, Type, Verb, Word, nearest,
 };
 use crate::value::Value;
 
@@ -21,6 +22,8 @@ pub(super) struct EplLowering<'s> {
     pub declarations: &'s [Declaration],
     /// What the statement calls an event.
     pub alias: Option<&'s str>,
+    /// What it calls a whole match of its pattern.
+    pub pattern_alias: Option<&'s str>,
     /// What a view has made of the events: an object, which stands for `this`.
     pub derived: Option<Expr>,
     /// The columns whose names `having` may use.
@@ -164,6 +167,10 @@ impl<'s> EplLowering<'s> {
                 around(Op::Cast(Type::String), self.value(&operands[0])),
                 self.value(&operands[1]),
             ]),
+            Op::Test(test) if test.verb != Verb::Compare(Comparison::Equal) => {
+                same(in_text_order(self.values(operands)))
+            }
+            Op::Arithmetic(signs) => self.arithmetic(expr, signs),
             Op::Call { name, labels } => {
                 self.call(name, labels.iter().any(Option::is_some), operands, span)
             }
@@ -204,12 +211,27 @@ impl<'s> EplLowering<'s> {
             self.without_columns(|lowering| lowering.value(column))
         } else if self.alias == Some(name) {
             self.this(span)
+        } else if self.pattern_alias == Some(name) {
+            self.whole_match(span)
         } else if name.eq_ignore_ascii_case("current_timestamp") {
             super::calls::current_timestamp(span)
         } else {
             let event = self.this(span);
             self.property(event, name, span)
         }
+    }
+
+    /// An object that has the event under its name, unless a view has made something else of the events.
+    fn whole_match(&mut self, span: &Span) -> Expr {
+        let event = self.this(span);
+        if self.derived.is_some() {
+            return event;
+        }
+        let fields = match self.alias {
+            Some(alias) => vec![Expr::literal(alias.to_owned(), span.clone()), event],
+            None => Vec::new(),
+        };
+        Expr::new(Op::Object, fields, span.clone())
     }
 
     pub fn without_columns(&mut self, lower: impl FnOnce(&mut Self) -> Expr) -> Expr {
@@ -225,11 +247,16 @@ impl<'s> EplLowering<'s> {
                 object
                     .operands
                     .chunks(2)
-                    .map(|field| (text_of(&field[0]), &field[1]))
+                    .map(|field| (literal_text(&field[0]).unwrap_or_default(), &field[1]))
             };
             let Some((_, value)) = fields().find(|(name, _)| *name == key) else {
                 let names = || fields().map(|(name, _)| name);
-                let diagnostic = Diagnostic::new(span, format!("`stat:uni` gives no `{key}`"));
+                let source = if self.derived.is_some() {
+                    "`stat:uni`"
+                } else {
+                    "the pattern"
+                };
+                let diagnostic = Diagnostic::new(span, format!("{source} gives no `{key}`"));
                 let help = format!("it gives {}", names().collect::<Vec<_>>().join(", "));
                 return self.refuse(diagnostic.help(help).suggest(nearest(key, names())), span);
             };
@@ -311,18 +338,38 @@ fn weight(expr: &Expr) -> usize {
             ..
         }) => EPL_TERMS / 100,
         Op::Call { name, .. } if name.text.eq_ignore_ascii_case("replaceAll") => EPL_TERMS / 100,
+        Op::Call { name, .. } if matches!(&name.text[..], LIKE | NOT_LIKE) => EPL_TERMS / 100,
         Op::Name(text) | Op::Key(text) => 1 + text.len() / BYTES_PER_TERM,
         Op::Literal(Value::Text(text)) => 1 + text.len() / BYTES_PER_TERM,
         _ => 1,
     }
 }
 
-fn text_of(key: &Expr) -> &str {
-    if let Op::Literal(text) = &key.op {
-        text.as_str().unwrap_or_default()
+pub(super) fn literal_text(expr: &Expr) -> Option<&str> {
+    if let Op::Literal(text) = &expr.op {
+        text.as_str()
     } else {
-        ""
+        None
     }
+}
+
+pub(super) fn builtin(name: &str, arguments: Vec<Expr>, span: &Span) -> Expr {
+    let name = Word {
+        text: name.into(),
+        span: span.clone(),
+    };
+    let labels = vec![None; arguments.len()];
+    Expr::new(Op::Call { name, labels }, arguments, span.clone())
+}
+
+pub(super) fn is_null(value: Expr, negated: bool) -> Expr {
+    around(
+        Op::Is {
+            question: Question::Undefined,
+            negated,
+        },
+        value,
+    )
 }
 
 pub(super) fn around(op: Op, operand: Expr) -> Expr {

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::aggregate::Aggregate;
 use super::compile::CompiledContext;
+use super::schedule::Schedule;
 use crate::expr::{
     Code, Index, MOST_REQUIREMENTS, Node, Offered, Program, Requirement, SlotKind,
     gather_requirements,
@@ -39,6 +40,7 @@ pub(crate) struct CompiledSelect {
     pub columns: Vec<(Option<String>, Node)>,
     pub is_distinct: bool,
     pub last_of: Option<usize>,
+    pub pause: Option<Pause>,
 }
 
 #[derive(Debug)]
@@ -46,11 +48,21 @@ pub(crate) enum SelectSource {
     /// A stream; or, within a context's partitions, what its own statements insert into one.
     Topic(String),
     Timer(SignedDuration),
+    Schedule(Box<Schedule>),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Window {
     Length(usize),
+    Time(SignedDuration),
+    /// The length of each batch, and any instant at which one ends, in nanoseconds, if the statement gives that.
+    Batch(SignedDuration, Option<i128>),
+}
+
+/// For how long `output first` drops rows after it has given one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Pause {
+    Events(usize),
     Time(SignedDuration),
 }
 
@@ -90,24 +102,27 @@ impl CompiledSelect {
     }
 
     pub fn needs_time(&self) -> bool {
-        matches!(self.source, SelectSource::Timer(_))
-            || matches!(self.window, Some(Window::Time(_)))
+        self.topic().is_none()
+            || matches!(self.window, Some(Window::Time(_) | Window::Batch(..)))
+            || matches!(self.pause, Some(Pause::Time(_)))
     }
 
     /// Whether each of its rows comes of one event, whatever others there were.
     #[cfg(feature = "kafka")]
     pub fn is_per_event(&self) -> bool {
-        let remembers =
-            self.window.is_some() || !self.aggregates.is_empty() || self.last_of.is_some();
+        let remembers = self.window.is_some()
+            || !self.aggregates.is_empty()
+            || self.last_of.is_some()
+            || self.pause.is_some();
         !remembers && self.context.is_none() && self.topic().is_some()
     }
 
     /// When its timer, if it has one, first fires.
     pub fn tick_after(&self, start: Timestamp) -> Option<Timestamp> {
-        if let SelectSource::Timer(period) = self.source {
-            start.checked_add(period).ok()
-        } else {
-            None
+        match &self.source {
+            SelectSource::Timer(period) => start.checked_add(*period).ok(),
+            SelectSource::Schedule(schedule) => schedule.next_after(start),
+            SelectSource::Topic(_) => None,
         }
     }
 
