@@ -1,11 +1,13 @@
 //! `verdict diff`
 
 use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use crate::Diagnostic;
-use crate::record::{LeafChange, diff};
+use crate::record::{DiffLeaf, LeafChange, diff_inputs};
+use crate::{Diagnostic, Scope, Source};
 use colored::Colorize;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::eval::TextOrJson;
@@ -15,6 +17,7 @@ use super::{CommandError, ExitStatus};
 const EXAMPLES: &str = "\
 Examples:
   verdict diff staging.yaml production.yaml
+  verdict diff monday.csv tuesday.csv --key id
   curl -s localhost:8080/config | verdict diff expected.json - --format json
 
 Exit status: 0 if they are the same, 1 if they differ, 2 after an error.";
@@ -30,6 +33,10 @@ pub struct DiffArgs {
     #[arg(value_name = "B", value_hint = clap::ValueHint::FilePath)]
     new: PathBuf,
 
+    /// Pair records by this field or expression, and not by their place
+    #[arg(long, value_name = "PATH")]
+    key: Option<String>,
+
     /// How to print the differences
     #[arg(long, default_value = "text")]
     format: TextOrJson,
@@ -39,41 +46,87 @@ pub struct DiffArgs {
 }
 
 pub fn run(args: DiffArgs) -> Result<ExitStatus, CommandError> {
-    let documents = args
-        .input
-        .reader()
-        .documents(&(&args.old).into(), &(&args.new).into());
-    let [old, new] = documents.map_err(|error| Diagnostic::unplaced(error.to_string()))?;
-    let leaves = diff(old, new);
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    if args.format == TextOrJson::Json {
-        let named = |change| {
-            leaves
-                .iter()
-                .filter(|leaf| leaf.change() == change)
-                .map(|leaf| &leaf.path)
-                .collect::<Vec<_>>()
-        };
-        let lists = json!({
-            "matching": named(LeafChange::Matching),
-            "differing": named(LeafChange::Differing),
-            "added": named(LeafChange::Added),
-            "removed": named(LeafChange::Removed),
-        });
-        writeln!(out, "{lists}")?;
-    } else {
-        for leaf in &leaves {
-            match leaf.change() {
-                LeafChange::Matching => {}
-                LeafChange::Differing => writeln!(out, "{}", format!("~ {leaf}").yellow())?,
-                LeafChange::Added => writeln!(out, "{}", format!("+ {leaf}").green())?,
-                LeafChange::Removed => writeln!(out, "{}", format!("- {leaf}").red())?,
-            }
+    let compile = |text| Scope::default().expression(&Source::argument("--key", text));
+    let key = args.key.as_deref().map(compile).transpose()?;
+    let mut printer = DiffPrinter {
+        out: io::BufWriter::new(io::stdout().lock()),
+        format: args.format,
+        has_begun: false,
+        changes: Vec::new(),
+        are_same: true,
+    };
+    let mut written = Ok(());
+    let inputs = [&(&args.old).into(), &(&args.new).into()];
+    diff_inputs(&args.input.reader(), inputs, key.as_ref(), &mut |leaf| {
+        written = printer.print(leaf);
+        match written {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(_) => ControlFlow::Break(()),
+        }
+    })
+    .map_err(|error| Diagnostic::unplaced(error.to_string()))?;
+    written?;
+    printer.finish()?;
+    Ok(printer.are_same.into())
+}
+
+struct DiffPrinter<W> {
+    out: W,
+    format: TextOrJson,
+    /// Whether the JSON's list of matching leaves has been started.
+    has_begun: bool,
+    /// The paths for the JSON's other lists, which can only follow that one.
+    changes: Vec<(LeafChange, String)>,
+    are_same: bool,
+}
+
+impl<W: Write> DiffPrinter<W> {
+    const JSON_START: &str = r#"{"matching":["#;
+
+    fn print(&mut self, leaf: DiffLeaf<'_>) -> io::Result<()> {
+        let change = leaf.change();
+        self.are_same &= change == LeafChange::Matching;
+        if self.format == TextOrJson::Json {
+            return self.add_to_json(change, leaf.path);
+        }
+        match change {
+            LeafChange::Matching => Ok(()),
+            LeafChange::Differing => writeln!(self.out, "{}", format!("~ {leaf}").yellow()),
+            LeafChange::Added => writeln!(self.out, "{}", format!("+ {leaf}").green()),
+            LeafChange::Removed => writeln!(self.out, "{}", format!("- {leaf}").red()),
         }
     }
-    out.flush()?;
-    Ok(leaves
-        .iter()
-        .all(|leaf| leaf.change() == LeafChange::Matching)
-        .into())
+
+    fn add_to_json(&mut self, change: LeafChange, path: String) -> io::Result<()> {
+        if change != LeafChange::Matching {
+            self.changes.push((change, path));
+            return Ok(());
+        }
+        let before = if self.has_begun {
+            ","
+        } else {
+            Self::JSON_START
+        };
+        self.has_begun = true;
+        write!(self.out, "{before}{}", json!(path))
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        if self.format == TextOrJson::Json {
+            let start = if self.has_begun { "" } else { Self::JSON_START };
+            write!(self.out, "{start}]")?;
+            let lists = [
+                ("differing", LeafChange::Differing),
+                ("added", LeafChange::Added),
+                ("removed", LeafChange::Removed),
+            ];
+            for (name, wanted) in lists {
+                let listed = self.changes.iter().filter(|(change, _)| *change == wanted);
+                let paths = listed.map(|(_, path)| json!(path)).format(",");
+                write!(self.out, r#","{name}":[{paths}]"#)?;
+            }
+            writeln!(self.out, "}}")?;
+        }
+        self.out.flush()
+    }
 }

@@ -132,6 +132,12 @@ impl Reader {
         self.options.format.or_else(|| format_named_by(name))
     }
 
+    /// Whether the settings or the input's name make it a list of records, even with one record or none.
+    pub(crate) fn names_list(&self, input: &Input) -> bool {
+        self.named_format(&input.name())
+            .is_some_and(|format| format.info().is_list)
+    }
+
     /// Every record of an input, in memory. A bad record is an error.
     pub fn values(&self, input: &Input) -> Result<Vec<Value<'static>>, ReadError> {
         self.open(input)?.values()
@@ -160,9 +166,7 @@ impl Reader {
     /// An input as one value, and whether that is a list of records.
     fn whole(&self, input: &Input) -> Result<(Value<'static>, bool), ReadError> {
         let mut values = self.clone().whole_arrays(true).values(input)?;
-        let is_list = self
-            .named_format(&input.name())
-            .is_some_and(|format| format.info().is_list);
+        let is_list = self.names_list(input);
         match values.len() {
             0 if !is_list => Err(ReadError::new(
                 &input.name(),

@@ -85,23 +85,32 @@ impl fmt::Display for DiffLeaf<'_> {
 /// ```
 pub fn diff<'a>(old: Value<'a>, new: Value<'a>) -> Vec<DiffLeaf<'a>> {
     let mut leaves = Vec::new();
-    let has_records = |list: &List<'_>| list.iter().any(|item| matches!(item, Value::Object(_)));
+    let mut keep = |leaf| leaves.push(leaf);
     match (old, new) {
         (Value::List(old), Value::List(new)) if has_records(&old) || has_records(&new) => {
             for (index, sides) in old.iter().zip_longest(new.iter()).enumerate() {
-                compare(&RecordPath::default().at(index), sides, &mut leaves);
+                compare(&RecordPath::default().at(index), sides, &mut keep);
             }
         }
         (old, new) => compare(
             &RecordPath::default(),
             EitherOrBoth::Both(old, new),
-            &mut leaves,
+            &mut keep,
         ),
     }
     leaves
 }
 
-fn compare<'a>(path: &RecordPath, sides: EitherOrBoth<Value<'a>>, leaves: &mut Vec<DiffLeaf<'a>>) {
+pub(super) fn has_records(list: &List<'_>) -> bool {
+    list.iter().any(|item| matches!(item, Value::Object(_)))
+}
+
+/// Gives `take` each leaf below `path`.
+pub(super) fn compare<'a>(
+    path: &RecordPath,
+    sides: EitherOrBoth<Value<'a>>,
+    take: &mut impl FnMut(DiffLeaf<'a>),
+) {
     use EitherOrBoth::{Both, Left, Right};
     let is_branch =
         |value: &Value<'_>| matches!(value, Value::Object(object) if !object.is_empty());
@@ -113,29 +122,29 @@ fn compare<'a>(path: &RecordPath, sides: EitherOrBoth<Value<'a>>, leaves: &mut V
                 let sides = new
                     .get(&key)
                     .map_or(Left(value.clone()), |other| Both(value, other));
-                compare(&path.key(&key), sides, leaves);
+                compare(&path.key(&key), sides, take);
             }
             for (key, value) in new.iter().filter(|(key, _)| old.get(key).is_none()) {
-                compare(&path.key(&key), Right(value), leaves);
+                compare(&path.key(&key), Right(value), take);
             }
         }
         Both(old, new) if is_branch(&old) || is_branch(&new) => {
-            compare(path, Left(old), leaves);
-            compare(path, Right(new), leaves);
+            compare(path, Left(old), take);
+            compare(path, Right(new), take);
         }
         Left(Value::Object(old)) if !old.is_empty() => {
             for (key, value) in old.iter() {
-                compare(&path.key(&key), Left(value), leaves);
+                compare(&path.key(&key), Left(value), take);
             }
         }
         Right(Value::Object(new)) if !new.is_empty() => {
             for (key, value) in new.iter() {
-                compare(&path.key(&key), Right(value), leaves);
+                compare(&path.key(&key), Right(value), take);
             }
         }
         sides => {
             let (old, new) = sides.left_and_right();
-            leaves.push(DiffLeaf {
+            take(DiffLeaf {
                 path: path.to_string(),
                 old,
                 new,

@@ -5,6 +5,8 @@
 //! [`Doubts`]. [`Groups`], [`Folder`], [`Schema`] and [`diff`] count, split, describe and compare records.
 
 mod diff;
+#[cfg(feature = "cli")]
+mod diff_inputs;
 mod doubts;
 mod folder;
 mod groups;
@@ -15,6 +17,8 @@ mod schema;
 pub(crate) mod scope;
 
 pub use diff::{DiffLeaf, LeafChange, diff};
+#[cfg(feature = "cli")]
+pub(crate) use diff_inputs::diff_inputs;
 pub(crate) use doubts::DoubtObserver;
 pub use doubts::Doubts;
 pub use folder::{Folder, SplitFile, SplitRecords};

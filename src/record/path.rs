@@ -26,6 +26,12 @@ impl RecordPath {
     pub fn at(&self, index: usize) -> RecordPath {
         RecordPath(format!("{self}[{index}]"))
     }
+
+    /// The element whose `key` has this value, as in `this[id == 7]`. It is a name for people, and no rule reads it.
+    #[cfg(feature = "cli")]
+    pub fn with_key(&self, key: &str, value: &str) -> RecordPath {
+        RecordPath(format!("{self}[{key} == {value}]"))
+    }
 }
 
 impl fmt::Display for RecordPath {

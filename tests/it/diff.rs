@@ -50,3 +50,44 @@ fn files_of_records_are_compared_record_by_record() {
         .pipe("{\"a\":1}\n", &["diff", "-", "one.ndjson"])
         .gives(0, "");
 }
+
+#[test]
+fn a_key_pairs_records_in_any_order_and_format() {
+    let files = Scratch::new().file("a.csv", "id,n\n1,5\n2,6\n3,7\n").file(
+        "b.json",
+        r#"[{"id":4,"n":1},{"id":3,"n":7},{"id":2,"n":9}]"#,
+    );
+    let lines = "~ this[id == 2].n: 6 -> 9\n- this[id == 1].id: 1\n- this[id == 1].n: 5\n\
+                 + this[id == 4].id: 4\n+ this[id == 4].n: 1\n";
+    files
+        .run(&["diff", "a.csv", "b.json", "--key", "id"])
+        .gives(1, lines);
+    files
+        .run(&["diff", "a.csv", "a.csv", "--key", "[id, n]"])
+        .gives(0, "");
+}
+
+#[test]
+fn a_key_that_is_absent_or_repeated_is_an_error() {
+    let files = Scratch::new().file("a.csv", "id\n1\n");
+    let against = |records| {
+        files
+            .pipe(records, &["diff", "a.csv", "-", "--key", "id"])
+            .gives(2, "")
+    };
+    against("{\"id\":1}\n{}\n").says("stdin:2: the record has no key");
+    against("{\"id\":1}\n{\"id\":1}\n").says("stdin:2: an earlier record has the key 1");
+    against("{\"id\":2}\n{\"id\":2}\n").says("stdin:2: an earlier record has the key 2");
+}
+
+#[test]
+fn records_are_compared_as_they_are_read_up_to_a_bad_one() {
+    Scratch::new()
+        .file("a.ndjson", "{\"n\":1}\n{\"n\":2}\n{\"n\":3}\n")
+        .pipe(
+            "{\"n\":1}\n{\"n\":0}\nbad\n{\"n\":0}\n",
+            &["diff", "a.ndjson", "-"],
+        )
+        .gives(2, "~ this[1].n: 2 -> 0\n")
+        .says("stdin:3");
+}
