@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::Value;
 use crate::events::stream::StreamOptions;
 use crate::limits::LIVE_RUNS;
+use crate::spec::queries::LONGEST_SETTING;
 use clap::Args;
 use jiff::SignedDuration;
 
@@ -31,9 +32,16 @@ pub struct EventArgs {
     #[arg(long, value_name = "FILE")]
     pub late: Option<PathBuf>,
 
-    /// On live input, refuse an event whose time is further ahead of the wall clock
-    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
-    max_ahead: SignedDuration,
+    /// Refuse an event that is further ahead of those before it, or on live input of the wall clock [default: 1h, of the wall clock only]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    max_ahead: Option<SignedDuration>,
+
+    #[arg(skip)]
+    pub idle: Option<SignedDuration>,
+
+    /// Start from the state in this folder, and keep it there at the end
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath, conflicts_with_all = ["from", "to"])]
+    pub state: Option<PathBuf>,
 
     /// Stop when more partial matches than this are live
     #[arg(long, value_name = "N", default_value_t = LIVE_RUNS)]
@@ -50,23 +58,27 @@ pub struct EventArgs {
 
 impl EventArgs {
     pub fn options(&self) -> StreamOptions {
+        let defaults = StreamOptions::default();
         StreamOptions {
             type_field: self.type_field.clone(),
             time: self.time.clone(),
             time_unit: self.time_unit.clone(),
             lateness: self.lateness.clone(),
-            max_ahead: self.max_ahead,
+            max_ahead: self.max_ahead.unwrap_or(defaults.max_ahead),
+            max_jump: self.max_ahead,
             keeps_late_records: self.late.as_ref().is_some_and(|path| path != "ignore"),
             max_runs: self.max_runs,
             is_strict: self.strict,
-            ..StreamOptions::default()
+            ..defaults
         }
     }
 }
 
+/// Parses the duration of any flag.
 pub fn duration(text: &str) -> Result<SignedDuration, &'static str> {
-    let length = Value::from(text)
-        .as_duration()
-        .filter(|length| !length.is_negative());
-    length.ok_or("write a number and one of ms, s, min, h and d, as in 90s")
+    match Value::from(text).as_duration() {
+        Some(length) if length > LONGEST_SETTING => Err("it must be at most 100 years"),
+        Some(length) if !length.is_negative() => Ok(length),
+        _ => Err("write a number and one of ms, s, min, h and d, as in 90s"),
+    }
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use crate::input::OUTPUT_BYTES;
 use crate::record::{Batch, Doubts, Groups, Input, Job, JobError, Record, RecordQuery};
 use crate::{Diagnostics, Source, Value, printable};
 use itertools::Itertools;
@@ -211,7 +212,7 @@ impl FilterRun {
             && let Some(mut batch) = batches.next()
         {
             keep_first(limit - matches, &mut batch);
-            self.is_cut_short |= batch.end.is_some();
+            self.is_cut_short |= batch.end.as_ref().is_some_and(|end| !end.is_interruption());
             let found = self.runner.account(batch);
             self.runner.note(found.doubts);
             self.counts
@@ -297,6 +298,11 @@ impl Job for FilterJob {
         } else {
             self.take(record, found)
         }
+    }
+
+    #[inline(always)]
+    fn is_full(&self, found: &FilterOutput) -> bool {
+        found.out.len() >= OUTPUT_BYTES
     }
 }
 

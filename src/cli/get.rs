@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use crate::Value;
+use crate::input::OUTPUT_BYTES;
 use crate::record::{Job, JobError, Record, RecordQuery};
 
 use super::input_args::InputArgs;
@@ -72,6 +73,11 @@ impl Job for Get {
     fn visit(&mut self, record: &Record<'_>, out: &mut Vec<u8>) -> Result<(), JobError> {
         push_value(&self.query.sure_value(record)?, self.is_raw, out);
         Ok(())
+    }
+
+    #[inline]
+    fn is_full(&self, out: &Vec<u8>) -> bool {
+        out.len() >= OUTPUT_BYTES
     }
 }
 

@@ -6,14 +6,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::record::{Batch, Batches, Doubts, Heading, Input, InputFormat, Job, Opened, Reader};
+use crate::record::{
+    Batch, Batches, Doubts, Heading, Input, InputFormat, Job, Opened, ReadError, Reader,
+};
 use crate::{Diagnostic, Trace};
 use itertools::Itertools;
 use same_file::Handle;
 
 use super::input_args::InputArgs;
 use super::progress::InputProgress;
-use super::{Console, ExitStatus};
+use super::{Console, ExitStatus, signals};
 
 /// The bad records that are shown; the rest are counted.
 pub const SHOWN: u64 = 20;
@@ -26,7 +28,8 @@ pub enum ResultTiming {
 }
 
 pub struct InputRunner {
-    reader: Reader,
+    pub reader: Reader,
+    is_listening: bool,
     bytes_read: Arc<AtomicU64>,
     is_format_named: bool,
     pub inputs: Vec<Input>,
@@ -61,7 +64,11 @@ impl InputRunner {
         }
         let bytes_read = Arc::<AtomicU64>::default();
         InputRunner {
-            reader: args.reader().progress(bytes_read.clone()),
+            reader: args
+                .reader()
+                .progress(bytes_read.clone())
+                .interrupted_by(signals::flag()),
+            is_listening: false,
             bytes_read,
             is_format_named: args.input_format.is_some(),
             progress: InputProgress::new(&inputs, results == ResultTiming::AsTheyCome),
@@ -87,8 +94,25 @@ impl InputRunner {
         }
     }
 
+    /// From now on a signal ends the input, and not the process.
+    pub fn listen_for_signals(&mut self) {
+        if !std::mem::replace(&mut self.is_listening, true)
+            && let Err(error) = signals::listen()
+        {
+            self.warn(format_args!("cannot listen for signals: {error}"));
+        }
+    }
+
     /// Opens an input, or reports why it cannot.
     pub fn open(&mut self, input: &Input) -> Option<Opened> {
+        if self.is_listening && signals::has_come() {
+            self.warn(format_args!(
+                "{}: it was not read, because of a signal",
+                input.name()
+            ));
+            return None;
+        }
+        self.listen_for_signals();
         if is_stdout(input) {
             self.fail(format_args!("{}: it is also the output", input.name()));
             return None;
@@ -101,7 +125,7 @@ impl InputRunner {
         let opened = self
             .reader
             .open(input)
-            .map_err(|error| self.fail(error))
+            .map_err(|error| self.end_early(error))
             .ok()?;
         if let Some(note) = opened.title_note() {
             self.warn(note);
@@ -161,16 +185,29 @@ impl InputRunner {
         self.records += batch.records;
         self.has_misread |= batch.fits_other_format;
         for error in batch.bad {
-            self.bad += 1;
-            if self.bad <= SHOWN {
-                self.show_bad(error);
-            }
+            self.refuse(error);
         }
         self.bad += batch.more_bad;
         if let Some(error) = batch.end {
-            self.fail(error);
+            self.end_early(error);
         }
         batch.output
+    }
+
+    /// Reports a bad record.
+    pub fn refuse(&mut self, error: ReadError) {
+        self.bad += 1;
+        if self.bad <= SHOWN {
+            self.show_bad(error);
+        }
+    }
+
+    fn end_early(&mut self, error: ReadError) {
+        if error.is_interruption() {
+            self.warn(error);
+        } else {
+            self.fail(error);
+        }
     }
 
     /// Adds to the tally of doubts, and warns at once of a path with a near spelling.

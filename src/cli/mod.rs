@@ -24,11 +24,15 @@ mod rule_args;
 mod run;
 mod schema;
 mod serve;
+mod signals;
 mod split;
+mod state_folder;
 mod stream;
 mod stream_errors;
+mod stream_merge;
 mod stream_runner;
 mod test;
+mod timed_batches;
 mod watch;
 
 use std::process::ExitCode;
@@ -137,5 +141,6 @@ pub fn main() -> ExitCode {
         Command::Completions(args) => manual::completions(args),
         Command::Man(args) => manual::page(args),
     };
-    ExitCode::from(outcome.unwrap_or_else(|error| error.report(&console)) as u8)
+    let status = outcome.unwrap_or_else(|error| error.report(&console));
+    ExitCode::from(signals::exit_status().unwrap_or(status as u8))
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::Diagnostic;
 use crate::record::{Doubts, Folder, Groups, Job, JobError, Record, RecordQuery, SplitRecords};
@@ -10,6 +11,7 @@ use itertools::Itertools;
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
 use super::rule_args::{RuleArgs, ScopeArgs};
+use super::timed_batches::{Awaited, TimedBatches};
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
@@ -22,6 +24,9 @@ Exit status: 0, or 2 after any bad record or other error.";
 
 /// From a pipe, records are written at once, unless they pour in for more slots than this.
 const FEW: usize = 200;
+
+/// Records that poured in are written once the pipe has been quiet for this long.
+const IDLE: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("rule", |rule| rule.value_name("EXPR")))]
@@ -86,20 +91,17 @@ fn split(args: &SplitArgs, job: &Split, runner: &mut InputRunner) -> io::Result<
             continue;
         };
         let is_live = opened.is_live();
-        for batch in runner.run_verbatim(opened, job).into_iter().flatten() {
-            let is_trickle = batch.records < FEW as u64;
-            let (parts, doubts) = runner.account(batch);
-            runner.note(doubts);
-            runner
-                .heading
-                .as_ref()
-                .map_or(Ok(()), |heading| folder.append(parts, heading))?;
-            if is_live && (is_trickle || folder.files().len() < FEW) {
-                folder.flush()?;
-            }
+        if let Some(batches) = runner.run_verbatim(opened, job) {
+            write_batches(
+                TimedBatches::new(batches, is_live),
+                is_live,
+                runner,
+                &mut folder,
+            )?;
         }
+        // The next input may be a pipe that is slow to open.
+        folder.flush()?;
     }
-    folder.flush()?;
     if !runner.has_failed {
         runner.summarise();
     }
@@ -117,6 +119,36 @@ fn split(args: &SplitArgs, job: &Split, runner: &mut InputRunner) -> io::Result<
         ));
     }
     Ok(folder)
+}
+
+fn write_batches(
+    mut batches: TimedBatches<Split>,
+    is_live: bool,
+    runner: &mut InputRunner,
+    folder: &mut Folder,
+) -> io::Result<()> {
+    let mut patience = None;
+    loop {
+        let is_due = match batches.next(patience) {
+            Awaited::Ended => return Ok(()),
+            Awaited::TimedOut => true,
+            Awaited::Batch(batch) => {
+                let is_trickle = batch.records < FEW as u64;
+                let (parts, doubts) = runner.account(batch);
+                runner.note(doubts);
+                if let Some(heading) = &runner.heading {
+                    folder.append(parts, heading)?;
+                }
+                is_live && (is_trickle || folder.files().len() < FEW)
+            }
+        };
+        if is_due {
+            folder.flush()?;
+            patience = None;
+        } else {
+            patience = Some(IDLE);
+        }
+    }
 }
 
 #[derive(Clone)]

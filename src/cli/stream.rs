@@ -34,7 +34,7 @@ pub struct StreamArgs {
     specs: Vec<PathBuf>,
 
     /// Send each record as this message, and write a line for each: its payload, or {"error": …}
-    #[arg(long, value_name = "MESSAGE", conflicts_with_all = ["type_field", "time", "lateness", "drain"])]
+    #[arg(long, value_name = "MESSAGE", conflicts_with_all = ["type_field", "time", "lateness", "drain", "state"])]
     send: Option<String>,
 
     /// Show each record's trace on stderr

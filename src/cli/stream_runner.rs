@@ -1,17 +1,19 @@
 //! Takes a stream through files and pipes, and hands its outputs to a sink.
 
 use std::io::{self, Write};
-use std::sync::mpsc::{RecvTimeoutError, sync_channel};
-use std::thread;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
-use crate::events::stream::{BlockStream, Preparer, Stream, StreamOutcome};
-use crate::record::Batches;
+use crate::events::stream::{BlockStream, PartSink, Stream, StreamOutcome};
+use crate::record::Input;
 use jiff::Timestamp;
 
 use super::event_args::EventArgs;
 use super::input_runner::InputRunner;
+use super::state_folder::StateFolder;
 use super::stream_errors::ErrorReporter;
+use super::stream_merge::merge_inputs;
+use super::timed_batches::{Awaited, TimedBatches};
 use super::{CommandError, ExitStatus, allow_closed_pipe};
 
 type Sink<'a> = &'a dyn Fn(&StreamOutcome) -> Result<(), CommandError>;
@@ -23,22 +25,38 @@ pub fn run_stream(
     args: &EventArgs,
     sink: Sink<'_>,
 ) -> Result<(u64, ExitStatus), CommandError> {
-    let reporter = ErrorReporter::new(args.late.as_deref(), &input)?;
-    let mut runner = StreamRunner {
-        stream: stream.into(),
-        input,
-        reporter,
+    let mut stream = BlockStream::from(stream);
+    if let Some(idle) = args.idle {
+        stream.set_idle(idle);
+    }
+    let state = args.state.as_deref().map(StateFolder::lock).transpose()?;
+    if let Some(state) = &state {
+        for warning in state.restore(&mut stream)? {
+            input.show(&warning);
+        }
+    }
+    let output = StreamWriter {
+        reporter: ErrorReporter::new(args.late.as_deref(), &input)?,
         sink,
-        outputs: 0,
+        count: 0,
     };
-    let result = allow_closed_pipe(runner.run(args.drain));
+    let mut runner = StreamRunner {
+        stream,
+        input,
+        output,
+    };
+    let mut result = runner.run(args.drain);
+    if let Some(state) = &state {
+        result = runner.save(state, result);
+    }
     let status = runner
+        .output
         .reporter
         .finish(&runner.input)
         .max(runner.input.finish());
     // Freeing a million runs takes longer than the exit does.
     std::mem::forget(runner.stream);
-    result.map(|()| (runner.outputs, status))
+    allow_closed_pipe(result).map(|()| (runner.output.count, status))
 }
 
 /// The sink that is stdout.
@@ -48,34 +66,28 @@ pub fn print(outcome: &StreamOutcome) -> Result<(), CommandError> {
     Ok(stdout.flush()?)
 }
 
-struct StreamRunner<'a> {
-    stream: BlockStream,
-    input: InputRunner,
+pub struct StreamRunner<'a> {
+    pub stream: BlockStream,
+    pub input: InputRunner,
+    output: StreamWriter<'a>,
+}
+
+struct StreamWriter<'a> {
     reporter: ErrorReporter,
     sink: Sink<'a>,
-    outputs: u64,
+    count: u64,
 }
 
 impl StreamRunner<'_> {
     fn run(&mut self, drains: bool) -> Result<(), CommandError> {
-        for source in self.input.inputs.clone() {
-            let Some(opened) = self.input.open(&source) else {
-                continue;
-            };
-            let ticks = opened.is_live() && self.stream.follows_wall_clock();
-            let preparer = self.stream.preparer(&opened);
-            match self.input.run(opened, &preparer) {
-                Some(batches) if ticks => self.take_and_tick(batches)?,
-                batches => batches.into_iter().flatten().try_for_each(|batch| {
-                    self.stream.take(self.input.account(batch));
-                    self.write()
-                })?,
+        if self.input.inputs.len() > 1 && self.stream.has_event_time() {
+            merge_inputs(self)?;
+        } else {
+            for source in self.input.inputs.clone() {
+                self.read(&source)?;
             }
-            self.stream.catch_up();
-            self.write()?;
         }
-        self.stream.finish(drains);
-        self.write()?;
+        self.step(|stream, sink| stream.finish_into(drains, sink))?;
         self.input.summarise();
         for warning in &self.stream.summary() {
             self.input.show(warning);
@@ -83,32 +95,100 @@ impl StreamRunner<'_> {
         Ok(())
     }
 
-    /// Reads on another thread, so that the clock moves while the input is idle.
-    fn take_and_tick(&mut self, mut batches: Batches<Preparer>) -> Result<(), CommandError> {
-        let (sender, receiver) = sync_channel(0);
-        thread::spawn(move || batches.try_for_each(|batch| sender.send(batch).ok()));
+    fn read(&mut self, source: &Input) -> Result<(), CommandError> {
+        let Some(opened) = self.input.open(source) else {
+            return Ok(());
+        };
+        let has_clock = self.stream.follows_wall_clock() || self.stream.has_event_time();
+        let ticks = opened.is_live() && has_clock;
+        let preparer = self.stream.preparer(&opened);
+        let Some(batches) = self.input.run(opened, &preparer) else {
+            return Ok(());
+        };
+        let mut batches = TimedBatches::new(batches, ticks);
         loop {
-            let until = |due: Timestamp| {
-                due.duration_since(Timestamp::now())
-                    .try_into()
-                    .unwrap_or_default()
-            };
-            match receiver.recv_timeout(self.stream.next_due().map_or(Duration::MAX, until)) {
-                Ok(batch) => self.stream.take(self.input.account(batch)),
-                Err(RecvTimeoutError::Timeout) => self.stream.tick(),
-                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            match batches.next(self.stream.next_due().map(time_until)) {
+                Awaited::Batch(batch) => {
+                    let block = self.input.account(batch);
+                    self.step(|stream, sink| stream.take_into(block, sink))?;
+                }
+                Awaited::TimedOut => self.step(BlockStream::tick_into)?,
+                Awaited::Ended => return self.step(BlockStream::catch_up_into),
             }
-            self.write()?;
         }
     }
 
-    fn write(&mut self) -> Result<(), CommandError> {
-        let mut outcome = self.stream.outcome();
-        self.outputs += outcome.count;
-        self.reporter.report(&mut outcome, &mut self.input)?;
-        let written = (self.sink)(&outcome);
+    /// Lets the stream do some work, and writes all that comes of it.
+    pub fn step(
+        &mut self,
+        work: impl FnOnce(&mut BlockStream, PartSink<'_>),
+    ) -> Result<(), CommandError> {
+        self.work(work)?;
+        self.flush()
+    }
+
+    /// Lets the stream do some work, and writes only what is too much to hold.
+    pub fn work(
+        &mut self,
+        work: impl FnOnce(&mut BlockStream, PartSink<'_>),
+    ) -> Result<(), CommandError> {
+        let mut written = Ok(());
+        work(&mut self.stream, &mut |part| {
+            written = self.output.write(part, &mut self.input);
+            match written {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(_) => ControlFlow::Break(()),
+            }
+        });
+        written
+    }
+
+    /// Writes all that has come of the stream, and fails if that cannot go on.
+    pub fn flush(&mut self) -> Result<(), CommandError> {
+        let written = self.output.write(self.stream.outcome(), &mut self.input);
         // This comes first, so that a closed pipe cannot hide it.
         self.stream.check()?;
         written
     }
+
+    /// Saves the state, unless the run has ended with outputs or records missing from it.
+    fn save(
+        &mut self,
+        state: &StateFolder,
+        run: Result<(), CommandError>,
+    ) -> Result<(), CommandError> {
+        if run.is_err() {
+            self.input
+                .fail("the run did not finish, so the state stays as it was before it");
+            return run;
+        }
+        state.save(&self.stream)?;
+        if let waiting @ 1.. = self.stream.waiting() {
+            self.input.say(format_args!(
+                "note: the state holds {waiting} waiting for the lateness to pass; `--drain` lets them through instead"
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl StreamWriter<'_> {
+    fn write(
+        &mut self,
+        mut outcome: StreamOutcome,
+        input: &mut InputRunner,
+    ) -> Result<(), CommandError> {
+        self.count += outcome.count;
+        for error in outcome.refused.drain(..) {
+            input.refuse(error);
+        }
+        self.reporter.report(&mut outcome, input)?;
+        (self.sink)(&outcome)
+    }
+}
+
+fn time_until(due: Timestamp) -> Duration {
+    due.duration_since(Timestamp::now())
+        .try_into()
+        .unwrap_or_default()
 }

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::block::Buffer;
+use super::interrupt::Interrupt;
 use super::options::ReadOptions;
 use super::origin::{Input, is_named_packed};
 use super::packing;
@@ -19,6 +20,7 @@ pub(super) struct ByteSource {
     text: ByteStream,
     /// Whether a read may wait for a writer.
     pub is_live: bool,
+    interrupt: Interrupt,
 }
 
 enum ByteStream {
@@ -49,26 +51,26 @@ impl ByteSource {
     pub fn open(input: &Input, options: &ReadOptions) -> io::Result<Self> {
         let name = input.name();
         let Input::File(path) = input else {
-            return Self::in_order(&name, Box::new(io::stdin()), true, options);
+            return Self::in_order(&name, options.interrupt.watch(io::stdin()), true, options);
         };
-        let file = Arc::new(File::open(path)?);
+        let file = options.interrupt.open(path)?;
         let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Self::in_order(&name, options.interrupt.watch(file), true, options);
+        }
         let whole = FileCursor {
-            file,
+            file: Arc::new(file),
             offset: 0,
             progress: options.progress.clone(),
         };
-        if metadata.is_file()
-            && metadata.len() >= SMALLEST_SHARED
-            && options.encoding.is_none()
-            && whole.is_plain()
-        {
+        if metadata.len() >= SMALLEST_SHARED && options.encoding.is_none() && whole.is_plain() {
             return Ok(ByteSource {
                 text: ByteStream::Shared(whole),
                 is_live: false,
+                interrupt: options.interrupt.clone(),
             });
         }
-        Self::in_order(&name, Box::new(whole.file), !metadata.is_file(), options)
+        Self::in_order(&name, Box::new(whole.file), false, options)
     }
 
     /// A source that one thread at a time reads from.
@@ -95,11 +97,20 @@ impl ByteSource {
         Ok(ByteSource {
             text: ByteStream::InOrder(Box::new(text)),
             is_live,
+            interrupt: options.interrupt.clone(),
         })
     }
 
     /// Claims the next `size` bytes for `buffer`, or of live input as many of them as have arrived.
     pub fn claim(&mut self, buffer: &mut Buffer, size: usize) -> Claim {
+        // A pipe ends by itself, after the bytes that have left its writer.
+        if !self.is_live
+            && !matches!(self.text, ByteStream::Ended)
+            && let Err(error) = self.interrupt.check()
+        {
+            self.text = ByteStream::Ended;
+            return Claim::Read(Err(error));
+        }
         match &mut self.text {
             ByteStream::Ended => Claim::Read(Ok(true)),
             ByteStream::Shared(rest) => {

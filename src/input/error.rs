@@ -33,6 +33,12 @@ impl ReadError {
             cause: cause.to_string(),
         }
     }
+
+    /// Whether the input was ended on request, and nothing is wrong with it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_interruption(&self) -> bool {
+        self.cause == super::interrupt::INTERRUPTED
+    }
 }
 
 /// `file:line:column: cause`, safe for a terminal.

@@ -8,6 +8,9 @@ use super::record::Record;
 /// The bad records of a block that are described; the rest are only counted.
 const DESCRIBED: usize = 20;
 
+/// The size at which output is passed on, though its block has more records.
+pub(crate) const OUTPUT_BYTES: usize = 2 << 20;
+
 /// Work on single records, which runs on several threads at once. Each has its own clone of the job.
 pub trait Job: Clone + Send + 'static {
     /// What a block of records comes to.
@@ -27,6 +30,11 @@ pub trait Job: Clone + Send + 'static {
     /// Takes the next good record of a block.
     fn visit(&mut self, record: &Record<'_>, output: &mut Self::Output) -> Result<(), JobError>;
 
+    /// Whether the output is so large that it should be passed on now. The rest of the block then makes another batch.
+    fn is_full(&self, _output: &Self::Output) -> bool {
+        false
+    }
+
     /// Takes the next bad record of a block, whether the reader or `visit` has refused it. Describing it is slow.
     fn refused(&mut self, _describe: impl FnOnce() -> ReadError, _output: &mut Self::Output) {}
 
@@ -43,7 +51,7 @@ pub enum JobError {
     End(String),
 }
 
-/// What came of one block of records.
+/// What came of one block of records, or of a part of it whose output was [full](Job::is_full).
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Batch<T> {

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use super::advice::Advisor;
 use super::formats::InputFormat;
 use super::formats::csv::{CsvOptions, Delimiter};
+use super::interrupt::Interrupt;
 use super::origin::Encoding;
 use super::reader::Reader;
 use crate::value::DecimalMark;
@@ -18,6 +19,7 @@ pub struct ReadOptions {
     pub(super) whole_arrays: bool,
     pub(super) progress: Arc<AtomicU64>,
     pub(super) advisor: Advisor,
+    pub(super) interrupt: Interrupt,
 }
 
 impl Reader {
@@ -55,6 +57,13 @@ impl Reader {
     /// Adds the bytes that are read, before any unpacking, to a count that another thread can watch.
     pub fn progress(mut self, bytes: Arc<AtomicU64>) -> Self {
         self.options.progress = bytes;
+        self
+    }
+
+    /// Ends every input once `flag` is set.
+    #[cfg(feature = "cli")]
+    pub(crate) fn interrupted_by(mut self, flag: Arc<std::sync::atomic::AtomicBool>) -> Self {
+        self.options.interrupt = Interrupt(Some(flag));
         self
     }
 

@@ -199,6 +199,7 @@ fn skip_zeros(source: &mut impl BufRead) -> io::Result<bool> {
 fn explain(error: io::Error) -> io::Error {
     match error.kind() {
         _ if error.raw_os_error().is_some() => error,
+        _ if error.to_string() == super::interrupt::INTERRUPTED => error,
         ErrorKind::UnexpectedEof => cut_short(),
         _ => io::Error::other(format!("the archive cannot be unpacked: {error}")),
     }

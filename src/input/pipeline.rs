@@ -10,7 +10,7 @@
 //!
 //! The caller takes the slots in order. A bounded channel of permits keeps the threads at most [`LEAD`] blocks each
 //! ahead of it, so memory does not grow with the input. A work-stealing pool would give neither that order nor
-//! that bound.
+//! that bound. A thread leaves a block whose output is full, and the caller works the rest of it a batch at a time.
 
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Arc, Mutex};
@@ -21,14 +21,14 @@ use super::bytes::ByteSource;
 use super::cutter::{BLOCK_BYTES, BlockCutter, BlockReader, claim};
 use super::error::ReadError;
 use super::job::{Batch, Job};
-use super::worker::BlockWorker;
+use super::worker::{BlockResult, BlockWorker, PausedBlock};
 use crate::limits::THREAD_STACK_BYTES;
 
 /// How many blocks each thread may be ahead of the caller.
 const LEAD: usize = 4;
 
 /// A place in the order of results, taken when a block is claimed and filled when it has been worked.
-type ResultSlot<T> = Receiver<Option<Batch<T>>>;
+type ResultSlot<T> = Receiver<Option<BlockResult<T>>>;
 
 /// What threads take their blocks from, one at a time.
 struct BlockQueue<T> {
@@ -44,6 +44,7 @@ struct BlockQueue<T> {
 /// is blocked on a pipe.
 pub struct Batches<J: Job> {
     state: PipelineState<J>,
+    paused: Option<PausedBlock<J::Output>>,
 }
 
 enum PipelineState<J: Job> {
@@ -74,6 +75,7 @@ impl<J: Job> Batches<J> {
                 threads,
                 has_begun: false,
             },
+            paused: None,
         }
     }
 
@@ -148,7 +150,8 @@ impl<J: Job> Iterator for Batches<J> {
     type Item = Batch<J::Output>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let batch = match &mut self.state {
+        let BlockResult { batch, rest } = match &mut self.state {
+            _ if let Some(paused) = self.paused.take() => paused.resume(),
             PipelineState::Ended => return None,
             PipelineState::Threaded(pool) => pool.next()?,
             PipelineState::Alone {
@@ -169,9 +172,10 @@ impl<J: Job> Iterator for Batches<J> {
                 ..
             } => {
                 *has_begun = true;
-                worker.batch(source.next(block), block)?
+                worker.result(source.next(block), block)?
             }
         };
+        self.paused = rest;
         if batch.end.is_some() {
             self.state = PipelineState::Ended;
         }
@@ -189,7 +193,7 @@ struct WorkerPool<J: Job> {
 
 impl<J: Job> WorkerPool<J> {
     /// Works blocks until the next result is there, since waking for each one would cost half as much as working it.
-    fn next(&mut self) -> Option<Batch<J::Output>> {
+    fn next(&mut self) -> Option<BlockResult<J::Output>> {
         let mut slot = None;
         let batch = loop {
             slot = slot.or_else(|| self.slots.try_recv().ok());
@@ -251,7 +255,7 @@ impl<J: Job> PoolWorker<J> {
         let mut blocks = cutter.recv().ok()?;
         let cut = blocks.cut(block, reading);
         _ = pass_on.send(blocks);
-        let batch = worker.batch(cut, block);
+        let batch = worker.result(cut, block);
         let has_more = batch.is_some();
         result.send(batch).ok()?;
         if has_more { Some(()) } else { None }

@@ -13,11 +13,70 @@ use crate::limits::RECORD_BYTES;
 
 /// A format's parser together with a job. The pipeline calls it once a block, and all below that is static.
 pub(super) trait BlockWorker<T>: Send {
-    /// The result for a block, given how the reading of it went. There is none after the last block.
-    fn batch(&mut self, read: Result<bool, ReadError>, block: &InputBlock) -> Option<Batch<T>>;
+    /// Works a block, but for the first `done` of its valid records and all that lies before them.
+    fn work(&mut self, block: &InputBlock, done: u64) -> (Batch<T>, Progress);
 
     /// A copy for another thread.
     fn duplicate(&self) -> Box<dyn BlockWorker<T>>;
+}
+
+/// How far the work on a block has come.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Progress {
+    Finished,
+    /// The output was full after this many valid records.
+    Paused(u64),
+}
+
+/// A batch, and what is left of its block.
+pub(super) struct BlockResult<T> {
+    pub batch: Batch<T>,
+    pub rest: Option<PausedBlock<T>>,
+}
+
+/// A block whose output was full before its end.
+///
+/// It is parsed anew for each further batch. That costs little beside making so much output, and no parser needs to
+/// be able to pause.
+pub(super) struct PausedBlock<T> {
+    worker: Box<dyn BlockWorker<T>>,
+    block: InputBlock,
+    done: u64,
+}
+
+impl<T: Default> dyn BlockWorker<T> {
+    /// The result for a block, given how the reading of it went. There is none after the last block.
+    pub fn result(
+        &mut self,
+        read: Result<bool, ReadError>,
+        block: &mut InputBlock,
+    ) -> Option<BlockResult<T>> {
+        let (batch, progress) = match read {
+            Ok(false) => return None,
+            Err(error) => (Batch::ending(error), Progress::Finished),
+            Ok(true) => self.work(block, 0),
+        };
+        let rest = match progress {
+            Progress::Finished => None,
+            Progress::Paused(done) => Some(PausedBlock {
+                worker: self.duplicate(),
+                block: std::mem::take(block),
+                done,
+            }),
+        };
+        Some(BlockResult { batch, rest })
+    }
+}
+
+impl<T> PausedBlock<T> {
+    pub fn resume(mut self) -> BlockResult<T> {
+        let (batch, progress) = self.worker.work(&self.block, self.done);
+        let rest = match progress {
+            Progress::Finished => None,
+            Progress::Paused(done) => Some(PausedBlock { done, ..self }),
+        };
+        BlockResult { batch, rest }
+    }
 }
 
 #[derive(Clone)]
@@ -29,31 +88,29 @@ pub(super) struct JobWorker<P, J> {
 }
 
 impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
-    fn batch(
-        &mut self,
-        read: Result<bool, ReadError>,
-        block: &InputBlock,
-    ) -> Option<Batch<J::Output>> {
-        match read {
-            Ok(false) => return None,
-            Err(error) => return Some(Batch::ending(error)),
-            Ok(true) => {}
-        }
+    fn work(&mut self, block: &InputBlock, done: u64) -> (Batch<J::Output>, Progress) {
         let mut sink = RecordSink {
             text: BlockText::new(&self.input, block),
             batch: Batch::default(),
             input: &self.input,
             job: &mut self.job,
             advisor: self.advisor,
+            to_skip: done,
+            refused_by_job: 0,
+            is_full: false,
         };
         if block.is_oversized {
             sink.refuse_line(block.start.line, || too_large() + P::OVERSIZE_HINT);
         }
         _ = self.parser.parse(block, &mut sink);
+        if sink.is_full {
+            let done = done + sink.batch.records + sink.refused_by_job;
+            return (sink.batch, Progress::Paused(done));
+        }
         if !block.is_empty() {
             sink.job.end_block(block.number, &mut sink.batch.output);
         }
-        Some(sink.batch)
+        (sink.batch, Progress::Finished)
     }
 
     fn duplicate(&self) -> Box<dyn BlockWorker<J::Output>> {
@@ -61,19 +118,27 @@ impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
     }
 }
 
-/// Takes what a parser finds in a block, in order. A break means that the input is to be read no further.
+/// Takes what a parser finds in a block, in order. A break means that the parser is to stop.
 pub(super) struct RecordSink<'a, J: Job> {
     pub text: BlockText<'a>,
     pub batch: Batch<J::Output>,
     input: &'a Arc<str>,
     job: &'a mut J,
     advisor: Advisor,
+    /// The valid records still to come that an earlier batch has had.
+    to_skip: u64,
+    refused_by_job: u64,
+    is_full: bool,
 }
 
 impl<J: Job> RecordSink<'_, J> {
     /// Gives a valid record to the job.
     #[inline(always)]
     pub fn visit(&mut self, line: u64, raw: &str, content: Content<'_>) -> ControlFlow<()> {
+        if self.to_skip > 0 {
+            self.to_skip -= 1;
+            return ControlFlow::Continue(());
+        }
         let visited = match raw.len() {
             ..=RECORD_BYTES => self.job.visit(
                 &Record {
@@ -88,8 +153,15 @@ impl<J: Job> RecordSink<'_, J> {
         };
         match visited {
             Ok(()) => self.batch.records += 1,
-            Err(JobError::Bad(cause)) => self.refuse_line(line, || cause),
+            Err(JobError::Bad(cause)) => {
+                self.refused_by_job += 1;
+                self.refuse_line(line, || cause);
+            }
             Err(JobError::End(cause)) => return self.end(line, cause),
+        }
+        if self.job.is_full(&self.batch.output) {
+            self.is_full = true;
+            return ControlFlow::Break(());
         }
         ControlFlow::Continue(())
     }
@@ -97,15 +169,19 @@ impl<J: Job> RecordSink<'_, J> {
     /// Reports a bad record, by an offset in the block. Only the first few are described.
     #[cold]
     pub fn refuse(&mut self, error: impl FnOnce() -> ParseError) {
-        self.batch
-            .refuse(self.job, || self.text.error(error(), self.advisor));
+        if self.to_skip == 0 {
+            self.batch
+                .refuse(self.job, || self.text.error(error(), self.advisor));
+        }
     }
 
     /// Reports a record that is bad as a whole.
     #[cold]
     pub fn refuse_line(&mut self, line: u64, cause: impl FnOnce() -> String) {
-        self.batch
-            .refuse(self.job, || ReadError::new(self.input, line, cause()));
+        if self.to_skip == 0 {
+            self.batch
+                .refuse(self.job, || ReadError::new(self.input, line, cause()));
+        }
     }
 
     /// Ends the input with an error.

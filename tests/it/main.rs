@@ -8,6 +8,8 @@ mod closed_pipes;
 mod diesel;
 mod diff;
 mod doubts;
+#[cfg(unix)]
+mod ending;
 mod engine;
 mod epl;
 mod epl_expressions;
@@ -28,7 +30,9 @@ mod inputs;
 mod kafka;
 #[cfg(not(feature = "kafka"))]
 mod kafka_absent;
+mod large_output;
 mod layers;
+mod live;
 mod manual;
 mod mistakes;
 mod packing;
@@ -43,6 +47,8 @@ mod stored;
 mod stories;
 mod story_events;
 mod stream;
+mod stream_clock;
+mod stream_state;
 mod tables;
 mod unanswered;
 mod watch;

@@ -11,7 +11,17 @@ pub(super) struct EventBatch {
     entries: Vec<(BatchEntry, u32, u32)>,
     json: String,
     cells: Vec<FieldCell>,
+    /// The number of cells that each entry has.
+    width: usize,
     others: Vec<Value<'static>>,
+}
+
+/// How much of a batch has been taken.
+#[derive(Clone, Copy, Default)]
+pub(super) struct BatchCursor {
+    entry: usize,
+    json: usize,
+    others: usize,
 }
 
 #[derive(Clone)]
@@ -34,37 +44,33 @@ impl EventBatch {
         if !fields.json.is_empty() {
             self.json.push_str(fields.json);
         }
+        self.width = fields.cells.len();
         self.cells.extend_from_slice(fields.cells);
         if !fields.others.is_empty() {
             self.others.extend_from_slice(fields.others);
         }
     }
 
-    #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = (&BatchEntry, Fields<'_>)> {
-        let width = self
-            .cells
-            .len()
-            .checked_div(self.entries.len())
-            .unwrap_or(1);
-        let mut later_json = self.json.as_str();
-        let mut later_others = self.others.as_slice();
-        self.entries.iter().zip(self.cells.chunks_exact(width)).map(
-            move |((entry, bytes, values), cells)| {
-                let (json, others);
-                (json, later_json) = later_json.split_at(*bytes as usize);
-                (others, later_others) = later_others.split_at(*values as usize);
-                (
-                    entry,
-                    Fields {
-                        json,
-                        cells,
-                        others,
-                        columns: None,
-                    },
-                )
-            },
-        )
+    /// The event at the cursor, which then moves on.
+    #[inline(always)]
+    pub fn next(&self, cursor: &mut BatchCursor) -> Option<(&BatchEntry, Fields<'_>)> {
+        let (entry, bytes, values) = self.entries.get(cursor.entry)?;
+        let start = *cursor;
+        cursor.entry += 1;
+        cursor.json += *bytes as usize;
+        cursor.others += *values as usize;
+        let fields = Fields {
+            json: &self.json[start.json..cursor.json],
+            cells: &self.cells[start.entry * self.width..][..self.width],
+            others: &self.others[start.others..cursor.others],
+            columns: None,
+        };
+        Some((entry, fields))
+    }
+
+    /// The entries from the cursor on.
+    pub fn rest(&self, cursor: BatchCursor) -> impl ExactSizeIterator<Item = &BatchEntry> {
+        self.entries[cursor.entry..].iter().map(|(entry, ..)| entry)
     }
 
     pub fn clear(&mut self) {

@@ -1,12 +1,16 @@
 //! A stream that is given the records of files and pipes a block at a time.
 
 use std::collections::VecDeque;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use jiff::Timestamp;
 
+use super::batch::BatchCursor;
+use super::idle::IdleClock;
+use super::outcome::PartSink;
 use super::shards::{ShardedBlock, Shards};
+use super::state::EventRange;
 use super::summary::{summarise, unhandled};
 use super::{PreparedBlock, Preparer, Stream, StreamOutcome};
 use crate::input::InputFormat;
@@ -39,32 +43,36 @@ const MOST_UNDER_WAY: usize = 32;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct BlockStream {
-    stream: Stream,
+    pub(super) stream: Stream,
     /// Where there are shards, they hold the runs and the stream has none.
-    shards: Option<Arc<Shards>>,
+    pub(super) shards: Option<Arc<Shards>>,
     /// The blocks that were taken and that some shard may have yet to work, each with its outcome so far.
     under_way: VecDeque<(Arc<ShardedBlock>, StreamOutcome)>,
     /// How many blocks have gone to the shards.
     sharded_blocks: u64,
     is_live: bool,
     /// The position of the next record.
-    position: u64,
+    pub(super) position: u64,
     /// Whether any record was of a type that a rule is for.
-    is_handled: bool,
+    pub(super) is_handled: bool,
+    /// Whether its state is to be saved, so that it goes on after this input.
+    pub(super) is_saved: bool,
+    pub(super) idle_clock: IdleClock,
 }
 
 impl From<Stream> for BlockStream {
-    fn from(stream: Stream) -> Self {
-        let shards = Shards::of(&stream);
-        let under_way = VecDeque::new();
+    fn from(mut stream: Stream) -> Self {
+        stream.salt_outcome();
         BlockStream {
+            shards: Shards::of(&stream),
             stream,
-            shards,
-            under_way,
+            under_way: VecDeque::new(),
             sharded_blocks: 0,
             is_live: false,
             position: 0,
             is_handled: false,
+            is_saved: false,
+            idle_clock: IdleClock::default(),
         }
     }
 }
@@ -75,7 +83,7 @@ impl BlockStream {
         self.is_live = input.is_live();
         let is_table = matches!(input.format(), InputFormat::Csv | InputFormat::Tsv);
         let mut preparer = Preparer::new(self.stream.plan.clone(), is_table, self.is_live);
-        preparer.is_lean = !self.stream.plan.needs_whole_events();
+        preparer.is_lean = !self.is_saved && !self.stream.plan.needs_whole_events();
         preparer.partitioner = self
             .shards
             .as_ref()
@@ -86,9 +94,44 @@ impl BlockStream {
     /// Takes the next block of records. Their positions count up from 0, through all blocks.
     ///
     /// The outcome of a file's block may come only with a later one, or with [`catch_up`](Self::catch_up).
-    pub fn take(
-        &mut self,
-        PreparedBlock {
+    pub fn take(&mut self, block: PreparedBlock) {
+        self.holding(|stream, sink| stream.take_into(block, sink));
+    }
+
+    /// Completes the outcome of every block that was taken.
+    pub fn catch_up(&mut self) {
+        self.holding(Self::catch_up_into);
+    }
+
+    /// Moves its clock as far as the time that has passed without input allows.
+    pub fn tick(&mut self) {
+        self.holding(Self::tick_into);
+    }
+
+    /// As [`Stream::finish`].
+    pub fn finish(&mut self, drains: bool) {
+        self.holding(|stream, sink| stream.finish_into(drains, sink));
+    }
+
+    /// Keeps in the outcome all that `work` passes on.
+    fn holding(&mut self, work: impl FnOnce(&mut Self, PartSink<'_>)) {
+        let mut held: Option<StreamOutcome> = None;
+        work(self, &mut |part| {
+            match &mut held {
+                Some(held) => held.append(part, 0),
+                None => held = Some(part),
+            }
+            ControlFlow::Continue(())
+        });
+        if let Some(mut held) = held {
+            held.append(self.stream.outcome.take(), 0);
+            self.stream.outcome = held;
+        }
+    }
+
+    /// As [`take`](Self::take), but `sink` takes the outcome whenever that is large. A break stops the stream.
+    pub fn take_into(&mut self, block: PreparedBlock, sink: PartSink<'_>) {
+        let PreparedBlock {
             outcome,
             records,
             input,
@@ -97,79 +140,95 @@ impl BlockStream {
             mut events,
             sharded,
             ..
-        }: PreparedBlock,
-    ) {
-        let stream = &mut self.stream;
-        if stream.fatal_error.is_some() {
+        } = block;
+        if self.stream.fatal_error.is_some() {
             return;
         }
-        stream.kinds.extend(kinds);
+        self.stream.kinds.extend(kinds);
         self.is_handled |= is_handled;
         if let Some(sharded) = sharded {
             self.sharded_blocks += 1;
             self.under_way.push_back((sharded, outcome));
-            self.collect(if self.is_live { 0 } else { MOST_UNDER_WAY });
+            self.collect(if self.is_live { 0 } else { MOST_UNDER_WAY }, sink);
         } else {
-            stream.outcome.append(outcome, self.position);
-            stream.stop_if_doubtful();
+            self.stream.outcome.append(outcome, self.position);
+            self.stream.stop_if_doubtful();
             if let Some(input) = input
-                && stream.is_stateful()
+                && self.stream.is_stateful()
             {
-                stream.take(&events, &input, self.position, None);
+                let cursor = &mut BatchCursor::default();
+                self.take_events(
+                    EventRange::new(&events, cursor, &input, self.position),
+                    sink,
+                );
                 events.clear();
-                if let Ok(mut spare) = stream.plan.spare_events.lock() {
+                if let Ok(mut spare) = self.stream.plan.spare_events.lock() {
                     spare.push(events);
                 }
             }
         }
         self.position += records;
+        if self.is_live && records > 0 {
+            self.note_arrival();
+        }
     }
 
-    /// Completes the outcome of every block that was taken.
-    pub fn catch_up(&mut self) {
-        self.collect(0);
+    pub(super) fn take_events(&mut self, range: EventRange<'_>, sink: PartSink<'_>) {
+        if let Some(most) = self.stream.plan.options.max_jump
+            && self.has_event_time()
+        {
+            self.stream.max_jump = Some(most.saturating_add(self.idle_clock.time_passed()));
+        }
+        self.stream.take(range, Some(sink));
+    }
+
+    /// As [`catch_up`](Self::catch_up), with a sink as for [`take_into`](Self::take_into).
+    pub fn catch_up_into(&mut self, sink: PartSink<'_>) {
+        self.collect(0, sink);
     }
 
     /// Adds the outcomes of the blocks that are through their shards, and of more until only `most` are left.
-    fn collect(&mut self, most: usize) {
+    fn collect(&mut self, most: usize, sink: PartSink<'_>) {
         while let (Some(shards), None, waiting) =
             (&self.shards, &self.stream.fatal_error, self.under_way.len())
-            && let Some((sharded, mut outcome)) = self
+            && let Some((sharded, outcome)) = self
                 .under_way
                 .pop_front_if(|(sharded, _)| waiting > most || sharded.is_complete())
         {
-            self.stream.fatal_error = shards.collect(&sharded, &mut outcome);
-            self.stream.outcome.append(outcome, 0);
+            let merged = &mut self.stream.outcome;
+            self.stream.fatal_error = shards.collect(&sharded, outcome, |part| {
+                merged.append(part, 0);
+                if merged.is_full() {
+                    merged.pass_on(sink);
+                }
+                match merged.stop {
+                    Some(_) => ControlFlow::Break(()),
+                    None => ControlFlow::Continue(()),
+                }
+            });
+            self.stream.stop_if_doubtful();
         }
     }
 
-    /// Whether it must [`tick`](Self::tick) while live input is idle.
-    pub fn follows_wall_clock(&self) -> bool {
-        self.shards.is_none() && self.stream.is_stateful() && self.stream.is_on_arrival()
+    /// Whether its events have a time of their own.
+    pub(crate) fn has_event_time(&self) -> bool {
+        self.stream.plan.time_column.is_some()
     }
 
-    /// When a tick will next have an outcome.
-    pub fn next_due(&self) -> Option<Timestamp> {
-        self.stream.next_due()
-    }
-
-    /// Moves its clock to the wall's, if it follows that.
-    pub fn tick(&mut self) {
+    /// As [`finish`](Self::finish), with a sink as for [`take_into`](Self::take_into).
+    pub fn finish_into(&mut self, drains: bool, sink: PartSink<'_>) {
+        self.catch_up_into(sink);
         if self.follows_wall_clock() {
-            self.stream.advance(Timestamp::now());
+            self.tick_into(sink);
         }
-    }
-
-    /// As [`Stream::finish`].
-    pub fn finish(&mut self, drains: bool) {
-        self.catch_up();
-        self.tick();
         match &self.shards {
             Some(shards) if self.stream.fatal_error.is_none() => {
                 self.stream.outcome.append(shards.finish(drains), 0);
                 self.stream.fatal_error = shards.all().find_map(|shard| shard.stream.check().err());
             }
-            _ => self.stream.finish(drains),
+            // The next run may bring events that come before those that wait.
+            _ if self.is_saved && !drains => {}
+            _ => self.stream.finish_into(drains, Some(sink)),
         }
     }
 
@@ -202,6 +261,7 @@ impl BlockStream {
             plan,
             kinds,
             &streams.map(|stream| &stream.processor).collect_vec(),
+            self.is_saved,
         )
     }
 }

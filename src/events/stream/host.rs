@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::outcome::{OutputCause, placed};
+use super::outcome::{OutputCause, PartSink, placed};
 use super::plan::Plan;
 use super::{StreamErrorKind, StreamOptions, StreamOutcome};
 use crate::engine::{Clock, Engine, Message, SendOptions, SendResult, Tracing, Watching};
@@ -24,6 +24,8 @@ pub(super) struct StreamHost<'r> {
     pub outcome: &'r mut StreamOutcome,
     /// The record at hand, or else the last one.
     pub origin: RecordOrigin,
+    /// Without a sink, the outcome is held however large it gets.
+    pub sink: Option<PartSink<'r>>,
     is_by_clock: bool,
     clock: Clock,
 }
@@ -34,6 +36,7 @@ impl<'r> StreamHost<'r> {
             plan,
             outcome,
             origin,
+            sink: None,
             is_by_clock: false,
             clock: Clock::Real,
         }
@@ -129,9 +132,20 @@ impl<'r> StreamHost<'r> {
             self.doubted(*gap);
         }
         result.lookups.report_to(self);
-        self.outcome.logs.append(&mut result.logs);
-        self.outcome.traces.extend(result.trace);
+        if !result.logs.is_empty() || result.trace.is_some() {
+            self.outcome.add_notes(result.logs, result.trace);
+        }
+        self.pass_on_if_full();
         result.observed
+    }
+
+    #[inline]
+    fn pass_on_if_full(&mut self) {
+        if self.outcome.is_full()
+            && let Some(sink) = &mut self.sink
+        {
+            self.outcome.pass_on(*sink);
+        }
     }
 
     /// Writes the one line of a record that was sent as the message `name`.
@@ -229,6 +243,7 @@ impl<'r> StreamHost<'r> {
                 Some(&self.origin)
             };
             self.outcome.report(kind, origin, diagnostic);
+            self.pass_on_if_full();
         }
     }
 }
@@ -285,6 +300,7 @@ impl Host for StreamHost<'_> {
             None => found.value(&named.pattern, now, self).map(|value| {
                 if !self.has_stopped() {
                     self.outcome.write(self.cause(identity), 0, None, &value);
+                    self.pass_on_if_full();
                 }
                 Vec::new()
             }),

@@ -5,23 +5,31 @@
 
 // The `plan` is all that no record changes, and `state` has the event processor. `prepare` does the work on a record
 // that needs no state, and packs the rest into a `batch`, for the stream or for one of its `shards`. The `host` sends
-// records, matches and rows through the rules, and writes the `outcome`.
+// records, matches and rows through the rules, and writes the `outcome`. For files and pipes, `merge` puts several inputs in
+// order of time, `idle` moves the clock of a quiet one, and `saved` keeps the state between runs.
 mod batch;
 mod blocks;
 mod host;
+mod idle;
 mod key_owners;
+#[cfg(feature = "cli")]
+mod merge;
 mod missing;
 mod options;
 mod outcome;
 mod plan;
 mod prepare;
 mod renames;
+#[cfg(feature = "cli")]
+mod saved;
 mod shards;
 mod state;
 mod summary;
 
 pub use blocks::BlockStream;
+#[cfg(feature = "cli")]
+pub(crate) use merge::EventQueue;
 pub use options::{DefaultTime, StreamOptions};
-pub use outcome::{StreamError, StreamErrorKind, StreamOutcome, StreamOutput};
+pub use outcome::{PartSink, StreamError, StreamErrorKind, StreamOutcome, StreamOutput};
 pub use prepare::{PreparedBlock, Preparer};
 pub use state::Stream;

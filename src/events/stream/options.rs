@@ -27,6 +27,8 @@ pub struct StreamOptions {
     pub default_time: DefaultTime,
     /// How far past the wall clock a live event's time may be.
     pub max_ahead: SignedDuration,
+    /// How far past the latest event so far an event's time may be, in a [`BlockStream`](super::BlockStream).
+    pub max_jump: Option<SignedDuration>,
     /// Give each late record in its error. Without this, and with no snapshots, less of an event need be kept.
     pub keeps_late_records: bool,
     /// How many runs may be live.
@@ -67,6 +69,7 @@ impl Default for StreamOptions {
             lateness: None,
             default_time: DefaultTime::None,
             max_ahead: SignedDuration::from_hours(1),
+            max_jump: None,
             keeps_late_records: true,
             max_runs: LIVE_RUNS,
             suspends_keys: false,

@@ -1,6 +1,6 @@
 //! What comes of records and of the clock, kept until a sink takes it.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::engine::Trace;
 use crate::events::RecordOrigin;
 use crate::events::derived_identity;
+use crate::input::{OUTPUT_BYTES, ReadError};
 use crate::record::Doubts;
 use crate::syntax::Diagnostic;
 use crate::value::{Value, printable};
@@ -15,12 +16,20 @@ use crate::value::{Value, printable};
 const BEFORE_NAME: &[u8] = br#"{"message":"#;
 const BEFORE_ARGUMENTS: &[u8] = br#","args":"#;
 
+/// About how much memory an error or a trace takes.
+const REPORT_BYTES: usize = 1 << 10;
+
+/// Takes a part of an outcome that is too large to hold. A break stops the stream.
+pub type PartSink<'a> = &'a mut dyn FnMut(StreamOutcome) -> ControlFlow<()>;
+
 /// The outputs and errors of a stream, since they were last taken out.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct StreamOutcome {
     /// What went wrong, in order.
     pub errors: Vec<StreamError>,
+    /// The records that were refused for a time too far past the clock.
+    pub refused: Vec<ReadError>,
     /// The traces, if the options ask for them.
     pub traces: Vec<Trace>,
     /// The lines of `ctx.log`.
@@ -37,6 +46,8 @@ pub struct StreamOutcome {
     pub(super) stop: Option<Diagnostic>,
     text: Vec<u8>,
     lines: Vec<OutputLine>,
+    /// About how much memory all of it takes.
+    bytes: usize,
     /// The place in the merged order of whatever is added next.
     pub(super) order: MergeOrder,
     /// A hash of the stream's name, which keeps its outputs' ids apart from other streams'.
@@ -144,6 +155,77 @@ impl StreamOutcome {
         )
     }
 
+    /// Whether it should be passed on before more is added.
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.bytes >= OUTPUT_BYTES
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Takes out all that it holds, and leaves it ready to go on.
+    pub(super) fn take(&mut self) -> StreamOutcome {
+        let rest = StreamOutcome {
+            stop: self.stop.clone(),
+            order: self.order,
+            salt: self.salt,
+            ..StreamOutcome::default()
+        };
+        std::mem::replace(self, rest)
+    }
+
+    /// Gives all that it holds to `sink`, and stops if that wants no more.
+    #[cold]
+    pub(super) fn pass_on(&mut self, sink: PartSink<'_>) {
+        if sink(self.take()).is_break() {
+            self.stop = Some(Diagnostic::unplaced("the output takes no more"));
+        }
+    }
+
+    /// The place of its last output or error.
+    pub(super) fn last_order(&self) -> Option<MergeOrder> {
+        let lines = self.lines.iter().map(|line| line.order);
+        lines
+            .chain(self.errors.iter().map(|error| error.order))
+            .max()
+    }
+
+    /// Takes out all but the outputs and errors whose place is after `last`.
+    pub(super) fn take_through(&mut self, last: MergeOrder) -> StreamOutcome {
+        let mut taken = self.take();
+        for mut line in taken.lines.extract_if(.., |line| line.order > last) {
+            let start = self.text.len();
+            self.text.extend_from_slice(&taken.text[line.bytes]);
+            line.bytes = start..self.text.len();
+            self.lines.push(line);
+        }
+        self.errors
+            .extend(taken.errors.extract_if(.., |error| error.order > last));
+        self.count = self.lines.len() as u64;
+        self.bytes =
+            self.text.len() + size_of_val(&self.lines[..]) + self.errors.len() * REPORT_BYTES;
+        taken.count -= self.count;
+        taken.bytes -= self.bytes;
+        // This drops the text of the lines that stay.
+        taken.sort(None);
+        taken
+    }
+
+    #[cold]
+    pub(super) fn add_notes(&mut self, logs: Vec<String>, trace: Option<Trace>) {
+        self.bytes += logs
+            .iter()
+            .map(|line| size_of_val(line) + line.len())
+            .sum::<usize>();
+        self.logs.extend(logs);
+        if let Some(trace) = trace {
+            self.bytes += REPORT_BYTES;
+            self.traces.push(trace);
+        }
+    }
+
     /// Adds the output at one place among those of its cause.
     #[inline]
     pub(super) fn write(
@@ -171,6 +253,7 @@ impl StreamOutcome {
             place,
         });
         self.count += 1;
+        self.bytes += self.text.len() - start + size_of::<OutputLine>();
     }
 
     /// Adds the line that stands for a sent record that has failed.
@@ -196,6 +279,7 @@ impl StreamOutcome {
         diagnostic: Diagnostic,
     ) {
         let position = origin.map(|origin| origin.position);
+        self.bytes += REPORT_BYTES;
         self.errors.push(StreamError {
             kind,
             position,
@@ -243,6 +327,8 @@ impl StreamOutcome {
             self.lines.extend(other.lines);
         }
         self.errors.extend(other.errors);
+        self.refused.extend(other.refused);
+        self.bytes += other.bytes;
         self.traces.extend(other.traces);
         self.logs.extend(other.logs);
         self.doubts.merge(other.doubts);

@@ -353,6 +353,11 @@ impl Job for Preparer {
             .map_err(JobError::Bad)
     }
 
+    #[inline]
+    fn is_full(&self, block: &PreparedBlock) -> bool {
+        block.outcome.is_full()
+    }
+
     /// A bad record that was to be sent keeps its line, so that the later lines do not shift.
     fn refused(&mut self, describe: impl FnOnce() -> ReadError, block: &mut PreparedBlock) {
         if self.plan.options.send.is_some() && block.outcome.stop.is_none() {

@@ -12,9 +12,14 @@
 //! 3. **Merge.** The thread that writes works whatever is left of the block, and sorts the shards' outputs by their
 //!    `MergeOrder` into the order that one processor would give.
 //!
+//! A shard pauses between two events while it holds too much output. The thread that writes then merges the block in
+//! parts: it passes on all that comes before the point which every shard has reached, and lets the shards go on.
+//!
 //! Shards add up their runs only between blocks. They are not used with a low limit on runs, nor where any snapshot
 //! is taken.
 
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
 
@@ -23,11 +28,13 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::batch::EventBatch;
+use super::batch::{BatchCursor, EventBatch};
 use super::plan::Plan;
+use super::state::EventRange;
 use super::{PreparedBlock, Stream, StreamOutcome};
 use crate::events::Layout;
 use crate::events::pattern::Fields;
+use crate::input::OUTPUT_BYTES;
 use crate::spec::queries::TimeSource;
 use crate::syntax::{Diagnostic, Within};
 
@@ -39,11 +46,19 @@ const LEAST_LIMIT: usize = 100_000;
 pub(super) struct Shards {
     each: [Mutex<Shard>; SHARDS],
     /// The events that each shard has yet to take, by the number of their block among those of all inputs.
-    inboxes: [Mutex<HashMap<u64, InboxItem>>; SHARDS],
+    inboxes: [Mutex<HashMap<u64, ShardTask>>; SHARDS],
+    /// The size of each shard's results that wait to be merged.
+    unmerged: [AtomicUsize; SHARDS],
     max_runs: usize,
 }
 
-type InboxItem = (EventBatch, Arc<ShardedBlock>);
+/// One shard's events of one block, and what has come of them so far.
+struct ShardTask {
+    events: EventBatch,
+    cursor: BatchCursor,
+    sharded: Arc<ShardedBlock>,
+    outcome: StreamOutcome,
+}
 
 pub(super) struct Shard {
     pub stream: Stream,
@@ -51,6 +66,8 @@ pub(super) struct Shard {
     blocks: u64,
     records: u64,
     latest: Option<Timestamp>,
+    /// The task in which its outcome became full.
+    paused: Option<ShardTask>,
 }
 
 /// One block on its way through the shards.
@@ -66,6 +83,8 @@ pub(super) struct ShardedBlock {
 struct ShardResult {
     shard: usize,
     outcome: StreamOutcome,
+    /// What it has added to the shard's `unmerged`.
+    bytes: usize,
     /// The runs that it then held, unless they were too many.
     runs: Result<usize, Diagnostic>,
 }
@@ -98,11 +117,13 @@ impl Shards {
             blocks: 0,
             records: 0,
             latest: None,
+            paused: None,
         };
         let each = std::array::from_fn(|_| Mutex::new(shard()));
         Some(Arc::new(Shards {
             each,
             inboxes: Default::default(),
+            unmerged: Default::default(),
             max_runs: stream.plan.options.max_runs,
         }))
     }
@@ -127,12 +148,26 @@ impl Shards {
     fn work(&self, place: usize, spare: &mut Vec<EventBatch>) {
         let mut shard = lock(&self.each[place]);
         let next = |number| lock(&self.inboxes[place]).remove(&number);
-        while let Some((mut events, sharded)) = next(shard.blocks) {
-            let (outcome, runs) = shard.take(&events, &sharded);
+        while self.unmerged[place].load(Ordering::Relaxed) < OUTPUT_BYTES
+            && let Some(mut task) = shard.paused.take().or_else(|| next(shard.blocks))
+        {
+            if !shard.take(&mut task) {
+                shard.paused = Some(task);
+                return;
+            }
+            let ShardTask {
+                mut events,
+                sharded,
+                outcome,
+                ..
+            } = task;
+            let bytes = outcome.bytes();
+            self.unmerged[place].fetch_add(bytes, Ordering::Relaxed);
             lock(&sharded.results).push(ShardResult {
                 shard: place,
                 outcome,
-                runs,
+                bytes,
+                runs: shard.end_block(&sharded),
             });
             events.clear();
             if spare.len() < 2 * SHARDS {
@@ -141,34 +176,72 @@ impl Shards {
         }
     }
 
-    /// Adds what came of a block to its `outcome`, doing what is left to do. Says why the stream cannot go on, if so.
+    /// Gives `emit` what came of a block, in order, doing what is left to do. Says why the stream cannot go on, if so.
     pub fn collect(
         &self,
         sharded: &ShardedBlock,
-        outcome: &mut StreamOutcome,
+        mut outcome: StreamOutcome,
+        mut emit: impl FnMut(StreamOutcome) -> ControlFlow<()>,
     ) -> Option<Diagnostic> {
-        if !sharded.is_complete() {
+        while !sharded.is_complete() {
             for place in 0..SHARDS {
                 self.work(place, &mut Vec::new());
+            }
+            let Some((part, fatal_error)) = self.take_settled(sharded) else {
+                continue;
+            };
+            if emit(part).is_break() || fatal_error.is_some() {
+                return fatal_error;
             }
         }
         let mut held = Vec::with_capacity(SHARDS);
         let mut stops = Vec::new();
-        for ShardResult {
-            outcome: own, runs, ..
-        } in lock(&sharded.results)
+        for result in lock(&sharded.results)
             .drain(..)
             .sorted_by_key(|result| result.shard)
         {
-            match runs {
+            self.unmerged[result.shard].fetch_sub(result.bytes, Ordering::Relaxed);
+            match result.runs {
                 Ok(runs) => held.push(runs),
-                Err(fatal_error) => stops.push((own.order, fatal_error)),
+                Err(fatal_error) => stops.push((result.outcome.order, fatal_error)),
             }
-            outcome.append(own, 0);
+            outcome.append(result.outcome, 0);
         }
         let (last, fatal_error) = stops.into_iter().min_by_key(|(order, _)| *order).unzip();
         outcome.sort(last);
+        _ = emit(outcome);
         fatal_error.or_else(|| self.excess(&held))
+    }
+
+    /// If shards have paused in the oldest block, takes out all of it that nothing can still come before.
+    /// A shard's fatal error comes with it, once all before that is taken.
+    fn take_settled(&self, sharded: &ShardedBlock) -> Option<(StreamOutcome, Option<Diagnostic>)> {
+        if sharded.is_complete() {
+            return None;
+        }
+        let mut shards = self.all().collect_vec();
+        let mut results = lock(&sharded.results);
+        let mut outcomes = shards
+            .iter_mut()
+            .filter_map(|shard| shard.paused.as_mut())
+            .filter(|task| std::ptr::eq(&*task.sharded, sharded))
+            .map(|task| &mut task.outcome)
+            .collect_vec();
+        let reached = |outcome: &StreamOutcome| outcome.last_order().unwrap_or(outcome.order);
+        let settled = outcomes.iter().map(|outcome| reached(outcome)).min()?;
+        let stop = results
+            .iter()
+            .filter_map(|result| Some((result.outcome.order, result.runs.clone().err()?)))
+            .filter(|(order, _)| *order <= settled)
+            .min_by_key(|(order, _)| *order);
+        let (last, fatal_error) = stop.unzip();
+        outcomes.extend(results.iter_mut().map(|result| &mut result.outcome));
+        let mut part = StreamOutcome::default();
+        for outcome in outcomes {
+            part.append(outcome.take_through(last.unwrap_or(settled)), 0);
+        }
+        part.sort(None);
+        Some((part, fatal_error))
     }
 
     /// `runs` are what each shard held at the end of one block, which is the only instant that they all know.
@@ -184,6 +257,24 @@ impl Shards {
                 .err()
                 .unwrap_or_else(|| stream.processor.excess()),
         )
+    }
+
+    /// Moves every shard's clock, as [`Stream::advance`] does.
+    pub fn advance(&self, now: Timestamp) -> StreamOutcome {
+        let mut outcome = StreamOutcome::default();
+        let mut shards = self.all().collect_vec();
+        // A block that has just come is some way through them, and the input is not idle after all.
+        let is_busy = self.inboxes.iter().any(|inbox| !lock(inbox).is_empty())
+            || shards.iter().any(|shard| shard.paused.is_some());
+        if !is_busy {
+            for shard in &mut shards {
+                shard
+                    .stream
+                    .writing_to(&mut outcome, |stream| stream.advance(now));
+            }
+        }
+        outcome.sort(None);
+        outcome
     }
 
     /// Ends the input, as [`Stream::finish`] does.
@@ -204,36 +295,47 @@ impl Shards {
 }
 
 impl Shard {
-    fn take(
-        &mut self,
-        events: &EventBatch,
-        sharded: &ShardedBlock,
-    ) -> (StreamOutcome, Result<usize, Diagnostic>) {
-        let Shard {
-            stream,
-            blocks,
-            records,
-            latest,
-        } = self;
-        let mut outcome = StreamOutcome::default();
-        if let Some(input) = &sharded.input {
-            let now = stream.plan.fixed_time.unwrap_or(sharded.now);
-            stream.writing_to(&mut outcome, |stream| {
-                stream.take(events, input, *records, Some(now));
+    /// Takes the events of a block, and says whether it came to their end before its outcome was full.
+    fn take(&mut self, task: &mut ShardTask) -> bool {
+        let ShardTask {
+            events,
+            cursor,
+            sharded,
+            outcome,
+        } = task;
+        let Some(input) = &sharded.input else {
+            return true;
+        };
+        let now = self.stream.plan.fixed_time.unwrap_or(sharded.now);
+        let mut is_through = false;
+        self.stream.writing_to(outcome, |stream| {
+            let range = EventRange {
+                given: Some(now),
+                pauses: true,
+                ..EventRange::new(events, cursor, input, self.records)
+            };
+            stream.take(range, None);
+            is_through = events.rest(*cursor).len() == 0 || stream.fatal_error.is_some();
+            if is_through {
                 stream.run(|processor, host| {
                     processor.allow_for(sharded.latest.unwrap_or(now), host)
                 });
-            });
-        }
-        *blocks += 1;
-        *records += sharded.records;
-        *latest = sharded.latest.max(*latest);
+            }
+        });
+        is_through
+    }
+
+    /// Gives the runs that it holds after a block, unless they were too many.
+    fn end_block(&mut self, sharded: &ShardedBlock) -> Result<usize, Diagnostic> {
+        self.blocks += 1;
+        self.records += sharded.records;
+        self.latest = sharded.latest.max(self.latest);
+        let stream = &mut self.stream;
         // The other shards go on to the same point, and may each come to hold as much.
-        let runs = stream
+        stream
             .check()
             .map(|()| stream.runs())
-            .inspect_err(|_| stream.processor.matchers.clear());
-        (outcome, runs)
+            .inspect_err(|_| stream.processor.matchers.clear())
     }
 }
 
@@ -283,7 +385,13 @@ impl Partitioner {
         let sharded = Arc::new(sharded);
         for (inbox, batch) in self.shards.inboxes.iter().zip(&mut self.batches) {
             let events = std::mem::replace(batch, self.spare.pop().unwrap_or_default());
-            lock(inbox).insert(self.earlier_blocks + number, (events, sharded.clone()));
+            let task = ShardTask {
+                events,
+                cursor: BatchCursor::default(),
+                sharded: sharded.clone(),
+                outcome: StreamOutcome::default(),
+            };
+            lock(inbox).insert(self.earlier_blocks + number, task);
         }
         let (thread_index, thread_count) = self
             .threads
@@ -334,6 +442,8 @@ fn are_keys_apart(plan: &Plan) -> bool {
         && patterns().all(|pattern| pattern.keeps_keys_apart())
         && patterns().map(|pattern| pattern.key_paths().collect_vec()).all_equal()
         && events.time != Some(TimeSource::Arrival)
+        // Which events are refused depends on those of every key.
+        && options.max_jump.is_none()
         // Such windows are drained in the order of their first events, which positions do not tell after reordering.
         && (!counts_events || plan.bounds().lateness.is_zero())
         && !(options.traces || options.is_strict || options.suspends_keys || options.max_runs < LEAST_LIMIT)

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::batch::EventBatch;
+use super::batch::{BatchCursor, EventBatch};
 use super::host::StreamHost;
-use super::outcome::placed;
+use super::outcome::{PartSink, placed};
 use super::plan::Plan;
 use super::{PreparedBlock, Preparer, StreamErrorKind, StreamOptions, StreamOutcome};
 use crate::engine::Engine;
@@ -16,6 +16,7 @@ use crate::events::{EventProcessor, FatalError, RecordOrigin};
 use crate::input::{JobError, ReadError, SingleJson};
 use crate::record::Job;
 use crate::record::scope::Scope;
+use crate::settings::in_brackets;
 use crate::spec::queries::NamedPattern;
 use crate::syntax::{Diagnostic, Diagnostics, Source, Word, parse_query};
 use crate::value::Value;
@@ -51,8 +52,45 @@ pub struct Stream {
     /// The types that steps name and that some record has had.
     pub(super) kinds: HashSet<String>,
     pub(super) name: Arc<str>,
+    /// How far past the latest event the next may be. Only a `BlockStream` sets it, which knows how long a pipe was quiet.
+    pub(super) max_jump: Option<SignedDuration>,
     /// The reader and buffers for records that come one at a time.
     single: Option<Box<(SingleJson, Preparer, PreparedBlock)>>,
+}
+
+/// The events of a batch that a stream is to take next.
+pub(super) struct EventRange<'a> {
+    pub events: &'a EventBatch,
+    pub cursor: &'a mut BatchCursor,
+    /// No more than this many are taken.
+    pub most: usize,
+    pub input: &'a Arc<str>,
+    /// The position that the events' places count from.
+    pub first: u64,
+    /// The time of events that have none.
+    pub given: Option<Timestamp>,
+    /// Whether to stop once the outcome is full.
+    pub pauses: bool,
+}
+
+impl<'a> EventRange<'a> {
+    /// All the events from the cursor on.
+    pub fn new(
+        events: &'a EventBatch,
+        cursor: &'a mut BatchCursor,
+        input: &'a Arc<str>,
+        first: u64,
+    ) -> Self {
+        EventRange {
+            events,
+            cursor,
+            most: usize::MAX,
+            input,
+            first,
+            given: None,
+            pauses: false,
+        }
+    }
 }
 
 impl Stream {
@@ -99,6 +137,7 @@ impl Stream {
             fatal_error: None,
             kinds,
             name,
+            max_jump: None,
             single: None,
         }
     }
@@ -213,7 +252,12 @@ impl Stream {
         if let Some(input) = &block.input
             && self.is_stateful()
         {
-            self.take(&block.events, input, 0, time);
+            let cursor = &mut BatchCursor::default();
+            let range = EventRange {
+                given: time,
+                ..EventRange::new(&block.events, cursor, input, 0)
+            };
+            self.take(range, None);
         }
         block.events.clear();
         self.single = Some(single);
@@ -266,31 +310,44 @@ impl Stream {
         vetted.map(drop)
     }
 
-    /// Takes events whose places count from the position `first`. `given` is the time of those that have none.
+    /// Takes events, and moves their cursor past them.
     pub(super) fn take(
         &mut self,
-        events: &EventBatch,
-        input: &Arc<str>,
-        first: u64,
-        given: Option<Timestamp>,
+        EventRange {
+            events,
+            cursor,
+            most,
+            input,
+            first,
+            given,
+            pauses,
+        }: EventRange<'_>,
+        sink: Option<PartSink<'_>>,
     ) {
         let given = given.or(self.plan.fixed_time);
         let has_times = self.plan.time_column.is_some();
         let keeps_late = self.plan.options.keeps_late_records;
+        let max_jump = self.max_jump;
         let otherwise = || given.unwrap_or_else(Timestamp::now);
         let arrival = if self.is_on_arrival() {
             Some(self.processor.not_before_clock(otherwise()))
         } else {
             None
         };
-        self.run(|processor, host| {
+        self.run_into(sink, |processor, host| {
             let mut origin = RecordOrigin {
                 input: input.clone(),
                 line: 0,
                 position: 0,
                 may_fire: false,
             };
-            for (entry, fields) in events.iter() {
+            for _ in 0..most {
+                if pauses && host.outcome.is_full() {
+                    break;
+                }
+                let Some((entry, fields)) = events.next(cursor) else {
+                    break;
+                };
                 origin.line = entry.line;
                 origin.position = first + entry.place;
                 origin.may_fire = entry.may_fire;
@@ -299,8 +356,15 @@ impl Stream {
                 } else {
                     arrival.unwrap_or_else(otherwise)
                 };
-                // The later event may have gone to another shard.
-                if entry.time < entry.latest {
+                if let Some(most) = max_jump {
+                    if let Err(cause) = check_jump(processor, time, most) {
+                        host.outcome
+                            .refused
+                            .push(ReadError::new(input, entry.line, cause));
+                        continue;
+                    }
+                } else if entry.time < entry.latest {
+                    // The later event may have gone to another shard.
                     processor.allow_for(entry.latest, host)?;
                     host.outcome.order.clock = processor.clock.unwrap_or(Timestamp::MIN);
                 }
@@ -353,7 +417,11 @@ impl Stream {
 
     /// Ends the input: events that wait to be put in order go through. With `drains`, every window closes too.
     pub fn finish(&mut self, drains: bool) {
-        self.run(|processor, host| {
+        self.finish_into(drains, None);
+    }
+
+    pub(super) fn finish_into(&mut self, drains: bool, sink: Option<PartSink<'_>>) {
+        self.run_into(sink, |processor, host| {
             if drains {
                 processor.drain(host)
             } else {
@@ -373,6 +441,15 @@ impl Stream {
         &mut self,
         work: impl FnOnce(&mut EventProcessor, &mut StreamHost<'_>) -> Result<(), FatalError>,
     ) {
+        self.run_into(None, work);
+    }
+
+    /// Lets `sink` take the outcome whenever it is full.
+    pub(super) fn run_into(
+        &mut self,
+        sink: Option<PartSink<'_>>,
+        work: impl FnOnce(&mut EventProcessor, &mut StreamHost<'_>) -> Result<(), FatalError>,
+    ) {
         if self.fatal_error.is_none() {
             let origin = RecordOrigin {
                 input: self.name.clone(),
@@ -382,6 +459,9 @@ impl Stream {
             };
             self.outcome.order.clock = self.processor.clock.unwrap_or(Timestamp::MIN);
             let mut host = StreamHost::new(&self.plan, &mut self.outcome, origin);
+            if let Some(sink) = sink {
+                host.sink = Some(sink);
+            }
             self.processor
                 .statements
                 .set_strict(self.plan.options.is_strict);
@@ -395,10 +475,13 @@ impl Stream {
 
     /// Takes out all that has come of the stream since the last call.
     pub fn outcome(&mut self) -> StreamOutcome {
-        let mut outcome = std::mem::take(&mut self.outcome);
-        self.outcome.stop.clone_from(&outcome.stop);
-        outcome.salt = xxh3_128(self.name.as_bytes());
-        outcome
+        self.salt_outcome();
+        self.outcome.take()
+    }
+
+    /// Gives the outcome, and each part that is taken from it, the hash of the stream's name.
+    pub(super) fn salt_outcome(&mut self) {
+        self.outcome.salt = xxh3_128(self.name.as_bytes());
     }
 
     /// Fails once the runs have passed their limit, or a strict stream has met a doubt. The stream then does nothing
@@ -429,4 +512,26 @@ impl Stream {
         }
         Ok(warnings)
     }
+}
+
+/// Refuses a time that would drag the clock so far that the events after it are late.
+fn check_jump(
+    processor: &EventProcessor,
+    time: Timestamp,
+    most: SignedDuration,
+) -> Result<(), String> {
+    let (ahead, reference) = match processor.clock {
+        Some(clock) => (
+            time.duration_since(clock) - processor.bounds.lateness,
+            "the events before it",
+        ),
+        None => (time.duration_since(Timestamp::now()), "the clock"),
+    };
+    if ahead <= most {
+        return Ok(());
+    }
+    Err(format!(
+        "its time, {time}, is {ahead:#} ahead of {reference}, which is too far{}",
+        in_brackets("max_ahead")
+    ))
 }

@@ -9,11 +9,12 @@ use crate::settings::spelling;
 use crate::spec::queries::EVENT;
 use crate::syntax::{Diagnostic, Word, spell_path};
 
-/// `kinds` are the types that steps name and that some record has had.
+/// `kinds` are the types that steps name and that some record has had. With `goes_on`, a later run decides what is pending.
 pub(super) fn summarise(
     plan: &Plan,
     kinds: &HashSet<String>,
     processors: &[&EventProcessor],
+    goes_on: bool,
 ) -> Vec<Diagnostic> {
     let is_sent = |kind: &str| {
         plan.engine
@@ -31,7 +32,9 @@ pub(super) fn summarise(
                 .iter()
                 .map(|processor| &processor.matchers[index])
         };
-        if let pending @ 1.. = matchers().map(|matcher| matcher.pending()).sum::<usize>() {
+        if !goes_on
+            && let pending @ 1.. = matchers().map(|matcher| matcher.pending()).sum::<usize>()
+        {
             let message =
                 format!("{title} has {pending} pending, whose window was still open at the end");
             let warning = Diagnostic::unplaced(message);

@@ -9,6 +9,8 @@ pub(crate) mod pattern;
 use std::sync::Arc;
 
 pub(crate) use epl::Statements;
+#[cfg(feature = "cli")]
+pub(crate) use options::LONGEST_SETTING;
 pub(crate) use options::{EVENT, EventOptions, TimeSource, type_name};
 pub(crate) use pattern::NamedPattern;
 

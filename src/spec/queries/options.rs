@@ -21,6 +21,9 @@ const UNITS: [(&str, i64); 4] = [
     ("ns", 1),
 ];
 
+/// The longest duration that a flag or an option may give: 100 years. Adding it to any clock is safe.
+pub(crate) const LONGEST_SETTING: SignedDuration = SignedDuration::from_hours(24 * 36_525);
+
 /// The options of `$events`. What is not set is none.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct EventOptions {
@@ -117,6 +120,9 @@ impl EventOptions {
                     constant => constant.ok().and_then(|length| length.as_duration()),
                 };
                 let length = length.filter(|length| !length.is_negative());
+                if length > Some(LONGEST_SETTING) {
+                    return Err(expected("a duration of at most 100 years"));
+                }
                 self.lateness
                     .replace(length.ok_or_else(|| expected("a duration, such as `5s`"))?)
                     .is_some()
