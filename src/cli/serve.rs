@@ -3,11 +3,16 @@
 use std::convert::Infallible;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use crate::Diagnostic;
 use crate::limits::{BACKLOG_ACTIONS, LIVE_RUNS};
-use crate::serve::{Destination, Notice, Server, Service};
+use crate::serve::{ACTIONS_PATH, Destination, Notice, Server, Service};
 
 use super::engine_args::EngineArgs;
 use super::event_args::duration;
@@ -26,8 +31,6 @@ Environment:
   MAX_AGE        As --max-age, in milliseconds
 
 Exit status: 0 after SIGTERM or Ctrl-C, 2 if it cannot start.";
-
-const ACTIONS_PATH: &str = "/actions/do";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -68,7 +71,7 @@ pub struct ServeArgs {
     #[arg(long, value_name = "DURATION", value_parser = length)]
     max_age: Option<Duration>,
 
-    /// Answer events with 503 while this many actions are undelivered
+    /// Answer events with 503 while this many actions are undelivered or refused, or this many failed events are kept
     #[arg(long, value_name = "N", default_value_t = BACKLOG_ACTIONS)]
     max_backlog: u64,
 
@@ -129,6 +132,8 @@ pub fn run(mut args: ServeArgs, console: &Console) -> Result<ExitStatus, Command
         Notice::Diagnostic(diagnostic) => console.show(diagnostic),
         Notice::Line(line) => console.say(line),
     })?;
+    exit_at_second_signal()
+        .map_err(|error| Diagnostic::unplaced(format!("cannot listen for signals: {error}")))?;
     console.say(format_args!("listening on http://{}", server.address()));
     if let Some(watching) = watching {
         let reload = server.reloader();
@@ -142,6 +147,16 @@ pub fn run(mut args: ServeArgs, console: &Console) -> Result<ExitStatus, Command
     }
     server.run()?;
     Ok(ExitStatus::Yes)
+}
+
+/// The handler itself exits, so nothing that is stuck can hold that up. All that was acknowledged is in the store.
+fn exit_at_second_signal() -> std::io::Result<()> {
+    let is_stopping = Arc::new(AtomicBool::new(false));
+    for signal in [SIGTERM, SIGINT] {
+        flag::register_conditional_shutdown(signal, 0, is_stopping.clone())?;
+        flag::register(signal, is_stopping.clone())?;
+    }
+    Ok(())
 }
 
 fn watch(service: &Service) -> notify::Result<Watch> {

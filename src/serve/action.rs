@@ -30,6 +30,32 @@ pub(super) struct HttpAction {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Headers(pub Vec<(String, Vec<u8>)>);
 
+/// The headers of the events of one request.
+pub(super) struct EventHeaders {
+    headers: Headers,
+    /// The last correlator that was given out, if the request has none of its own.
+    correlator: Option<u128>,
+}
+
+impl EventHeaders {
+    /// Gives those of the next event. Counting on from a random UUID costs less than drawing another.
+    pub fn advance(&mut self) -> &Headers {
+        if let Some(correlator) = &mut self.correlator
+            && let Some((_, value)) = self
+                .headers
+                .0
+                .iter_mut()
+                .find(|(name, _)| name == CORRELATOR)
+        {
+            *correlator = correlator.wrapping_add(1);
+            Uuid::from_u128(*correlator)
+                .hyphenated()
+                .encode_lower(value);
+        }
+        &self.headers
+    }
+}
+
 impl HttpAction {
     /// `subject` names what it is about, which decides its lane.
     pub fn new(body: String, headers: &Headers, subject: &str) -> Self {
@@ -90,6 +116,21 @@ impl Headers {
                 .filter_map(header)
                 .collect(),
         )
+    }
+
+    /// Gives the headers of each event of a request in turn.
+    ///
+    /// Events that bring no correlator get one each, since Perseo's front end takes many actions with one for a loop.
+    pub fn of_events(given: &HeaderMap, peer: IpAddr) -> EventHeaders {
+        let correlator = if given.contains_key(CORRELATOR) {
+            None
+        } else {
+            Some(Uuid::new_v4().as_u128())
+        };
+        EventHeaders {
+            headers: Headers::of_request(given, peer),
+            correlator,
+        }
     }
 
     /// Gives the headers for a rule that a timer fired, from its name, which is `name@service/subservice`.

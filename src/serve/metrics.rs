@@ -28,7 +28,10 @@ pub(super) struct Metrics {
     pub delivered: Counter,
     pub retries: Counter,
     pub pending: Gauge,
-    pub failed: Gauge,
+    pub failed_actions: Gauge,
+    pub failed_events: Gauge,
+    pub refused_rules: Counter,
+    pub broken_rules: Gauge,
     pub rules: Gauge,
     pub runs: Gauge,
     registry: Registry,
@@ -81,7 +84,22 @@ impl Metrics {
                 "actions_pending",
                 "Actions not yet delivered",
             ),
-            failed: register(
+            failed_events: register(
+                &mut registry,
+                "events_failed",
+                "Events that failed or came late, and are kept",
+            ),
+            refused_rules: register(
+                &mut registry,
+                "refused_rules",
+                "Posted rules that were refused",
+            ),
+            broken_rules: register(
+                &mut registry,
+                "broken_rules",
+                "Stored rules that no longer compile",
+            ),
+            failed_actions: register(
                 &mut registry,
                 "actions_failed",
                 "Actions refused for good, and kept",

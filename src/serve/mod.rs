@@ -4,15 +4,18 @@
 //! which asks the `guard` whether it may come in, and `routes` then gives it to one of two places:
 //!
 //! - A message (`messages`) changes nothing that lasts, so it runs on any of the `workers`, which may block.
-//! - Posted rules and events (`perseo`) go to the `writer`, the one thread that owns the `state` and the `store`.
+//! - Posted rules (`perseo`) and `events` go to the `writer`, the one thread that owns the `state` and the `store`.
 //!   It commits the requests that waited together, and only then answers them.
 //!
 //! Either may lead to actions. The writer stores those in the `outbox`, and `delivery` sends them and retries.
+//! The actions and events that have `failed` stay in the store until someone deals with them.
 
 mod action;
 mod app;
 mod body;
 mod delivery;
+mod events;
+mod failed;
 mod gateway;
 mod guard;
 mod messages;
@@ -40,6 +43,9 @@ pub use server::{Server, StopHandle};
 use crate::engine::EngineBuilder;
 use crate::limits::{BACKLOG_ACTIONS, LIVE_RUNS, REQUEST_SECONDS};
 
+/// Where Perseo's front end takes actions.
+pub(crate) const ACTIONS_PATH: &str = "/actions/do";
+
 /// The settings of a [`Server`]. Start from [`Service::default`].
 #[derive(Clone)]
 #[non_exhaustive]
@@ -62,7 +68,7 @@ pub struct Service {
     pub allows_trace: bool,
     /// How old a rule must be for `PUT /rules` to remove it.
     pub max_age: Duration,
-    /// How many undelivered actions make it refuse events.
+    /// How many undelivered or refused actions, or how many failed events, make it refuse events.
     pub max_backlog: u64,
     /// How many runs of patterns may be live before a key is suspended.
     pub max_runs: usize,

@@ -5,14 +5,12 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::action::HttpAction;
-use super::delivery::{DeliveryErrorKind, DeliveryPool, DeliveryReport, back_off};
+use super::delivery::{DeliveryError, DeliveryErrorKind, DeliveryPool, DeliveryReport, deferral};
 use super::monitor::Monitor;
 use super::store::{Changes, FailedAction, OutboxKey, Store, StoreError};
 
 /// How many bytes of actions the delivery workers may hold.
 const IN_FLIGHT_BYTES: usize = 16 << 20;
-const FIRST_DEFERRAL: Duration = Duration::from_millis(250);
-const LONGEST_DEFERRAL: Duration = Duration::from_secs(60);
 
 pub(super) struct Outbox {
     pool: DeliveryPool,
@@ -81,17 +79,16 @@ impl Outbox {
             changes.dequeued.push(*key);
             match outcome {
                 Ok(()) => {}
-                Err((DeliveryErrorKind::Refused, cause)) => {
+                Err(error) if error.kind == DeliveryErrorKind::Refused => {
                     let at = Timestamp::now().as_millisecond();
-                    changes.failed.push(FailedAction {
+                    changes.failed_actions.added.push(FailedAction {
                         action: action.clone(),
-                        cause: cause.clone(),
+                        cause: error.with_reply(),
                         at,
                     });
                 }
                 Err(_) => {
-                    let key =
-                        self.next_key(back_off(FIRST_DEFERRAL, action.deferrals, LONGEST_DEFERRAL));
+                    let key = self.next_key(deferral(action.deferrals));
                     let deferrals = action.deferrals.saturating_add(1);
                     changes.queued.push((
                         key,
@@ -114,13 +111,17 @@ impl Outbox {
             self.in_flight_bytes -= action.size();
             match outcome {
                 Ok(()) => _ = monitor.metrics.delivered.inc(),
-                Err((DeliveryErrorKind::Refused, cause)) => {
+                Err(DeliveryError {
+                    kind: DeliveryErrorKind::Refused,
+                    cause,
+                    ..
+                }) => {
                     monitor.warn(format!(
                         "action {} is kept at /actions/failed: {cause}",
                         action.key()
                     ));
                 }
-                Err((_, cause)) => {
+                Err(DeliveryError { cause, .. }) => {
                     monitor.metrics.retries.inc();
                     if action.deferrals == 0 {
                         monitor.warn(format!("action {} is put off: {cause}", action.key()));

@@ -1,30 +1,26 @@
-//! The routes of Perseo core's API, and those for actions that were refused.
-
-use std::time::Instant;
+//! The routes of Perseo core's API for rules and the log.
 
 use axum::http::StatusCode;
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 
-use super::action::{Headers, HttpAction};
 use super::app::App;
-use super::guard::check_type;
 use super::reply::{self, HttpError, HttpResult, Response};
 use super::request::ApiRequest;
 use super::state::{Amendment, Posted};
-use super::store::FailedAction;
-use super::writer::{StateWriter, store_error};
-use crate::input::split_json;
-use crate::limits::{ACTIONS_BYTES, FAILED_PAGE};
-use crate::settings::in_brackets;
-use crate::value::Value;
+use super::writer::StateWriter;
+use crate::syntax::{Diagnostic, Diagnostics};
+use crate::value::printable;
 
 fn shown(name: &str, rule: &Posted) -> Json {
-    json!({"name": name, "text": rule.text, "state": false, "timeLastStateChange": rule.changed_at})
+    let mut shown = json!({"name": name, "text": rule.text, "state": false, "timeLastStateChange": rule.changed_at});
+    if let Some(error) = &rule.error {
+        shown["error"] = error.to_string().into();
+    }
+    shown
 }
 
 pub(super) fn list_rules(writer: &mut StateWriter, _: ApiRequest) -> HttpResult {
@@ -53,42 +49,71 @@ fn show_rule(writer: &StateWriter, name: &str) -> HttpResult {
 
 pub(super) fn post_rule(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
     let (name, text) = read_rule(&read_json(&request)?)?;
-    writer.state.amend(
-        Amendment {
-            put: vec![(name.clone(), text)],
-            removed: Vec::new(),
-        },
-        &writer.monitor,
-    )?;
+    let amendment = Amendment {
+        put: vec![(name.clone(), text)],
+        removed: Vec::new(),
+    };
+    if let Err(mistakes) = writer.state.amend(amendment, &writer.monitor) {
+        writer.monitor.metrics.refused_rules.inc();
+        return Err(mistakes.into());
+    }
     show_rule(writer, &name)
 }
 
+/// Loads every good rule. Perseo's front end sends the rules of all tenants at once, and ignores the reply.
 pub(super) fn put_rules(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
     let Json::Array(rules) = read_json(&request)? else {
         return Err(HttpError::bad("expected an array of rules"));
     };
-    let listed: IndexMap<_, _> = rules.iter().map(read_rule).try_collect()?;
+    let mut put = IndexMap::new();
+    let mut refused: Vec<(String, Diagnostics)> = Vec::new();
+    for (rule, number) in rules.iter().zip(1..) {
+        match read_rule(rule) {
+            Ok((name, text)) => _ = put.insert(name, text),
+            Err(error) => {
+                let name = rule["name"]
+                    .as_str()
+                    .map_or_else(|| format!("#{number}"), String::from);
+                refused.push((name, Diagnostic::unplaced(error.message).into()));
+            }
+        }
+    }
+    let listed: HashSet<_> = rules
+        .iter()
+        .filter_map(|rule| rule["name"].as_str())
+        .collect();
     let oldest =
         i128::from(Timestamp::now().as_millisecond()) - writer.service.max_age.as_millis() as i128;
-    let stale = writer
-        .state
-        .rules
-        .posted
-        .iter()
-        .filter(|(_, rule)| i128::from(rule.changed_at) <= oldest);
-    let removed = stale
-        .map(|(name, _)| name)
-        .filter(|name| !listed.contains_key(*name))
-        .cloned()
-        .collect();
-    writer.state.amend(
-        Amendment {
-            put: listed.into_iter().collect(),
-            removed,
-        },
-        &writer.monitor,
-    )?;
-    Ok(reply::json(&json!({})))
+    let stale = writer.state.rules.posted.iter().filter(|(name, rule)| {
+        i128::from(rule.changed_at) <= oldest && !listed.contains(name.as_str())
+    });
+    let amendment = Amendment {
+        put: put.into_iter().collect(),
+        removed: stale.map(|(name, _)| name.clone()).collect(),
+    };
+    refused.extend(writer.state.amend_in_part(amendment, &writer.monitor));
+    if refused.is_empty() {
+        return Ok(reply::json(&json!({})));
+    }
+    // This is no `HttpError`, so that a failed commit of the good rules takes its place.
+    Ok(reply::with_status(
+        reply::json(&report_refused(writer, &refused)),
+        StatusCode::BAD_REQUEST,
+    ))
+}
+
+/// Logs and counts the rules that a PUT has left as they were, and gives the body of its reply.
+fn report_refused(writer: &StateWriter, refused: &[(String, Diagnostics)]) -> Json {
+    let mut errors = Vec::new();
+    for (name, mistakes) in refused {
+        let refusal = format!("the change of rule `{}` is refused", printable(name));
+        writer.monitor.metrics.refused_rules.inc();
+        writer.monitor.show(&Diagnostic::unplaced(&refusal));
+        writer.monitor.show_all(mistakes);
+        errors.push(format!("{refusal}\n{mistakes}"));
+    }
+    let names = refused.iter().map(|(name, _)| name).collect_vec();
+    json!({"error": errors.join("\n"), "refused": names})
 }
 
 pub(super) fn delete_rule(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
@@ -132,54 +157,6 @@ fn read_rule(rule: &Json) -> Result<(String, String), HttpError> {
     Ok((name, field("text")?))
 }
 
-/// Takes all of the events or none.
-pub(super) fn post_events(writer: &mut StateWriter, mut request: ApiRequest) -> HttpResult {
-    writer.check_backlog()?;
-    if request.body.text()?.trim_ascii().is_empty() {
-        return Err(HttpError::bad("the body is empty"));
-    }
-    let events = split_json("body", &mut request.body.bytes).map_err(HttpError::bad)?;
-    for (event, number) in events.iter().zip(1..) {
-        let event = Value::from_json(event);
-        writer
-            .state
-            .rules
-            .stream
-            .vet(&event)
-            .map_err(|cause| HttpError::bad(format!("event {number}: {cause}")))?;
-        check_type(&writer.service, &writer.state.rules.engine, event)?;
-    }
-    let started = Instant::now();
-    let headers = Headers::of_request(&request.head.headers, request.peer);
-    let mut size = 0;
-    for (event, done) in events.iter().zip(1..) {
-        let actions = writer.state.push(event, &headers, &writer.monitor);
-        size += actions.iter().map(HttpAction::size).sum::<usize>();
-        writer.queue(actions);
-        let excess = if size > ACTIONS_BYTES {
-            format!(
-                "lead to more than the limit of {} MiB of actions",
-                ACTIONS_BYTES >> 20
-            )
-        } else if done < events.len() && started.elapsed() > writer.service.timeout {
-            format!(
-                "take more than {:?}{}",
-                writer.service.timeout,
-                in_brackets("timeout")
-            )
-        } else {
-            continue;
-        };
-        writer.roll_back();
-        return Err(HttpError::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("these events {excess}; send fewer at once"),
-        ));
-    }
-    writer.monitor.metrics.events.inc_by(events.len() as u64);
-    Ok(reply::empty())
-}
-
 pub(super) fn get_log_level(app: &App, _: &ApiRequest) -> Response {
     reply::json(&json!({"level": app.monitor.level()}))
 }
@@ -195,66 +172,4 @@ pub(super) fn put_log_level(app: &App, request: &ApiRequest) -> Response {
         );
     }
     get_log_level(app, request)
-}
-
-/// The failed actions that a request means: the first page of those after `?after=`.
-fn page(writer: &StateWriter, request: &ApiRequest) -> Result<Vec<(u64, FailedAction)>, HttpError> {
-    let after = request
-        .parameter("after")
-        .map_or(Ok(0), |after| after.parse());
-    let after = after.map_err(|_| HttpError::bad("`after` must be the id of a failed action"))?;
-    let found = writer.store.failed_after(
-        after.max(writer.changes.forgotten.last().copied().unwrap_or(0)),
-        FAILED_PAGE,
-    );
-    found.map_err(|error| {
-        HttpError::unavailable(store_error(&writer.service, "read", &error).message)
-    })
-}
-
-fn listing(page: &[(u64, FailedAction)]) -> Response {
-    #[derive(Serialize)]
-    struct Listed<'f> {
-        id: u64,
-        key: String,
-        time: i64,
-        error: &'f str,
-        headers: Json,
-        body: Option<&'f RawValue>,
-    }
-    let listed = page
-        .iter()
-        .map(|(id, FailedAction { action, cause, at })| Listed {
-            id: *id,
-            key: action.key(),
-            time: *at,
-            error: cause,
-            headers: action
-                .headers
-                .0
-                .iter()
-                .map(|(name, value)| (name, String::from_utf8_lossy(value)))
-                .collect(),
-            body: serde_json::from_str(&action.body).ok(),
-        });
-    reply::json(&listed.collect_vec())
-}
-
-pub(super) fn list_failed(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
-    Ok(listing(&page(writer, &request)?))
-}
-
-pub(super) fn delete_failed(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
-    let page = page(writer, &request)?;
-    writer
-        .changes
-        .forgotten
-        .extend(page.iter().map(|(id, _)| id));
-    Ok(listing(&page))
-}
-
-pub(super) fn retry_failed(writer: &mut StateWriter, request: ApiRequest) -> HttpResult {
-    let page = page(writer, &request)?;
-    writer.queue(page.into_iter().map(|(_, failed)| failed.action));
-    delete_failed(writer, request)
 }

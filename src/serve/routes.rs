@@ -11,10 +11,11 @@ use itertools::Itertools;
 
 use super::app::App;
 use super::messages::Endpoint;
-use super::perseo;
 use super::reply::{self, HttpError, HttpResult, Response, TEXT};
 use super::request::ApiRequest;
+use super::store::{FailedAction, FailedEvent};
 use super::writer::StateWriter;
+use super::{events, failed, perseo};
 
 /// Perseo's routes answer under this prefix as well as at the root.
 const PERSEO_PREFIX: &str = "/perseo-core";
@@ -31,7 +32,15 @@ enum RouteHandler {
 const ROUTES: &[(&str, &[(Method, RouteHandler)])] = {
     use RouteHandler::{Inline, Writer};
     &[
-        ("/events", &[(Method::POST, Writer(perseo::post_events))]),
+        ("/events", &[(Method::POST, Writer(events::post_events))]),
+        (
+            "/events/failed",
+            &[
+                (Method::GET, Writer(failed::list::<FailedEvent>)),
+                (Method::POST, Writer(failed::retry::<FailedEvent>)),
+                (Method::DELETE, Writer(failed::delete::<FailedEvent>)),
+            ],
+        ),
         (
             "/rules",
             &[
@@ -50,9 +59,9 @@ const ROUTES: &[(&str, &[(Method, RouteHandler)])] = {
         (
             "/actions/failed",
             &[
-                (Method::GET, Writer(perseo::list_failed)),
-                (Method::POST, Writer(perseo::retry_failed)),
-                (Method::DELETE, Writer(perseo::delete_failed)),
+                (Method::GET, Writer(failed::list::<FailedAction>)),
+                (Method::POST, Writer(failed::retry::<FailedAction>)),
+                (Method::DELETE, Writer(failed::delete::<FailedAction>)),
             ],
         ),
         (

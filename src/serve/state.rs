@@ -3,19 +3,21 @@
 //! The state is its last snapshot with the log since applied to it. Actions are committed with the entry that
 //! caused them, so those that a replay gives again are dropped.
 
+mod posted;
 mod rule_set;
 mod stored;
 
-use foldhash::HashMap;
+use indexmap::IndexMap;
 use jiff::Timestamp;
 
-pub(super) use self::rule_set::Posted;
+pub(super) use self::posted::{Mistakes, Posted};
 use self::rule_set::{Consequences, Provenance, RuleSet};
-use self::stored::LoggedInput;
 pub(super) use self::stored::{Amendment, LogEntry, Snapshot};
+use self::stored::{HeldEvents, LoggedInput};
 use super::Service;
 use super::action::{Headers, HttpAction};
 use super::monitor::Monitor;
+use super::store::FailedEvent;
 use crate::engine::EngineBuilder;
 use crate::events::epl::SelectedRow;
 use crate::events::stream::{StreamErrorKind, StreamOutput};
@@ -36,10 +38,18 @@ pub(super) struct State {
     doubts: Doubts,
     /// The number of events that `doubts` is about.
     events_since_change: u64,
-    /// The events that a lateness may be holding back, by position, with the headers of their requests.
-    held: HashMap<u64, (String, Headers)>,
+    held: HeldEvents,
+    /// The events that have failed or come late since the last commit.
+    pub failed: Vec<FailedEvent>,
     /// What has happened since the last commit.
     log: Vec<LogEntry>,
+}
+
+/// What came of an event.
+pub(super) struct Taken {
+    pub actions: Vec<HttpAction>,
+    /// Whether a rule ended in an error on this very event.
+    pub has_failed: bool,
 }
 
 impl State {
@@ -58,8 +68,9 @@ impl State {
         let is_outdated = earlier.is_some();
         let (rules, mut warnings) =
             earlier.map_or_else(|| RuleSet::new(service, files.clone(), saved), Ok)?;
-        let (clock, position) =
-            snapshot.map_or((0, 0), |snapshot| (snapshot.clock, snapshot.position));
+        let (clock, position, held) = snapshot.map_or_else(Default::default, |snapshot| {
+            (snapshot.clock, snapshot.position, snapshot.held)
+        });
         let clock = time(clock);
         let doubts = Doubts::default();
         let mut state = State {
@@ -69,7 +80,8 @@ impl State {
             resumes: false,
             doubts,
             events_since_change: 0,
-            held: HashMap::default(),
+            held,
+            failed: Vec::new(),
             log: Vec::new(),
         };
         log.into_iter().try_for_each(|entry| state.replay(entry))?;
@@ -77,6 +89,14 @@ impl State {
             warnings.extend(state.rules.change_files(files)?);
         }
         monitor.show_all(&warnings);
+        for (name, rule) in &state.rules.posted {
+            if let Some(error) = &rule.error {
+                monitor.show_all(error);
+                monitor.warn(format!(
+                    "the stored rule `{name}` no longer compiles, and does not run; replace it or delete it"
+                ));
+            }
+        }
         Ok(State {
             resumes: true,
             ..state
@@ -86,9 +106,12 @@ impl State {
     fn replay(&mut self, LogEntry { at, input }: LogEntry) -> Result<(), Diagnostics> {
         self.clock = time(at);
         match input {
-            LoggedInput::Event(json) => _ = self.take_event(&json, Provenance::Replay),
+            LoggedInput::Event(json) => {
+                self.take_event(&json, Provenance::Replay);
+                self.hold(&json, &Headers::default());
+            }
             LoggedInput::Tick => _ = self.advance(),
-            LoggedInput::Amendment(amendment) => _ = self.rules.amend(&amendment, self.clock)?,
+            LoggedInput::Amendment(amendment) => self.rules.replay(amendment, self.clock)?,
         }
         Ok(())
     }
@@ -124,26 +147,47 @@ impl State {
             clock: self.clock.as_millisecond(),
             position: self.position,
             rules: self.rules.save(),
+            held: self.held.clone(),
         }
     }
 
-    /// A rule whose text is the same is left as it is.
+    /// Does all of an amendment, or fails and changes nothing.
     pub fn amend(
         &mut self,
         mut amendment: Amendment,
         monitor: &Monitor,
     ) -> Result<(), Diagnostics> {
-        amendment.put.retain(|(name, text)| {
-            self.rules
-                .posted
-                .get(name)
-                .is_none_or(|rule| rule.text != *text)
-        });
-        if amendment.put.is_empty() && amendment.removed.is_empty() {
-            return Ok(());
-        }
+        self.skip_unchanged(&mut amendment);
         self.read_clock();
         monitor.show_all(&self.rules.amend(&amendment, self.clock)?);
+        self.note_amendment(amendment);
+        Ok(())
+    }
+
+    /// Does as much of an amendment as compiles, and gives the mistakes of the rest.
+    pub fn amend_in_part(&mut self, mut amendment: Amendment, monitor: &Monitor) -> Mistakes {
+        self.skip_unchanged(&mut amendment);
+        self.read_clock();
+        let outcome = self.rules.amend_in_part(amendment, self.clock);
+        monitor.show_all(&outcome.warnings);
+        for done in outcome.done {
+            self.note_amendment(done);
+        }
+        outcome.refused
+    }
+
+    /// A running rule whose text is the same is left as it is.
+    fn skip_unchanged(&self, amendment: &mut Amendment) {
+        amendment.put.retain(|(name, text)| {
+            let rule = self.rules.posted.get(name);
+            rule.is_none_or(|rule| rule.text != *text || rule.error.is_some())
+        });
+    }
+
+    fn note_amendment(&mut self, amendment: Amendment) {
+        if amendment.put.is_empty() && amendment.removed.is_empty() {
+            return;
+        }
         self.doubts.forget_sources(
             amendment
                 .put
@@ -152,18 +196,29 @@ impl State {
                 .chain(&amendment.removed),
         );
         self.note(LoggedInput::Amendment(amendment));
-        Ok(())
     }
 
     /// Takes an event that the stream has vetted.
-    pub fn push(&mut self, json: &str, headers: &Headers, monitor: &Monitor) -> Vec<HttpAction> {
+    pub fn push(&mut self, json: &str, headers: &Headers, monitor: &Monitor) -> Taken {
         self.read_clock();
         self.events_since_change += 1;
         let effects = self.take_event(json, Provenance::Live);
         if self.rules.is_stateful() {
             self.note(LoggedInput::Event(json.into()));
         }
+        let has_failed = effects.of_specs.errors.iter().any(|error| {
+            error.kind == StreamErrorKind::Failed && error.position == Some(self.position)
+        });
         let actions = self.collect(effects, Some((json, headers)), monitor);
+        self.hold(json, headers);
+        Taken {
+            actions,
+            has_failed,
+        }
+    }
+
+    /// Keeps the latest event for as long as a lateness may hold it back.
+    fn hold(&mut self, json: &str, headers: &Headers) {
         let waiting = self.rules.stream.waiting_positions();
         if waiting.len() > 0 {
             self.held
@@ -175,7 +230,6 @@ impl State {
                 .filter_map(|position| self.held.remove_entry(&position))
                 .collect();
         }
-        actions
     }
 
     /// Moves the clock. What that changes without an action needs no entry, since the next one does it again.
@@ -183,7 +237,7 @@ impl State {
         self.read_clock();
         let effects = self.advance();
         let actions = self.collect(effects, None, monitor);
-        if !actions.is_empty() {
+        if !actions.is_empty() || !self.failed.is_empty() {
             self.note(LoggedInput::Tick);
         }
         actions
@@ -210,6 +264,62 @@ impl State {
         monitor.show_all(&self.doubts.interim_summary(self.events_since_change));
     }
 
+    /// The event at a position, which is the `latest` or one that was held back.
+    fn event_at<'s>(
+        &'s self,
+        position: Option<u64>,
+        latest: Option<(&'s str, &'s Headers)>,
+    ) -> Option<(&'s str, &'s Headers)> {
+        if position == Some(self.position) && latest.is_some() {
+            return latest;
+        }
+        let (json, headers) = self.held.get(&position?)?;
+        Some((json, headers))
+    }
+
+    /// Reports what has gone wrong, and keeps each event that it was about.
+    fn report_errors(
+        &mut self,
+        effects: &Consequences,
+        event: Option<(&str, &Headers)>,
+        monitor: &Monitor,
+    ) {
+        let unread = effects
+            .unread
+            .as_ref()
+            .map(|error| Diagnostic::unplaced(error.to_string()));
+        let latest = event.map(|_| self.position);
+        let of_latest = unread.iter().chain(&effects.of_statements.errors);
+        let of_latest = of_latest.map(|diagnostic| (&StreamErrorKind::Failed, latest, diagnostic));
+        let of_specs = effects.of_specs.errors.iter();
+        let of_specs = of_specs.map(|error| (&error.kind, error.position, &error.diagnostic));
+        let mut failed = IndexMap::new();
+        for (kind, position, diagnostic) in of_specs.chain(of_latest) {
+            monitor.show(diagnostic);
+            match kind {
+                StreamErrorKind::Failed => monitor.metrics.rule_errors.inc(),
+                StreamErrorKind::Late(_) => monitor.metrics.late_events.inc(),
+                StreamErrorKind::Suspended => {
+                    monitor.metrics.suspensions.inc();
+                    continue;
+                }
+            };
+            let Some((json, headers)) = self.event_at(position, event) else {
+                continue;
+            };
+            let kept = failed.entry(position).or_insert_with(|| FailedEvent {
+                json: json.into(),
+                headers: headers.clone(),
+                errors: Vec::new(),
+                is_late: false,
+                at: self.clock.as_millisecond(),
+            });
+            kept.errors.push(diagnostic.message.clone());
+            kept.is_late |= matches!(kind, StreamErrorKind::Late(_));
+        }
+        self.failed.extend(failed.into_values());
+    }
+
     /// Reports what has gone wrong since the last call, and gives the actions.
     fn collect(
         &mut self,
@@ -217,51 +327,17 @@ impl State {
         event: Option<(&str, &Headers)>,
         monitor: &Monitor,
     ) -> Vec<HttpAction> {
-        let Consequences {
-            unread,
-            of_specs: mut outcome,
-            of_statements: selected,
-        } = effects;
-        if let Some(error) = unread {
-            monitor.rule_failed(&Diagnostic::unplaced(error.to_string()));
-        }
-        for error in &outcome.errors {
-            match error.kind {
-                StreamErrorKind::Failed => {
-                    monitor.metrics.rule_errors.inc();
-                }
-                StreamErrorKind::Late(_) => {
-                    monitor.metrics.late_events.inc();
-                }
-                StreamErrorKind::Suspended => {
-                    monitor.metrics.suspensions.inc();
-                }
-            }
-            monitor.show(&error.diagnostic);
-        }
-        for error in &selected.errors {
-            monitor.rule_failed(error);
-        }
+        self.report_errors(&effects, event, monitor);
+        let mut outcome = effects.of_specs;
+        let selected = effects.of_statements;
         for line in &outcome.logs {
             monitor.info(line);
         }
         self.report_doubts(std::mem::take(&mut outcome.doubts), monitor);
 
         let of_output = |output: StreamOutput<'_>| {
-            let cause = if output.position == Some(self.position) {
-                event
-            } else {
-                None
-            };
-            let held = || {
-                self.held
-                    .get(&output.position?)
-                    .map(|(json, headers)| (json.as_str(), headers))
-            };
-            action(
-                String::from_utf8_lossy(output.json).into(),
-                cause.or_else(held),
-            )
+            let cause = self.event_at(output.position, event);
+            action(String::from_utf8_lossy(output.json).into(), cause)
         };
         let of_row = |row: SelectedRow| {
             if row.is_timed {

@@ -149,11 +149,24 @@ impl StateWriter {
     /// Refuses work that could lead to more actions, while too many wait.
     pub fn check_backlog(&self) -> Result<(), HttpError> {
         let pending = self.store.sizes.pending + self.changes.queued.len() as u64;
-        if pending < self.service.max_backlog {
+        let refused = self.store.sizes.failed_actions;
+        if pending + refused < self.service.max_backlog {
             return Ok(());
         }
         Err(HttpError::unavailable(format!(
-            "the backlog is full: {pending} actions are undelivered{}",
+            "the backlog is full: {pending} actions are undelivered, and {refused} are kept at /actions/failed{}",
+            in_brackets("max_backlog")
+        )))
+    }
+
+    /// Refuses new events, while too many that failed are kept.
+    pub fn check_failed_events(&self) -> Result<(), HttpError> {
+        let kept = self.store.sizes.failed_events + self.state.failed.len() as u64;
+        if kept < self.service.max_backlog {
+            return Ok(());
+        }
+        Err(HttpError::unavailable(format!(
+            "the backlog is full: {kept} events are kept at /events/failed{}",
             in_brackets("max_backlog")
         )))
     }
@@ -181,18 +194,15 @@ impl StateWriter {
             return Some(error.clone());
         }
         changes.entries = self.state.take_log();
+        changes.failed_events.added = std::mem::take(&mut self.state.failed);
         self.outbox.settle(&mut changes);
-        let Changes {
-            entries,
-            queued,
-            dequeued,
-            forgotten,
-            ..
-        } = &changes;
-        if wants_snapshot || entries.len() + queued.len() + dequeued.len() + forgotten.len() > 0 {
+        if wants_snapshot || !changes.is_empty() {
             let sizes = self.store.sizes;
             let is_long = sizes.log_bytes > LOG_BYTES.max(sizes.snapshot_bytes);
-            if wants_snapshot || is_long || !self.store.exists() || !self.state.can_replay(entries)
+            if wants_snapshot
+                || is_long
+                || !self.store.exists()
+                || !self.state.can_replay(&changes.entries)
             {
                 changes.snapshot = Some(self.state.snapshot());
             }
@@ -218,7 +228,9 @@ impl StateWriter {
             .unwrap_or_else(PoisonError::into_inner) = self.state.rules.engine.clone();
         let metrics = &self.monitor.metrics;
         metrics.pending.set(self.store.sizes.pending);
-        metrics.failed.set(self.store.sizes.failed);
+        metrics.failed_actions.set(self.store.sizes.failed_actions);
+        metrics.failed_events.set(self.store.sizes.failed_events);
+        metrics.broken_rules.set(self.state.rules.broken as u64);
         metrics.rules.set(self.state.rules.posted.len() as u64);
         metrics.runs.set(self.state.rules.stream.runs() as u64);
     }
@@ -297,7 +309,18 @@ fn recover(
     monitor: &Monitor,
 ) -> Result<State, Diagnostics> {
     let unopened = |error| store_error(service, "open", &error);
-    let stored = store.open().map_err(unopened)?;
+    // Opening checks the whole file, which the undoing of a request has no need of.
+    if !store.exists() || monitor.is_store_down.load(Ordering::Relaxed) {
+        let has_lost_commit = store.open().map_err(unopened)?;
+        if has_lost_commit {
+            monitor.warn(format!(
+                "the store in {} was repaired, and its last commit was dropped as damaged or unfinished; \
+                 the events and rules of that commit are lost, and actions may be delivered again",
+                service.data.display()
+            ));
+        }
+    }
+    let stored = store.read().map_err(unopened)?;
     outbox.resume(store).map_err(unopened)?;
     State::recover(service, files, stored, monitor)
 }

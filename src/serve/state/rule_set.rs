@@ -8,9 +8,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 
+use super::posted::{Mistakes, Posted, PostedRules, blame, compile_sound, parse, rule_of};
 use super::stored::{Amendment, SavedFile, SavedRules};
 use crate::engine::{Engine, EngineBuilder};
 use crate::events::epl::{self, Runtime};
@@ -18,31 +19,34 @@ use crate::events::stream::{DefaultTime, Stream, StreamOptions, StreamOutcome};
 use crate::input::ReadError;
 use crate::record::{DoubtObserver, Doubts};
 use crate::serve::Service;
-use crate::syntax::{Diagnostic, Diagnostics, Document, Role, Source, Span};
+use crate::syntax::{Diagnostic, Diagnostics, Source};
 use crate::value::Value;
 
 pub(in crate::serve) struct RuleSet {
     pub files: EngineBuilder,
-    /// The posted rules by name, in the order in which they first came.
-    pub posted: IndexMap<String, Posted>,
+    pub posted: PostedRules,
+    /// The number of posted rules that have an error.
+    pub broken: usize,
     /// The engine is made of the files and the posted specs.
     pub engine: Arc<Engine>,
     pub stream: Stream,
+    options: StreamOptions,
     statements: Runtime,
     /// The engine is not that of the last `save`.
     pub has_new_engine: bool,
 }
 
-pub(in crate::serve) struct Posted {
-    pub text: String,
-    /// The time of its last change, in epoch milliseconds.
-    pub changed_at: i64,
-    /// A rule in EPL has no spec.
-    spec: Option<Arc<Document>>,
-}
-
 /// The warnings about runs that a change of rules has dropped.
 pub(in crate::serve) type Warnings = Vec<Diagnostic>;
+
+/// What came of an amendment that may be done in part.
+#[derive(Default)]
+pub(super) struct PartialAmendment {
+    /// The parts that were done, in order.
+    pub done: Vec<Amendment>,
+    pub refused: Mistakes,
+    pub warnings: Warnings,
+}
 
 /// All that came of an event or of a move of the clock.
 pub(super) struct Consequences {
@@ -59,23 +63,6 @@ pub(super) enum Provenance {
     Replay,
 }
 
-impl Posted {
-    fn new(name: &str, text: &str, changed_at: i64) -> Self {
-        // A source that is no file cannot `load` any.
-        let trimmed = text.trim_start();
-        let spec = if trimmed.starts_with('$') {
-            Some(parse(&Source::new(name, trimmed)))
-        } else {
-            None
-        };
-        Posted {
-            text: text.into(),
-            changed_at,
-            spec,
-        }
-    }
-}
-
 impl RuleSet {
     pub(super) fn new(
         service: &Service,
@@ -83,10 +70,9 @@ impl RuleSet {
         saved: Option<&SavedRules>,
     ) -> Result<(Self, Warnings), Diagnostics> {
         let posted = saved.iter().flat_map(|saved| &saved.posted);
-        let posted: IndexMap<_, _> = posted
+        let mut posted: PostedRules = posted
             .map(|(name, text, at)| (name.clone(), Posted::new(name, text, *at)))
             .collect();
-        let engine = build_with_stored(&files, &posted)?;
         let options = StreamOptions {
             name: "event".into(),
             default_time: DefaultTime::Arrival,
@@ -95,7 +81,9 @@ impl RuleSet {
             suspends_keys: true,
             ..StreamOptions::default()
         };
-        let mut stream = Stream::new(engine.clone(), options)?;
+        let specs = names(&posted, |rule| rule.spec.is_some());
+        let (engine, mut stream) =
+            compile_sound(&mut posted, specs, |rules| start(&files, rules, &options))?;
         let (warnings, statements) = match saved {
             Some(saved) => (
                 stream.restore(&saved.stream)?,
@@ -103,17 +91,67 @@ impl RuleSet {
             ),
             None => Default::default(),
         };
-        Ok((
-            RuleSet {
-                files,
-                posted,
-                engine,
-                stream,
-                statements,
-                has_new_engine: true,
-            },
-            warnings,
-        ))
+        let mut rules = RuleSet {
+            files,
+            posted,
+            broken: 0,
+            engine,
+            stream,
+            options,
+            statements,
+            has_new_engine: true,
+        };
+        rules.start_missing_statements();
+        Ok((rules, warnings))
+    }
+
+    /// Starts each posted statement that is not running, or gives it its error.
+    fn start_missing_statements(&mut self) {
+        // One may read the stream or the context of a later one.
+        let mut has_started_any = true;
+        while has_started_any {
+            has_started_any = false;
+            for (name, rule) in &mut self.posted {
+                if rule.spec.is_some() || self.statements.text(name).is_some() {
+                    continue;
+                }
+                match self
+                    .statements
+                    .prepare([(name.as_str(), rule.text.as_str())])
+                {
+                    Ok(change) => {
+                        self.statements.apply(change, super::time(rule.changed_at));
+                        rule.error = None;
+                        has_started_any = true;
+                    }
+                    Err(diagnostics) => rule.error = Some(diagnostics),
+                }
+            }
+        }
+        self.broken = self
+            .posted
+            .values()
+            .filter(|rule| rule.error.is_some())
+            .count();
+    }
+
+    /// Starts the broken rules that compile after a change, which may have brought what they lacked.
+    fn retry_broken(&mut self) -> Result<Warnings, Diagnostics> {
+        let mut warnings = Warnings::new();
+        if self.broken == 0 {
+            return Ok(warnings);
+        }
+        let broken = names(&self.posted, |rule| {
+            rule.spec.is_some() && rule.error.is_some()
+        });
+        if self.has_new_engine && !broken.is_empty() {
+            let (engine, _) = compile_sound(&mut self.posted, broken, |rules| {
+                start(&self.files, rules, &self.options)
+            })?;
+            warnings = self.change_engine(engine)?;
+        }
+        self.start_missing_statements();
+        Ok(warnings)
     }
 
     pub(super) fn save(&mut self) -> SavedRules {
@@ -190,8 +228,9 @@ impl RuleSet {
 
     /// Goes on with other spec files, or fails and changes nothing.
     pub fn change_files(&mut self, files: EngineBuilder) -> Result<Warnings, Diagnostics> {
-        let warnings = self.change_engine(build_with_stored(&files, &self.posted)?)?;
+        let mut warnings = self.change_engine(build_with_stored(&files, &self.posted)?)?;
         self.files = files;
+        warnings.extend(self.retry_broken()?);
         Ok(warnings)
     }
 
@@ -234,7 +273,8 @@ impl RuleSet {
                 .map(|(_, rule)| rule);
             let rules = kept
                 .map(|(name, rule)| put.get(name).unwrap_or(rule))
-                .chain(added);
+                .chain(added)
+                .filter(|rule| rule.error.is_none());
             warnings = self.change_engine(build(&self.files, rules)?)?;
         }
         self.statements.apply(change, now);
@@ -251,7 +291,98 @@ impl RuleSet {
             _ => self.posted.retain(|name, _| !removed.contains(name)),
         }
         self.posted.extend(put);
+        warnings.extend(self.retry_broken()?);
         Ok(warnings)
+    }
+
+    /// Does as much of an amendment as compiles. A rule that is refused stays as it was.
+    pub(super) fn amend_in_part(
+        &mut self,
+        mut together: Amendment,
+        now: Timestamp,
+    ) -> PartialAmendment {
+        let mut outcome = PartialAmendment::default();
+        let mut singles = Vec::new();
+        let putting = |rule: (String, String)| {
+            (
+                rule.0.clone(),
+                Amendment {
+                    put: vec![rule],
+                    removed: Vec::new(),
+                },
+            )
+        };
+        let removing = |name: String| {
+            (
+                name.clone(),
+                Amendment {
+                    put: Vec::new(),
+                    removed: vec![name],
+                },
+            )
+        };
+        loop {
+            let diagnostics = match self.amend(&together, now) {
+                Ok(warnings) => {
+                    outcome.warnings = warnings;
+                    outcome.done.push(together);
+                    break;
+                }
+                Err(diagnostics) => diagnostics,
+            };
+            let listed: HashSet<_> = together.put.iter().map(|(name, _)| name.as_str()).collect();
+            let blamed = blame(&diagnostics, |name| listed.contains(name));
+            if blamed.is_empty() {
+                singles.extend(together.put.into_iter().map(putting));
+                singles.extend(together.removed.into_iter().map(removing));
+                break;
+            }
+            let bad = together
+                .put
+                .extract_if(.., |(name, _)| blamed.contains_key(name));
+            singles.extend(bad.map(putting));
+        }
+        // A rule may have been blamed for another's mistake, or may need another that comes after it.
+        loop {
+            let count = singles.len();
+            outcome.refused.clear();
+            for (name, single) in std::mem::take(&mut singles) {
+                match self.amend(&single, now) {
+                    Ok(warnings) => {
+                        outcome.warnings.extend(warnings);
+                        outcome.done.push(single);
+                    }
+                    Err(diagnostics) => {
+                        outcome.refused.insert(name.clone(), diagnostics);
+                        singles.push((name, single));
+                    }
+                }
+            }
+            if singles.len() == count {
+                return outcome;
+            }
+        }
+    }
+
+    /// Does an amendment from the log again. A rule of it that no longer compiles is kept with its error.
+    pub(super) fn replay(
+        &mut self,
+        amendment: Amendment,
+        now: Timestamp,
+    ) -> Result<(), Diagnostics> {
+        let put = amendment.put.clone();
+        let mut refused = self.amend_in_part(amendment, now).refused;
+        for (name, text) in put {
+            let Some(error) = refused.swap_remove(&name) else {
+                continue;
+            };
+            self.statements.remove(&name);
+            let mut rule = Posted::new(&name, &text, now.as_millisecond());
+            rule.error = Some(error);
+            self.posted.insert(name, rule);
+            self.broken += 1;
+        }
+        self.retry_broken().map(drop)
     }
 }
 
@@ -270,8 +401,19 @@ impl SavedRules {
     }
 }
 
-fn parse(source: &Arc<Source>) -> Arc<Document> {
-    Arc::new(Document::parse(source, Some(Role::Spec)))
+fn names(posted: &PostedRules, is_wanted: impl Fn(&Posted) -> bool) -> IndexSet<String> {
+    let wanted = posted.iter().filter(|(_, rule)| is_wanted(rule));
+    wanted.map(|(name, _)| name.clone()).collect()
+}
+
+fn start(
+    files: &EngineBuilder,
+    posted: Vec<&Posted>,
+    options: &StreamOptions,
+) -> Result<(Arc<Engine>, Stream), Diagnostics> {
+    let engine = build(files, posted.into_iter())?;
+    let stream = Stream::new(engine.clone(), options.clone())?;
+    Ok((engine, stream))
 }
 
 fn build<'r>(
@@ -288,22 +430,17 @@ fn build<'r>(
 /// Builds with rules that were posted earlier, and says of each diagnostic in one that it lies in no file.
 fn build_with_stored(
     files: &EngineBuilder,
-    posted: &IndexMap<String, Posted>,
+    posted: &PostedRules,
 ) -> Result<Arc<Engine>, Diagnostics> {
     let explain = |diagnostic: Diagnostic| {
-        let source = diagnostic
-            .span
-            .as_ref()
-            .map(Span::source)
-            .filter(|source| source.path().is_none());
-        match source.and_then(|source| posted.get_key_value(source.name())) {
+        match rule_of(&diagnostic).and_then(|name| posted.get_key_value(name)) {
             Some((name, _)) => diagnostic.help(format!(
                 "`{name}` was posted, and is in the store; with the earlier spec files running, replace it or delete it"
             )),
             None => diagnostic,
         }
     };
-    build(files, posted.values())
+    build(files, posted.values().filter(|rule| rule.error.is_none()))
         .map_err(|diagnostics| diagnostics.into_iter().map(explain).collect())
 }
 

@@ -3,16 +3,25 @@
 //! These types are plain data in postcard, which goes by position: to add, remove or move a field or a variant is a
 //! new format. Times are milliseconds since the epoch.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+
+use crate::serve::action::Headers;
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::serve) struct Snapshot {
     pub(super) clock: i64,
     pub(super) position: u64,
     pub(super) rules: SavedRules,
+    /// The store has these in a table of their own.
+    #[serde(skip)]
+    pub held: HeldEvents,
 }
+
+/// The events that a lateness may be holding back, by position, with the headers of their requests.
+pub(in crate::serve) type HeldEvents = HashMap<u64, (String, Headers), foldhash::fast::RandomState>;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct SavedRules {
@@ -42,7 +51,7 @@ pub(super) enum LoggedInput {
 }
 
 /// A change of the posted rules, which happens whole or not at all.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(in crate::serve) struct Amendment {
     /// Each rule has its name and its text.
     pub put: Vec<(String, String)>,

@@ -71,7 +71,8 @@ fn a_window_outlasts_the_same_rule_a_broken_one_and_each_kill() {
             json!({"name": "mean", "text": "select from"}),
         )
         .refuses(400, "select from");
-    let mixed = json!([{"name": "mean", "text": "select id from iotEvent"}, {"name": "spec", "text": "$wen"}]);
+    let mixed =
+        json!([{"name": "mean", "text": "select id from"}, {"name": "spec", "text": "$wen"}]);
     served.send("PUT /rules", mixed).refuses(400, "$wen");
     served.event(reading(20));
     drop(served);

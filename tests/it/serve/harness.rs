@@ -168,7 +168,12 @@ impl Served {
         Self::of(serve_command(scratch, args))
     }
 
-    pub fn of(mut command: Command) -> Self {
+    pub fn of(command: Command) -> Self {
+        Self::try_of(command).unwrap_or_else(|(_, err)| panic!("it did not start: {err}"))
+    }
+
+    /// Gives the exit status and stderr if it does not start.
+    pub fn try_of(mut command: Command) -> Result<Self, (Option<i32>, String)> {
         let mut child = command
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -184,21 +189,19 @@ impl Served {
             out,
             err,
         };
-        served.port = eventually(|| {
-            assert!(
-                served.child.try_wait().unwrap().is_none(),
-                "it did not start: {}",
-                served.stderr()
-            );
+        let started = eventually(|| {
+            // The thread that gathers stderr lets go of it at its end.
+            if Arc::strong_count(&served.err) == 1 {
+                return Some(Err((served.child.wait().unwrap().code(), served.stderr())));
+            }
             let err = served.stderr();
-            err.lines()
-                .find(|line| line.starts_with("listening on http://"))?
-                .rsplit(':')
-                .next()?
-                .parse()
-                .ok()
+            let line = err
+                .lines()
+                .find(|line| line.starts_with("listening on http://"))?;
+            line.rsplit(':').next()?.parse().ok().map(Ok)
         });
-        served
+        served.port = started?;
+        Ok(served)
     }
 
     pub fn connect(&self) -> Connection {
@@ -275,6 +278,17 @@ impl Served {
     /// Sends SIGTERM, and gives the exit status.
     #[cfg(unix)]
     pub fn terminate(&mut self) -> Option<i32> {
+        self.signal();
+        eventually(|| self.child.try_wait().unwrap()).code()
+    }
+
+    pub fn is_listening(&self) -> bool {
+        TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).is_ok()
+    }
+
+    /// Sends SIGTERM.
+    #[cfg(unix)]
+    pub fn signal(&self) {
         assert!(
             Command::new("sh")
                 .args(["-c", &format!("kill {}", self.child.id())])
@@ -282,7 +296,6 @@ impl Served {
                 .unwrap()
                 .success()
         );
-        eventually(|| self.child.try_wait().unwrap()).code()
     }
 }
 
@@ -321,6 +334,18 @@ impl Receiver {
     }
 
     pub fn listen(&self, answer: impl Fn(&Http) -> Option<u16> + Send + Sync + 'static) {
+        self.listen_with(answer, "", "");
+    }
+
+    /// Every reply has these lines of headers, and this body.
+    pub fn listen_with(
+        &self,
+        answer: impl Fn(&Http) -> Option<u16> + Send + Sync + 'static,
+        headers: &str,
+        body: &str,
+    ) {
+        let rest: Arc<str> =
+            format!("{headers}Content-Length: {}\r\n\r\n{body}", body.len()).into();
         self.socket.listen(128).unwrap();
         let (listener, shared) = (
             TcpListener::from(self.socket.try_clone().unwrap()),
@@ -329,13 +354,13 @@ impl Receiver {
         thread::spawn(move || {
             for stream in listener.incoming().map_while(Result::ok) {
                 let (mut connection, shared) = (Connection(BufReader::new(stream)), shared.clone());
+                let rest = rest.clone();
                 thread::spawn(move || {
                     while let Ok(request) = connection.read() {
                         let status = shared.0(&request);
                         shared.1.lock().unwrap().push((request, status));
                         let Some(status) = status else { break };
-                        _ = connection
-                            .write(format!("HTTP/1.1 {status} X\r\nContent-Length: 0\r\n\r\n"));
+                        _ = connection.write(format!("HTTP/1.1 {status} X\r\n{rest}"));
                     }
                 });
             }

@@ -1,8 +1,12 @@
 //! `verdict serve`, through the real binary and real connections on loopback.
 
 mod actions;
+mod broken_rules;
+#[cfg(unix)]
+mod damage;
 mod durability;
 mod epl;
+mod failures;
 mod format;
 mod guards;
 mod harness;

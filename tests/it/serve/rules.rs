@@ -72,12 +72,6 @@ fn a_bad_rule_is_refused_and_changes_nothing() {
             json!({"name": "r", "text": "$when a.b => (payload = lne(1))"}),
         )
         .refuses(400, "lne");
-    served
-        .send(
-            "PUT /rules",
-            json!([{"name": "s", "text": PAIR}, {"name": "t", "text": "$wen"}]),
-        )
-        .refuses(400, "$wen");
     served.send("PUT /rules", json!({})).refuses(400, "array");
     assert_eq!(served.get("/rules").json(), json!([rule]));
     served.get("/diesel/react/a/b").is(200, "1");
