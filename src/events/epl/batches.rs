@@ -230,3 +230,27 @@ fn properties_read(select: &CompiledSelect, event: &Value<'_>) -> Value<'static>
         .filter_map(|name| Some((&name[..], event.get(name)?)));
     Value::Object(properties.collect()).into_owned()
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::events::epl::Runtime;
+    use crate::limits::EPL_HELD;
+
+    #[test]
+    fn a_full_batch_misses_an_event_and_says_so() {
+        let mut runtime = Runtime::default();
+        let now = Timestamp::UNIX_EPOCH;
+        let change = runtime.prepare([("rule", "select x from iotEvent#time_batch(1)")]);
+        runtime.apply(change.unwrap(), now);
+        let event = Value::from_json(r#"{"x":1}"#);
+        for rule in runtime.processor.statements.rules.values_mut() {
+            rule.state.batches.held = EPL_HELD - 1;
+        }
+        assert_eq!(runtime.push(&event, now).errors.len(), 0);
+        assert_eq!(runtime.push(&event, now).errors.len(), 1);
+        assert_eq!(runtime.advance(Timestamp::MAX).rows.len(), 1);
+    }
+}

@@ -78,3 +78,27 @@ impl Pauses {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::events::epl::Runtime;
+    use crate::value::Value;
+
+    #[test]
+    fn a_group_past_the_limit_loses_no_row_and_is_reported() {
+        let mut runtime = Runtime::default();
+        let now = Timestamp::UNIX_EPOCH;
+        let text = "select id from iotEvent group by id output first every 2 events";
+        runtime.apply(runtime.prepare([("rule", text)]).unwrap(), now);
+        for rule in runtime.processor.statements.rules.values_mut() {
+            let pause = |id: usize| ((Key::default(), Key::owned(id.into())), 1);
+            rule.state.pauses.ends = (0..EPL_HELD).map(pause).collect();
+        }
+        let output = runtime.push(&Value::from_json(r#"{"id":"new"}"#), now);
+        assert_eq!((output.rows.len(), output.errors.len()), (1, 1));
+        assert_eq!(runtime.held(), EPL_HELD);
+    }
+}

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::date_pattern;
 use crate::expr::{Arguments, Expected, Function, Gap, GapKind, Outcome};
 use crate::value::time::{from_epoch_in, parse_time};
-use crate::value::{Kind, Number, Time, Value};
+use crate::value::{Kind, Number, Ordered, Time, Value};
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::lowered(&["addend"], addend),
@@ -71,13 +71,24 @@ fn addend<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 
 /// The ends may come in either order.
 fn between<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
+    let value = &given.values[0];
     let side = |end: usize| {
-        let order = given.values[0].order(&given.values[end]);
-        order.ok_or_else(|| given.wrong(0, Expected::A(given.values[end].kind())))
+        let end = &given.values[end];
+        value
+            .order(end)
+            .ok_or_else(|| given.wrong(0, needed_for_order(value, end)))
     };
     let first = side(1)?;
     let second = side(2)?;
     Ok((first == Ordering::Equal || first != second).into())
+}
+
+fn needed_for_order(value: &Value<'_>, other: &Value<'_>) -> Expected {
+    match (value.as_str(), other.as_str()) {
+        (Some(a), Some(b)) => Expected::Order(Ordered::fitting(a, b)),
+        _ if value.kind() == other.kind() => Expected::Ordered,
+        _ => Expected::A(other.kind()),
+    }
 }
 
 /// Whether an object has a key, or a list a place, even with null there.
