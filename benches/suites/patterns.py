@@ -25,6 +25,13 @@ RALLIES = """
     WHERE [symbol] and a[1].volume > 950 and a[i].price > avg(a[..i-1].price) and b.volume < 5% * a[a.LEN].volume
     WITHIN 2 minutes"""
 
+GUESSED = """
+    SEQ(login.failed{5,} f[], login.ok s) WHERE [user] WITHIN 10 minutes AFTER MATCH SKIP PAST LAST RETURN f.LEN"""
+
+SPRAYED = """
+    SEQ(login.failed+ f[]) WHERE [user] and count(unique(f.ip)) >= 5
+    WITHIN 10 minutes AFTER MATCH SKIP PAST LAST RETURN f.LEN"""
+
 UNREPEATED = "SEQ(placed o, ~(placed again)) WHERE [id] WITHIN {} RETURN o.id"
 
 
@@ -53,6 +60,19 @@ def orders(bench: Bench, count: int) -> Path:
             file.writelines(f'{{"type":"placed","id":"order-{n}","ts":{START_MS + n}}}\n' for n in range(count))
 
     return bench.cached(f"{count}-orders.ndjson", make)
+
+
+def failures(bench: Bench, count: int) -> Path:
+    """One user's failed logins a millisecond apart, of which the last has a fifth address, and then a success."""
+
+    def make(path: Path) -> None:
+        with path.open("w") as file:
+            for n in range(count):
+                host = n % 4 if n < count - 1 else 4
+                file.write(f'{{"type":"login.failed","user":"ann","ip":"203.0.113.{host}","ts":{START_MS + n}}}\n')
+            file.write(f'{{"type":"login.ok","user":"ann","ts":{START_MS + count}}}\n')
+
+    return bench.cached(f"{count}-failures.ndjson", make)
 
 
 def flink(bench: Bench, path: Path) -> Contestant:
@@ -85,3 +105,7 @@ def run(bench: Bench) -> None:
     for count, window in [(100_000, "1 second"), (1_000_000, "1 second"), (100_000, "1 hour"), (1_000_000, "1 hour")]:
         if bench.wants(title := f"match, {count:,} keys that each appear once, open for {window}"):
             bench.compare(title, match(UNREPEATED.format(window), orders(bench, count)), [], count, "events")
+    for count in (100_000, 200_000):
+        for name, pattern in [("a list", GUESSED), ("a count of distinct values", SPRAYED)]:
+            if bench.wants(title := f"match, {name} over {count:,} failed logins in one window"):
+                bench.compare(title, match(pattern, failures(bench, count)), [], count, "events")

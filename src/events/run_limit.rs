@@ -14,6 +14,17 @@ impl EventProcessor {
     pub fn excess(&mut self) -> Diagnostic {
         let index = self.fullest();
         let named = &self.layout.patterns[index];
+        if self.is_mostly_suppressing(index) {
+            let limit = self.bounds.max_runs;
+            let setting = crate::settings::in_brackets("max_runs");
+            let keys = self.matchers[index].suppressed();
+            let excess = format!(
+                "more than the limit of {limit} runs are live{setting}; {} has {keys} suppressed keys",
+                named.title()
+            );
+            return Diagnostic::new(&named.pattern.span, excess)
+                .help("each counts as a run until its `SUPPRESS` is over");
+        }
         let (key, runs) = self.matchers[index].largest();
         let holder = if key.is_empty() {
             String::new()
@@ -38,15 +49,27 @@ impl EventProcessor {
         if !self.bounds.suspends {
             return Err(Box::new(report));
         }
+        let is_mostly_suppressing = self.is_mostly_suppressing(index);
         let matcher = &mut self.matchers[index];
-        report.message += ", which are dropped";
-        if matcher.pattern.within.is_some() {
-            report.message += ", and its events are passed over for one window";
+        if is_mostly_suppressing {
+            // A repeated match does less harm than a lost one.
+            report.message += ", which may now match again";
+            matcher.end_suppressions();
+        } else {
+            report.message += ", which are dropped";
+            if matcher.pattern.within.is_some() {
+                report.message += ", and its events are passed over for one window";
+            }
+            matcher.suspend_largest(self.clock.unwrap_or(Timestamp::UNIX_EPOCH));
         }
         host.suspended(report);
-        matcher.suspend_largest(self.clock.unwrap_or(Timestamp::UNIX_EPOCH));
         self.recount();
         Ok(())
+    }
+
+    fn is_mostly_suppressing(&self, index: usize) -> bool {
+        let matcher = &self.matchers[index];
+        2 * matcher.suppressed() > matcher.held()
     }
 
     fn fullest(&self) -> usize {

@@ -56,7 +56,7 @@ impl EventProcessor {
     /// Takes the state that `save` gave in place of its own, or fails and changes nothing. Gives a warning
     /// for each pattern whose runs have no place any more.
     pub fn restore(&mut self, bytes: &[u8]) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let (saved, tail) = PROCESSOR.open(bytes)?;
+        let (saved, tail) = SavedProcessor::open(bytes)?;
         let statements = if tail.is_empty() {
             Ok(RunningStatements::default())
         } else {

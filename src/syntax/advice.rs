@@ -86,6 +86,7 @@ pub(super) fn explain(error: ParseError<usize, Token, Diagnostic>, tokens: &Toke
         "$pattern",
         "seq",
         "within",
+        "suppress",
         "after",
         "where",
         "conditions",
@@ -95,7 +96,10 @@ pub(super) fn explain(error: ParseError<usize, Token, Diagnostic>, tokens: &Toke
         .iter()
         .rev()
         .find_map(|token| clauses.into_iter().find(|clause| token.is(clause)));
-    let is_in_clause = matches!(clause, Some("$pattern" | "seq" | "within" | "after"));
+    let is_in_clause = matches!(
+        clause,
+        Some("$pattern" | "seq" | "within" | "suppress" | "after")
+    );
     let after_operand =
         !is_in_steps && !is_in_clause && read.last().is_some_and(|last| last.ends_operand());
     // Before its `=`, a definition has a name and not yet an operand.
@@ -176,6 +180,7 @@ fn in_words(expects: &dyn Fn(&str) -> bool) -> String {
         ("where", "`WHERE`"),
         ("conditions", "`{`"),
         ("within", "`WITHIN`"),
+        ("suppress", "`SUPPRESS`"),
         ("after", "`AFTER MATCH SKIP PAST LAST`"),
         ("return", "`RETURN`"),
         ("literal", if expects("name") { "" } else { "a number" }),

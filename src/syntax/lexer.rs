@@ -322,7 +322,9 @@ impl<'t> Lexer<'t> {
             self.outer = Mode::Query;
             return Some((Token::Strategy, word.len()));
         }
-        let keywords = ["pattern", "seq", "where", "within", "after", "return"];
+        let keywords = [
+            "pattern", "seq", "where", "within", "suppress", "after", "return",
+        ];
         let may_be_keyword = !follows("$pattern") && (is_between_clauses || self.follows_operand());
         let keyword = keywords
             .into_iter()

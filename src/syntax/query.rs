@@ -11,6 +11,8 @@ pub(crate) struct Query {
     pub strategy: Strategy,
     pub condition: Option<Expr>,
     pub within: Option<(Within, Span)>,
+    /// For how long after a match its partition has no other.
+    pub suppress: Option<(SignedDuration, Span)>,
     pub skips_past_last: bool,
     pub result: Option<Expr>,
     pub span: Span,

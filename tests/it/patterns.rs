@@ -423,6 +423,86 @@ fn cells_that_no_number_holds_are_keys_of_their_own() {
 fn long_lists_count_against_the_limit_on_runs() {
     let events = "{\"type\":\"a\"}\n".repeat(400);
     let run = |pattern| pipe(&events, &["match", pattern, "--max-runs", "1000", "-c"]);
-    assert_eq!(run("SEQ(a+ x[], b y)").says("--max-runs").status, 2);
-    run("SEQ(a+ x[], b y) WITHIN 100 events").gives(1, "0\n");
+    let unshared = "SEQ(a+ x[], b y) WHERE x[i].type == x[1].type";
+    assert_eq!(run(unshared).says("--max-runs").status, 2);
+    pipe(
+        &events,
+        &[
+            "match",
+            &format!("{unshared} WITHIN 100 events"),
+            "--max-runs",
+            "1000",
+            "-c",
+        ],
+    )
+    .gives(1, "0\n");
+    run("SEQ(a+ x[], b y)").gives(1, "0\n");
+    pipe(&events, &["match", "SEQ(a+ x[], b y)", "--max-runs", "300"])
+        .gives(2, "")
+        .says("--max-runs");
+}
+
+#[test]
+fn a_flood_of_failures_is_one_match() {
+    let input = keyed(&[&["bad 1 0"; 20_000][..], &["ok 1 1"]].concat());
+    let pattern = "SEQ(bad{5,} f[], ok s) WHERE [k] WITHIN 10 minutes AFTER MATCH SKIP PAST LAST RETURN f.LEN";
+    timed(&input, pattern, &[]).gives(0, "20000\n");
+}
+
+#[test]
+fn distinct_values_are_counted_as_unique_counts_them() {
+    let input = keyed(&["a 7 0", "a 7.0 0", "a \"7\" 0", "a null 0", "b 1 0"]);
+    let pattern = "SEQ(a+ x[], b y) WHERE count(unique(x.k)) > 1 \
+                   RETURN [count(unique(x.k)), count(unique(x map (e => e.k)))]";
+    timed(&input, pattern, &[]).gives(0, "[3,3]\n[3,3]\n[2,2]\n");
+}
+
+#[test]
+fn suppress_gives_a_key_one_match_in_its_time() {
+    let input = keyed(&["a 1 0", "a 2 1", "a 1 9", "a 1 10", "a 2 10", "a 1 19"]);
+    for clauses in [
+        "SUPPRESS 10 seconds",
+        "WITHIN 1s suppress 10s AFTER MATCH SKIP PAST LAST",
+        "WITHIN 1s AFTER MATCH SKIP PAST LAST SUPPRESS 10 seconds",
+    ] {
+        let pattern = format!("SEQ(a x) WHERE [k] {clauses} RETURN [x.k, x.ts]");
+        timed(&input, &pattern, &[]).gives(0, "[1,0]\n[2,1]\n[1,10]\n");
+    }
+    for length in ["5 events", "0 seconds", "5"] {
+        timed(&input, &format!("SEQ(a x) SUPPRESS {length}"), &[])
+            .gives(2, "")
+            .says("not a length of time");
+    }
+    timed(
+        &input,
+        "SEQ(a x) WHERE [k] SUPPRESS 1 hour RETURN x.k",
+        &["--max-runs", "1"],
+    )
+    .says("has 2 suppressed keys");
+}
+
+#[test]
+fn a_partition_may_be_computed() {
+    let input = keyed(&["a \"Ann\" 0", "a \"Bob\" 1", "b \"ANN\" 2"]);
+    let run = |input: &str, key| {
+        timed(
+            input,
+            &format!("SEQ(a x, b y) WHERE [{key}] RETURN x.k"),
+            &[],
+        )
+    };
+    run(&input, "lower(k)").gives(0, "\"Ann\"\n");
+    run(&input, "ip ?? upper(k)").gives(0, "\"Ann\"\n");
+    run(&input, "lower(user)")
+        .gives(2, "")
+        .says("events without `lower(user)` would match");
+    run(&input, "lower(x.k)")
+        .gives(2, "")
+        .says("write it without a step");
+    run(&input, "'k'")
+        .gives(2, "")
+        .says("the same for every event");
+    run(&input, "k + uuid()")
+        .gives(2, "")
+        .says("not on `uuid()`");
 }

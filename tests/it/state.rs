@@ -130,10 +130,10 @@ fn a_damaged_or_later_snapshot_is_refused_and_changes_nothing() {
     }
     assert!(
         stream
-            .restore(b"verdict-state\x02")
+            .restore(b"verdict-state\x63")
             .unwrap_err()
             .message
-            .contains("has format 2")
+            .contains("has format 99")
     );
     assert_eq!(stream.snapshot(), good);
 }

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::run::PatternRun;
 use super::scope::PatternScope;
 use super::watcher::Watcher;
-use crate::spec::queries::pattern::SequencePattern;
+use crate::spec::queries::pattern::{KeyPart, SequencePattern};
 use crate::syntax::{Diagnostic, spell_path};
 use crate::value::Value;
 
@@ -53,12 +53,8 @@ impl PatternMatch {
     #[inline]
     pub fn check_key(&self, pattern: &SequencePattern) -> Result<(), Diagnostic> {
         let fields = self.0.bound[0].first().record.fields();
-        let lacks = |field| {
-            fields.plain_text(field).is_none()
-                && fields.get(field).is_none_or(|value| value.is_null())
-        };
-        match pattern.key.iter().position(|&field| lacks(field)) {
-            Some(place) if pattern.spans_events() => Err(keyless(pattern, place)),
+        match pattern.lacking_part(&fields) {
+            Some(part) if pattern.spans_events() => Err(keyless(pattern, part)),
             _ => Ok(()),
         }
     }
@@ -105,16 +101,18 @@ impl PatternMatch {
 }
 
 #[cold]
-fn keyless(pattern: &SequencePattern, place: usize) -> Diagnostic {
-    let keys = &pattern.paths[pattern.key[place]];
-    let path = Diagnostic::quoted(&spell_path(keys));
-    let step = &pattern.steps[0].filter.component.variable.text;
-    let test = Diagnostic::quoted(&format!(
-        "{} != null",
-        spell_path(&[std::slice::from_ref(step), keys].concat())
-    ));
+fn keyless(pattern: &SequencePattern, part: &KeyPart) -> Diagnostic {
+    let name = Diagnostic::quoted(&pattern.spell_part(part));
     let message =
-        format!("events without {path} would match, and nothing says that they belong together");
-    Diagnostic::new(&pattern.key_spans[place], message)
-        .help(format!("to leave such events out, add {test}"))
+        format!("events without {name} would match, and nothing says that they belong together");
+    match part {
+        KeyPart::Field(field, span) => {
+            let step = &pattern.steps[0].filter.component.variable.text;
+            let path = spell_path(&[std::slice::from_ref(step), &pattern.paths[*field]].concat());
+            let test = Diagnostic::quoted(&format!("{path} != null"));
+            Diagnostic::new(span, message).help(format!("to leave such events out, add {test}"))
+        }
+        KeyPart::Computed(node) => Diagnostic::new(&node.span, message)
+            .help("to leave such events out, test the fields that it reads in the first step"),
+    }
 }

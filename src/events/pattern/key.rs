@@ -1,10 +1,13 @@
 //! The key of a partition: the text of each value that partitions, with bytes that UTF-8 never has as marks.
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use smallvec::SmallVec;
 
 use super::event::Fields;
-use crate::spec::queries::pattern::SequencePattern;
+use super::scope::PatternScope;
+use crate::expr::Node;
+use crate::spec::queries::pattern::{KeyPart, SequencePattern};
 use crate::syntax::spell_path;
 use crate::value::{Key, Value};
 
@@ -18,27 +21,62 @@ impl SequencePattern {
     pub fn write_key(&self, fields: &Fields<'_>, key: &mut Vec<u8>) -> bool {
         key.clear();
         let mut is_whole = true;
-        for &field in &self.key {
-            match fields.plain_text(field) {
-                Some(text) => key.extend_from_slice(text),
-                None => is_whole &= write_value(fields.get(field).unwrap_or_default(), key),
+        for part in &self.key {
+            match part {
+                KeyPart::Field(field, _) if let Some(text) = fields.plain_text(*field) => {
+                    key.extend_from_slice(text)
+                }
+                KeyPart::Field(field, _) => {
+                    is_whole &= write_value(fields.get(*field).unwrap_or_default(), key)
+                }
+                KeyPart::Computed(node) => is_whole &= write_value(self.compute(node, fields), key),
             }
             key.push(END_OF_VALUE);
         }
         is_whole
     }
 
+    /// The first part of the key that an event lacks.
+    #[inline]
+    pub fn lacking_part(&self, fields: &Fields<'_>) -> Option<&KeyPart> {
+        self.key.iter().find(|part| match part {
+            KeyPart::Field(field, _) => {
+                fields.plain_text(*field).is_none()
+                    && fields.get(*field).is_none_or(|value| value.is_null())
+            }
+            KeyPart::Computed(node) => self.compute(node, fields).typed().is_null(),
+        })
+    }
+
+    /// Gives null in place of a gap or a doubtful value, since neither says which events belong together.
+    #[inline(never)]
+    fn compute<'a>(&'a self, node: &'a Node, fields: &'a Fields<'a>) -> Value<'a> {
+        let mut scope = PatternScope::new(self, &[], Some((0, fields)), Timestamp::UNIX_EPOCH);
+        match self.program.evaluate(node, &mut scope, &mut ()) {
+            Ok(evaluated) if evaluated.doubt.is_none() => evaluated.outcome.unwrap_or_default(),
+            _ => Value::Null,
+        }
+    }
+
+    pub fn spell_part(&self, part: &KeyPart) -> String {
+        match part {
+            KeyPart::Field(field, _) => spell_path(&self.paths[*field]),
+            KeyPart::Computed(node) => node.span.brief(),
+        }
+    }
+
     /// A key as a person reads it, as in `user = "ann"`.
     pub fn spell_key(&self, key: &[u8]) -> String {
-        let spelt = |(path, value): (&[String], &[u8])| {
+        let spelt = |(part, value): (&KeyPart, &[u8])| {
             let value = if value == [NO_VALUE] {
                 Value::Null
             } else {
                 String::from_utf8_lossy(value).into_owned().into()
             };
-            format!("{} = {}", spell_path(path), value.brief())
+            format!("{} = {}", self.spell_part(part), value.brief())
         };
-        self.key_paths()
+        self.key
+            .iter()
             .zip(key.split(|&byte| byte == END_OF_VALUE))
             .map(spelt)
             .join(", ")

@@ -12,7 +12,8 @@ use super::event::{Arrival, Candidate};
 use super::found::PatternMatch;
 use super::key::PartitionKey;
 use super::partition::{Fit, KeyPartition, Transition};
-use super::run::{Bound, PatternRun, RunState, Runs};
+use super::run::{PatternRun, RunState, Runs};
+use super::suppression::Suppressions;
 use super::watcher::{Obstacle, Watcher};
 use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::{Diagnostic, Strategy, Within};
@@ -25,6 +26,7 @@ const SPARE_PARTITIONS: usize = 4096;
 pub(crate) struct PatternMatcher {
     pub pattern: Arc<SequencePattern>,
     pub(super) table: Table,
+    pub(super) suppressions: Suppressions,
     /// How many events it has seen.
     pub(super) events: u64,
     /// The key of the last event, which only strict contiguity keeps.
@@ -90,6 +92,7 @@ impl PatternMatcher {
         PatternMatcher {
             pattern,
             table,
+            suppressions: Suppressions::default(),
             events: 0,
             previous: PartitionKey::new(),
             keyless: 0,
@@ -113,12 +116,13 @@ impl PatternMatcher {
         } else {
             0
         };
-        if self.deadline() < time {
+        if self.table.deadline() < time {
             self.advance(now, watcher);
         }
         let PatternMatcher {
             pattern,
             table,
+            suppressions,
             key,
             fits,
             decided: matches,
@@ -131,6 +135,7 @@ impl PatternMatcher {
             watcher,
             matches,
             error: None,
+            starts: false,
         };
         self.events += 1;
         let mut event = Candidate {
@@ -172,6 +177,7 @@ impl PatternMatcher {
             None => return transition.error.map_or(Ok(()), Err),
         };
         let is_counted = !table.is_timed;
+        let earlier = transition.matches.len();
         table.change(index, |partition| {
             partition.events += 1;
             if is_counted {
@@ -182,24 +188,16 @@ impl PatternMatcher {
                 return;
             }
             let known = transition.matches.len();
-            transition.offer(partition, fits, &mut event);
-            if starts {
-                let mut bound = pattern.with_room(&[]);
-                bound.push(Bound::new(&pattern.steps[0], event.keep()));
-                transition.settle(
-                    PatternRun {
-                        bound,
-                        start: event.mark,
-                        state: RunState::Open,
-                    },
-                    partition,
-                );
-            }
+            transition.starts = starts;
+            transition.take(partition, fits, &mut event);
             transition.decide(partition, known);
             if !pattern.negations.is_empty() {
                 transition.remember(partition, fits, &mut event);
             }
         });
+        if pattern.suppress.is_some() {
+            suppressions.filter(pattern, transition.matches, earlier, now.as_nanosecond());
+        }
         transition.error.map_or(Ok(()), Err)
     }
 
@@ -208,6 +206,7 @@ impl PatternMatcher {
         let PatternMatcher {
             pattern,
             table,
+            suppressions,
             decided: matches,
             ..
         } = self;
@@ -220,6 +219,7 @@ impl PatternMatcher {
             watcher,
             matches,
             error: None,
+            starts: false,
         };
         while let Some(&closing) = table
             .closing
@@ -232,7 +232,9 @@ impl PatternMatcher {
                 transition.expire(partition, time);
             });
         }
-        matches[known..].sort_by(PatternRun::order);
+        matches[known..].sort_by(|one, other| one.order(other, pattern));
+        suppressions.filter(pattern, matches, known, time);
+        suppressions.expire(time);
     }
 
     /// Closes every window, as if no more events could come in any.
@@ -240,6 +242,7 @@ impl PatternMatcher {
         let PatternMatcher {
             pattern,
             table,
+            suppressions,
             decided: matches,
             ..
         } = self;
@@ -251,11 +254,13 @@ impl PatternMatcher {
             watcher,
             matches,
             error: None,
+            starts: false,
         };
         for index in 0..table.partitions.len() {
             table.change(index, |partition| transition.expire(partition, i128::MAX));
         }
-        matches[known..].sort_by(PatternRun::order);
+        matches[known..].sort_by(|one, other| one.order(other, pattern));
+        suppressions.filter(pattern, matches, known, now.as_nanosecond());
     }
 
     #[inline]
@@ -269,19 +274,26 @@ impl PatternMatcher {
         self.decided.drain(..).map(PatternMatch)
     }
 
-    /// No window closes until the clock has passed this many nanoseconds since the epoch.
+    /// No window or suppression ends until the clock has passed this many nanoseconds since the epoch.
     #[inline]
     pub fn deadline(&self) -> i128 {
-        self.table
-            .closing
-            .peek()
-            .map_or(i128::MAX, |closing| closing.deadline())
+        self.table.deadline().min(self.suppressions.deadline())
     }
 
     /// What counts against the limit on runs.
     #[inline]
     pub fn held(&self) -> usize {
-        self.table.held
+        self.table.held + self.suppressed()
+    }
+
+    /// How many keys may have no match for now.
+    #[inline]
+    pub fn suppressed(&self) -> usize {
+        self.suppressions.until.len()
+    }
+
+    pub fn end_suppressions(&mut self) {
+        self.suppressions = Suppressions::default();
     }
 
     /// The keys that hold anything.
@@ -300,7 +312,12 @@ impl PatternMatcher {
             .partitions
             .values()
             .flat_map(|partition| partition.runs.iter());
-        runs.filter(|run| run.state == RunState::Pending).count()
+        let members = |run: &PatternRun| {
+            let starts = run.bound.iter().map(|bound| bound.later_starts + 1);
+            starts.fold(1, usize::saturating_mul)
+        };
+        let pending = runs.filter(|run| run.state == RunState::Pending);
+        pending.map(members).fold(0, usize::saturating_add)
     }
 
     /// The key that is most to blame for what is held, as text, and how much it holds.
@@ -357,6 +374,13 @@ impl PatternMatcher {
 }
 
 impl Table {
+    #[inline]
+    fn deadline(&self) -> i128 {
+        self.closing
+            .peek()
+            .map_or(i128::MAX, |closing| closing.deadline())
+    }
+
     pub fn open(&mut self, key: &[u8]) -> usize {
         if self.partitions.len() > 2 * self.held + SPARE_PARTITIONS {
             self.partitions.retain(|_, partition| partition.held() > 0);

@@ -2,16 +2,19 @@
 //!
 //! A `matcher` has a `partition` for each `key`, and a partition has a `run` for each partial match. An `event` is
 //! offered to the runs of its key, whose terms are tested in a `scope`. A run may take the event, fork or end, and a
-//! complete one is `found`. A `watcher` is told of all this, for coverage and for doubts.
+//! complete one is `found`, unless `suppression` drops it. A run has a `list` of events for each step, with its
+//! `totals`. A `watcher` is told of all this, for coverage and for doubts.
 
 mod event;
 mod found;
 mod key;
+mod list;
 mod matcher;
 mod partition;
 mod run;
 mod scope;
 mod snapshot;
+mod suppression;
 #[cfg(test)]
 mod tests;
 mod totals;

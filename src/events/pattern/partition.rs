@@ -3,13 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::event::{Arrival, Candidate, Fields, KeptEvent};
-use super::run::{Bound, PatternRun, RunState, Runs};
+use super::list::Bound;
+use super::run::{PatternRun, RunState, Runs};
 use super::scope::{PatternScope, Tested};
 use super::watcher::{Obstacle, Progress, Watcher};
-use crate::spec::queries::pattern::{SequencePattern, StepFilter, Term};
+use crate::spec::queries::pattern::{PatternStep, SequencePattern, Sharing, StepFilter, Term};
 use crate::syntax::{Diagnostic, Strategy};
 
 #[derive(Debug, Default)]
@@ -35,6 +37,8 @@ pub(super) struct Transition<'a, W> {
     pub matches: &'a mut Vec<PatternRun>,
     /// The first limit that a term passed. The term counts as false.
     pub error: Option<Box<Diagnostic>>,
+    /// The event fits the first step, and no run has yet taken it as a start.
+    pub starts: bool,
 }
 
 /// How an event stands to a step or a negation, whatever the run.
@@ -83,9 +87,19 @@ impl<'a, W: Watcher> Transition<'a, W> {
         if fits { Fit::Fits } else { Fit::Refused }
     }
 
-    /// Offers the event to every run. `fits` has each step and then each negation.
+    /// Offers the event to every run, and starts one with it if it fits. `fits` has each step and then each negation.
     #[inline]
-    pub fn offer(&mut self, partition: &mut KeyPartition, fits: &[Fit], event: &mut Candidate<'_>) {
+    pub fn take(&mut self, partition: &mut KeyPartition, fits: &[Fit], event: &mut Candidate<'_>) {
+        self.offer(partition, fits, event);
+        if self.starts {
+            let mut bound = self.pattern.with_room(&[]);
+            bound.push(Bound::new(&self.pattern.steps[0], event.keep()));
+            self.settle(PatternRun::open(bound, event.mark), partition);
+        }
+    }
+
+    #[inline]
+    fn offer(&mut self, partition: &mut KeyPartition, fits: &[Fit], event: &mut Candidate<'_>) {
         let pattern = self.pattern;
         // A run that has begun more steps than this has no use for the event.
         let reach = match fits.iter().rposition(|fit| *fit == Fit::Fits) {
@@ -98,11 +112,20 @@ impl<'a, W: Watcher> Transition<'a, W> {
         if reach == 0 {
             return;
         }
-        for _ in 0..partition.runs.len() {
+        let fits_first_only = reach == 1 && !fits[1..].contains(&Fit::Fits);
+        let passed = if pattern.shares_lists && fits_first_only {
+            partition.runs.pass_over_front(pattern)
+        } else {
+            0
+        };
+        for _ in passed..partition.runs.len() {
             match partition.runs.pop_front_if(|run| run.bound.len() <= reach) {
                 Some(run) => self.offer_to(run, partition, fits, event),
                 None => partition.runs.rotate(),
             }
+        }
+        if pattern.shares_lists {
+            partition.runs.reorder(passed);
         }
     }
 
@@ -122,8 +145,14 @@ impl<'a, W: Watcher> Transition<'a, W> {
         let may_grow = run.state != RunState::Pending && count < *step.counts.end();
         let grows = may_grow && self.admits(&run.bound, at, fits[at], event);
         let may_leave = run.state == RunState::Open && count >= *step.counts.start();
-        let proceeds =
-            next.is_some() && may_leave && self.admits(&run.bound, at + 1, fits[at + 1], event);
+        let mut proceeds = false;
+        if next.is_some() && may_leave {
+            if run.last().later_starts == 0 {
+                proceeds = self.admits(&run.bound, at + 1, fits[at + 1], event);
+            } else if fits[at + 1] == Fit::Fits {
+                self.fork_members(&run, partition, event);
+            }
+        }
         let passes_over = match pattern.strategy {
             _ if run.state == RunState::Pending => true,
             Strategy::SkipTillAnyMatch => true,
@@ -143,15 +172,8 @@ impl<'a, W: Watcher> Transition<'a, W> {
             } else {
                 std::mem::take(&mut run.bound)
             };
-            bound.push(Bound::new(next, event.keep()));
-            self.settle(
-                PatternRun {
-                    bound,
-                    start: run.start,
-                    state: RunState::Open,
-                },
-                partition,
-            );
+            self.enter(&mut bound, next, event);
+            self.settle(PatternRun::open(bound, run.start), partition);
         }
         if grows {
             let mut bound = if passes_over {
@@ -159,15 +181,14 @@ impl<'a, W: Watcher> Transition<'a, W> {
             } else {
                 std::mem::take(&mut run.bound)
             };
-            bound[at].push(step, event.keep());
-            self.settle(
-                PatternRun {
-                    bound,
-                    start: run.start,
-                    state: RunState::Open,
-                },
-                partition,
-            );
+            let list = &mut bound[at];
+            let takes_start = at == 0 && self.starts && list.shortest() == 1 && Self::shares(step);
+            list.push(step, event.keep());
+            if takes_start {
+                list.later_starts += 1;
+                self.starts = false;
+            }
+            self.settle(PatternRun::open(bound, run.start), partition);
         }
         if !passes_over {
             return;
@@ -177,7 +198,63 @@ impl<'a, W: Watcher> Transition<'a, W> {
             run.state = RunState::Barred;
         }
         if run.state != RunState::Barred || may_grow {
-            partition.runs.push_back(run);
+            partition.runs.push_back(run, pattern);
+        }
+    }
+
+    #[inline]
+    fn shares(step: &PatternStep) -> bool {
+        step.sharing != Sharing::Never && !W::FOLLOWS_RUNS
+    }
+
+    /// Begins the next step with the event.
+    #[inline]
+    fn enter(&self, bound: &mut Vec<Bound>, next: &PatternStep, event: &mut Candidate<'_>) {
+        let at = bound.len() - 1;
+        if self.pattern.steps[at].sharing == Sharing::Always {
+            bound[at].forget_distinct();
+        }
+        bound.push(Bound::new(next, event.keep()));
+    }
+
+    /// Takes those members of a run to the next step that can go there with the event, which fits that step.
+    #[inline(never)]
+    fn fork_members(
+        &mut self,
+        run: &PatternRun,
+        partition: &mut KeyPartition,
+        event: &mut Candidate<'_>,
+    ) {
+        let next = run.bound.len();
+        self.leave(run, |transition, mut bound| {
+            if transition.admits(&bound, next, Fit::Fits, event) {
+                transition.enter(&mut bound, &transition.pattern.steps[next], event);
+                transition.settle(PatternRun::new(bound, RunState::Open), partition);
+            }
+        });
+    }
+
+    /// Calls `go_on` with the members whose last list has a count that may leave its step. Those that every later term
+    /// treats alike stay together.
+    fn leave(&mut self, run: &PatternRun, mut go_on: impl FnMut(&mut Self, Vec<Bound>)) {
+        let at = run.bound.len() - 1;
+        let pattern = self.pattern;
+        let step = &pattern.steps[at];
+        let lengths = run.last().leaving_lengths(step);
+        let with_lengths = |lengths| {
+            let mut bound = pattern.with_room(&run.bound);
+            bound[at].narrow(lengths);
+            bound
+        };
+        if step.sharing == Sharing::Always && !lengths.is_empty() {
+            return go_on(self, with_lengths(lengths));
+        }
+        let known = self.matches.len();
+        for length in lengths.rev() {
+            go_on(self, with_lengths(length..=length));
+            if self.pattern.keeps_first_match && self.matches.len() > known {
+                break;
+            }
         }
     }
 
@@ -252,7 +329,7 @@ impl<'a, W: Watcher> Transition<'a, W> {
 
     /// Keeps a run that has just taken an event, and makes a match of it where it is one.
     #[inline]
-    pub fn settle(&mut self, run: PatternRun, partition: &mut KeyPartition) {
+    fn settle(&mut self, run: PatternRun, partition: &mut KeyPartition) {
         let pattern = self.pattern;
         if W::FOLLOWS_RUNS {
             self.watcher.advanced(Progress {
@@ -262,11 +339,59 @@ impl<'a, W: Watcher> Transition<'a, W> {
         }
         let counts = &pattern.steps[run.bound.len() - 1].counts;
         if run.bound.len() < pattern.steps.len() || run.last().count < *counts.start() {
-            return partition.runs.push_back(run);
+            return self.keep(run, partition);
+        }
+        if run.last().later_starts > 0 {
+            return self.settle_members(run, partition);
         }
         if run.last().count < *counts.end() {
-            partition.runs.push_back(run.clone());
+            // The run that grows on is queued last, where the next start can join it.
+            self.complete(run.clone(), partition);
+            self.keep(run, partition);
+        } else {
+            self.complete(run, partition);
         }
+    }
+
+    /// The same for a run in the last step, whose list has several starts.
+    #[inline(never)]
+    fn settle_members(&mut self, mut run: PatternRun, partition: &mut KeyPartition) {
+        self.leave(&run, |transition, bound| {
+            transition.complete(PatternRun::new(bound, RunState::Open), partition);
+        });
+        if !run.may_grow(self.pattern) {
+            run.last_mut().drop_first_start();
+        }
+        self.keep(PatternRun::new(run.bound, RunState::Open), partition);
+    }
+
+    /// Queues a run that has just taken an event.
+    #[inline]
+    fn keep(&mut self, mut run: PatternRun, partition: &mut KeyPartition) {
+        let pattern = self.pattern;
+        let at = run.bound.len() - 1;
+        if pattern.steps[at].sharing == Sharing::Never {
+            return partition.runs.push_back(run, pattern);
+        }
+        // A full list waits alone, while those that started later grow on.
+        if !run.may_grow(pattern)
+            && let Some(later) = run.split_off_later(at)
+        {
+            run.last_mut().forget_distinct();
+            partition.runs.push_back(run, pattern);
+            run = later;
+        }
+        if at > 0 && !W::FOLLOWS_RUNS {
+            partition.runs.join_or_push_back(run, pattern);
+        } else {
+            partition.runs.push_back(run, pattern);
+        }
+    }
+
+    /// Tests a run that has all its events, and makes it a match or lets it wait for its window to close.
+    #[inline]
+    fn complete(&mut self, run: PatternRun, partition: &mut KeyPartition) {
+        let pattern = self.pattern;
         if !self.may_leave(&run.bound) {
             let now = self.now;
             return self.hinder(&run.bound, || {
@@ -278,20 +403,49 @@ impl<'a, W: Watcher> Transition<'a, W> {
                 )
             });
         }
-        if !partition.history.is_empty() && self.was_forbidden(&run, &partition.history) {
+        if partition.history.is_empty() {
+            return self.accept(run, partition);
+        }
+        // A later start leaves more room for a forbidden event, so the first and last members bound the others.
+        if self.was_forbidden(&run, &partition.history) {
             return;
         }
-        if pattern
-            .negations
-            .last()
-            .is_some_and(|negation| negation.after == pattern.steps.len())
+        let first_will_do = pattern.keeps_first_match && !pattern.ends_with_negation();
+        if first_will_do
+            || !run.is_shared()
+            || !self.was_forbidden(&run.last_member(), &partition.history)
         {
-            partition.runs.push_back(PatternRun {
-                state: RunState::Pending,
-                ..run
-            });
+            return self.accept(run, partition);
+        }
+        for member in run.members() {
+            if !self.was_forbidden(&member, &partition.history) {
+                self.accept(member, partition);
+            }
+        }
+    }
+
+    #[inline]
+    fn accept(&mut self, mut run: PatternRun, partition: &mut KeyPartition) {
+        if self.pattern.ends_with_negation() {
+            run.state = RunState::Pending;
+            if self.pattern.steps[run.bound.len() - 1].sharing != Sharing::Never {
+                run.last_mut().forget_distinct();
+            }
+            partition.runs.push_back(run, self.pattern);
         } else {
+            self.give(run);
+        }
+    }
+
+    /// Makes a match of each member that can come out.
+    #[inline]
+    fn give(&mut self, run: PatternRun) {
+        if !(self.pattern.shares_lists && run.is_shared()) {
             self.matches.push(run);
+        } else if self.pattern.keeps_first_match {
+            self.matches.push(run.into_first_member());
+        } else {
+            self.matches.extend(run.members());
         }
     }
 
@@ -358,11 +512,16 @@ impl<'a, W: Watcher> Transition<'a, W> {
     pub fn expire(&mut self, partition: &mut KeyPartition, mark: i128) {
         let horizon = mark.saturating_sub(self.window);
         let known = self.matches.len();
+        let mut survivors = Vec::new();
         while let Some(run) = partition.runs.pop_front_if(|run| run.start < horizon) {
-            match run.state {
-                RunState::Pending => self.matches.push(run),
-                _ => self.hinder(&run.bound, || Obstacle::WindowClosed),
+            if run.bound[0].later_starts == 0 {
+                self.close(run);
+            } else {
+                survivors.extend(self.close_members(run, horizon));
             }
+        }
+        while let Some(run) = survivors.pop() {
+            partition.runs.insert(run, self.pattern);
         }
         while partition
             .history
@@ -373,17 +532,47 @@ impl<'a, W: Watcher> Transition<'a, W> {
         self.decide(partition, known);
     }
 
+    #[inline]
+    fn close(&mut self, run: PatternRun) {
+        match run.state {
+            RunState::Pending => self.give(run),
+            _ => self.hinder(&run.bound, || Obstacle::WindowClosed),
+        }
+    }
+
+    /// Closes the members that start before the horizon, and gives the others.
+    #[inline(never)]
+    fn close_members(&mut self, mut run: PatternRun, horizon: i128) -> Option<PatternRun> {
+        if run.state == RunState::Pending && self.pattern.skips_past_last {
+            // Its first member is a match, which ends all the others.
+            self.give(run);
+            return None;
+        }
+        while run.start < horizon {
+            let later = run.split_off_later(0);
+            self.close(run);
+            run = later?;
+        }
+        Some(run)
+    }
+
     /// Orders the matches after the `known` ones, which were decided together.
     #[inline]
     pub fn decide(&mut self, partition: &mut KeyPartition, known: usize) {
         if self.matches.len() == known {
             return;
         }
-        self.matches[known..].sort_by(PatternRun::order);
-        if self.pattern.skips_past_last {
-            self.matches.truncate(known + 1);
-            partition.runs.retain(|_| false);
+        let pattern = self.pattern;
+        let decided = &mut self.matches[known..];
+        if !pattern.skips_past_last {
+            return decided.sort_by(|one, other| one.order(other, pattern));
         }
+        let first = decided
+            .iter()
+            .position_min_by(|one, other| one.order(other, pattern));
+        decided.swap(0, first.unwrap_or(0));
+        self.matches.truncate(known + 1);
+        partition.runs.retain(|_| false);
     }
 
     /// Whether those of `terms` hold that test this element of a step.
@@ -435,6 +624,13 @@ impl<'a, W: Watcher> Transition<'a, W> {
 }
 
 impl SequencePattern {
+    #[inline]
+    fn ends_with_negation(&self) -> bool {
+        self.negations
+            .last()
+            .is_some_and(|negation| negation.after == self.steps.len())
+    }
+
     /// A copy of a run's steps that will not have to grow.
     #[inline]
     pub(super) fn with_room(&self, bound: &[Bound]) -> Vec<Bound> {

@@ -1,16 +1,15 @@
 //! A run: the events that one partial match has taken. A fork shares them all.
+//!
+//! Partial matches that differ only in where their lists start go as one run, and are called its members.
 
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::ops::Deref;
-use std::sync::Arc;
 
-use smallvec::SmallVec;
-
-use super::event::KeptEvent;
+use super::list::Bound;
+use super::totals::Total;
 use crate::limits::LISTED_PER_RUN;
-use crate::spec::queries::pattern::PatternStep;
-use crate::value::Value;
+use crate::spec::queries::pattern::{SequencePattern, Sharing};
 
 #[derive(Clone, Debug)]
 pub(super) struct PatternRun {
@@ -19,6 +18,8 @@ pub(super) struct PatternRun {
     /// The mark of its first event.
     pub start: i128,
     pub state: RunState,
+    /// What it counted for against the limit on runs when it was last queued.
+    weight: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,115 +31,160 @@ pub(super) enum RunState {
     Pending,
 }
 
-/// The events of one step.
-#[derive(Clone, Debug)]
-pub(super) struct Bound {
-    pub last: Link,
-    /// The first event, or none while it is also the last.
-    first: Option<Arc<KeptEvent>>,
-    pub count: usize,
-    /// The running value of each of the step's totals.
-    pub totals: Box<[Option<Value<'static>>]>,
-}
-
-/// An element of a list, and those before it.
-#[derive(Clone, Debug)]
-pub(super) struct Link {
-    pub event: Arc<KeptEvent>,
-    pub earlier: Option<Arc<Link>>,
-}
-
-/// Drops one link at a time, since a long list would overflow the stack.
-impl Drop for Link {
-    #[inline]
-    fn drop(&mut self) {
-        while let Some(mut link) = self.earlier.take().and_then(Arc::into_inner) {
-            self.earlier = link.earlier.take();
-        }
-    }
-}
-
-impl Bound {
-    #[inline]
-    pub fn new(step: &PatternStep, event: Arc<KeptEvent>) -> Self {
-        let fields = event.record.fields();
-        let started = step
-            .totals
-            .iter()
-            .map(|(aggregate, field)| aggregate.start(fields.get(*field)?));
-        let totals = if step.totals.is_empty() {
-            Box::default()
-        } else {
-            started.collect()
-        };
-        Bound {
-            last: Link {
-                event,
-                earlier: None,
-            },
-            first: None,
-            count: 1,
-            totals,
-        }
-    }
-
-    #[inline]
-    pub fn push(&mut self, step: &PatternStep, event: Arc<KeptEvent>) {
-        for (total, (aggregate, field)) in self.totals.iter_mut().zip(&step.totals) {
-            *total = total
-                .take()
-                .and_then(|total| aggregate.add(total, event.record.fields().get(*field)?));
-        }
-        self.first.get_or_insert_with(|| self.last.event.clone());
-        let earlier = std::mem::replace(
-            &mut self.last,
-            Link {
-                event,
-                earlier: None,
-            },
-        );
-        self.last.earlier = Some(Arc::new(earlier));
-        self.count += 1;
-    }
-
-    #[inline]
-    pub fn first(&self) -> &KeptEvent {
-        self.first.as_ref().unwrap_or(&self.last.event)
-    }
-
-    /// The events, from the last to the first.
-    #[inline]
-    pub fn backwards(&self) -> impl Iterator<Item = &KeptEvent> {
-        std::iter::successors(Some(&self.last), |link| link.earlier.as_deref())
-            .map(|link| &*link.event)
-    }
-
-    pub fn events(&self) -> SmallVec<[&KeptEvent; 8]> {
-        let mut events: SmallVec<_> = self.backwards().collect();
-        events.reverse();
-        events
-    }
-}
-
 impl PatternRun {
+    #[inline]
+    pub fn new(bound: Vec<Bound>, state: RunState) -> Self {
+        PatternRun {
+            start: bound[0].first().mark,
+            bound,
+            state,
+            weight: 0,
+        }
+    }
+
+    /// The run that one with this start has become by taking an event.
+    #[inline]
+    pub fn open(bound: Vec<Bound>, start: i128) -> Self {
+        PatternRun {
+            bound,
+            start,
+            state: RunState::Open,
+            weight: 0,
+        }
+    }
+
     #[inline]
     pub fn last(&self) -> &Bound {
         &self.bound[self.bound.len() - 1]
     }
 
+    #[inline]
+    pub fn last_mut(&mut self) -> &mut Bound {
+        self.bound.last_mut().expect("a run has begun a step")
+    }
+
+    #[inline]
+    pub fn first_number(&self) -> u64 {
+        self.bound[0].first().number
+    }
+
+    /// Whether it has more than one member.
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        self.bound.iter().any(|bound| bound.later_starts > 0)
+    }
+
+    /// Keeps only the members whose list at this step is the longest, and gives the others.
+    pub fn split_off_later(&mut self, step: usize) -> Option<PatternRun> {
+        if self.bound[step].later_starts == 0 {
+            return None;
+        }
+        let mut later = self.bound.clone();
+        later[step].drop_first_start();
+        self.bound[step].later_starts = 0;
+        Some(PatternRun::new(later, self.state))
+    }
+
+    /// Parts it into runs that each have one start at these steps.
+    pub fn split(self, steps: impl Iterator<Item = usize>) -> Vec<PatternRun> {
+        let mut parts = vec![self];
+        for step in steps {
+            for part in std::mem::take(&mut parts) {
+                let mut next = Some(part);
+                while let Some(mut part) = next {
+                    next = part.split_off_later(step);
+                    parts.push(part);
+                }
+            }
+        }
+        parts
+    }
+
+    pub fn members(self) -> Vec<PatternRun> {
+        let steps = 0..self.bound.len();
+        self.split(steps)
+    }
+
+    /// The member that comes first in the order of matches.
+    pub fn into_first_member(mut self) -> PatternRun {
+        for bound in &mut self.bound {
+            bound.later_starts = 0;
+        }
+        self
+    }
+
+    /// The member whose lists all start latest.
+    pub fn last_member(&self) -> PatternRun {
+        let mut lists = self.bound.clone();
+        for list in &mut lists {
+            list.narrow(list.shortest()..=list.shortest());
+        }
+        PatternRun::new(lists, self.state)
+    }
+
+    /// Whether it is in its first step, and that can take another event.
+    #[inline]
+    fn may_grow_first_step(&self, pattern: &SequencePattern) -> bool {
+        self.bound.len() == 1 && self.may_grow(pattern)
+    }
+
+    #[inline]
+    pub fn may_grow(&self, pattern: &SequencePattern) -> bool {
+        let step = &pattern.steps[self.bound.len() - 1];
+        self.state != RunState::Pending && self.last().count < *step.counts.end()
+    }
+
     /// What it counts for against the limit on runs. Runs that began apart share no links of their lists.
     #[inline]
-    fn weight(&self) -> usize {
-        1 + self.last().count / LISTED_PER_RUN
+    fn weigh(&self, pattern: &SequencePattern) -> usize {
+        let last = self.last();
+        if pattern.shares_lists {
+            self.weigh_shared(pattern)
+        } else if last.totals.is_empty() {
+            1 + last.count / LISTED_PER_RUN
+        } else {
+            1 + self.listed() / LISTED_PER_RUN
+        }
+    }
+
+    /// The size of its last list and that list's totals, in links.
+    #[inline]
+    fn listed(&self) -> usize {
+        self.last().count + self.last().totals.iter().map(Total::links).sum::<usize>()
+    }
+
+    /// A member counts where it may become a match of its own, or where it holds an event that no other does.
+    fn weigh_shared(&self, pattern: &SequencePattern) -> usize {
+        let last = self.last();
+        let members = if pattern.keeps_first_match {
+            1
+        } else {
+            let starts = self.bound.iter().map(|bound| bound.later_starts + 1);
+            starts.fold(1, usize::saturating_mul).min(u32::MAX as usize)
+        };
+        if pattern.steps[self.bound.len() - 1].sharing == Sharing::Never {
+            members + self.listed() / LISTED_PER_RUN
+        } else if self.may_grow(pattern) {
+            members.max(last.later_starts + 1) + self.listed() / LISTED_PER_RUN
+        } else {
+            members
+        }
+    }
+
+    /// Whether `later` differs from it only in that its last list has the next starts.
+    fn is_followed_by(&self, later: &PatternRun, pattern: &SequencePattern) -> bool {
+        let at = self.bound.len() - 1;
+        later.bound.len() == self.bound.len()
+            && later.state == self.state
+            && pattern.steps[at].sharing != Sharing::Never
+            && self.may_grow(pattern)
+            && (0..at).all(|step| self.bound[step].is_same(&later.bound[step]))
+            && self.last().is_followed_by(later.last())
     }
 
     /// Orders runs by their events from the left. Of two with the same events, the run with the longer early step is
     /// first.
-    pub fn order(&self, other: &PatternRun) -> Ordering {
-        let firsts = self.bound[0]
-            .first()
-            .number
-            .cmp(&other.bound[0].first().number);
+    pub fn order(&self, other: &PatternRun, pattern: &SequencePattern) -> Ordering {
         let counts = || {
             other
                 .bound
@@ -146,6 +192,11 @@ impl PatternRun {
                 .map(|bound| bound.count)
                 .cmp(self.bound.iter().map(|bound| bound.count))
         };
+        let firsts = self.first_number().cmp(&other.first_number());
+        if pattern.shares_lists && pattern.steps.len() == 1 {
+            // Of two such lists with the same start, one begins with all of the other.
+            return firsts.then(counts().reverse());
+        }
         firsts
             .then_with(|| self.numbers().cmp(other.numbers()))
             .then_with(counts)
@@ -164,6 +215,8 @@ impl PatternRun {
 pub(super) struct Runs {
     queue: VecDeque<PatternRun>,
     weight: usize,
+    /// At least this many at the front have no use for an event that fits only the first step.
+    past_first_step: usize,
 }
 
 impl Runs {
@@ -171,7 +224,7 @@ impl Runs {
     pub fn with_room_for_one() -> Self {
         Runs {
             queue: VecDeque::with_capacity(1),
-            weight: 0,
+            ..Runs::default()
         }
     }
 
@@ -181,9 +234,31 @@ impl Runs {
     }
 
     #[inline]
-    pub fn push_back(&mut self, run: PatternRun) {
-        self.weight += run.weight();
+    pub fn push_back(&mut self, mut run: PatternRun, pattern: &SequencePattern) {
+        run.weight = run.weigh(pattern);
+        self.weight += run.weight;
         self.queue.push_back(run);
+    }
+
+    /// Adds a run to the members of the last where it can be one, and else queues it.
+    pub fn join_or_push_back(&mut self, run: PatternRun, pattern: &SequencePattern) {
+        let is_followed = |earlier: &mut PatternRun| earlier.is_followed_by(&run, pattern);
+        let Some(mut earlier) = self.queue.pop_back_if(is_followed) else {
+            return self.push_back(run, pattern);
+        };
+        self.weight -= earlier.weight;
+        earlier.last_mut().later_starts += run.last().later_starts + 1;
+        self.push_back(earlier, pattern);
+    }
+
+    /// Puts a run before all that start no earlier.
+    pub fn insert(&mut self, mut run: PatternRun, pattern: &SequencePattern) {
+        let first = run.first_number();
+        let place = self.partition_point(|other| other.first_number() < first);
+        run.weight = run.weigh(pattern);
+        self.weight += run.weight;
+        self.past_first_step = self.past_first_step.min(place);
+        self.queue.insert(place, run);
     }
 
     #[inline]
@@ -191,9 +266,10 @@ impl Runs {
         &mut self,
         is_wanted: impl FnOnce(&PatternRun) -> bool,
     ) -> Option<PatternRun> {
-        self.queue
-            .pop_front_if(|run| is_wanted(run))
-            .inspect(|run| self.weight -= run.weight())
+        let run = self.queue.pop_front_if(|run| is_wanted(run))?;
+        self.weight -= run.weight;
+        self.past_first_step = self.past_first_step.saturating_sub(1);
+        Some(run)
     }
 
     /// Moves the first to the end.
@@ -202,10 +278,32 @@ impl Runs {
         self.queue.rotate_left(1);
     }
 
+    /// Moves the runs at the front that cannot grow their first step to the end, and says how many they are.
+    pub fn pass_over_front(&mut self, pattern: &SequencePattern) -> usize {
+        let unknown = self.queue.range(self.past_first_step..);
+        let more = unknown.take_while(|run| !run.may_grow_first_step(pattern));
+        let passed = self.past_first_step + more.count();
+        self.queue.rotate_left(passed);
+        passed
+    }
+
+    /// Puts the runs in order again after an event, since members that were split off start later. The first
+    /// `passed` were passed over.
+    pub fn reorder(&mut self, passed: usize) {
+        self.past_first_step = passed;
+        let offered = self.queue.range(passed..);
+        if !offered.is_sorted_by_key(PatternRun::first_number) {
+            let mut offered: Vec<_> = self.queue.drain(passed..).collect();
+            offered.sort_by_key(PatternRun::first_number);
+            self.queue.extend(offered);
+        }
+    }
+
     #[inline]
     pub fn retain(&mut self, is_kept: impl Fn(&PatternRun) -> bool) {
         self.queue.retain(is_kept);
-        self.weight = self.queue.iter().map(PatternRun::weight).sum();
+        self.weight = self.queue.iter().map(|run| run.weight).sum();
+        self.past_first_step = 0;
     }
 }
 
@@ -215,15 +313,5 @@ impl Deref for Runs {
     #[inline]
     fn deref(&self) -> &VecDeque<PatternRun> {
         &self.queue
-    }
-}
-
-impl FromIterator<PatternRun> for Runs {
-    fn from_iter<I: IntoIterator<Item = PatternRun>>(runs: I) -> Self {
-        let queue = VecDeque::from_iter(runs);
-        Runs {
-            weight: queue.iter().map(PatternRun::weight).sum(),
-            queue,
-        }
     }
 }

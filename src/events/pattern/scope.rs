@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 
 use super::event::{Fields, KeptEvent};
-use super::run::Bound;
+use super::list::Bound;
+use super::totals::{DistinctValues, Total};
 use crate::expr::{Env, Explanation, Gap, Observer, Recorder, TestResult};
-use crate::spec::queries::pattern::{CURRENT, FIRST, LAST, PatternRead, Position};
+use crate::spec::queries::pattern::{CURRENT, FIRST, LAST, ListAggregate, PatternRead, Position};
 use crate::spec::queries::pattern::{SequencePattern, Term};
 use crate::value::Value;
 
@@ -223,7 +224,7 @@ impl<'a> PatternScope<'a> {
             (_, Some((list, passed))) if *list == step && index <= passed.len() => {
                 passed[index - 1]
             }
-            _ => self.bound[step].backwards().nth(taken - index)?,
+            _ => self.bound[step].before_last(taken - index),
         };
         event.record.fields().get(field)
     }
@@ -251,13 +252,29 @@ impl<'a> PatternScope<'a> {
             return Some(range.len().into());
         };
         let has_candidate = range.contains(&(taken + 1));
+        if total == Some(ListAggregate::Distinct) {
+            let count = match self.bound.get(step) {
+                Some(bound) if range.end > taken => {
+                    let candidate = if has_candidate {
+                        self.candidate_of(step)
+                    } else {
+                        None
+                    };
+                    bound.distinct(&self.pattern.steps[step], field, taken, candidate)
+                }
+                _ => DistinctValues::count(self.column(step, range, field).into_iter()),
+            };
+            return Some(count.into());
+        }
         let total = if range.end > taken { total } else { None };
         let running = total.and_then(|aggregate| {
             let place = self.pattern.steps[step]
                 .totals
                 .iter()
                 .position(|own| *own == (aggregate, field))?;
-            let so_far = self.bound.get(step)?.totals[place].as_ref()?;
+            let Total::Number(so_far) = &self.bound.get(step)?.totals[place] else {
+                return None;
+            };
             if !has_candidate {
                 return aggregate.result(so_far, taken);
             }
@@ -268,21 +285,29 @@ impl<'a> PatternScope<'a> {
                 .map(Value::into_owned)
         });
         running.or_else(|| {
-            let earlier = self
-                .bound
-                .get(step)
-                .into_iter()
-                .flat_map(Bound::backwards)
-                .map(|event| event.record.fields());
-            let backwards = self.candidate_of(step).copied().into_iter().chain(earlier);
-            let wanted = backwards
-                .skip(self.length(step) + 1 - range.end)
-                .take(range.len());
-            let values: Vec<_> = wanted
-                .map(|fields| fields.get(field).unwrap_or_default())
-                .collect();
-            Some(Value::List(values.into_iter().rev().collect()))
+            Some(Value::List(
+                self.column(step, range, field).into_iter().collect(),
+            ))
         })
+    }
+
+    /// A field of the elements in a range, with null where one lacks it.
+    fn column(&self, step: usize, range: std::ops::Range<usize>, field: usize) -> Vec<Value<'a>> {
+        let earlier = self
+            .bound
+            .get(step)
+            .into_iter()
+            .flat_map(Bound::backwards)
+            .map(|event| event.record.fields());
+        let backwards = self.candidate_of(step).copied().into_iter().chain(earlier);
+        let wanted = backwards
+            .skip(self.length(step) + 1 - range.end)
+            .take(range.len());
+        let mut values: Vec<_> = wanted
+            .map(|fields| fields.get(field).unwrap_or_default())
+            .collect();
+        values.reverse();
+        values
     }
 }
 

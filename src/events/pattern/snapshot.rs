@@ -3,13 +3,18 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::event::{KeptEvent, Projected};
 use super::key::PartitionKey;
+use super::list::{Bound, Link};
 use super::matcher::PatternMatcher;
-use super::run::{Bound, Link, PatternRun, RunState};
-use crate::events::stored::{SavedEvent, SavedMatcher, SavedPartition, SavedRunState, SavedValue};
-use crate::spec::queries::pattern::SequencePattern;
+use super::run::{PatternRun, RunState};
+use crate::events::stored::{
+    SavedEvent, SavedMatcher, SavedPartition, SavedRunState, SavedStep, SavedValue,
+};
+use crate::spec::queries::pattern::{KeyPart, ListAggregate, SequencePattern, Sharing};
 
 /// Saves each event and each list once, however many runs share it.
 #[derive(Default)]
@@ -40,15 +45,15 @@ impl Saver {
     }
 
     fn list(&mut self, last: &Link) -> usize {
-        let links = std::iter::successors(Some(last), |link| link.earlier.as_deref());
-        let unsaved: Vec<_> = links
+        let unsaved: Vec<_> = last
+            .chain()
             .take_while(|&link| !self.links.contains_key(&std::ptr::from_ref(link)))
             .collect();
         for link in unsaved.into_iter().rev() {
             let list = (
                 link.earlier
                     .as_ref()
-                    .map(|earlier| self.links[&Arc::as_ptr(earlier)]),
+                    .map(|earlier| self.links[&std::ptr::from_ref(&earlier.link)]),
                 self.event(&link.event),
             );
             self.links.insert(link, self.saved.lists.len());
@@ -57,7 +62,7 @@ impl Saver {
         self.links[&std::ptr::from_ref(last)]
     }
 
-    fn run(&mut self, run: &PatternRun) -> (SavedRunState, Vec<usize>) {
+    fn run(&mut self, run: &PatternRun) -> (SavedRunState, Vec<SavedStep>) {
         let state = match run.state {
             RunState::Open => SavedRunState::Open,
             RunState::Barred => SavedRunState::Barred,
@@ -67,7 +72,11 @@ impl Saver {
             state,
             run.bound
                 .iter()
-                .map(|bound| self.list(&bound.last))
+                .map(|bound| SavedStep {
+                    list: self.list(&bound.last),
+                    dropped: bound.last.depth() - bound.count,
+                    later_starts: bound.later_starts,
+                })
                 .collect(),
         )
     }
@@ -85,14 +94,18 @@ impl SavedMatcher {
 impl PatternMatcher {
     /// Goes on with the same text compiled anew, where a `$def` may have come to read other fields.
     pub fn with_pattern(self, pattern: Arc<SequencePattern>) -> Option<Self> {
-        let totals = |pattern: &SequencePattern| {
+        let lists = |pattern: &SequencePattern| {
             pattern
                 .steps
                 .iter()
-                .map(|step| step.totals.clone())
+                .map(|step| (step.totals.clone(), step.sharing))
                 .collect::<Vec<_>>()
         };
-        if pattern.paths != self.pattern.paths || totals(&pattern) != totals(&self.pattern) {
+        let is_computed = |part: &KeyPart| matches!(part, KeyPart::Computed(_));
+        if pattern.paths != self.pattern.paths
+            || pattern.key.iter().any(is_computed)
+            || lists(&pattern) != lists(&self.pattern)
+        {
             return PatternMatcher::restore(pattern, &self.save());
         }
         let mut matcher = self;
@@ -113,6 +126,7 @@ impl PatternMatcher {
                 key: key.to_vec(),
                 seen: partition.events,
                 suspended: partition.suspended.as_deref().copied(),
+                suppressed: None,
                 runs: partition.runs.iter().map(|run| saver.run(run)).collect(),
                 history: partition
                     .history
@@ -121,6 +135,13 @@ impl PatternMatcher {
                     .collect(),
             };
             saver.saved.partitions.push(saved);
+        }
+        for (key, until) in self.suppressions.until.iter().sorted() {
+            saver.saved.partitions.push(SavedPartition {
+                key: key.to_vec(),
+                suppressed: Some(*until),
+                ..SavedPartition::default()
+            });
         }
         SavedMatcher {
             seen: self.events,
@@ -150,30 +171,33 @@ impl PatternMatcher {
             saved,
             events,
             lists: HashMap::default(),
+            partitions: IndexMap::new(),
         };
         let mut matcher = PatternMatcher::new(pattern.clone());
         matcher.events = saved.seen;
         matcher.previous = PartitionKey::from_slice(&saved.previous);
         for stored in &saved.partitions {
-            let runs = stored
-                .runs
-                .iter()
-                .map(|(state, lists)| restorer.run(*state, lists))
-                .collect::<Option<_>>()?;
-            let remembered = |&(negation, event): &(usize, usize)| {
-                Some((negation, restorer.events.get(event)?.clone()))
-            };
-            let history = stored
-                .history
-                .iter()
-                .map(remembered)
-                .collect::<Option<_>>()?;
-            let index = matcher.table.open(&stored.key);
+            if let Some(until) = stored.suppressed {
+                matcher.suppressions.insert(&stored.key, until);
+            }
+            let latest_key = restorer.partition(stored)?;
+            if let Some(key) = latest_key
+                && stored.key == saved.previous
+            {
+                matcher.previous = PartitionKey::from_slice(&key);
+            }
+        }
+        for (key, mut restored) in restorer.partitions {
+            restored.runs.sort_by_key(PatternRun::first_number);
+            restored.history.sort_by_key(|(_, event)| event.number);
+            let index = matcher.table.open(&key);
             matcher.table.change(index, |partition| {
-                partition.runs = runs;
-                partition.history = history;
-                partition.events = stored.seen;
-                partition.suspended = stored.suspended.map(Box::new);
+                for run in restored.runs {
+                    partition.runs.join_or_push_back(run, &pattern);
+                }
+                partition.history = restored.history.into();
+                partition.events = restored.seen;
+                partition.suspended = restored.suspended.map(Box::new);
             });
         }
         Some(matcher)
@@ -186,25 +210,103 @@ struct Restorer<'a> {
     events: Vec<Arc<KeptEvent>>,
     /// The lists restored so far, by their step and their place among the saved ones.
     lists: HashMap<(usize, usize), Bound>,
+    partitions: IndexMap<Vec<u8>, RestoredPartition>,
+}
+
+#[derive(Default)]
+struct RestoredPartition {
+    runs: Vec<PatternRun>,
+    history: Vec<(usize, Arc<KeptEvent>)>,
+    seen: u64,
+    suspended: Option<i128>,
 }
 
 impl Restorer<'_> {
-    fn run(&mut self, state: SavedRunState, lists: &[usize]) -> Option<PatternRun> {
-        let bound = lists
+    /// Files what a partition held under the keys of its events, and gives the key of its latest run.
+    ///
+    /// The stored key will not do: the first release rounded numbers of over 28 digits, and a `$def` may have changed.
+    fn partition(&mut self, stored: &SavedPartition) -> Option<Option<Vec<u8>>> {
+        if stored.suspended.is_some() {
+            self.under(stored.key.clone(), stored).suspended = stored.suspended;
+        }
+        for &(negation, event) in &stored.history {
+            let event = self.events.get(event)?.clone();
+            self.under(self.key_of(&event), stored)
+                .history
+                .push((negation, event));
+        }
+        let mut latest_key = None;
+        for (state, steps) in &stored.runs {
+            let run = self.run(*state, steps)?;
+            let key = self.key_of(run.bound[0].first());
+            let parts = self.split_as_needed(run);
+            self.under(key.clone(), stored).runs.extend(parts);
+            latest_key = Some(key);
+        }
+        Some(latest_key)
+    }
+
+    fn key_of(&self, event: &KeptEvent) -> Vec<u8> {
+        let mut key = Vec::new();
+        self.pattern.write_key(&event.record.fields(), &mut key);
+        key
+    }
+
+    fn under(&mut self, key: Vec<u8>, stored: &SavedPartition) -> &mut RestoredPartition {
+        let partition = self.partitions.entry(key).or_default();
+        partition.seen = partition.seen.max(stored.seen);
+        partition
+    }
+
+    /// Parts the members that the pattern tells apart, as it may once a constant has changed. Gives each list that can
+    /// grow its distinct values again.
+    fn split_as_needed(&self, run: PatternRun) -> Vec<PatternRun> {
+        let steps = &self.pattern.steps;
+        let at = run.bound.len() - 1;
+        let is_in_step = run.state != RunState::Pending;
+        let is_told_apart = |step: &usize| match steps[*step].sharing {
+            Sharing::Never => true,
+            Sharing::UntilLeaving => !(*step == at && is_in_step),
+            Sharing::Always => false,
+        };
+        let counts_distinct = steps[at]
+            .totals
             .iter()
-            .enumerate()
-            .map(|(step, &list)| self.bound(step, list))
-            .collect::<Option<Vec<_>>>()?;
+            .any(|(aggregate, _)| *aggregate == ListAggregate::Distinct);
+        let mut parts = run.split((0..=at).filter(is_told_apart));
+        for part in &mut parts {
+            for (bound, step) in part.bound.iter_mut().zip(steps) {
+                if step.sharing == Sharing::Never && bound.last.depth() > bound.count {
+                    bound.link_anew(step);
+                }
+            }
+            if counts_distinct && part.may_grow(self.pattern) {
+                part.last_mut().link_anew(&steps[at]);
+            }
+        }
+        parts
+    }
+
+    fn run(&mut self, state: SavedRunState, steps: &[SavedStep]) -> Option<PatternRun> {
+        let mut lists = Vec::with_capacity(steps.len());
+        for (step, saved) in steps.iter().enumerate() {
+            let mut bound = self.bound(step, saved.list)?;
+            let longest = bound.count.checked_sub(saved.dropped)?;
+            let shortest = longest
+                .checked_sub(saved.later_starts)
+                .filter(|length| *length > 0)?;
+            bound.narrow(shortest..=longest);
+            lists.push(bound);
+        }
         let state = match state {
             SavedRunState::Open => RunState::Open,
             SavedRunState::Barred => RunState::Barred,
             SavedRunState::Pending => RunState::Pending,
         };
-        Some(PatternRun {
-            start: bound.first()?.first().mark,
-            bound,
-            state,
-        })
+        if lists.is_empty() {
+            return None;
+        }
+        Some(PatternRun::new(lists, state))
     }
 
     /// Takes the events again, which works out the totals.
@@ -227,6 +329,7 @@ impl Restorer<'_> {
                 Some(bound) => bound.push(definition, event),
                 None => bound = Some(Bound::new(definition, event)),
             }
+            bound.as_mut()?.forget_distinct();
             self.lists.insert((step, place), bound.clone()?);
         }
         bound

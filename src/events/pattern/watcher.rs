@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::run::Bound;
+use super::list::Bound;
 use crate::expr::{Explanation, Gap, Observer};
 use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::{Component, Span, Within};
@@ -10,7 +10,7 @@ use crate::value::Value;
 
 /// Watches a matcher, and the conditions that it tests. `()` watches nothing and costs nothing.
 pub(crate) trait Watcher: for<'a> Observer<'a> {
-    /// Whether `advanced` and `hindered` are called.
+    /// Whether `advanced` and `hindered` are called. They tell of each partial match, so new runs then share no lists.
     const FOLLOWS_RUNS: bool = false;
 
     /// An event of one of the pattern's types has come, with all of its key.

@@ -23,6 +23,11 @@ impl Envelope {
         .concat()
     }
 
+    /// Whether the bytes have its mark and its version.
+    pub fn is_around(&self, bytes: &[u8]) -> bool {
+        bytes.strip_prefix(self.mark).and_then(<[u8]>::first) == Some(&self.version)
+    }
+
     pub fn open<'b, T: Deserialize<'b>>(
         &self,
         bytes: &'b [u8],
@@ -31,7 +36,7 @@ impl Envelope {
             .ok_or_else(|| Diagnostic::unplaced("this is not a snapshot of verdict's"))?;
         if version != self.version {
             let message = format!(
-                "the snapshot has format {version}, and this release reads only format {}",
+                "the snapshot has format {version}, and this release reads none after format {}",
                 self.version
             );
             return Err(

@@ -12,17 +12,24 @@
 //! Times are nanoseconds since the epoch. A map is a list of pairs, in any order.
 
 mod envelope;
+mod format_1;
 pub(super) mod statement_tail;
 mod value;
 
 use serde::{Deserialize, Serialize};
+
+use crate::syntax::Diagnostic;
 
 pub(crate) use envelope::Envelope;
 pub(crate) use value::SavedValue;
 
 pub(super) const PROCESSOR: Envelope = Envelope {
     mark: b"verdict-state",
+    version: 2,
+};
+const FIRST_PROCESSOR: Envelope = Envelope {
     version: 1,
+    ..PROCESSOR
 };
 pub(super) const STATEMENTS: Envelope = Envelope {
     mark: b"verdict-epl",
@@ -30,11 +37,23 @@ pub(super) const STATEMENTS: Envelope = Envelope {
 };
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct SavedProcessor {
+pub(super) struct SavedProcessor<P = SavedPartition> {
     pub clock: Option<i128>,
     /// The records that wait to be put in order, in the order in which they will go through.
     pub waiting: Vec<SavedRecord>,
-    pub patterns: Vec<(NameAndText, SavedMatcher)>,
+    pub patterns: Vec<(NameAndText, SavedMatcher<P>)>,
+}
+
+impl SavedProcessor {
+    /// Opens any format that has been released, and gives the tail too.
+    pub fn open(bytes: &[u8]) -> Result<(Self, &[u8]), Diagnostic> {
+        if !FIRST_PROCESSOR.is_around(bytes) {
+            return PROCESSOR.open(bytes);
+        }
+        let (saved, tail) =
+            FIRST_PROCESSOR.open::<SavedProcessor<format_1::FirstPartition>>(bytes)?;
+        Ok((saved.migrate(), tail))
+    }
 }
 
 /// A pattern keeps its runs for as long as both of these stay the same.
@@ -50,13 +69,13 @@ pub(super) struct SavedRecord {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct SavedMatcher {
+pub(crate) struct SavedMatcher<P = SavedPartition> {
     pub seen: u64,
     pub previous: Vec<u8>,
     pub events: Vec<SavedEvent>,
     /// Each list is the events of a step: the place of all but its last in `lists`, and that of its last in `events`.
     pub lists: Vec<(Option<usize>, usize)>,
-    pub partitions: Vec<SavedPartition>,
+    pub partitions: Vec<P>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -67,15 +86,27 @@ pub(crate) struct SavedEvent {
     pub record: SavedValue,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SavedPartition {
     pub key: Vec<u8>,
     pub seen: u64,
     pub suspended: Option<i128>,
-    /// Each run has its state, and its steps' places in `lists`.
-    pub runs: Vec<(SavedRunState, Vec<usize>)>,
+    /// The last instant at which its matches are dropped.
+    pub suppressed: Option<i128>,
+    pub runs: Vec<(SavedRunState, Vec<SavedStep>)>,
     /// Each entry is the number of a negation, and the place in `events` of an event that fits it.
     pub history: Vec<(usize, usize)>,
+}
+
+/// The events that a run has for one step.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct SavedStep {
+    /// The place of its list in `lists`.
+    pub list: usize,
+    /// It starts after this many of that list's events.
+    pub dropped: usize,
+    /// The run also stands for those that start at each of this many events after its first.
+    pub later_starts: usize,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

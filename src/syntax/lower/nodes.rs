@@ -3,7 +3,7 @@
 use super::Lowerer;
 use super::params::{Outputs, Param, Params, Suffix};
 use super::part::{Children, InPart, Part};
-use super::query::{SkipClause, WhereClause};
+use super::query::{AfterMatch, SkipClause, WhereClause};
 use super::steps::{
     Modifier, WrittenAction, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep,
 };
@@ -250,12 +250,17 @@ impl Lowerer {
                 let components = children.many();
                 let selection = children.optional();
                 let within = children.optional();
+                let suppress = children.optional();
                 let skips_past_last = children.optional::<SkipClause>().is_some();
+                let after_match = AfterMatch {
+                    suppress: suppress.or_else(|| children.optional()),
+                    skips_past_last,
+                };
                 Box::new(self.query(
                     components,
                     selection,
                     within,
-                    skips_past_last,
+                    after_match,
                     children.optional(),
                     span,
                 ))
@@ -294,6 +299,9 @@ impl Lowerer {
             }
             Kind::Within => self
                 .within(children.one(), children.optional(), span)
+                .into(),
+            Kind::Suppress => self
+                .suppress(children.one(), children.optional(), span)
                 .into(),
             Kind::Skip => self.skip_clause(&children.many(), &span).into(),
         }

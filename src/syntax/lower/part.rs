@@ -2,6 +2,8 @@
 
 use std::vec::Drain;
 
+use jiff::SignedDuration;
+
 use super::params::{Outputs, Param, Params, Suffix};
 use super::query::{SkipClause, WhereClause};
 use super::steps::{Modifier, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep};
@@ -73,6 +75,7 @@ parts! {
     Component(Component),
     WhereClause(WhereClause),
     Within((Within, Span)),
+    Suppress((SignedDuration, Span)),
     Skip(SkipClause),
     Query(Box<Query>),
     Item(Box<Item>),

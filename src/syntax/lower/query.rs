@@ -1,5 +1,7 @@
 //! Lowers the parts of a sequence pattern.
 
+use jiff::SignedDuration;
+
 use super::Lowerer;
 use crate::syntax::{
     Component, Diagnostic, Expr, Quantity, Query, Span, Strategy, Within, Word, nearest,
@@ -26,13 +28,19 @@ const STRATEGIES: [(&str, Strategy); 4] = [
 /// `AFTER MATCH SKIP PAST LAST`
 pub(super) struct SkipClause;
 
+/// The clauses that say what follows a match, which may come in either order.
+pub(super) struct AfterMatch {
+    pub suppress: Option<(SignedDuration, Span)>,
+    pub skips_past_last: bool,
+}
+
 impl Lowerer {
     pub(super) fn query(
         &mut self,
         components: Vec<Component>,
         selection: Option<WhereClause>,
         within: Option<(Within, Span)>,
-        skips_past_last: bool,
+        after_match: AfterMatch,
         result: Option<Expr>,
         span: Span,
     ) -> Query {
@@ -64,7 +72,8 @@ impl Lowerer {
             strategy,
             condition,
             within,
-            skips_past_last,
+            suppress: after_match.suppress,
+            skips_past_last: after_match.skips_past_last,
             result,
             span,
         }
@@ -161,24 +170,28 @@ impl Lowerer {
         unit: Option<Word>,
         span: Span,
     ) -> (Within, Span) {
-        let unit = unit.map(|unit| unit.text.to_ascii_lowercase());
-        let within = match amount {
-            Value::Duration(length) if unit.is_none() => Some(Within::Time(length)),
-            Value::Number(count) if matches!(unit.as_deref(), Some("event" | "events")) => count
-                .as_i64()
-                .map(|count| Within::Events(count.unsigned_abs())),
-            Value::Number(count) => unit
-                .as_deref()
-                .and_then(Unit::in_pattern)
-                .and_then(|unit| duration_of(count, unit.nanos))
-                .map(Within::Time),
-            _ => None,
-        };
+        let within = length_of(amount, unit);
         if within.is_none() {
             let help = "write a number and one of ms, seconds, minutes, hours, days and events";
             self.refuse(Diagnostic::new(&span, "this is not the length of a window").help(help));
         }
         (within.unwrap_or(Within::Events(0)), span)
+    }
+
+    pub(super) fn suppress(
+        &mut self,
+        amount: Value<'_>,
+        unit: Option<Word>,
+        span: Span,
+    ) -> (SignedDuration, Span) {
+        match length_of(amount, unit) {
+            Some(Within::Time(length)) if length.is_positive() => (length, span),
+            _ => {
+                let help = "write a number above 0 and one of ms, seconds, minutes, hours and days";
+                self.refuse(Diagnostic::new(&span, "this is not a length of time").help(help));
+                (SignedDuration::ZERO, span)
+            }
+        }
     }
 
     pub(super) fn skip_clause(&mut self, words: &[Word], span: &Span) -> SkipClause {
@@ -190,5 +203,21 @@ impl Lowerer {
             ));
         }
         SkipClause
+    }
+}
+
+fn length_of(amount: Value<'_>, unit: Option<Word>) -> Option<Within> {
+    let unit = unit.map(|unit| unit.text.to_ascii_lowercase());
+    match amount {
+        Value::Duration(length) if unit.is_none() => Some(Within::Time(length)),
+        Value::Number(count) if matches!(unit.as_deref(), Some("event" | "events")) => count
+            .as_i64()
+            .map(|count| Within::Events(count.unsigned_abs())),
+        Value::Number(count) => unit
+            .as_deref()
+            .and_then(Unit::in_pattern)
+            .and_then(|unit| duration_of(count, unit.nanos))
+            .map(Within::Time),
+        _ => None,
     }
 }

@@ -166,7 +166,7 @@ pub(crate) enum NodeKind {
     Cell,
 
     // Sequence patterns.
-    /// `(Component | Forbidden)* Selection? Within? Skip? result?`
+    /// `(Component | Forbidden)* Selection? Within? (Suppress? Skip? | Skip Suppress) result?`
     Query,
     /// `MessageName quantity? Name Text?`, where the text is `[]`.
     Component,
@@ -184,6 +184,8 @@ pub(crate) enum NodeKind {
     Selection,
     /// `Amount Name?`
     Within,
+    /// `Amount Name?`
+    Suppress,
     /// `Name*`
     Skip,
 }

@@ -89,6 +89,14 @@ fn keys_of_over_28_digits_keep_their_runs_and_groups() {
     );
 }
 
+/// The first release stored such a key rounded, so it is worked out again from the stored event.
+#[test]
+fn keys_of_over_28_digits_keep_their_runs() {
+    let outputs = finish_stream(restored("long-keys"), "long-keys.events");
+    let expected = sample_text("long-keys.expected");
+    assert_eq!(outputs[0], expected.lines().next().unwrap());
+}
+
 /// The snapshot holds the rows of `cells.csv`.
 #[test]
 fn the_runs_of_a_lone_pattern_over_csv_cells_go_on() {

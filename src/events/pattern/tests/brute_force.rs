@@ -15,14 +15,14 @@ pub struct TestEvent {
 }
 
 impl TestEvent {
-    pub fn stream() -> impl Strategy<Value = Vec<Self>> {
+    pub fn stream(lengths: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Self>> {
         let event = (
             select(&["a", "a", "b", "b", "c"][..]),
             select(&[0, 0, 0, 1][..]),
             0..4_i64,
             0..3_i64,
         );
-        prop::collection::vec(event, 4..11).prop_map(|events| {
+        prop::collection::vec(event, lengths).prop_map(|events| {
             let timed = events
                 .into_iter()
                 .scan(0, |time, (kind, key, value, pause)| {
@@ -72,6 +72,10 @@ fn so_far(values: &[i64]) -> &[i64] {
     &values[..values.len() - 1]
 }
 
+fn distinct(values: &[i64]) -> usize {
+    values.iter().unique().count()
+}
+
 const ANY: &[Condition] = &[
     taking("true", |_, _| true),
     taking("X.v > 0", |_, x| last(x) > 0),
@@ -80,6 +84,9 @@ const AFTER_ANY: &[Condition] = &[taking("X.v >= P.v", |p, x| p.iter().all(|&p| 
 const AFTER_LIST: &[Condition] = &[
     taking("X.v != P[P.LEN].v", |p, x| last(x) != last(p)),
     taking("X.v >= min(P.v)", |p, x| p.iter().any(|&p| last(x) >= p)),
+    taking("X.v < count(unique(P.v))", |p, x| {
+        last(x) < distinct(p) as i64
+    }),
     taking("X.v + P.LEN > P[1].v", |p, x| {
         last(x) + p.len() as i64 > p[0]
     }),
@@ -109,6 +116,19 @@ const LIST: &[Condition] = &[
     }),
     leaving("X.LEN >= 2", |_, x| x.len() >= 2),
     leaving("count(X) < 3", |_, x| x.len() < 3),
+    leaving("X.LEN == 2", |_, x| x.len() == 2),
+    leaving("X.LEN != 2", |_, x| x.len() != 2),
+    leaving("2 < count(X)", |_, x| x.len() > 2),
+    leaving("count(unique(X[..].v)) >= 2", |_, x| distinct(x) >= 2),
+    leaving("count(unique(X.v)) == 2", |_, x| distinct(x) == 2),
+    leaving("len(unique(X.v)) <= 1", |_, x| distinct(x) <= 1),
+    leaving("count(unique(X.v)) < X.LEN", |_, x| distinct(x) < x.len()),
+    leaving("X[X.LEN].v > 0", |_, x| last(x) > 0),
+    leaving("X[X.LEN].v != X[1].v", |_, x| last(x) != x[0]),
+    taking("count(unique(X[..i].v)) < 3", |_, x| distinct(x) < 3),
+    taking("count(unique(X[..i-1].v)) < 2", |_, x| {
+        distinct(so_far(x)) < 2
+    }),
     leaving("sum(X.v) > 2", |_, x| x.iter().sum::<i64>() > 2),
     leaving("X.v <= X[X.LEN].v", |_, x| x.iter().all(|&v| v <= last(x))),
     leaving("X exists (x => x.v == 1)", |_, x| x.contains(&1)),
@@ -143,6 +163,9 @@ pub struct PatternCase {
     is_partitioned: bool,
     window: Option<(i64, &'static str)>,
     skips_past_last: bool,
+    /// In seconds.
+    suppress: Option<i64>,
+    is_key_computed: bool,
 }
 
 impl PatternCase {
@@ -158,6 +181,7 @@ impl PatternCase {
                 Some((2, 2)),
                 Some((2, 99)),
                 Some((1, 2)),
+                Some((2, 4)),
             ][..],
         );
         let steps = prop::collection::vec(
@@ -190,9 +214,20 @@ impl PatternCase {
             any::<bool>(),
             window,
             prop::bool::weighted(0.3),
+            prop::option::weighted(0.25, 1..5_i64),
+            prop::bool::weighted(0.2),
         );
         parts.prop_map(
-            |(written, negations, strategy, is_partitioned, window, skips_past_last)| {
+            |(
+                written,
+                negations,
+                strategy,
+                is_partitioned,
+                window,
+                skips_past_last,
+                suppress,
+                is_key_computed,
+            )| {
                 let mut steps: Vec<Step> = Vec::new();
                 for (kind, counts, picks) in written {
                     let follows_list = steps.last().is_some_and(|step| step.counts.is_some());
@@ -233,6 +268,8 @@ impl PatternCase {
                     is_partitioned,
                     window,
                     skips_past_last,
+                    suppress,
+                    is_key_computed,
                 }
             },
         )
@@ -240,7 +277,15 @@ impl PatternCase {
 
     pub fn text(&self) -> String {
         let mut components = Vec::new();
-        let mut terms = Vec::from_iter(self.is_partitioned.then(|| "[k]".to_owned()));
+        let mut terms = Vec::new();
+        if self.is_partitioned {
+            let key = if self.is_key_computed {
+                "[none ?? k + 1]"
+            } else {
+                "[k]"
+            };
+            terms.push(key.to_owned());
+        }
         for place in 0..=self.steps.len() {
             for (n, negation) in self
                 .negations
@@ -279,12 +324,27 @@ impl PatternCase {
         } else {
             ""
         };
+        let suppress = self
+            .suppress
+            .map_or_else(String::new, |length| format!("SUPPRESS {length} seconds"));
         format!(
-            "PATTERN SEQ({}) WHERE {} {{ {} }} {window} {skip}",
+            "PATTERN SEQ({}) WHERE {} {{ {} }} {window} {suppress} {skip}",
             components.join(", "),
             self.strategy,
             terms.join(" and ")
         )
+    }
+
+    /// Whether its runs are few enough to follow through a long stream.
+    pub fn suits_long_streams(&self) -> bool {
+        let lists = self
+            .steps
+            .iter()
+            .filter(|step| step.counts.is_some())
+            .count();
+        self.strategy != "skip_till_any_match"
+            && lists > 0
+            && (self.window.is_some() || self.steps.len() == 1)
     }
 
     /// The matches that each event decides, and then those left pending.
@@ -305,21 +365,33 @@ impl PatternCase {
         let mut decided = vec![Vec::new(); events.len() + 1];
         // For each key, the first event that may still start a run.
         let mut resumes = [0; 2];
+        // For each key, the first time at which it may have a match.
+        let mut quiet_until = [i64::MIN; 2];
         for found in all {
             let (at, is_by_event) = search.decided(&found);
             let first = found[0][0];
-            let resume = &mut resumes[if self.is_partitioned {
+            let key = if self.is_partitioned {
                 events[first].key
             } else {
                 0
-            }];
+            };
+            let resume = &mut resumes[key];
             if first >= *resume {
                 *resume = if self.skips_past_last {
                     at + usize::from(is_by_event)
                 } else {
                     0
                 };
-                decided[at].push(found);
+                let time = match self.window {
+                    Some((length, "seconds")) if !is_by_event => events[first].time + length,
+                    _ => events
+                        .get(at)
+                        .map_or(i64::from(i32::MAX), |event| event.time),
+                };
+                if self.suppress.is_none() || time >= quiet_until[key] {
+                    quiet_until[key] = time + self.suppress.unwrap_or(0);
+                    decided[at].push(found);
+                }
             }
         }
         decided

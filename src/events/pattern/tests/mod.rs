@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{Arrival, PatternMatcher, Projected};
-use crate::expr::Definitions;
+use super::{Arrival, PatternMatcher, Projected, Watcher};
+use crate::expr::{Definitions, Observer};
 use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::{Source, parse_query};
 use crate::value::Value;
@@ -25,7 +25,25 @@ fn compile(text: &str) -> Arc<SequencePattern> {
     Arc::new(compiled.unwrap_or_else(|diagnostics| panic!("{diagnostics}")))
 }
 
+/// Under this watcher, each partial match is a run of its own.
+struct Unshared;
+
+impl Observer<'_> for Unshared {}
+
+impl Watcher for Unshared {
+    const FOLLOWS_RUNS: bool = true;
+}
+
 fn push(matcher: &mut PatternMatcher, number: usize, event: &TestEvent) {
+    push_watched(matcher, number, event, &mut ());
+}
+
+fn push_watched(
+    matcher: &mut PatternMatcher,
+    number: usize,
+    event: &TestEvent,
+    watcher: &mut impl Watcher,
+) {
     let TestEvent {
         kind,
         key,
@@ -41,7 +59,7 @@ fn push(matcher: &mut PatternMatcher, number: usize, event: &TestEvent) {
         fields: record.fields(),
     };
     matcher
-        .push(&arrival, Timestamp::from_second(time).unwrap(), &mut ())
+        .push(&arrival, Timestamp::from_second(time).unwrap(), watcher)
         .unwrap();
 }
 
@@ -77,7 +95,12 @@ fn found(matcher: &mut PatternMatcher) -> Vec<Found> {
 }
 
 /// The matches after each event and then on draining, with a snapshot and restore before the event `break_at`.
-fn run(text: &str, events: &[TestEvent], break_at: usize) -> Vec<Vec<Found>> {
+fn run(
+    text: &str,
+    events: &[TestEvent],
+    break_at: usize,
+    watcher: &mut impl Watcher,
+) -> Vec<Vec<Found>> {
     let mut matcher = PatternMatcher::new(compile(text));
     let mut all = Vec::new();
     for (number, event) in events.iter().enumerate() {
@@ -87,22 +110,101 @@ fn run(text: &str, events: &[TestEvent], break_at: usize) -> Vec<Vec<Found>> {
                 PatternMatcher::restore(compile(text), &postcard::from_bytes(&bytes).unwrap())
                     .unwrap();
         }
-        push(&mut matcher, number, event);
+        push_watched(&mut matcher, number, event, watcher);
         all.push(found(&mut matcher));
     }
     matcher.drain(Timestamp::MAX, &mut ());
     all.push(found(&mut matcher));
-    assert_eq!(matcher.held(), 0);
+    assert_eq!(matcher.held(), matcher.suppressed());
     all
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 6000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn agrees_with_brute_force_whenever_it_is_restored(case in PatternCase::any(), events in TestEvent::stream(), break_at in 0..16_usize) {
-        prop_assert_eq!(run(&case.text(), &events, break_at), case.matches(&events), "{}", case.text());
+    fn agrees_with_brute_force_whenever_it_is_restored(case in PatternCase::any(), events in TestEvent::stream(4..11), break_at in 0..16_usize) {
+        prop_assert_eq!(run(&case.text(), &events, break_at, &mut ()), case.matches(&events), "{}", case.text());
     }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 600, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn sharing_lists_changes_no_match(
+        case in PatternCase::any().prop_filter("too many runs", PatternCase::suits_long_streams),
+        events in TestEvent::stream(60..90),
+        break_at in 0..120_usize,
+    ) {
+        let text = case.text();
+        prop_assert_eq!(run(&text, &events, break_at, &mut ()), run(&text, &events, usize::MAX, &mut Unshared), "{}", text);
+    }
+}
+
+/// A matcher that has taken this many events of the type `a`, a second apart and with four values.
+fn flooded(text: &str, count: usize) -> PatternMatcher {
+    let mut matcher = PatternMatcher::new(compile(text));
+    for number in 0..count {
+        let event = TestEvent {
+            kind: "a",
+            key: 0,
+            value: number as i64 % 4,
+            time: number as i64,
+        };
+        push(&mut matcher, number, &event);
+        assert!(!matcher.has_matches(), "{text}");
+    }
+    matcher
+}
+
+#[test]
+fn a_flood_is_one_run_and_its_snapshot_has_each_event_once() {
+    for text in [
+        "SEQ(a{5,} x[], b y) WHERE [k] WITHIN 1 hour AFTER MATCH SKIP PAST LAST",
+        "SEQ(a+ x[], ~(c n), b y) WHERE x.v < 9 and x[i].n > x[i-1].n and x.LEN > 9 RETURN sum(x.v)",
+        "SEQ(a+ x[], b y) WHERE y.v != x[1].v",
+        "SEQ(~(c n), a+ x[]) WHERE count(unique(x.v)) >= 5 WITHIN 1 hour",
+    ] {
+        let matcher = flooded(text, 2000);
+        let saved = matcher.save();
+        assert_eq!((saved.runs(), saved.lists.len()), (1, 2000), "{text}");
+        let restored = PatternMatcher::restore(compile(text), &saved).unwrap();
+        assert_eq!(restored.held(), matcher.held(), "{text}");
+    }
+}
+
+#[test]
+fn full_lists_share_their_links() {
+    let saved = flooded("SEQ(a{100} x[], b y)", 2000).save();
+    assert!(saved.lists.len() < 3 * 2000);
+}
+
+#[test]
+fn a_sliding_window_lets_go_of_old_events() {
+    let saved = flooded("SEQ(a+ x[], b y) WITHIN 100 seconds", 2000).save();
+    assert!(saved.events.len() < 250);
+}
+
+#[test]
+fn suppressed_keys_are_forgotten_when_their_time_is_over() {
+    let mut matcher = PatternMatcher::new(compile("SEQ(a x) WHERE [n] SUPPRESS 10 seconds"));
+    for number in 0..100 {
+        let time = number as i64;
+        matcher.advance(Timestamp::from_second(time).unwrap(), &mut ());
+        push(
+            &mut matcher,
+            number,
+            &TestEvent {
+                kind: "a",
+                key: 0,
+                value: 0,
+                time,
+            },
+        );
+    }
+    assert_eq!(matcher.held(), 10);
+    assert_eq!(matcher.matches().len(), 100);
 }
 
 #[test]

@@ -3,11 +3,13 @@
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
+use jiff::SignedDuration;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::reads::{CURRENT, FIRST, ListAggregate, PatternRead, Position};
 use super::rewrite::{Rewriter, TermReads, constant_path};
-use crate::expr::{Compiler, Definitions, Node, Program};
+use super::sharing::{CountTest, Sharing};
+use crate::expr::{Code, Compiler, Definitions, Node, Program};
 use crate::syntax::{
     Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Query, Span, Strategy, Within,
 };
@@ -25,14 +27,25 @@ pub(crate) struct SequencePattern {
     pub steps: Vec<PatternStep>,
     pub negations: Vec<NegatedStep>,
     pub strategy: Strategy,
-    /// The fields that partition.
-    pub key: Vec<usize>,
-    /// Where each of those fields is written.
-    pub key_spans: Vec<Span>,
+    /// The values that partition.
+    pub key: Vec<KeyPart>,
+    /// For how long after a match its partition has no other.
+    pub suppress: Option<(SignedDuration, Span)>,
     pub skips_past_last: bool,
+    /// Of the matches that one run's members make, only the first can come out.
+    pub keeps_first_match: bool,
+    /// Whether any step's list can be shared.
+    pub shares_lists: bool,
     pub result: Option<Node>,
     /// What each slot of the program reads.
     pub reads: Vec<PatternRead>,
+}
+
+/// One of the values that partition.
+#[derive(Debug)]
+pub(crate) enum KeyPart {
+    Field(usize, Span),
+    Computed(Node),
 }
 
 /// What an event must be to stand for a step or a negation.
@@ -59,6 +72,7 @@ pub(crate) struct PatternStep {
     pub tests_leaving: bool,
     /// The running totals that a run keeps, and the field of each.
     pub totals: Vec<(ListAggregate, usize)>,
+    pub sharing: Sharing,
 }
 
 #[derive(Debug)]
@@ -77,6 +91,8 @@ pub(crate) struct Term {
     pub elements: RangeInclusive<usize>,
     /// A list that is complete by then, each of whose elements it tests from this one on.
     pub for_each: Option<(usize, usize)>,
+    pub reads: Vec<PatternRead>,
+    pub count_test: Option<CountTest>,
 }
 
 impl SequencePattern {
@@ -111,7 +127,6 @@ impl SequencePattern {
                 .map(negation)
                 .collect(),
             key: Vec::new(),
-            key_spans: Vec::new(),
             rewriter: Rewriter::new([taken, forbidden].concat(), definitions),
             compiler: Compiler::new(definitions),
             unanchored: Vec::new(),
@@ -154,6 +169,7 @@ impl SequencePattern {
         let expressions = self
             .terms()
             .chain(&self.result)
+            .chain(self.computed_keys())
             .chain(self.program.bodies());
         let of_expressions = expressions.flat_map(Node::descendants).filter_map(|node| {
             match self.reads[node.slot()?] {
@@ -168,14 +184,11 @@ impl SequencePattern {
                 PatternRead::Count { .. } => None,
             }
         });
-        let of_key = self.filters().flat_map(|filter| {
-            let parts = self.key.iter().zip(&self.key_spans);
-            parts.map(|(&field, span)| {
-                (
-                    filter.component.kind.text.as_str(),
-                    &self.paths[field],
-                    span,
-                )
+        let of_key = self.filters().flat_map(move |filter| {
+            let kind = filter.component.kind.text.as_str();
+            self.key.iter().filter_map(move |part| match part {
+                KeyPart::Field(field, span) => Some((kind, &self.paths[*field], span)),
+                KeyPart::Computed(_) => None,
             })
         });
         of_expressions.chain(of_key)
@@ -187,9 +200,28 @@ impl SequencePattern {
             .position(|filter| filter.component.kind.text == name)
     }
 
-    /// The paths that partition.
+    /// The paths that the key is, or is computed from.
     pub fn key_paths(&self) -> impl Iterator<Item = &[String]> {
-        self.key.iter().map(|&field| &self.paths[field][..])
+        let fields = self.key.iter().flat_map(|part| match part {
+            KeyPart::Field(field, _) => vec![*field],
+            KeyPart::Computed(node) => {
+                let reads = reached_by(node, &self.program)
+                    .filter_map(|node| Some(self.reads[node.slot()?]));
+                let fields = reads.filter_map(|read| match read {
+                    PatternRead::Latest { field } => Some(field),
+                    _ => None,
+                });
+                fields.unique().collect()
+            }
+        });
+        fields.map(|field| &self.paths[field][..])
+    }
+
+    fn computed_keys(&self) -> impl Iterator<Item = &Node> {
+        self.key.iter().filter_map(|part| match part {
+            KeyPart::Field(..) => None,
+            KeyPart::Computed(node) => Some(node),
+        })
     }
 
     /// Whether a match can depend on more than one event.
@@ -208,12 +240,14 @@ impl SequencePattern {
                     | PatternRead::Column { field: 0, .. }
             )
         };
-        self.reads.iter().any(is_whole) || self.key.contains(&0)
+        self.reads.iter().any(is_whole) || self.key_paths().any(<[String]>::is_empty)
     }
 
-    /// Whether it has keys, and the events of one make no difference to another.
+    /// Whether its keys are just its `key_paths`, and the events of one make no difference to another.
     pub fn keeps_keys_apart(&self) -> bool {
-        !self.key.is_empty() && self.strategy != Strategy::StrictContiguity
+        !self.key.is_empty()
+            && self.computed_keys().next().is_none()
+            && self.strategy != Strategy::StrictContiguity
     }
 
     /// Whether events that fit no step still make a difference.
@@ -277,6 +311,7 @@ impl PatternStep {
             leaving: Vec::new(),
             tests_leaving: false,
             totals: Vec::new(),
+            sharing: Sharing::Never,
         }
     }
 }
@@ -284,8 +319,7 @@ impl PatternStep {
 struct PatternDraft<'q> {
     steps: Vec<PatternStep>,
     negations: Vec<NegatedStep>,
-    key: Vec<usize>,
-    key_spans: Vec<Span>,
+    key: Vec<KeyPart>,
     rewriter: Rewriter<'q>,
     compiler: Compiler<'q>,
     /// The terms on `r[i]` that do not look back, each with its step.
@@ -308,7 +342,8 @@ impl PatternDraft<'_> {
             _ => {
                 let (rewritten, usage) = self.rewriter.term(term);
                 let node = self.compiler.condition(&rewritten);
-                if let Err(diagnostic) = self.place(node, &usage) {
+                let count_test = self.rewriter.count_test(&rewritten);
+                if let Err(diagnostic) = self.place(node, &usage, count_test) {
                     self.rewriter.diagnostics.push(diagnostic);
                 }
             }
@@ -316,31 +351,37 @@ impl PatternDraft<'_> {
     }
 
     fn partition_by(&mut self, expr: &Expr) {
-        let variables = || {
-            self.steps
+        let is_through_step = |part: &Expr| {
+            let mut variables = self
+                .steps
                 .iter()
-                .map(|step| &step.filter.component.variable.text)
+                .map(|step| &step.filter.component.variable.text);
+            constant_path(part).is_some_and(|path| {
+                path.len() > 1
+                    && !part.span.text().starts_with("this")
+                    && variables.contains(&path[0])
+            })
         };
-        match constant_path(expr).filter(|path| {
-            path.len() < 2
-                || expr.span.text().starts_with("this")
-                || !variables().contains(&path[0])
-        }) {
-            Some(path) => {
-                self.key.push(self.rewriter.field(&path));
-                self.key_spans.push(expr.span.clone());
-            }
-            None => self.rewriter.diagnostics.push(
-                Diagnostic::new(
-                    &expr.span,
-                    "a partition is named by a path that every event has",
-                )
-                .help("write it without a step, as in `[user]` or `[device.id]`"),
-            ),
+        if let Some(part) = expr.descendants().find(|part| is_through_step(part)) {
+            let diagnostic = Diagnostic::new(
+                &part.span,
+                "a partition is named by a path that every event has",
+            );
+            let help = "write it without a step, as in `[user]` or `[device.id]`";
+            return self.rewriter.diagnostics.push(diagnostic.help(help));
         }
+        self.key.push(match constant_path(expr) {
+            Some(path) => KeyPart::Field(self.rewriter.field(&path), expr.span.clone()),
+            None => KeyPart::Computed(self.compiler.value(expr)),
+        });
     }
 
-    fn place(&mut self, node: Node, usage: &TermReads) -> Result<(), Diagnostic> {
+    fn place(
+        &mut self,
+        node: Node,
+        usage: &TermReads,
+        count_test: Option<CountTest>,
+    ) -> Result<(), Diagnostic> {
         let places = usage.reads.iter().filter_map(|read| read.places());
         let places = places
             .flat_map(|(step, positions)| positions.map(|at| (step, at)))
@@ -418,6 +459,8 @@ impl PatternDraft<'_> {
                 node,
                 elements: every,
                 for_each,
+                reads: usage.reads.clone(),
+                count_test,
             });
             return Ok(());
         }
@@ -441,6 +484,8 @@ impl PatternDraft<'_> {
             node,
             elements,
             for_each,
+            reads: usage.reads.clone(),
+            count_test,
         });
         Ok(())
     }
@@ -495,6 +540,14 @@ impl PatternDraft<'_> {
             .finish()
             .map_err(|more| diagnostics.extend(more))
             .unwrap_or_default();
+        for part in &self.key {
+            if let KeyPart::Computed(node) = part
+                && diagnostics.is_empty()
+                && let Err(diagnostic) = check_computed_key(node, &program)
+            {
+                diagnostics.push(diagnostic);
+            }
+        }
         diagnostics.into_result()?;
         let reads = program
             .slots
@@ -519,6 +572,22 @@ impl PatternDraft<'_> {
             step.tests_leaving =
                 !step.leaving.is_empty() || step.filter.joint.iter().any(may_be_unreached);
         }
+        for list in 0..self.steps.len() {
+            let sharing = Sharing::of(list, &self.steps, &self.negations, query.strategy);
+            let step = &mut self.steps[list];
+            step.sharing = sharing;
+            if sharing != Sharing::Never {
+                // These totals serve only `RETURN`, and would differ from start to start.
+                step.totals
+                    .retain(|(aggregate, _)| *aggregate == ListAggregate::Distinct);
+            }
+        }
+        let shares_lists = self.steps.iter().any(|step| step.sharing != Sharing::Never);
+        // Members that wait for their windows to close become matches at different times.
+        let waits = self
+            .negations
+            .iter()
+            .any(|negation| negation.after == self.steps.len());
         let mut types = Vec::new();
         let steps = self.steps.iter_mut().map(|step| &mut step.filter);
         for filter in steps.chain(
@@ -542,12 +611,45 @@ impl PatternDraft<'_> {
             negations: self.negations,
             strategy: query.strategy,
             key: self.key,
-            key_spans: self.key_spans,
+            suppress: query.suppress.clone(),
+            keeps_first_match: query.skips_past_last || query.suppress.is_some() && !waits,
+            shares_lists,
             skips_past_last: query.skips_past_last,
             result,
             reads,
         })
     }
+}
+
+/// The nodes of an expression and, if it calls a `$def`, those of all that the pattern calls.
+fn reached_by<'p>(node: &'p Node, program: &'p Program) -> impl Iterator<Item = &'p Node> {
+    let mut roots = vec![node];
+    if node
+        .descendants()
+        .any(|node| matches!(node.code, Code::Defined(_)))
+    {
+        roots.extend(program.bodies());
+    }
+    roots.into_iter().flat_map(Node::descendants)
+}
+
+/// An event must have the same key whenever it is asked, and events must be able to differ in it.
+fn check_computed_key(key: &Node, program: &Program) -> Result<(), Diagnostic> {
+    let varies = |node: &&Node| matches!(node.code, Code::Now | Code::Uuid);
+    if let Some(node) = reached_by(key, program).find(varies) {
+        let message = format!(
+            "a partition depends on its event alone, and not on `{}`",
+            node.span.brief()
+        );
+        return Err(Diagnostic::new(&key.span, message));
+    }
+    if !reached_by(key, program).any(|node| node.slot().is_some()) {
+        return Err(
+            Diagnostic::new(&key.span, "this partition is the same for every event")
+                .help("name a field without quotes, as in `[user]` or `[lower(user)]`"),
+        );
+    }
+    Ok(())
 }
 
 fn reads_no_other_element(mut positions: impl Iterator<Item = Position>) -> bool {

@@ -59,6 +59,8 @@ pub(crate) enum ListAggregate {
     Average,
     Min,
     Max,
+    /// `count(unique(…))`, whose read gives that number.
+    Distinct,
 }
 
 impl ListAggregate {

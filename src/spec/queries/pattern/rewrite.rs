@@ -4,9 +4,11 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::reads::{CURRENT, FIRST, LAST, ListAggregate, PatternRead, Position};
+use super::sharing::CountTest;
 use crate::expr::{Definitions, Slot, SlotKind};
 use crate::syntax::{
-    Arithmetic, Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Span, nearest, spell_path,
+    Arithmetic, Comparison, Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Span, Verb,
+    nearest, spell_path,
 };
 use crate::value::Value;
 
@@ -98,7 +100,11 @@ impl<'q> Rewriter<'q> {
 
     fn rewrite(&mut self, expr: &Expr, call: EnclosingCall) -> Expr {
         let (base, keys) = split_keys(expr);
-        match self.reference(base, &keys, call) {
+        let read = match self.distinct_count(expr) {
+            Some(read) => Ok(Some(read)),
+            None => self.reference(base, &keys, call),
+        };
+        match read {
             Ok(Some(read)) => {
                 self.term.reads.push(read);
                 let number = self.reads.insert_full(read).0;
@@ -131,6 +137,42 @@ impl<'q> Rewriter<'q> {
             }
             _ => Expr::new(expr.op.clone(), operands, expr.span.clone()),
         }
+    }
+
+    /// The one read that stands for `count(unique(r.field))`, where the elements start at the first.
+    fn distinct_count(&mut self, expr: &Expr) -> Option<PatternRead> {
+        let (EnclosingCall::Count | EnclosingCall::Length) = enclosing_call(expr) else {
+            return None;
+        };
+        let unique = &expr.operands[0];
+        let (Op::Call { name, .. }, [elements]) = (&unique.op, &unique.operands[..]) else {
+            return None;
+        };
+        if name.text != "unique" {
+            return None;
+        }
+        let (base, keys) = split_keys(elements);
+        match self.reference(base, &keys, EnclosingCall::Total(ListAggregate::Distinct)) {
+            Ok(Some(read @ PatternRead::Column { total: Some(_), .. })) => Some(read),
+            _ => None,
+        }
+    }
+
+    /// The test that a rewritten term is, if it only compares a list's count with a constant.
+    pub fn count_test(&self, term: &Expr) -> Option<CountTest> {
+        let (Op::Test(test), [left, right]) = (&term.op, &term.operands[..]) else {
+            return None;
+        };
+        let (Verb::Compare(comparison), false) = (test.verb, test.negated) else {
+            return None;
+        };
+        let (number, comparison, constant) = match (&left.op, &right.op) {
+            (Op::Supplied(number), _) => (number, comparison, right),
+            (_, Op::Supplied(number)) => (number, mirrored(comparison), left),
+            _ => return None,
+        };
+        let constant = usize::try_from(self.whole(constant)?).ok()?;
+        CountTest::new(self.reads[*number], comparison, constant)
     }
 
     /// Whether this names elements of a list step, and not a number such as `r.LEN`.
@@ -386,6 +428,17 @@ fn enclosing_call(expr: &Expr) -> EnclosingCall {
             name => ListAggregate::named(name).map_or(EnclosingCall::Other, EnclosingCall::Total),
         },
         _ => EnclosingCall::Other,
+    }
+}
+
+/// The comparison that says the same with its sides swapped.
+fn mirrored(comparison: Comparison) -> Comparison {
+    match comparison {
+        Comparison::Equal => Comparison::Equal,
+        Comparison::Less => Comparison::Greater,
+        Comparison::AtMost => Comparison::AtLeast,
+        Comparison::Greater => Comparison::Less,
+        Comparison::AtLeast => Comparison::AtMost,
     }
 }
 
