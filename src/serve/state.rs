@@ -84,7 +84,9 @@ impl State {
             failed: Vec::new(),
             log: Vec::new(),
         };
-        log.into_iter().try_for_each(|entry| state.replay(entry))?;
+        for entry in log {
+            state.replay(entry);
+        }
         if is_outdated {
             warnings.extend(state.rules.change_files(files)?);
         }
@@ -103,7 +105,7 @@ impl State {
         })
     }
 
-    fn replay(&mut self, LogEntry { at, input }: LogEntry) -> Result<(), Diagnostics> {
+    fn replay(&mut self, LogEntry { at, input }: LogEntry) {
         self.clock = time(at);
         match input {
             LoggedInput::Event(json) => {
@@ -111,9 +113,8 @@ impl State {
                 self.hold(&json, &Headers::default());
             }
             LoggedInput::Tick => _ = self.advance(),
-            LoggedInput::Amendment(amendment) => self.rules.replay(amendment, self.clock)?,
+            LoggedInput::Amendment(amendment) => self.rules.replay(amendment, self.clock),
         }
-        Ok(())
     }
 
     fn read_clock(&mut self) {

@@ -128,30 +128,33 @@ impl RuleSet {
                 }
             }
         }
+        self.count_broken();
+    }
+
+    /// Starts the broken specs that compile after a change of the others, which may have brought what they lacked.
+    fn retry_broken_specs(&mut self) -> Warnings {
+        let broken = names(&self.posted, |rule| {
+            rule.spec.is_some() && rule.error.is_some()
+        });
+        if broken.is_empty() {
+            return Warnings::new();
+        }
+        let started = compile_sound(&mut self.posted, broken, |rules| {
+            start(&self.files, rules, &self.options)
+        });
+        self.count_broken();
+        // The change itself is done, so it must not fail here. At worst the broken specs stay as they are.
+        started
+            .and_then(|(engine, _)| self.change_engine(engine))
+            .unwrap_or_default()
+    }
+
+    fn count_broken(&mut self) {
         self.broken = self
             .posted
             .values()
             .filter(|rule| rule.error.is_some())
             .count();
-    }
-
-    /// Starts the broken rules that compile after a change, which may have brought what they lacked.
-    fn retry_broken(&mut self) -> Result<Warnings, Diagnostics> {
-        let mut warnings = Warnings::new();
-        if self.broken == 0 {
-            return Ok(warnings);
-        }
-        let broken = names(&self.posted, |rule| {
-            rule.spec.is_some() && rule.error.is_some()
-        });
-        if self.has_new_engine && !broken.is_empty() {
-            let (engine, _) = compile_sound(&mut self.posted, broken, |rules| {
-                start(&self.files, rules, &self.options)
-            })?;
-            warnings = self.change_engine(engine)?;
-        }
-        self.start_missing_statements();
-        Ok(warnings)
     }
 
     pub(super) fn save(&mut self) -> SavedRules {
@@ -230,7 +233,7 @@ impl RuleSet {
     pub fn change_files(&mut self, files: EngineBuilder) -> Result<Warnings, Diagnostics> {
         let mut warnings = self.change_engine(build_with_stored(&files, &self.posted)?)?;
         self.files = files;
-        warnings.extend(self.retry_broken()?);
+        warnings.extend(self.retry_broken_specs());
         Ok(warnings)
     }
 
@@ -262,7 +265,8 @@ impl RuleSet {
             .chain(&amendment.removed)
             .filter_map(|name| self.posted.get(name));
         let mut warnings = Warnings::new();
-        if put.values().chain(replaced).any(|rule| rule.spec.is_some()) {
+        let changes_specs = put.values().chain(replaced).any(|rule| rule.spec.is_some());
+        if changes_specs {
             let kept = self
                 .posted
                 .iter()
@@ -291,7 +295,12 @@ impl RuleSet {
             _ => self.posted.retain(|name, _| !removed.contains(name)),
         }
         self.posted.extend(put);
-        warnings.extend(self.retry_broken()?);
+        if changes_specs {
+            warnings.extend(self.retry_broken_specs());
+        }
+        if self.broken > 0 {
+            self.start_missing_statements();
+        }
         Ok(warnings)
     }
 
@@ -365,11 +374,7 @@ impl RuleSet {
     }
 
     /// Does an amendment from the log again. A rule of it that no longer compiles is kept with its error.
-    pub(super) fn replay(
-        &mut self,
-        amendment: Amendment,
-        now: Timestamp,
-    ) -> Result<(), Diagnostics> {
+    pub(super) fn replay(&mut self, amendment: Amendment, now: Timestamp) {
         let put = amendment.put.clone();
         let mut refused = self.amend_in_part(amendment, now).refused;
         for (name, text) in put {
@@ -382,7 +387,9 @@ impl RuleSet {
             self.posted.insert(name, rule);
             self.broken += 1;
         }
-        self.retry_broken().map(drop)
+        if self.broken > 0 {
+            self.count_broken();
+        }
     }
 }
 
