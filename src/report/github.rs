@@ -8,6 +8,9 @@ use super::summary::{coverage_summary, lacks, mistake_summary, mutation_summary}
 use crate::syntax::Span;
 use crate::value::printable;
 
+/// GitHub cuts a message at this many characters, and no character is shorter than a byte.
+const MOST_BYTES: usize = 4096;
+
 pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     for case in groups(report).iter().flat_map(|group| &group.cases) {
         let title = match case.ending {
@@ -65,7 +68,19 @@ fn annotate(
             span.line()
         )?;
     }
-    writeln!(out, "title={title}::{}", data(message))
+    writeln!(out, "title={title}::{}", data(&shortened(message)))
+}
+
+/// Leaves out the middle of a long message. It starts with the reason, and a trace ends with its error.
+fn shortened(message: &str) -> String {
+    const GAP: &str = "\n… cut to fit an annotation; the text report has it all …\n";
+    if message.len() <= MOST_BYTES {
+        return message.into();
+    }
+    let end_bytes = MOST_BYTES / 4;
+    let start = &message[..message.floor_char_boundary(MOST_BYTES - end_bytes - GAP.len())];
+    let end = &message[message.ceil_char_boundary(message.len() - end_bytes)..];
+    [start, GAP, end].concat()
 }
 
 fn data(text: &str) -> String {

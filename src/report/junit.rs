@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 use quick_xml::writer::ElementWriter;
@@ -84,7 +85,7 @@ fn write_case(
             ("line", span.line().to_string()),
         ]
     });
-    let attributes = [("classname", group.name.into()), ("name", name)]
+    let attributes = [("classname", class_name(group.name)), ("name", name)]
         .into_iter()
         .chain(place.into_iter().flatten());
     let testcase = element(xml, "testcase", attributes);
@@ -102,6 +103,15 @@ fn write_case(
         Ending::Unloaded => testcase.write_inner_content(|xml| write_trouble("error", xml)),
     }?;
     Ok(())
+}
+
+/// Jenkins reads what stands before the last dot as a package, so `stories/shop.story` is `stories.shop`.
+fn class_name(path: &str) -> String {
+    let path = path.strip_suffix(".story").unwrap_or(path);
+    let parts = path
+        .split(['/', '\\'])
+        .filter(|part| !matches!(*part, "" | "."));
+    parts.map(|part| part.replace('.', "_")).join(".")
 }
 
 fn element<'x, 'o>(

@@ -406,3 +406,42 @@ fn a_report_that_cannot_be_written_is_an_error_and_stops_no_other() {
         2
     );
 }
+
+#[test]
+fn lcov_has_no_count_that_another_contradicts() {
+    let spec = "$when a (n > 0 || m > 0) => (payload = twice(n))
+$when a (n > 0) => (z = if n > 5 then n > 9 else 0)
+$when a (n < 0) => never.sent
+$when b => never.sent
+$def twice(n) = if n > 0 then 2 * n else 0
+$when c => never.sent";
+    let project = crate::stories::project(spec, "$send a (n = 1)\n$expect (payload == 2)");
+    let lcov = report_all(project, &[], 0).read("out/lcov");
+    assert_eq!(
+        starting(&lcov, "DA:").join(" "),
+        "DA:1,1 DA:2,1 DA:3,0 DA:4,0 DA:5,1 DA:6,0"
+    );
+    assert_eq!(
+        starting(&lcov, "BRDA:3").join(" "),
+        "BRDA:3,0,0,- BRDA:3,0,1,-"
+    );
+    assert_eq!(
+        starting(&lcov, "FNDA:").join(" "),
+        "FNDA:1,a:1 FNDA:1,a:2 FNDA:0,c:6"
+    );
+}
+
+#[test]
+fn an_annotation_fits_what_github_shows() {
+    let spec = "$when a => ctx.foreach (list = [1..150], item = 'i', msg = 'b', note = 'éééééééééééééééééééé')";
+    let project = crate::stories::project(spec, "$send a (n = 0)\n$expect b.never");
+    let github = report_all(project, &[], 1).read("out/github");
+    let (_, message) = starting(&github, "::error")[0]
+        .split_once("failed::")
+        .unwrap();
+    let message = message.replace("%0A", "\n");
+    assert!(
+        message.len() <= 4096 && message.contains("cut to fit"),
+        "{message}"
+    );
+}
