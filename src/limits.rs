@@ -25,8 +25,17 @@ pub const CALL_DEPTH: usize = if cfg!(feature = "grow-stack") {
     64
 };
 
-/// The `$def` calls and list elements that one evaluation may go through.
+/// The steps of one evaluation or send: its messages, its `$def` calls and the list elements that it goes through.
 pub const EVALUATION_STEPS: usize = 200_000_000;
+
+/// So many bytes that are read or built count as one more of the [`EVALUATION_STEPS`].
+pub const STEP_BYTES: usize = 128;
+
+/// The memory that one evaluation or send may hold at once, in bytes: its values, frames, outputs and trace.
+pub const EVALUATION_BYTES: usize = 512 << 20;
+
+/// The values that the lines of one trace carry, in bytes. Later lines have only their text.
+pub const TRACE_VALUE_BYTES: usize = 32 << 20;
 
 /// How much the aliases of one YAML document may add to it, in bytes.
 pub const YAML_ALIAS_BYTES: usize = 16 << 20;

@@ -3,7 +3,18 @@
 //! Without the feature `grow-stack` all runs on the caller's stack, and the [limits](crate::limits) on depth are lower.
 
 #[cfg(feature = "grow-stack")]
-pub(crate) use stacker::{grow, maybe_grow};
+pub(crate) use stacker::grow;
+
+/// Runs on a new stack of `bytes` if less than `margin` is left. That stack counts against the budget.
+#[cfg(feature = "grow-stack")]
+#[inline(always)]
+pub(crate) fn maybe_grow<T>(margin: usize, bytes: usize, run: impl FnOnce() -> T) -> T {
+    if stacker::remaining_stack().is_some_and(|left| left >= margin) {
+        return run();
+    }
+    let _stack = crate::budget::Charge::reserve(bytes);
+    grow(bytes, run)
+}
 
 #[cfg(not(feature = "grow-stack"))]
 pub(crate) fn grow<T>(_bytes: usize, run: impl FnOnce() -> T) -> T {

@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use super::engine_args::ReadArgs;
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
+use crate::story::{Suite, check_with};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,6 +28,9 @@ pub struct CheckArgs {
     /// Records such as the rules will be given, in any input format
     #[arg(long, value_name = "DATA")]
     sample: Option<PathBuf>,
+
+    #[command(flatten)]
+    read: ReadArgs,
 }
 
 pub fn run(mut args: CheckArgs, console: &Console) -> Result<ExitStatus, CommandError> {
@@ -43,7 +48,12 @@ pub fn run(mut args: CheckArgs, console: &Console) -> Result<ExitStatus, Command
                 .into(),
         );
     }
-    let findings = crate::story::check(&args.paths, &args.specs, args.sample.as_deref());
+    let suite = Suite {
+        specs: args.specs,
+        engine: args.read.builder(),
+        ..Suite::default()
+    };
+    let findings = check_with(&suite, &args.paths, args.sample.as_deref());
     for diagnostic in findings.warnings.iter().chain(findings.mistakes.iter()) {
         console.show(diagnostic);
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::engine_args::ReadArgs;
 use crate::{Diagnostic, Diagnostics, Scope, Source, Time, Value, printable, read_specs};
 use clap::{Args, ValueHint};
 use itertools::Itertools;
@@ -74,6 +75,9 @@ pub struct ScopeArgs {
     /// Fix the clock, as in 2026-03-01T09:00:00Z
     #[arg(long, value_name = "TIME", value_parser = time)]
     now: Option<Timestamp>,
+
+    #[command(flatten)]
+    read: ReadArgs,
 }
 
 impl ScopeArgs {
@@ -84,6 +88,9 @@ impl ScopeArgs {
         }
         if let Some(now) = self.now {
             scope.fix_clock(now);
+        }
+        for folder in &self.read.allow_read {
+            scope.allow_read(folder);
         }
         scope.import(
             &self

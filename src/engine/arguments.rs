@@ -20,6 +20,9 @@ impl<'a> Flow<'a> {
         let mut doubtful = Vec::new();
         for (name, node) in listed {
             let calculated = self.calculate(program, node)?;
+            if let (None, Some(spread)) = (name, &calculated.0) {
+                self.require_room(spread.copy_bytes())?;
+            }
             match (name, &calculated) {
                 (Some(name), (_, Some(gap))) => doubtful.push((name.as_str().into(), *gap)),
                 (None, (Some(Value::Object(spread)), Some(gap))) => {

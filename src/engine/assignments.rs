@@ -74,7 +74,9 @@ impl<'a> Flow<'a> {
             let value = if keys.is_empty() {
                 new
             } else {
-                Some(stored(whole(), &keys, new, Some(target))?)
+                let whole = whole();
+                self.require_room(whole.as_ref().map_or(0, Value::copy_bytes))?;
+                Some(stored(whole, &keys, new, Some(target))?)
             };
             let name = Text::from(name.as_str());
             let is_to_story = *is_to_story || is_declared;

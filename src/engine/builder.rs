@@ -1,6 +1,6 @@
 //! Gathers specs, executors and settings, and compiles them into an engine.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -23,6 +23,7 @@ pub struct EngineBuilder {
 pub(crate) struct Settings {
     pub has_mocks: bool,
     pub allowed_hosts: Vec<String>,
+    pub allowed_folders: Vec<PathBuf>,
     pub max_depth: usize,
     pub max_messages: usize,
     pub max_time: Option<Duration>,
@@ -36,6 +37,7 @@ impl Default for Settings {
         Settings {
             has_mocks: false,
             allowed_hosts: Vec::new(),
+            allowed_folders: Vec::new(),
             max_depth: MESSAGE_DEPTH,
             max_messages: MESSAGES_PER_SEND,
             max_time: None,
@@ -92,6 +94,13 @@ impl EngineBuilder {
         self
     }
 
+    /// Lets `load()`, `$feed`, `$given` and `$cases` read below a folder. Without this they read only below the
+    /// working directory, and below the folder that holds the folder of their own file.
+    pub fn allow_read(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.settings.allowed_folders.push(folder.into());
+        self
+    }
+
     /// How deeply messages may nest.
     pub fn max_depth(mut self, depth: usize) -> Self {
         self.settings.max_depth = depth;
@@ -104,7 +113,7 @@ impl EngineBuilder {
         self
     }
 
-    /// How long one send may take. It is checked at each message, and cuts sleeps and HTTP calls short.
+    /// How long one send may take. It stops messages and expressions, and cuts sleeps and HTTP calls short.
     pub(crate) fn max_time(mut self, time: Duration) -> Self {
         self.settings.max_time = Some(time);
         self
@@ -130,6 +139,7 @@ impl EngineBuilder {
             documents,
             declared,
             settings.start.unwrap_or_else(Timestamp::now),
+            settings.allowed_folders.clone(),
         );
         mistakes.extend(diagnostics);
         mistakes.into_result()?;

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::answers::Unanswered;
 use super::matching::limit;
 use super::{Flow, Message, RuleError, RuleErrorKind};
+use crate::budget::Budget;
 use crate::expr::{Code, Env, Evaluated, Gap, GapKind, Node, Program, Recorder, Slot};
 use crate::syntax::{Delivery, Each};
 use crate::value::{Object, Value};
@@ -16,7 +17,12 @@ impl<'a> Flow<'a> {
     /// Sends a message in this flow, and gives the payload if it set one.
     pub(super) fn ask(&mut self, message: Message<'a>) -> Result<Option<Value<'a>>, RuleError> {
         let writes = self.scope.payload_writes;
-        self.deliver(message, Delivery::SameFlow)?;
+        if self.scope.budget.is_some() {
+            self.deliver(message, Delivery::SameFlow)?;
+        } else {
+            // An expression of a story sends it, outside any `$send`.
+            self.with_budget(|flow| flow.deliver(message, Delivery::SameFlow))?;
+        }
         Ok(if self.scope.payload_writes > writes {
             self.scope.payload.clone()
         } else {
@@ -29,6 +35,7 @@ impl<'a> Flow<'a> {
         program: &'a Program,
         node: &'a Node,
     ) -> Result<Calculated<'a>, RuleError> {
+        self.check_budget()?;
         let mut probe = self.journal.probe.like();
         let mut env = StepEnv {
             flow: self,
@@ -131,6 +138,11 @@ impl<'a> Env<'a> for StepEnv<'_, 'a> {
 
     fn has_beside(&mut self, slot: &Slot, key: &str) -> bool {
         self.flow.scope.load(&slot.beside(key)).is_some()
+    }
+
+    #[inline]
+    fn budget(&self) -> Option<&Budget> {
+        self.flow.scope.budget.as_deref()
     }
 
     fn now(&mut self) -> Timestamp {

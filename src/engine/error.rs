@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::ser::SerializeStruct;
 
+use super::Secrets;
 use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
@@ -19,6 +20,8 @@ struct Raised {
     is_traced: bool,
     /// Its place is a path that is absent.
     is_of_absent_path: bool,
+    /// It is a refusal: a throw, an assertion, or an error of a `<before>` rule.
+    ends_all_rules: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,12 +75,33 @@ impl RuleError {
             diagnostic,
             is_traced: false,
             is_of_absent_path: false,
+            ends_all_rules: false,
         }))
     }
 
     pub(super) fn of_absent_path(mut self) -> Self {
         self.0.is_of_absent_path = true;
         self
+    }
+
+    pub(super) fn ending_all_rules(mut self) -> Self {
+        self.0.ends_all_rules = true;
+        self
+    }
+
+    /// Whether the other rules for a message from outside go on after it.
+    pub(super) fn ends_only_its_rule(&self) -> bool {
+        self.is_catchable() && !self.0.ends_all_rules
+    }
+
+    pub(super) fn diagnostic_mut(&mut self) -> &mut Diagnostic {
+        &mut self.0.diagnostic
+    }
+
+    /// Masks the credentials in its message and its code.
+    pub(super) fn hide(&mut self, secrets: &Secrets) {
+        secrets.hide(&mut self.0.diagnostic.message);
+        self.0.code = secrets.hide_in(&self.0.code);
     }
 
     /// The path whose absence raised it, if one did.

@@ -1,9 +1,5 @@
 //! One flow: takes a message through its contract, its rules and its executor.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
-
 use jiff::Timestamp;
 
 use super::matching::{Matches, RuleMatch};
@@ -12,8 +8,9 @@ use super::{
     Call, Clock, Disposition, Engine, Entry, Handler, Journal, Message, Overrides, RuleError,
     RuleErrorKind, Sender, TraceEvent, Variables, executors, matching,
 };
+use crate::budget;
 use crate::expr::{Gap, STACK_GROWTH, STACK_MARGIN};
-use crate::spec::{HOOKS, Route, SpecRule, Step};
+use crate::spec::{HOOKS, Phase, Route, SpecRule, Step};
 use crate::syntax::{Delivery, FlowOrder, Span};
 use crate::value::Value;
 
@@ -55,10 +52,8 @@ pub(crate) struct Flow<'a> {
     pub(super) depth: usize,
     /// The depth of the next entry in the trace.
     pub(super) indent: usize,
-    /// The messages since the first, in all the flows that followed from it.
-    pub(super) count: Arc<AtomicUsize>,
-    /// When the send runs out of time.
-    pub(super) deadline: Option<Instant>,
+    /// The number of messages that followed from the last send, with itself.
+    pub(super) messages_sent: usize,
     pub(super) launcher: Option<Launcher<'a>>,
     pub(super) detached: Vec<Detached<'a>>,
     pub(super) result_doubt: Option<Gap<'a>>,
@@ -79,8 +74,7 @@ impl<'a> Flow<'a> {
             running: Vec::new(),
             depth: 0,
             indent: 0,
-            count: Arc::default(),
-            deadline: None,
+            messages_sent: 0,
             launcher: None,
             detached: Vec::new(),
             result_doubt: None,
@@ -91,12 +85,17 @@ impl<'a> Flow<'a> {
     /// Sends a message from outside and waits for all that follows. Gives its resulting value; its
     /// errors go to the journal. Ask [`doubt_of_result`](Self::doubt_of_result) before handing the value out.
     pub fn send(&mut self, message: Message<'a>) -> Option<Value<'a>> {
-        self.count.store(0, Ordering::Relaxed);
-        self.deadline = self
-            .engine
-            .settings
-            .max_time
-            .and_then(|time| Instant::now().checked_add(time));
+        self.with_budget(|flow| {
+            let value = flow.send_within_budget(message)?;
+            // Whoever sent the message will write this out.
+            flow.hold_written(&value)
+                .map_err(|error| flow.end_with(error))
+                .ok()?;
+            Some(value)
+        })
+    }
+
+    fn send_within_budget(&mut self, message: Message<'a>) -> Option<Value<'a>> {
         self.result_doubt = None;
         self.scope.doubt_of_flow = None;
         self.scope.payload_absence = None;
@@ -153,7 +152,7 @@ impl<'a> Flow<'a> {
 
     /// The number of messages that followed from the last send, with itself.
     pub fn messages_sent(&self) -> usize {
-        self.count.load(Ordering::Relaxed)
+        self.messages_sent
     }
 
     pub(super) fn run_to_end(
@@ -171,16 +170,19 @@ impl<'a> Flow<'a> {
 
     pub(super) fn end_with(&mut self, error: RuleError) {
         if !error.is_return() {
+            budget::hold(error.message().len());
             self.journal.errors.push(error);
         }
     }
 
     pub(super) fn note(&mut self, span: Option<&'a Span>, event: impl FnOnce() -> TraceEvent<'a>) {
         if self.journal.is_traced {
+            let event = event();
+            budget::hold(size_of::<Entry>() + event.text_bytes());
             self.journal.entries.push(Entry {
                 depth: self.indent,
                 span,
-                event: event(),
+                event,
             });
         }
     }
@@ -188,6 +190,7 @@ impl<'a> Flow<'a> {
     /// Puts an error into the trace where it was raised, and not again as it unwinds.
     pub(crate) fn raised(&mut self, mut error: RuleError, span: Option<&'a Span>) -> RuleError {
         if error.settle(span) {
+            self.name_time_limit(&mut error);
             self.note(span, || TraceEvent::Failed(error.clone()));
         }
         error
@@ -216,7 +219,14 @@ impl<'a> Flow<'a> {
             && (self.depth > 0 || message.sender == Sender::Pattern)
             && self.engine.spec().observed().contains(&*message.name)
         {
+            budget::hold(size_of::<Message>());
             self.journal.observed.push(message.to_owned());
+        }
+        if route
+            .and_then(|route| route.effects)
+            .is_some_and(|effects| effects.calls_http)
+        {
+            self.journal.http_calls.push(message.arguments.clone());
         }
         let at = if let Clock::Virtual { now, .. } = self.scope.clock {
             now
@@ -349,6 +359,15 @@ impl<'a> Flow<'a> {
         // What comes from outside and finds no rule is no output.
         let is_output = disposition == Disposition::Output
             && (self.depth > 1 || message.sender == Sender::Pattern);
+        if is_output {
+            budget::hold(size_of::<Message>() + message.arguments.json_bytes());
+            if let Err(error) = self.check_budget() {
+                if !matches.is_empty() {
+                    self.scope.leave();
+                }
+                return Err(error);
+            }
+        }
         if let Some(executor) = executor {
             let doubt = message.doubtful.first().map(|(_, gap)| *gap);
             return self
@@ -394,11 +413,9 @@ impl<'a> Flow<'a> {
         let writes = self.scope.payload_writes;
         let story_writes = self.scope.story_writes;
         let may_withhold_answer = self.may_withhold_answer(&matches);
-        let mut fired = Ok(());
-        for found in matches.drain(..) {
-            fired = self.fire(found, fired);
-        }
-        let fired = fired.and_then(|()| self.run_ordered());
+        let fired = self
+            .fire_all(&mut matches)
+            .and_then(|()| self.run_ordered());
         self.doubt_stopped(&stopped, true);
         let output = fired.and_then(|()| self.export(route));
         let Some(running) = self.running.pop() else {
@@ -427,11 +444,48 @@ impl<'a> Flow<'a> {
         Ok(value)
     }
 
-    /// Runs a rule's steps. After an error, only a rule that can catch it runs.
+    /// Fires the rules of the current message in turn.
+    ///
+    /// Where the message came from outside, an error that nobody raised on purpose ends only its own rule, unless that
+    /// is a `<before>` rule. The message fails all the same, with every error that no later rule caught.
+    #[inline]
+    fn fire_all(&mut self, matches: &mut Matches<'a>) -> Result<(), RuleError> {
+        let mut set_aside = Vec::new();
+        let mut fired = Ok(());
+        for found in matches.drain(..) {
+            let phase = found.handler.rule.phase;
+            fired = match self.fire(found, fired, &mut set_aside) {
+                Err(error) if !self.is_from_outside() => Err(error),
+                Err(error) if phase == Phase::Before => Err(error.ending_all_rules()),
+                Err(error) if error.ends_only_its_rule() => {
+                    set_aside.push(error);
+                    Ok(())
+                }
+                outcome => outcome,
+            };
+        }
+        if set_aside.is_empty() {
+            return fired;
+        }
+        set_aside.extend(fired.err());
+        let last = set_aside.pop();
+        for error in set_aside {
+            self.end_with(error);
+        }
+        last.map_or(Ok(()), Err)
+    }
+
+    /// Whether the current message was sent by no rule, and is no hook.
+    fn is_from_outside(&self) -> bool {
+        matches!(&self.running[..], [only] if self.depth == 1 && !HOOKS.contains(&&*only.message.name))
+    }
+
+    /// Runs a rule's steps. After an error, only a rule that can catch it runs. It may also catch those `set_aside`.
     fn fire(
         &mut self,
         found: RuleMatch<'a>,
         so_far: Result<(), RuleError>,
+        set_aside: &mut Vec<RuleError>,
     ) -> Result<(), RuleError> {
         let RuleMatch {
             handler,
@@ -468,7 +522,7 @@ impl<'a> Flow<'a> {
             self.scope.bind(name, Some(value), false);
         }
         let outcome = self.under(doubt, |flow| {
-            flow.steps(handler.program, &rule.steps, so_far)
+            flow.steps(handler.program, &rule.steps, so_far, set_aside)
         });
         if rule.binds {
             self.scope.leave_rule();

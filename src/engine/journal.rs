@@ -6,7 +6,7 @@ use super::{Handler, Message, Probe, RuleError};
 use crate::expr::{Gap, Node, Program};
 use crate::spec::Step;
 use crate::syntax::{Delivery, Span};
-use crate::value::{Text, Value};
+use crate::value::{Object, Text, Value};
 
 #[derive(Clone, Default)]
 pub(crate) struct Journal<'a> {
@@ -21,6 +21,8 @@ pub(crate) struct Journal<'a> {
     pub has_fired: bool,
     /// The lines of `ctx.log`.
     pub logs: Vec<String>,
+    /// The arguments of the HTTP calls, whose credentials no error or log may show.
+    pub http_calls: Vec<Object<'a>>,
     /// What was probably meant by each misspelt path that stopped a rule.
     pub near_spellings: Vec<(&'a Node, String)>,
     pub probe: Probe<'a>,
@@ -69,6 +71,17 @@ pub(crate) enum TraceEvent<'a> {
     Caught,
 }
 
+impl TraceEvent<'_> {
+    /// The length of the text that it holds a copy of.
+    pub fn text_bytes(&self) -> usize {
+        match self {
+            TraceEvent::Noted(note) => note.len(),
+            TraceEvent::Failed(error) => error.message().len(),
+            _ => 0,
+        }
+    }
+}
+
 /// What became of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Disposition {
@@ -88,6 +101,34 @@ impl<'a> Journal<'a> {
         }
     }
 
+    /// Cuts the large values of the trace short. A story keeps its traces, so each send that ran out of memory would
+    /// otherwise hold all of it.
+    #[cold]
+    pub fn drop_large_values(&mut self) {
+        const KEPT_BYTES: usize = 4096;
+        let shorten = |value: Value<'a>| {
+            if value.footprint().bytes > KEPT_BYTES {
+                value.sampled()
+            } else {
+                value
+            }
+        };
+        for entry in &mut self.entries {
+            match &mut entry.event {
+                TraceEvent::Sent { message, .. }
+                    if entry.depth > 0 && message.arguments.footprint().bytes > KEPT_BYTES =>
+                {
+                    let arguments = message.arguments.iter();
+                    message.arguments = arguments
+                        .map(|(name, value)| (name, shorten(value)))
+                        .collect();
+                }
+                TraceEvent::Assigned { value, .. } => *value = value.take().map(shorten),
+                _ => {}
+            }
+        }
+    }
+
     /// Adds another flow's journal after this one's.
     pub fn append(&mut self, other: Journal<'a>) {
         self.entries.extend(other.entries);
@@ -100,6 +141,7 @@ impl<'a> Journal<'a> {
             }
         }
         self.logs.extend(other.logs);
+        self.http_calls.extend(other.http_calls);
         self.near_spellings.extend(other.near_spellings);
         self.probe.absorb(other.probe);
     }

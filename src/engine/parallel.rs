@@ -11,9 +11,14 @@ use std::thread;
 use super::flow::{Held, Running};
 use super::limits::CHAIN;
 use super::{Clock, Flow, Journal, Message, RuleError, RuleErrorKind, TraceEvent, Variables};
+use crate::budget;
+use crate::expr::STACK_MARGIN;
 use crate::limits::FLOW_THREADS;
 use crate::spec::PAYLOAD;
 use crate::syntax::{Delivery, FlowOrder};
+
+/// What a separate flow leaves behind until it is joined, with the channel that carries it.
+const DETACHED_BYTES: usize = size_of::<(Variables, Journal)>() + 1024;
 
 type Task<'a> = Box<dyn FnOnce() + Send + 'a>;
 
@@ -64,7 +69,7 @@ impl<'a> Flow<'a> {
         thread::scope(|threads| {
             threads.spawn(move || {
                 for job in jobs {
-                    threads.spawn(job);
+                    spawn(threads, job);
                 }
             });
             // The launcher is dropped with the inner flow even in a panic, which ends the loop above.
@@ -93,8 +98,7 @@ impl<'a> Flow<'a> {
                 .collect(),
             depth: self.depth,
             indent: self.indent,
-            count: self.count.clone(),
-            deadline: self.deadline,
+            messages_sent: 0,
             launcher: self.launcher.clone(),
             detached: Vec::new(),
             result_doubt: None,
@@ -106,7 +110,8 @@ impl<'a> Flow<'a> {
     pub(super) fn detach(&mut self, message: Message<'a>) {
         let scope = self.scope.separate();
         let mut flow = self.fork(scope);
-        let (finish, finished) = mpsc::channel();
+        let (finish, finished) = mpsc::sync_channel(1);
+        budget::hold(DETACHED_BYTES);
         self.detached.push(Detached {
             entry: self.journal.entries.len(),
             output: self.journal.outputs.len(),
@@ -120,6 +125,7 @@ impl<'a> Flow<'a> {
         };
         let job = move || {
             flow.run_to_end(message, Delivery::Detached);
+            flow.report_to_budget();
             drop((permit, finish.send((flow.scope, flow.journal))));
         };
         match launcher {
@@ -253,10 +259,11 @@ impl<'a> Flow<'a> {
         thread::scope(|threads| {
             for (branch, flow, outcome) in &mut runs {
                 match self.permit() {
-                    Some(permit) => drop(threads.spawn(move || {
+                    Some(permit) => spawn(threads, move || {
                         *outcome = flow.run_in_order(branch, held);
+                        flow.report_to_budget();
                         drop(permit);
-                    })),
+                    }),
                     None => *outcome = flow.run_in_order(branch, held),
                 }
             }
@@ -282,4 +289,12 @@ impl<'a> Flow<'a> {
         }
         first_error
     }
+}
+
+/// Starts a thread whose stack need not grow for its first few messages.
+fn spawn<'s>(threads: &'s thread::Scope<'s, '_>, job: impl FnOnce() + Send + 's) {
+    thread::Builder::new()
+        .stack_size(STACK_MARGIN + (1 << 20))
+        .spawn_scoped(threads, job)
+        .expect("the system has a thread to give");
 }

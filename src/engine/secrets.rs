@@ -1,21 +1,30 @@
 //! Finds the credentials that HTTP calls carried, and hides them wherever else they appear.
 
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use indexmap::IndexSet;
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
+use regex::Regex;
 #[cfg(feature = "http")]
 use url::Url;
 
 use super::executors::is_http;
 use super::{Entry, TraceEvent};
-use crate::value::Value;
+use crate::value::{Object, Value};
 
 /// Parts of the names of headers, parameters and fields that hold credentials.
-const TELLING: [&str; 9] = [
+const TELLING: [&str; 12] = [
     "auth",
     "cookie",
     "token",
     "secret",
     "passw",
+    "passphrase",
+    "pwd",
+    "jwt",
     "key",
     "credential",
     "signature",
@@ -42,22 +51,26 @@ impl Secrets {
     }
 
     pub fn gather(&mut self, entries: &[Entry<'_>]) {
-        let mut found = Vec::new();
-        for entry in entries {
-            if let TraceEvent::Sent { message, .. } = &entry.event
-                && is_http(&message.name)
-            {
-                found.extend(
-                    message
-                        .arguments
-                        .get("url")
-                        .and_then(|url| in_url(url.as_str()?))
-                        .into_iter()
-                        .flatten(),
-                );
-                in_fields(&Value::Object(message.arguments.clone()), &mut found);
+        let calls = entries.iter().filter_map(|entry| match &entry.event {
+            TraceEvent::Sent { message, .. } if is_http(&message.name) => Some(&message.arguments),
+            _ => None,
+        });
+        self.absorb(Secrets::of_calls(calls));
+    }
+
+    /// Those in the arguments of HTTP calls.
+    pub fn of_calls<'c, 'a: 'c>(calls: impl IntoIterator<Item = &'c Object<'a>>) -> Self {
+        let mut found = Found::default();
+        for arguments in calls {
+            let others = arguments.iter().filter(|(name, _)| &**name != "url");
+            found.search(&Value::Object(others.collect()));
+            if let Some(url) = arguments.get("url") {
+                let url = url.as_str().unwrap_or_default();
+                found.0.extend(in_url(url).into_iter().flatten());
+                found.search_tokens(url);
             }
         }
+        let found = found.0;
         // As they look in JSON too, and the longest first, since one may hold another.
         let escaped = |secret: &String| {
             Value::from(secret.as_str())
@@ -65,7 +78,8 @@ impl Secrets {
                 .trim_matches('"')
                 .to_owned()
         };
-        self.absorb(Secrets(
+        let mut secrets = Secrets::default();
+        secrets.absorb(Secrets(
             found
                 .iter()
                 .map(escaped)
@@ -73,6 +87,7 @@ impl Secrets {
                 .filter(|secret| secret.len() >= SHORTEST)
                 .collect(),
         ));
+        secrets
     }
 
     pub fn absorb(&mut self, other: Secrets) {
@@ -117,6 +132,15 @@ impl Secrets {
                 let mut text = text.to_string();
                 self.hide(&mut text);
                 text.into()
+            }
+            Value::Number(_)
+            | Value::Numeral(_)
+            | Value::Tagged(_)
+            | Value::Time(_)
+            | Value::Duration(_)
+                if self.0.iter().any(|secret| value.to_text().contains(secret)) =>
+            {
+                "***".into()
             }
             Value::List(list) => Value::List(list.iter().map(|item| self.hide_in(&item)).collect()),
             Value::Object(object) => Value::Object(
@@ -205,18 +229,130 @@ impl<'a> Url<'a> {
     }
 }
 
-fn in_fields(value: &Value<'_>, found: &mut Vec<String>) {
-    let Value::Object(fields) = value else { return };
-    for (name, value) in fields.iter() {
-        match value.as_str() {
-            // `Bearer abc` and `sid=abc` were probably put together from `abc`.
-            Some(text) if is_telling(&name) => found.extend(
-                [text]
-                    .into_iter()
-                    .chain(text.rsplit_once([' ', '=']).map(|(_, last)| last))
-                    .map(String::from),
-            ),
-            _ => in_fields(&value, found),
+/// The credentials that have been found so far.
+#[derive(Default)]
+struct Found(IndexSet<String>);
+
+impl Found {
+    /// Looks for fields with telling names, at any depth.
+    fn search(&mut self, value: &Value<'_>) {
+        match value {
+            Value::Object(fields) => {
+                for (name, value) in fields.iter() {
+                    if is_telling(&name) {
+                        self.take(&value);
+                    } else {
+                        self.search(&value);
+                    }
+                }
+            }
+            Value::List(items) => {
+                for item in items.iter() {
+                    self.search(&item);
+                }
+            }
+            other => self.search_text(other.as_str().unwrap_or_default()),
         }
     }
+
+    /// Looks in a body or header that is text: JSON, a form, XML, or lines of `name: value`.
+    fn search_text(&mut self, text: &str) {
+        static PAIR: LazyLock<Regex> = LazyLock::new(|| {
+            let name = format!(r"(?i-u:{})[0-9A-Za-z_.\]-]*", TELLING.join("|"));
+            let assigned = r#"["']?[ \t]*[=:][ \t]*(?:"([^"]*)"|'([^']*)'|([^&\r\n]*))"#;
+            let element = r"(?: [^<>]*)?>([^<]*)<";
+            let form_part = r#""\r?\n\r?\n([^\r\n]*)"#;
+            Regex::new(&format!("{name}(?:{assigned}|{element}|{form_part})")).expect("it is valid")
+        });
+        if let Ok(json @ (Value::Object(_) | Value::List(_))) = Value::parse_json(text) {
+            return self.search(&json);
+        }
+        self.search_tokens(text);
+        for pair in PAIR.captures_iter(text) {
+            let Some(value) = pair.iter().skip(1).flatten().next() else {
+                continue;
+            };
+            // A value with no quotes may run to the end of its line, or only to the end of its word.
+            let word = value
+                .as_str()
+                .split([' ', ';', ',', '#'])
+                .next()
+                .unwrap_or_default();
+            for written in [value.as_str(), word] {
+                if !is_scheme(written) {
+                    self.take_text(written);
+                    for spaced in [written.to_owned(), written.replace('+', " ")] {
+                        self.0
+                            .insert(percent_decode_str(&spaced).decode_utf8_lossy().into_owned());
+                    }
+                }
+            }
+        }
+    }
+
+    /// A JSON Web Token is known by its looks, under any name.
+    fn search_tokens(&mut self, text: &str) {
+        static JWT: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"eyJ[0-9A-Za-z_-]+(?:\.[0-9A-Za-z_-]*){2,4}").expect("it is valid")
+        });
+        self.0
+            .extend(JWT.find_iter(text).map(|token| token.as_str().to_owned()));
+    }
+
+    /// Takes all that stands under a telling name.
+    fn take(&mut self, value: &Value<'_>) {
+        match value {
+            Value::Null | Value::Bool(_) => {}
+            Value::Object(fields) => {
+                for (_, value) in fields.iter() {
+                    self.take(&value);
+                }
+            }
+            Value::List(items) => {
+                for item in items.iter() {
+                    self.take(&item);
+                }
+            }
+            scalar => self.take_text(&scalar.to_text()),
+        }
+    }
+
+    /// Takes a credential, and the parts that it was probably put together from.
+    fn take_text(&mut self, text: &str) {
+        self.0.insert(text.to_owned());
+        // `Bearer abc`, and each cookie of `sid=abc; csrf=def`.
+        for part in text.split(';') {
+            let unpadded = part.trim_end_matches('=');
+            if let Some((before, _)) = unpadded.rsplit_once([' ', '=']) {
+                self.0.insert(part[before.len() + 1..].to_owned());
+            }
+        }
+        if let Some(login) = basic_login(text) {
+            // Some services take a key as the user's name, with no password.
+            let secret = match login.split_once(':') {
+                Some((user, "")) => user,
+                Some((_, password)) => password,
+                None => &login,
+            };
+            self.0.extend([secret.to_owned(), login.clone()]);
+        }
+    }
+}
+
+fn is_scheme(word: &str) -> bool {
+    ["basic", "bearer"]
+        .iter()
+        .any(|scheme| word.eq_ignore_ascii_case(scheme))
+}
+
+/// The `user:password` that a Basic header was made from.
+fn basic_login(header: &str) -> Option<String> {
+    let (scheme, encoded) = header.trim().split_once(' ')?;
+    if !scheme.eq_ignore_ascii_case("basic") {
+        return None;
+    }
+    let decoded = STANDARD_NO_PAD
+        .decode(encoded.trim().trim_end_matches('='))
+        .ok()?;
+    String::from_utf8(decoded).ok()
 }

@@ -4,8 +4,8 @@
 //! drives it with the methods of `story_flow`.
 
 use super::{
-    Clock, Disposition, Engine, Entry, Flow, Hits, Lookups, Message, Replay, RuleError, Sender,
-    Trace, TraceEvent,
+    Clock, Disposition, Engine, Entry, Flow, Hits, Lookups, Message, Replay, RuleError, Secrets,
+    Sender, Trace, TraceEvent,
 };
 use crate::expr::Gap;
 use crate::input::Scanned;
@@ -97,7 +97,7 @@ impl Engine {
             None
         };
         let value = flow.send(message);
-        let doubt = if is_result_wanted {
+        let mut doubt = if is_result_wanted {
             flow.doubt_of_result()
         } else {
             None
@@ -107,7 +107,17 @@ impl Engine {
             .story
             .get(RESPONSE[0])
             .and_then(|set| set.value.clone()?.at(&RESPONSE[1..]));
-        let journal = flow.journal;
+        let mut journal = flow.journal;
+        let has_text = !journal.errors.is_empty() || !journal.logs.is_empty() || doubt.is_some();
+        if has_text && !journal.http_calls.is_empty() {
+            let secrets = Secrets::of_calls(&journal.http_calls);
+            for error in journal.errors.iter_mut().chain(&mut doubt) {
+                error.hide(&secrets);
+            }
+            for line in &mut journal.logs {
+                secrets.hide(line);
+            }
+        }
         let mut first_doubt = None;
         let mut trace = None;
         if let Some(start) = start {

@@ -8,11 +8,13 @@ use crate::syntax::Delivery;
 
 impl<'a> Flow<'a> {
     /// While there is an error, steps are passed over until one catches it.
+    /// A catch that is reached with no error is offered those of earlier rules, which were `set_aside`.
     pub(super) fn steps(
         &mut self,
         program: &'a Program,
         steps: &'a [Step],
         mut outcome: Result<(), RuleError>,
+        set_aside: &mut Vec<RuleError>,
     ) -> Result<(), RuleError> {
         // What the tests so far of a chain of `if` and `else` have given.
         let mut chain = TestResult {
@@ -21,6 +23,10 @@ impl<'a> Flow<'a> {
         };
         for (position, step) in steps.iter().enumerate() {
             outcome = match outcome {
+                Ok(()) if step.is_catch() && !set_aside.is_empty() => {
+                    chain.holds = true;
+                    self.catch_each(program, step, set_aside)
+                }
                 Ok(()) if step.is_catch() || step.is_else && chain.holds => Ok(()),
                 Ok(()) => self
                     .test_guard(program, &steps[position..])
@@ -35,10 +41,21 @@ impl<'a> Flow<'a> {
                         } else {
                             Ok(())
                         }
+                    })
+                    // A refusal that cannot be worked out must not let the later rules through.
+                    .map_err(|error| {
+                        if is_refusal(step) {
+                            error.ending_all_rules()
+                        } else {
+                            error
+                        }
                     }),
                 Err(error) if error.is_catchable() && step.is_catch() => {
                     chain.holds = true;
-                    self.catch(program, step, error)
+                    match self.catch(program, step, &error) {
+                        Ok(false) => Err(error),
+                        caught => caught.map(drop),
+                    }
                 }
                 Err(error) if error.is_catchable() => Err(error),
                 Err(error) => return Err(error),
@@ -94,19 +111,39 @@ impl<'a> Flow<'a> {
         Ok(answer)
     }
 
+    /// Gives whether the step's guard let it catch the error.
     fn catch(
         &mut self,
         program: &'a Program,
         step: &'a Step,
-        error: RuleError,
-    ) -> Result<(), RuleError> {
+        error: &RuleError,
+    ) -> Result<bool, RuleError> {
         self.assign("exception".into(), Some(error.to_value()), Some(&step.span));
         let answer = self.test_guard(program, std::slice::from_ref(step))?;
-        if !answer.holds {
-            return Err(error);
+        if answer.holds {
+            self.note(Some(&step.span), || TraceEvent::Caught);
+            self.guarded_step(program, step, answer.doubt)?;
         }
-        self.note(Some(&step.span), || TraceEvent::Caught);
-        self.guarded_step(program, step, answer.doubt)
+        Ok(answer.holds)
+    }
+
+    /// Takes out of `errors` each one that the step catches.
+    #[cold]
+    fn catch_each(
+        &mut self,
+        program: &'a Program,
+        step: &'a Step,
+        errors: &mut Vec<RuleError>,
+    ) -> Result<(), RuleError> {
+        let mut position = 0;
+        while position < errors.len() {
+            let error = errors.remove(position);
+            if !self.catch(program, step, &error)? {
+                errors.insert(position, error);
+                position += 1;
+            }
+        }
+        Ok(())
     }
 
     #[inline]
@@ -144,6 +181,10 @@ impl<'a> Flow<'a> {
             }
             Some(Action::Catch) | None => {}
         }
-        self.steps(program, &step.nested, Ok(()))
+        self.steps(program, &step.nested, Ok(()), &mut Vec::new())
     }
+}
+
+fn is_refusal(step: &Step) -> bool {
+    matches!(&step.action, Some(Action::Send(sending, _)) if matches!(&*sending.name, "diesel.throw" | "diesel.assert"))
 }

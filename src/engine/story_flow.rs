@@ -65,6 +65,7 @@ impl<'a> Flow<'a> {
         let journal = &mut self.journal;
         journal.outputs.clear();
         journal.logs.clear();
+        journal.http_calls.clear();
         SceneNotes {
             entries: std::mem::take(&mut journal.entries),
             errors: std::mem::take(&mut journal.errors),

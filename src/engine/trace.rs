@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::{Disposition, Entry, Message, Replay, Secrets, TraceEvent};
 use crate::expr::Gap;
+use crate::limits::TRACE_VALUE_BYTES;
 use crate::syntax::{Delivery, Diagnostic, Span, spell_path};
 use crate::value::{Value, printable};
 
@@ -36,7 +37,7 @@ pub struct TraceLine {
     pub span: Option<Span>,
     /// The name of the message or the variable.
     pub name: Option<String>,
-    /// The message's arguments, or the variable's value.
+    /// The message's arguments, or the variable's value. It is none where the trace has [no room](crate::limits::TRACE_VALUE_BYTES) left.
     pub value: Option<Value<'static>>,
 }
 
@@ -92,6 +93,7 @@ impl Trace {
             vec![true; entries.len()]
         };
         let mut lines = Vec::new();
+        let mut room = TRACE_VALUE_BYTES;
         for (is_shown, run) in &entries
             .iter()
             .zip(is_shown)
@@ -103,7 +105,7 @@ impl Trace {
             for (entry, _) in run {
                 replay.advance(entry);
                 if is_shown {
-                    lines.extend(line(entry, &mut replay));
+                    lines.extend(line(entry, &mut replay, &mut room));
                 }
                 depth = depth.min(entry.depth);
                 messages += usize::from(matches!(entry.event, TraceEvent::Sent { .. }));
@@ -188,7 +190,13 @@ impl TraceLine {
     }
 }
 
-fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
+/// A copy of the value, if it fits in the `room` that the trace has left. Lines may share what each would write in full.
+fn carried(value: Value<'_>, room: &mut usize) -> Option<Value<'static>> {
+    *room = room.checked_sub(value.footprint().bytes)?;
+    Some(value.into_owned())
+}
+
+fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>, room: &mut usize) -> Option<TraceLine> {
     let plain = |kind, text: String| TraceLine {
         span: entry.span.cloned(),
         ..TraceLine::new(entry.depth, kind, text)
@@ -231,7 +239,7 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
                 Delivery::Detached => "==> ",
                 Delivery::Awaited => "<=> ",
             };
-            let value = Some(Value::Object(message.arguments.clone()).into_owned());
+            let value = carried(Value::Object(message.arguments.clone()), room);
             TraceLine {
                 remark,
                 name: Some(message.name.to_string()),
@@ -287,7 +295,7 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>) -> Option<TraceLine> {
             } else {
                 doubted(doubt)
             };
-            let value = value.clone().map(Value::into_owned);
+            let value = value.clone().and_then(|value| carried(value, room));
             TraceLine {
                 remark,
                 name: Some(name.to_string()),

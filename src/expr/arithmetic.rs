@@ -15,6 +15,11 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         let mut left = self.operand(&node.operands[0])?;
         for (sign, right_node) in signs.iter().zip(&node.operands[1..]) {
             let right = self.operand(right_node)?;
+            let _room = match left {
+                Value::Number(_) => None,
+                _ if *sign == Add => Some(self.reserve_sum(&left, &right, node)?),
+                _ => None,
+            };
             left = Operation {
                 sign: *sign,
                 node,
@@ -79,7 +84,7 @@ impl<'a> Operation<'a> {
                 } else {
                     left.to_text()
                 };
-                (String::from(start) + &right.to_text()).into()
+                Value::Text(start.append(&right.to_text()))
             }
             (left, _) => return self.on_quantities(&left, right),
         };
@@ -218,7 +223,7 @@ fn stands_for_number(text: &str) -> bool {
 }
 
 fn is_amount(text: &str) -> bool {
-    text.contains(|c: char| c.is_ascii_digit()) && !text.contains(char::is_alphabetic)
+    !text.contains(char::is_alphabetic) && text.contains(|c: char| c.is_ascii_digit())
 }
 
 fn is_time(value: &Value<'_>) -> bool {

@@ -17,6 +17,10 @@ use crate::value::{Kind, Value};
 /// An expression that nests no deeper fits on any stack.
 const SMALL_DEPTH: usize = 8;
 
+/// Once folding has made this much, a large constant is left to be built at each evaluation, within its budget.
+const FOLDED_BYTES: usize = 64 << 20;
+const SMALL_CONSTANT_BYTES: usize = 4096;
+
 /// Compiles any number of expressions into one program. Mistakes are gathered until `finish`, and
 /// no node may be evaluated unless that succeeds.
 pub(crate) struct Compiler<'d> {
@@ -36,6 +40,8 @@ pub(crate) struct Compiler<'d> {
     positions: HashMap<String, usize>,
     /// The functions whose bodies are being compiled, outermost first.
     compiling: Vec<usize>,
+    /// The size of the constants that folding has made.
+    folded_bytes: usize,
     mistakes: Diagnostics,
 }
 
@@ -53,6 +59,7 @@ impl<'d> Compiler<'d> {
             compiled: Vec::new(),
             positions: HashMap::default(),
             compiling: Vec::new(),
+            folded_bytes: 0,
             mistakes: Diagnostics::default(),
         }
     }
@@ -234,16 +241,35 @@ impl<'d> Compiler<'d> {
         {
             return node;
         }
+        let replaced: usize = node
+            .operands
+            .iter()
+            .filter_map(Node::constant)
+            .map(|constant| constant.footprint().bytes)
+            .sum();
+        let others = self.folded_bytes.saturating_sub(replaced);
+        let is_full = others > FOLDED_BYTES;
+        if is_full && matches!(node.code, Code::Range) {
+            return node;
+        }
         let program = Program::default();
         match program
             .evaluate(&node, &mut NoData(Timestamp::UNIX_EPOCH), &mut ())
             .map(|evaluated| evaluated.outcome)
         {
-            Ok(Ok(value)) => Node {
-                code: Code::Const(value.into_owned()),
-                operands: Vec::new(),
-                span: node.span.clone(),
-            },
+            Ok(Ok(value))
+                if is_full && value.footprint().bytes > replaced + SMALL_CONSTANT_BYTES =>
+            {
+                node
+            }
+            Ok(Ok(value)) => {
+                self.folded_bytes = others + value.footprint().bytes;
+                Node {
+                    code: Code::Const(value.into_owned()),
+                    operands: Vec::new(),
+                    span: node.span.clone(),
+                }
+            }
             Ok(Err(_)) => node,
             Err(fatal_gap) => self.refuse(fatal_gap.diagnostic(None), &node.span),
         }

@@ -1,7 +1,6 @@
 //! The `$def` functions and `$val` constants that specs give to expressions.
 
 use std::fmt::Display;
-use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
@@ -9,14 +8,12 @@ use jiff::Timestamp;
 
 use super::evaluate::{STACK_GROWTH, STACK_MARGIN};
 use super::host::NoData;
-use super::{Compiler, Node, functions, store};
+use super::{Compiler, Loader, Node, functions, store};
+use crate::limits::BUILT_BYTES;
 use crate::syntax::{
     Definition, Diagnostic, Diagnostics, Directive, Expr, Item, Op, ParsedAssignment, nearest,
 };
 use crate::value::Value;
-
-/// Reads the file that `load()` names, or says why it cannot.
-pub(crate) type Loader = fn(&Path) -> Result<Value<'static>, String>;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Definitions {
@@ -70,6 +67,7 @@ impl Definitions {
             vals: &vals,
             started: HashSet::default(),
             now,
+            built_bytes: 0,
             mistakes,
         };
         for name in vals.keys() {
@@ -158,10 +156,31 @@ struct Resolver<'r> {
     vals: &'r IndexMap<&'r str, Vec<&'r ParsedAssignment>>,
     started: HashSet<&'r str>,
     now: Timestamp,
+    /// The size of the `$val`s so far, but for those that only load a file.
+    built_bytes: usize,
     mistakes: Diagnostics,
 }
 
 impl Resolver<'_> {
+    /// The `$val`s last as long as the specs, so together they may be as large as one value.
+    fn count(
+        &mut self,
+        val: &ParsedAssignment,
+        value: Option<&Value<'_>>,
+    ) -> Result<(), Diagnostic> {
+        if !matches!(&val.value.op, Op::Call { name, .. } if name.text == "load") {
+            self.built_bytes += value.map_or(0, |value| value.footprint().bytes);
+        }
+        if self.built_bytes <= BUILT_BYTES {
+            return Ok(());
+        }
+        let message = format!(
+            "the `$val`s together are over the limit of {} MiB",
+            BUILT_BYTES >> 20
+        );
+        Err(Diagnostic::new(&val.target, message).with_code("evaluation-stopped"))
+    }
+
     fn resolve(&mut self, name: &str) {
         let Some((&name, parts)) = self
             .vals
@@ -181,11 +200,15 @@ impl Resolver<'_> {
                     self.resolve(name);
                 }
             });
+            if self.built_bytes > BUILT_BYTES {
+                return;
+            }
             let stored = exprs()
                 .map(|expr| self.definitions.evaluate(expr, self.now, self.vals.keys()))
                 .collect::<Result<Vec<_>, _>>()
                 .and_then(|mut keys| {
                     let new = keys.pop();
+                    self.count(val, new.as_ref())?;
                     let whole = self.definitions.constants.remove(name).unwrap_or_default();
                     store(whole, &keys, new).ok_or_else(|| {
                         Diagnostic::new(&val.target, "this path leads through no object").into()

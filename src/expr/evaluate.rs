@@ -4,9 +4,12 @@ use smallvec::SmallVec;
 
 use super::functions::Arguments;
 use super::gap::{Expected, within_limits};
-use super::{Code, Env, Gap, GapKind, Node, Observer, Outcome, Program, arithmetic, cast};
-use crate::limits::{BUILT_BYTES, CALL_DEPTH, EVALUATION_STEPS};
-use crate::syntax::Each;
+use super::{
+    Code, Env, Function, Gap, GapKind, Node, Observer, Outcome, Program, arithmetic, cast,
+};
+use crate::budget::{self, Budget, Charge};
+use crate::limits::{BUILT_BYTES, CALL_DEPTH};
+use crate::syntax::{Each, Type};
 use crate::value::{Kind, Object, Value};
 
 /// Whether a condition holds, and the gap that makes that doubtful.
@@ -126,14 +129,15 @@ pub(super) struct Evaluator<'a, 'h, E, O> {
     pub observer: &'h mut O,
     /// The first gap that the answer so far depends on.
     pub doubt: Option<Gap<'a>>,
-    fatal_gap: Option<Gap<'a>>,
+    pub fatal_gap: Option<Gap<'a>>,
     /// The answer is known, and evaluation goes on only to make it sure, so nothing may be sent.
     is_confirming: bool,
     pub locals: SmallVec<[Outcome<'a>; 2]>,
     /// Where the running function's locals start.
     base: usize,
     calls: usize,
-    steps: usize,
+    /// It is made at the first need, where the evaluation is part of no send.
+    pub own_budget: Option<Budget>,
     /// Large slots that a loop reads, parsed once.
     pub unpacked: Vec<(usize, Value<'a>)>,
 }
@@ -141,6 +145,9 @@ pub(super) struct Evaluator<'a, 'h, E, O> {
 impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     #[inline]
     fn new(program: &'a Program, env: &'h mut E, observer: &'h mut O) -> Self {
+        if env.budget().is_none() {
+            budget::begin();
+        }
         Evaluator {
             program,
             env,
@@ -151,7 +158,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             locals: SmallVec::new(),
             base: 0,
             calls: 0,
-            steps: 0,
+            own_budget: None,
             unpacked: Vec::new(),
         }
     }
@@ -329,9 +336,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
                 self.transform(node, *each)
             }
             Code::Arithmetic(signs) => self.calculate(node, signs),
-            Code::Cast(to) => self
-                .operand(&operands[0])
-                .and_then(|value| cast::cast(value, *to, &operands[0])),
+            Code::Cast(to) => self.convert(node, *to),
             Code::Negate => self
                 .operand(&operands[0])
                 .and_then(|value| arithmetic::negate(&value, &operands[0])),
@@ -339,7 +344,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Now => Ok(Value::Time(self.env.now().into())),
             Code::Invalid => Err(Gap::new(GapKind::Absent, node)),
             Code::Uuid => Ok(self.env.uuid().to_string().into()),
-            Code::Builtin(..) => self.call_builtin(node),
+            Code::Builtin(function, _) => self.call_builtin(node, function),
             Code::Defined(index) => self.call_defined(node, *index),
             Code::Send(name, labels) => self.send(node, name, labels),
             Code::Or => return self.either(node),
@@ -348,23 +353,14 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
                 return Ok(self.decide(node).into());
             }
         };
-        if let Err(gap) = &outcome
-            && gap.is_fatal()
-        {
-            self.fatal_gap.get_or_insert(*gap);
+        match &outcome {
+            Ok(Value::Text(_) | Value::List(_) | Value::Object(_)) => self.check_budget(node)?,
+            Err(gap) if gap.is_fatal() => {
+                self.fatal_gap.get_or_insert(*gap);
+            }
+            _ => {}
         }
         outcome
-    }
-
-    /// Counts one turn of a loop or one call, and stops them all after a fatal_gap.
-    #[inline]
-    pub fn step(&mut self, node: &'a Node) -> Result<(), Gap<'a>> {
-        self.steps += 1;
-        if self.steps > EVALUATION_STEPS {
-            self.fatal_gap
-                .get_or_insert(Gap::new(GapKind::TooManySteps, node));
-        }
-        self.fatal_gap.map_or(Ok(()), Err)
     }
 
     /// The value of an "or". Of `nick || name` on text it is a gap, since a default was meant.
@@ -406,20 +402,34 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
 
     fn template(&mut self, node: &'a Node) -> Outcome<'a> {
         let mut text = String::new();
+        let mut charge = Charge::default();
         for part in &node.operands {
-            text.push_str(&self.operand(part)?.to_text());
-            if text.len() > BUILT_BYTES {
-                break;
+            let value = self.operand(part)?;
+            let length = text.len().saturating_add(value.text_bytes());
+            if length > BUILT_BYTES {
+                return Err(Gap::new(GapKind::TooLarge, node));
             }
+            charge.raise_to(length);
+            self.check_budget(node)?;
+            text.push_str(&value.to_text());
         }
         within_limits(text.into(), node)
     }
 
-    fn call_builtin(&mut self, node: &'a Node) -> Outcome<'a> {
+    fn convert(&mut self, node: &'a Node, to: Type) -> Outcome<'a> {
+        let operand = &node.operands[0];
+        let value = self.operand(operand)?;
+        let _room = self.reserve_cast(&value, to, node)?;
+        cast::cast(value, to, operand)
+    }
+
+    fn call_builtin(&mut self, node: &'a Node, function: &Function) -> Outcome<'a> {
         let mut values = SmallVec::<[Value<'a>; 3]>::new();
         for operand in &node.operands {
             values.push(self.operand(operand)?);
+            self.check_budget(node)?;
         }
+        let _room = self.reserve_call(function, &values, node)?;
         Arguments {
             node,
             values: &values,
@@ -440,11 +450,11 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         if self.calls >= CALL_DEPTH {
             return Err(Gap::new(GapKind::TooManyCalls, node));
         }
-        let arguments: SmallVec<[_; 3]> = node
-            .operands
-            .iter()
-            .map(|operand| self.value(operand))
-            .collect();
+        let mut arguments = SmallVec::<[_; 3]>::new();
+        for operand in &node.operands {
+            arguments.push(self.value(operand));
+            self.check_budget(node)?;
+        }
         let caller_base = std::mem::replace(&mut self.base, self.locals.len());
         self.locals.extend(arguments);
         self.calls += 1;
@@ -477,6 +487,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     ) -> Result<Object<'a>, Gap<'a>> {
         let mut arguments = Object::default();
         for (label, operand) in labels.iter().zip(&node.operands) {
+            self.check_budget(node)?;
             match (label, self.value(operand)) {
                 (_, Err(gap)) if gap.is_merely_absent() => {}
                 (_, Err(gap)) => return Err(gap),

@@ -3,7 +3,10 @@
 use std::fmt;
 
 use super::Node;
-use crate::limits::{BUILT_BYTES, BUILT_ITEMS, CALL_DEPTH, DATA_NESTING, EVALUATION_STEPS};
+use crate::budget::Exhausted;
+use crate::limits::{
+    BUILT_BYTES, BUILT_ITEMS, CALL_DEPTH, DATA_NESTING, EVALUATION_BYTES, EVALUATION_STEPS,
+};
 use crate::syntax::{Diagnostic, nearest};
 use crate::value::{Kind, Ordered, Tag, Value};
 
@@ -55,7 +58,19 @@ pub(crate) enum GapKind {
     TooDeep,
     TooManyCalls,
     TooManySteps,
+    TooMuchMemory,
+    OutOfTime,
     SendFailed,
+}
+
+impl From<Exhausted> for GapKind {
+    fn from(exhausted: Exhausted) -> Self {
+        match exhausted {
+            Exhausted::Work => GapKind::TooManySteps,
+            Exhausted::Memory => GapKind::TooMuchMemory,
+            Exhausted::Time => GapKind::OutOfTime,
+        }
+    }
 }
 
 /// What an operator or function needed.
@@ -306,6 +321,12 @@ impl fmt::Display for GapKind {
             GapKind::TooManySteps => {
                 write!(f, "takes more than the limit of {EVALUATION_STEPS} steps")
             }
+            GapKind::TooMuchMemory => write!(
+                f,
+                "needs more than the limit of {} MiB of memory",
+                EVALUATION_BYTES >> 20
+            ),
+            GapKind::OutOfTime => write!(f, "takes more than the limit on time"),
             GapKind::SendFailed => write!(f, "failed"),
         }
     }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Evaluated, Gap, Node, Outcome, Slot};
+use crate::budget::Budget;
 use crate::value::{Object, Value};
 
 /// Where the data comes from.
@@ -18,6 +19,12 @@ pub(crate) trait Env<'a> {
     }
 
     fn now(&mut self) -> Timestamp;
+
+    /// The budget of the send that this evaluation is part of. With none, the evaluation has its own.
+    #[inline]
+    fn budget(&self) -> Option<&Budget> {
+        None
+    }
 
     /// A path that is there and is spelt nearly as the absent one is.
     fn near(&mut self, _slot: &Slot) -> Option<String> {

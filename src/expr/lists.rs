@@ -29,11 +29,14 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         if last.saturating_sub(first) >= BUILT_ITEMS as i64 {
             return Err(Gap::new(GapKind::TooLarge, node));
         }
+        let count = last.saturating_sub(first).max(0) as usize;
+        let _room = self.reserve(count * size_of::<Value>(), node)?;
         Ok(Value::List(List::range(first, last)))
     }
 
     /// A member that is merely absent is null, and whatever is made of it is doubtful.
     fn member(&mut self, node: &'a Node) -> Outcome<'a> {
+        self.check_budget(node)?;
         match self.value(node) {
             Err(gap) if gap.is_merely_absent() => {
                 self.doubtful(gap, false);
@@ -58,6 +61,15 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         }
     }
 
+    /// An object that is still JSON is unpacked whole before its first field is given, which must fit the budget.
+    #[inline]
+    fn reserve_fields(&mut self, container: &Value<'a>, node: &'a Node) -> Result<(), Gap<'a>> {
+        if matches!(container, Value::Object(object) if object.json().is_some()) {
+            self.reserve(container.copy_bytes(), node)?;
+        }
+        Ok(())
+    }
+
     /// Runs the body of a lambda with its last parameter bound to `element`.
     #[inline]
     fn with<T>(&mut self, element: Value<'a>, run: impl FnOnce(&mut Self) -> T) -> T {
@@ -78,6 +90,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         match container
             .as_ref()
             .map_err(|gap| *gap)
+            .and_then(|container| self.reserve_fields(container, node).map(|()| container))
             .and_then(|container| elements(container, source))
         {
             Ok(elements) => self.settle(decisive, elements, |evaluator, element| {
@@ -94,6 +107,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         let source = &node.operands[0];
         let body = &node.operands[1];
         let container = self.operand(source).map_err(Gap::of_list)?;
+        self.reserve_fields(&container, node)?;
         let mut built = if each == Each::IndexBy {
             Value::Object(Object::default())
         } else {
@@ -110,7 +124,10 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
                         }
                     }
                     (Value::List(list), Each::FlatMap) => match evaluator.operand(body)? {
-                        Value::List(items) => list.extend(items.iter()),
+                        ref whole @ Value::List(ref items) => {
+                            let _room = evaluator.reserve(whole.copy_bytes(), node)?;
+                            list.extend(items.iter());
+                        }
                         other => return Err(Gap::wrong(body, &other, Expected::A(Kind::List))),
                     },
                     (Value::List(list), _) => list.extend([evaluator.member(body)?]),
@@ -133,6 +150,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 
     pub fn fold(&mut self, node: &'a Node) -> Outcome<'a> {
         let container = self.operand(&node.operands[0])?;
+        self.reserve_fields(&container, node)?;
         let mut so_far = self.value(&node.operands[1]);
         for element in elements(&container, &node.operands[0])? {
             self.step(node)?;

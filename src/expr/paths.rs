@@ -3,6 +3,8 @@
 use super::evaluate::Evaluator;
 use super::gap::Expected;
 use super::{Env, Gap, GapKind, Node, Observer, Outcome};
+use crate::budget;
+use crate::limits::BUILT_BYTES;
 use crate::syntax::{Span, nearest, spell_path};
 use crate::value::{Kind, Object, Value};
 
@@ -37,6 +39,9 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         }
         let is_large = |json: Option<&str>| json.is_some_and(|json| json.len() > WORTH_UNPACKING);
         let value = match self.env.load(slot)? {
+            value if value.json().is_some() && value.copy_bytes() > BUILT_BYTES / 2 => {
+                return Some(value);
+            }
             Value::List(list) if is_large(list.json()) => Value::List(list.iter().collect()),
             Value::Object(object) if is_large(object.json()) => Value::Object(object.indexed()),
             value => return Some(value),
@@ -76,6 +81,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         container: &Value<'a>,
         key: Option<&str>,
     ) -> Outcome<'a> {
+        budget::spend(container.json().map_or(0, str::len));
         match found {
             Some(_) => self.observer.found(node),
             None => self.observer.missed(node, || {
@@ -117,10 +123,15 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         match &whole {
             Value::List(list) => {
                 let (skipped, taken) = bounds(list.len());
+                budget::spend(list.json().map_or(0, str::len));
+                let count = taken.min(list.len().saturating_sub(skipped));
+                let _room = self.reserve(count * size_of::<Value>(), node)?;
                 Ok(Value::List(list.iter().skip(skipped).take(taken).collect()))
             }
             _ if let Some(text) = whole.as_str() => {
                 let (skipped, taken) = bounds(text.chars().count());
+                budget::spend(text.len());
+                let _room = self.reserve(taken.min(text.len()), node)?;
                 Ok(text
                     .chars()
                     .skip(skipped)

@@ -95,15 +95,25 @@ impl Preparation {
     /// Prepares a text that was not known at compile time.
     pub fn prepare_late(self, text: &str) -> Option<Rc<Prepared>> {
         const KEPT: usize = 256;
+        const LONGEST_KEPT: usize = 64 << 10;
+        if text.len() > LONGEST_KEPT {
+            return self.prepare_counted(text);
+        }
         RECENT.with_borrow_mut(|recent| {
             if recent.len() > KEPT {
                 recent.clear();
             }
             recent
                 .entry((self, text.to_owned()))
-                .or_insert_with(|| self.prepare(text).ok().map(Rc::new))
+                .or_insert_with(|| self.prepare_counted(text))
                 .clone()
         })
+    }
+
+    fn prepare_counted(self, text: &str) -> Option<Rc<Prepared>> {
+        // Compiling even a short regex takes as long as hundreds of steps.
+        crate::budget::spend(256 * crate::limits::STEP_BYTES + text.len());
+        self.prepare(text).ok().map(Rc::new)
     }
 
     pub fn need(self) -> Expected {

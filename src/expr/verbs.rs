@@ -11,6 +11,7 @@ use super::paths::member;
 use super::prepared::{Preparation, Prepared};
 use super::set::{self, Set};
 use super::{Code, Env, Node, Observer, Outcome, case};
+use crate::budget;
 use crate::syntax::{Comparison, Test, Verb};
 use crate::value::time::parse_time;
 use crate::value::{Kind, List, Number, Time, Value};
@@ -129,6 +130,25 @@ impl CompiledTest {
             _ => return None,
         };
         Some(holds.ok()? != self.test.negated)
+    }
+
+    /// About how much of its two sides the test goes through.
+    #[inline]
+    fn bytes_read(&self, left: &Value<'_>, right: &Value<'_>) -> usize {
+        let bytes = |value: &Value<'_>| value.footprint().bytes;
+        let is_built = |value: &Value<'_>| value.json().is_none();
+        match (self.test.verb, left, right) {
+            (Verb::Compare(_) | Verb::StartsWith | Verb::EndsWith, ..) => {
+                bytes(left).min(bytes(right))
+            }
+            (Verb::In, _, Value::List(list))
+                if matches!(self.precomputed, Precomputed::None) && list.bounds().is_none() =>
+            {
+                bytes(right)
+            }
+            (Verb::Size(_), Value::List(_), _) | (_, Value::Object(_), _) if is_built(left) => 0,
+            _ => bytes(left),
+        }
     }
 
     #[inline(always)]
@@ -301,8 +321,14 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         left: &Value<'a>,
         right: &Value<'a>,
     ) -> bool {
+        if !matches!(left, Value::Number(_)) || check.constant.is_none() {
+            budget::spend(check.bytes_read(left, right));
+            if self.check_budget(node).is_err() {
+                return false;
+            }
+        }
         match check.apply_either(left, right) {
-            Ok(true) if check.captures => self.capture(check, left, right),
+            Ok(true) if check.captures => self.capture(node, check, left, right),
             Ok(holds) => holds,
             Err(mismatch) => {
                 self.doubtful(mismatch.blame(node, check.test.verb, left, right), false)
@@ -345,7 +371,13 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     }
 
     #[cold]
-    fn capture(&mut self, check: &CompiledTest, left: &Value<'a>, right: &Value<'a>) -> bool {
+    fn capture(
+        &mut self,
+        node: &'a Node,
+        check: &CompiledTest,
+        left: &Value<'a>,
+        right: &Value<'a>,
+    ) -> bool {
         let late = match check.precomputed {
             Precomputed::None => preparation(check.test.verb).prepare_late(&right.to_text()),
             _ => None,
@@ -370,6 +402,9 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
                     Value::Text
                 };
                 self.env.capture(name, kind(text.slice(group.range())));
+                if self.check_budget(node).is_err() {
+                    break;
+                }
             }
         }
         true

@@ -1,13 +1,13 @@
 //! What rules may use besides the record.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::rule::Rule;
 use super::{Input, Reader};
-use crate::expr::{Compiler, Definitions};
+use crate::expr::{Compiler, Definitions, Loader};
 use crate::syntax::{Diagnostics, Document, Role, Source, parse_expression};
 use crate::value::Value;
 
@@ -33,7 +33,10 @@ impl Default for Scope {
     fn default() -> Self {
         Scope {
             definitions: Definitions {
-                loader: Some(load),
+                loader: Some(Loader {
+                    read: load,
+                    allowed: Vec::new(),
+                }),
                 ..Definitions::default()
             },
             now: None,
@@ -45,6 +48,13 @@ impl Scope {
     /// Fixes what `now()` gives.
     pub fn fix_clock(&mut self, now: Timestamp) {
         self.now = Some(now);
+    }
+
+    /// Lets `load()` read below a folder, as [`EngineBuilder::allow_read`](crate::EngineBuilder::allow_read) does.
+    pub fn allow_read(&mut self, folder: impl Into<PathBuf>) {
+        if let Some(loader) = &mut self.definitions.loader {
+            loader.allowed.push(folder.into());
+        }
     }
 
     /// Binds `$name` to untyped text, which is a number or boolean where it is written as one.

@@ -1,5 +1,6 @@
 //! Takes each directive of the specs to its place in a [`Spec`].
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -7,7 +8,7 @@ use jiff::Timestamp;
 
 use super::queries::Queries;
 use super::{Executors, HOOKS, Lowering, MessageName, Route, Spec, SpecRule, Symbols};
-use crate::expr::{Definitions, Program};
+use crate::expr::{Definitions, Loader, Program};
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Word};
 
 /// What the directives with steps and parameters compile to.
@@ -22,13 +23,15 @@ struct Lowered {
 }
 
 impl Spec {
-    /// Gives all that compiles, and the diagnostics of what does not. `now` is what `now()` is in a `$val`.
+    /// Gives all that compiles, and the diagnostics of what does not. `now` is what `now()` is in a `$val`, and
+    /// `readable` are the folders that `load()` may read besides the project's.
     ///
     /// A spec that comes with diagnostics lacks some rules, so it is to be looked into and never run.
     pub(crate) fn compile(
         documents: Vec<Arc<Document>>,
         executors: Executors,
         now: Timestamp,
+        readable: Vec<PathBuf>,
     ) -> (Spec, Diagnostics) {
         let items = || documents.iter().flat_map(|document| &document.items);
         let mut diagnostics: Diagnostics = documents
@@ -36,7 +39,10 @@ impl Spec {
             .flat_map(|document| document.mistakes.iter().cloned())
             .collect();
         let mut definitions = Definitions {
-            loader: Some(crate::record::scope::load),
+            loader: Some(Loader {
+                read: crate::record::scope::load,
+                allowed: readable,
+            }),
             ..Definitions::default()
         };
         diagnostics.extend(definitions.import(items(), now).err().into_iter().flatten());
@@ -223,8 +229,12 @@ mod tests {
             &Source::new("a.spec", text),
             Some(Role::Spec),
         ));
-        let (spec, diagnostics) =
-            Spec::compile(vec![document], Executors::default(), Timestamp::UNIX_EPOCH);
+        let (spec, diagnostics) = Spec::compile(
+            vec![document],
+            Executors::default(),
+            Timestamp::UNIX_EPOCH,
+            Vec::new(),
+        );
         assert_eq!(diagnostics.len(), 1);
         assert_eq!(
             spec.rules()

@@ -25,7 +25,7 @@ pub(crate) fn find_documents(path: &Path, role: Role) -> (Vec<Document>, Diagnos
 /// The spec at `path`, or those below it in path order, as [`Scope::import`](crate::Scope::import) takes them.
 pub fn read_specs(path: impl AsRef<Path>) -> Result<Vec<Arc<Source>>, Diagnostics> {
     if !path.as_ref().is_dir() {
-        return Ok(vec![Source::read(path)?]);
+        return Ok(vec![read(path.as_ref())?]);
     }
     let (documents, mistakes) = find_documents(path.as_ref(), Role::Spec);
     mistakes.into_result().map(|()| {
@@ -50,16 +50,28 @@ fn read_all(
     mistakes: &mut Diagnostics,
 ) -> Vec<Document> {
     let mut documents = Vec::new();
-    for read in in_parallel(files, |file| {
-        Source::read(file).map(|source| Document::parse(&source, named_role))
+    for document in in_parallel(files, |file| {
+        read(file).map(|source| Document::parse(&source, named_role))
     }) {
-        match read {
+        match document {
             Ok(document) if document.role == role => documents.push(document),
             Ok(document) => mistakes.extend(overlooked(document)),
             Err(unread) => mistakes.extend(unread),
         }
     }
     documents
+}
+
+/// Opening a pipe waits for a writer, which may never come. One that the shell made, as in `-s <(…)`, has no extension.
+fn read(file: &Path) -> Result<Arc<Source>, Diagnostics> {
+    let is_named = ["spec", "story", "md"]
+        .iter()
+        .any(|wanted| has_extension(file, wanted));
+    if is_named && file.exists() && !file.is_file() {
+        let message = format!("cannot read {}: it is not a regular file", file.display());
+        return Err(Diagnostic::unplaced(message).into());
+    }
+    Source::read(file)
 }
 
 fn files_below(folder: &Path, role: Role) -> (Vec<PathBuf>, Diagnostics) {
@@ -105,8 +117,9 @@ fn files_below(folder: &Path, role: Role) -> (Vec<PathBuf>, Diagnostics) {
         !extensions.iter().any(|wanted| has_extension(file, wanted))
     }) {
         // Data may have such a name too.
-        if Source::read(&file)
-            .is_ok_and(|source| Document::parse(&source, None).role != Role::Prose)
+        if file.is_file()
+            && Source::read(&file)
+                .is_ok_and(|source| Document::parse(&source, None).role != Role::Prose)
         {
             let mistake = Diagnostic::unplaced(format!(
                 "{} has directives, and is never read",

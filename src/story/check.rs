@@ -32,11 +32,16 @@ pub struct Findings {
 /// assert!(findings.files > 0 && findings.mistakes.is_empty() && findings.warnings.is_empty());
 /// ```
 pub fn check(paths: &[PathBuf], specs: &[PathBuf], sample: Option<&Path>) -> Findings {
-    let mut findings = Findings::default();
     let suite = Suite {
         specs: specs.to_vec(),
         ..Suite::default()
     };
+    check_with(&suite, paths, sample)
+}
+
+/// The same as [`check`], with the specs and the engine of a suite.
+pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Findings {
+    let mut findings = Findings::default();
     let records = sample.map(|path| {
         Reader::default()
             .values(&Input::File(path.into()))

@@ -25,7 +25,7 @@ mod script;
 mod suite;
 mod suspicions;
 
-pub use check::{Findings, check};
+pub use check::{Findings, check, check_with};
 pub use coverage::{Coverage, Covered, CoveredKind};
 pub use mutate::{Mutant, Mutation};
 pub use results::{Check, Results, Scene, Status, StoryResult, Totals};

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use itertools::Either;
 
 use super::json::Cursor;
+use super::size::spare_room;
 use super::{Footprint, Value};
+use crate::budget::Charge;
 
 /// A list of values.
 #[derive(Clone, Debug)]
@@ -23,6 +25,15 @@ struct Built<'a> {
     footprint: Footprint,
     /// The list was written as `[first..last]`.
     is_range: bool,
+    charge: Charge,
+}
+
+impl Built<'_> {
+    #[inline]
+    fn count(&mut self) {
+        self.charge
+            .raise_to(size_of::<Self>() + self.items.capacity() * size_of::<Value>());
+    }
 }
 
 impl<'a> List<'a> {
@@ -78,6 +89,14 @@ impl<'a> List<'a> {
         }
     }
 
+    /// The elements in place, once they have been read.
+    pub(super) fn items(&self) -> &[Value<'a>] {
+        match &self.0 {
+            ListStorage::Json(_) => &[],
+            ListStorage::Built(built) => &built.items,
+        }
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         match &self.0 {
@@ -104,6 +123,16 @@ impl<'a> List<'a> {
         matches!((&self.0, &other.0), (ListStorage::Built(a), ListStorage::Built(b)) if Arc::as_ptr(a).addr() == Arc::as_ptr(b).addr())
     }
 
+    /// Where the list lies, if it is shared.
+    pub(super) fn shared_address(&self) -> Option<usize> {
+        match &self.0 {
+            ListStorage::Built(built) if Arc::strong_count(built) > 1 => {
+                Some(Arc::as_ptr(built).addr())
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn footprint(&self) -> Footprint {
         match &self.0 {
             ListStorage::Json(json) => Footprint::flat(json.len()),
@@ -127,9 +156,15 @@ impl<'a> Extend<Value<'a>> for List<'a> {
         };
         let built = Arc::make_mut(built);
         built.is_range = false;
-        built
-            .items
-            .extend(items.into_iter().inspect(|item| built.footprint.hold(item)));
+        for item in items {
+            if built.items.len() == built.items.capacity() {
+                let spare = spare_room(built.items.len(), size_of::<Value>());
+                built.items.reserve_exact(spare);
+            }
+            built.footprint.hold(&item);
+            built.items.push(item);
+        }
+        built.count();
     }
 }
 
@@ -140,10 +175,13 @@ impl<'a> FromIterator<Value<'a>> for List<'a> {
         for item in items.iter() {
             footprint.hold(item);
         }
-        List(ListStorage::Built(Arc::new(Built {
+        let mut built = Built {
             items,
             footprint,
             is_range: false,
-        })))
+            charge: Charge::default(),
+        };
+        built.count();
+        List(ListStorage::Built(Arc::new(built)))
     }
 }

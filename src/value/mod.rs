@@ -16,6 +16,7 @@ mod object;
 mod order;
 mod quantity;
 mod serialise;
+mod size;
 mod tagged;
 mod text;
 mod text_order;
@@ -294,6 +295,9 @@ impl<'a> Value<'a> {
     /// The same value, borrowing nothing.
     pub fn into_owned(self) -> Value<'static> {
         match self {
+            Value::List(_) | Value::Object(_) if self.footprint().bytes > size::LARGE_BYTES => {
+                self.to_owned_sharing(&mut foldhash::HashMap::default())
+            }
             Value::Null => Value::Null,
             Value::Bool(value) => Value::Bool(value),
             Value::Number(number) => Value::Number(number),

@@ -7,6 +7,7 @@ use itertools::{Either, Itertools};
 
 use super::json::{Cursor, text_of};
 use super::{Footprint, Number, Text, Value};
+use crate::budget::Charge;
 
 /// An object. Its keys keep their order; of duplicates, the last one's value wins.
 #[derive(Clone, Debug)]
@@ -25,6 +26,7 @@ pub(crate) struct Members<'a> {
     /// Only an object with many keys has one: a few are quicker to compare than to hash.
     index: Option<Box<HashMap<Text<'a>, usize>>>,
     footprint: Footprint,
+    charge: Charge,
 }
 
 impl<'a> Members<'a> {
@@ -61,6 +63,12 @@ impl<'a> Members<'a> {
             let unindexed = self.fields.iter().enumerate().skip(index.len());
             index.extend(unindexed.map(|(position, (key, _))| (key.clone(), position)));
         }
+        let indexed = self.index.as_ref().map_or(0, |index| index.capacity());
+        self.charge.raise_to(
+            size_of::<Self>()
+                + self.fields.capacity() * size_of::<(Text, Value)>()
+                + indexed * size_of::<(Text, usize)>(),
+        );
     }
 }
 
@@ -155,7 +163,17 @@ impl<'a> Object<'a> {
         }
     }
 
-    pub(super) fn footprint(&self) -> Footprint {
+    /// Where the object lies, if it is shared.
+    pub(super) fn shared_address(&self) -> Option<usize> {
+        match &self.0 {
+            ObjectStorage::Built(built) if Arc::strong_count(built) > 1 => {
+                Some(Arc::as_ptr(built).addr())
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn footprint(&self) -> Footprint {
         match &self.0 {
             ObjectStorage::Json(json) => Footprint::flat(json.len()),
             ObjectStorage::Built(built) => built.footprint,

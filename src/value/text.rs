@@ -6,6 +6,9 @@ use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use super::size::spare_room;
+use crate::budget;
+
 /// A string that is cheap to clone.
 #[derive(Clone)]
 pub struct Text<'a>(TextStorage<'a>);
@@ -14,7 +17,44 @@ pub struct Text<'a>(TextStorage<'a>);
 enum TextStorage<'a> {
     Borrowed(&'a str),
     // One pointer wide, unlike `Arc<str>`, which keeps a value at three words.
-    Shared(Arc<String>),
+    Shared(Arc<Counted>),
+}
+
+/// A string whose capacity counts against the budget.
+struct Counted(String);
+
+impl Counted {
+    /// What the allocator and the `Arc` add to each string.
+    const OVERHEAD: usize = 64;
+
+    #[inline]
+    fn new(text: String) -> Self {
+        budget::hold(text.capacity() + Self::OVERHEAD);
+        Counted(text)
+    }
+
+    #[inline]
+    fn push(&mut self, more: &str) {
+        let before = self.0.capacity();
+        if before - self.0.len() < more.len() {
+            self.0
+                .reserve_exact(more.len().max(spare_room(self.0.len(), 1)));
+            budget::hold(self.0.capacity() - before);
+        }
+        self.0.push_str(more);
+    }
+
+    fn into_string(mut self) -> String {
+        budget::release(self.0.capacity());
+        std::mem::take(&mut self.0)
+    }
+}
+
+impl Drop for Counted {
+    #[inline]
+    fn drop(&mut self) {
+        budget::release(self.0.capacity() + Self::OVERHEAD);
+    }
 }
 
 impl<'a> Text<'a> {
@@ -26,12 +66,27 @@ impl<'a> Text<'a> {
         }
     }
 
+    pub(crate) fn is_borrowed(&self) -> bool {
+        matches!(self.0, TextStorage::Borrowed(_))
+    }
+
     /// A part of the text, which still borrows if the whole does.
     pub(crate) fn slice(&self, bytes: Range<usize>) -> Text<'a> {
         match &self.0 {
             TextStorage::Borrowed(text) => text[bytes].into(),
-            TextStorage::Shared(text) => text[bytes].to_owned().into(),
+            TextStorage::Shared(text) => text.0[bytes].to_owned().into(),
         }
+    }
+
+    /// This text and then `more`. It appends in place where nothing else shares the text.
+    pub(crate) fn append(mut self, more: &str) -> Self {
+        if let TextStorage::Shared(shared) = &mut self.0
+            && let Some(own) = Arc::get_mut(shared)
+        {
+            own.push(more);
+            return self;
+        }
+        [&*self, more].concat().into()
     }
 }
 
@@ -42,7 +97,7 @@ impl Deref for Text<'_> {
     fn deref(&self) -> &str {
         match &self.0 {
             TextStorage::Borrowed(text) => text,
-            TextStorage::Shared(text) => text,
+            TextStorage::Shared(text) => &text.0,
         }
     }
 }
@@ -68,7 +123,7 @@ impl<'a> From<&'a str> for Text<'a> {
 
 impl From<String> for Text<'_> {
     fn from(text: String) -> Self {
-        Text(TextStorage::Shared(Arc::new(text)))
+        Text(TextStorage::Shared(Arc::new(Counted::new(text))))
     }
 }
 
@@ -86,7 +141,9 @@ impl From<Text<'_>> for String {
     fn from(text: Text<'_>) -> Self {
         match text.0 {
             TextStorage::Borrowed(text) => text.to_owned(),
-            TextStorage::Shared(text) => Arc::unwrap_or_clone(text),
+            TextStorage::Shared(text) => {
+                Arc::try_unwrap(text).map_or_else(|shared| shared.0.clone(), Counted::into_string)
+            }
         }
     }
 }

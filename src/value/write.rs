@@ -84,7 +84,11 @@ impl<'a> Value<'a> {
             Value::Number(number) => number.to_string().into(),
             Value::Time(time) => time.to_string().into(),
             Value::Duration(duration) => format_duration(*duration).into(),
-            other => other.to_string().into(),
+            other => {
+                let mut json = Vec::new();
+                other.push_json(&mut json);
+                String::from_utf8(json).expect("JSON is UTF-8").into()
+            }
         }
     }
 
@@ -92,6 +96,12 @@ impl<'a> Value<'a> {
     pub fn brief(&self) -> String {
         if let Value::Time(_) | Value::Duration(_) = self {
             return self.to_text().into();
+        }
+        // The whole of a text would be searched for escapes before any of it was written.
+        if let Value::Text(text) = self
+            && text.len() > 2 * BRIEF_BYTES
+        {
+            return Value::from(&text[..text.floor_char_boundary(2 * BRIEF_BYTES)]).brief();
         }
         let mut room = io::Cursor::new([0; BRIEF_BYTES]);
         let is_whole = self.write_json(&mut room).is_ok();

@@ -28,6 +28,9 @@ pub fn serve() -> (String, Receiver<String>) {
             let path = head[0].split(' ').nth(1).unwrap();
             let (status, reply) = match path.split_once("/to/") {
                 Some((_, elsewhere)) => (format!("302 Found\r\nlocation: http://{elsewhere}"), ""),
+                None if let Some(code) = path.strip_prefix("/moved/") => {
+                    (format!("{code} Moved\r\nlocation: /new"), "")
+                }
                 None if path == "/gone" => ("404 Not Found".into(), "no such thing"),
                 None if path == "/text" => ("200 OK".into(), "plain"),
                 None => ("200 OK".into(), r#"{"price": 0.10000000000000000001}"#),
@@ -136,4 +139,68 @@ fn credentials_stay_out_of_traces() {
                 .any(|secret| trace.contains(secret)),
         "{trace}"
     );
+}
+
+#[test]
+fn a_redirect_keeps_every_verb_but_post() {
+    let (host, requests) = serve();
+    for (code, verb, expected) in [
+        (301, "PUT", "PUT"),
+        (302, "DELETE", "DELETE"),
+        (302, "POST", "GET"),
+        (303, "PUT", "GET"),
+        (307, "POST", "POST"),
+    ] {
+        let story = format!(
+            "$send snakk.text (url = 'http://{host}/moved/{code}', verb = '{verb}', body = 'tea')
+$expect (snakk.response.code == 200)"
+        );
+        run(&story, &[&host]);
+        let second = requests.iter().nth(1).unwrap();
+        assert!(second.starts_with(&format!("{expected} /new ")), "{second}");
+        assert_eq!(second.ends_with("tea"), expected != "GET", "{second}");
+    }
+}
+
+#[test]
+fn a_credential_is_masked_in_any_form() {
+    for (secret, arguments) in [
+        ("48151623", "body = {password: s as number}"),
+        ("48151623", "body = {users: [{tokens: [s as number]}]}"),
+        ("hunter2", "body = 'user=ann&password=' + s + '&x=1'"),
+        ("hun ter2", "body = 'client_secret=' + urlencode(s)"),
+        ("hunter2", "body = {password: s} as string"),
+        (
+            "hunter2",
+            "body = '<login><password>' + s + '</password></login>'",
+        ),
+        ("hunter2", "headers = {'X-JWT': s}"),
+        ("eyJhbGci.eyJzdWIi.c2ln", "headers = {'X-Assertion': s}"),
+        (
+            "hunter2",
+            "headers = {Authorization: 'Basic ' + base64encode('ann:' + s)}",
+        ),
+        ("hunter2", "headers = {Cookie: 'sid=' + s + '; theme=dark'}"),
+    ] {
+        let spec = format!(
+            "$mock snakk.json => (payload = 1)
+$when call (s)
+  => ctx.log (line = 'using ' + s)
+  => snakk.json (url = 'http://shop.invalid/', {arguments})
+  => diesel.throw (msg = 'refused ' + s)"
+        );
+        let engine = verdict::Engine::builder()
+            .spec("a.spec", &spec)
+            .mocks(true)
+            .build()
+            .unwrap();
+        let arguments = || [("s", verdict::Value::from(secret))];
+        let traced = serde_json::to_string(&engine.send("call", arguments()).trace).unwrap();
+        assert!(
+            traced.contains("using ***") && !traced.contains(secret),
+            "{traced}"
+        );
+        let untraced = engine.send_untraced("call", arguments());
+        assert_eq!(untraced.errors[0].message(), "refused ***");
+    }
 }

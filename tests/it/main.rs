@@ -2,9 +2,13 @@
 
 #[cfg(feature = "browser-tests")]
 mod browser;
+#[cfg(target_os = "linux")]
+mod budget;
 mod cases;
 mod check;
 mod closed_pipes;
+#[cfg(unix)]
+mod data_files;
 mod diesel;
 mod diff;
 mod doubts;
@@ -38,6 +42,7 @@ mod mistakes;
 mod packing;
 mod patterns;
 mod reports;
+mod rule_errors;
 mod schema;
 mod scratch;
 mod serve;

@@ -3,7 +3,9 @@
 use itertools::Itertools;
 
 use super::{BuiltIn, Call};
+use crate::budget;
 use crate::engine::RuleError;
+use crate::engine::limits::limit_error;
 use crate::expr::{Preparation, Prepared, excess};
 use crate::spec::{Assigns, Effects, PAYLOAD};
 use crate::value::Value;
@@ -71,32 +73,36 @@ fn set_all(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 }
 
 /// The arguments on one line, or else the payload.
-fn line(call: &Call<'_, '_>) -> String {
-    match &call.arguments().iter().collect_vec()[..] {
-        [] => call
-            .flow
-            .scope
-            .payload
-            .clone()
-            .unwrap_or_default()
-            .to_text()
-            .into(),
+fn line(call: &Call<'_, '_>) -> Result<String, RuleError> {
+    let payload = call.flow.scope.payload.clone().unwrap_or_default();
+    let arguments = call.arguments().iter().collect_vec();
+    let bytes = match &arguments[..] {
+        [] => payload.text_bytes(),
+        [(_, only)] => only.text_bytes(),
+        _ => call.arguments().json_bytes(),
+    };
+    call.flow.require_room(bytes.saturating_mul(2))?;
+    Ok(match &arguments[..] {
+        [] => payload.to_text().into(),
         [(_, Value::Text(only))] => only.to_string(),
         all => all
             .iter()
             .map(|(name, value)| format!("{name} = {value}"))
             .join(", "),
-    }
+    })
 }
 
 fn echo(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
-    call.note(line(call));
+    let line = line(call)?;
+    budget::spend(line.len());
+    call.note(line);
     Ok(())
 }
 
 fn log(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
-    let line = line(call);
-    call.note(line.clone());
+    let line = line(call)?;
+    budget::hold(line.len());
+    call.note(line.as_str());
     call.flow.journal.logs.push(line);
     Ok(())
 }
@@ -108,7 +114,7 @@ fn json(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
 fn set_built_payload<'a>(call: &mut Call<'_, 'a>, built: Value<'a>) -> Result<(), RuleError> {
     match excess(&built) {
         Some(limit) => {
-            return Err(RuleError::new(format!(
+            return Err(limit_error(format!(
                 "the result of {} {limit}",
                 call.name()
             )));
@@ -131,12 +137,13 @@ fn regex(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
     let text = call
         .argument("text")
         .or_else(|| call.flow.scope.payload.clone());
-    let text = text
-        .ok_or_else(|| RuleError::new("ctx.regex needs `text`, or a payload"))?
-        .to_text();
+    let text = text.ok_or_else(|| RuleError::new("ctx.regex needs `text`, or a payload"))?;
+    call.flow.require_room(text.text_bytes())?;
+    let text = text.to_text();
     let Prepared::Regex(regex) = &*pattern else {
         return Ok(());
     };
+    budget::spend(text.len());
     let groups = regex.captures(&text);
     for name in regex.capture_names().flatten() {
         let group = groups.as_ref().and_then(|groups| groups.name(name));
@@ -145,6 +152,7 @@ fn regex(call: &mut Call<'_, '_>) -> Result<(), RuleError> {
             group.map(|group| Value::Text(text.slice(group.range()))),
             call.message.span,
         );
+        call.flow.check_budget()?;
     }
     Ok(())
 }

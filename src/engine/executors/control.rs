@@ -5,6 +5,7 @@ use crate::engine::RuleError;
 use crate::engine::error::RuleErrorKind;
 use crate::spec::{Assigns, Effects, PAYLOAD};
 use crate::syntax::Diagnostic;
+use crate::value::Value;
 
 pub(super) const EXECUTORS: &[BuiltIn] = &[
     BuiltIn("diesel.throw", Effects::NONE.exiting(), throw),
@@ -28,7 +29,12 @@ pub(super) const EXECUTORS: &[BuiltIn] = &[
 
 fn raised(call: &Call<'_, '_>, otherwise: String) -> RuleError {
     let message = call.argument("msg").or_else(|| call.argument("message"));
-    let error = RuleError::new(message.map_or(otherwise, |message| message.to_text().into()));
+    let bytes = message.as_ref().map_or(0, Value::text_bytes);
+    if let Err(limit) = call.flow.require_room(bytes.saturating_mul(2)) {
+        return limit;
+    }
+    let error = RuleError::new(message.map_or(otherwise, |message| message.to_text().into()))
+        .ending_all_rules();
     match call.argument("code") {
         Some(code) => error.with_code(code.into_owned()),
         None => error,

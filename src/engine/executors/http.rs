@@ -36,6 +36,7 @@ struct Outgoing {
 }
 
 fn snakk(call: &mut Call<'_, '_>, wants_json: bool) -> Result<(), RuleError> {
+    call.flow.require_room(call.arguments().json_bytes())?;
     let request = Outgoing::new(call, wants_json)?;
     // The path and the query may hold credentials, so errors name only the host.
     let host = address(&request.url);

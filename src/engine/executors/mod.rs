@@ -123,7 +123,7 @@ impl<'c, 'a> Call<'c, 'a> {
 
     /// As much of a wait as the send has time for.
     fn within_deadline(&self, wait: std::time::Duration) -> std::time::Duration {
-        self.flow.deadline.map_or(wait, |end| {
+        self.flow.deadline().map_or(wait, |end| {
             wait.min(end.saturating_duration_since(std::time::Instant::now()))
         })
     }

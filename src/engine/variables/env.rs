@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use crate::budget::Budget;
 use crate::engine::Variables;
 use crate::expr::{Env, Evaluated, Node, Program, Slot};
 use crate::value::{Text, Value};
@@ -52,6 +53,11 @@ impl<'a> Env<'a> for VariablesEnv<'_, 'a> {
 
     fn has_beside(&mut self, slot: &Slot, key: &str) -> bool {
         self.scope.load(&slot.beside(key)).is_some()
+    }
+
+    #[inline]
+    fn budget(&self) -> Option<&Budget> {
+        self.scope.budget.as_deref()
     }
 
     fn now(&mut self) -> Timestamp {

@@ -7,8 +7,11 @@ mod gaps;
 mod lookup;
 mod spelling;
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
+use crate::budget::{Budget, Charge};
 use crate::engine::answers::Unanswered;
 use crate::engine::{Clock, Message};
 use crate::expr::Gap;
@@ -42,11 +45,15 @@ pub(crate) struct Variables<'a> {
     /// Counts the writes to the story's variables.
     pub story_writes: usize,
     pub clock: Clock,
+    /// That of the send, while one runs.
+    pub budget: Option<Arc<Budget>>,
     /// The record that was sent, if it is known where its fields lie.
     pub record: Option<Scanned<'a>>,
     bindings: Vec<FrameVariable<'a>>,
     latest: HashMap<Text<'a>, usize>,
     frames: Vec<Frame<'a>>,
+    /// The memory that the bindings take, besides their values.
+    charge: Charge,
 }
 
 /// A variable of the story.
@@ -106,10 +113,12 @@ impl<'a> Variables<'a> {
             may_be_misspelt: false,
             story_writes: 0,
             clock,
+            budget: None,
             record: None,
             bindings: Vec::new(),
             latest: HashMap::default(),
             frames: Vec::new(),
+            charge: Charge::default(),
         }
     }
 
@@ -128,6 +137,7 @@ impl<'a> Variables<'a> {
     /// For a separate flow, which sees only the `$val`s, as the story has overridden them.
     pub fn separate(&mut self) -> Self {
         let mut separate = Variables::new(self.vals, self.clock.branch());
+        separate.budget.clone_from(&self.budget);
         separate.has_doubts = self.has_doubts;
         separate.is_result_wanted = self.is_result_wanted;
         separate.story_writes = self.story_writes;
@@ -298,6 +308,8 @@ impl<'a> Variables<'a> {
                 self.latest
                     .insert(binding.name.clone(), self.bindings.len());
                 self.bindings.push(binding);
+                self.charge
+                    .raise_to(self.bindings.capacity() * size_of::<FrameVariable>());
             }
         }
     }

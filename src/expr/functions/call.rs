@@ -170,11 +170,21 @@ impl Compiler<'_> {
             None
         };
         let name = name.ok_or_else(|| mistake("`load` takes a file's name in quotes".into()))?;
-        let (loader, path) = (self.definitions.loader.zip(file.span.source().beside(name)))
-            .ok_or_else(|| {
-                mistake("`load` works only in a file, and reads from beside it".into())
-            })?;
-        loader(&path).map(Code::Const).map_err(mistake)
+        let source = file.span.source();
+        let (Some(loader), Some(naming), Some(path)) =
+            (&self.definitions.loader, source.path(), source.beside(name))
+        else {
+            return Err(mistake(
+                "`load` works only in a file, and reads from beside it".into(),
+            ));
+        };
+        loader
+            .load(&path, naming)
+            .map(Code::Const)
+            .map_err(|mut unread| {
+                unread.span = Some(file.span.clone());
+                unread.with_code("load")
+            })
     }
 }
 

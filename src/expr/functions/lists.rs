@@ -13,7 +13,7 @@ use crate::expr::verbs::size;
 use crate::expr::{Gap, GapKind, Outcome};
 use crate::limits::BUILT_ITEMS;
 use crate::syntax::Arithmetic;
-use crate::value::{Key, Kind, Number, Text, Value};
+use crate::value::{Key, Kind, List, Number, Text, Value};
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
@@ -172,18 +172,12 @@ fn mismatch<'a>(given: Arguments<'a, '_>, position: usize, need: Expected) -> Ga
 }
 
 /// The gap of a member that has no order beside `other`.
-fn unordered<'a>(given: Arguments<'a, '_>, members: &[Value<'a>], other: &Value<'a>) -> Gap<'a> {
-    let position = members
-        .iter()
-        .position(|member| member.order(other).is_none());
-    let position = position
-        .or_else(|| {
-            members
-                .iter()
-                .position(|member| member.kind() != other.kind())
-        })
-        .unwrap_or(0);
-    mismatch(given, position, like(other, &members[position]))
+fn unordered<'a>(given: Arguments<'a, '_>, other: &Value<'a>) -> Gap<'a> {
+    let (position, member) = members(given)
+        .find_position(|member| member.order(other).is_none())
+        .or_else(|| members(given).find_position(|member| member.kind() != other.kind()))
+        .unwrap_or_else(|| (0, members(given).next().unwrap_or_default()));
+    mismatch(given, position, like(other, &member))
 }
 
 fn empty<'a>(given: Arguments<'a, '_>) -> Gap<'a> {
@@ -191,7 +185,7 @@ fn empty<'a>(given: Arguments<'a, '_>) -> Gap<'a> {
 }
 
 fn extreme<'a>(given: Arguments<'a, '_>, wanted: Ordering) -> Outcome<'a> {
-    // Numbers, the usual case, need not be gathered to learn in which order they are.
+    // Numbers, the usual case, need only one pass.
     let numbers = members(given).map(|member| {
         if let Value::Number(number) = member {
             Ok(number)
@@ -209,30 +203,22 @@ fn extreme<'a>(given: Arguments<'a, '_>, wanted: Ordering) -> Outcome<'a> {
     if let Ok(Some(best)) = numbers.process_results(|numbers| numbers.reduce(better)) {
         return Ok(best.into());
     }
-    let members = members(given).collect_vec();
-    let mut best = members.first().ok_or(empty(given))?;
-    for member in &members {
-        if member
-            .order(best)
-            .ok_or_else(|| unordered(given, &members, best))?
-            == wanted
-        {
+    let mut best = members(given).next().ok_or(empty(given))?;
+    for member in members(given) {
+        if member.order(&best).ok_or_else(|| unordered(given, &best))? == wanted {
             best = member;
         }
     }
     // Each pair of texts finds its own order, so the best must hold against those that it has not met.
-    if members
-        .iter()
-        .any(|member| member.order(best).is_none_or(|order| order == wanted))
-    {
-        return Err(unordered(given, &members, best));
+    if members(given).any(|member| member.order(&best).is_none_or(|order| order == wanted)) {
+        return Err(unordered(given, &best));
     }
-    Ok(best.clone())
+    Ok(best)
 }
 
 fn sort<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     let items = given.list(0)?.iter().collect_vec();
-    let ranks = Value::ranks(&items).ok_or_else(|| unordered(given, &items, &items[0]))?;
+    let ranks = Value::ranks(&items).ok_or_else(|| unordered(given, &items[0]))?;
     Ok(Value::List(
         ranks
             .iter()
@@ -283,21 +269,17 @@ fn average<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 }
 
 fn flatten<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
-    let opened = |item| {
-        if let Value::List(inner) = item {
-            inner.iter().collect()
-        } else {
-            vec![item]
+    let mut flat = List::default();
+    for item in given.list(0)?.iter() {
+        match item {
+            Value::List(inner) => flat.extend(inner.iter().take(BUILT_ITEMS + 1 - flat.len())),
+            other => flat.extend([other]),
         }
-    };
-    Ok(Value::List(
-        given
-            .list(0)?
-            .iter()
-            .flat_map(opened)
-            .take(BUILT_ITEMS + 1)
-            .collect(),
-    ))
+        if flat.len() > BUILT_ITEMS {
+            break;
+        }
+    }
+    Ok(Value::List(flat))
 }
 
 fn fields<'a>(

@@ -269,7 +269,7 @@ fn replace<'a>(given: Arguments<'a, '_>, pattern: Option<&Prepared>, most: usize
     }
     for groups in regex.captures_iter(text).take(most) {
         let found = groups.get_match();
-        if replaced.len() + found.len() * references > BUILT_BYTES {
+        if replaced.len() + replacement.len() + found.len() * references > BUILT_BYTES {
             return Err(given.gap(GapKind::TooLarge));
         }
         replaced.push_str(&text[copied..found.start()]);
