@@ -230,3 +230,38 @@ fn each_event_of_a_batch_gets_its_own_correlator_unless_it_brings_one() {
     let runs = correlators.dedup_with_count().map(|(count, _)| count);
     assert_eq!(runs.collect_vec(), [2, 2, 4]);
 }
+
+#[test]
+fn the_credentials_of_a_call_are_masked_in_the_log_and_in_kept_errors() {
+    let receiver = Receiver::up();
+    let scratch = with_spec(&format!(
+        r#"$when e (pin)
+  => ctx.log (text = "with ${{pin}}")
+  => snakk.text (url = "{}", verb = "POST", body = {{password: pin}})
+  => diesel.throw (msg = "refused ${{pin}}")"#,
+        receiver.url()
+    ));
+    let served = Served::start(&scratch, &["--allow-net", "127.0.0.1"]);
+    served.event(json!({"type": "e", "pin": 48151623}));
+    served.get("/diesel/react/e?pin=48151623");
+    eventually(|| (served.stderr().matches("with ***").count() == 2).then_some(()));
+    served.says("refused ***");
+    assert!(!served.stderr().contains("48151623"));
+    assert_eq!(
+        column(&served, "/events/failed", "error"),
+        json!(["event:1: refused ***"])
+    );
+}
+
+#[test]
+fn one_event_whose_expression_runs_out_of_time_is_undone() {
+    let scratch = with_spec(
+        "$when e => began\n$when e (xs) => sum.is (v = count(xs filter (count(xs filter (x > 0)) > 0)))",
+    );
+    let served = Served::start(&scratch, &["--timeout", "20ms"]);
+    served
+        .send("POST /events", json!({"type": "e", "xs": vec![1; 100_000]}))
+        .refuses(413, "was undone");
+    assert_eq!(served.metric("actions_pending"), 0);
+    served.get("/events/failed").is(200, "[]");
+}
