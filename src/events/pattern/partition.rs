@@ -112,12 +112,14 @@ impl<'a, W: Watcher> Transition<'a, W> {
         if reach == 0 {
             return;
         }
-        let fits_first_only = reach == 1 && !fits[1..].contains(&Fit::Fits);
-        let passed = if pattern.shares_lists && fits_first_only {
-            partition.runs.pass_over_front(pattern)
-        } else {
-            0
-        };
+        let mut passed = 0;
+        if pattern.shares_lists
+            && reach != usize::MAX
+            && let Ok(step) = fits.iter().positions(|fit| *fit == Fit::Fits).exactly_one()
+            && step < pattern.steps.len()
+        {
+            passed = partition.runs.pass_over_front(step, pattern);
+        }
         for _ in passed..partition.runs.len() {
             match partition.runs.pop_front_if(|run| run.bound.len() <= reach) {
                 Some(run) => self.offer_to(run, partition, fits, event),

@@ -122,10 +122,10 @@ impl PatternRun {
         PatternRun::new(lists, self.state)
     }
 
-    /// Whether it is in its first step, and that can take another event.
+    /// Whether an event that fits only this step could move it.
     #[inline]
-    fn may_grow_first_step(&self, pattern: &SequencePattern) -> bool {
-        self.bound.len() == 1 && self.may_grow(pattern)
+    fn may_take(&self, step: usize, pattern: &SequencePattern) -> bool {
+        self.bound.len() == step || self.bound.len() == step + 1 && self.may_grow(pattern)
     }
 
     #[inline]
@@ -215,8 +215,9 @@ impl PatternRun {
 pub(super) struct Runs {
     queue: VecDeque<PatternRun>,
     weight: usize,
-    /// At least this many at the front have no use for an event that fits only the first step.
-    past_first_step: usize,
+    /// At least this many at the front have no use for an event that fits only the step `idle_for`.
+    idle: u32,
+    idle_for: u32,
 }
 
 impl Runs {
@@ -257,7 +258,7 @@ impl Runs {
         let place = self.partition_point(|other| other.first_number() < first);
         run.weight = run.weigh(pattern);
         self.weight += run.weight;
-        self.past_first_step = self.past_first_step.min(place);
+        self.idle = place.min(self.idle as usize) as u32;
         self.queue.insert(place, run);
     }
 
@@ -268,7 +269,7 @@ impl Runs {
     ) -> Option<PatternRun> {
         let run = self.queue.pop_front_if(|run| is_wanted(run))?;
         self.weight -= run.weight;
-        self.past_first_step = self.past_first_step.saturating_sub(1);
+        self.idle = self.idle.saturating_sub(1);
         Some(run)
     }
 
@@ -278,11 +279,15 @@ impl Runs {
         self.queue.rotate_left(1);
     }
 
-    /// Moves the runs at the front that cannot grow their first step to the end, and says how many they are.
-    pub fn pass_over_front(&mut self, pattern: &SequencePattern) -> usize {
-        let unknown = self.queue.range(self.past_first_step..);
-        let more = unknown.take_while(|run| !run.may_grow_first_step(pattern));
-        let passed = self.past_first_step + more.count();
+    /// Moves the runs at the front that have no use for an event of this step to the end, and says how many they are.
+    pub fn pass_over_front(&mut self, step: usize, pattern: &SequencePattern) -> usize {
+        if self.idle_for as usize != step {
+            self.idle_for = step as u32;
+            self.idle = 0;
+        }
+        let unknown = self.queue.range(self.idle as usize..);
+        let more = unknown.take_while(|run| !run.may_take(step, pattern));
+        let passed = self.idle as usize + more.count();
         self.queue.rotate_left(passed);
         passed
     }
@@ -290,7 +295,7 @@ impl Runs {
     /// Puts the runs in order again after an event, since members that were split off start later. The first
     /// `passed` were passed over.
     pub fn reorder(&mut self, passed: usize) {
-        self.past_first_step = passed;
+        self.idle = u32::try_from(passed).unwrap_or(0);
         let offered = self.queue.range(passed..);
         if !offered.is_sorted_by_key(PatternRun::first_number) {
             let mut offered: Vec<_> = self.queue.drain(passed..).collect();
@@ -303,7 +308,7 @@ impl Runs {
     pub fn retain(&mut self, is_kept: impl Fn(&PatternRun) -> bool) {
         self.queue.retain(is_kept);
         self.weight = self.queue.iter().map(|run| run.weight).sum();
-        self.past_first_step = 0;
+        self.idle = 0;
     }
 }
 
