@@ -81,20 +81,11 @@ fn a_run_of_events_without_a_key_is_not_lost_in_silence() {
 
 /// The first release stored such a key rounded.
 #[test]
-#[ignore = "a known fault: new events miss the runs and groups that are stored under such keys"]
 fn keys_of_over_28_digits_keep_their_runs_and_groups() {
     assert_as_released(
         "long-keys.expected",
         &finish_stream(restored("long-keys"), "long-keys.events"),
     );
-}
-
-/// The first release stored such a key rounded, so it is worked out again from the stored event.
-#[test]
-fn keys_of_over_28_digits_keep_their_runs() {
-    let outputs = finish_stream(restored("long-keys"), "long-keys.events");
-    let expected = sample_text("long-keys.expected");
-    assert_eq!(outputs[0], expected.lines().next().unwrap());
 }
 
 /// The snapshot holds the rows of `cells.csv`.
