@@ -100,6 +100,8 @@ fn a_named_pipe_without_a_writer_is_given_up() {
 
 #[test]
 fn a_file_ends_early_and_a_second_signal_ends_a_blocked_write() {
+    // This ends early in the second block, whose rest is more than a pipe holds. So the command is blocked on it.
+    const READ_FIRST: usize = 50_000;
     let record = format!("{{\"k\":\"{}\"}}\n", "x".repeat(1_000));
     let scratch = Scratch::new().file("big.ndjson", record.repeat(20_000));
     let start = || {
@@ -109,14 +111,19 @@ fn a_file_ends_early_and_a_second_signal_ends_a_blocked_write() {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        child
+            .stdout
+            .as_mut()
+            .unwrap()
+            .read_exact(&mut vec![0; READ_FIRST])
+            .unwrap();
         signal(&child, "TERM");
         child
     };
 
     let output = start().wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(143));
-    let written = 1 + output.stdout.len();
+    let written = READ_FIRST + output.stdout.len();
     assert!(written % record.len() == 0 && written / record.len() < 20_000);
 
     let mut child = start();
