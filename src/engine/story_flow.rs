@@ -43,6 +43,10 @@ impl<'a> Flow<'a> {
         self.journal.probe.hits = Some(Hits::default());
     }
 
+    #[expect(
+        clippy::mutable_key_type,
+        reason = "a span is hashed by its place, which never changes"
+    )]
     pub fn into_hits(self) -> Hits<'a> {
         self.journal.probe.hits.unwrap_or_default()
     }
