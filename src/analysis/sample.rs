@@ -28,10 +28,11 @@ pub(crate) fn compare(
         .collect_vec();
     let answers_to = |rule: &SpecRule, record: &Value<'_>| {
         rule.name.covers("event")
-            || record
-                .clone()
-                .at(&spec.queries().options.type_path())
-                .is_some_and(|name| name.as_str().is_some_and(|name| rule.name.covers(name)))
+            || spec
+                .queries()
+                .options
+                .type_of(record)
+                .is_some_and(|name| rule.name.covers(&name))
     };
     let of_events = rules.iter().map(|rule| {
         (
@@ -104,11 +105,10 @@ fn in_events(spec: &Spec, records: &[Value<'static>]) -> Vec<Diagnostic> {
     let mut compare = |takes: &dyn Fn(&str) -> bool, keys: &[String], span: &Span| {
         let is_taken = |record: &&Value<'static>| {
             takes(
-                (*record)
-                    .clone()
-                    .at(&type_path)
-                    .as_ref()
-                    .and_then(Value::as_str)
+                spec.queries()
+                    .options
+                    .type_of(record)
+                    .as_deref()
                     .unwrap_or(EVENT),
             )
         };

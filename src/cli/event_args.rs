@@ -12,11 +12,11 @@ use jiff::SignedDuration;
 #[derive(Args)]
 #[command(next_help_heading = "Events")]
 pub struct EventArgs {
-    /// The field that holds a record's type [default: type]
+    /// The field or expression that gives a record's type [default: type]
     #[arg(long, value_name = "PATH")]
     type_field: Option<String>,
 
-    /// The field that holds a record's time, or `arrival` for the wall clock
+    /// The field or expression that gives a record's time, or `arrival` for the wall clock
     #[arg(long, value_name = "PATH")]
     time: Option<String>,
 
@@ -36,7 +36,8 @@ pub struct EventArgs {
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     max_ahead: Option<SignedDuration>,
 
-    #[arg(skip)]
+    /// Move the clock of a pipe or a topic's partition that has had no record for this long [default: 10s]
+    #[arg(long, value_name = "DURATION", value_parser = duration, conflicts_with = "until_end")]
     pub idle: Option<SignedDuration>,
 
     /// Start from the state in this folder, and keep it there at the end

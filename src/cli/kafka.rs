@@ -142,7 +142,7 @@ fn options(
         state_topic: args.state_topic.clone(),
         bad_records,
         until,
-        idle: args
+        idle: events
             .idle
             .map_or(defaults.idle, SignedDuration::unsigned_abs),
         commit_every: args

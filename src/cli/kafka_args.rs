@@ -46,10 +46,6 @@ pub struct KafkaArgs {
     #[arg(long, value_name = "TOPIC", requires = "from")]
     pub state_topic: Option<String>,
 
-    /// Move the clock of a partition that has had no record for this long [default: 10s]
-    #[arg(long, value_name = "DURATION", value_parser = duration, requires = "from", conflicts_with = "until_end")]
-    pub idle: Option<SignedDuration>,
-
     /// The time between commits [default: 5s]
     #[arg(long, value_name = "DURATION", value_parser = duration, requires = "from")]
     pub commit_every: Option<SignedDuration>,

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::events::pattern::Fields;
-use crate::spec::queries::{EVENT, NamedPattern, Queries, Statements, type_name};
+use crate::spec::queries::{EVENT, EventOptions, NamedPattern, Queries, Statements};
 
 /// What the patterns want of each event, worked out once for a stream.
 #[derive(Debug)]
@@ -18,6 +18,7 @@ pub(crate) struct Layout {
     /// The paths that are kept of a record: itself, its type, and then what the patterns read.
     pub paths: IndexSet<Vec<String>>,
     pub type_column: usize,
+    options: EventOptions,
     /// The type of records that have none.
     pub default_type: Option<String>,
     /// The places of each pattern's paths among `paths`.
@@ -101,6 +102,7 @@ impl Layout {
             statements,
             paths,
             type_column,
+            options,
             default_type: None,
             columns,
             routes,
@@ -125,8 +127,12 @@ impl Layout {
     #[inline(always)]
     pub fn route_of(&self, fields: &Fields<'_>) -> usize {
         match fields.plain_text(self.type_column) {
-            Some(name @ [_, ..]) => self.named_route(name),
-            _ => self.route(fields.get(self.type_column).as_ref().and_then(type_name)),
+            Some(name @ [_, ..]) if !self.options.is_type_computed() => self.named_route(name),
+            _ => self.route(
+                self.options
+                    .type_in(fields.get(self.type_column).as_ref())
+                    .as_deref(),
+            ),
         }
     }
 

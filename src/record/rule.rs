@@ -6,9 +6,12 @@ use jiff::Timestamp;
 use regex_automata::util::pool::Pool;
 
 use super::scope::Scope;
-use crate::expr::{self, Env, Explanation, Gap, Node, Program, Recorder, Slot, near_spelling};
+use crate::expr::{
+    self, Compiler, Definitions, Env, Explanation, Gap, Node, Program, Recorder, Slot,
+    near_spelling,
+};
 use crate::input::{Record, SingleJson, error_in};
-use crate::syntax::{Diagnostic, Diagnostics, Source, Span};
+use crate::syntax::{Diagnostic, Diagnostics, Expr, Source, Span};
 use crate::value::Value;
 
 /// A compiled rule. [`Scope`] compiles one that uses functions, constants or arguments.
@@ -72,6 +75,16 @@ impl Rule {
     /// Compiles an expression of any type, for [`evaluate`](Self::evaluate).
     pub fn expression(text: &str) -> Result<Self, Diagnostics> {
         Scope::default().expression(&Source::new("expression", text))
+    }
+
+    pub(crate) fn of_value(
+        expr: &Expr,
+        definitions: &Definitions,
+        now: Option<Timestamp>,
+    ) -> Result<Self, Diagnostics> {
+        let mut compiler = Compiler::new(definitions);
+        let node = compiler.value(expr);
+        Ok(Rule::new(compiler.finish()?, node, now))
     }
 
     pub(super) fn new(program: Program, node: Node, now: Option<Timestamp>) -> Self {
@@ -146,7 +159,7 @@ impl Rule {
             .map_err(|limit| limit.diagnostic(None))
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &[String]> {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &[String]> {
         self.program.slots.iter().map(|slot| slot.keys())
     }
 

@@ -89,9 +89,7 @@ impl Scope {
 
     /// Compiles an expression of any type.
     pub fn expression(&self, source: &Arc<Source>) -> Result<Rule, Diagnostics> {
-        let mut compiler = Compiler::new(&self.definitions);
-        let node = compiler.value(&parse_expression(source)?);
-        Ok(Rule::new(compiler.finish()?, node, self.now))
+        Rule::of_value(&parse_expression(source)?, &self.definitions, self.now)
     }
 }
 

@@ -185,12 +185,8 @@ pub(super) fn check_type(
     if service.is_on_loopback() || engine.spec().rules().is_empty() {
         return Ok(());
     }
-    let kind = event.at(&engine.spec().queries().options.type_path());
-    let Some(kind) = kind
-        .as_ref()
-        .and_then(Value::as_str)
-        .filter(|kind| *kind != EVENT)
-    else {
+    let kind = engine.spec().queries().options.type_of(&event);
+    let Some(kind) = kind.as_deref().filter(|kind| *kind != EVENT) else {
         return Ok(());
     };
     let covers = |&rule: &usize| engine.spec().rules()[rule].name.covers(kind);

@@ -23,6 +23,7 @@ mod epl_specs;
 mod epl_state;
 mod epl_timing;
 mod eval;
+mod event_fields;
 mod event_processor;
 mod expressions;
 mod false_passes;

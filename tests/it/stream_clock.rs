@@ -100,7 +100,7 @@ fn a_wild_time_is_a_bad_record_and_makes_no_other_late() {
 
 #[test]
 fn an_absurd_duration_is_refused() {
-    for flag in ["--max-ahead", "--lateness"] {
+    for flag in ["--max-ahead", "--lateness", "--idle"] {
         pipe("", &["match", EACH, "--time", "t", flag, "99999999d"])
             .gives(2, "")
             .says("at most 100 years");
@@ -113,7 +113,16 @@ fn a_quiet_pipe_releases_events_and_closes_windows() {
     let scratch = Scratch::new().file("old.ndjson", "{\"type\":\"boot\",\"t\":1700000000}\n");
     // The first has shards, the second has none, and the third merges.
     let runs = [&[][..], &["--strict"], &["old.ndjson", "-"]].map(|more| {
-        let args = ["match", pattern, "--time", "t", "--lateness", "100ms"];
+        let args = [
+            "match",
+            pattern,
+            "--time",
+            "t",
+            "--lateness",
+            "100ms",
+            "--idle",
+            "50ms",
+        ];
         let mut run = LiveRun::start(&scratch, &[&args[..], more].concat());
         run.write(&format!(
             "{{\"type\":\"beat\",\"id\":7,\"t\":\"{}\"}}\n",
@@ -125,4 +134,43 @@ fn a_quiet_pipe_releases_events_and_closes_windows() {
         assert_eq!(run.line(), "7");
         run.close().gives(0, "");
     }
+}
+
+#[test]
+fn a_slow_replay_gives_what_a_fast_one_does() {
+    let scratch = Scratch::new().file("other.ndjson", events([4]));
+    for (inputs, out) in [
+        (&[][..], "1\n2\n3\n"),
+        (&["other.ndjson", "-"], "1\n2\n3\n4\n"),
+    ] {
+        let args = [
+            "match",
+            EACH,
+            "--time",
+            "t",
+            "--lateness",
+            "1s",
+            "--idle",
+            "1ms",
+        ];
+        let mut run = LiveRun::start(&scratch, &[&args[..], inputs].concat());
+        run.write(&events([1, 3]));
+        std::thread::sleep(std::time::Duration::from_millis(1_200));
+        run.write(&events([2]));
+        run.close().gives(0, out).says_nothing();
+    }
+}
+
+#[test]
+fn the_time_that_a_pipe_was_quiet_is_no_jump() {
+    let args = ["match", EACH, "--time", "t", "--max-ahead", "500ms"];
+    let scratch = Scratch::new();
+    let mut run = LiveRun::start(&scratch, &args);
+    let start = Timestamp::now();
+    run.write(&format!("{{\"n\":1,\"t\":\"{start}\"}}\n"));
+    assert_eq!(run.line(), "1");
+    let quiet = std::time::Duration::from_millis(700);
+    std::thread::sleep(quiet);
+    run.write(&format!("{{\"n\":2,\"t\":\"{}\"}}\n", start + quiet));
+    run.close().gives(0, "2\n");
 }

@@ -267,7 +267,8 @@ impl Host for StreamHost<'_> {
 
     fn send_record(&mut self, fields: Fields<'_>) -> Vec<Message<'static>> {
         let kind = fields.get(self.plan.layout.type_column);
-        self.send_whole(kind.as_ref().and_then(Value::as_str), fields.whole(), None)
+        let name = self.plan.events.type_in(kind.as_ref());
+        self.send_whole(name.as_deref(), fields.whole(), None)
     }
 
     fn send_match(&mut self, named: &NamedPattern, found: &PatternMatch) -> Vec<Message<'static>> {

@@ -2,6 +2,7 @@
 
 use jiff::SignedDuration;
 
+use crate::expr::Definitions;
 use crate::limits::LIVE_RUNS;
 use crate::settings::spelling;
 use crate::spec::queries::EventOptions;
@@ -15,9 +16,9 @@ use crate::syntax::Diagnostics;
 pub struct StreamOptions {
     /// Names the source in messages, and keeps the identities of its outputs apart from other streams'.
     pub name: String,
-    /// The path of the field that holds a record's type.
+    /// The path or expression that gives a record's type.
     pub type_field: Option<String>,
-    /// The path of the field that holds a record's time, or `arrival`.
+    /// The path or expression that gives a record's time, or `arrival`.
     pub time: Option<String>,
     /// The unit of an epoch count: `s`, `ms`, `us` or `ns`.
     pub time_unit: Option<String>,
@@ -84,7 +85,11 @@ impl Default for StreamOptions {
 
 impl StreamOptions {
     /// Puts the options that are given as text in place of those that the specs declare.
-    pub(super) fn override_declared(&self, declared: &mut EventOptions) -> Result<(), Diagnostics> {
+    pub(super) fn override_declared(
+        &self,
+        declared: &mut EventOptions,
+        definitions: &Definitions,
+    ) -> Result<(), Diagnostics> {
         let given = [
             ("type", "type_field", &self.type_field),
             ("time", "time", &self.time),
@@ -97,6 +102,7 @@ impl StreamOptions {
                     option,
                     &spelling(setting).unwrap_or_else(|| setting.into()),
                     text,
+                    definitions,
                 )?;
             }
         }

@@ -12,7 +12,7 @@ use super::key_owners::KeyOwners;
 use super::{DefaultTime, StreamOptions};
 use crate::engine::Engine;
 use crate::events::{Bounds, Layout};
-use crate::expr::Observer;
+use crate::expr::{Definitions, Observer};
 use crate::settings::spelling;
 use crate::spec::queries::{EVENT, EventOptions, NamedPattern, Queries, TimeSource};
 use crate::spec::{Action, Step};
@@ -54,6 +54,7 @@ impl Plan {
     pub fn new(
         engine: Option<Arc<Engine>>,
         lone: Option<NamedPattern>,
+        definitions: &Definitions,
         options: StreamOptions,
     ) -> Result<Self, Diagnostics> {
         let mut queries = match &engine {
@@ -63,7 +64,7 @@ impl Plan {
                 ..Queries::default()
             },
         };
-        options.override_declared(&mut queries.options)?;
+        options.override_declared(&mut queries.options, definitions)?;
         if options.default_time == DefaultTime::Arrival {
             queries.options.time.get_or_insert(TimeSource::Arrival);
         }
@@ -94,7 +95,7 @@ impl Plan {
         let time_column = queries
             .options
             .time_path()
-            .map(|path| paths.insert_full(path.clone()).0);
+            .map(|path| paths.insert_full(path.to_vec()).0);
         let key_owners = if options.checks_keys {
             Some(KeyOwners::new())
         } else {
@@ -200,6 +201,7 @@ impl Plan {
     pub fn needs_whole_events(&self) -> bool {
         let mut patterns = self.layout.patterns.iter().map(|named| &named.pattern);
         self.options.keeps_late_records
+            || self.events.is_type_computed()
             || !self.layout.statements.is_empty()
             || patterns.any(|pattern| {
                 pattern.reads_whole_events()

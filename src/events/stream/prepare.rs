@@ -17,7 +17,6 @@ use crate::events::{RecordOrigin, require_object};
 use crate::input::{JobError, ReadError};
 use crate::record::{DoubtObserver, Job, Record, is_worth_searching};
 use crate::settings::in_brackets;
-use crate::spec::queries::type_name;
 use crate::value::Value;
 
 /// The [`Job`] that readies blocks of records for [`BlockStream::take`](super::BlockStream::take).
@@ -165,7 +164,8 @@ impl Preparer {
     ) -> Result<(), String> {
         let kind = column(self.plan.layout.type_column);
         let position = block.records;
-        let name = kind.as_ref().and_then(type_name);
+        let name = self.plan.events.type_in(kind.as_ref());
+        let name = name.as_deref();
         if let (_, may_fire @ true) = self.inspect(record, name, &whole, &column, block)? {
             // A copy of the name, since threads would contend for the count of its references.
             let input = block
@@ -215,14 +215,21 @@ impl Preparer {
             columns: None,
         };
         let place = block.records;
-        let route = self.plan.layout.route_of(&fields) as u32;
-        let needs_name = self.plan.engine.is_some() || !self.missing.is_empty();
+        let is_type_computed = self.plan.events.is_type_computed();
+        let needs_name = is_type_computed || self.plan.engine.is_some() || !self.missing.is_empty();
         let kind = if needs_name {
             column(self.plan.layout.type_column)
         } else {
             None
         };
-        let name = kind.as_ref().and_then(type_name);
+        let name = self.plan.events.type_in(kind.as_ref());
+        let name = name.as_deref();
+        // The cells do not hold the whole record yet, which an expression needs.
+        let route = if is_type_computed {
+            self.plan.layout.route(name)
+        } else {
+            self.plan.layout.route_of(&fields)
+        } as u32;
         let column = |index| {
             if (1..width).contains(&index) {
                 fields.get(index)

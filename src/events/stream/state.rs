@@ -96,11 +96,13 @@ impl<'a> EventRange<'a> {
 impl Stream {
     /// Sends each record through the rules and patterns of an engine. The outputs are its output messages.
     pub fn new(engine: Arc<Engine>, options: StreamOptions) -> Result<Self, Diagnostics> {
-        Ok(Self::planned(Arc::new(Plan::new(
-            Some(engine),
+        let plan = Plan::new(
+            Some(engine.clone()),
             None,
+            engine.spec().definitions(),
             options,
-        )?)))
+        )?;
+        Ok(Self::planned(Arc::new(plan)))
     }
 
     /// Looks for one pattern. The outputs are its matches.
@@ -118,7 +120,7 @@ impl Stream {
             &query,
             &scope.definitions,
         )?;
-        let mut plan = Plan::new(None, Some(named), options)?;
+        let mut plan = Plan::new(None, Some(named), &scope.definitions, options)?;
         if plan.events.time.is_none() {
             plan.fixed_time = scope.now;
         }
@@ -175,7 +177,12 @@ impl Stream {
     /// Goes on with other specs, or fails and changes nothing. A pattern with the same name and text keeps its
     /// runs, unless the source of time changes; there is a warning for each other that had any.
     pub fn change_engine(&mut self, engine: Arc<Engine>) -> Result<Vec<Diagnostic>, Diagnostics> {
-        let plan = Plan::new(Some(engine), None, self.plan.options.clone())?;
+        let plan = Plan::new(
+            Some(engine.clone()),
+            None,
+            engine.spec().definitions(),
+            self.plan.options.clone(),
+        )?;
         let restart = if plan.events.time == self.plan.events.time {
             None
         } else {
@@ -293,7 +300,7 @@ impl Stream {
         self.single.take().unwrap_or_else(|| {
             let preparer = Preparer::new(self.plan.clone(), false, true);
             Box::new((
-                SingleJson::new(&preparer.paths()),
+                SingleJson::new(preparer.paths()),
                 preparer,
                 PreparedBlock::default(),
             ))

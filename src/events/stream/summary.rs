@@ -55,7 +55,7 @@ pub(super) fn summarise(
             .map(|component| &component.kind)
             .unique_by(|kind| &kind.text);
         for kind in named_kinds.filter(is_unmet) {
-            let field = spell_path(&plan.events.type_path());
+            let field = plan.events.spell_type();
             let otherwise = spelling("type_field")
                 .map(|setting| format!(", or the field that `{setting}` names"));
             let help = format!(
@@ -76,7 +76,7 @@ pub(super) fn summarise(
 
 /// The warning for an input in which no record had a type that a rule is for.
 pub(super) fn unhandled(plan: &Plan) -> Diagnostic {
-    let field = spell_path(&plan.events.type_path());
+    let field = plan.events.spell_type();
     let otherwise =
         spelling("send").map(|setting| format!("; `{setting} NAME` sends each as that message"));
     let help = format!(

@@ -3,6 +3,7 @@
 //! Nothing here holds state or knows the time. The folder `events` runs what is compiled here.
 
 pub(crate) mod epl;
+mod field;
 mod options;
 pub(crate) mod pattern;
 
@@ -11,7 +12,7 @@ use std::sync::Arc;
 pub(crate) use epl::Statements;
 #[cfg(feature = "cli")]
 pub(crate) use options::LONGEST_SETTING;
-pub(crate) use options::{EVENT, EventOptions, TimeSource, type_name};
+pub(crate) use options::{EVENT, EventOptions, TimeSource};
 pub(crate) use pattern::NamedPattern;
 
 use crate::expr::Definitions;

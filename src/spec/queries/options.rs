@@ -1,14 +1,15 @@
 //! How a record is read as an event: the fields that hold its type and its time.
 
+use std::borrow::Cow;
+
 use jiff::{SignedDuration, Timestamp};
 
-use super::pattern::constant_path;
+use super::field::EventField;
 use crate::expr::Definitions;
-use crate::syntax::{
-    Diagnostic, Diagnostics, Expr, Source, Word, nearest, parse_expression, spell_path,
-};
-use crate::value::Value;
+use crate::record::rule::Rule;
+use crate::syntax::{Diagnostic, Diagnostics, Expr, Source, Word, nearest, parse_expression};
 use crate::value::time::from_epoch_in;
+use crate::value::{Key, Value};
 
 /// The name that every record answers to.
 pub(crate) const EVENT: &str = "event";
@@ -27,7 +28,7 @@ pub(crate) const LONGEST_SETTING: SignedDuration = SignedDuration::from_hours(24
 /// The options of `$events`. What is not set is none.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct EventOptions {
-    pub type_field: Option<Vec<String>>,
+    pub type_field: Option<EventField>,
     pub time: Option<TimeSource>,
     /// The unit of an epoch count, in nanoseconds.
     pub unit: Option<i64>,
@@ -36,14 +37,8 @@ pub(crate) struct EventOptions {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum TimeSource {
-    Field(Vec<String>),
+    Field(EventField),
     Arrival,
-}
-
-/// The name that a record's type field gives it.
-#[inline]
-pub(crate) fn type_name<'v>(field: &'v Value<'_>) -> Option<&'v str> {
-    field.as_str().filter(|name| !name.is_empty())
 }
 
 impl EventOptions {
@@ -77,11 +72,17 @@ impl EventOptions {
     }
 
     /// Takes an option from outside the specs, which overrides theirs.
-    pub fn override_with(&mut self, name: &str, flag: &str, text: &str) -> Result<(), Diagnostics> {
+    pub fn override_with(
+        &mut self,
+        name: &str,
+        flag: &str,
+        text: &str,
+        definitions: &Definitions,
+    ) -> Result<(), Diagnostics> {
         self.set(
             name,
             &parse_expression(&Source::new(flag, text))?,
-            &Definitions::default(),
+            definitions,
         )?;
         Ok(())
     }
@@ -94,16 +95,13 @@ impl EventOptions {
         definitions: &Definitions,
     ) -> Result<bool, Diagnostic> {
         let expected = |what: &str| Diagnostic::new(&value.span, format!("expected {what}"));
-        let path = || {
-            constant_path(value)
-                .ok_or_else(|| expected("the path of a field, such as `meta.kind`, without quotes"))
-        };
+        let field = || EventField::compile(value, definitions);
         Ok(match name {
-            "type" => self.type_field.replace(path()?).is_some(),
+            "type" => self.type_field.replace(field()?).is_some(),
             "time" if value.span.text() == "arrival" => {
                 self.time.replace(TimeSource::Arrival).is_some()
             }
-            "time" => self.time.replace(TimeSource::Field(path()?)).is_some(),
+            "time" => self.time.replace(TimeSource::Field(field()?)).is_some(),
             "unit" => {
                 let unit = UNITS.iter().find(|(unit, _)| value.name() == Some(unit));
                 self.unit
@@ -130,23 +128,72 @@ impl EventOptions {
         })
     }
 
+    /// The path whose value [`type_in`](Self::type_in) takes.
     pub fn type_path(&self) -> Vec<String> {
-        self.type_field
-            .clone()
-            .unwrap_or_else(|| vec!["type".into()])
-    }
-
-    pub fn time_path(&self) -> Option<&Vec<String>> {
-        if let Some(TimeSource::Field(path)) = &self.time {
-            Some(path)
-        } else {
-            None
+        match &self.type_field {
+            Some(field) => field.path().into(),
+            None => vec!["type".into()],
         }
     }
 
-    /// The time that the time field holds, or why it holds none.
+    /// Where the type is found, as a person reads it.
+    pub fn spell_type(&self) -> String {
+        self.type_field
+            .as_ref()
+            .map_or("type".into(), EventField::to_string)
+    }
+
+    #[inline(always)]
+    pub fn is_type_computed(&self) -> bool {
+        matches!(self.type_field, Some(EventField::Computed(..)))
+    }
+
+    /// The name of a record's type, given its value at the [`type_path`](Self::type_path).
+    #[inline(always)]
+    pub fn type_in<'v>(&self, field: Option<&'v Value<'_>>) -> Option<Cow<'v, str>> {
+        match &self.type_field {
+            Some(EventField::Computed(rule, _)) => computed_type(rule, field?).map(Cow::Owned),
+            _ => type_name(field?),
+        }
+    }
+
+    /// The name of a record's type.
+    pub fn type_of(&self, record: &Value<'_>) -> Option<String> {
+        let field = record.clone().at(&self.type_path());
+        self.type_in(field.as_ref()).map(Cow::into_owned)
+    }
+
+    pub fn time_field(&self) -> Option<&EventField> {
+        match &self.time {
+            Some(TimeSource::Field(field)) => Some(field),
+            _ => None,
+        }
+    }
+
+    /// The path whose value [`time_in`](Self::time_in) takes.
+    pub fn time_path(&self) -> Option<&[String]> {
+        self.time_field().map(EventField::path)
+    }
+
+    /// A record's time, given its value at the [`time_path`](Self::time_path), or why it has none.
     #[inline]
     pub fn time_in(&self, field: Option<&Value<'_>>) -> Result<Timestamp, String> {
+        match (self.time_field(), field) {
+            (Some(EventField::Computed(rule, _)), Some(record)) => self.computed_time(rule, record),
+            _ => self.as_time(field),
+        }
+    }
+
+    #[inline(never)]
+    fn computed_time(&self, rule: &Rule, record: &Value<'_>) -> Result<Timestamp, String> {
+        match rule.evaluate_value(record) {
+            Ok(value) => self.as_time(Some(&value)),
+            Err(gap) => Err(format!("the event has no time: {}", gap.message)),
+        }
+    }
+
+    #[inline(always)]
+    fn as_time(&self, field: Option<&Value<'_>>) -> Result<Timestamp, String> {
         let time = field.and_then(|value| match (self.unit, value.as_number()) {
             (Some(unit), Some(count)) => from_epoch_in(count, unit),
             _ => value.as_time()?.timestamp(),
@@ -156,7 +203,10 @@ impl EventOptions {
 
     #[cold]
     fn why_no_time(&self, field: Option<&Value<'_>>) -> String {
-        let path = spell_path(self.time_path().map_or(&[][..], Vec::as_slice));
+        let path = self
+            .time_field()
+            .map(EventField::to_string)
+            .unwrap_or_default();
         match field {
             None => format!("the event has no time: `{path}` is absent"),
             Some(value) if value.as_number().is_some() && self.unit.is_none() => {
@@ -173,4 +223,28 @@ impl EventOptions {
             ),
         }
     }
+}
+
+/// Text is a name unless it is empty, and a number is the name that spells it.
+#[inline(always)]
+fn type_name<'v>(value: &'v Value<'_>) -> Option<Cow<'v, str>> {
+    match value.as_str() {
+        Some("") => None,
+        Some(name) => Some(Cow::Borrowed(name)),
+        None if matches!(value, Value::Number(_)) => Some(Cow::Owned(spell_number(value))),
+        None => None,
+    }
+}
+
+/// `7` and `7.0` are one type, as they are one key.
+fn spell_number(number: &Value<'_>) -> String {
+    let mut text = Vec::new();
+    Key::write_as_text(number.borrowed(), &mut text);
+    String::from_utf8_lossy(&text).into()
+}
+
+/// Where the expression has no value, the record has no type, as where the field is absent.
+#[inline(never)]
+fn computed_type(rule: &Rule, record: &Value<'_>) -> Option<String> {
+    type_name(&rule.evaluate_value(record).ok()?).map(Cow::into_owned)
 }

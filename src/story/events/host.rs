@@ -33,7 +33,7 @@ impl<'a> StoryHost<'_, 'a> {
     ) -> Result<(), FatalError> {
         let options = &self.flow.engine().spec().queries().options;
         let fields = Value::Object(message.arguments.clone());
-        if let Some(own) = options.time_path().and_then(|path| fields.clone().at(path)) {
+        if let Some(own) = options.time_field().and_then(|field| field.read(&fields)) {
             let time = options
                 .time_in(Some(&own))
                 .map_err(|cause| Box::new(Diagnostic::unplaced(cause)))?;
@@ -78,7 +78,7 @@ impl<'a> StoryHost<'_, 'a> {
     ) -> Result<(), FatalError> {
         let options = &self.flow.engine().spec().queries().options;
         let place = number.map_or_else(String::new, |number| format!("record {number}: "));
-        let field = options.time_path().and_then(|path| record.clone().at(path));
+        let field = options.time_field().and_then(|field| field.read(&record));
         let has_own_time = options.time_path().is_some() && (field.is_some() || number.is_some());
         let time = require_object(&record).and_then(|()| {
             if has_own_time {
@@ -94,10 +94,8 @@ impl<'a> StoryHost<'_, 'a> {
                 return Ok(());
             }
         };
-        let kind = record
-            .clone()
-            .at(&self.flow.engine().spec().queries().options.type_path());
-        self.note_misspellings(kind.as_ref().and_then(Value::as_str), &record);
+        let kind = options.type_of(&record);
+        self.note_misspellings(kind.as_deref(), &record);
         self.latest = if processor.clock.is_none() {
             time
         } else {
@@ -139,9 +137,8 @@ impl Host for StoryHost<'_, '_> {
         let Value::Object(record) = fields.whole().into_owned() else {
             return Vec::new();
         };
-        let kind = fields
-            .get(self.layout.type_column)
-            .and_then(|kind| Some(kind.as_str()?.to_owned().into()));
+        let options = &self.flow.engine().spec().queries().options;
+        let kind = options.type_of(&fields.whole()).map(Into::into);
         self.run_afresh(Message::record(kind, record))
     }
 
