@@ -89,3 +89,18 @@ fn a_number_is_a_type() {
     .gives(0, "1\n3\n4\n")
     .says_nothing();
 }
+
+#[test]
+fn a_step_names_a_whole_number_without_backticks() {
+    let records = "{\"type\":4625}\n{\"type\":4625}\n{\"type\":4624}\n";
+    pipe(
+        records,
+        &["match", "-c", "SEQ(4625{2} f[], ~(4634 d), 4624 s)"],
+    )
+    .gives(0, "1\n");
+    for pattern in ["SEQ('a' e)", "SEQ(1.5 e)", "SEQ(5min e)"] {
+        pipe(records, &["match", pattern])
+            .gives(2, "")
+            .says("a name or a whole number");
+    }
+}

@@ -87,6 +87,13 @@ impl Lowerer {
         brackets: bool,
         span: Span,
     ) -> Component {
+        let written = kind.span.text();
+        let is_name =
+            written.starts_with(|first: char| !first.is_ascii_digit() && !"\"'/".contains(first));
+        if !is_name && !written.bytes().all(|byte| byte.is_ascii_digit()) {
+            let diagnostic = Diagnostic::new(&kind.span, "a type is a name or a whole number");
+            self.refuse(diagnostic.help("write any other in backticks, as in `user-login`"));
+        }
         if brackets && times.is_none() {
             let help = format!(
                 "write `{}+ {}[]` for one or more",
