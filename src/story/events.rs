@@ -136,8 +136,10 @@ impl StoryEvents {
                 host.feed(record, number, &origin, processor)
             };
         if let StoryAction::Feed(all) = &action {
-            let is_timed =
-                |named: &&NamedPattern| matches!(named.pattern.within, Some((Within::Time(_), _)));
+            let is_timed = |named: &&NamedPattern| {
+                matches!(named.pattern.within, Some((Within::Time(_), _)))
+                    || named.pattern.suppress.is_some()
+            };
             if all.len() > 1
                 && host.flow.engine().spec().queries().options.time.is_none()
                 && let Some(named) = layout.patterns.iter().find(is_timed)

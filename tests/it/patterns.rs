@@ -482,6 +482,13 @@ fn suppress_gives_a_key_one_match_in_its_time() {
 }
 
 #[test]
+fn suppress_needs_events_with_a_time() {
+    pipe(events("a a"), &["match", "SEQ(a x) SUPPRESS 1 hour"])
+        .gives(2, "")
+        .says("the events have none");
+}
+
+#[test]
 fn a_partition_may_be_computed() {
     let input = keyed(&["a \"Ann\" 0", "a \"Bob\" 1", "b \"ANN\" 2"]);
     let run = |input: &str, key| {

@@ -313,6 +313,13 @@ fn refuse_windows(queries: &Queries, has_specs: bool) -> Result<(), Diagnostics>
             )),
             _ => None,
         });
+    let suppressions = patterns.iter().filter_map(|named| {
+        let (_, span) = named.pattern.suppress.as_ref()?;
+        Some(Diagnostic::new(
+            span,
+            "this counts time, and the events have none",
+        ))
+    });
     let timed = statements.iter().filter(|(_, select)| select.needs_time());
     let timed = timed.map(|(name, _)| {
         Diagnostic::new(
@@ -324,6 +331,7 @@ fn refuse_windows(queries: &Queries, has_specs: bool) -> Result<(), Diagnostics>
         .lateness
         .map(|_| Diagnostic::unplaced("a lateness is given, and the events have no time"));
     windows
+        .chain(suppressions)
         .chain(timed)
         .chain(lateness)
         .map(|diagnostic| diagnostic.help(&help))
