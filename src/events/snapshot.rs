@@ -58,14 +58,19 @@ impl EventProcessor {
     pub fn restore(&mut self, bytes: &[u8]) -> Result<Vec<Diagnostic>, Diagnostic> {
         let (saved, tail) = SavedProcessor::open(bytes)?;
         let statements = if tail.is_empty() {
-            Ok(RunningStatements::default())
+            Ok(Default::default())
         } else {
             RunningStatements::restore(tail)
         };
-        let statements = statements.map_err(|diagnostics| diagnostics[0].clone())?;
+        let (statements, mistakes) = statements.map_err(|diagnostics| diagnostics[0].clone())?;
         let (restored, mut warnings) = self.with(saved).ok_or_else(Envelope::damaged)?;
         *self = restored;
         warnings.extend(self.take_over_statements(statements));
+        warnings.extend(mistakes.into_iter().map(|mistake| {
+            mistake
+                .warning()
+                .help("this stored statement no longer compiles, so its windows are dropped")
+        }));
         Ok(warnings)
     }
 

@@ -104,9 +104,15 @@ impl Runtime {
 
     /// A runtime that goes on where one was saved.
     pub fn restore(bytes: &[u8]) -> Result<Self, Diagnostics> {
-        let statements = RunningStatements::restore(bytes)?;
+        let (runtime, mistakes) = Self::restore_sound(bytes)?;
+        mistakes.into_result().map(|()| runtime)
+    }
+
+    /// The same, without the statements that no longer compile, whose mistakes it gives.
+    pub(crate) fn restore_sound(bytes: &[u8]) -> Result<(Self, Diagnostics), Diagnostics> {
+        let (statements, mistakes) = RunningStatements::restore(bytes)?;
         let clock = statements.latest;
-        Ok(Runtime::new(statements, clock))
+        Ok((Runtime::new(statements, clock), mistakes))
     }
 
     /// Takes out the doubts that the statements have met since the last call.

@@ -45,7 +45,9 @@ impl RunningStatements {
     }
 
     /// Compiles the saved statements anew, and gives them the state that they had.
-    pub fn restore(bytes: &[u8]) -> Result<Self, Diagnostics> {
+    ///
+    /// A statement that no longer compiles is left out, and its mistakes are given beside the others.
+    pub fn restore(bytes: &[u8]) -> Result<(Self, Diagnostics), Diagnostics> {
         let (saved, tail) = STATEMENTS.open::<SavedStatements<'_>>(bytes)?;
         let tails: Vec<SavedTail> = match tail {
             [] => Vec::new(),
@@ -61,20 +63,21 @@ impl RunningStatements {
         let mut running = RunningStatements::default();
         let mut contexts = HashMap::default();
         running.latest = time(saved.clock)?;
+        let mut mistakes = Diagnostics::default();
         for (name, text) in saved.contexts {
-            running.add_context(name.into(), context(name, text, &mut contexts)?);
+            match context(name, text, &mut contexts) {
+                Ok(context) => running.add_context(name.into(), context),
+                Err(more) => mistakes.extend(more),
+            }
         }
         for (place, rule) in saved.statements.into_iter().enumerate() {
-            let span = whole(rule.name, rule.text);
-            let statement = epl::parse(&span)?;
-            let Body::Select(select) = &statement.body else {
-                return Err(damaged());
+            let select = match select(&rule, &mut contexts) {
+                Ok(select) => Arc::new(select),
+                Err(more) => {
+                    mistakes.extend(more);
+                    continue;
+                }
             };
-            let context = rule
-                .context
-                .map(|text| context(rule.name, text, &mut contexts))
-                .transpose()?;
-            let select = Arc::new(CompiledSelect::compile(&span, &statement, select, context)?);
             let mut state = StatementState::restore(&rule.state, &select).ok_or_else(damaged)?;
             match tails.get(place) {
                 Some(tail) => state.restore_tail(tail).ok_or_else(damaged)?,
@@ -87,7 +90,7 @@ impl RunningStatements {
                 tick: time(rule.tick)?,
             });
         }
-        Ok(running)
+        Ok((running, mistakes))
     }
 }
 
@@ -352,6 +355,22 @@ fn context<'s>(
     Ok(known[text].clone())
 }
 
+fn select<'s>(
+    rule: &SavedStatement<'s>,
+    contexts: &mut HashMap<&'s str, Arc<CompiledContext>>,
+) -> Result<CompiledSelect, Diagnostics> {
+    let span = whole(rule.name, rule.text);
+    let statement = epl::parse(&span)?;
+    let Body::Select(select) = &statement.body else {
+        return Err(damaged());
+    };
+    let context = rule
+        .context
+        .map(|text| context(rule.name, text, contexts))
+        .transpose()?;
+    CompiledSelect::compile(&span, &statement, select, context)
+}
+
 fn damaged() -> Diagnostics {
     Envelope::damaged().into()
 }
@@ -359,6 +378,7 @@ fn damaged() -> Diagnostics {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::events::epl::Runtime;
     use crate::spec::queries::epl::Aggregate;
 
     #[test]
@@ -379,5 +399,28 @@ mod tests {
         assert_eq!(total.result(max), Some("10min".into()));
         total.leave(max);
         assert_eq!(total.result(max), Some("2min".into()));
+    }
+
+    #[test]
+    fn a_saved_statement_that_no_longer_compiles_is_left_out() {
+        let mut runtime = Runtime::default();
+        let rules = [
+            ("old", "select id from iotEvent"),
+            ("count", "select count(*) as n from iotEvent"),
+        ];
+        runtime.apply(runtime.prepare(rules).unwrap(), Timestamp::UNIX_EPOCH);
+        let event = Value::from_json("{}");
+        runtime.push(&event, Timestamp::UNIX_EPOCH);
+        let bytes = runtime.save();
+        let (mut saved, tail) = STATEMENTS.open::<SavedStatements<'_>>(&bytes).unwrap();
+        saved.statements[0].text = "select gone(id) from iotEvent";
+        let bytes = STATEMENTS.seal(&saved, tail);
+
+        assert!(Runtime::restore(&bytes).is_err());
+        let (mut runtime, mistakes) = Runtime::restore_sound(&bytes).unwrap();
+        assert!(mistakes.to_string().contains("gone"));
+        assert_eq!(Vec::from_iter(runtime.names()), ["count"]);
+        let rows = runtime.push(&event, Timestamp::UNIX_EPOCH).rows;
+        assert_eq!(rows[0].columns.to_string(), r#"{"n":2}"#);
     }
 }

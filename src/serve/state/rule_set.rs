@@ -87,7 +87,8 @@ impl RuleSet {
         let (warnings, statements) = match saved {
             Some(saved) => (
                 stream.restore(&saved.stream)?,
-                Runtime::restore(&saved.statements)?,
+                // Those that are left out get their errors below.
+                Runtime::restore_sound(&saved.statements)?.0,
             ),
             None => Default::default(),
         };
