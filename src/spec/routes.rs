@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use foldhash::HashMap;
+
 use super::index::TestedTypes;
 use super::tested_paths::TestedPaths;
 use super::{Effects, Parameter, Spec};
@@ -55,8 +57,12 @@ impl Spec {
 
     /// Probable mistakes that do not stop the specs from loading: outputs named nearly as a rule is.
     pub(crate) fn warnings(&self) -> Diagnostics {
+        // Thousands of rules may send one name, and each search goes through all the routes.
+        let mut searched = HashMap::default();
         let warning = |name: &Word| {
-            let near = self.near_handled(&name.text);
+            let near = *searched
+                .entry(name.text.clone())
+                .or_insert_with(|| self.near_handled(&name.text));
             let is_reserved = ["diesel.", "ctx.", "snakk."]
                 .iter()
                 .any(|prefix| name.text.starts_with(prefix));
