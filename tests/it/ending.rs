@@ -124,7 +124,7 @@ fn a_file_ends_early_and_a_second_signal_ends_a_blocked_write() {
     let output = start().wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(143));
     let written = READ_FIRST + output.stdout.len();
-    assert!(written % record.len() == 0 && written / record.len() < 20_000);
+    assert!(written.is_multiple_of(record.len()) && written / record.len() < 20_000);
 
     let mut child = start();
     wait_until(|| {
