@@ -33,23 +33,21 @@ impl Definitions {
         now: Timestamp,
     ) -> Result<(), Diagnostics> {
         let mut mistakes = Diagnostics::default();
-        let mut vals: IndexMap<&str, Vec<&ParsedAssignment>> = IndexMap::new();
+        let mut vals = Vals::new();
+        let mut defaults = Vals::new();
         for item in items {
             match &item.directive {
                 Directive::Def(definition) => mistakes.extend(self.define(definition).err()),
-                Directive::Val(val) => {
-                    let parts = vals.entry(&val.name.text).or_default();
-                    match parts.iter().find(|earlier| {
-                        val.keys.is_empty() || earlier.target.text() == val.target.text()
-                    }) {
-                        Some(earlier) => mistakes.push(repeated(&val.target, &earlier.target)),
-                        None => parts.push(val),
-                    }
-                }
+                Directive::Val(val) => mistakes.extend(add_val(&mut vals, val).err()),
+                Directive::DefaultVal(val) => mistakes.extend(add_val(&mut defaults, val).err()),
                 Directive::Heading(_)
                 | Directive::Rule(_)
                 | Directive::Contract(_)
                 | Directive::Flow { .. }
+                | Directive::Use(_)
+                | Directive::Policy(_)
+                | Directive::Waiver(_)
+                | Directive::ForAll(_)
                 | Directive::Send(_)
                 | Directive::Given(_)
                 | Directive::Expect(_)
@@ -62,6 +60,7 @@ impl Definitions {
                 | Directive::Feed(_) => {}
             }
         }
+        add_defaults(&mut vals, defaults);
         let mut resolver = Resolver {
             definitions: self,
             vals: &vals,
@@ -144,6 +143,27 @@ impl Definitions {
     }
 }
 
+/// For each name, the `$val`s that give it or a path in it, in the order in which they are stored.
+type Vals<'i> = IndexMap<&'i str, Vec<&'i ParsedAssignment>>;
+
+fn add_val<'i>(vals: &mut Vals<'i>, val: &'i ParsedAssignment) -> Result<(), Diagnostic> {
+    let parts = vals.entry(&val.name.text).or_default();
+    if let Some(earlier) = parts.iter().find(|earlier| val.covers(earlier)) {
+        return Err(repeated(&val.target, &earlier.target));
+    }
+    parts.push(val);
+    Ok(())
+}
+
+/// Adds the defaults that no plain `$val` replaces. They go first, so that a plain one may set a key in them.
+fn add_defaults<'i>(vals: &mut Vals<'i>, defaults: Vals<'i>) {
+    for (name, mut defaults) in defaults {
+        let parts = vals.entry(name).or_default();
+        defaults.retain(|default| !parts.iter().any(|plain| plain.covers(default)));
+        parts.splice(..0, defaults);
+    }
+}
+
 fn repeated(again: &crate::syntax::Span, first: &crate::syntax::Span) -> Diagnostic {
     Diagnostic::new(again, format!("`{}` is defined twice", again.brief()))
         .with_code("duplicate-definition")
@@ -153,7 +173,7 @@ fn repeated(again: &crate::syntax::Span, first: &crate::syntax::Span) -> Diagnos
 /// Works out each `$val` after those that it reads.
 struct Resolver<'r> {
     definitions: &'r mut Definitions,
-    vals: &'r IndexMap<&'r str, Vec<&'r ParsedAssignment>>,
+    vals: &'r Vals<'r>,
     started: HashSet<&'r str>,
     now: Timestamp,
     /// The size of the `$val`s so far, but for those that only load a file.

@@ -172,9 +172,9 @@ fn lower<'i>(
                 }
             }
             // These are compiled with the definitions and the queries.
-            Directive::Val(_) | Directive::Def(_) => {}
+            Directive::Val(_) | Directive::DefaultVal(_) | Directive::Def(_) => {}
             Directive::Sequence { .. } | Directive::Epl { .. } | Directive::Events(_) => {}
-            Directive::Heading(_) => {}
+            Directive::Heading(_) | Directive::Use(_) => {}
             _ => lowering.refuse(Diagnostic::new(
                 span,
                 "this belongs in a story, and the file is read as a spec",

@@ -110,13 +110,20 @@ impl Symbols {
                     .filter_map(|parameter| parameter.default.as_ref())
                     .collect()
             }
-            Directive::Val(val) => {
+            Directive::Val(val) | Directive::DefaultVal(val) => {
                 self.add(SymbolKind::Val, Usage::Definition, &val.name);
                 val.keys.iter().chain([&val.value]).collect()
             }
             Directive::Def(definition) => {
                 self.add(SymbolKind::Function, Usage::Definition, &definition.name);
                 vec![&definition.body]
+            }
+            Directive::Use(_) => Vec::new(),
+            Directive::Policy(policy) => policy.expressions().collect(),
+            Directive::Waiver(waiver) => waiver.expressions().collect(),
+            Directive::ForAll(matcher) => {
+                self.add(SymbolKind::Message, Usage::Reference, &matcher.name);
+                matcher.patterns.iter().filter_map(in_pattern).collect()
             }
             Directive::Flow { name, order } => {
                 for name in [name].into_iter().chain(order.words()) {

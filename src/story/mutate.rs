@@ -124,7 +124,17 @@ fn mutants(item: &Item) -> Vec<Mutant> {
         Directive::Sequence { query, .. } => of_query(query, &mut found),
         Directive::Epl { text, .. } => of_statement(text, &mut found),
         Directive::Def(definition) => of_expression(&definition.body, false, &mut found),
-        Directive::Val(val) => of_expression(&val.value, false, &mut found),
+        Directive::Val(val) | Directive::DefaultVal(val) => {
+            of_expression(&val.value, false, &mut found)
+        }
+        Directive::Policy(policy) => {
+            for condition in policy.when.iter().chain([&policy.require]) {
+                of_expression(condition, true, &mut found);
+            }
+            for each in &policy.each {
+                of_expression(&each.over, false, &mut found);
+            }
+        }
         Directive::Contract(contract) => {
             let defaults = contract
                 .inputs
@@ -138,6 +148,9 @@ fn mutants(item: &Item) -> Vec<Mutant> {
         Directive::Heading(_)
         | Directive::Rule(_)
         | Directive::Flow { .. }
+        | Directive::Use(_)
+        | Directive::Waiver(_)
+        | Directive::ForAll(_)
         | Directive::Send(_)
         | Directive::Given(_)
         | Directive::Expect(_)

@@ -5,7 +5,7 @@ use lalrpop_util::ParseError;
 
 use super::lexer::Tokens;
 use super::token::{OPERATORS, Token};
-use super::{Diagnostic, Span, nearest};
+use super::{Diagnostic, Span, layout, nearest};
 use crate::value::units::Unit;
 
 /// What users of other languages write, and what to write here.
@@ -29,7 +29,9 @@ const HABITS: [(&str, &str); 14] = [
     ("=", "write `==` to compare"),
 ];
 
-const STEP_DIRECTIVES: [&str; 6] = ["$when", "$mock", "$msg", "$flow", "$send", "$expect"];
+const STEP_DIRECTIVES: [&str; 7] = [
+    "$forall", "$when", "$mock", "$msg", "$flow", "$send", "$expect",
+];
 
 pub(super) fn explain(error: ParseError<usize, Token, Diagnostic>, tokens: &Tokens) -> Diagnostic {
     let source = tokens.span.source();
@@ -159,6 +161,8 @@ fn in_words(expects: &dyn Fn(&str) -> bool) -> String {
         ),
         ("+", if has_operand { "an operator" } else { "`+`" }),
         ("then", "`then`"),
+        ("in", "`in`"),
+        ("clause", "the next clause"),
         ("else", if has_operand { "`else`" } else { "" }),
         (",", "`,`"),
         (":", if expects("?") { "" } else { "`:`" }),
@@ -235,6 +239,12 @@ fn advise(
         {
             &format!("a duration is written `{before}{}`", unit.symbol())
         }
+        _ if expects("clause")
+            && let Some(Token::Symbol(directive)) = directive
+            && let Some(meant) = nearest(found, layout::clause_words(directive)) =>
+        {
+            &format!("did you mean `{meant}`?")
+        }
         _ if wants_operator => {
             let habit = HABITS
                 .iter()
@@ -252,6 +262,10 @@ fn advise(
         }
         (_, "," | ")") if expects("{") && expects("+") => {
             "a step is a type and a variable: `Reading r`"
+        }
+        (_, "-") if expects("clause") => "a policy's name with a hyphen goes in backquotes",
+        _ if directive.is_some_and(|token| token.is("$use")) => {
+            "a path goes in quotes: `$use \"../shared\"`"
         }
         (_, "time") => "write `times`",
         (":", _) | (_, "{") if directive.is_some_and(|token| token.is("$send")) => {

@@ -1,6 +1,6 @@
 //! The lowered form of specs and stories.
 
-use super::{Expr, Query, Span, Type, Word};
+use super::{Expr, Op, Query, Span, Type, Word};
 use crate::value::Value;
 
 /// A directive or a heading, and all of its text.
@@ -16,12 +16,19 @@ pub(crate) enum Directive {
     Rule(RuleDirective),
     Contract(ContractDirective),
     Val(ParsedAssignment),
+    /// A `$val` with `?=`, which a plain one replaces.
+    DefaultVal(ParsedAssignment),
+    /// The path of a spec or folder, from the folder of this file.
+    Use(Word),
+    Policy(Box<PolicyDirective>),
+    Waiver(Box<WaiverDirective>),
     Def(Definition),
     Flow {
         name: Word,
         order: FlowOrder,
     },
     Send(MessageCall),
+    ForAll(ParsedMatcher),
     Given(Expr),
     Expect(ExpectDirective),
     Cases(Cases),
@@ -52,6 +59,56 @@ pub(crate) struct RuleDirective {
     /// All before the first step.
     pub header: Span,
     pub steps: Vec<ParsedStep>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PolicyDirective {
+    pub name: Word,
+    pub tags: Vec<Word>,
+    pub title: Option<String>,
+    pub when: Option<Expr>,
+    pub each: Vec<EachClause>,
+    pub require: Expr,
+    /// What follows `else`.
+    pub message: Option<Expr>,
+    /// All before the first clause.
+    pub header: Span,
+}
+
+/// `each name in over`
+#[derive(Clone, Debug)]
+pub(crate) struct EachClause {
+    pub name: Word,
+    pub over: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct WaiverDirective {
+    pub policy: Word,
+    pub condition: Option<Expr>,
+    pub until: Option<Expr>,
+    pub reason: Expr,
+    pub span: Span,
+}
+
+impl PolicyDirective {
+    /// In the order in which they are written.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.when
+            .iter()
+            .chain(self.each.iter().map(|each| &each.over))
+            .chain([&self.require])
+            .chain(&self.message)
+    }
+}
+
+impl WaiverDirective {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.condition
+            .iter()
+            .chain(&self.until)
+            .chain([&self.reason])
+    }
 }
 
 /// `a.b (patterns)`, in a rule or an expectation.
@@ -103,6 +160,19 @@ pub(crate) struct ParsedAssignment {
     pub value: Expr,
     /// The whole left side.
     pub target: Span,
+}
+
+impl ParsedAssignment {
+    /// Whether this replaces all that `other` assigns.
+    pub fn covers(&self, other: &ParsedAssignment) -> bool {
+        let is_same = |(own, other): (&Expr, &Expr)| match (&own.op, &other.op) {
+            (Op::Literal(own), Op::Literal(other)) => own.to_text() == other.to_text(),
+            _ => own.span.text() == other.span.text(),
+        };
+        self.name.text == other.name.text
+            && self.keys.len() <= other.keys.len()
+            && self.keys.iter().zip(&other.keys).all(is_same)
+    }
 }
 
 /// A message to send.

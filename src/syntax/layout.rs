@@ -5,14 +5,18 @@ use super::token::{arrow_at, is_name, word_at};
 use super::{Diagnostic, Span, nearest};
 
 /// Each directive, the symbol that the grammar knows it as, and what follows it.
-const DIRECTIVES: [(&str, &str, Mode); 18] = [
+const DIRECTIVES: [(&str, &str, Mode); 22] = [
     ("when", "$when", Mode::Steps),
     ("mock", "$mock", Mode::Steps),
     ("msg", "$msg", Mode::Steps),
     ("val", "$val", Mode::Expression),
     ("var", "$val", Mode::Expression),
     ("def", "$def", Mode::Expression),
+    ("use", "$use", Mode::Expression),
+    ("policy", "$policy", Mode::Steps),
+    ("waive", "$waive", Mode::Steps),
     ("flow", "$flow", Mode::Steps),
+    ("forall", "$forall", Mode::Steps),
     ("send", "$send", Mode::Steps),
     ("given", "$given", Mode::Expression),
     ("expect", "$expect", Mode::Expectation),
@@ -25,6 +29,15 @@ const DIRECTIVES: [(&str, &str, Mode); 18] = [
     ("wait", "$wait", Mode::Expression),
     ("feed", "$feed", Mode::Expression),
 ];
+
+/// The words that start the clauses of a directive.
+pub(super) fn clause_words(directive: &str) -> &'static [&'static str] {
+    match directive {
+        "$policy" => &["when", "each", "require", "else"],
+        "$waive" => &["until", "because"],
+        _ => &[],
+    }
+}
 
 /// The characters that may be typed by mistake between a directive's mark and its name.
 const AFTER_MARK: [char; 3] = [' ', '\t', '$'];

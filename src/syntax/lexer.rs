@@ -52,6 +52,8 @@ pub(super) struct Lexer<'t> {
     is_directive: bool,
     /// The keywords of a pattern's clauses change `outer`.
     is_query: bool,
+    /// The words that start a clause of a policy or waiver, after which `outer` is an expression.
+    clause_words: &'static [&'static str],
     outer: Mode,
     /// Each open bracket or quote: where it stands, and what it holds.
     open: Vec<(usize, Mode)>,
@@ -83,6 +85,7 @@ impl<'t> Lexer<'t> {
         let mut lexer = Lexer {
             is_directive: true,
             is_query,
+            clause_words: layout::clause_words(symbol),
             outer,
             ..Self::new(source, start..source.text().len())
         };
@@ -99,6 +102,7 @@ impl<'t> Lexer<'t> {
             at,
             is_directive: false,
             is_query: false,
+            clause_words: &[],
             outer: Mode::Expression,
             open: Vec::new(),
             list: Vec::new(),
@@ -227,7 +231,8 @@ impl<'t> Lexer<'t> {
 
     fn next_line(&mut self) -> bool {
         let below = &self.rest()[1..];
-        let skipped = if self.is_directive {
+        let starts_clause = self.clause_words.contains(&word_at(below));
+        let skipped = if self.is_directive && !starts_clause {
             layout::continuation(below, !self.open.is_empty())
         } else {
             Some(0)
@@ -263,7 +268,8 @@ impl<'t> Lexer<'t> {
         let in_expression = self.mode() == Mode::Expression;
         let word = word_at(rest);
         let (token, length) = match first {
-            _ if let Some(clause) = self.clause(word) => clause,
+            _ if let Some(clause) = self.query_clause(word) => clause,
+            _ if let Some(symbol) = self.policy_clause(word) => (Token::Symbol(symbol), word.len()),
             _ if !word.is_empty() && in_expression => self.expression_word(word)?,
             _ if !word.is_empty() => (self.step_word(word), word.len()),
             '$' if in_expression && !word_characters(&rest[1..]).is_empty() => {
@@ -305,8 +311,28 @@ impl<'t> Lexer<'t> {
         Ok(())
     }
 
+    /// The keyword that starts a part of a policy or waiver.
+    fn policy_clause(&mut self, word: &str) -> Option<&'static str> {
+        if self.clause_words.is_empty() || !self.open.is_empty() || !self.follows_operand() {
+            return None;
+        }
+        if word == "in" && matches!(&self.list[..], [.., (_, each, _), _] if each.is("each clause"))
+        {
+            return Some("in");
+        }
+        if !self.clause_words.contains(&word) {
+            return None;
+        }
+        self.outer = Mode::Expression;
+        Some(match word {
+            "each" => "each clause",
+            "else" => "else",
+            _ => "clause",
+        })
+    }
+
     /// The keyword, strategy or brace that starts a part of a pattern.
-    fn clause(&mut self, word: &'t str) -> Option<(Token, usize)> {
+    fn query_clause(&mut self, word: &'t str) -> Option<(Token, usize)> {
         if !self.is_query || !self.open.is_empty() || self.rest()[word.len()..].starts_with('.') {
             return None;
         }

@@ -9,7 +9,7 @@ use super::tree::{NodeKind, SyntaxTree, TokenKind, TreeBuilder};
 use super::{Role, Source, Span, advice, grammar, table};
 
 /// The directives that make a Markdown file a story.
-const STORY_MARKS: [&str; 4] = ["$send", "$given", "$feed", "$expect"];
+const STORY_MARKS: [&str; 5] = ["$send", "$forall", "$given", "$feed", "$expect"];
 
 pub(crate) fn expression(span: &Span) -> SyntaxTree {
     let mut tree = TreeBuilder::new(span.clone());

@@ -8,6 +8,7 @@ mod expression;
 mod nodes;
 mod params;
 mod part;
+mod policy;
 mod query;
 mod steps;
 mod table;

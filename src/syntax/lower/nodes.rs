@@ -3,6 +3,7 @@
 use super::Lowerer;
 use super::params::{Outputs, Param, Params, Suffix};
 use super::part::{Children, InPart, Part};
+use super::policy::WrittenClause;
 use super::query::{AfterMatch, SkipClause, WhereClause};
 use super::steps::{
     Modifier, WrittenAction, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep,
@@ -155,10 +156,27 @@ impl Lowerer {
                 self.contract(children.one(), children.optional(), children.optional()),
                 span,
             ),
-            Kind::Val => item(
-                self.val(children.one(), children.optional(), children.one()),
-                span,
-            ),
+            Kind::Val => {
+                let val = self.assignment(children.one(), children.optional(), children.one());
+                item(Directive::Val(val), span)
+            }
+            Kind::DefaultVal => {
+                let val = self.assignment(children.one(), children.optional(), children.one());
+                item(Directive::DefaultVal(val), span)
+            }
+            Kind::Use => match self.constant_text(children.one()) {
+                Some(path) => item(Directive::Use(path), span),
+                None => Part::Broken,
+            },
+            Kind::Policy => match self.policy(children, &span) {
+                Some(policy) => item(Directive::Policy(Box::new(policy)), span),
+                None => Part::Broken,
+            },
+            Kind::Waiver => match self.waiver(children, &span) {
+                Some(waiver) => item(Directive::Waiver(Box::new(waiver)), span),
+                None => Part::Broken,
+            },
+            Kind::ForAll => item(Directive::ForAll(children.one()), span),
             Kind::Def => item(
                 self.definition(children.one(), children.one(), children.one()),
                 span,
@@ -223,6 +241,12 @@ impl Lowerer {
                 condition: self.all_of(children.one()),
                 span,
             }
+            .into(),
+            Kind::Clause => Box::new(WrittenClause {
+                keyword: children.one(),
+                name: children.optional(),
+                value: children.one(),
+            })
             .into(),
             Kind::Block => WrittenBlock(children.many()).into(),
             Kind::Step => Box::new(self.written_step(children, &span)).into(),

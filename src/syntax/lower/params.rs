@@ -267,11 +267,7 @@ impl Lowerer {
         assignments
     }
 
-    pub(super) fn val(&mut self, target: Expr, of_type: Option<Type>, value: Expr) -> Directive {
-        Directive::Val(self.assignment(target, of_type, value))
-    }
-
-    fn assignment(
+    pub(super) fn assignment(
         &mut self,
         mut place: Expr,
         of_type: Option<Type>,

@@ -5,6 +5,7 @@ use std::vec::Drain;
 use jiff::SignedDuration;
 
 use super::params::{Outputs, Param, Params, Suffix};
+use super::policy::WrittenClause;
 use super::query::{SkipClause, WhereClause};
 use super::steps::{Modifier, WrittenArrow, WrittenBlock, WrittenGuard, WrittenStep};
 use super::table::{WrittenCell, WrittenRow};
@@ -63,6 +64,7 @@ parts! {
     ParsedMatcher(ParsedMatcher),
     Call(MessageCall),
     WrittenGuard(WrittenGuard),
+    Clause(Box<WrittenClause>),
     Arrow(WrittenArrow),
     ParsedStep(Box<WrittenStep>),
     WrittenBlock(WrittenBlock),

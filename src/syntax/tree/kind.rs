@@ -104,6 +104,16 @@ pub(crate) enum NodeKind {
     Contract,
     /// `target Type? value`
     Val,
+    /// `target Type? value`, with `?=`.
+    DefaultVal,
+    /// `literal`
+    Use,
+    /// `Names? Name literal? Clause*`
+    Policy,
+    /// `Name Params? Clause*`
+    Waiver,
+    /// `Matcher`
+    ForAll,
     /// `Name Params body`
     Def,
     /// `MessageName InTurn`
@@ -140,6 +150,8 @@ pub(crate) enum NodeKind {
     Outputs,
     /// `Params`
     Guard,
+    /// `Text Name? expression`, where the text is the keyword, and only `each` has a name.
+    Clause,
     /// `Step*`
     Block,
     /// `Arrow? Text? Guard? (Message | Params)? Block?`, where the text is `else`.
