@@ -1,0 +1,5 @@
+//! Holds records against policies.
+
+mod results;
+
+pub use results::{AuditResults, AuditTotals, Excerpt, Finding, Place, PolicyResult};
