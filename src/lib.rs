@@ -3,6 +3,7 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod analysis;
+pub mod audit;
 mod budget;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
