@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::engine_args::ReadArgs;
+use super::context_args::ContextArgs;
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 use crate::story::{Suite, check_with};
 
@@ -30,7 +30,7 @@ pub struct CheckArgs {
     sample: Option<PathBuf>,
 
     #[command(flatten)]
-    read: ReadArgs,
+    context: ContextArgs,
 }
 
 pub fn run(mut args: CheckArgs, console: &Console) -> Result<ExitStatus, CommandError> {
@@ -50,7 +50,7 @@ pub fn run(mut args: CheckArgs, console: &Console) -> Result<ExitStatus, Command
     }
     let suite = Suite {
         specs: args.specs,
-        engine: args.read.builder(),
+        engine: args.context.builder(),
         ..Suite::default()
     };
     let findings = check_with(&suite, &args.paths, args.sample.as_deref());

@@ -1,10 +1,9 @@
 //! The flags of every command that runs specs.
 
-use std::path::PathBuf;
-
+use super::context_args::ContextArgs;
+use crate::EngineBuilder;
 use crate::limits::{MESSAGE_DEPTH, MESSAGES_PER_SEND};
-use crate::{Engine, EngineBuilder};
-use clap::{Args, ValueHint};
+use clap::Args;
 
 #[derive(Args)]
 #[command(next_help_heading = "Engine")]
@@ -14,7 +13,7 @@ pub struct EngineArgs {
     allow_net: Vec<String>,
 
     #[command(flatten)]
-    read: ReadArgs,
+    context: ContextArgs,
 
     /// How deeply messages may nest
     #[arg(long, value_name = "N", default_value_t = MESSAGE_DEPTH)]
@@ -28,36 +27,12 @@ pub struct EngineArgs {
 impl EngineArgs {
     pub fn builder(&self) -> EngineBuilder {
         let builder = self
-            .read
+            .context
             .builder()
             .max_depth(self.max_depth)
             .max_messages(self.max_messages);
         self.allow_net
             .iter()
             .fold(builder, |builder, host| builder.allow_net(host))
-    }
-}
-
-#[derive(Args)]
-pub struct ReadArgs {
-    /// Let load(), $feed, $given and $cases read below this folder too; repeatable
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, value_parser = folder)]
-    pub allow_read: Vec<PathBuf>,
-}
-
-impl ReadArgs {
-    pub fn builder(&self) -> EngineBuilder {
-        self.allow_read
-            .iter()
-            .fold(Engine::builder(), EngineBuilder::allow_read)
-    }
-}
-
-fn folder(text: &str) -> Result<PathBuf, &'static str> {
-    let path = PathBuf::from(text);
-    if path.is_dir() {
-        Ok(path)
-    } else {
-        Err("there is no such folder")
     }
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod console;
+mod context_args;
 mod diff;
 mod engine_args;
 mod error;

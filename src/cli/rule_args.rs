@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::engine_args::ReadArgs;
-use crate::{Diagnostic, Diagnostics, Scope, Source, Time, Value, printable, read_specs};
+use super::context_args::ContextArgs;
+use crate::{Diagnostic, Diagnostics, Scope, Source, printable, read_specs};
 use clap::{Args, ValueHint};
 use itertools::Itertools;
-use jiff::Timestamp;
 
 // No doc comments on these, since clap would take them for the command's own.
 #[derive(Args)]
@@ -68,30 +67,13 @@ pub struct ScopeArgs {
     #[arg(short, long = "spec", value_name = "SPEC")]
     specs: Vec<PathBuf>,
 
-    /// Bind $NAME to untyped text
-    #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = binding)]
-    bindings: Vec<(String, String)>,
-
-    /// Fix the clock, as in 2026-03-01T09:00:00Z
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    now: Option<Timestamp>,
-
     #[command(flatten)]
-    read: ReadArgs,
+    context: ContextArgs,
 }
 
 impl ScopeArgs {
     pub fn scope(&self) -> Result<Scope, Diagnostics> {
-        let mut scope = Scope::default();
-        for (name, text) in &self.bindings {
-            scope.bind(name, text);
-        }
-        if let Some(now) = self.now {
-            scope.fix_clock(now);
-        }
-        for folder in &self.read.allow_read {
-            scope.allow_read(folder);
-        }
+        let mut scope = self.context.scope();
         scope.import(
             &self
                 .specs
@@ -103,19 +85,4 @@ impl ScopeArgs {
         )?;
         Ok(scope)
     }
-}
-
-fn binding(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text
-        .split_once('=')
-        .filter(|(name, _)| !name.is_empty())
-        .ok_or("write it as NAME=VALUE")?;
-    Ok((name.trim_start_matches('$').into(), value.into()))
-}
-
-fn time(text: &str) -> Result<Timestamp, &'static str> {
-    Value::from(text)
-        .as_time()
-        .and_then(Time::timestamp)
-        .ok_or("write it in ISO 8601, as in 2026-03-01 or 2026-03-01T09:00:00Z")
 }

@@ -17,7 +17,7 @@ const EXAMPLES: &str = "\
 Examples:
   verdict stream -s specs/logins.spec auth.ndjson
   tail -f events.ndjson | verdict stream -s specs --time arrival
-  verdict stream -s specs/pricing.spec --send cart.price carts.csv
+  verdict stream -s specs/pricing.spec --send cart.price --keep id carts.csv
   verdict stream -s specs --from kafka://localhost:9092/events --to kafka://localhost:9092/alerts --group alerts
 
 Exit status: 0, or 2 after any bad or late record, error in a rule or other error.";
@@ -36,6 +36,10 @@ pub struct StreamArgs {
     /// Send each record as this message, and write a line for each: its payload, or {"error": …}
     #[arg(long, value_name = "MESSAGE", conflicts_with_all = ["type_field", "time", "lateness", "drain", "state"])]
     send: Option<String>,
+
+    /// With --send, write these fields of each record before those of its result
+    #[arg(long, value_name = "FIELDS", value_delimiter = ',', requires = "send")]
+    keep: Vec<String>,
 
     /// Show each record's trace on stderr
     #[arg(long)]
@@ -65,6 +69,7 @@ pub fn run(args: StreamArgs, console: &Console) -> Result<ExitStatus, CommandErr
     }
     let options = StreamOptions {
         send: args.send,
+        keep: args.keep,
         traces: args.trace,
         ..args.kafka.over(args.events.options())
     };

@@ -8,13 +8,15 @@ use jiff::Timestamp;
 
 use super::{Engine, Executor, executors};
 use crate::limits::{MESSAGE_DEPTH, MESSAGES_PER_SEND};
-use crate::spec::{Executors, Spec, find_documents};
+use crate::record::scope::Scope;
+use crate::spec::{Executors, Spec, Uses, find_documents};
 use crate::syntax::{Diagnostics, Document, Role, Source};
 
 /// The specs and settings of an [`Engine`]. Mistakes in the specs are all reported by [`build`](Self::build).
 #[derive(Clone, Default)]
 pub struct EngineBuilder {
     pub(crate) documents: Vec<Arc<Document>>,
+    uses: Uses,
     mistakes: Diagnostics,
     pub(crate) settings: Settings,
 }
@@ -27,8 +29,10 @@ pub(crate) struct Settings {
     pub max_depth: usize,
     pub max_messages: usize,
     pub max_time: Option<Duration>,
-    /// What `now()` is in a `$val`, if not the time of the build.
-    pub start: Option<Timestamp>,
+    /// What `now()` is where no event has a time, and where a story's clock starts.
+    pub now: Option<Timestamp>,
+    /// The values of `$name`s.
+    pub arguments: Vec<(String, String)>,
     pub(super) executors: Vec<(String, Arc<dyn Executor>)>,
 }
 
@@ -41,36 +45,59 @@ impl Default for Settings {
             max_depth: MESSAGE_DEPTH,
             max_messages: MESSAGES_PER_SEND,
             max_time: None,
-            start: None,
+            now: None,
+            arguments: Vec::new(),
             executors: Vec::new(),
         }
     }
 }
 
+impl Settings {
+    /// What the specs may use besides their own definitions.
+    pub fn scope(&self) -> Scope {
+        let mut scope = Scope::default();
+        for (name, text) in &self.arguments {
+            scope.bind(name, text);
+        }
+        for folder in &self.allowed_folders {
+            scope.allow_read(folder);
+        }
+        scope.now = self.now;
+        scope
+    }
+}
+
 impl EngineBuilder {
-    /// Adds a spec from its text. It has no folder, so it cannot `load()` files.
-    pub fn spec(mut self, name: &str, text: &str) -> Self {
-        self.documents.push(Arc::new(Document::parse(
-            &Source::new(name, text),
-            Some(Role::Spec),
-        )));
+    /// Adds a spec from its text. It has no folder, so it cannot `load()` or `$use` files.
+    pub fn spec(self, name: &str, text: &str) -> Self {
+        let document = Document::parse(&Source::new(name, text), Some(Role::Spec));
+        self.add(vec![document])
+    }
+
+    /// Adds a spec file, or all the specs below a folder in path order, each after those that it names in a
+    /// `$use`. A file is added only once.
+    pub fn specs(mut self, path: impl AsRef<Path>) -> Self {
+        let (documents, mistakes) = find_documents(path.as_ref(), Role::Spec);
+        self.mistakes.extend(mistakes);
+        self.add(documents)
+    }
+
+    fn add(mut self, specs: Vec<Document>) -> Self {
+        let readable = &self.settings.allowed_folders;
+        let taken = self.uses.follow(specs, readable, &mut self.mistakes);
+        self.documents.extend(taken.into_iter().map(Arc::new));
         self
     }
 
-    /// Adds a spec file, or all the specs below a folder in path order. A file is added only once.
-    pub fn specs(mut self, path: impl AsRef<Path>) -> Self {
-        let identity = |document: &Document| document.source.path()?.canonicalize().ok();
-        let known: Vec<_> = self
-            .documents
-            .iter()
-            .filter_map(|document| identity(document))
-            .collect();
-        let (documents, mistakes) = find_documents(path.as_ref(), Role::Spec);
-        let is_new =
-            |document: &Document| identity(document).is_none_or(|path| !known.contains(&path));
-        self.documents
-            .extend(documents.into_iter().filter(is_new).map(Arc::new));
-        self.mistakes.extend(mistakes);
+    /// Binds `$name` to untyped text, as [`Scope::bind`](crate::Scope::bind) does.
+    pub fn bind(mut self, name: &str, text: &str) -> Self {
+        self.settings.arguments.push((name.into(), text.into()));
+        self
+    }
+
+    /// Fixes what `now()` gives, but for events that have a time of their own. A story's clock starts there.
+    pub fn fix_clock(mut self, now: Timestamp) -> Self {
+        self.settings.now = Some(now);
         self
     }
 
@@ -95,7 +122,8 @@ impl EngineBuilder {
     }
 
     /// Lets `load()`, `$feed`, `$given` and `$cases` read below a folder. Without this they read only below the
-    /// working directory, and below the folder that holds the folder of their own file.
+    /// working directory, and below the folder that holds the folder of their own file. It holds for the `$use`s of
+    /// the specs that are added later.
     pub fn allow_read(mut self, folder: impl Into<PathBuf>) -> Self {
         self.settings.allowed_folders.push(folder.into());
         self
@@ -125,6 +153,7 @@ impl EngineBuilder {
             documents,
             mut mistakes,
             settings,
+            ..
         } = self;
         let mut declared = Executors::default();
         let mut executors = Vec::new();
@@ -135,12 +164,7 @@ impl EngineBuilder {
                 None => executors.push(executor),
             }
         }
-        let (spec, diagnostics) = Spec::compile(
-            documents,
-            declared,
-            settings.start.unwrap_or_else(Timestamp::now),
-            settings.allowed_folders.clone(),
-        );
+        let (spec, diagnostics) = Spec::compile(documents, declared, settings.scope());
         mistakes.extend(diagnostics);
         mistakes.into_result()?;
         Ok(Engine {

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 pub(crate) enum Clock {
     #[default]
     Real,
-    /// Stands at an event's time. Sleeps are real.
+    /// Stands at an event's time, or at one that was fixed. Sleeps are real.
     Event(Timestamp),
     /// Moves only by sleeping, and deals the same UUIDs at each run.
     Virtual { now: Timestamp, uuids: u64 },

@@ -148,6 +148,11 @@ impl Engine {
         }
     }
 
+    /// The time at which the builder has fixed the clock.
+    pub(crate) fn fixed_time(&self) -> Option<jiff::Timestamp> {
+        self.settings.now
+    }
+
     /// Whether a rule or a mock would fire on a message, were mocks on. Nothing runs.
     pub(crate) fn would_fire_with_mocks<'a>(
         &'a self,
@@ -161,7 +166,11 @@ impl Engine {
 
     #[inline]
     fn flow<'a>(&'a self, options: SendOptions<'a>) -> Flow<'a> {
-        let mut flow = Flow::new(self, options.clock);
+        let clock = match (options.clock, self.settings.now) {
+            (Clock::Real, Some(now)) => Clock::Event(now),
+            (clock, _) => clock,
+        };
+        let mut flow = Flow::new(self, clock);
         flow.overrides.has_mocks &= !options.ignores_mocks;
         flow.scope.record = options.record;
         flow.scope.payload = options.payload;

@@ -337,10 +337,11 @@ impl<'d> Compiler<'d> {
                 let mut help = String::from("a field of this name goes in backquotes");
                 if self.vals_are_variables {
                     help += "; a `$val` is read without its `$`";
-                } else if let Some(setting) = crate::settings::spelling("arg") {
+                }
+                if let Some(setting) = crate::settings::spelling("arg") {
                     help = match setting.as_str() {
                         // No program has spelt the setting, so the reader calls the library.
-                        "arg" => format!("give it one with `Scope::bind`; {help}"),
+                        "arg" => format!("give it one with `bind`; {help}"),
                         flag => format!("pass `{flag} {}=VALUE`; {help}", &name[1..]),
                     };
                 }

@@ -18,31 +18,43 @@ pub(crate) struct Loader {
 impl Loader {
     /// Reads the file at `path`, which the spec or story at `naming` names.
     pub fn load(&self, path: &Path, naming: &Path) -> Result<Value<'static>, Diagnostic> {
-        // The reader says what is wrong with a path that leads nowhere.
-        if let Ok(real) = path.canonicalize() {
-            if !self.folders(naming).any(|folder| real.starts_with(folder)) {
-                let mistake =
-                    Diagnostic::unplaced(format!("{} leads outside the project", path.display()));
-                let advice = spelling("allow_read").map_or_else(String::new, |flag| {
-                    format!(", or name its folder with {flag}")
-                });
-                return Err(
-                    mistake.help(format!("move the file below the working directory{advice}"))
-                );
-            }
-            // A pipe or a device may never end.
-            if !real.is_file() && !real.is_dir() {
-                return Err(Diagnostic::unplaced(format!(
-                    "{} is not a regular file",
-                    path.display()
-                )));
-            }
-        }
+        Self::confine(path, naming, self.allowed.iter().cloned())?;
         (self.read)(path).map_err(Diagnostic::unplaced)
     }
 
+    /// Refuses a path that lies neither in the project of the file at `naming` nor below an `allowed` folder.
+    pub fn confine(
+        path: &Path,
+        naming: &Path,
+        allowed: impl Iterator<Item = PathBuf>,
+    ) -> Result<(), Diagnostic> {
+        // The reader says what is wrong with a path that leads nowhere.
+        let Ok(real) = path.canonicalize() else {
+            return Ok(());
+        };
+        if !Self::folders(naming, allowed).any(|folder| real.starts_with(folder)) {
+            let mistake =
+                Diagnostic::unplaced(format!("{} leads outside the project", path.display()));
+            let advice = spelling("allow_read").map_or_else(String::new, |flag| {
+                format!(", or name its folder with {flag}")
+            });
+            return Err(mistake.help(format!("move the file below the working directory{advice}")));
+        }
+        // A pipe or a device may never end.
+        if !real.is_file() && !real.is_dir() {
+            return Err(Diagnostic::unplaced(format!(
+                "{} is not a regular file",
+                path.display()
+            )));
+        }
+        Ok(())
+    }
+
     /// The folders below which the file at `naming` may read, with their symbolic links followed.
-    fn folders(&self, naming: &Path) -> impl Iterator<Item = PathBuf> {
+    fn folders(
+        naming: &Path,
+        allowed: impl Iterator<Item = PathBuf>,
+    ) -> impl Iterator<Item = PathBuf> {
         let own = Path::new(".").join(naming).with_file_name("");
         // The root holds every file, and is no project.
         let above = own
@@ -52,7 +64,7 @@ impl Loader {
             .filter(|folder| folder.parent().is_some());
         [own, ".".into()]
             .into_iter()
-            .chain(self.allowed.iter().cloned())
+            .chain(allowed)
             .filter_map(|folder| folder.canonicalize().ok())
             .chain(above)
     }

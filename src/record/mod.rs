@@ -10,6 +10,7 @@ mod diff_inputs;
 mod doubts;
 mod folder;
 mod groups;
+pub(crate) mod kept;
 mod path;
 mod query;
 pub(crate) mod rule;

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::rule::Rule;
 use super::{Input, Reader};
 use crate::expr::{Compiler, Definitions, Loader};
-use crate::syntax::{Diagnostics, Document, Role, Source, parse_expression};
+use crate::syntax::{Diagnostics, Source, parse_expression};
 use crate::value::Value;
 
 /// The functions, constants, arguments and clock that rules are compiled with.
@@ -64,22 +64,6 @@ impl Scope {
             .insert(format!("${name}"), Value::Untyped(text.to_owned().into()));
     }
 
-    /// Adds the `$def`s and `$val`s of specs, which may use each other, the clock and what is bound so far.
-    pub fn import(&mut self, specs: &[Arc<Source>]) -> Result<(), Diagnostics> {
-        let documents: Vec<_> = specs
-            .iter()
-            .map(|spec| Document::parse(spec, Some(Role::Spec)))
-            .collect();
-        documents
-            .iter()
-            .flat_map(|document| document.mistakes.clone())
-            .collect::<Diagnostics>()
-            .into_result()?;
-        let items = documents.iter().flat_map(|document| &document.items);
-        self.definitions
-            .import(items, self.now.unwrap_or_else(Timestamp::now))
-    }
-
     /// Compiles a condition.
     pub fn rule(&self, source: &Arc<Source>) -> Result<Rule, Diagnostics> {
         let mut compiler = Compiler::new(&self.definitions);
@@ -94,7 +78,7 @@ impl Scope {
 }
 
 /// What `load()` gives: a file's document, or the list of its rows, lines or several documents.
-pub(crate) fn load(path: &Path) -> Result<Value<'static>, String> {
+fn load(path: &Path) -> Result<Value<'static>, String> {
     Reader::without_settings()
         .document(&Input::File(path.into()))
         .map_err(|error| error.to_string())

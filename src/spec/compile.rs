@@ -1,6 +1,5 @@
 //! Takes each directive of the specs to its place in a [`Spec`].
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -8,7 +7,8 @@ use jiff::Timestamp;
 
 use super::queries::Queries;
 use super::{Executors, HOOKS, Lowering, MessageName, Route, Spec, SpecRule, Symbols};
-use crate::expr::{Definitions, Loader, Program};
+use crate::expr::{Definitions, Program};
+use crate::record::scope::Scope;
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Word};
 
 /// What the directives with steps and parameters compile to.
@@ -23,28 +23,21 @@ struct Lowered {
 }
 
 impl Spec {
-    /// Gives all that compiles, and the diagnostics of what does not. `now` is what `now()` is in a `$val`, and
-    /// `readable` are the folders that `load()` may read besides the project's.
+    /// Gives all that compiles, and the diagnostics of what does not. The specs add their definitions to `scope`.
     ///
     /// A spec that comes with diagnostics lacks some rules, so it is to be looked into and never run.
     pub(crate) fn compile(
         documents: Vec<Arc<Document>>,
         executors: Executors,
-        now: Timestamp,
-        readable: Vec<PathBuf>,
+        scope: Scope,
     ) -> (Spec, Diagnostics) {
         let items = || documents.iter().flat_map(|document| &document.items);
         let mut diagnostics: Diagnostics = documents
             .iter()
             .flat_map(|document| document.mistakes.iter().cloned())
             .collect();
-        let mut definitions = Definitions {
-            loader: Some(Loader {
-                read: crate::record::scope::load,
-                allowed: readable,
-            }),
-            ..Definitions::default()
-        };
+        let now = scope.now.unwrap_or_else(Timestamp::now);
+        let mut definitions = scope.definitions;
         diagnostics.extend(definitions.import(items(), now).err().into_iter().flatten());
         let (queries, of_queries) = Queries::compile(items(), &definitions);
         diagnostics.extend(of_queries);
@@ -229,12 +222,8 @@ mod tests {
             &Source::new("a.spec", text),
             Some(Role::Spec),
         ));
-        let (spec, diagnostics) = Spec::compile(
-            vec![document],
-            Executors::default(),
-            Timestamp::UNIX_EPOCH,
-            Vec::new(),
-        );
+        let (spec, diagnostics) =
+            Spec::compile(vec![document], Executors::default(), Scope::default());
         assert_eq!(diagnostics.len(), 1);
         assert_eq!(
             spec.rules()

@@ -36,6 +36,14 @@ pub fn read_specs(path: impl AsRef<Path>) -> Result<Vec<Arc<Source>>, Diagnostic
     })
 }
 
+/// Whether a path is named as a spec, or is a folder with such a file below it.
+pub(super) fn has_spec(path: &Path) -> bool {
+    if path.is_dir() {
+        return !files_below(path, Role::Spec).0.is_empty();
+    }
+    has_extension(path, "spec") || has_extension(path, "md")
+}
+
 /// The stories in a folder of specs. What is wrong with the specs is left for their own reading to say.
 pub(crate) fn stories_among_specs(folder: &Path) -> Vec<Document> {
     let (mut files, mut mistakes) = files_below(folder, Role::Story);

@@ -20,6 +20,7 @@ mod symbols;
 mod tested_paths;
 mod thread_pool;
 mod unread_arguments;
+mod uses;
 
 use std::sync::Arc;
 
@@ -39,6 +40,7 @@ pub(crate) use rules::{
 };
 pub(crate) use symbols::{SymbolKind, Symbols, Usage};
 pub(crate) use thread_pool::in_parallel;
+pub(crate) use uses::{Uses, from_working_folder, used_paths};
 
 use crate::expr::{Definitions, Index, Program};
 use crate::syntax::Document;

@@ -61,10 +61,14 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
         .filter_map(|document| path_of(document).canonicalize().ok())
         .collect_vec();
     findings.files = checked.iter().unique().count();
-    for (shared, documents) in documents
-        .iter()
-        .into_group_map_by(|document| suite.specs_for(&path_of(document)))
-    {
+    let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
+    for document in &documents {
+        match suite.specs_for(document) {
+            Ok(specs) => groups.entry(specs).or_default().push(document),
+            Err(unusable) => findings.mistakes.extend(unusable),
+        }
+    }
+    for (shared, documents) in groups {
         let (own_specs, stories): (Vec<_>, Vec<_>) = documents
             .into_iter()
             .partition(|document| document.role == Role::Spec);

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::run::START;
+use super::run::start;
 use super::script::{Act, Line, Script};
 use super::suite::SPECS;
 use crate::engine::{Engine, Flow, Handler};
@@ -264,7 +264,7 @@ pub(super) fn mocked_sends(engine: &Engine, script: &Script) -> Vec<Diagnostic> 
         {
             continue;
         }
-        let mut flow = Flow::for_story(engine, START, Vec::new());
+        let mut flow = Flow::for_story(engine, start(engine), Vec::new());
         let Ok(message) = flow.message(&script.program, sending) else {
             continue;
         };
@@ -280,7 +280,7 @@ pub(super) fn mocked_sends(engine: &Engine, script: &Script) -> Vec<Diagnostic> 
 pub(super) fn stale_vals(engine: &Engine, story: &Document) -> Vec<Diagnostic> {
     fn vals(document: &Document) -> impl Iterator<Item = &syntax::ParsedAssignment> {
         document.items.iter().filter_map(|item| {
-            if let Directive::Val(val) = &item.directive {
+            if let Directive::Val(val) | Directive::DefaultVal(val) = &item.directive {
                 Some(val)
             } else {
                 None

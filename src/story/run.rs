@@ -60,6 +60,11 @@ pub(super) fn run(engine: &Engine, document: &Document, options: &Options) -> Ru
     run
 }
 
+/// Where a story's clock starts.
+pub(super) fn start(engine: &Engine) -> Timestamp {
+    engine.fixed_time().unwrap_or(START)
+}
+
 fn unloaded(mistakes: crate::Diagnostics) -> Run {
     Run {
         result: StoryResult {
@@ -109,7 +114,7 @@ impl<'a> Player<'a> {
         });
         let mut flow = Flow::for_story(
             engine,
-            START,
+            start(engine),
             handlers
                 .sorted_by_key(|handler| handler.rule.phase)
                 .collect(),

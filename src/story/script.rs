@@ -213,7 +213,7 @@ impl Writer<'_> {
                     self.has_sent_since_heading = false;
                     Act::Heading(printable(title).into())
                 }
-                Directive::Def(_) => continue,
+                Directive::Def(_) | Directive::Use(_) => continue,
                 Directive::Rule(rule) => {
                     self.rules.push(self.lowering.rule(rule));
                     Act::Mock(self.rules.len() - 1)

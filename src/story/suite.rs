@@ -11,7 +11,9 @@ use super::run::{self, Options, Run};
 use super::script::Script;
 use super::{Coverage, Mutation, Results, StoryResult};
 use crate::engine::EngineBuilder;
-use crate::spec::{find_documents, in_parallel, stories_among_specs};
+use crate::spec::{
+    find_documents, from_working_folder, in_parallel, stories_among_specs, used_paths,
+};
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Span};
 
 const STORIES: &str = "stories";
@@ -42,7 +44,7 @@ pub enum Traces {
 pub struct Suite {
     /// Story files, and folders of them. With none, those in the folders `stories` and `specs`.
     pub stories: Vec<PathBuf>,
-    /// Spec files and folders. With none, each story has the nearest `specs` folder at or above it.
+    /// Spec files and folders. With none, a story that has no `$use` has the nearest `specs` folder at or above it.
     pub specs: Vec<PathBuf>,
     /// The executors and limits of each engine.
     pub engine: EngineBuilder,
@@ -153,7 +155,7 @@ impl Suite {
 
     pub(super) fn builder(&self, specs: &[PathBuf]) -> EngineBuilder {
         let mut builder = specs.iter().fold(self.engine.clone(), EngineBuilder::specs);
-        builder.settings.start = Some(run::START);
+        builder.settings.now.get_or_insert(run::START);
         builder
     }
 
@@ -194,20 +196,31 @@ impl Suite {
             .filter(|story| !self.selected(story).is_empty());
         let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
         for story in stories {
-            groups
-                .entry(self.specs_for(story.source.path().unwrap_or(Path::new(""))))
-                .or_default()
-                .push(story);
+            match self.specs_for(&story) {
+                Ok(specs) => groups.entry(specs).or_default().push(story),
+                Err(unusable) => mistakes.extend(unusable),
+            }
         }
         groups.into_iter().collect()
     }
 
-    pub(super) fn specs_for(&self, path: &Path) -> Vec<PathBuf> {
-        if self.specs.is_empty() {
-            nearest_specs(path).into_iter().collect()
-        } else {
-            self.specs.clone()
+    /// The specs that a story uses and those of the suite, or else the nearest folder of them.
+    pub(super) fn specs_for(&self, document: &Document) -> Result<Vec<PathBuf>, Diagnostics> {
+        let mut mistakes = Diagnostics::default();
+        let mut specs = Vec::new();
+        if document.role == Role::Story {
+            specs = used_paths(
+                document,
+                &self.engine.settings.allowed_folders,
+                &mut mistakes,
+            );
         }
+        mistakes.into_result()?;
+        specs.extend(self.specs.iter().cloned());
+        if specs.is_empty() {
+            specs.extend(document.source.path().and_then(nearest_specs));
+        }
+        Ok(specs)
     }
 
     fn selects(&self, text: &str) -> bool {
@@ -290,8 +303,5 @@ fn nearest_specs(path: &Path) -> Option<PathBuf> {
         .ancestors()
         .map(|folder| folder.join(SPECS))
         .find(|specs| specs.is_dir())?;
-    let here = std::env::current_dir()
-        .and_then(|here| here.canonicalize())
-        .unwrap_or_default();
-    Some(specs.strip_prefix(here).unwrap_or(&specs).to_owned())
+    Some(from_working_folder(specs))
 }

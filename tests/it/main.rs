@@ -42,6 +42,7 @@ mod manual;
 mod mistakes;
 mod packing;
 mod patterns;
+mod projects;
 mod reports;
 mod rule_errors;
 mod schema;

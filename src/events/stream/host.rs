@@ -13,11 +13,12 @@ use crate::events::pattern::{Fields, PatternMatch, Watcher};
 use crate::events::{EventProcessor, Host, RecordOrigin, row_message};
 use crate::expr::{Gap, Node, Observer};
 use crate::input::Scanned;
+use crate::record::kept::with_result;
 use crate::record::{DoubtObserver, is_worth_searching};
 use crate::spec::queries::NamedPattern;
 use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::Diagnostic;
-use crate::value::Value;
+use crate::value::{Object, Value};
 
 pub(super) struct StreamHost<'r> {
     plan: &'r Plan,
@@ -47,7 +48,10 @@ impl<'r> StreamHost<'r> {
         name: Option<&'a str>,
         record: Value<'a>,
         scanned: Option<Scanned<'a>>,
-    ) -> Vec<Message<'static>> {
+    ) -> Vec<Message<'static>>
+    where
+        'r: 'a,
+    {
         let (Some(engine), Value::Object(fields)) = (&self.plan.engine, record) else {
             return Vec::new();
         };
@@ -78,7 +82,10 @@ impl<'r> StreamHost<'r> {
         message: Message<'a>,
         record: Option<Scanned<'a>>,
         found: Option<u128>,
-    ) -> Vec<Message<'static>> {
+    ) -> Vec<Message<'static>>
+    where
+        'r: 'a,
+    {
         if self.has_stopped() {
             return Vec::new();
         }
@@ -101,13 +108,18 @@ impl<'r> StreamHost<'r> {
             record,
             ..SendOptions::default()
         };
+        let kept = if self.plan.kept.is_empty() {
+            None
+        } else {
+            Some(self.plan.kept.of(&Value::Object(message.arguments.clone())))
+        };
         let mut result = engine.send_with(message, options);
         if let Some(gap) = result.first_doubt {
             self.stop(gap.diagnostic(None));
         }
         match &self.plan.options.send {
             _ if self.has_stopped() => {}
-            Some(name) => self.write_result(name, &result),
+            Some(name) => self.write_result(name, &result, kept),
             None => {
                 for (
                     place,
@@ -149,25 +161,30 @@ impl<'r> StreamHost<'r> {
     }
 
     /// Writes the one line of a record that was sent as the message `name`.
-    fn write_result(&mut self, name: &str, result: &SendResult<'_>) {
+    fn write_result<'a>(&mut self, name: &str, result: &SendResult<'a>, kept: Option<Object<'a>>) {
         if let Some(error) = result.errors.first() {
-            return self.write_error(error.diagnostic().clone());
+            return self.write_error(error.diagnostic().clone(), kept);
         }
         let diagnostic = match (&result.doubt, &result.value) {
             (Some(doubt), _) => doubt.diagnostic().clone(),
-            (None, Some(value)) => return self.outcome.write(self.cause(None), 0, None, value),
+            (None, Some(value)) => match kept.clone().map(|kept| with_result(kept, value)) {
+                None => return self.outcome.write(self.cause(None), 0, None, value),
+                Some(Ok(line)) => return self.outcome.write(self.cause(None), 0, None, &line),
+                Some(Err(clash)) => clash,
+            },
             (None, None) if result.has_fired => {
                 Diagnostic::unplaced(format!("the rules for {name} set no payload"))
             }
             (None, None) => Diagnostic::unplaced(format!("no rule answers {name}")),
         };
-        self.write_error(diagnostic.clone());
+        self.write_error(diagnostic.clone(), kept);
         self.failed(diagnostic);
     }
 
-    fn write_error(&mut self, diagnostic: Diagnostic) {
+    fn write_error(&mut self, diagnostic: Diagnostic, kept: Option<Object<'_>>) {
+        let message = self.placed(diagnostic).message;
         self.outcome
-            .write_error(self.origin.position, &self.placed(diagnostic).message);
+            .write_error(self.origin.position, &message, kept.unwrap_or_default());
     }
 
     /// Counts what the processor's statements have found amiss.
@@ -252,7 +269,15 @@ impl Host for StreamHost<'_> {
     #[inline]
     fn begin(&mut self, origin: Option<&RecordOrigin>, now: Timestamp) {
         self.is_by_clock = origin.is_none();
-        self.clock = Clock::Event(now);
+        self.clock = match self
+            .plan
+            .engine
+            .as_ref()
+            .and_then(|engine| engine.fixed_time())
+        {
+            Some(fixed) if self.plan.time_column.is_none() => Clock::Event(fixed),
+            _ => Clock::Event(now),
+        };
         // A late record is ordered by when it comes, and not by its own time.
         self.outcome.order.clock = self.outcome.order.clock.max(now);
         let Some(origin) = origin else { return };

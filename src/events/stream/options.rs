@@ -41,6 +41,9 @@ pub struct StreamOptions {
     /// Send each record as this message, and give its `payload` as the one output. A record that fails, or whose
     /// result is absent or doubtful, gives `{"error": …}` instead.
     pub send: Option<String>,
+    /// With `send`, the fields of the record to write before those of the result. A result that is no object is the
+    /// field `result`.
+    pub keep: Vec<String>,
     /// Stop at the first record on which a condition is doubtful. [`Stream::check`](super::Stream::check) then fails.
     pub is_strict: bool,
     /// Keep the trace of each record or match that reaches a rule.
@@ -76,6 +79,7 @@ impl Default for StreamOptions {
             suspends_keys: false,
             checks_keys: false,
             send: None,
+            keep: Vec::new(),
             is_strict: false,
             traces: false,
             counts_only: false,

@@ -10,8 +10,9 @@ use crate::events::RecordOrigin;
 use crate::events::derived_identity;
 use crate::input::{OUTPUT_BYTES, ReadError};
 use crate::record::Doubts;
+use crate::record::kept::ERROR;
 use crate::syntax::Diagnostic;
-use crate::value::{Value, printable};
+use crate::value::{Object, Value, printable};
 
 const BEFORE_NAME: &[u8] = br#"{"message":"#;
 const BEFORE_ARGUMENTS: &[u8] = br#","args":"#;
@@ -256,10 +257,14 @@ impl StreamOutcome {
         self.bytes += self.text.len() - start + size_of::<OutputLine>();
     }
 
-    /// Adds the line that stands for a sent record that has failed.
+    /// Adds the line that stands for a sent record that has failed, after the fields that are kept of it.
     #[cold]
-    pub(super) fn write_error(&mut self, position: u64, message: &str) {
-        let line = Value::Object([("error", message.into())].into_iter().collect());
+    pub(super) fn write_error<'a>(&mut self, position: u64, message: &'a str, kept: Object<'a>) {
+        let line = Value::Object(
+            kept.iter()
+                .chain([(ERROR.into(), message.into())])
+                .collect(),
+        );
         self.write(
             OutputCause {
                 position: Some(position),

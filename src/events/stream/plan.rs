@@ -13,6 +13,7 @@ use super::{DefaultTime, StreamOptions};
 use crate::engine::Engine;
 use crate::events::{Bounds, Layout};
 use crate::expr::{Definitions, Observer};
+use crate::record::kept::KeptFields;
 use crate::settings::spelling;
 use crate::spec::queries::{EVENT, EventOptions, NamedPattern, Queries, TimeSource};
 use crate::spec::{Action, Step};
@@ -30,6 +31,7 @@ pub(super) struct Plan {
     pub time_column: Option<usize>,
     /// What `now()` is, for events that have no time.
     pub fixed_time: Option<Timestamp>,
+    pub kept: KeptFields,
     /// The memory of blocks that have been taken, since fresh pages are slow.
     pub spare_events: Mutex<Vec<EventBatch>>,
     /// The place among `paths` of each slot that rules test.
@@ -103,6 +105,7 @@ impl Plan {
         };
         let match_names = queries.sent().map(|name| name.text.clone()).collect();
         let mut plan = Plan {
+            kept: KeptFields::new(&options.keep)?,
             engine,
             options,
             events: queries.options,
@@ -142,6 +145,11 @@ impl Plan {
             .flat_map(|named| named.pattern.fields_read())
         {
             expect(kind, column(path), span, false);
+        }
+        if let Some(name) = &self.options.send {
+            for field in &self.kept.0 {
+                expect(name, column(&field.path), &field.span, false);
+            }
         }
         let Some(engine) = &self.engine else { return };
         self.slot_columns = vec![0; engine.spec().program().slots.len()];

@@ -370,7 +370,7 @@ impl Job for Preparer {
         if self.plan.options.send.is_some() && block.outcome.stop.is_none() {
             block
                 .outcome
-                .write_error(block.records, &describe().to_string());
+                .write_error(block.records, &describe().to_string(), Default::default());
             block.records += 1;
         }
     }

@@ -96,12 +96,15 @@ impl<'a> EventRange<'a> {
 impl Stream {
     /// Sends each record through the rules and patterns of an engine. The outputs are its output messages.
     pub fn new(engine: Arc<Engine>, options: StreamOptions) -> Result<Self, Diagnostics> {
-        let plan = Plan::new(
+        let mut plan = Plan::new(
             Some(engine.clone()),
             None,
             engine.spec().definitions(),
             options,
         )?;
+        if plan.events.time.is_none() {
+            plan.fixed_time = engine.fixed_time();
+        }
         Ok(Self::planned(Arc::new(plan)))
     }
 
@@ -277,7 +280,8 @@ impl Stream {
         if let (Some(_), Some(position), None) =
             (&self.plan.options.send, error.line, &self.fatal_error)
         {
-            self.outcome.write_error(position, &error.to_string());
+            self.outcome
+                .write_error(position, &error.to_string(), Default::default());
         }
     }
 

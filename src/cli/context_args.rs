@@ -1,0 +1,66 @@
+//! The flags that give rules and specs what lies outside them: arguments, the time and files.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
+use jiff::Timestamp;
+
+use crate::{Engine, EngineBuilder, Scope, Time, Value};
+
+#[derive(Args)]
+pub struct ContextArgs {
+    /// Bind $NAME to untyped text
+    #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = binding)]
+    bindings: Vec<(String, String)>,
+
+    /// Fix the clock, as in 2026-03-01T09:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    now: Option<Timestamp>,
+
+    /// Let load(), $use, $feed, $given and $cases read below this folder too; repeatable
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, value_parser = folder)]
+    allow_read: Vec<PathBuf>,
+}
+
+impl ContextArgs {
+    pub fn builder(&self) -> EngineBuilder {
+        let mut builder = Engine::builder();
+        for (name, text) in &self.bindings {
+            builder = builder.bind(name, text);
+        }
+        if let Some(now) = self.now {
+            builder = builder.fix_clock(now);
+        }
+        self.allow_read
+            .iter()
+            .fold(builder, EngineBuilder::allow_read)
+    }
+
+    pub fn scope(&self) -> Scope {
+        self.builder().settings.scope()
+    }
+}
+
+fn binding(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim_start_matches('$').into(), value.into()))
+}
+
+fn time(text: &str) -> Result<Timestamp, &'static str> {
+    Value::from(text)
+        .as_time()
+        .and_then(Time::timestamp)
+        .ok_or("write it in ISO 8601, as in 2026-03-01 or 2026-03-01T09:00:00Z")
+}
+
+fn folder(text: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    if path.is_dir() {
+        Ok(path)
+    } else {
+        Err("there is no such folder")
+    }
+}

@@ -1,0 +1,137 @@
+//! Follows `$use`, and takes each spec once however often it is named.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+
+use super::find_documents;
+use crate::expr::{Loader, STACK_GROWTH, STACK_MARGIN};
+use crate::record::scope::Scope;
+use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Source, Word};
+
+/// The files and folders that have been taken so far.
+#[derive(Clone, Default)]
+pub(crate) struct Uses {
+    known: HashSet<PathBuf>,
+}
+
+impl Uses {
+    /// The new ones among `specs`, each after those that it uses. `readable` are the folders that may be read
+    /// besides the project's.
+    pub fn follow(
+        &mut self,
+        specs: Vec<Document>,
+        readable: &[PathBuf],
+        mistakes: &mut Diagnostics,
+    ) -> Vec<Document> {
+        let mut taken = Vec::new();
+        for spec in specs {
+            let identity = spec.source.path().and_then(|path| path.canonicalize().ok());
+            if identity.is_some_and(|identity| !self.known.insert(identity)) {
+                continue;
+            }
+            for path in used_paths(&spec, readable, mistakes) {
+                if path.is_dir() && !self.known.insert(path.clone()) {
+                    continue;
+                }
+                let (used, unread) = find_documents(&path, Role::Spec);
+                mistakes.extend(unread);
+                taken.extend(crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
+                    self.follow(used, readable, mistakes)
+                }));
+            }
+            taken.push(spec);
+        }
+        taken
+    }
+}
+
+impl Scope {
+    /// Adds the `$def`s, `$val`s and tables of specs and of those that they `$use`. They may use each other, the
+    /// clock and what is bound so far.
+    pub fn import(&mut self, specs: &[Arc<Source>]) -> Result<(), Diagnostics> {
+        let parse = |spec| Document::parse(spec, Some(Role::Spec));
+        let loader = self.definitions.loader.as_ref();
+        let readable = loader.map_or(&[][..], |loader| &loader.allowed);
+        let mut mistakes = Diagnostics::default();
+        let documents =
+            Uses::default().follow(specs.iter().map(parse).collect(), readable, &mut mistakes);
+        for document in &documents {
+            mistakes.extend(document.mistakes.clone());
+        }
+        mistakes.into_result()?;
+        let items = documents.iter().flat_map(|document| &document.items);
+        self.definitions
+            .import(items, self.now.unwrap_or_else(Timestamp::now))
+    }
+}
+
+/// What the `$use`s of a spec or story name.
+pub(crate) fn used_paths(
+    document: &Document,
+    readable: &[PathBuf],
+    mistakes: &mut Diagnostics,
+) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for item in &document.items {
+        let Directive::Use(name) = &item.directive else {
+            continue;
+        };
+        match resolve(name, readable) {
+            Ok(path) => paths.push(path),
+            Err(mistake) => mistakes.push(
+                Diagnostic {
+                    span: Some(name.span.clone()),
+                    ..mistake
+                }
+                .with_code("unusable-spec"),
+            ),
+        }
+    }
+    paths
+}
+
+fn resolve(name: &Word, readable: &[PathBuf]) -> Result<PathBuf, Diagnostic> {
+    let source = name.span.source();
+    let (Some(naming), Some(path)) = (source.path(), source.beside(&name.text)) else {
+        return Err(Diagnostic::unplaced(
+            "this text has no folder, so it can use no file",
+        ));
+    };
+    let real = path.canonicalize().map_err(|error| {
+        let mistake = Diagnostic::unplaced(format!("cannot read {}: {error}", path.display()));
+        if path.with_added_extension("spec").is_file() {
+            return mistake.help(format!("write \"{}.spec\"", name.text));
+        }
+        mistake.help("the path starts from the folder of this file")
+    })?;
+    // Teams share specs across a repository, and each may work from its own folder.
+    let allowed = readable.iter().cloned().chain(repository(naming));
+    Loader::confine(&path, naming, allowed)?;
+    if !super::files::has_spec(&real) {
+        let mistake = Diagnostic::unplaced(format!("{} has no spec", path.display()));
+        return Err(mistake.help("`$use` takes a `.spec` or `.md` file, or a folder of them"));
+    }
+    Ok(from_working_folder(real))
+}
+
+/// The git work tree that holds a file.
+fn repository(file: &Path) -> Option<PathBuf> {
+    let file = file.canonicalize().ok()?;
+    let root = file.ancestors().find(|folder| folder.join(".git").exists());
+    root.map(Path::to_owned)
+}
+
+/// A canonical path as messages show it: relative to the working folder if it is below that.
+pub(crate) fn from_working_folder(path: PathBuf) -> PathBuf {
+    let Ok(here) = Path::new(".").canonicalize() else {
+        return path;
+    };
+    match path.strip_prefix(here) {
+        Ok(below) if below.as_os_str().is_empty() => ".".into(),
+        Ok(below) => below.to_owned(),
+        Err(_) => path,
+    }
+}
