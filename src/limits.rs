@@ -43,6 +43,9 @@ pub const YAML_ALIAS_BYTES: usize = 16 << 20;
 /// A YAML key that is a list or object, in bytes of JSON.
 pub const YAML_COMPLEX_KEY_BYTES: usize = 4096;
 
+/// How deeply TOML's arrays and inline tables may nest, and the parts of one of its dotted keys. Its parser sets this.
+pub const TOML_NESTING: usize = 80;
+
 /// The window of a zstd frame, as a power of two. It is the most that `zstd --long` writes.
 pub const ZSTD_WINDOW_LOG: u32 = if usize::BITS == 64 { 31 } else { 30 };
 

@@ -13,23 +13,7 @@ use url::Url;
 
 use super::executors::is_http;
 use super::{Entry, TraceEvent};
-use crate::value::{Object, Value};
-
-/// Parts of the names of headers, parameters and fields that hold credentials.
-const TELLING: [&str; 12] = [
-    "auth",
-    "cookie",
-    "token",
-    "secret",
-    "passw",
-    "passphrase",
-    "pwd",
-    "jwt",
-    "key",
-    "credential",
-    "signature",
-    "session",
-];
+use crate::value::{Object, SECRET_NAME_PARTS, Value};
 
 /// Anything shorter would be found in too much innocent text.
 const SHORTEST: usize = 4;
@@ -155,7 +139,7 @@ impl Secrets {
 }
 
 fn is_telling(name: &str) -> bool {
-    TELLING
+    SECRET_NAME_PARTS
         .iter()
         .any(|part| name.to_ascii_lowercase().contains(part))
 }
@@ -258,7 +242,7 @@ impl Found {
     /// Looks in a body or header that is text: JSON, a form, XML, or lines of `name: value`.
     fn search_text(&mut self, text: &str) {
         static PAIR: LazyLock<Regex> = LazyLock::new(|| {
-            let name = format!(r"(?i-u:{})[0-9A-Za-z_.\]-]*", TELLING.join("|"));
+            let name = format!(r"(?i-u:{})[0-9A-Za-z_.\]-]*", SECRET_NAME_PARTS.join("|"));
             let assigned = r#"["']?[ \t]*[=:][ \t]*(?:"([^"]*)"|'([^']*)'|([^&\r\n]*))"#;
             let element = r"(?: [^<>]*)?>([^<]*)<";
             let form_part = r#""\r?\n\r?\n([^\r\n]*)"#;

@@ -29,6 +29,6 @@ pub(crate) use query::is_worth_searching;
 pub use schema::{Schema, SchemaField};
 
 pub use crate::input::{
-    Batch, Batches, Delimiter, Encoding, Heading, Input, InputFormat, Job, JobError, Opened,
-    ReadError, Reader, Record,
+    Batch, Batches, Delimiter, Encoding, Excerpt, Heading, Input, InputFormat, Job, JobError,
+    Opened, PathStep, Position, Positions, ReadError, Reader, Record,
 };
