@@ -128,6 +128,8 @@ impl Buffer {
 pub(super) struct InputBlock {
     pub buffer: Buffer,
     pub start: TextPosition,
+    /// How many bytes of the decoded input came before it.
+    pub offset: usize,
     /// The byte that ends its lines.
     pub newline: u8,
     /// How many blocks that were not empty came before it.
@@ -143,6 +145,7 @@ impl Default for InputBlock {
         InputBlock {
             buffer: Buffer::default(),
             start: TextPosition::START,
+            offset: 0,
             newline: b'\n',
             number: 0,
             frames: Vec::new(),

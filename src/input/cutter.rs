@@ -79,6 +79,8 @@ pub(super) struct BlockCutter {
     /// How much was pending when a search last found no whole record.
     searched: usize,
     position: TextPosition,
+    /// How many bytes have been cut or passed over.
+    offset: usize,
     count: u64,
     at_end: bool,
     has_cut_all: bool,
@@ -96,6 +98,7 @@ impl BlockReader {
             pending: Buffer::default(),
             searched: 0,
             position: TextPosition::START,
+            offset: 0,
             count: 0,
             at_end: false,
             has_cut_all: false,
@@ -194,6 +197,7 @@ impl BlockCutter {
         self.position = self
             .position
             .after(&self.pending.bytes()[..length], self.newline());
+        self.offset = self.offset.wrapping_add(length);
         self.pending.skip(length);
     }
 
@@ -226,7 +230,8 @@ impl BlockCutter {
         }
         // The hole that rotation leaves in a log may be larger than any record.
         if self.boundaries.is_by_line() {
-            block.buffer.skip(leading_nuls(block.buffer.bytes()));
+            let nuls = leading_nuls(block.buffer.bytes());
+            self.drop_bytes(&mut block.buffer, nuls);
         }
         let filled = block.buffer.len();
         let old = filled.saturating_sub(fresh);
@@ -251,6 +256,7 @@ impl BlockCutter {
         self.has_cut_all = self.at_end;
         block.newline = self.newline();
         block.start = self.position;
+        block.offset = self.offset;
         block.number = self.count;
         block.is_oversized = length == 0 && filled > RECORD_BYTES;
         if block.is_oversized {
@@ -259,6 +265,7 @@ impl BlockCutter {
         block.buffer.split(length, &mut self.pending);
         self.count += u64::from(!block.is_empty());
         self.position = self.position.after(block.buffer.bytes(), self.newline());
+        self.offset = self.offset.wrapping_add(length);
         Ok(true)
     }
 
@@ -290,6 +297,7 @@ impl BlockCutter {
         self.position = self
             .position
             .after(&buffer.bytes()[..length], self.newline());
+        self.offset = self.offset.wrapping_add(length);
         buffer.skip(length);
     }
 

@@ -8,6 +8,7 @@
 //! 4. `pipeline` runs the first three on several threads, and puts the results back in order.
 //!
 //! [`Reader`] sets them up. Only `formats` knows how a format is written, and nothing here evaluates a rule.
+//! `positions` reads a file a second time, to tell where a value is written.
 
 mod advice;
 mod block;
@@ -23,6 +24,7 @@ mod origin;
 mod oversized;
 mod packing;
 mod pipeline;
+mod positions;
 mod reader;
 mod record;
 mod single;
@@ -37,6 +39,7 @@ pub(crate) use job::OUTPUT_BYTES;
 pub use job::{Batch, Job, JobError};
 pub use origin::{Encoding, Input};
 pub use pipeline::Batches;
+pub use positions::{Excerpt, PathStep, Position, Positions};
 pub use reader::{Opened, Reader};
 pub use record::Record;
 pub(crate) use record::Scanned;

@@ -14,6 +14,7 @@ use super::options::ReadOptions;
 use super::origin::{Input, format_named_by};
 use super::pipeline::Batches;
 use super::record::Record;
+use super::worker::BlockWorker;
 use crate::value::Value;
 
 /// How to read inputs. The default tells all that it can from each input's name and start.
@@ -52,7 +53,7 @@ pub struct Reader {
 
 /// An input whose format and header are known.
 pub struct Opened {
-    source: BlockReader,
+    pub(super) source: BlockReader,
     format: InputFormat,
     format_reader: AnyFormatReader,
     reader: Reader,
@@ -108,7 +109,11 @@ impl Reader {
         )
     }
 
-    fn start(&self, name: Arc<str>, bytes: io::Result<ByteSource>) -> Result<Opened, ReadError> {
+    pub(super) fn start(
+        &self,
+        name: Arc<str>,
+        bytes: io::Result<ByteSource>,
+    ) -> Result<Opened, ReadError> {
         let bytes = bytes.map_err(|error| ReadError::new(&name, None, error))?;
         let named = self.named_format(&name);
         let mut source = BlockReader::new(name, bytes);
@@ -210,6 +215,14 @@ impl Opened {
 
     /// Starts `job` on the records. Fails where it wants a column that a table does not have.
     pub fn run<J: Job>(self, job: J) -> Result<Batches<J>, ReadError> {
+        let worker = self.worker(job)?;
+        Ok(Batches::new(self.source, worker, self.reader.threads))
+    }
+
+    pub(super) fn worker<J: Job>(
+        &self,
+        job: J,
+    ) -> Result<Box<dyn BlockWorker<J::Output>>, ReadError> {
         let request = ParseRequest {
             input: &self.source.blocks.name,
             options: &self.reader.options,
@@ -217,8 +230,7 @@ impl Opened {
             reads_only_paths: job.reads_only_paths(),
             follows_others: self.follows_others,
         };
-        let worker = self.format_reader.worker(job, &request)?;
-        Ok(Batches::new(self.source, worker, self.reader.threads))
+        self.format_reader.worker(job, &request)
     }
 
     /// Every record, in memory. A bad record is an error.

@@ -30,8 +30,8 @@ pub(super) enum Content<'a> {
         value: &'a Value<'a>,
         /// The job's paths, by which its slots are looked up in the value.
         paths: &'a [Vec<String>],
-        /// Appends the record, given as it came, to an output, without the last newline.
-        write: fn(&str, &mut Vec<u8>),
+        /// Appends the record, given as it came and as its value, to an output, without the last newline.
+        write: fn(&str, &Value<'_>, &mut Vec<u8>),
     },
     /// The table, and the offset at which each cell ends.
     Row(&'a CsvTable, &'a [usize]),
@@ -165,7 +165,7 @@ impl<'a> Record<'a> {
                 out.extend_from_slice(self.raw.as_bytes());
                 return out.push(table.dialect.newline);
             }
-            Content::Built { write, .. } => write(self.raw, out),
+            Content::Built { write, value, .. } => write(self.raw, value, out),
         }
         out.push(b'\n');
     }

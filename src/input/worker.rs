@@ -8,6 +8,7 @@ use super::block::{BlockText, InputBlock};
 use super::error::{ParseError, ReadError, too_large};
 use super::formats::BlockParser;
 use super::job::{Batch, Job, JobError};
+use super::positions::Outline;
 use super::record::{Content, Record};
 use crate::limits::RECORD_BYTES;
 
@@ -18,6 +19,9 @@ pub(super) trait BlockWorker<T>: Send {
 
     /// A copy for another thread.
     fn duplicate(&self) -> Box<dyn BlockWorker<T>>;
+
+    /// See [`BlockParser::outline`].
+    fn outline(&self, record: &str) -> Option<Outline>;
 }
 
 /// How far the work on a block has come.
@@ -115,6 +119,10 @@ impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
 
     fn duplicate(&self) -> Box<dyn BlockWorker<J::Output>> {
         Box::new(self.clone())
+    }
+
+    fn outline(&self, record: &str) -> Option<Outline> {
+        self.parser.outline(record)
     }
 }
 

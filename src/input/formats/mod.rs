@@ -7,6 +7,7 @@ pub(super) mod csv;
 pub(super) mod json;
 mod ndjson;
 pub(super) mod sniff;
+mod toml;
 pub(super) mod yaml;
 
 use std::ops::ControlFlow;
@@ -21,6 +22,7 @@ use super::error::ReadError;
 use super::heading::Heading;
 use super::job::Job;
 use super::options::ReadOptions;
+use super::positions::Outline;
 use super::worker::{BlockWorker, JobWorker, RecordSink};
 
 /// What holds for every input of a format.
@@ -67,6 +69,9 @@ pub(super) trait BlockParser: Clone + Send + 'static {
         block: &InputBlock,
         sink: &mut RecordSink<'_, J>,
     ) -> ControlFlow<()>;
+
+    /// Where the values are written in a record that `parse` has found valid. With none, all are where the record is.
+    fn outline(&self, record: &str) -> Option<Outline>;
 }
 
 /// What a job asks of an input.
@@ -148,6 +153,8 @@ registry! {
     Csv => csv::TableReader<false>,
     /// Rows of cells with tabs between them.
     Tsv => csv::TableReader<true>,
+    /// One TOML document. Reading it needs the feature `toml`.
+    Toml => toml::TomlReader,
 }
 
 impl InputFormat {

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use memchr::memchr;
 
-use super::json::{BYTE_ORDER_MARK, explain, skip_nuls};
+use super::json::{BYTE_ORDER_MARK, explain, outline, skip_nuls};
 use super::sniff::fits_other_format;
 use crate::input::block::InputBlock;
 use crate::input::cutter::BlockReader;
@@ -12,6 +12,7 @@ use crate::input::error::ReadError;
 use crate::input::formats::{BlockParser, FormatInfo, FormatReader, ParseRequest};
 use crate::input::job::Job;
 use crate::input::options::ReadOptions;
+use crate::input::positions::Outline;
 use crate::input::record::Content;
 use crate::input::worker::RecordSink;
 use crate::json::{Projection, Scanner};
@@ -53,6 +54,10 @@ impl BlockParser for NdjsonParser {
             sink.batch.fits_other_format = fits_other_format(block.buffer.bytes());
         }
         flow
+    }
+
+    fn outline(&self, record: &str) -> Option<Outline> {
+        outline(record)
     }
 }
 

@@ -13,6 +13,7 @@ use crate::input::heading::{Heading, TableShape};
 use crate::input::job::Job;
 use crate::input::options::ReadOptions;
 use crate::input::oversized::Skipper;
+use crate::input::positions::Outline;
 use crate::input::record::Content;
 use crate::input::worker::RecordSink;
 
@@ -123,6 +124,10 @@ impl BlockParser for RowParser {
             Some(table) => parse_rows(table, block.start.line, sink),
             None => ControlFlow::Continue(()),
         }
+    }
+
+    fn outline(&self, record: &str) -> Option<Outline> {
+        self.0.as_ref()?.outline(record)
     }
 }
 

@@ -7,9 +7,10 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::header_check::check_header;
 use super::notation::{self, CellUse};
-use super::{Dialect, TableHead};
+use super::{CsvRows, Dialect, TableHead};
 use crate::input::advice::Advisor;
 use crate::input::formats::ParseRequest;
+use crate::input::positions::Outline;
 use crate::syntax::spell_path;
 use crate::value::{DecimalMark, Text, Value};
 
@@ -254,6 +255,26 @@ impl CsvTable {
                 })
                 .collect(),
         )
+    }
+
+    /// Where the cells of a row are written, with their quotes. Those that a short row lacks are left out.
+    pub fn outline(&self, row: &str) -> Option<Outline> {
+        let mut rows = CsvRows::new(row.as_bytes(), self.dialect, true);
+        rows.next()?;
+        let mut cells = Vec::new();
+        let mut start = 0;
+        for (column, (name, &end)) in self.columns.iter().zip(&rows.ends).enumerate() {
+            let text = self.dialect.cell(row, &rows.ends, column);
+            let written = row.get(start..end)?;
+            let mut range = start..end;
+            if written != text {
+                range.start = end - written.trim_ascii_start().len();
+                range.end = range.start + written.trim_ascii().len();
+            }
+            cells.push((name.as_str().into(), Outline::scalar(range, &text)));
+            start = end + 1;
+        }
+        Some(Outline::row(0..*rows.ends.last()?, cells))
     }
 
     #[inline(always)]

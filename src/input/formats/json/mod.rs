@@ -1,6 +1,7 @@
 //! JSON of any layout: where its records lie, and why a bad one is bad.
 
 mod framer;
+mod outline;
 pub(in crate::input) mod skipper;
 
 use std::ops::ControlFlow;
@@ -9,6 +10,7 @@ use memchr::memchr_iter;
 use serde::de::IgnoredAny;
 
 pub(in crate::input) use framer::{Framer, next_token};
+pub(super) use outline::outline;
 
 use crate::input::block::InputBlock;
 use crate::input::cutter::BlockReader;
@@ -16,6 +18,7 @@ use crate::input::error::{ParseError, ReadError, too_deep};
 use crate::input::formats::{BlockParser, FormatInfo, FormatReader, ParseRequest};
 use crate::input::job::Job;
 use crate::input::options::ReadOptions;
+use crate::input::positions::Outline;
 use crate::input::record::Content;
 use crate::input::worker::RecordSink;
 use crate::json::{Projection, Scanner};
@@ -72,6 +75,10 @@ impl BlockParser for JsonParser {
             }
         }
         ControlFlow::Continue(())
+    }
+
+    fn outline(&self, record: &str) -> Option<Outline> {
+        outline(record)
     }
 }
 

@@ -278,7 +278,7 @@ fn missing_value(offset: usize) -> ParseError {
     ParseError::new(offset, "not valid YAML: a value is missing")
 }
 
-fn is_merge_key(event: &YamlEvent<'_>) -> bool {
+pub(super) fn is_merge_key(event: &YamlEvent<'_>) -> bool {
     matches!(&event.kind, EventKind::Scalar { text, is_plain: true } if text == "<<")
         && event.tag.is_none()
 }

@@ -5,6 +5,7 @@ mod build;
 mod documents;
 mod events;
 mod mapping;
+mod outline;
 mod scalar;
 pub(in crate::input) mod skipper;
 
@@ -18,6 +19,7 @@ use crate::input::formats::{BlockParser, FormatInfo, FormatReader, ParseRequest}
 use crate::input::job::Job;
 use crate::input::options::ReadOptions;
 use crate::input::oversized::Skipper;
+use crate::input::positions::Outline;
 use crate::input::record::Content;
 use crate::input::worker::RecordSink;
 use crate::value::Value;
@@ -113,15 +115,19 @@ impl BlockParser for YamlParser {
         }
         ControlFlow::Continue(())
     }
+
+    fn outline(&self, record: &str) -> Option<Outline> {
+        outline::outline(record)
+    }
 }
 
 /// Writes a document that no other can come before.
-fn write_first(document: &str, out: &mut Vec<u8>) {
+fn write_first(document: &str, _: &Value<'_>, out: &mut Vec<u8>) {
     out.extend_from_slice(document.strip_suffix('\n').unwrap_or(document).as_bytes());
 }
 
 /// Writes a document, marked off from any before it.
-fn write_later(document: &str, out: &mut Vec<u8>) {
+fn write_later(document: &str, value: &Value<'_>, out: &mut Vec<u8>) {
     if document
         .lines()
         .take_while(|line| !line.starts_with("---"))
@@ -132,5 +138,5 @@ fn write_later(document: &str, out: &mut Vec<u8>) {
     } else if !documents::has_marker(document) {
         out.extend_from_slice(b"---\n");
     }
-    write_first(document, out);
+    write_first(document, value, out);
 }
