@@ -52,23 +52,51 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
     writeln!(out, "{}", report.results.totals())
 }
 
-fn annotate(
+pub(super) fn annotate(
     level: &str,
     span: Option<&Span>,
     title: &str,
     message: &str,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    write!(out, "::{level} ")?;
-    if let Some(span) = span {
-        write!(
+    let annotation = Annotation {
+        level,
+        file: span.map(|span| span.source().name()),
+        line: span.map(|span| span.line() as u64),
+        column: None,
+        title,
+    };
+    annotation.write(message, out)
+}
+
+/// All of an annotation but its message.
+pub(super) struct Annotation<'a> {
+    pub level: &'a str,
+    pub file: Option<&'a str>,
+    pub line: Option<u64>,
+    pub column: Option<u64>,
+    pub title: &'a str,
+}
+
+impl Annotation<'_> {
+    pub fn write(&self, message: &str, out: &mut dyn Write) -> io::Result<()> {
+        write!(out, "::{} ", self.level)?;
+        if let Some(file) = self.file {
+            write!(out, "file={},", property(file))?;
+        }
+        if let Some(line) = self.line {
+            write!(out, "line={line},")?;
+        }
+        if let Some(column) = self.column {
+            write!(out, "col={column},")?;
+        }
+        writeln!(
             out,
-            "file={},line={},",
-            property(&printable(span.source().name())),
-            span.line()
-        )?;
+            "title={}::{}",
+            property(self.title),
+            data(&shortened(message))
+        )
     }
-    writeln!(out, "title={title}::{}", data(&shortened(message)))
 }
 
 /// Leaves out the middle of a long message. It starts with the reason, and a trace ends with its error.
@@ -90,5 +118,7 @@ fn data(text: &str) -> String {
 }
 
 fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
+    data(&printable(text))
+        .replace(':', "%3A")
+        .replace(',', "%2C")
 }

@@ -1,4 +1,4 @@
-//! Writes the results of stories for people and for CI.
+//! Writes the results of stories and audits for people and for CI.
 //!
 //! ```
 //! use verdict::report::{Format, ReportOutcome, Report};
@@ -13,6 +13,7 @@
 //! ```
 
 mod cases;
+mod findings;
 mod github;
 mod html;
 mod json;
@@ -28,6 +29,7 @@ use std::io::{self, Write};
 
 use crate::engine::Secrets;
 use crate::story::{Coverage, Mutant, Results};
+pub use findings::{AuditFormat, write_audit};
 pub(crate) use json::{JsonLine, line as json_line};
 pub use tree::write_tree;
 
