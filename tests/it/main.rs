@@ -57,6 +57,7 @@ mod stream;
 mod stream_clock;
 mod stream_state;
 mod tables;
+mod toml;
 mod unanswered;
 mod watch;
 mod yaml;
