@@ -30,12 +30,30 @@ impl<'a> Flow<'a> {
         })
     }
 
+    #[inline]
     pub(crate) fn calculate(
         &mut self,
         program: &'a Program,
         node: &'a Node,
     ) -> Result<Calculated<'a>, RuleError> {
         self.check_budget()?;
+        // Most arguments are a constant or a name, and there is nothing to watch in reading one that is there.
+        let plain = match &node.code {
+            Code::Const(value) => Some(value.borrowed()),
+            Code::Slot(slot) => self.scope.read(&program.slots[*slot]),
+            _ => None,
+        };
+        match plain {
+            Some(value) => Ok((Some(value), None)),
+            None => self.evaluate(program, node),
+        }
+    }
+
+    fn evaluate(
+        &mut self,
+        program: &'a Program,
+        node: &'a Node,
+    ) -> Result<Calculated<'a>, RuleError> {
         let mut probe = self.journal.probe.like();
         let mut env = StepEnv {
             flow: self,

@@ -267,13 +267,16 @@ impl<'a> Flow<'a> {
         matches: &mut Matches<'a>,
     ) -> Result<Stopped<'a>, RuleError> {
         let paths = self.engine.spec().tested_paths(route);
+        let has = |keys: &[String]| self.scope.has_argument(keys);
+        let searches_slots = self.journal.probe.searches_slots();
+        let lacks_path =
+            (self.scope.is_result_wanted || searches_slots) && paths.is_any_absent(has);
         self.scope.may_be_misspelt = self.scope.is_result_wanted
             && (!self.overrides.of_story.is_empty()
-                || paths.may_be_misspelt(&message.arguments, |name| self.scope.argument(name)));
+                || lacks_path && paths.may_be_misspelt(&message.arguments, has));
         let load = |slot| self.scope.load(&self.engine.spec().program().slots[slot]);
-        let is_searched = self.journal.probe.searches_slots()
-            && (message.sender == Sender::Record
-                || paths.may_be_absent(|name| self.scope.argument(name)));
+        let is_searched =
+            searches_slots && (message.sender == Sender::Record || paths.reads_more || lacks_path);
         // The index knows nothing of doubt, and coverage counts the conditions that are false too.
         let tries_all = self.journal.probe.hits.is_some()
             || is_searched

@@ -112,7 +112,18 @@ impl<'a> Probe<'a> {
         }
     }
 
+    #[inline]
     pub fn absorb(&mut self, other: Probe<'a>) {
+        let has_lookups = other
+            .lookups
+            .as_ref()
+            .is_some_and(|lookups| !lookups.all.is_empty());
+        if other.has_doubted || other.hits.is_some() || has_lookups {
+            self.absorb_notes(other);
+        }
+    }
+
+    fn absorb_notes(&mut self, other: Probe<'a>) {
         self.has_doubted |= other.has_doubted;
         for gap in other.doubts.into_iter().flatten() {
             self.doubted(gap);

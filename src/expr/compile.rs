@@ -341,7 +341,9 @@ impl<'d> Compiler<'d> {
                 if let Some(setting) = crate::settings::spelling("arg") {
                     help = match setting.as_str() {
                         // No program has spelt the setting, so the reader calls the library.
-                        "arg" => format!("give it one with `bind`; {help}"),
+                        "arg" => format!(
+                            "give it one with `Scope::bind` or `EngineBuilder::bind`; {help}"
+                        ),
                         flag => format!("pass `{flag} {}=VALUE`; {help}", &name[1..]),
                     };
                 }

@@ -24,7 +24,7 @@ pub(crate) struct TestedPaths {
     /// Those that are spelt nearly as a `$val` is.
     near_vals: Vec<Vec<String>>,
     /// Some test also reads what is not among `paths`, such as a key in a lambda or of a `$val`.
-    reads_more: bool,
+    pub reads_more: bool,
     /// The number of keys in the longest.
     depth: usize,
     /// The hashes of shapes that had no near spelling. A new one replaces the one in its place.
@@ -77,21 +77,15 @@ impl TestedPaths {
         }
     }
 
-    /// False only where no path is both absent from the current message and near another spelling.
+    /// Whether the current message lacks any of the paths.
     #[inline]
-    pub fn may_be_misspelt<'v>(
-        &self,
-        arguments: &Object<'v>,
-        argument: impl Fn(&str) -> Option<Value<'v>>,
-    ) -> bool {
-        let is_absent = |keys: &Vec<String>| is_absent(keys, &argument);
-        self.paths.iter().any(is_absent)
-            && (self.near_vals.iter().any(is_absent) || self.has_near_path(arguments))
+    pub fn is_any_absent(&self, has: impl Fn(&[String]) -> bool) -> bool {
+        !self.paths.iter().all(|keys| has(keys))
     }
 
-    /// False only where the current message has every path that a test of these rules could read.
-    pub fn may_be_absent<'v>(&self, argument: impl Fn(&str) -> Option<Value<'v>>) -> bool {
-        self.reads_more || self.paths.iter().any(|keys| is_absent(keys, &argument))
+    /// For a message that lacks some path, false only where no absent one is near another spelling.
+    pub fn may_be_misspelt(&self, arguments: &Object<'_>, has: impl Fn(&[String]) -> bool) -> bool {
+        !self.near_vals.iter().all(|keys| has(keys)) || self.has_near_path(arguments)
     }
 
     fn has_near_path(&self, arguments: &Object<'_>) -> bool {
@@ -115,13 +109,6 @@ impl TestedPaths {
         }
         has_near
     }
-}
-
-#[inline]
-fn is_absent<'v>(keys: &[String], argument: &impl Fn(&str) -> Option<Value<'v>>) -> bool {
-    argument(&keys[0])
-        .and_then(|value| value.at(&keys[1..]))
-        .is_none()
 }
 
 /// Hashes the keys of a value down to `depth`, and of a list's first element.

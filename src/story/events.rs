@@ -67,6 +67,8 @@ pub(super) struct StoryEvents {
     /// The `$val`s that the story has overridden, as the patterns now have them.
     overrides: Vec<(String, Value<'static>)>,
     records: u64,
+    /// Something has reached the processor, which most stories never need.
+    has_played: bool,
     /// An `$expect` comes next, so no event may be left waiting for its lateness to pass.
     pub is_expected: bool,
     pub observations: Observations,
@@ -87,6 +89,7 @@ impl StoryEvents {
             processor,
             overrides: Vec::new(),
             records: 0,
+            has_played: false,
             is_expected: false,
             observations: Observations::default(),
         }
@@ -97,6 +100,9 @@ impl StoryEvents {
     }
 
     pub fn go_back(&mut self, SavedEvents(saved): &SavedEvents) {
+        if !self.has_played {
+            return;
+        }
         self.processor
             .restore(saved)
             .expect("a processor reads what it has just saved");
@@ -114,6 +120,7 @@ impl StoryEvents {
             }
             action => action,
         };
+        self.has_played = true;
         let layout = self.follow_overrides(flow);
         let now = flow.now();
         let mut host = StoryHost {

@@ -41,12 +41,18 @@ impl<'a> Misspellings<'a> {
         shape.finish()
     }
 
-    /// An error among these fails the send, and the others are warnings.
-    pub fn find(&mut self, entries: &[Entry<'a>], start: &Replay<'a>) -> Vec<Diagnostic> {
+    /// An error among these fails the send, and the others are warnings. Only the entries at `news` are looked at.
+    pub fn find(
+        &mut self,
+        entries: &[Entry<'a>],
+        news: &[usize],
+        start: &Replay<'a>,
+    ) -> Vec<Diagnostic> {
         let mut replay = None;
         let mut replayed = 0;
         let mut found = Vec::new();
-        for (position, entry) in entries.iter().enumerate() {
+        for &position in news {
+            let entry = &entries[position];
             if !self.is_new(entry) {
                 continue;
             }

@@ -19,6 +19,7 @@ mod misspellings;
 mod mutate;
 mod nearest;
 mod reasons;
+mod repeats;
 mod results;
 mod run;
 mod script;

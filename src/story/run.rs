@@ -10,6 +10,7 @@ use super::events::{StoryAction, StoryEvents};
 use super::evidence::{Evidence, Happened};
 use super::expect::Judge;
 use super::misspellings::{self, Misspellings, refuse_unknown_names};
+use super::repeats::Repeats;
 use super::script::{Act, Expectation, Line, Row, Script};
 use super::suspicions::{SeenPaths, Suspicion};
 use super::{Check, Scene, Status, StoryResult, Traces};
@@ -90,6 +91,7 @@ pub(super) struct Player<'a> {
     first_of_row: usize,
     secrets: Secrets,
     misspellings: Misspellings<'a>,
+    repeats: Repeats,
     seen_paths: SeenPaths,
     /// The doubts that a later send may still excuse, each with the positions of its scene and its check.
     suspicions: Vec<(usize, usize, Suspicion)>,
@@ -140,6 +142,7 @@ impl<'a> Player<'a> {
             first_of_row: 0,
             secrets,
             misspellings: Misspellings::default(),
+            repeats: Repeats::default(),
             seen_paths: SeenPaths::default(),
             suspicions: Vec::new(),
             is_stopped: false,
@@ -330,7 +333,9 @@ impl<'a> Player<'a> {
             has_doubted,
         } = self.flow.end_scene();
         self.secrets.gather(&entries);
-        self.seen_paths.gather(&entries);
+        let news = self.repeats.news(&entries);
+        self.seen_paths
+            .gather(news.iter().map(|&position| &entries[position]));
         // A hook may stand before the story's own message.
         let is_own = |entry: &Entry<'_>| {
             entry.depth == 0
@@ -353,7 +358,7 @@ impl<'a> Player<'a> {
             }
             _ => arguments,
         };
-        let failures = self.find_mistakes(&entries, &wrong_types, lookups, &start, span);
+        let failures = self.find_mistakes(&entries, &news, &wrong_types, lookups, &start, span);
         let happened = Happened {
             entries,
             start,
@@ -376,13 +381,14 @@ impl<'a> Player<'a> {
     fn find_mistakes(
         &mut self,
         entries: &[Entry<'a>],
+        news: &[usize],
         wrong_types: &[Gap<'a>],
         lookups: Option<Lookups<'a>>,
         start: &Replay<'a>,
         send: &Span,
     ) -> Vec<Check> {
         let mut found = self.misspellings.of_unmatched(entries, wrong_types, send);
-        found.extend(self.misspellings.find(entries, start));
+        found.extend(self.misspellings.find(entries, news, start));
         found.append(&mut self.events.observations.misspellings);
         if let Some(lookups) = lookups {
             found.extend(misspellings::misspelt_paths(lookups, entries, start));

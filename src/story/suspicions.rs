@@ -129,7 +129,7 @@ pub(super) struct SeenPaths {
 }
 
 impl SeenPaths {
-    pub fn gather(&mut self, entries: &[Entry<'_>]) {
+    pub fn gather<'e, 'a: 'e>(&mut self, entries: impl Iterator<Item = &'e Entry<'a>>) {
         for entry in entries {
             match &entry.event {
                 TraceEvent::Sent { message, .. } => {

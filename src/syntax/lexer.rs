@@ -21,6 +21,9 @@ pub(super) enum Mode {
     Text(&'static str),
 }
 
+/// Most directives have no more tokens than this.
+const USUAL_TOKENS: usize = 24;
+
 pub(super) type Spanned = (usize, Token, usize);
 
 /// The tokens of one expression or directive, up to its first mistake.
@@ -105,7 +108,7 @@ impl<'t> Lexer<'t> {
             clause_words: &[],
             outer: Mode::Expression,
             open: Vec::new(),
-            list: Vec::new(),
+            list: Vec::with_capacity(USUAL_TOKENS),
         }
     }
 

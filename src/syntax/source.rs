@@ -135,7 +135,14 @@ impl Source {
         self.span(range.start, range.end)
     }
 
+    #[inline]
     pub(super) fn trimmed_range(&self, start: usize, end: usize) -> Range<usize> {
+        if let [first, .., last] = self.text.as_bytes()[start.min(end)..end]
+            && first.is_ascii_graphic()
+            && last.is_ascii_graphic()
+        {
+            return start..end;
+        }
         let text = self.text[start.min(end)..end].trim_start();
         let start = end - text.len();
         start..start + text.trim_end().len()

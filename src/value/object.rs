@@ -96,6 +96,15 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// Whether there is a value under `key`.
+    #[inline]
+    pub(crate) fn has(&self, key: &str) -> bool {
+        match &self.0 {
+            ObjectStorage::Json(_) => self.get(key).is_some(),
+            ObjectStorage::Built(built) => built.position(key).is_some(),
+        }
+    }
+
     /// The value under the key that spells `number`: `2.5`, or else one such as `2.50`.
     pub(crate) fn get_by_number(&self, number: Number) -> Option<Value<'a>> {
         let respelt = || {
@@ -112,7 +121,7 @@ impl<'a> Object<'a> {
     }
 
     /// The fields in place, once they have been read.
-    pub(super) fn fields(&self) -> &[(Text<'a>, Value<'a>)] {
+    pub(crate) fn fields(&self) -> &[(Text<'a>, Value<'a>)] {
         if let ObjectStorage::Built(built) = &self.0 {
             &built.fields
         } else {

@@ -62,11 +62,12 @@ impl<'a> Value<'a> {
 
     /// What tells this value from others. It is [`typed`](Self::typed), but that a cell which is spelt like an id, as
     /// `010` and `1e5` are, stays text and so differs from `10` and `100000`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn into_key(self) -> Self {
         match self {
             Value::Untyped(cell) if is_spelt_like_id(cell.trim_ascii()) => Value::Text(cell),
-            other => other.typed(),
+            cell @ Value::Untyped(_) => cell.typed(),
+            other => other,
         }
     }
 

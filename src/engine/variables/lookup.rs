@@ -29,6 +29,19 @@ impl<'a> Variables<'a> {
         self.argument_of(self.frames.last()?, name)
     }
 
+    /// Whether the current message's arguments have a path.
+    #[inline]
+    pub fn has_argument(&self, keys: &[String]) -> bool {
+        match (keys, self.frames.last(), self.record) {
+            ([name], Some(frame), None) => frame.arguments.has(name),
+            ([name, keys @ ..], ..) => self
+                .argument(name)
+                .and_then(|value| value.at(keys))
+                .is_some(),
+            ([], ..) => false,
+        }
+    }
+
     #[inline]
     pub(super) fn argument_of(&self, frame: &Frame<'a>, name: &str) -> Option<Value<'a>> {
         self.record.map_or_else(

@@ -1,6 +1,6 @@
 //! Reads a list in parentheses as what its place asks for: values, names, patterns or arguments.
 
-use std::collections::HashSet;
+use smallvec::SmallVec;
 
 use super::Lowerer;
 use crate::syntax::{
@@ -93,9 +93,12 @@ impl Lowerer {
     }
 
     pub fn refuse_repeats<'n>(&mut self, names: impl Iterator<Item = (&'n str, &'n Span)>) {
-        let mut seen = HashSet::new();
-        for (name, span) in names.filter(|(name, _)| !seen.insert(*name)) {
-            self.refuse(Diagnostic::new(span, format!("`{name}` is given twice")));
+        let mut names: SmallVec<[_; 8]> = names.collect();
+        names.sort_by_key(|(name, _)| *name);
+        for [(earlier, _), (name, span)] in names.array_windows() {
+            if earlier == name {
+                self.refuse(Diagnostic::new(span, format!("`{name}` is given twice")));
+            }
         }
     }
 
