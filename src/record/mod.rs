@@ -24,6 +24,7 @@ pub(crate) use doubts::DoubtObserver;
 pub use doubts::Doubts;
 pub use folder::{Folder, SplitFile, SplitRecords};
 pub use groups::Groups;
+pub(crate) use path::RecordPath;
 pub use query::RecordQuery;
 pub(crate) use query::is_worth_searching;
 pub use schema::{Schema, SchemaField};

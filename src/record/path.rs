@@ -6,7 +6,7 @@ use crate::syntax::spell_path;
 
 /// The default is the whole record.
 #[derive(Clone, Debug, Default)]
-pub(super) struct RecordPath(String);
+pub(crate) struct RecordPath(String);
 
 impl RecordPath {
     pub fn key(&self, key: &str) -> RecordPath {

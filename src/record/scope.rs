@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::rule::Rule;
 use super::{Input, Reader};
 use crate::expr::{Compiler, Definitions, Loader};
-use crate::syntax::{Diagnostics, Source, parse_expression};
+use crate::syntax::{Diagnostics, Document, Source, parse_expression};
 use crate::value::Value;
 
 /// The functions, constants, arguments and clock that rules are compiled with.
@@ -27,6 +27,8 @@ use crate::value::Value;
 pub struct Scope {
     pub(crate) definitions: Definitions,
     pub(crate) now: Option<Timestamp>,
+    /// The specs that have been imported, whose policies an audit compiles.
+    pub(crate) specs: Vec<Arc<Document>>,
 }
 
 impl Default for Scope {
@@ -40,6 +42,7 @@ impl Default for Scope {
                 ..Definitions::default()
             },
             now: None,
+            specs: Vec::new(),
         }
     }
 }

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::queries::Queries;
-use super::{Executors, HOOKS, Lowering, MessageName, Route, Spec, SpecRule, Symbols};
+use super::{Executors, HOOKS, Lowering, MessageName, Policies, Route, Spec, SpecRule, Symbols, ValReading};
 use crate::expr::{Definitions, Program};
 use crate::record::scope::Scope;
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Word};
@@ -41,6 +41,9 @@ impl Spec {
         diagnostics.extend(definitions.import(items(), now).err().into_iter().flatten());
         let (queries, of_queries) = Queries::compile(items(), &definitions);
         diagnostics.extend(of_queries);
+        let policies = Policies::compile(items(), &definitions, now, ValReading::Variable)
+            .map_err(|of_policies| diagnostics.extend(of_policies))
+            .unwrap_or_default();
 
         let (mut lowered, of_rules) = lower(items(), &definitions, &executors, Pass::Whole);
         let mut sent = std::mem::take(&mut lowered.sent);
@@ -74,6 +77,7 @@ impl Spec {
             sends_any_name: lowered.sends_any_name,
             detaches: lowered.detaches,
             queries,
+            policies,
             documents,
             definitions,
             executors,
@@ -164,9 +168,10 @@ fn lower<'i>(
                     lowering.refuse(repeated(name));
                 }
             }
-            // These are compiled with the definitions and the queries.
+            // These are compiled with the definitions, the queries and the policies.
             Directive::Val(_) | Directive::DefaultVal(_) | Directive::Def(_) => {}
             Directive::Sequence { .. } | Directive::Epl { .. } | Directive::Events(_) => {}
+            Directive::Policy(_) | Directive::Waiver(_) => {}
             Directive::Heading(_) | Directive::Use(_) => {}
             _ => lowering.refuse(Diagnostic::new(
                 span,

@@ -2,7 +2,7 @@
 //!
 //! `files` finds the documents, and `compile` takes each directive to its place. `lowering` makes the `rules`, whose
 //! names `routes` looks up, and whose conditions `index` and `preselect` narrow down. `queries` compiles what is asked
-//! of events. `bindings`, `effects` and `symbols` each answer one question for all who ask: which names a rule binds,
+//! of events, and `policies` what is asked of records. `bindings`, `effects` and `symbols` each answer one question for all who ask: which names a rule binds,
 //! what an executor may do, and where a name stands. Nothing here runs a step.
 
 mod bindings;
@@ -12,6 +12,7 @@ mod files;
 mod index;
 mod lowering;
 mod names;
+mod policies;
 mod preselect;
 pub(crate) mod queries;
 mod routes;
@@ -33,6 +34,7 @@ pub use files::read_specs;
 pub(crate) use files::{find_documents, stories_among_specs};
 pub(crate) use lowering::Lowering;
 pub(crate) use names::{AFTER, BEFORE, HOOKS, PAYLOAD, RESPONSE, root_name};
+pub(crate) use policies::{Policies, Policy, ValReading};
 pub(crate) use routes::Route;
 pub(crate) use rules::{
     Action, Assignment, Contract, MessageName, Parameter, Phase, RulePattern, Sending, SpecRule,
@@ -62,6 +64,7 @@ pub(crate) struct Spec {
     may_wait: bool,
     has_effects: bool,
     queries: Queries,
+    policies: Policies,
     symbols: Symbols,
     executors: Executors,
     wildcard_index: Index,
@@ -104,6 +107,11 @@ impl Spec {
     #[inline]
     pub(crate) fn queries(&self) -> &Queries {
         &self.queries
+    }
+
+    #[inline]
+    pub(crate) fn policies(&self) -> &Policies {
+        &self.policies
     }
 
     #[inline]
