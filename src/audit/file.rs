@@ -10,7 +10,7 @@ use super::hold::{Breach, PolicyOutcome};
 use super::origin::{Segment, spell};
 use super::results::{Finding, Place};
 use super::tally::Tally;
-use super::{AuditContext, AuditedRecord, Auditor, places};
+use super::{AuditContext, AuditedRecord, Auditor};
 use crate::input::{Input, InputFormat, Job, JobError, Positions, ReadError, Reader, Record};
 use crate::settings::spelling;
 use crate::spec::Policies;
@@ -174,9 +174,25 @@ fn finding(
     file: &Arc<str>,
     positions: Option<&Positions>,
 ) -> Finding {
-    let Breach { message, path } = unplaced.breach;
+    let Breach { mut message, path } = unplaced.breach;
     let policy = &policies.all[unplaced.policy];
-    let place = positions.and_then(|positions| places::locate(positions, unplaced.document, &path));
+    let steps = || path.iter().map(Segment::as_step);
+    let mut place = Place {
+        line: unplaced.line,
+        column: 1,
+        excerpt: None,
+    };
+    // A file that has changed since it was read may lack the record.
+    if let Some(positions) = positions
+        && let Some(position) = positions.locate(unplaced.document, steps())
+    {
+        message = positions.hide_secrets(unplaced.document, steps(), &message);
+        place = Place {
+            line: position.line,
+            column: position.column,
+            excerpt: Some(positions.excerpt(&position)),
+        };
+    }
     Finding {
         policy: policy.name.clone(),
         title: policy.title.clone(),
@@ -184,14 +200,6 @@ fn finding(
         message,
         file: file.clone(),
         path: spell(&path),
-        key: path.into_iter().rev().find_map(|segment| match segment {
-            Segment::Key(key) => Some(key),
-            Segment::Index(_) => None,
-        }),
-        place: place.unwrap_or(Place {
-            line: unplaced.line,
-            column: 1,
-            excerpt: None,
-        }),
+        place,
     }
 }

@@ -14,7 +14,7 @@
 //!
 //! `run` takes the files, which `folder` finds, and `file` reads each one. The `auditor` opens lists of records, and
 //! has `hold` test each against each policy, in an `env`. That is all the work on a record that passes. For a finding,
-//! `tracker` evaluates again to learn the `origin` of the value that decided, and `places` finds that in the file.
+//! `tracker` evaluates again to learn the `origin` of the value that decided, and `file` finds its place.
 //! Meanwhile `misspellings` notes which of a policy's `paths` the records have. `tally` adds it all up.
 
 mod auditor;
@@ -25,7 +25,6 @@ mod hold;
 mod misspellings;
 mod origin;
 mod paths;
-mod places;
 mod results;
 mod run;
 mod tally;
@@ -36,5 +35,5 @@ pub(crate) use auditor::{AuditedRecord, Auditor};
 pub(crate) use env::AuditContext;
 pub(crate) use hold::PolicyOutcome;
 pub(crate) use origin::spell;
-pub use results::{AuditResults, AuditTotals, Excerpt, Finding, Place, PolicyResult};
+pub use results::{AuditResults, AuditTotals, Finding, Place, PolicyResult};
 pub use run::{Audit, AuditProgress};

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use crate::input::PathStep;
 use crate::limits::DATA_NESTING;
 use crate::record::RecordPath;
 use crate::value::Value;
@@ -14,6 +15,15 @@ use crate::value::Value;
 pub(crate) enum Segment {
     Key(String),
     Index(usize),
+}
+
+impl Segment {
+    pub fn as_step(&self) -> PathStep<'_> {
+        match self {
+            Segment::Key(key) => PathStep::Key(key),
+            Segment::Index(index) => PathStep::Index(*index),
+        }
+    }
 }
 
 /// A path as a rule writes it.

@@ -1,12 +1,11 @@
 //! The one result that every report of an audit is written from.
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::input::ReadError;
+use crate::input::{Excerpt, ReadError};
 use crate::syntax::{Diagnostics, Severity, Span};
 
 /// The outcome of an audit.
@@ -41,14 +40,12 @@ pub struct Finding {
     pub title: Option<Arc<str>>,
     /// A warning for a `<warn>` policy, and else an error.
     pub level: Severity,
-    /// What is wrong. It may hold any character of the data.
+    /// What is wrong, with the record's secrets masked. It may hold any character of the data.
     pub message: String,
     /// The name of the input.
     pub file: Arc<str>,
     /// The path of the value that decided, as a rule writes it: `spec.containers[1].image`.
     pub path: String,
-    /// The last key of that path, whose name may be a secret's.
-    pub key: Option<String>,
     /// Where that value stands, or its nearest parent if it is absent.
     pub place: Place,
 }
@@ -63,15 +60,6 @@ pub struct Place {
     pub column: u64,
     /// The text there, unless the input could not be read again.
     pub excerpt: Option<Excerpt>,
-}
-
-/// A line of an input as it stands, with no secret masked. A long one is cut to the part around the value.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Excerpt {
-    /// The line, without its end.
-    pub text: String,
-    /// The bytes of `text` that the value covers.
-    pub value: Range<usize>,
 }
 
 /// One policy, and how it fared.

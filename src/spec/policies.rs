@@ -120,6 +120,14 @@ impl Policies {
 }
 
 impl Policy {
+    /// The level of its findings, as reports spell it.
+    pub fn level_name(&self) -> &'static str {
+        match self.level {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+        }
+    }
+
     /// The nodes of its clauses in the order in which they are evaluated, and then those of its waivers.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         let waivers = self.waivers.iter();

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Status;
 use super::evidence::{Evidence, ExpectationEnv, happenings, messages};
+use super::policies::StoryAudit;
 use super::reasons;
 use super::script::{Expectation, Matcher, Subject};
 use super::suspicions::{Suspicion, is_declared_optional};
@@ -18,6 +19,7 @@ pub(super) struct Judge<'j, 'a> {
     pub scope: &'j mut Variables<'a>,
     pub probe: &'j mut Probe<'a>,
     pub evidence: &'j [Evidence<'a>],
+    pub audit: &'j mut StoryAudit<'a>,
     pub is_terse: bool,
     pub warnings: &'j mut Diagnostics,
     /// The doubts on which the expectation rests, should it pass.
@@ -26,7 +28,7 @@ pub(super) struct Judge<'j, 'a> {
 
 /// Ordered so that "and" is the least of its terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Truth {
+pub(super) enum Truth {
     No,
     Doubtful,
     Yes,
@@ -48,7 +50,7 @@ impl<'a> Observer<'a> for AbsenceObserver<'_, 'a> {
     }
 }
 
-type Verdict = Result<(), Vec<String>>;
+pub(super) type Verdict = Result<(), Vec<String>>;
 
 impl<'j, 'a> Judge<'j, 'a> {
     pub fn judge(&mut self, expectation: &'a Expectation) -> (Status, Vec<String>) {
@@ -63,6 +65,7 @@ impl<'j, 'a> Judge<'j, 'a> {
                 Subject::Values(patterns) => self.values(patterns, expectation.negated),
                 Subject::Error(patterns) => self.error(patterns, expectation.negated),
                 Subject::Messages(matchers) => self.messages(matchers, expectation),
+                Subject::Findings(matcher) => self.findings(matcher, expectation),
             },
         };
         verdict.map_or_else(
@@ -235,7 +238,7 @@ impl<'j, 'a> Judge<'j, 'a> {
         }
     }
 
-    fn all(&mut self, patterns: &'a [RulePattern], subject: Option<&Value<'a>>) -> Truth {
+    pub fn all(&mut self, patterns: &'a [RulePattern], subject: Option<&Value<'a>>) -> Truth {
         let mut least = Truth::Yes;
         for pattern in patterns {
             least = least.min(self.test(pattern, subject));
@@ -247,7 +250,7 @@ impl<'j, 'a> Judge<'j, 'a> {
     }
 
     /// Why the patterns came out as they did: the ones that did not hold, or else all of them.
-    fn explain(&mut self, patterns: &'a [RulePattern], subject: Option<&Value<'a>>) -> Vec<String> {
+    pub fn explain(&mut self, patterns: &'a [RulePattern], subject: Option<&Value<'a>>) -> Vec<String> {
         let failing = patterns
             .iter()
             .filter(|pattern| self.test(pattern, subject) != Truth::Yes)
@@ -349,7 +352,7 @@ impl<'j, 'a> Judge<'j, 'a> {
     }
 
     /// Builds the reasons for a failure, unless nobody will read them.
-    fn failed(&mut self, reasons: impl FnOnce(&mut Self) -> Vec<String>) -> Verdict {
+    pub fn failed(&mut self, reasons: impl FnOnce(&mut Self) -> Vec<String>) -> Verdict {
         Err(if self.is_terse {
             Vec::new()
         } else {

@@ -11,6 +11,7 @@ use super::evidence::{Evidence, Happened};
 use super::expect::Judge;
 use super::misspellings::{self, Misspellings, refuse_unknown_names};
 use super::repeats::Repeats;
+use super::policies::StoryAudit;
 use super::script::{Act, Expectation, Line, Row, Script};
 use super::suspicions::{SeenPaths, Suspicion};
 use super::{Check, Scene, Status, StoryResult, Traces};
@@ -76,6 +77,15 @@ fn unloaded(mistakes: crate::Diagnostics) -> Run {
     }
 }
 
+/// Which expectations are judged. Below a `$given` of several records, a condition is about each record, and a
+/// policy about the whole file.
+#[derive(Clone, Copy, PartialEq)]
+enum Judged {
+    All,
+    Conditions,
+    Policies,
+}
+
 pub(super) struct Player<'a> {
     script: &'a Script,
     options: &'a Options,
@@ -93,6 +103,8 @@ pub(super) struct Player<'a> {
     misspellings: Misspellings<'a>,
     repeats: Repeats,
     seen_paths: SeenPaths,
+    audit: StoryAudit<'a>,
+    judged: Judged,
     /// The doubts that a later send may still excuse, each with the positions of its scene and its check.
     suspicions: Vec<(usize, usize, Suspicion)>,
     is_stopped: bool,
@@ -144,6 +156,8 @@ impl<'a> Player<'a> {
             misspellings: Misspellings::default(),
             repeats: Repeats::default(),
             seen_paths: SeenPaths::default(),
+            audit: StoryAudit::new(engine.spec().policies(), &script.policy_expectations),
+            judged: Judged::All,
             suspicions: Vec::new(),
             is_stopped: false,
             run,
@@ -154,6 +168,9 @@ impl<'a> Player<'a> {
         self.lines(&self.script.lines);
         self.close(0..self.scenes.len());
         self.fail_on_suspicions();
+        if !self.is_stopped {
+            self.audit.finish(&mut self.run.result.scenes);
+        }
         let Player {
             mut run,
             secrets,
@@ -277,14 +294,17 @@ impl<'a> Player<'a> {
                 let value = self.flow.calculate(program, value)?.0.unwrap_or_default();
                 self.record(timing.cue(value, self.flow.now())?, span);
             }
-            Act::Given(record) => self.given(record, span)?,
-            Act::GivenEach(records) => {
+            Act::Given(record, file) => self.given(record, file.as_deref(), span)?,
+            Act::GivenEach(records, file) => {
                 let (own, rest) =
                     below.split_at(below.iter().take_while(|line| !line.opens_scene()).count());
                 *below = rest;
-                self.given_each(records, own, span);
+                self.given_each(records, file, own, span);
             }
-            Act::Expect(expectation) => self.expect(expectation, span),
+            Act::Expect(expectation) => match (self.judged, expectation.is_of_policy()) {
+                (Judged::Conditions, true) | (Judged::Policies, false) => {}
+                _ => self.expect(expectation, span),
+            },
             Act::Cases(rows, lines) => self.cases(rows, lines, span),
         }
         Ok(())
@@ -404,26 +424,54 @@ impl<'a> Player<'a> {
         failures
     }
 
-    fn given(&mut self, record: &'a Node, span: &Span) -> Result<(), RuleError> {
+    fn given(&mut self, record: &'a Node, file: Option<&'a str>, span: &Span) -> Result<(), RuleError> {
         let record = self.flow.calculate(&self.script.program, record)?.0;
         let arguments = record.ok_or_else(|| RuleError::new("the record is absent"))?;
-        self.open(span, Evidence::new(arguments, None), Vec::new());
+        let given = self.give(arguments, file);
+        self.open(span, given, Vec::new());
         Ok(())
     }
 
-    /// Plays the lines below a `$given` once for each record of its file.
-    fn given_each(&mut self, records: &'a [Value<'static>], below: &'a [Line], span: &Span) {
+    fn give(&mut self, records: Value<'a>, file: Option<&'a str>) -> Evidence<'a> {
+        let given = Evidence {
+            file,
+            ..Evidence::new(records, None)
+        };
+        self.audit.give(&given, self.flow.variables_mut());
+        given
+    }
+
+    /// Plays the lines below a `$given` once for each record of its file, and once for the file's policies.
+    fn given_each(&mut self, records: &'a [Value<'static>], file: &'a str, below: &'a [Line], span: &Span) {
         let scope = self.flow.variables().clone();
         let heading = self.heading;
-        for (number, record) in (1..).zip(records) {
+        let whole = Value::List(records.iter().map(Value::borrowed).collect());
+        let whole = self.give(whole, Some(file));
+        let expects = |is_of_policy: bool| {
+            Line::all(below).any(
+                |line| matches!(&line.act, Act::Expect(own) if own.is_of_policy() == is_of_policy),
+            )
+        };
+        if expects(false) || !expects(true) {
+            self.judged = Judged::Conditions;
+            for (number, record) in (1..).zip(records) {
+                self.flow.variables_mut().clone_from(&scope);
+                self.heading = heading;
+                self.open(span, Evidence::new(record.borrowed(), None), Vec::new());
+                if let Some(scene) = self.scenes.last_mut() {
+                    scene.text = format!("{} (record {number})", scene.text);
+                }
+                self.lines(below);
+            }
+        }
+        if expects(true) {
+            self.judged = Judged::Policies;
             self.flow.variables_mut().clone_from(&scope);
             self.heading = heading;
-            self.open(span, Evidence::new(record.borrowed(), None), Vec::new());
-            if let Some(scene) = self.scenes.last_mut() {
-                scene.text = format!("{} (record {number})", scene.text);
-            }
+            self.open(span, whole, Vec::new());
             self.lines(below);
         }
+        self.judged = Judged::All;
     }
 
     /// A directive of the story itself went wrong, which no `$expect error` can have meant.
@@ -464,6 +512,7 @@ impl<'a> Player<'a> {
             } else {
                 last
             }..],
+            audit: &mut self.audit,
             is_terse: self.options.is_terse,
             warnings: &mut self.run.result.warnings,
             suspicions: Vec::new(),

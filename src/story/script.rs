@@ -6,9 +6,10 @@ use super::events::Timing;
 use super::lints::{
     Names, hidden_vals, misspelt_vals, stale_vals, unknown_columns, unread_columns, withheld_rules,
 };
+use super::policies::{PolicyExpectation, unknown_policy};
 use crate::engine::Engine;
 use crate::expr::{Code, Node, Program};
-use crate::spec::{Assignment, Lowering, MessageName, RulePattern, Sending, SpecRule, Symbols};
+use crate::spec::{Assignment, Lowering, MessageName, Policies, RulePattern, Sending, SpecRule, Symbols};
 use crate::syntax::{
     self, Cell, Diagnostic, Diagnostics, Directive, Document, Expr, Item, Op, Span, Word,
 };
@@ -25,6 +26,7 @@ pub(super) struct Script {
     pub warnings: Diagnostics,
     /// Each fails its `$val` when that is played.
     pub misspelt_vals: Vec<Diagnostic>,
+    pub policy_expectations: Vec<PolicyExpectation>,
 }
 
 pub(super) struct Line {
@@ -38,9 +40,10 @@ pub(super) enum Act {
     Mock(usize),
     Val(Assignment),
     Send(Sending),
-    Given(Node),
+    /// With the name of its file, if it has one.
+    Given(Node, Option<String>),
     /// A `$given` of a file of several records, each of which is judged.
-    GivenEach(Vec<Value<'static>>),
+    GivenEach(Vec<Value<'static>>, String),
     /// A `$clock`, `$wait` or `$feed`.
     Time(Timing, Node),
     Expect(Expectation),
@@ -61,10 +64,23 @@ pub(super) struct Expectation {
     pub guard: Option<Node>,
 }
 
+impl Expectation {
+    pub fn is_of_policy(&self) -> bool {
+        matches!(self.subject, Subject::Findings(_))
+    }
+}
+
 pub(super) enum Subject {
     Messages(Vec<Matcher>),
     Values(Vec<RulePattern>),
     Error(Vec<RulePattern>),
+    Findings(FindingMatcher),
+}
+
+pub(super) struct FindingMatcher {
+    /// Its position among the specs' policies.
+    pub policy: usize,
+    pub patterns: Vec<RulePattern>,
 }
 
 pub(super) struct Matcher {
@@ -87,6 +103,8 @@ struct Writer<'d> {
     above: Above,
     has_sent_since_heading: bool,
     names: Names,
+    policies: &'d Policies,
+    policy_expectations: Vec<PolicyExpectation>,
 }
 
 impl Script {
@@ -104,6 +122,8 @@ impl Script {
             above: Above::Nothing,
             has_sent_since_heading: false,
             names: Names::default(),
+            policies: engine.spec().policies(),
+            policy_expectations: Vec::new(),
         };
         if matches!(definitions, std::borrow::Cow::Owned(_)) {
             writer.lowering.compiler.reach_all_functions();
@@ -113,6 +133,7 @@ impl Script {
             lowering,
             rules,
             names,
+            policy_expectations,
             ..
         } = writer;
         let mut warnings = names.check(engine, &rules, &lowering, &mut mistakes);
@@ -144,6 +165,7 @@ impl Script {
         Ok(Script {
             symbols,
             misspelt_vals,
+            policy_expectations,
             program,
             rules,
             lines,
@@ -168,7 +190,7 @@ impl Line {
 
     pub fn opens_scene(&self) -> bool {
         match &self.act {
-            Act::Send(_) | Act::Given(_) | Act::GivenEach(_) | Act::Time(..) => true,
+            Act::Send(_) | Act::Given(..) | Act::GivenEach(..) | Act::Time(..) => true,
             Act::Cases(_, within) => within.iter().any(Line::opens_scene),
             Act::Heading(_) | Act::Mock(_) | Act::Val(_) | Act::Expect(_) => false,
         }
@@ -183,7 +205,7 @@ impl Line {
                 .flatten()
                 .map(|(_, value)| value)
                 .collect(),
-            Act::Given(value) | Act::Time(_, value) => vec![value],
+            Act::Given(value, _) | Act::Time(_, value) => vec![value],
             Act::Expect(Expectation { subject, guard, .. }) => match subject {
                 Subject::Messages(matchers) => matchers
                     .iter()
@@ -191,13 +213,13 @@ impl Line {
                     .filter_map(RulePattern::condition)
                     .chain(guard)
                     .collect(),
-                Subject::Values(patterns) | Subject::Error(patterns) => patterns
+                Subject::Values(patterns) | Subject::Error(patterns) | Subject::Findings(FindingMatcher { patterns, .. }) => patterns
                     .iter()
                     .filter_map(RulePattern::condition)
                     .chain(guard)
                     .collect(),
             },
-            Act::Heading(_) | Act::Mock(_) | Act::GivenEach(_) | Act::Cases(..) => Vec::new(),
+            Act::Heading(_) | Act::Mock(_) | Act::GivenEach(..) | Act::Cases(..) => Vec::new(),
         }
     }
 }
@@ -278,10 +300,11 @@ impl Writer<'_> {
 
     fn given(&mut self, record: &Expr) -> Act {
         let node = self.data(record);
-        let (Op::Literal(Value::Text(_)), Some(Value::List(records))) =
-            (&record.op, node.constant())
-        else {
-            return Act::Given(node);
+        let Op::Literal(Value::Text(file)) = &record.op else {
+            return Act::Given(node, None);
+        };
+        let Some(Value::List(records)) = node.constant() else {
+            return Act::Given(node, Some(file.to_string()));
         };
         if records.is_empty() {
             self.lowering.refuse(Diagnostic::new(
@@ -289,7 +312,7 @@ impl Writer<'_> {
                 "this file has no records, so it tests nothing",
             ));
         }
-        Act::GivenEach(records.iter().collect())
+        Act::GivenEach(records.iter().collect(), file.to_string())
     }
 
     /// Text in quotes names a file beside the story.
@@ -404,6 +427,7 @@ impl Writer<'_> {
             ..
         } = *expectation;
         let is_of_values = matches!(expectation.subject, syntax::ParsedSubject::Values(_));
+        let findings = self.findings(expectation, span);
         match self.above {
             Above::Nothing if is_whole => self.lowering.refuse(Diagnostic::new(
                 span,
@@ -415,15 +439,20 @@ impl Writer<'_> {
                     "there is no `$send` between this and the heading above it",
                 ));
             }
-            Above::Given if is_whole && !is_of_values && !overall => {
-                self.lowering.refuse(
-                    Diagnostic::new(span, "a `$given` sends nothing")
+            Above::Given if is_whole && !is_of_values && !overall && findings.is_none() => {
+                let mistake = match &expectation.subject {
+                    syntax::ParsedSubject::Messages(matchers) if matchers.len() == 1 && !self.policies.all.is_empty() => {
+                        unknown_policy(&matchers[0].name, self.policies)
+                    }
+                    _ => Diagnostic::new(span, "a `$given` sends nothing")
                         .help("expect conditions: `$expect (age >= 18)`"),
-                );
+                };
+                self.lowering.refuse(mistake);
             }
             _ => {}
         }
         let subject = match &expectation.subject {
+            _ if let Some(matcher) = findings => Subject::Findings(matcher),
             syntax::ParsedSubject::Values(patterns) => {
                 Subject::Values(self.patterns(patterns, self.above == Above::Given))
             }
@@ -434,7 +463,7 @@ impl Writer<'_> {
                 let holds_with_none = negated != (times == Some(0));
                 let matcher = |matcher: &syntax::ParsedMatcher| {
                     let name = self.lowering.name(&matcher.name);
-                    if holds_with_none {
+                    if holds_with_none && (overall || self.above != Above::Given) {
                         self.names
                             .unwanted
                             .push((matcher.name.clone(), name.clone()));
@@ -459,6 +488,25 @@ impl Writer<'_> {
             subject,
             guard,
         }
+    }
+
+    /// Below a `$given`, the name of a policy stands for its findings.
+    fn findings(&mut self, expectation: &syntax::ExpectDirective, span: &Span) -> Option<FindingMatcher> {
+        let (Above::Given, syntax::ParsedSubject::Messages(matchers)) = (self.above, &expectation.subject) else {
+            return None;
+        };
+        let [matcher] = &matchers[..] else {
+            return None;
+        };
+        let policy = self.policies.position(&matcher.name.text)?;
+        self.policy_expectations.push(PolicyExpectation {
+            policy,
+            span: span.clone(),
+        });
+        Some(FindingMatcher {
+            policy,
+            patterns: self.patterns(&matcher.patterns, false),
+        })
     }
 
     /// Each term of an "and" is a pattern of its own. Below a `$given`, a bare name is a condition, as in `eval`.
