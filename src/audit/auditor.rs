@@ -112,7 +112,14 @@ impl Auditor {
             let tests = outcome.tests();
             // A policy that reads `items` may be meant for the list itself.
             if record.items.is_none() || survey.reads(ITEMS) {
-                let run = PolicyRun::new(&policies.program, policy, context, record, observer, outcome);
+                let run = PolicyRun::new(
+                    &policies.program,
+                    policy,
+                    context,
+                    record,
+                    observer,
+                    outcome,
+                );
                 let held = run.run();
                 let surveyed = SurveyedRecord {
                     file: context.file.as_ref().and_then(Value::as_str),

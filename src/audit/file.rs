@@ -66,7 +66,13 @@ impl Job for AuditJob {
         block.tally.add_records(&records, record);
         for policy in 0..policies.all.len() {
             let mut outcome = PolicyOutcome::default();
-            auditor.hold((policies, policy), &records, &context, &mut (), &mut outcome);
+            auditor.hold(
+                (policies, policy),
+                &records,
+                &context,
+                &mut (),
+                &mut outcome,
+            );
             block.tally.add_outcome(policies, policy, &outcome, record);
             let unplaced = outcome.breaches.into_iter().map(|breach| UnplacedBreach {
                 breach,

@@ -225,7 +225,11 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
 
     /// Whether the absent list is one of several that `+` joins, so that the others go untested with it.
     fn is_joined(&self, over: &'a Node, gap: Gap<'a>) -> bool {
-        let is_blamed = |operand: &Node| operand.descendants().any(|node| std::ptr::eq(node, gap.node));
+        let is_blamed = |operand: &Node| {
+            operand
+                .descendants()
+                .any(|node| std::ptr::eq(node, gap.node))
+        };
         gap.is_calculated
             && std::iter::once(over)
                 .chain(self.env.program.bodies())
@@ -238,7 +242,12 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
         self.outcome.skipped.get_or_insert_with(first).1 += 1;
     }
 
-    fn undecided(&mut self, clause: Clause<'a>, doubt: Gap<'a>, cause: &str) -> Result<(), Gap<'a>> {
+    fn undecided(
+        &mut self,
+        clause: Clause<'a>,
+        doubt: Gap<'a>,
+        cause: &str,
+    ) -> Result<(), Gap<'a>> {
         let gap = match self.observer.wrong {
             Some(wrong) if doubt.is_missing() => wrong,
             _ => doubt,

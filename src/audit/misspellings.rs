@@ -220,10 +220,13 @@ impl PathSurvey {
     fn spell(&self, path: usize) -> String {
         let up = std::iter::successors(Some(path), |&path| Some(self.paths[path].parent));
         let down = up.take_while(|&path| path != ROOT).collect_vec();
-        let links = down.into_iter().rev().map(|path| match self.paths[path].key() {
-            Some(key) => spell_path(&["_", key])[1..].to_owned(),
-            None => "[]".into(),
-        });
+        let links = down
+            .into_iter()
+            .rev()
+            .map(|path| match self.paths[path].key() {
+                Some(key) => spell_path(&["_", key])[1..].to_owned(),
+                None => "[]".into(),
+            });
         links.collect::<String>().trim_start_matches('.').into()
     }
 }

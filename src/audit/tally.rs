@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
+use super::AuditedRecord;
 use super::file::SharedAudit;
 use super::hold::PolicyOutcome;
 use super::results::{AuditResults, AuditTotals, Finding, PolicyResult};
-use super::AuditedRecord;
 use crate::input::{ReadError, Record};
 use crate::spec::{Policies, Policy};
 use crate::syntax::{Diagnostic, Diagnostics, Severity, Span};
@@ -69,7 +69,9 @@ impl Tally {
         for record in records {
             self.records += record.count();
             if !matches!(record.value, Value::Object(_)) {
-                let scalars = self.scalars.get_or_insert_with(|| RecordCount::from(document));
+                let scalars = self
+                    .scalars
+                    .get_or_insert_with(|| RecordCount::from(document));
                 scalars.count += 1;
             }
         }
@@ -84,7 +86,8 @@ impl Tally {
         document: &Record<'_>,
     ) {
         let policy = &policies.all[position];
-        self.totals.resize(policies.all.len(), AuditTotals::default());
+        self.totals
+            .resize(policies.all.len(), AuditTotals::default());
         let totals = &mut self.totals[position];
         totals.passed += outcome.passed;
         totals.waived += outcome.waived;
@@ -93,14 +96,16 @@ impl Tally {
             Severity::Warning => totals.warned += outcome.breaches.len() as u64,
         }
         let waivers = outcome.used_waivers.iter();
-        self.used_waivers.extend(waivers.map(|&waiver| (position, waiver)));
+        self.used_waivers
+            .extend(waivers.map(|&waiver| (position, waiver)));
         if let Some((path, count)) = &outcome.skipped {
             let first = || (path.clone(), RecordCount::from(document));
             self.skipped.entry(position).or_insert_with(first).1.count += count;
         }
         if let Some(limit) = &outcome.stopped {
             let cause = format!("`{}` cannot be decided: {limit}", policy.name);
-            self.unreadable.push(ReadError::new(document.input(), document.line(), cause));
+            self.unreadable
+                .push(ReadError::new(document.input(), document.line(), cause));
         }
     }
 
@@ -157,12 +162,17 @@ impl Tally {
         let positions = 0..shared.policies.all.len();
         let misspelt = positions.flat_map(|policy| shared.auditor.misspelt_paths(policy));
         let mut mistakes = misspelt.collect::<Diagnostics>().sorted();
-        if self.totals.iter().all(|totals| *totals == AuditTotals::default()) {
+        if self
+            .totals
+            .iter()
+            .all(|totals| *totals == AuditTotals::default())
+        {
             let help = match self.records {
                 0 => "there was no record",
                 _ => "no record meets a policy's `when` and has an element for its `each`",
             };
-            let mistake = Diagnostic::unplaced("no policy applied to anything, so nothing was tested");
+            let mistake =
+                Diagnostic::unplaced("no policy applied to anything, so nothing was tested");
             mistakes.push(mistake.with_code("nothing-applied").help(help));
         }
         mistakes
@@ -170,7 +180,11 @@ impl Tally {
 
     fn warnings(&self, shared: &SharedAudit) -> Diagnostics {
         let mut warnings = Vec::new();
-        warnings.extend(self.notes.iter().map(|note| Diagnostic::unplaced(note.to_string())));
+        warnings.extend(
+            self.notes
+                .iter()
+                .map(|note| Diagnostic::unplaced(note.to_string())),
+        );
         if let Some(scalars) = &self.scalars {
             let message = format!("a value with no fields is all there is to {scalars}");
             warnings.push(Diagnostic::unplaced(message));
@@ -190,10 +204,18 @@ impl Tally {
                 let warning = |message| Diagnostic::new(&waiver.span, message);
                 if waiver.has_expired(shared.now) {
                     let expired = warning("this waiver has expired, and waives nothing");
-                    warnings.push(expired.with_code("expired-waiver").help("remove it, or give it a later date"));
+                    warnings.push(
+                        expired
+                            .with_code("expired-waiver")
+                            .help("remove it, or give it a later date"),
+                    );
                 } else if !self.used_waivers.contains(&(position, number)) {
                     let unused = warning("this waiver waived nothing");
-                    warnings.push(unused.with_code("unused-waiver").help("remove it, unless it is for files that were not audited"));
+                    warnings.push(
+                        unused
+                            .with_code("unused-waiver")
+                            .help("remove it, unless it is for files that were not audited"),
+                    );
                 }
             }
         }

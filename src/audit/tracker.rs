@@ -136,7 +136,10 @@ impl<'a, F: Fn(usize) -> Origin> Observer<'a> for OriginTracker<'a, F> {
             outer_locals: self.locals.len(),
             outer_base: self.base,
         };
-        match (parent.map(|parent| (parent.node, &parent.parts[..])), element) {
+        match (
+            parent.map(|parent| (parent.node, &parent.parts[..])),
+            element,
+        ) {
             (Some((_, [container, bodies @ ..])), Some(element)) => {
                 let origin = &container.origin;
                 open.element = origin.element(&container.value, bodies.len(), &element);
@@ -146,7 +149,8 @@ impl<'a, F: Fn(usize) -> Origin> Observer<'a> for OriginTracker<'a, F> {
             (Some((call, parts)), None) if parts.len() >= call.operands.len() => {
                 self.base = self.locals.len();
                 let arguments = parts.iter().take(call.operands.len());
-                self.locals.extend(arguments.map(|part| part.origin.clone()));
+                self.locals
+                    .extend(arguments.map(|part| part.origin.clone()));
             }
             _ => {}
         }
@@ -248,7 +252,11 @@ fn origin_of_loop(each: Each, container: &Part, bodies: &[Part], value: &Value) 
         }
         // Where a filter should have kept nothing, the first that it kept is to blame.
         (Each::Filter, _) => {
-            let kept = || bodies.iter().filter(|body| truth(&body.value) == Some(true));
+            let kept = || {
+                bodies
+                    .iter()
+                    .filter(|body| truth(&body.value) == Some(true))
+            };
             let first = kept().next().map_or_else(|| whole.clone(), of_body);
             first.with_elements(kept().map(|body| body.element.clone()))
         }
@@ -278,28 +286,33 @@ fn origin_of_calculation(node: &Node, parts: &[Part], value: &Value, first: Orig
     if first.path.is_none() || !is_choice && !matches!(value, Value::List(_)) {
         return first;
     }
-    if let [Part {
-        value: Value::Object(object),
-        origin,
-        ..
-    }] = parts
+    if let [
+        Part {
+            value: Value::Object(object),
+            origin,
+            ..
+        },
+    ] = parts
     {
-        return first.with_elements(object.iter().map(|(key, _)| {
-            match function {
-                "keys" => origin.key(&key).derived(),
-                "values" => origin.key(&key),
-                _ => origin.entry(&key),
-            }
+        return first.with_elements(object.iter().map(|(key, _)| match function {
+            "keys" => origin.key(&key).derived(),
+            "values" => origin.key(&key),
+            _ => origin.entry(&key),
         }));
     }
     let mut origins = OriginsByValue::default();
     for part in parts {
-        origins.add_elements(&part.value, &part.origin, if function == "flatten" { 2 } else { 1 });
+        origins.add_elements(
+            &part.value,
+            &part.origin,
+            if function == "flatten" { 2 } else { 1 },
+        );
     }
     match value {
-        Value::List(list) => {
-            first.with_elements(list.iter().map(|element| origins.take(&element).unwrap_or_default()))
-        }
+        Value::List(list) => first.with_elements(
+            list.iter()
+                .map(|element| origins.take(&element).unwrap_or_default()),
+        ),
         chosen => origins.take(chosen).unwrap_or(first),
     }
 }

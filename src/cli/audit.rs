@@ -65,9 +65,14 @@ pub struct AuditArgs {
 
 pub fn run(mut args: AuditArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     if args.paths.is_empty() {
-        args.paths.push(if is_stdin_piped() { "-" } else { "." }.into());
+        args.paths
+            .push(if is_stdin_piped() { "-" } else { "." }.into());
     }
-    let report_files = args.reports.iter().map(|(_, file)| file.as_path()).collect_vec();
+    let report_files = args
+        .reports
+        .iter()
+        .map(|(_, file)| file.as_path())
+        .collect_vec();
     reports::refuse_shared_file(report_files.iter().copied())?;
     let is_input = |file: &&&Path| {
         let mut paths = args.paths.iter();
@@ -92,7 +97,9 @@ pub fn run(mut args: AuditArgs, console: &Console) -> Result<ExitStatus, Command
         results.warnings.extend(skipped);
     }
 
-    let unsaved = reports::save_all(&args.reports, |format, out| write_audit(&results, format, out));
+    let unsaved = reports::save_all(&args.reports, |format, out| {
+        write_audit(&results, format, out)
+    });
     // GitHub logs each annotation itself, and would look for commands in the lines that a mistake quotes.
     if args.format != AuditFormat::Github {
         show_diagnostics(&results, console);

@@ -6,7 +6,9 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::queries::Queries;
-use super::{Executors, HOOKS, Lowering, MessageName, Policies, Route, Spec, SpecRule, Symbols, ValReading};
+use super::{
+    Executors, HOOKS, Lowering, MessageName, Policies, Route, Spec, SpecRule, Symbols, ValReading,
+};
 use crate::expr::{Definitions, Program};
 use crate::record::scope::Scope;
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Word};

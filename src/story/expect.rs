@@ -250,7 +250,11 @@ impl<'j, 'a> Judge<'j, 'a> {
     }
 
     /// Why the patterns came out as they did: the ones that did not hold, or else all of them.
-    pub fn explain(&mut self, patterns: &'a [RulePattern], subject: Option<&Value<'a>>) -> Vec<String> {
+    pub fn explain(
+        &mut self,
+        patterns: &'a [RulePattern],
+        subject: Option<&Value<'a>>,
+    ) -> Vec<String> {
         let failing = patterns
             .iter()
             .filter(|pattern| self.test(pattern, subject) != Truth::Yes)

@@ -424,7 +424,12 @@ impl<'a> Player<'a> {
         failures
     }
 
-    fn given(&mut self, record: &'a Node, file: Option<&'a str>, span: &Span) -> Result<(), RuleError> {
+    fn given(
+        &mut self,
+        record: &'a Node,
+        file: Option<&'a str>,
+        span: &Span,
+    ) -> Result<(), RuleError> {
         let record = self.flow.calculate(&self.script.program, record)?.0;
         let arguments = record.ok_or_else(|| RuleError::new("the record is absent"))?;
         let given = self.give(arguments, file);
@@ -442,7 +447,13 @@ impl<'a> Player<'a> {
     }
 
     /// Plays the lines below a `$given` once for each record of its file, and once for the file's policies.
-    fn given_each(&mut self, records: &'a [Value<'static>], file: &'a str, below: &'a [Line], span: &Span) {
+    fn given_each(
+        &mut self,
+        records: &'a [Value<'static>],
+        file: &'a str,
+        below: &'a [Line],
+        span: &Span,
+    ) {
         let scope = self.flow.variables().clone();
         let heading = self.heading;
         let whole = Value::List(records.iter().map(Value::borrowed).collect());

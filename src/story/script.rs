@@ -9,7 +9,9 @@ use super::lints::{
 use super::policies::{PolicyExpectation, unknown_policy};
 use crate::engine::Engine;
 use crate::expr::{Code, Node, Program};
-use crate::spec::{Assignment, Lowering, MessageName, Policies, RulePattern, Sending, SpecRule, Symbols};
+use crate::spec::{
+    Assignment, Lowering, MessageName, Policies, RulePattern, Sending, SpecRule, Symbols,
+};
 use crate::syntax::{
     self, Cell, Diagnostic, Diagnostics, Directive, Document, Expr, Item, Op, Span, Word,
 };
@@ -213,7 +215,9 @@ impl Line {
                     .filter_map(RulePattern::condition)
                     .chain(guard)
                     .collect(),
-                Subject::Values(patterns) | Subject::Error(patterns) | Subject::Findings(FindingMatcher { patterns, .. }) => patterns
+                Subject::Values(patterns)
+                | Subject::Error(patterns)
+                | Subject::Findings(FindingMatcher { patterns, .. }) => patterns
                     .iter()
                     .filter_map(RulePattern::condition)
                     .chain(guard)
@@ -441,7 +445,9 @@ impl Writer<'_> {
             }
             Above::Given if is_whole && !is_of_values && !overall && findings.is_none() => {
                 let mistake = match &expectation.subject {
-                    syntax::ParsedSubject::Messages(matchers) if matchers.len() == 1 && !self.policies.all.is_empty() => {
+                    syntax::ParsedSubject::Messages(matchers)
+                        if matchers.len() == 1 && !self.policies.all.is_empty() =>
+                    {
                         unknown_policy(&matchers[0].name, self.policies)
                     }
                     _ => Diagnostic::new(span, "a `$given` sends nothing")
@@ -491,8 +497,14 @@ impl Writer<'_> {
     }
 
     /// Below a `$given`, the name of a policy stands for its findings.
-    fn findings(&mut self, expectation: &syntax::ExpectDirective, span: &Span) -> Option<FindingMatcher> {
-        let (Above::Given, syntax::ParsedSubject::Messages(matchers)) = (self.above, &expectation.subject) else {
+    fn findings(
+        &mut self,
+        expectation: &syntax::ExpectDirective,
+        span: &Span,
+    ) -> Option<FindingMatcher> {
+        let (Above::Given, syntax::ParsedSubject::Messages(matchers)) =
+            (self.above, &expectation.subject)
+        else {
             return None;
         };
         let [matcher] = &matchers[..] else {
