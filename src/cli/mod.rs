@@ -1,5 +1,6 @@
 //! The command line: arguments in, a library call, an exit status out.
 
+mod audit;
 mod check;
 mod console;
 mod context_args;
@@ -74,6 +75,8 @@ enum Command {
     Test(test::TestArgs),
     /// Find diagnostics in specs and stories without running them
     Check(check::CheckArgs),
+    /// Hold files against policies, and show where each finding is
+    Audit(audit::AuditArgs),
     /// Print whether a rule holds for a document, or for each record
     Eval(eval::EvalArgs),
     /// Write the records that match a rule, as they came and in order
@@ -130,6 +133,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(args, &console),
         Command::Test(args) => test::run(args, &console),
         Command::Check(args) => check::run(args, &console),
+        Command::Audit(args) => audit::run(args, &console),
         Command::Eval(args) => eval::run(args, &console),
         Command::Filter(args) => filter::run(args, &console),
         Command::Split(args) => split::run(args, &console),

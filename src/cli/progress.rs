@@ -1,6 +1,8 @@
 //! A bar on stderr for long work on files.
 
 use std::io::{self, IsTerminal};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::record::Input;
@@ -69,5 +71,40 @@ impl InputProgress {
     pub fn finish(&mut self) {
         self.total_bytes = None;
         self.bar = None;
+    }
+}
+
+/// A bar of files, which a thread of its own draws until this is dropped.
+pub struct FileProgress(Option<(Sender<()>, JoinHandle<()>)>);
+
+impl FileProgress {
+    /// `files` gives how many are done, and how many there are.
+    pub fn show(files: impl Fn() -> (u64, u64) + Send + 'static) -> Self {
+        if !io::stderr().is_terminal() {
+            return FileProgress(None);
+        }
+        let (stop, stopped) = channel();
+        let draw = move || {
+            let style = ProgressStyle::with_template("{wide_bar} {pos} of {len} files, {eta} left");
+            let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
+            while stopped.recv_timeout(DELAY) == Err(RecvTimeoutError::Timeout) {
+                if let (done, total @ 1..) = files() {
+                    bar.set_length(total);
+                    bar.set_position(done);
+                }
+            }
+            bar.finish_and_clear();
+        };
+        let drawer = thread::Builder::new().spawn(draw).ok();
+        FileProgress(drawer.map(|drawer| (stop, drawer)))
+    }
+}
+
+impl Drop for FileProgress {
+    fn drop(&mut self) {
+        if let Some((stop, drawer)) = self.0.take() {
+            drop(stop);
+            _ = drawer.join();
+        }
     }
 }

@@ -48,10 +48,16 @@ fn printed_kind() -> impl TypedValueParser<Value = ReportKind> {
 }
 
 fn report_file(text: &str) -> Result<(ReportKind, PathBuf), &'static str> {
-    let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
-    let (kind, file) = parts.ok_or("expected a format and a file, as in junit=report.xml")?;
+    let (kind, file) = format_and_file(text)?;
     let kind = ReportKind::from_str(kind, false)
         .map_err(|_| "the formats are text, json, junit, tap, github, html and lcov")?;
+    Ok((kind, file))
+}
+
+/// The two parts of a value of `--report`.
+pub fn format_and_file(text: &str) -> Result<(&str, PathBuf), &'static str> {
+    let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
+    let (kind, file) = parts.ok_or("expected a format and a file, as in junit=report.xml")?;
     let is_source = |ending: &std::ffi::OsStr| {
         ["story", "spec"]
             .iter()
@@ -63,6 +69,39 @@ fn report_file(text: &str) -> Result<(ReportKind, PathBuf), &'static str> {
         }
         _ => Ok((kind, file.into())),
     }
+}
+
+pub fn refuse_shared_file<'p>(files: impl Iterator<Item = &'p Path>) -> Result<(), Diagnostic> {
+    match files.duplicates().next() {
+        Some(file) => Err(Diagnostic::unplaced(format!(
+            "two reports would both go to {}",
+            file.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Writes every file that can be written, without colour, and says which could not.
+pub fn save_all<K: Copy>(
+    files: &[(K, PathBuf)],
+    write: impl Fn(K, &mut dyn Write) -> io::Result<()>,
+) -> Vec<Diagnostic> {
+    let save = |kind: K, path: &Path| {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let mut out = BufWriter::with_capacity(1 << 16, File::create(path)?);
+        write(kind, &mut out)?;
+        out.flush()
+    };
+    let was_coloured = colored::control::SHOULD_COLORIZE.should_colorize();
+    colored::control::set_override(false);
+    let errors = files
+        .iter()
+        .filter_map(|(kind, path)| Some((path.display(), save(*kind, path).err()?)));
+    let unsaved = errors
+        .map(|(path, error)| Diagnostic::unplaced(format!("cannot write {path}: {error}")))
+        .collect();
+    colored::control::set_override(was_coloured);
+    unsaved
 }
 
 impl ReportKind {
@@ -81,13 +120,7 @@ impl ReportKind {
 
 impl ReportArgs {
     pub fn check(&self) -> Result<(), Diagnostic> {
-        match self.files().into_iter().duplicates().next() {
-            Some(file) => Err(Diagnostic::unplaced(format!(
-                "two reports would both go to {}",
-                file.display()
-            ))),
-            None => Ok(()),
-        }
+        refuse_shared_file(self.files.iter().map(|(_, file)| file.as_path()))
     }
 
     pub fn needs_traces(&self) -> bool {
@@ -110,21 +143,9 @@ impl ReportArgs {
 
     /// Writes every file that can be written, and says which could not.
     pub fn save(&self, report: &Report<'_>, shows_all: bool) -> Vec<Diagnostic> {
-        let save = |kind: ReportKind, path: &Path| {
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            write(report, kind.format(shows_all), File::create(path)?)
-        };
-        let was_coloured = colored::control::SHOULD_COLORIZE.should_colorize();
-        colored::control::set_override(false);
-        let errors = self
-            .files
-            .iter()
-            .filter_map(|(kind, path)| Some((path.display(), save(*kind, path).err()?)));
-        let unsaved = errors
-            .map(|(path, error)| Diagnostic::unplaced(format!("cannot write {path}: {error}")))
-            .collect();
-        colored::control::set_override(was_coloured);
-        unsaved
+        save_all(&self.files, |kind, out| {
+            report.write(kind.format(shows_all), out)
+        })
     }
 
     fn kinds(&self) -> impl Iterator<Item = ReportKind> {

@@ -164,7 +164,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 }
 
 /// The elements of a list, or an object's fields as `{key, value}`.
-fn elements<'a>(
+pub(crate) fn elements<'a>(
     container: &Value<'a>,
     node: &'a Node,
 ) -> Result<impl Iterator<Item = Value<'a>>, Gap<'a>> {
@@ -175,7 +175,7 @@ fn elements<'a>(
     }
 }
 
-pub(super) fn entries<'a>(object: &Object<'a>) -> impl Iterator<Item = Value<'a>> + use<'a> {
+pub(crate) fn entries<'a>(object: &Object<'a>) -> impl Iterator<Item = Value<'a>> + use<'a> {
     object.iter().map(|(key, value)| {
         Value::Object(
             [("key", Value::Text(key)), ("value", value)]

@@ -145,6 +145,11 @@ impl Node {
 }
 
 impl Program {
+    /// The body of the `$def` that a `Code::Defined` calls.
+    pub fn body(&self, index: usize) -> Option<&Node> {
+        self.definitions.get(index)?.body.as_ref()
+    }
+
     /// The bodies of the `$def`s that the expressions reach.
     pub fn bodies(&self) -> impl Iterator<Item = &Node> {
         self.definitions

@@ -37,6 +37,7 @@ pub(crate) use formats::csv::{CellUse, is_named_like};
 pub use heading::Heading;
 pub(crate) use job::OUTPUT_BYTES;
 pub use job::{Batch, Job, JobError};
+pub(crate) use origin::format_named_by;
 pub use origin::{Encoding, Input};
 pub use pipeline::Batches;
 pub use positions::{Excerpt, PathStep, Position, Positions};

@@ -54,6 +54,10 @@ impl Reader {
         self
     }
 
+    pub(crate) fn thread_count(&self) -> usize {
+        super::pipeline::thread_count(self.threads)
+    }
+
     /// Adds the bytes that are read, before any unpacking, to a count that another thread can watch.
     pub fn progress(mut self, bytes: Arc<AtomicU64>) -> Self {
         self.options.progress = bytes;

@@ -52,7 +52,7 @@ impl Input {
 }
 
 /// The format that the extension of an input's name stands for, under any `.gz` or `.zst`.
-pub(super) fn format_named_by(name: &str) -> Option<InputFormat> {
+pub(crate) fn format_named_by(name: &str) -> Option<InputFormat> {
     let name = name.to_ascii_lowercase();
     without_packing(&name)
         .unwrap_or(&name)

@@ -98,11 +98,7 @@ impl<J: Job> Batches<J> {
         let name = blocks.name.clone();
         let (first, cutter) = sync_channel(1);
         _ = first.send(blocks);
-        let threads = if threads == 0 {
-            thread::available_parallelism().map_or(1, |count| count.get().min(16))
-        } else {
-            threads
-        };
+        let threads = thread_count(threads);
         let (sender, slots) = channel();
         let (permits, permits_in_use) = sync_channel(LEAD * threads);
         // A caller that waited on live input could not pass on the results that came meanwhile.
@@ -180,6 +176,14 @@ impl<J: Job> Iterator for Batches<J> {
             self.state = PipelineState::Ended;
         }
         Some(batch)
+    }
+}
+
+/// The number of threads that a setting stands for, where 0 is the default.
+pub(super) fn thread_count(setting: usize) -> usize {
+    match setting {
+        0 => thread::available_parallelism().map_or(1, |count| count.get().min(16)),
+        threads => threads,
     }
 }
 

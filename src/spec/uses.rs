@@ -64,7 +64,9 @@ impl Scope {
         mistakes.into_result()?;
         let items = documents.iter().flat_map(|document| &document.items);
         self.definitions
-            .import(items, self.now.unwrap_or_else(Timestamp::now))
+            .import(items, self.now.unwrap_or_else(Timestamp::now))?;
+        self.specs.extend(documents.into_iter().map(Arc::new));
+        Ok(())
     }
 }
 

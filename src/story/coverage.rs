@@ -6,7 +6,7 @@ use super::run::Run;
 use crate::engine::Engine;
 use crate::expr::{Code, Node};
 use crate::spec::queries::NamedPattern;
-use crate::spec::{RulePattern, SpecRule, Step};
+use crate::spec::{Policy, RulePattern, SpecRule, Step};
 use crate::syntax::{Each, Quantity, Span};
 
 /// Every rule, step and condition of the specs. Mocks are not counted.
@@ -88,6 +88,9 @@ impl Coverage {
             of_sequence(sequence, &mut found);
         }
         found.extend(of_statements(engine));
+        for policy in &engine.spec().policies().all {
+            of_policy(policy, &mut found);
+        }
         for body in engine.spec().program().bodies() {
             conditions(body, false, &mut found);
         }
@@ -129,6 +132,17 @@ fn of_rule<'r>(rule: &'r SpecRule, found: &mut Vec<(CoveredKind, &'r Span)>) {
         for value in step.values() {
             conditions(value, false, found);
         }
+    }
+}
+
+/// A policy counts as a rule, which fires where it applies.
+fn of_policy<'r>(policy: &'r Policy, found: &mut Vec<(CoveredKind, &'r Span)>) {
+    found.push((CoveredKind::Rule, &policy.header));
+    for condition in policy.when.iter().chain([&policy.require]) {
+        conditions(condition, true, found);
+    }
+    for each in &policy.each {
+        conditions(&each.over, false, found);
     }
 }
 

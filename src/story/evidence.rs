@@ -16,6 +16,8 @@ use crate::value::{Text, Value};
 pub(super) struct Evidence<'a> {
     /// The send's arguments, or the record that was given.
     pub arguments: Value<'a>,
+    /// The file that the record was given from, as the story names it.
+    pub file: Option<&'a str>,
     /// None for a `$given`.
     pub happened: Option<Happened<'a>>,
     /// The doubts on which expectations have passed, each with the position of its check.
@@ -26,6 +28,7 @@ impl<'a> Evidence<'a> {
     pub fn new(arguments: Value<'a>, happened: Option<Happened<'a>>) -> Self {
         Evidence {
             arguments,
+            file: None,
             happened,
             suspicions: Vec::new(),
         }
