@@ -1,6 +1,5 @@
 //! Audits one file. It is read a block at a time, and once more as a whole only if it has a finding.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -9,12 +8,16 @@ use jiff::Timestamp;
 use super::hold::{Breach, PolicyOutcome};
 use super::origin::{Segment, spell};
 use super::results::{Finding, Place};
+use super::source::{AuditedInput, is_placed_by_line};
 use super::tally::Tally;
 use super::{AuditContext, AuditedRecord, Auditor};
-use crate::input::{Input, InputFormat, Job, JobError, Positions, ReadError, Reader, Record};
+use crate::input::{InputFormat, Job, JobError, Positions, ReadError, Reader, Record};
 use crate::settings::spelling;
 use crate::spec::Policies;
 use crate::value::Value;
+
+/// The bad records of a file that are described; the rest are only counted.
+const SHOWN_BAD: usize = 20;
 
 /// What the threads of one run share.
 pub(super) struct SharedAudit {
@@ -23,29 +26,93 @@ pub(super) struct SharedAudit {
     pub now: Timestamp,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum AuditedFile {
-    Path(PathBuf),
-    /// Input that cannot be read twice, under its name.
-    Bytes(Arc<str>, Arc<[u8]>),
+#[derive(Clone)]
+struct AuditJob {
+    shared: Arc<SharedAudit>,
+    format: InputFormat,
 }
 
-#[derive(Clone)]
-struct AuditJob(Arc<SharedAudit>);
-
+/// What came of a block of a file, or of all its blocks so far.
 #[derive(Default)]
 struct AuditedBlock {
     tally: Tally,
     documents: usize,
-    breaches: Vec<UnplacedBreach>,
+    unplaced: Vec<UnplacedBreach>,
 }
 
 struct UnplacedBreach {
     breach: Breach,
     policy: usize,
-    /// The number of its document in the block, and later in the file, and the line on which that starts.
+    /// The number of its document, and the line on which that starts.
     document: usize,
     line: u64,
+}
+
+pub(super) fn audit_file(
+    input: &AuditedInput,
+    shared: &Arc<SharedAudit>,
+    reader: &Reader,
+) -> Tally {
+    let AuditedBlock {
+        mut tally,
+        unplaced,
+        ..
+    } = match read(input, shared, reader) {
+        Ok(whole) => whole,
+        Err(error) => return Tally::unreadable(error),
+    };
+    if !unplaced.is_empty() {
+        let name = input.name();
+        let bytes = input.read_again();
+        let positions = bytes.and_then(|bytes| reader.positions(&name, bytes).ok());
+        let place = |breach: UnplacedBreach| breach.place(shared, &name, positions.as_ref());
+        tally.findings.extend(unplaced.into_iter().map(place));
+    }
+    let findings = &mut tally.findings;
+    findings.sort_by_key(|finding| (finding.place.line, finding.place.column));
+    tally
+}
+
+fn read(
+    input: &AuditedInput,
+    shared: &Arc<SharedAudit>,
+    reader: &Reader,
+) -> Result<AuditedBlock, ReadError> {
+    let opened = input.open(reader)?;
+    let mut whole = AuditedBlock::default();
+    whole.tally.notes.extend(opened.title_note());
+    whole.tally.files = 1;
+    let job = AuditJob {
+        shared: shared.clone(),
+        format: opened.format(),
+    };
+    let mut more_bad = 0;
+    let mut fits_other_format = false;
+    for batch in opened.run(job)? {
+        whole.add(batch.output);
+        fits_other_format |= batch.fits_other_format;
+        let bad = &mut whole.tally.unreadable;
+        bad.extend(batch.bad);
+        more_bad += batch.more_bad + bad.drain(bad.len().min(SHOWN_BAD)..).count() as u64;
+        bad.extend(batch.end);
+    }
+    if fits_other_format && whole.documents == 0 {
+        return Err(ReadError::new(&input.name(), None, unnamed_format()));
+    }
+    if more_bad > 0 {
+        let cause = format!("{more_bad} more records cannot be read");
+        let error = ReadError::new(&input.name(), None, cause);
+        whole.tally.unreadable.push(error);
+    }
+    Ok(whole)
+}
+
+fn unnamed_format() -> String {
+    let setting = spelling("input").unwrap_or_else(|| "the reader's format".into());
+    let others = InputFormat::ALL.iter();
+    let others = others.filter(|format| **format != InputFormat::Ndjson);
+    let names = others.map(|format| format.name()).join(", ");
+    format!("it is not NDJSON; name its format with {setting}, as one of {names}")
 }
 
 impl Job for AuditJob {
@@ -56,7 +123,7 @@ impl Job for AuditJob {
             policies,
             auditor,
             now,
-        } = &*self.0;
+        } = &*self.shared;
         let context = AuditContext {
             file: Some(Value::from(&**record.input())),
             vals: Value::Null,
@@ -80,132 +147,76 @@ impl Job for AuditJob {
                 document: block.documents,
                 line: record.line(),
             });
-            block.breaches.extend(unplaced);
+            block.unplaced.extend(unplaced);
         }
         block.documents += 1;
+        if is_placed_by_line(self.format) && !block.unplaced.is_empty() {
+            self.place_in_line(record, block);
+        }
         Ok(())
     }
 }
 
-impl AuditedFile {
-    pub fn audit(&self, shared: &Arc<SharedAudit>, reader: &Reader) -> Tally {
-        let mut tally = Tally::default();
-        let mut breaches = Vec::new();
-        if let Err(error) = self.read(shared, reader, &mut tally, &mut breaches) {
-            tally.unreadable.push(error);
+impl AuditJob {
+    fn place_in_line(&self, record: &Record<'_>, block: &mut AuditedBlock) {
+        let mut line = Vec::new();
+        record.write(&mut line);
+        let reader = Reader::default().format(self.format);
+        let positions = reader.positions("", line).ok();
+        for mut breach in block.unplaced.drain(..) {
+            breach.document = 0;
+            let mut finding = breach.place(&self.shared, record.input(), positions.as_ref());
+            finding.place.line = record.line();
+            block.tally.findings.push(finding);
         }
-        if !breaches.is_empty() {
-            let name = self.name();
-            let positions = self.positions(&name, reader);
-            let place = |breach| finding(breach, &shared.policies, &name, positions.as_ref());
-            tally.findings.extend(breaches.into_iter().map(place));
-            let findings = &mut tally.findings;
-            findings.sort_by_key(|finding| (finding.place.line, finding.place.column));
-        }
-        tally
-    }
-
-    fn name(&self) -> Arc<str> {
-        match self {
-            AuditedFile::Path(path) => path.to_string_lossy().into(),
-            AuditedFile::Bytes(name, _) => name.clone(),
-        }
-    }
-
-    fn read(
-        &self,
-        shared: &Arc<SharedAudit>,
-        reader: &Reader,
-        tally: &mut Tally,
-        breaches: &mut Vec<UnplacedBreach>,
-    ) -> Result<(), ReadError> {
-        let opened = match self {
-            AuditedFile::Path(path) => reader.open(&Input::File(path.clone()))?,
-            AuditedFile::Bytes(name, bytes) => reader.open_bytes(name, &**bytes)?,
-        };
-        tally.notes.extend(opened.title_note());
-        tally.files = 1;
-        let mut documents = 0;
-        let mut bad = Vec::new();
-        let mut more_bad = 0;
-        let mut fits_other_format = false;
-        for batch in opened.run(AuditJob(shared.clone()))? {
-            let block = batch.output;
-            breaches.extend(block.breaches.into_iter().map(|breach| UnplacedBreach {
-                document: documents + breach.document,
-                ..breach
-            }));
-            documents += block.documents;
-            tally.add(block.tally);
-            fits_other_format |= batch.fits_other_format;
-            more_bad += batch.more_bad;
-            bad.extend(batch.bad);
-            more_bad += bad.drain(bad.len().min(SHOWN_BAD)..).count() as u64;
-            bad.extend(batch.end);
-        }
-        if fits_other_format && documents == 0 {
-            return Err(ReadError::new(&self.name(), None, unnamed_format()));
-        }
-        if more_bad > 0 {
-            let cause = format!("{more_bad} more records cannot be read");
-            bad.push(ReadError::new(&self.name(), None, cause));
-        }
-        tally.unreadable.extend(bad);
-        Ok(())
-    }
-
-    fn positions(&self, name: &str, reader: &Reader) -> Option<Positions> {
-        let bytes = match self {
-            AuditedFile::Path(path) => std::fs::read(path).ok()?,
-            AuditedFile::Bytes(_, bytes) => bytes.to_vec(),
-        };
-        reader.positions(name, bytes).ok()
     }
 }
 
-/// The bad records of a file that are described; the rest are only counted.
-const SHOWN_BAD: usize = 20;
-
-fn unnamed_format() -> String {
-    let setting = spelling("input").unwrap_or_else(|| "the reader's format".into());
-    let others = InputFormat::ALL.iter();
-    let others = others.filter(|format| **format != InputFormat::Ndjson);
-    let names = others.map(|format| format.name()).join(", ");
-    format!("it is not NDJSON, and its name tells no other format; set {setting} to one of {names}")
+impl AuditedBlock {
+    fn add(&mut self, next: AuditedBlock) {
+        for mut breach in next.unplaced {
+            breach.document += self.documents;
+            self.unplaced.push(breach);
+        }
+        self.documents += next.documents;
+        self.tally.add(next.tally);
+    }
 }
 
-fn finding(
-    unplaced: UnplacedBreach,
-    policies: &Policies,
-    file: &Arc<str>,
-    positions: Option<&Positions>,
-) -> Finding {
-    let Breach { mut message, path } = unplaced.breach;
-    let policy = &policies.all[unplaced.policy];
-    let steps = || path.iter().map(Segment::as_step);
-    let mut place = Place {
-        line: unplaced.line,
-        column: 1,
-        excerpt: None,
-    };
-    // A file that has changed since it was read may lack the record.
-    if let Some(positions) = positions
-        && let Some(position) = positions.locate(unplaced.document, steps())
-    {
-        message = positions.hide_secrets(unplaced.document, steps(), &message);
-        place = Place {
-            line: position.line,
-            column: position.column,
-            excerpt: Some(positions.excerpt(&position)),
+impl UnplacedBreach {
+    fn place(
+        self,
+        shared: &SharedAudit,
+        file: &Arc<str>,
+        positions: Option<&Positions>,
+    ) -> Finding {
+        let Breach { mut message, path } = self.breach;
+        let policy = &shared.policies.all[self.policy];
+        let steps = || path.iter().map(Segment::as_step);
+        let mut place = Place {
+            line: self.line,
+            column: 1,
+            excerpt: None,
         };
-    }
-    Finding {
-        policy: policy.name.clone(),
-        title: policy.title.clone(),
-        level: policy.level,
-        message,
-        file: file.clone(),
-        path: spell(&path),
-        place,
+        // A file that has changed since it was read may lack the record.
+        if let Some(positions) = positions
+            && let Some(position) = positions.locate(self.document, steps())
+        {
+            message = positions.hide_secrets(self.document, steps(), &message);
+            place = Place {
+                line: position.line,
+                column: position.column,
+                excerpt: Some(positions.excerpt(&position)),
+            };
+        }
+        Finding {
+            policy: policy.name.clone(),
+            title: policy.title.clone(),
+            level: policy.level,
+            message,
+            file: file.clone(),
+            path: spell(&path),
+            place,
+        }
     }
 }

@@ -12,7 +12,7 @@
 //! # Ok::<(), verdict::Diagnostics>(())
 //! ```
 //!
-//! `run` takes the files, which `folder` finds, and `file` reads each one. The `auditor` opens lists of records, and
+//! `run` takes the files, which `folder` finds, and `file` reads each from its `source`. The `auditor` opens lists of records, and
 //! has `hold` test each against each policy, in an `env`. That is all the work on a record that passes. For a finding,
 //! `tracker` evaluates again to learn the `origin` of the value that decided, and `file` finds its place.
 //! Meanwhile `misspellings` notes which of a policy's `paths` the records have. `tally` adds it all up.
@@ -27,6 +27,7 @@ mod origin;
 mod paths;
 mod results;
 mod run;
+mod source;
 mod tally;
 mod tracker;
 mod typos;

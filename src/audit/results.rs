@@ -12,11 +12,11 @@ use crate::syntax::{Diagnostics, Severity, Span};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct AuditResults {
-    /// The findings that were not waived, by file and then by record and policy.
+    /// The findings that were not waived, by file and then by place.
     pub findings: Vec<Finding>,
     /// The files, or records in them, that could not be read.
     pub unreadable: Vec<ReadError>,
-    /// The other reasons not to trust the audit: a misspelt path, or that no policy applied to anything.
+    /// The other reasons not to trust the audit: a misspelt path, a limit that was passed, or that no policy applied to anything.
     pub mistakes: Diagnostics,
     /// Probable mistakes that fail nothing, such as a waiver that waived nothing.
     pub warnings: Diagnostics,

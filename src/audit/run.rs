@@ -1,17 +1,18 @@
 //! Takes an audit through its files, on all cores and with the results in order.
 
-use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::HashSet;
+use itertools::Itertools;
 use jiff::Timestamp;
 use rayon::ThreadPoolBuilder;
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 
-use super::file::{AuditedFile, SharedAudit};
+use super::file::{SharedAudit, audit_file};
 use super::folder::{files_below, without_dot};
+use super::source::AuditedInput;
 use super::tally::Tally;
 use super::{AuditResults, Auditor};
 use crate::expr::STACK_GROWTH;
@@ -50,7 +51,7 @@ impl AuditProgress {
 
 /// A file to audit, or why there is none.
 struct AuditTask {
-    file: Result<AuditedFile, ReadError>,
+    input: Result<AuditedInput, ReadError>,
     /// A file that was found in a folder has the format of its name, whatever the reader's is.
     is_named: bool,
 }
@@ -91,22 +92,28 @@ impl Audit {
     /// Audits files, and the files below folders. `-` is standard input.
     pub fn run(&self, paths: &[impl AsRef<Path>]) -> AuditResults {
         let mut tasks = Vec::new();
+        // A file that is named and also lies in a named folder is audited once.
+        let mut known = HashSet::default();
+        let mut is_new = |path: &PathBuf| paths.len() == 1 || known.insert(path.clone());
         for path in paths.iter().map(AsRef::as_ref) {
             if path != "-" && path.is_dir() {
-                tasks.extend(files_below(path).into_iter().map(|file| AuditTask {
-                    file: file.map(AuditedFile::Path),
+                let files = files_below(path).into_iter().filter_ok(&mut is_new);
+                tasks.extend(files.map(|file| AuditTask {
+                    input: file.map(AuditedInput::File),
                     is_named: false,
                 }));
-            } else {
+                continue;
+            }
+            let input = match Input::from(path) {
+                Input::File(path) => Input::File(without_dot(&path)),
+                stdin => stdin,
+            };
+            if is_new(&without_dot(path)) {
                 tasks.push(AuditTask {
-                    file: named_file(path),
+                    input: Ok(AuditedInput::new(input)),
                     is_named: true,
                 });
             }
-        }
-        if paths.len() > 1 {
-            let mut known = HashSet::default();
-            tasks.retain(|task| task.file.clone().map_or(true, |file| known.insert(file)));
         }
         self.run_tasks(&tasks)
     }
@@ -114,7 +121,7 @@ impl Audit {
     /// Audits bytes in memory. Findings use `name`, and its extension tells the format as a file's does.
     pub fn run_bytes(&self, name: &str, bytes: impl Into<Vec<u8>>) -> AuditResults {
         self.run_tasks(&[AuditTask {
-            file: Ok(AuditedFile::Bytes(name.into(), bytes.into().into())),
+            input: Ok(AuditedInput::Bytes(name.into(), bytes.into().into())),
             is_named: true,
         }])
     }
@@ -141,8 +148,12 @@ impl Audit {
         let AuditProgress { done, total } = &*self.progress;
         total.fetch_add(tasks.len() as u64, Ordering::Relaxed);
         let audit = |task: &AuditTask| {
-            let tally = match &task.file {
-                Ok(file) => file.audit(&shared, if task.is_named { &reader } else { &by_name }),
+            let tally = match &task.input {
+                Ok(input) => audit_file(
+                    input,
+                    &shared,
+                    if task.is_named { &reader } else { &by_name },
+                ),
                 Err(error) => Tally::unreadable(error.clone()),
             };
             done.fetch_add(1, Ordering::Relaxed);
@@ -160,20 +171,4 @@ impl Audit {
         }
         tally.into_results(&shared, self.is_strict)
     }
-}
-
-/// A pipe is read to its end at once, since the place of a finding takes a second reading.
-fn named_file(path: &Path) -> Result<AuditedFile, ReadError> {
-    let input = Input::from(path);
-    let bytes = match &input {
-        Input::File(path) if path.is_file() => return Ok(AuditedFile::Path(without_dot(path))),
-        Input::File(path) => std::fs::read(path),
-        Input::Stdin => {
-            let mut bytes = Vec::new();
-            std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-        }
-    };
-    let name = input.name();
-    let bytes = bytes.map_err(|error| ReadError::new(&name, None, error))?;
-    Ok(AuditedFile::Bytes(name, bytes.into()))
 }

@@ -20,6 +20,8 @@ pub(super) struct Tally {
     pub unreadable: Vec<ReadError>,
     /// What the reader has guessed.
     pub notes: Vec<ReadError>,
+    /// The records on which a policy passed a limit.
+    stopped: Vec<ReadError>,
     records: u64,
     /// By policy. It is empty until there is a record.
     totals: Vec<AuditTotals>,
@@ -38,8 +40,7 @@ struct RecordCount {
 }
 
 impl RecordCount {
-    /// It starts at none.
-    fn from(record: &Record<'_>) -> Self {
+    fn starting_at(record: &Record<'_>) -> Self {
         RecordCount {
             count: 0,
             first: (record.input().clone(), record.line()),
@@ -71,7 +72,7 @@ impl Tally {
             if !matches!(record.value, Value::Object(_)) {
                 let scalars = self
                     .scalars
-                    .get_or_insert_with(|| RecordCount::from(document));
+                    .get_or_insert_with(|| RecordCount::starting_at(document));
                 scalars.count += 1;
             }
         }
@@ -99,12 +100,12 @@ impl Tally {
         self.used_waivers
             .extend(waivers.map(|&waiver| (position, waiver)));
         if let Some((path, count)) = &outcome.skipped {
-            let first = || (path.clone(), RecordCount::from(document));
+            let first = || (path.clone(), RecordCount::starting_at(document));
             self.skipped.entry(position).or_insert_with(first).1.count += count;
         }
         if let Some(limit) = &outcome.stopped {
             let cause = format!("`{}` cannot be decided: {limit}", policy.name);
-            self.unreadable
+            self.stopped
                 .push(ReadError::new(document.input(), document.line(), cause));
         }
     }
@@ -116,6 +117,7 @@ impl Tally {
         self.findings.extend(next.findings);
         self.unreadable.extend(next.unreadable);
         self.notes.extend(next.notes);
+        self.stopped.extend(next.stopped);
         self.used_waivers.extend(next.used_waivers);
         if self.totals.is_empty() {
             self.totals = next.totals;
@@ -162,6 +164,10 @@ impl Tally {
         let positions = 0..shared.policies.all.len();
         let misspelt = positions.flat_map(|policy| shared.auditor.misspelt_paths(policy));
         let mut mistakes = misspelt.collect::<Diagnostics>().sorted();
+        let stopped = self.stopped.iter().map(ToString::to_string);
+        mistakes.extend(
+            stopped.map(|cause| Diagnostic::unplaced(cause).with_code("evaluation-stopped")),
+        );
         if self
             .totals
             .iter()
@@ -186,7 +192,7 @@ impl Tally {
                 .map(|note| Diagnostic::unplaced(note.to_string())),
         );
         if let Some(scalars) = &self.scalars {
-            let message = format!("a value with no fields is all there is to {scalars}");
+            let message = format!("there is a lone value, and no object with fields, in {scalars}");
             warnings.push(Diagnostic::unplaced(message));
         }
         for (position, policy) in shared.policies.all.iter().enumerate() {

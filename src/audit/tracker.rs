@@ -89,9 +89,12 @@ impl<'a, F: Fn(usize) -> Origin> OriginTracker<'a, F> {
             (Code::Index, [container, subscript]) if container.origin.path.is_some() => {
                 container.origin.member(segment(container, subscript))
             }
-            (Code::Default | Code::If | Code::Defined(_), [.., chosen]) if has_path(&chosen) => {
-                chosen.origin.clone()
+            (Code::Defined(_), _) => {
+                let body = parts[node.operands.len().min(parts.len())..].last();
+                body.filter(has_path)
+                    .map_or_else(first, |body| body.origin.clone())
             }
+            (Code::Default | Code::If, [.., chosen]) if has_path(&chosen) => chosen.origin.clone(),
             // In `a || b`, the earlier terms mostly say when the last one matters.
             (Code::And | Code::Or | Code::Xor, _) => last(),
             (Code::Each(each), [container, bodies @ ..]) => {
