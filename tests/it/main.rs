@@ -1,5 +1,6 @@
 //! The integration tests, a module per topic.
 
+mod audit;
 #[cfg(feature = "browser-tests")]
 mod browser;
 #[cfg(target_os = "linux")]
