@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use annotate_snippets::Renderer;
 use itertools::Itertools;
 
 use super::{place, relative_name, text};
@@ -63,7 +62,7 @@ fn of_finding(finding: &Finding, is_strict: bool) -> TestCase {
             Ending::Passed
         },
         message: printable(&finding.message).into(),
-        details: text::render(finding, Renderer::plain()),
+        details: text::render(finding, false),
     }
 }
 

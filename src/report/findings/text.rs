@@ -2,23 +2,17 @@
 
 use std::io::{self, Write};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use colored::{Color, Colorize};
+use unicode_width::UnicodeWidthStr;
 
+use super::{level_name, place};
 use crate::audit::{AuditResults, Finding};
 use crate::syntax::Severity;
 use crate::value::printable;
 
-/// An excerpt has been cut already, so the renderer is given room for any.
-const WIDTH: usize = 4096;
-
 pub(super) fn write(results: &AuditResults, out: &mut dyn Write) -> io::Result<()> {
-    let renderer = if colored::control::SHOULD_COLORIZE.should_colorize() {
-        Renderer::styled()
-    } else {
-        Renderer::plain()
-    };
     for finding in &results.findings {
-        writeln!(out, "{}\n", render(finding, renderer.clone()))?;
+        writeln!(out, "{}\n", render(finding, true))?;
     }
     // The counts alone would read as a pass, in a file that is kept without stderr.
     match results.unreadable.len() + results.mistakes.len() {
@@ -29,25 +23,44 @@ pub(super) fn write(results: &AuditResults, out: &mut dyn Write) -> io::Result<(
     writeln!(out, "{}", printable(&results.summary()))
 }
 
-pub(super) fn render(finding: &Finding, renderer: Renderer) -> String {
-    let level = match finding.level {
-        Severity::Error => Level::ERROR,
-        Severity::Warning => Level::WARNING,
+/// This does not use annotate-snippets, which would take the column from the excerpt. Cuts and masks move it there.
+pub(super) fn render(finding: &Finding, may_colour: bool) -> String {
+    let paint = |text: &str, colour: Color| {
+        if may_colour {
+            text.color(colour).bold().to_string()
+        } else {
+            text.into()
+        }
     };
-    let title = level
-        .primary_title(printable(&finding.message))
-        .id(printable(&finding.policy));
-    let line = finding.place.line as usize;
-    // The column is given apart, since cutting and masking move the value within the excerpt.
-    let origin = Origin::path(printable(&finding.file))
-        .line(line)
-        .char_column(finding.place.column as usize);
-    let mut group = Group::with_title(title).element(origin);
+    let colour = match finding.level {
+        Severity::Error => Color::BrightRed,
+        Severity::Warning => Color::Yellow,
+    };
+    let label = format!(
+        "{}[{}]",
+        level_name(finding.level),
+        printable(&finding.policy)
+    );
+    let number = finding.place.line.to_string();
+    let margin = " ".repeat(number.len());
+    let mut lines = vec![
+        format!("{}: {}", paint(&label, colour), printable(&finding.message)),
+        format!(
+            "{margin}{} {}",
+            paint("-->", Color::BrightBlue),
+            place(finding)
+        ),
+    ];
     if let Some(excerpt) = &finding.place.excerpt {
-        let up_to = |end: usize| printable(&excerpt.text[..end].replace('\t', "    ")).into_owned();
-        let value = up_to(excerpt.value.start).len()..up_to(excerpt.value.end).len();
-        let snippet = Snippet::source(up_to(excerpt.text.len())).line_start(line);
-        group = group.element(snippet.annotation(AnnotationKind::Primary.span(value)));
+        let shown = |text: &str| printable(&text.replace('\t', "    ")).into_owned();
+        let indent = " ".repeat(shown(&excerpt.text[..excerpt.value.start]).width());
+        let underline = "^".repeat(shown(&excerpt.text[excerpt.value.clone()]).width().max(1));
+        let gutter = |label: &str| paint(&format!("{label} |"), Color::BrightBlue);
+        lines.extend([
+            gutter(&margin),
+            format!("{} {}", gutter(&number), shown(&excerpt.text)),
+            format!("{} {indent}{}", gutter(&margin), paint(&underline, colour)),
+        ]);
     }
-    renderer.term_width(WIDTH).render(&[group])
+    lines.join("\n")
 }
