@@ -22,6 +22,9 @@ const START_BYTES: usize = 16;
 /// A name with such an end tells where a secret is kept, or what kind it is.
 const REFERENCE_ENDS: [&str; 5] = ["name", "ref", "path", "file", "type"];
 
+/// An object whose name has such an end, or its plural, holds nothing but secrets.
+const HOLDER_ENDS: [&str; 6] = ["secret", "credential", "password", "token", "key", "cookie"];
+
 /// The secrets of one record.
 #[derive(Default)]
 pub(super) struct RecordSecrets {
@@ -33,7 +36,7 @@ pub(super) struct RecordSecrets {
 impl RecordSecrets {
     pub fn of(record: &Outline) -> Self {
         let mut found = FoundSecrets::default();
-        found.search(record, false);
+        found.search(record, Secrecy::None);
         let texts = found.texts.iter().filter(|text| text.len() >= SHORTEST);
         let spellings = texts.unique().flat_map(|text| {
             let json = Value::from(*text).to_string();
@@ -102,6 +105,32 @@ impl RecordSecrets {
     }
 }
 
+/// How much of a value its name makes secret.
+#[derive(Clone, Copy, PartialEq)]
+enum Secrecy {
+    None,
+    /// The value, unless it is an object. One named `auth` or `keycloak` is more likely a service's settings.
+    Scalars,
+    /// All that is in it, as under `credentials`.
+    Whole,
+}
+
+impl Secrecy {
+    /// That of a field, in an object of this secrecy.
+    fn of_field(self, key: &str, object: &OutlineFields) -> Self {
+        if (self == Secrecy::Whole && !is_reference(key))
+            || ends_with_any(key.trim_end_matches(['s', 'S']), &HOLDER_ENDS)
+        {
+            Secrecy::Whole
+        } else if is_secret_name(key) || (key.eq_ignore_ascii_case("value") && names_secret(object))
+        {
+            Secrecy::Scalars
+        } else {
+            Secrecy::None
+        }
+    }
+}
+
 #[derive(Default)]
 struct FoundSecrets<'a> {
     ranges: Vec<Range<usize>>,
@@ -109,9 +138,9 @@ struct FoundSecrets<'a> {
 }
 
 impl<'a> FoundSecrets<'a> {
-    fn search(&mut self, value: &'a Outline, is_secret: bool) {
+    fn search(&mut self, value: &'a Outline, secrecy: Secrecy) {
         match &value.shape {
-            OutlineShape::Scalar(text) if is_secret && !is_plain_word(text) => {
+            OutlineShape::Scalar(text) if secrecy != Secrecy::None && !is_plain_word(text) => {
                 self.ranges.push(value.range.clone());
                 self.texts.push(text);
             }
@@ -120,15 +149,12 @@ impl<'a> FoundSecrets<'a> {
             }
             OutlineShape::List(items) => {
                 for item in items.iter() {
-                    self.search(item, is_secret);
+                    self.search(item, secrecy);
                 }
             }
             OutlineShape::Object(fields) => {
                 for (key, field) in &fields.all {
-                    let is_secret = (is_secret && !is_reference(key))
-                        || is_secret_name(key)
-                        || (key.eq_ignore_ascii_case("value") && names_secret(fields));
-                    self.search(field, is_secret);
+                    self.search(field, secrecy.of_field(key, fields));
                 }
             }
         }
@@ -145,14 +171,18 @@ fn names_secret(fields: &OutlineFields) -> bool {
 
 fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    SECRET_NAME_PARTS.iter().any(|part| name.contains(part))
-        && !is_reference(&name)
-        && !matches!(&*name, "author" | "authors" | "keywords")
+    let has_part = SECRET_NAME_PARTS.iter().any(|part| name.contains(part));
+    let is_innocent = matches!(&*name, "author" | "authors" | "keywords") || is_reference(&name);
+    (has_part && !is_innocent) || name.rsplit(['_', '-', '.']).next() == Some("pass")
 }
 
 fn is_reference(name: &str) -> bool {
+    ends_with_any(name, &REFERENCE_ENDS)
+}
+
+fn ends_with_any(name: &str, ends: &[&str]) -> bool {
     let name = name.to_ascii_lowercase();
-    REFERENCE_ENDS.iter().any(|end| name.ends_with(end))
+    ends.iter().any(|end| name.ends_with(end))
 }
 
 /// These give nothing away, and a policy is often about them.

@@ -184,6 +184,12 @@ fn an_excerpt_masks_every_secret_on_its_line() {
             "password: <***> # c",
         ),
         ("a.yaml", "apiKey: |\n  one\n  two\n", "apiKey", "  <***>"),
+        (
+            "a.yaml",
+            "auth: {image: a, db_pass: b}",
+            "auth.image",
+            "auth: {image: <a>, db_pass: ***}",
+        ),
         ("a.yaml", "a: &a x\ntoken: *a", "a", "a: &a <***>"),
         (
             "a.yaml",
@@ -206,9 +212,9 @@ fn an_excerpt_masks_every_secret_on_its_line() {
         ),
         (
             "a.json",
-            r#"[{"a":1,"pwd":2,"pwd":3},{"auth":{"b":["x"]}}]"#,
+            r#"[{"a":1,"pwd":2,"pwd":3},{"keys":{"b":["x"]}}]"#,
             "a",
-            r#"[{"a":<1>,"pwd":***,"pwd":***},{"auth":{"b":[***]}}]"#,
+            r#"[{"a":<1>,"pwd":***,"pwd":***},{"keys":{"b":[***]}}]"#,
         ),
         (
             "a.json",
@@ -471,4 +477,63 @@ fn the_text_at_a_position_reads_as_the_value() {
             check_value(format, &positions, record, &[], value);
         }
     }
+}
+
+/// Holds that each value has a position of its own, and an excerpt whose underline lies in its text.
+fn check_excerpts(positions: &Positions, record: usize, path: &[PathStep<'_>], value: &Value<'_>) {
+    let position = positions.locate(record, path.iter().copied()).unwrap();
+    let excerpt = positions.excerpt(&position);
+    assert!(
+        !position.is_parent && excerpt.text.get(excerpt.value).is_some(),
+        "{path:?} in {:?}",
+        positions.text()
+    );
+    let check = |step: PathStep<'_>, member| {
+        check_excerpts(positions, record, &[path, &[step]].concat(), &member)
+    };
+    match value {
+        Value::List(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(index, item)| check(PathStep::Index(index), item)),
+        Value::Object(fields) => {
+            // A YAML key that is a list or mapping has no position.
+            for (key, field) in fields
+                .iter()
+                .filter(|(key, _)| !key.starts_with(['[', '{']))
+            {
+                check(PathStep::Key(&key), field);
+            }
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn whatever_reads_has_positions() {
+    let pieces = [
+        "a", "é", "pwd", "1", ": ", ":", "- ", "? ", "\n", "\n", "\n  ", "\r\n", "\r", " ", "\t",
+        ",", "[", "]", "{", "}", "\"", "\"b\"", "''", " #", "&x ", "*x ", "<<: ", "!t ", "|", ">+",
+        "---", "\u{feff}", "=", ".", "/**/",
+    ];
+    let mut rng = Rng::with_seed(2);
+    let reader = Reader::default().threads(1).header(true);
+    let mut values = 0;
+    for name in ["a.yaml", "a.yaml", "a.yaml", "a.json", "a.toml", "a.csv"].repeat(600) {
+        let file: String = (0..rng.u8(1..12))
+            .map(|_| pieces[rng.usize(..pieces.len())])
+            .collect();
+        let Ok(records) = reader
+            .open_bytes(name, &*file)
+            .and_then(|opened| opened.values())
+        else {
+            continue;
+        };
+        let positions = reader.positions(name, file).unwrap();
+        for (record, value) in records.iter().enumerate() {
+            check_excerpts(&positions, record, &[], value);
+            values += 1;
+        }
+    }
+    assert!(values > 500);
 }
