@@ -1,6 +1,7 @@
 //! The integration tests, a module per topic.
 
 mod audit;
+mod audit_reports;
 #[cfg(feature = "browser-tests")]
 mod browser;
 #[cfg(target_os = "linux")]
