@@ -27,9 +27,14 @@ fn write_part(
         .as_ref()
         .map(|(position, _)| format!("[{position}] "))
         .unwrap_or_default();
+    let place = if part.is_row {
+        format!("{}: ", part.span)
+    } else {
+        String::new()
+    };
     write!(
         out,
-        "{}{element}{} → {value}",
+        "{}{element}{place}{} → {value}",
         branch.dimmed(),
         part.span.brief()
     )?;
@@ -85,6 +90,9 @@ pub fn to_json(part: &Explanation) -> Value<'_> {
             .as_ref()
             .map(|(position, _)| ("element", Value::from(*position))),
     );
+    if part.is_row {
+        fields.extend([("row", Value::from(part.span.to_string()))]);
+    }
     fields.extend([part.value.as_ref().map_or_else(
         |gap| ("gap", gap.as_str().into()),
         |value| ("value", value.clone()),

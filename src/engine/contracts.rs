@@ -38,6 +38,52 @@ impl<'a> Flow<'a> {
                     .collect();
             }
         }
+        let inputs = contract.inputs.as_deref().unwrap_or_default();
+        for input in inputs.iter().filter(|input| !input.conditions.is_empty()) {
+            let data = Message {
+                is_data: true,
+                ..message.clone()
+            };
+            self.scope.enter(&data, inputs);
+            let held = self.hold_to_conditions(input, message);
+            self.scope.leave();
+            held?;
+        }
+        Ok(())
+    }
+
+    fn hold_to_conditions(
+        &mut self,
+        input: &'a Parameter,
+        message: &Message<'a>,
+    ) -> Result<(), RuleError> {
+        // An input that is still absent is optional.
+        let Some(value) = message
+            .arguments
+            .get(&input.name)
+            .filter(|value| !value.is_null())
+        else {
+            return Ok(());
+        };
+        let program = self.engine.spec().program();
+        for condition in &input.conditions {
+            let answer = program
+                .answer(
+                    condition,
+                    &mut self.scope.reading(program),
+                    &mut self.journal.probe,
+                )
+                .map_err(matching::limit)?;
+            let cause = match answer.doubt {
+                None if answer.holds => continue,
+                None => format!("and `{}` is {}", input.name, value.brief()),
+                Some(gap) => format!("but {gap}"),
+            };
+            let wanted = Diagnostic::quoted(&condition.span.brief());
+            let mistake = Diagnostic::unplaced(format!("{} needs {wanted}, {cause}", message.name));
+            let help = format!("it is declared at {}", condition.span);
+            return Err(RuleError::of(RuleErrorKind::Contract, mistake.help(help)));
+        }
         Ok(())
     }
 

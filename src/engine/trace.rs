@@ -58,6 +58,8 @@ pub enum TraceKind {
     Rule,
     /// A mock that fired.
     Mock,
+    /// A row of a table that a call chose.
+    Row,
     /// A variable that was assigned.
     Assignment,
     /// A step that its guard skipped, or let through on a doubt.
@@ -302,6 +304,11 @@ fn line<'a>(entry: &Entry<'a>, replay: &mut Replay<'a>, room: &mut usize) -> Opt
                 value,
                 ..plain(TraceKind::Assignment, text)
             }
+        }
+        TraceEvent::ChoseRow { call } => {
+            let row = entry.span.map_or_else(String::new, Span::brief);
+            let cells = row.split(' ').filter(|word| !word.is_empty()).join(" ");
+            plain(TraceKind::Row, format!("{}: {cells}", call.span.brief()))
         }
         TraceEvent::Branched => plain(TraceKind::Parallel, "at once".into()),
         TraceEvent::Noted(note) => plain(TraceKind::Note, printable(note).into()),

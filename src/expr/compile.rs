@@ -34,8 +34,8 @@ pub(crate) struct Compiler<'d> {
     pub keeps_captures: bool,
     /// The functions of a language that is lowered onto this one, which checks their calls itself.
     pub lowered_functions: &'static [super::Function],
-    slots: IndexSet<Slot>,
-    locals: Vec<String>,
+    pub(super) slots: IndexSet<Slot>,
+    pub(super) locals: Vec<String>,
     compiled: Vec<Defined>,
     positions: HashMap<String, usize>,
     /// The functions whose bodies are being compiled, outermost first.
@@ -166,6 +166,8 @@ impl<'d> Compiler<'d> {
         let code = match &expr.op {
             Op::Literal(value) => Code::Const(value.clone()),
             Op::Name(name) | Op::Argument(name) => return self.name(name, span),
+            Op::Local(position) => Code::Local(*position),
+            Op::Table(table) => return self.table(table, span),
             Op::Key(key) => Code::Key(key.clone()),
             Op::Index => Code::Index,
             Op::Slice => Code::Slice,
@@ -225,11 +227,11 @@ impl<'d> Compiler<'d> {
     }
 
     /// Replaces a calculation on constants with its result.
-    fn fold(&mut self, node: Node) -> Node {
+    pub(super) fn fold(&mut self, node: Node) -> Node {
         let can_vary = node.is_logical()
             || matches!(
                 node.code,
-                Code::If | Code::Each(_) | Code::Defined(_) | Code::Send(..)
+                Code::If | Code::Each(_) | Code::Defined(_) | Code::Table(_) | Code::Send(..)
             );
         let is_leaf = node.operands.is_empty() && !matches!(node.code, Code::List | Code::Object);
         if can_vary

@@ -1,6 +1,7 @@
-//! The `$def` functions and `$val` constants that specs give to expressions.
+//! The `$def` and `$table` functions and `$val` constants that specs give to expressions.
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
@@ -11,7 +12,8 @@ use super::host::NoData;
 use super::{Compiler, Loader, Node, functions, store};
 use crate::limits::BUILT_BYTES;
 use crate::syntax::{
-    Definition, Diagnostic, Diagnostics, Directive, Expr, Item, Op, ParsedAssignment, nearest,
+    DecisionTable, Definition, Diagnostic, Diagnostics, Directive, Expr, Item, Op,
+    ParsedAssignment, TableDirective, TableRows, nearest,
 };
 use crate::value::Value;
 
@@ -38,6 +40,7 @@ impl Definitions {
         for item in items {
             match &item.directive {
                 Directive::Def(definition) => mistakes.extend(self.define(definition).err()),
+                Directive::Table(table) => mistakes.extend(self.define_table(table)),
                 Directive::Val(val) => mistakes.extend(add_val(&mut vals, val).err()),
                 Directive::DefaultVal(val) => mistakes.extend(add_val(&mut defaults, val).err()),
                 Directive::Heading(_)
@@ -96,6 +99,46 @@ impl Definitions {
         Ok(())
     }
 
+    /// Adds a table as a function, with those of its rows that can be read, and gives the mistakes.
+    pub fn define_table(&mut self, directive: &Arc<TableDirective>) -> Diagnostics {
+        let grid = match (&directive.rows, &self.loader) {
+            (TableRows::Given(grid), _) => Ok(grid.clone()),
+            (TableRows::File(file), Some(loader)) => {
+                loader.load_grid(&file.text, &file.span).map(Arc::new)
+            }
+            (TableRows::File(file), None) => {
+                Err(Diagnostic::new(&file.span, "no file can be read here"))
+            }
+        };
+        let (table, mut mistakes) = match grid {
+            Ok(grid) => DecisionTable::read(directive.clone(), grid),
+            Err(mistake) => (DecisionTable::empty(directive.clone()), mistake.into()),
+        };
+        let definition = Definition {
+            name: directive.name.clone(),
+            parameters: directive
+                .parameters
+                .iter()
+                .map(|own| own.name.clone())
+                .collect(),
+            body: Expr::new(
+                Op::Table(Arc::new(table)),
+                Vec::new(),
+                directive.header.clone(),
+            ),
+        };
+        mistakes.extend(self.define(&definition).err());
+        mistakes
+    }
+
+    /// The table that a directive has defined.
+    pub fn table(&self, directive: &TableDirective) -> Option<&DecisionTable> {
+        match &self.functions.get(&directive.name.text)?.body.op {
+            Op::Table(table) if table.directive.header == directive.header => Some(table),
+            _ => None,
+        }
+    }
+
     /// The value of an expression that reads only constants. A name that is none is compared with `known`.
     pub fn evaluate(
         &self,
@@ -128,6 +171,7 @@ impl Definitions {
             for part in expr.descendants() {
                 match &part.op {
                     Op::Name(name) => names.push(name.as_str()),
+                    Op::Table(table) => waiting.extend(table.expressions()),
                     Op::Call { name, .. } if called.insert(&name.text) => {
                         waiting.extend(
                             self.functions

@@ -4,6 +4,8 @@ use smallvec::SmallVec;
 
 use super::functions::Arguments;
 use super::gap::{Expected, within_limits};
+use super::host::AnyEnv;
+use super::table::Miss;
 use super::{
     Code, Env, Function, Gap, GapKind, Node, Observer, Outcome, Program, arithmetic, cast,
 };
@@ -27,7 +29,7 @@ pub(crate) struct Evaluated<'a> {
 }
 
 impl Program {
-    /// Tests a condition. It fails only where a limit is passed or a message fails.
+    /// Tests a condition. It fails only where a limit is passed, or a message or a table fails.
     #[inline(always)]
     pub fn answer<'a, O: Observer<'a>>(
         &'a self,
@@ -100,7 +102,7 @@ impl Program {
         }
     }
 
-    /// Works out a value. It fails only where a limit is passed or a message fails.
+    /// Works out a value. It fails only where a limit is passed, or a message or a table fails.
     #[inline(always)]
     pub fn evaluate<'a>(
         &'a self,
@@ -110,6 +112,9 @@ impl Program {
     ) -> Result<Evaluated<'a>, Gap<'a>> {
         let mut evaluator = Evaluator::new(self, env, observer);
         let outcome = evaluator.value(node);
+        if let Err(gap) = &outcome {
+            evaluator.refuse_miss(*gap);
+        }
         match (&evaluator.fatal_gap, &evaluator.doubt) {
             (None, None) => Ok(Evaluated {
                 outcome,
@@ -131,15 +136,16 @@ pub(super) struct Evaluator<'a, 'h, E, O> {
     pub doubt: Option<Gap<'a>>,
     pub fatal_gap: Option<Gap<'a>>,
     /// The answer is known, and evaluation goes on only to make it sure, so nothing may be sent.
-    is_confirming: bool,
-    pub locals: SmallVec<[Outcome<'a>; 2]>,
+    pub is_confirming: bool,
+    pub locals: SmallVec<[Outcome<'a>; 8]>,
     /// Where the running function's locals start.
-    base: usize,
+    pub base: usize,
     calls: usize,
     /// It is made at the first need, where the evaluation is part of no send.
     pub own_budget: Option<Budget>,
     /// Large slots that a loop reads, parsed once.
     pub unpacked: Vec<(usize, Value<'a>)>,
+    pub miss: Option<Box<Miss<'a>>>,
 }
 
 impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
@@ -160,7 +166,36 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             calls: 0,
             own_budget: None,
             unpacked: Vec::new(),
+            miss: None,
         }
+    }
+
+    /// Goes on with the evaluation where the observer does not see it. What `run` calls is compiled only once.
+    #[inline]
+    pub fn unobserved<T>(
+        &mut self,
+        run: impl FnOnce(&mut Evaluator<'a, '_, AnyEnv<'_, 'a>, ()>) -> T,
+    ) -> T {
+        let mut quiet = Evaluator {
+            program: self.program,
+            env: &mut AnyEnv(self.env),
+            observer: &mut (),
+            doubt: self.doubt,
+            fatal_gap: self.fatal_gap,
+            is_confirming: self.is_confirming,
+            locals: std::mem::take(&mut self.locals),
+            base: self.base,
+            calls: self.calls,
+            own_budget: self.own_budget.take(),
+            unpacked: Vec::new(),
+            miss: None,
+        };
+        let result = run(&mut quiet);
+        self.doubt = quiet.doubt;
+        self.fatal_gap = quiet.fatal_gap;
+        self.locals = quiet.locals;
+        self.own_budget = quiet.own_budget;
+        result
     }
 
     #[inline(always)]
@@ -215,7 +250,10 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     /// The answer of a test that met a gap.
     #[cold]
     pub fn doubtful(&mut self, gap: Gap<'a>, holds: bool) -> bool {
-        self.observer.doubted(gap);
+        self.refuse_miss(gap);
+        if !gap.is_of_table() {
+            self.observer.doubted(gap);
+        }
         self.doubt.get_or_insert(gap);
         holds
     }
@@ -342,7 +380,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
                 .and_then(|value| arithmetic::negate(&value, &operands[0])),
             Code::Sure => self.sure(node),
             Code::Now => Ok(Value::Time(self.env.now().into())),
-            Code::Invalid => Err(Gap::new(GapKind::Absent, node)),
+            Code::Invalid | Code::Table(_) => Err(Gap::new(GapKind::Absent, node)),
             Code::Uuid => Ok(self.env.uuid().to_string().into()),
             Code::Builtin(function, _) => self.call_builtin(node, function),
             Code::Defined(index) => self.call_defined(node, *index),
@@ -393,7 +431,8 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
 
     fn sure(&mut self, node: &'a Node) -> Outcome<'a> {
         let outer = self.doubt.take();
-        let value = self.value(&node.operands[0]).ok();
+        let outcome = self.value(&node.operands[0]);
+        let value = outcome.inspect_err(|gap| self.refuse_miss(*gap)).ok();
         let doubt = std::mem::replace(&mut self.doubt, outer);
         value
             .filter(|value| doubt.is_none() && !value.is_null())
@@ -450,15 +489,18 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         if self.calls >= CALL_DEPTH {
             return Err(Gap::new(GapKind::TooManyCalls, node));
         }
-        let mut arguments = SmallVec::<[_; 3]>::new();
+        let mut arguments = SmallVec::<[_; 8]>::new();
         for operand in &node.operands {
             arguments.push(self.value(operand));
             self.check_budget(node)?;
         }
         let caller_base = std::mem::replace(&mut self.base, self.locals.len());
-        self.locals.extend(arguments);
+        self.locals.extend(arguments.drain(..));
         self.calls += 1;
-        let outcome = crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.value(body));
+        let outcome = crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || match body.table() {
+            Some(table) => self.call_table(node, table),
+            None => self.value(body),
+        });
         self.calls -= 1;
         self.locals
             .truncate(std::mem::replace(&mut self.base, caller_base));

@@ -26,6 +26,8 @@ pub struct Explanation {
     pub decided: bool,
     /// Whether this is a single test, as opposed to a value or a combination of tests.
     pub is_test: bool,
+    /// Whether this is a row of a table: one that was chosen, or the nearest where none holds.
+    pub is_row: bool,
     /// For the body of a lambda: the element's position, and the element in brief.
     pub element: Option<(usize, String)>,
     /// The parts that were evaluated. Literals are left out.
@@ -175,6 +177,7 @@ impl<'a> Observer<'a> for Recorder<'a> {
             doubt: doubt.map(|gap| gap.to_string()),
             decided: true,
             is_test: !node.is_connective() && (node.is_logical() || is_condition),
+            is_row: false,
             element: element.map(|(position, value)| (position, value.brief())),
             parts,
             omitted,
@@ -193,6 +196,13 @@ impl<'a> Observer<'a> for Recorder<'a> {
             None => self.root = Some(explained),
             Some(_) if node.constant().is_some() && is_literal(node.span.text()) => {}
             Some(parent) => parent.add(explained),
+        }
+    }
+
+    fn chose(&mut self, _call: &'a Node, row: &'a Node) {
+        let latest = self.open.last_mut().and_then(|call| call.parts.last_mut());
+        if let Some(part) = latest.filter(|part| part.span == row.span) {
+            part.is_row = true;
         }
     }
 

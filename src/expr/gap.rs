@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Node;
+use super::table::FailureId;
 use crate::budget::Exhausted;
 use crate::limits::{
     BUILT_BYTES, BUILT_ITEMS, CALL_DEPTH, DATA_NESTING, EVALUATION_BYTES, EVALUATION_STEPS,
@@ -40,6 +41,10 @@ pub(crate) enum GapKind {
     Empty,
     /// No rule answered the message that was to give this value.
     Unanswered,
+    /// No row of a table holds. It ends the evaluation, unless a default or an `is` covers it.
+    NoRow,
+    /// A table has failed, in a term that was tested only to make a known answer sure.
+    TableUndecided,
     WrongType(Kind, Expected),
     /// A list has an element of the wrong type.
     WrongElement(Kind, Expected),
@@ -61,6 +66,7 @@ pub(crate) enum GapKind {
     TooMuchMemory,
     OutOfTime,
     SendFailed,
+    TableFailed(FailureId),
 }
 
 impl From<Exhausted> for GapKind {
@@ -166,7 +172,7 @@ impl<'a> Gap<'a> {
     pub fn is_missing(self) -> bool {
         matches!(
             self.kind,
-            GapKind::Absent | GapKind::Null | GapKind::Empty | GapKind::Unanswered
+            GapKind::Absent | GapKind::Null | GapKind::Empty | GapKind::Unanswered | GapKind::NoRow
         ) && self.in_loop != InLoop::Element
     }
 
@@ -177,6 +183,11 @@ impl<'a> Gap<'a> {
 
     pub(super) fn is_no_condition(self) -> bool {
         matches!(self.kind, GapKind::WrongType(_, Expected::Condition))
+    }
+
+    /// Whether a table has failed. Unlike a limit, that says nothing about the next record or message.
+    pub fn is_of_table(self) -> bool {
+        matches!(self.kind, GapKind::NoRow | GapKind::TableFailed(_))
     }
 
     pub(super) fn is_fatal(self) -> bool {
@@ -249,6 +260,7 @@ impl GapKind {
             GapKind::Absent => "absent-path",
             GapKind::Null => "null-value",
             GapKind::WrongType(..) | GapKind::WrongElement(..) => "wrong-type",
+            GapKind::NoRow | GapKind::TableFailed(_) => "table-failed",
             _ if self >= GapKind::TooLarge => "evaluation-stopped",
             _ => "no-value",
         }
@@ -327,6 +339,9 @@ impl fmt::Display for GapKind {
                 EVALUATION_BYTES >> 20
             ),
             GapKind::OutOfTime => write!(f, "takes more than the limit on time"),
+            GapKind::NoRow => write!(f, "has no row for its arguments"),
+            GapKind::TableUndecided => write!(f, "has no result in its table"),
+            GapKind::TableFailed(failure) => failure.fmt(f),
             GapKind::SendFailed => write!(f, "failed"),
         }
     }

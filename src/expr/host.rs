@@ -72,6 +72,39 @@ impl<'a> Env<'a> for NoData {
     }
 }
 
+/// Any surroundings as one type, for code that sends nothing and binds nothing.
+pub(super) struct AnyEnv<'e, 'a>(pub &'e mut dyn Env<'a>);
+
+impl<'a> Env<'a> for AnyEnv<'_, 'a> {
+    fn load(&mut self, slot: usize) -> Option<Value<'a>> {
+        self.0.load(slot)
+    }
+
+    fn load_unsure(&mut self, node: &'a Node, slot: usize) -> Option<Evaluated<'a>> {
+        self.0.load_unsure(node, slot)
+    }
+
+    fn now(&mut self) -> Timestamp {
+        self.0.now()
+    }
+
+    fn budget(&self) -> Option<&Budget> {
+        self.0.budget()
+    }
+
+    fn near(&mut self, slot: &Slot) -> Option<String> {
+        self.0.near(slot)
+    }
+
+    fn has_beside(&mut self, slot: &Slot, key: &str) -> bool {
+        self.0.has_beside(slot, key)
+    }
+
+    fn uuid(&mut self) -> uuid::Uuid {
+        self.0.uuid()
+    }
+}
+
 /// Watches an evaluation. `()` watches nothing and costs nothing.
 pub(crate) trait Observer<'a> {
     /// Whether `enter`, `bound` and `leave` are called.
@@ -87,6 +120,16 @@ pub(crate) trait Observer<'a> {
     /// A condition came out this way.
     #[inline]
     fn answered(&mut self, _node: &'a Node, _holds: bool) {}
+
+    /// Whether it counts what `answered` says, so that a table is to test all of its cells.
+    #[inline]
+    fn counts_answers(&self) -> bool {
+        false
+    }
+
+    /// A call of a table takes the output of this row. One that records is also shown the nearest row, where none holds.
+    #[inline]
+    fn chose(&mut self, _call: &'a Node, _row: &'a Node) {}
 
     /// A key or index, beyond a slot, was there.
     #[inline]

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use crate::settings::spelling;
-use crate::syntax::Diagnostic;
+use crate::syntax::{Diagnostic, Grid, Span};
 use crate::value::Value;
 
-/// How `load()` reads a file, and from where.
+/// How `load()` or a `$table` reads a file, and from where.
 #[derive(Clone, Debug)]
 pub(crate) struct Loader {
     /// Gives a file's data, or says why it cannot.
     pub read: fn(&Path) -> Result<Value<'static>, String>,
+    /// Gives the cells of a table's file, or says why it cannot.
+    pub read_grid: fn(&Path) -> Result<Grid, String>,
     /// The folders that may be read besides the project's.
     pub allowed: Vec<PathBuf>,
 }
@@ -20,6 +22,23 @@ impl Loader {
     pub fn load(&self, path: &Path, naming: &Path) -> Result<Value<'static>, Diagnostic> {
         Self::confine(path, naming, self.allowed.iter().cloned())?;
         (self.read)(path).map_err(Diagnostic::unplaced)
+    }
+
+    /// Reads the rows of a table from the file `name`, which is written at `place`.
+    pub fn load_grid(&self, name: &str, place: &Span) -> Result<Grid, Diagnostic> {
+        let source = place.source();
+        let read = match source.path().zip(source.beside(name)) {
+            Some((naming, path)) => Self::confine(&path, naming, self.allowed.iter().cloned())
+                .and_then(|()| (self.read_grid)(&path).map_err(Diagnostic::unplaced)),
+            None => Err(Diagnostic::unplaced(
+                "only a spec that is a file can read rows from beside it",
+            )
+            .help("put them in a Markdown table below the `$table`")),
+        };
+        read.map_err(|mut unread| {
+            unread.span = Some(place.clone());
+            unread.with_code("load")
+        })
     }
 
     /// Refuses a path that lies neither in the project of the file at `naming` nor below an `allowed` folder.

@@ -3,7 +3,8 @@
 //! `compile` turns a lowered `Expr` into `Node`s, and gathers the `Slot`s that they read into a `Program`.
 //! `evaluate` walks the nodes, and asks an `Env` (in `host`) for each slot. A value that is not there is a `Gap`, and
 //! an answer that rests on one carries it as its doubt. `verbs`, `arithmetic`, `lists`, `paths`, `cast` and
-//! `functions` hold the operations. `explain` records an evaluation, and `index` finds the rules that may match.
+//! `functions` hold the operations. `table` holds decision tables.
+//! `explain` records an evaluation, and `index` finds the rules that may match.
 
 mod arithmetic;
 mod case;
@@ -27,6 +28,7 @@ mod paths;
 mod prepared;
 mod set;
 mod slot;
+mod table;
 mod verbs;
 
 pub(crate) use cast::truth;
@@ -49,3 +51,4 @@ pub(crate) use node::{Code, Node, Program};
 pub(crate) use paths::{near_path, near_spelling, store};
 pub(crate) use prepared::{Preparation, Prepared, whole_regex};
 pub(crate) use slot::{Slot, SlotKind};
+pub(crate) use table::{Table, TableParameter, TableRow};

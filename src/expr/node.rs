@@ -4,6 +4,7 @@ use super::Slot;
 use super::dashes::DashedKey;
 use super::functions::Function;
 use super::prepared::Prepared;
+use super::table::TableLayout;
 use super::verbs::CompiledTest;
 use crate::syntax::{Arithmetic, Each, Ends, Question, Span, Type, preorder};
 use crate::value::{Kind, Value};
@@ -16,7 +17,7 @@ pub(crate) struct Program {
     pub(super) definitions: Vec<Defined>,
 }
 
-/// A compiled `$def`.
+/// A compiled `$def` or `$table`.
 #[derive(Debug, Default)]
 pub(super) struct Defined {
     pub body: Option<Node>,
@@ -75,6 +76,8 @@ pub(crate) enum Code {
     Uuid,
     Builtin(&'static Function, Option<Box<Prepared>>),
     Defined(usize),
+    /// The whole body of a `$table`, which is never an operand. `Node::table` gives its parts.
+    Table(Box<TableLayout>),
     /// A message and the name of each argument; none spreads an object.
     Send(String, Vec<Option<String>>),
     /// Stands in for a mistake that has been reported. A program that holds one is never run.
@@ -150,7 +153,7 @@ impl Program {
         self.definitions.get(index)?.body.as_ref()
     }
 
-    /// The bodies of the `$def`s that the expressions reach.
+    /// The bodies of the `$def`s and `$table`s that the expressions reach.
     pub fn bodies(&self) -> impl Iterator<Item = &Node> {
         self.definitions
             .iter()

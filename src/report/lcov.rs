@@ -47,10 +47,12 @@ fn runs(item: &Covered) -> u64 {
 }
 
 /// A line with conditions has run as often as they were tested, and any other as often as its part that ran least.
-/// The first line of a rule that never fired has not run.
+/// The first line of a rule that never fired has not run, and nor has a row that was never chosen.
 fn line_counts(items: &[Covered]) -> Lines {
     let count = |parts: &[Covered]| {
-        let is_unfired = |part: &Covered| part.kind == CoveredKind::Rule && part.trues == 0;
+        let is_unfired = |part: &Covered| {
+            matches!(part.kind, CoveredKind::Rule | CoveredKind::Row) && part.trues == 0
+        };
         if parts.iter().any(is_unfired) {
             return 0;
         }

@@ -41,7 +41,7 @@ pub(super) fn disposition(line: &TraceLine) -> Option<&'static str> {
 /// Where a line came from, if that is worth showing.
 pub(super) fn place(line: &TraceLine) -> Option<&Span> {
     match line.kind {
-        TraceKind::Rule | TraceKind::Mock | TraceKind::Error => line.span.as_ref(),
+        TraceKind::Rule | TraceKind::Mock | TraceKind::Row | TraceKind::Error => line.span.as_ref(),
         _ => None,
     }
 }
@@ -104,7 +104,7 @@ fn paint(line: &TraceLine) -> ColoredString {
         TraceKind::Message | TraceKind::Executed => text.bold(),
         TraceKind::Output => text.cyan().bold(),
         TraceKind::Unmatched | TraceKind::Catch => text.yellow(),
-        TraceKind::Rule => text.blue(),
+        TraceKind::Rule | TraceKind::Row => text.blue(),
         TraceKind::Mock => text.magenta(),
         TraceKind::Assignment => text.normal(),
         TraceKind::Note => text.italic(),

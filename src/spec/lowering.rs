@@ -189,6 +189,11 @@ impl<'d> Lowering<'d> {
                 .default
                 .as_ref()
                 .map(|default| self.compiler.value(default)),
+            conditions: parameter
+                .conditions
+                .iter()
+                .map(|condition| self.compiler.condition(condition))
+                .collect(),
             path: Node {
                 code: Code::Local(0),
                 operands: Vec::new(),

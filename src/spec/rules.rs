@@ -53,6 +53,8 @@ pub(crate) struct Parameter {
     /// A `$val` has its name, which an argument replaces only where a parameter asks for it.
     pub hides_val: bool,
     pub default: Option<Node>,
+    /// What a `$msg` asks of it, unless it is optional and absent.
+    pub conditions: Vec<Node>,
     /// Its name as a path, for a gap to blame. It is never evaluated.
     pub path: Node,
 

@@ -43,7 +43,7 @@ impl Symbols {
         }
         for item in items {
             for expr in symbols
-                .add_directive(&item.directive)
+                .add_directive(&item.directive, definitions)
                 .into_iter()
                 .flat_map(Expr::descendants)
             {
@@ -90,7 +90,11 @@ impl Symbols {
     }
 
     /// Adds the names that a directive itself holds, and gives its expressions.
-    fn add_directive<'d>(&mut self, directive: &'d Directive) -> Vec<&'d Expr> {
+    fn add_directive<'d>(
+        &mut self,
+        directive: &'d Directive,
+        definitions: &'d Definitions,
+    ) -> Vec<&'d Expr> {
         match directive {
             Directive::Rule(rule) => {
                 self.add(SymbolKind::Message, Usage::Definition, &rule.matcher.name);
@@ -107,7 +111,7 @@ impl Symbols {
                 self.add(SymbolKind::Message, Usage::Definition, &contract.name);
                 let parameters = contract.inputs.iter().flatten().chain(&contract.outputs);
                 parameters
-                    .filter_map(|parameter| parameter.default.as_ref())
+                    .flat_map(syntax::ParsedParameter::expressions)
                     .collect()
             }
             Directive::Val(val) | Directive::DefaultVal(val) => {
@@ -117,6 +121,11 @@ impl Symbols {
             Directive::Def(definition) => {
                 self.add(SymbolKind::Function, Usage::Definition, &definition.name);
                 vec![&definition.body]
+            }
+            Directive::Table(table) => {
+                self.add(SymbolKind::Function, Usage::Definition, &table.name);
+                let read = definitions.table(table).into_iter();
+                read.flat_map(syntax::DecisionTable::expressions).collect()
             }
             Directive::Use(_) => Vec::new(),
             Directive::Policy(policy) => policy.expressions().collect(),

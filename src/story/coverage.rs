@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::run::Run;
 use crate::engine::Engine;
-use crate::expr::{Code, Node};
+use crate::expr::{Code, Node, Table};
 use crate::spec::queries::NamedPattern;
 use crate::spec::{Policy, RulePattern, SpecRule, Step};
 use crate::syntax::{Each, Quantity, Span};
@@ -39,6 +39,8 @@ pub enum CoveredKind {
     Rule,
     /// Covered once it has run.
     Step,
+    /// A row of a table, covered once a call has taken its output.
+    Row,
     /// A single test, covered once it has been both true and false.
     Condition,
 }
@@ -49,6 +51,7 @@ impl Covered {
         match (self.kind, self.trues, self.falses) {
             (CoveredKind::Rule, 0, _) => Some("never fired"),
             (CoveredKind::Step, 0, _) => Some("never ran"),
+            (CoveredKind::Row, 0, _) => Some("never chosen"),
             (CoveredKind::Condition, 0, 0) => Some("never tested"),
             (CoveredKind::Condition, 0, _) => Some("never true"),
             (CoveredKind::Condition, _, 0) => Some("never false"),
@@ -92,7 +95,10 @@ impl Coverage {
             of_policy(policy, &mut found);
         }
         for body in engine.spec().program().bodies() {
-            conditions(body, false, &mut found);
+            match body.table() {
+                Some(table) => of_table(table, &mut found),
+                None => conditions(body, false, &mut found),
+            }
         }
         for (kind, span) in found {
             let total = |answer: usize| {
@@ -143,6 +149,18 @@ fn of_policy<'r>(policy: &'r Policy, found: &mut Vec<(CoveredKind, &'r Span)>) {
     }
     for each in &policy.each {
         conditions(&each.over, false, found);
+    }
+}
+
+/// Each call tests every cell. A parameter's condition is left out, since it is false only in an error.
+fn of_table<'r>(table: Table<'r>, found: &mut Vec<(CoveredKind, &'r Span)>) {
+    for heading in table.computed() {
+        conditions(heading, false, found);
+    }
+    for row in table.rows() {
+        found.push((CoveredKind::Row, row.span()));
+        conditions(row.condition, true, found);
+        conditions(row.output, false, found);
     }
 }
 

@@ -1,5 +1,7 @@
 //! Changes the rules in small ways, to find the changes that no story notices.
 
+mod cells;
+
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -8,8 +10,8 @@ use super::run::{self, Options, Run};
 use crate::engine::EngineBuilder;
 use crate::spec::in_parallel;
 use crate::syntax::{
-    ArgumentPattern, Arithmetic, Directive, Document, Each, Expr, Item, Op, ParsedAction,
-    ParsedStep, Query, Role, Span, epl,
+    ArgumentPattern, Arithmetic, DecisionTable, Directive, Document, Each, Expr, Item, Op,
+    ParsedAction, ParsedParameter, ParsedStep, Query, Role, Span, epl,
 };
 use crate::value::Value;
 
@@ -56,9 +58,17 @@ impl Mutation {
             .iter()
             .enumerate()
             .flat_map(|(file, spec)| spec.items.iter().map(move |item| (file, item)));
+        // The cells of a table are read only as the specs are compiled.
+        let Ok(unchanged) = specs.clone().build() else {
+            return;
+        };
+        let table_of = |item: &Item| match &item.directive {
+            Directive::Table(table) => unchanged.spec().definitions().table(table),
+            _ => None,
+        };
         let mutants = items
             .flat_map(|(file, item)| {
-                mutants(item)
+                mutants(item, table_of(item))
                     .into_iter()
                     .map(move |mutant| (file, item, mutant))
             })
@@ -70,10 +80,11 @@ impl Mutation {
         };
         let survived = in_parallel(&mutants, |(file, item, mutant)| {
             let mut changed = specs.clone();
-            changed.documents[*file] = Arc::new(Document::parse(
-                &mutant.span.replaced(&mutant.replacement),
-                Some(Role::Spec),
-            ));
+            let spec = &specs.documents[*file];
+            let in_cell = table_of(item).and_then(|table| cells::changed(spec, table, mutant));
+            changed.documents[*file] = Arc::new(in_cell.unwrap_or_else(|| {
+                Document::parse(&mutant.span.replaced(&mutant.replacement), Some(Role::Spec))
+            }));
             let engine = changed.build().ok()?;
             let mut reaching = stories
                 .iter()
@@ -100,7 +111,8 @@ fn reaches(run: &Run, item: &Item) -> bool {
     !matches!(item.directive, Directive::Rule(_)) || run.hits.keys().any(is_within)
 }
 
-fn mutants(item: &Item) -> Vec<Mutant> {
+/// `table` is the one that the item defines.
+fn mutants(item: &Item, table: Option<&DecisionTable>) -> Vec<Mutant> {
     let mut found = Vec::new();
     match &item.directive {
         Directive::Rule(rule) if !rule.is_mock => {
@@ -136,13 +148,12 @@ fn mutants(item: &Item) -> Vec<Mutant> {
             }
         }
         Directive::Contract(contract) => {
-            let defaults = contract
-                .inputs
-                .iter()
-                .flatten()
-                .filter_map(|input| input.default.as_ref());
-            for default in defaults {
-                of_expression(default, false, &mut found);
+            of_parameters(contract.inputs.iter().flatten(), &mut found)
+        }
+        Directive::Table(directive) => {
+            of_parameters(&directive.parameters, &mut found);
+            if let Some(table) = table {
+                cells::of_table(table, &mut found);
             }
         }
         Directive::Heading(_)
@@ -160,8 +171,23 @@ fn mutants(item: &Item) -> Vec<Mutant> {
         | Directive::Wait(_)
         | Directive::Feed(_) => {}
     }
-    found.sort_by_key(|mutant| mutant.span.range().start);
     found
+        .sort_by_cached_key(|mutant| (mutant.span.source().name().to_owned(), mutant.span.start()));
+    found
+}
+
+fn of_parameters<'p>(
+    parameters: impl IntoIterator<Item = &'p ParsedParameter>,
+    found: &mut Vec<Mutant>,
+) {
+    for parameter in parameters {
+        if let Some(default) = &parameter.default {
+            of_expression(default, false, found);
+        }
+        for condition in &parameter.conditions {
+            of_expression(condition, true, found);
+        }
+    }
 }
 
 fn of_query(query: &Query, found: &mut Vec<Mutant>) {
@@ -364,13 +390,7 @@ fn other_literal(value: &Value<'_>, text: &str) -> Option<String> {
 impl Mutant {
     /// Replaces `span`, and describes that by the text of `around`.
     fn new(span: &Span, around: &Span, replacement: String) -> Self {
-        let text = around.text();
-        let offset = around.range().start;
-        let after = format!(
-            "{}{replacement}{}",
-            &text[..span.range().start - offset],
-            &text[span.range().end - offset..]
-        );
+        let after = around.text_with(span, &replacement);
         let after = crate::Source::new("", &after);
         Mutant {
             span: span.clone(),

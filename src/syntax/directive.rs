@@ -1,6 +1,8 @@
 //! The lowered form of specs and stories.
 
-use super::{Expr, Op, Query, Span, Type, Word};
+use std::sync::Arc;
+
+use super::{Expr, Op, Query, Span, TableDirective, Type, Word};
 use crate::value::Value;
 
 /// A directive or a heading, and all of its text.
@@ -23,6 +25,7 @@ pub(crate) enum Directive {
     Policy(Box<PolicyDirective>),
     Waiver(Box<WaiverDirective>),
     Def(Definition),
+    Table(Arc<TableDirective>),
     Flow {
         name: Word,
         order: FlowOrder,
@@ -133,7 +136,15 @@ pub(crate) struct ParsedParameter {
     pub of_type: Option<Type>,
     pub is_optional: bool,
     pub default: Option<Expr>,
+    /// What a `$msg` or `$table` asks of it, as in `kg > 0`. They are not asked of an optional one that is absent.
+    pub conditions: Vec<Expr>,
     pub span: Span,
+}
+
+impl ParsedParameter {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.default.iter().chain(&self.conditions)
+    }
 }
 
 /// A `$msg` in a spec.

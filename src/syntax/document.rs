@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Diagnostics, Expr, Item, Query, Source, lower, parser};
+use super::{Diagnostics, Expr, Item, Query, Source, Span, lower, parser};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -37,7 +37,12 @@ impl Document {
 
 /// Reads a whole source as one expression.
 pub(crate) fn parse_expression(source: &Arc<Source>) -> Result<Expr, Diagnostics> {
-    lower::expression(&parser::expression(&source.whole()))
+    parse_part(&source.whole())
+}
+
+/// Reads a part of a source as one expression.
+pub(super) fn parse_part(span: &Span) -> Result<Expr, Diagnostics> {
+    lower::expression(&parser::expression(span))
 }
 
 /// Reads a whole source as one sequence pattern.

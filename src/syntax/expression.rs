@@ -1,8 +1,9 @@
 //! The lowered form of an expression: an operator and its operands, at every level.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
-use super::{Span, preorder};
+use super::{DecisionTable, Span, preorder};
 use crate::value::Value;
 
 #[derive(Clone, Debug)]
@@ -23,6 +24,10 @@ pub(crate) enum Op {
     This,
     /// A value that the host supplies by its number, such as an aggregate or a step of a pattern. No text spells it.
     Supplied(usize),
+    /// What a cell tests: a table's parameter or computed heading, by its position. No text spells it.
+    Local(usize),
+    /// The whole body of a `$table`.
+    Table(Arc<DecisionTable>),
     /// `$name`, with its `$`.
     Argument(String),
     /// `[object]`

@@ -5,13 +5,14 @@ use super::token::{arrow_at, is_name, word_at};
 use super::{Diagnostic, Span, nearest};
 
 /// Each directive, the symbol that the grammar knows it as, and what follows it.
-const DIRECTIVES: [(&str, &str, Mode); 22] = [
+const DIRECTIVES: [(&str, &str, Mode); 23] = [
     ("when", "$when", Mode::Steps),
     ("mock", "$mock", Mode::Steps),
     ("msg", "$msg", Mode::Steps),
     ("val", "$val", Mode::Expression),
     ("var", "$val", Mode::Expression),
     ("def", "$def", Mode::Expression),
+    ("table", "$table", Mode::Steps),
     ("use", "$use", Mode::Expression),
     ("policy", "$policy", Mode::Steps),
     ("waive", "$waive", Mode::Steps),

@@ -241,6 +241,9 @@ impl<'t> Lexer<'t> {
             Some(0)
         };
         let Some(skipped) = skipped else { return false };
+        if self.is_table_row(&below[skipped..]) {
+            return false;
+        }
         if self.mode() == Mode::Steps
             && !self.open.is_empty()
             && !below[skipped..].trim_start().starts_with('{')
@@ -249,6 +252,13 @@ impl<'t> Lexer<'t> {
         }
         self.at += 1 + skipped;
         true
+    }
+
+    /// Whether `lines` start with a row of the `$table` that is being read, which may be indented as its rest would be.
+    fn is_table_row(&self, lines: &str) -> bool {
+        self.open.is_empty()
+            && matches!(&self.list[..], [(_, first, _), ..] if first.is("$table"))
+            && lines.trim_start().starts_with('|')
     }
 
     fn comment_length(&self) -> Result<usize, LexError> {

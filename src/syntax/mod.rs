@@ -5,11 +5,13 @@
 //! - `parser` runs the grammar and gives a `tree`, which keeps every byte and knows nothing of meaning. It never
 //!   fails, and `advice` words its errors.
 //! - `lower` turns the tree into the forms in `expression`, `directive` and `query`, and refuses common mistakes.
+//! - `decision` reads the cells of a `$table`, which may come from another file.
 //! - `document` does all of that for the rest of the crate.
 //!
 //! `epl` has a lexer and a grammar of its own, which give the lowered forms directly.
 
 mod advice;
+mod decision;
 mod diagnostic;
 mod directive;
 mod document;
@@ -37,6 +39,10 @@ lalrpop_util::lalrpop_mod!(
     "/verdict.rs"
 );
 
+pub(crate) use decision::{
+    DecisionRow, DecisionTable, Grid, GridOrigin, GridRow, HitPolicy, InputColumn, TableDirective,
+    TableRows,
+};
 pub use diagnostic::{Diagnostic, Diagnostics, Fix, Severity};
 pub(crate) use directive::*;
 pub(crate) use document::{Document, Role, parse_expression, parse_query};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::lexer::{Lexer, Tokens};
 use super::splitter::{self, Piece};
+use super::table::Cells;
 use super::token::Token;
 use super::tree::{NodeKind, SyntaxTree, TokenKind, TreeBuilder};
 use super::{Role, Source, Span, advice, grammar, table};
@@ -44,7 +45,12 @@ fn role_of(source: &Source, pieces: &[Piece]) -> Role {
         Piece::Directive(tokens) => STORY_MARKS.iter().any(|mark| tokens.list[0].1.is(mark)),
         _ => false,
     };
-    let marks_spec = |piece: &Piece| matches!(piece, Piece::Directive(_) | Piece::Statement { .. });
+    let marks_spec = |piece: &Piece| {
+        matches!(
+            piece,
+            Piece::Directive(_) | Piece::Statement { .. } | Piece::Table { .. }
+        )
+    };
     match source
         .name()
         .rsplit_once('.')
@@ -98,14 +104,20 @@ fn add_piece(piece: Piece, role: Role, tree: &mut TreeBuilder) {
             add_text(tree, &text);
             tree.node(NodeKind::Epl, keyword.start(), text.end());
         }
-        Piece::Table {
+        Piece::Table { header, rows } => {
+            read(None, &header, tree);
+            table::read(&rows, Cells::Text, tree);
+            let end = rows.last().map_or(header.end, Span::end);
+            tree.node(NodeKind::DecisionTable, header.span.start(), end);
+        }
+        Piece::Cases {
             keyword,
             line,
             rows,
         } => {
             tree.token(TokenKind::Directive, keyword.range());
             add_text(tree, &line);
-            table::read(&rows, tree);
+            table::read(&rows, Cells::Values, tree);
             tree.node(
                 NodeKind::CasesTable,
                 line.start(),

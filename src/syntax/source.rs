@@ -56,6 +56,14 @@ impl Source {
         Arc::new(Self::unshared(name, text, path))
     }
 
+    /// Text that is read just as it is, so that places which were noted in it stay right.
+    pub(crate) fn verbatim(name: String, text: String, path: Option<PathBuf>) -> Arc<Self> {
+        Arc::new(Source {
+            text,
+            ..Self::unshared(name, "", path)
+        })
+    }
+
     fn unshared(name: String, text: &str, path: Option<PathBuf>) -> Self {
         let (text, original) = line_ends::normalise(text);
         Source {
@@ -259,6 +267,12 @@ impl Span {
         )
     }
 
+    /// The place of `text`, which is a slice of its own text, without the space at its ends.
+    pub(crate) fn part(&self, text: &str) -> Span {
+        let start = text.as_ptr().addr() - self.source.text.as_ptr().addr();
+        self.source.trimmed(start, start + text.len())
+    }
+
     /// From the start of this to the end of `last`.
     pub(crate) fn to(&self, last: &Span) -> Span {
         Span {
@@ -274,6 +288,22 @@ impl Span {
             end: next.start,
             source: self.source.clone(),
         }
+    }
+
+    pub(crate) fn contains(&self, inner: &Span) -> bool {
+        Arc::ptr_eq(&self.source, &inner.source)
+            && self.start <= inner.start
+            && inner.end <= self.end
+    }
+
+    /// Its text, with other text in place of a part of it.
+    pub(crate) fn text_with(&self, part: &Span, replacement: &str) -> String {
+        let mut text = self.text().to_owned();
+        text.replace_range(
+            part.start() - self.start()..part.end() - self.start(),
+            replacement,
+        );
+        text
     }
 
     /// The source with other text in place of this.

@@ -25,8 +25,10 @@ pub(super) enum Piece {
         name: Span,
         text: Span,
     },
+    /// A `$table` and the rows below it.
+    Table { header: Tokens, rows: Vec<Span> },
     /// A `$cases` and the rows below it.
-    Table {
+    Cases {
         keyword: Span,
         line: Span,
         rows: Vec<Span>,
@@ -52,7 +54,7 @@ struct Splitter<'t, 'b> {
     tree: &'b mut TreeBuilder,
     at: usize,
     pieces: Vec<Piece>,
-    /// A `$cases` has come since the last heading.
+    /// A `$cases` or `$table` has come since the last heading.
     is_below_table: bool,
 }
 
@@ -124,7 +126,7 @@ impl<'t> Splitter<'t, '_> {
         self.pieces.push(Piece::Broken(line));
     }
 
-    /// Whether the row that was just read is below a `$cases`, and in no other table.
+    /// Whether the row that was just read is below a directive's table, and in no other.
     fn is_stray_row(&self, above: Option<&Span>) -> bool {
         let below = self.source.text()[self.at..]
             .lines()
@@ -144,6 +146,13 @@ impl<'t> Splitter<'t, '_> {
             .trimmed(self.at, self.at + line.trim_end_matches('\n').len());
         self.at += line.len();
         Some((line.trim(), span))
+    }
+
+    /// Moves on to the start of a line.
+    fn finish_line(&mut self) {
+        if !self.source.text()[..self.at].ends_with('\n') {
+            self.next_line();
+        }
     }
 
     fn skip_fenced(&mut self, opening: &str, span: &Span) {
@@ -177,7 +186,12 @@ impl<'t> Splitter<'t, '_> {
             .is_some_and(|code| code.trim_end() == keyword)
             && keyword[1..] == *"cases"
         {
-            return self.table(keyword_span, line);
+            let rows = self.rows();
+            return self.pieces.push(Piece::Cases {
+                keyword: keyword_span,
+                line: line.clone(),
+                rows,
+            });
         }
         if known.is_some_and(|(symbol, _)| symbol == "$epl") {
             return self.statement(keyword_span, line);
@@ -187,6 +201,14 @@ impl<'t> Splitter<'t, '_> {
         self.at = tokens.end;
         self.refuse_formula_below();
         match known {
+            Some(("$table", _)) => {
+                self.finish_line();
+                let rows = self.rows();
+                self.pieces.push(Piece::Table {
+                    header: tokens,
+                    rows,
+                });
+            }
             Some(_) => self.pieces.push(Piece::Directive(tokens)),
             None => {
                 self.tree.refuse(unknown(&keyword_span));
@@ -199,9 +221,7 @@ impl<'t> Splitter<'t, '_> {
     /// A line right below a directive that starts with an operator could be the rest of it, or a bullet.
     fn refuse_formula_below(&mut self) {
         let end = self.at;
-        if !self.source.text()[..end].ends_with('\n') {
-            self.next_line();
-        }
+        self.finish_line();
         let below =
             std::iter::from_fn(|| self.next_line()).find(|(line, _)| !line.starts_with("//"));
         self.at = end;
@@ -264,7 +284,8 @@ impl<'t> Splitter<'t, '_> {
         });
     }
 
-    fn table(&mut self, keyword_span: Span, directive: &Span) {
+    /// The lines of the Markdown table that comes next.
+    fn rows(&mut self) -> Vec<Span> {
         let mut rows = Vec::new();
         let mut end = self.at;
         // Rows that follow a blank line or a comment still count, so that none is left out unseen.
@@ -285,11 +306,7 @@ impl<'t> Splitter<'t, '_> {
             end = self.at;
         }
         self.at = end;
-        self.is_below_table = true;
-        self.pieces.push(Piece::Table {
-            keyword: keyword_span,
-            line: directive.clone(),
-            rows,
-        });
+        self.is_below_table |= !rows.is_empty();
+        rows
     }
 }

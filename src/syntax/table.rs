@@ -4,13 +4,22 @@ use super::lexer::Lexer;
 use super::tree::{NodeKind, TokenKind, TreeBuilder};
 use super::{Span, parser};
 
+/// What the cells below the header hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cells {
+    /// Values, of which the quoted and bracketed ones are parsed.
+    Values,
+    /// Text, whose meaning depends on its column.
+    Text,
+}
+
 /// Adds a row for each line. The first is the header.
-pub(super) fn read(lines: &[Span], tree: &mut TreeBuilder) {
+pub(super) fn read(lines: &[Span], held: Cells, tree: &mut TreeBuilder) {
     let mut columns = None;
     for line in lines {
         let cells = split(line);
         // In a row of the wrong width, a bar has probably cut an expression in two.
-        let holds_values = columns == Some(cells.len());
+        let holds_values = held == Cells::Values && columns == Some(cells.len());
         columns.get_or_insert(cells.len());
         let mut at = line.start();
         for cell in &cells {

@@ -80,7 +80,7 @@ impl Page<'_> {
             TraceKind::Message | TraceKind::Executed => "message",
             TraceKind::Output => "output",
             TraceKind::Unmatched | TraceKind::Catch => "doubt",
-            TraceKind::Rule => "rule",
+            TraceKind::Rule | TraceKind::Row => "rule",
             TraceKind::Mock => "mock",
             TraceKind::Error => "failed",
             TraceKind::Assignment | TraceKind::Note => "value",

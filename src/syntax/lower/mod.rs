@@ -15,6 +15,7 @@ mod table;
 
 pub(super) use expression::Lowerer;
 use part::{Children, InPart, Part};
+pub(super) use table::unescape_bars;
 
 use super::tree::SyntaxTree;
 use super::{Diagnostics, Expr, Item, Query};

@@ -1,5 +1,7 @@
 //! What each kind of node is lowered to.
 
+use std::sync::Arc;
+
 use super::Lowerer;
 use super::params::{Outputs, Param, Params, Suffix};
 use super::part::{Children, InPart, Part};
@@ -13,7 +15,7 @@ use crate::syntax::token::arrow_at;
 use crate::syntax::tree::{NodeKind as Kind, SyntaxNode, SyntaxTree};
 use crate::syntax::{
     Cases, Directive, Expr, FlowOrder, Item, MessageCall, Op, ParsedMatcher, ParsedSubject,
-    Quantity, RuleDirective, Span, Word,
+    Quantity, RuleDirective, Span, TableDirective, Word,
 };
 use crate::value::Value;
 
@@ -198,9 +200,17 @@ impl Lowerer {
                 self.expectation(children.many(), children.one(), children.optional()),
                 span,
             ),
+            Kind::TableHeader => Box::new(self.table_header(children, span)).into(),
+            Kind::DecisionTable => match children.optional::<Box<TableDirective>>() {
+                Some(table) => {
+                    let table = self.decision_table(*table, children.many());
+                    item(Directive::Table(Arc::new(table)), span)
+                }
+                None => Part::Broken,
+            },
             Kind::CasesTable => {
                 let line = children.one();
-                item(Directive::Cases(self.table(&line, children.many())), line)
+                item(Directive::Cases(self.cases(&line, children.many())), line)
             }
             Kind::Pattern => item(
                 Directive::Sequence {

@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 
+use indexmap::IndexMap;
+
 use super::Lowerer;
 use crate::syntax::{
     Argument, ArgumentPattern, ContractDirective, Definition, Diagnostic, Directive, Expr, Form,
@@ -21,7 +23,7 @@ pub(super) struct Param {
     pub span: Span,
 }
 
-/// The list after the `:` of a `$msg`.
+/// The list after the `:` of a `$msg` or `$table`.
 pub(super) struct Outputs(pub Params);
 
 pub(super) enum Suffix {
@@ -164,7 +166,7 @@ impl Lowerer {
         inputs: Option<Params>,
         outputs: Option<Outputs>,
     ) -> Directive {
-        let inputs = inputs.map(|params| self.parameters(params));
+        let inputs = inputs.map(|params| self.inputs(params));
         Directive::Contract(ContractDirective {
             name,
             inputs,
@@ -172,7 +174,80 @@ impl Lowerer {
         })
     }
 
-    fn parameters(&mut self, params: Params) -> Vec<ParsedParameter> {
+    /// The parameters of a `$msg` or `$table`. A condition is about its first name, and declares it if nothing else does.
+    pub(super) fn inputs(&mut self, params: Params) -> Vec<ParsedParameter> {
+        let mut names = Vec::new();
+        let mut declarations = Vec::new();
+        let mut conditions = Vec::new();
+        for param in params.items {
+            if let Some(name) = param.name() {
+                names.push(name);
+                declarations.push(param);
+                continue;
+            }
+            let condition = self.plain(param);
+            if let Some(name) = self.subject(&condition) {
+                conditions.push((name.text.clone(), condition));
+                names.push(name);
+            }
+        }
+        let declared = self.parameters(Params {
+            items: declarations,
+            span: params.span,
+        });
+        let mut inputs = IndexMap::new();
+        for name in names {
+            inputs
+                .entry(name.text.clone())
+                .or_insert_with(|| ParsedParameter {
+                    of_type: None,
+                    is_optional: false,
+                    default: None,
+                    conditions: Vec::new(),
+                    span: name.span.clone(),
+                    name,
+                });
+        }
+        for parameter in declared {
+            inputs.insert(parameter.name.text.clone(), parameter);
+        }
+        for (name, condition) in conditions {
+            inputs[&name].conditions.push(condition);
+        }
+        inputs.into_values().collect()
+    }
+
+    /// The name that a condition among the parameters is about.
+    fn subject(&mut self, condition: &Expr) -> Option<Word> {
+        let is_condition = matches!(
+            condition.op,
+            Op::Test(_)
+                | Op::Is { .. }
+                | Op::And
+                | Op::Or
+                | Op::Xor
+                | Op::Not
+                | Op::Call { .. }
+                | Op::Each(_)
+                | Op::If
+        );
+        let first = condition.descendants().find_map(|part| {
+            Some(Word {
+                text: part.name()?.into(),
+                span: part.span.clone(),
+            })
+        });
+        if is_condition && first.is_some() {
+            return first;
+        }
+        if !matches!(condition.op, Op::Invalid) {
+            let mistake = Diagnostic::new(&condition.span, "expected a parameter");
+            self.refuse(mistake.help("write `x`, `x?`, `x: Number`, `x ?= 1` or `x > 0`"));
+        }
+        None
+    }
+
+    pub(super) fn parameters(&mut self, params: Params) -> Vec<ParsedParameter> {
         let mut parameters = Vec::new();
         for param in params.items {
             match param.name() {
@@ -318,6 +393,7 @@ fn parameter(name: Word, param: Param) -> ParsedParameter {
         of_type: param.of_type,
         is_optional,
         default,
+        conditions: Vec::new(),
         span: param.span,
     }
 }

@@ -11,7 +11,7 @@ use super::steps::{Modifier, WrittenArrow, WrittenBlock, WrittenGuard, WrittenSt
 use super::table::{WrittenCell, WrittenRow};
 use crate::syntax::{
     Component, Expr, FlowOrder, Item, MessageCall, ParsedMatcher, ParsedSubject, Quantity, Query,
-    Span, Type, Within, Word,
+    Span, TableDirective, Type, Within, Word,
 };
 use crate::value::Value;
 
@@ -71,6 +71,7 @@ parts! {
     Flow(FlowOrder),
     Modifier((Modifier, Span)),
     ParsedSubject(ParsedSubject),
+    TableHeader(Box<TableDirective>),
     Cell(WrittenCell),
     ParsedRow(WrittenRow),
     Quantity(Quantity),

@@ -128,6 +128,10 @@ pub(crate) enum NodeKind {
     Feed,
     /// `modifier* (Conditions | Messages) Guard?`
     Expect,
+    /// `(TableHeader | Error) Row*`
+    DecisionTable,
+    /// `Names? Name Params Outputs? (Literal | Template)?`
+    TableHeader,
     /// `Text Row*`, where the text is the line of `$cases`.
     CasesTable,
     /// `MessageName Query`
@@ -174,7 +178,7 @@ pub(crate) enum NodeKind {
     Messages,
     /// `Cell*`
     Row,
-    /// `(expression | Error)?`. Only a cell in quotes, brackets or braces has a child.
+    /// `(expression | Error)?`. Only a cell of `$cases` in quotes, brackets or braces has a child.
     Cell,
 
     // Sequence patterns.

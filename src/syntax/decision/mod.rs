@@ -1,0 +1,233 @@
+//! Reads the cells of a `$table` as expressions.
+//!
+//! A table's text is a `Grid`, whether it stands below the directive or in a file. `columns` says what each column is
+//! for. `input` turns a cell into a condition, and `output` into a value. `notation` holds what both know about the
+//! ways in which people and spreadsheets write numbers, and refuses what could be read in two ways.
+
+mod columns;
+mod input;
+mod items;
+mod notation;
+mod output;
+
+use std::sync::Arc;
+
+use super::{Diagnostic, Diagnostics, Expr, Op, ParsedParameter, Span, Word};
+use columns::Purpose;
+use notation::Notation;
+
+/// One wrong habit may spoil every row, so reading stops after this many mistakes.
+const MOST_MISTAKES: usize = 20;
+
+/// A `$table`, whose cells are still text.
+#[derive(Clone, Debug)]
+pub(crate) struct TableDirective {
+    pub name: Word,
+    pub policy: HitPolicy,
+    pub parameters: Vec<ParsedParameter>,
+    pub outputs: Vec<ParsedParameter>,
+    pub rows: TableRows,
+    /// All before the rows.
+    pub header: Span,
+}
+
+/// What a table gives where several rows hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HitPolicy {
+    Unique,
+    Any,
+    First,
+    Collect,
+}
+
+impl HitPolicy {
+    pub const TAGS: [(&str, HitPolicy); 4] = [
+        ("unique", HitPolicy::Unique),
+        ("any", HitPolicy::Any),
+        ("first", HitPolicy::First),
+        ("collect", HitPolicy::Collect),
+    ];
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum TableRows {
+    Given(Arc<Grid>),
+    /// The name of a file beside the spec.
+    File(Word),
+}
+
+/// The text of a table. Each row has a cell for each heading.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Grid {
+    pub headings: Vec<Span>,
+    pub rows: Vec<GridRow>,
+    pub origin: GridOrigin,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct GridRow {
+    pub cells: Vec<Span>,
+    pub span: Span,
+}
+
+/// Where a grid was written, as far as that changes how its cells are read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum GridOrigin {
+    /// A bar in a cell is written `\|`.
+    #[default]
+    Markdown,
+    /// A spreadsheet puts `;` between cells where a comma marks decimals.
+    SemicolonFile,
+    OtherFile,
+}
+
+/// A table whose cells have been read.
+#[derive(Debug)]
+pub(crate) struct DecisionTable {
+    pub directive: Arc<TableDirective>,
+    pub grid: Arc<Grid>,
+    pub inputs: Vec<InputColumn>,
+    /// The headings that are expressions. Their values are the locals after the parameters.
+    pub computed: Vec<Expr>,
+    pub rows: Vec<DecisionRow>,
+}
+
+/// A column of conditions.
+#[derive(Clone, Debug)]
+pub(crate) struct InputColumn {
+    /// The local that its cells test.
+    pub local: usize,
+    pub heading: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct DecisionRow {
+    /// One for each input cell that is not `-`, from left to right.
+    pub conditions: Vec<Expr>,
+    /// One for each output, in the order in which they are declared.
+    pub outputs: Vec<Expr>,
+    pub span: Span,
+}
+
+impl DecisionTable {
+    /// Gives the rows that could be read, and the mistakes of the others.
+    pub fn read(directive: Arc<TableDirective>, grid: Arc<Grid>) -> (Self, Diagnostics) {
+        let mut table = DecisionTable::empty(directive);
+        // Lowering has refused a table that lacks either.
+        if grid.headings.is_empty() || table.directive.outputs.is_empty() {
+            return (table, Diagnostics::default());
+        }
+        let mistakes = match columns::purposes(&mut table, &grid) {
+            Ok(purposes) => table.read_rows(&grid, &purposes),
+            Err(mistakes) => mistakes,
+        };
+        table.grid = grid;
+        let coded = |mistake: Diagnostic| mistake.or_code("invalid-table");
+        (table, mistakes.into_iter().map(coded).collect())
+    }
+
+    /// Stands in for a table that cannot be read, so that its calls are not mistakes too.
+    pub fn empty(directive: Arc<TableDirective>) -> Self {
+        DecisionTable {
+            directive,
+            grid: Arc::default(),
+            inputs: Vec::new(),
+            computed: Vec::new(),
+            rows: Vec::new(),
+        }
+    }
+
+    fn read_rows(&mut self, grid: &Grid, purposes: &[Purpose]) -> Diagnostics {
+        let read_cells = grid
+            .rows
+            .iter()
+            .flat_map(|row| row.cells.iter().zip(purposes))
+            .filter(|(_, purpose)| !matches!(purpose, Purpose::Note));
+        let notation = Notation::new(grid.origin, read_cells.map(|(cell, _)| cell.text()));
+        let mut mistakes = Diagnostics::default();
+        for row in &grid.rows {
+            let read = self.read_row(row, purposes, notation, &mut mistakes);
+            self.rows.extend(read);
+            if mistakes.len() >= MOST_MISTAKES {
+                break;
+            }
+        }
+        if self.rows.is_empty() && mistakes.is_empty() {
+            let mistake = Diagnostic::new(&self.directive.header, "this table has no rows");
+            mistakes.push(mistake.help("put them below its header"));
+        }
+        mistakes
+    }
+
+    /// Gives none for a row with a mistake, and for one that has only a note.
+    fn read_row(
+        &self,
+        row: &GridRow,
+        purposes: &[Purpose],
+        notation: Notation,
+        mistakes: &mut Diagnostics,
+    ) -> Option<DecisionRow> {
+        let cells = || row.cells.iter().zip(purposes);
+        if cells().all(|(cell, purpose)| cell.text().is_empty() || matches!(purpose, Purpose::Note))
+        {
+            return None;
+        }
+        let earlier = mistakes.len();
+        let mut conditions = Vec::new();
+        let mut outputs = vec![None; self.directive.outputs.len()];
+        for (cell, purpose) in cells() {
+            let cell = without_backquotes(cell);
+            let read = match *purpose {
+                Purpose::Note => Ok(()),
+                Purpose::Input(position) => input::read(&cell, &self.inputs[position], notation)
+                    .map(|condition| conditions.extend(condition)),
+                Purpose::Output(position) => {
+                    output::read(&cell, &self.directive, position, notation)
+                        .map(|value| outputs[position] = Some(value))
+                }
+            };
+            mistakes.extend(read.err());
+        }
+        if mistakes.len() > earlier {
+            return None;
+        }
+        Some(DecisionRow {
+            conditions,
+            outputs: outputs.into_iter().flatten().collect(),
+            span: row.span.clone(),
+        })
+    }
+
+    /// The expressions of its parameters, headings and cells.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let of_parameters = self
+            .directive
+            .parameters
+            .iter()
+            .flat_map(ParsedParameter::expressions);
+        let of_rows = self
+            .rows
+            .iter()
+            .flat_map(|row| row.conditions.iter().chain(&row.outputs));
+        of_parameters.chain(&self.computed).chain(of_rows)
+    }
+}
+
+impl InputColumn {
+    /// What its cells test.
+    fn subject(&self) -> Expr {
+        Expr::new(Op::Local(self.local), Vec::new(), self.heading.clone())
+    }
+}
+
+/// Markdown shows a cell in backquotes as code, and they are no part of it.
+fn without_backquotes(cell: &Span) -> Span {
+    let inside = cell
+        .text()
+        .strip_prefix('`')
+        .and_then(|rest| rest.strip_suffix('`'));
+    match inside {
+        Some(inside) if !inside.contains('`') => cell.part(inside),
+        _ => cell.clone(),
+    }
+}
