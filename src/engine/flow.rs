@@ -177,14 +177,31 @@ impl<'a> Flow<'a> {
 
     pub(super) fn note(&mut self, span: Option<&'a Span>, event: impl FnOnce() -> TraceEvent<'a>) {
         if self.journal.is_traced {
-            let event = event();
-            budget::hold(size_of::<Entry>() + event.text_bytes());
-            self.journal.entries.push(Entry {
-                depth: self.indent,
-                span,
-                event,
-            });
+            self.note_rows();
+            self.add_entry(span, event());
         }
+    }
+
+    /// Notes the rows that tables have chosen since the last entry. Those of a story's own lines belong to no send.
+    #[inline]
+    fn note_rows(&mut self) {
+        let Some(rows) = self.journal.probe.rows.as_mut().map(std::mem::take) else {
+            return;
+        };
+        if self.indent > 0 {
+            for (call, row) in rows {
+                self.add_entry(Some(&row.span), TraceEvent::ChoseRow { call });
+            }
+        }
+    }
+
+    fn add_entry(&mut self, span: Option<&'a Span>, event: TraceEvent<'a>) {
+        budget::hold(size_of::<Entry>() + event.text_bytes());
+        self.journal.entries.push(Entry {
+            depth: self.indent,
+            span,
+            event,
+        });
     }
 
     /// Puts an error into the trace where it was raised, and not again as it unwinds.
@@ -253,6 +270,7 @@ impl<'a> Flow<'a> {
             outcome = self.assign_result(name, span).map(|()| None);
         }
         let outcome = outcome.map_err(|error| self.raised(error, span));
+        self.note_rows();
         self.depth -= 1;
         self.indent -= 1;
         outcome

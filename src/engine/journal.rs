@@ -64,6 +64,10 @@ pub(crate) enum TraceEvent<'a> {
         is_to_story: bool,
         doubt: Option<Gap<'a>>,
     },
+    /// A call of a table has taken the output of the row that is the entry's span.
+    ChoseRow {
+        call: &'a Node,
+    },
     /// Branches that run at once, each below it.
     Branched,
     Noted(String),
@@ -92,6 +96,11 @@ pub(crate) enum Disposition {
 }
 
 impl<'a> Journal<'a> {
+    pub fn start_trace(&mut self) {
+        self.is_traced = true;
+        self.probe.rows = Some(Vec::new());
+    }
+
     /// An empty journal that notes what this one does.
     pub fn like(&self) -> Self {
         Journal {

@@ -386,7 +386,12 @@ impl Parameter {
 }
 
 pub(super) fn limit(fault: Gap<'_>) -> RuleError {
-    RuleError::of(RuleErrorKind::Limit, fault.diagnostic(None))
+    let kind = if fault.is_of_table() {
+        RuleErrorKind::Thrown
+    } else {
+        RuleErrorKind::Limit
+    };
+    RuleError::of(kind, fault.diagnostic(None))
 }
 
 /// What a gap says that a parameter of this type needed.

@@ -5,6 +5,9 @@ use foldhash::HashMap;
 use crate::expr::{Gap, GapKind, Node, Observer};
 use crate::syntax::Span;
 
+/// A loop may call a table without end, so a trace shows no more rows than this for one step.
+const MOST_ROWS: usize = 100;
+
 /// How often each rule, step and condition was false and true.
 pub(crate) type Hits<'a> = HashMap<&'a Span, [u64; 2]>;
 
@@ -12,6 +15,10 @@ pub(crate) type Hits<'a> = HashMap<&'a Span, [u64; 2]>;
 #[derive(Clone, Default)]
 pub(crate) struct Probe<'a> {
     pub hits: Option<Hits<'a>>,
+    /// The hits are for coverage, and not only to make a flow try every rule.
+    pub is_for_coverage: bool,
+    /// Each call of a table and the row that it chose, until they are put into the trace.
+    pub rows: Option<Vec<(&'a Node, &'a Node)>>,
     /// The wrong types that tests met, for a stream to count.
     pub doubts: Option<Vec<Gap<'a>>>,
     /// The paths that conditions, guards and steps looked up.
@@ -103,6 +110,8 @@ impl<'a> Probe<'a> {
     pub fn like(&self) -> Self {
         Probe {
             hits: self.hits.as_ref().map(|_| Hits::default()),
+            is_for_coverage: self.is_for_coverage,
+            rows: self.rows.as_ref().map(|_| Vec::new()),
             doubts: self.doubts.as_ref().map(|_| Vec::new()),
             lookups: self.lookups.as_ref().map(|lookups| Lookups {
                 all: Vec::new(),
@@ -128,6 +137,9 @@ impl<'a> Probe<'a> {
         for gap in other.doubts.into_iter().flatten() {
             self.doubted(gap);
         }
+        for (call, row) in other.rows.into_iter().flatten() {
+            self.chose(call, row);
+        }
         if let Some(lookups) = other.lookups {
             lookups.report_to(self);
         }
@@ -143,6 +155,20 @@ impl<'a> Observer<'a> for Probe<'a> {
     #[inline]
     fn answered(&mut self, node: &'a Node, holds: bool) {
         self.hit(&node.span, holds);
+    }
+
+    #[inline]
+    fn counts_answers(&self) -> bool {
+        self.is_for_coverage
+    }
+
+    #[inline]
+    fn chose(&mut self, call: &'a Node, row: &'a Node) {
+        if let Some(rows) = &mut self.rows
+            && rows.len() < MOST_ROWS
+        {
+            rows.push((call, row));
+        }
     }
 
     #[inline]

@@ -177,7 +177,9 @@ impl Engine {
         if let Some(query) = options.query {
             flow.set_query(query);
         }
-        flow.journal.is_traced = options.tracing != Tracing::Off || options.is_strict;
+        if options.tracing != Tracing::Off || options.is_strict {
+            flow.journal.start_trace();
+        }
         if options.watching != Watching::Nothing {
             flow.journal.probe.doubts = Some(Vec::new());
             flow.journal.probe.lookups =

@@ -30,7 +30,7 @@ impl<'a> Flow<'a> {
                 uuids: 0,
             },
         );
-        flow.journal.is_traced = true;
+        flow.journal.start_trace();
         flow.overrides = Overrides {
             has_mocks: true,
             of_story: own_rules,
@@ -41,6 +41,7 @@ impl<'a> Flow<'a> {
     /// Counts from now on how often each rule, step and condition is false and true.
     pub fn count_hits(&mut self) {
         self.journal.probe.hits = Some(Hits::default());
+        self.journal.probe.is_for_coverage = true;
     }
 
     #[expect(

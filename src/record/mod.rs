@@ -9,6 +9,7 @@ mod diff;
 mod diff_inputs;
 mod doubts;
 mod folder;
+pub(crate) mod grid;
 mod groups;
 pub(crate) mod kept;
 mod path;

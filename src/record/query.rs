@@ -330,6 +330,11 @@ pub(crate) fn is_worth_searching(records: u64) -> bool {
 }
 
 #[cold]
+/// A limit ends the input, and a table's failure only makes the record bad.
 fn past_limit(gap: Gap<'_>) -> JobError {
-    JobError::End(gap.to_string())
+    if gap.is_of_table() {
+        JobError::Bad(gap.to_string())
+    } else {
+        JobError::End(gap.to_string())
+    }
 }

@@ -37,6 +37,7 @@ impl Default for Scope {
             definitions: Definitions {
                 loader: Some(Loader {
                     read: load,
+                    read_grid: super::grid::read_grid,
                     allowed: Vec::new(),
                 }),
                 ..Definitions::default()

@@ -32,10 +32,13 @@ pub(super) fn coverage_counts(coverage: &Coverage) -> String {
     let kinds = [
         (CoveredKind::Rule, "rules"),
         (CoveredKind::Step, "steps"),
+        (CoveredKind::Row, "rows"),
         (CoveredKind::Condition, "conditions"),
     ];
     let counts = kinds.map(|(kind, name)| (coverage.count(kind), name));
     counts
+        .into_iter()
+        .filter(|((_, all), name)| *all > 0 || *name != "rows")
         .map(|((covered, all), name)| format!("{covered} of {all} {name}"))
         .join(", ")
 }

@@ -171,7 +171,10 @@ fn lower<'i>(
                 }
             }
             // These are compiled with the definitions, the queries and the policies.
-            Directive::Val(_) | Directive::DefaultVal(_) | Directive::Def(_) => {}
+            Directive::Val(_)
+            | Directive::DefaultVal(_)
+            | Directive::Def(_)
+            | Directive::Table(_) => {}
             Directive::Sequence { .. } | Directive::Epl { .. } | Directive::Events(_) => {}
             Directive::Policy(_) | Directive::Waiver(_) => {}
             Directive::Heading(_) | Directive::Use(_) => {}

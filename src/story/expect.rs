@@ -45,6 +45,10 @@ impl<'a> Observer<'a> for AbsenceObserver<'_, 'a> {
         self.probe.answered(node, holds);
     }
 
+    fn counts_answers(&self) -> bool {
+        self.probe.counts_answers()
+    }
+
     fn missed(&mut self, _node: &'a Node, _near: impl FnOnce() -> Option<String>) {
         self.has_missed = true;
     }

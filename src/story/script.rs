@@ -114,8 +114,10 @@ impl Script {
         let mut mistakes = document.mistakes.clone();
         let mut definitions = std::borrow::Cow::Borrowed(engine.spec().definitions());
         for item in &document.items {
-            if let Directive::Def(definition) = &item.directive {
-                mistakes.extend(definitions.to_mut().define(definition).err());
+            match &item.directive {
+                Directive::Def(own) => mistakes.extend(definitions.to_mut().define(own).err()),
+                Directive::Table(own) => mistakes.extend(definitions.to_mut().define_table(own)),
+                _ => {}
             }
         }
         let mut writer = Writer {
@@ -239,7 +241,7 @@ impl Writer<'_> {
                     self.has_sent_since_heading = false;
                     Act::Heading(printable(title).into())
                 }
-                Directive::Def(_) | Directive::Use(_) => continue,
+                Directive::Def(_) | Directive::Table(_) | Directive::Use(_) => continue,
                 Directive::Rule(rule) => {
                     self.rules.push(self.lowering.rule(rule));
                     Act::Mock(self.rules.len() - 1)
