@@ -138,6 +138,16 @@ impl RowIndex {
         rows
     }
 
+    /// How many branches `offer` looks at: the root, and both children of each parent that holds the point.
+    #[cfg(test)]
+    pub fn count_visits(&self, places: &[Extent]) -> usize {
+        let is_entered = |&position: &usize| {
+            self.branches[position].end as usize > position + 1
+                && self.gaps(position, places).all(|gap| gap == 0)
+        };
+        1 + 2 * (0..self.branches.len()).filter(is_entered).count()
+    }
+
     /// The first row that may hold.
     pub fn first(&self, places: &[Extent]) -> Option<u32> {
         self.nearest_within(0, places)
