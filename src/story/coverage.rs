@@ -1,5 +1,6 @@
 //! Which rules and steps ran, and which conditions were seen both true and false.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::run::Run;
@@ -32,7 +33,7 @@ pub struct Covered {
 }
 
 /// What a [`Covered`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CoveredKind {
     /// Covered once it has fired.
@@ -100,19 +101,31 @@ impl Coverage {
                 None => conditions(body, false, &mut found),
             }
         }
+        // Other stories may have loaded some of the same specs.
+        let earlier: HashMap<_, usize> = (self.items.iter().zip(0..))
+            .map(|(item, position)| ((item.kind, item.span.identity()), position))
+            .collect();
         for (kind, span) in found {
-            let total = |answer: usize| {
+            let total = |answer: usize| -> u64 {
                 runs.iter()
                     .filter_map(|run| run.hits.get(span))
                     .map(|counts| counts[answer])
                     .sum()
             };
-            self.items.push(Covered {
-                kind,
-                span: span.clone(),
-                falses: total(0),
-                trues: total(1),
-            });
+            let position = earlier
+                .get(&(kind, span.identity()))
+                .copied()
+                .unwrap_or_else(|| {
+                    self.items.push(Covered {
+                        kind,
+                        span: span.clone(),
+                        falses: 0,
+                        trues: 0,
+                    });
+                    self.items.len() - 1
+                });
+            self.items[position].falses += total(0);
+            self.items[position].trues += total(1);
         }
         self.items.sort_by(|a, b| {
             (a.span.source().name(), a.span.range().start)

@@ -4,6 +4,7 @@ mod cells;
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::run::{self, Options, Run};
@@ -11,7 +12,7 @@ use crate::engine::EngineBuilder;
 use crate::spec::in_parallel;
 use crate::syntax::{
     ArgumentPattern, Arithmetic, DecisionTable, Directive, Document, Each, Expr, Item, Op,
-    ParsedAction, ParsedParameter, ParsedStep, Query, Role, Span, epl,
+    ParsedAction, ParsedParameter, ParsedStep, Query, Role, Span, SpanIdentity, epl,
 };
 use crate::value::Value;
 
@@ -23,6 +24,8 @@ pub struct Mutation {
     pub tried: usize,
     /// Those that every story still passed with, by file and place.
     pub survivors: Vec<Mutant>,
+    /// Whether each change survives so far, since other stories may load the same spec.
+    outcomes: HashMap<MutantId, bool>,
 }
 
 /// One small change to a spec.
@@ -34,6 +37,14 @@ pub struct Mutant {
     /// The change in words, safe to print: "`n > 5` to `n >= 5`".
     pub change: String,
     replacement: String,
+}
+
+type MutantId = (SpanIdentity, String);
+
+impl Mutant {
+    fn id(&self) -> MutantId {
+        (self.span.identity(), self.replacement.clone())
+    }
 }
 
 /// Each operator, and what it is changed to.
@@ -72,6 +83,7 @@ impl Mutation {
                     .into_iter()
                     .map(move |mutant| (file, item, mutant))
             })
+            .filter(|(.., mutant)| self.outcomes.get(&mutant.id()) != Some(&false))
             .collect_vec();
         let options = Options {
             stops_at_failure: true,
@@ -92,13 +104,16 @@ impl Mutation {
                 .filter(|(_, run)| reaches(run, item));
             Some(reaching.all(|(story, _)| run::run(&engine, story, &options).result.is_passed()))
         });
-        self.tried += survived.iter().flatten().count();
-        let survivors = mutants
-            .into_iter()
-            .zip(survived)
-            .filter(|(_, survived)| *survived == Some(true));
-        self.survivors
-            .extend(survivors.map(|((.., mutant), _)| mutant));
+        for ((.., mutant), has_survived) in mutants.into_iter().zip(survived) {
+            let Some(has_survived) = has_survived else {
+                continue;
+            };
+            if self.outcomes.insert(mutant.id(), has_survived).is_none() {
+                self.tried += 1;
+                self.survivors.push(mutant);
+            }
+        }
+        self.survivors.retain(|mutant| self.outcomes[&mutant.id()]);
     }
 }
 

@@ -49,6 +49,7 @@ pub(crate) use document::{Document, Role, parse_expression, parse_query};
 pub(crate) use expression::*;
 pub(crate) use preorder::preorder;
 pub(crate) use query::{Component, Quantity, Query, Strategy, Within};
+pub(crate) use source::SpanIdentity;
 pub use source::{Source, Span};
 pub(crate) use spelling::{nearest, spell_path};
 pub(crate) use token::{is_name, is_operator, word_characters};

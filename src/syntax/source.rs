@@ -198,7 +198,15 @@ pub struct Span {
     end: u32,
 }
 
+/// A source's name and a range in it.
+pub(crate) type SpanIdentity = (String, Range<usize>);
+
 impl Span {
+    /// What is the same for this place each time that its file is read.
+    pub(crate) fn identity(&self) -> SpanIdentity {
+        (self.source.name.clone(), self.range())
+    }
+
     /// The source that this is part of.
     pub fn source(&self) -> &Arc<Source> {
         &self.source
