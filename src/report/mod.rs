@@ -13,6 +13,7 @@
 //! ```
 
 mod cases;
+mod check;
 mod findings;
 mod github;
 mod html;
@@ -29,6 +30,7 @@ use std::io::{self, Write};
 
 use crate::engine::Secrets;
 use crate::story::{Coverage, Mutant, Results};
+pub use check::{CheckFormat, write_check};
 pub use findings::{AuditFormat, write_audit};
 pub(crate) use json::{JsonLine, line as json_line};
 pub use tree::write_tree;

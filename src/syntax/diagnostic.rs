@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Span;
 use super::spelling::can_replace;
-use crate::value::printable;
+use crate::value::{Value, printable};
 
 /// Whether a diagnostic stops the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -36,6 +36,9 @@ pub struct Diagnostic {
     pub help: Option<String>,
     /// Edits that an editor may offer. Each one alone mends the mistake.
     pub fixes: Vec<Fix>,
+    /// An object of arguments that shows the mistake. It has been run through the rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub example: Option<Box<Value<'static>>>,
     /// The help names a near spelling.
     #[serde(skip)]
     pub(crate) has_suggestion: bool,
@@ -80,6 +83,7 @@ impl Diagnostic {
             span: None,
             help: None,
             fixes: Vec::new(),
+            example: None,
             has_suggestion: false,
         }
     }
@@ -96,6 +100,14 @@ impl Diagnostic {
     /// With a code, which is a few words in lower case that are joined by dashes.
     pub fn with_code(self, code: &'static str) -> Self {
         Diagnostic { code, ..self }
+    }
+
+    /// With the arguments that show it.
+    pub fn with_example(self, arguments: Value<'static>) -> Self {
+        Diagnostic {
+            example: Some(Box::new(arguments)),
+            ..self
+        }
     }
 
     /// With this code, unless it has one already.
@@ -179,6 +191,10 @@ impl Diagnostic {
                     .path(printable(span.source().name()))
                     .annotation(underline),
             );
+        }
+        if let Some(example) = &self.example {
+            let example = printable(&example.to_string()).into_owned();
+            group = group.element(Level::NOTE.with_name("example").message(example));
         }
         if let Some(help) = &self.help {
             group = group.element(Level::HELP.message(printable(help)));
