@@ -17,6 +17,9 @@ use crate::spec::{Spec, Step};
 use crate::syntax::{Diagnostic, nearest};
 use rules::{hidden, impossible, impossible_within};
 
+/// The code of a finding that says what could not be proved, and why. It fails only a strict check.
+pub(crate) const UNKNOWN: &str = "unknown";
+
 /// The findings that need only the specs.
 pub(crate) fn in_specs(spec: &Spec) -> Vec<Diagnostic> {
     let mut found = spec.warnings().to_vec();
@@ -60,6 +63,7 @@ pub(crate) fn in_specs(spec: &Spec) -> Vec<Diagnostic> {
             .filter(|word| !produced.contains(&&word.text));
         found.extend(unproduced.map(|word| {
             Diagnostic::new(&word.span, format!("no rule for `{name}` sends this"))
+                .with_code("never-sent")
                 .suggest(nearest(&word.text, &produced))
         }));
     }

@@ -55,7 +55,8 @@ pub(super) fn impossible(terms: &[&Node]) -> Option<Diagnostic> {
         .iter()
         .map(|constraint| format!("`{}`", constraint.node.span.brief()))
         .join(" and ");
-    Some(Diagnostic::new(&span, "this can never hold").help(format!("no value has {tests}")))
+    let finding = Diagnostic::new(&span, "this can never hold").with_code("impossible");
+    Some(finding.help(format!("no value has {tests}")))
 }
 
 /// A rule is hidden where an earlier exclusive one matches whatever it does.
@@ -90,7 +91,8 @@ pub(super) fn hidden(rule: &SpecRule, earlier: &[&SpecRule]) -> Option<Diagnosti
     if contradiction(&own_constraints).is_some() {
         return None;
     }
-    let finding = Diagnostic::new(&rule.header, "this rule can never fire");
+    let finding =
+        Diagnostic::new(&rule.header, "this rule can never fire").with_code("unreachable");
     Some(finding.help(format!(
         "the exclusive rule at {} matches whatever this does",
         hiding.header
@@ -140,6 +142,7 @@ pub(crate) fn breaches(spec: &Spec, sending: &Sending) -> Vec<Diagnostic> {
                 format!("{} takes `{name}`, which is not given", sending.name),
             ),
         };
+        let mistake = mistake.with_code("breach");
         let declared = format!("it is declared at {}", input.span);
         Some(mistake.help(near.map_or(declared.clone(), |near| {
             format!("{declared}; is `{near}` a slip for it?")

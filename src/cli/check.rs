@@ -1,16 +1,18 @@
 //! `verdict check`
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use super::context_args::ContextArgs;
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
+use crate::report::{CheckFormat, write_check};
 use crate::story::{Suite, check_with};
 
 const EXAMPLES: &str = "\
 Examples:
   verdict check
   verdict check specs/alerts.spec --sample events.ndjson
+  verdict check --strict --format github
 
 Exit status: 0 if nothing was found, 1 for findings, 2 if a file did not load.";
 
@@ -29,8 +31,23 @@ pub struct CheckArgs {
     #[arg(long, value_name = "DATA")]
     sample: Option<PathBuf>,
 
+    /// Also fail where a question could be neither proved nor shown by an example
+    #[arg(long)]
+    strict: bool,
+
+    /// What to print
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    format: Format,
+
     #[command(flatten)]
     context: ContextArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Github,
 }
 
 pub fn run(mut args: CheckArgs, console: &Console) -> Result<ExitStatus, CommandError> {
@@ -54,21 +71,24 @@ pub fn run(mut args: CheckArgs, console: &Console) -> Result<ExitStatus, Command
         ..Suite::default()
     };
     let findings = check_with(&suite, &args.paths, args.sample.as_deref());
-    for diagnostic in findings.warnings.iter().chain(findings.mistakes.iter()) {
-        console.show(diagnostic);
+    if args.format == Format::Text {
+        for diagnostic in findings.all() {
+            console.show(diagnostic);
+        }
     }
-    let count =
-        |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
-    let errors = count(findings.mistakes.len(), "error");
-    let warnings = count(findings.warnings.len(), "warning");
-    allow_closed_pipe(writeln!(
-        io::stdout(),
-        "{}: {errors}, {warnings}",
-        count(findings.files, "file")
-    ))?;
-    Ok(if findings.mistakes.is_empty() {
-        findings.warnings.is_empty().into()
-    } else {
-        ExitStatus::Error
-    })
+    let mut out = BufWriter::new(io::stdout().lock());
+    let written = match args.format {
+        Format::Text => writeln!(out, "{}", findings.summary()),
+        Format::Json => write_check(&findings, CheckFormat::Json, &mut out),
+        Format::Github => write_check(&findings, CheckFormat::Github, &mut out),
+    };
+    allow_closed_pipe(written.and_then(|()| out.flush()))?;
+    if args.format == Format::Json {
+        console.say(findings.summary());
+    }
+    if !findings.mistakes.is_empty() {
+        return Ok(ExitStatus::Error);
+    }
+    let is_proved_enough = findings.unproved.is_empty() || !args.strict;
+    Ok((findings.warnings.is_empty() && is_proved_enough).into())
 }

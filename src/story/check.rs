@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::script::{Act, Expectation, Line, Script, Subject};
 use super::{Suite, lints};
-use crate::analysis::{breaches, in_rule, in_specs, sample};
+use crate::analysis::{UNKNOWN, breaches, in_rule, in_specs, sample};
 use crate::engine::Engine;
 use crate::record::{Input, Reader};
 use crate::spec::find_documents;
@@ -22,6 +22,33 @@ pub struct Findings {
     pub mistakes: Diagnostics,
     /// What loads, and is probably wrong.
     pub warnings: Diagnostics,
+    /// The questions that were settled neither by a proof nor by an example. Their code is `unknown`.
+    pub unproved: Diagnostics,
+}
+
+impl Findings {
+    /// The warnings, then what is not proved, and then the mistakes.
+    pub fn all(&self) -> impl Iterator<Item = &Diagnostic> {
+        let lists = [&self.warnings, &self.unproved, &self.mistakes];
+        lists.into_iter().flat_map(|list| list.iter())
+    }
+
+    /// The counts, as in `3 files: 0 errors, 1 warning`.
+    pub fn summary(&self) -> String {
+        let count = |count: usize, what: &str| {
+            format!("{count} {what}{}", if count == 1 { "" } else { "s" })
+        };
+        let mut summary = format!(
+            "{}: {}, {}",
+            count(self.files, "file"),
+            count(self.mistakes.len(), "error"),
+            count(self.warnings.len(), "warning")
+        );
+        if !self.unproved.is_empty() {
+            summary += &format!(", {} not proved", self.unproved.len());
+        }
+        summary
+    }
 }
 
 /// Checks the specs and stories at `paths`. `specs` are as in a [`Suite`], and `sample` is a file of
@@ -107,13 +134,18 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
                 .and_then(|span| span.source().path())
                 .is_none_or(is_checked)
         });
-        findings
-            .warnings
-            .extend(warnings.into_iter().map(Diagnostic::warning));
+        for warning in warnings.into_iter().map(Diagnostic::warning) {
+            if warning.code == UNKNOWN {
+                findings.unproved.push(warning);
+            } else {
+                findings.warnings.push(warning);
+            }
+        }
     }
     Findings {
         mistakes: findings.mistakes.sorted(),
         warnings: findings.warnings.sorted(),
+        unproved: findings.unproved.sorted(),
         ..findings
     }
 }
