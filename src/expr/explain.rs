@@ -195,6 +195,7 @@ impl<'a> Observer<'a> for Recorder<'a> {
         match self.open.last_mut() {
             None => self.root = Some(explained),
             Some(_) if node.constant().is_some() && is_literal(node.span.text()) => {}
+            Some(parent) if is_bare_cell(node, parent.node) => {}
             Some(parent) => parent.add(explained),
         }
     }
@@ -244,6 +245,12 @@ fn is_within_parameter(node: &Node) -> bool {
 fn is_literal(text: &str) -> bool {
     matches!(text, "true" | "false" | "null" | "]")
         || !text.starts_with(|c: char| c.is_alphabetic() || matches!(c, '$' | '_' | '`'))
+}
+
+/// A table's cell spells its values with no quotes, so they too say nothing more.
+fn is_bare_cell(node: &Node, parent: &Node) -> bool {
+    node.constant()
+        .is_some_and(|value| node.span == parent.span || value.as_str() == Some(node.span.text()))
 }
 
 /// Where one term settles an "and" or an "or", the others did not decide.

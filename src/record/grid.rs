@@ -1,208 +1,243 @@
 //! Reads the rows of a `$table` from a file in any input format, as text that messages can point into.
 //!
-//! The reader gives values, and a cell needs a place. So the file's text is put together again, each record on its own
-//! line, and each cell is looked for in its record. A cell that the format has escaped is put back unescaped.
+//! A cell is parsed where it stands, so the source of the cells is the file's own text. Only where the format has
+//! escaped a cell, as CSV doubles its quotes, is the cell's value put in its place. Every line keeps its number.
 
 use std::ops::Range;
 use std::path::Path;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
-use super::{Input, Job, JobError, Reader, Record};
-use crate::syntax::{Grid, GridOrigin, GridRow, Source};
+use super::{PathStep, Positions, ReadError, Reader};
+use crate::limits::RECORD_BYTES;
+use crate::syntax::{Grid, GridOrigin, GridRow, Source, Span, is_delimiter};
 use crate::value::{Object, Value};
 
-/// How far beyond its own length a cell is looked for.
-const SEARCHED_BYTES: usize = 1024;
+const WORKBOOKS: [&str; 4] = ["xlsx", "xls", "ods", "numbers"];
+
+/// A cell or a heading.
+struct Piece {
+    text: String,
+    /// Where the file has it, with any quotes around it.
+    range: Range<usize>,
+}
 
 pub(crate) fn read_grid(path: &Path) -> Result<Grid, String> {
-    let input = Input::File(path.into());
-    // A table's headings are checked against its parameters, which says more than any guess from their looks.
+    let name = path.display().to_string();
+    let extension = path.extension().unwrap_or_default();
+    if WORKBOOKS
+        .iter()
+        .any(|own| extension.eq_ignore_ascii_case(own))
+    {
+        return Err(format!("{name} is a workbook; save its sheet as CSV"));
+    }
+    let bytes = std::fs::read(path).map_err(|error| format!("{name}: {error}"))?;
+    let in_words = |error: ReadError| error.to_string();
+    // A table's headings are held against its parameters, which says more than any guess from their looks.
     let reader = Reader::without_settings().header(true);
-    let opened = reader.open(&input).map_err(|error| error.to_string())?;
-    let heading = opened.heading().filter(|own| !own.header().is_empty());
-    let mut writer = GridWriter::default();
-    if let Some(heading) = &heading {
-        writer.start_record(
-            heading.line,
-            heading.header().trim_end_matches(['\r', '\n']),
-        );
-        writer.is_tabular = true;
+    let positions = reader.positions(&name, &*bytes).map_err(in_words)?;
+    if positions.text().len() > RECORD_BYTES {
+        return Err(format!(
+            "{name} is over the limit of {} MiB",
+            RECORD_BYTES >> 20
+        ));
     }
-    for batch in opened.run(Lines).map_err(|error| error.to_string())? {
-        if let Some(error) = batch.bad.into_iter().chain(batch.end).next() {
-            return Err(error.to_string());
-        }
-        for (line, raw, value) in batch.output {
-            let rows = rows_in(value).ok_or_else(|| {
-                let place = format!("{}:{line}", input.name());
-                format!("{place}: this is no row, which has a key for each column")
-            })?;
-            writer.add_record(line, &raw, &rows);
-        }
+    let opened = reader.open_bytes(&name, bytes).map_err(in_words)?;
+    let heading = opened.heading();
+    let header = heading.as_ref().map_or("", |own| own.header().trim());
+    let mut pieces = Pieces::new(&positions, header);
+    for (number, record) in opened.values().map_err(in_words)?.into_iter().enumerate() {
+        pieces.add_record(number, record).ok_or_else(|| {
+            let line = positions.locate(number, []).map_or(1, |own| own.line);
+            format!("{name}:{line}: this is no row, which has a key for each column")
+        })?;
     }
-    if writer.rows.is_empty() {
-        return Err(format!("{} has no rows below a header", input.name()));
+    if pieces.rows.is_empty() {
+        return Err(format!("{name} has no rows below a header"));
     }
-    let origin = match heading {
-        Some(heading) if heading.header().contains(';') => GridOrigin::SemicolonFile,
-        _ => GridOrigin::OtherFile,
+    let origin = if header.contains(';') {
+        GridOrigin::SemicolonFile
+    } else {
+        GridOrigin::OtherFile
     };
-    Ok(writer.finish(path, origin))
+    Ok(pieces.into_grid(path, origin))
 }
 
-/// Gives each record with its line, and its text as it came.
-#[derive(Clone)]
-struct Lines;
-
-impl Job for Lines {
-    type Output = Vec<(u64, String, Value<'static>)>;
-
-    fn visit(&mut self, record: &Record<'_>, all: &mut Self::Output) -> Result<(), JobError> {
-        let mut raw = Vec::new();
-        record.write(&mut raw);
-        raw.pop();
-        let raw = String::from_utf8_lossy(&raw).into_owned();
-        all.push((record.line(), raw, record.value().into_owned()));
-        Ok(())
-    }
+/// The cells and headings of a file, as they are found.
+struct Pieces<'p> {
+    positions: &'p Positions,
+    /// The part of a table's header whose names are still to come. Other formats have the names in each row.
+    header: Option<Range<usize>>,
+    all: Vec<Piece>,
+    /// For the name of each column, its position in `all`.
+    headings: IndexMap<String, usize>,
+    /// For each cell of each row, its column and its position in `all`.
+    rows: Vec<Vec<(usize, usize)>>,
 }
 
-/// A record is a row or a list of them. The list may be the one value of an object, as TOML has it.
-fn rows_in(record: Value<'static>) -> Option<Vec<Object<'static>>> {
-    let as_row = |value| match value {
-        Value::Object(row) => Some(row),
-        _ => None,
-    };
-    match record {
-        Value::List(rows) => rows.iter().map(as_row).collect(),
-        Value::Object(object) => match object.iter().next() {
-            Some((_, Value::List(rows))) if object.len() == 1 => rows.iter().map(as_row).collect(),
-            _ => Some(vec![object]),
-        },
-        _ => None,
-    }
-}
-
-#[derive(Default)]
-struct GridWriter {
-    /// The names of the columns are in a header, and not in each row.
-    is_tabular: bool,
-    text: String,
-    /// The number of newlines in `text`, up to the offset `counted`.
-    newlines: u64,
-    counted: usize,
-    /// The record at hand, and how much of it is in `text`.
-    raw: String,
-    written: usize,
-    headings: IndexMap<String, Range<usize>>,
-    /// The cells of each row, with their columns.
-    rows: Vec<Vec<(usize, Range<usize>)>>,
-}
-
-impl GridWriter {
-    fn add_record(&mut self, line: u64, raw: &str, rows: &[Object<'_>]) {
-        if self.is_tabular && self.headings.is_empty() {
-            for (name, _) in rows.iter().flat_map(Object::iter) {
-                self.column(&name);
-            }
-        }
-        self.start_record(line, raw);
-        for row in rows {
-            let mut cells = Vec::new();
-            for (name, value) in row.iter() {
-                let column = self.column(&name);
-                let cell = match value {
-                    Value::Null => "".into(),
-                    value => value.to_text(),
-                };
-                cells.push((column, self.write_through(cell.trim())));
-            }
-            self.rows.push(cells);
+impl<'p> Pieces<'p> {
+    fn new(positions: &'p Positions, header: &str) -> Self {
+        let start = positions.text().find(header).filter(|_| !header.is_empty());
+        Pieces {
+            positions,
+            header: start.map(|start| start..start + header.len()),
+            all: Vec::new(),
+            headings: IndexMap::new(),
+            rows: Vec::new(),
         }
     }
 
-    /// The position of a column, which is added if it is new.
-    fn column(&mut self, name: &str) -> usize {
-        let known = self.headings.get_index_of(name);
-        match known {
-            Some(position) if self.is_tabular => position,
-            Some(position) => {
-                self.write_through(name);
-                position
-            }
-            None => {
-                let heading = self.write_through(self.as_written(name));
-                self.headings.insert_full(name.into(), heading).0
-            }
-        }
-    }
-
-    /// The reader numbers a repeated heading, as in `age (2)`. A table may well test one parameter twice.
-    fn as_written<'n>(&self, name: &'n str) -> &'n str {
-        match name.rsplit_once(" (") {
-            Some((first, _)) if self.is_tabular && !self.raw.contains(name) => first,
-            _ => name,
-        }
-    }
-
-    fn start_record(&mut self, line: u64, raw: &str) {
-        self.text.push_str(&self.raw[self.written..]);
-        self.newlines += bytecount::count(&self.text.as_bytes()[self.counted..], b'\n') as u64;
-        let missing = line.saturating_sub(self.newlines + 1);
-        self.text.extend((0..missing).map(|_| '\n'));
-        self.newlines += missing;
-        self.counted = self.text.len();
-        self.raw = raw.replace('\r', "");
-        self.written = 0;
-    }
-
-    /// Writes the record up to the end of `cell`, and gives the cell's place. One that is not found is put in.
-    fn write_through(&mut self, cell: &str) -> Range<usize> {
-        let cell = cell.replace('\r', "");
-        let rest = &self.raw[self.written..];
-        let near = &rest[..rest.floor_char_boundary(2 * cell.len() + SEARCHED_BYTES)];
-        let find = |spelling: &str| Some((near.find(spelling)?, spelling.len()));
-        let found = if cell.contains(['"', '\'', '\\']) {
-            let in_json = cell.replace('\\', "\\\\").replace('"', "\\\"");
-            let spellings = [
-                &cell,
-                &cell.replace('"', "\"\""),
-                &cell.replace('\'', "''"),
-                &in_json,
-            ];
-            spellings.into_iter().filter_map(|own| find(own)).min()
-        } else {
-            find(&cell)
+    /// A record is a row or a list of them, and the list may be the one value of an object, as in TOML.
+    fn add_record(&mut self, record: usize, value: Value<'_>) -> Option<()> {
+        let (key, rows) = match value {
+            Value::List(rows) => (None, rows),
+            Value::Object(object) => match object.iter().exactly_one() {
+                Ok((key, Value::List(rows))) => (Some(key), rows),
+                _ => return self.add_row(record, &[], &object),
+            },
+            _ => return None,
         };
-        let (skipped, length) = found.unwrap_or_default();
-        self.text.push_str(&rest[..skipped]);
-        self.written += skipped + length;
-        self.text.push_str(&cell);
-        self.text.len() - cell.len()..self.text.len()
+        for (index, row) in rows.iter().enumerate() {
+            let Value::Object(row) = row else { return None };
+            let above = key.as_deref().map(PathStep::Key).into_iter();
+            self.add_row(
+                record,
+                &above.chain([PathStep::Index(index)]).collect_vec(),
+                &row,
+            )?;
+        }
+        Some(())
     }
 
-    fn finish(mut self, path: &Path, origin: GridOrigin) -> Grid {
-        self.text.push_str(&self.raw[self.written..]);
-        let source = Source::verbatim(path.display().to_string(), self.text, Some(path.into()));
-        let whole = source.whole();
-        let span = |range: &Range<usize>| whole.part(&whole.text()[range.clone()]);
-        let row = |written: &Vec<(usize, Range<usize>)>| {
-            let start = written.first()?.1.start;
-            let end = written.last()?.1.end;
-            let mut cells = vec![span(&(start..start)); self.headings.len()];
-            for (column, range) in written {
-                cells[*column] = span(range);
+    fn add_row(&mut self, record: usize, path: &[PathStep<'_>], row: &Object<'_>) -> Option<()> {
+        let is_dashes =
+            |(_, cell): (_, Value<'_>)| cell.as_str().is_some_and(|own| is_delimiter(own.trim()));
+        // Markdown has a line of dashes below its header.
+        if row.is_empty() || self.rows.is_empty() && row.iter().all(is_dashes) {
+            return Some(());
+        }
+        let mut cells = Vec::new();
+        for (name, value) in row.iter() {
+            let steps = path.iter().copied().chain([PathStep::Key(&name)]);
+            let position = self.positions.locate(record, steps)?;
+            let mut range = position.range;
+            if position.is_parent {
+                range.end = range.start;
             }
-            Some(GridRow {
+            let column = self.column(&name, range.start);
+            cells.push((column, self.all.len()));
+            let text = cell_text(value);
+            self.all.push(Piece { text, range });
+        }
+        self.rows.push(cells);
+        Some(())
+    }
+
+    /// The position of a column, which is added if it is new. Its first cell starts at `cell`.
+    fn column(&mut self, name: &str, cell: usize) -> usize {
+        if let Some(known) = self.headings.get_index_of(name) {
+            return known;
+        }
+        let text = self.positions.text();
+        let mut name_written = name;
+        let range = match &mut self.header {
+            Some(rest) => {
+                let header = &text[rest.clone()];
+                // The reader numbers a repeated name, as in `age (2)`, and a table may test one parameter twice.
+                if !header.contains(name) {
+                    name_written = name.rsplit_once(" (").map_or(name, |(first, _)| first);
+                }
+                let found = header.find(name_written).map(|at| rest.start + at);
+                let range = found.map_or(rest.start..rest.start, |at| at..at + name_written.len());
+                rest.start = range.end;
+                range
+            }
+            None => text[..cell]
+                .rfind(name)
+                .map_or(cell..cell, |at| at..at + name.len()),
+        };
+        self.all.push(Piece {
+            text: name_written.trim().into(),
+            range,
+        });
+        self.headings.insert_full(name.into(), self.all.len() - 1).0
+    }
+
+    fn into_grid(self, path: &Path, origin: GridOrigin) -> Grid {
+        let (text, places) = unescaped(self.positions.text(), &self.all);
+        let source = Source::verbatim(path.display().to_string(), text, Some(path.into()));
+        let whole = source.whole();
+        let span = |range: Range<usize>| whole.part(&whole.text()[range]);
+        let cell = |piece: usize| span(places[piece].value.clone());
+        let row = |pieces: &Vec<(usize, usize)>| {
+            let written = || pieces.iter().map(|(_, piece)| &places[*piece].written);
+            let start = written().map(|own| own.start).min().unwrap_or_default();
+            let end = written().map(|own| own.end).max().unwrap_or_default();
+            let mut cells: Vec<Span> = vec![span(start..start); self.headings.len()];
+            for (column, piece) in pieces {
+                cells[*column] = cell(*piece);
+            }
+            GridRow {
                 cells,
-                span: span(&(start..end)),
-            })
+                span: span(start..end),
+            }
         };
         Grid {
-            headings: self.headings.values().map(span).collect(),
-            rows: self.rows.iter().filter_map(row).collect(),
+            headings: self.headings.values().copied().map(cell).collect(),
+            rows: self.rows.iter().map(row).collect(),
             origin,
         }
     }
+}
+
+fn cell_text(value: Value<'_>) -> String {
+    match &value {
+        Value::Null => String::new(),
+        // YAML takes `[1..5]` for a list of one text.
+        Value::List(list)
+            if let Ok(Value::Text(only)) = list.iter().exactly_one()
+                && only.contains("..") =>
+        {
+            format!("[{}]", &*only)
+        }
+        _ => value.to_text().trim().replace('\r', ""),
+    }
+}
+
+/// Where a piece lies in the unescaped text.
+#[derive(Clone, Default)]
+struct Place {
+    /// With any quotes around it.
+    written: Range<usize>,
+    value: Range<usize>,
+}
+
+/// The text of a file with `\n` line ends and each piece spelt as its value, and the places of the pieces in that.
+fn unescaped(file: &str, pieces: &[Piece]) -> (String, Vec<Place>) {
+    // A lone CR ends a line only in a file that has no other line ends.
+    let for_return = if file.contains('\n') { "" } else { "\n" };
+    let copy = |range: Range<usize>| file[range].replace('\r', for_return);
+    let mut text = String::with_capacity(file.len());
+    let mut places = vec![Place::default(); pieces.len()];
+    let mut copied = 0;
+    let in_order = pieces.iter().zip(&mut places);
+    for (piece, place) in in_order.sorted_by_key(|(piece, _)| piece.range.start) {
+        // What a YAML alias repeats has been copied already, and is put in again.
+        let start = piece.range.start.max(copied);
+        text += &copy(copied..start);
+        copied = piece.range.end.max(start);
+        let mut written = copy(start..copied);
+        let offset = written.find(&piece.text).unwrap_or_else(|| {
+            let lines = |text: &str| text.matches('\n').count();
+            let lost = lines(&written).saturating_sub(lines(&piece.text));
+            written = piece.text.clone() + &"\n".repeat(lost);
+            0
+        });
+        place.written = text.len()..text.len() + written.len();
+        place.value = text.len() + offset..text.len() + offset + piece.text.len();
+        text += &written;
+    }
+    text += &copy(copied..file.len());
+    (text, places)
 }

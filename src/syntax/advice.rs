@@ -267,6 +267,9 @@ fn advise(
         _ if directive.is_some_and(|token| token.is("$use")) => {
             "a path goes in quotes: `$use \"../shared\"`"
         }
+        _ if !wants_value && directive.is_some_and(|token| token.is("$table")) => {
+            "a table starts as `$table <first> price (zone, kg) : (fee, days) \"rates.csv\"`, where the tag and the file may be left out"
+        }
         (_, "time") => "write `times`",
         (":", _) | (_, "{") if directive.is_some_and(|token| token.is("$send")) => {
             "arguments are written `a.b (x = 1)`"

@@ -52,4 +52,5 @@ pub(crate) use query::{Component, Quantity, Query, Strategy, Within};
 pub(crate) use source::SpanIdentity;
 pub use source::{Source, Span};
 pub(crate) use spelling::{nearest, spell_path};
+pub(crate) use table::is_delimiter;
 pub(crate) use token::{is_name, is_operator, word_characters};

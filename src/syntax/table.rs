@@ -37,6 +37,11 @@ pub(super) fn read(lines: &[Span], held: Cells, tree: &mut TreeBuilder) {
     }
 }
 
+/// Whether a cell is `---` or `:-:`, as below a header.
+pub(crate) fn is_delimiter(cell: &str) -> bool {
+    cell.contains('-') && cell.trim_matches(['-', ':']).is_empty()
+}
+
 fn add_bars(line: &Span, start: usize, end: usize, tree: &mut TreeBuilder) {
     for (at, _) in line.source().text()[start..end].match_indices('|') {
         tree.token(TokenKind::Symbol, start + at..start + at + 1);

@@ -178,7 +178,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         let headings = table.computed().iter().map(|heading| heading.span.brief());
         let in_words = |(name, local): (String, &Outcome<'a>)| match local {
             Ok(value) => format!("{name} = {}", value.brief()),
-            Err(_) => format!("no {name}"),
+            Err(_) => format!("{name} = absent"),
         };
         let locals = &self.locals[self.base..];
         names.chain(headings).zip(locals).map(in_words).join(", ")

@@ -12,8 +12,9 @@ use crate::value::Value;
 use crate::value::time::parse_time;
 
 /// The signs that only a cell may have, and what each is changed to.
-const CELL_SWAPS: [(&str, &str); 5] =
-    [("≤", "<"), ("≥", ">"), ("≠", "="), ("<>", "="), ("=", "!=")];
+#[rustfmt::skip]
+const CELL_SWAPS: [(&str, &str); 7] =
+    [("≤", "<"), ("≥", ">"), ("=<", "<"), ("=>", ">"), ("≠", "="), ("<>", "="), ("=", "!=")];
 
 pub(super) fn of_table(table: &DecisionTable, found: &mut Vec<Mutant>) {
     for heading in &table.computed {

@@ -16,7 +16,9 @@ use crate::value::{DecimalMark, Value};
 const EQUALS: Test = Test::compare(Equal);
 
 /// The signs of DMN and of spreadsheets, besides the language's own.
-const SIGNS: [(&str, Test); 4] = [
+const SIGNS: [(&str, Test); 6] = [
+    ("=<", Test::compare(AtMost)),
+    ("=>", Test::compare(AtLeast)),
     ("<>", EQUALS.not()),
     ("≠", EQUALS.not()),
     ("≤", Test::compare(AtMost)),
@@ -391,6 +393,12 @@ fn refuse_look_alike(item: &Span) -> Result<(), Diagnostic> {
             || text.contains("!=") =>
         {
             "a test without its left side, as `< 100`".into()
+        }
+        None if text[word_at(text).len()..].starts_with('(') && text.ends_with(')') => {
+            format!(
+                "`= {}` to work it out, a date as `2026-03-01`",
+                item.brief()
+            )
         }
         None if text.starts_with('!') => "`not` for a negation".into(),
         None if text.starts_with("**") || text.starts_with(['\\', '&']) => {

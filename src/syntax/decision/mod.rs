@@ -122,8 +122,18 @@ impl DecisionTable {
             Err(mistakes) => mistakes,
         };
         table.grid = grid;
-        let coded = |mistake: Diagnostic| mistake.or_code("invalid-table");
-        (table, mistakes.into_iter().map(coded).collect())
+        let finish = |mut mistake: Diagnostic| {
+            // The file's own format would take the double quotes that the advice asks for.
+            if let Some(help) = &mut mistake.help
+                && help.ends_with("\"` for text")
+                && table.grid.origin != GridOrigin::Markdown
+            {
+                *help += " (with single quotes, if you edit the file outside a spreadsheet)";
+            }
+            mistake.or_code("invalid-table")
+        };
+        let mistakes = mistakes.into_iter().map(finish).collect();
+        (table, mistakes)
     }
 
     /// Stands in for a table that cannot be read, so that its calls are not mistakes too.

@@ -48,7 +48,7 @@ impl Notation {
         }
     }
 
-    pub fn has_decimal_commas(self) -> bool {
+    fn has_decimal_commas(self) -> bool {
         self.mark == DecimalMark::Comma
     }
 
@@ -185,10 +185,12 @@ impl Notation {
 
     /// Plain digits that this table cannot read in two ways.
     pub fn unmistakable(self, digits: String) -> String {
-        if self.has_decimal_commas() && DecimalMark::Comma.respell(&digits).is_some() {
-            digits + "0"
-        } else {
+        if !self.has_decimal_commas() || DecimalMark::Comma.respell(&digits).is_none() {
             digits
+        } else if digits.ends_with('0') {
+            digits.trim_end_matches('0').trim_end_matches('.').into()
+        } else {
+            digits + "0"
         }
     }
 }

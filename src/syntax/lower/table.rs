@@ -9,7 +9,7 @@ use super::params::Outputs;
 use super::part::Children;
 use crate::syntax::{
     Cases, Cell, Diagnostic, Expr, Grid, GridOrigin, GridRow, HitPolicy, Op, ParsedRow, Span,
-    TableDirective, TableRows, Word, nearest,
+    TableDirective, TableRows, Word, is_delimiter, nearest,
 };
 use crate::value::Value;
 
@@ -46,7 +46,7 @@ impl Lowerer {
     ) -> Option<(WrittenRow, Vec<WrittenRow>)> {
         let mut written = written.into_iter().peekable();
         let header = written.next()?;
-        written.next_if(|row| row.cells.iter().all(WrittenCell::is_delimiter));
+        written.next_if(|row| row.cells.iter().all(|cell| is_delimiter(cell.span.text())));
         let width = header.cells.len();
         let (rows, misfits): (Vec<_>, Vec<_>) = written.partition(|row| row.cells.len() == width);
         for row in misfits {
@@ -173,12 +173,6 @@ impl Lowerer {
 }
 
 impl WrittenCell {
-    /// Whether this is `---` or `:-:`, as below a header.
-    fn is_delimiter(&self) -> bool {
-        let text = self.span.text();
-        text.contains('-') && text.trim_matches(['-', ':']).is_empty()
-    }
-
     fn lowered(self) -> Cell {
         match self.expr {
             Some(mut expr) => {
