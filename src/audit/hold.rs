@@ -50,6 +50,10 @@ impl<'a, O: Observer<'a>> Observer<'a> for WrongValueObserver<'_, 'a, O> {
         self.inner.answered(node, holds);
     }
 
+    fn counts_answers(&self) -> bool {
+        self.inner.counts_answers()
+    }
+
     fn doubted(&mut self, gap: Gap<'a>) {
         if !gap.is_missing() {
             self.wrong.get_or_insert(gap);

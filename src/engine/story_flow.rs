@@ -44,6 +44,10 @@ impl<'a> Flow<'a> {
         self.journal.probe.is_for_coverage = true;
     }
 
+    pub fn is_for_coverage(&self) -> bool {
+        self.journal.probe.is_for_coverage
+    }
+
     #[expect(
         clippy::mutable_key_type,
         reason = "a span is hashed by its place, which never changes"

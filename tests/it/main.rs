@@ -11,6 +11,7 @@ mod check;
 mod closed_pipes;
 #[cfg(unix)]
 mod data_files;
+mod decision_tables;
 mod diesel;
 mod diff;
 mod doubts;

@@ -129,3 +129,14 @@ fn its_own_reports_and_unrelated_files_start_no_run() {
             .ends_with("0 passed, 1 failed\n")
     );
 }
+
+#[test]
+fn a_story_runs_again_when_the_file_of_a_table_is_saved() {
+    let spec = "$table twice (n) : (m) '../data/twice.csv'";
+    let project =
+        project(spec, "$given {}\n$expect (twice(1) == 2)").file("data/twice.csv", "n,m\n1,2\n");
+    let watching = Watching::start(&project, &["stories/shop.story"]);
+    watching.reaches("1 passed, 0 failed");
+    save(&project, "data/twice.csv", "n,m\n1,3\n");
+    watching.reaches("0 passed, 1 failed");
+}

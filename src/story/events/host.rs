@@ -184,6 +184,10 @@ impl<'n> Observer<'n> for StoryHost<'_, '_> {
         self.observations.hit(&node.span, holds);
     }
 
+    fn counts_answers(&self) -> bool {
+        self.flow.is_for_coverage()
+    }
+
     fn missed(&mut self, node: &'n Node, near: impl FnOnce() -> Option<String>) {
         if node.slot().is_none()
             && self.observations.events <= MOST_LOOKED_AT
