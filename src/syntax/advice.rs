@@ -29,8 +29,8 @@ const HABITS: [(&str, &str); 14] = [
     ("=", "write `==` to compare"),
 ];
 
-const STEP_DIRECTIVES: [&str; 7] = [
-    "$forall", "$when", "$mock", "$msg", "$flow", "$send", "$expect",
+const STEP_DIRECTIVES: [&str; 8] = [
+    "$table", "$forall", "$when", "$mock", "$msg", "$flow", "$send", "$expect",
 ];
 
 pub(super) fn explain(error: ParseError<usize, Token, Diagnostic>, tokens: &Tokens) -> Diagnostic {

@@ -92,7 +92,8 @@ fn of_value(value: &Expr, cell: &Span, found: &mut Vec<Mutant>) {
 fn other_value(value: &Value<'_>, text: &str) -> Option<String> {
     const DAY: SignedDuration = SignedDuration::from_hours(24);
     if let Some(time) = value.as_str().and_then(parse_time) {
-        return Some(Value::Time(time.checked_add(DAY)?).to_string());
+        let next = Value::Time(time.checked_add(DAY)?).to_string();
+        return Some(next.replace("T00:00:00Z", ""));
     }
     let typed = value.clone().typed();
     let next_number = || Some(value.as_number()?.add(1.into())?.to_string());

@@ -2,11 +2,13 @@
 //!
 //! A table's text is a `Grid`, whether it stands below the directive or in a file. `columns` says what each column is
 //! for. `input` turns a cell into a condition, and `output` into a value. `notation` holds what both know about the
-//! ways in which people and spreadsheets write numbers, and refuses what could be read in two ways.
+//! ways in which people and spreadsheets write numbers, and refuses what could be read in two ways, as `look_alikes`
+//! does for conditions. `items` finds the commas and brackets in a cell.
 
 mod columns;
 mod input;
 mod items;
+mod look_alikes;
 mod notation;
 mod output;
 
