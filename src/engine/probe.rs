@@ -127,7 +127,8 @@ impl<'a> Probe<'a> {
             .lookups
             .as_ref()
             .is_some_and(|lookups| !lookups.all.is_empty());
-        if other.has_doubted || other.hits.is_some() || has_lookups {
+        let has_rows = other.rows.as_ref().is_some_and(|rows| !rows.is_empty());
+        if other.has_doubted || other.hits.is_some() || has_lookups || has_rows {
             self.absorb_notes(other);
         }
     }
