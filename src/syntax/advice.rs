@@ -29,8 +29,8 @@ const HABITS: [(&str, &str); 14] = [
     ("=", "write `==` to compare"),
 ];
 
-const STEP_DIRECTIVES: [&str; 7] = [
-    "$forall", "$when", "$mock", "$msg", "$flow", "$send", "$expect",
+const STEP_DIRECTIVES: [&str; 8] = [
+    "$table", "$forall", "$when", "$mock", "$msg", "$flow", "$send", "$expect",
 ];
 
 pub(super) fn explain(error: ParseError<usize, Token, Diagnostic>, tokens: &Tokens) -> Diagnostic {
@@ -266,6 +266,9 @@ fn advise(
         (_, "-") if expects("clause") => "a policy's name with a hyphen goes in backquotes",
         _ if directive.is_some_and(|token| token.is("$use")) => {
             "a path goes in quotes: `$use \"../shared\"`"
+        }
+        _ if !wants_value && directive.is_some_and(|token| token.is("$table")) => {
+            "a table starts as `$table <first> price (zone, kg) : (fee, days) \"rates.csv\"`, where the tag and the file may be left out"
         }
         (_, "time") => "write `times`",
         (":", _) | (_, "{") if directive.is_some_and(|token| token.is("$send")) => {

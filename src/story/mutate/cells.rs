@@ -12,8 +12,9 @@ use crate::value::Value;
 use crate::value::time::parse_time;
 
 /// The signs that only a cell may have, and what each is changed to.
-const CELL_SWAPS: [(&str, &str); 5] =
-    [("≤", "<"), ("≥", ">"), ("≠", "="), ("<>", "="), ("=", "!=")];
+#[rustfmt::skip]
+const CELL_SWAPS: [(&str, &str); 7] =
+    [("≤", "<"), ("≥", ">"), ("=<", "<"), ("=>", ">"), ("≠", "="), ("<>", "="), ("=", "!=")];
 
 pub(super) fn of_table(table: &DecisionTable, found: &mut Vec<Mutant>) {
     for heading in &table.computed {
@@ -91,7 +92,8 @@ fn of_value(value: &Expr, cell: &Span, found: &mut Vec<Mutant>) {
 fn other_value(value: &Value<'_>, text: &str) -> Option<String> {
     const DAY: SignedDuration = SignedDuration::from_hours(24);
     if let Some(time) = value.as_str().and_then(parse_time) {
-        return Some(Value::Time(time.checked_add(DAY)?).to_string());
+        let next = Value::Time(time.checked_add(DAY)?).to_string();
+        return Some(next.replace("T00:00:00Z", ""));
     }
     let typed = value.clone().typed();
     let next_number = || Some(value.as_number()?.add(1.into())?.to_string());

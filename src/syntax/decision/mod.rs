@@ -2,11 +2,13 @@
 //!
 //! A table's text is a `Grid`, whether it stands below the directive or in a file. `columns` says what each column is
 //! for. `input` turns a cell into a condition, and `output` into a value. `notation` holds what both know about the
-//! ways in which people and spreadsheets write numbers, and refuses what could be read in two ways.
+//! ways in which people and spreadsheets write numbers, and refuses what could be read in two ways, as `look_alikes`
+//! does for conditions. `items` finds the commas and brackets in a cell.
 
 mod columns;
 mod input;
 mod items;
+mod look_alikes;
 mod notation;
 mod output;
 
@@ -122,8 +124,18 @@ impl DecisionTable {
             Err(mistakes) => mistakes,
         };
         table.grid = grid;
-        let coded = |mistake: Diagnostic| mistake.or_code("invalid-table");
-        (table, mistakes.into_iter().map(coded).collect())
+        let finish = |mut mistake: Diagnostic| {
+            // The file's own format would take the double quotes that the advice asks for.
+            if let Some(help) = &mut mistake.help
+                && help.ends_with("\"` for text")
+                && table.grid.origin != GridOrigin::Markdown
+            {
+                *help += " (with single quotes, if you edit the file outside a spreadsheet)";
+            }
+            mistake.or_code("invalid-table")
+        };
+        let mistakes = mistakes.into_iter().map(finish).collect();
+        (table, mistakes)
     }
 
     /// Stands in for a table that cannot be read, so that its calls are not mistakes too.
