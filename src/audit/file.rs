@@ -9,15 +9,12 @@ use super::hold::{Breach, PolicyOutcome};
 use super::origin::{Segment, spell};
 use super::results::{Finding, Place};
 use super::source::{AuditedInput, is_placed_by_line};
-use super::tally::Tally;
+use super::tally::{SHOWN_ERRORS, Tally};
 use super::{AuditContext, AuditedRecord, Auditor};
 use crate::input::{InputFormat, Job, JobError, Positions, ReadError, Reader, Record};
 use crate::settings::spelling;
 use crate::spec::Policies;
 use crate::value::Value;
-
-/// The bad records of a file that are described; the rest are only counted.
-const SHOWN_BAD: usize = 20;
 
 /// What the threads of one run share.
 pub(super) struct SharedAudit {
@@ -93,7 +90,7 @@ fn read(
         fits_other_format |= batch.fits_other_format;
         let bad = &mut whole.tally.unreadable;
         bad.extend(batch.bad);
-        more_bad += batch.more_bad + bad.drain(bad.len().min(SHOWN_BAD)..).count() as u64;
+        more_bad += batch.more_bad + bad.drain(bad.len().min(SHOWN_ERRORS)..).count() as u64;
         bad.extend(batch.end);
     }
     if fits_other_format && whole.documents == 0 {

@@ -4,6 +4,7 @@ use super::auditor::AuditedRecord;
 use super::env::{AuditContext, PolicyEnv, SlotBase};
 use super::origin::{Origin, Segment};
 use super::tracker::OriginTracker;
+use super::typos::is_typo;
 use crate::expr::{Code, Expected, Gap, GapKind, Node, Observer, Program, elements};
 use crate::limits::BUILT_ITEMS;
 use crate::spec::Policy;
@@ -26,10 +27,17 @@ pub(crate) struct PolicyOutcome {
     pub breaches: Vec<Breach>,
     /// The positions of the waivers that waived something.
     pub used_waivers: Vec<usize>,
-    /// An absent path that kept the policy from applying, where its author may well expect it to apply, and how often.
-    pub skipped: Option<(Span, u64)>,
-    /// The limit that an evaluation passed, which leaves the record undecided.
+    pub skips: Vec<SuspectSkip>,
+    /// Why the record is undecided: an evaluation passed a limit, or a table failed.
     pub stopped: Option<String>,
+}
+
+/// An absent path that kept a policy from applying, where its author may well expect it to apply.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SuspectSkip {
+    pub path: Span,
+    /// The key that the record has in place of the absent one.
+    pub near: Option<String>,
 }
 
 impl PolicyOutcome {
@@ -52,6 +60,10 @@ impl<'a, O: Observer<'a>> Observer<'a> for WrongValueObserver<'_, 'a, O> {
 
     fn counts_answers(&self) -> bool {
         self.inner.counts_answers()
+    }
+
+    fn chose(&mut self, call: &'a Node, row: &'a Node) {
+        self.inner.chose(call, row);
     }
 
     fn doubted(&mut self, gap: Gap<'a>) {
@@ -119,7 +131,7 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
         held
     }
 
-    /// Like each of the steps below, it fails only at a limit.
+    /// Like each of the steps below, it fails only where an evaluation does.
     fn test_when(&mut self, held: &mut usize) -> Result<(), Gap<'a>> {
         let mut undecided = None;
         let mut absent = None;
@@ -130,7 +142,9 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
             match answer.doubt.map(|gap| (gap, self.wrong_value(gap))) {
                 None if answer.holds => *held += usize::from(*held == position),
                 Some((gap, Some(cause))) => _ = undecided.get_or_insert((term, gap, cause)),
-                Some((gap, None)) if answer.holds => _ = absent.get_or_insert(gap),
+                Some((gap, None)) if answer.holds || self.near_key(gap).is_some() => {
+                    _ = absent.get_or_insert(gap)
+                }
                 _ => return Ok(()),
             }
         }
@@ -159,7 +173,8 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
         if let Some(gap) = listed.as_ref().err().copied().or(evaluated.doubt) {
             match self.wrong_value(gap) {
                 Some(cause) => self.undecided(Clause::Value(over), gap, &cause)?,
-                None if listed.is_err() && self.is_joined(over, gap) => self.skip(gap),
+                None if listed.is_ok() => {}
+                None if self.is_joined(over, gap) || self.near_key(gap).is_some() => self.skip(gap),
                 None => {}
             }
         }
@@ -208,15 +223,31 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
         }
     }
 
+    /// The last value on the way to an absent slot, and the key that it lacks.
+    fn dead_end(&self, gap: Gap<'a>) -> Option<(Value<'a>, &'a str)> {
+        let slot = &self.env.program.slots[gap.node.slot()?];
+        let keys = slot.keys().iter().enumerate();
+        let on_the_way =
+            keys.map_while(|(count, key)| Some((self.env.follow(slot, count)?, &**key)));
+        on_the_way.last().filter(|_| gap.kind == GapKind::Absent)
+    }
+
+    /// The record's key that is probably a typo for the absent one.
+    fn near_key(&self, gap: Gap<'a>) -> Option<String> {
+        let (Value::Object(object), key) = self.dead_end(gap)? else {
+            return None;
+        };
+        let mut keys = object.entries().map(|(own, _)| own);
+        keys.find(|own| is_typo(own, key)).map(String::from)
+    }
+
     /// The cause, where a path is absent because it leads through text, a list or the like.
     fn blocked_path(&self, gap: Gap<'a>) -> Option<String> {
-        let slot = &self.env.program.slots[gap.node.slot()?];
-        let first = match self.env.base(slot) {
-            SlotBase::Variable(_) => 0,
-            _ => 1,
-        };
-        let on_the_way = (first..slot.keys().len()).map_while(|count| self.env.follow(slot, count));
-        let kind = on_the_way.last()?.kind();
+        // A record with no fields at all gets one remark, and not a finding from every policy.
+        if !matches!(self.env.record, Value::Object(_)) {
+            return None;
+        }
+        let kind = self.dead_end(gap)?.0.kind();
         if matches!(kind, Kind::Object | Kind::Null) {
             return None;
         }
@@ -242,8 +273,10 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
     }
 
     fn skip(&mut self, gap: Gap<'a>) {
-        let first = || (gap.node.span.clone(), 0);
-        self.outcome.skipped.get_or_insert_with(first).1 += 1;
+        self.outcome.skips.push(SuspectSkip {
+            path: gap.node.span.clone(),
+            near: self.near_key(gap),
+        });
     }
 
     fn undecided(

@@ -1,17 +1,24 @@
 //! Adds up what came of the records, from a block to a file to the whole run, and words what is left to say.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use itertools::Itertools;
+
 use super::AuditedRecord;
 use super::file::SharedAudit;
-use super::hold::PolicyOutcome;
+use super::hold::{PolicyOutcome, SuspectSkip};
 use super::results::{AuditResults, AuditTotals, Finding, PolicyResult};
 use crate::input::{ReadError, Record};
 use crate::spec::{Policies, Policy};
-use crate::syntax::{Diagnostic, Diagnostics, Severity, Span};
+use crate::syntax::{Diagnostic, Diagnostics, Severity};
 use crate::value::Value;
+
+/// The errors of one kind that are described; the rest are only counted.
+pub(super) const SHOWN_ERRORS: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -20,15 +27,16 @@ pub(super) struct Tally {
     pub unreadable: Vec<ReadError>,
     /// What the reader has guessed.
     pub notes: Vec<ReadError>,
-    /// The records on which a policy passed a limit.
+    /// The first few tests that passed a limit or met a table's failure, and the number of them all.
     stopped: Vec<ReadError>,
+    stops: usize,
     records: u64,
     /// By policy. It is empty until there is a record.
     totals: Vec<AuditTotals>,
     /// Each is the position of a policy, and of a waiver in that.
     used_waivers: BTreeSet<(usize, usize)>,
-    /// By policy, the records that it left alone for an absent path, and the first such path.
-    skipped: BTreeMap<usize, (Span, RecordCount)>,
+    /// The documents that a policy, by its position, has left alone for want of a path.
+    skips: IndexMap<(usize, SuspectSkip), RecordCount, RandomState>,
     /// The records that have no fields for a policy to apply to.
     scalars: Option<RecordCount>,
 }
@@ -99,11 +107,15 @@ impl Tally {
         let waivers = outcome.used_waivers.iter();
         self.used_waivers
             .extend(waivers.map(|&waiver| (position, waiver)));
-        if let Some((path, count)) = &outcome.skipped {
-            let first = || (path.clone(), RecordCount::starting_at(document));
-            self.skipped.entry(position).or_insert_with(first).1.count += count;
+        for skip in outcome.skips.iter().unique() {
+            let first = || RecordCount::starting_at(document);
+            let known = self.skips.entry((position, skip.clone()));
+            known.or_insert_with(first).count += 1;
         }
-        if let Some(limit) = &outcome.stopped {
+        self.stops += usize::from(outcome.stopped.is_some());
+        if let Some(limit) = &outcome.stopped
+            && self.stops <= SHOWN_ERRORS
+        {
             let cause = format!("`{}` cannot be decided: {limit}", policy.name);
             self.stopped
                 .push(ReadError::new(document.input(), document.line(), cause));
@@ -118,6 +130,8 @@ impl Tally {
         self.unreadable.extend(next.unreadable);
         self.notes.extend(next.notes);
         self.stopped.extend(next.stopped);
+        self.stopped.truncate(SHOWN_ERRORS);
+        self.stops += next.stops;
         self.used_waivers.extend(next.used_waivers);
         if self.totals.is_empty() {
             self.totals = next.totals;
@@ -126,10 +140,11 @@ impl Tally {
                 *own += more;
             }
         }
-        for (policy, (path, more)) in next.skipped {
-            let known = self.skipped.entry(policy);
-            let known = known.and_modify(|(_, own)| own.count += more.count);
-            known.or_insert((path, more));
+        for (skip, more) in next.skips {
+            let known = self.skips.entry(skip);
+            known
+                .and_modify(|own| own.count += more.count)
+                .or_insert(more);
         }
         match (&mut self.scalars, next.scalars) {
             (Some(own), Some(more)) => own.count += more.count,
@@ -164,15 +179,20 @@ impl Tally {
         let positions = 0..shared.policies.all.len();
         let misspelt = positions.flat_map(|policy| shared.auditor.misspelt_paths(policy));
         let mut mistakes = misspelt.collect::<Diagnostics>().sorted();
-        let stopped = self.stopped.iter().map(ToString::to_string);
+        let mut stopped = self.stopped.iter().map(ToString::to_string).collect_vec();
+        if self.stops > SHOWN_ERRORS {
+            stopped.push(format!(
+                "{} more tests cannot be decided",
+                self.stops - SHOWN_ERRORS
+            ));
+        }
         mistakes.extend(
-            stopped.map(|cause| Diagnostic::unplaced(cause).with_code("evaluation-stopped")),
+            stopped
+                .into_iter()
+                .map(|cause| Diagnostic::unplaced(cause).with_code("evaluation-stopped")),
         );
-        if self
-            .totals
-            .iter()
-            .all(|totals| *totals == AuditTotals::default())
-        {
+        let is_untested = |totals: &AuditTotals| *totals == AuditTotals::default();
+        if self.stops == 0 && self.totals.iter().all(is_untested) {
             let help = match self.records {
                 0 => "there was no record",
                 _ => "no record meets a policy's `when` and has an element for its `each`",
@@ -195,17 +215,13 @@ impl Tally {
             let message = format!("there is a lone value, and no object with fields, in {scalars}");
             warnings.push(Diagnostic::unplaced(message));
         }
-        for (position, policy) in shared.policies.all.iter().enumerate() {
-            if let Some((path, records)) = self.skipped.get(&position) {
-                let message = format!(
-                    "`{}` is absent, so `{}` did not apply to {records}",
-                    path.brief(),
-                    policy.name
-                );
-                let help = "give it a default with `??`, or test `is defined` first in `when`";
-                let warning = Diagnostic::new(path, message).with_code("absent-path");
-                warnings.push(warning.help(help));
+        for ((position, skip), records) in &self.skips {
+            // The error says all there is to say where the policy is the one that is misspelt.
+            if shared.auditor.misspelt_paths(*position).next().is_none() {
+                warnings.push(skip_warning(&shared.policies.all[*position], skip, records));
             }
+        }
+        for (position, policy) in shared.policies.all.iter().enumerate() {
             for (number, waiver) in policy.waivers.iter().enumerate() {
                 let warning = |message| Diagnostic::new(&waiver.span, message);
                 if waiver.has_expired(shared.now) {
@@ -227,4 +243,19 @@ impl Tally {
         }
         warnings.into_iter().map(Diagnostic::warning).collect()
     }
+}
+
+fn skip_warning(policy: &Policy, skip: &SuspectSkip, records: &RecordCount) -> Diagnostic {
+    let message = format!(
+        "`{}` is absent, so `{}` did not apply to {records}",
+        skip.path.brief(),
+        policy.name
+    );
+    let advice = "give it a default with `??`, or test `is defined` first in `when`";
+    let help = match &skip.near {
+        Some(near) => format!("that record has `{near}`; if that is no typo, {advice}"),
+        None => advice.into(),
+    };
+    let warning = Diagnostic::new(&skip.path, message);
+    warning.with_code("absent-path").help(help)
 }

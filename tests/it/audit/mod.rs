@@ -190,6 +190,21 @@ fn what_is_absent_does_not_apply_and_is_remarked_on_where_that_may_surprise() {
             "{clauses}: {warnings}"
         );
     }
+    for (yaml, near) in [
+        ("Kind: Pod", "Kind"),
+        ("{kind: Pod, spec: {contianers: []}}", "contianers"),
+    ] {
+        let results = audit(PINNED, &format!("{PODS}---\n{yaml}"));
+        let warnings = results.warnings.to_string();
+        assert!(
+            warnings.contains("did not apply to 1 record, at a.yaml:1"),
+            "{warnings}"
+        );
+        assert!(
+            warnings.contains(&format!("that record has `{near}`")),
+            "{warnings}"
+        );
+    }
     let scalar = audit(PINNED, &format!("{PODS}---\nkind:Pod"));
     assert!(scalar.warnings.to_string().contains("a lone value"));
 }

@@ -1,6 +1,6 @@
 //! Policies in stories.
 
-use super::{PINNED, PODS};
+use super::{PINNED, PODS, audit};
 use crate::scratch::{Ran, Scratch};
 
 const LATEST: &str = "$given {kind: 'Pod', spec: {containers: [{name: 'w', image: 'a:latest'}]}}\n";
@@ -126,4 +126,20 @@ fn coverage_and_mutation_see_into_policies() {
         "{}",
         unnamed.out
     );
+}
+
+#[test]
+fn a_policy_may_call_a_table() {
+    let spec = "$table most (tier) : (cpu)\n| tier | cpu |\n|---|---|\n| gold | 8 |\n| free | 1 |\n\n\
+        $policy fits require most(tier) >= cpu";
+    let results = audit(spec, "{cpu: 2, tier: free}\n---\n{cpu: 2, tier: tin}");
+    assert_eq!(results.findings[0].path, "tier");
+    let mistakes = results.mistakes.to_string();
+    assert!(
+        mistakes.contains("a.yaml:2: `fits` cannot be decided"),
+        "{mistakes}"
+    );
+    let story = "$given {tier: 'gold', cpu: 2}\n$expect not fits\n$given {tier: 'free', cpu: 2}\n$expect fits";
+    let ran = test(spec, story, &["--fail-under", "100"]);
+    assert_eq!(ran.status, 0, "{ran:?}");
 }
