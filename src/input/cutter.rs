@@ -19,7 +19,7 @@ pub(super) const BLOCK_BYTES: usize = 256 << 10;
 pub(super) const HEAD_BYTES: usize = 64 << 10;
 
 /// The first read, which is all that a small document should pay for.
-const FIRST_BYTES: usize = 8 << 10;
+pub(super) const FIRST_BYTES: usize = 8 << 10;
 
 /// Knows where the records of a format end. It sees an input's blocks one at a time and in order.
 pub(super) trait Boundaries: Send {

@@ -24,7 +24,7 @@ use secrets::RecordSecrets;
 
 use super::block::{Buffer, InputBlock};
 use super::bytes::ByteSource;
-use super::cutter::BLOCK_BYTES;
+use super::cutter::{BLOCK_BYTES, FIRST_BYTES};
 use super::error::ReadError;
 use super::job::{Job, JobError};
 use super::reader::Reader;
@@ -167,7 +167,11 @@ impl Positions {
 /// All that can be read of a source. Each byte that is not UTF-8 becomes one that is, which keeps the offsets.
 fn decoded(mut source: ByteSource) -> String {
     let mut buffer = Buffer::default();
-    while let Ok(false) = source.claim(&mut buffer, BLOCK_BYTES).read(&mut buffer) {}
+    // The room is filled with zeros first, which for a whole block takes longer than parsing a small file does.
+    let mut size = FIRST_BYTES;
+    while let Ok(false) = source.claim(&mut buffer, size).read(&mut buffer) {
+        size = BLOCK_BYTES;
+    }
     let mut text = String::with_capacity(buffer.len());
     for chunk in buffer.bytes().utf8_chunks() {
         text.push_str(chunk.valid());
