@@ -8,6 +8,8 @@ mod diesel;
 mod elements;
 mod rules;
 pub(crate) mod sample;
+#[cfg(feature = "solver")]
+pub(crate) mod solver;
 
 pub(crate) use rules::{breaches, in_rule};
 

@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod compare;
 mod console;
 mod context_args;
 mod diff;
@@ -77,6 +78,8 @@ enum Command {
     Check(check::CheckArgs),
     /// Hold files against policies, and show where each finding is
     Audit(audit::AuditArgs),
+    /// Prove that two rules are the same, or show a record on which they differ
+    Compare(compare::CompareArgs),
     /// Print whether a rule holds for a document, or for each record
     Eval(eval::EvalArgs),
     /// Write the records that match a rule, as they came and in order
@@ -134,6 +137,7 @@ pub fn main() -> ExitCode {
         Command::Test(args) => test::run(args, &console),
         Command::Check(args) => check::run(args, &console),
         Command::Audit(args) => audit::run(args, &console),
+        Command::Compare(args) => compare::run(args),
         Command::Eval(args) => eval::run(args, &console),
         Command::Filter(args) => filter::run(args, &console),
         Command::Split(args) => split::run(args, &console),

@@ -7,7 +7,7 @@ use crate::syntax::{Expr, Op, word_characters};
 /// A key that a path and what follows it would spell.
 #[derive(Debug)]
 pub(crate) struct DashedKey {
-    key: String,
+    pub key: String,
     /// This node stands for the whole spelling, and is never evaluated.
     blamed: Node,
 }

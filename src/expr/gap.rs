@@ -143,14 +143,14 @@ impl<'a> Gap<'a> {
     }
 
     #[inline]
-    pub(super) fn calculated(self) -> Self {
+    pub fn calculated(self) -> Self {
         Gap {
             is_calculated: true,
             ..self
         }
     }
 
-    pub(super) fn of_list(self) -> Self {
+    pub fn of_list(self) -> Self {
         if self.in_loop == InLoop::No {
             Gap {
                 in_loop: InLoop::List,
@@ -161,7 +161,7 @@ impl<'a> Gap<'a> {
         }
     }
 
-    pub(super) fn of_element(self) -> Self {
+    pub fn of_element(self) -> Self {
         Gap {
             in_loop: InLoop::Element,
             ..self.calculated()
@@ -181,7 +181,7 @@ impl<'a> Gap<'a> {
         self.kind == GapKind::Absent && !self.is_calculated
     }
 
-    pub(super) fn is_no_condition(self) -> bool {
+    pub fn is_no_condition(self) -> bool {
         matches!(self.kind, GapKind::WrongType(_, Expected::Condition))
     }
 

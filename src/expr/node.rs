@@ -14,12 +14,12 @@ use crate::value::{Kind, Value};
 pub(crate) struct Program {
     /// The paths that the expressions read. An `Env` is asked for them by position.
     pub slots: Vec<Slot>,
-    pub(super) definitions: Vec<Defined>,
+    pub definitions: Vec<Defined>,
 }
 
 /// A compiled `$def` or `$table`.
 #[derive(Debug, Default)]
-pub(super) struct Defined {
+pub(crate) struct Defined {
     pub body: Option<Node>,
     pub is_recursive: bool,
 }

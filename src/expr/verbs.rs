@@ -43,11 +43,7 @@ enum Precomputed {
 
 impl CompiledTest {
     /// Fails with the reason why a constant pattern is not valid.
-    pub(super) fn new(
-        test: Test,
-        right: Option<&Value<'static>>,
-        captures: bool,
-    ) -> Result<Self, String> {
+    pub fn new(test: Test, right: Option<&Value<'static>>, captures: bool) -> Result<Self, String> {
         let constant = right.map(|right| {
             if test.folds_case {
                 case::fold(right)

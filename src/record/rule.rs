@@ -28,9 +28,9 @@ use crate::value::Value;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Rule {
-    pub(super) program: Program,
-    pub(super) node: Node,
-    now: Option<Timestamp>,
+    pub(crate) program: Program,
+    pub(crate) node: Node,
+    pub(crate) now: Option<Timestamp>,
     /// Each thread keeps what it has learnt of the records' layout.
     readers: Pool<Option<Box<SingleJson>>>,
 }

@@ -25,10 +25,10 @@ const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 const LAST_OFFSET: Offset = Offset::constant(-12);
 
 /// From the start of the year -9999 in UTC to the end of the year 9999 at `LAST_OFFSET`.
-const SECONDS: RangeInclusive<i64> = -377_705_116_800..=253_402_343_999;
+pub(crate) const SECONDS: RangeInclusive<i64> = -377_705_116_800..=253_402_343_999;
 
 /// The years 2001 to 2100 in epoch seconds: narrow enough that no two units overlap.
-const PLAIN_EPOCH_SECONDS: Range<i64> = 978_307_200..4_133_980_800;
+pub(crate) const PLAIN_EPOCH_SECONDS: Range<i64> = 978_307_200..4_133_980_800;
 
 /// An instant. Unlike jiff's `Timestamp`, it holds all of 31 December 9999, which is the usual "never".
 #[derive(Clone, Copy, Debug)]
