@@ -111,6 +111,7 @@ impl<'a> Operation<'a> {
         }
         // Text that ends in a space is waiting for more, and is not yet a date.
         if left.as_str().is_some_and(|text| text.ends_with(' '))
+            && left.kind() == Kind::Text
             && !self.left.is_path()
             && !matches!(right, Value::Null | Value::List(_) | Value::Object(_))
         {

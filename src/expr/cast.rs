@@ -45,13 +45,11 @@ fn can_answer(question: Question, gap: Gap<'_>) -> bool {
 /// A boolean, or the number 0 or 1, however it is spelt.
 #[inline]
 pub(crate) fn truth(value: &Value<'_>) -> Option<bool> {
-    value
-        .as_bool()
-        .or_else(|| match value.as_number()?.as_i64()? {
-            0 => Some(false),
-            1 => Some(true),
-            _ => None,
-        })
+    value.as_bool().or_else(|| match value.to_number()? {
+        Value::Number(number) if number.is_zero() => Some(false),
+        Value::Number(number) if number == 1.into() => Some(true),
+        _ => None,
+    })
 }
 
 impl Type {
@@ -71,13 +69,7 @@ impl Type {
         match (self, value) {
             (Type::String, Value::Untyped(cell)) => Some(Value::Text(cell.clone())),
             (Type::Date, _) => value.as_time().map(Value::Time),
-            (Type::Int, _)
-                if value
-                    .as_number()
-                    .is_some_and(|number| number != number.trunc()) =>
-            {
-                None
-            }
+            (Type::Int, _) if value.as_exact().is_some_and(|number| !number.is_whole()) => None,
             _ => Some(value.clone().typed()).filter(|typed| typed.kind() == self.kind()),
         }
     }

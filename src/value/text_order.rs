@@ -51,7 +51,7 @@ pub(super) fn have_plain_order(a: &str, b: &str) -> bool {
     if differ_before_digits(a, b) && !(is_amount(a) && is_amount(b)) {
         return true;
     }
-    digits_line_up(a, b) && !is_negative(a) && !is_on_half_day_clock(a)
+    digits_line_up(a, b) && !is_negative(a) && !is_on_half_day_clock(a) && !is_on_half_day_clock(b)
 }
 
 fn differ_before_digits(a: &str, b: &str) -> bool {

@@ -23,6 +23,16 @@ impl<'t> Exact<'t> {
         Some(super::exactly(text).map_or(Exact::Long(text), Exact::Held))
     }
 
+    pub fn is_whole(self) -> bool {
+        match self {
+            Exact::Held(number) => number == number.trunc(),
+            Exact::Long(text) => {
+                let long = Scientific::new(text);
+                long.exponent >= long.digits.len() as i128
+            }
+        }
+    }
+
     pub fn scientific(self) -> Scientific {
         match self {
             Exact::Held(number) => Scientific::new(&number.to_string()),
