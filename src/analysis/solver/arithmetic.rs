@@ -1,0 +1,367 @@
+//! Arithmetic on numbers, times and durations. It is linear where one side of a product is a constant.
+
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::linear::{Linear, Measure, Rational, decimal, power_of_ten, rational};
+use super::operation::{GapClass, Operation};
+use super::shape::{SHAPES, Shape, Shapes};
+use super::symbolic::{MOST_PAIRS, Term};
+use super::{Condition, Solver, Symbolic};
+use crate::syntax::Arithmetic::{self, Add, Divide, DivideWhole, Multiply, Remainder, Subtract};
+use crate::value::duration::SECOND;
+use crate::value::time::SECONDS;
+use crate::value::{Kind, Value};
+
+/// What a sign does with values of two shapes.
+#[derive(Clone, Copy, PartialEq)]
+enum Calculation {
+    Gap(GapClass),
+    /// The measures of the left side, the right side and the result.
+    Linear([Measure; 3]),
+    /// A value of these shapes, or a gap.
+    Undecided(Shapes),
+}
+
+type Calculations = Vec<Option<Calculation>>;
+
+thread_local! {
+    /// The evaluator's answers for each pair of shapes, by the name of the operation.
+    static CALCULATIONS: RefCell<HashMap<String, Calculations>> = RefCell::default();
+}
+
+fn calculation(operation: &Operation<'_>, sign: Arithmetic, a: Shape, b: Shape) -> Calculation {
+    use Measure::{Duration, Instant, Number};
+    let either = Shapes::from_iter([a, b]);
+    let [left, right] = [a.sample(), b.sample()];
+    let kinds = [left.kind(), right.kind()];
+    if either.meets(SHAPES.ordered) {
+        return Calculation::Undecided(SHAPES.all);
+    }
+    let measure = |shape: Shape, otherwise| match SHAPES.has_duration.has(shape) {
+        true => Duration,
+        false => otherwise,
+    };
+    match operation.ask(&[Ok(left.clone()), Ok(right.clone())]).0 {
+        Ok(Value::Number(_)) => {
+            Calculation::Linear([measure(a, Number), measure(b, Number), Number])
+        }
+        Ok(Value::Time(_)) => {
+            Calculation::Linear([measure(a, Instant), measure(b, Instant), Instant])
+        }
+        Ok(Value::Duration(_)) => {
+            let other = if sign == Subtract { Instant } else { Number };
+            Calculation::Linear([measure(a, other), measure(b, other), Duration])
+        }
+        Ok(Value::List(_)) => Calculation::Undecided(SHAPES.list),
+        Ok(Value::Object(_)) => Calculation::Undecided(SHAPES.object),
+        Ok(_) => Calculation::Undecided(SHAPES.text),
+        Err(gap) if sign != Add || !kinds.contains(&Kind::Text) => Calculation::Gap(gap),
+        // Text that spells a number is never joined to one.
+        Err(gap) if kinds.contains(&Kind::Number) && (either - SHAPES.has_number).is_empty() => {
+            Calculation::Gap(gap)
+        }
+        Err(_) if either.meets(SHAPES.list | SHAPES.object | (SHAPES.null - SHAPES.cell)) => {
+            Calculation::Undecided(Shapes::NONE)
+        }
+        // Whether other text is joined depends on what it says.
+        Err(_) => Calculation::Undecided(SHAPES.text),
+    }
+}
+
+impl Solver {
+    /// One sign between two values, neither of which is a gap where the result is used.
+    pub(super) fn calculate(
+        &mut self,
+        operation: &Operation<'_>,
+        sign: Arithmetic,
+        left: &Symbolic,
+        right: &Symbolic,
+    ) -> Symbolic {
+        let name = operation.name();
+        let operands = [left.sure(), right.sure()];
+        if left.cases.len() * right.cases.len() > MOST_PAIRS {
+            return self.undecided_result(&name, &operands, SHAPES.all, &GapClass::OF_CALCULATION);
+        }
+        let mut choices = Vec::new();
+        for (&(is_a, a), &(is_b, b)) in itertools::iproduct!(&left.cases, &right.cases) {
+            let is_pair = self.and(is_a, is_b);
+            if matches!(a, Term::Gap(_)) || matches!(b, Term::Gap(_)) || is_pair == Condition::FALSE
+            {
+                continue;
+            }
+            if let Some(result) = self.ask(operation, &[a, b]) {
+                choices.push((is_pair, result));
+                continue;
+            }
+            self.expect_operands(sign, a, b);
+            let classes = CALCULATIONS.with_borrow_mut(|known| {
+                let known = known.entry(name.clone()).or_default();
+                known.resize(Shape::count().pow(2), None);
+                self.classify_pair([a, b], |a, b| {
+                    *known[a.0 * Shape::count() + b.0]
+                        .get_or_insert_with(|| calculation(operation, sign, a, b))
+                })
+            });
+            for (guard, class) in classes {
+                let gaps = &GapClass::OF_CALCULATION;
+                let result = match class {
+                    Calculation::Gap(gap) => Term::Gap(gap).into(),
+                    Calculation::Linear(measures) => self.on_readings(sign, a, b, measures),
+                    Calculation::Undecided(own) => {
+                        self.undecided_result(&name, &operands, own, gaps)
+                    }
+                };
+                choices.push((self.and(is_pair, guard), result));
+            }
+        }
+        let result = self.select(choices);
+        self.condensed(result)
+    }
+
+    fn expect_operands(&mut self, sign: Arithmetic, a: Term, b: Term) {
+        let times = SHAPES.text & (SHAPES.has_instant - SHAPES.epoch);
+        for (own, other) in [(a, b), (b, a)] {
+            let other = self.shapes(other);
+            let is_only = |shapes: Shapes| (other - shapes).is_empty();
+            let shapes = match sign {
+                Add | Subtract if is_only(SHAPES.duration) => times,
+                Subtract if is_only(SHAPES.time | times) => times,
+                Add if is_only(SHAPES.time | times) => SHAPES.text & SHAPES.has_duration,
+                Add if is_only(SHAPES.text) && other.iter().count() == 1 => SHAPES.text,
+                _ => SHAPES.number,
+            };
+            // The unusual results of an earlier sign say nothing of what the rule expects.
+            let is_usual = other.iter().count() == 1 || other.meets(SHAPES.number);
+            let is_made = matches!(if own == a { b } else { a }, Term::Unknown(id) if Term::Unknown(id) != self.clock && !other.meets(SHAPES.number));
+            if is_usual && !is_made {
+                self.expect(own, shapes);
+            }
+        }
+    }
+
+    fn on_readings(
+        &mut self,
+        sign: Arithmetic,
+        a: Term,
+        b: Term,
+        measures: [Measure; 3],
+    ) -> Symbolic {
+        let measure = measures[2];
+        let undecided = |solver: &mut Self, gaps: &[GapClass]| {
+            let shapes = match measure {
+                Measure::Instant => SHAPES.time,
+                Measure::Duration => SHAPES.duration,
+                _ => SHAPES.number,
+            };
+            let mut terms = [a, b];
+            if sign == Multiply {
+                terms.sort();
+            }
+            solver.undecided_result(
+                &format!("{sign:?}"),
+                &terms.map(Symbolic::from),
+                shapes,
+                gaps,
+            )
+        };
+        let readings = [(a, measures[0]), (b, measures[1])].map(|(term, measure)| match measure {
+            Measure::Number => self.number_to_calculate(term).1,
+            _ => self.reading(term, measure),
+        });
+        let [Some(left), Some(right)] = readings else {
+            return undecided(self, &[GapClass::NoResult]);
+        };
+        let results = match (sign, left.as_constant(), right.as_constant()) {
+            (Add, ..) => vec![(Condition::TRUE, left.plus(&right))],
+            (Subtract, ..) => vec![(Condition::TRUE, left.minus(&right))],
+            (Multiply, Some(factor), _) => vec![(Condition::TRUE, right.times(factor))],
+            (Multiply, _, Some(factor)) => vec![(Condition::TRUE, left.times(factor))],
+            (Multiply, ..) if measure == Measure::Number => return undecided(self, &[]),
+            (_, _, Some(divisor)) if divisor.is_zero() => {
+                return Term::Gap(GapClass::NoResult).into();
+            }
+            (Divide, _, Some(divisor)) => vec![(Condition::TRUE, self.quotient(&left, divisor))],
+            (DivideWhole | Remainder, _, Some(divisor)) => {
+                let mut results = self.truncated(&left.times(&(Rational::ONE / divisor)));
+                if sign == Remainder {
+                    for (_, result) in &mut results {
+                        *result = left.minus(&result.times(divisor));
+                    }
+                }
+                results
+            }
+            _ if measure == Measure::Number => {
+                let is_zero = self.equal(&right, &Linear::whole(0));
+                let result = undecided(self, &[]);
+                return self.merge(is_zero, &Term::Gap(GapClass::NoResult).into(), &result);
+            }
+            _ => return undecided(self, &[GapClass::NoResult]),
+        };
+        let choices = results.into_iter();
+        let choices =
+            choices.map(|(guard, result)| (guard, self.in_range(measure, result, [a, b])));
+        let choices = choices.collect_vec();
+        self.select(choices)
+    }
+
+    /// The quantity, or a gap where it is past the range of a time or a duration.
+    fn in_range(&mut self, measure: Measure, mut result: Linear, sources: [Term; 2]) -> Symbolic {
+        let seconds = match measure {
+            Measure::Instant => SECONDS,
+            Measure::Duration => i64::MIN..=i64::MAX,
+            _ => return self.number(result).into(),
+        };
+        if !(self.is_surely_whole(&result.form) && result.constant.is_int()) {
+            let nearest = self.rounded(&result).into_iter().collect_vec();
+            result = self.one_of_sums(Measure::Duration, nearest);
+        }
+        // A fraction has the sign of its seconds.
+        let nanos = |seconds: i64| i128::from(seconds) * i128::from(SECOND);
+        let low = Linear::whole(nanos(*seconds.start()) - i128::from(SECOND - 1));
+        let high = Linear::whole(nanos(*seconds.end()) + i128::from(SECOND - 1));
+        let fits = self.within(&result, &low, &high);
+        let quantity = self.quantity(measure, result, &sources).into();
+        self.merge(fits, &quantity, &Term::Gap(GapClass::NoResult).into())
+    }
+
+    /// Whether `Value::as_number` gives a number, and that number. Long ones are rounded, which is not followed.
+    pub(super) fn number_to_calculate(&mut self, term: Term) -> (Condition, Option<Linear>) {
+        if let Some(constant) = self.constant_of(term) {
+            let number = constant.as_number();
+            let linear = number.and_then(|number| rational(&number.into()));
+            return (number.is_some().into(), linear.map(Linear::from));
+        }
+        self.assumes_exact = true;
+        let has_number = self.is(term, Shapes::such(|own| own.as_number().is_some()));
+        (has_number, self.reading(term, Measure::Number))
+    }
+
+    /// A quotient that no decimal spells is rounded, so it is only known to be near the exact one.
+    fn quotient(&mut self, dividend: &Linear, divisor: &Rational) -> Linear {
+        let factor = Rational::ONE / divisor;
+        let exact = dividend.times(&factor);
+        self.assumes_exact = true;
+        if decimal(&factor).is_some() {
+            return exact;
+        }
+        if let Some(known) = self.tables.quotients.get(&exact) {
+            return (*known).into();
+        }
+        let anchor = self.circuit.free();
+        let real = self.add_real(Measure::Ratio, anchor);
+        self.tables.quotients.insert(exact.clone(), real);
+        let quotient = Linear::from(real);
+        let smaller = exact.times(&(Rational::ONE - power_of_ten(-15)));
+        let larger = exact.times(&(Rational::ONE + power_of_ten(-15)));
+        let ways = [
+            self.within(&quotient, &smaller, &larger),
+            self.within(&quotient, &larger, &smaller),
+        ];
+        let is_near = self.any(ways);
+        let is_exact = self.equal(&quotient, &exact);
+        let is_taken_as_exact = self.undecided_condition();
+        self.hope(is_taken_as_exact);
+        let axiom = self.choose(is_taken_as_exact, is_exact, is_near);
+        self.circuit.require(anchor, axiom);
+        quotient
+    }
+
+    /// The greatest whole number that is not above it.
+    pub(super) fn floor(&mut self, linear: &Linear) -> Linear {
+        if self.is_surely_whole(&linear.form) {
+            return Linear {
+                form: linear.form.clone(),
+                constant: linear.constant.floor().into(),
+            };
+        }
+        if let Some(known) = self.tables.floors.get(linear) {
+            return (*known).into();
+        }
+        let anchor = self.circuit.free();
+        let real = self.add_real(Measure::Integer, anchor);
+        self.tables.floors.insert(linear.clone(), real);
+        let floor = Linear::from(real);
+        let is_below = self.at_most(&floor, linear);
+        let is_near = self.less(linear, &floor.plus(&Linear::whole(1)));
+        self.circuit.require(anchor, is_below);
+        self.circuit.require(anchor, is_near);
+        floor
+    }
+
+    /// It without its fraction, for each of its signs.
+    pub(super) fn truncated(&mut self, linear: &Linear) -> Vec<(Condition, Linear)> {
+        self.by_sign(linear, Self::floor)
+    }
+
+    /// The nearest whole number, with halves away from zero, for each of its signs.
+    pub(super) fn rounded(&mut self, linear: &Linear) -> Vec<(Condition, Linear)> {
+        let half = Linear::from(Rational::ONE / Rational::from(2));
+        self.by_sign(linear, |solver, size| solver.floor(&size.plus(&half)))
+    }
+
+    fn by_sign(
+        &mut self,
+        linear: &Linear,
+        round: impl Fn(&mut Self, &Linear) -> Linear,
+    ) -> Vec<(Condition, Linear)> {
+        let is_negative = self.less(linear, &Linear::whole(0));
+        vec![
+            (!is_negative, round(self, linear)),
+            (is_negative, round(self, &linear.negated()).negated()),
+        ]
+    }
+
+    /// One expression that equals each of these under its condition.
+    pub(super) fn one_of_sums(
+        &mut self,
+        measure: Measure,
+        mut cases: Vec<(Condition, Linear)>,
+    ) -> Linear {
+        cases.retain(|(guard, _)| *guard != Condition::FALSE);
+        if cases.iter().map(|(_, sum)| sum).all_equal() {
+            return cases.pop().map(|(_, sum)| sum).unwrap_or_default();
+        }
+        let key = (measure, cases);
+        if let Some(known) = self.tables.merged_sums.get(&key) {
+            return (*known).into();
+        }
+        let real = self.real_among(measure, &key.1);
+        self.tables.merged_sums.insert(key, real);
+        real.into()
+    }
+
+    /// Makes one case of many that are quantities of one type, since each sign multiplies the cases.
+    fn condensed(&mut self, mut value: Symbolic) -> Symbolic {
+        const MOST_UNKNOWNS: usize = 4;
+        const MOST_CONSTANTS: usize = 256;
+        for (measure, shapes) in [
+            (Measure::Number, SHAPES.number),
+            (Measure::Instant, SHAPES.time),
+            (Measure::Duration, SHAPES.duration),
+        ] {
+            let cases = value.cases.iter().copied();
+            let (alike, mut others): (Vec<_>, Vec<_>) = cases.partition(|(_, term)| {
+                !matches!(term, Term::Gap(_)) && (self.shapes(*term) - shapes).is_empty()
+            });
+            let unknowns = alike
+                .iter()
+                .filter(|(_, own)| matches!(own, Term::Unknown(_)));
+            if unknowns.count() <= MOST_UNKNOWNS && alike.len() <= MOST_CONSTANTS {
+                continue;
+            }
+            let sums = alike.iter();
+            let sums = sums.map(|&(guard, term)| Some((guard, self.reading(term, measure)?)));
+            let Some(sums) = sums.collect() else {
+                continue;
+            };
+            let sum = self.one_of_sums(measure, sums);
+            let (guards, terms): (Vec<_>, Vec<_>) = alike.into_iter().unzip();
+            others.push((self.any(guards), self.quantity(measure, sum, &terms)));
+            value.cases = others;
+        }
+        value
+    }
+}
