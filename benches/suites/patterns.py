@@ -32,6 +32,11 @@ SPRAYED = """
     SEQ(login.failed+ f[]) WHERE [user] and count(unique(f.ip)) >= 5
     WITHIN 10 minutes AFTER MATCH SKIP PAST LAST RETURN f.LEN"""
 
+UNLOCKED = """
+    SEQ(login.failed{5,} f[], ~(account.locked l)) WHERE [user] WITHIN 10 minutes SUPPRESS 1 hour RETURN f.LEN"""
+
+FIVE_THEN_OK = "SEQ(login.failed{5} f[], login.ok s) WHERE [user] WITHIN 10 minutes SUPPRESS 1 hour RETURN s.ts"
+
 UNREPEATED = "SEQ(placed o, ~(placed again)) WHERE [id] WITHIN {} RETURN o.id"
 
 
@@ -75,6 +80,17 @@ def failures(bench: Bench, count: int) -> Path:
     return bench.cached(f"{count}-failures.ndjson", make)
 
 
+def attempts(bench: Bench, count: int) -> Path:
+    """One user's logins a millisecond apart, of which every second one fails."""
+
+    def make(path: Path) -> None:
+        with path.open("w") as file:
+            for n in range(count):
+                file.write(f'{{"type":"login.{"ok" if n % 2 else "failed"}","user":"ann","ts":{START_MS + n}}}\n')
+
+    return bench.cached(f"{count}-attempts.ndjson", make)
+
+
 def flink(bench: Bench, path: Path) -> Contestant:
     """Needs a JDK, and the jars of the Python package apache-flink-libraries."""
     package = importlib.util.find_spec("pyflink")
@@ -109,3 +125,7 @@ def run(bench: Bench) -> None:
         for name, pattern in [("a list", GUESSED), ("a count of distinct values", SPRAYED)]:
             if bench.wants(title := f"match, {name} over {count:,} failed logins in one window"):
                 bench.compare(title, match(pattern, failures(bench, count)), [], count, "events")
+        if bench.wants(title := f"match, a list and a trailing negation over {count:,} failed logins in one window"):
+            bench.compare(title, match(UNLOCKED, failures(bench, count)), [], count, "events")
+        if bench.wants(title := f"match, a list of five over {count:,} failures and successes in one window"):
+            bench.compare(title, match(FIVE_THEN_OK, attempts(bench, count)), [], count, "events")

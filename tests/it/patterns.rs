@@ -513,3 +513,55 @@ fn a_partition_may_be_computed() {
         .gives(2, "")
         .says("not on `uuid()`");
 }
+
+#[test]
+fn a_call_that_could_be_about_each_element_or_the_list_is_refused_with_a_spelling_that_works() {
+    let input = ["Ann", "ann", "Bob", "Cy"]
+        .map(|user| format!("{{\"type\":\"a\",\"user\":\"{user}\",\"n\":2}}\n"))
+        .concat();
+    let run = |condition: &str| {
+        let pattern = format!("SEQ(a{{4}} f[]) WHERE {condition}");
+        pipe(&input, &["match", "-c", &pattern])
+    };
+    for (call, whole, value) in [
+        (
+            "unique(lower(f.user))",
+            "unique(f map (x => lower(x.user)))",
+            "['ann', 'bob', 'cy']",
+        ),
+        (
+            "unique([f.n, f.n])",
+            "unique(f map (x => [x.n, x.n]))",
+            "[[2, 2]]",
+        ),
+        ("unique(f.n)", "unique(f[..].n)", "[2]"),
+        ("len(f.user)", "f.LEN", "4"),
+        ("sum(f.n * 8)", "sum(f map (x => x.n * 8))", "64"),
+        ("max((f.n + 1) * 2)", "max(f map (x => (x.n + 1) * 2))", "6"),
+        (
+            "count(f.user == 'Cy')",
+            "count(f filter (x => x.user == 'Cy'))",
+            "1",
+        ),
+        (
+            "count(f.n filter (x > 1))",
+            "count(f[..].n filter (x > 1))",
+            "4",
+        ),
+    ] {
+        run(&format!("{call} == {value}"))
+            .gives(2, "")
+            .says(&format!("write `{whole}`"));
+        run(&format!("{whole} == {value}")).gives(0, "1\n");
+    }
+    let spray = run("count(unique(lower(f.user))) >= 3").gives(2, "");
+    assert_eq!(spray.err.matches("error").count(), 1);
+    for of_each in [
+        "len(f[1].user) >= 2 and len(f[i].user) >= 2",
+        "len(lower(f.user)) >= 2",
+        "max(f.n, 1) == 2 and sum([f.n, f.n]) == 4",
+        "count([1, 2] filter (x == f.n)) == 1",
+    ] {
+        run(of_each).gives(0, "1\n");
+    }
+}

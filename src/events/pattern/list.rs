@@ -171,6 +171,24 @@ impl Bound {
         self.count - self.later_starts
     }
 
+    /// The number of the first event of the shortest list that it stands for.
+    pub fn latest_start(&self) -> u64 {
+        match self.later_starts {
+            0 => self.first().number,
+            _ => self.before_last(self.shortest() - 1).number,
+        }
+    }
+
+    /// The length of the one among its lists that starts at the event with this number.
+    pub fn length_from(&self, start: u64) -> Option<usize> {
+        if start == self.first().number {
+            return Some(self.count);
+        }
+        let start_of = |length: usize| self.before_last(length - 1).number;
+        let length = first_where(self.shortest(), self.count, |own| start_of(own) <= start);
+        Some(length).filter(|length| *length <= self.count && start_of(*length) == start)
+    }
+
     /// Stands only for the lists of these lengths, which are no more than its own.
     pub fn narrow(&mut self, lengths: RangeInclusive<usize>) {
         let (shortest, longest) = lengths.into_inner();

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::event::{Arrival, Candidate};
+use super::first_pending::FirstPending;
 use super::found::PatternMatch;
 use super::key::PartitionKey;
 use super::partition::{Fit, KeyPartition, Transition};
@@ -189,7 +190,11 @@ impl PatternMatcher {
             }
             let known = transition.matches.len();
             transition.starts = starts;
-            transition.take(partition, fits, &mut event);
+            if !transition.needs_one_match(fits) {
+                transition.take(partition, fits, &mut event);
+            } else if !suppressions.covers(key, now.as_nanosecond()) {
+                transition.find_first_match(partition, &mut event);
+            }
             transition.decide(partition, known);
             if !pattern.negations.is_empty() {
                 transition.remember(partition, fits, &mut event);
@@ -311,7 +316,7 @@ impl PatternMatcher {
             .table
             .partitions
             .values()
-            .flat_map(|partition| partition.runs.iter());
+            .flat_map(KeyPartition::all_runs);
         let members = |run: &PatternRun| {
             let starts = run.bound.iter().map(|bound| bound.later_starts + 1);
             starts.fold(1, usize::saturating_mul)
@@ -329,7 +334,7 @@ impl PatternMatcher {
         } = &mut self.table;
         if partitions
             .get_index(*largest)
-            .is_some_and(|(_, known)| known.runs.is_empty() && known.history.is_empty())
+            .is_some_and(|(_, known)| known.all_runs().next().is_none() && known.history.is_empty())
         {
             *largest = partitions
                 .values()
@@ -366,6 +371,7 @@ impl PatternMatcher {
             *partition = KeyPartition {
                 suspended,
                 runs: Runs::default(),
+                first_pending: FirstPending::default(),
                 history: [].into(),
                 ..*partition
             };

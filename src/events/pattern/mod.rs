@@ -3,9 +3,11 @@
 //! A `matcher` has a `partition` for each `key`, and a partition has a `run` for each partial match. An `event` is
 //! offered to the runs of its key, whose terms are tested in a `scope`. A run may take the event, fork or end, and a
 //! complete one is `found`, unless `suppression` drops it. A run has a `list` of events for each step, with its
-//! `totals`. A `watcher` is told of all this, for coverage and for doubts.
+//! `totals`. Those that wait for a window may be kept as `first_pending`.
+//! A `watcher` is told of all this, for coverage and for doubts.
 
 mod event;
+mod first_pending;
 mod found;
 mod key;
 mod list;

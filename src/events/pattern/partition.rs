@@ -7,16 +7,20 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::event::{Arrival, Candidate, Fields, KeptEvent};
+use super::first_pending::FirstPending;
 use super::list::Bound;
 use super::run::{PatternRun, RunState, Runs};
 use super::scope::{PatternScope, Tested};
 use super::watcher::{Obstacle, Progress, Watcher};
-use crate::spec::queries::pattern::{PatternStep, SequencePattern, Sharing, StepFilter, Term};
+use crate::spec::queries::pattern::{
+    PatternStep, SequencePattern, Sharing, Shortcut, StepFilter, Term,
+};
 use crate::syntax::{Diagnostic, Strategy};
 
 #[derive(Debug, Default)]
 pub(super) struct KeyPartition {
     pub runs: Runs,
+    pub first_pending: FirstPending,
     /// The events that negations will look back at, in order, each with the negation that it fits.
     pub history: VecDeque<(usize, Arc<KeptEvent>)>,
     /// How many events it has had.
@@ -53,13 +57,22 @@ impl KeyPartition {
     /// What counts against the limit on runs.
     #[inline]
     pub fn held(&self) -> usize {
-        self.runs.weight() + self.history.len() + usize::from(self.suspended.is_some())
+        let pending = self.first_pending.runs().map_or(0, Runs::weight);
+        self.runs.weight() + pending + self.history.len() + usize::from(self.suspended.is_some())
+    }
+
+    pub fn all_runs(&self) -> impl Iterator<Item = &PatternRun> {
+        let pending = self.first_pending.runs().into_iter();
+        self.runs.iter().chain(pending.flat_map(|runs| runs.iter()))
     }
 
     /// The last mark at which nothing in it has expired.
     #[inline]
     pub fn deadline(&self, window: i128) -> Option<i128> {
-        let run = self.runs.front().map(|run| run.start);
+        let mut run = self.runs.front().map(|run| run.start);
+        if let Some(pending) = self.first_pending.runs().and_then(|runs| runs.front()) {
+            run = Some(run.map_or(pending.start, |start| start.min(pending.start)));
+        }
         let event = self.history.front().map(|(_, event)| event.mark);
         let oldest = run
             .into_iter()
@@ -90,12 +103,51 @@ impl<'a, W: Watcher> Transition<'a, W> {
     /// Offers the event to every run, and starts one with it if it fits. `fits` has each step and then each negation.
     #[inline]
     pub fn take(&mut self, partition: &mut KeyPartition, fits: &[Fit], event: &mut Candidate<'_>) {
+        if let Some(pending) = partition.first_pending.runs_mut() {
+            self.drop_forbidden(pending, fits, event);
+        }
         self.offer(partition, fits, event);
         if self.starts {
             let mut bound = self.pattern.with_room(&[]);
             bound.push(Bound::new(&self.pattern.steps[0], event.keep()));
             self.settle(PatternRun::open(bound, event.mark), partition);
         }
+    }
+
+    #[inline(never)]
+    fn drop_forbidden(&mut self, pending: &mut Runs, fits: &[Fit], event: &Candidate<'_>) {
+        let steps = self.pattern.steps.len();
+        let mut negations = self.pattern.negations.iter().zip(&fits[steps..]);
+        if negations.any(|(negation, fit)| negation.after == steps && *fit == Fit::Fits) {
+            pending.retain(|run| !self.bars(&run.bound, fits, event));
+        }
+    }
+
+    /// Whether the event changes no run, and all but the first of its matches would be dropped.
+    #[inline]
+    pub fn needs_one_match(&self, fits: &[Fit]) -> bool {
+        let fitting = fits.iter().positions(|fit| *fit == Fit::Fits);
+        self.pattern.shortcut == Shortcut::FirstMatch
+            && !W::FOLLOWS_RUNS
+            && fitting.eq([self.pattern.steps.len() - 1])
+    }
+
+    /// Offers such an event to the runs, until no other could make an earlier match.
+    #[inline(never)]
+    pub fn find_first_match(&mut self, partition: &mut KeyPartition, event: &mut Candidate<'_>) {
+        let known = self.matches.len();
+        let last = self.pattern.steps.len() - 1;
+        let runs = std::mem::take(&mut partition.runs);
+        for run in runs.iter() {
+            let found = self.matches[known..].last();
+            if found.is_some_and(|found| found.first_number() < run.first_number()) {
+                break;
+            }
+            if run.bound.len() == last && run.state == RunState::Open {
+                self.fork_members(run, partition, event);
+            }
+        }
+        partition.runs = runs;
     }
 
     #[inline]
@@ -251,10 +303,14 @@ impl<'a, W: Watcher> Transition<'a, W> {
         if step.sharing == Sharing::Always && !lengths.is_empty() {
             return go_on(self, with_lengths(lengths));
         }
+        // A match that is suppressed ends no run, so a member that can grow on in the last step is still needed.
+        let last = pattern.steps.len() - 1;
+        let may_grow_on = at < last && *pattern.steps[last].counts.end() > 1;
+        let needs_one = pattern.skips_past_last || pattern.keeps_first_match && !may_grow_on;
         let known = self.matches.len();
         for length in lengths.rev() {
             go_on(self, with_lengths(length..=length));
-            if self.pattern.keeps_first_match && self.matches.len() > known {
+            if needs_one && self.matches.len() > known {
                 break;
             }
         }
@@ -379,15 +435,30 @@ impl<'a, W: Watcher> Transition<'a, W> {
         if !run.may_grow(pattern)
             && let Some(later) = run.split_off_later(at)
         {
-            run.last_mut().forget_distinct();
-            partition.runs.push_back(run, pattern);
+            if !self.is_stuck(&run) {
+                run.last_mut().forget_distinct();
+                partition.runs.push_back(run, pattern);
+            }
             run = later;
+        }
+        if self.is_stuck(&run) {
+            return;
         }
         if at > 0 && !W::FOLLOWS_RUNS {
             partition.runs.join_or_push_back(run, pattern);
         } else {
             partition.runs.push_back(run, pattern);
         }
+    }
+
+    /// Whether its list is full, and has a count that will never let it leave.
+    #[inline]
+    fn is_stuck(&self, run: &PatternRun) -> bool {
+        let step = &self.pattern.steps[run.bound.len() - 1];
+        step.tests_leaving
+            && !W::FOLLOWS_RUNS
+            && !run.may_grow(self.pattern)
+            && run.last().leaving_lengths(step).is_empty()
     }
 
     /// Tests a run that has all its events, and makes it a match or lets it wait for its window to close.
@@ -433,7 +504,11 @@ impl<'a, W: Watcher> Transition<'a, W> {
             if self.pattern.steps[run.bound.len() - 1].sharing != Sharing::Never {
                 run.last_mut().forget_distinct();
             }
-            partition.runs.push_back(run, self.pattern);
+            if self.pattern.shortcut == Shortcut::FirstPending && !W::FOLLOWS_RUNS {
+                partition.first_pending.add(run, self.pattern);
+            } else {
+                partition.runs.push_back(run, self.pattern);
+            }
         } else {
             self.give(run);
         }
@@ -514,16 +589,9 @@ impl<'a, W: Watcher> Transition<'a, W> {
     pub fn expire(&mut self, partition: &mut KeyPartition, mark: i128) {
         let horizon = mark.saturating_sub(self.window);
         let known = self.matches.len();
-        let mut survivors = Vec::new();
-        while let Some(run) = partition.runs.pop_front_if(|run| run.start < horizon) {
-            if run.bound[0].later_starts == 0 {
-                self.close(run);
-            } else {
-                survivors.extend(self.close_members(run, horizon));
-            }
-        }
-        while let Some(run) = survivors.pop() {
-            partition.runs.insert(run, self.pattern);
+        self.close_before(&mut partition.runs, horizon);
+        if let Some(pending) = partition.first_pending.runs_mut() {
+            self.close_before(pending, horizon);
         }
         while partition
             .history
@@ -532,6 +600,21 @@ impl<'a, W: Watcher> Transition<'a, W> {
         {}
         partition.suspended.take_if(|until| **until < mark);
         self.decide(partition, known);
+    }
+
+    #[inline]
+    fn close_before(&mut self, runs: &mut Runs, horizon: i128) {
+        let mut survivors = Vec::new();
+        while let Some(run) = runs.pop_front_if(|run| run.start < horizon) {
+            if run.bound[0].later_starts == 0 {
+                self.close(run);
+            } else {
+                survivors.extend(self.close_members(run, horizon));
+            }
+        }
+        while let Some(run) = survivors.pop() {
+            runs.insert(run, self.pattern);
+        }
     }
 
     #[inline]
@@ -575,6 +658,7 @@ impl<'a, W: Watcher> Transition<'a, W> {
         decided.swap(0, first.unwrap_or(0));
         self.matches.truncate(known + 1);
         partition.runs.retain(|_| false);
+        partition.first_pending = FirstPending::default();
     }
 
     /// Whether those of `terms` hold that test this element of a step.

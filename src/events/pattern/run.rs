@@ -305,7 +305,7 @@ impl Runs {
     }
 
     #[inline]
-    pub fn retain(&mut self, is_kept: impl Fn(&PatternRun) -> bool) {
+    pub fn retain(&mut self, is_kept: impl FnMut(&PatternRun) -> bool) {
         self.queue.retain(is_kept);
         self.weight = self.queue.iter().map(|run| run.weight).sum();
         self.idle = 0;

@@ -14,7 +14,7 @@ use super::run::{PatternRun, RunState};
 use crate::events::stored::{
     SavedEvent, SavedMatcher, SavedPartition, SavedRunState, SavedStep, SavedValue,
 };
-use crate::spec::queries::pattern::{KeyPart, ListAggregate, SequencePattern, Sharing};
+use crate::spec::queries::pattern::{KeyPart, ListAggregate, SequencePattern, Sharing, Shortcut};
 
 /// Saves each event and each list once, however many runs share it.
 #[derive(Default)]
@@ -127,7 +127,7 @@ impl PatternMatcher {
                 seen: partition.events,
                 suspended: partition.suspended.as_deref().copied(),
                 suppressed: None,
-                runs: partition.runs.iter().map(|run| saver.run(run)).collect(),
+                runs: partition.all_runs().map(|run| saver.run(run)).collect(),
                 history: partition
                     .history
                     .iter()
@@ -193,7 +193,12 @@ impl PatternMatcher {
             let index = matcher.table.open(&key);
             matcher.table.change(index, |partition| {
                 for run in restored.runs {
-                    partition.runs.join_or_push_back(run, &pattern);
+                    if run.state == RunState::Pending && pattern.shortcut == Shortcut::FirstPending
+                    {
+                        partition.first_pending.push_back(run, &pattern);
+                    } else {
+                        partition.runs.join_or_push_back(run, &pattern);
+                    }
                 }
                 partition.history = restored.history.into();
                 partition.events = restored.seen;

@@ -41,13 +41,18 @@ impl Suppressions {
             };
             // Nothing says that events without the key belong together, so they do not silence each other.
             if pattern.write_key(&found.bound[0].first().record.fields(), &mut key) {
-                if self.until.get(&key[..]).is_some_and(|until| time <= *until) {
+                if self.covers(&key, time) {
                     continue;
                 }
                 self.insert(&key, time + length.as_nanos() - 1);
             }
             matches.push(found);
         }
+    }
+
+    /// Whether a match of this key at this time is dropped.
+    pub fn covers(&self, key: &[u8], time: i128) -> bool {
+        self.until.get(key).is_some_and(|until| time <= *until)
     }
 
     pub fn insert(&mut self, key: &[u8], until: i128) {

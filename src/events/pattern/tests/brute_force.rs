@@ -275,6 +275,30 @@ impl PatternCase {
         )
     }
 
+    /// A pattern with a list, of whose matches `SUPPRESS` or `SKIP PAST LAST` drops most.
+    pub fn alert() -> impl Strategy<Value = Self> {
+        let with_list = Self::any().prop_filter("no list", |case| {
+            case.steps.iter().any(|step| step.counts.is_some())
+        });
+        let trailing = prop::option::weighted(0.6, select(&["b", "c", "c"][..]));
+        let parts = (with_list, trailing, 2..14_i64, 0..6_i64, any::<bool>());
+        parts.prop_map(|(mut case, trailing, length, suppress, is_default)| {
+            case.window = Some((length, case.window.map_or("seconds", |(_, unit)| unit)));
+            case.negations.truncate(1);
+            case.negations.extend(trailing.map(|kind| Negation {
+                kind,
+                after: case.steps.len(),
+                reaches: None,
+            }));
+            case.suppress = Some(suppress).filter(|length| *length > 0);
+            case.skips_past_last |= case.suppress.is_none();
+            if is_default {
+                case.strategy = "skip_till_next_match";
+            }
+            case
+        })
+    }
+
     pub fn text(&self) -> String {
         let mut components = Vec::new();
         let mut terms = Vec::new();

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::{Arrival, PatternMatcher, Projected, Watcher};
-use crate::expr::{Definitions, Observer};
+use crate::expr::{Definitions, Node, Observer};
 use crate::spec::queries::pattern::SequencePattern;
 use crate::syntax::{Source, parse_query};
 use crate::value::Value;
@@ -126,6 +126,11 @@ proptest! {
     fn agrees_with_brute_force_whenever_it_is_restored(case in PatternCase::any(), events in TestEvent::stream(4..11), break_at in 0..16_usize) {
         prop_assert_eq!(run(&case.text(), &events, break_at, &mut ()), case.matches(&events), "{}", case.text());
     }
+
+    #[test]
+    fn alerts_agree_with_brute_force(case in PatternCase::alert(), events in TestEvent::stream(6..12), break_at in 0..16_usize) {
+        prop_assert_eq!(run(&case.text(), &events, break_at, &mut ()), case.matches(&events), "{}", case.text());
+    }
 }
 
 proptest! {
@@ -134,6 +139,16 @@ proptest! {
     #[test]
     fn sharing_lists_changes_no_match(
         case in PatternCase::any().prop_filter("too many runs", PatternCase::suits_long_streams),
+        events in TestEvent::stream(60..90),
+        break_at in 0..120_usize,
+    ) {
+        let text = case.text();
+        prop_assert_eq!(run(&text, &events, break_at, &mut ()), run(&text, &events, usize::MAX, &mut Unshared), "{}", text);
+    }
+
+    #[test]
+    fn shortcuts_change_no_match(
+        case in PatternCase::alert().prop_filter("too many runs", PatternCase::suits_long_streams),
         events in TestEvent::stream(60..90),
         break_at in 0..120_usize,
     ) {
@@ -172,6 +187,50 @@ fn a_flood_is_one_run_and_its_snapshot_has_each_event_once() {
         let restored = PatternMatcher::restore(compile(text), &saved).unwrap();
         assert_eq!(restored.held(), matcher.held(), "{text}");
     }
+}
+
+#[test]
+fn a_flood_before_a_trailing_negation_has_one_pending_match_for_each_start() {
+    for ending in ["SUPPRESS 1 hour", "AFTER MATCH SKIP PAST LAST"] {
+        let text = format!("SEQ(a{{5,}} x[], ~(b n)) WHERE [k] WITHIN 1 hour {ending}");
+        let mut matcher = flooded(&text, 2000);
+        assert_eq!(matcher.pending(), 1996);
+        assert!(matcher.held() < 3 * 2000, "{text}");
+        matcher.advance(Timestamp::from_second(7000).unwrap(), &mut ());
+        assert_eq!(found(&mut matcher), [[[0, 1, 2, 3, 4]]]);
+    }
+}
+
+#[test]
+fn full_lists_that_can_never_leave_are_dropped() {
+    let matcher = flooded("SEQ(a{5} x[], b y) WHERE count(unique(x.v)) >= 5", 2000);
+    assert!(matcher.held() < 10);
+}
+
+/// Counts the conditions that are tested.
+struct Tests(usize);
+
+impl<'a> Observer<'a> for Tests {
+    fn answered(&mut self, _node: &'a Node, _holds: bool) {
+        self.0 += 1;
+    }
+}
+
+impl Watcher for Tests {}
+
+#[test]
+fn full_lists_are_not_tested_for_matches_that_would_be_suppressed() {
+    let text = "SEQ(a{5} x[], b y) WHERE [k] and y.n > x[x.LEN].n SUPPRESS 10 seconds";
+    let event = |time| TestEvent {
+        kind: if time % 2 == 0 { "a" } else { "b" },
+        key: 0,
+        value: 0,
+        time,
+    };
+    let mut tests = Tests(0);
+    let matches = run(text, &(0..2000).map(event).collect_vec(), 1000, &mut tests);
+    assert_eq!(matches.concat().len(), 200);
+    assert!((200..1000).contains(&tests.0), "{}", tests.0);
 }
 
 #[test]

@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::reads::{CURRENT, FIRST, ListAggregate, PatternRead, Position};
 use super::rewrite::{Rewriter, TermReads, constant_path};
 use super::sharing::{CountTest, Sharing};
+use super::shortcut::Shortcut;
 use crate::expr::{Code, Compiler, Definitions, Node, Program};
 use crate::syntax::{
     Component, Diagnostic, Diagnostics, Expr, Op, Quantity, Query, Span, Strategy, Within,
@@ -36,6 +37,7 @@ pub(crate) struct SequencePattern {
     pub keeps_first_match: bool,
     /// Whether any step's list can be shared.
     pub shares_lists: bool,
+    pub shortcut: Shortcut,
     pub result: Option<Node>,
     /// What each slot of the program reads.
     pub reads: Vec<PatternRead>,
@@ -607,6 +609,7 @@ impl PatternDraft<'_> {
             paths: self.rewriter.paths.into_iter().collect(),
             within: query.within.clone(),
             program,
+            shortcut: Shortcut::of(&self.steps, &self.negations, query),
             steps: self.steps,
             negations: self.negations,
             strategy: query.strategy,

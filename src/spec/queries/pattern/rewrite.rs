@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use super::ambiguity::check_call;
 use super::reads::{CURRENT, FIRST, LAST, ListAggregate, PatternRead, Position};
 use super::sharing::CountTest;
 use crate::expr::{Definitions, Slot, SlotKind};
@@ -32,6 +33,8 @@ pub(super) struct TermReads {
     pub indexed: Vec<(usize, Span)>,
     /// The list that a lone `i` counts.
     counted: Option<usize>,
+    /// Where it names a list and means each element, as in `r.temp`.
+    elements: Vec<Span>,
 }
 
 /// The function that an expression is the only argument of.
@@ -117,6 +120,7 @@ impl<'q> Rewriter<'q> {
             }
         }
         let outer = self.locals.len();
+        let known = self.term.elements.len();
         let mut operands = Vec::new();
         for (place, operand) in expr.operands.iter().enumerate() {
             match &expr.op {
@@ -126,9 +130,18 @@ impl<'q> Rewriter<'q> {
                 }
                 _ => {}
             }
+            let before = self.term.elements.len();
             operands.push(self.rewrite(operand, enclosing_call(expr)));
+            // In a lambda an element is compared with those of some list, and is not taken for one.
+            if matches!(operand.op, Op::Lambda(_)) || matches!(expr.op, Op::Each(_)) && place > 0 {
+                self.term.elements.truncate(before);
+            }
         }
         self.locals.truncate(outer);
+        if let Err(diagnostic) = check_call(expr, &self.term.elements[known..]) {
+            self.diagnostics.push(diagnostic);
+            self.term.elements.truncate(known);
+        }
         match (enclosing_call(expr), self.term.reads.last()) {
             (EnclosingCall::Count | EnclosingCall::Length, Some(PatternRead::Count { .. }))
                 if self.counts(&expr.operands[0]) =>
@@ -310,11 +323,14 @@ impl<'q> Rewriter<'q> {
                 to: LAST,
             },
             Quantity::List(..) if is_whole => self.elements(step, FIRST, LAST, keys, call),
-            Quantity::List(..) => PatternRead::Field {
-                step,
-                at: CURRENT,
-                field: self.field(keys),
-            },
+            Quantity::List(..) => {
+                self.term.elements.push(base.span.clone());
+                PatternRead::Field {
+                    step,
+                    at: CURRENT,
+                    field: self.field(keys),
+                }
+            }
         }))
     }
 
