@@ -6,8 +6,10 @@ use axum::http::StatusCode;
 
 use super::action::{Headers, HttpAction};
 use super::guard::check_type;
+use super::monitor::Monitor;
 use super::reply::{self, HttpError, HttpResult};
 use super::request::ApiRequest;
+use super::state::{State, Taken};
 use super::writer::StateWriter;
 use crate::input::split_json;
 use crate::limits::ACTIONS_BYTES;
@@ -21,10 +23,19 @@ pub(super) fn post_events(writer: &mut StateWriter, mut request: ApiRequest) -> 
     }
     let events = split_json("body", &mut request.body.bytes).map_err(HttpError::bad)?;
     let mut headers = Headers::of_events(&request.head.headers, request.peer);
-    let mut batch = Batch::vet(writer, events.iter().map(|event| &**event))?;
-    for event in &events {
-        batch.take(event, headers.advance())?;
+    writer.check_backlog()?;
+    // Every event is checked before any is taken.
+    for (event, number) in events.iter().zip(1..) {
+        let event = Value::from_json(event);
+        let vetted = writer.state.rules.stream.vet(&event);
+        vetted.map_err(|cause| HttpError::bad(format!("event {number}: {cause}")))?;
+        check_type(&writer.service, &writer.state.rules.engine, event)?;
     }
+    let mut batch = Batch::new(writer, events.len());
+    for event in &events {
+        batch.take(|state, monitor| state.push(event, headers.advance(), monitor))?;
+    }
+    writer.monitor.metrics.events.inc_by(events.len() as u64);
     Ok(reply::empty())
 }
 
@@ -38,33 +49,23 @@ pub(super) struct Batch<'w> {
 }
 
 impl<'w> Batch<'w> {
-    /// Checks every event before any is taken.
-    pub fn vet<'e>(
-        writer: &'w mut StateWriter,
-        events: impl Iterator<Item = &'e str>,
-    ) -> Result<Self, HttpError> {
-        writer.check_backlog()?;
-        let mut count = 0;
-        for event in events {
-            count += 1;
-            let event = Value::from_json(event);
-            let vetted = writer.state.rules.stream.vet(&event);
-            vetted.map_err(|cause| HttpError::bad(format!("event {count}: {cause}")))?;
-            check_type(&writer.service, &writer.state.rules.engine, event)?;
-        }
-        Ok(Batch {
+    pub fn new(writer: &'w mut StateWriter, count: usize) -> Self {
+        Batch {
             writer,
             started: Instant::now(),
             count,
             done: 0,
             action_bytes: 0,
-        })
+        }
     }
 
     /// Takes the next event, or undoes the whole batch if that passes a limit.
-    pub fn take(&mut self, event: &str, headers: &Headers) -> Result<(), HttpError> {
+    pub fn take(
+        &mut self,
+        take: impl FnOnce(&mut State, &Monitor) -> Taken,
+    ) -> Result<(), HttpError> {
         let writer = &mut *self.writer;
-        let taken = writer.state.push(event, headers, &writer.monitor);
+        let taken = take(&mut writer.state, &writer.monitor);
         self.done += 1;
         self.action_bytes += taken.actions.iter().map(HttpAction::size).sum::<usize>();
         writer.queue(taken.actions);
@@ -79,9 +80,6 @@ impl<'w> Batch<'w> {
         } else if is_incomplete && self.started.elapsed() > timeout {
             format!("took more than {timeout:?}{}", in_brackets("timeout"))
         } else {
-            if self.done == self.count {
-                writer.monitor.metrics.events.inc_by(self.count as u64);
-            }
             return Ok(());
         };
         writer.roll_back();

@@ -7,11 +7,13 @@ use serde_json::value::RawValue;
 
 use super::action::{Headers, HttpAction};
 use super::events::Batch;
+use super::guard::check_type;
 use super::reply::{self, HttpError, HttpResult, Response};
 use super::request::ApiRequest;
 use super::store::{Changes, FailedAction, FailedEvent, Failure, ListChanges};
 use super::writer::{StateWriter, store_error};
 use crate::limits::FAILED_PAGE;
+use crate::value::Value;
 
 /// A failure as its routes deal with it.
 pub(super) trait Listed: Failure {
@@ -29,8 +31,10 @@ pub(super) struct Row<'f> {
     error: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     late: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<&'f str>,
     headers: Json,
-    body: Option<&'f RawValue>,
+    body: Option<Box<RawValue>>,
 }
 
 impl Listed for FailedAction {
@@ -45,6 +49,7 @@ impl Listed for FailedAction {
             time: self.at,
             error: self.cause.clone(),
             late: None,
+            message: None,
             headers: shown(&self.action.headers),
             body: serde_json::from_str(&self.action.body).ok(),
         }
@@ -65,21 +70,32 @@ impl Listed for FailedEvent {
     }
 
     fn row(&self, id: u64) -> Row<'_> {
+        let message = self.message();
+        let arguments = message.and_then(|message| message.arguments.value());
+        let body = arguments.map_or_else(|| self.json.clone(), |arguments| arguments.to_string());
         Row {
             id,
             key: None,
             time: self.at,
-            error: self.errors.join("\n"),
+            error: self.errors.iter().chain(&self.lasting_errors).join("\n"),
             late: Some(self.is_late),
+            message: message.map(|message| message.name.as_str()),
             headers: shown(&self.headers),
-            body: serde_json::from_str(&self.json).ok(),
+            body: RawValue::from_string(body).ok(),
         }
     }
 
     fn retry(writer: &mut StateWriter, page: &[(u64, Self)]) -> Result<(), HttpError> {
-        let mut batch = Batch::vet(writer, page.iter().map(|(_, event)| event.json.as_str()))?;
-        for (_, event) in page {
-            batch.take(&event.json, &event.headers)?;
+        for (_, failed) in page {
+            if failed.send.is_some() && failed.message().is_none() {
+                let event = Value::from_json(&failed.json);
+                check_type(&writer.service, &writer.state.rules.engine, event)?;
+            }
+        }
+        writer.check_backlog()?;
+        let mut batch = Batch::new(writer, page.len());
+        for (_, failed) in page {
+            batch.take(|state, monitor| state.retry(failed, monitor))?;
         }
         Ok(())
     }

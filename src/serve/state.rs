@@ -3,11 +3,11 @@
 //! The state is its last snapshot with the log since applied to it. Actions are committed with the entry that
 //! caused them, so those that a replay gives again are dropped.
 
+mod failures;
 mod posted;
 mod rule_set;
 mod stored;
 
-use indexmap::IndexMap;
 use jiff::Timestamp;
 
 pub(super) use self::posted::{Mistakes, Posted};
@@ -22,7 +22,7 @@ use crate::engine::EngineBuilder;
 use crate::events::epl::SelectedRow;
 use crate::events::stream::{StreamErrorKind, StreamOutput};
 use crate::record::Doubts;
-use crate::syntax::{Diagnostic, Diagnostics};
+use crate::syntax::Diagnostics;
 use crate::value::Value;
 
 const RULE_NAME: &str = "ruleName";
@@ -39,13 +39,16 @@ pub(super) struct State {
     /// The number of events that `doubts` is about.
     events_since_change: u64,
     held: HeldEvents,
-    /// The events that have failed or come late since the last commit.
+    /// What has failed or come late since the last commit.
     pub failed: Vec<FailedEvent>,
+    /// Something was retried since the last snapshot, which the log has no entry for.
+    has_retried: bool,
     /// What has happened since the last commit.
     log: Vec<LogEntry>,
 }
 
 /// What came of an event.
+#[derive(Default)]
 pub(super) struct Taken {
     pub actions: Vec<HttpAction>,
     /// Whether a rule ended in an error on this very event.
@@ -82,6 +85,7 @@ impl State {
             events_since_change: 0,
             held,
             failed: Vec::new(),
+            has_retried: false,
             log: Vec::new(),
         };
         for entry in log {
@@ -135,10 +139,11 @@ impl State {
     /// Whether a replay of these entries on the stored state would give this one, and do nothing else.
     pub fn can_replay(&self, entries: &[LogEntry]) -> bool {
         let calls_out = self.rules.engine.spec().may_wait() && self.rules.stream.is_stateful();
-        !self.rules.has_new_engine && (entries.is_empty() || !calls_out)
+        !self.rules.has_new_engine && !self.has_retried && (entries.is_empty() || !calls_out)
     }
 
     pub fn snapshot(&mut self) -> Snapshot {
+        self.has_retried = false;
         if self.rules.has_new_engine {
             // They hold on to the text of the old rules.
             self.doubts = Doubts::default();
@@ -207,13 +212,22 @@ impl State {
         if self.rules.is_stateful() {
             self.note(LoggedInput::Event(json.into()));
         }
+        let taken = self.taken(effects, (json, headers), monitor);
+        self.hold(json, headers);
+        taken
+    }
+
+    fn taken(
+        &mut self,
+        effects: Consequences,
+        event: (&str, &Headers),
+        monitor: &Monitor,
+    ) -> Taken {
         let has_failed = effects.of_specs.errors.iter().any(|error| {
             error.kind == StreamErrorKind::Failed && error.position == Some(self.position)
         });
-        let actions = self.collect(effects, Some((json, headers)), monitor);
-        self.hold(json, headers);
         Taken {
-            actions,
+            actions: self.collect(effects, Some(event), monitor),
             has_failed,
         }
     }
@@ -276,49 +290,6 @@ impl State {
         }
         let (json, headers) = self.held.get(&position?)?;
         Some((json, headers))
-    }
-
-    /// Reports what has gone wrong, and keeps each event that it was about.
-    fn report_errors(
-        &mut self,
-        effects: &Consequences,
-        event: Option<(&str, &Headers)>,
-        monitor: &Monitor,
-    ) {
-        let unread = effects
-            .unread
-            .as_ref()
-            .map(|error| Diagnostic::unplaced(error.to_string()));
-        let latest = event.map(|_| self.position);
-        let of_latest = unread.iter().chain(&effects.of_statements.errors);
-        let of_latest = of_latest.map(|diagnostic| (&StreamErrorKind::Failed, latest, diagnostic));
-        let of_specs = effects.of_specs.errors.iter();
-        let of_specs = of_specs.map(|error| (&error.kind, error.position, &error.diagnostic));
-        let mut failed = IndexMap::new();
-        for (kind, position, diagnostic) in of_specs.chain(of_latest) {
-            monitor.show(diagnostic);
-            match kind {
-                StreamErrorKind::Failed => monitor.metrics.rule_errors.inc(),
-                StreamErrorKind::Late(_) => monitor.metrics.late_events.inc(),
-                StreamErrorKind::Suspended => {
-                    monitor.metrics.suspensions.inc();
-                    continue;
-                }
-            };
-            let Some((json, headers)) = self.event_at(position, event) else {
-                continue;
-            };
-            let kept = failed.entry(position).or_insert_with(|| FailedEvent {
-                json: json.into(),
-                headers: headers.clone(),
-                errors: Vec::new(),
-                is_late: false,
-                at: self.clock.as_millisecond(),
-            });
-            kept.errors.push(diagnostic.message.clone());
-            kept.is_late |= matches!(kind, StreamErrorKind::Late(_));
-        }
-        self.failed.extend(failed.into_values());
     }
 
     /// Reports what has gone wrong since the last call, and gives the actions.

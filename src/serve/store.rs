@@ -19,10 +19,13 @@ use serde::{Deserialize, Serialize};
 
 use super::action::{Headers, HttpAction};
 use super::state::{LogEntry, Snapshot};
+use crate::events::stream::{FailedSend, SavedMessage};
 use crate::settings::spelling;
 
 const FORMAT: u64 = 1;
 const FILE: &str = "store.redb";
+const LOCK: &str = "lock";
+const ADVICE: &str = "put a backup in its place, or move the whole folder away to start empty";
 const CACHE_BYTES: usize = 8 << 20;
 /// The progress that redb reports when a repair goes back to the commit before the last, and at no other time.
 const PROGRESS_OF_ROLLBACK: f64 = 0.3;
@@ -49,15 +52,39 @@ pub(super) struct FailedAction {
     pub at: i64,
 }
 
-/// An event that a rule failed on, or that came late. This is part of the stored format.
+/// An event, match or row that a rule failed on, or an event that came late. This is part of the stored format.
 #[derive(Serialize, Deserialize)]
 pub(super) struct FailedEvent {
+    /// The event. A match or a row has only the `id` of the event that caused it, which orders its actions.
     pub json: String,
     pub headers: Headers,
+    /// What a retry sends, and the errors that the rules had with it.
+    pub send: Option<FailedSend>,
     pub errors: Vec<String>,
+    /// The errors of patterns, statements and the clock, which see no event twice.
+    pub lasting_errors: Vec<String>,
     pub is_late: bool,
     /// When it failed, in epoch milliseconds.
     pub at: i64,
+}
+
+impl FailedEvent {
+    pub fn new(json: String, headers: Headers, at: i64) -> Self {
+        FailedEvent {
+            json,
+            headers,
+            send: None,
+            errors: Vec::new(),
+            lasting_errors: Vec::new(),
+            is_late: false,
+            at,
+        }
+    }
+
+    /// The message, if it is a match or a row.
+    pub fn message(&self) -> Option<&SavedMessage> {
+        self.send.as_ref()?.message.as_ref()
+    }
 }
 
 /// A row of a list of failures, which are numbered from 1 and kept until someone deals with them.
@@ -159,6 +186,14 @@ impl Store {
         self.database = None;
         self.sizes = Sizes::default();
         if !self.folder.join(FILE).try_exists()? {
+            let commits =
+                File::open(self.folder.join(LOCK)).map_or(0, |mut lock| noted_commits(&mut lock));
+            if commits > 0 {
+                return Err(format!(
+                    "{FILE} is gone, though the file `{LOCK}` has counted its commits; {ADVICE}"
+                )
+                .into());
+            }
             return Ok(false);
         }
         let mut lock = self.lock()?;
@@ -185,9 +220,7 @@ impl Store {
             None => return Err("it has no format number".into()),
         }
         self.sizes.commits = facts.get("commits")?.map_or(0, |count| count.value());
-        let mut count = [0; 8];
-        let is_behind =
-            lock.read_exact(&mut count).is_ok() && self.sizes.commits < u64::from_le_bytes(count);
+        let is_behind = self.sizes.commits < noted_commits(&mut lock);
         self.database = Some((database, lock));
         self.note_commits();
         Ok(is_rolled_back.get() || is_behind)
@@ -237,7 +270,7 @@ impl Store {
             .write(true)
             .create(true)
             .truncate(false)
-            .open(self.folder.join("lock"))?;
+            .open(self.folder.join(LOCK))?;
         match lock.try_lock() {
             Err(fs::TryLockError::WouldBlock) => {
                 let advice = spelling("data").map(|data| format!("; give each its own {data}"));
@@ -349,6 +382,13 @@ impl Store {
     }
 }
 
+/// The number of commits in the lock's file. The first release left that empty.
+fn noted_commits(lock: &mut File) -> u64 {
+    let mut count = [0; 8];
+    lock.read_exact(&mut count)
+        .map_or(0, |()| u64::from_le_bytes(count))
+}
+
 fn write(database: &Database, changes: &Changes, mut sizes: Sizes) -> Result<Sizes, StoreError> {
     let writing = database.begin_write()?;
     let is_whole = changes.snapshot.is_some();
@@ -441,10 +481,7 @@ fn explain(error: DatabaseError) -> StoreError {
     if !is_damage {
         return error.into();
     }
-    format!(
-        "{FILE} is damaged ({error}); put a backup in its place, or move it away to start empty"
-    )
-    .into()
+    format!("{FILE} is damaged ({error}); {ADVICE}").into()
 }
 
 fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, StoreError> {

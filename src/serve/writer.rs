@@ -113,7 +113,10 @@ impl StateWriter {
         {
             self.restore();
         }
-        if self.outage.is_none() && self.check_backlog().is_ok() {
+        if self.outage.is_none()
+            && self.check_backlog().is_ok()
+            && self.check_failed_events().is_ok()
+        {
             let actions = self.state.tick(&self.monitor);
             self.queue(actions);
         }

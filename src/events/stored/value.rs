@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::value::{Tag, Time, Value};
 
 /// A value, with all that JSON alone would lose.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum SavedValue {
     Json(String),
     Untyped(String),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::failed_send::{FailedSend, ShownMessage, drop_shown};
 use super::outcome::{OutputCause, PartSink, placed};
 use super::plan::Plan;
 use super::{StreamErrorKind, StreamOptions, StreamOutcome};
@@ -27,6 +28,8 @@ pub(super) struct StreamHost<'r> {
     pub origin: RecordOrigin,
     /// Without a sink, the outcome is held however large it gets.
     pub sink: Option<PartSink<'r>>,
+    /// What the patterns have seen of an earlier try of the next send.
+    shown: Vec<ShownMessage>,
     is_by_clock: bool,
     clock: Clock,
 }
@@ -38,6 +41,7 @@ impl<'r> StreamHost<'r> {
             outcome,
             origin,
             sink: None,
+            shown: Vec::new(),
             is_by_clock: false,
             clock: Clock::Real,
         }
@@ -56,6 +60,7 @@ impl<'r> StreamHost<'r> {
             return Vec::new();
         };
         if let Some(name) = name.filter(|name| self.plan.match_names.contains(*name)) {
+            let known = self.outcome.errors.len();
             let diagnostic = Diagnostic::unplaced(format!(
                 "a record has the type `{name}`, and would pass for a match"
             ));
@@ -63,6 +68,9 @@ impl<'r> StreamHost<'r> {
                 diagnostic
                     .help("give the `$pattern` or `$epl` a name that no record has as its type"),
             );
+            if self.plan.options.keeps_failed_sends {
+                self.keep_if_failed(&Message::record(None, fields), known, &mut Vec::new());
+            }
             return Vec::new();
         }
         let message = match &self.plan.options.send {
@@ -113,6 +121,12 @@ impl<'r> StreamHost<'r> {
         } else {
             Some(self.plan.kept.of(&Value::Object(message.arguments.clone())))
         };
+        let known = self.outcome.errors.len();
+        let copy = self
+            .plan
+            .options
+            .keeps_failed_sends
+            .then(|| message.clone());
         let mut result = engine.send_with(message, options);
         if let Some(gap) = result.first_doubt {
             self.stop(gap.diagnostic(None));
@@ -140,6 +154,9 @@ impl<'r> StreamHost<'r> {
         for error in &result.errors {
             self.failed(error.diagnostic().clone());
         }
+        if let Some(message) = &copy {
+            self.keep_if_failed(message, known, &mut result.observed);
+        }
         for gap in &result.wrong_types {
             self.doubted(*gap);
         }
@@ -149,6 +166,54 @@ impl<'r> StreamHost<'r> {
         }
         self.pass_on_if_full();
         result.observed
+    }
+
+    /// Drops the `followers` that an earlier try has shown, and gives the send to the errors after the `known` ones.
+    fn keep_if_failed(
+        &mut self,
+        message: &Message<'_>,
+        known: usize,
+        followers: &mut Vec<Message<'static>>,
+    ) {
+        let mut shown = std::mem::take(&mut self.shown);
+        if !shown.is_empty() {
+            drop_shown(followers, &shown);
+        }
+        if self.outcome.errors.len() > known {
+            shown.extend(followers.iter().map(ShownMessage::of));
+            let send = Arc::new(FailedSend::new(message, self.clock.now(), shown));
+            for error in &mut self.outcome.errors[known..] {
+                error.send = Some(send.clone());
+            }
+        }
+    }
+
+    /// Sends again what has failed, at its own time. Gives the messages that follow and that no pattern has seen.
+    #[cfg(feature = "serve")]
+    pub fn resend(
+        &mut self,
+        failed: &FailedSend,
+        record: &str,
+        origin: &RecordOrigin,
+    ) -> Vec<Message<'static>> {
+        self.begin(Some(origin), failed.time());
+        self.shown.clone_from(&failed.shown);
+        let followers = match (&failed.message, &self.plan.engine) {
+            (Some(saved), Some(engine)) if let Some(message) = saved.message() => {
+                self.send(engine, message, None, None)
+            }
+            (Some(_), _) => {
+                self.failed(Diagnostic::unplaced("the kept message is damaged"));
+                Vec::new()
+            }
+            (None, _) => {
+                let record = Value::from_json(record);
+                let name = self.plan.events.type_of(&record);
+                self.send_whole(name.as_deref(), record.clone(), None)
+            }
+        };
+        self.shown.clear();
+        followers
     }
 
     #[inline]

@@ -44,6 +44,14 @@ impl EventQueue {
         lengths.sum::<usize>() < wanted
     }
 
+    /// The input and the line of its next event.
+    pub fn next_place(&self) -> Option<(&Arc<str>, u64)> {
+        self.batches.iter().find_map(|batch| {
+            let entry = batch.events.rest(batch.cursor).next()?;
+            Some((&batch.input, entry.line))
+        })
+    }
+
     fn entries(&self) -> impl Iterator<Item = &BatchEntry> {
         self.batches
             .iter()

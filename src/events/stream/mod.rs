@@ -6,9 +6,11 @@
 // The `plan` is all that no record changes, and `state` has the event processor. `prepare` does the work on a record
 // that needs no state, and packs the rest into a `batch`, for the stream or for one of its `shards`. The `host` sends
 // records, matches and rows through the rules, and writes the `outcome`. For files and pipes, `merge` puts several inputs in
-// order of time, `idle` moves the clock of a quiet one, and `saved` keeps the state between runs.
+// order of time, `idle` moves the clock of a quiet one, and `saved` keeps the state between runs. The service keeps
+// each `failed_send`, to try it again.
 mod batch;
 mod blocks;
+mod failed_send;
 mod host;
 mod idle;
 mod key_owners;
@@ -27,6 +29,8 @@ mod state;
 mod summary;
 
 pub use blocks::BlockStream;
+#[cfg(feature = "serve")]
+pub(crate) use failed_send::{FailedSend, SavedMessage};
 #[cfg(feature = "cli")]
 pub(crate) use merge::EventQueue;
 pub use options::{DefaultTime, StreamOptions};

@@ -50,6 +50,8 @@ pub struct StreamOptions {
     pub traces: bool,
     /// Count a lone pattern's matches, and do not write them.
     pub counts_only: bool,
+    /// Give with each error of a rule what it takes to send the record, match or row again.
+    pub(crate) keeps_failed_sends: bool,
 }
 
 /// The time of records that have no time field.
@@ -83,6 +85,7 @@ impl Default for StreamOptions {
             is_strict: false,
             traces: false,
             counts_only: false,
+            keeps_failed_sends: false,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::failed_send::FailedSend;
 use crate::engine::Trace;
 use crate::events::RecordOrigin;
 use crate::events::derived_identity;
@@ -108,6 +109,8 @@ pub struct StreamError {
     pub position: Option<u64>,
     /// The message, which starts with the record's place.
     pub diagnostic: Diagnostic,
+    /// The send that a rule failed on, if the options ask for it. The errors of one send share it.
+    pub(crate) send: Option<Arc<FailedSend>>,
     order: MergeOrder,
 }
 
@@ -288,6 +291,7 @@ impl StreamOutcome {
         self.errors.push(StreamError {
             kind,
             position,
+            send: None,
             order: self.order,
             diagnostic: placed(
                 diagnostic,

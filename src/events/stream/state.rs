@@ -274,6 +274,34 @@ impl Stream {
         prepared
     }
 
+    /// Sends through the rules again what failed there; a `record` is the one that did. The patterns see only those
+    /// messages that follow and are new to them, and none that a late record causes.
+    #[cfg(feature = "serve")]
+    pub(crate) fn resend(
+        &mut self,
+        failed: &super::FailedSend,
+        record: &str,
+        position: u64,
+        is_late: bool,
+    ) {
+        let origin = RecordOrigin {
+            input: self.name.clone(),
+            line: position,
+            position,
+            may_fire: true,
+        };
+        self.run(|processor, host| {
+            let followers = host.resend(failed, record, &origin);
+            if is_late {
+                return Ok(());
+            }
+            let now = processor.clock.unwrap_or_else(|| failed.time());
+            crate::events::Host::begin(host, Some(&origin), now);
+            processor.queue(followers, || position.into());
+            processor.show_sent(now, &mut 0, host)
+        });
+    }
+
     /// Takes the news that a record which `push` refused is passed over. Under `send` it still gets its line.
     #[cfg(feature = "kafka")]
     pub(crate) fn pass_over(&mut self, error: &ReadError) {
@@ -290,6 +318,13 @@ impl Stream {
     #[inline]
     pub(crate) fn pending_outputs(&self) -> usize {
         self.outcome.count as usize
+    }
+
+    /// About how much memory the [`outcome`](Self::outcome) takes.
+    #[cfg(feature = "kafka")]
+    #[inline]
+    pub(crate) fn pending_bytes(&self) -> usize {
+        self.outcome.bytes()
     }
 
     /// Ends a strict stream that has met a doubt.

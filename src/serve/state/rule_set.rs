@@ -79,6 +79,7 @@ impl RuleSet {
             max_runs: service.max_runs,
             max_ahead: service.max_ahead,
             suspends_keys: true,
+            keeps_failed_sends: true,
             ..StreamOptions::default()
         };
         let specs = names(&posted, |rule| rule.spec.is_some());

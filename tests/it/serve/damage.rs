@@ -120,3 +120,18 @@ fn a_repair_that_drops_a_commit_says_so_even_for_a_copy_of_the_one_file() {
     drop(served);
     assert!(!Served::start(&scratch, &[]).stderr().contains("dropped"));
 }
+
+#[test]
+fn a_store_that_is_gone_is_refused_until_its_folder_is_gone_too() {
+    let scratch = stopped_service(true);
+    fs::remove_file(scratch.path(STORE)).unwrap();
+    let Err((status, err)) = Served::try_of(serve_command(&scratch, &[])) else {
+        panic!("it has started");
+    };
+    assert_eq!(status, Some(2));
+    assert!(err.contains("store.redb is gone"), "{err}");
+    assert!(err.contains("move the whole folder away"), "{err}");
+
+    fs::rename(scratch.path(".verdict"), scratch.path("old")).unwrap();
+    Served::start(&scratch, &[]).get("/rules").is(200, "[]");
+}

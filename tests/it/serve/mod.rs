@@ -12,5 +12,6 @@ mod guards;
 mod harness;
 mod library;
 mod messages;
+mod retries;
 mod routes;
 mod rules;
