@@ -10,7 +10,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::events::stream::{BlockStream, EventQueue, Preparer};
-use crate::record::Input;
+use crate::record::{Input, ReadError};
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::stream_runner::StreamRunner;
@@ -28,6 +29,8 @@ struct MergedInput {
     /// There are none once the input has ended.
     batches: Option<TimedBatches<Preparer>>,
     last_heard: Instant,
+    /// Where a signal ended the reading, which is ahead of the events in the queue.
+    interruption: Option<ReadError>,
 }
 
 struct Merge<'r, 'a> {
@@ -62,9 +65,8 @@ pub fn merge_inputs(runner: &mut StreamRunner<'_>) -> Result<(), CommandError> {
         };
         // Files all end at one time, or what one of them has left unread would seem never to have happened.
         if are_files && signals::has_come() {
-            merge.runner.input.warn(format_args!(
-                "a signal ended the input at the events of {time}"
-            ));
+            merge.turns.push(Reverse((time, number)));
+            merge.warn_of_unread(&sources);
             return merge.runner.flush();
         }
         match merge.inputs[number] {
@@ -91,6 +93,22 @@ fn start_of(source: &Input, runner: &mut StreamRunner<'_>) -> Option<Timestamp> 
 }
 
 impl Merge<'_, '_> {
+    /// Names the first line that was not taken of each input that has any left.
+    fn warn_of_unread(&mut self, sources: &[Input]) {
+        let unfinished = self.turns.iter().map(|Reverse((_, number))| *number);
+        for number in unfinished.sorted() {
+            let input = self.inputs[number].as_ref();
+            match input.and_then(|input| input.queue.next_place()) {
+                Some((name, line)) => {
+                    let cause = "a signal ended the input here";
+                    self.runner.input.warn(ReadError::new(name, line, cause));
+                }
+                // After a signal, this only warns that it was not read.
+                None => _ = self.runner.input.open(&sources[number]),
+            }
+        }
+    }
+
     fn open(&mut self, number: usize, source: &Input) {
         let Some(opened) = self.runner.input.open(source) else {
             return;
@@ -102,6 +120,7 @@ impl Merge<'_, '_> {
             queue: EventQueue::new(is_live),
             batches: batches.map(|batches| TimedBatches::new(batches, is_live)),
             last_heard: Instant::now(),
+            interruption: None,
         });
     }
 
@@ -130,7 +149,10 @@ impl Merge<'_, '_> {
         {
             self.runner.flush()?;
             match batches.next(Some(patience)) {
-                Awaited::Batch(batch) => {
+                Awaited::Batch(mut batch) => {
+                    if let Some(error) = batch.end.take_if(|error| error.is_interruption()) {
+                        input.interruption = Some(error);
+                    }
                     let block = self.runner.input.account(batch);
                     self.runner.stream.enqueue(block, &mut input.queue);
                     input.last_heard = Instant::now();
@@ -144,7 +166,12 @@ impl Merge<'_, '_> {
         }
         match self.runner.stream.turn_of(&input.queue) {
             Some(time) => self.turns.push(Reverse((time, number))),
-            None => self.inputs[number] = None,
+            None => {
+                if let Some(interruption) = &input.interruption {
+                    self.runner.input.warn(interruption);
+                }
+                self.inputs[number] = None;
+            }
         }
         Ok(())
     }

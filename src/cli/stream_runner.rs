@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::Duration;
 
+use crate::Diagnostic;
 use crate::events::stream::{BlockStream, PartSink, Stream, StreamOutcome};
 use crate::record::Input;
 use jiff::Timestamp;
@@ -25,6 +27,9 @@ pub fn run_stream(
     args: &EventArgs,
     sink: Sink<'_>,
 ) -> Result<(u64, ExitStatus), CommandError> {
+    if args.state.is_some() {
+        check_inputs(&input)?;
+    }
     let mut stream = BlockStream::from(stream);
     if let Some(idle) = args.idle {
         stream.set_idle(idle);
@@ -57,6 +62,22 @@ pub fn run_stream(
     // Freeing a million runs takes longer than the exit does.
     std::mem::forget(runner.stream);
     allow_closed_pipe(result).map(|()| (runner.output.count, status))
+}
+
+/// Fails if a file cannot be opened. A pipe is left alone, since to open it is to read from it.
+fn check_inputs(input: &InputRunner) -> Result<(), Diagnostic> {
+    let reader = input.reader.clone().progress(Arc::default());
+    for source in &input.inputs {
+        let is_pipe = match source {
+            Input::File(path) => path.exists() && !path.is_file() && !path.is_dir(),
+            Input::Stdin => true,
+        };
+        if !is_pipe && let Err(error) = reader.open(source) {
+            return Err(Diagnostic::unplaced(error.to_string())
+                .help("no event was taken, and the state stays as it was"));
+        }
+    }
+    Ok(())
 }
 
 /// The sink that is stdout.
@@ -157,7 +178,7 @@ impl StreamRunner<'_> {
         state: &StateFolder,
         run: Result<(), CommandError>,
     ) -> Result<(), CommandError> {
-        if run.is_err() {
+        if run.is_err() || self.input.has_failed {
             self.input
                 .fail("the run did not finish, so the state stays as it was before it");
             return run;

@@ -113,3 +113,82 @@ fn a_run_that_stops_or_has_another_clock_leaves_the_state_as_it_was() {
     let closes = (open(1) + &open(2)).replace("open", "close");
     scratch.pipe(closes, &with(&[])).gives(0, "1\n");
 }
+
+#[test]
+fn an_input_that_cannot_be_read_leaves_the_state_as_it_was() {
+    let event = |kind, t| format!("{{\"type\":\"{kind}\",\"id\":1,\"t\":170000000{t}}}\n");
+    for time in [&["--time", "t"][..], &[]] {
+        let scratch = Scratch::new()
+            .file("open.ndjson", event("open", 1))
+            .file("close.ndjson", event("close", 2))
+            .file("folder/file", "")
+            .file("other.csv", "type,name\nopen,1\n");
+        let run = |files: &[&str]| {
+            scratch.run(&[&["match", PAIR, "--state", "st"], time, files].concat())
+        };
+        run(&["open.ndjson"]).gives(1, "");
+        for bad in ["typo.ndjson", "folder"] {
+            run(&["close.ndjson", bad]).gives(2, "").says(bad);
+        }
+        // A table that lacks a column opens, and is refused only when it is read.
+        run(&["close.ndjson", "other.csv"])
+            .gives(2, "1\n")
+            .says("stays as it was");
+        run(&["close.ndjson"]).gives(0, "1\n");
+    }
+}
+
+#[test]
+fn a_state_that_is_gone_is_refused_until_its_folder_is_gone_too() {
+    let scratch = Scratch::new();
+    let run = || scratch.pipe("{}", &["match", PAIR, "--state", "st"]);
+    run().gives(1, "");
+    std::fs::remove_file(scratch.path("st/snapshot")).unwrap();
+    run().gives(2, "").says("st/snapshot: it is gone");
+    std::fs::remove_dir_all(scratch.path("st")).unwrap();
+    run().gives(1, "");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_names_the_first_unread_line_of_each_merged_file() {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+
+    const LINES: u64 = 20_000;
+    let file = |name: &str, start: u64| -> String {
+        let line = |n| format!("{{\"at\":\"{name}:{n}\",\"t\":{}}}\n", start + n / 3);
+        (1..=LINES).map(line).collect()
+    };
+    let scratch = Scratch::new()
+        .file("a", file("a", 1_700_000_000))
+        .file("b", file("b", 1_700_000_001))
+        .file("c", file("c", 1_800_000_000));
+    let args = [
+        "match",
+        "SEQ(event e) RETURN e",
+        "--time",
+        "t",
+        "a",
+        "b",
+        "c",
+    ];
+    let mut command = scratch.command(&args);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    // Its output is more than a pipe holds, so it cannot finish before the signal.
+    let mut out = BufReader::new(child.stdout.take().unwrap());
+    out.fill_buf().unwrap();
+    crate::live::signal(&child, "TERM");
+    let out = std::io::read_to_string(out).unwrap();
+    let ended = child.wait_with_output().unwrap();
+    let unread = |name: &str| {
+        let line = 1 + out.matches(&format!("\"{name}:")).count();
+        format!("warning: {name}:{line}: a signal ended the input here\n")
+    };
+    assert_eq!(ended.status.code(), Some(143));
+    assert_eq!(
+        String::from_utf8(ended.stderr).unwrap(),
+        unread("a") + &unread("b") + "warning: c: it was not read, because of a signal\n"
+    );
+}
