@@ -91,6 +91,11 @@ impl RecordBatch {
         }
     }
 
+    /// Forgets the first of its items, which have been taken.
+    pub fn drop_first(&mut self, count: usize) {
+        self.items.drain(..count);
+    }
+
     pub fn add_end(&mut self, partition: i32, position: Option<i64>) {
         self.items.push(Polled::End(partition, position));
     }

@@ -1,7 +1,7 @@
 //! The commit loop, which takes a stream through the partitions that the group assigns to this process.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -45,6 +45,8 @@ pub struct Consumer {
     partitions: BTreeMap<i32, InputPartition>,
     /// For each partition, the offset to stop at.
     ends: Option<Vec<i64>>,
+    /// What was polled, and waits until the outcomes before it have been passed on.
+    untaken: Vec<RecordBatch>,
     ready: VecDeque<StreamOutcome>,
     next_checkpoint: Instant,
     /// The bad record that the run stops at.
@@ -123,6 +125,7 @@ impl Consumer {
             store,
             ends,
             partitions: BTreeMap::new(),
+            untaken: Vec::new(),
             ready: VecDeque::new(),
             bad_record: None,
             has_joined: false,
@@ -151,7 +154,12 @@ impl Consumer {
             return self.bad_record.take().map_or(Ok(true), Err);
         }
         if let Some(change) = self.group.change() {
-            self.rebalance(change)?;
+            // What was polled before the change belongs to the old assignment.
+            if self.untaken.is_empty() {
+                self.rebalance(change)?;
+            } else {
+                self.take_batch()?;
+            }
             return Ok(false);
         }
         let is_at_end =
@@ -174,8 +182,11 @@ impl Consumer {
             options,
             ends,
             template,
+            untaken,
             ..
         } = self;
+        let earlier = std::mem::take(untaken);
+        let is_full = AtomicBool::new(false);
         let monitor = group.monitor();
         let dead_letters = dead_letters.as_ref();
         let mut dispatcher = Dispatcher {
@@ -184,7 +195,13 @@ impl Consumer {
             dead_letters,
             options,
             has_ends: ends.is_some(),
+            untaken,
+            is_full: &is_full,
         };
+        if !earlier.is_empty() {
+            self.bad_record = dispatcher.take(earlier)?;
+            return Ok(());
+        }
         let mut first = RecordBatch::new(dead_letters.is_some());
         // Rules that wait must not keep the group waiting for a whole batch.
         if group.poll(POLL_INTERVAL, &mut first)? && !template.may_wait() {
@@ -205,7 +222,9 @@ impl Consumer {
             let taking = taking.map_err(|error| monitor.error("cannot start a thread", error))?;
             loop {
                 let batch = group.fill(next)?;
-                let is_last = !batch.is_full() || start.elapsed() > PROCESSING_TIME;
+                let is_last = !batch.is_full()
+                    || is_full.load(Ordering::Relaxed)
+                    || start.elapsed() > PROCESSING_TIME;
                 next = batch.empty_like();
                 if sender.send(batch).is_err() || is_last {
                     break;

@@ -53,8 +53,14 @@ impl Producer {
             error: Mutex::default(),
             offsets: Mutex::default(),
         };
-        // Every replica that is in sync acknowledges, and retries keep their order.
-        let config = settings.config(address, &[("acks", "all"), ("enable.idempotence", "true")]);
+        let defaults = [
+            // Every replica that is in sync acknowledges, and retries keep their order.
+            ("acks", "all"),
+            ("enable.idempotence", "true"),
+            // By default a whole GiB of outputs may wait for the brokers.
+            ("queue.buffering.max.kbytes", "65536"),
+        ];
+        let config = settings.config(address, &defaults);
         let client: ThreadedProducer<Deliveries> = config
             .create_with_context(deliveries)
             .map_err(|error| monitor().kafka_error("cannot start", &error))?;

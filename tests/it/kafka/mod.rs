@@ -2,6 +2,7 @@
 
 mod cluster;
 mod ids;
+mod large_output;
 mod logins;
 mod mistakes;
 mod outages;
