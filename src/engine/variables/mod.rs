@@ -245,10 +245,13 @@ impl<'a> Variables<'a> {
     pub fn leave(&mut self) {
         let first = self.frames.pop().map_or(0, |frame| frame.first_binding);
         for binding in self.bindings.drain(first..).rev() {
-            match binding.hides {
-                Some(hidden) => self.latest.insert(binding.name, hidden),
-                None => self.latest.remove(&binding.name),
-            };
+            if let Some(hidden) = binding.hides
+                && let Some(latest) = self.latest.get_mut(&binding.name)
+            {
+                *latest = hidden;
+            } else {
+                self.latest.remove(&binding.name);
+            }
         }
     }
 
@@ -288,30 +291,28 @@ impl<'a> Variables<'a> {
         doubt: Option<Gap<'a>>,
     ) {
         self.has_doubts |= doubt.is_some();
-        let hides = self.latest.get(&name).copied();
-        let binding = FrameVariable {
+        let first = self.first_binding();
+        let next = self.bindings.len();
+        let latest = self.latest.entry(name.clone()).or_insert(next);
+        let mut binding = FrameVariable {
             name,
             value,
-            hides,
+            hides: None,
             is_assigned,
             is_of_rule: true,
             doubt,
         };
-        match hides.filter(|&position| position >= self.first_binding()) {
-            Some(own) => {
-                self.bindings[own] = FrameVariable {
-                    hides: self.bindings[own].hides,
-                    ..binding
-                }
-            }
-            None => {
-                self.latest
-                    .insert(binding.name.clone(), self.bindings.len());
-                self.bindings.push(binding);
-                self.charge
-                    .raise_to(self.bindings.capacity() * size_of::<FrameVariable>());
-            }
+        if (first..next).contains(latest) {
+            binding.hides = self.bindings[*latest].hides;
+            self.bindings[*latest] = binding;
+            return;
         }
+        if *latest < first {
+            binding.hides = Some(std::mem::replace(latest, next));
+        }
+        self.bindings.push(binding);
+        self.charge
+            .raise_to(self.bindings.capacity() * size_of::<FrameVariable>());
     }
 
     pub fn set_in_story(
