@@ -247,12 +247,12 @@ impl Solver {
         if decimal(&factor).is_some() {
             return exact;
         }
-        if let Some(known) = self.tables.quotients.get(&exact) {
+        if let Some(known) = self.memo.quotients.get(&exact) {
             return (*known).into();
         }
         let anchor = self.circuit.free();
         let real = self.add_real(Measure::Ratio, anchor);
-        self.tables.quotients.insert(exact.clone(), real);
+        self.memo.quotients.insert(exact.clone(), real);
         let quotient = Linear::from(real);
         let smaller = exact.times(&(Rational::ONE - power_of_ten(-15)));
         let larger = exact.times(&(Rational::ONE + power_of_ten(-15)));
@@ -277,12 +277,12 @@ impl Solver {
                 constant: linear.constant.floor().into(),
             };
         }
-        if let Some(known) = self.tables.floors.get(linear) {
+        if let Some(known) = self.memo.floors.get(linear) {
             return (*known).into();
         }
         let anchor = self.circuit.free();
         let real = self.add_real(Measure::Integer, anchor);
-        self.tables.floors.insert(linear.clone(), real);
+        self.memo.floors.insert(linear.clone(), real);
         let floor = Linear::from(real);
         let is_below = self.at_most(&floor, linear);
         let is_near = self.less(linear, &floor.plus(&Linear::whole(1)));
@@ -325,11 +325,11 @@ impl Solver {
             return cases.pop().map(|(_, sum)| sum).unwrap_or_default();
         }
         let key = (measure, cases);
-        if let Some(known) = self.tables.merged_sums.get(&key) {
+        if let Some(known) = self.memo.merged_sums.get(&key) {
             return (*known).into();
         }
         let real = self.real_among(measure, &key.1);
-        self.tables.merged_sums.insert(key, real);
+        self.memo.merged_sums.insert(key, real);
         real.into()
     }
 

@@ -34,10 +34,15 @@ pub(crate) trait SymbolicEnv<'a> {
     /// sent any number of times, with any arguments.
     fn send_unfollowed(&mut self, _solver: &mut Solver, _call: &'a Node, _when: Condition) {}
 
+    /// A table ends the evaluation of `root` under `when`, so that `Program::evaluate` or `Program::answer` fails.
+    /// It is called at most once, at the end of a translation.
+    fn failed(&mut self, solver: &mut Solver, root: &'a Node, when: Condition);
+
     /// Takes a named group of `~=` or a capture of `~path`.
     fn capture(&mut self, _solver: &mut Solver, _name: &str, _value: Symbolic, _when: Condition) {}
 
     /// `Observer::answered`. It is called for each way of reaching the node, such as each call of its function.
+    /// A table's row is answered true where it is chosen, and each of its cells wherever that is sure.
     fn answered(
         &mut self,
         _solver: &mut Solver,
@@ -48,10 +53,12 @@ pub(crate) trait SymbolicEnv<'a> {
     }
 }
 
-/// Every slot is a path in this value.
+/// Every slot is a path in this value. `Solver::try_test` and `Solver::try_value` say where a table fails.
 pub(crate) struct RecordEnv(pub Symbolic);
 
 impl SymbolicEnv<'_> for RecordEnv {
+    fn failed(&mut self, _solver: &mut Solver, _root: &Node, _when: Condition) {}
+
     fn load(&mut self, solver: &mut Solver, slot: &Slot, _position: usize) -> Symbolic {
         solver.path(&self.0, slot.keys())
     }

@@ -126,7 +126,7 @@ impl Solver {
                 group.push(wish);
             }
         }
-        let hopes = cone.iter().filter_map(|gate| self.tables.hopes.get(gate));
+        let hopes = cone.iter().filter_map(|gate| self.memo.hopes.get(gate));
         groups.insert(2, hopes.copied().collect());
         groups
     }

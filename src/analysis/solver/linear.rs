@@ -287,11 +287,11 @@ impl Solver {
 
     /// A variable that equals the expression.
     fn real_for(&mut self, linear: &Linear) -> Real {
-        if let Some(real) = self.tables.named_sums.get(linear) {
+        if let Some(real) = self.memo.named_sums.get(linear) {
             return *real;
         }
         let real = self.real_among(Measure::Number, &[(Condition::TRUE, linear.clone())]);
-        self.tables.named_sums.insert(linear.clone(), real);
+        self.memo.named_sums.insert(linear.clone(), real);
         real
     }
 

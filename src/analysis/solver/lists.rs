@@ -175,7 +175,7 @@ impl Solver {
         witnesses: usize,
     ) -> [Condition; N] {
         let key = (id, properties.to_vec());
-        if let Some(known) = self.tables.quantifiers.get(&key) {
+        if let Some(known) = self.memo.quantifiers.get(&key) {
             return std::array::from_fn(|position| known[position]);
         }
         // Witnesses that depend on each other cannot be chosen one after the other.
@@ -199,7 +199,7 @@ impl Solver {
             }
             self.any(ways)
         });
-        self.tables.quantifiers.insert(key, answers.to_vec());
+        self.memo.quantifiers.insert(key, answers.to_vec());
         answers
     }
 

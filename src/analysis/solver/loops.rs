@@ -67,6 +67,7 @@ impl<'a> Translator<'_, 'a> {
     pub fn quantify(&mut self, node: &'a Node, decisive: bool, reach: Reach) -> Truth {
         let body = &node.operands[1];
         let container = self.value(&node.operands[0], reach);
+        self.refuse_miss(&container, reach);
         let mut choices = Vec::new();
         for &(guard, term) in &container.cases {
             self.solver.expect(term, SHAPES.list);
@@ -119,9 +120,11 @@ impl<'a> Translator<'_, 'a> {
             properties[1].push(settles);
             properties[2].push(truth.doubt);
             short = self.only_if(short, !settles);
+            let decides_in_doubt = self.solver.and(truth.holds.is(decisive), truth.doubt);
+            short.is_confirming = self.solver.or(short.is_confirming, decides_in_doubt);
         }
         let long = self.only_if(reach, !is_short);
-        self.report_unfollowed(body, long);
+        self.unfollowed_with(node, &[Term::Unknown(id).into()], long);
         self.blame(node);
         let parts = self.solver.any_element(id, properties, 1);
         self.settled(decisive, parts)
@@ -174,7 +177,7 @@ impl<'a> Translator<'_, 'a> {
                     let next = translator.with(element, |own| own.value(&node.operands[2], reach));
                     translator.locals.pop();
                     let next = translator.solver.map_cases(&next, |_, term| match term {
-                        Term::Gap(_) => Term::Gap(GapClass::InElement).into(),
+                        Term::Gap(gap) => Term::Gap(GapClass::of(gap.at(node).of_element())).into(),
                         _ => term.into(),
                     });
                     let next = translator.solver.doubted(next, so_far.doubt);
@@ -270,9 +273,11 @@ impl<'a> Translator<'_, 'a> {
             self.report_unfollowed(node, reach);
         }
         let (nodes, functions) = self.reached(node);
+        let has_tables = nodes.iter().any(|own| own.table().is_some());
         let own_nodes = node.descendants().count();
         let mut name = String::new();
         let mut operands = given.to_vec();
+        let mut is_repeatable = true;
         for (position, part) in nodes.into_iter().enumerate() {
             let outer_locals = if position < own_nodes {
                 self.locals.len()
@@ -280,7 +285,13 @@ impl<'a> Translator<'_, 'a> {
                 0
             };
             let own_name = match &part.code {
-                Code::Send(..) | Code::Uuid => return self.solver.unknown_value(&node.span),
+                Code::Send(..) | Code::Uuid => {
+                    is_repeatable = false;
+                    continue;
+                }
+                Code::Table(_) if let Some(table) = part.table() => {
+                    super::tables::name_of_table(table)
+                }
                 Code::Local(index) | Code::TakeLocal(index) if *index >= outer_locals => {
                     format!("local {}", index - outer_locals)
                 }
@@ -294,7 +305,7 @@ impl<'a> Translator<'_, 'a> {
                     format!("{:?}", super::translate::dashed_keys(part).collect_vec())
                 }
                 Code::Defined(index) => {
-                    if self.program.definitions[*index].is_recursive {
+                    if has_tables || self.program.definitions[*index].is_recursive {
                         operands.push(self.solver.boolean(Truth::sure(reach.is_confirming)));
                     }
                     format!("call {:?}", functions.get_index_of(index))
@@ -303,7 +314,29 @@ impl<'a> Translator<'_, 'a> {
             };
             name += &format!("{own_name}/{} ", part.operands.len());
         }
-        let result = self.solver.unknown_function(&name, &operands, &node.span);
+        if !is_repeatable {
+            // No other call has this operand.
+            operands.push(self.solver.unknown_value(&node.span));
+        }
+        let mut result = self.solver.unknown_function(&name, &operands, &node.span);
+        if has_tables {
+            let mut outcome = |what, gaps| {
+                self.solver.undecided_result(
+                    &format!("{what} {name}"),
+                    &operands,
+                    SHAPES.boolean,
+                    gaps,
+                )
+            };
+            let failure = outcome("failure", &[GapClass::Wrong]);
+            let miss = outcome("miss", &GapClass::OF_TABLE);
+            let [fails, misses] = [&failure, &miss].map(|own| self.solver.is_gap(own));
+            self.failures.push(self.solver.and(reach.when, fails));
+            if !node.is_logical() {
+                let doubt = result.doubt;
+                result = self.solver.merge(misses, &miss, &result).with_doubt(doubt);
+            }
+        }
         for (_, term) in operands.iter().flat_map(|operand| &operand.cases) {
             if let Term::Unknown(source) = *term {
                 self.solver.depend(&result, source);
@@ -314,19 +347,20 @@ impl<'a> Translator<'_, 'a> {
 
     /// Tells the `env` that anything may happen in a tree.
     fn report_unfollowed(&mut self, root: &'a Node, reach: Reach) {
+        let heard = self.heard(reach.when);
         for node in self.reached(root).0 {
             for holds in [Condition::TRUE, Condition::FALSE] {
                 let happens = self.solver.unknown_condition(&root.span);
                 let when = self.solver.and(reach.when, happens);
-                self.env.answered(self.solver, node, when, holds);
+                self.answered(node, when, holds);
             }
             match &node.code {
-                Code::Send(..) => self.env.send_unfollowed(self.solver, node, reach.when),
+                Code::Send(..) => self.env.send_unfollowed(self.solver, node, heard),
                 Code::Test(check) => {
                     for name in check.capture_names() {
                         let value = self.solver.unknown_value(&node.span);
                         let happens = self.solver.unknown_condition(&node.span);
-                        let when = self.solver.and(reach.when, happens);
+                        let when = self.solver.and(heard, happens);
                         self.env.capture(self.solver, name, value, when);
                     }
                 }

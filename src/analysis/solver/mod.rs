@@ -20,6 +20,7 @@
 //! | Build a `Condition` | `!`, `and`, `or`, `xor`, `all`, `any`, `choose`, `at_least_two`, `unknown_condition` |
 //! | Build a value | `input`, `now`, `constant`, `Symbolic::absent`, `boolean`, `list`, `object`, `field`, `path`, `with_field`, `merge`, `select`, `admit`, `unknown_value` |
 //! | Ask about a value | `doubt`, `truth`, `is_absent`, `is_null`, `is_gap`, `is_error`, `equals`, `same`, `Solver::known` |
+//! | Look into a table | `call_table`, which gives each row's condition, cells and output |
 //! | Get an answer | `solve`, which gives a `Conclusion`; `is_impossible`, which is quicker and builds no example |
 //!
 //! Any number of questions may be put to one solver. Each costs what its own condition reaches, and large ones share
@@ -69,6 +70,9 @@ mod search;
 mod shape;
 mod solve;
 mod symbolic;
+mod tables;
+#[cfg(test)]
+mod tests;
 mod text;
 mod translate;
 mod undecided;
@@ -85,6 +89,7 @@ pub(crate) use example::Example;
 pub(crate) use rules::{RuleComparison, compare_rules};
 pub(crate) use solve::{Conclusion, Obstacle};
 pub(crate) use symbolic::{Symbolic, Truth};
+pub(crate) use tables::{SymbolicRow, TableCall};
 
 use crate::syntax::Span;
 use crate::value::Value;
@@ -112,7 +117,7 @@ pub(crate) struct Solver {
     constants: IndexMap<String, Value<'static>>,
     lists: IndexSet<Vec<Symbolic>>,
     objects: IndexSet<Vec<(String, Symbolic)>>,
-    tables: unknown::Tables,
+    memo: unknown::Memo,
     /// The gates that stand for what is not decided, each with the construct to blame.
     undecided: HashMap<usize, Option<Span>>,
     /// The construct that is being translated.
@@ -135,7 +140,7 @@ impl Solver {
             constants: IndexMap::new(),
             lists: IndexSet::new(),
             objects: IndexSet::new(),
-            tables: unknown::Tables::default(),
+            memo: unknown::Memo::default(),
             undecided: HashMap::default(),
             place: None,
             bound: Vec::new(),

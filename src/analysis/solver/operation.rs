@@ -23,9 +23,14 @@ pub(super) enum GapClass {
     Wrong,
     /// One that neither `??` nor `is` covers.
     InElement,
+    /// A table has no row. It ends the evaluation, unless `??` or `is` covers it.
+    NoRow,
+    NoRowForList,
+    NoRowInElement,
 }
 
 impl GapClass {
+    /// All but those of tables.
     pub const ALL: [GapClass; 6] = [
         GapClass::Absent,
         GapClass::Missing,
@@ -38,8 +43,17 @@ impl GapClass {
     pub const OF_CALCULATION: [GapClass; 3] =
         [GapClass::Missing, GapClass::NoResult, GapClass::Wrong];
 
+    pub const OF_TABLE: [GapClass; 3] = [
+        GapClass::NoRow,
+        GapClass::NoRowForList,
+        GapClass::NoRowInElement,
+    ];
+
     pub fn of(gap: Gap<'_>) -> Self {
         match gap.in_loop {
+            InLoop::No if gap.kind == GapKind::NoRow => GapClass::NoRow,
+            InLoop::List if gap.kind == GapKind::NoRow => GapClass::NoRowForList,
+            InLoop::Element if gap.kind == GapKind::NoRow => GapClass::NoRowInElement,
             _ if gap.kind == GapKind::DashedKey => GapClass::InElement,
             InLoop::Element => GapClass::InElement,
             InLoop::List if gap.is_missing() => GapClass::MissingList,
@@ -51,9 +65,20 @@ impl GapClass {
         }
     }
 
+    /// The class that is like it in all but ending the evaluation.
+    fn harmless(self) -> Self {
+        match self {
+            GapClass::NoRow => GapClass::Missing,
+            GapClass::NoRowForList => GapClass::MissingList,
+            GapClass::NoRowInElement => GapClass::InElement,
+            other => other,
+        }
+    }
+
     /// A gap of this class.
     pub fn at(self, node: &Node) -> Gap<'_> {
         let absent = Gap::new(GapKind::Absent, node);
+        let no_row = Gap::new(GapKind::NoRow, node);
         let no_result = Gap::new(GapKind::OutOfRange, node);
         match self {
             GapClass::Absent => absent,
@@ -62,6 +87,9 @@ impl GapClass {
             GapClass::NoResult => no_result,
             GapClass::Wrong => no_result.calculated(),
             GapClass::InElement => no_result.of_element(),
+            GapClass::NoRow => no_row,
+            GapClass::NoRowForList => no_row.of_list(),
+            GapClass::NoRowInElement => no_row.of_element(),
         }
     }
 }
@@ -149,6 +177,7 @@ pub(super) fn name_of(code: &Code) -> String {
     match code {
         Code::Test(check) => format!("{:?}", check.test),
         Code::Builtin(function, _) => function.names[0].into(),
+        Code::Table(_) => "table".into(),
         other => format!("{other:?}"),
     }
 }
@@ -162,7 +191,7 @@ impl<'a> Env<'a> for Operands<'_> {
 
     fn load_unsure(&mut self, node: &'a Node, slot: usize) -> Option<Evaluated<'a>> {
         Some(Evaluated {
-            outcome: Err(self.0[slot].as_ref().err()?.at(node)),
+            outcome: Err(self.0[slot].as_ref().err()?.harmless().at(node)),
             doubt: None,
         })
     }

@@ -126,12 +126,12 @@ impl Solver {
             },
         };
         let key = (measure, linear.clone(), sources.to_vec());
-        if let Some(known) = self.tables.quantities.get(&key) {
+        if let Some(known) = self.memo.quantities.get(&key) {
             return *known;
         }
         let id = self.add_unknown(shapes, shapes);
         self.unknowns[id.0].readings.push((measure, linear));
-        self.tables.quantities.insert(key, Term::Unknown(id));
+        self.memo.quantities.insert(key, Term::Unknown(id));
         Term::Unknown(id)
     }
 
@@ -243,7 +243,7 @@ impl Solver {
 
     /// A new constant goes between its neighbours, so the numbers have the order of the texts.
     fn rank(&mut self, text: &str) -> Rational {
-        let ranks = &mut self.tables.ranks;
+        let ranks = &mut self.memo.ranks;
         if let Some(known) = ranks.get(text) {
             return known.clone();
         }
@@ -263,7 +263,7 @@ impl Solver {
 
     /// Plain texts that have this place among the constants.
     pub(super) fn texts_at(&self, rank: &Rational) -> Vec<String> {
-        let ranks = self.tables.ranks.iter();
+        let ranks = self.memo.ranks.iter();
         let low = ranks
             .clone()
             .rfind(|(_, own)| *own <= rank)

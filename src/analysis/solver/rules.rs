@@ -8,7 +8,7 @@ pub(crate) enum RuleComparison {
         /// The proof leaves out numbers that a calculation would round.
         assumes_exact: bool,
     },
-    /// The answers differ on this record, or else only one of them is doubtful.
+    /// The answers differ on this record, or else only one of them is doubtful, or only one fails.
     Different(Example),
     Unknown {
         obstacle: Obstacle,
@@ -25,22 +25,30 @@ pub(crate) fn compare_rules(rules: [&Rule; 2]) -> RuleComparison {
         solver.fix_clock(now);
     }
     let mut env = RecordEnv(solver.input());
-    let [old, new] =
-        rules.map(|rule| solver.test(&rule.program, &rule.node, Condition::TRUE, &mut env));
+    let [(old, old_fails), (new, new_fails)] =
+        rules.map(|rule| solver.try_test(&rule.program, &rule.node, Condition::TRUE, &mut env));
     let answers = |example: &Example| {
-        let [old, new] = rules.map(|rule| example.answer(&rule.program, &rule.node).ok());
-        old.zip(new)
+        rules.map(|rule| {
+            let answer = example.answer(&rule.program, &rule.node).ok();
+            answer.map(|answer| (answer.holds, answer.doubt.is_some()))
+        })
     };
     let answers_differ = solver.xor(old.holds, new.holds);
-    let doubts_differ = solver.xor(old.doubt, new.doubt);
+    let doubts_differ = [
+        solver.xor(old.doubt, new.doubt),
+        solver.xor(old_fails, new_fails),
+    ];
+    let doubts_differ = solver.any(doubts_differ);
     let of_answers = solver.solve(answers_differ, |example| {
-        answers(example).is_some_and(|(old, new)| old.holds != new.holds)
+        let [old, new] = answers(example).map(|own| own.is_some_and(|(holds, _)| holds));
+        old != new
     });
     if let Conclusion::Example(example) = of_answers {
         return RuleComparison::Different(example);
     }
     let of_doubts = solver.solve(doubts_differ, |example| {
-        answers(example).is_some_and(|(old, new)| old.doubt.is_some() != new.doubt.is_some())
+        let [old, new] = answers(example);
+        old != new
     });
     match (of_answers, of_doubts) {
         (_, Conclusion::Example(example)) => RuleComparison::Different(example),

@@ -7,6 +7,7 @@ use super::operation::GapClass;
 use super::shape::{SHAPES, Shape, Shapes};
 use super::unknown::UnknownId;
 use super::{Condition, Solver};
+use crate::syntax::Test;
 use crate::value::Value;
 
 /// Past this many pairs of cases, an operation is left undecided.
@@ -245,6 +246,23 @@ impl Solver {
         self.test_cases(a, |solver, a| {
             solver.test_cases(b, |solver, b| test(solver, a, b))
         })
+    }
+
+    /// The same, for a test that a table may have in a thousand rows. `constants` says which sides the rule spells out.
+    pub(super) fn remembered_test(
+        &mut self,
+        test: Test,
+        constants: [bool; 2],
+        [a, b]: [&Symbolic; 2],
+        apply: impl FnMut(&mut Self, Term, Term) -> Truth,
+    ) -> Truth {
+        let key = (test, constants, [a.clone(), b.clone()]);
+        if let Some(known) = self.memo.tests.get(&key) {
+            return *known;
+        }
+        let truth = self.test_pairs(a, b, apply);
+        self.memo.tests.insert(key, truth);
+        truth
     }
 
     pub(super) fn in_cases(

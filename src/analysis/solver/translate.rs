@@ -7,7 +7,7 @@ use super::shape::SHAPES;
 use super::symbolic::{MOST_PAIRS, Term};
 use super::{Condition, Solver, Symbolic, SymbolicEnv, Truth};
 use crate::expr::{Code, CompiledTest, Gap, Node, Program, STACK_GROWTH, STACK_MARGIN};
-use crate::syntax::{Arithmetic, Comparison, Each, Ends, Verb};
+use crate::syntax::{Arithmetic, Comparison, Each, Ends, Test, Verb};
 use crate::value::Value;
 
 /// The nodes that one translation visits. What is left is an unknown function.
@@ -16,7 +16,9 @@ const MOST_STEPS: usize = 400_000;
 const DEEPEST_RECURSION: [usize; 2] = [6, 64];
 
 impl Solver {
-    /// `Program::evaluate`. `when` is only for the `env` to hear: the result is that of any input.
+    /// `Program::evaluate`. Where a table ends the evaluation, the result is a doubtful error.
+    ///
+    /// `when` is only for the `env` to hear: the result is that of any input.
     pub fn value<'a>(
         &mut self,
         program: &'a Program,
@@ -24,10 +26,12 @@ impl Solver {
         when: Condition,
         env: &mut dyn SymbolicEnv<'a>,
     ) -> Symbolic {
-        Translator::new(self, program, node, env).value(node, Reach::new(when))
+        self.try_value(program, node, when, env).0
     }
 
-    /// `Program::answer`. `when` is only for the `env` to hear: the result is that of any input.
+    /// `Program::answer`. Where a table ends the evaluation, the result is a doubtful false.
+    ///
+    /// `when` is only for the `env` to hear: the result is that of any input.
     pub fn test<'a>(
         &mut self,
         program: &'a Program,
@@ -35,7 +39,42 @@ impl Solver {
         when: Condition,
         env: &mut dyn SymbolicEnv<'a>,
     ) -> Truth {
-        Translator::new(self, program, node, env).test(node, Reach::new(when))
+        self.try_test(program, node, when, env).0
+    }
+
+    /// The same as `value`, and the condition under which a table ends the evaluation.
+    pub fn try_value<'a>(
+        &mut self,
+        program: &'a Program,
+        node: &'a Node,
+        when: Condition,
+        env: &mut dyn SymbolicEnv<'a>,
+    ) -> (Symbolic, Condition) {
+        let mut translator = Translator::new(self, program, node, when, env);
+        let value = translator.value(node, Reach::START);
+        translator.refuse_miss(&value, Reach::START);
+        let fails = translator.finish();
+        let value = self.map_cases(&value, |_, term| match term {
+            Term::Gap(gap) if GapClass::OF_TABLE.contains(&gap) => Symbolic::error(),
+            _ => term.into(),
+        });
+        let failure = Symbolic::error().with_doubt(Condition::TRUE);
+        (self.merge(fails, &failure, &value), fails)
+    }
+
+    /// The same as `test`, and the condition under which a table ends the evaluation.
+    pub fn try_test<'a>(
+        &mut self,
+        program: &'a Program,
+        node: &'a Node,
+        when: Condition,
+        env: &mut dyn SymbolicEnv<'a>,
+    ) -> (Truth, Condition) {
+        let mut translator = Translator::new(self, program, node, when, env);
+        let truth = translator.test(node, Reach::START);
+        let fails = translator.finish();
+        let choices = vec![(fails, Truth::DOUBTFUL), (!fails, truth)];
+        (self.select_truth(choices), fails)
     }
 }
 
@@ -48,12 +87,10 @@ pub(super) struct Reach {
 }
 
 impl Reach {
-    fn new(when: Condition) -> Self {
-        Reach {
-            when,
-            is_confirming: Condition::FALSE,
-        }
-    }
+    pub const START: Reach = Reach {
+        when: Condition::TRUE,
+        is_confirming: Condition::FALSE,
+    };
 }
 
 pub(super) struct Translator<'t, 'a> {
@@ -62,7 +99,11 @@ pub(super) struct Translator<'t, 'a> {
     pub env: &'t mut dyn SymbolicEnv<'a>,
     /// Those of the running function.
     pub locals: Vec<Symbolic>,
+    /// The conditions under which a table ends the evaluation.
+    pub failures: Vec<Condition>,
     root: &'a Node,
+    /// The condition under which the root is evaluated.
+    when: Condition,
     /// The doubts of the values so far.
     doubts: Vec<Condition>,
     recursion: usize,
@@ -70,10 +111,11 @@ pub(super) struct Translator<'t, 'a> {
 }
 
 impl<'t, 'a> Translator<'t, 'a> {
-    fn new(
+    pub fn new(
         solver: &'t mut Solver,
         program: &'a Program,
         root: &'a Node,
+        when: Condition,
         env: &'t mut dyn SymbolicEnv<'a>,
     ) -> Self {
         Translator {
@@ -81,11 +123,33 @@ impl<'t, 'a> Translator<'t, 'a> {
             program,
             env,
             locals: Vec::new(),
+            failures: Vec::new(),
             root,
+            when,
             doubts: Vec::new(),
             recursion: 0,
             steps: 0,
         }
+    }
+
+    /// Gives the condition under which a table ends the evaluation, and tells the `env` of it.
+    pub fn finish(mut self) -> Condition {
+        let fails = self.solver.any(self.failures.drain(..));
+        if fails != Condition::FALSE {
+            let when = self.heard(fails);
+            self.env.failed(self.solver, self.root, when);
+        }
+        fails
+    }
+
+    /// A condition as the `env` is to hear it.
+    pub fn heard(&mut self, when: Condition) -> Condition {
+        self.solver.and(self.when, when)
+    }
+
+    pub fn answered(&mut self, node: &'a Node, when: Condition, holds: Condition) {
+        let when = self.heard(when);
+        self.env.answered(self.solver, node, when, holds);
     }
 
     pub fn only_if(&mut self, reach: Reach, condition: Condition) -> Reach {
@@ -105,16 +169,22 @@ impl<'t, 'a> Translator<'t, 'a> {
     }
 
     pub fn test(&mut self, node: &'a Node, reach: Reach) -> Truth {
-        self.steps += 1;
-        let truth = if node.is_logical() && self.has_steps_for(0) {
-            crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || self.decide(node, reach))
-        } else {
-            let value = self.value(node, reach);
-            self.solver.truth(&value)
-        };
-        self.env
-            .answered(self.solver, node, reach.when, truth.holds);
+        let truth = self.test_quietly(node, reach);
+        self.answered(node, reach.when, truth.holds);
         truth
+    }
+
+    /// The `env` hears only of the tests within it.
+    pub fn test_quietly(&mut self, node: &'a Node, reach: Reach) -> Truth {
+        self.steps += 1;
+        if node.is_logical() && self.has_steps_for(0) {
+            return crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
+                self.decide(node, reach)
+            });
+        }
+        let value = self.value(node, reach);
+        self.refuse_miss(&value, reach);
+        self.solver.truth(&value)
     }
 
     pub fn value(&mut self, node: &'a Node, reach: Reach) -> Symbolic {
@@ -155,9 +225,15 @@ impl<'t, 'a> Translator<'t, 'a> {
             Code::Is { question, .. } => {
                 let subject = self.value(&operands[0], reach);
                 let operation = Operation::of(node);
-                self.solver.test_cases(&subject, |solver, term| {
+                let truth = self.solver.test_cases(&subject.sure(), |solver, term| {
                     solver.question(&operation, *question, term)
-                })
+                });
+                let uncovered = self.only_if(reach, truth.doubt);
+                self.refuse_miss(&subject, uncovered);
+                Truth {
+                    doubt: self.solver.or(truth.doubt, subject.doubt),
+                    ..truth
+                }
             }
             Code::Each(each @ (Each::Exists | Each::All)) => {
                 self.quantify(node, *each == Each::Exists, reach)
@@ -207,11 +283,18 @@ impl<'t, 'a> Translator<'t, 'a> {
 
     fn check(&mut self, node: &'a Node, check: &'a CompiledTest, reach: Reach) -> Truth {
         let [left, right] = [0, 1].map(|side| self.value(&node.operands[side], reach));
+        self.refuse_miss(&left, reach);
+        let has_left = !self.solver.is_gap(&left);
+        let beside_value = self.only_if(reach, has_left);
+        self.refuse_miss(&right, beside_value);
         self.blame(node);
         let operation = Operation::of(node);
-        let truth = self.solver.test_pairs(&left, &right, |solver, a, b| {
-            solver.verb(&operation, check.test, a, b)
-        });
+        let constants = [0, 1].map(|side| node.operands[side].constant().is_some());
+        let truth =
+            self.solver
+                .remembered_test(check.test, constants, [&left, &right], |solver, a, b| {
+                    solver.verb(&operation, check.test, a, b)
+                });
         let shapes = if check.test.verb == Verb::Path {
             SHAPES.cell
         } else {
@@ -224,7 +307,9 @@ impl<'t, 'a> Translator<'t, 'a> {
                 self.solver
                     .undecided_result(&group, &operands, shapes, &[GapClass::Absent]);
             let is_absent = self.solver.is_gap(&value);
-            let when = self.solver.all([reach.when, truth.holds, !is_absent]);
+            let when = self
+                .solver
+                .all([self.when, reach.when, truth.holds, !is_absent]);
             self.env.capture(self.solver, name, value, when);
         }
         truth
@@ -244,18 +329,26 @@ impl<'t, 'a> Translator<'t, 'a> {
                 Comparison::Less
             },
         ];
+        self.refuse_miss(&value, reach);
         let mut fails = self.solver.is_gap(&value);
         let mut holds = Condition::TRUE;
         let mut doubt = value.doubt;
         for (bound, comparison) in node.operands[1..].iter().zip(comparisons) {
             reach = self.only_if(reach, !fails);
             let limit = self.value(bound, reach);
+            self.refuse_miss(&limit, reach);
             self.blame(node);
-            let side = self
-                .solver
-                .test_pairs(&value.sure(), &limit.sure(), |solver, a, b| {
-                    solver.order(a, b, comparison)
-                });
+            let test = Test {
+                verb: Verb::Compare(comparison),
+                negated: false,
+                folds_case: false,
+            };
+            let side = self.solver.remembered_test(
+                test,
+                [false; 2],
+                [&value.sure(), &limit.sure()],
+                |solver, a, b| solver.order(a, b, comparison),
+            );
             fails = self.solver.or(fails, side.doubt);
             holds = self.solver.all([holds, side.holds]);
             doubt = self.solver.any([doubt, limit.doubt, side.doubt]);
@@ -304,6 +397,7 @@ impl<'t, 'a> Translator<'t, 'a> {
             | Code::Builtin(..) => self.apply(node, reach),
             Code::Sure => {
                 let value = self.value(&operands[0], reach);
+                self.refuse_miss(&value, reach);
                 let reasons = [
                     value.doubt,
                     self.solver.is_gap(&value),
@@ -335,6 +429,7 @@ impl<'t, 'a> Translator<'t, 'a> {
                 translator.test(term, reach)
             } else {
                 let value = translator.value(term, reach);
+                translator.refuse_miss(&value, reach);
                 let solver = &mut *translator.solver;
                 let is_no_condition = solver.truth(&value.sure()).doubt;
                 let parts = [
@@ -344,16 +439,13 @@ impl<'t, 'a> Translator<'t, 'a> {
                 ];
                 wrong_terms.push(solver.all(parts));
                 let truth = solver.truth(&value);
-                translator
-                    .env
-                    .answered(solver, term, reach.when, truth.holds);
+                translator.answered(term, reach.when, truth.holds);
                 truth
             };
             given.extend([truth.holds, truth.doubt]);
             truth
         });
-        self.env
-            .answered(self.solver, node, reach.when, truth.holds);
+        self.answered(node, reach.when, truth.holds);
         let value = self.solver.boolean(truth);
         let has_wrong_term = self.solver.any(wrong_terms);
         if has_wrong_term == Condition::FALSE {
@@ -574,6 +666,8 @@ impl<'t, 'a> Translator<'t, 'a> {
         let result =
             if defined.is_recursive && self.recursion > DEEPEST_RECURSION[usize::from(are_known)] {
                 self.unfollowed(body, inner)
+            } else if let Some(table) = body.table() {
+                self.call_table(table, inner).result
             } else {
                 self.value(body, inner)
             };
@@ -621,7 +715,7 @@ impl<'t, 'a> Translator<'t, 'a> {
             arguments = self.solver.spread(&arguments, &more);
         }
         let doubt = self.solver.any(turns.doubts.clone());
-        let when = turns.reach.when;
+        let when = self.heard(turns.reach.when);
         let payload = self
             .env
             .send(self.solver, node, name, arguments.with_doubt(doubt), when);

@@ -37,11 +37,11 @@ impl Solver {
         make: impl FnOnce(&mut Self) -> Symbolic,
     ) -> Symbolic {
         let key = (name, operands);
-        if let Some(known) = self.tables.results.get(&key) {
+        if let Some(known) = self.memo.results.get(&key) {
             return known.clone();
         }
         let result = make(self);
-        self.tables.results.insert(key, result.clone());
+        self.memo.results.insert(key, result.clone());
         result
     }
 
@@ -97,11 +97,11 @@ impl Solver {
     /// A condition of which nothing is known, but that it depends only on these.
     pub(super) fn fact(&mut self, name: &str, terms: &[Term], given: &[Condition]) -> Condition {
         let key = (name.to_owned(), terms.to_vec(), given.to_vec());
-        if let Some(known) = self.tables.facts.get(&key) {
+        if let Some(known) = self.memo.facts.get(&key) {
             return *known;
         }
         let fact = self.undecided_condition();
-        self.tables.facts.insert(key, fact);
+        self.memo.facts.insert(key, fact);
         // So that an example has the fields that the fact is about.
         for term in terms {
             if let Term::Unknown(id) = term {
@@ -124,7 +124,7 @@ impl Solver {
 
     /// Makes examples prefer that an undecided condition holds.
     pub(super) fn hope(&mut self, condition: Condition) {
-        self.tables.hopes.insert(condition.gate(), condition);
+        self.memo.hopes.insert(condition.gate(), condition);
     }
 }
 

@@ -9,7 +9,8 @@ use super::circuit::Gate;
 use super::linear::{Linear, Measure, Rational, Real};
 use super::shape::{SHAPES, Shape, Shapes};
 use super::symbolic::Term;
-use super::{Condition, Solver, Symbolic};
+use super::{Condition, Solver, Symbolic, Truth};
+use crate::syntax::Test;
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -58,8 +59,9 @@ impl Unknown {
 
 /// What has been made before, so that the same thing is the same term in any program.
 #[derive(Default)]
-pub(super) struct Tables {
+pub(super) struct Memo {
     pub results: HashMap<(String, Vec<Symbolic>), Symbolic>,
+    pub tests: HashMap<(Test, [bool; 2], [Symbolic; 2]), Truth>,
     pub facts: HashMap<(String, Vec<Term>, Vec<Condition>), Condition>,
     pub quantities: HashMap<(Measure, Linear, Vec<Term>), Term>,
     pub named_sums: HashMap<Linear, Real>,
