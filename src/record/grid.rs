@@ -10,9 +10,12 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::{PathStep, Positions, ReadError, Reader};
-use crate::limits::RECORD_BYTES;
+use crate::limits::{RECORD_BYTES, TABLE_COLUMNS};
 use crate::syntax::{Grid, GridOrigin, GridRow, Source, Span, is_delimiter};
 use crate::value::{Object, Value};
+
+/// How many bytes before its value a key is looked for.
+const KEY_DISTANCE: usize = 256;
 
 const WORKBOOKS: [&str; 4] = ["xlsx", "xls", "ods", "numbers"];
 
@@ -52,6 +55,12 @@ pub(crate) fn read_grid(path: &Path) -> Result<Grid, String> {
             let line = positions.locate(number, []).map_or(1, |own| own.line);
             format!("{name}:{line}: this is no row, which has a key for each column")
         })?;
+    }
+    // Each row has a cell for every key that any row has.
+    if pieces.headings.len() > TABLE_COLUMNS {
+        return Err(format!(
+            "{name} is over the limit of {TABLE_COLUMNS} columns"
+        ));
     }
     if pieces.rows.is_empty() {
         return Err(format!("{name} has no rows below a header"));
@@ -153,9 +162,12 @@ impl<'p> Pieces<'p> {
                 rest.start = range.end;
                 range
             }
-            None => text[..cell]
-                .rfind(name)
-                .map_or(cell..cell, |at| at..at + name.len()),
+            None => {
+                let start =
+                    text.floor_char_boundary(cell.saturating_sub(name.len() + KEY_DISTANCE));
+                let found = text[start..cell].rfind(name).map(|at| start + at);
+                found.map_or(cell..cell, |at| at..at + name.len())
+            }
         };
         self.all.push(Piece {
             text: name_written.trim().into(),

@@ -443,3 +443,15 @@ $expect error (message contains '`most >= kg`')";
     let ran = with_story(spec, story).run(&["test", "a.story", "-s", "a.spec"]);
     assert!(ran.out.ends_with("5 passed, 0 failed\n"), "{ran:?}");
 }
+
+#[test]
+fn no_expectation_passes_on_a_table_that_fails() {
+    let story =
+        "$given {}\n$expect (risk(120, true) != 'LOW')\n$expect not (risk(120, true) == 'LOW')";
+    let ran = with_story(RISK, story).run(&["test", "a.story", "-s", "a.spec"]);
+    assert!(ran.out.ends_with("0 passed, 2 failed\n"), "{ran:?}");
+    assert!(
+        ran.out.contains("where `score` fails `[100..120)`\n"),
+        "{ran:?}"
+    );
+}

@@ -156,3 +156,10 @@ fn coverage_and_mutation_see_the_cells_of_a_file() {
     }
     assert_eq!(project.read("r.csv").lines().nth(1), Some("DE;<= 5;4,9;1"));
 }
+
+#[test]
+fn rows_that_each_have_keys_of_their_own_meet_a_limit() {
+    let rows: String = (0..300).map(|row| format!("{{\"k{row}\": 1}}\n")).collect();
+    let ran = get(&project("r.ndjson", rows), "1");
+    ran.gives(2, "").says("over the limit of 256 columns");
+}
