@@ -125,6 +125,9 @@ pub const KAFKA_OUTAGE_SECONDS: u64 = 300;
 /// How far into a table its header may end, in bytes.
 pub const HEADER_BYTES: usize = 4 << 20;
 
+/// The columns of a `$table` whose rows are in a file.
+pub const TABLE_COLUMNS: usize = 256;
+
 /// The stack of a thread that evaluates rules, which is what they may use on the main one.
 pub(crate) const THREAD_STACK_BYTES: usize = 8 << 20;
 

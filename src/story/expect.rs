@@ -296,6 +296,9 @@ impl<'j, 'a> Judge<'j, 'a> {
         {
             return vec![unanswered.error(doubt).message().into()];
         }
+        if let Some(failure) = doubt.filter(|gap| gap.is_of_table()) {
+            return vec![printable(&failure.to_string()).into()];
+        }
         if let Some(mistake) = doubt.map(|gap| recorder.diagnose(gap)) {
             let help = doubt
                 .and_then(|gap| recorder.near(gap.node))
