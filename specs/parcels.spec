@@ -22,7 +22,7 @@ $table <collect> surcharges (kg: Number, value: Number, fragile ?= false) : (amo
 | -       | > 2500      | -       | (value * 1%) | insured            |
 | -       | -           | true    | 3.5          |                    |
 
-$msg parcel.quote (country: String, kg in (0..31.5], value ?= 0, fragile?)
+$msg parcel.quote (country: String, kg <= 31.5, value ?= 500, fragile?)
 
 $when parcel.quote (zone_of(country) is defined)
 => (base = rate(zone_of(country), kg))

@@ -40,7 +40,7 @@ $expect (payload == 'ask the carrier')
 ## A parcel has a weight, and a limit
 
 $send parcel.quote (country = 'DE', kg = 0)
-$expect error (code == 400)
+$expect error (message contains 'needs `kg > 0`')
 
 $send parcel.quote (country = 'DE', kg = 32)
 $expect error (code == 400)
