@@ -6,6 +6,8 @@
 mod constraints;
 mod diesel;
 mod elements;
+#[cfg(feature = "solver")]
+pub(crate) mod execution;
 mod rules;
 pub(crate) mod sample;
 #[cfg(feature = "solver")]

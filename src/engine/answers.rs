@@ -149,7 +149,7 @@ impl<'s, 'a> PayloadSearch<'s, 'a> {
 }
 
 /// Whether a rule runs around a message's answer, and is not expected to give it.
-fn stands_beside(rule: &SpecRule) -> bool {
+pub(crate) fn stands_beside(rule: &SpecRule) -> bool {
     match rule.phase {
         Phase::Before | Phase::After => true,
         Phase::Fallback => false,
@@ -179,6 +179,11 @@ impl<'a> Flow<'a> {
         if matches.is_empty() {
             return self.could_answer(&message.name, route);
         }
+        self.has_answering_rule(route)
+    }
+
+    /// Whether a message has a rule of its own that could set `payload`.
+    pub fn has_answering_rule(&self, route: Option<&Route>) -> bool {
         let mut rules = route
             .into_iter()
             .flat_map(|route| &route.rules)
@@ -189,7 +194,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Whether a rule, a mock or an executor for this message could set `payload`, itself or through others.
-    fn could_answer(&self, name: &str, route: Option<&Route>) -> bool {
+    pub fn could_answer(&self, name: &str, route: Option<&Route>) -> bool {
         let search = || {
             let mut search = PayloadSearch::new(self, Goal::SetsPayload);
             search.follow(name);
@@ -203,7 +208,7 @@ impl<'a> Flow<'a> {
         }
     }
 
-    pub(super) fn could_set_payload(&self, steps: &'a [Step]) -> bool {
+    pub fn could_set_payload(&self, steps: &'a [Step]) -> bool {
         let mut search = PayloadSearch::new(self, Goal::SetsPayload);
         search.visit(steps) || search.finish()
     }
@@ -217,41 +222,42 @@ impl<'a> Flow<'a> {
                 .map(|found| found.handler.rule)
                 .filter(|rule| !stands_beside(rule))
         };
-        let withholds = |rule: &'a SpecRule| {
-            let is_conditional = |step: &&Step| {
-                step.guard.is_some() || step.is_else || step.is_catch() || step.returns()
-            };
-            let could_answer = |step: &'a Step| {
-                let skipped = if step.returns() {
-                    &rule.steps[..]
-                } else {
-                    std::slice::from_ref(step)
-                };
-                self.could_set_payload(skipped)
-            };
-            let search = || {
-                Step::all(&rule.steps)
-                    .filter(is_conditional)
-                    .any(could_answer)
-                    && !self.reads_payload(rule)
-            };
-            if self.overrides.of_story.is_empty() {
-                *rule.may_withhold_answer.get_or_init(search)
-            } else {
-                search()
-            }
-        };
-        rules().any(withholds)
+        rules().any(|rule| self.withholds_answer(rule))
             && (matches.len() == 1 || !rules().any(|rule| self.reads_payload(rule)))
     }
 
-    fn reads_payload(&self, rule: &'a SpecRule) -> bool {
+    pub fn withholds_answer(&self, rule: &'a SpecRule) -> bool {
+        let is_conditional = |step: &&Step| {
+            step.guard.is_some() || step.is_else || step.is_catch() || step.returns()
+        };
+        let could_answer = |step: &'a Step| {
+            let skipped = if step.returns() {
+                &rule.steps[..]
+            } else {
+                std::slice::from_ref(step)
+            };
+            self.could_set_payload(skipped)
+        };
+        let search = || {
+            Step::all(&rule.steps)
+                .filter(is_conditional)
+                .any(could_answer)
+                && !self.reads_payload(rule)
+        };
+        if self.overrides.of_story.is_empty() {
+            *rule.may_withhold_answer.get_or_init(search)
+        } else {
+            search()
+        }
+    }
+
+    pub fn reads_payload(&self, rule: &'a SpecRule) -> bool {
         let mut search = PayloadSearch::new(self, Goal::ReadsPayload);
         search.visit_rule(rule) || search.finish()
     }
 
     /// Whether an output is named nearly as a message whose rules could set `payload`.
-    pub(super) fn is_misspelt_question(&self, name: &str) -> bool {
+    pub fn is_misspelt_question(&self, name: &str) -> bool {
         let engine = self.engine;
         let is_misspelt = |name: &&String| {
             engine

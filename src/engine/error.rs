@@ -22,6 +22,8 @@ struct Raised {
     is_of_absent_path: bool,
     /// It is a refusal: a throw, an assertion, or an error of a `<before>` rule.
     ends_all_rules: bool,
+    /// Its message is the `msg` of a throw or an assertion.
+    is_worded_by_rule: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +78,7 @@ impl RuleError {
             is_traced: false,
             is_of_absent_path: false,
             ends_all_rules: false,
+            is_worded_by_rule: false,
         }))
     }
 
@@ -87,6 +90,17 @@ impl RuleError {
     pub(super) fn ending_all_rules(mut self) -> Self {
         self.0.ends_all_rules = true;
         self
+    }
+
+    pub(super) fn worded_by_rule(mut self) -> Self {
+        self.0.is_worded_by_rule = true;
+        self
+    }
+
+    /// Its message, unless the engine has worded that.
+    #[cfg(feature = "solver")]
+    pub(crate) fn message_of_rule(&self) -> Option<&str> {
+        self.0.is_worded_by_rule.then(|| self.message())
     }
 
     /// Whether the other rules for a message from outside go on after it.

@@ -69,7 +69,7 @@ impl<'a> Flow<'a> {
             journal: Journal::default(),
             overrides: Overrides {
                 has_mocks: engine.settings.has_mocks,
-                of_story: Vec::new(),
+                ..Overrides::default()
             },
             running: Vec::new(),
             depth: 0,
@@ -326,6 +326,12 @@ impl<'a> Flow<'a> {
         Ok(stopped)
     }
 
+    /// Whether any rule could fire on a message with this route.
+    #[inline]
+    pub fn has_rules(&self, route: Option<&Route>) -> bool {
+        self.engine.spec().rule_positions(route).len() + self.overrides.of_story.len() > 0
+    }
+
     fn handle(
         &mut self,
         message: Message<'a>,
@@ -334,8 +340,7 @@ impl<'a> Flow<'a> {
         let entry = self.journal.entries.len().wrapping_sub(1);
         let is_record = message.sender == Sender::Record;
         // Most outputs are such that no rule could fire on them, and need no frame.
-        let has_rules =
-            self.engine.spec().rule_positions(route).len() + self.overrides.of_story.len() > 0;
+        let has_rules = self.has_rules(route);
         let mut matches = Matches::new();
         let mut stopped = Stopped::new();
         if has_rules || is_record {
@@ -390,6 +395,10 @@ impl<'a> Flow<'a> {
             }
         }
         if let Some(executor) = executor {
+            #[cfg(feature = "solver")]
+            if self.overrides.is_dry && engine.reaches_outside(&message.name) {
+                return Err(RuleError::of_dry_run());
+            }
             let doubt = message.doubtful.first().map(|(_, gap)| *gap);
             return self
                 .under(doubt, |flow| {

@@ -22,6 +22,9 @@ pub(crate) struct Handler<'a> {
 #[derive(Clone, Default)]
 pub(crate) struct Overrides<'a> {
     pub has_mocks: bool,
+    /// An executor that reaches outside the process is refused.
+    #[cfg(feature = "solver")]
+    pub is_dry: bool,
     /// The story's own mocks and rules.
     pub of_story: Vec<Handler<'a>>,
 }

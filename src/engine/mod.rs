@@ -13,6 +13,8 @@ mod calculation;
 mod clock;
 mod contracts;
 mod doubt;
+#[cfg(feature = "solver")]
+mod dry_run;
 mod error;
 mod executors;
 mod flow;
@@ -61,6 +63,8 @@ pub(crate) use send::{SendOptions, SendResult, Tracing, Watching};
 pub(crate) use story_flow::SceneNotes;
 pub use trace::{Trace, TraceKind, TraceLine};
 pub(crate) use variables::Variables;
+#[cfg(feature = "solver")]
+pub(crate) use {answers::stands_beside, steps::is_refusal};
 
 use crate::spec::Spec;
 use crate::syntax::Diagnostics;

@@ -185,6 +185,6 @@ impl<'a> Flow<'a> {
     }
 }
 
-fn is_refusal(step: &Step) -> bool {
+pub(crate) fn is_refusal(step: &Step) -> bool {
     matches!(&step.action, Some(Action::Send(sending, _)) if matches!(&*sending.name, "diesel.throw" | "diesel.assert"))
 }

@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 
 use super::{
-    Clock, Engine, Entry, Flow, Handler, Hits, Lookups, Message, Overrides, Probe, RuleError,
-    Variables,
+    Clock, Engine, Entry, Flow, Handler, Hits, Lookups, Message, Probe, RuleError, Variables,
 };
 use crate::expr::Gap;
 use crate::value::Value;
@@ -31,10 +30,8 @@ impl<'a> Flow<'a> {
             },
         );
         flow.journal.start_trace();
-        flow.overrides = Overrides {
-            has_mocks: true,
-            of_story: own_rules,
-        };
+        flow.overrides.has_mocks = true;
+        flow.overrides.of_story = own_rules;
         flow
     }
 

@@ -295,6 +295,17 @@ impl Solver {
         (!self.is_gap(&admitted), admitted)
     }
 
+    /// Whether a value that `admit` takes comes out as another sort of `Value`, as a cell does.
+    pub fn is_converted(&mut self, of_type: Type, value: &Symbolic) -> Condition {
+        let sort = std::mem::discriminant;
+        let kept = Shapes::such(|own| {
+            of_type
+                .admit(own)
+                .is_some_and(|new| sort(&new) == sort(own))
+        });
+        !self.in_cases(value, |solver, term| solver.is(term, kept))
+    }
+
     fn admit_term(&mut self, of_type: Type, term: Term) -> Symbolic {
         let refused = Symbolic::error();
         if let Some(constant) = self.constant_of(term) {

@@ -33,7 +33,8 @@ impl Solver {
         Symbolic::from(object).with_doubt(self.any(doubts))
     }
 
-    pub(super) fn gaps_as_absent(&mut self, value: &Symbolic) -> Symbolic {
+    /// The value with no doubt, and with an absent path in place of any other gap.
+    pub fn gaps_as_absent(&mut self, value: &Symbolic) -> Symbolic {
         let is_plain =
             |(_, term): &(_, Term)| !matches!(term, Term::Gap(_)) || *term == Term::ABSENT;
         if value.cases.iter().all(is_plain) {

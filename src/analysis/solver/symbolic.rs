@@ -98,6 +98,11 @@ impl Symbolic {
         Symbolic { doubt, ..self }
     }
 
+    /// A measure of what an operation on it costs.
+    pub fn case_count(&self) -> usize {
+        self.cases.len()
+    }
+
     pub(super) fn sure(&self) -> Self {
         self.clone().with_doubt(Condition::FALSE)
     }

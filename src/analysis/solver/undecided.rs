@@ -30,6 +30,16 @@ impl Solver {
         })
     }
 
+    /// A condition that is an unknown function of the operands, and that examples prefer to be false.
+    pub fn unknown_fact(&mut self, name: &str, operands: &[Symbolic], place: &Span) -> Condition {
+        let fact = self.remembered(format!("fact {name}"), operands.to_vec(), |solver| {
+            let fact = solver.unknown_condition(place);
+            solver.hope(!fact);
+            Symbolic::absent().with_doubt(fact)
+        });
+        fact.doubt
+    }
+
     pub(super) fn remembered(
         &mut self,
         name: String,

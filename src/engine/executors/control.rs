@@ -33,8 +33,11 @@ fn raised(call: &Call<'_, '_>, otherwise: String) -> RuleError {
     if let Err(limit) = call.flow.require_room(bytes.saturating_mul(2)) {
         return limit;
     }
-    let error = RuleError::new(message.map_or(otherwise, |message| message.to_text().into()))
-        .ending_all_rules();
+    let error = match message {
+        Some(message) => RuleError::new(message.to_text()).worded_by_rule(),
+        None => RuleError::new(otherwise),
+    };
+    let error = error.ending_all_rules();
     match call.argument("code") {
         Some(code) => error.with_code(code.into_owned()),
         None => error,

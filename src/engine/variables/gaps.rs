@@ -110,7 +110,7 @@ impl<'a> Variables<'a> {
     }
 
     /// The message whose answer a slot would read, if that is missing.
-    pub(super) fn unanswered_in(&self, slot: &Slot) -> Option<&Unanswered<'a>> {
+    pub fn unanswered_in(&self, slot: &Slot) -> Option<&Unanswered<'a>> {
         match slot.keys() {
             _ if slot.kind() == SlotKind::This => None,
             [name, ..] if name == PAYLOAD => self.unanswered.as_deref(),
