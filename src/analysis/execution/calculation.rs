@@ -28,6 +28,7 @@ pub(super) struct Tested<'a> {
     pub captures: Vec<Capture>,
     /// A test in it met the gap of an unanswered message.
     pub meets_unanswered: Condition,
+    pub table_fails: Condition,
 }
 
 /// A name that is given a value under a condition.
@@ -96,6 +97,7 @@ impl<'a> SymbolicFlow<'_, 'a> {
             truth,
             loaded: env.loaded,
             captures: env.captures,
+            table_fails: env.table_fails,
             meets_unanswered,
         }
     }
@@ -146,6 +148,7 @@ struct FlowEnv<'f, 's, 'a> {
     unanswered: HashMap<Source, Condition>,
     /// A test surely meets such a gap, and may meet one.
     meets_unanswered: [Vec<Condition>; 2],
+    table_fails: Condition,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -168,48 +171,34 @@ impl<'f, 's, 'a> FlowEnv<'f, 's, 'a> {
             captures: Vec::new(),
             unanswered: HashMap::default(),
             meets_unanswered: Default::default(),
+            table_fails: Condition::FALSE,
         }
     }
 
     /// Gives where the result is doubtful and a test met an unanswered message, which the engine refuses.
     fn finish(&mut self, solver: &mut Solver, when: Condition, doubt: Condition) -> Condition {
         let span = &self.expression.node.span;
-        self.fail_with_tables(solver);
         if self.flow.path.when != when {
-            // The tests after a failure are still counted, with answers that mean nothing.
-            let has_failed = solver.and(when, !self.flow.path.when);
+            // The tests after a send that has failed are still counted, with answers that mean nothing.
+            let is_counted = solver.unknown_condition(span);
+            let has_failed = solver.all([when, !self.flow.path.when, is_counted]);
             for node in self.expression.reached() {
                 self.flow.hit(&node.span, false, has_failed);
                 self.flow.hit(&node.span, true, has_failed);
             }
         }
+        let fails = solver.and(self.table_fails, self.is_real);
+        let mut parts = self.expression.node.descendants();
+        if fails != Condition::FALSE && parts.any(|node| matches!(node.code, Code::Send(..))) {
+            // The solver does not say whether the table fails before the message is sent.
+            self.flow
+                .regardless(when, |flow| flow.give_up(solver, fails, Some(span)));
+        }
+        self.flow.raise(solver, fails, RuleErrorKind::Thrown);
         let [surely, maybe] = std::mem::take(&mut self.meets_unanswered).map(|own| solver.any(own));
         let is_open = solver.all([doubt, maybe, !surely]);
         self.flow.give_up(solver, is_open, Some(span));
         solver.all([doubt, surely, self.is_real])
-    }
-
-    /// A table that fails ends the evaluation, and when it does is an unknown function of all that is read.
-    fn fail_with_tables(&mut self, solver: &mut Solver) {
-        let reached = self.expression.reached();
-        if !reached
-            .iter()
-            .any(|node| matches!(node.code, Code::Table(_)))
-        {
-            return;
-        }
-        let span = &self.expression.node.span;
-        let fails = if reached
-            .iter()
-            .any(|node| matches!(node.code, Code::Send(..) | Code::Uuid))
-        {
-            solver.unknown_condition(span)
-        } else {
-            let loaded = self.loaded.iter().map(|(_, own)| own.clone()).collect_vec();
-            solver.unknown_fact(&self.expression.spelling(), &loaded, span)
-        };
-        let fails = solver.and(fails, self.is_real);
-        self.flow.raise(solver, fails, RuleErrorKind::Thrown);
     }
 
     /// Where a node itself is the gap of an unanswered message.
@@ -348,6 +337,10 @@ impl<'a> SymbolicEnv<'a> for FlowEnv<'_, '_, 'a> {
 
     fn send_unfollowed(&mut self, solver: &mut Solver, call: &'a Node, when: Condition) {
         self.flow.give_up(solver, when, Some(&call.span));
+    }
+
+    fn failed(&mut self, _solver: &mut Solver, _root: &'a Node, when: Condition) {
+        self.table_fails = when;
     }
 
     fn capture(&mut self, solver: &mut Solver, name: &str, value: Symbolic, when: Condition) {

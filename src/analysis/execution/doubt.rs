@@ -154,7 +154,7 @@ impl<'a> SymbolicFlow<'_, 'a> {
         tested: Tested<'a>,
     ) -> Refusal<'a> {
         let mut refusal = Refusal {
-            when: solver.and(!tested.truth.holds, tested.truth.doubt),
+            when: solver.all([!tested.truth.holds, tested.truth.doubt, !tested.table_fails]),
             is_inherited: solver.any(tested.loaded.iter().map(|(_, value)| value.doubt)),
             only_chooses: Condition::FALSE,
             lacks_parameter: Condition::FALSE,
