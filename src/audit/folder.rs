@@ -79,9 +79,14 @@ fn unreadable(path: &Path, cause: impl ToString) -> ReadError {
     ReadError::new(&without_dot(path).to_string_lossy().into(), None, cause)
 }
 
-/// `./a.yaml` is `a.yaml`, which is how a waiver or a code host names it.
+/// `./a.yaml` and `$PWD/a.yaml` are `a.yaml`, which is how a waiver or a code host names it.
 pub(super) fn without_dot(path: &Path) -> PathBuf {
-    match path.strip_prefix(".") {
+    let here = if path.is_absolute() {
+        std::env::current_dir().unwrap_or_default()
+    } else {
+        ".".into()
+    };
+    match path.strip_prefix(here) {
         Ok(below) if !below.as_os_str().is_empty() => below.to_owned(),
         _ => path.to_owned(),
     }

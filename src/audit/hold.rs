@@ -1,15 +1,15 @@
 //! Holds one record against one policy. Whatever cannot be decided is a finding, or else is remarked on.
 
 use super::auditor::AuditedRecord;
+use super::dead_ends::DeadEnd;
 use super::env::{AuditContext, PolicyEnv, SlotBase};
 use super::origin::{Origin, Segment};
 use super::tracker::OriginTracker;
-use super::typos::is_typo;
-use crate::expr::{Code, Expected, Gap, GapKind, Node, Observer, Program, elements};
+use crate::expr::{Code, Gap, GapKind, Node, Observer, Program, elements};
 use crate::limits::BUILT_ITEMS;
 use crate::spec::Policy;
-use crate::syntax::Span;
-use crate::value::{Kind, Value};
+use crate::syntax::{Span, word_characters};
+use crate::value::Value;
 
 /// A test that did not hold, before its place in the file is known.
 #[derive(Debug)]
@@ -32,12 +32,14 @@ pub(crate) struct PolicyOutcome {
     pub stopped: Option<String>,
 }
 
-/// An absent path that kept a policy from applying, where its author may well expect it to apply.
+/// An absent path that kept a policy from applying or let it pass, where its author may well expect otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SuspectSkip {
     pub path: Span,
     /// The key that the record has in place of the absent one.
     pub near: Option<String>,
+    /// The policy did apply, and passed on a default.
+    pub has_passed: bool,
 }
 
 impl PolicyOutcome {
@@ -47,10 +49,22 @@ impl PolicyOutcome {
     }
 }
 
-/// Passes answers on, for coverage, and notes the first gap that is more than an absent value.
+/// Passes answers on, for coverage, and notes what went amiss in one clause.
 struct WrongValueObserver<'o, 'a, O> {
     inner: &'o mut O,
+    /// The first gap that is more than an absent value.
     wrong: Option<Gap<'a>>,
+    absent_slots: Vec<&'a Node>,
+    /// Those of the keys beyond slots, if there is anything to say of them.
+    dead_ends: Vec<DeadEnd<'a>>,
+}
+
+impl<O> WrongValueObserver<'_, '_, O> {
+    fn begin_clause(&mut self) {
+        self.wrong = None;
+        self.absent_slots.clear();
+        self.dead_ends.clear();
+    }
 }
 
 impl<'a, O: Observer<'a>> Observer<'a> for WrongValueObserver<'_, 'a, O> {
@@ -64,6 +78,33 @@ impl<'a, O: Observer<'a>> Observer<'a> for WrongValueObserver<'_, 'a, O> {
 
     fn chose(&mut self, call: &'a Node, row: &'a Node) {
         self.inner.chose(call, row);
+    }
+
+    fn missed(&mut self, node: &'a Node, _: impl FnOnce() -> Option<String>) {
+        let is_known = self.absent_slots.iter().any(|own| std::ptr::eq(*own, node));
+        if node.slot().is_some() && !is_known {
+            self.absent_slots.push(node);
+        }
+    }
+
+    fn lacked(&mut self, node: &'a Node, container: &Value<'a>, key: &str) {
+        let end = DeadEnd {
+            node,
+            container: container.clone(),
+            key: key.into(),
+            is_entry: false,
+        };
+        let is_known = || {
+            self.dead_ends
+                .iter()
+                .any(|own| std::ptr::eq(own.node, node))
+        };
+        let is_subscript =
+            matches!(container, Value::List(_)) && Value::parse_number(key).is_some();
+        if !is_subscript && (end.obstacle().is_some() || !is_known() && end.near_key().is_some()) {
+            self.dead_ends.retain(|own| !std::ptr::eq(own.node, node));
+            self.dead_ends.push(end);
+        }
     }
 
     fn doubted(&mut self, gap: Gap<'a>) {
@@ -117,6 +158,8 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
             observer: WrongValueObserver {
                 inner: observer,
                 wrong: None,
+                absent_slots: Vec::new(),
+                dead_ends: Vec::new(),
             },
             outcome,
         }
@@ -136,10 +179,12 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
         let mut undecided = None;
         let mut absent = None;
         for (position, term) in self.policy.when.iter().enumerate() {
-            self.observer.wrong = None;
+            self.observer.begin_clause();
             let program = self.env.program;
             let answer = program.answer(term, &mut self.env, &mut self.observer)?;
-            match answer.doubt.map(|gap| (gap, self.wrong_value(gap))) {
+            let doubt = answer.doubt.map(|gap| (gap, self.wrong_value(gap)));
+            let blocked = self.obstacle().map(|(gap, cause)| (gap, Some(cause)));
+            match blocked.or(doubt) {
                 None if answer.holds => *held += usize::from(*held == position),
                 Some((gap, Some(cause))) => _ = undecided.get_or_insert((term, gap, cause)),
                 Some((gap, None)) if answer.holds || self.near_key(gap).is_some() => {
@@ -163,14 +208,16 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
             return self.test_require();
         };
         let over = &each.over;
-        self.observer.wrong = None;
+        self.observer.begin_clause();
         let program = self.env.program;
         let evaluated = program.evaluate(over, &mut self.env, &mut self.observer)?;
         let listed = evaluated.outcome.and_then(|container| {
             let listed = elements(&container, over).map(Iterator::collect::<Vec<_>>)?;
             Ok((container, listed))
         });
-        if let Some(gap) = listed.as_ref().err().copied().or(evaluated.doubt) {
+        if let Some((gap, cause)) = self.obstacle() {
+            self.undecided(Clause::Value(over), gap, &cause)?;
+        } else if let Some(gap) = listed.as_ref().err().copied().or(evaluated.doubt) {
             match self.wrong_value(gap) {
                 Some(cause) => self.undecided(Clause::Value(over), gap, &cause)?,
                 None if listed.is_ok() => {}
@@ -204,58 +251,93 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
     fn test_require(&mut self) -> Result<(), Gap<'a>> {
         let require = &self.policy.require;
         let program = self.env.program;
+        self.observer.begin_clause();
         let answer = program.answer(require, &mut self.env, &mut self.observer)?;
-        if answer.holds && answer.doubt.is_none() {
+        if !answer.holds || answer.doubt.is_some() {
+            if !self.waive()? {
+                let message = self.message(answer.doubt)?;
+                self.add_breach(Clause::Condition(require), answer.doubt, message);
+            }
+        } else if let Some((gap, cause)) = self.obstacle() {
+            if !self.waive()? {
+                let message = format!("it cannot be told whether the policy holds: {cause}");
+                self.add_breach(Clause::Condition(require), Some(gap), message);
+            }
+        } else {
             self.outcome.passed += 1;
-        } else if !self.waive()? {
-            let message = self.message(answer.doubt)?;
-            self.add_breach(Clause::Condition(require), answer.doubt, message);
+            self.note_typos(require);
         }
         Ok(())
     }
 
-    /// What is wrong with a value, where the doubt is more than that something is absent or null.
-    fn wrong_value(&self, doubt: Gap<'a>) -> Option<String> {
-        match self.observer.wrong {
-            _ if !doubt.is_missing() => Some(doubt.to_string()),
-            Some(gap) => Some(gap.to_string()),
-            None => self.blocked_path(doubt),
+    /// Notes the keys that the record has in place of those for which a clause took a default.
+    fn note_typos(&mut self, clause: &Node) {
+        let text = clause.span.text();
+        let is_read = |key: &str| {
+            let mut places = text.match_indices(key);
+            places.any(|(start, _)| word_characters(&text[start..]) == key)
+        };
+        for end in &self.observer.dead_ends {
+            let is_exact = end.node.span.text().contains(&format!("`{}`", end.key));
+            if let Some(near) = end.near_key().filter(|near| !is_exact && !is_read(near)) {
+                self.outcome.skips.push(SuspectSkip {
+                    path: end.node.span.clone(),
+                    near: Some(near),
+                    has_passed: true,
+                });
+            }
         }
     }
 
-    /// The last value on the way to an absent slot, and the key that it lacks.
-    fn dead_end(&self, gap: Gap<'a>) -> Option<(Value<'a>, &'a str)> {
-        let slot = &self.env.program.slots[gap.node.slot()?];
-        let keys = slot.keys().iter().enumerate();
-        let on_the_way =
-            keys.map_while(|(count, key)| Some((self.env.follow(slot, count)?, &**key)));
-        on_the_way.last().filter(|_| gap.kind == GapKind::Absent)
-    }
-
-    /// The record's key that is probably a typo for the absent one.
-    fn near_key(&self, gap: Gap<'a>) -> Option<String> {
-        let (Value::Object(object), key) = self.dead_end(gap)? else {
-            return None;
-        };
-        let mut keys = object.entries().map(|(own, _)| own);
-        keys.find(|own| is_typo(own, key)).map(String::from)
-    }
-
-    /// The cause, where a path is absent because it leads through text, a list or the like.
-    fn blocked_path(&self, gap: Gap<'a>) -> Option<String> {
+    /// The first path of the clause just evaluated that led through something with no such keys, and the cause.
+    fn obstacle(&mut self) -> Option<(Gap<'a>, String)> {
         // A record with no fields at all gets one remark, and not a finding from every policy.
         if !matches!(self.env.record, Value::Object(_)) {
             return None;
         }
-        let kind = self.dead_end(gap)?.0.kind();
-        if matches!(kind, Kind::Object | Kind::Null) {
-            return None;
+        while let Some(node) = self.observer.absent_slots.pop() {
+            let end = self.dead_end(node);
+            self.observer.dead_ends.extend(end);
         }
-        Some(format!(
-            "`{}` leads through {kind}, not {}",
-            gap.node.span.brief(),
-            Expected::A(Kind::Object)
-        ))
+        let mut ends = self.observer.dead_ends.iter();
+        ends.find_map(|end| Some((end.gap(), end.obstacle()?)))
+    }
+
+    /// What is wrong with a value, where the doubt is more than that something is absent or null.
+    fn wrong_value(&self, doubt: Gap<'a>) -> Option<String> {
+        if doubt.is_missing() {
+            self.observer.wrong.map(|gap| gap.to_string())
+        } else {
+            Some(doubt.to_string())
+        }
+    }
+
+    /// Where the way of an absent slot ends.
+    fn dead_end(&self, node: &'a Node) -> Option<DeadEnd<'a>> {
+        let slot = &self.env.program.slots[node.slot()?];
+        let keys = slot.keys().iter().enumerate();
+        let on_the_way =
+            keys.map_while(|(count, key)| Some((count, self.env.follow(slot, count)?, key)));
+        let (count, container, key) = on_the_way.last()?;
+        let is_entry = match self.env.base(slot) {
+            SlotBase::Variable(level) => {
+                count == 0 && matches!(self.loops.get(level)?.container, Value::Object(_))
+            }
+            _ => false,
+        };
+        Some(DeadEnd {
+            node,
+            container,
+            key: key.clone(),
+            is_entry,
+        })
+    }
+
+    /// The record's key that is probably a typo for the absent one.
+    fn near_key(&self, gap: Gap<'a>) -> Option<String> {
+        let mut ends = self.observer.dead_ends.iter();
+        ends.find(|end| std::ptr::eq(end.node, gap.node))?
+            .near_key()
     }
 
     /// Whether the absent list is one of several that `+` joins, so that the others go untested with it.
@@ -276,6 +358,7 @@ impl<'r, 'a, O: Observer<'a>> PolicyRun<'r, 'a, O> {
         self.outcome.skips.push(SuspectSkip {
             path: gap.node.span.clone(),
             near: self.near_key(gap),
+            has_passed: false,
         });
     }
 

@@ -18,6 +18,7 @@
 //! Meanwhile `misspellings` notes which of a policy's `paths` the records have. `tally` adds it all up.
 
 mod auditor;
+mod dead_ends;
 mod env;
 mod file;
 mod folder;

@@ -163,9 +163,17 @@ impl Tally {
             span: policy.header.clone(),
             totals: *totals,
         };
+        let mut mistakes = self.mistakes(shared);
+        let mut warnings = self.warnings(shared);
+        let doubts = self.doubts(shared).into_iter();
+        if is_strict {
+            mistakes.extend(doubts);
+        } else {
+            warnings.extend(doubts.map(Diagnostic::warning));
+        }
         AuditResults {
-            mistakes: self.mistakes(shared),
-            warnings: self.warnings(shared),
+            mistakes,
+            warnings,
             policies: policies.iter().zip(&self.totals).map(result).collect(),
             findings: self.findings,
             unreadable: self.unreadable,
@@ -204,6 +212,22 @@ impl Tally {
         mistakes
     }
 
+    /// The absent paths that may have let records through untested.
+    fn doubts(&self, shared: &SharedAudit) -> Vec<Diagnostic> {
+        let mut doubts = Vec::new();
+        for ((position, skip), records) in &self.skips {
+            // The error says all there is to say where the policy is the one that is misspelt.
+            if shared.auditor.misspelt_paths(*position).next().is_none() {
+                doubts.push(describe_skip(
+                    &shared.policies.all[*position],
+                    skip,
+                    records,
+                ));
+            }
+        }
+        doubts
+    }
+
     fn warnings(&self, shared: &SharedAudit) -> Diagnostics {
         let mut warnings = Vec::new();
         warnings.extend(
@@ -214,12 +238,6 @@ impl Tally {
         if let Some(scalars) = &self.scalars {
             let message = format!("there is a lone value, and no object with fields, in {scalars}");
             warnings.push(Diagnostic::unplaced(message));
-        }
-        for ((position, skip), records) in &self.skips {
-            // The error says all there is to say where the policy is the one that is misspelt.
-            if shared.auditor.misspelt_paths(*position).next().is_none() {
-                warnings.push(skip_warning(&shared.policies.all[*position], skip, records));
-            }
         }
         for (position, policy) in shared.policies.all.iter().enumerate() {
             for (number, waiver) in policy.waivers.iter().enumerate() {
@@ -245,17 +263,25 @@ impl Tally {
     }
 }
 
-fn skip_warning(policy: &Policy, skip: &SuspectSkip, records: &RecordCount) -> Diagnostic {
+fn describe_skip(policy: &Policy, skip: &SuspectSkip, records: &RecordCount) -> Diagnostic {
+    let (outcome, advice) = if skip.has_passed {
+        ("passed", "put the policy's key in backquotes")
+    } else {
+        (
+            "did not apply to",
+            "give it a default with `??`, or test `is defined` first in `when`",
+        )
+    };
     let message = format!(
-        "`{}` is absent, so `{}` did not apply to {records}",
+        "`{}` is absent, so `{}` {outcome} {records}",
         skip.path.brief(),
         policy.name
     );
-    let advice = "give it a default with `??`, or test `is defined` first in `when`";
     let help = match &skip.near {
         Some(near) => format!("that record has `{near}`; if that is no typo, {advice}"),
         None => advice.into(),
     };
-    let warning = Diagnostic::new(&skip.path, message);
-    warning.with_code("absent-path").help(help)
+    Diagnostic::new(&skip.path, message)
+        .with_code("absent-path")
+        .help(help)
 }

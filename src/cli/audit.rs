@@ -44,7 +44,7 @@ pub struct AuditArgs {
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
 
-    /// Let the findings of <warn> policies fail the audit too
+    /// Fail on the findings of <warn> policies too, and on an absent path that may have let a record through
     #[arg(long)]
     strict: bool,
 

@@ -131,6 +131,10 @@ pub(crate) trait Observer<'a> {
     #[inline]
     fn chose(&mut self, _call: &'a Node, _row: &'a Node) {}
 
+    /// A key beyond a slot was not in this value.
+    #[inline]
+    fn lacked(&mut self, _node: &'a Node, _container: &Value<'a>, _key: &str) {}
+
     /// A key or index, beyond a slot, was there.
     #[inline]
     fn found(&mut self, _node: &'a Node) {}

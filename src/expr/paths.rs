@@ -82,6 +82,9 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         key: Option<&str>,
     ) -> Outcome<'a> {
         budget::spend(container.json().map_or(0, str::len));
+        if let (None, Some(key)) = (&found, key) {
+            self.observer.lacked(node, container, key);
+        }
         match found {
             Some(_) => self.observer.found(node),
             None => self.observer.missed(node, || {

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::outline::{Outline, OutlineFields, OutlineShape};
+use crate::syntax::is_name;
 use crate::value::{SECRET_NAME_PARTS, Value};
 
 /// What is shown in place of a secret.
@@ -138,14 +139,23 @@ struct FoundSecrets<'a> {
 }
 
 impl<'a> FoundSecrets<'a> {
-    fn search(&mut self, value: &'a Outline, secrecy: Secrecy) {
-        match &value.shape {
+    fn search(&mut self, whole: &'a Outline, secrecy: Secrecy) {
+        match &whole.shape {
             OutlineShape::Scalar(text) if secrecy != Secrecy::None && !is_plain_word(text) => {
-                self.ranges.push(value.range.clone());
+                self.ranges.push(whole.range.clone());
                 self.texts.push(text);
             }
             OutlineShape::Scalar(text) => {
-                self.texts.extend(in_text(text).map(|range| &text[range]))
+                self.texts.extend(in_text(text).map(|range| &text[range]));
+                // All of the rest of `NAME=two words` is one variable's value.
+                if let Some((name, value)) = text.split_once('=')
+                    && value.contains(' ')
+                    && is_name(name)
+                    && is_secret_name(name)
+                {
+                    self.ranges.push(whole.range.clone());
+                    self.texts.push(value);
+                }
             }
             OutlineShape::List(items) => {
                 for item in items.iter() {
@@ -192,7 +202,7 @@ fn is_plain_word(text: &str) -> bool {
         .any(|word| text.eq_ignore_ascii_case(word))
 }
 
-/// The secrets in text of no known structure, such as a comment or a command: `TOKEN=…`, and a URL's password.
+/// The secrets in text of no known structure, such as a comment or a command: `TOKEN=…`, `--password …`, and the password of a URL or a DSN.
 pub(super) fn in_text(text: &str) -> impl Iterator<Item = Range<usize>> {
     static SECRET: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!(
@@ -201,11 +211,11 @@ pub(super) fn in_text(text: &str) -> impl Iterator<Item = Range<usize>> {
         );
         let value = r#""((?:[^"\\\n]|\\.)+)|'([^'\n]+)|(?:(?i-u:bearer|basic) )?([^ \t\r\n,;&"'\\\[\]{}]+)"#;
         let assigned = format!(r#"({name})\\?["']?[ \t]*[=:][ \t]*\\?(?:{value})"#);
-        Regex::new(&format!(r#"{assigned}|(://)[^ \n/:"]*:([^ \n/"]+)@"#)).expect("it is valid")
+        Regex::new(&format!(r#"{assigned}|(://)[^ \n/:"]*:([^ \n/"]+)@|(:)([^ \n/":]+)@tcp\(|--({name})[ \t]+([^- \t\r\n,"'][^ \t\r\n,"']*)"#)).expect("it is valid")
     });
     SECRET.captures_iter(text).filter_map(|found| {
         let (name, value) = found.iter().skip(1).flatten().collect_tuple()?;
-        let is_secret = name.as_str() == "://" || is_secret_name(name.as_str());
+        let is_secret = name.as_str().starts_with(':') || is_secret_name(name.as_str());
         if is_secret && !is_plain_word(value.as_str()) {
             Some(value.range())
         } else {

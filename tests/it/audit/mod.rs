@@ -306,3 +306,68 @@ fn reports_go_to_files_and_never_over_an_input() {
     assert_eq!(report("json=a.yaml/b").says("cannot write").status, 2);
     assert_eq!(scratch.read("a.yaml"), PODS);
 }
+
+#[test]
+fn a_default_covers_no_path_that_leads_through_something_else() {
+    let policies = [
+        "each c in pods require not (c.security.privileged ?? false)",
+        "each c in pods require c.security.privileged is undefined",
+        "require pods all (c => not (c.security.privileged ?? false))",
+        "each c in pods filter (c => c.security.privileged ?? false) require false",
+    ];
+    let good = "pods: [{security: {privileged: null}}, {security: null}, {}]\n";
+    for policy in policies {
+        let spec = format!("$policy safe {policy}\n$policy any require true");
+        let good = if policy.contains("undefined") {
+            "pods: [{}]\n"
+        } else {
+            good
+        };
+        assert!(audit(&spec, good).is_passed(), "{policy}");
+        for (security, cause) in [
+            ("[{privileged: true}]", "leads through a list"),
+            ("'privileged:true'", "leads through text"),
+            ("!override {privileged: true}", "the tag `!override`"),
+        ] {
+            let results = audit(
+                &spec,
+                &format!("{good}---\npods: [{{security: {security}}}]"),
+            );
+            assert!(
+                messages(&results).concat().contains(cause),
+                "{policy}: {results:?}"
+            );
+        }
+    }
+    let no_dash = format!("{good}---\npods: {{security: {{privileged: true}}}}");
+    let results = audit(&format!("$policy safe {}", policies[0]), &no_dash);
+    assert!(messages(&results)[0].contains("{key, value}"));
+    let asked = "$policy built require build is string || (build.context ?? '.') == '.'";
+    assert!(audit(asked, "build: .").is_passed());
+}
+
+#[test]
+fn a_typo_in_a_record_is_a_warning_that_strict_makes_an_error() {
+    let spec = "$policy safe each c in pods require not (c.privileged ?? false)";
+    for typo in ["pods: [{priviledged: true}]", "Pods: [{privileged: true}]"] {
+        let yaml = format!("pods: [{{privileged: false}}]\n---\n{typo}");
+        let ran = run(spec, &yaml, &[]);
+        assert!(
+            ran.status == 0 && ran.err.contains("that record has"),
+            "{ran:?}"
+        );
+        assert_eq!(run(spec, &yaml, &["--strict"]).status, 2);
+    }
+}
+
+#[test]
+fn secrets_within_text_are_masked_whole() {
+    let yaml =
+        "env: ['JWT_SECRET=hunter2 again', 'root:hunter2@tcp(db)/x', 'run --password hunter2']";
+    let ran = run("$policy none each e in env require false else e", yaml, &[]);
+    assert!(ran.out.contains("3 failed"), "{ran:?}");
+    assert!(
+        !ran.out.contains("hunter2") && !ran.out.contains("again"),
+        "{ran:?}"
+    );
+}
