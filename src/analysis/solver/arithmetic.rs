@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::linear::{Linear, Measure, Rational, decimal, power_of_ten, rational};
+use super::linear::{Linear, Measure, Rational, decimal, rational};
 use super::operation::{GapClass, Operation};
 use super::shape::{SHAPES, Shape, Shapes};
 use super::symbolic::{MOST_PAIRS, Term};
@@ -16,8 +16,8 @@ use crate::value::time::SECONDS;
 use crate::value::{Kind, Value};
 
 /// What a sign does with values of two shapes.
-#[derive(Clone, Copy, PartialEq)]
-enum Calculation {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Calculation {
     Gap(GapClass),
     /// The measures of the left side, the right side and the result.
     Linear([Measure; 3]),
@@ -32,7 +32,12 @@ thread_local! {
     static CALCULATIONS: RefCell<HashMap<String, Calculations>> = RefCell::default();
 }
 
-fn calculation(operation: &Operation<'_>, sign: Arithmetic, a: Shape, b: Shape) -> Calculation {
+pub(super) fn calculation(
+    operation: &Operation<'_>,
+    sign: Arithmetic,
+    a: Shape,
+    b: Shape,
+) -> Calculation {
     use Measure::{Duration, Instant, Number};
     let either = Shapes::from_iter([a, b]);
     let [left, right] = [a.sample(), b.sample()];
@@ -96,7 +101,8 @@ impl Solver {
                 choices.push((is_pair, result));
                 continue;
             }
-            self.expect_operands(sign, a, b);
+            self.expect_operand(sign, a, b);
+            self.expect_operand(sign, b, a);
             let classes = CALCULATIONS.with_borrow_mut(|known| {
                 let known = known.entry(name.clone()).or_default();
                 known.resize(Shape::count().pow(2), None);
@@ -121,25 +127,23 @@ impl Solver {
         self.condensed(result)
     }
 
-    fn expect_operands(&mut self, sign: Arithmetic, a: Term, b: Term) {
+    /// Notes what the rule seems to expect of one side, from the other.
+    fn expect_operand(&mut self, sign: Arithmetic, own: Term, other: Term) {
         let times = SHAPES.text & (SHAPES.has_instant - SHAPES.epoch);
-        for (own, other) in [(a, b), (b, a)] {
-            let other = self.shapes(other);
-            let is_only = |shapes: Shapes| (other - shapes).is_empty();
-            let shapes = match sign {
-                Add | Subtract if is_only(SHAPES.duration) => times,
-                Subtract if is_only(SHAPES.time | times) => times,
-                Add if is_only(SHAPES.time | times) => SHAPES.text & SHAPES.has_duration,
-                Add if is_only(SHAPES.text) && other.iter().count() == 1 => SHAPES.text,
-                _ => SHAPES.number,
-            };
-            // The unusual results of an earlier sign say nothing of what the rule expects.
-            let is_usual = other.iter().count() == 1 || other.meets(SHAPES.number);
-            let is_made = matches!(if own == a { b } else { a }, Term::Unknown(id) if Term::Unknown(id) != self.clock && !other.meets(SHAPES.number));
-            if is_usual && !is_made {
-                self.expect(own, shapes);
-            }
-        }
+        let shapes = self.shapes(other);
+        let is_only = |wanted: Shapes| (shapes - wanted).is_empty();
+        // An earlier sign may give a time or text for unusual data, which says nothing of what is expected.
+        let is_written = matches!(other, Term::Constant(_)) || other == self.clock;
+        let expected = match sign {
+            _ if shapes.meets(SHAPES.number) => SHAPES.number,
+            _ if !is_written => Shapes::NONE,
+            Add | Subtract if is_only(SHAPES.duration) => times,
+            Subtract if is_only(SHAPES.time | times) => times,
+            Add if is_only(SHAPES.time | times) => SHAPES.text & SHAPES.has_duration,
+            Add if is_only(SHAPES.text) => SHAPES.text,
+            _ => SHAPES.number,
+        };
+        self.expect(own, expected);
     }
 
     fn on_readings(
@@ -174,17 +178,29 @@ impl Solver {
         let [Some(left), Some(right)] = readings else {
             return undecided(self, &[GapClass::NoResult]);
         };
+        let mut is_rounded = self.is_inexact(&left) || self.is_inexact(&right);
         let results = match (sign, left.as_constant(), right.as_constant()) {
             (Add, ..) => vec![(Condition::TRUE, left.plus(&right))],
             (Subtract, ..) => vec![(Condition::TRUE, left.minus(&right))],
             (Multiply, Some(factor), _) => vec![(Condition::TRUE, right.times(factor))],
             (Multiply, _, Some(factor)) => vec![(Condition::TRUE, left.times(factor))],
-            (Multiply, ..) if measure == Measure::Number => return undecided(self, &[]),
+            (Multiply, ..) if measure == Measure::Number => {
+                let product = undecided(self, &[]);
+                if is_rounded {
+                    self.mark_inexact(&product);
+                }
+                return product;
+            }
             (_, _, Some(divisor)) if divisor.is_zero() => {
                 return Term::Gap(GapClass::NoResult).into();
             }
-            (Divide, _, Some(divisor)) => vec![(Condition::TRUE, self.quotient(&left, divisor))],
-            (DivideWhole | Remainder, _, Some(divisor)) => {
+            (Divide, _, Some(divisor)) => {
+                let factor = Rational::ONE / divisor;
+                is_rounded |= decimal(&factor).is_none();
+                self.assumes_exact = true;
+                vec![(Condition::TRUE, left.times(&factor))]
+            }
+            (DivideWhole | Remainder, _, Some(divisor)) if !is_rounded => {
                 let mut results = self.truncated(&left.times(&(Rational::ONE / divisor)));
                 if sign == Remainder {
                     for (_, result) in &mut results {
@@ -196,14 +212,16 @@ impl Solver {
             _ if measure == Measure::Number => {
                 let is_zero = self.equal(&right, &Linear::whole(0));
                 let result = undecided(self, &[]);
+                self.mark_inexact(&result);
                 return self.merge(is_zero, &Term::Gap(GapClass::NoResult).into(), &result);
             }
             _ => return undecided(self, &[GapClass::NoResult]),
         };
-        let choices = results.into_iter();
-        let choices =
-            choices.map(|(guard, result)| (guard, self.in_range(measure, result, [a, b])));
-        let choices = choices.collect_vec();
+        let mut choices = Vec::new();
+        for (guard, exact) in results {
+            let result = if is_rounded { self.near(&exact) } else { exact };
+            choices.push((guard, self.in_range(measure, result, [a, b])));
+        }
         self.select(choices)
     }
 
@@ -215,7 +233,7 @@ impl Solver {
             _ => return self.number(result).into(),
         };
         if !(self.is_surely_whole(&result.form) && result.constant.is_int()) {
-            let nearest = self.rounded(&result).into_iter().collect_vec();
+            let nearest = self.rounded(&result);
             result = self.one_of_sums(Measure::Duration, nearest);
         }
         // A fraction has the sign of its seconds.
@@ -239,81 +257,6 @@ impl Solver {
         (has_number, self.reading(term, Measure::Number))
     }
 
-    /// A quotient that no decimal spells is rounded, so it is only known to be near the exact one.
-    fn quotient(&mut self, dividend: &Linear, divisor: &Rational) -> Linear {
-        let factor = Rational::ONE / divisor;
-        let exact = dividend.times(&factor);
-        self.assumes_exact = true;
-        if decimal(&factor).is_some() {
-            return exact;
-        }
-        if let Some(known) = self.memo.quotients.get(&exact) {
-            return (*known).into();
-        }
-        let anchor = self.circuit.free();
-        let real = self.add_real(Measure::Ratio, anchor);
-        self.memo.quotients.insert(exact.clone(), real);
-        let quotient = Linear::from(real);
-        let smaller = exact.times(&(Rational::ONE - power_of_ten(-15)));
-        let larger = exact.times(&(Rational::ONE + power_of_ten(-15)));
-        let ways = [
-            self.within(&quotient, &smaller, &larger),
-            self.within(&quotient, &larger, &smaller),
-        ];
-        let is_near = self.any(ways);
-        let is_exact = self.equal(&quotient, &exact);
-        let is_taken_as_exact = self.undecided_condition();
-        self.hope(is_taken_as_exact);
-        let axiom = self.choose(is_taken_as_exact, is_exact, is_near);
-        self.circuit.require(anchor, axiom);
-        quotient
-    }
-
-    /// The greatest whole number that is not above it.
-    pub(super) fn floor(&mut self, linear: &Linear) -> Linear {
-        if self.is_surely_whole(&linear.form) {
-            return Linear {
-                form: linear.form.clone(),
-                constant: linear.constant.floor().into(),
-            };
-        }
-        if let Some(known) = self.memo.floors.get(linear) {
-            return (*known).into();
-        }
-        let anchor = self.circuit.free();
-        let real = self.add_real(Measure::Integer, anchor);
-        self.memo.floors.insert(linear.clone(), real);
-        let floor = Linear::from(real);
-        let is_below = self.at_most(&floor, linear);
-        let is_near = self.less(linear, &floor.plus(&Linear::whole(1)));
-        self.circuit.require(anchor, is_below);
-        self.circuit.require(anchor, is_near);
-        floor
-    }
-
-    /// It without its fraction, for each of its signs.
-    pub(super) fn truncated(&mut self, linear: &Linear) -> Vec<(Condition, Linear)> {
-        self.by_sign(linear, Self::floor)
-    }
-
-    /// The nearest whole number, with halves away from zero, for each of its signs.
-    pub(super) fn rounded(&mut self, linear: &Linear) -> Vec<(Condition, Linear)> {
-        let half = Linear::from(Rational::ONE / Rational::from(2));
-        self.by_sign(linear, |solver, size| solver.floor(&size.plus(&half)))
-    }
-
-    fn by_sign(
-        &mut self,
-        linear: &Linear,
-        round: impl Fn(&mut Self, &Linear) -> Linear,
-    ) -> Vec<(Condition, Linear)> {
-        let is_negative = self.less(linear, &Linear::whole(0));
-        vec![
-            (!is_negative, round(self, linear)),
-            (is_negative, round(self, &linear.negated()).negated()),
-        ]
-    }
-
     /// One expression that equals each of these under its condition.
     pub(super) fn one_of_sums(
         &mut self,
@@ -324,6 +267,8 @@ impl Solver {
         if cases.iter().map(|(_, sum)| sum).all_equal() {
             return cases.pop().map(|(_, sum)| sum).unwrap_or_default();
         }
+        let is_inexact = cases.iter().any(|(_, sum)| self.is_inexact(sum));
+        let measure = if is_inexact { Measure::Ratio } else { measure };
         let key = (measure, cases);
         if let Some(known) = self.memo.merged_sums.get(&key) {
             return (*known).into();

@@ -13,8 +13,8 @@ use crate::syntax::Comparison;
 use crate::value::{Kind, Value};
 
 /// How values of two shapes compare.
-#[derive(Clone, Copy, PartialEq)]
-enum Method {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Method {
     Never,
     Always(bool),
     By(Measure),
@@ -30,7 +30,7 @@ enum Equality {
     Same,
 }
 
-static EQUAL: LazyLock<PairTable<Method>> = LazyLock::new(|| {
+pub(super) static EQUAL: LazyLock<PairTable<Method>> = LazyLock::new(|| {
     PairTable::new(|a, b| method_of_equality(a, b, a.sample().equals(b.sample())))
 });
 
@@ -51,7 +51,7 @@ static SAME: LazyLock<PairTable<Method>> = LazyLock::new(|| {
     })
 });
 
-static ORDER: LazyLock<PairTable<Method>> = LazyLock::new(|| {
+pub(super) static ORDER: LazyLock<PairTable<Method>> = LazyLock::new(|| {
     PairTable::new(|a, b| {
         let are_in = |shapes: Shapes| shapes.has(a) && shapes.has(b);
         let either = Shapes::from_iter([a, b]);

@@ -198,7 +198,7 @@ impl<'c> Arithmetic<'c> {
         }
     }
 
-    /// Whole variables go last, so that their bounds can be rounded.
+    /// Whole variables go last, so that their bounds can be rounded. Quotients go first, so that inputs get round values.
     fn cheapest(&self, system: &BTreeMap<Form, Constraint>, left: &BTreeSet<Real>) -> Option<Real> {
         let mut counts: BTreeMap<Real, [isize; 2]> = BTreeMap::new();
         for (real, coefficient) in system.keys().flatten() {
@@ -207,7 +207,8 @@ impl<'c> Arithmetic<'c> {
         left.iter().copied().min_by_key(|real| {
             let [lower, upper] = counts.get(real).copied().unwrap_or_default();
             let growth = lower * upper - lower - upper;
-            (self.whole(*real).is_some(), growth.max(0))
+            let is_input = self.circuit.reals[real.0].measure != Measure::Ratio;
+            (self.whole(*real).is_some(), is_input, growth.max(0))
         })
     }
 

@@ -24,7 +24,8 @@ impl Solver {
         let mut sizes = operands.iter().map(|operand| operand.cases.len());
         let count = sizes.try_fold(1_usize, usize::checked_mul);
         let mut decided = Decided::new();
-        if count.is_some_and(|count| count <= MOST_COMBINATIONS) {
+        let are_few = count.is_some_and(|count| count <= MOST_COMBINATIONS);
+        if are_few {
             let values = operands.iter().map(|operand| {
                 let cases = operand.cases.iter().copied();
                 cases.filter(|(_, term)| !matches!(term, Term::Gap(_)))
@@ -41,13 +42,10 @@ impl Solver {
                 }
             }
         }
-        let mut is_settled = decided.iter().map(|(guard, _)| *guard).collect_vec();
-        let terms = operands.iter().flat_map(|operand| &operand.cases);
-        let are_known = terms
-            .clone()
-            .all(|(_, term)| matches!(term, Term::Constant(_) | Term::Gap(_)));
-        if !(are_known && count.is_some_and(|count| count <= MOST_COMBINATIONS)) {
-            let is_settled = self.any(is_settled.drain(..));
+        let mut terms = operands.iter().flat_map(|operand| &operand.cases);
+        let are_known = terms.all(|(_, term)| matches!(term, Term::Constant(_) | Term::Gap(_)));
+        if !(are_known && are_few) {
+            let is_settled = self.any(decided.iter().map(|(guard, _)| *guard));
             decided.push((!is_settled, self.unknown_result(operation, operands)));
         }
         self.select(decided)
@@ -69,7 +67,11 @@ impl Solver {
             Code::Cast(Type::Number | Type::Float | Type::Int) => SHAPES.number,
             _ => SHAPES.all,
         };
-        let result = self.undecided_result(&operation.name(), operands, shapes, gaps);
+        let name = operation.name();
+        let result = self.undecided_result(&name, operands, shapes, gaps);
+        if matches!(&*name, "sqrt" | "pow" | "avg") {
+            self.mark_inexact(&result);
+        }
         for (_, term) in operands.iter().flat_map(|operand| &operand.cases) {
             if let Term::Unknown(source) = *term {
                 let is_text = self.unknowns[source.0].expected == SHAPES.text;
@@ -163,10 +165,19 @@ impl Solver {
             }
             ("lower" | "upper" | "trim", &[term]) => {
                 self.expect(term, SHAPES.text);
-                let has_text = self.is(term, SHAPES.has_text);
-                let result = self.undecided_result(name, &[term.into()], SHAPES.text, &[]);
-                self.derive(term, &result);
-                vec![(has_text, result)]
+                // A cell stays one when it is trimmed.
+                let kept = if name == "trim" {
+                    SHAPES.cell
+                } else {
+                    Shapes::NONE
+                };
+                let sorts = [(SHAPES.has_text - kept, SHAPES.text), (kept, SHAPES.cell)];
+                let results = sorts.map(|(given, shapes)| {
+                    let result = self.undecided_result(name, &[term.into()], shapes, &[]);
+                    self.derive(term, &result);
+                    (self.is(term, given), result)
+                });
+                results.into()
             }
             _ => return Decided::new(),
         };
@@ -178,9 +189,10 @@ impl Solver {
         let is_decided = self.any(decided.iter().map(|(guard, _)| *guard));
         let failures = self.classify(terms[0], |shape| {
             let values = [vec![Ok(shape.sample().clone())], others.clone()].concat();
-            let is_plain =
-                !SHAPES.ordered.has(shape) && !(name == "time" && SHAPES.has_number.has(shape));
-            operation.ask(&values).0.err().filter(|_| is_plain)
+            if SHAPES.ordered.has(shape) {
+                return None;
+            }
+            operation.ask(&values).0.err()
         });
         for (guard, gap) in failures {
             if let Some(gap) = gap {
@@ -246,7 +258,7 @@ impl Solver {
             ),
         };
         let mut are_numbers = vec![is_whole_list];
-        let mut total = Linear::default();
+        let mut parts = Vec::new();
         for member in members {
             let mut cases = Vec::new();
             for (guard, term) in member.cases {
@@ -259,9 +271,17 @@ impl Solver {
                 are_numbers.push(self.or(!guard, has_number));
                 cases.extend(number.map(|number| (guard, number)));
             }
-            total = total.plus(&self.one_of_sums(Measure::Number, cases));
+            parts.push(self.one_of_sums(Measure::Number, cases));
         }
+        // Each step of such a sum is rounded.
+        if parts.iter().any(|part| self.is_inexact(part)) {
+            return Decided::new();
+        }
+        let total = parts
+            .iter()
+            .fold(Linear::default(), |total, part| total.plus(part));
         self.assumes_exact = true;
+
         vec![(self.all(are_numbers), self.number(total).into())]
     }
 
@@ -385,9 +405,10 @@ fn pattern_of(function: &str, text: &str) -> Option<String> {
         .find(|own| regex_syntax::parse(own).is_ok())
 }
 
-fn result_shapes(function: &Function) -> Shapes {
+pub(super) fn result_shapes(function: &Function) -> Shapes {
     match function.names[0] {
         "version" | "ip" | "codepoints" => SHAPES.ordered,
+        "trim" => SHAPES.text | SHAPES.cell,
         _ => shapes_of_type(function.result),
     }
 }

@@ -26,7 +26,7 @@ pub(super) enum Measure {
     Integer,
     /// A place in the order of text.
     Rank,
-    /// A quotient, which no decimal need spell.
+    /// A number that is rounded to 28 digits, such as a quotient. In a model, no decimal need spell it.
     Ratio,
 }
 

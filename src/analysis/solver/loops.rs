@@ -6,7 +6,8 @@ use itertools::Itertools;
 use super::operation::{GapClass, name_of};
 use super::shape::SHAPES;
 use super::symbolic::Term;
-use super::translate::{Reach, Translator, Turns};
+use super::translate::{Reach, Translator};
+use super::turns::Turns;
 use super::unknown::UnknownId;
 use super::{Condition, Symbolic, Truth};
 use crate::expr::{Code, Gap, Node};
@@ -38,18 +39,20 @@ impl<'a> Translator<'_, 'a> {
         Some(entries.collect())
     }
 
+    /// Runs the body of a lambda with its last parameter bound to `element`.
     fn with<T>(&mut self, element: Symbolic, run: impl FnOnce(&mut Self) -> T) -> T {
         let element = self.without_gaps(&element);
+        let outer = self.solver.bound.len();
+        if let Some(Term::Unknown(id)) = element.only()
+            && let Some(list) = self.solver.unknowns[id.0].parent
+            && self.solver.unknowns[list.0].stand_ins.contains(&id)
+        {
+            self.solver.bound.push(id);
+        }
         self.locals.push(element);
         let result = run(self);
         self.locals.pop();
-        result
-    }
-
-    fn with_stand_in<T>(&mut self, id: UnknownId, run: impl FnOnce(&mut Self) -> T) -> T {
-        self.solver.bound.push(id);
-        let result = self.with(Term::Unknown(id).into(), run);
-        self.solver.bound.pop();
+        self.solver.bound.truncate(outer);
         result
     }
 
@@ -114,7 +117,9 @@ impl<'a> Translator<'_, 'a> {
         let mut short = self.only_if(reach, is_short);
         for (is_there, stand_in) in self.solver.stand_ins(id) {
             let reach = self.only_if(short, is_there);
-            let truth = self.with_stand_in(stand_in, |translator| translator.test(body, reach));
+            let truth = self.with(Term::Unknown(stand_in).into(), |translator| {
+                translator.test(body, reach)
+            });
             let settles = self.solver.and(truth.holds.is(decisive), !truth.doubt);
             properties[0].push(truth.holds.is(decisive));
             properties[1].push(settles);
@@ -266,11 +271,12 @@ impl<'a> Translator<'_, 'a> {
 
     /// `given` are the values of its first operands, which have been translated.
     fn unfollowed_with(&mut self, node: &'a Node, given: &[Symbolic], reach: Reach) -> Symbolic {
-        for operand in &node.operands[given.len()..] {
-            self.report_unfollowed(operand, reach);
-        }
-        if matches!(node.code, Code::Defined(_) | Code::Send(..)) {
-            self.report_unfollowed(node, reach);
+        let untranslated = match given.len() {
+            0 => std::slice::from_ref(node),
+            count => &node.operands[count..],
+        };
+        for tree in untranslated {
+            self.report_unfollowed(tree, reach);
         }
         let (nodes, functions) = self.reached(node);
         let has_tables = nodes.iter().any(|own| own.table().is_some());
@@ -302,7 +308,7 @@ impl<'a> Translator<'_, 'a> {
                 Code::Undashed(_) => {
                     let is_dashed = self.has_dashed_key(part);
                     operands.push(self.solver.boolean(Truth::sure(is_dashed)));
-                    format!("{:?}", super::translate::dashed_keys(part).collect_vec())
+                    format!("{:?}", super::values::dashed_keys(part).collect_vec())
                 }
                 Code::Defined(index) => {
                     if has_tables || self.program.definitions[*index].is_recursive {

@@ -64,6 +64,7 @@ mod operation;
 mod paths;
 mod readings;
 mod replay;
+mod rounding;
 mod rules;
 mod sat;
 mod search;
@@ -75,8 +76,10 @@ mod tables;
 mod tests;
 mod text;
 mod translate;
+mod turns;
 mod undecided;
 mod unknown;
+mod values;
 mod verbs;
 
 use foldhash::HashMap;

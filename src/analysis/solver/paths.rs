@@ -256,14 +256,19 @@ impl Solver {
         }
         let is_found = self.any(choices.iter().map(|(guard, _)| *guard));
         choices.push((!is_found, Symbolic::absent()));
-        let is_null = self.is(subscript, SHAPES.null - SHAPES.cell);
-        let is_boolean = self.is(subscript, SHAPES.boolean);
-        let names_boolean = fields
-            .iter()
-            .any(|(key, _)| key == "true" || key == "false");
-        let is_no_key = self.and(is_boolean, (!names_boolean).into());
+        // Any other subscript is looked up by its text, which no usual key is like.
+        let is_like_other = |key: &str| {
+            matches!(key, "true" | "false" | "NaN" | "Infinity" | "-Infinity")
+                || key.starts_with(|c: char| c.is_ascii_digit() || c == '-')
+                    && key.contains(char::is_alphabetic)
+        };
+        let mut no_keys = SHAPES.null - SHAPES.cell;
+        if !fields.iter().any(|(key, _)| is_like_other(key)) {
+            no_keys = SHAPES.all - SHAPES.has_text - SHAPES.number;
+        }
+        let is_no_key = self.is(subscript, no_keys);
         (
-            self.any([is_text, is_number, is_null, is_no_key]),
+            self.any([is_text, is_number, is_no_key]),
             self.select(choices),
         )
     }

@@ -117,7 +117,7 @@ impl Shapes {
         !(self & other).is_empty()
     }
 
-    pub fn iter(self) -> impl Iterator<Item = Shape> {
+    pub fn iter(self) -> impl Iterator<Item = Shape> + Clone {
         let without_first = |rest: &u64| Some(rest & rest.wrapping_sub(1));
         std::iter::successors(Some(self.0), without_first)
             .take_while(|rest| *rest != 0)

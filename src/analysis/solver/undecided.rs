@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::operation::GapClass;
 use super::shape::{SHAPES, Shapes};
 use super::symbolic::Term;
+use super::unknown::UnknownId;
 use super::{Condition, Solver, Symbolic, Truth};
 use crate::syntax::Span;
 
@@ -136,11 +137,9 @@ impl Solver {
     pub(super) fn hope(&mut self, condition: Condition) {
         self.memo.hopes.insert(condition.gate(), condition);
     }
-}
 
-impl Solver {
     /// Makes an example that rests on the result have the source too.
-    pub(super) fn depend(&mut self, result: &Symbolic, source: super::unknown::UnknownId) {
+    pub(super) fn depend(&mut self, result: &Symbolic, source: UnknownId) {
         for (_, term) in &result.cases {
             if let Term::Unknown(id) = *term
                 && !self.circuit.axioms[self.anchor(id).gate()].contains(&self.anchor(source))

@@ -67,7 +67,7 @@ pub(super) struct Memo {
     pub named_sums: HashMap<Linear, Real>,
     pub merged_sums: HashMap<(Measure, Vec<(Condition, Linear)>), Real>,
     pub floors: HashMap<Linear, Real>,
-    pub quotients: HashMap<Linear, Real>,
+    pub approximations: HashMap<Linear, Real>,
     pub quantifiers: HashMap<(UnknownId, Vec<Vec<Condition>>), Vec<Condition>>,
     /// The place of each constant in the order of text.
     pub ranks: BTreeMap<String, Rational>,

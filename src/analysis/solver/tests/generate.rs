@@ -171,7 +171,7 @@ impl Generator {
                 #[rustfmt::skip]
                 let name = self.pick(&[
                     "abs", "floor", "ceil", "round", "len", "count", "sum", "min", "lower", "upper", "trim", "typeOf",
-                    "time", "version", "year", "twice", "-", "keys", "sort", "quantity", "duration",
+                    "time", "version", "year", "twice", "-", "keys", "sort", "quantity", "duration", "sqrt", "avg", "values", "unique", "flatten", "codepoints", "join",
                 ]);
                 format!("{name}({inner})")
             }
@@ -180,7 +180,16 @@ impl Generator {
                 self.pick(&["min", "max", "sum"]),
                 self.operand(depth)
             ),
-            13 => match self.random.usize(..8) {
+            13..=16 => match self.random.usize(..14) {
+                7 => format!("\"${{{inner}}}{}\"", self.pick(&["", "a"])),
+                8 => format!(
+                    "({inner})[{}]",
+                    self.pick(&["0..1", "1..", "b", "'k'", "2"])
+                ),
+                9 => format!("round({inner}, {})", self.pick(&["1", "0", "-1"])),
+                10 => format!("({inner} / 3 + {} - 1000)", self.pick(&["1000", "1001"])),
+                11 => format!("({inner} {} {})", self.pick(&["*", "/", "%"]), self.path()),
+                12 => format!("(now() - {inner})"),
                 0 => format!("[{inner}, {}]", self.operand(depth)),
                 1 => format!("{{k: {inner}}}"),
                 2 => format!("rates[{inner}]"),

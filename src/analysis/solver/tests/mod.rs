@@ -1,7 +1,9 @@
 //! What the solver proves, and the examples that it gives.
 
+mod answers;
 mod generate;
 mod oracle;
+mod shapes;
 
 use jiff::Timestamp;
 

@@ -196,7 +196,7 @@ fn check_seed(seed: u64, pool: &[Option<Value<'static>>], tally: &mut Tally) {
 #[test]
 fn no_proof_is_false_and_every_example_is_real() {
     let setting = |name| Some(std::env::var(name).ok()?.parse().expect("a count"));
-    let cases: u64 = setting("VERDICT_SOLVER_CASES").unwrap_or(400);
+    let cases: u64 = setting("VERDICT_SOLVER_CASES").unwrap_or(1000);
     let pool = pool();
     let mut tally = Tally::default();
     for seed in setting("VERDICT_SOLVER_SEED").unwrap_or(0).. {
