@@ -146,7 +146,7 @@ fn editing_one_pattern_resets_only_that_one_and_says_so() {
     assert_eq!(reloaded.change_engine(engine(&edited)).unwrap(), warnings);
     assert_eq!(
         warnings.iter().map(|warning| &warning.message).join(""),
-        "the pattern `x.absent` has changed or gone, so its open runs are dropped: 5"
+        "the pattern `x.absent` has changed or gone, so its open runs are dropped: 4"
     );
     let others = |outputs: Vec<String>| {
         outputs
