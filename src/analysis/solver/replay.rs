@@ -26,7 +26,7 @@ impl Example {
     }
 }
 
-struct ExampleEnv<'e>(&'e Example, &'e Program);
+pub(super) struct ExampleEnv<'e>(pub &'e Example, pub &'e Program);
 
 impl<'a> Env<'a> for ExampleEnv<'_> {
     fn load(&mut self, slot: usize) -> Option<Value<'a>> {

@@ -1,14 +1,19 @@
 //! Holds the solver's answers against the evaluator, on random rules over a pool of values.
 //!
-//! `VERDICT_SOLVER_CASES` sets the number of questions, and `VERDICT_SOLVER_SEED` the first seed.
+//! `VERDICT_SOLVER_CASES` sets the number of questions, half or more of them with the input fixed, and `VERDICT_SOLVER_SEED` the first seed.
 
 use fastrand::Rng;
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::generate::{DEFINITIONS, Generator, is_long, pool};
 use super::{NOW, compile};
 use crate::Rule;
-use crate::analysis::solver::{Conclusion, Condition, Example, Input, RecordEnv, Solver, Symbolic};
+use crate::analysis::solver::replay::ExampleEnv;
+use crate::analysis::solver::{
+    Conclusion, Condition, Example, Input, RecordEnv, Solver, Symbolic, SymbolicEnv,
+};
+use crate::expr::{Node, Observer, Slot};
 use crate::value::Value;
 
 /// All that an evaluation can be seen to give. A gap is whether it is merely an absent path.
@@ -36,12 +41,84 @@ fn run(rule: &Rule, is_test: bool, example: &Example) -> Seen {
     seen.unwrap_or(Seen::Fails)
 }
 
-fn translate(solver: &mut Solver, rule: &Rule, is_test: bool) -> (Symbolic, Condition) {
-    let mut env = RecordEnv(solver.input());
-    if !is_test {
-        return solver.try_value(&rule.program, &rule.node, Condition::TRUE, &mut env);
+/// A node, by its address, and an answer of it.
+type Answer = (*const Node, bool);
+
+/// The answers of one real evaluation.
+#[derive(Default)]
+struct Answers(Vec<Answer>);
+
+impl Observer<'_> for Answers {
+    fn counts_answers(&self) -> bool {
+        true
     }
-    let (truth, fails) = solver.try_test(&rule.program, &rule.node, Condition::TRUE, &mut env);
+
+    fn answered(&mut self, node: &Node, holds: bool) {
+        self.0.push((node, holds));
+    }
+}
+
+/// A record, and the conditions under which each answer is said to be given.
+struct Listener(RecordEnv, HashMap<Answer, Vec<Condition>>);
+
+impl SymbolicEnv<'_> for Listener {
+    fn load(&mut self, solver: &mut Solver, slot: &Slot, position: usize) -> Symbolic {
+        self.0.load(solver, slot, position)
+    }
+
+    fn failed(&mut self, _solver: &mut Solver, _root: &Node, _when: Condition) {}
+
+    fn answered(&mut self, solver: &mut Solver, node: &Node, when: Condition, holds: Condition) {
+        for answer in [true, false] {
+            let ways = self.1.entry((node, answer)).or_default();
+            ways.push(solver.and(when, holds.is(answer)));
+        }
+    }
+}
+
+impl Listener {
+    /// Whether all that the evaluator answers on the example has been heard of.
+    fn hears(
+        &self,
+        solver: &mut Solver,
+        rule: &Rule,
+        is_test: bool,
+        example: &Example,
+    ) -> Condition {
+        let mut answers = Answers::default();
+        let mut env = ExampleEnv(example, &rule.program);
+        let fails = if is_test {
+            rule.program
+                .answer(&rule.node, &mut env, &mut answers)
+                .is_err()
+        } else {
+            rule.program
+                .evaluate(&rule.node, &mut env, &mut answers)
+                .is_err()
+        };
+        if fails {
+            return Condition::TRUE;
+        }
+        let ways = |answer| self.1.get(answer).into_iter().flatten().copied();
+        let heard = answers
+            .0
+            .iter()
+            .map(|own| solver.any(ways(own)))
+            .collect_vec();
+        solver.all(heard)
+    }
+}
+
+fn translate(
+    solver: &mut Solver,
+    rule: &Rule,
+    is_test: bool,
+    env: &mut Listener,
+) -> (Symbolic, Condition) {
+    if !is_test {
+        return solver.try_value(&rule.program, &rule.node, Condition::TRUE, env);
+    }
+    let (truth, fails) = solver.try_test(&rule.program, &rule.node, Condition::TRUE, env);
     (solver.boolean(truth), fails)
 }
 
@@ -117,7 +194,8 @@ fn check_seed(seed: u64, pool: &[Option<Value<'static>>], tally: &mut Tally) {
     let rules = [&old_rule, &new_rule];
     let mut solver = Solver::new(Input::Message);
     solver.fix_clock(NOW);
-    let results = rules.map(|rule| translate(&mut solver, rule, is_test));
+    let mut listener = Listener(RecordEnv(solver.input()), HashMap::default());
+    let results = rules.map(|rule| translate(&mut solver, rule, is_test, &mut listener));
     let is_covered = |value: &&Option<Value<'_>>| {
         !(solver.assumes_exact() && value.as_ref().is_some_and(is_long))
     };
@@ -159,16 +237,9 @@ fn check_seed(seed: u64, pool: &[Option<Value<'static>>], tally: &mut Tally) {
                 assert!(shows(&outcomes(&example)), "{}", context());
                 tally.examples += 1;
             }
-            Conclusion::Unknown { obstacle, .. } => {
+            Conclusion::Unknown { .. } => {
                 tally.unknowns += 1;
                 tally.missed += usize::from(found.is_some());
-                if std::env::var_os("VERDICT_SOLVER_UNKNOWNS").is_some() {
-                    println!(
-                        "{obstacle}; {wanted:?}; {:?}; {}\n",
-                        found.map(Value::to_string),
-                        context()
-                    );
-                }
             }
         }
     }
@@ -179,11 +250,16 @@ fn check_seed(seed: u64, pool: &[Option<Value<'static>>], tally: &mut Tally) {
         let input = solver.constant(&inputs[position].input);
         let parts = [
             solver.same(&solver.input(), &input),
+            listener.hears(&mut solver, rules[0], is_test, &inputs[position]),
             gives(&mut solver, &results[0], &seen[position][0]),
             gives(&mut solver, &results[1], &seen[position][1]),
         ];
         let goal = solver.all(parts);
-        let real = (&inputs[position].input, &seen[position]);
+        let real = (
+            inputs[position].input.to_string(),
+            inputs[position].notes(),
+            &seen[position],
+        );
         assert!(
             !solver.is_impossible(goal),
             "{real:?} is ruled out: {}",
