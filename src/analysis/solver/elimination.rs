@@ -3,6 +3,7 @@
 //! Each variable is eliminated in turn. Going back through them then gives each the interval that is left for it,
 //! from which a round value on a boundary is picked.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use dashu_int::UBig;
@@ -73,6 +74,8 @@ pub(super) struct Arithmetic<'c> {
     constraints: Vec<Constraint>,
     /// The variables that are said to be whole, or not to be, each with its reason.
     wholeness: BTreeMap<Real, Condition>,
+    /// How many constraints it has gone through.
+    pub made: Cell<usize>,
 }
 
 /// A variable, and the constraints that it had when it was eliminated.
@@ -108,6 +111,7 @@ impl<'c> Arithmetic<'c> {
             circuit,
             constraints: tightest.into_iter().map(constraint).collect(),
             wholeness,
+            made: Cell::new(0),
         }
     }
 
@@ -168,6 +172,7 @@ impl<'c> Arithmetic<'c> {
         let mut left: BTreeSet<Real> = self.wholeness.keys().copied().collect();
         left.extend(new.iter().flat_map(|own| &own.form).map(|term| term.0));
         loop {
+            self.made.update(|made| made + new.len() + system.len() / 8);
             for constraint in new {
                 if !constraint.form.is_empty() {
                     let constraint = self.normalise(constraint);
@@ -361,7 +366,7 @@ impl Interval {
         let is_remote = |limit: &Rational| {
             let remote = match measure {
                 Measure::Instant | Measure::Duration => power_of_ten(20),
-                _ => Rational::from(900_000_000),
+                _ => Rational::from(super::example::REMOTE_NUMBER),
             };
             magnitude(limit) > remote && self.has(&usual)
         };

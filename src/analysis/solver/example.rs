@@ -5,8 +5,8 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::linear::{Linear, Measure, Rational, decimal, number_value};
+use super::model::Model;
 use super::shape::{SHAPES, Shape, Shapes};
-use super::solve::Model;
 use super::symbolic::Term;
 use super::text::{self, Class, Found};
 use super::unknown::{Unknown, UnknownId};
@@ -16,6 +16,9 @@ use crate::value::{Time, Value};
 
 /// The start of 2026, in nanoseconds.
 pub(super) const USUAL_INSTANT: i64 = 1_767_225_600_000_000_000;
+
+/// Epoch counts start just past this.
+pub(super) const REMOTE_NUMBER: i64 = 900_000_000;
 
 /// No list, object or text of an example is longer.
 const LONGEST: usize = 2000;
@@ -118,7 +121,14 @@ impl Solver {
                 }
             }
             wishes.resize(7, Condition::TRUE);
-            wishes.push(self.unknown_is(id, SHAPES.all - SHAPES.epoch));
+            let mut is_small = self.unknown_is(id, SHAPES.all - SHAPES.epoch);
+            if self.unknowns[id.0].counts_epoch
+                && let Some(number) = self.unknowns[id.0].reading(Measure::Number).cloned()
+            {
+                let is_below = self.less(&number, &Linear::whole(REMOTE_NUMBER));
+                is_small = self.and(is_small, is_below);
+            }
+            wishes.push(is_small);
             if !expected.meets(SHAPES.boolean) {
                 wishes.push(self.unknown_is(id, plainest));
             }

@@ -32,10 +32,11 @@
 //! that the rule builds, or an `Unknown`. An unknown has a `Shape`, which is its type and what its text spells, and
 //! readings: a number, an instant, a duration, a size, fields and elements.
 //!
-//! - `translate` walks the nodes as the evaluator does. `compare`, `verbs`, `arithmetic`, `functions`, `paths` and
-//!   `lists` give the operations. Each asks the evaluator, through an `Operation`, about constants and about a sample
-//!   of each shape. What they do not decide is an unknown function of its operands.
-//! - `circuit` holds the conditions, and `sat` puts them to the SAT solver. `solve` takes the atoms that a model
+//! - `translate`, `values`, `loops` and `tables` walk the nodes as the evaluator does.
+//! - `compare`, `verbs`, `arithmetic`, `rounding`, `functions`, `paths` and `lists` give the operations. Each asks the
+//!   evaluator, through an `Operation`, about constants and about a sample of each shape. What they leave `undecided`
+//!   is an unknown function of its operands.
+//! - `circuit` holds the conditions, and `sat` puts them to the SAT solver. `solve` takes the atoms that a `model`
 //!   rests on to the theories, `elimination` for numbers and `text` for text, and adds each conflict as a clause.
 //! - `example` builds an input from a model, and the caller replays it, perhaps with `replay`. `search` tries boundary values last.
 //!
@@ -60,6 +61,7 @@ mod functions;
 mod linear;
 mod lists;
 mod loops;
+mod model;
 mod operation;
 mod paths;
 mod readings;

@@ -117,7 +117,8 @@ impl Sat {
         let Some(earlier) = earlier else {
             return new;
         };
-        let any = self.new_literal(lbool::FALSE);
+        // It follows from the others, so the solver never has to guess it.
+        let any = Lit::new(self.solver.new_var(lbool::FALSE, false), true);
         self.add(vec![!earlier, !new]);
         self.define_or(any, vec![earlier, new]);
         any

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::example::USUAL_INSTANT;
-use super::shape::SHAPES;
+use super::shape::{SHAPES, Shape};
 use super::unknown::UnknownId;
 use super::{Example, Solver};
 use crate::expr::store;
@@ -32,9 +32,11 @@ impl Solver {
         let inputs = self.inputs_in(cone);
         let paths = inputs.iter().filter_map(|id| self.path_of(*id));
         let paths = paths.filter(|(path, _)| !path.is_empty()).collect_vec();
+        let values = self.boundary_values();
         let mut picker = Picker {
             solver: self,
-            values: self.boundary_values(),
+            shapes: values.iter().map(Shape::of).collect(),
+            values,
             random: Rng::with_seed(1),
         };
         for round in 0..MOST_TRIES {
@@ -109,6 +111,8 @@ impl Solver {
 struct Picker<'s> {
     solver: &'s Solver,
     values: Vec<Value<'static>>,
+    /// The shape of each value.
+    shapes: Vec<Shape>,
     random: Rng,
 }
 
@@ -136,8 +140,12 @@ impl Picker<'_> {
             });
             return Some(Value::List(items.collect()));
         }
-        let is_expected = |value: &&Value<'_>| expected.has(super::shape::Shape::of(value));
-        let fitting = self.values.iter().filter(is_expected).collect_vec();
+        let fitting = self
+            .values
+            .iter()
+            .zip(&self.shapes)
+            .filter(|(_, shape)| expected.has(**shape));
+        let fitting = fitting.map(|(value, _)| value).collect_vec();
         self.random.choice(fitting).cloned()
     }
 }

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::circuit::Gate;
 use super::elimination::{Arithmetic, Failure, Values};
 use super::linear::{Linear, Rational};
+use super::model::Model;
 use super::sat::Sat;
 use super::shape::{SHAPES, Shape};
 use super::unknown::UnknownId;
@@ -15,8 +16,11 @@ use crate::syntax::Span;
 
 /// The conflicts that the SAT solver may meet in one question.
 const MOST_CONFLICTS: usize = 200_000;
-/// The models that the theories may refuse in one question.
-const MOST_ROUNDS: usize = 4000;
+/// The steps of one question. Each model takes one for each gate that it covers, and more for its arithmetic.
+const MOST_STEPS: usize = 8_000_000;
+/// The steps that a model takes however small it is, and that a constraint of the arithmetic does.
+const STEPS_OF_MODEL: usize = 2000;
+const STEPS_OF_CONSTRAINT: usize = 50;
 /// The times that one question may branch on a whole number.
 const MOST_BRANCHES: usize = 100;
 /// The models that are replayed before the search takes over.
@@ -53,18 +57,6 @@ impl fmt::Display for Obstacle {
     }
 }
 
-/// A model, cut down to what makes the goal true.
-pub(super) struct Model {
-    /// The gates other than "and" that the goal rests on, each as it is in the model.
-    pub atoms: Vec<Condition>,
-    /// For each gate, whether the goal rests on it.
-    pub is_used: Vec<bool>,
-    pub shapes: Vec<Option<Shape>>,
-    /// For each unknown, whether it is present in the object that holds it.
-    pub is_present: Vec<bool>,
-    pub values: Values,
-}
-
 enum Check {
     Possible(Box<Model>),
     Impossible,
@@ -75,9 +67,10 @@ enum Check {
 struct Question {
     sat: Sat,
     is_kept: bool,
+    /// In order, so that a gate comes after its parts.
     cone: Vec<usize>,
     conflicts: usize,
-    rounds: usize,
+    steps: usize,
     branches: usize,
 }
 
@@ -110,7 +103,8 @@ impl Solver {
     }
 
     fn open(&mut self, goal: Condition) -> Question {
-        let cone = self.circuit.cone(&[goal, Condition::TRUE]);
+        let mut cone = self.circuit.cone(&[goal, Condition::TRUE]);
+        cone.sort_unstable();
         // A model takes time for all that is loaded, so a small question is quicker alone.
         let is_small = (self.kept.as_ref()).is_some_and(|kept| cone.len() * 8 < kept.size);
         let kept = if is_small { None } else { self.kept.take() };
@@ -121,7 +115,7 @@ impl Solver {
             is_kept: !is_small,
             cone,
             conflicts: MOST_CONFLICTS,
-            rounds: MOST_ROUNDS,
+            steps: MOST_STEPS,
             branches: MOST_BRANCHES,
         }
     }
@@ -232,15 +226,17 @@ impl Solver {
         assumptions: &[Condition],
     ) -> Check {
         let all = [goals, assumptions].concat();
-        while let Some(rounds) = question.rounds.checked_sub(1) {
-            question.rounds = rounds;
+        while question.steps > 0 {
+            question.steps = question
+                .steps
+                .saturating_sub(question.cone.len().max(STEPS_OF_MODEL));
             match question.sat.solve(&all, &mut question.conflicts) {
                 Some(true) => {}
                 Some(false) => return Check::Impossible,
                 None => break,
             }
-            let mut model = self.justify(&question.sat, goals);
-            let lemma = match self.check_theories(&model) {
+            let mut model = self.justify(&question.sat, &question.cone, goals);
+            let lemma = match self.check_theories(&model, &mut question.steps) {
                 Ok(values) => {
                     model.values = values;
                     return Check::Possible(Box::new(model));
@@ -277,7 +273,7 @@ impl Solver {
         Check::GaveUp
     }
 
-    fn check_theories(&mut self, model: &Model) -> Result<Values, Failure> {
+    fn check_theories(&mut self, model: &Model, steps: &mut usize) -> Result<Values, Failure> {
         let mut classes = text::classes(&self.circuit, &model.atoms, std::iter::empty());
         let mut shapes = Vec::new();
         for (position, class) in classes.iter().enumerate() {
@@ -296,7 +292,10 @@ impl Solver {
             }
         }
         let Some(atoms) = text::conflict(&mut self.patterns, &classes) else {
-            return Arithmetic::new(&self.circuit, &model.atoms).solve();
+            let arithmetic = Arithmetic::new(&self.circuit, &model.atoms);
+            let values = arithmetic.solve();
+            *steps = steps.saturating_sub(arithmetic.made.get() * STEPS_OF_CONSTRAINT);
+            return values;
         };
         let made = |atom: Condition| match atom.gate().checked_sub(gates) {
             Some(index) => {
@@ -308,39 +307,6 @@ impl Solver {
             None => atom,
         };
         Err(Failure::Conflict(atoms.into_iter().map(made).collect()))
-    }
-
-    /// Cuts the SAT solver's model down to the atoms that make the goals and their axioms true.
-    fn justify(&self, sat: &Sat, goals: &[Condition]) -> Model {
-        let mut is_used = vec![false; self.circuit.gates.len()];
-        let mut atoms = Vec::new();
-        let mut waiting = goals.to_vec();
-        while let Some(condition) = waiting.pop() {
-            let gate = condition.gate();
-            if std::mem::replace(&mut is_used[gate], true) {
-                continue;
-            }
-            waiting.extend(&self.circuit.axioms[gate]);
-            match &self.circuit.gates[gate] {
-                Gate::And(parts) if condition.is_negated() => {
-                    let mut failed = parts.iter().filter(|part| !sat.holds(**part));
-                    let known = failed.clone().find(|part| is_used[part.gate()]);
-                    waiting.extend(known.or_else(|| failed.next()).map(|part| !*part));
-                }
-                Gate::And(parts) => waiting.extend(parts.iter().rev()),
-                _ => atoms.push(condition),
-            }
-        }
-        let unknowns = (0..self.unknowns.len()).map(UnknownId);
-        Model {
-            atoms,
-            is_used,
-            shapes: unknowns.map(|unknown| sat.shape(unknown)).collect(),
-            is_present: (self.unknowns.iter())
-                .map(|unknown| sat.holds(unknown.is_present))
-                .collect(),
-            values: Values::new(),
-        }
     }
 }
 

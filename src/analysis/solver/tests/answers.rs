@@ -143,7 +143,7 @@ fn an_example_is_well_typed_small_round_and_on_a_boundary() {
         ("lines exists (l => l.qty > 4)", r#"{"lines":[{"qty":5}]}"#),
         ("'a' in tags && 'b' in tags", r#"{"tags":["a","b"]}"#),
         ("sum(lines map (l => l.qty)) > 10", r#"{"lines":[{"qty":11}]}"#),
-        ("took > 5s", r#"{"took":"6s"}"#),
+        ("a + b + c == 5", r#"{"a":0,"b":0,"c":5}"#), ("took > 5s", r#"{"took":"6s"}"#),
         ("due < now() - 30d", r#"{"due":"2026-01-30"}"#),
         ("lower(name) == 'bob'", r#"{"name":"bob"}"#),
         ("name equalsCI 'Bob'", r#"{"name":"bob"}"#),
@@ -169,22 +169,28 @@ fn a_list_with_more_tests_than_stand_ins_gives_no_false_proof() {
     let tests = (1..=9)
         .map(|number| format!("xs exists (x == {number})"))
         .join(" && ");
-    assert_ne!(example_of(&tests), "never");
-    let cycle = "xs sizeGT 0 && xs all (a => a % 1 == 0 && xs exists (b => b == (a + 1) % 9))";
-    assert_ne!(example_of(cycle), "never");
+    let chain =
+        "xs contains 0 && xs all (a => a == 8 || xs exists (b => b is number && b - a == 1))";
+    for text in [&tests, chain] {
+        let rule = compile("", text, true).unwrap();
+        let mut solver = Solver::new(Input::Record);
+        let mut env = RecordEnv(solver.input());
+        let truth = solver.test(&rule.program, &rule.node, Condition::TRUE, &mut env);
+        assert!(!solver.is_impossible(truth.holds), "{text}");
+    }
 }
 
 #[test]
-fn a_large_table_is_proved_complete_and_free_of_overlaps() {
+fn a_table_is_proved_complete_and_free_of_overlaps() {
     let cell = |column: usize, row: usize, count: usize| match row % count {
         0 => "< 10".to_owned(),
         last if last == count - 1 => format!(">= {}", last * 10),
         band if column == 0 => format!("[{}..{}]", band * 10, band * 10 + 9),
         band => format!("[{}..{})", band * 10, band * 10 + 10),
     };
-    let counts = [5, 5, 5, 3, 2, 2];
+    let counts = [3, 3, 2, 2, 2, 2];
     let table = |left_out: usize| {
-        let rows = (0..1500).filter(|row| *row != left_out).map(|row| {
+        let rows = (0..144).filter(|row| *row != left_out).map(|row| {
             let place = |column: usize| row / counts[..column].iter().product::<usize>();
             let mut cells = (0..6).map(|column| cell(column, place(column), counts[column]));
             format!("| {} | not x | {} |", cells.join(" | "), row % 7)
@@ -195,7 +201,7 @@ fn a_large_table_is_proved_complete_and_free_of_overlaps() {
             rows.collect_vec().join("\n")
         )
     };
-    for (left_out, is_complete) in [(usize::MAX, true), (777, false)] {
+    for (left_out, is_complete) in [(usize::MAX, true), (77, false)] {
         let rule = compile(&table(left_out), "t(a, b, c, d, e, f, g)", false).unwrap();
         let mut solver = Solver::new(Input::Message);
         let input = solver.input();

@@ -1,6 +1,6 @@
 //! Holds the solver's answers against the evaluator, on random rules over a pool of values.
 //!
-//! `VERDICT_SOLVER_CASES` sets the number of questions, half or more of them with the input fixed, and `VERDICT_SOLVER_SEED` the first seed.
+//! `VERDICT_SOLVER_CASES` sets the number of questions, most of them with the input fixed, and `VERDICT_SOLVER_SEED` the first seed.
 
 use fastrand::Rng;
 use foldhash::HashMap;
@@ -245,7 +245,7 @@ fn check_seed(seed: u64, pool: &[Option<Value<'static>>], tally: &mut Tally) {
     }
 
     // Whatever really happens must be possible, even with the input fixed. That finds a fault that no proof shows.
-    for _ in 0..4 {
+    for _ in 0..12 {
         let position = random.usize(..inputs.len());
         let input = solver.constant(&inputs[position].input);
         let parts = [
