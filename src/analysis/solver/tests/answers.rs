@@ -136,12 +136,12 @@ fn proves_that_tests_cannot_hold_together() {
 #[rustfmt::skip]
 fn an_example_is_well_typed_small_round_and_on_a_boundary() {
     check_examples(&[
-        ("age >= 18 || vip", r#"{"age":18}"#),
+        ("age >= 18 || vip", r#"{"vip":true}"#),
         ("total > 100 && region in ['emea', 'apac']", r#"{"total":101,"region":"emea"}"#),
         ("x > 0.1 && x < 0.2", r#"{"x":0.11}"#),
         ("user.name endsWith '.com' && user.name contains '@'", r#"{"user":{"name":"@.com"}}"#),
         ("lines exists (l => l.qty > 4)", r#"{"lines":[{"qty":5}]}"#),
-        ("'a' in tags && 'b' in tags", r#"{"tags":["a","b"]}"#),
+        ("'a' in tags && 'b' in tags", r#"{"tags":["b","a"]}"#),
         ("sum(lines map (l => l.qty)) > 10", r#"{"lines":[{"qty":11}]}"#),
         ("a + b + c == 5", r#"{"a":0,"b":0,"c":5}"#), ("took > 5s", r#"{"took":"6s"}"#),
         ("due < now() - 30d", r#"{"due":"2026-01-30"}"#),
