@@ -30,6 +30,16 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             Question::Type(asked) => value.is_some_and(|value| value.kind() == asked.kind()),
         }
     }
+
+    /// The value of `node` as a type takes it. Null is of every type.
+    pub fn admitted(&mut self, node: &'a Node, of_type: Type) -> Outcome<'a> {
+        let value = self.value(node)?;
+        if value.is_null() {
+            return Ok(value);
+        }
+        let admitted = of_type.admit(&value);
+        admitted.ok_or_else(|| Gap::wrong(node, &value, of_type.expected()))
+    }
 }
 
 /// Whether a gap is as good as an absent value to this question.
@@ -61,6 +71,14 @@ impl Type {
             Type::Json => Kind::Object,
             Type::Array => Kind::List,
             Type::Date => Kind::Time,
+        }
+    }
+
+    /// What a gap says that a parameter or an output of this type needed.
+    pub(crate) fn expected(self) -> Expected {
+        match self {
+            Type::Int => Expected::WholeNumber,
+            _ => Expected::A(self.kind()),
         }
     }
 

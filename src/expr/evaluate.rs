@@ -375,6 +375,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             }
             Code::Arithmetic(signs) => self.calculate(node, signs),
             Code::Cast(to) => self.convert(node, *to),
+            Code::Admit(of_type) => self.admitted(&operands[0], *of_type),
             Code::Negate => self
                 .operand(&operands[0])
                 .and_then(|value| arithmetic::negate(&value, &operands[0])),

@@ -192,6 +192,12 @@ impl<'a> Observer<'a> for Recorder<'a> {
         if outcome.is_ok() && is_within_parameter(node) {
             explained.parts.clear();
         }
+        // An output and the check of its type have one text.
+        if matches!(node.code, Code::Admit(_))
+            && let Some(output) = explained.parts.pop()
+        {
+            explained.parts = output.parts;
+        }
         match self.open.last_mut() {
             None => self.root = Some(explained),
             Some(_) if node.constant().is_some() && is_literal(node.span.text()) => {}

@@ -70,6 +70,8 @@ pub(crate) enum Code {
     Each(Each),
     Arithmetic(Vec<Arithmetic>),
     Cast(Type),
+    /// A table's calculated output, which must be null or of this type. Unlike a cast, it rounds and parses nothing.
+    Admit(Type),
     Negate,
     Sure,
     Now,

@@ -86,12 +86,38 @@ pub(super) fn is_marked_up_directive(line: &str) -> bool {
     unboxed.starts_with('$') && keyword(unboxed).and_then(known).is_some()
 }
 
-/// `send a.b (x = 1)` or `expect not a.b`.
+/// `send a.b (x = 1)`, `expect not a.b`, `val limit = 400` or `use "shared"`.
 pub(super) fn is_bare_directive(line: &str) -> bool {
     let (word, rest) = line.split_once(' ').unwrap_or_default();
-    let is_code = is_message(rest.strip_prefix("not ").unwrap_or(rest))
-        || word == "expect" && rest.starts_with('(');
-    matches!(word, "when" | "mock" | "send" | "expect") && is_code
+    let rest = rest.trim_start();
+    let names_message = || is_message(rest.strip_prefix("not ").unwrap_or(rest));
+    match word {
+        "when" | "mock" | "send" | "msg" => names_message(),
+        "expect" => names_message() || rest.starts_with('('),
+        "val" | "var" | "def" => is_definition(rest),
+        "use" => is_quotation(rest),
+        _ => false,
+    }
+}
+
+/// `limit = …`, `fees.card ?= …` or `net(gross) = …`.
+fn is_definition(text: &str) -> bool {
+    let Some((target, _)) = text.split_once('=') else {
+        return false;
+    };
+    let mut names = target.trim_end_matches([' ', '\t', '?']).split(['(', '[']);
+    let path = names.next().unwrap_or_default();
+    path.trim_end().split('.').all(is_name)
+}
+
+/// Text in quotes, and at most a comment after it.
+fn is_quotation(text: &str) -> bool {
+    ['"', '\''].into_iter().any(|mark| {
+        let closed = text
+            .strip_prefix(mark)
+            .and_then(|rest| rest.split_once(mark));
+        closed.is_some_and(|(_, after)| after.trim().is_empty() || after.trim().starts_with("//"))
+    })
 }
 
 /// `a.b`, alone or before its arguments or steps.

@@ -2,6 +2,7 @@
 
 mod cells;
 mod files;
+mod mistyped;
 
 use verdict::{Diagnostics, Scope, Source};
 

@@ -101,11 +101,18 @@ impl Compiler<'_> {
         })
     }
 
-    /// A cell that is written out must be of its output's type, and takes it.
+    /// A cell must be of its output's type, and takes it. One that is calculated is held to that at each call.
     fn output(&mut self, cell: &Expr, output: &ParsedParameter) -> Node {
         let mut node = self.value(cell);
-        let (Some(of_type), Code::Const(value)) = (output.of_type, &mut node.code) else {
+        let Some(of_type) = output.of_type else {
             return node;
+        };
+        let Code::Const(value) = &mut node.code else {
+            return Node {
+                code: Code::Admit(of_type),
+                span: node.span.clone(),
+                operands: vec![node],
+            };
         };
         match of_type.admit(value) {
             Some(typed) => *value = typed,

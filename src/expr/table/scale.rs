@@ -27,10 +27,12 @@ const NO_LABEL: u32 = 0;
 pub(super) enum Scale {
     /// Constants of one type, in order. Each has an odd place, and what lies between two has an even one.
     Ordered(Vec<Point>),
-    /// Texts that are only tested for equality, by their fingerprints.
+    /// Texts and booleans that are only tested for equality, by their fingerprints.
     Labels {
         places: HashMap<u64, u32>,
         are_booleans: bool,
+        /// Some label is a typed boolean, which cannot be sure of other text.
+        needs_boolean: bool,
     },
 }
 
@@ -104,10 +106,12 @@ impl Scale {
         };
         let extents = cells.iter().map(extent).collect();
         let are_booleans = all().all(|label| label.as_bool().is_some());
+        let needs_boolean = all().any(|label| matches!(label, Value::Bool(_)));
         (
             Scale::Labels {
                 places,
                 are_booleans,
+                needs_boolean,
             },
             extents,
         )
@@ -125,8 +129,10 @@ impl Scale {
             Scale::Labels {
                 places,
                 are_booleans,
+                needs_boolean,
             } => match value {
-                Value::Null => Some(NO_LABEL),
+                _ if value.is_null() => Some(NO_LABEL),
+                _ if *needs_boolean && value.as_bool().is_none() => None,
                 Value::Bool(_) if !are_booleans => None,
                 Value::Bool(_) | Value::Text(_) | Value::Untyped(_) => {
                     match places.get(&fingerprint(value)) {
@@ -199,6 +205,7 @@ fn equalled(cell: &Node) -> Option<Vec<Value<'static>>> {
 fn labels(cell: &Node) -> Option<Vec<Value<'static>>> {
     let is_label = |value: &Value<'_>| match value {
         Value::Text(text) | Value::Untyped(text) => !text.is_empty() && !value.is_network(),
+        Value::Bool(_) => true,
         _ => false,
     };
     equalled(cell).filter(|values| values.iter().all(is_label))

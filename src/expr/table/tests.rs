@@ -12,7 +12,7 @@ use crate::value::Value;
 
 /// The cells of one sort of column, and the arguments that suit it. `cell:` marks untyped text.
 #[rustfmt::skip]
-const SORTS: [(&[&str], &[&str]); 6] = [
+const SORTS: [(&[&str], &[&str]); 7] = [
     (
         &["1", "2", "2.0", "02", "'2'", "= 3", "1, 4", "< 2", "<= 2", "> 3", ">= 2.5", "[1..3]", "(1..3)", "[2..2)", "]2..4]",
           "250%", "not 2", "!= 3", "< 1, > 3", ">= limit", "1e0", "123456789012345678901234567890123"],
@@ -25,7 +25,11 @@ const SORTS: [(&[&str], &[&str]); 6] = [
     ),
     (
         &["true", "false", "TRUE", "= true", "not false", "true, false"],
-        &["true", "false", "'true'", "cell:True", "cell:FALSE", "1"],
+        &["true", "false", "'true'", "cell:True", "cell:FALSE", "1", "'Y'", "cell:true ", "cell:1", "cell:"],
+    ),
+    (
+        &["1", "2", "3, 4", "1, 2, 3, 4, 5", "not 2", "null", "> 3"],
+        &["1", "2", "5", "'2'", "cell:3", "cell:4.0", "'n/a'", "cell:3,0", "cell:"],
     ),
     (
         &["2026-03-01", "< 2026-03-01", ">= 2026-03-02", "[2026-02-01..2026-03-02)", "2026-03-02, 2026-02-01", "> time('2026-02-01')"],
@@ -258,6 +262,14 @@ fn a_call_on_distinct_rows_visits_few_branches_and_tests_one_row() {
             assert_eq!(result(&compiled, &mut arguments), Ok(row.to_string()));
         }
     }
+}
+
+#[test]
+fn a_column_of_booleans_is_indexed() {
+    let compiled = large_table(|row| format!("{}|{}|-", row % 2 == 0, row / 2));
+    let index = the_table(&compiled.0).index();
+    let places = index.places(&[Ok(true.into()), Ok(7.into())]);
+    assert_eq!(index.offer(&places).len(), 1);
 }
 
 #[test]

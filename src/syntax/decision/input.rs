@@ -7,7 +7,7 @@ use super::items::{is_quote, places, within_brackets};
 use super::look_alikes::{
     number_around, range_bounds, refuse_look_alike, refuse_range, seems_to_mean_all,
 };
-use super::notation::{DASHES, Notation, ambiguous, in_quotes, is_amount};
+use super::notation::{DASHES, Notation, ambiguous, in_quotes, is_amount, normalised};
 use crate::syntax::Comparison::{AtLeast, AtMost, Equal};
 use crate::syntax::token::{Token, operator, sign_at, word_at};
 use crate::syntax::{Diagnostic, Ends, Expr, Op, Question, Span, Test, Verb};
@@ -91,7 +91,11 @@ impl CellReader<'_> {
         let mut conditions = Vec::new();
         for item in self.items(&list)? {
             match self.choice(&item, cell)? {
-                Choice::Value(value) => values.push(value),
+                Choice::Value(value) => {
+                    let as_written = self.notation.as_written(&value);
+                    values.push(value);
+                    values.extend(as_written);
+                }
                 Choice::Condition(condition) => conditions.push(condition),
             }
         }
@@ -156,7 +160,7 @@ impl CellReader<'_> {
         if let Some((test, length)) = leading_test(text) {
             return self.tested(test, &item.part(&text[length..]), item);
         }
-        if let Some(question) = question(text) {
+        if let Some(question) = question(&normalised(text)) {
             let asked = Expr::new(question, vec![self.column.subject()], item.clone());
             return Ok(Choice::Condition(asked));
         }

@@ -1,7 +1,7 @@
 //! Input cells that are valid as they stand, but were probably meant as something else.
 
 use super::notation::{
-    DASHES, ambiguous, in_quotes, is_amount, is_in_digit_run, refuse_local_date,
+    DASHES, ambiguous, in_quotes, is_amount, is_in_digit_run, normalised, refuse_local_date,
 };
 use crate::syntax::Comparison::{AtLeast, AtMost, Greater, Less};
 use crate::syntax::token::word_at;
@@ -73,7 +73,8 @@ pub(super) fn range_bounds(text: &str) -> Option<(&str, &str)> {
 }
 
 pub(super) fn refuse_range(written: &Span) -> Result<(), Diagnostic> {
-    let Some((low, high)) = range_bounds(written.text()) else {
+    let text = normalised(written.text());
+    let Some((low, high)) = range_bounds(&text) else {
         return Ok(());
     };
     let bounds = format!("{}..{}", low.trim(), high.trim());
@@ -92,7 +93,7 @@ pub(super) fn refuse_look_alike(item: &Span) -> Result<(), Diagnostic> {
     }
     refuse_range(item)?;
     refuse_local_date(item)?;
-    let lower = text.to_lowercase();
+    let lower = normalised(text).to_lowercase();
     let worded = WORDED_TESTS.iter().find_map(|(before, after, sign)| {
         let amount = lower.strip_prefix(before)?.strip_suffix(after)?;
         is_amount(amount).then(|| format!("`{sign} {}` for a test", amount.trim()))

@@ -3,8 +3,10 @@
 //! A table's text is a `Grid`, whether it stands below the directive or in a file. `columns` says what each column is
 //! for. `input` turns a cell into a condition, and `output` into a value. `notation` holds what both know about the
 //! ways in which people and spreadsheets write numbers, and refuses what could be read in two ways, as `look_alikes`
-//! does for conditions. `items` finds the commas and brackets in a cell.
+//! does for conditions. `items` finds the commas and brackets in a cell. `column_types` makes booleans or numbers of
+//! the bare cells of an input that has nothing else.
 
+mod column_types;
 mod columns;
 mod input;
 mod items;
@@ -14,9 +16,9 @@ mod output;
 
 use std::sync::Arc;
 
-use super::{Diagnostic, Diagnostics, Expr, Op, ParsedParameter, Span, Word};
+use super::{Diagnostic, Diagnostics, Expr, Op, ParsedParameter, Span, Type, Word};
 use columns::Purpose;
-use notation::Notation;
+use notation::{Notation, ambiguous};
 
 /// One wrong habit may spoil every row, so reading stops after this many mistakes.
 const MOST_MISTAKES: usize = 20;
@@ -31,6 +33,14 @@ pub(crate) struct TableDirective {
     pub rows: TableRows,
     /// All before the rows.
     pub header: Span,
+}
+
+impl TableDirective {
+    /// Whether a local is a parameter of the type `String`.
+    fn takes_text(&self, local: usize) -> bool {
+        let parameter = self.parameters.get(local);
+        parameter.is_some_and(|own| own.of_type == Some(Type::String))
+    }
 }
 
 /// What a table gives where several rows hold.
@@ -123,6 +133,7 @@ impl DecisionTable {
             Ok(purposes) => table.read_rows(&grid, &purposes),
             Err(mistakes) => mistakes,
         };
+        column_types::apply(&mut table);
         table.grid = grid;
         let finish = |mut mistake: Diagnostic| {
             // The file's own format would take the double quotes that the advice asks for.
@@ -156,10 +167,26 @@ impl DecisionTable {
             .flat_map(|row| row.cells.iter().zip(purposes))
             .filter(|(_, purpose)| !matches!(purpose, Purpose::Note));
         let notation = Notation::new(grid.origin, read_cells.map(|(cell, _)| cell.text()));
+        let notation_of = |(column, purpose): (usize, &Purpose)| match *purpose {
+            Purpose::Input(input) if self.directive.takes_text(self.inputs[input].local) => {
+                notation
+            }
+            _ => notation.in_column(grid.rows.iter().map(|row| row.cells[column].text())),
+        };
+        let notations: Vec<_> = purposes.iter().enumerate().map(notation_of).collect();
         let mut mistakes = Diagnostics::default();
-        for row in &grid.rows {
-            let read = self.read_row(row, purposes, notation, &mut mistakes);
-            self.rows.extend(read);
+        let rows = grid.rows.iter().filter(|row| !row.is_blank(purposes));
+        let mut rows = rows.peekable();
+        while let Some(row) = rows.next() {
+            // The last row heads nothing, and is where a default belongs.
+            if rows.peek().is_some()
+                && let Some(mistake) = row.section_heading(purposes)
+            {
+                mistakes.push(mistake);
+            } else {
+                let read = self.read_row(row, purposes, &notations, &mut mistakes);
+                self.rows.extend(read);
+            }
             if mistakes.len() >= MOST_MISTAKES {
                 break;
             }
@@ -171,23 +198,18 @@ impl DecisionTable {
         mistakes
     }
 
-    /// Gives none for a row with a mistake, and for one that has only a note.
+    /// Gives none for a row with a mistake.
     fn read_row(
         &self,
         row: &GridRow,
         purposes: &[Purpose],
-        notation: Notation,
+        notations: &[Notation],
         mistakes: &mut Diagnostics,
     ) -> Option<DecisionRow> {
-        let cells = || row.cells.iter().zip(purposes);
-        if cells().all(|(cell, purpose)| cell.text().is_empty() || matches!(purpose, Purpose::Note))
-        {
-            return None;
-        }
         let earlier = mistakes.len();
         let mut conditions = Vec::new();
         let mut outputs = vec![None; self.directive.outputs.len()];
-        for (cell, purpose) in cells() {
+        for ((cell, purpose), &notation) in row.cells.iter().zip(purposes).zip(notations) {
             let cell = without_backquotes(cell);
             let read = match *purpose {
                 Purpose::Note => Ok(()),
@@ -222,6 +244,31 @@ impl DecisionTable {
             .iter()
             .flat_map(|row| row.conditions.iter().chain(&row.outputs));
         of_parameters.chain(&self.computed).chain(of_rows)
+    }
+}
+
+impl GridRow {
+    /// Whether it has nothing but notes.
+    fn is_blank(&self, purposes: &[Purpose]) -> bool {
+        let mut cells = self.cells.iter().zip(purposes);
+        cells.all(|(cell, purpose)| cell.text().is_empty() || *purpose == Purpose::Note)
+    }
+
+    /// The mistake in a row that looks like the heading of a section, and would hold of anything.
+    fn section_heading(&self, purposes: &[Purpose]) -> Option<Diagnostic> {
+        let first = purposes.iter().position(|own| *own != Purpose::Note)?;
+        let is_heading = matches!(purposes[first], Purpose::Output(_))
+            && self.cells[first + 1..]
+                .iter()
+                .all(|own| own.text().is_empty())
+            && purposes.iter().any(|own| matches!(own, Purpose::Input(_)));
+        is_heading.then(|| {
+            ambiguous(
+                &self.cells[first],
+                "could be a heading, or the output of a row that always holds",
+                "move a heading to a column `note`, or write `-` in the inputs of such a row",
+            )
+        })
     }
 }
 

@@ -1,12 +1,15 @@
 //! Reads the values in cells as people and spreadsheets write them, and refuses those that could mean two things.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
 
 use super::GridOrigin;
 use super::items::{is_quote, quotation_length};
 use crate::syntax::document::parse_part;
 use crate::syntax::lower::unescape_bars;
-use crate::syntax::{Diagnostic, Expr, Span};
+use crate::syntax::{Diagnostic, Expr, Op, Span};
 use crate::value::time::parse_time;
 use crate::value::{DecimalMark, Number, Value, is_local_date};
 
@@ -18,11 +21,13 @@ const FORMULA_ERRORS: [&str; 8] = [
     "#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!",
 ];
 
-/// How one table writes its cells.
+/// How one table, or one column of it, writes its cells.
 #[derive(Clone, Copy)]
 pub(super) struct Notation {
     mark: DecimalMark,
-    escapes_bars: bool,
+    origin: GridOrigin,
+    /// Nothing shows that the point in `25.000` starts a fraction.
+    may_group_by_points: bool,
 }
 
 impl Notation {
@@ -44,8 +49,26 @@ impl Notation {
             } else {
                 DecimalMark::Point
             },
-            escapes_bars: origin == GridOrigin::Markdown,
+            origin,
+            may_group_by_points: false,
         }
+    }
+
+    /// For a column with these cells. A file with `;` has had to show its decimal mark already.
+    pub fn in_column<'c>(self, cells: impl Iterator<Item = &'c str>) -> Self {
+        let is_decimal = |run: &str| {
+            run.contains('.') && Number::parse(run).is_some() && !is_whole_thousands(run)
+        };
+        let mut numbers = cells.flat_map(|cell| cell.split("..")).flat_map(digit_runs);
+        Notation {
+            may_group_by_points: self.origin != GridOrigin::SemicolonFile
+                && !numbers.any(is_decimal),
+            ..self
+        }
+    }
+
+    fn escapes_bars(self) -> bool {
+        self.origin == GridOrigin::Markdown
     }
 
     fn has_decimal_commas(self) -> bool {
@@ -63,14 +86,25 @@ impl Notation {
             _ if text == "null" => Value::Null,
             // Plain digits may be a code, whose zeros count.
             Some(number) if Number::parse(text).is_none() => number,
-            _ => Value::Untyped(self.unescaped(text).into()),
+            _ => Value::Untyped(self.unescaped(&normalised(text)).into()),
         };
         Ok(Expr::literal(value, cell.clone()))
     }
 
+    /// A bare value letter for letter, where `bare` has respelt it. Data from the same sheet is spelt that way too.
+    pub fn as_written(self, value: &Expr) -> Option<Expr> {
+        let text = value.span.text();
+        let is_respelt =
+            matches!(value.op, Op::Literal(Value::Untyped(_))) && normalised(text) != text;
+        is_respelt.then(|| {
+            let written = Value::Untyped(self.unescaped(text).into());
+            Expr::literal(written, value.span.clone())
+        })
+    }
+
     /// A cell that is text, whatever it spells.
     pub fn text(self, cell: &Span) -> Expr {
-        Expr::literal(self.unescaped(cell.text()), cell.clone())
+        Expr::literal(self.unescaped(&normalised(cell.text())), cell.clone())
     }
 
     /// The right side of a test, or a bound of an interval.
@@ -107,14 +141,14 @@ impl Notation {
                 mistake
             }
         })?;
-        if self.escapes_bars {
+        if self.escapes_bars() {
             unescape_bars(&mut expr);
         }
         Ok(expr)
     }
 
     fn unescaped(self, text: &str) -> String {
-        if self.escapes_bars {
+        if self.escapes_bars() {
             text.replace("\\|", "|")
         } else {
             text.to_owned()
@@ -153,7 +187,9 @@ impl Notation {
         unit: &str,
     ) -> Result<Option<String>, Diagnostic> {
         let is_plain = Number::parse(&amount).is_some();
-        if is_plain && !self.has_decimal_commas() {
+        let may_be_grouped =
+            self.may_group_by_points && unit.is_empty() && is_whole_thousands(&amount);
+        if is_plain && !self.has_decimal_commas() && !may_be_grouped {
             return Ok(Some(amount));
         }
         if Value::from(amount.as_str()).as_address().is_some() {
@@ -185,7 +221,9 @@ impl Notation {
 
     /// Plain digits that this table cannot read in two ways.
     pub fn unmistakable(self, digits: String) -> String {
-        if !self.has_decimal_commas() || DecimalMark::Comma.respell(&digits).is_none() {
+        let is_mistakable =
+            self.has_decimal_commas() && DecimalMark::Comma.respell(&digits).is_some();
+        if !is_mistakable && !is_whole_thousands(&digits) {
             digits
         } else if digits.ends_with('0') {
             digits.trim_end_matches('0').trim_end_matches('.').into()
@@ -193,6 +231,23 @@ impl Notation {
             digits + "0"
         }
     }
+}
+
+/// Whether text is such as `25.000`, which is 25000 in much of the world, and an odd way to write 25.
+fn is_whole_thousands(text: &str) -> bool {
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    unsigned.strip_suffix(".000").is_some_and(|whole| {
+        matches!(whole.as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() <= 2 && rest.iter().all(u8::is_ascii_digit))
+    })
+}
+
+/// Text as a keyboard gives it: with plain spaces, and each accent composed with its letter.
+pub(super) fn normalised(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let is_odd_space = |c: char| c.is_whitespace() && !c.is_ascii();
+    text.replace(is_odd_space, " ").nfc().collect()
 }
 
 /// The stretches of digits with the points and commas among them.

@@ -15,7 +15,7 @@ fn an_input_cell_holds_of_some_values_and_not_of_others() {
     #[rustfmt::skip]
     let cells = [
         ("-", "1, 'a', null, absent", ""), ("", "1, absent", ""), ("–", "1", ""),
-        ("gold", "'gold'", "'Gold', null"), ("5", "5, 5.0, '5'", "6, 'x'"), ("01234", "'01234'", "'1234'"),
+        ("gold", "'gold'", "'Gold', null"), ("5", "5, 5.0, '5'", "6, null"), ("01234", "'01234'", "'1234'"),
         ("TRUE", "true", "false"), ("null", "null, absent", "'null', 0"), ("`< 5`", "4", "5"),
         ("\"a, b\"", "'a, b'", "'a'"), ("“a, b”, ‘c’", "'a, b', 'c'", "'a'"), ("a\\|b", "'a|b'", "'a'"),
         ("gold, silver", "'gold', 'silver'", "'tin'"), ("\"a\",\"b\"", "'b'", "'c'"), ("['a', 'b']", "'b'", "'c'"),
@@ -55,7 +55,7 @@ fn an_input_cell_that_could_mean_two_things_is_refused_where_it_stands() {
     let cells = [
         ("1,000", "for one, or `1, 000` for several"),
         ("a, 4,5", "write `4.5` for one"),
-        ("< 1,000", "write `1000` or `1.000`"),
+        ("< 1,000", "write `1000` or `1` for"),
         ("[0..1,5]", "write `1.5`"),
         ("1 000", "write `1000`"),
         ("10-20", "write `[10..20]` with both ends"),
