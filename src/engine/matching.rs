@@ -5,10 +5,9 @@ use smallvec::SmallVec;
 
 use super::misspelling::Absences;
 use super::{Engine, Message, Probe, RuleError, RuleErrorKind, Variables};
-use crate::expr::{Expected, Gap, GapKind, Program, TestResult, near_path};
+use crate::expr::{Gap, GapKind, Program, TestResult, near_path};
 use crate::spec::{Parameter, Phase, Route, RulePattern, SpecRule};
-use crate::syntax::Type;
-use crate::value::{Kind, Text, Value};
+use crate::value::{Text, Value};
 
 /// A rule or mock, with the program that its expressions belong to.
 #[derive(Clone, Copy)]
@@ -335,7 +334,7 @@ impl Parameter {
     ) -> Option<StoppingDoubt<'a>> {
         let (kind, near) = match (refusal, self.of_type) {
             (ArgumentError::WrongType(value), Some(wanted)) => {
-                (GapKind::WrongType(value.kind(), expected(wanted)), None)
+                (GapKind::WrongType(value.kind(), wanted.expected()), None)
             }
             _ if scope.argument(&self.name).is_some() || scope.is_optional_input(&self.name) => {
                 return None;
@@ -395,17 +394,4 @@ pub(super) fn limit(fault: Gap<'_>) -> RuleError {
         RuleErrorKind::Limit
     };
     RuleError::of(kind, fault.diagnostic(None))
-}
-
-/// What a gap says that a parameter of this type needed.
-fn expected(wanted: Type) -> Expected {
-    match wanted {
-        Type::Int => Expected::WholeNumber,
-        Type::Number | Type::Float => Expected::A(Kind::Number),
-        Type::String => Expected::A(Kind::Text),
-        Type::Boolean => Expected::A(Kind::Bool),
-        Type::Json => Expected::A(Kind::Object),
-        Type::Array => Expected::A(Kind::List),
-        Type::Date => Expected::A(Kind::Time),
-    }
 }

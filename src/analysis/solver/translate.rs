@@ -391,6 +391,12 @@ impl<'t, 'a> Translator<'t, 'a> {
             | Code::Cast(_)
             | Code::Negate
             | Code::Builtin(..) => self.apply(node, reach),
+            Code::Admit(of_type) => {
+                let value = self.value(&operands[0], reach);
+                let is_null = self.solver.is_null(&value);
+                let (_, admitted) = self.solver.admit(*of_type, &value);
+                self.solver.merge(is_null, &value, &admitted)
+            }
             Code::Sure => {
                 let value = self.value(&operands[0], reach);
                 self.refuse_miss(&value, reach);

@@ -311,12 +311,14 @@ impl Generator {
             "p ?= 2",
         ]);
         let heading = self.pick(&["q", "q", "q", "(q ?? 1)", "len(q)"]);
+        let out = self.pick(&["out", "out", "out: Int", "out: Number"]);
+        let word = if out == "out" { "a" } else { "(p / 2)" };
         let rows = (0..self.random.usize(1..5)).map(|_| {
-            let output = self.pick(&["1", "1", "2", "a", "(p * 2)", "(q)"]);
+            let output = self.pick(&["1", "1", "2", word, "(p * 2)", "(q)"]);
             format!("| {} | {} | {output} |", self.pick(cells), self.pick(cells))
         });
         format!(
-            "$table {policy} t ({first}, q) : (out)\n| p | {heading} | out |\n|---|---|---|\n{}\n",
+            "$table {policy} t ({first}, q) : ({out})\n| p | {heading} | out |\n|---|---|---|\n{}\n",
             rows.collect_vec().join("\n")
         )
     }
