@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
+use super::overrides::misspelt_overrides;
 use super::queries::Queries;
 use super::{
     Executors, HOOKS, Lowering, MessageName, Policies, Route, Spec, SpecRule, Symbols, ValReading,
@@ -41,6 +42,9 @@ impl Spec {
         let now = scope.now.unwrap_or_else(Timestamp::now);
         let mut definitions = scope.definitions;
         diagnostics.extend(definitions.import(items(), now).err().into_iter().flatten());
+        if diagnostics.is_empty() {
+            diagnostics = misspelt_overrides(items(), &definitions, now);
+        }
         let (queries, of_queries) = Queries::compile(items(), &definitions);
         diagnostics.extend(of_queries);
         let policies = Policies::compile(items(), &definitions, now, ValReading::Variable)

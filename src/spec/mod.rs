@@ -12,6 +12,7 @@ mod files;
 mod index;
 mod lowering;
 mod names;
+mod overrides;
 mod policies;
 mod preselect;
 pub(crate) mod queries;

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::find_documents;
+use super::overrides::misspelt_overrides;
 use crate::expr::{Loader, STACK_GROWTH, STACK_MARGIN};
 use crate::record::scope::Scope;
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Source, Word};
@@ -63,8 +64,9 @@ impl Scope {
         }
         mistakes.into_result()?;
         let items = documents.iter().flat_map(|document| &document.items);
-        self.definitions
-            .import(items, self.now.unwrap_or_else(Timestamp::now))?;
+        let now = self.now.unwrap_or_else(Timestamp::now);
+        self.definitions.import(items.clone(), now)?;
+        misspelt_overrides(items, &self.definitions, now).into_result()?;
         self.specs.extend(documents.into_iter().map(Arc::new));
         Ok(())
     }

@@ -117,6 +117,49 @@ fn one_plain_val_replaces_a_default_in_either_order() {
     }
 }
 
+/// Runs `get` and `stream`, which load specs in different ways, with a spec that overrides defaults.
+fn with_overrides(overrides: &str) -> [Ran; 2] {
+    let defaults = "$val limit ?= 100\n$val fees ?= {card: 1, wire: {abroad: 2}}\n$when go => (payload = limit)";
+    let scratch = project(&[("a.spec", defaults), ("prod.spec", overrides)]);
+    [&["get", "limit"][..], &["stream", "--send", "go"]]
+        .map(|args| scratch.pipe("{}", &[args, &["-s", "a.spec", "-s", "prod.spec"]].concat()))
+}
+
+#[test]
+fn a_misspelt_override_is_refused() {
+    for (overrides, cause) in [
+        ("$val limt = 400", "did you mean `limit`?"),
+        ("$val Limit = 400", "did you mean `limit`?"),
+        ("$val fess.card = 3", "did you mean `fees`?"),
+        ("$val fees.crad = 3", "did you mean `card`?"),
+        ("$val fees.wire.abraod = 3", "did you mean `abroad`?"),
+        ("val limit = 400", "a directive starts with `$`"),
+        ("val fees.card ?= 4", "a directive starts with `$`"),
+        ("use \"x\"", "a directive starts with `$`"),
+    ] {
+        for ran in with_overrides(overrides) {
+            assert!(ran.err.contains("--> prod.spec:1:"), "{ran:?}");
+            assert_refuses(ran, cause);
+        }
+    }
+}
+
+#[test]
+fn a_near_name_that_is_meant_is_taken() {
+    for overrides in [
+        "$val limits = [1]\n$def most() = max(limits)",
+        "$val limits ?= [1]",
+        "$val limit = 100\n$val limits = [1]",
+        "$val fees.cash = 0",
+        "$val fees.card = 2\n$val fees.cart = 3",
+        "use \"quotes\" for text\n\nval is short for value, as in x = 1",
+    ] {
+        for ran in with_overrides(overrides) {
+            assert_prints(ran, "100");
+        }
+    }
+}
+
 #[test]
 fn arguments_and_the_clock_reach_every_command() {
     let scratch = project(&[
