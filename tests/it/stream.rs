@@ -289,7 +289,7 @@ fn a_table_s_columns_may_differ_in_case_and_a_missing_one_is_named() {
         .gives(0, "\"pro/10\"\n")
         .says_nothing();
     send("teir,total\npro,5\n")
-        .gives(2, "{\"error\":\"stdin:2: no rule answers price\"}\n")
+        .gives(2, "{\"error\":\"stdin:2: no rule answers price; the nearest is test.spec:1, where `tier` is absent\"}\n")
         .says("did you mean `teir`");
     send("tier,totl\npro,5\n").says("no record has `total`");
     stream("$when paid => a.b ()", "Type\npaid\n", &["-i", "csv"])

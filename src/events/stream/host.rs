@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::failed_send::{FailedSend, ShownMessage, drop_shown};
 use super::outcome::{OutputCause, PartSink, placed};
 use super::plan::Plan;
+use super::unanswered::unanswered;
 use super::{StreamErrorKind, StreamOptions, StreamOutcome};
 use crate::engine::{Clock, Engine, Message, SendOptions, SendResult, Tracing, Watching};
 use crate::events::epl::SelectedRow;
@@ -127,13 +128,15 @@ impl<'r> StreamHost<'r> {
             .options
             .keeps_failed_sends
             .then(|| message.clone());
+        let sent = self.plan.options.send.as_ref();
+        let sent = sent.map(|name| (name, message.arguments.clone()));
         let mut result = engine.send_with(message, options);
         if let Some(gap) = result.first_doubt {
             self.stop(gap.diagnostic(None));
         }
-        match &self.plan.options.send {
+        match sent {
             _ if self.has_stopped() => {}
-            Some(name) => self.write_result(name, &result, kept),
+            Some((name, fields)) => self.write_result(engine, name, fields, &result, kept),
             None => {
                 for (
                     place,
@@ -226,7 +229,14 @@ impl<'r> StreamHost<'r> {
     }
 
     /// Writes the one line of a record that was sent as the message `name`.
-    fn write_result<'a>(&mut self, name: &str, result: &SendResult<'a>, kept: Option<Object<'a>>) {
+    fn write_result<'a>(
+        &mut self,
+        engine: &Engine,
+        name: &str,
+        fields: Object<'_>,
+        result: &SendResult<'a>,
+        kept: Option<Object<'a>>,
+    ) {
         if let Some(error) = result.errors.first() {
             return self.write_error(error.diagnostic().clone(), kept);
         }
@@ -240,7 +250,9 @@ impl<'r> StreamHost<'r> {
             (None, None) if result.has_fired => {
                 Diagnostic::unplaced(format!("the rules for {name} set no payload"))
             }
-            (None, None) => Diagnostic::unplaced(format!("no rule answers {name}")),
+            (None, None) => {
+                unanswered(engine.spec(), name, Value::Object(fields), self.clock.now())
+            }
         };
         self.write_error(diagnostic.clone(), kept);
         self.failed(diagnostic);

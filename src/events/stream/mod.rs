@@ -27,6 +27,7 @@ mod saved;
 mod shards;
 mod state;
 mod summary;
+mod unanswered;
 
 pub use blocks::BlockStream;
 #[cfg(feature = "serve")]
