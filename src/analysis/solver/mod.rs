@@ -54,6 +54,7 @@
 mod arithmetic;
 mod circuit;
 mod compare;
+mod contradiction;
 mod elimination;
 mod env;
 mod example;
@@ -89,6 +90,7 @@ use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 
 pub(crate) use circuit::Condition;
+pub(crate) use contradiction::contradiction;
 pub(crate) use env::{RecordEnv, SymbolicEnv};
 pub(crate) use example::Example;
 pub(crate) use rules::{RuleComparison, compare_rules};
