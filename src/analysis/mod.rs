@@ -28,16 +28,23 @@ pub(crate) const UNKNOWN: &str = "unknown";
 pub(crate) fn in_specs(spec: &Spec) -> Vec<Diagnostic> {
     let mut found = spec.warnings().to_vec();
     found.extend(diesel::findings(spec));
-    found.extend(spec.rules().iter().flat_map(|rule| in_rule(spec, rule)));
-    found.extend(spec.program().bodies().flat_map(impossible_within));
-    for filter in spec
-        .queries()
-        .patterns
-        .iter()
-        .flat_map(|sequence| sequence.pattern.terms_by_step())
-    {
-        found.extend(impossible(&filter));
-        found.extend(filter.into_iter().flat_map(impossible_within));
+    found.extend(
+        spec.rules()
+            .iter()
+            .flat_map(|rule| in_rule(spec, spec.program(), rule)),
+    );
+    let within = |node| impossible_within(spec.program(), node);
+    found.extend(spec.program().bodies().flat_map(within));
+    for sequence in &spec.queries().patterns {
+        let program = &sequence.pattern.program;
+        for filter in sequence.pattern.terms_by_step() {
+            found.extend(impossible(program, &filter));
+            found.extend(
+                filter
+                    .iter()
+                    .flat_map(|term| impossible_within(program, term)),
+            );
+        }
     }
     for same_name in spec
         .rules()

@@ -3,7 +3,9 @@
 use itertools::Itertools;
 
 use super::constraints::{Constraint, contradiction, terms};
-use crate::expr::{Code, Node};
+#[cfg(feature = "solver")]
+use super::solver::contradiction as clashing;
+use crate::expr::{Code, Node, Program};
 use crate::spec::{Parameter, RulePattern, Sending, Spec, SpecRule, Step};
 use crate::syntax::{Diagnostic, nearest};
 
@@ -15,16 +17,13 @@ fn conditions(rule: &SpecRule) -> Vec<&Node> {
         .collect()
 }
 
-pub(crate) fn in_rule(spec: &Spec, rule: &SpecRule) -> Vec<Diagnostic> {
-    let mut found = Vec::from_iter(impossible(&conditions(rule)));
-    found.extend(conditions(rule).into_iter().flat_map(impossible_within));
+/// `program` is the one that the rule was compiled into, which for a story's rule is the story's.
+pub(crate) fn in_rule(spec: &Spec, program: &Program, rule: &SpecRule) -> Vec<Diagnostic> {
+    let within = |node| impossible_within(program, node);
+    let mut found = Vec::from_iter(impossible(program, &conditions(rule)));
+    found.extend(conditions(rule).into_iter().flat_map(within));
     for step in Step::all(&rule.steps) {
-        found.extend(
-            step.guard
-                .iter()
-                .chain(step.values())
-                .flat_map(impossible_within),
-        );
+        found.extend(step.guard.iter().chain(step.values()).flat_map(within));
         found.extend(
             step.sending()
                 .into_iter()
@@ -34,26 +33,34 @@ pub(crate) fn in_rule(spec: &Spec, rule: &SpecRule) -> Vec<Diagnostic> {
     found
 }
 
-pub(super) fn impossible_within(node: &Node) -> Vec<Diagnostic> {
+pub(super) fn impossible_within(program: &Program, node: &Node) -> Vec<Diagnostic> {
     node.descendants()
         .filter(|part| matches!(part.code, Code::And))
-        .filter_map(|and| impossible(&terms(and)))
+        .filter_map(|and| impossible(program, &terms(and)))
         .collect()
 }
 
-pub(super) fn impossible(terms: &[&Node]) -> Option<Diagnostic> {
+/// Without the solver, only tests of one path against constants are found to clash.
+#[cfg(not(feature = "solver"))]
+fn clashing<'n>(_program: &Program, terms: &[&'n Node]) -> Option<Vec<&'n Node>> {
     let constraints = terms
         .iter()
         .filter_map(|term| Constraint::of(term))
         .collect_vec();
-    let clashing = contradiction(&constraints)?;
-    let span = clashing[0]
-        .node
-        .span
-        .to(&clashing[clashing.len() - 1].node.span);
+    Some(
+        contradiction(&constraints)?
+            .iter()
+            .map(|own| own.node)
+            .collect(),
+    )
+}
+
+pub(super) fn impossible(program: &Program, terms: &[&Node]) -> Option<Diagnostic> {
+    let clashing = clashing(program, terms)?;
+    let span = clashing[0].span.to(&clashing[clashing.len() - 1].span);
     let tests = clashing
         .iter()
-        .map(|constraint| format!("`{}`", constraint.node.span.brief()))
+        .map(|term| format!("`{}`", term.span.brief()))
         .join(" and ");
     let finding = Diagnostic::new(&span, "this can never hold").with_code("impossible");
     Some(finding.help(format!("no value has {tests}")))

@@ -183,7 +183,7 @@ fn in_story(engine: &Engine, script: &Script, story: &Document) -> Vec<Diagnosti
         script
             .rules
             .iter()
-            .flat_map(|rule| in_rule(engine.spec(), rule)),
+            .flat_map(|rule| in_rule(engine.spec(), &script.program, rule)),
     );
     let sendable = engine
         .spec()

@@ -31,6 +31,11 @@ fn it_finds_what_is_probably_wrong() {
             "$when a => $if (s == 'x' && s in ['y', 'z']) b",
             "can never hold",
         ),
+        ("$when a (n - m > 1, m - n > 1)", "can never hold"),
+        (
+            "$when a (s startsWith 'x', s startsWith 'y')",
+            "can never hold",
+        ),
         ("$def f() = s == 'x' && s != 'x'", "can never hold"),
         ("$when <exclusive> a\n$when a (n)", "can never fire"),
         (
