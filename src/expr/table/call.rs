@@ -121,7 +121,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         // Where each row has only an upper bound, half of them may be offered, and the first is enough.
         if table.policy() == HitPolicy::First
             && let Some(first) = index.first(&places)
-            && self.row_holds(table.row(first as usize))?
+            && self.row_holds(table, first)?
         {
             holding.push(first);
             return Ok(holding);
@@ -132,7 +132,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             HitPolicy::Any | HitPolicy::Collect => usize::MAX,
         };
         for position in index.offer(&places) {
-            if self.row_holds(table.row(position as usize))? {
+            if self.row_holds(table, position)? {
                 holding.push(position);
             }
             if holding.len() == enough {
@@ -142,9 +142,21 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         Ok(holding)
     }
 
+    /// Tests a row that the index has offered.
     #[inline]
-    fn row_holds(&mut self, row: TableRow<'a>) -> Result<bool, Failure<'a>> {
-        let (holds, doubt) = self.apart(|this| this.test(row.condition));
+    fn row_holds(&mut self, table: Table<'a>, position: u32) -> Result<bool, Failure<'a>> {
+        let row = table.row(position as usize);
+        let settled = table
+            .index()
+            .settled_cells(position, &self.locals[self.base..]);
+        let mut cells = row.cells().iter().zip(0..);
+        let (mut holds, mut doubt) = self.apart(|this| {
+            cells.all(|(cell, place)| settled.unbounded_shr(place) & 1 == 1 || this.test(cell))
+        });
+        // A later cell that is surely false may yet settle the row.
+        if doubt.is_some() {
+            (holds, doubt) = self.apart(|this| this.test(row.condition));
+        }
         self.step(row.condition).map_err(Failure::Passed)?;
         match doubt {
             None => Ok(holds),

@@ -8,8 +8,9 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::Table;
-use super::scale::{ANYWHERE, Extent, Scale};
+use super::scale::{ANYWHERE, Extent, Scale, fills_extent};
 use crate::expr::Outcome;
+use crate::value::Value;
 
 /// The positions of rows.
 pub(super) type Rows = SmallVec<[u32; 8]>;
@@ -31,6 +32,8 @@ pub(super) struct RowIndex {
     branches: Vec<Branch>,
     /// For each branch, an extent in each column.
     boxes: Vec<Extent>,
+    /// For each row, a bit for each of its first cells that holds of any number for which the row is offered.
+    settled: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +55,7 @@ impl RowIndex {
     pub fn new(table: Table<'_>) -> Self {
         let mut scales = Vec::new();
         let mut columns = Vec::new();
+        let mut settled = vec![0; table.rows().len()];
         for (position, column) in table.columns().iter().enumerate() {
             let cells = table
                 .rows()
@@ -59,11 +63,22 @@ impl RowIndex {
                 .collect_vec();
             let (scale, extents) = Scale::new(&cells);
             if !extents.iter().all_equal() {
+                if scale.is_of_numbers() {
+                    for ((row, cell), bits) in table.rows().zip(&cells).zip(&mut settled) {
+                        let place = cell
+                            .filter(|cell| fills_extent(cell))
+                            .and_then(|cell| row.cells().element_offset(cell));
+                        *bits |= place.map_or(0, |place| 1u32.unbounded_shl(place as u32));
+                    }
+                }
                 scales.push((column.local, scale));
                 columns.push(extents);
             }
         }
-        Self::of_boxes(scales, &columns, table.rows().len())
+        RowIndex {
+            settled,
+            ..Self::of_boxes(scales, &columns, table.rows().len())
+        }
     }
 
     /// An index that offers every row.
@@ -77,6 +92,7 @@ impl RowIndex {
             scales,
             branches: Vec::with_capacity(2 * count),
             boxes: Vec::with_capacity(2 * count * columns.len()),
+            settled: vec![0; count],
         };
         if count > 0 {
             index.add_branch(&mut (0..count as u32).collect_vec(), columns);
@@ -120,12 +136,27 @@ impl RowIndex {
         self.scales.iter().map(place).collect()
     }
 
+    /// The cells of an offered row that need no test, as bits. Not reading them saves most of a call's cache misses.
+    #[inline]
+    pub fn settled_cells(&self, row: u32, locals: &[Outcome<'_>]) -> u32 {
+        let mut of_numbers = self
+            .scales
+            .iter()
+            .filter(|(_, scale)| scale.is_of_numbers());
+        if of_numbers.all(|(local, _)| matches!(locals[*local], Ok(Value::Number(_)))) {
+            self.settled[row as usize]
+        } else {
+            0
+        }
+    }
+
     /// The rows that may hold, in order.
     pub fn offer(&self, places: &[Extent]) -> Rows {
         let mut rows = Rows::new();
         let mut position = 0;
         while let Some(branch) = self.branches.get(position) {
-            if self.gaps(position, places).any(|gap| gap > 0) {
+            // One branch for the whole box is quicker than one for each column, since none can be predicted.
+            if self.gaps(position, places).fold(0, |all, gap| all | gap) > 0 {
                 position = branch.end as usize;
                 continue;
             }

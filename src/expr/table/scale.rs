@@ -117,6 +117,10 @@ impl Scale {
         )
     }
 
+    pub fn is_of_numbers(&self) -> bool {
+        matches!(self, Scale::Ordered(points) if matches!(points.first(), Some(Point::Number(_))))
+    }
+
     /// None for a value that some cell may not be sure of.
     #[inline]
     pub fn place(&self, value: &Value<'_>) -> Option<u32> {
@@ -245,6 +249,22 @@ fn bounds(cell: &Node) -> Option<Bounds> {
         Comparison::AtLeast => [Included(limit), Unbounded],
         Comparison::Equal => [Included(limit), Included(limit)],
     })
+}
+
+/// Whether a cell holds of every number whose place lies in its extent, on a scale of numbers.
+pub(super) fn fills_extent(cell: &Node) -> bool {
+    let is_number = |node: &Node| matches!(node.constant(), Some(Value::Number(_)));
+    match bounds(cell) {
+        _ if !cell.operands.iter().skip(1).all(is_number) => false,
+        Some([Included(low), Included(high)]) => low <= high,
+        Some(
+            [
+                Included(low) | Excluded(low),
+                Included(high) | Excluded(high),
+            ],
+        ) => low < high,
+        other => other.is_some(),
+    }
 }
 
 /// Equal labels share it, however they spell a number or a boolean. Others that do so only share a place.
