@@ -76,6 +76,8 @@ impl DecimalMark {
 /// Whether text is a date that does not start with its year: `01/03/26`, `1.3.2026 09:00`, `March 1, 2026`, or as logs
 /// have them, `01/Mar/2026:09:00:00`, `Mar 1 09:00:00` and `Sun, 01 Mar 2026`. So too is `03/2026`, `Mar 1` or `Q1 2026`.
 pub(crate) fn is_local_date(text: &str) -> bool {
+    // Only its start tells, and a text that is joined to again and again may be very long.
+    let text = &text[..text.floor_char_boundary(64)];
     if !text.bytes().any(|byte| byte.is_ascii_digit()) {
         return false;
     }

@@ -258,7 +258,7 @@ fn one_event_whose_expression_runs_out_of_time_is_undone() {
     let scratch = with_spec(
         "$when e => began\n$when e (xs) => sum.is (v = count(xs filter (count(xs filter (x > 0)) > 0)))",
     );
-    let served = Served::start(&scratch, &["--timeout", "20ms"]);
+    let served = Served::start(&scratch, &["--timeout", "1s"]);
     served
         .send("POST /events", json!({"type": "e", "xs": vec![1; 100_000]}))
         .refuses(413, "was undone");
