@@ -41,6 +41,13 @@ impl<'a> Flow<'a> {
         copy
     }
 
+    /// The same with a trace.
+    pub fn traced_dry_copy(&self, now: Timestamp) -> Self {
+        let mut copy = self.dry_copy(now);
+        copy.journal.start_trace();
+        copy
+    }
+
     pub fn journal(&self) -> &Journal<'a> {
         &self.journal
     }

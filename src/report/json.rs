@@ -60,6 +60,11 @@ struct JsonCheck<'r> {
     text: &'r str,
     at: JsonPlace<'r>,
     reasons: &'r [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proved: Option<bool>,
+    /// How many inputs it held for, where it is not proved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inputs: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -192,6 +197,11 @@ fn check(check: &story::Check) -> JsonCheck<'_> {
         text: &check.text,
         at: place(&check.span),
         reasons: &check.reasons,
+        proved: check.proof.map(|proof| proof == story::Proof::Proved),
+        inputs: match check.proof {
+            Some(story::Proof::Held { inputs }) => Some(inputs),
+            _ => None,
+        },
     }
 }
 

@@ -38,11 +38,11 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
         file: case.span.map(|span| span.source().name().into()),
         line: case.span.map(|span| span.line() as u64),
         ending: case.ending,
-        message: case.message,
         details: match case.ending {
-            Ending::Passed => String::new(),
+            Ending::Passed => case.message.clone(),
             _ => case.details.join("\n"),
         },
+        message: case.message,
     };
     let suite = |group: Group<'_>| TestSuite {
         name: group.name.into(),

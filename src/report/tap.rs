@@ -24,6 +24,9 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
             .replace('#', "\\#");
         let description = escape_unreadable(&description);
         match case.ending {
+            Ending::Passed if !case.message.is_empty() => {
+                writeln!(out, "ok {number} - {description}\n# {}", case.message)?
+            }
             Ending::Passed => writeln!(out, "ok {number} - {description}")?,
             Ending::Skipped => {
                 writeln!(out, "ok {number} - {description} # SKIP its $if is false")?

@@ -21,13 +21,16 @@ pub(super) fn write_run(report: &Report<'_>, out: &mut dyn Write) -> io::Result<
     write_totals(report.results, out)
 }
 
-/// A line for each story, the failed sends or else all of them, coverage, mutants, and then the totals.
+/// A line for each story, the failed sends and the proofs or else all of them, coverage, mutants, and then the totals.
 pub(super) fn write_test(
     report: &Report<'_>,
     shows_all: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let results = report.results;
+    let is_shown = |scene: &&Scene| {
+        shows_all || scene.is_failed() || scene.checks.iter().any(|check| check.proof.is_some())
+    };
     write_unloaded(results.mistakes.iter(), out)?;
     for story in &results.stories {
         writeln!(
@@ -37,11 +40,7 @@ pub(super) fn write_test(
             story.name,
             format!("({})", story_summary(story)).dimmed()
         )?;
-        let mut shown = story
-            .scenes
-            .iter()
-            .filter(|scene| shows_all || scene.is_failed())
-            .peekable();
+        let mut shown = story.scenes.iter().filter(is_shown).peekable();
         if shown.peek().is_some() {
             writeln!(out)?;
             write_scenes(shown, "  ", out)?;
@@ -50,7 +49,7 @@ pub(super) fn write_test(
     if results
         .stories
         .last()
-        .is_some_and(|last| !shows_all && !last.scenes.iter().any(Scene::is_failed))
+        .is_some_and(|last| !shows_all && !last.scenes.iter().any(|scene| is_shown(&scene)))
     {
         writeln!(out)?;
     }
@@ -123,9 +122,9 @@ fn write_scenes<'s>(
         }
         heading = &scene.heading;
         row = &scene.row;
-        // A send is the first line of its own trace, and a `$wait` or a `$feed` is not.
+        // A send is the first line of its own trace, and a `$wait`, a `$feed` or a `$forall` is not.
         if scene.trace.lines.is_empty()
-            || ["clock", "wait", "feed"]
+            || ["clock", "wait", "feed", "forall"]
                 .iter()
                 .any(|word| scene.text.trim_start_matches(['$', '.']).starts_with(word))
         {
@@ -144,6 +143,12 @@ fn write_scenes<'s>(
 fn write_check(check: &Check, margin: &str, out: &mut dyn Write) -> io::Result<()> {
     let start = format!("{margin}{}", mark(check.status));
     match check.status {
+        Status::Passed if let Some(proof) = check.proof => writeln!(
+            out,
+            "{start} {}  {}",
+            check.text,
+            format!("[{proof}]").dimmed()
+        )?,
         Status::Passed => writeln!(out, "{start} {}", check.text)?,
         Status::Skipped => writeln!(out, "{start} {}  {}", check.text, "[skipped]".dimmed())?,
         Status::Failed => writeln!(

@@ -24,6 +24,8 @@ pub(super) struct Judge<'j, 'a> {
     pub warnings: &'j mut Diagnostics,
     /// The doubts on which the expectation rests, should it pass.
     pub suspicions: Vec<Suspicion>,
+    /// The first doubt of a value that it has read.
+    pub doubt: Option<Gap<'a>>,
 }
 
 /// Ordered so that "and" is the least of its terms.
@@ -139,6 +141,7 @@ impl<'j, 'a> Judge<'j, 'a> {
 
     /// Notes the doubt of a value that the expectation has read.
     fn suspect(&mut self, gap: Gap<'a>) {
+        self.doubt.get_or_insert(gap);
         let is_optional = self.is_optional(gap.node);
         let effect = "it reads a value that rests on a doubt";
         if gap.kind == GapKind::Absent && self.scope.is_within_val(gap.node) {

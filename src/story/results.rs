@@ -41,7 +41,7 @@ pub struct StoryResult {
     pub(crate) secrets: Secrets,
 }
 
-/// A `$send` or `$given`, and the expectations below it.
+/// A `$send`, `$forall` or `$given`, and the expectations below it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Scene {
@@ -71,6 +71,31 @@ pub struct Check {
     pub status: Status,
     /// Why it failed: a line that says what happened, then lines on what was seen. Safe to print.
     pub reasons: Vec<String>,
+    /// How far it is known to hold, if it stands below a `$forall` and has passed.
+    pub proof: Option<Proof>,
+}
+
+/// How far an expectation below a `$forall` is known to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Proof {
+    /// It holds for every input that fits the patterns.
+    Proved,
+    /// It is not proved, and the check's reasons say what stood in the way.
+    Held {
+        /// How many inputs it held for.
+        inputs: usize,
+    },
+}
+
+impl fmt::Display for Proof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Proof::Proved => f.write_str("proved"),
+            Proof::Held { inputs: 1 } => f.write_str("held for 1 input, not proved"),
+            Proof::Held { inputs } => write!(f, "held for {inputs} inputs, not proved"),
+        }
+    }
 }
 
 /// How a [`Check`] came out.

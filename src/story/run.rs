@@ -1,5 +1,12 @@
 //! Plays a story's lines in order, each row of its cases from the same starting state.
 
+#[cfg(feature = "solver")]
+mod claims;
+#[cfg(feature = "solver")]
+mod forall;
+#[cfg(feature = "solver")]
+mod inputs;
+
 use std::time::Instant;
 
 use foldhash::HashMap;
@@ -107,6 +114,8 @@ pub(super) struct Player<'a> {
     judged: Judged,
     /// The doubts that a later send may still excuse, each with the positions of its scene and its check.
     suspicions: Vec<(usize, usize, Suspicion)>,
+    /// An expectation fails if it reads any doubtful value, as it does below a `$forall`.
+    refuses_doubt: bool,
     is_stopped: bool,
     run: Run,
 }
@@ -159,6 +168,7 @@ impl<'a> Player<'a> {
             audit: StoryAudit::new(engine.spec().policies(), &script.policy_expectations),
             judged: Judged::All,
             suspicions: Vec::new(),
+            refuses_doubt: false,
             is_stopped: false,
             run,
         }
@@ -168,6 +178,9 @@ impl<'a> Player<'a> {
         self.lines(&self.script.lines);
         self.close(0..self.scenes.len());
         self.fail_on_suspicions();
+        if !self.run.result.mistakes.is_empty() {
+            return unloaded(self.run.result.mistakes);
+        }
         if !self.is_stopped {
             self.audit.finish(&mut self.run.result.scenes);
         }
@@ -290,6 +303,15 @@ impl<'a> Player<'a> {
                     .message(program, sending)
                     .map(|message| self.record(StoryAction::Send(message), span))?
             }
+            #[cfg(feature = "solver")]
+            Act::ForAll(matcher) => {
+                let is_expectation = |line: &&Line| matches!(line.act, Act::Expect(_));
+                let (own, rest) = below.split_at(below.iter().take_while(is_expectation).count());
+                *below = rest;
+                self.for_all(matcher, span, own);
+            }
+            #[cfg(not(feature = "solver"))]
+            Act::ForAll(_) => return Err(RuleError::new("`$forall` takes the feature `solver`")),
             Act::Time(timing, value) => {
                 let value = self.flow.calculate(program, value)?.0.unwrap_or_default();
                 self.record(timing.cue(value, self.flow.now())?, span);
@@ -527,8 +549,15 @@ impl<'a> Player<'a> {
             is_terse: self.options.is_terse,
             warnings: &mut self.run.result.warnings,
             suspicions: Vec::new(),
+            doubt: None,
         };
-        let (status, reasons) = judge.judge(expectation);
+        let (status, reasons) = match (judge.judge(expectation), judge.doubt) {
+            ((Status::Passed, _), Some(gap)) if self.refuses_doubt => {
+                let reason = format!("it reads a value that rests on a doubt: {gap}");
+                (Status::Failed, vec![printable(&reason).into()])
+            }
+            (judged, _) => judged,
+        };
         let suspicions = judge.suspicions;
         let Some((scene, evidence)) = self.scenes.last_mut().zip(self.evidence.last_mut()) else {
             return;
@@ -548,6 +577,7 @@ impl<'a> Player<'a> {
             span: span.clone(),
             status,
             reasons,
+            proof: None,
         });
     }
 
@@ -696,5 +726,6 @@ fn failure(mistake: &Diagnostic, otherwise: &Span) -> Check {
             .iter()
             .map(|help| printable(help).into())
             .collect(),
+        proof: None,
     }
 }

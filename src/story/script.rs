@@ -9,6 +9,7 @@ use super::lints::{
 use super::policies::{PolicyExpectation, unknown_policy};
 use crate::engine::Engine;
 use crate::expr::{Code, Node, Program};
+use crate::spec::queries::EVENT;
 use crate::spec::{
     Assignment, Lowering, MessageName, Policies, RulePattern, Sending, SpecRule, Symbols,
 };
@@ -42,6 +43,8 @@ pub(super) enum Act {
     Mock(usize),
     Val(Assignment),
     Send(Sending),
+    /// Its expectations stand right below it.
+    ForAll(Matcher),
     /// With the name of its file, if it has one.
     Given(Node, Option<String>),
     /// A `$given` of a file of several records, each of which is judged.
@@ -97,6 +100,9 @@ enum Above {
     Nothing,
     Send,
     Given,
+    ForAll,
+    /// Something else stands between it and a `$forall`.
+    EndOfForAll,
 }
 
 struct Writer<'d> {
@@ -194,7 +200,9 @@ impl Line {
 
     pub fn opens_scene(&self) -> bool {
         match &self.act {
-            Act::Send(_) | Act::Given(..) | Act::GivenEach(..) | Act::Time(..) => true,
+            Act::Send(_) | Act::ForAll(_) | Act::Given(..) | Act::GivenEach(..) | Act::Time(..) => {
+                true
+            }
             Act::Cases(_, within) => within.iter().any(Line::opens_scene),
             Act::Heading(_) | Act::Mock(_) | Act::Val(_) | Act::Expect(_) => false,
         }
@@ -208,6 +216,9 @@ impl Line {
                 .iter()
                 .flatten()
                 .map(|(_, value)| value)
+                .collect(),
+            Act::ForAll(matcher) => (matcher.patterns.iter())
+                .filter_map(RulePattern::condition)
                 .collect(),
             Act::Given(value, _) | Act::Time(_, value) => vec![value],
             Act::Expect(Expectation { subject, guard, .. }) => match subject {
@@ -236,6 +247,9 @@ impl Writer<'_> {
         let mut lines = Vec::new();
         while let Some((Item { directive, span }, rest)) = items.split_first() {
             items = rest;
+            if self.above == Above::ForAll && !matches!(directive, Directive::Expect(_)) {
+                self.above = Above::EndOfForAll;
+            }
             let act = match directive {
                 Directive::Heading(title) => {
                     self.has_sent_since_heading = false;
@@ -251,6 +265,15 @@ impl Writer<'_> {
                     self.above = Above::Send;
                     self.names.sent.push(call.name.clone());
                     Act::Send(self.lowering.sending(call))
+                }
+                Directive::ForAll(matcher) => {
+                    let next = items.first().map(|item| &item.directive);
+                    if is_whole && !matches!(next, Some(Directive::Expect(_))) {
+                        let mistake = Diagnostic::new(span, "this expects nothing");
+                        self.lowering
+                            .refuse(mistake.help("put an `$expect` right below it"));
+                    }
+                    self.for_all(matcher)
                 }
                 Directive::Given(record) => {
                     self.above = Above::Given;
@@ -282,7 +305,7 @@ impl Writer<'_> {
             };
             self.has_sent_since_heading |= !matches!(
                 act,
-                Act::Heading(_) | Act::Mock(_) | Act::Val(_) | Act::Expect(_)
+                Act::Heading(_) | Act::Mock(_) | Act::Val(_) | Act::Expect(_) | Act::ForAll(_)
             );
             lines.push(Line {
                 act,
@@ -290,6 +313,23 @@ impl Writer<'_> {
             });
         }
         lines
+    }
+
+    fn for_all(&mut self, matcher: &syntax::ParsedMatcher) -> Act {
+        self.above = Above::ForAll;
+        let name = self.lowering.name(&matcher.name);
+        if matches!(&name, MessageName::Exact(name) if name != EVENT) {
+            self.names.sent.push(matcher.name.clone());
+        } else {
+            let mistake = "`$forall` takes the name of one message";
+            self.lowering
+                .refuse(Diagnostic::new(&matcher.name.span, mistake));
+        }
+        Act::ForAll(Matcher {
+            name,
+            patterns: self.lowering.patterns(&matcher.patterns),
+            span: matcher.span.clone(),
+        })
     }
 
     fn timed(&mut self, timing: Timing, value: &Expr) -> Act {
@@ -439,6 +479,15 @@ impl Writer<'_> {
                 span,
                 "there is no `$send` or `$given` above this",
             )),
+            Above::EndOfForAll if is_whole => {
+                let mistake = Diagnostic::new(span, "this is cut off from its `$forall`");
+                let help = "the expectations of a `$forall` stand right below it";
+                self.lowering.refuse(mistake.help(help));
+            }
+            Above::ForAll if overall => {
+                let mistake = Diagnostic::new(span, "a `$forall` sees no other send");
+                self.lowering.refuse(mistake.help("leave out `overall`"));
+            }
             _ if is_whole && overall && !self.has_sent_since_heading => {
                 self.lowering.refuse(Diagnostic::new(
                     span,

@@ -5,10 +5,10 @@ use foldhash::HashMap;
 use super::cell::{Cell, PathCondition};
 use super::messages::{Running, SymbolicMessage};
 use super::variables::{Frame, Payload, StoryVariable};
-use super::{Context, EndState, Execution, Failure, Sent, Setup};
+use super::{Context, EndState, Execution, Failure, Sent, Setup, Unanswered};
 use crate::analysis::solver::{Condition, Solver, Symbolic};
-use crate::engine::{Flow, RuleErrorKind};
-use crate::spec::{AFTER, BEFORE, HOOKS, Spec, SpecRule};
+use crate::engine::{Flow, Handler, RuleErrorKind};
+use crate::spec::{AFTER, BEFORE, HOOKS, PAYLOAD, Spec, SpecRule};
 use crate::syntax::Span;
 
 /// The rules, steps and cases of values that one execution goes through. What is left is not followed.
@@ -32,6 +32,9 @@ pub(super) struct SymbolicFlow<'s, 'a> {
     pub start: &'s Flow<'a>,
     pub spec: &'a Spec,
     pub context: Context,
+    pub only: Option<&'s [Handler<'a>]>,
+    /// The name of the message from outside.
+    pub name: String,
     pub path: PathCondition,
     pub raised: Vec<Raised>,
     pub frames: Vec<Frame<'a>>,
@@ -54,7 +57,9 @@ pub(super) struct SymbolicFlow<'s, 'a> {
     pub messages: Vec<Sent>,
     pub errors: Vec<Failure>,
     pub work: usize,
-    unfollowed: Vec<Condition>,
+    pub unanswered: Vec<Unanswered<'a>>,
+    pub unfollowed: Vec<Condition>,
+    pub unfollowed_in_matching: Condition,
     hits: HashMap<&'a Span, [Vec<Condition>; 2]>,
 }
 
@@ -64,6 +69,8 @@ impl<'s, 'a> SymbolicFlow<'s, 'a> {
             start: &setup.flow,
             spec: setup.flow.engine().spec(),
             context: setup.context,
+            only: setup.only.as_deref(),
+            name: String::new(),
             path: PathCondition::new(),
             raised: Vec::new(),
             frames: Vec::new(),
@@ -83,7 +90,9 @@ impl<'s, 'a> SymbolicFlow<'s, 'a> {
             messages: Vec::new(),
             errors: Vec::new(),
             work: 0,
+            unanswered: Vec::new(),
             unfollowed: Vec::new(),
+            unfollowed_in_matching: Condition::TRUE,
             hits: HashMap::default(),
         }
     }
@@ -99,6 +108,7 @@ impl<'s, 'a> SymbolicFlow<'s, 'a> {
             may_carry_payload,
             ..SymbolicMessage::new(name, solver.input(), None)
         };
+        self.name = name.into();
         let has_hooks = self.context == Context::Known && !HOOKS.contains(&name);
         if has_hooks {
             self.hook(solver, BEFORE);
@@ -120,7 +130,11 @@ impl<'s, 'a> SymbolicFlow<'s, 'a> {
         let is_written = self.keep_result(solver, is_sent, writes);
         let reads_payload = solver.any(self.payload.early_reads.drain(..));
         let result = result.with_doubt(result_doubt);
-        (self.finish(solver, result, is_written), reads_payload)
+        let mut execution = self.finish(solver, result, is_written);
+        if may_carry_payload {
+            execution.end.payload_argument = solver.field(&execution.end.arguments, PAYLOAD);
+        }
+        (execution, reads_payload)
     }
 
     fn hook(&mut self, solver: &mut Solver, name: &str) {
@@ -192,10 +206,14 @@ impl<'s, 'a> SymbolicFlow<'s, 'a> {
             end: EndState {
                 payload: payload.with_doubt(solver.or(doubt, self.doubt_of_flow)),
                 has_set_payload: self.payload.cell.is_written,
+                payload_argument: Symbolic::absent(),
                 arguments: self.arguments,
                 assigned,
                 story,
             },
+            unfollowed_in_matching: self.unfollowed_in_matching,
+            unanswered: self.unanswered,
+            work: self.work,
             hits: self.hits,
         }
     }

@@ -75,7 +75,11 @@ impl<'a> SymbolicFlow<'_, 'a> {
         let mut misses = Vec::new();
         let mut exclusive = HashMap::<&str, Ranks>::default();
         let mut needs_fallback = Condition::TRUE;
-        for handler in self.start.all_handlers(name) {
+        let handlers = match self.only {
+            Some(only) if self.depth == 1 && name == self.name => only.to_vec(),
+            _ => self.start.all_handlers(name),
+        };
+        for handler in handlers {
             let rule = handler.rule;
             if !self.can_afford(solver, &rule.header) {
                 break;

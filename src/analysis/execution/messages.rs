@@ -8,7 +8,7 @@ use super::cell::Cell;
 use super::flow::{Raised, SymbolicFlow};
 use super::matching::{RuleMatch, Selection};
 use super::variables::FrameKind;
-use super::{Context, Sent};
+use super::{Context, Sent, Unanswered};
 use crate::analysis::solver::{Condition, Solver, Symbolic};
 use crate::engine::{RuleErrorKind, stands_beside};
 use crate::expr::{STACK_GROWTH, STACK_MARGIN};
@@ -113,7 +113,7 @@ impl<'a> SymbolicFlow<'_, 'a> {
         }
         if self.depth > 0 {
             self.messages.push(message.sent(when));
-        } else if !HOOKS.contains(&&*message.name) {
+        } else if message.name == self.name {
             self.arguments = message.arguments.clone();
         }
         if route.is_some_and(|route| route.effects.is_some_and(|effects| effects.calls_http)) {
@@ -156,14 +156,13 @@ impl<'a> SymbolicFlow<'_, 'a> {
             selection = self.select(solver, &message.name);
         }
         let matches = selection.matches.iter();
-        if self.depth == 1
-            && (self.matches.is_empty() && !HOOKS.contains(&&*message.name)
-                || self.context != Context::Known)
-        {
-            self.matches = matches
+        if self.depth == 1 && message.name == self.name {
+            let when = self.path.when;
+            let own = matches
                 .clone()
-                .map(|own| (own.handler.rule, own.when))
-                .collect();
+                .map(|own| (own.handler.rule, solver.and(when, own.when)));
+            self.matches = own.collect();
+            self.unfollowed_in_matching = solver.any(self.unfollowed.iter().copied());
         }
         let has_matched = solver.any(matches.map(|found| found.when));
         let is_output = !self.start.handles(&message.name);
@@ -181,7 +180,7 @@ impl<'a> SymbolicFlow<'_, 'a> {
                 let doubt = message.doubt(solver);
                 return flow.under(solver, doubt, |flow, solver| flow.execute(solver, &message));
             }
-            flow.leave_unmatched(solver, &message.name, route, is_output);
+            flow.leave_unmatched(solver, &message, route, is_output);
             flow.withdraw_outputs(solver, route, flow.story_writes);
             flow.doubt_stopped(solver, &selection, false);
         });
@@ -190,10 +189,11 @@ impl<'a> SymbolicFlow<'_, 'a> {
     fn leave_unmatched(
         &mut self,
         solver: &mut Solver,
-        name: &str,
+        message: &SymbolicMessage<'a>,
         route: Option<&'a Route>,
         is_output: bool,
     ) {
+        let name = message.name.as_str();
         let awaits_answer = self.start.has_rules(route)
             && !HOOKS.contains(&name)
             && self.start.could_answer(name, route);
@@ -202,7 +202,7 @@ impl<'a> SymbolicFlow<'_, 'a> {
         if awaits_answer && is_output && !is_observed && is_mocked {
             self.leave_to_outside(solver);
         } else if awaits_answer {
-            self.leave_unanswered(solver);
+            self.leave_unanswered(solver, message);
         } else if is_output && self.depth > 1 && self.start.is_misspelt_question(name) {
             self.leave_to_outside(solver);
         }
@@ -244,7 +244,9 @@ impl<'a> SymbolicFlow<'_, 'a> {
             let awaits_answer = self.awaits_answer(solver, route, &selection.matches);
             let may_withhold = self.may_withhold_answer(solver, &selection.matches);
             is_unanswered = solver.and(awaits_answer, !is_written);
-            self.only_if(solver, is_unanswered, Self::leave_unanswered);
+            self.only_if(solver, is_unanswered, |flow, solver| {
+                flow.leave_unanswered(solver, message)
+            });
             let is_withheld = solver.all([may_withhold, !is_written, !awaits_answer]);
             self.only_if(solver, is_withheld, Self::leave_to_outside);
         }
@@ -296,8 +298,12 @@ impl<'a> SymbolicFlow<'_, 'a> {
         self.payload.is_allowed_for = solver.or(self.payload.is_allowed_for, when);
     }
 
-    fn leave_unanswered(&mut self, solver: &mut Solver) {
+    fn leave_unanswered(&mut self, solver: &mut Solver, message: &SymbolicMessage<'a>) {
         let when = self.path.when;
+        if let Some(span) = message.span {
+            let name = message.name.clone();
+            self.unanswered.push(Unanswered { when, name, span });
+        }
         self.set_payload(solver, Symbolic::absent());
         self.payload.is_unanswered = solver.or(self.payload.is_unanswered, when);
         let is_allowed_for = (self.depth == 1).into();

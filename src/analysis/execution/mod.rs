@@ -48,6 +48,7 @@ mod contracts;
 mod difference;
 mod doubt;
 mod executors;
+mod findings;
 mod flow;
 mod lookup;
 mod matching;
@@ -55,23 +56,28 @@ mod messages;
 mod replay;
 mod spelling;
 mod steps;
+#[cfg(test)]
+mod tests;
 mod variables;
 
 use foldhash::HashMap;
 
+pub(crate) use findings::findings;
 pub(crate) use replay::Outcome;
 pub(crate) use spelling::{spell_send, spell_value};
 
 use super::solver::{Condition, Solver, Symbolic};
-use crate::engine::{Engine, Flow};
+use crate::engine::{Engine, Flow, Handler};
 use crate::spec::SpecRule;
-use crate::syntax::Span;
+use crate::syntax::{Span, Type};
 use flow::SymbolicFlow;
 
 /// An engine, and the state that a send starts from.
 pub(crate) struct Setup<'a> {
     flow: Flow<'a>,
     context: Context,
+    /// The rules that are tried on the message from outside, where they are not all of its rules.
+    only: Option<Vec<Handler<'a>>>,
 }
 
 /// What is known of all that lies around a message.
@@ -103,6 +109,12 @@ pub(crate) struct Execution<'a> {
     pub matches: Vec<(&'a SpecRule, Condition)>,
     /// What the expectations of a story can read.
     pub end: EndState,
+    /// The part of `unfollowed` that comes before any rule runs, which is all that `matches` rests on.
+    unfollowed_in_matching: Condition,
+    /// The messages that followed and that no rule answered.
+    unanswered: Vec<Unanswered<'a>>,
+    /// How many rules, steps and cases of values it went through.
+    work: usize,
     hits: HashMap<&'a Span, [Vec<Condition>; 2]>,
 }
 
@@ -115,6 +127,13 @@ pub(crate) struct Sent {
     pub arguments: Symbolic,
 }
 
+/// A step that sends a message, and where no rule answers that.
+struct Unanswered<'a> {
+    when: Condition,
+    name: String,
+    span: &'a Span,
+}
+
 /// An error that is raised under a condition.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Failure {
@@ -124,11 +143,25 @@ pub(crate) struct Failure {
     pub message: Symbolic,
 }
 
+impl Failure {
+    /// `{message, code}`. A message that the engine words is unknown, and is blamed on `place`.
+    pub fn exception(&self, solver: &mut Solver, place: &Span) -> Symbolic {
+        let unknown = solver.unknown_value(place).with_doubt(Condition::FALSE);
+        let (is_text, text) = solver.admit(Type::String, &self.message);
+        let message = solver.merge(is_text, &text, &unknown);
+        solver.object([
+            ("message".into(), message),
+            ("code".into(), self.code.clone()),
+        ])
+    }
+}
+
 /// The variables after a send.
 pub(crate) struct EndState {
     /// With its doubt, and that of the flow.
     pub payload: Symbolic,
     pub has_set_payload: Condition,
+    pub payload_argument: Symbolic,
     /// The arguments, with the defaults that a `$msg` added.
     pub arguments: Symbolic,
     /// For each name, whether it was assigned in any frame, and its last value.
@@ -153,6 +186,7 @@ impl<'a> Setup<'a> {
         Setup {
             flow: flow.dry_copy(flow.now()),
             context: Context::Known,
+            only: None,
         }
     }
 
@@ -162,6 +196,15 @@ impl<'a> Setup<'a> {
         Setup {
             context: Context::Any { keeps_vals },
             ..self
+        }
+    }
+
+    /// The same setup, where the message from outside has only these rules.
+    fn with_only(&self, handlers: &[Handler<'a>]) -> Self {
+        Setup {
+            context: self.context,
+            only: Some(handlers.to_vec()),
+            ..Setup::at(&self.flow)
         }
     }
 

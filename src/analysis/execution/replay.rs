@@ -18,6 +18,8 @@ pub(crate) struct Outcome {
     pub outputs: Vec<(String, Value<'static>)>,
     pub errors: Vec<RuleError>,
     pub has_fired: bool,
+    /// Some test has met a gap.
+    pub has_doubted: bool,
 }
 
 impl Outcome {
@@ -58,7 +60,7 @@ impl<'a> Setup<'a> {
     }
 }
 
-fn send(flow: &mut Flow<'_>, name: &str, example: &Example) -> Option<Outcome> {
+pub(super) fn send(flow: &mut Flow<'_>, name: &str, example: &Example) -> Option<Outcome> {
     let Value::Object(arguments) = example.input.clone() else {
         return None;
     };
@@ -76,5 +78,6 @@ fn send(flow: &mut Flow<'_>, name: &str, example: &Example) -> Option<Outcome> {
         outputs: outputs.collect(),
         errors: journal.errors.clone(),
         has_fired: journal.has_fired,
+        has_doubted: journal.probe.has_doubted,
     })
 }

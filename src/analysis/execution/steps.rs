@@ -100,18 +100,8 @@ impl<'a> SymbolicFlow<'_, 'a> {
         if is_offered == Condition::FALSE {
             return is_offered;
         }
-        let worded_by_engine = solver
-            .unknown_value(&step.span)
-            .with_doubt(Condition::FALSE);
-        let exceptions = errors.iter().map(|Raised { failure, .. }| {
-            let (is_text, text) = solver.admit(Type::String, &failure.message);
-            let message = solver.merge(is_text, &text, &worded_by_engine);
-            let fields = [
-                ("message".into(), message),
-                ("code".into(), failure.code.clone()),
-            ];
-            (failure.when, solver.object(fields))
-        });
+        let exceptions = errors.iter().map(|error| &error.failure);
+        let exceptions = exceptions.map(|own| (own.when, own.exception(solver, &step.span)));
         let exceptions = exceptions.collect_vec();
         let exception = solver.select(exceptions);
         self.assign(solver, "exception", exception);

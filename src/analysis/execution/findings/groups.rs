@@ -1,0 +1,98 @@
+//! Cuts the rules of one message into small groups, such that any two that can both match share a group.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use crate::engine::Handler;
+use crate::expr::{Node, RequiredValue, gather_requirements};
+use crate::spec::RulePattern;
+
+/// Up to this many rules are taken together.
+const LARGEST: usize = 100;
+/// How many rules are new in each group.
+const BLOCK: usize = 16;
+
+/// A slot, and whether it is tested by order or for equality.
+type Axis = (usize, bool);
+/// The values that a rule can match on each axis. Those tested for equality are numbered as they come.
+type Extents = HashMap<Axis, (f64, f64)>;
+
+/// Each group is in firing order. Also gives whether every such pair does share one.
+pub(super) fn groups<'a>(handlers: &[Handler<'a>]) -> (Vec<Vec<Handler<'a>>>, bool) {
+    let extents = extents(handlers);
+    let axes = extents.iter().flat_map(HashMap::keys).copied().counts();
+    let axes = axes
+        .into_iter()
+        .sorted_by_key(|&(axis, count)| (std::cmp::Reverse(count), axis));
+    let mut groups = vec![(0..handlers.len()).collect_vec()];
+    for (axis, _) in axes.take(8) {
+        let cut = |group: Vec<usize>| cut(&group, &extents, axis).unwrap_or_else(|| vec![group]);
+        groups = groups.into_iter().flat_map(cut).collect();
+    }
+    let is_complete = groups.iter().all(|group| group.len() <= LARGEST);
+    let groups = groups.iter().flat_map(|group| group.chunks(LARGEST));
+    let groups = groups.map(|group| group.iter().map(|rule| handlers[*rule]).collect());
+    (groups.collect(), is_complete)
+}
+
+fn extents(handlers: &[Handler<'_>]) -> Vec<Extents> {
+    let mut numbers = HashMap::default();
+    let extents = handlers.iter().map(|handler| {
+        let mut requirements = Vec::new();
+        for condition in handler
+            .rule
+            .patterns
+            .iter()
+            .filter_map(RulePattern::condition)
+        {
+            gather_requirements(condition, &Node::slot, &mut requirements);
+        }
+        let extents = requirements.into_iter().filter_map(|own| match own.test {
+            RequiredValue::Between(low, high) => Some(((own.slot, true), (low, high))),
+            RequiredValue::OneOf(keys) => {
+                let keys = keys.into_iter().map(|key| {
+                    let next = numbers.len();
+                    *numbers.entry((own.slot, key)).or_insert(next)
+                });
+                let (low, high) = keys.minmax().into_option()?;
+                Some(((own.slot, false), (low as f64, high as f64)))
+            }
+            RequiredValue::Prefix(_) => None,
+        });
+        extents.collect()
+    });
+    extents.collect()
+}
+
+/// Sweeps a large group along an axis. It is left whole where its parts would be over three times its size together.
+fn cut(group: &[usize], extents: &[Extents], axis: Axis) -> Option<Vec<Vec<usize>>> {
+    if group.len() <= LARGEST {
+        return None;
+    }
+    let everything = (f64::NEG_INFINITY, f64::INFINITY);
+    let extent = |rule: &usize| extents[*rule].get(&axis).copied().unwrap_or(everything);
+    let sorted = group
+        .iter()
+        .copied()
+        .sorted_by(|a, b| extent(a).0.total_cmp(&extent(b).0));
+    let mut parts = Vec::new();
+    let mut open = Vec::new();
+    let mut new = 0;
+    let mut size = 0;
+    for (_, same_start) in &sorted.chunk_by(|rule| extent(rule).0) {
+        let same_start = same_start.collect_vec();
+        if new >= BLOCK {
+            size += open.len();
+            parts.push(open.iter().copied().sorted().collect());
+            open.retain(|rule| extent(rule).1 >= extent(&same_start[0]).0);
+            new = 0;
+        }
+        if size > 3 * group.len() {
+            return None;
+        }
+        new += same_start.len();
+        open.extend(same_start);
+    }
+    parts.push(open.into_iter().sorted().collect());
+    Some(parts)
+}

@@ -1,0 +1,4 @@
+//! Holds symbolic execution against the real engine.
+
+mod generate;
+mod oracle;
