@@ -19,7 +19,7 @@ pub(super) struct Case<'r> {
     pub name: String,
     pub span: Option<&'r Span>,
     pub ending: Ending,
-    /// What went wrong.
+    /// What went wrong, or how far a pass is proved.
     pub message: String,
     /// All that is known of that, the message included.
     pub details: Vec<String>,
@@ -129,7 +129,7 @@ fn of_check<'r>(scene: &'r Scene, check: &'r Check) -> Case<'r> {
         name,
         span,
         ending,
-        message: String::new(),
+        message: check.proof.iter().join(""),
         details: Vec::new(),
     }
 }

@@ -73,6 +73,7 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
         write_trace(&scene.trace, &receivers, out)?;
         for check in &scene.checks {
             let mark = match check.status {
+                Status::Passed if let Some(proof) = check.proof => &format!("✓ ({proof})"),
                 Status::Passed => "✓",
                 Status::Failed => "✗",
                 Status::Skipped => "skipped",

@@ -116,6 +116,8 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
                 .is_ok_and(|path| checked.contains(&path))
         };
         let mut warnings = in_specs(engine.spec());
+        #[cfg(feature = "solver")]
+        warnings.extend(crate::analysis::execution::findings(&engine, &warnings));
         warnings.extend(
             records
                 .iter()

@@ -30,7 +30,7 @@ mod suspicions;
 pub use check::{Findings, check, check_with};
 pub use coverage::{Coverage, Covered, CoveredKind};
 pub use mutate::{Mutant, Mutation};
-pub use results::{Check, Results, Scene, Status, StoryResult, Totals};
+pub use results::{Check, Proof, Results, Scene, Status, StoryResult, Totals};
 pub use suite::{Suite, Traces};
 
 use crate::Engine;

@@ -14,8 +14,7 @@ use smallvec::SmallVec;
 
 use crate::value::{EqualityKey, Value};
 use intervals::Intervals;
-use requirements::RequiredValue;
-pub(crate) use requirements::{MOST_REQUIREMENTS, Requirement, gather_requirements};
+pub(crate) use requirements::{MOST_REQUIREMENTS, RequiredValue, Requirement, gather_requirements};
 
 /// The positions of rules.
 pub(crate) type Offered = SmallVec<[usize; 8]>;

@@ -52,7 +52,7 @@ impl Page<'_> {
         html! {
             div {
                 @match check.status {
-                    Status::Passed => { (mark(true)) (check.text) }
+                    Status::Passed => { (mark(true)) (check.text) @if let Some(proof) = check.proof { span.aside { (proof) } } }
                     Status::Failed => { (mark(false)) b.failed { (check.text) } (self.specs.link(&check.span)) }
                     Status::Skipped => { span.mark { "–" } (check.text) span.aside { "skipped" } }
                 }
