@@ -317,7 +317,10 @@ impl<'s, 'a> SymbolicFlow<'s, 'a> {
     pub fn can_afford(&mut self, solver: &mut Solver, place: &Span) -> bool {
         self.work += 1;
         if self.work > MOST_WORK {
-            self.give_up(solver, Condition::TRUE, Some(place));
+            // The inputs that are unwinding may miss their catch.
+            self.regardless(Condition::TRUE, |flow| {
+                flow.give_up(solver, Condition::TRUE, Some(place));
+            });
         }
         self.work <= MOST_WORK
     }

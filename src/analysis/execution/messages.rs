@@ -300,7 +300,12 @@ impl<'a> SymbolicFlow<'_, 'a> {
 
     fn leave_unanswered(&mut self, solver: &mut Solver, message: &SymbolicMessage<'a>) {
         let when = self.path.when;
-        if let Some(span) = message.span {
+        // Whether a recursion ends on its base case depends on what its callers know, as that a number is whole.
+        let recurs = self
+            .running
+            .iter()
+            .any(|own| own.message.name == message.name);
+        if let Some(span) = message.span.filter(|_| !recurs) {
             let name = message.name.clone();
             self.unanswered.push(Unanswered { when, name, span });
         }

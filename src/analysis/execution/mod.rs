@@ -50,6 +50,7 @@ mod doubt;
 mod executors;
 mod findings;
 mod flow;
+mod index;
 mod lookup;
 mod matching;
 mod messages;
@@ -111,7 +112,7 @@ pub(crate) struct Execution<'a> {
     pub end: EndState,
     /// The part of `unfollowed` that comes before any rule runs, which is all that `matches` rests on.
     unfollowed_in_matching: Condition,
-    /// The messages that followed and that no rule answered.
+    /// The messages that followed and that no rule answered, but for those of a recursion.
     unanswered: Vec<Unanswered<'a>>,
     /// How many rules, steps and cases of values it went through.
     work: usize,

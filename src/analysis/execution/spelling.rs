@@ -44,5 +44,5 @@ pub(crate) fn spell_value(value: &Value<'_>) -> String {
 }
 
 fn spell_text(text: &str) -> String {
-    Value::from(text).to_string().replace("${", "\\${")
+    Value::from(text).to_string().replace('$', r"\u0024")
 }

@@ -273,7 +273,7 @@ impl<'a> SymbolicFlow<'_, 'a> {
         };
         let own = start.story.get(name);
         let value = match self.place() {
-            Some(place) if !is_known => solver.unknown_value(place),
+            Some(place) if !is_known => solver.unknown_variable(place),
             _ => {
                 let is_doubtful = own.is_some() && start.doubt_of(name).is_some();
                 constant_or_absent(solver, start.outermost(name).as_ref())
@@ -299,8 +299,8 @@ impl<'a> SymbolicFlow<'_, 'a> {
     /// Takes `payload` and the story's variables as unknown from here on.
     pub fn forget(&mut self, solver: &mut Solver, place: &Span) {
         self.story.clear();
-        // A gap of any sort stands for an unanswered message too.
-        let value = solver.unknown_value(place);
+        // A missing value stands for an unanswered message too.
+        let value = solver.unknown_variable(place);
         self.payload.doubt = value.doubt;
         self.payload.is_unanswered = Condition::FALSE;
         self.payload.cell = Cell::new(value.with_doubt(Condition::FALSE));

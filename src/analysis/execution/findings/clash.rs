@@ -2,53 +2,62 @@
 
 use itertools::Itertools;
 
-use super::{Search, well_typed_example};
+use super::Search;
+use super::groups::{Member, handlers};
+use crate::analysis::execution::Setup;
 use crate::analysis::execution::replay::send;
-use crate::analysis::solver::{Condition, Example};
+use crate::analysis::solver::Example;
 use crate::engine::{Handler, TraceEvent};
 use crate::spec::{Binding, PAYLOAD, Phase, SpecRule};
 use crate::syntax::Diagnostic;
 use crate::value::Value;
 
-/// How many earlier rules are tried against each rule, of those that can fire with it.
-const MOST_PAIRS: usize = 8;
 /// Beyond this many, one more says nothing new.
 const MOST_CLASHES: usize = 100;
 
 impl<'a> Search<'a> {
-    pub(super) fn find_clashes(&mut self, name: &str, group: &[Handler<'a>]) {
+    pub(super) fn find_clashes(&mut self, name: &str, group: &[Member<'a>]) {
         let answering = group
             .iter()
-            .filter(|own| self.answers_alone(own.rule))
-            .collect_vec();
-        if answering.len() < 2 {
+            .filter(|own| self.answers_alone(own.handler.rule));
+        let answering = answering.collect_vec();
+        let rivals = |position: usize| {
+            let earlier = answering[..position].iter().rev();
+            let overlapping = earlier.filter(|other| other.may_overlap(answering[position]));
+            overlapping.map(|other| other.handler).collect_vec()
+        };
+        if (0..answering.len()).all(|position| rivals(position).is_empty()) {
             return;
         }
+        let group = handlers(group);
         let solver = &mut self.solver();
         // Only the patterns count here, so what the rules send is left out.
-        let setup = self.setup.with_only(group).in_any_context(true);
+        let setup = self.setup.with_only(&group).in_any_context(true);
         let Some(together) = self.execute(solver, &setup, name) else {
             return;
         };
-        let mut earlier: Vec<(Handler<'a>, Condition)> = Vec::new();
-        let mut any_earlier = Condition::FALSE;
-        for &handler in answering {
+        for (position, Member { handler, .. }) in answering.iter().enumerate() {
             let fires = together.match_of(handler.rule);
-            let with_any = solver.and(fires, any_earlier);
-            if self.clashes < MOST_CLASHES && !solver.is_impossible(with_any) {
-                let rivals = earlier.iter().rev().filter(|(_, other)| {
-                    let both = solver.and(fires, *other);
-                    !solver.is_impossible(both)
-                });
-                let clash = (rivals.take(MOST_PAIRS))
-                    .find_map(|(other, _)| self.clash(name, group, [*other, handler]));
-                if let Some(clash) = clash.filter(|_| self.is_new(&handler.rule.header)) {
-                    self.clashes += 1;
-                    self.found.push(clash);
+            let rivals = rivals(position);
+            let mut fires_with = |search: &mut Self, others: &[Handler<'a>]| {
+                let any = solver.any(others.iter().map(|other| together.match_of(other.rule)));
+                let both = solver.and(fires, any);
+                search.work_left > 0 && !search.is_impossible(solver, both)
+            };
+            if self.clashes >= MOST_CLASHES || !fires_with(self, &rivals) {
+                continue;
+            }
+            for other in rivals {
+                if fires_with(self, &[other])
+                    && let Some(clash) = self.clash(name, &group, [other, *handler])
+                {
+                    if self.is_new(&handler.rule.header) {
+                        self.clashes += 1;
+                        self.found.push(clash);
+                    }
+                    break;
                 }
             }
-            earlier.push((handler, fires));
-            any_earlier = solver.or(any_earlier, fires);
         }
     }
 
@@ -89,8 +98,9 @@ impl<'a> Search<'a> {
         parts.push(!solver.same(&payloads[0], &payloads[1]));
         let goal = solver.all(parts);
         let mut values = None;
-        let example = well_typed_example(solver, goal, |example| {
-            values = self.payloads_set(name, example, pair);
+        let setup = Setup::new(self.engine);
+        let example = self.well_typed_example(solver, goal, |example| {
+            values = Self::payloads_set(&setup, name, example, pair);
             values
                 .as_ref()
                 .is_some_and(|[first, second]| first != second)
@@ -109,12 +119,12 @@ impl<'a> Search<'a> {
 
     /// The last value that each of two rules gives `payload` in a real send.
     fn payloads_set(
-        &self,
+        setup: &Setup<'a>,
         name: &str,
         example: &Example,
         pair: [Handler<'a>; 2],
     ) -> Option<[Value<'a>; 2]> {
-        let mut flow = self.setup.flow.traced_dry_copy(example.now);
+        let mut flow = setup.flow.traced_dry_copy(example.now);
         send(&mut flow, name, example)?;
         let entries = &flow.journal().entries;
         let [first, second] = pair.map(|own| {

@@ -17,8 +17,29 @@ type Axis = (usize, bool);
 /// The values that a rule can match on each axis. Those tested for equality are numbered as they come.
 type Extents = HashMap<Axis, (f64, f64)>;
 
+/// A rule in a group.
+#[derive(Clone)]
+pub(super) struct Member<'a> {
+    pub handler: Handler<'a>,
+    extents: Extents,
+}
+
+impl Member<'_> {
+    /// A quick test, which spares the solver most pairs.
+    pub fn may_overlap(&self, other: &Member<'_>) -> bool {
+        self.extents.iter().all(|(axis, (low, high))| {
+            let other = other.extents.get(axis);
+            other.is_none_or(|(least, most)| low <= most && least <= high)
+        })
+    }
+}
+
+pub(super) fn handlers<'a>(group: &[Member<'a>]) -> Vec<Handler<'a>> {
+    group.iter().map(|member| member.handler).collect()
+}
+
 /// Each group is in firing order. Also gives whether every such pair does share one.
-pub(super) fn groups<'a>(handlers: &[Handler<'a>]) -> (Vec<Vec<Handler<'a>>>, bool) {
+pub(super) fn groups<'a>(handlers: &[Handler<'a>]) -> (Vec<Vec<Member<'a>>>, bool) {
     let extents = extents(handlers);
     let axes = extents.iter().flat_map(HashMap::keys).copied().counts();
     let axes = axes
@@ -31,7 +52,11 @@ pub(super) fn groups<'a>(handlers: &[Handler<'a>]) -> (Vec<Vec<Handler<'a>>>, bo
     }
     let is_complete = groups.iter().all(|group| group.len() <= LARGEST);
     let groups = groups.iter().flat_map(|group| group.chunks(LARGEST));
-    let groups = groups.map(|group| group.iter().map(|rule| handlers[*rule]).collect());
+    let member = |rule: &usize| Member {
+        handler: handlers[*rule],
+        extents: extents[*rule].clone(),
+    };
+    let groups = groups.map(|group| group.iter().map(member).collect());
     (groups.collect(), is_complete)
 }
 

@@ -20,7 +20,9 @@ use crate::spec::Binding;
 use crate::syntax::{Diagnostic, Span};
 
 /// The work that is granted for each rule of the specs, and to any specs.
-const MOST_WORK: [usize; 2] = [200, 200_000];
+const MOST_WORK: [usize; 2] = [30, 200_000];
+/// The work that a question to the solver counts as.
+const QUESTION: usize = 100;
 
 struct Search<'a> {
     engine: &'a Engine,
@@ -57,12 +59,12 @@ pub(crate) fn findings(engine: &Engine, known: &[Diagnostic]) -> Vec<Diagnostic>
             continue;
         };
         let (groups, is_complete) = groups::groups(&handlers);
-        let others = handlers.iter().filter(|_| groups.len() > 1);
+        let others = handlers.iter();
         let bindings = others.flat_map(|handler| handler.rule.bindings());
         let assigned = bindings.filter(|own| !matches!(own, Binding::Parameter(_)));
         let assigned = assigned.filter_map(Binding::name).collect();
         for group in &groups {
-            search.find_unreachable(name, group, &assigned);
+            search.find_unreachable(name, group, (groups.len() > 1).then_some(&assigned));
             search.find_clashes(name, group);
         }
         if senders.is_only_from_outside(name) {
@@ -112,6 +114,39 @@ impl<'a> Search<'a> {
         Some(execution)
     }
 
+    /// False where no work is left.
+    fn is_impossible(&mut self, solver: &mut Solver, goal: Condition) -> bool {
+        match goal {
+            Condition::FALSE => true,
+            Condition::TRUE => false,
+            _ => self.can_afford(QUESTION) && solver.is_impossible(goal),
+        }
+    }
+
+    /// The simplest input that meets the goal with each field as the rules expect it, if it shows the thing.
+    fn well_typed_example(
+        &mut self,
+        solver: &mut Solver,
+        goal: Condition,
+        shows: impl FnOnce(&Example) -> bool,
+    ) -> Option<Example> {
+        if goal == Condition::FALSE || !self.can_afford(4 * QUESTION) {
+            return None;
+        }
+        let is_well_typed = solver.is_well_typed(goal);
+        let goal = solver.and(goal, is_well_typed);
+        // Later candidates may come of a search, which also tries wrong types.
+        match solver.solve(goal, |_| true) {
+            Conclusion::Example(example) if shows(&example) => Some(example),
+            _ => None,
+        }
+    }
+
+    fn can_afford(&mut self, work: usize) -> bool {
+        self.work_left = self.work_left.saturating_sub(work);
+        self.work_left > 0
+    }
+
     /// Whether no finding stands within the span so far. It is then taken as reported.
     fn is_new(&mut self, span: &Span) -> bool {
         let (file, start) = start_of(span);
@@ -124,20 +159,5 @@ impl<'a> Search<'a> {
     fn note_unknown(&mut self, first: &Handler<'_>, message: &str, why: &str) {
         let finding = Diagnostic::new(&first.rule.header, message).with_code(UNKNOWN);
         self.found.push(finding.help(why));
-    }
-}
-
-/// The simplest input that meets the goal with each field as the rules expect it, if it shows the thing.
-fn well_typed_example(
-    solver: &mut Solver,
-    goal: Condition,
-    shows: impl FnOnce(&Example) -> bool,
-) -> Option<Example> {
-    let is_well_typed = solver.is_well_typed(goal);
-    let goal = solver.and(goal, is_well_typed);
-    // Later candidates may come of a search, which also tries wrong types.
-    match solver.solve(goal, |_| true) {
-        Conclusion::Example(example) if shows(&example) => Some(example),
-        _ => None,
     }
 }

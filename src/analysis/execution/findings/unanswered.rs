@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Search, well_typed_example};
+use super::Search;
 use crate::analysis::execution::Unanswered;
 use crate::engine::Handler;
 use crate::spec::{Spec, Step};
@@ -56,7 +56,7 @@ impl<'a> Search<'a> {
             let cause = format!("no rule answered {asked} (");
             let mut said = None;
             let goal = solver.and(*when, has_no_result);
-            let example = well_typed_example(solver, goal, |example| {
+            let example = self.well_typed_example(solver, goal, |example| {
                 let outcome = setup.replay(name, example).filter(|own| !own.has_doubted);
                 let errors = outcome
                     .into_iter()

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::Search;
+use super::groups::{Member, handlers};
 use crate::analysis::execution::calculation::Expression;
 use crate::analysis::execution::{Execution, Setup};
 use crate::analysis::solver::{Condition, Solver};
@@ -20,41 +21,61 @@ impl Execution<'_> {
         let own = self.matches.iter().find(|own| std::ptr::eq(own.0, rule));
         own.map_or(Condition::FALSE, |(_, when)| *when)
     }
-
-    fn never_reaches(&self, solver: &mut Solver, span: &Span) -> bool {
-        let is_reached = self.reaches(solver, span, true);
-        solver.is_impossible(is_reached)
-    }
 }
 
 impl<'a> Search<'a> {
-    /// `assigned` are the names that rules outside the group may assign.
+    /// `assigned` are the names that rules outside the group may assign, if there are such rules.
     pub(super) fn find_unreachable(
         &mut self,
         name: &str,
-        group: &[Handler<'a>],
-        assigned: &HashSet<&str>,
+        group: &[Member<'a>],
+        assigned: Option<&HashSet<&str>>,
     ) {
+        let may_be_dropped = |position: usize| {
+            let own = &group[position];
+            let mut earlier = group[..position].iter();
+            own.handler.rule.phase == Phase::Fallback
+                || earlier.any(|other| other.handler.rule.is_exclusive && other.may_overlap(own))
+        };
+        // Of a message with very many rules, each one's own patterns are left to the quicker `impossible`.
+        let asks_header = |position| assigned.is_none() || may_be_dropped(position);
+        let asks_steps = |handler: Handler<'_>| {
+            may_stop(&handler.rule.steps) && assigned.is_none_or(|names| !reads_any(handler, names))
+        };
+        let asked = group.iter().map(|own| own.handler).enumerate();
+        let asked = asked.filter(|(_, own)| own.rule.name.written() == name);
+        let asked = asked.filter(|(position, own)| asks_header(*position) || asks_steps(*own));
+        let asked = asked.map(|(_, own)| own).collect_vec();
+        if asked.is_empty() {
+            return;
+        }
         let solver = &mut self.solver();
-        let setup = self.setup.with_only(group).in_any_context(false);
+        let setup = self.setup.with_only(&handlers(group)).in_any_context(false);
         let Some(execution) = self.execute(solver, &setup, name) else {
             return;
         };
-        for handler in group.iter().filter(|own| own.rule.name.written() == name) {
+        for handler in asked {
             let rule = handler.rule;
             let may_match = solver.or(execution.match_of(rule), execution.unfollowed_in_matching);
-            if solver.is_impossible(may_match) {
+            if self.is_impossible(solver, may_match) {
                 if self.is_new(&rule.header) {
-                    let why = why_unmatched(solver, &setup, &execution, name, *handler);
+                    let why = why_unmatched(solver, &setup, &execution, name, handler);
                     self.report(&rule.header, "this rule can never fire", why);
                 }
-            } else if may_stop(&rule.steps)
-                && !reads_any(*handler, assigned)
-                && !execution.never_reaches(solver, &rule.header)
-            {
+            } else if asks_steps(handler) && !self.never_reaches(solver, &execution, &rule.header) {
                 self.find_unreachable_steps(solver, &execution, &rule.steps);
             }
         }
+    }
+
+    fn never_reaches(
+        &mut self,
+        solver: &mut Solver,
+        execution: &Execution<'a>,
+        span: &Span,
+    ) -> bool {
+        let is_reached = execution.reaches(solver, span, true);
+        self.is_impossible(solver, is_reached)
     }
 
     fn find_unreachable_steps(
@@ -66,7 +87,7 @@ impl<'a> Search<'a> {
         let mut is_after_unreachable = false;
         // A catch may be there for what cannot go wrong today.
         for step in steps.iter().filter(|step| !step.is_catch()) {
-            let is_unreachable = execution.never_reaches(solver, &step.span);
+            let is_unreachable = self.never_reaches(solver, execution, &step.span);
             if !is_unreachable {
                 self.find_unreachable_steps(solver, execution, &step.nested);
             } else if !is_after_unreachable && self.is_new(&step.span) {

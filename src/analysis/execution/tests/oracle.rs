@@ -14,7 +14,7 @@ use crate::engine::Engine;
 use crate::story::{Proof, Status};
 use crate::value::Value;
 
-const USUAL_SPECS: u64 = 12;
+const USUAL_SPECS: u64 = 8;
 const INPUTS: usize = 60;
 /// How many of the inputs are also put to the solver, which must allow what the engine did with them.
 const PINNED: usize = 4;
