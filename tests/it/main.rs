@@ -8,6 +8,7 @@ mod browser;
 mod budget;
 mod cases;
 mod check;
+mod check_execution;
 mod closed_pipes;
 #[cfg(unix)]
 mod data_files;
@@ -46,6 +47,7 @@ mod mistakes;
 mod packing;
 mod patterns;
 mod projects;
+mod properties;
 mod reports;
 mod rule_errors;
 mod schema;

@@ -19,7 +19,16 @@ impl Solver {
             .with_doubt(doubt)
     }
 
-    /// The same, but a name and operands that have come before give the value that they gave then.
+    /// What a caller's variable may be: anything that an argument can, or absent or missing, and doubtful or not.
+    pub fn unknown_variable(&mut self, place: &Span) -> Symbolic {
+        let doubt = self.unknown_condition(place);
+        self.hope(!doubt);
+        let gaps = [GapClass::Absent, GapClass::Missing];
+        self.fresh_result(SHAPES.in_message, SHAPES.in_message, &gaps)
+            .with_doubt(doubt)
+    }
+
+    /// `unknown_value`, but a name and operands that have come before give the value that they gave then.
     pub fn unknown_function(
         &mut self,
         name: &str,
