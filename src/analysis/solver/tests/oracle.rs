@@ -160,7 +160,7 @@ struct Tally {
 
 fn check_seed(seed: u64, pool: &[Option<Value<'static>>], tally: &mut Tally) {
     let mut random = Rng::with_seed(seed);
-    let is_test = seed % 5 != 0;
+    let is_test = !seed.is_multiple_of(5);
     let make = |twist| {
         let mut generator = Generator::new(seed, twist);
         let table = if generator.has_table {
