@@ -60,7 +60,7 @@ mod variables;
 use foldhash::HashMap;
 
 pub(crate) use replay::Outcome;
-pub(crate) use spelling::{spell_send, spell_value};
+pub(crate) use spelling::{spell_name, spell_send, spell_value};
 
 use super::solver::{Condition, Solver, Symbolic};
 use crate::engine::{Engine, Flow};

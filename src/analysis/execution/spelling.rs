@@ -2,20 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::syntax::spell_path;
-use crate::value::Value;
+use crate::syntax::{is_name, spell_path};
+use crate::value::{Value, printable};
 
 /// `$send name (x = 1, y = "a")`. No literal is an untyped cell, so show `Example::notes` beside it.
 pub(crate) fn spell_send(name: &str, arguments: &Value<'_>) -> String {
-    let is_word = |word: &str| {
-        word.starts_with(|first: char| first.is_alphabetic() || first == '_')
-            && word.chars().all(|own| own.is_alphanumeric() || own == '_')
-    };
-    let name = if name.split('.').all(is_word) {
-        name.to_owned()
-    } else {
-        format!("`{name}`")
-    };
     let arguments = match arguments {
         Value::Object(fields) => fields.iter().collect(),
         _ => Vec::new(),
@@ -23,7 +14,16 @@ pub(crate) fn spell_send(name: &str, arguments: &Value<'_>) -> String {
     let mut arguments = arguments
         .iter()
         .map(|(key, value)| format!("{} = {}", spell_path(&[&**key]), spell_value(value)));
-    format!("$send {name} ({})", arguments.join(", "))
+    format!("$send {} ({})", spell_name(name), arguments.join(", "))
+}
+
+/// The name of a message.
+pub(crate) fn spell_name(name: &str) -> String {
+    if name.split('.').all(is_name) {
+        name.into()
+    } else {
+        format!("`{}`", printable(name))
+    }
 }
 
 /// An expression that gives the value.
@@ -32,7 +32,7 @@ pub(crate) fn spell_value(value: &Value<'_>) -> String {
         Value::List(list) => format!("[{}]", list.iter().map(|own| spell_value(&own)).join(", ")),
         Value::Object(fields) => {
             let mut fields = (fields.iter())
-                .map(|(key, own)| format!("{}: {}", spell_text(&key), spell_value(&own)));
+                .map(|(key, own)| format!("{}: {}", spell_key(&key), spell_value(&own)));
             format!("{{{}}}", fields.join(", "))
         }
         Value::Time(_) => format!("({} as Date)", spell_text(&value.to_text())),
@@ -43,6 +43,18 @@ pub(crate) fn spell_value(value: &Value<'_>) -> String {
     }
 }
 
+fn spell_key(key: &str) -> String {
+    if is_name(key) && spell_path(&[key]) == key {
+        key.into()
+    } else {
+        spell_text(key)
+    }
+}
+
 fn spell_text(text: &str) -> String {
-    Value::from(text).to_string().replace("${", "\\${")
+    let escaped = text
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
+        .replace("${", r"\u0024{");
+    format!("\"{}\"", printable(&escaped))
 }

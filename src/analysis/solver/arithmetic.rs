@@ -189,6 +189,7 @@ impl Solver {
                 if is_rounded {
                     self.mark_inexact(&product);
                 }
+                self.hope_for_unit(&product, &[[&left, &right], [&right, &left]]);
                 return product;
             }
             (_, _, Some(divisor)) if divisor.is_zero() => {
@@ -213,6 +214,7 @@ impl Solver {
                 let is_zero = self.equal(&right, &Linear::whole(0));
                 let result = undecided(self, &[]);
                 self.mark_inexact(&result);
+                self.hope_for_unit(&result, &[[&right, &left]]);
                 return self.merge(is_zero, &Term::Gap(GapClass::NoResult).into(), &result);
             }
             _ => return undecided(self, &[GapClass::NoResult]),
@@ -223,6 +225,30 @@ impl Solver {
             choices.push((guard, self.in_range(measure, result, [a, b])));
         }
         self.select(choices)
+    }
+
+    /// Makes examples prefer that the first of some pair is 1, since the result is then the second.
+    fn hope_for_unit(&mut self, result: &Symbolic, pairs: &[[&Linear; 2]]) {
+        let Some(term @ Term::Unknown(id)) = result.only() else {
+            return;
+        };
+        let Some(value) = self.reading(term, Measure::Number) else {
+            return;
+        };
+        let ways = pairs.iter().map(|[unit, other]| {
+            let parts = [
+                self.equal(unit, &Linear::whole(1)),
+                self.equal(&value, other),
+            ];
+            self.all(parts)
+        });
+        let ways = ways.collect_vec();
+        let is_linear = self.any(ways);
+        // Nothing makes this hold, so no proof rests on it.
+        let is_hoped = self.fact("has a unit", &[term], &[]);
+        self.hope(is_hoped);
+        let axiom = self.or(!is_hoped, is_linear);
+        self.circuit.require(self.anchor(id), axiom);
     }
 
     /// The quantity, or a gap where it is past the range of a time or a duration.

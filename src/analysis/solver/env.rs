@@ -1,6 +1,6 @@
 //! What a translation asks of its surroundings, and what it tells them.
 
-use super::{Condition, Solver, Symbolic};
+use super::{Condition, Solver, Symbolic, Truth};
 use crate::expr::{Node, Slot};
 
 /// The symbolic counterpart of `Env` and `Observer`.
@@ -50,6 +50,11 @@ pub(crate) trait SymbolicEnv<'a> {
         _when: Condition,
         _holds: Condition,
     ) {
+    }
+
+    /// It is called in place of `answered` where the doubt of the answer is known too.
+    fn tested(&mut self, solver: &mut Solver, node: &'a Node, when: Condition, truth: Truth) {
+        self.answered(solver, node, when, truth.holds);
     }
 }
 

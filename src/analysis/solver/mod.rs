@@ -59,6 +59,7 @@ mod elimination;
 mod env;
 mod example;
 mod functions;
+mod identity;
 mod linear;
 mod lists;
 mod loops;

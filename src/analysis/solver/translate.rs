@@ -148,6 +148,11 @@ impl<'t, 'a> Translator<'t, 'a> {
         self.env.answered(self.solver, node, when, holds);
     }
 
+    fn tested(&mut self, node: &'a Node, when: Condition, truth: Truth) {
+        let when = self.heard(when);
+        self.env.tested(self.solver, node, when, truth);
+    }
+
     pub fn only_if(&mut self, reach: Reach, condition: Condition) -> Reach {
         Reach {
             when: self.solver.and(reach.when, condition),
@@ -166,7 +171,7 @@ impl<'t, 'a> Translator<'t, 'a> {
 
     pub fn test(&mut self, node: &'a Node, reach: Reach) -> Truth {
         let truth = self.test_quietly(node, reach);
-        self.answered(node, reach.when, truth.holds);
+        self.tested(node, reach.when, truth);
         truth
     }
 
@@ -441,13 +446,13 @@ impl<'t, 'a> Translator<'t, 'a> {
                 ];
                 wrong_terms.push(solver.all(parts));
                 let truth = solver.truth(&value);
-                translator.answered(term, reach.when, truth.holds);
+                translator.tested(term, reach.when, truth);
                 truth
             };
             given.extend([truth.holds, truth.doubt]);
             truth
         });
-        self.answered(node, reach.when, truth.holds);
+        self.tested(node, reach.when, truth);
         let value = self.solver.boolean(truth);
         let has_wrong_term = self.solver.any(wrong_terms);
         if has_wrong_term == Condition::FALSE {

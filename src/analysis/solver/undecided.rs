@@ -41,6 +41,17 @@ impl Solver {
         fact.doubt
     }
 
+    /// The same as `unknown_function`, but with no doubt, and only a value that an argument or an operand may hold.
+    pub fn unknown_data(&mut self, name: &str, operands: &[Symbolic], place: &Span) -> Symbolic {
+        self.place = Some(place.clone());
+        self.undecided_result(
+            &format!("data {name}"),
+            operands,
+            SHAPES.all,
+            &GapClass::ALL,
+        )
+    }
+
     pub(super) fn remembered(
         &mut self,
         name: String,
