@@ -8,6 +8,8 @@ mod diesel;
 mod elements;
 #[cfg(feature = "solver")]
 pub(crate) mod execution;
+#[cfg(feature = "solver")]
+pub(crate) mod modular;
 mod rules;
 pub(crate) mod sample;
 #[cfg(feature = "solver")]

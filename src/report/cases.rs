@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::Report;
+use super::summary::suggested_lines;
 use super::tree::plain_tree;
 use crate::story::{Check, Mutant, Scene, Status, StoryResult};
 use crate::syntax::{Diagnostic, Span};
@@ -151,11 +152,14 @@ fn of_mistake<'r>(report: &Report<'r>, mistake: &'r Diagnostic) -> Case<'r> {
 
 fn of_survivor<'r>(report: &Report<'r>, mutant: &'r Mutant) -> Case<'r> {
     let name = format!("{}: {}", mutant.span, report.quote(&mutant.change));
-    failure(
+    let mut case = failure(
         name.clone(),
         Some(&mutant.span),
         format!("no story noticed the change at {name}"),
-    )
+    );
+    case.details
+        .extend(suggested_lines(report, &mutant.suggestion));
+    case
 }
 
 fn failure(name: String, span: Option<&Span>, message: String) -> Case<'_> {

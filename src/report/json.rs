@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Report, ReportOutcome};
 use crate::engine::{TraceKind, TraceLine};
-use crate::story::{self, CoveredKind, Status, StoryResult, Totals};
+use crate::story::{self, CoveredKind, Status, StoryResult, Suggestion, Totals};
 use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
@@ -82,6 +82,15 @@ struct JsonCoverage<'r> {
     percent: f64,
     fail_under: Option<f64>,
     items: Vec<JsonCovered<'r>>,
+    impossible: Vec<JsonOutcome<'r>>,
+}
+
+#[derive(Serialize)]
+struct JsonOutcome<'r> {
+    kind: CoveredKind,
+    text: String,
+    at: JsonPlace<'r>,
+    answer: bool,
 }
 
 #[derive(Serialize)]
@@ -92,26 +101,26 @@ struct JsonCovered<'r> {
     trues: u64,
     falses: u64,
     lack: Option<&'static str>,
+    suggestions: Vec<Suggestion>,
 }
 
 #[derive(Serialize)]
 struct JsonMutation<'r> {
     tried: usize,
     survivors: Vec<JsonMutant<'r>>,
+    equivalent: Vec<JsonMutant<'r>>,
+    skipped: usize,
 }
 
 #[derive(Serialize)]
 struct JsonMutant<'r> {
     change: String,
     at: JsonPlace<'r>,
+    suggestion: Option<Suggestion>,
 }
 
 pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     let results = report.results;
-    let survivors = report.survivors().iter().map(|mutant| JsonMutant {
-        change: report.quote(&mutant.change),
-        at: place(&mutant.span),
-    });
     let document = JsonDocument {
         status: report.outcome(),
         totals: results.totals(),
@@ -132,10 +141,15 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
                 .iter()
                 .map(|item| covered(report, item))
                 .collect(),
+            impossible: (coverage.impossible.iter())
+                .map(|own| outcome(report, own))
+                .collect(),
         }),
         mutation: (results.mutation.as_ref()).map(|mutation| JsonMutation {
             tried: mutation.tried,
-            survivors: survivors.collect(),
+            survivors: mutants(report, &mutation.survivors),
+            equivalent: mutants(report, &mutation.equivalent),
+            skipped: mutation.skipped(),
         }),
     };
     serde_json::to_writer(&mut *out, &document)?;
@@ -216,5 +230,33 @@ fn covered<'r>(report: &Report<'_>, item: &'r story::Covered) -> JsonCovered<'r>
         trues: item.trues,
         falses: item.falses,
         lack: item.lack(),
+        suggestions: (item.suggestions.iter())
+            .map(|own| suggestion(report, own))
+            .collect(),
+    }
+}
+
+fn outcome<'r>(report: &Report<'_>, outcome: &'r story::Outcome) -> JsonOutcome<'r> {
+    JsonOutcome {
+        kind: outcome.kind,
+        text: report.quote(&outcome.span.brief()),
+        at: place(&outcome.span),
+        answer: outcome.answer,
+    }
+}
+
+fn mutants<'r>(report: &Report<'_>, mutants: &'r [story::Mutant]) -> Vec<JsonMutant<'r>> {
+    let of_mutant = |mutant: &'r story::Mutant| JsonMutant {
+        change: report.quote(&mutant.change),
+        at: place(&mutant.span),
+        suggestion: (mutant.suggestion.as_ref()).map(|own| suggestion(report, own)),
+    };
+    mutants.iter().map(of_mutant).collect()
+}
+
+fn suggestion(report: &Report<'_>, suggestion: &Suggestion) -> Suggestion {
+    match suggestion {
+        Suggestion::Story(lines) => Suggestion::Story(report.quote(lines)),
+        Suggestion::Unknown(reason) => Suggestion::Unknown(report.quote(reason)),
     }
 }

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::story::{Coverage, Covered, CoveredKind, Mutation, StoryResult};
+use super::Report;
+use crate::story::{Coverage, Covered, CoveredKind, Mutation, StoryResult, Suggestion};
 use crate::syntax::Diagnostic;
 use crate::value::printable;
 
@@ -36,19 +37,45 @@ pub(super) fn coverage_counts(coverage: &Coverage) -> String {
         (CoveredKind::Condition, "conditions"),
     ];
     let counts = kinds.map(|(kind, name)| (coverage.count(kind), name));
-    counts
+    let counted = counts
         .into_iter()
         .filter(|((_, all), name)| *all > 0 || *name != "rows")
         .map(|((covered, all), name)| format!("{covered} of {all} {name}"))
-        .join(", ")
+        .join(", ");
+    match coverage.impossible.len() {
+        0 => counted,
+        1 => format!("{counted}; 1 impossible outcome left out"),
+        count => format!("{counted}; {count} impossible outcomes left out"),
+    }
 }
 
 pub(super) fn mutation_summary(mutation: &Mutation) -> String {
-    format!(
+    let noticed = format!(
         "the stories noticed {} of {} changes",
         mutation.tried - mutation.survivors.len(),
         mutation.tried
-    )
+    );
+    let counts = [
+        (mutation.equivalent.len(), "equivalent"),
+        (mutation.skipped(), "skipped"),
+    ];
+    let counts = counts.iter().filter(|(count, _)| *count > 0);
+    match counts
+        .map(|(count, why)| format!("{count} {why}"))
+        .join(" and ")
+    {
+        left_out if left_out.is_empty() => noticed,
+        left_out => format!("{noticed} ({left_out} left out)"),
+    }
+}
+
+/// The lines of some suggestions, without the credentials of the run.
+pub(super) fn suggested_lines<'s>(
+    report: &Report<'_>,
+    suggestions: impl IntoIterator<Item = &'s Suggestion>,
+) -> Vec<String> {
+    let text = suggestions.into_iter().dedup().join("\n");
+    report.quote(&text).lines().map(String::from).collect()
 }
 
 /// A mistake's message and help, on one line.

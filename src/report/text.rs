@@ -6,7 +6,7 @@ use colored::{ColoredString, Colorize};
 use itertools::Itertools;
 
 use super::Report;
-use super::summary::{coverage_summary, lacks, mutation_summary, story_summary};
+use super::summary::{coverage_summary, lacks, mutation_summary, story_summary, suggested_lines};
 use super::tree::write_tree;
 use crate::story::{Check, Coverage, Mutation, Results, Scene, Status, StoryResult};
 use crate::syntax::Diagnostic;
@@ -169,6 +169,9 @@ fn write_coverage(report: &Report<'_>, coverage: &Coverage, out: &mut dyn Write)
             lack.yellow(),
             report.quote(&item.span.brief())
         )?;
+        for line in suggested_lines(report, &item.suggestions) {
+            writeln!(out, "    {}", line.dimmed())?;
+        }
     }
     writeln!(out)
 }
@@ -183,6 +186,9 @@ fn write_mutation(report: &Report<'_>, mutation: &Mutation, out: &mut dyn Write)
             "unnoticed:".yellow(),
             report.quote(&mutant.change)
         )?;
+        for line in suggested_lines(report, &mutant.suggestion) {
+            writeln!(out, "    {}", line.dimmed())?;
+        }
     }
     writeln!(out)
 }

@@ -24,13 +24,15 @@ mod repeats;
 mod results;
 mod run;
 mod script;
+#[cfg(feature = "solver")]
+mod suggest;
 mod suite;
 mod suspicions;
 
 pub use check::{Findings, check, check_with};
-pub use coverage::{Coverage, Covered, CoveredKind};
+pub use coverage::{Coverage, Covered, CoveredKind, Outcome};
 pub use mutate::{Mutant, Mutation};
-pub use results::{Check, Results, Scene, Status, StoryResult, Totals};
+pub use results::{Check, Results, Scene, Status, StoryResult, SuggestedStory, Suggestion, Totals};
 pub use suite::{Suite, Traces};
 
 use crate::Engine;

@@ -23,6 +23,35 @@ pub struct Results {
     pub mutation: Option<Mutation>,
 }
 
+/// How to close a gap in coverage, or to notice a change to the rules.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Suggestion {
+    /// The lines of a story that does so. They have been run, and are safe to print.
+    Story(String),
+    /// Why none was found, though one may exist. Safe to print.
+    Unknown(String),
+}
+
+impl fmt::Display for Suggestion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Suggestion::Story(lines) => f.write_str(lines),
+            Suggestion::Unknown(reason) => write!(f, "no example: {reason}"),
+        }
+    }
+}
+
+/// A story that closes gaps in coverage and notices changes to the rules. It passes as it is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SuggestedStory {
+    /// Its first lines ask for a review.
+    pub text: String,
+    /// The number of its `$send`s and `$given`s that have expectations.
+    pub examples: usize,
+}
+
 /// The outcome of one story.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

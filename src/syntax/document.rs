@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::tree::TokenKind;
 use super::{Diagnostics, Expr, Item, Query, Source, Span, lower, parser};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +33,14 @@ impl Document {
             items,
             mistakes,
         }
+    }
+
+    /// Its comments. The text is parsed again for them.
+    pub fn comments(&self) -> Vec<Span> {
+        let (tree, _) = parser::document(&self.source, Some(self.role));
+        let tokens = tree.tokens().into_iter();
+        let comments = tokens.filter(|token| token.kind == TokenKind::Comment);
+        comments.map(|token| token.span).collect()
     }
 }
 

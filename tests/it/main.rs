@@ -59,6 +59,7 @@ mod story_events;
 mod stream;
 mod stream_clock;
 mod stream_state;
+mod suggestions;
 mod tables;
 mod toml;
 mod unanswered;
