@@ -1,9 +1,11 @@
 //! `verdict test`
 
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use crate::report::Report;
-use crate::story::{Suite, Traces};
+use crate::story::{Results, Suite, Traces};
 use crate::{Diagnostic, printable};
 
 use super::engine_args::EngineArgs;
@@ -17,6 +19,7 @@ Examples:
   verdict test stories/checkout.story --trace
   verdict test --coverage --fail-under 90
   verdict test --mutate
+  verdict test --suggest stories/suggested.story
   verdict test --watch
   verdict test --format github --report junit=junit.xml --report html=report.html
 
@@ -61,6 +64,10 @@ pub struct TestArgs {
     #[arg(long, conflicts_with = "filter")]
     mutate: bool,
 
+    /// Write a new story that closes the gaps in coverage and notices the changes; turns on both
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["filter", "watch"], value_parser = story_file)]
+    suggest: Option<PathBuf>,
+
     /// Run again whenever a story, a spec or their data changes
     #[arg(long)]
     watch: bool,
@@ -80,6 +87,15 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number from 0 to 100")
 }
 
+fn story_file(text: &str) -> Result<PathBuf, &'static str> {
+    let file = PathBuf::from(text);
+    if file.extension().is_some_and(|ending| ending == "story") {
+        Ok(file)
+    } else {
+        Err("expected a name that ends in .story, as in stories/suggested.story")
+    }
+}
+
 pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     args.reports.check()?;
     let suite = Suite {
@@ -96,7 +112,12 @@ pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError
         fail_fast: args.fail_fast,
         coverage: args.coverage || args.fail_under.is_some() || args.reports.needs_coverage(),
         mutate: args.mutate,
+        suggests: true,
     };
+    if let Some(file) = &args.suggest {
+        let results = suggest(suite, file, console)?;
+        return Ok(show(&results, &args, console)?.0);
+    }
     loop {
         // Started before the run, so that a change during it is not missed.
         let watch = if args.watch {
@@ -104,7 +125,7 @@ pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError
         } else {
             None
         };
-        let (status, reader) = test(&suite, &args, console)?;
+        let (status, reader) = show(&suite.run(), &args, console)?;
         let Some(watch) = watch else {
             return Ok(status);
         };
@@ -120,13 +141,53 @@ pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError
     }
 }
 
-fn test(
-    suite: &Suite,
+/// Writes the story, and gives the results with it among the others.
+fn suggest(suite: Suite, file: &Path, console: &Console) -> Result<Results, Diagnostic> {
+    let name = file.display();
+    if file.symlink_metadata().is_ok() {
+        let mistake =
+            Diagnostic::unplaced(format!("{name} is there already, and was left as it is"));
+        return Err(mistake.help("name a new file, or delete this one first"));
+    }
+    let (results, story) = suite.suggest(file);
+    let Some(story) = story else {
+        if results.is_passed() {
+            console.say(format_args!(
+                "There is nothing to suggest, so {name} was not written."
+            ));
+        }
+        return Ok(results);
+    };
+    let mut stories = suite.existing_stories();
+    stories.push(file.into());
+    create(file, &story.text)
+        .map_err(|error| Diagnostic::unplaced(format!("cannot write {name}: {error}")))?;
+    let plural = if story.examples == 1 { "" } else { "s" };
+    console.say(format_args!(
+        "Wrote {} example{plural} to {name}. Review what it expects: that is what the rules do today.\n",
+        story.examples
+    ));
+    Ok(Suite {
+        stories,
+        coverage: true,
+        mutate: true,
+        ..suite
+    }
+    .run())
+}
+
+/// It fails where the file exists.
+fn create(file: &Path, text: &str) -> io::Result<()> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    File::create_new(file)?.write_all(text.as_bytes())
+}
+
+fn show(
+    results: &Results,
     args: &TestArgs,
     console: &Console,
 ) -> Result<(ExitStatus, StdoutReader), CommandError> {
-    let results = suite.run();
-    let report = Report::new(&results)
+    let report = Report::new(results)
         .fail_under(args.fail_under)
         .strict(args.strict);
     let unsaved = args.reports.save(&report, args.trace);
@@ -137,7 +198,10 @@ fn test(
     {
         console.error(cause);
     }
-    if args.mutate && results.mutation.is_none() {
+    if args.suggest.is_some() && results.mutation.is_none() {
+        console
+            .error("nothing was suggested, since the specs must load and the stories pass first");
+    } else if args.mutate && results.mutation.is_none() {
         console.error("no rule was changed, since the stories must pass first");
     }
     for mistake in unsaved.iter() {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Report;
 use super::cases::{Ending, groups};
-use super::summary::{coverage_summary, lacks, mistake_summary, mutation_summary};
+use super::summary::{coverage_summary, lacks, mistake_summary, mutation_summary, suggested_lines};
 use crate::syntax::Span;
 use crate::value::printable;
 
@@ -42,7 +42,14 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
                 item.span,
                 report.quote(&item.span.brief())
             );
-            annotate("notice", Some(&item.span), "not covered", &message, out)?;
+            let lines = [vec![message], suggested_lines(report, &item.suggestions)].concat();
+            annotate(
+                "notice",
+                Some(&item.span),
+                "not covered",
+                &lines.join("\n"),
+                out,
+            )?;
         }
         writeln!(out, "Coverage: {}", coverage_summary(coverage))?;
     }

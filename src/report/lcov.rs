@@ -137,7 +137,8 @@ fn write_conditions(conditions: &[&Covered], lines: &Lines, out: &mut dyn Write)
     let has_run = |condition: &Covered| runs(condition) > 0 && lines[&condition.span.line()] > 0;
     for on_one_line in conditions.chunk_by(|a, b| a.span.line() == b.span.line()) {
         for (block, condition) in on_one_line.iter().enumerate() {
-            for (branch, taken) in [condition.trues, condition.falses].into_iter().enumerate() {
+            for (answer, taken) in condition.counts() {
+                let branch = u8::from(!answer);
                 let taken = if has_run(condition) {
                     taken.to_string()
                 } else {
@@ -154,7 +155,8 @@ fn write_conditions(conditions: &[&Covered], lines: &Lines, out: &mut dyn Write)
     let taken = conditions
         .iter()
         .filter(|condition| has_run(condition))
-        .flat_map(|condition| [condition.trues, condition.falses])
-        .filter(|taken| *taken > 0);
-    writeln!(out, "BRF:{}\nBRH:{}", 2 * conditions.len(), taken.count())
+        .flat_map(|condition| condition.counts())
+        .filter(|(_, taken)| *taken > 0);
+    let all = conditions.iter().flat_map(|condition| condition.counts());
+    writeln!(out, "BRF:{}\nBRH:{}", all.count(), taken.count())
 }

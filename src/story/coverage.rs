@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::Suggestion;
 use super::run::Run;
 use crate::engine::Engine;
 use crate::expr::{Code, Node, Table};
@@ -14,8 +15,22 @@ use crate::syntax::{Each, Quantity, Span};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Coverage {
-    /// By file and place.
+    /// By file and place. Those that are proved never to be reached are left out.
     pub items: Vec<Covered>,
+    /// The outcomes that no story showed and that are proved impossible, by file and place.
+    pub impossible: Vec<Outcome>,
+}
+
+/// That a rule fires, a step runs, a row is chosen, or a condition has one answer.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What it is an outcome of.
+    pub kind: CoveredKind,
+    /// The rule's header, the step, the row or the condition.
+    pub span: Span,
+    /// The answer of a condition, and true for anything else.
+    pub answer: bool,
 }
 
 /// One rule, step or condition, and how often it ran.
@@ -30,6 +45,10 @@ pub struct Covered {
     pub trues: u64,
     /// How often a condition was false.
     pub falses: u64,
+    /// The answer that a condition is proved never to have, and is therefore not asked for.
+    pub impossible_answer: Option<bool>,
+    /// One for each outcome that it lacks, where they were asked for.
+    pub suggestions: Vec<Suggestion>,
 }
 
 /// What a [`Covered`] is.
@@ -49,15 +68,32 @@ pub enum CoveredKind {
 impl Covered {
     /// What was never seen of it; none if it is covered.
     pub fn lack(&self) -> Option<&'static str> {
-        match (self.kind, self.trues, self.falses) {
-            (CoveredKind::Rule, 0, _) => Some("never fired"),
-            (CoveredKind::Step, 0, _) => Some("never ran"),
-            (CoveredKind::Row, 0, _) => Some("never chosen"),
-            (CoveredKind::Condition, 0, 0) => Some("never tested"),
-            (CoveredKind::Condition, 0, _) => Some("never true"),
-            (CoveredKind::Condition, _, 0) => Some("never false"),
-            _ => None,
-        }
+        let mut lacking = self.lacking();
+        Some(match (self.kind, lacking.next()?, lacking.next()) {
+            (CoveredKind::Rule, ..) => "never fired",
+            (CoveredKind::Step, ..) => "never ran",
+            (CoveredKind::Row, ..) => "never chosen",
+            (CoveredKind::Condition, _, Some(_)) => "never tested",
+            (CoveredKind::Condition, true, None) => "never true",
+            (CoveredKind::Condition, false, None) => "never false",
+        })
+    }
+
+    /// The answers of the outcomes that are asked for and were never seen.
+    pub(super) fn lacking(&self) -> impl Iterator<Item = bool> {
+        let counts = self.counts();
+        counts.filter_map(|(answer, count)| if count == 0 { Some(answer) } else { None })
+    }
+
+    /// The answer of each outcome that is asked for, and how often it was seen.
+    pub(crate) fn counts(&self) -> impl Iterator<Item = (bool, u64)> {
+        let is_asked = |(answer, _): &(bool, u64)| {
+            (*answer || self.kind == CoveredKind::Condition)
+                && self.impossible_answer != Some(*answer)
+        };
+        [(true, self.trues), (false, self.falses)]
+            .into_iter()
+            .filter(is_asked)
     }
 }
 
@@ -84,28 +120,11 @@ impl Coverage {
     }
 
     pub(super) fn add(&mut self, engine: &Engine, runs: &[Run]) {
-        let mut found = Vec::new();
-        for rule in engine.spec().rules().iter().filter(|rule| !rule.is_mock) {
-            of_rule(rule, &mut found);
-        }
-        for sequence in engine.spec().queries().patterns.iter() {
-            of_sequence(sequence, &mut found);
-        }
-        found.extend(of_statements(engine));
-        for policy in &engine.spec().policies().all {
-            of_policy(policy, &mut found);
-        }
-        for body in engine.spec().program().bodies() {
-            match body.table() {
-                Some(table) => of_table(table, &mut found),
-                None => conditions(body, false, &mut found),
-            }
-        }
         // Other stories may have loaded some of the same specs.
         let earlier: HashMap<_, usize> = (self.items.iter().zip(0..))
             .map(|(item, position)| ((item.kind, item.span.identity()), position))
             .collect();
-        for (kind, span) in found {
+        for (kind, span) in counted(engine) {
             let total = |answer: usize| -> u64 {
                 runs.iter()
                     .filter_map(|run| run.hits.get(span))
@@ -121,6 +140,8 @@ impl Coverage {
                         span: span.clone(),
                         falses: 0,
                         trues: 0,
+                        impossible_answer: None,
+                        suggestions: Vec::new(),
                     });
                     self.items.len() - 1
                 });
@@ -132,6 +153,28 @@ impl Coverage {
                 .cmp(&(b.span.source().name(), b.span.range().start))
         });
     }
+}
+
+/// All that coverage counts in an engine's specs.
+pub(super) fn counted(engine: &Engine) -> Vec<(CoveredKind, &Span)> {
+    let mut found = Vec::new();
+    for rule in engine.spec().rules().iter().filter(|rule| !rule.is_mock) {
+        of_rule(rule, &mut found);
+    }
+    for sequence in engine.spec().queries().patterns.iter() {
+        of_sequence(sequence, &mut found);
+    }
+    found.extend(of_statements(engine));
+    for policy in &engine.spec().policies().all {
+        of_policy(policy, &mut found);
+    }
+    for body in engine.spec().program().bodies() {
+        match body.table() {
+            Some(table) => of_table(table, &mut found),
+            None => conditions(body, false, &mut found),
+        }
+    }
+    found
 }
 
 fn of_rule<'r>(rule: &'r SpecRule, found: &mut Vec<(CoveredKind, &'r Span)>) {

@@ -1,29 +1,38 @@
 //! Changes the rules in small ways, to find the changes that no story notices.
 
 mod cells;
+mod mutator;
+mod skips;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
+pub(super) use mutator::{Mutator, PlacedMutant};
+
+use super::Suggestion;
 use super::run::{self, Options, Run};
-use crate::engine::EngineBuilder;
+use crate::engine::{Engine, EngineBuilder};
 use crate::spec::in_parallel;
 use crate::syntax::{
-    ArgumentPattern, Arithmetic, DecisionTable, Directive, Document, Each, Expr, Item, Op,
-    ParsedAction, ParsedParameter, ParsedStep, Query, Role, Span, SpanIdentity, epl,
+    ArgumentPattern, Arithmetic, DecisionTable, Diagnostics, Directive, Document, Each, Expr, Item,
+    Op, ParsedAction, ParsedParameter, ParsedStep, Query, Span, SpanIdentity, epl,
 };
 use crate::value::Value;
+use skips::Skips;
 
 /// What came of changing the rules.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Mutation {
-    /// How many changes were tried.
+    /// How many changes were tried, less the equivalent ones.
     pub tried: usize,
     /// Those that every story still passed with, by file and place.
     pub survivors: Vec<Mutant>,
+    /// The changes that are proved to make no difference, so that no story could notice them.
+    pub equivalent: Vec<Mutant>,
+    skipped: HashSet<MutantId>,
     /// Whether each change survives so far, since other stories may load the same spec.
     outcomes: HashMap<MutantId, bool>,
 }
@@ -36,13 +45,15 @@ pub struct Mutant {
     pub span: Span,
     /// The change in words, safe to print: "`n > 5` to `n >= 5`".
     pub change: String,
+    /// How a story could notice it, where that was asked for.
+    pub suggestion: Option<Suggestion>,
     replacement: String,
 }
 
-type MutantId = (SpanIdentity, String);
+pub(super) type MutantId = (SpanIdentity, String);
 
 impl Mutant {
-    fn id(&self) -> MutantId {
+    pub(super) fn id(&self) -> MutantId {
         (self.span.identity(), self.replacement.clone())
     }
 }
@@ -57,54 +68,45 @@ const SWAPS: [(&str, &str); 26] = [
 ];
 
 impl Mutation {
-    /// `runs` are those of `stories` against the unchanged specs, with their hits.
-    pub(super) fn add(&mut self, specs: &EngineBuilder, stories: &[Document], runs: &[Run]) {
+    /// How many changes a comment has waived.
+    pub fn skipped(&self) -> usize {
+        self.skipped.len()
+    }
+
+    /// `runs` are those of `stories` against the unchanged specs, with their hits. It gives the warnings or else the
+    /// mistakes in the comments that waive changes.
+    pub(super) fn add(
+        &mut self,
+        (specs, unchanged): (&EngineBuilder, &Engine),
+        stories: &[Document],
+        runs: &[Run],
+    ) -> Result<Diagnostics, Diagnostics> {
+        let skips = Skips::read(unchanged.spec())?;
         // A change that makes a rule endless should fail soon, and not at the usual limit.
         let most_messages = runs.iter().map(|run| run.most_messages).max().unwrap_or(0) * 10 + 1000;
-        let specs = specs
+        let specs = &specs
             .clone()
             .max_messages(most_messages.min(specs.settings.max_messages));
-        let items = specs
-            .documents
-            .iter()
-            .enumerate()
-            .flat_map(|(file, spec)| spec.items.iter().map(move |item| (file, item)));
-        // The cells of a table are read only as the specs are compiled.
-        let Ok(unchanged) = specs.clone().build() else {
-            return;
-        };
-        let table_of = |item: &Item| match &item.directive {
-            Directive::Table(table) => unchanged.spec().definitions().table(table),
-            _ => None,
-        };
-        let mutants = items
-            .flat_map(|(file, item)| {
-                mutants(item, table_of(item))
-                    .into_iter()
-                    .map(move |mutant| (file, item, mutant))
-            })
-            .filter(|(.., mutant)| self.outcomes.get(&mutant.id()) != Some(&false))
-            .collect_vec();
+        let mutator = Mutator { specs, unchanged };
+        let all = mutator.mutants().into_iter();
+        let (waived, mut mutants): (Vec<_>, _) = all.partition(|own| skips.waives(&own.mutant));
+        self.skipped
+            .extend(waived.iter().map(|own| own.mutant.id()));
+        mutants.retain(|own| self.outcomes.get(&own.mutant.id()) != Some(&false));
         let options = Options {
             stops_at_failure: true,
             is_terse: true,
             ..Options::default()
         };
-        let survived = in_parallel(&mutants, |(file, item, mutant)| {
-            let mut changed = specs.clone();
-            let spec = &specs.documents[*file];
-            let in_cell = table_of(item).and_then(|table| cells::changed(spec, table, mutant));
-            changed.documents[*file] = Arc::new(in_cell.unwrap_or_else(|| {
-                Document::parse(&mutant.span.replaced(&mutant.replacement), Some(Role::Spec))
-            }));
-            let engine = changed.build().ok()?;
+        let survived = in_parallel(&mutants, |placed| {
+            let engine = mutator.build(placed)?;
             let mut reaching = stories
                 .iter()
                 .zip(runs)
-                .filter(|(_, run)| reaches(run, item));
+                .filter(|(_, run)| reaches(run, placed.item));
             Some(reaching.all(|(story, _)| run::run(&engine, story, &options).result.is_passed()))
         });
-        for ((.., mutant), has_survived) in mutants.into_iter().zip(survived) {
+        for (PlacedMutant { mutant, .. }, has_survived) in mutants.into_iter().zip(survived) {
             let Some(has_survived) = has_survived else {
                 continue;
             };
@@ -114,6 +116,7 @@ impl Mutation {
             }
         }
         self.survivors.retain(|mutant| self.outcomes[&mutant.id()]);
+        Ok(skips.unused(waived.iter().map(|own| &own.mutant)))
     }
 }
 
@@ -303,6 +306,7 @@ fn of_steps(steps: &[ParsedStep], found: &mut Vec<Mutant>) {
         found.extend(dropped.map(|span| Mutant {
             span: span.clone(),
             change: change(span),
+            suggestion: None,
             replacement: " diesel.nop ()".into(),
         }));
         for value in values {
@@ -414,6 +418,7 @@ impl Mutant {
                 around.brief(),
                 after.span(0, after.text().len()).brief()
             ),
+            suggestion: None,
             replacement,
         }
     }

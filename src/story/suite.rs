@@ -9,8 +9,11 @@ use itertools::Itertools;
 
 use super::run::{self, Options, Run};
 use super::script::Script;
-use super::{Coverage, Mutation, Results, StoryResult};
+#[cfg(feature = "solver")]
+use super::suggest::settle;
+use super::{Coverage, Mutation, Results, StoryResult, SuggestedStory};
 use crate::engine::EngineBuilder;
+use crate::settings::spelling;
 use crate::spec::{
     find_documents, from_working_folder, in_parallel, stories_among_specs, used_paths,
 };
@@ -60,12 +63,99 @@ pub struct Suite {
     pub coverage: bool,
     /// Where all passes, changes the rules in small ways to see whether the stories notice.
     pub mutate: bool,
+    /// Looks for the story that closes each gap in coverage and notices each surviving change. It runs the rules
+    /// and their executors on made-up inputs, with no network. It needs the feature `solver`.
+    pub suggests: bool,
 }
+
+/// A set of specs, and the stories that are run against it.
+type Group = (Vec<PathBuf>, Vec<Document>);
 
 impl Suite {
     /// Runs every story, in parallel and each with a fresh state.
     pub fn run(&self) -> Results {
         let mut results = Results::default();
+        let groups = self.groups(&mut results.mistakes);
+        self.run_groups(groups, None, &mut results);
+        results
+    }
+
+    /// Runs the stories, of which there may be none, with coverage and mutation. Where they pass, it gives a story
+    /// with what they lack, for the specs that a story at `file` would have. It writes nothing.
+    #[cfg(feature = "solver")]
+    pub fn suggest(&self, file: &Path) -> (Results, Option<SuggestedStory>) {
+        let suite = Suite {
+            stories: self.existing_stories(),
+            coverage: true,
+            mutate: true,
+            suggests: true,
+            ..self.clone()
+        };
+        let mut results = Results::default();
+        let mut groups = Vec::new();
+        if !suite.stories.is_empty() {
+            groups = suite.groups(&mut results.mistakes);
+        }
+        let mut specs = self.specs.clone();
+        if specs.is_empty() {
+            let file = std::path::absolute(file).unwrap_or(file.into());
+            specs.extend(
+                file.ancestors()
+                    .find(|own| own.exists())
+                    .and_then(nearest_specs),
+            );
+        }
+        if specs.is_empty() {
+            let mistake = format!("there is no `specs` folder at or above {}", file.display());
+            let otherwise =
+                spelling("specs").map(|setting| format!(", or name them with {setting}"));
+            let help = format!(
+                "put the story where it finds its specs{}",
+                otherwise.unwrap_or_default()
+            );
+            results
+                .mistakes
+                .push(Diagnostic::unplaced(mistake).help(help));
+            return (results, None);
+        }
+        let written = groups
+            .iter()
+            .position(|(own, _)| *own == specs)
+            .unwrap_or_else(|| {
+                groups.push((specs, Vec::new()));
+                groups.len() - 1
+            });
+        let story = suite.run_groups(groups, Some(written), &mut results);
+        let story = story.filter(|_| results.is_passed());
+        (results, story)
+    }
+
+    /// The paths of its stories, less the folders that have none yet.
+    pub fn existing_stories(&self) -> Vec<PathBuf> {
+        let mut paths = self.paths();
+        paths.retain(|path| {
+            let (found, unread) = find_documents(path, Role::Story);
+            let is_empty = found.is_empty() && unread.is_empty();
+            !is_empty && (path.exists() || !self.stories.is_empty())
+        });
+        if self.stories.is_empty() {
+            let among_specs = stories_among_specs(Path::new(SPECS));
+            paths.extend(
+                among_specs
+                    .iter()
+                    .filter_map(|story| story.source.path().map(PathBuf::from)),
+            );
+        }
+        paths
+    }
+
+    /// It gives the suggested story for the group at the position `written`.
+    fn run_groups(
+        &self,
+        groups: Vec<Group>,
+        written: Option<usize>,
+        results: &mut Results,
+    ) -> Option<SuggestedStory> {
         if self.coverage {
             results.coverage = Some(Coverage::default());
         }
@@ -82,7 +172,8 @@ impl Suite {
             is_terse: false,
         };
         let is_stopped = AtomicBool::new(false);
-        for (specs, stories) in self.groups(&mut results.mistakes) {
+        let mut builders = Vec::new();
+        for (specs, stories) in groups {
             let builder = self.builder(&specs);
             let Ok(engine) = builder
                 .clone()
@@ -109,17 +200,21 @@ impl Suite {
                 mutation = None;
             }
             if let Some(mutation) = &mut mutation {
-                mutation.add(&builder, &stories, &runs);
+                match mutation.add((&builder, &engine), &stories, &runs) {
+                    Ok(warnings) => results.warnings.extend(warnings),
+                    Err(mistakes) => results.mistakes.extend(mistakes),
+                }
             }
+            builders.push(builder);
             results
                 .stories
                 .extend(runs.into_iter().map(|run| run.result));
         }
-        results.mistakes = results.mistakes.sorted();
+        results.mistakes = std::mem::take(&mut results.mistakes).sorted();
         if results.is_passed() {
             results.mutation = mutation;
         }
-        self.refuse_empty_selection(&mut results);
+        self.refuse_empty_selection(results);
         let totals = results.totals();
         if totals.skipped > 0 && totals.passed + totals.failed == 0 {
             let mistake =
@@ -129,7 +224,11 @@ impl Suite {
                 .push(mistake.help("the `$if` of each is false"));
             results.mutation = None;
         }
-        results
+        let is_measured = results.coverage.is_some() || results.mutation.is_some();
+        if !is_measured || !results.mistakes.is_empty() {
+            return None;
+        }
+        settle(results, &builders, self.suggests, written)
     }
 
     /// The files and folders whose changes could change the results, data files included.
@@ -168,7 +267,7 @@ impl Suite {
     }
 
     /// The stories, grouped by their specs.
-    fn groups(&self, mistakes: &mut Diagnostics) -> Vec<(Vec<PathBuf>, Vec<Document>)> {
+    fn groups(&self, mistakes: &mut Diagnostics) -> Vec<Group> {
         let mut stories = if self.stories.is_empty() {
             stories_among_specs(Path::new(SPECS))
         } else {
@@ -294,6 +393,17 @@ impl Suite {
                 .push(mistake.help("it is looked for in each story's path and headings"));
         }
     }
+}
+
+/// With no solver, nothing is proved or suggested.
+#[cfg(not(feature = "solver"))]
+fn settle(
+    _: &mut Results,
+    _: &[EngineBuilder],
+    _: bool,
+    _: Option<usize>,
+) -> Option<SuggestedStory> {
+    None
 }
 
 /// The nearest `specs` folder at or above a path, relative to the working folder if it is inside that.

@@ -7,9 +7,9 @@ use std::io::{self, Write};
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::summary::{coverage_counts, mutation_summary, story_summary};
+use super::summary::{coverage_counts, lacks, mutation_summary, story_summary, suggested_lines};
 use super::{Report, ReportOutcome};
-use crate::story::StoryResult;
+use crate::story::{StoryResult, Suggestion};
 use crate::syntax::Diagnostic;
 use crate::value::printable;
 use specs::Specs;
@@ -54,6 +54,7 @@ impl Page<'_> {
                         (section("errors", "Did not load", results.all_mistakes().map(|mistake| self.mistake(mistake))))
                         (section("failures", "Failures", self.failures()))
                         (section("mutation", "Changes that no story noticed", self.survivors()))
+                        (section("gaps", "Gaps in coverage", self.gaps()))
                         (section("warnings", "Warnings", results.all_warnings().map(|warning| self.mistake(warning))))
                         (section("stories", "Stories", results.stories.iter().map(|story| self.story(story))))
                         (section("coverage", "Coverage", self.specs.listings()))
@@ -110,8 +111,24 @@ impl Page<'_> {
 
     fn survivors(&self) -> impl Iterator<Item = Markup> {
         self.report.survivors().iter().map(|mutant| {
-            html! { p.card.mutant { code { (self.report.quote(&mutant.change)) } (self.specs.link(&mutant.span)) } }
+            html! { p.card.mutant { code { (self.report.quote(&mutant.change)) } (self.specs.link(&mutant.span)) } (self.suggested(&mutant.suggestion)) }
         })
+    }
+
+    /// The gaps in coverage that have a suggestion.
+    fn gaps(&self) -> impl Iterator<Item = Markup> {
+        let gaps = self.report.coverage().into_iter().flat_map(lacks);
+        gaps.filter(|(item, _)| !item.suggestions.is_empty()).map(|(item, lack)| {
+            html! {
+                p.card.mutant { span { (lack) ": " code { (self.report.quote(&item.span.brief())) } } (self.specs.link(&item.span)) }
+                (self.suggested(&item.suggestions))
+            }
+        })
+    }
+
+    fn suggested<'s>(&self, suggestions: impl IntoIterator<Item = &'s Suggestion>) -> Markup {
+        let lines = suggested_lines(self.report, suggestions);
+        html! { @if !lines.is_empty() { pre.suggestion { (lines.join("\n")) } } }
     }
 
     fn story(&self, story: &StoryResult) -> Markup {
