@@ -65,7 +65,7 @@ use foldhash::HashMap;
 
 pub(crate) use findings::findings;
 pub(crate) use replay::Outcome;
-pub(crate) use spelling::{spell_send, spell_value};
+pub(crate) use spelling::{spell_name, spell_send, spell_value};
 
 use super::solver::{Condition, Solver, Symbolic};
 use crate::engine::{Engine, Flow, Handler};
