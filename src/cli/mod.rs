@@ -78,7 +78,7 @@ enum Command {
     Check(check::CheckArgs),
     /// Hold files against policies, and show where each finding is
     Audit(audit::AuditArgs),
-    /// Prove that two rules are the same, or show a record on which they differ
+    /// Prove that a change to specs or a rule changes no result, or show what it does
     Compare(compare::CompareArgs),
     /// Print whether a rule holds for a document, or for each record
     Eval(eval::EvalArgs),
@@ -137,7 +137,7 @@ pub fn main() -> ExitCode {
         Command::Test(args) => test::run(args, &console),
         Command::Check(args) => check::run(args, &console),
         Command::Audit(args) => audit::run(args, &console),
-        Command::Compare(args) => compare::run(args),
+        Command::Compare(args) => compare::run(args, &console),
         Command::Eval(args) => eval::run(args, &console),
         Command::Filter(args) => filter::run(args, &console),
         Command::Split(args) => split::run(args, &console),

@@ -65,10 +65,10 @@ impl RuleArgs {
 pub struct ScopeArgs {
     /// Bring in the $def functions and $val constants of a spec, or a folder of them
     #[arg(short, long = "spec", value_name = "SPEC")]
-    specs: Vec<PathBuf>,
+    pub specs: Vec<PathBuf>,
 
     #[command(flatten)]
-    context: ContextArgs,
+    pub context: ContextArgs,
 }
 
 impl ScopeArgs {

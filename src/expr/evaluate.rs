@@ -150,7 +150,7 @@ pub(super) struct Evaluator<'a, 'h, E, O> {
 
 impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     #[inline]
-    fn new(program: &'a Program, env: &'h mut E, observer: &'h mut O) -> Self {
+    pub(super) fn new(program: &'a Program, env: &'h mut E, observer: &'h mut O) -> Self {
         if env.budget().is_none() {
             budget::begin();
         }

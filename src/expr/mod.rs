@@ -53,5 +53,7 @@ pub(crate) use node::{Code, Node, Program};
 pub(crate) use paths::{near_path, near_spelling, store};
 pub(crate) use prepared::{Preparation, Prepared, whole_regex};
 pub(crate) use slot::{Slot, SlotKind};
+#[cfg(feature = "solver")]
+pub(crate) use table::Trial;
 pub(crate) use table::{Table, TableParameter, TableRow};
 pub(crate) use verbs::CompiledTest;

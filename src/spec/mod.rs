@@ -41,6 +41,8 @@ pub(crate) use rules::{
     Action, Assignment, Contract, MessageName, Parameter, Phase, RulePattern, Sending, SpecRule,
     Step,
 };
+#[cfg(feature = "cli")]
+pub(crate) use symbols::expressions_of;
 pub(crate) use symbols::{SymbolKind, Symbols, Usage};
 pub(crate) use thread_pool::in_parallel;
 pub(crate) use uses::{Uses, from_working_folder, used_paths};

@@ -30,6 +30,15 @@ pub(crate) struct Symbols {
     occurrences: Vec<(SymbolKind, Usage, Word)>,
 }
 
+/// The outermost expressions of a directive.
+#[cfg(feature = "cli")]
+pub(crate) fn expressions_of<'d>(
+    directive: &'d Directive,
+    definitions: &'d Definitions,
+) -> Vec<&'d Expr> {
+    Symbols::default().add_directive(directive, definitions)
+}
+
 impl Symbols {
     /// `sent` are the messages that the items send, which only compiling tells from functions.
     pub fn of<'i>(

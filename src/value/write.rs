@@ -77,6 +77,12 @@ impl<'a> Value<'a> {
         self.write_json(out).expect("writing to memory cannot fail");
     }
 
+    /// The value that its JSON is read as, in which no cell is untyped and a time is text.
+    #[cfg(feature = "solver")]
+    pub(crate) fn as_written(&self) -> Value<'static> {
+        Value::from_json(&self.to_string()).into_owned()
+    }
+
     /// The value as `"${…}"` gives it: text, times and durations bare, and the rest as JSON.
     pub fn to_text(&self) -> Text<'a> {
         match self {

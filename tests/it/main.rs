@@ -10,6 +10,7 @@ mod cases;
 mod check;
 mod check_execution;
 mod closed_pipes;
+mod compare;
 #[cfg(unix)]
 mod data_files;
 mod decision_tables;
@@ -61,6 +62,7 @@ mod story_events;
 mod stream;
 mod stream_clock;
 mod stream_state;
+mod table_findings;
 mod tables;
 mod toml;
 mod unanswered;

@@ -84,6 +84,7 @@ mod undecided;
 mod unknown;
 mod values;
 mod verbs;
+mod written;
 
 use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};

@@ -52,7 +52,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     }
 
     /// Holds the arguments to their parameters, and adds the computed headings to them.
-    fn bind(&mut self, table: Table<'a>) -> Result<(), Failure<'a>> {
+    pub(super) fn bind(&mut self, table: Table<'a>) -> Result<(), Failure<'a>> {
         self.fatal_gap
             .map_or(Ok(()), |gap| Err(Failure::Passed(gap)))?;
         for (position, parameter) in table.parameters().enumerate() {
@@ -76,7 +76,11 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         Ok(())
     }
 
-    fn admit(&mut self, position: usize, parameter: TableParameter<'a>) -> Result<(), Failure<'a>> {
+    pub(super) fn admit(
+        &mut self,
+        position: usize,
+        parameter: TableParameter<'a>,
+    ) -> Result<(), Failure<'a>> {
         let local = self.base + position;
         match self.locals[local] {
             Err(gap) if gap.kind == GapKind::NoRow => return Err(Failure::Passed(gap)),

@@ -22,12 +22,16 @@ mod index;
 mod scale;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "solver")]
+mod trial;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 pub(super) use failure::{FailureId, Miss};
 use index::RowIndex;
+#[cfg(feature = "solver")]
+pub(crate) use trial::Trial;
 
 use super::{Code, Node, Program};
 use crate::syntax::{HitPolicy, InputColumn, Span, Type, Word};
