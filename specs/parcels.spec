@@ -5,14 +5,15 @@ carrier's contract sets.
 
 $val heavy = 20
 
-$table zone_of (country: String) : (zone)
+$table <first> zone_of (country: String) : (zone)
 | country            | zone    | note                   |
 |--------------------|---------|------------------------|
 | DE                 | home    |                        |
 | AT, BE, FR, NL, PL | europe  |                        |
 | CH, GB, NO         | customs | outside the EU's union |
+| -                  | null    | no contract            |
 
-$table <first> rate (zone, kg: Number, kg > 0) : (fee, days) "parcel-rates.csv"
+$table <first> rate (zone in ['home', 'europe', 'customs'], kg: Number, kg > 0) : (fee, days) "parcel-rates.csv"
 
 $table <collect> surcharges (kg: Number, value: Number, fragile ?= false) : (amount)
 | kg      | value       | fragile | amount       | note               |
