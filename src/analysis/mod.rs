@@ -3,6 +3,10 @@
 //! Each file gives findings of one sort. `rules` asks `constraints` whether tests can hold together, `sample` and
 //! `elements` hold paths against records, and `diesel` knows what does nothing here. `story::check` gathers them.
 
+#[cfg(feature = "solver")]
+mod call;
+#[cfg(feature = "cli")]
+pub(crate) mod compare;
 mod constraints;
 mod diesel;
 mod elements;
@@ -12,29 +16,63 @@ mod rules;
 pub(crate) mod sample;
 #[cfg(feature = "solver")]
 pub(crate) mod solver;
+#[cfg(feature = "solver")]
+mod tables;
 
 pub(crate) use rules::{breaches, in_rule};
 
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use crate::spec::{Spec, Step};
-use crate::syntax::{Diagnostic, nearest};
+use crate::syntax::{Diagnostic, Op, Span, nearest};
 use rules::{hidden, impossible, impossible_within};
 
 /// The code of a finding that says what could not be proved, and why. It fails only a strict check.
 pub(crate) const UNKNOWN: &str = "unknown";
 
+/// The findings of the tables whose headers are wanted. `now` is the time, if the clock is fixed.
+pub(crate) fn in_tables(
+    spec: &Spec,
+    now: Option<Timestamp>,
+    mut is_wanted: impl FnMut(&Span) -> bool,
+) -> Vec<Diagnostic> {
+    let definitions = spec.definitions();
+    let functions = definitions.functions.values();
+    functions
+        .filter(|own| matches!(own.body.op, Op::Table(_)) && is_wanted(&own.body.span))
+        .flat_map(|table| tables::findings(definitions, table, now))
+        .collect()
+}
+
+#[cfg(not(feature = "solver"))]
+mod tables {
+    use super::{Diagnostic, Timestamp, UNKNOWN};
+    use crate::expr::Definitions;
+    use crate::syntax::Definition;
+
+    pub fn findings(_: &Definitions, table: &Definition, _: Option<Timestamp>) -> [Diagnostic; 1] {
+        let finding = Diagnostic::new(&table.body.span, "this table is not checked");
+        [finding
+            .with_code(UNKNOWN)
+            .help("that takes the feature `solver`")]
+    }
+}
+
 /// The findings that need only the specs.
 pub(crate) fn in_specs(spec: &Spec) -> Vec<Diagnostic> {
     let mut found = spec.warnings().to_vec();
-    found.extend(diesel::findings(spec));
+    let of_diesel = diesel::findings(spec).into_iter();
+    found.extend(of_diesel.map(|own| own.or_code("diesel")));
     found.extend(
         spec.rules()
             .iter()
             .flat_map(|rule| in_rule(spec, spec.program(), rule)),
     );
     let within = |node| impossible_within(spec.program(), node);
-    found.extend(spec.program().bodies().flat_map(within));
+    // The rows of tables have a check of their own.
+    let bodies = spec.program().bodies().filter(|own| own.table().is_none());
+    found.extend(bodies.flat_map(within));
     for sequence in &spec.queries().patterns {
         let program = &sequence.pattern.program;
         for filter in sequence.pattern.terms_by_step() {

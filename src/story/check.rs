@@ -6,11 +6,11 @@ use itertools::Itertools;
 
 use super::script::{Act, Expectation, Line, Script, Subject};
 use super::{Suite, lints};
-use crate::analysis::{UNKNOWN, breaches, in_rule, in_specs, sample};
+use crate::analysis::{UNKNOWN, breaches, in_rule, in_specs, in_tables, sample};
 use crate::engine::Engine;
 use crate::record::{Input, Reader};
 use crate::spec::find_documents;
-use crate::syntax::{Diagnostic, Diagnostics, Document, Role, nearest};
+use crate::syntax::{Diagnostic, Diagnostics, Document, Role, Span, nearest};
 
 /// What [`check`] found.
 #[derive(Clone, Debug, Default)]
@@ -95,6 +95,7 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
             Err(unusable) => findings.mistakes.extend(unusable),
         }
     }
+    let mut tables_seen = foldhash::HashSet::default();
     for (shared, documents) in groups {
         let (own_specs, stories): (Vec<_>, Vec<_>) = documents
             .into_iter()
@@ -121,7 +122,8 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
         warnings.extend(
             records
                 .iter()
-                .flat_map(|records| sample::compare(engine.spec(), records, &is_checked)),
+                .flat_map(|records| sample::compare(engine.spec(), records, &is_checked))
+                .map(|own| own.or_code("sample")),
         );
         for story in stories {
             match Script::compile(&engine, story) {
@@ -129,13 +131,11 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
                 Err(mistakes) => findings.mistakes.extend(mistakes),
             }
         }
-        warnings.retain(|warning| {
-            warning
-                .span
-                .as_ref()
-                .and_then(|span| span.source().path())
-                .is_none_or(is_checked)
-        });
+        let is_wanted = |span: &Span| span.source().path().is_none_or(is_checked);
+        warnings.retain(|warning| warning.span.as_ref().is_none_or(is_wanted));
+        // A table's rows may lie in a file of their own, so it goes by its header.
+        let is_new = |header: &Span| is_wanted(header) && tables_seen.insert(header.to_string());
+        warnings.extend(in_tables(engine.spec(), engine.fixed_time(), is_new));
         for warning in warnings.into_iter().map(Diagnostic::warning) {
             if warning.code == UNKNOWN {
                 findings.unproved.push(warning);
