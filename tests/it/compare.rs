@@ -186,7 +186,7 @@ fn a_message_reads_hooks_wildcards_and_all_that_it_sends() {
 fn arguments_and_the_clock_reach_both_sides() {
     let old = "$def f(n) = n > $top";
     assert_eq!(
-        compare(old, "$def f(n) = n > $top + 0", &["--arg", "top=5"]).status,
+        compare(old, "$def f(n) = n >= $top", &["--arg", "top=5"]).status,
         1
     );
     assert_eq!(

@@ -50,7 +50,7 @@ fn a_gap_comes_with_an_example_and_a_row_that_closes_it() {
             &["n | r", "< 5 | 1", "> 5 | 2"],
             &["| 5 | ? |"],
         ),
-        ("t (n)", &["n | r", "< 5 | 1", "> 5 | 2"], &["| == 5 | ? |"]),
+        ("t (n)", &["n | r", "< 5 | 1", "> 5 | 2"], &["| 5 | ? |"]),
         (
             "t (n: Number)",
             &["n | r", "<= 5 | 1", ">= 6 | 2"],
@@ -108,7 +108,9 @@ fn a_gap_comes_with_an_example_and_a_row_that_closes_it() {
 
 #[test]
 fn only_sure_inputs_within_the_parameters_count() {
-    let sound: [(&str, &[&str]); 7] = [
+    let sound: [(&str, &[&str]); 9] = [
+        ("t (n)", &["n | r", "< 5 | 1", "5 | 2", "> 5 | 3"]),
+        ("t (b)", &["b | r", "true | 1", "false | 2"]),
         ("t (n: Int)", &["n | r", "<= 5 | 1", ">= 6 | 2"]),
         ("t (n)", &["n | r", "< 5 | 1", ">= 5 | 2"]),
         ("t (n > 0)", &["n | r", "(0..5) | 1", ">= 5 | 2"]),
@@ -124,7 +126,9 @@ fn only_sure_inputs_within_the_parameters_count() {
 
 #[test]
 fn text_that_spells_a_number_is_an_input_too() {
-    let found = findings(&table("t (n)", &["n | r", "< 5 | 1", "5 | 2", "> 5 | 3"]));
+    // Beside a word, the cell `5` is untyped, and equals only text that is spelt as it is.
+    let rows = ["n | r", "< 5 | 1", "5 | 2", "> 5 | 3", "gold | 4"];
+    let found = findings(&table("t (n)", &rows));
     assert_eq!(found[0]["example"], json!({"n": "05"}));
     assert!(
         found[0]["help"]

@@ -93,6 +93,12 @@ fn meets(condition: &str, example: &Example) -> bool {
     is_usual && answer.is_ok_and(|answer| answer.holds && answer.doubt.is_none())
 }
 
+/// A condition takes for granted that an `Int` is whole.
+fn is_fraction(input: &Value<'_>) -> bool {
+    let x = input.get("x").and_then(|own| own.as_number());
+    x.is_some_and(|x| x.as_i64().is_none())
+}
+
 #[test]
 fn every_verdict_holds_against_brute_force() {
     let setting = |name: &str| {
@@ -147,7 +153,9 @@ fn every_verdict_holds_against_brute_force() {
                 let [old, new] = versions.replay(&example).unwrap();
                 if !old.is_same(&new) {
                     assert!(tally > 1, "{context}{input}: {old} and {new}");
-                } else if let Some(condition) = conditions.iter().find(|own| meets(own, &example)) {
+                } else if !(is_fraction(input) && old.error.is_some())
+                    && let Some(condition) = conditions.iter().find(|own| meets(own, &example))
+                {
                     panic!("{context}{input} meets `{condition}`, and both give {old}");
                 }
             }

@@ -114,9 +114,7 @@ fn interval(bounds: [Bound<Value<'static>>; 2], of_type: Option<Type>) -> String
         [Unbounded, Included(high)] => format!("<= {high}"),
         [Excluded(low), Unbounded] => format!("> {low}"),
         [Included(low), Unbounded] => format!(">= {low}"),
-        [Included(low), Included(high)] if low == high && of_type.is_some() => low.to_string(),
-        // A bare `5` would leave out the text "5.0", which the intervals beside it take for a number.
-        [Included(low), Included(high)] if low == high => format!("== {low}"),
+        [Included(low), Included(high)] if low == high => low.to_string(),
         [Included(low), Included(high)] => format!("[{low}..{high}]"),
         [Included(low), Excluded(high)] => format!("[{low}..{high})"),
         [Excluded(low), Included(high)] => format!("({low}..{high}]"),
@@ -132,7 +130,6 @@ fn spell(constant: &Value<'_>) -> String {
             text.to_string()
         }
         Value::Untyped(text) => Value::Text(text.clone()).to_string(),
-        Value::Number(_) | Value::Bool(_) => format!("({constant})"),
         _ => constant.to_string(),
     }
 }

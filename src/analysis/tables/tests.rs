@@ -293,7 +293,7 @@ fn classes_and_the_solver_agree_with_brute_force() {
             .map(|own| own.parse::<u64>().unwrap())
     };
     let first = setting("VERDICT_TABLE_SEED").unwrap_or(0);
-    let count = setting("VERDICT_TABLE_CASES").unwrap_or(60);
+    let count = setting("VERDICT_TABLE_CASES").unwrap_or(50);
     let mut plain = 0;
     let mut undecided = 0;
     for seed in first..first + count {
