@@ -56,9 +56,18 @@ impl Extent {
             all.partition(|own| column.classes[*own].holds.is_disjoint(rows));
         let taken_values: Option<Vec<_>> = taken.iter().map(|own| value_of(piece(*own))).collect();
         let has_other = free.iter().any(|own| *piece(*own) == Piece::Other);
+        // `not a` is doubtful of a boolean or a number, so it is no cell for one.
+        let differs = |own: usize, values: &[&Value<'static>]| {
+            let mut values = values.iter().filter(|value| !value.is_null()).peekable();
+            let own = column.classes[own].value.as_ref();
+            own.is_some_and(|own| {
+                values.peek().is_none() || values.any(|value| own.equals(value).is_some())
+            })
+        };
         let cell = match taken_values {
             _ if taken.is_empty() => Some(ANYTHING.to_owned()),
-            Some(values) if has_other && !column.is_ordered => {
+            Some(values) if has_other && !column.is_ordered && differs(class, &values) => {
+                free.retain(|own| *piece(*own) == Piece::Other || differs(*own, &values));
                 let mut values = values.into_iter().map(spell).unique();
                 Some(format!("not {}", values.join(", ")))
             }
@@ -87,21 +96,14 @@ fn value_of(piece: &Piece) -> Option<&Value<'static>> {
 
 /// The classes as the choices of a cell, with neighbouring intervals joined.
 fn listed(column: &Column, classes: &[usize]) -> String {
-    let pieces = classes
-        .iter()
-        .map(|own| (*own, column.classes[*own].piece.clone()));
-    let joined = pieces.coalesce(|first, second| match (&first, &second) {
-        ((before, Piece::Interval([low, _])), (after, Piece::Interval([_, high])))
-            if before + 1 == *after =>
-        {
-            Ok((*after, Piece::Interval([low.clone(), high.clone()])))
+    let piece = |class: usize| &column.classes[class].piece;
+    let is_interval = |class: usize| matches!(piece(class), Piece::Interval(_));
+    let runs = classes.chunk_by(|&a, &b| a + 1 == b && is_interval(a) && is_interval(b));
+    let choices = runs.filter_map(|run| match [run[0], run[run.len() - 1]].map(piece) {
+        [Piece::Interval([low, _]), Piece::Interval([_, high])] => {
+            Some(interval([low.clone(), high.clone()], column.of_type))
         }
-        _ => Err((first, second)),
-    });
-    let choices = joined.filter_map(|(_, piece)| match piece {
-        Piece::Interval(bounds) => Some(interval(bounds, column.of_type)),
-        Piece::Value(value) => Some(spell(&value)),
-        Piece::Other => None,
+        [only, _] => value_of(only).map(spell),
     });
     choices.unique().join(", ")
 }
