@@ -10,6 +10,7 @@ mod cases;
 mod check;
 mod check_execution;
 mod closed_pipes;
+mod compare;
 #[cfg(unix)]
 mod data_files;
 mod decision_tables;
@@ -62,6 +63,7 @@ mod stream;
 mod stream_clock;
 mod stream_state;
 mod suggestions;
+mod table_findings;
 mod tables;
 mod toml;
 mod unanswered;
