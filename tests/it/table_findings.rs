@@ -110,7 +110,7 @@ fn a_gap_comes_with_an_example_and_a_row_that_closes_it() {
 fn only_sure_inputs_within_the_parameters_count() {
     let sound: [(&str, &[&str]); 9] = [
         ("t (n)", &["n | r", "< 5 | 1", "5 | 2", "> 5 | 3"]),
-        ("t (b)", &["b | r", "true | 1", "false | 2"]),
+        ("t (b)", &["b | r", "true | 1", "false, null | 2"]),
         ("t (n: Int)", &["n | r", "<= 5 | 1", ">= 6 | 2"]),
         ("t (n)", &["n | r", "< 5 | 1", ">= 5 | 2"]),
         ("t (n > 0)", &["n | r", "(0..5) | 1", ">= 5 | 2"]),
