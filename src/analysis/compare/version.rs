@@ -256,5 +256,6 @@ fn send<'a>(engine: &'a Engine, message: Message<'a>, now: Timestamp) -> Outcome
         outputs: outputs.collect(),
         errors: sent.errors,
         has_fired: sent.has_fired,
+        has_doubted: false,
     })
 }
