@@ -6,6 +6,8 @@ mod claims;
 mod forall;
 #[cfg(feature = "solver")]
 mod inputs;
+#[cfg(all(test, feature = "solver"))]
+mod tests;
 
 use std::time::Instant;
 

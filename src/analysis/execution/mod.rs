@@ -37,7 +37,7 @@
 //!
 //! Each file follows the file of `engine` that has its name. A `SymbolicFlow` runs every step that any input could
 //! reach, under a path condition. A write takes effect where that holds, and an error takes its inputs out of it until a
-//! catch puts them back.
+//! catch puts them back. The tests of `story::run` hold all of it against the real engine, on random specs.
 
 // The commands that use the rest of this are being written.
 #![allow(dead_code, unused_imports)]
@@ -57,8 +57,6 @@ mod messages;
 mod replay;
 mod spelling;
 mod steps;
-#[cfg(test)]
-mod tests;
 mod variables;
 
 use foldhash::HashMap;

@@ -1,4 +1,0 @@
-//! Holds symbolic execution against the real engine.
-
-mod generate;
-mod oracle;

@@ -1,0 +1,4 @@
+//! Holds symbolic execution, and the proofs of `$forall` that rest on it, against the real engine.
+
+mod generate;
+mod oracle;
