@@ -186,6 +186,10 @@ impl Observation {
 }
 
 /// The outcomes that some hits show.
+#[expect(
+    clippy::mutable_key_type,
+    reason = "a span is hashed by its place, which never changes"
+)]
 pub(super) fn outcomes(hits: impl IntoIterator<Item = (Span, [u64; 2])>) -> HashSet<(Span, bool)> {
     let counts = hits
         .into_iter()
