@@ -167,7 +167,8 @@ fn patterns(fields: &Object<'_>) -> String {
 }
 
 fn equality(path: &str, value: &Value<'_>) -> Option<String> {
-    match spell_value(value) {
+    // The cell of a table reads better as the number that it spells.
+    match spell_value(&value.clone().typed()) {
         _ if value.is_null() => Some(format!("{path} is null")),
         text if text.len() > LONGEST_VALUE || text.contains(VIRTUAL_UUID) => None,
         text => Some(format!("{path} == {text}")),

@@ -15,7 +15,7 @@ use crate::syntax::{Directive, Span};
 use crate::value::Value;
 
 /// The steps of one search, for its proofs and again for its examples. A trial takes one. A question takes
-/// `QUESTION_STEPS`, and one more for each part of its directive that coverage counts.
+/// `QUESTION_STEPS`, and one more for each four parts of its directive that coverage counts.
 const MOST_STEPS: usize = 100_000;
 const QUESTION_STEPS: usize = 10;
 /// The trials for one goal.
@@ -143,7 +143,10 @@ impl<'e> Search<'e> {
         let Some(unit) = &target.unit else {
             return false;
         };
-        if !self.proof_steps.take(QUESTION_STEPS + target.parts.len()) {
+        if !self
+            .proof_steps
+            .take(QUESTION_STEPS + target.parts.len() / 4)
+        {
             return false;
         }
         let [old, new] = specs.map(|spec| {
@@ -241,7 +244,10 @@ impl<'e> Search<'e> {
             obstacle: None,
         };
         for surroundings in [Surroundings::Fresh, Surroundings::Overridden] {
-            if !self.example_steps.take(QUESTION_STEPS + target.parts.len()) {
+            if !self
+                .example_steps
+                .take(QUESTION_STEPS + target.parts.len() / 4)
+            {
                 return Err(
                     "the search has used up its steps, and goes on once there are more stories"
                         .into(),

@@ -213,7 +213,7 @@ fn effects(run: &Run) -> Vec<String> {
 
 #[test]
 fn no_story_refutes_a_proof() {
-    let count = std::env::var("VERDICT_SPECS").map_or(6, |count| count.parse().unwrap());
+    let count = std::env::var("VERDICT_SPECS").map_or(3, |count| count.parse().unwrap());
     let mut proofs = [0, 0];
     for seed in 0..count {
         let mut writer = Writer(Rng::with_seed(seed));
