@@ -255,7 +255,6 @@ fn send<'a>(engine: &'a Engine, message: Message<'a>, now: Timestamp) -> Outcome
         doubt: sent.doubt,
         outputs: outputs.collect(),
         errors: sent.errors,
-        has_fired: sent.has_fired,
         has_doubted: false,
     })
 }

@@ -197,7 +197,6 @@ impl<'s, 'a> SymbolicFlow<'s, 'a> {
             value: solver.merge(is_doubtful, &Symbolic::absent(), &value),
             is_doubtful,
             is_unanswered,
-            has_fired: solver.any(self.matches.iter().map(|(_, when)| *when)),
             outputs: self.outputs,
             messages: self.messages,
             errors: self.errors,

@@ -22,7 +22,7 @@
 //! | Start from any caller, to prove that something is never reached | `Setup::in_any_context` |
 //! | Ask whether a rule fires, a step runs or a test has an answer | `Execution::reaches` |
 //! | Compare two results | `Execution::differs`, `Execution::differences` |
-//! | Run an example through the real engine | `Setup::replay`, `Setup::replay_counting` |
+//! | Run an example through the real engine | `Setup::replay` |
 //! | Show an example | `spell_send`, `spell_value` |
 //!
 //! # What is not followed
@@ -38,9 +38,6 @@
 //! Each file follows the file of `engine` that has its name. A `SymbolicFlow` runs every step that any input could
 //! reach, under a path condition. A write takes effect where that holds, and an error takes its inputs out of it until a
 //! catch puts them back. The tests of `story::run` hold all of it against the real engine, on random specs.
-
-// The commands that use the rest of this are being written.
-#![allow(dead_code, unused_imports)]
 
 mod calculation;
 mod cell;
@@ -94,8 +91,6 @@ pub(crate) struct Execution<'a> {
     pub is_doubtful: Condition,
     /// `payload` is a gap at the end, since no rule answered this message or one that followed.
     pub is_unanswered: Condition,
-    /// Some rule or mock fired on the message itself.
-    pub has_fired: Condition,
     /// The messages that nothing handles, in order.
     pub outputs: Vec<Sent>,
     /// All the messages that followed, in order.
@@ -239,11 +234,6 @@ impl Execution<'_> {
     pub fn follows_to(&self, solver: &mut Solver, span: &Span, holds: bool) -> Condition {
         let ways = self.hits.get(span).map(|ways| &ways[usize::from(holds)]);
         solver.any(ways.into_iter().flatten().copied())
-    }
-
-    /// The rules, steps and tests that were come to, in no order.
-    pub fn spans(&self) -> impl Iterator<Item = &Span> {
-        self.hits.keys().copied()
     }
 
     /// Whether the send ends in an error.

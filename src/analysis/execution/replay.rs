@@ -1,11 +1,8 @@
 //! Runs an example through the real engine, with no side effects.
 
-use foldhash::HashMap;
-
 use super::Setup;
 use crate::analysis::solver::Example;
 use crate::engine::{Flow, Message, RuleError};
-use crate::syntax::Span;
 use crate::value::Value;
 
 /// What came of one real send. Two are equal where no caller could tell them apart, but by the engine's wording.
@@ -17,7 +14,6 @@ pub(crate) struct Outcome {
     /// The messages that nothing handles, each with an object of its arguments.
     pub outputs: Vec<(String, Value<'static>)>,
     pub errors: Vec<RuleError>,
-    pub has_fired: bool,
     /// Some test has met a gap.
     pub has_doubted: bool,
 }
@@ -48,11 +44,12 @@ impl<'a> Setup<'a> {
     }
 
     /// The same, with how often each rule, step and condition was false and true.
+    #[cfg(test)]
     pub fn replay_counting(
         &self,
         name: &str,
         example: &Example,
-    ) -> Option<(Outcome, HashMap<&'a Span, [u64; 2]>)> {
+    ) -> Option<(Outcome, crate::engine::Hits<'a>)> {
         let mut flow = self.flow.dry_copy(example.now);
         flow.count_hits();
         let outcome = send(&mut flow, name, example)?;
@@ -77,7 +74,6 @@ pub(super) fn send(flow: &mut Flow<'_>, name: &str, example: &Example) -> Option
         doubt,
         outputs: outputs.collect(),
         errors: journal.errors.clone(),
-        has_fired: journal.has_fired,
         has_doubted: journal.probe.has_doubted,
     })
 }

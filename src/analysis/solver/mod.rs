@@ -48,9 +48,6 @@
 //! - inputs on which `+`, `-` or `*` rounds, past 28 digits. `Solver::assumes_exact` says whether there may be any;
 //! - arguments that no data can hold: a range, and what `version()`, `ip()` and `codepoints()` give.
 
-// The commands that use the rest of this are being written.
-#![allow(dead_code, unused_imports)]
-
 mod arithmetic;
 mod circuit;
 mod compare;
@@ -69,7 +66,6 @@ mod paths;
 mod readings;
 mod replay;
 mod rounding;
-mod rules;
 mod sat;
 mod search;
 mod shape;
@@ -95,10 +91,9 @@ pub(crate) use circuit::Condition;
 pub(crate) use contradiction::contradiction;
 pub(crate) use env::{RecordEnv, SymbolicEnv};
 pub(crate) use example::Example;
-pub(crate) use rules::{RuleComparison, compare_rules};
 pub(crate) use solve::{Conclusion, Obstacle};
 pub(crate) use symbolic::{Symbolic, Truth};
-pub(crate) use tables::{SymbolicRow, TableCall};
+pub(crate) use tables::TableCall;
 
 use crate::syntax::Span;
 use crate::value::Value;

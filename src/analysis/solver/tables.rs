@@ -27,8 +27,6 @@ pub(crate) struct TableCall {
 pub(crate) struct SymbolicRow {
     /// Its own answer, whatever the other rows say.
     pub truth: Truth,
-    /// Those of `TableRow::cells`.
-    pub cells: Vec<Truth>,
     /// The call takes its output.
     pub is_chosen: Condition,
     pub output: Symbolic,
@@ -114,22 +112,20 @@ impl<'a> Translator<'_, 'a> {
         let is_bound = endings.goes_on;
         let bound = endings.reach(self);
         let earlier_failures = self.failures.len();
-        let answers = table.rows().map(|row| self.row(row, bound)).collect_vec();
+        let truths = table.rows().map(|row| self.row(row, bound)).collect_vec();
         // The index decides which cells are tested at all, and so whether a table that one of them calls can fail.
         for position in earlier_failures..self.failures.len() {
             let is_tested = self.solver.unknown_condition(&table.name().span);
             self.failures[position] = self.solver.and(self.failures[position], is_tested);
         }
-        let truths = answers.iter().map(|(truth, _)| *truth).collect_vec();
         let taken = self.take_rows(table.policy(), &truths, &mut endings);
         let mut rows = Vec::new();
         let scanned = endings.reach(self);
-        for ((row, (truth, cells)), is_taken) in table.rows().zip(answers).zip(taken) {
+        for ((row, truth), is_taken) in table.rows().zip(truths).zip(taken) {
             let reach = self.only_if(scanned, is_taken);
             self.answered(row.condition, reach.when, Condition::TRUE);
             rows.push(SymbolicRow {
                 truth,
-                cells,
                 is_chosen: self.solver.and(endings.goes_on, is_taken),
                 output: self.value(row.output, reach),
             });
@@ -236,10 +232,9 @@ impl<'a> Translator<'_, 'a> {
         self.solver.any(ways)
     }
 
-    /// The answer of a row, and of each of its cells. The `env` hears of every cell, wherever that is sure.
-    fn row(&mut self, row: TableRow<'a>, mut reach: Reach) -> (Truth, Vec<Truth>) {
+    /// The answer of a row. The `env` hears of every cell, wherever that is sure.
+    fn row(&mut self, row: TableRow<'a>, mut reach: Reach) -> Truth {
         let mut parts: [Vec<Condition>; 3] = Default::default();
-        let mut cells = Vec::new();
         for cell in row.cells() {
             let truth = self.test_quietly(cell, reach);
             let when = self.solver.and(reach.when, !truth.doubt);
@@ -249,10 +244,9 @@ impl<'a> Translator<'_, 'a> {
             parts[2].push(truth.doubt);
             let fails_in_doubt = self.solver.and(!truth.holds, truth.doubt);
             reach.is_confirming = self.solver.or(reach.is_confirming, fails_in_doubt);
-            cells.push(truth);
         }
         let parts = parts.map(|part| self.solver.any(part));
-        (self.settled(false, parts), cells)
+        self.settled(false, parts)
     }
 
     /// For each row, whether the hit policy takes it, where the scan of the rows does not fail.

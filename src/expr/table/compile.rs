@@ -42,11 +42,6 @@ impl Compiler<'_> {
             policy: directive.policy,
             parameters,
             columns: table.inputs.clone(),
-            outputs: directive
-                .outputs
-                .iter()
-                .map(|own| own.name.clone())
-                .collect(),
             computed,
             index: OnceLock::new(),
         };

@@ -43,7 +43,6 @@ pub(crate) struct TableLayout {
     policy: HitPolicy,
     parameters: Vec<ParameterLayout>,
     columns: Vec<InputColumn>,
-    outputs: Vec<Word>,
     /// After these, each row has two operands: its condition and its output.
     computed: Range<usize>,
     /// It is built at the first call, since a table is also compiled only to be checked.
@@ -139,11 +138,6 @@ impl<'a> Table<'a> {
     /// The input columns, from left to right.
     pub fn columns(self) -> &'a [InputColumn] {
         &self.layout.columns
-    }
-
-    /// The names of the outputs, in the order in which they are declared.
-    pub fn outputs(self) -> &'a [Word] {
-        &self.layout.outputs
     }
 
     pub fn rows(self) -> impl ExactSizeIterator<Item = TableRow<'a>> {

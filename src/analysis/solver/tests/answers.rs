@@ -2,11 +2,9 @@
 
 use itertools::Itertools;
 
-use super::compile;
 use super::generate::DEFINITIONS;
-use crate::analysis::solver::{
-    Conclusion, Condition, Input, RecordEnv, RuleComparison, Solver, compare_rules,
-};
+use super::{NOW, compile};
+use crate::analysis::solver::{Conclusion, Condition, Example, Input, RecordEnv, Solver};
 
 const TABLES: &str = "
 $table risk (score: Int) : (category)
@@ -27,11 +25,38 @@ $table band (kg: Number) : (fee)
 /// `same`, `unknown`, or the record on which they differ.
 fn compared(old: &str, new: &str) -> String {
     let spec = format!("{DEFINITIONS}{TABLES}");
-    let [old, new] = [old, new].map(|text| compile(&spec, text, true).unwrap());
-    match compare_rules([&old, &new]) {
-        RuleComparison::Same { .. } => "same".into(),
-        RuleComparison::Different(example) => example.input.to_string(),
-        RuleComparison::Unknown { .. } => "unknown".into(),
+    let rules = [old, new].map(|text| compile(&spec, text, true).unwrap());
+    let rules = rules.each_ref();
+    let mut solver = Solver::new(Input::Record);
+    solver.fix_clock(NOW);
+    let mut env = RecordEnv(solver.input());
+    let [(old, old_fails), (new, new_fails)] =
+        rules.map(|rule| solver.try_test(&rule.program, &rule.node, Condition::TRUE, &mut env));
+    let answers = |example: &Example| {
+        rules.map(|rule| {
+            let answer = example.answer(&rule.program, &rule.node).ok();
+            answer.map(|answer| (answer.holds, answer.doubt.is_some()))
+        })
+    };
+    let answers_differ = solver.xor(old.holds, new.holds);
+    let doubts_differ = [
+        solver.xor(old.doubt, new.doubt),
+        solver.xor(old_fails, new_fails),
+    ];
+    let doubts_differ = solver.any(doubts_differ);
+    let of_answers = solver.solve(answers_differ, |example| {
+        let [old, new] = answers(example).map(|own| own.is_some_and(|(holds, _)| holds));
+        old != new
+    });
+    let of_doubts = solver.solve(doubts_differ, |example| {
+        !answers(example).iter().all_equal()
+    });
+    match (of_answers, of_doubts) {
+        (Conclusion::Example(example), _) | (_, Conclusion::Example(example)) => {
+            example.input.to_string()
+        }
+        (Conclusion::Unknown { .. }, _) | (_, Conclusion::Unknown { .. }) => "unknown".into(),
+        _ => "same".into(),
     }
 }
 
