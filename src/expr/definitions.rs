@@ -55,7 +55,7 @@ impl Definitions {
                 | Directive::Given(_)
                 | Directive::Expect(_)
                 | Directive::Cases(_)
-                | Directive::Sequence { .. }
+                | Directive::Pattern { .. }
                 | Directive::Epl { .. }
                 | Directive::Events(_)
                 | Directive::Clock(_)

@@ -179,7 +179,7 @@ fn lower<'i>(
             | Directive::DefaultVal(_)
             | Directive::Def(_)
             | Directive::Table(_) => {}
-            Directive::Sequence { .. } | Directive::Epl { .. } | Directive::Events(_) => {}
+            Directive::Pattern { .. } | Directive::Epl { .. } | Directive::Events(_) => {}
             Directive::Policy(_) | Directive::Waiver(_) => {}
             Directive::Heading(_) | Directive::Use(_) => {}
             _ => lowering.refuse(Diagnostic::new(

@@ -153,7 +153,7 @@ impl Symbols {
                 self.add(SymbolKind::Message, Usage::Reference, &call.name);
                 in_call(call)
             }
-            Directive::Sequence { query, .. } => {
+            Directive::Pattern { query, .. } => {
                 for component in &query.components {
                     self.add(SymbolKind::Message, Usage::Reference, &component.kind);
                 }

@@ -203,8 +203,7 @@ impl StoryEvents {
                 .documents()
                 .iter()
                 .flat_map(|spec| &spec.items);
-            let patterns =
-                items.filter(|item| matches!(item.directive, Directive::Sequence { .. }));
+            let patterns = items.filter(|item| matches!(item.directive, Directive::Pattern { .. }));
             let (recompiled, diagnostics) = Queries::compile(patterns, &definitions);
             match diagnostics.into_result() {
                 Ok(()) => {

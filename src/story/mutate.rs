@@ -151,7 +151,7 @@ fn mutants(item: &Item, table: Option<&DecisionTable>) -> Vec<Mutant> {
             }
             of_steps(&rule.steps, &mut found);
         }
-        Directive::Sequence { query, .. } => of_query(query, &mut found),
+        Directive::Pattern { query, .. } => of_query(query, &mut found),
         Directive::Epl { text, .. } => of_statement(text, &mut found),
         Directive::Def(definition) => of_expression(&definition.body, false, &mut found),
         Directive::Val(val) | Directive::DefaultVal(val) => {

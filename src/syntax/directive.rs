@@ -36,7 +36,7 @@ pub(crate) enum Directive {
     Expect(ExpectDirective),
     Cases(Cases),
     /// A `$pattern`, and the message that it sends.
-    Sequence {
+    Pattern {
         name: Word,
         query: Box<Query>,
     },

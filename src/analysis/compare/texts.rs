@@ -180,7 +180,7 @@ impl<'s> Texts<'s> {
                 Some((PartKind::Policy, &*own.name.text)),
             ),
             Directive::Waiver(own) => (vec![Key::Policy(&own.policy.text)], None),
-            Directive::Sequence { name, .. } => {
+            Directive::Pattern { name, .. } => {
                 (vec![Key::Queries], Some((PartKind::Pattern, &*name.text)))
             }
             Directive::Epl { name, .. } => {

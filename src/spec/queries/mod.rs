@@ -38,7 +38,7 @@ impl Queries {
         let mut options = EventOptions::default();
         for item in items.clone() {
             match &item.directive {
-                Directive::Sequence { name, query } => {
+                Directive::Pattern { name, query } => {
                     match NamedPattern::compile(name, query, definitions)
                         .and_then(NamedPattern::sending)
                     {

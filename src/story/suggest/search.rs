@@ -212,7 +212,7 @@ impl<'e> Search<'e> {
                 .ok_or_else(|| "no expectation was found that tells the two values apart".into()),
             _ if matches!(
                 target.item.directive,
-                Directive::Sequence { .. } | Directive::Epl { .. }
+                Directive::Pattern { .. } | Directive::Epl { .. }
             ) =>
             {
                 Err("events over time are beyond the solver".into())

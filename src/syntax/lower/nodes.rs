@@ -213,7 +213,7 @@ impl Lowerer {
                 item(Directive::Cases(self.cases(&line, children.many())), line)
             }
             Kind::Pattern => item(
-                Directive::Sequence {
+                Directive::Pattern {
                     name: children.one(),
                     query: children.one(),
                 },
