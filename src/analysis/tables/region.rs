@@ -64,8 +64,16 @@ impl Extent {
                 values.peek().is_none() || values.any(|value| own.equals(value).is_some())
             })
         };
+        // Among words, `TRUE` and `true` are two texts and one boolean, which no cell tells apart.
+        let has_boolean_word = column.classes.iter().any(
+            |own| matches!(value_of(&own.piece), Some(word @ Value::Untyped(_)) if word.as_bool().is_some()),
+        );
         let cell = match taken_values {
             _ if taken.is_empty() => Some(ANYTHING.to_owned()),
+            _ if has_boolean_word => {
+                free = vec![class];
+                None
+            }
             Some(values) if has_other && !column.is_ordered && differs(class, &values) => {
                 free.retain(|own| *piece(*own) == Piece::Other || differs(*own, &values));
                 let mut values = values.into_iter().map(spell).unique();

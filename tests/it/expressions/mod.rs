@@ -386,3 +386,25 @@ fn text_that_spells_a_duration_moves_a_time() {
         "time('2026-01-02') + '1d' == time('2026-01-03') && 'by ' + time('2026-01-02') startsWith 'by 2026'",
     );
 }
+
+#[test]
+fn a_long_number_is_not_taken_for_the_whole_one_that_it_rounds_to() {
+    let record = r#"{"n": 1.00000000000000000000000000000000001}"#;
+    assert_eq!(answer("n", record), (false, false));
+    let spec = "$when a (n: Int) => (payload = 1)\n$when <fallback> a => (payload = 2)";
+    let project = crate::scratch::Scratch::new().file("a.spec", spec);
+    let ran = project.pipe(record, &["stream", "-s", "a.spec", "--send", "a"]);
+    assert_ne!(ran.out, "1\n");
+    assert_eq!(
+        project
+            .pipe(r#"{"n": 1}"#, &["stream", "-s", "a.spec", "--send", "a"])
+            .out,
+        "1\n"
+    );
+}
+
+#[test]
+fn a_time_on_a_half_day_clock_has_no_order_from_either_side() {
+    let record = r#"{"a": "01:00 PM", "b": "09:00 xx"}"#;
+    assert!(!answer("a < b", record).1 && !answer("b > a", record).1);
+}
