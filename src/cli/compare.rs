@@ -240,11 +240,13 @@ impl<'a> Side<'a> {
                 .fold(builder, |own, folder| own.allow_read(folder));
             path = &checkout.path;
         }
-        let builder = args
-            .scope
-            .specs
-            .iter()
-            .fold(builder, |own, spec| own.specs(spec));
+        for spec in &args.scope.specs {
+            let copy = self
+                .checkout
+                .as_ref()
+                .and_then(|checkout| checkout.copy_of(spec));
+            builder = builder.specs(copy.as_ref().unwrap_or(spec));
+        }
         match builder.specs(path).build() {
             Ok(engine) => Ok(Arc::new(engine)),
             Err(mistakes) if self.checkout.is_none() => Err(mistakes.into()),

@@ -73,7 +73,10 @@ pub fn run(args: StreamArgs, console: &Console) -> Result<ExitStatus, CommandErr
         traces: args.trace,
         ..args.kafka.over(args.events.options())
     };
-    let stream = Stream::new(Arc::new(engine), options)?;
+    let engine = Arc::new(engine);
+    // The process ends with the stream, and freeing large specs would take a tenth of a short run.
+    std::mem::forget(engine.clone());
+    let stream = Stream::new(engine, options)?;
     let (_, status) = args.kafka.run_stream(
         stream,
         InputRunner::new(&args.input, &args.files, ResultTiming::AsTheyCome, console),

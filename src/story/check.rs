@@ -9,7 +9,7 @@ use super::{Suite, lints};
 use crate::analysis::{UNKNOWN, breaches, in_rule, in_specs, in_tables, sample};
 use crate::engine::Engine;
 use crate::record::{Input, Reader};
-use crate::spec::find_documents;
+use crate::spec::{Uses, find_documents};
 use crate::syntax::{Diagnostic, Diagnostics, Document, Role, Span, nearest};
 
 /// What [`check`] found.
@@ -83,11 +83,14 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
         .flat_map(|path| documents_at(path, &mut findings.mistakes))
         .collect_vec();
     let path_of = |document: &Document| document.source.path().unwrap_or(Path::new("")).to_owned();
-    let checked = documents
+    let readable = &suite.engine.settings.allowed_folders;
+    // What is wrong with a `$use` is said when the specs are loaded.
+    let used = Uses::default().follow(documents.clone(), readable, &mut Diagnostics::default());
+    let checked: foldhash::HashSet<_> = used
         .iter()
         .filter_map(|document| path_of(document).canonicalize().ok())
-        .collect_vec();
-    findings.files = checked.iter().unique().count();
+        .collect();
+    findings.files = checked.len();
     let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
     for document in &documents {
         match suite.specs_for(document) {

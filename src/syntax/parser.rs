@@ -31,16 +31,31 @@ pub(crate) fn query(span: &Span) -> SyntaxTree {
 /// A spec or story, and its role. That comes from `role`, else from the name's extension, else from the directives.
 pub(crate) fn document(source: &Arc<Source>, role: Option<Role>) -> (SyntaxTree, Role) {
     let mut tree = TreeBuilder::new(source.whole());
-    let pieces = splitter::split(source, &mut tree);
-    let role = role.unwrap_or_else(|| role_of(source, &pieces));
-    for piece in pieces {
+    let named = role.or_else(|| role_by_name(source));
+    // Holding the tokens of every directive is slow, so they wait only where they have to tell the role.
+    let mut waiting = Vec::new();
+    splitter::split(source, &mut tree, |piece, tree| match named {
+        Some(role) => add_piece(piece, role, tree),
+        None => waiting.push(piece),
+    });
+    let role = named.unwrap_or_else(|| role_of(&waiting));
+    for piece in waiting {
         add_piece(piece, role, &mut tree);
     }
     tree.node(NodeKind::Document, 0, source.text().len());
     (tree.finish(), role)
 }
 
-fn role_of(source: &Source, pieces: &[Piece]) -> Role {
+fn role_by_name(source: &Source) -> Option<Role> {
+    let (_, extension) = source.name().rsplit_once('.')?;
+    match &*extension.to_ascii_lowercase() {
+        "spec" => Some(Role::Spec),
+        "story" => Some(Role::Story),
+        _ => None,
+    }
+}
+
+fn role_of(pieces: &[Piece]) -> Role {
     let marks_story = |piece: &Piece| match piece {
         Piece::Directive(tokens) => STORY_MARKS.iter().any(|mark| tokens.list[0].1.is(mark)),
         _ => false,
@@ -51,17 +66,12 @@ fn role_of(source: &Source, pieces: &[Piece]) -> Role {
             Piece::Directive(_) | Piece::Statement { .. } | Piece::Table { .. }
         )
     };
-    match source
-        .name()
-        .rsplit_once('.')
-        .map(|(_, extension)| extension.to_ascii_lowercase())
-        .as_deref()
-    {
-        Some("spec") => Role::Spec,
-        Some("story") => Role::Story,
-        _ if pieces.iter().any(marks_story) => Role::Story,
-        _ if pieces.iter().any(marks_spec) => Role::Spec,
-        _ => Role::Prose,
+    if pieces.iter().any(marks_story) {
+        Role::Story
+    } else if pieces.iter().any(marks_spec) {
+        Role::Spec
+    } else {
+        Role::Prose
     }
 }
 

@@ -37,8 +37,12 @@ pub(super) enum Piece {
     Broken(Span),
 }
 
-/// The pieces in reading order. Mistakes go to `tree`.
-pub(super) fn split(source: &Arc<Source>, tree: &mut TreeBuilder) -> Vec<Piece> {
+/// Gives the pieces to `take` in reading order, each as soon as it is whole. Mistakes go to `tree`.
+pub(super) fn split(
+    source: &Arc<Source>,
+    tree: &mut TreeBuilder,
+    take: impl FnMut(Piece, &mut TreeBuilder),
+) {
     Splitter {
         source,
         tree,
@@ -46,20 +50,21 @@ pub(super) fn split(source: &Arc<Source>, tree: &mut TreeBuilder) -> Vec<Piece> 
         pieces: Vec::new(),
         is_below_table: false,
     }
-    .run()
+    .run(take)
 }
 
 struct Splitter<'t, 'b> {
     source: &'t Arc<Source>,
     tree: &'b mut TreeBuilder,
     at: usize,
+    /// Those since the last directive.
     pieces: Vec<Piece>,
     /// A `$cases` or `$table` has come since the last heading.
     is_below_table: bool,
 }
 
 impl<'t> Splitter<'t, '_> {
-    fn run(mut self) -> Vec<Piece> {
+    fn run(mut self, mut take: impl FnMut(Piece, &mut TreeBuilder)) {
         let mut in_verdict_fence = false;
         let mut prose_above = None;
         while let Some((line, span)) = self.next_line() {
@@ -74,6 +79,9 @@ impl<'t> Splitter<'t, '_> {
                 }
             } else if let Some(keyword) = keyword(line) {
                 self.directive(keyword, &span);
+                for piece in self.pieces.drain(..) {
+                    take(piece, self.tree);
+                }
             } else if is_marked_up_directive(line) {
                 self.refuse_line(
                     span,
@@ -108,7 +116,9 @@ impl<'t> Splitter<'t, '_> {
                 prose_above = Some(span);
             }
         }
-        self.pieces
+        for piece in self.pieces {
+            take(piece, self.tree);
+        }
     }
 
     /// Adds a line to the prose right above it, so that long prose takes little memory.

@@ -309,3 +309,28 @@ fn amounts_do_not_make_a_kind_each() {
             .ends_with("20 -> 21: 1\nother changes: 1,980\n2,000 of 2,000 records changed\n")
     );
 }
+
+#[test]
+fn a_variable_that_a_message_leaves_is_part_of_its_result() {
+    for step in ["ctx.set (cap = 100)", "(dieselScope.cap = 100)"] {
+        let old =
+            format!("$when limit.raise => {step}\n$when loan.ask (n) => (payload = n <= cap)");
+        let found = differences(&old, &old.replace("100", "999"));
+        assert_eq!(found[0]["old_variables"], json!({"cap": 100}));
+        assert_eq!(found[0]["new_variables"], json!({"cap": 999}));
+        assert_eq!(compare(&old, &old.replace("100", "99 + 1"), &[]).status, 0);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_revision_has_its_own_copy_of_a_shared_spec() {
+    let project = Scratch::new()
+        .file("specs/a.spec", "$val top ?= 1\n$def f(n) = n > top")
+        .file("env/prod.spec", "$val top = 2");
+    let ran = project.shell(
+        "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm a && \
+         echo '$val top = 3' > env/prod.spec && \"$0\" compare git:HEAD specs -s env/prod.spec",
+    );
+    assert_eq!(ran.status, 1, "{ran:?}");
+}

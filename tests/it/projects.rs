@@ -258,3 +258,16 @@ fn kept_fields_come_before_each_result_and_each_error() {
     let ran = send("half", "Id", "a.ndjson");
     assert!(ran.err.contains("did you mean `id`"), "{ran:?}");
 }
+
+#[test]
+fn check_looks_into_the_specs_that_are_used() {
+    let scratch = project(&[
+        (
+            "shared/a.spec",
+            "$table t (n: Int) : (r)\n| n | r |\n|---|---|\n| < 1 | a |",
+        ),
+        ("specs/a.spec", "$use \"../shared\""),
+    ]);
+    let ran = scratch.run(&["check"]);
+    assert!(ran.status == 1 && ran.err.contains("has no row"), "{ran:?}");
+}

@@ -19,6 +19,8 @@ pub(crate) struct Outcome {
     pub doubt: Option<String>,
     /// The messages that nothing handles, each with an object of its arguments.
     pub outputs: Vec<(String, Value<'static>)>,
+    /// The variables that a message leaves for a story's next send.
+    pub variables: Vec<(String, Value<'static>)>,
     pub error: Option<String>,
     /// All that counts of the errors. The engine's own wording does not, since it names files and lines.
     pub(super) failures: Vec<Value<'static>>,
@@ -36,7 +38,12 @@ impl Outcome {
     /// Values are the same where their JSON is, so a table's cell `5` is the number 5.
     pub fn is_same(&self, other: &Outcome) -> bool {
         let are_alike = |a: &Value<'_>, b: &Value<'_>| a == b || a.as_written() == b.as_written();
-        let mut outputs = self.outputs.iter().zip(&other.outputs);
+        let are_all_alike = |a: &[(String, Value<'_>)], b: &[(String, Value<'_>)]| {
+            a.len() == b.len()
+                && a.iter()
+                    .zip(b)
+                    .all(|(a, b)| a.0 == b.0 && are_alike(&a.1, &b.1))
+        };
         let is_same_value = match (&self.value, &other.value) {
             (Some(a), Some(b)) => are_alike(a, b),
             (a, b) => a.is_none() && b.is_none(),
@@ -44,10 +51,8 @@ impl Outcome {
         is_same_value
             && self.doubt.is_some() == other.doubt.is_some()
             && self.failures == other.failures
-            && self.outputs.len() == other.outputs.len()
-            && outputs.all(|((a, a_arguments), (b, b_arguments))| {
-                a == b && are_alike(a_arguments, b_arguments)
-            })
+            && are_all_alike(&self.outputs, &other.outputs)
+            && are_all_alike(&self.variables, &other.variables)
     }
 }
 
@@ -76,6 +81,7 @@ impl From<execution::Outcome> for Outcome {
             value: sent.value,
             doubt: None,
             outputs: sent.outputs,
+            variables: sent.variables,
             error: error.or(sent.doubt.map(|doubt| doubt.to_string())),
             failures,
         }
@@ -89,6 +95,8 @@ impl fmt::Display for Outcome {
         parts.extend(self.doubt.iter().map(|doubt| format!("doubtful: {doubt}")));
         let outputs = self.outputs.iter();
         parts.extend(outputs.map(|(name, arguments)| format!("sends {name} {arguments}")));
+        let variables = self.variables.iter();
+        parts.extend(variables.map(|(name, value)| format!("sets {name} = {value}")));
         parts.extend(self.error.iter().map(|error| format!("error: {error}")));
         if parts.is_empty() {
             return f.write_str("no result");

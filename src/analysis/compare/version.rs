@@ -196,8 +196,17 @@ fn translate_message(solver: &mut Solver, engines: &[Arc<Engine>; 2], name: &str
         }
         execution
     });
+    let mut ways = vec![old.differs(solver, &new)];
+    let written = [&old.end.written, &new.end.written];
+    for name in written.iter().flat_map(|own| own.keys()).unique() {
+        let [old, new] = written.map(|own| match own.get(name) {
+            Some(value) => solver.as_written(value),
+            None => Symbolic::absent(),
+        });
+        ways.push(!solver.same(&old, &new));
+    }
     Translation {
-        differs: old.differs(solver, &new),
+        differs: solver.any(ways),
         unfollowed: solver.or(old.unfollowed, new.unfollowed),
         results: [old, new].map(|execution| SymbolicResult {
             fails: execution.fails(solver),
@@ -255,6 +264,7 @@ fn send<'a>(engine: &'a Engine, message: Message<'a>, now: Timestamp) -> Outcome
         doubt: sent.doubt,
         outputs: outputs.collect(),
         errors: sent.errors,
+        variables: Vec::new(),
         has_doubted: false,
     })
 }

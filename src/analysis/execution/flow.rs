@@ -1,5 +1,7 @@
 //! One send from outside: its state, its branches and errors, its hooks and its result.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
 use super::cell::{Cell, PathCondition};
@@ -191,7 +193,13 @@ impl<'s, 'a> SymbolicFlow<'s, 'a> {
         let assigned = assigned.map(|(name, mut own)| (name, (own.is_written, own.merged(solver))));
         let assigned = assigned.collect();
         let story = self.story.into_iter();
-        let story = story.map(|(name, mut own)| (name, own.cell.merged(solver)));
+        let mut written = BTreeMap::new();
+        let story = story.map(|(name, mut own)| {
+            let value = own.cell.merged(solver);
+            let left = solver.merge(own.cell.is_written, &value, &Symbolic::absent());
+            written.insert(name.clone(), left.with_doubt(Condition::FALSE));
+            (name, value)
+        });
         let story = story.collect();
         Execution {
             value: solver.merge(is_doubtful, &Symbolic::absent(), &value),
@@ -209,6 +217,7 @@ impl<'s, 'a> SymbolicFlow<'s, 'a> {
                 arguments: self.arguments,
                 assigned,
                 story,
+                written,
             },
             unfollowed_in_matching: self.unfollowed_in_matching,
             unanswered: self.unanswered,

@@ -162,6 +162,8 @@ pub(crate) struct EndState {
     pub assigned: HashMap<String, (Condition, Symbolic)>,
     /// The variables of the story that the send has read or written.
     pub story: HashMap<String, Symbolic>,
+    /// The same variables, each absent unless the send has written it.
+    pub written: std::collections::BTreeMap<String, Symbolic>,
 }
 
 impl<'a> Setup<'a> {

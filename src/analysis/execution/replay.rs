@@ -1,5 +1,7 @@
 //! Runs an example through the real engine, with no side effects.
 
+use itertools::Itertools;
+
 use super::Setup;
 use crate::analysis::solver::Example;
 use crate::engine::{Flow, Message, RuleError};
@@ -14,6 +16,8 @@ pub(crate) struct Outcome {
     /// The messages that nothing handles, each with an object of its arguments.
     pub outputs: Vec<(String, Value<'static>)>,
     pub errors: Vec<RuleError>,
+    /// What it leaves for a story's next send, by name.
+    pub variables: Vec<(String, Value<'static>)>,
     /// Some test has met a gap.
     pub has_doubted: bool,
 }
@@ -69,7 +73,11 @@ pub(super) fn send(flow: &mut Flow<'_>, name: &str, example: &Example) -> Option
     }
     let outputs = journal.outputs.iter().map(Message::to_owned);
     let outputs = outputs.map(|output| (output.name.to_string(), Value::Object(output.arguments)));
+    let variables = flow.variables().story.iter();
+    let variables = variables
+        .filter_map(|(name, own)| Some((name.to_string(), own.value.clone()?.into_owned())));
     Some(Outcome {
+        variables: variables.sorted_by(|a, b| a.0.cmp(&b.0)).collect(),
         value: value.filter(|_| doubt.is_none()).map(Value::into_owned),
         doubt,
         outputs: outputs.collect(),

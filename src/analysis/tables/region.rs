@@ -70,7 +70,7 @@ impl Extent {
         );
         let cell = match taken_values {
             _ if taken.is_empty() => Some(ANYTHING.to_owned()),
-            _ if has_boolean_word => {
+            _ if has_boolean_word && column.of_type != Some(Type::Boolean) => {
                 free = vec![class];
                 None
             }

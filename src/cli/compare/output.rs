@@ -215,6 +215,10 @@ pub fn json_of_outcomes(outcomes: &[Outcome; 2]) -> Fields<'static> {
                     .map(|text| (format!("{side}_{key}"), text.into())),
             );
         }
+        if !outcome.variables.is_empty() {
+            let variables = outcome.variables.iter().cloned().collect();
+            fields.push((format!("{side}_variables"), Value::Object(variables)));
+        }
         if !outcome.outputs.is_empty() {
             let outputs = outcome.outputs.iter().cloned().map(|(name, arguments)| {
                 Value::Object(

@@ -18,6 +18,8 @@ const LINK: &str = "120000";
 
 pub struct Checkout {
     folder: TempDir,
+    /// The top of the repository.
+    root: PathBuf,
     /// What stands for the path that was asked for.
     pub path: PathBuf,
     /// What stands for the working folder, if that is in the repository.
@@ -67,7 +69,19 @@ impl Checkout {
             path: copy,
             working_folder: here.and_then(|here| copy_of(&here)),
             folder,
+            root,
         })
+    }
+
+    /// What stands for a spec or folder, if the revision has it.
+    pub fn copy_of(&self, path: &Path) -> Option<PathBuf> {
+        let real = path.canonicalize().ok()?;
+        let copy = self
+            .folder
+            .path()
+            .join("files")
+            .join(real.strip_prefix(&self.root).ok()?);
+        Some(copy).filter(|copy| copy.exists())
     }
 
     /// The text with the names of the copies as `name:path`.

@@ -1,7 +1,7 @@
 //! Answers a call of a table, whose arguments are the running function's locals.
 
 use super::failure::Failure;
-use super::index::Rows;
+use super::index::{Places, Rows};
 use super::{Table, TableParameter, TableRow};
 use crate::expr::evaluate::Evaluator;
 use crate::expr::gap::within_limits;
@@ -125,7 +125,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         // Where each row has only an upper bound, half of them may be offered, and the first is enough.
         if table.policy() == HitPolicy::First
             && let Some(first) = index.first(&places)
-            && self.row_holds(table, first)?
+            && self.row_holds(table, first, &places)?
         {
             holding.push(first);
             return Ok(holding);
@@ -136,7 +136,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             HitPolicy::Any | HitPolicy::Collect => usize::MAX,
         };
         for position in index.offer(&places) {
-            if self.row_holds(table, position)? {
+            if self.row_holds(table, position, &places)? {
                 holding.push(position);
             }
             if holding.len() == enough {
@@ -148,11 +148,16 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 
     /// Tests a row that the index has offered.
     #[inline]
-    fn row_holds(&mut self, table: Table<'a>, position: u32) -> Result<bool, Failure<'a>> {
+    fn row_holds(
+        &mut self,
+        table: Table<'a>,
+        position: u32,
+        places: &Places,
+    ) -> Result<bool, Failure<'a>> {
         let row = table.row(position as usize);
         let settled = table
             .index()
-            .settled_cells(position, &self.locals[self.base..]);
+            .settled_cells(position, &self.locals[self.base..], places);
         let mut cells = row.cells().iter().zip(0..);
         let (mut holds, mut doubt) = self.apart(|this| {
             cells.all(|(cell, place)| settled.unbounded_shr(place) & 1 == 1 || this.test(cell))

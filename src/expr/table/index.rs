@@ -8,9 +8,8 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::Table;
-use super::scale::{ANYWHERE, Extent, Scale, fills_extent};
+use super::scale::{ANYWHERE, Extent, Scale};
 use crate::expr::Outcome;
-use crate::value::Value;
 
 /// The positions of rows.
 pub(super) type Rows = SmallVec<[u32; 8]>;
@@ -32,7 +31,7 @@ pub(super) struct RowIndex {
     branches: Vec<Branch>,
     /// For each branch, an extent in each column.
     boxes: Vec<Extent>,
-    /// For each row, a bit for each of its first cells that holds of any number for which the row is offered.
+    /// For each row, a bit for each of its first cells that holds of any exact value for which the row is offered.
     settled: Vec<u32>,
 }
 
@@ -63,13 +62,11 @@ impl RowIndex {
                 .collect_vec();
             let (scale, extents) = Scale::new(&cells);
             if !extents.iter().all_equal() {
-                if scale.is_of_numbers() {
-                    for ((row, cell), bits) in table.rows().zip(&cells).zip(&mut settled) {
-                        let place = cell
-                            .filter(|cell| fills_extent(cell))
-                            .and_then(|cell| row.cells().element_offset(cell));
-                        *bits |= place.map_or(0, |place| 1u32.unbounded_shl(place as u32));
-                    }
+                for (number, row) in table.rows().enumerate() {
+                    let place = cells[number]
+                        .filter(|cell| scale.is_filled(cell, extents[number]))
+                        .and_then(|cell| row.cells().element_offset(cell));
+                    settled[number] |= place.map_or(0, |place| 1u32.unbounded_shl(place as u32));
                 }
                 scales.push((column.local, scale));
                 columns.push(extents);
@@ -138,12 +135,14 @@ impl RowIndex {
 
     /// The cells of an offered row that need no test, as bits. Not reading them saves most of a call's cache misses.
     #[inline]
-    pub fn settled_cells(&self, row: u32, locals: &[Outcome<'_>]) -> u32 {
-        let mut of_numbers = self
-            .scales
-            .iter()
-            .filter(|(_, scale)| scale.is_of_numbers());
-        if of_numbers.all(|(local, _)| matches!(locals[*local], Ok(Value::Number(_)))) {
+    pub fn settled_cells(&self, row: u32, locals: &[Outcome<'_>], places: &[Extent]) -> u32 {
+        let is_exact = |((local, scale), place): (&(usize, Scale), &Extent)| {
+            *place != ANYWHERE
+                && locals[*local]
+                    .as_ref()
+                    .is_ok_and(|value| scale.is_exact(value, place[0]))
+        };
+        if self.scales.iter().zip(places).all(is_exact) {
             self.settled[row as usize]
         } else {
             0

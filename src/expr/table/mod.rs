@@ -8,7 +8,7 @@
 //! 2. The computed headings are worked out. One that is doubtful is a gap.
 //! 3. The rows are tested in order, as far as the hit policy needs. A row is an "and", so one cell that is surely
 //!    false settles it. `index` leaves out rows only where it knows of such a cell, by the places that `scale` gives.
-//!    A cell of numbers that those places show to hold is not tested again.
+//!    A cell of numbers or of one label that those places show to hold is not tested again.
 //! 4. The outputs of the chosen rows are worked out.
 //!
 //! No row is a gap that `??` and `is` take for a missing value. It ends the evaluation if it reaches a test or the

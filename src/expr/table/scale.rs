@@ -30,6 +30,8 @@ pub(super) enum Scale {
     /// Texts and booleans that are only tested for equality, by their fingerprints.
     Labels {
         places: HashMap<u64, u32>,
+        /// For each place, its text, if all of its labels are spelt alike.
+        texts: Vec<Option<String>>,
         are_booleans: bool,
         /// Some label is a typed boolean, which cannot be sure of other text.
         needs_boolean: bool,
@@ -92,9 +94,14 @@ impl Scale {
     fn of_labels(cells: &[Option<Vec<Value<'_>>>]) -> (Scale, Vec<Extent>) {
         let mut places = HashMap::default();
         let all = || cells.iter().flatten().flatten();
+        let mut texts: Vec<Option<String>> = vec![None];
         for label in all() {
-            let next = places.len() as u32 + 1;
-            places.entry(fingerprint(label)).or_insert(next);
+            let next = texts.len() as u32;
+            let place = *places.entry(fingerprint(label)).or_insert(next);
+            if place == next {
+                texts.push(label.as_str().map(String::from));
+            }
+            texts[place as usize].take_if(|text| label.as_str() != Some(text));
         }
         let extent = |labels: &Option<Vec<Value<'_>>>| {
             let own = labels
@@ -110,6 +117,7 @@ impl Scale {
         (
             Scale::Labels {
                 places,
+                texts,
                 are_booleans,
                 needs_boolean,
             },
@@ -117,7 +125,35 @@ impl Scale {
         )
     }
 
-    pub fn is_of_numbers(&self) -> bool {
+    /// Whether a cell holds of every exact value whose place lies in its extent.
+    pub fn is_filled(&self, cell: &Node, [first, last]: Extent) -> bool {
+        match self {
+            Scale::Ordered(_) => self.is_of_numbers() && fills_interval(cell),
+            Scale::Labels { are_booleans, .. } => {
+                !are_booleans && first == last && labels(cell).is_some()
+            }
+        }
+    }
+
+    /// Whether a value's place tells all that a filled cell could ask of it.
+    #[inline]
+    pub fn is_exact(&self, value: &Value<'_>, place: u32) -> bool {
+        match (self, value) {
+            (Scale::Ordered(_), _) => matches!(value, Value::Number(_)) || !self.is_of_numbers(),
+            (
+                Scale::Labels {
+                    are_booleans: true, ..
+                },
+                _,
+            ) => true,
+            (Scale::Labels { texts, .. }, Value::Text(own) | Value::Untyped(own)) => {
+                texts[place as usize].as_deref() == Some(own)
+            }
+            _ => false,
+        }
+    }
+
+    fn is_of_numbers(&self) -> bool {
         matches!(self, Scale::Ordered(points) if matches!(points.first(), Some(Point::Number(_))))
     }
 
@@ -134,6 +170,7 @@ impl Scale {
                 places,
                 are_booleans,
                 needs_boolean,
+                ..
             } => match value {
                 _ if value.is_null() => Some(NO_LABEL),
                 _ if *needs_boolean && value.as_bool().is_none() => None,
@@ -251,8 +288,8 @@ fn bounds(cell: &Node) -> Option<Bounds> {
     })
 }
 
-/// Whether a cell holds of every number whose place lies in its extent, on a scale of numbers.
-pub(super) fn fills_extent(cell: &Node) -> bool {
+/// Whether a cell holds of every number between its bounds.
+fn fills_interval(cell: &Node) -> bool {
     let is_number = |node: &Node| matches!(node.constant(), Some(Value::Number(_)));
     match bounds(cell) {
         _ if !cell.operands.iter().skip(1).all(is_number) => false,
