@@ -9,6 +9,7 @@ import random
 from pathlib import Path
 
 from harness import Bench, command
+from peers import count_lines
 
 ROWS = 1500
 FAULTS = 15
@@ -60,8 +61,8 @@ def run(bench: Bench) -> None:
     for faults, what in [(FAULTS, "all gaps and overlaps"), (0, "the proof that it has none")]:
         if bench.wants(title := f"check of a table of 1,500 rows by 7 columns, {what}"):
             spec = bench.cached(f"decisions-{faults}.spec", functools.partial(write_table, faults=faults))
-            argv: list[str | Path] = [bench.verdict, "check", "--strict", spec]
-            bench.compare(title, command("verdict", argv), [], ROWS, "rows")
+            argv: list[str | Path] = [bench.verdict, "check", "--strict", "--format", "json", spec]
+            bench.compare(title, command("verdict", argv, count_lines), [], ROWS, "rows")
     pairs = {
         "the same": ["a > 1 && (b == 2 || b == 3)", "b in [3, 2] and 1 < a"],
         "different": ["debt + loan > income * 35%", "debt + loan >= income * 35%"],

@@ -54,7 +54,7 @@ fn the_page_shows_failures_first_folds_and_colours_the_specs() {
         observe(project),
         json!({
             "title": "Failed: 3 passed, 1 failed, 1 skipped",
-            "sections": ["failures", "stories", "coverage"],
+            "sections": ["failures", "gaps", "stories", "coverage"],
             "failures": [heading],
             "firstLineOfSpec": heading,
             "foreignElements": 0,

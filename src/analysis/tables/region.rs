@@ -64,13 +64,9 @@ impl Extent {
                 values.peek().is_none() || values.any(|value| own.equals(value).is_some())
             })
         };
-        // Among words, `TRUE` and `true` are two texts and one boolean, which no cell tells apart.
-        let has_boolean_word = column.classes.iter().any(
-            |own| matches!(value_of(&own.piece), Some(word @ Value::Untyped(_)) if word.as_bool().is_some()),
-        );
         let cell = match taken_values {
             _ if taken.is_empty() => Some(ANYTHING.to_owned()),
-            _ if has_boolean_word && column.of_type != Some(Type::Boolean) => {
+            _ if has_ambiguous_label(column) => {
                 free = vec![class];
                 None
             }
@@ -93,6 +89,18 @@ impl Extent {
             cell,
         }
     }
+}
+
+/// `TRUE` and `true` are two texts and one boolean, as `01` and `1` are one number. No cell tells those apart.
+fn has_ambiguous_label(column: &Column) -> bool {
+    let is_ambiguous = |label: &Value<'_>| {
+        let is_padded = label
+            .as_number()
+            .is_some_and(|number| Some(&*number.to_string()) != label.as_str());
+        matches!(label, Value::Untyped(_)) && (label.as_bool().is_some() || is_padded)
+    };
+    let mut labels = column.classes.iter().filter_map(|own| value_of(&own.piece));
+    column.of_type.is_none() && labels.any(is_ambiguous)
 }
 
 fn value_of(piece: &Piece) -> Option<&Value<'static>> {
