@@ -15,9 +15,7 @@ pub(super) fn files_below(folder: &Path) -> Vec<Result<PathBuf, ReadError>> {
             .is_some_and(|name| format_named_by(&name.to_string_lossy()).is_some())
     };
     // Outside a repository, a `.gitignore` above the folder is probably some other project's.
-    let is_in_repository = folder
-        .canonicalize()
-        .is_ok_and(|real| real.ancestors().any(|above| above.join(".git").exists()));
+    let is_in_repository = crate::spec::repository(folder).is_some();
     let walk = ignore::WalkBuilder::new(folder)
         .hidden(false)
         .ignore(false)

@@ -23,9 +23,10 @@ pub(crate) struct KeptFields(pub Vec<KeptField>);
 
 impl KeptFields {
     pub fn new(names: &[String]) -> Result<Self, Diagnostic> {
-        let setting = spelling("keep").unwrap_or_else(|| "keep".into());
         let mut fields = Vec::new();
         for name in names.iter().map(|name| name.trim()).unique() {
+            // Finding a flag's spelling is slow, and most streams keep no field.
+            let setting = spelling("keep").unwrap_or_else(|| "keep".into());
             if name.is_empty() || name == ERROR {
                 return Err(Diagnostic::unplaced(format!(
                     "{setting} cannot take a field named `{name}`"

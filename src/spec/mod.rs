@@ -45,7 +45,7 @@ pub(crate) use rules::{
 pub(crate) use symbols::expressions_of;
 pub(crate) use symbols::{SymbolKind, Symbols, Usage};
 pub(crate) use thread_pool::in_parallel;
-pub(crate) use uses::{Uses, from_working_folder, used_paths};
+pub(crate) use uses::{Uses, from_working_folder, repository, used_paths};
 
 use crate::expr::{Definitions, Index, Program};
 use crate::syntax::Document;

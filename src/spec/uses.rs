@@ -121,10 +121,10 @@ fn resolve(name: &Word, readable: &[PathBuf]) -> Result<PathBuf, Diagnostic> {
     Ok(from_working_folder(real))
 }
 
-/// The git work tree that holds a file.
-fn repository(file: &Path) -> Option<PathBuf> {
-    let file = file.canonicalize().ok()?;
-    let root = file.ancestors().find(|folder| folder.join(".git").exists());
+/// The git work tree that holds a file or folder.
+pub(crate) fn repository(path: &Path) -> Option<PathBuf> {
+    let real = path.canonicalize().ok()?;
+    let root = real.ancestors().find(|folder| folder.join(".git").exists());
     root.map(Path::to_owned)
 }
 
