@@ -13,6 +13,7 @@ mod event_args;
 mod explain;
 mod filter;
 mod flags;
+mod fmt;
 mod get;
 mod input_args;
 mod input_runner;
@@ -23,6 +24,7 @@ mod manual;
 mod r#match;
 mod progress;
 mod reports;
+mod rewrite;
 mod rule_args;
 mod run;
 mod schema;
@@ -76,6 +78,8 @@ enum Command {
     Test(test::TestArgs),
     /// Find diagnostics in specs and stories without running them
     Check(check::CheckArgs),
+    /// Rewrite specs and stories in the one style
+    Fmt(fmt::FmtArgs),
     /// Hold files against policies, and show where each finding is
     Audit(audit::AuditArgs),
     /// Prove that a change to specs or a rule changes no result, or show what it does
@@ -136,6 +140,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(args, &console),
         Command::Test(args) => test::run(args, &console),
         Command::Check(args) => check::run(args, &console),
+        Command::Fmt(args) => fmt::run(args, &console),
         Command::Audit(args) => audit::run(args, &console),
         Command::Compare(args) => compare::run(args, &console),
         Command::Eval(args) => eval::run(args, &console),

@@ -82,7 +82,8 @@ fn read(file: &Path) -> Result<Arc<Source>, Diagnostics> {
     Source::read(file)
 }
 
-fn files_below(folder: &Path, role: Role) -> (Vec<PathBuf>, Diagnostics) {
+/// The files below a folder that may have the role, by their names. Any spec may hide a story.
+pub(crate) fn files_below(folder: &Path, role: Role) -> (Vec<PathBuf>, Diagnostics) {
     let extensions: &[&str] = if role == Role::Story {
         &["story", "md", "spec"]
     } else {

@@ -32,7 +32,7 @@ pub(crate) use bindings::Binding;
 pub use effects::Effects;
 pub(crate) use effects::{Assigns, Executors};
 pub use files::read_specs;
-pub(crate) use files::{find_documents, stories_among_specs};
+pub(crate) use files::{files_below, find_documents, stories_among_specs};
 pub(crate) use lowering::Lowering;
 pub(crate) use names::{AFTER, BEFORE, HOOKS, PAYLOAD, RESPONSE, root_name};
 pub(crate) use policies::{Policies, Policy, ValReading};

@@ -7,6 +7,7 @@
 //! - `lower` turns the tree into the forms in `expression`, `directive` and `query`, and refuses common mistakes.
 //! - `decision` reads the cells of a `$table`, which may come from another file.
 //! - `document` does all of that for the rest of the crate.
+//! - `format` writes a tree back in the one style.
 //!
 //! `epl` has a lexer and a grammar of its own, which give the lowered forms directly.
 
@@ -15,8 +16,11 @@ mod decision;
 mod diagnostic;
 mod directive;
 mod document;
+mod encoding;
 pub(crate) mod epl;
 mod expression;
+#[cfg(any(feature = "cli", feature = "lsp"))]
+mod format;
 mod layout;
 mod lexer;
 mod line_ends;
@@ -46,7 +50,10 @@ pub(crate) use decision::{
 pub use diagnostic::{Diagnostic, Diagnostics, Fix, Severity};
 pub(crate) use directive::*;
 pub(crate) use document::{Document, Role, parse_expression, parse_query};
+pub(crate) use encoding::FileEncoding;
 pub(crate) use expression::*;
+#[cfg(any(feature = "cli", feature = "lsp"))]
+pub(crate) use format::format;
 pub(crate) use preorder::preorder;
 pub(crate) use query::{Component, Quantity, Query, Strategy, Within};
 pub(crate) use source::SpanIdentity;

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub(super) use builder::TreeBuilder;
 pub(crate) use kind::NodeKind;
-pub(crate) use tokens::TokenKind;
+pub(crate) use tokens::{SyntaxToken, TokenKind};
 
 use super::{Diagnostics, Span};
 use crate::value::Value;
@@ -68,10 +68,6 @@ impl SyntaxTree {
         })
     }
 
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "lowering walks from the leaves")
-    )]
     pub fn root(&self) -> SyntaxNode<'_> {
         SyntaxNode {
             tree: self,
@@ -108,10 +104,6 @@ impl<'t> SyntaxNode<'t> {
     }
 
     /// Its children, in reading order.
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "lowering walks from the leaves")
-    )]
     pub fn children(self) -> Vec<SyntaxNode<'t>> {
         let mut children = Vec::new();
         let mut end = self.position;
