@@ -75,6 +75,7 @@ struct OutputLine {
     order: MergeOrder,
     cause: OutputCause,
     place: usize,
+    is_failure: bool,
 }
 
 /// What an output came of.
@@ -97,6 +98,8 @@ pub struct StreamOutput<'a> {
     pub json: &'a [u8],
     /// The name and the arguments, each as JSON, if the output is a message.
     pub message: Option<(&'a [u8], &'a [u8])>,
+    /// Whether it stands for a sent record that has failed, and so ends with the field `error`.
+    pub is_failure: bool,
 }
 
 /// Something that went wrong, after which the stream went on.
@@ -139,6 +142,7 @@ impl StreamOutcome {
                  arguments,
                  cause,
                  place,
+                 is_failure,
                  ..
              }| {
                 let source = cause.found.or(cause.position.map(u128::from)).unwrap_or(0);
@@ -154,6 +158,7 @@ impl StreamOutcome {
                     position: cause.position,
                     json,
                     message: arguments.map(|at| parts(at as usize)),
+                    is_failure,
                 }
             },
         )
@@ -255,6 +260,7 @@ impl StreamOutcome {
             order: self.order,
             cause,
             place,
+            is_failure: false,
         });
         self.count += 1;
         self.bytes += self.text.len() - start + size_of::<OutputLine>();
@@ -277,6 +283,9 @@ impl StreamOutcome {
             None,
             &line,
         );
+        if let Some(line) = self.lines.last_mut() {
+            line.is_failure = true;
+        }
     }
 
     #[cold]
