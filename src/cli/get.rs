@@ -1,13 +1,14 @@
 //! `verdict get`
 
-use std::io::{self, Write};
-
 use crate::Value;
 use crate::input::OUTPUT_BYTES;
+use crate::output::{ColumnNames, OutputFormat, RowEncoder};
 use crate::record::{Job, JobError, Record, RecordQuery};
 
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
+use super::output_args::OutputArgs;
+use super::row_printer::RowPrinter;
 use super::rule_args::{RuleArgs, ScopeArgs};
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
@@ -16,6 +17,7 @@ Examples:
   verdict get spec.replicas deployment.yaml
   verdict get -r 'items[0].sku' order.json
   verdict get '{path: http.path, plan: user.plan ?? null}' app.ndjson
+  verdict get this orders.json --format csv
 
 Exit status: 0, or 2 where a record has no such value, and after any other error.";
 
@@ -25,9 +27,8 @@ pub struct GetArgs {
     #[command(flatten)]
     rule: RuleArgs,
 
-    /// Write a text value bare, not as JSON
-    #[arg(short, long)]
-    raw: bool,
+    #[command(flatten)]
+    output: OutputArgs,
 
     #[command(flatten)]
     scope: ScopeArgs,
@@ -37,25 +38,33 @@ pub struct GetArgs {
 }
 
 pub fn run(args: GetArgs, console: &Console) -> Result<ExitStatus, CommandError> {
-    let job = Get {
-        query: args.scope.scope()?.expression(&args.rule.source()?)?.into(),
-        is_raw: args.raw,
-    };
+    let rule = args.scope.scope()?.expression(&args.rule.source()?)?;
+    let options = args.output.options(ColumnNames::of(&rule.node));
     let mut runner = InputRunner::new(
         &args.input,
         args.rule.files(),
         ResultTiming::AsTheyCome,
         console,
-    )
-    .with_whole_arrays();
-    allow_closed_pipe(runner.each(&job, |out| io::stdout().write_all(&out)))?;
+    );
+    // A file that is converted to a list of rows may be such a list already.
+    let is_list = options.format.has_columns() || options.format == OutputFormat::Json;
+    if !(is_list && rule.node.span.text().trim() == "this") {
+        runner = runner.with_whole_arrays();
+    }
+    let printer = RowPrinter::new(options, &runner.inputs);
+    let job = Get {
+        query: rule.into(),
+        encoder: printer.encoder(),
+    };
+    let printed = runner.each(&job, |lines| printer.print(&lines));
+    allow_closed_pipe(printer.finish(printed))?;
     Ok(runner.finish())
 }
 
 #[derive(Clone)]
 struct Get {
     query: RecordQuery,
-    is_raw: bool,
+    encoder: RowEncoder,
 }
 
 impl Job for Get {
@@ -71,7 +80,7 @@ impl Job for Get {
 
     #[inline]
     fn visit(&mut self, record: &Record<'_>, out: &mut Vec<u8>) -> Result<(), JobError> {
-        push_value(&self.query.sure_value(record)?, self.is_raw, out);
+        self.encoder.push(&self.query.sure_value(record)?, out);
         Ok(())
     }
 
@@ -84,17 +93,10 @@ impl Job for Get {
 /// Appends a line with the value as JSON, or with `is_raw` as bare text.
 #[inline]
 pub fn push_value(value: &Value<'_>, is_raw: bool, out: &mut Vec<u8>) {
-    match value {
-        Value::Text(_)
-        | Value::Untyped(_)
-        | Value::Tagged(_)
-        | Value::Time(_)
-        | Value::Duration(_)
-            if is_raw =>
-        {
-            out.extend_from_slice(value.to_text().as_bytes());
-        }
-        _ => value.push_json(out),
-    }
-    out.push(b'\n');
+    let encoder = if is_raw {
+        RowEncoder::BareText
+    } else {
+        RowEncoder::Json
+    };
+    encoder.push(value, out);
 }

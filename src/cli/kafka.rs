@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::Diagnostic;
-use crate::events::stream::Stream;
+use crate::events::stream::{Stream, StreamOutcome};
 use crate::kafka::{
     Address, BadRecords, ClientNotice, ClientSettings, Consumer, ConsumerOptions, Producer, Until,
 };
@@ -18,8 +18,9 @@ use signal_hook::{flag, low_level};
 use super::event_args::EventArgs;
 use super::input_runner::InputRunner;
 use super::kafka_args::KafkaArgs;
+use super::row_printer::RowPrinter;
 use super::stream_errors::ErrorReporter;
-use super::stream_runner::{print, run_stream};
+use super::stream_runner::{StreamSink, run_stream};
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
 /// How long the last checkpoint may take. Without brokers, librdkafka would go on trying for minutes.
@@ -30,23 +31,32 @@ pub fn run(
     stream: Stream,
     runner: InputRunner,
     events: &EventArgs,
+    printer: &RowPrinter,
 ) -> Result<(u64, ExitStatus), CommandError> {
     let settings = settings(args, runner.console)?;
     let address = |text: &Option<String>| text.as_deref().map(str::parse::<Address>).transpose();
     match (address(&args.from)?, address(&args.to)?) {
         (Some(from), to) => {
             let options = options(args, from, to, &runner, events)?;
-            consume(stream, options, &settings, runner, events)
+            consume(stream, options, &settings, runner, events, printer)
         }
         (None, Some(to)) => {
             let topic = Producer::connect(&to, &settings)?;
-            let ran = run_stream(stream, runner, events, &|outcome| {
-                Ok(topic.send(outcome, 0)?)
-            });
-            let flushed = topic.flush();
-            ran.and_then(|ran| Ok(flushed.map(|()| ran)?))
+            run_stream(stream, runner, events, &topic)
         }
-        (None, None) => run_stream(stream, runner, events, &print),
+        (None, None) => run_stream(stream, runner, events, printer),
+    }
+}
+
+impl StreamSink for Producer {
+    fn write(&self, outcome: &StreamOutcome) -> Result<(), CommandError> {
+        Ok(self.send(outcome, 0)?)
+    }
+
+    fn close(&self, run: Result<(), CommandError>) -> Result<(), CommandError> {
+        let flushed = self.flush();
+        run?;
+        Ok(flushed?)
     }
 }
 
@@ -56,6 +66,7 @@ fn consume(
     settings: &ClientSettings,
     mut runner: InputRunner,
     events: &EventArgs,
+    printer: &RowPrinter,
 ) -> Result<(u64, ExitStatus), CommandError> {
     let mut reporter = ErrorReporter::new(events.late.as_deref(), &runner)?;
     let prints = options.to.is_none();
@@ -70,10 +81,15 @@ fn consume(
         outputs += outcome.count;
         runner.records += outcome.pushed;
         reporter.report(&mut outcome, &mut runner)?;
-        if prints { print(&outcome) } else { Ok(()) }
+        if prints {
+            printer.print_outcome(&outcome)?;
+            // The consumer may commit before it gives the next outcome, so no row may wait.
+            printer.release()?;
+        }
+        Ok(())
     });
     let status = reporter.finish(&runner);
-    allow_closed_pipe(consumed)?;
+    allow_closed_pipe(printer.finish(consumed))?;
     runner.summarise();
     if until == Until::End && consumer.is_open() {
         runner.say("note: what is still open stays with the group for its next run; `--drain` closes it instead");

@@ -4,13 +4,16 @@ use std::path::PathBuf;
 
 use crate::Diagnostic;
 use crate::events::stream::{DefaultTime, Stream, StreamOptions};
+use crate::output::ColumnNames;
 use crate::record::Input;
 use clap::Args;
 use jiff::SignedDuration;
 
 use super::event_args::{EventArgs, duration};
 use super::input_runner::InputRunner;
-use super::stream_runner::{print, run_stream};
+use super::output_args::OutputArgs;
+use super::row_printer::RowPrinter;
+use super::stream_runner::run_stream;
 use super::{CommandError, ExitStatus};
 
 #[derive(Args, Default, PartialEq)]
@@ -81,16 +84,18 @@ impl KafkaArgs {
         stream: Stream,
         runner: InputRunner,
         events: &EventArgs,
+        output: &OutputArgs,
     ) -> Result<(u64, ExitStatus), CommandError> {
         let is_topic =
             |input: &Input| matches!(input, Input::File(path) if path.starts_with("kafka:"));
         let names_topic = runner.inputs.iter().any(is_topic);
+        let printer = RowPrinter::new(output.options(ColumnNames::Unknown), &runner.inputs);
         if *self == KafkaArgs::default() && !names_topic {
-            return run_stream(stream, runner, events, &print);
+            return run_stream(stream, runner, events, &printer);
         }
         #[cfg(feature = "kafka")]
         if !names_topic {
-            return super::kafka::run(self, stream, runner, events);
+            return super::kafka::run(self, stream, runner, events, &printer);
         }
         let message = if cfg!(feature = "kafka") {
             "a topic is no file; read it with `--from kafka://HOST:PORT/TOPIC --group NAME`"

@@ -8,6 +8,7 @@ use super::event_args::EventArgs;
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
 use super::kafka_args::KafkaArgs;
+use super::output_args::OutputArgs;
 use super::rule_args::{RuleArgs, ScopeArgs};
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
@@ -21,6 +22,7 @@ Exit status: 0 if there was a match, 1 if there was none, 2 after any bad or lat
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("to", |arg| arg.conflicts_with_all(["format", "raw"])))]
 #[command(mut_arg("rule", |arg| arg.value_name("PATTERN").help("The pattern, as in SEQ(a x, b y); left out with -f")))]
 #[command(mut_arg("rule_file", |arg| arg.help("Read the pattern from a file")))]
 pub struct MatchArgs {
@@ -28,7 +30,7 @@ pub struct MatchArgs {
     pattern: RuleArgs,
 
     /// Print only the number of matches
-    #[arg(short, long, conflicts_with = "to")]
+    #[arg(short, long, conflicts_with_all = ["to", "format"])]
     count: bool,
 
     #[command(flatten)]
@@ -36,6 +38,9 @@ pub struct MatchArgs {
 
     #[command(flatten)]
     events: EventArgs,
+
+    #[command(flatten)]
+    output: OutputArgs,
 
     #[command(flatten)]
     input: InputArgs,
@@ -59,6 +64,7 @@ pub fn run(args: MatchArgs, console: &Console) -> Result<ExitStatus, CommandErro
         stream,
         InputRunner::new(&args.input, args.pattern.files(), results, console),
         &args.events,
+        &args.output,
     )?;
     if args.count {
         allow_closed_pipe(writeln!(io::stdout(), "{matches}"))?;

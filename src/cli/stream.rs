@@ -11,19 +11,21 @@ use super::event_args::EventArgs;
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
 use super::kafka_args::KafkaArgs;
+use super::output_args::OutputArgs;
 use super::{CommandError, Console, ExitStatus};
 
 const EXAMPLES: &str = "\
 Examples:
   verdict stream -s specs/logins.spec auth.ndjson
   tail -f events.ndjson | verdict stream -s specs --time arrival
-  verdict stream -s specs/pricing.spec --send cart.price --keep id carts.csv
+  verdict stream -s specs/pricing.spec --send cart.price --keep id --format csv carts.csv
   verdict stream -s specs --from kafka://localhost:9092/events --to kafka://localhost:9092/alerts --group alerts
 
 Exit status: 0, or 2 after any bad or late record, error in a rule or other error.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("to", |arg| arg.conflicts_with_all(["format", "raw"])))]
 pub struct StreamArgs {
     /// The files to read; none, or `-`, is stdin
     #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
@@ -50,6 +52,9 @@ pub struct StreamArgs {
 
     #[command(flatten)]
     engine: EngineArgs,
+
+    #[command(flatten)]
+    output: OutputArgs,
 
     #[command(flatten)]
     input: InputArgs,
@@ -81,6 +86,7 @@ pub fn run(args: StreamArgs, console: &Console) -> Result<ExitStatus, CommandErr
         stream,
         InputRunner::new(&args.input, &args.files, ResultTiming::AsTheyCome, console),
         &args.events,
+        &args.output,
     )?;
     Ok(status)
 }

@@ -1,6 +1,5 @@
 //! Takes a stream through files and pipes, and hands its outputs to a sink.
 
-use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,20 +11,37 @@ use jiff::Timestamp;
 
 use super::event_args::EventArgs;
 use super::input_runner::InputRunner;
+use super::row_printer::RowPrinter;
 use super::state_folder::StateFolder;
 use super::stream_errors::ErrorReporter;
 use super::stream_merge::merge_inputs;
 use super::timed_batches::{Awaited, TimedBatches};
 use super::{CommandError, ExitStatus, allow_closed_pipe};
 
-type Sink<'a> = &'a dyn Fn(&StreamOutcome) -> Result<(), CommandError>;
+/// Where the outputs of a stream go.
+pub trait StreamSink {
+    fn write(&self, outcome: &StreamOutcome) -> Result<(), CommandError>;
+
+    /// Writes all that it still holds, and gives the first error of the run.
+    fn close(&self, run: Result<(), CommandError>) -> Result<(), CommandError>;
+}
+
+impl StreamSink for RowPrinter {
+    fn write(&self, outcome: &StreamOutcome) -> Result<(), CommandError> {
+        self.print_outcome(outcome)
+    }
+
+    fn close(&self, run: Result<(), CommandError>) -> Result<(), CommandError> {
+        self.finish(run)
+    }
+}
 
 /// Gives the number of outputs, and whether anything has made the run an error.
 pub fn run_stream(
     stream: Stream,
     input: InputRunner,
     args: &EventArgs,
-    sink: Sink<'_>,
+    sink: &dyn StreamSink,
 ) -> Result<(u64, ExitStatus), CommandError> {
     if args.state.is_some() {
         check_inputs(&input)?;
@@ -50,7 +66,8 @@ pub fn run_stream(
         input,
         output,
     };
-    let mut result = runner.run(args.drain);
+    // The sink is closed first, so that the state counts nothing as done that is not written.
+    let mut result = sink.close(runner.run(args.drain));
     if let Some(state) = &state {
         result = runner.save(state, result);
     }
@@ -80,13 +97,6 @@ fn check_inputs(input: &InputRunner) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// The sink that is stdout.
-pub fn print(outcome: &StreamOutcome) -> Result<(), CommandError> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(outcome.text())?;
-    Ok(stdout.flush()?)
-}
-
 pub struct StreamRunner<'a> {
     pub stream: BlockStream,
     pub input: InputRunner,
@@ -95,7 +105,7 @@ pub struct StreamRunner<'a> {
 
 struct StreamWriter<'a> {
     reporter: ErrorReporter,
-    sink: Sink<'a>,
+    sink: &'a dyn StreamSink,
     count: u64,
 }
 
@@ -204,7 +214,7 @@ impl StreamWriter<'_> {
             input.refuse(error);
         }
         self.reporter.report(&mut outcome, input)?;
-        (self.sink)(&outcome)
+        self.sink.write(&outcome)
     }
 }
 

@@ -64,7 +64,7 @@ impl<'a> Value<'a> {
 }
 
 /// The members of a valid list or object, as spans. An object gives key, value, key, value.
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     json: &'a str,
     at: usize,
 }
@@ -213,7 +213,7 @@ fn is_closer(bytes: u8x16) -> u8x16 {
 
 /// The text of a valid JSON string, given with its quotes.
 #[inline]
-pub(super) fn text_of(string: &str) -> Text<'_> {
+pub(crate) fn text_of(string: &str) -> Text<'_> {
     let inner = &string[1..string.len() - 1];
     let has_escape = match inner.as_bytes() {
         short if short.len() < 16 => inner.bytes().any(|byte| byte == b'\\'),
