@@ -16,6 +16,8 @@ mod json;
 #[cfg(feature = "kafka")]
 pub mod kafka;
 pub mod limits;
+#[cfg(feature = "cli")]
+mod output;
 pub mod record;
 #[cfg(feature = "reports")]
 pub mod report;

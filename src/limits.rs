@@ -125,6 +125,12 @@ pub const KAFKA_OUTAGE_SECONDS: u64 = 300;
 /// How far into a table its header may end, in bytes.
 pub const HEADER_BYTES: usize = 4 << 20;
 
+/// The results in which the columns of CSV, TSV or a table are found.
+pub const SAMPLED_ROWS: usize = 1000;
+
+/// How long the first results of a live input wait for more of the [`SAMPLED_ROWS`], in seconds.
+pub const HELD_ROWS_SECONDS: u64 = 1;
+
 /// The columns of a `$table` whose rows are in a file.
 pub const TABLE_COLUMNS: usize = 256;
 

@@ -45,6 +45,7 @@ mod layers;
 mod live;
 mod manual;
 mod mistakes;
+mod output;
 mod packing;
 mod patterns;
 mod projects;
