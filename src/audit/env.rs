@@ -1,23 +1,32 @@
-//! What a policy's expressions read: the record, the variables of `each`, the `$val`s and `@file`.
+//! What a policy's expressions read: the record, the variables of `each`, the `$val`s and metadata such as `@file`.
 
 use jiff::Timestamp;
 use smallvec::SmallVec;
 
 use crate::expr::{Env, Program, Slot, SlotKind};
+use crate::input::{Metadata, Record};
 use crate::value::Value;
-
-/// The name of the record's file, unless the record has such a key.
-pub(super) const FILE: &str = "@file";
 
 /// JSON shorter than this is quicker to scan again than to index.
 const WORTH_UNPACKING: usize = 256;
 
-/// What is the same for all the records of a file.
+/// What is the same for all the records of a document.
 pub(crate) struct AuditContext<'a> {
     pub file: Option<Value<'a>>,
+    /// The document as it was read. That of a story has no metadata but its file.
+    pub document: Option<&'a Record<'a>>,
     /// An object of the `$val`s, where they are not compiled in as constants.
     pub vals: Value<'a>,
     pub now: Timestamp,
+}
+
+impl<'a> AuditContext<'a> {
+    fn metadata(&self, name: &str) -> Option<Value<'a>> {
+        match Metadata::named(name)? {
+            Metadata::File => self.file.clone(),
+            other => self.document?.describe(other),
+        }
+    }
 }
 
 /// The value that a slot's keys lead into.
@@ -56,7 +65,9 @@ impl<'c, 'a> PolicyEnv<'c, 'a> {
             (SlotKind::Supplied(position), _) => SlotBase::Variable(position),
             (SlotKind::Val, _) => SlotBase::Other(Some(vals)),
             (SlotKind::Name, Some(name)) if vals.get(name).is_some() => SlotBase::Other(Some(vals)),
-            (SlotKind::Name, Some(name)) if name == FILE && self.record.get(FILE).is_none() => {
+            (SlotKind::Name, Some(name))
+                if Metadata::named(name).is_some() && self.record.get(name).is_none() =>
+            {
                 SlotBase::Other(None)
             }
             _ => SlotBase::Record,
@@ -70,7 +81,7 @@ impl<'c, 'a> PolicyEnv<'c, 'a> {
             SlotBase::Record => self.record,
             SlotBase::Variable(position) => self.variables.get(position)?,
             SlotBase::Other(Some(vals)) => vals,
-            SlotBase::Other(None) => return self.context.file.clone()?.at(keys.get(1..)?),
+            SlotBase::Other(None) => return self.context.metadata(keys.first()?)?.at(&keys[1..]),
         };
         match keys {
             [] => Some(start.clone()),

@@ -27,6 +27,7 @@ pub(super) struct SharedAudit {
 struct AuditJob {
     shared: Arc<SharedAudit>,
     format: InputFormat,
+    reader: Reader,
 }
 
 /// What came of a block of a file, or of all its blocks so far.
@@ -82,6 +83,7 @@ fn read(
     let job = AuditJob {
         shared: shared.clone(),
         format: opened.format(),
+        reader: reader.for_line_of(opened.format()),
     };
     let mut more_bad = 0;
     let mut fits_other_format = false;
@@ -123,6 +125,7 @@ impl Job for AuditJob {
         } = &*self.shared;
         let context = AuditContext {
             file: Some(Value::from(&**record.input())),
+            document: Some(record),
             vals: Value::Null,
             now: *now,
         };
@@ -158,8 +161,7 @@ impl AuditJob {
     fn place_in_line(&self, record: &Record<'_>, block: &mut AuditedBlock) {
         let mut line = Vec::new();
         record.write(&mut line);
-        let reader = Reader::default().format(self.format);
-        let positions = reader.positions("", line).ok();
+        let positions = self.reader.positions("", line).ok();
         for mut breach in block.unplaced.drain(..) {
             breach.document = 0;
             let mut finding = breach.place(&self.shared, record.input(), positions.as_ref());

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use crate::input::ReadError;
 
-/// The files of the formats that can be read, in the order of their names. Hidden ones count, and what git ignores
+/// The files of the formats that can be read, but for logs, in the order of their names. Hidden ones count, and what git ignores
 /// does not. Whatever cannot be looked into is an error, so that nothing is left out unseen.
 #[cfg(feature = "folders")]
 pub(super) fn files_below(folder: &Path) -> Vec<Result<PathBuf, ReadError>> {
     use crate::input::format_named_by;
 
     let is_data = |path: &Path| {
-        path.file_name()
-            .is_some_and(|name| format_named_by(&name.to_string_lossy()).is_some())
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        // A repository's `.txt` files are licences and notes.
+        format_named_by(&name).is_some_and(|format| !format.is_log())
     };
     // Outside a repository, a `.gitignore` above the folder is probably some other project's.
     let is_in_repository = crate::spec::repository(folder).is_some();

@@ -4,8 +4,8 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::env::FILE;
 use crate::expr::{Code, Node, STACK_GROWTH, STACK_MARGIN, SlotKind};
+use crate::input::Metadata;
 use crate::spec::{Policies, Policy};
 use crate::syntax::{Each, Span, is_name, nearest};
 
@@ -152,7 +152,8 @@ impl<'p> PathGatherer<'p> {
 
     fn slot(&mut self, slot: usize, span: &Span) -> Reaches {
         let slot = &self.policies.program.slots[slot];
-        let is_field = |name: &String| name != FILE && !self.policies.vals.contains(name);
+        let is_field =
+            |name: &String| Metadata::named(name).is_none() && !self.policies.vals.contains(name);
         let mut reaches = match (slot.kind(), slot.keys()) {
             (SlotKind::Supplied(level), _) => self.variables[level].clone(),
             (SlotKind::Val, _) => Vec::new(),

@@ -76,7 +76,7 @@ impl AuditedInput {
 
 /// Whether a record's own line is enough to place a finding, so that a log of any size takes no more memory.
 pub(super) fn is_placed_by_line(format: InputFormat) -> bool {
-    format == InputFormat::Ndjson
+    format == InputFormat::Ndjson || format.is_log()
 }
 
 impl PipeCopy {

@@ -77,7 +77,7 @@ impl Tally {
     pub fn add_records(&mut self, records: &[AuditedRecord<'_>], document: &Record<'_>) {
         for record in records {
             self.records += record.count();
-            if !matches!(record.value, Value::Object(_)) {
+            if !matches!(record.value, Value::Object(_)) && !document.is_plain_text() {
                 let scalars = self
                     .scalars
                     .get_or_insert_with(|| RecordCount::starting_at(document));

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
-use jiff::Timestamp;
 
-use crate::{Engine, EngineBuilder, Scope, Time, Value};
+use super::now_arg::NowArg;
+use crate::{Engine, EngineBuilder, Scope};
 
 #[derive(Args)]
 pub struct ContextArgs {
@@ -13,9 +13,8 @@ pub struct ContextArgs {
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = binding)]
     bindings: Vec<(String, String)>,
 
-    /// Fix the clock, as in 2026-03-01T09:00:00Z
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    now: Option<Timestamp>,
+    #[command(flatten)]
+    now: NowArg,
 
     /// Let load(), $use, $feed, $given and $cases read below this folder too; repeatable
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, value_parser = folder)]
@@ -28,7 +27,7 @@ impl ContextArgs {
         for (name, text) in &self.bindings {
             builder = builder.bind(name, text);
         }
-        if let Some(now) = self.now {
+        if let Some(now) = self.now.0 {
             builder = builder.fix_clock(now);
         }
         self.allow_read
@@ -47,13 +46,6 @@ fn binding(text: &str) -> Result<(String, String), &'static str> {
         .filter(|(name, _)| !name.is_empty())
         .ok_or("write it as NAME=VALUE")?;
     Ok((name.trim_start_matches('$').into(), value.into()))
-}
-
-fn time(text: &str) -> Result<Timestamp, &'static str> {
-    Value::from(text)
-        .as_time()
-        .and_then(Time::timestamp)
-        .ok_or("write it in ISO 8601, as in 2026-03-01 or 2026-03-01T09:00:00Z")
 }
 
 fn folder(text: &str) -> Result<PathBuf, &'static str> {

@@ -18,6 +18,7 @@ const RENAMED: &[(&str, &str)] = &[
 
 /// The settings that users write in some other way than as a long flag.
 const SPELT_OUT: &[(&str, &str)] = &[
+    ("input", "-i"),
     ("properties", "-X"),
     ("specs", "-s"),
     ("token", "VERDICT_TOKEN"),

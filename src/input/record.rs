@@ -7,6 +7,8 @@ use std::sync::Arc;
 use memchr::memchr;
 
 use super::formats::csv::{CellUse, CsvTable};
+use super::formats::logs::LogLine;
+use super::metadata::{Metadata, add_missing};
 use crate::json::Scanner;
 use crate::value::{Object, Value};
 
@@ -14,9 +16,11 @@ use crate::value::{Object, Value};
 pub struct Record<'a> {
     pub(super) input: &'a Arc<str>,
     pub(super) line: u64,
-    /// The text as it came, up to its last newline.
+    /// The text as it came, up to its last newline. For a line of a log, it is the text that was read.
     pub(super) raw: &'a str,
     pub(super) content: Content<'a>,
+    /// See [`Metadata::of_slots`].
+    pub(super) metadata: &'a [Option<Metadata>],
 }
 
 /// How a record is held. Formats share these forms, and a new format needs no new one.
@@ -35,6 +39,8 @@ pub(super) enum Content<'a> {
     },
     /// The table, and the offset at which each cell ends.
     Row(&'a CsvTable, &'a [usize]),
+    /// A line of a log, in any syntax.
+    Log(&'a LogLine<'a>),
 }
 
 /// A record's JSON, and where the scan found the wanted paths in it.
@@ -80,30 +86,115 @@ impl<'a> Record<'a> {
     }
 
     /// The value at the job's path of this index, unless the record has none there.
+    ///
+    /// Where it has no such key, `@file` and `@line` give its place. In a log, `@text` gives its line, and `@prefix`
+    /// what stands before its JSON.
     #[inline(always)]
     pub fn slot(&self, slot: usize) -> Option<Value<'a>> {
+        match self.metadata.get(slot) {
+            Some(&Some(metadata)) => self.own_or(slot, metadata),
+            _ => self.own(slot),
+        }
+    }
+
+    #[inline(never)]
+    fn own_or(&self, slot: usize, metadata: Metadata) -> Option<Value<'a>> {
+        self.own(slot).or_else(|| self.describe(metadata))
+    }
+
+    #[inline(always)]
+    fn own(&self, slot: usize) -> Option<Value<'a>> {
         match self.content {
             Content::Line(scanner, offset) | Content::Json(scanner, offset) => {
                 scanner.value(slot, self.raw, offset)
             }
             Content::Row(table, ends) => table.slot(slot, self.raw, ends),
             Content::Built { value, paths, .. } => in_document(value, &paths[slot]),
+            Content::Log(line) => line.slot(slot),
+        }
+    }
+
+    /// The value of a name of metadata, whatever keys the record has.
+    pub(crate) fn describe(&self, metadata: Metadata) -> Option<Value<'a>> {
+        match (metadata, &self.content) {
+            (Metadata::File, _) => Some((&**self.input).into()),
+            (Metadata::Line, _) => Some(self.line.into()),
+            (Metadata::Text, Content::Log(line)) => Some(line.text.into()),
+            (Metadata::Prefix, Content::Log(line)) => line.prefix().map(Value::from),
+            _ => None,
+        }
+    }
+
+    /// The metadata that the job's paths name, by its names. It is for jobs that work on the whole value.
+    pub(crate) fn metadata(&self) -> Object<'a> {
+        if self.metadata.is_empty() {
+            return Object::default();
+        }
+        let wanted = self.metadata.iter().flatten();
+        let known = wanted.filter_map(|&own| Some((own.name(), self.describe(own)?)));
+        known.collect()
+    }
+
+    /// Whether [`with_metadata`](Self::with_metadata) may differ from the value.
+    #[inline(always)]
+    pub(crate) fn adds_metadata(&self) -> bool {
+        !self.metadata.is_empty() || self.is_plain_text()
+    }
+
+    /// The whole record, with the [`metadata`](Self::metadata) as further keys, for where only a value can go.
+    /// A line of plain text becomes an object, which always has its `@text`.
+    pub(crate) fn with_metadata(&self) -> Value<'a> {
+        if !self.adds_metadata() {
+            return self.value();
+        }
+        let mut fields = match self.value() {
+            Value::Object(fields) => fields,
+            _ if self.is_plain_text() => {
+                let text = self.describe(Metadata::Text);
+                Object::from_iter(text.map(|text| (Metadata::Text.name(), text)))
+            }
+            other => return other,
+        };
+        add_missing(&mut fields, &self.metadata());
+        Value::Object(fields)
+    }
+
+    /// Whether it is a line of a log that has no fields.
+    #[inline(always)]
+    pub(crate) fn is_plain_text(&self) -> bool {
+        matches!(self.content, Content::Log(line) if line.is_plain_text())
+    }
+
+    /// The bytes of the input that it was read from.
+    pub(super) fn bytes(&self) -> &'a [u8] {
+        match self.content {
+            Content::Log(line) => line.bytes,
+            _ => self.raw.as_bytes(),
         }
     }
 
     /// For a record that is JSON: where its slots lie in that.
     #[inline(always)]
     pub(crate) fn scanned(&self) -> Option<Scanned<'a>> {
-        let (Content::Line(scanner, offset) | Content::Json(scanner, offset)) = self.content else {
-            return None;
+        let (scanner, offset) = match self.content {
+            // The scan knows nothing of metadata.
+            _ if !self.metadata.is_empty() => return None,
+            Content::Line(scanner, offset) | Content::Json(scanner, offset) => (scanner, offset),
+            Content::Log(line) => (line.scanner()?, 0),
+            _ => return None,
         };
+        Some(self.scanned_by(scanner, offset))
+    }
+
+    #[inline(always)]
+    fn scanned_by(&self, scanner: &'a Scanner, offset: usize) -> Scanned<'a> {
         let Range { start, end } = scanner.whole();
-        Some(Scanned {
+        Scanned {
             json: &self.raw[start - offset..end - offset],
             has_escape: scanner.has_escape(),
             scanner,
             start,
-        })
+        }
     }
 
     /// The whole record.
@@ -116,6 +207,7 @@ impl<'a> Record<'a> {
             }
             Content::Row(table, ends) => table.object(self.raw, ends),
             Content::Built { value, .. } => value.clone(),
+            Content::Log(line) => line.value(),
         }
     }
 
@@ -126,7 +218,7 @@ impl<'a> Record<'a> {
             Content::Line(scanner, offset) | Content::Json(scanner, offset) => {
                 self.raw.as_bytes().get(scanner.whole().start - offset) == Some(&b'[')
             }
-            Content::Row(..) => false,
+            Content::Row(..) | Content::Log(_) => false,
             Content::Built { value, .. } => matches!(value, Value::List(_)),
         }
     }
@@ -149,8 +241,12 @@ impl<'a> Record<'a> {
 
     /// The record as JSON on one line: as it came, where it came so.
     pub fn json(&self) -> Cow<'a, str> {
-        match self.scanned() {
-            Some(scanned) if memchr(b'\n', self.raw.as_bytes()).is_none() => scanned.json.into(),
+        match self.content {
+            Content::Line(scanner, offset) | Content::Json(scanner, offset)
+                if memchr(b'\n', self.raw.as_bytes()).is_none() =>
+            {
+                self.scanned_by(scanner, offset).json.into()
+            }
             _ => self.value().to_string().into(),
         }
     }
@@ -166,6 +262,10 @@ impl<'a> Record<'a> {
                 return out.push(table.dialect.newline);
             }
             Content::Built { write, value, .. } => write(self.raw, value, out),
+            Content::Log(line) => {
+                out.extend_from_slice(line.bytes);
+                return out.push(line.newline);
+            }
         }
         out.push(b'\n');
     }

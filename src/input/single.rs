@@ -42,6 +42,7 @@ impl SingleJson {
             line,
             raw,
             content: Content::Json(scanner, 0),
+            metadata: &[],
         })
     }
 

@@ -8,6 +8,7 @@ use super::block::{BlockText, InputBlock};
 use super::error::{ParseError, ReadError, too_large};
 use super::formats::BlockParser;
 use super::job::{Batch, Job, JobError};
+use super::metadata::Metadata;
 use super::positions::Outline;
 use super::record::{Content, Record};
 use crate::limits::RECORD_BYTES;
@@ -89,6 +90,8 @@ pub(super) struct JobWorker<P, J> {
     pub parser: P,
     pub job: J,
     pub advisor: Advisor,
+    /// See [`Metadata::of_slots`].
+    pub metadata: Vec<Option<Metadata>>,
 }
 
 impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
@@ -97,6 +100,7 @@ impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
             text: BlockText::new(&self.input, block),
             batch: Batch::default(),
             input: &self.input,
+            metadata: &self.metadata,
             job: &mut self.job,
             advisor: self.advisor,
             to_skip: done,
@@ -131,6 +135,7 @@ pub(super) struct RecordSink<'a, J: Job> {
     pub text: BlockText<'a>,
     pub batch: Batch<J::Output>,
     input: &'a Arc<str>,
+    metadata: &'a [Option<Metadata>],
     job: &'a mut J,
     advisor: Advisor,
     /// The valid records still to come that an earlier batch has had.
@@ -154,6 +159,7 @@ impl<J: Job> RecordSink<'_, J> {
                     line,
                     raw,
                     content,
+                    metadata: self.metadata,
                 },
                 &mut self.batch.output,
             ),

@@ -11,8 +11,10 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::diff::{DiffLeaf, compare, has_records};
 use super::path::RecordPath;
 use super::rule::Rule;
-use crate::input::{Batches, Input, Job, JobError, ReadError, Reader, Record};
-use crate::value::{Key, Value, printable};
+use crate::input::{
+    Batches, Input, Job, JobError, Metadata, ReadError, Reader, Record, add_missing,
+};
+use crate::value::{Key, Object, Value, printable};
 
 /// Gives `take` each leaf of two inputs, until it breaks. With a `key`, records are paired by its value.
 pub(crate) fn diff_inputs(
@@ -21,8 +23,14 @@ pub(crate) fn diff_inputs(
     key: Option<&Rule>,
     take: &mut dyn FnMut(DiffLeaf<'_>) -> ControlFlow<()>,
 ) -> Result<(), ReadError> {
-    let mut old = Side::open(reader, old)?;
-    let mut new = Side::open(reader, new)?;
+    let names = key
+        .iter()
+        .flat_map(|key| key.paths().filter_map(<[String]>::first));
+    let hold = Hold {
+        metadata: Metadata::paths_among(names),
+    };
+    let mut old = Side::open(reader, old, hold.clone())?;
+    let mut new = Side::open(reader, new, hold)?;
     let mut leaves = Leaves {
         take,
         flow: ControlFlow::Continue(()),
@@ -103,8 +111,17 @@ fn pair_by_key(mut sides: [Side; 2], key: &Rule, leaves: &mut Leaves<'_>) -> Res
 
 /// The key's value as JSON.
 fn key_of(record: &HeldRecord, key: &Rule) -> Result<String, String> {
+    let mut whole = record.value();
+    if let Some(metadata) = &record.metadata {
+        let mut fields = match whole {
+            Value::Object(fields) => fields,
+            _ => Object::default(),
+        };
+        add_missing(&mut fields, metadata);
+        whole = Value::Object(fields);
+    }
     let value = key
-        .evaluate_value(&record.value())
+        .evaluate_value(&whole)
         .map_err(|gap| format!("the record has no key: {}", gap.message))?;
     let mut json = Vec::new();
     Key::write_as_json(&value, &mut json);
@@ -143,10 +160,10 @@ struct Side {
 
 impl Side {
     /// Reads enough to tell a lone document from a list of records.
-    fn open(reader: &Reader, input: &Input) -> Result<Self, ReadError> {
+    fn open(reader: &Reader, input: &Input, hold: Hold) -> Result<Self, ReadError> {
         let mut side = Side {
             name: input.name(),
-            batches: reader.clone().whole_arrays(true).open(input)?.run(Hold)?,
+            batches: reader.clone().whole_arrays(true).open(input)?.run(hold)?,
             records: VecDeque::new(),
             error: None,
             is_list: reader.names_list(input),
@@ -207,6 +224,8 @@ impl Side {
 struct HeldRecord {
     line: Option<u64>,
     content: HeldContent,
+    /// The metadata that the key reads, if it reads any.
+    metadata: Option<Box<Object<'static>>>,
 }
 
 /// JSON is held as its text, which is far smaller than its tree.
@@ -221,7 +240,11 @@ impl HeldRecord {
             Some(json) => HeldContent::Json(json.into()),
             None => HeldContent::Built(value.into_owned()),
         };
-        HeldRecord { line, content }
+        HeldRecord {
+            line,
+            content,
+            metadata: None,
+        }
     }
 
     fn value(&self) -> Value<'_> {
@@ -233,13 +256,26 @@ impl HeldRecord {
 }
 
 #[derive(Clone)]
-struct Hold;
+struct Hold {
+    /// The paths of the metadata that the key reads.
+    metadata: Vec<Vec<String>>,
+}
 
 impl Job for Hold {
     type Output = Vec<HeldRecord>;
 
+    fn paths(&self) -> Vec<Vec<String>> {
+        self.metadata.clone()
+    }
+
     fn visit(&mut self, record: &Record<'_>, held: &mut Self::Output) -> Result<(), JobError> {
-        held.push(HeldRecord::new(record.value(), Some(record.line())));
+        let mut own = HeldRecord::new(record.value(), Some(record.line()));
+        if !self.metadata.is_empty() {
+            let metadata = record.metadata().iter();
+            let owned = metadata.map(|(name, value)| (name.into_owned(), value.into_owned()));
+            own.metadata = Some(Box::new(owned.collect()));
+        }
+        held.push(own);
         Ok(())
     }
 }

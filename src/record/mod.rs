@@ -32,5 +32,5 @@ pub use schema::{Schema, SchemaField};
 
 pub use crate::input::{
     Batch, Batches, Delimiter, Encoding, Excerpt, Heading, Input, InputFormat, Job, JobError,
-    Opened, PathStep, Position, Positions, ReadError, Reader, Record,
+    LinePattern, Opened, PathStep, Position, Positions, ReadError, Reader, Record,
 };

@@ -1,10 +1,11 @@
 //! The formats, each a file or folder with a [`FormatReader`], and the registry of them.
 //!
 //! A new format takes its file, its `mod` line and its line in the registry. One with a record on each line needs
-//! no [`Boundaries`](super::cutter::Boundaries) of its own; `ndjson` is the example to follow.
+//! no [`Boundaries`](super::cutter::Boundaries) of its own, and a new kind of log needs only a syntax in `logs`.
 
 pub(super) mod csv;
 pub(super) mod json;
+pub(super) mod logs;
 mod ndjson;
 pub(super) mod sniff;
 mod toml;
@@ -21,7 +22,9 @@ use super::cutter::BlockReader;
 use super::error::ReadError;
 use super::heading::Heading;
 use super::job::Job;
+use super::metadata::Metadata;
 use super::options::ReadOptions;
+use super::origin::format_named_by;
 use super::positions::Outline;
 use super::worker::{BlockWorker, JobWorker, RecordSink};
 
@@ -38,6 +41,10 @@ pub(super) struct FormatInfo {
 /// One open input of a format.
 pub(super) trait FormatReader: Sized {
     const INFO: FormatInfo;
+    /// Whether its records are rows of untyped text, under a header that refuses any other name.
+    const IS_TABLE: bool = false;
+    /// Whether each line is a record that can be read alone, with no header above it.
+    const IS_LOG: bool = false;
 
     type Parser: BlockParser;
 
@@ -107,6 +114,20 @@ macro_rules! registry {
                 }
             }
 
+            /// See [`FormatReader::IS_TABLE`].
+            pub(crate) fn is_table(self) -> bool {
+                match self {
+                    $(InputFormat::$name => <$reader>::IS_TABLE,)*
+                }
+            }
+
+            /// See [`FormatReader::IS_LOG`].
+            pub(crate) fn is_log(self) -> bool {
+                match self {
+                    $(InputFormat::$name => <$reader>::IS_LOG,)*
+                }
+            }
+
             pub(super) fn open(self, source: &mut BlockReader, options: &ReadOptions) -> Result<AnyFormatReader, ReadError> {
                 match self {
                     $(InputFormat::$name => <$reader>::open(source, options).map(AnyFormatReader::$name),)*
@@ -134,8 +155,9 @@ macro_rules! registry {
             pub fn worker<J: Job>(&self, job: J, request: &ParseRequest<'_>) -> Result<Box<dyn BlockWorker<J::Output>>, ReadError> {
                 let input = request.input.clone();
                 let advisor = request.options.advisor;
+                let metadata = Metadata::of_slots(request.paths);
                 match self {
-                    $(Self::$name(reader) => Ok(Box::new(JobWorker { input, parser: reader.parser(request)?, job, advisor })),)*
+                    $(Self::$name(reader) => Ok(Box::new(JobWorker { input, parser: reader.parser(request)?, job, advisor, metadata })),)*
                 }
             }
         }
@@ -155,6 +177,50 @@ registry! {
     Tsv => csv::TableReader<true>,
     /// One TOML document. Reading it needs the feature `toml`.
     Toml => toml::TomlReader,
+    /// Lines that each have a JSON object after any prefix, or else plain text.
+    Mixed => logs::LogReader<logs::MixedFormat>,
+    /// Lines of `key=value` pairs.
+    Logfmt => logs::LogReader<logs::LogfmtFormat>,
+    /// The common or combined log of a web server.
+    Access => logs::LogReader<logs::AccessFormat>,
+    /// Syslog, by RFC 3164 or RFC 5424.
+    Syslog => logs::LogReader<logs::SyslogFormat>,
+    /// Zeek's rows, under its header of `#` lines.
+    Zeek => logs::ZeekReader,
+    /// Lines of any text.
+    Text => logs::LogReader<logs::TextFormat>,
+}
+
+impl ReadOptions {
+    /// The format that the settings or the input's name give.
+    pub(super) fn named_format(&self, name: &str) -> Option<InputFormat> {
+        if self.log.pattern.is_some() {
+            return Some(InputFormat::Text);
+        }
+        self.format.or_else(|| match format_named_by(name) {
+            // Tables are often exported as `.txt`.
+            Some(InputFormat::Text) if self.csv.implies_table() => Some(InputFormat::Csv),
+            named => named,
+        })
+    }
+
+    /// The format to read an input as. Where nothing names one, the input's start tells it.
+    pub(super) fn format_of(&self, source: &mut BlockReader) -> Result<InputFormat, ReadError> {
+        let named = self.named_format(&source.blocks.name);
+        if self.csv.implies_table() {
+            return Ok(named.unwrap_or(InputFormat::Csv));
+        }
+        if matches!(named, None | Some(InputFormat::Tsv))
+            && self.csv.skip_lines == 0
+            && source.peek(logs::has_zeek_header)? == Some(true)
+        {
+            return Ok(InputFormat::Zeek);
+        }
+        match named {
+            Some(format) => Ok(format),
+            None => Ok(source.peek(sniff::sniff)?.unwrap_or(InputFormat::Ndjson)),
+        }
+    }
 }
 
 impl InputFormat {

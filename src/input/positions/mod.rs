@@ -192,8 +192,8 @@ impl Job for Addresses {
     }
 
     fn visit(&mut self, record: &Record<'_>, found: &mut Self::Output) -> Result<(), JobError> {
-        let start = record.raw.as_ptr().addr();
-        found.push(start..start + record.raw.len());
+        let bytes = record.bytes().as_ptr_range();
+        found.push(bytes.start.addr()..bytes.end.addr());
         Ok(())
     }
 }

@@ -36,6 +36,7 @@ impl<const IS_TSV: bool> FormatReader for TableReader<IS_TSV> {
             is_list: true,
         }
     };
+    const IS_TABLE: bool = true;
 
     type Parser = RowParser;
 

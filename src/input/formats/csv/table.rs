@@ -10,6 +10,7 @@ use super::notation::{self, CellUse};
 use super::{CsvRows, Dialect, TableHead};
 use crate::input::advice::Advisor;
 use crate::input::formats::ParseRequest;
+use crate::input::metadata::Metadata;
 use crate::input::positions::Outline;
 use crate::syntax::spell_path;
 use crate::value::{DecimalMark, Text, Value};
@@ -36,7 +37,7 @@ pub(in crate::input) struct CsvTable {
 enum ColumnBinding {
     Row,
     Cell(usize),
-    /// A path that goes on below a cell.
+    /// A path that goes on below a cell, or a name of metadata.
     Absent,
 }
 
@@ -71,6 +72,9 @@ impl CsvTable {
         };
         let slot = |path: &Vec<String>| match path.as_slice() {
             [] => Ok(ColumnBinding::Row),
+            [name] if Metadata::named(name).is_some() && !head.columns.contains(name) => {
+                Ok(ColumnBinding::Absent)
+            }
             [name] => numbered(name)
                 .map_or_else(|| find_column(head, name, advisor), Ok)
                 .map(ColumnBinding::Cell),

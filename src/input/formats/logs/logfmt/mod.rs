@@ -1,0 +1,142 @@
+//! logfmt: `level=warn msg="a b" took=1.2s`.
+//!
+//! Reading a line only checks it and marks where each pair starts. `marks` does that for 64 bytes at once, and `pair`
+//! walks the rare line that it leaves open. A key is looked for among the marks when its value is asked for.
+
+pub(super) mod marks;
+pub(super) mod pair;
+
+use std::sync::Arc;
+
+use super::{LineSyntax, LogFormat, NoRecord, dotted};
+use crate::input::formats::ParseRequest;
+use crate::input::positions::Outline;
+use crate::value::Value;
+use marks::PairStarts;
+use pair::{Pair, is_space};
+
+pub(in crate::input) struct LogfmtFormat;
+
+impl LogFormat for LogfmtFormat {
+    const NAMES: &'static [&'static str] = &["logfmt"];
+
+    fn syntax(request: &ParseRequest<'_>) -> Result<Box<dyn LineSyntax>, String> {
+        Ok(Box::new(LogfmtSyntax::new(request.paths)))
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct LogfmtSyntax {
+    slots: Arc<[WantedKey]>,
+    starts: PairStarts,
+}
+
+/// One of the job's paths.
+struct WantedKey {
+    path: Vec<String>,
+    /// The path with dots. There is none for the record itself, and for a path that no key could spell.
+    key: Option<Box<[u8]>>,
+}
+
+impl WantedKey {
+    fn new(path: &[String]) -> Self {
+        let key = path.join(".").into_bytes();
+        let is_key = !key.is_empty() && !key.iter().any(|&byte| pair::ends_key(byte));
+        WantedKey {
+            path: path.into(),
+            key: if is_key { Some(key.into()) } else { None },
+        }
+    }
+}
+
+impl LogfmtSyntax {
+    pub fn new(paths: &[Vec<String>]) -> Self {
+        LogfmtSyntax {
+            slots: paths.iter().map(|path| WantedKey::new(path)).collect(),
+            starts: PairStarts::default(),
+        }
+    }
+
+    /// Whether most words of the line have a value, as those of prose do not.
+    pub fn is_mostly_pairs(&self, line: &str) -> bool {
+        let with_value = self.pairs(line).filter(|pair| pair.value.is_some());
+        2 * with_value.count() > self.pairs(line).count()
+    }
+
+    fn pairs(&self, line: &str) -> impl Iterator<Item = Pair> {
+        let starts = self.starts.iter();
+        starts.filter_map(|start| Pair::at(line.as_bytes(), start).ok())
+    }
+
+    #[inline(never)]
+    fn value_at<'a>(&'a self, path: &[String], line: &'a str) -> Option<Value<'a>> {
+        self.value(line).at(path)
+    }
+}
+
+impl LineSyntax for LogfmtSyntax {
+    fn read(&mut self, line: &str, padded: &[u8]) -> Result<(), NoRecord> {
+        if self.starts.mark_regular(padded, line.len()) {
+            return Ok(());
+        }
+        Ok(self.starts.mark_any(line.as_bytes())?)
+    }
+
+    fn slot<'a>(&'a self, slot: usize, line: &'a str) -> Option<Value<'a>> {
+        let WantedKey { path, key } = &self.slots[slot];
+        let Some(key) = key else {
+            return self.value_at(path, line);
+        };
+        let bytes = line.as_bytes();
+        let mut is_bare = false;
+        let mut has_members = false;
+        // Of a repeated key the last counts, so the search is from the end.
+        let start = self.starts.find_last(|start| {
+            if bytes[start] != key[0] || !bytes[start..].starts_with(key) {
+                return false;
+            }
+            match bytes.get(start + key.len()) {
+                Some(b'=') => return true,
+                Some(b'.') => has_members = true,
+                Some(&byte) if !is_space(byte) => {}
+                _ => is_bare = true,
+            }
+            false
+        });
+        match start {
+            Some(start) => Some(
+                Pair::after_key(bytes, start..start + key.len())
+                    .ok()?
+                    .value(line),
+            ),
+            None if is_bare => Some(true.into()),
+            None if has_members => self.value_at(path, line),
+            None => None,
+        }
+    }
+
+    fn value<'a>(&'a self, line: &'a str) -> Value<'a> {
+        let mut pairs: Vec<_> = self.pairs(line).collect();
+        // A word of a message that lacks its quotes must not hide the pair of that name.
+        if pairs.iter().any(|pair| pair.value.is_none()) {
+            let with_value = pairs.iter().filter(|pair| pair.value.is_some());
+            let keys: foldhash::HashSet<_> = with_value.map(|pair| pair.key(line)).collect();
+            pairs.retain(|pair| pair.value.is_some() || !keys.contains(pair.key(line)));
+        }
+        let fields = pairs.iter().map(|pair| (pair.key(line), pair.value(line)));
+        dotted::object(fields.collect())
+    }
+
+    fn outline(&self, line: &str) -> Option<Outline> {
+        let fields = self.pairs(line).map(|pair| {
+            let written = pair.value.clone().unwrap_or(pair.key.clone());
+            let outline = Outline::scalar(written, &pair.value(line).to_text());
+            (pair.key(line), outline)
+        });
+        Some(dotted::outline(line, fields.collect()))
+    }
+
+    fn duplicate(&self) -> Box<dyn LineSyntax> {
+        Box::new(self.clone())
+    }
+}

@@ -1,0 +1,158 @@
+//! A JSON object after any prefix, or else plain text.
+//!
+//! The object is the one that ends the line. Braces before it belong to the prefix, and a line that ends otherwise is
+//! plain text. But what starts as an object, and is never closed or is closed only by the line's end, must be valid.
+
+use memchr::memchr;
+
+use super::{LineSyntax, LogFormat, NoRecord};
+use crate::input::formats::ParseRequest;
+use crate::input::formats::json::{explain, outline, skip_space};
+use crate::input::positions::Outline;
+use crate::json::{Projection, Scanner};
+use crate::value::Value;
+
+pub(in crate::input) struct MixedFormat;
+
+impl LogFormat for MixedFormat {
+    const NAMES: &'static [&'static str] = &["mixed"];
+
+    fn syntax(request: &ParseRequest<'_>) -> Result<Box<dyn LineSyntax>, String> {
+        Ok(Box::new(MixedSyntax::new(request.paths)))
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct MixedSyntax {
+    scanner: Scanner,
+    has_object: bool,
+    /// For each slot, whether it is the record itself.
+    is_whole: Vec<bool>,
+}
+
+impl MixedSyntax {
+    pub fn new(paths: &[Vec<String>]) -> Self {
+        MixedSyntax {
+            scanner: Scanner::new(Projection::new(paths), false),
+            has_object: false,
+            is_whole: paths.iter().map(Vec::is_empty).collect(),
+        }
+    }
+}
+
+impl LineSyntax for MixedSyntax {
+    fn read(&mut self, line: &str, padded: &[u8]) -> Result<(), NoRecord> {
+        let bytes = line.trim_ascii_end().as_bytes();
+        self.has_object = false;
+        let mut from = 0;
+        let mut last_object_end = None;
+        while let Some(distance) = memchr(b'{', &bytes[from..]) {
+            let start = from + distance;
+            from = start + 1;
+            if !may_open_object(bytes, start) {
+                continue;
+            }
+            let end = self.scanner.scan(padded, start);
+            match end.filter(|&end| end <= bytes.len()) {
+                Some(end) if end == bytes.len() => {
+                    if last_object_end.is_some_and(|last| matches!(&bytes[last..start], b"" | b","))
+                    {
+                        let cause = "two JSON objects share the line, and one would be lost";
+                        return Err(NoRecord::bad(start, cause));
+                    }
+                    self.has_object = true;
+                    break;
+                }
+                Some(end) => {
+                    last_object_end = Some(end);
+                    from = end;
+                }
+                None if !has_first_key(bytes, start) => {}
+                None => match closing_brace(bytes, start) {
+                    Some(closing) if closing + 1 < bytes.len() => from = closing + 1,
+                    _ => return Err(explain(&line[start..]).within(start).into()),
+                },
+            }
+        }
+        Ok(())
+    }
+
+    fn slot<'a>(&'a self, slot: usize, line: &'a str) -> Option<Value<'a>> {
+        if self.has_object {
+            self.scanner.value(slot, line, 0)
+        } else if self.is_whole[slot] {
+            Some(line.into())
+        } else {
+            None
+        }
+    }
+
+    fn value<'a>(&'a self, line: &'a str) -> Value<'a> {
+        match self.scanner() {
+            Some(scanner) => Value::from_json(&line[scanner.whole()]),
+            None => line.into(),
+        }
+    }
+
+    fn outline(&self, line: &str) -> Option<Outline> {
+        // With space for the prefix, the object's offsets are those in the line.
+        let start = self.scanner()?.whole().start;
+        outline(&(" ".repeat(start) + &line[start..]))
+    }
+
+    fn duplicate(&self) -> Box<dyn LineSyntax> {
+        Box::new(self.clone())
+    }
+
+    fn is_plain_text(&self) -> bool {
+        !self.has_object
+    }
+
+    fn scanner(&self) -> Option<&Scanner> {
+        if self.has_object {
+            Some(&self.scanner)
+        } else {
+            None
+        }
+    }
+}
+
+/// Whether a key or the closing brace follows the brace at `start`, and it is not just quoted, as in `expected "{"`.
+#[inline]
+fn may_open_object(line: &[u8], start: usize) -> bool {
+    let is_quoted = line[..start].ends_with(b"\"") && line[start + 1..].starts_with(b"\"");
+    !is_quoted && matches!(line.get(skip_space(line, start + 1)), Some(b'"' | b'}'))
+}
+
+/// Whether a key and its colon follow the brace at `start`, or as much of them as the line has room for.
+/// Ruby's `{"id"=>1}` and Python's `{"a", "b"}` have none.
+fn has_first_key(line: &[u8], start: usize) -> bool {
+    match string_end(line, skip_space(line, start + 1)) {
+        Some(end) => matches!(line.get(skip_space(line, end)), None | Some(b':')),
+        None => true,
+    }
+}
+
+/// The offset of the brace that closes the one at `start`, whatever stands between them.
+fn closing_brace(line: &[u8], start: usize) -> Option<usize> {
+    let mut depth = 0_usize;
+    let mut at = start;
+    loop {
+        match line.get(at)? {
+            b'"' => {
+                at = string_end(line, at)?;
+                continue;
+            }
+            b'{' => depth += 1,
+            b'}' if depth == 1 => return Some(at),
+            b'}' => depth -= 1,
+            _ => {}
+        }
+        at += 1;
+    }
+}
+
+/// The offset after the string that opens at `quote`.
+fn string_end(line: &[u8], quote: usize) -> Option<usize> {
+    super::escapes::closing_quote(line, quote + 1).map(|closing| closing + 1)
+}
