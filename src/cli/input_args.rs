@@ -2,7 +2,8 @@
 
 use std::num::NonZeroU8;
 
-use crate::record::{Delimiter, Encoding, InputFormat, Reader};
+use super::now_arg::NowOfCommand;
+use crate::record::{Delimiter, Encoding, InputFormat, LinePattern, Reader};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
@@ -12,6 +13,18 @@ pub struct InputArgs {
     /// The format, where the extension does not tell it
     #[arg(short = 'i', long = "input", value_name = "FORMAT", value_parser = format(), ignore_case = true)]
     pub input_format: Option<InputFormat>,
+
+    /// Read lines of text, whose fields are this regex's named groups
+    #[arg(
+        long,
+        value_name = "PATTERN",
+        conflicts_with = "input_format",
+        allow_hyphen_values = true
+    )]
+    regex: Option<LinePattern>,
+
+    #[command(flatten)]
+    now: NowOfCommand,
 
     /// The encoding of input that is not UTF-8 and has no byte-order mark, as in windows-1252
     #[arg(long, value_name = "NAME")]
@@ -77,6 +90,8 @@ impl InputArgs {
     pub fn reader(&self) -> Reader {
         let mut reader = Reader::default()
             .format(self.input_format)
+            .regex(self.regex.clone())
+            .fix_clock(self.now.0)
             .encoding(self.encoding)
             .threads(self.threads.map_or(0, |threads| threads.get().into()))
             .header(self.header)

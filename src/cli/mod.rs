@@ -22,6 +22,7 @@ mod kafka;
 mod kafka_args;
 mod manual;
 mod r#match;
+mod now_arg;
 mod output_args;
 mod progress;
 mod reports;

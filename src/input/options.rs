@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use super::advice::Advisor;
 use super::formats::InputFormat;
 use super::formats::csv::{CsvOptions, Delimiter};
+use super::formats::logs::LogOptions;
 use super::interrupt::Interrupt;
 use super::origin::Encoding;
 use super::reader::Reader;
@@ -16,6 +17,7 @@ pub struct ReadOptions {
     pub(super) format: Option<InputFormat>,
     pub(super) encoding: Option<Encoding>,
     pub(super) csv: CsvOptions,
+    pub(super) log: LogOptions,
     pub(super) whole_arrays: bool,
     pub(super) progress: Arc<AtomicU64>,
     pub(super) advisor: Advisor,

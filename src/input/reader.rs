@@ -6,12 +6,11 @@ use std::sync::Arc;
 use super::bytes::ByteSource;
 use super::cutter::BlockReader;
 use super::error::ReadError;
-use super::formats::sniff::sniff;
 use super::formats::{AnyFormatReader, InputFormat, ParseRequest};
 use super::heading::Heading;
 use super::job::{Job, JobError};
 use super::options::ReadOptions;
-use super::origin::{Input, format_named_by};
+use super::origin::Input;
 use super::pipeline::Batches;
 use super::record::Record;
 use super::worker::BlockWorker;
@@ -115,13 +114,8 @@ impl Reader {
         bytes: io::Result<ByteSource>,
     ) -> Result<Opened, ReadError> {
         let bytes = bytes.map_err(|error| ReadError::new(&name, None, error))?;
-        let named = self.named_format(&name);
         let mut source = BlockReader::new(name, bytes);
-        let format = match named {
-            Some(format) => format,
-            None if self.options.csv.implies_table() => InputFormat::Csv,
-            None => source.peek(sniff)?.unwrap_or(InputFormat::Ndjson),
-        };
+        let format = self.options.format_of(&mut source)?;
         let format_reader = format.open(&mut source, &self.options)?;
         Ok(Opened {
             source,
@@ -134,7 +128,7 @@ impl Reader {
 
     /// The format that the settings or the input's name give.
     fn named_format(&self, name: &str) -> Option<InputFormat> {
-        self.options.format.or_else(|| format_named_by(name))
+        self.options.named_format(name)
     }
 
     /// Whether the settings or the input's name make it a list of records, even with one record or none.

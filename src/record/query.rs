@@ -10,7 +10,7 @@ use super::{JobError, Record};
 use crate::expr::{
     Code, Env, Expected, Gap, GapKind, Program, Recorder, TestResult, near_spelling,
 };
-use crate::input::CellUse;
+use crate::input::{CellUse, Metadata};
 use crate::syntax::{Diagnostic, Span};
 use crate::value::{Kind, Value};
 
@@ -224,7 +224,8 @@ impl RecordQuery {
     /// `operator` is the one that the advice goes through them with.
     #[cold]
     fn check_list(&self, record: &Record<'_>, operator: &str) -> Result<(), JobError> {
-        let is_field = |slot: usize| !self.program().slots[slot].keys().is_empty();
+        let keys = |slot: usize| self.program().slots[slot].keys();
+        let is_field = |slot| !keys(slot).is_empty() && Metadata::at(keys(slot)).is_none();
         let fields = self
             .rule
             .slots_read()
@@ -234,7 +235,10 @@ impl RecordQuery {
         let Some(first) = fields.first() else {
             return Ok(());
         };
-        let reads_whole = self.rule.slots_read().any(|(slot, _)| !is_field(slot));
+        let reads_whole = self
+            .rule
+            .slots_read()
+            .any(|(slot, _)| keys(slot).is_empty());
         // A rule that also looks at `this` may be meant for both lists and objects.
         if reads_whole {
             let evaluated =

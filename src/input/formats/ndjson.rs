@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use memchr::memchr;
 
 use super::json::{BYTE_ORDER_MARK, explain, outline, skip_nuls};
+use super::logs::with_format_hint;
 use super::sniff::fits_other_format;
 use crate::input::block::InputBlock;
 use crate::input::cutter::BlockReader;
@@ -82,7 +83,9 @@ fn parse_lines<J: Job>(
                 sink.visit(line, raw, Content::Line(scanner, start))?
             }
             Ok(raw) if raw[first - start..].trim_ascii().is_empty() => {}
-            Ok(raw) => sink.refuse(|| explain(&raw[first - start..]).within(first)),
+            Ok(raw) => {
+                sink.refuse(|| with_format_hint(explain(&raw[first - start..]).within(first), raw))
+            }
             Err(error) => sink.refuse(|| error),
         }
         at = end + 1;
