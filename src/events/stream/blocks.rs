@@ -13,7 +13,6 @@ use super::shards::{ShardedBlock, Shards};
 use super::state::EventRange;
 use super::summary::{summarise, unhandled};
 use super::{PreparedBlock, Preparer, Stream, StreamOutcome};
-use crate::input::InputFormat;
 use crate::record::Opened;
 use crate::syntax::Diagnostic;
 
@@ -81,7 +80,7 @@ impl BlockStream {
     /// The job that readies the records of the next input. All blocks of the last must have been taken.
     pub fn preparer(&mut self, input: &Opened) -> Preparer {
         self.is_live = input.is_live();
-        let is_table = matches!(input.format(), InputFormat::Csv | InputFormat::Tsv);
+        let is_table = input.format().is_table();
         let mut preparer = Preparer::new(self.stream.plan.clone(), is_table, self.is_live);
         preparer.is_lean = !self.is_saved && !self.stream.plan.needs_whole_events();
         preparer.partitioner = self

@@ -14,7 +14,7 @@ use super::renames::Renames;
 use super::shards::{Partitioner, ShardedBlock};
 use crate::events::pattern::{FieldCell, Fields};
 use crate::events::{RecordOrigin, require_object};
-use crate::input::{JobError, ReadError};
+use crate::input::{JobError, Metadata, ReadError};
 use crate::record::{DoubtObserver, Job, Record, is_worth_searching};
 use crate::settings::in_brackets;
 use crate::value::Value;
@@ -299,17 +299,20 @@ impl Preparer {
         }
     }
 
+    /// Prepares a record whose event is not simply its value: a table's row, or one with metadata.
     #[inline(never)]
-    fn prepare_row(
+    fn prepare_built(
         &mut self,
         record: &Record<'_>,
         block: &mut PreparedBlock,
     ) -> Result<(), String> {
-        let row = record.value();
-        let whole = self
-            .renames
-            .get_or_insert_with(|| Renames::new(&self.plan, &row))
-            .apply(row);
+        let mut whole = record.with_metadata();
+        if self.is_table {
+            whole = self
+                .renames
+                .get_or_insert_with(|| Renames::new(&self.plan, &whole))
+                .apply(whole);
+        }
         let cell = |(column, path): (_, &Vec<_>)| {
             if path.is_empty() || self.is_optional(column) {
                 whole.clone().at(path)
@@ -347,13 +350,19 @@ impl Job for Preparer {
                     .map(|name| vec![name.clone()]),
             );
         }
+        // An event keeps the metadata that anything may read of it.
+        let specs = self.plan.engine.iter().map(|engine| engine.spec());
+        let names = (self.plan.paths.iter().filter_map(|path| path.first()))
+            .chain(specs.flat_map(|spec| spec.field_names()))
+            .chain(self.plan.events.names_read());
+        paths.extend(Metadata::paths_among(names));
         paths
     }
 
     #[inline]
     fn visit(&mut self, record: &Record<'_>, block: &mut PreparedBlock) -> Result<(), JobError> {
-        if self.is_table {
-            return self.prepare_row(record, block).map_err(JobError::Bad);
+        if self.is_table || record.adds_metadata() {
+            return self.prepare_built(record, block).map_err(JobError::Bad);
         }
         let column = |column| record.slot(column);
         self.prepare(record, record.value(), column, block)

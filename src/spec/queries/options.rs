@@ -136,6 +136,20 @@ impl EventOptions {
         }
     }
 
+    /// The first key of each path that the expressions for the type and the time read.
+    pub fn names_read(&self) -> impl Iterator<Item = &String> {
+        let time = match &self.time {
+            Some(TimeSource::Field(field)) => Some(field),
+            _ => None,
+        };
+        let fields = self.type_field.iter().chain(time);
+        let rules = fields.filter_map(|field| match field {
+            EventField::Computed(rule, _) => Some(rule),
+            EventField::Path(_) => None,
+        });
+        rules.flat_map(|rule| rule.paths().filter_map(<[String]>::first))
+    }
+
     /// Where the type is found, as a person reads it.
     pub fn spell_type(&self) -> String {
         self.type_field
