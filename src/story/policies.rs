@@ -108,6 +108,7 @@ impl<'a> StoryAudit<'a> {
         let vals = names.map(|name| (name.as_str(), variables.outermost(name).unwrap_or_default()));
         let mut context = AuditContext {
             file: None,
+            document: None,
             vals: Value::Object(vals.collect()),
             now: variables.clock.now(),
         };

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{Outcome, Versions};
-use crate::input::OUTPUT_BYTES;
+use crate::input::{Metadata, OUTPUT_BYTES};
 use crate::record::kept::KeptFields;
 use crate::record::{Job, JobError, Record};
 use crate::value::{Object, Value, printable};
@@ -71,12 +71,17 @@ impl Job for ChangeJob {
     /// The counts, and the changes as they are written.
     type Output = (ChangeCounts, Vec<u8>);
 
+    fn paths(&self) -> Vec<Vec<String>> {
+        let kept = self.kept.0.iter().filter_map(|field| field.path.first());
+        Metadata::paths_among(kept.chain(self.versions.names_read()))
+    }
+
     fn visit(
         &mut self,
         record: &Record<'_>,
         (counts, out): &mut Self::Output,
     ) -> Result<(), JobError> {
-        let value = record.value();
+        let value = record.with_metadata();
         let outcomes = self.versions.run(&value, self.now);
         let outcomes = outcomes.ok_or_else(|| JobError::Bad("the record is no object".into()))?;
         counts.has_kept.resize(self.kept.0.len(), false);

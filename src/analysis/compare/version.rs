@@ -91,6 +91,17 @@ impl Versions {
         })
     }
 
+    /// The keys of the paths that either version reads.
+    pub(super) fn names_read(&self) -> impl Iterator<Item = &String> {
+        let programs = match &self.subject {
+            Subject::Rules(rules) => rules.each_ref().map(|rule| &rule.program),
+            Subject::Function(calls, _) => calls.each_ref().map(|call| &call.program),
+            Subject::Message(engines, _) => engines.each_ref().map(|own| own.spec().program()),
+        };
+        let slots = programs.into_iter().flat_map(|program| &program.slots);
+        slots.flat_map(|slot| slot.keys())
+    }
+
     pub(super) fn solver(&self) -> Solver {
         Solver::new(match self.subject {
             Subject::Rules(_) => Input::Record,

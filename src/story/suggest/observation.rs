@@ -159,6 +159,7 @@ impl Observation {
             .map(|name| (name.as_str(), value_of(name)));
         let context = AuditContext {
             file: None,
+            document: None,
             vals: Value::Object(vals.collect()),
             now: flow.now(),
         };
