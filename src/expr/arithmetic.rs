@@ -1,14 +1,16 @@
 //! `+`, `-`, `*`, `/`, `div` and `%`, on every type that has them.
 
+use foldhash::HashSet;
 use jiff::SignedDuration;
 
 use super::evaluate::Evaluator;
 use super::gap::{Expected, within_limits};
 use super::{Env, Gap, GapKind, Node, Observer, Outcome};
+use crate::budget;
 use crate::syntax::Arithmetic::{self, Add, Divide, DivideWhole, Multiply, Remainder, Subtract};
 use crate::value::duration::{duration_of, nanos};
 use crate::value::time::parse_time;
-use crate::value::{Kind, Number, Time, Value, is_local_date};
+use crate::value::{Kind, Number, Object, Text, Time, Value, is_local_date};
 
 impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     pub fn calculate(&mut self, node: &'a Node, signs: &[Arithmetic]) -> Outcome<'a> {
@@ -17,6 +19,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             let right = self.operand(right_node)?;
             let _room = match left {
                 Value::Number(_) => None,
+                Value::Object(_) => Some(self.reserve_sum(&left, &right, node)?),
                 _ if *sign == Add => Some(self.reserve_sum(&left, &right, node)?),
                 _ => None,
             };
@@ -46,6 +49,7 @@ impl<'a> Operation<'a> {
         match (&left, right) {
             (Value::Number(a), Value::Number(b)) => self.on_numbers(*a, *b).map(Value::Number),
             _ if self.sign == Add => self.add(left, right),
+            (Value::Object(object), _) if self.sign == Subtract => self.without_keys(object, right),
             _ => self.on_quantities(&left, right),
         }
     }
@@ -89,6 +93,29 @@ impl<'a> Operation<'a> {
             (left, _) => return self.on_quantities(&left, right),
         };
         within_limits(joined, self.node)
+    }
+
+    fn without_keys(&self, object: &Object<'a>, keys: &Value<'a>) -> Outcome<'a> {
+        let key_of = |key: &Value<'a>| key.as_text().filter(|_| !key.is_null()).cloned();
+        let dropped: HashSet<Text<'a>> = match keys {
+            Value::List(list) => {
+                let wrong = |key| Gap::wrong_element(self.right, &key, Expected::A(Kind::Text));
+                let keys = list
+                    .iter()
+                    .map(|key| key_of(&key).ok_or_else(|| wrong(key)));
+                keys.collect::<Result<_, _>>()?
+            }
+            key => {
+                let wrong = || Gap::wrong(self.right, key, Expected::Keys);
+                HashSet::from_iter([key_of(key).ok_or_else(wrong)?])
+            }
+        };
+        budget::spend(
+            object.json().map_or(0, str::len)
+                + (object.fields().len() + dropped.len()) * size_of::<Value>(),
+        );
+        let kept = object.entries().filter(|(key, _)| !dropped.contains(key));
+        Ok(Value::Object(kept.collect()))
     }
 
     /// Whether `+` joins these two as text. It fails where that would hide a calculation that cannot be made.

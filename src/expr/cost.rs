@@ -8,7 +8,7 @@ use crate::syntax::Type;
 use crate::value::Value;
 
 /// What `sort` and `unique` need for each element: its copy, its rank or hash, and its place in the result.
-const SORTED_BYTES: usize = 160;
+pub(super) const SORTED_BYTES: usize = 160;
 
 /// What one part of a split text, or one value of parsed JSON, takes.
 const PART_BYTES: usize = 112;
@@ -56,7 +56,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         Ok(room)
     }
 
-    /// Sets memory aside for `left + right`.
+    /// Sets memory aside for `left + right`, or for an object less some keys.
     pub fn reserve_sum(
         &mut self,
         left: &Value<'a>,
@@ -111,8 +111,8 @@ fn bytes_read(function: &Function, values: &[Value<'_>], node: &Node) -> usize {
     let is_built =
         matches!(values[0], Value::List(_) | Value::Object(_)) && values[0].json().is_none();
     match function.names[0] {
-        "typeOf" => 0,
-        "len" | "count" | "keys" | "values" if is_built => 0,
+        "typeOf" | "first" => 0,
+        "len" | "count" | "keys" | "values" | "last" if is_built => 0,
         // A constant pattern or list of networks was prepared once.
         _ => values
             .iter()
@@ -130,6 +130,7 @@ fn bytes_needed(function: &Function, values: &[Value<'_>]) -> usize {
     let text_at = |position: usize| values.get(position).map_or(0, Value::text_bytes);
     match (function.names[0], first) {
         ("sort" | "unique", Value::List(list)) => list.len().saturating_mul(SORTED_BYTES),
+        ("reverse" | "median" | "percentile", _) => first.copy_bytes().saturating_mul(2),
         ("flatten", Value::List(list)) => list
             .iter()
             .map(|item| item.copy_bytes())
@@ -164,7 +165,7 @@ fn bytes_needed(function: &Function, values: &[Value<'_>]) -> usize {
         ("replaceFirst", _) => text_at(0).saturating_add(text_at(2)),
         ("urlencode", _) => text_at(0).saturating_mul(4),
         ("upper" | "lower" | "base64encode" | "base64decode", _) => text_at(0).saturating_mul(2),
-        ("trim" | "substring", _) => text_at(0),
+        ("trim" | "substring" | "capture" | "urldecode", _) => text_at(0),
         _ => 0,
     }
 }

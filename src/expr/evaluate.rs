@@ -373,6 +373,8 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Each(each @ (Each::Map | Each::Filter | Each::FlatMap | Each::IndexBy)) => {
                 self.transform(node, *each)
             }
+            Code::Each(Each::GroupBy) => self.group(node),
+            Code::Each(Each::SortBy) => self.sort(node),
             Code::Arithmetic(signs) => self.calculate(node, signs),
             Code::Cast(to) => self.convert(node, *to),
             Code::Admit(of_type) => self.admitted(&operands[0], *of_type),
@@ -388,7 +390,10 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Send(name, labels) => self.send(node, name, labels),
             Code::Or => return self.either(node),
             Code::Xor | Code::And | Code::Not => return Ok(self.decide(node).into()),
-            Code::Test(_) | Code::InRange { .. } | Code::Is { .. } | Code::Each(_) => {
+            Code::Test(_)
+            | Code::InRange { .. }
+            | Code::Is { .. }
+            | Code::Each(Each::Exists | Each::All) => {
                 return Ok(self.decide(node).into());
             }
         };

@@ -37,7 +37,7 @@ pub(crate) enum InLoop {
 pub(crate) enum GapKind {
     Absent,
     Null,
-    /// The `min`, `max` or `avg` of nothing.
+    /// The `min`, `avg`, `first` or the like of nothing.
     Empty,
     /// No rule answered the message that was to give this value.
     Unanswered,
@@ -105,6 +105,12 @@ pub(crate) enum Expected {
     Address,
     Network,
     Base64,
+    PercentEncoded,
+    Percent,
+    Latitude,
+    Longitude,
+    /// What `-` drops from an object.
+    Keys,
 }
 
 impl<'a> Gap<'a> {
@@ -382,6 +388,11 @@ impl fmt::Display for Expected {
             Expected::Address => "an IP address",
             Expected::Network => "a network such as 10.0.0.0/8",
             Expected::Base64 => "text in Base64",
+            Expected::PercentEncoded => "percent-encoded UTF-8",
+            Expected::Percent => "one from 0 to 100",
+            Expected::Latitude => "a latitude, from -90 to 90",
+            Expected::Longitude => "a longitude, from -360 to 360",
+            Expected::Keys => "a key to drop, in text, or a list of them",
         })
     }
 }

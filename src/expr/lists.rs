@@ -1,10 +1,15 @@
 //! Building lists and objects, and going through them.
 
-use itertools::Either;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use itertools::{Either, Itertools};
 
+use super::cost::SORTED_BYTES;
 use super::evaluate::Evaluator;
 use super::gap::{Expected, within_limits};
+use super::mismatch::like;
 use super::{Env, Gap, GapKind, Node, Observer, Outcome};
+use crate::budget::Charge;
 use crate::limits::BUILT_ITEMS;
 use crate::syntax::Each;
 use crate::value::{Kind, List, Members, Object, Text, Value};
@@ -146,6 +151,54 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             built = within_limits(built, node)?;
         }
         Ok(built)
+    }
+
+    /// The key that the body gives for each element, the elements, and the memory that is set aside for arranging them.
+    fn keyed<K>(
+        &mut self,
+        node: &'a Node,
+        key_of: fn(&mut Self, &'a Node) -> Result<K, Gap<'a>>,
+    ) -> Result<(Vec<K>, Vec<Value<'a>>, Charge), Gap<'a>> {
+        let source = &node.operands[0];
+        let container = self.operand(source).map_err(Gap::of_list)?;
+        self.reserve_fields(&container, node)?;
+        let mut keys = Vec::new();
+        let mut items = Vec::new();
+        let mut room = Charge::default();
+        for element in elements(&container, source).map_err(Gap::of_list)? {
+            room.raise_to(items.len() * SORTED_BYTES);
+            self.step(node)?;
+            let key = self.with(element.clone(), |own| key_of(own, &node.operands[1]));
+            keys.push(key.map_err(Gap::of_element)?);
+            items.push(element);
+        }
+        Ok((keys, items, room))
+    }
+
+    /// `groupBy`
+    pub fn group(&mut self, node: &'a Node) -> Outcome<'a> {
+        let (keys, items, _room) = self.keyed(node, Self::key_text)?;
+        let mut groups = IndexMap::<_, List<'a>, RandomState>::default();
+        for (key, item) in keys.into_iter().zip(items) {
+            groups.entry(key).or_default().extend([item]);
+            self.check_budget(node)?;
+        }
+        let fields = groups.into_iter().map(|(key, own)| (key, Value::List(own)));
+        within_limits(Value::Object(fields.collect()), node)
+    }
+
+    /// `sortBy`, which keeps the order of elements whose keys are equal.
+    pub fn sort(&mut self, node: &'a Node) -> Outcome<'a> {
+        let (keys, items, _room) = self.keyed(node, Self::operand)?;
+        let Some(ranks) = Value::ranks(&keys) else {
+            let first = &keys[0];
+            let odd = keys.iter().find(|key| key.order(first).is_none());
+            let odd = odd.or_else(|| keys.iter().find(|key| key.kind() != first.kind()));
+            let odd = odd.unwrap_or(first);
+            return Err(Gap::wrong(&node.operands[1], odd, like(first, odd)).of_element());
+        };
+        let sorted = ranks.iter().zip(items).sorted_by_key(|(rank, _)| *rank);
+        within_limits(Value::List(sorted.map(|(_, item)| item).collect()), node)
     }
 
     pub fn fold(&mut self, node: &'a Node) -> Outcome<'a> {

@@ -18,9 +18,10 @@ pub(crate) struct Loader {
 }
 
 impl Loader {
-    /// Reads the file at `path`, which the spec or story at `naming` names.
-    pub fn load(&self, path: &Path, naming: &Path) -> Result<Value<'static>, Diagnostic> {
-        Self::confine(path, naming, self.allowed.iter().cloned())?;
+    /// Reads the file at `path`, which the spec or story at `naming` names, or else a command line.
+    pub fn load(&self, path: &Path, naming: Option<&Path>) -> Result<Value<'static>, Diagnostic> {
+        let allowed = self.allowed.iter().cloned();
+        Self::confine_to(path, Self::folders(naming, allowed))?;
         (self.read)(path).map_err(Diagnostic::unplaced)
     }
 
@@ -47,11 +48,18 @@ impl Loader {
         naming: &Path,
         allowed: impl Iterator<Item = PathBuf>,
     ) -> Result<(), Diagnostic> {
+        Self::confine_to(path, Self::folders(Some(naming), allowed))
+    }
+
+    fn confine_to(
+        path: &Path,
+        mut folders: impl Iterator<Item = PathBuf>,
+    ) -> Result<(), Diagnostic> {
         // The reader says what is wrong with a path that leads nowhere.
         let Ok(real) = path.canonicalize() else {
             return Ok(());
         };
-        if !Self::folders(naming, allowed).any(|folder| real.starts_with(folder)) {
+        if !folders.any(|folder| real.starts_with(folder)) {
             let mistake =
                 Diagnostic::unplaced(format!("{} leads outside the project", path.display()));
             let advice = spelling("allow_read").map_or_else(String::new, |flag| {
@@ -71,18 +79,17 @@ impl Loader {
 
     /// The folders below which the file at `naming` may read, with their symbolic links followed.
     fn folders(
-        naming: &Path,
+        naming: Option<&Path>,
         allowed: impl Iterator<Item = PathBuf>,
     ) -> impl Iterator<Item = PathBuf> {
-        let own = Path::new(".").join(naming).with_file_name("");
+        let own = naming.map(|naming| Path::new(".").join(naming).with_file_name(""));
         // The root holds every file, and is no project.
         let above = own
-            .join("..")
-            .canonicalize()
-            .ok()
+            .as_ref()
+            .and_then(|own| own.join("..").canonicalize().ok())
             .filter(|folder| folder.parent().is_some());
-        [own, ".".into()]
-            .into_iter()
+        own.into_iter()
+            .chain([".".into()])
             .chain(allowed)
             .filter_map(|folder| folder.canonicalize().ok())
             .chain(above)

@@ -128,7 +128,9 @@ impl Node {
         match &self.code {
             Code::Const(value) => Some(value.kind()),
             Code::Template => Some(Kind::Text),
-            Code::List | Code::Range | Code::Each(Each::Map | Each::Filter | Each::FlatMap) => {
+            Code::List
+            | Code::Range
+            | Code::Each(Each::Map | Each::Filter | Each::FlatMap | Each::SortBy) => {
                 Some(Kind::List)
             }
             _ if self.is_logical() => Some(Kind::Bool),

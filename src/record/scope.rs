@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::rule::Rule;
@@ -83,7 +84,22 @@ impl Scope {
 
 /// What `load()` gives: a file's document, or the list of its rows, lines or several documents.
 fn load(path: &Path) -> Result<Value<'static>, String> {
+    let extension = path.extension().unwrap_or_default();
+    if extension.eq_ignore_ascii_case("txt") {
+        return lines_of(path);
+    }
     Reader::without_settings()
         .document(&Input::File(path.into()))
         .map_err(|error| error.to_string())
+}
+
+/// A blank line is left out, since every text would contain it.
+fn lines_of(path: &Path) -> Result<Value<'static>, String> {
+    let source =
+        Source::read(path).map_err(|unread| unread.iter().map(|own| &own.message).join("; "))?;
+    let text = source.text().trim_start_matches('\u{feff}');
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    Ok(Value::List(
+        lines.map(|line| line.to_owned().into()).collect(),
+    ))
 }

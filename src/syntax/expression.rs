@@ -136,6 +136,8 @@ pub(crate) enum Each {
     All,
     Fold,
     IndexBy,
+    GroupBy,
+    SortBy,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

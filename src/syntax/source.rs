@@ -36,6 +36,7 @@ impl Source {
     }
 
     /// Text from a command line, where `//` after a value is more likely jq's default than a comment, and is refused.
+    /// In it, `load()` reads below the working directory.
     pub fn argument(name: impl Into<String>, text: &str) -> Arc<Self> {
         Arc::new(Source {
             is_argument: true,
@@ -77,7 +78,7 @@ impl Source {
         }
     }
 
-    pub(super) fn is_argument(&self) -> bool {
+    pub(crate) fn is_argument(&self) -> bool {
         self.is_argument
     }
 

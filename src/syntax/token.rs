@@ -57,7 +57,7 @@ const SIGNS: [(&str, Test); 8] = [
 
 /// The words that are operators after an operand, and names anywhere else.
 #[rustfmt::skip]
-pub(super) const OPERATORS: [(&str, Token); 46] = {
+pub(super) const OPERATORS: [(&str, Token); 48] = {
     use Token::{Each as Lambda, Symbol, Test as Tests};
     let contains = Test::new(Verb::Contains);
     let is_in = Test::new(Verb::In);
@@ -70,7 +70,7 @@ pub(super) const OPERATORS: [(&str, Token); 46] = {
         ("as", Symbol("as")), ("div", Symbol("div")), ("mkString", Symbol("mkString")), ("split", Symbol("split")),
         ("map", Lambda(Each::Map)), ("filter", Lambda(Each::Filter)), ("flatMap", Lambda(Each::FlatMap)),
         ("exists", Lambda(Each::Exists)), ("all", Lambda(Each::All)), ("fold", Lambda(Each::Fold)),
-        ("indexBy", Lambda(Each::IndexBy)),
+        ("indexBy", Lambda(Each::IndexBy)), ("groupBy", Lambda(Each::GroupBy)), ("sortBy", Lambda(Each::SortBy)),
         ("in", Tests(is_in)), ("notIn", Tests(is_in.not())),
         ("inCI", Tests(is_in.folding_case())), ("notInCI", Tests(is_in.folding_case().not())),
         ("contains", Tests(contains)), ("notContains", Tests(contains.not())), ("containsNot", Tests(contains.not())),

@@ -114,6 +114,13 @@ impl Compiler<'_> {
             operands,
             span: span.clone(),
         };
+        if let ("percentile", [_, percent]) = (function.names[0], arguments)
+            && let Some(digits) = percent.span.text().strip_suffix('%')
+        {
+            let message = format!("`{digits}%` is a share of 1, and `percentile` counts to 100");
+            let mistake = Diagnostic::new(&percent.span, message).help("leave the `%` out");
+            return self.refuse(mistake.with_fix(&percent.span, digits), span);
+        }
         let special = match function.implementation {
             Implementation::Special(special) => special,
             Implementation::Plain(_) => {
@@ -171,15 +178,19 @@ impl Compiler<'_> {
         };
         let name = name.ok_or_else(|| mistake("`load` takes a file's name in quotes".into()))?;
         let source = file.span.source();
-        let (Some(loader), Some(naming), Some(path)) =
-            (&self.definitions.loader, source.path(), source.beside(name))
-        else {
+        // Any other text may have come from a stranger, as a rule that is posted to the service has.
+        let path = if source.is_argument() {
+            Some(name.into())
+        } else {
+            source.beside(name)
+        };
+        let (Some(loader), Some(path)) = (&self.definitions.loader, path) else {
             return Err(mistake(
-                "`load` works only in a file, and reads from beside it".into(),
+                "`load` works only in a file or on the command line".into(),
             ));
         };
         loader
-            .load(&path, naming)
+            .load(&path, source.path())
             .map(Code::Const)
             .map_err(|mut unread| {
                 unread.span = Some(file.span.clone());

@@ -93,6 +93,39 @@ pub(super) static FUNCTIONS: &[Function] = &[
         implementation: Implementation::Plain(sort),
     },
     Function {
+        names: &["reverse"],
+        parameters: &[required("list", Type::List)],
+        result: Type::List,
+        is_reserved: false,
+        about: "In the opposite order",
+        example: "reverse([1, 2]) == [2, 1]",
+        implementation: Implementation::Plain(|given| {
+            let items = given.list(0)?.iter().collect_vec();
+            Ok(Value::List(items.into_iter().rev().collect()))
+        }),
+    },
+    Function {
+        names: &["first"],
+        parameters: &[required("list", Type::List)],
+        result: Type::Any,
+        is_reserved: false,
+        about: "The first element",
+        example: "first([7, 8]) == 7",
+        implementation: Implementation::Plain(|given| given.list(0)?.get(0).ok_or(empty(given))),
+    },
+    Function {
+        names: &["last"],
+        parameters: &[required("list", Type::List)],
+        result: Type::Any,
+        is_reserved: false,
+        about: "The last element",
+        example: "last([7, 8]) == 8",
+        implementation: Implementation::Plain(|given| {
+            let list = given.list(0)?;
+            list.get(list.len().saturating_sub(1)).ok_or(empty(given))
+        }),
+    },
+    Function {
         names: &["unique"],
         parameters: &[required("list", Type::List)],
         result: Type::List,
@@ -180,7 +213,7 @@ fn unordered<'a>(given: Arguments<'a, '_>, other: &Value<'a>) -> Gap<'a> {
     mismatch(given, position, like(other, &member))
 }
 
-fn empty<'a>(given: Arguments<'a, '_>) -> Gap<'a> {
+pub(super) fn empty<'a>(given: Arguments<'a, '_>) -> Gap<'a> {
     Gap::new(GapKind::Empty, &given.node.operands[0])
 }
 
@@ -229,7 +262,7 @@ fn sort<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
     ))
 }
 
-fn operation<'a>(given: Arguments<'a, '_>, sign: Arithmetic) -> Operation<'a> {
+pub(super) fn operation<'a>(given: Arguments<'a, '_>, sign: Arithmetic) -> Operation<'a> {
     Operation {
         sign,
         node: given.node,
@@ -238,27 +271,26 @@ fn operation<'a>(given: Arguments<'a, '_>, sign: Arithmetic) -> Operation<'a> {
     }
 }
 
-fn sum<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
-    let mut total: Option<Value<'a>> = None;
-    for (position, member) in members(given).enumerate() {
+/// The members as numbers, or as durations if the first is one.
+pub(super) fn quantities<'a>(given: Arguments<'a, '_>) -> impl Iterator<Item = Outcome<'a>> {
+    let mut first_kind = None;
+    members(given).enumerate().map(move |(position, member)| {
         let quantity = member
             .as_number()
             .map(Value::Number)
             .or_else(|| member.as_duration().map(Value::Duration));
-        let fits = |quantity: &Value<'_>| {
-            total
-                .as_ref()
-                .is_none_or(|total| total.kind() == quantity.kind())
-        };
-        let quantity = quantity
-            .filter(fits)
-            .ok_or_else(|| mismatch(given, position, Expected::A(Kind::Number)))?;
-        total = Some(match total {
-            Some(total) => operation(given, Arithmetic::Add).apply(total, &quantity)?,
-            None => quantity,
-        });
-    }
-    Ok(total.unwrap_or(0.into()))
+        quantity
+            .filter(|quantity| *first_kind.get_or_insert(quantity.kind()) == quantity.kind())
+            .ok_or_else(|| mismatch(given, position, Expected::A(Kind::Number)))
+    })
+}
+
+fn sum<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
+    let mut quantities = quantities(given);
+    let first = quantities.next().unwrap_or(Ok(0.into()))?;
+    quantities.try_fold(first, |total, quantity| {
+        operation(given, Arithmetic::Add).apply(total, &quantity?)
+    })
 }
 
 fn average<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {

@@ -4,11 +4,13 @@
 //! of a declaration, and `labels` binds labelled arguments.
 
 mod call;
+mod encodings;
 mod labels;
 mod lists;
 mod numbers;
 mod orders;
 mod signature;
+mod statistics;
 mod text;
 mod times;
 
@@ -127,7 +129,7 @@ static GENERAL: [Function; 5] = [
         parameters: &[required("file", Type::Text)],
         result: Type::Any,
         is_reserved: true,
-        about: "The data in a file beside the spec, in any input format, read once",
+        about: "The data in a file, in any input format, read once; of a `.txt` file, its lines",
         example: "",
         implementation: Implementation::Special(Special::Load),
     },
@@ -137,9 +139,11 @@ static GENERAL: [Function; 5] = [
 pub fn functions() -> impl Iterator<Item = &'static Function> {
     [
         text::FUNCTIONS,
+        encodings::FUNCTIONS,
         orders::FUNCTIONS,
         numbers::FUNCTIONS,
         lists::FUNCTIONS,
+        statistics::FUNCTIONS,
         times::FUNCTIONS,
         &GENERAL,
     ]

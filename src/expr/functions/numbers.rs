@@ -12,6 +12,8 @@ use crate::value::{Kind, Number, Value};
 /// The places that an exact number can have.
 const MOST_PLACES: usize = 28;
 
+const EARTH_RADIUS_KM: f64 = 6371.0;
+
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
         names: &["abs"],
@@ -108,6 +110,20 @@ pub(super) static FUNCTIONS: &[Function] = &[
             in_range(given, Number::from_f64(given.number(0)?.as_f64().sqrt()))
         }),
     },
+    Function {
+        names: &["distance"],
+        parameters: &[
+            required("lat1", Type::Number),
+            required("lon1", Type::Number),
+            required("lat2", Type::Number),
+            required("lon2", Type::Number),
+        ],
+        result: Type::Number,
+        is_reserved: false,
+        about: "The kilometres between two places, given in degrees, on a sphere of the Earth's mean radius",
+        example: "round(distance(38.72, -9.14, 41.15, -8.61)) == 274",
+        implementation: Implementation::Plain(distance),
+    },
 ];
 
 fn abs<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
@@ -177,6 +193,23 @@ fn to_step<'a>(
         }
     };
     result.ok_or(given.gap(GapKind::OutOfRange))
+}
+
+/// The haversine formula.
+fn distance<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
+    let angle = |index, most: f64, need| match given.number(index)?.as_f64() {
+        degrees if degrees.abs() <= most => Ok(degrees.to_radians()),
+        _ => Err(given.wrong(index, need)),
+    };
+    let latitude = |index| angle(index, 90.0, Expected::Latitude);
+    let longitude = |index| angle(index, 360.0, Expected::Longitude);
+    let from = [latitude(0)?, longitude(1)?];
+    let to = [latitude(2)?, longitude(3)?];
+    let haversine = |axis: usize| ((to[axis] - from[axis]) / 2.0).sin().powi(2);
+    let share = haversine(0) + from[0].cos() * to[0].cos() * haversine(1);
+    let kilometres = 2.0 * EARTH_RADIUS_KM * share.clamp(0.0, 1.0).sqrt().asin();
+    // Whole millimetres hide the last digits, in which one platform's sine differs from another's.
+    Ok(Number::from_short((kilometres * 1e6).round() as i64, 6).into())
 }
 
 fn in_range<'a>(given: Arguments<'a, '_>, result: Option<Number>) -> Outcome<'a> {

@@ -3,10 +3,7 @@
 use std::net::IpAddr;
 use std::sync::LazyLock;
 
-use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use ipnet::IpNet;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 
 use super::signature::{SignatureType as Type, optional, required};
@@ -16,12 +13,6 @@ use crate::expr::prepared::{Preparation, Prepared};
 use crate::expr::{GapKind, Outcome};
 use crate::limits::{BUILT_BYTES, BUILT_ITEMS};
 use crate::value::Value;
-
-const URL_RESERVED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'.')
-    .remove(b'_')
-    .remove(b'~');
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function {
@@ -98,6 +89,15 @@ pub(super) static FUNCTIONS: &[Function] = &[
         implementation: Implementation::Prepared(Preparation::Search, is_match),
     },
     Function {
+        names: &["capture"],
+        parameters: &[required("text", Type::Text), required("regex", Type::Text)],
+        result: Type::Any,
+        is_reserved: false,
+        about: "Of the first match: the named groups as an object, or else the first group, or else all of it; null where nothing matches",
+        example: r"capture('took 31ms', '(\d+)ms') == '31'",
+        implementation: Implementation::Prepared(Preparation::Search, capture),
+    },
+    Function {
         names: &["match_string"],
         parameters: &[
             required("text", Type::Text),
@@ -150,41 +150,6 @@ pub(super) static FUNCTIONS: &[Function] = &[
         about: "Whether an IPv4 or IPv6 address, or all of a subnet, lies in the network, or in any of a list of them",
         example: "cidr('10.1.2.3', '10.0.0.0/8')",
         implementation: Implementation::Prepared(Preparation::Networks, cidr),
-    },
-    Function {
-        names: &["urlencode"],
-        parameters: &[required("value", Type::Any)],
-        result: Type::Text,
-        is_reserved: true,
-        about: "Percent-encoded, for any part of a URL",
-        example: "urlencode('a b&c') == 'a%20b%26c'",
-        implementation: Implementation::Plain(|given| {
-            Ok(
-                utf8_percent_encode(&given.values[0].to_text(), URL_RESERVED)
-                    .to_string()
-                    .into(),
-            )
-        }),
-    },
-    Function {
-        names: &["base64encode"],
-        parameters: &[required("text", Type::Text)],
-        result: Type::Text,
-        is_reserved: true,
-        about: "In Base64",
-        example: "base64encode('hi') == 'aGk='",
-        implementation: Implementation::Plain(|given| {
-            Ok(STANDARD.encode(given.text(0)?.as_bytes()).into())
-        }),
-    },
-    Function {
-        names: &["base64decode"],
-        parameters: &[required("text", Type::Text)],
-        result: Type::Text,
-        is_reserved: true,
-        about: "From Base64, standard or URL-safe, padded or not",
-        example: "base64decode('aGk') == 'hi'",
-        implementation: Implementation::Plain(base64_decode),
     },
 ];
 
@@ -325,17 +290,25 @@ fn cidr<'a>(given: Arguments<'a, '_>, network: Option<&Prepared>) -> Outcome<'a>
     }
 }
 
-fn base64_decode<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
-    let standard = given
-        .text(0)?
-        .trim_end_matches('=')
-        .replace('-', "+")
-        .replace('_', "/");
-    let decoded = STANDARD_NO_PAD
-        .decode(standard)
-        .ok()
-        .and_then(|bytes| String::from_utf8(bytes).ok());
-    decoded
-        .map(Value::from)
-        .ok_or_else(|| given.wrong(0, Expected::Base64))
+fn capture<'a>(given: Arguments<'a, '_>, pattern: Option<&Prepared>) -> Outcome<'a> {
+    let Some(Prepared::Regex(regex)) = pattern else {
+        return Err(given.wrong(1, Expected::Regex));
+    };
+    let text = given.text(0)?;
+    let Some(groups) = regex.captures(text) else {
+        return Ok(Value::Null);
+    };
+    let group = |number| match groups.get(number) {
+        Some(found) => Value::Text(text.slice(found.range())),
+        None => Value::Null,
+    };
+    let names = regex.capture_names().enumerate();
+    let mut named = names
+        .filter_map(|(number, name)| Some((name?.to_owned(), group(number))))
+        .peekable();
+    Ok(match named.peek() {
+        Some(_) => Value::Object(named.collect()),
+        None if groups.len() > 1 => group(1),
+        None => group(0),
+    })
 }

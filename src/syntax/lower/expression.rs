@@ -19,7 +19,7 @@ const FOREIGN_TYPES: [&str; 10] = [
 ];
 
 /// The functions whose second argument is a regex.
-const REGEX_FUNCTIONS: [&str; 3] = ["find", "replaceAll", "replaceFirst"];
+const REGEX_FUNCTIONS: [&str; 4] = ["capture", "find", "replaceAll", "replaceFirst"];
 
 /// Gathers the mistakes that lowering finds. EPL's grammar builds its expressions with one too.
 pub(in crate::syntax) struct Lowerer {
@@ -238,9 +238,10 @@ impl Lowerer {
     pub(super) fn each(&mut self, list: Expr, each: Each, body: Expr) -> Expr {
         let span = body.span.clone();
         let over_x = |body| Expr::new(Op::Lambda(vec!["x".into()]), vec![body], span.clone());
+        let takes_key = matches!(each, Each::IndexBy | Each::GroupBy | Each::SortBy);
         let lambda = match &body.op {
             Op::Lambda(_) | Op::Invalid => body,
-            Op::Literal(Value::Text(key)) if each == Each::IndexBy && !body.is_grouped => {
+            Op::Literal(Value::Text(key)) if takes_key && !body.is_grouped => {
                 let x = Expr::new(Op::Name("x".into()), Vec::new(), span.clone());
                 over_x(Expr::new(Op::Key(key.to_string()), vec![x], span.clone()))
             }

@@ -83,7 +83,7 @@ impl Lowerer {
             Kind::Object => self
                 .object(children.many(), span.start(), span.end())
                 .into(),
-            Kind::Field => [field_name(children), children.one()].into(),
+            Kind::Field => field(children).into(),
             Kind::Template => self
                 .template(children.many(), span.start(), span.end())
                 .into(),
@@ -405,14 +405,17 @@ fn unquoted(name: &str) -> &str {
         .unwrap_or(name)
 }
 
-/// An object's key is text, however it is written.
-fn field_name(children: &mut Children<'_>) -> Expr {
-    if let Some(name) = children.optional::<Word>() {
-        return Expr::literal(name.text, name.span);
+/// The key and the value of an object's field. A key that is not calculated is text, however it is written.
+fn field(children: &mut Children<'_>) -> [Expr; 2] {
+    if let Some(Word { text, span }) = children.optional() {
+        let named = || Expr::new(Op::Name(text.clone()), Vec::new(), span.clone());
+        let value = children.optional().unwrap_or_else(named);
+        return [Expr::literal(text, span), value];
     }
-    let key: Expr = children.one();
-    match &key.op {
-        Op::Literal(value) => Expr::literal(String::from(value.to_text()), key.span.clone()),
-        _ => key,
+    let bracket: Option<Span> = children.optional();
+    let mut key: Expr = children.one();
+    if let (None, Op::Literal(value)) = (bracket, &key.op) {
+        key = Expr::literal(String::from(value.to_text()), key.span.clone());
     }
+    [key, children.one()]
 }

@@ -47,7 +47,8 @@ pub(crate) enum NodeKind {
     Range(Ends),
     /// `Field*`
     Object,
-    /// `key value`, where the key is a `Name` or a literal.
+    /// `key value`, where the key is a `Name` or a literal; `Text key value`, where the text is the `[` of a calculated
+    /// key; or a lone `Name`, which is both.
     Field,
     /// Double-quoted text: `part*`.
     Template,

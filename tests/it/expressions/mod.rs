@@ -3,6 +3,7 @@
 mod fixes;
 mod look_alikes;
 mod order;
+mod reshaping;
 mod serialising;
 mod times;
 
