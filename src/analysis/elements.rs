@@ -93,7 +93,7 @@ impl Walk<'_> {
         let results = self.values(&node.operands[node.operands.len() - 1], locals);
         locals.truncate(outer);
         match each {
-            Each::Filter => containers,
+            Each::Filter | Each::SortBy => containers,
             Each::Map => vec![Value::List(results.into_iter().collect())],
             Each::FlatMap => results,
             _ => Values::new(),

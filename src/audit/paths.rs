@@ -138,7 +138,8 @@ impl<'p> PathGatherer<'p> {
             Code::List => listed(operands.concat()),
             Code::Defined(function) => self.call(*function, operands),
             Code::Builtin(function, _) => match function.names[0] {
-                "sort" | "unique" => operands.concat(),
+                "sort" | "unique" | "reverse" => operands.concat(),
+                "first" | "last" => self.open(&operands[0], &PathLink::Elements),
                 "values" => listed(self.open(&operands[0], &PathLink::Values)),
                 "flatten" => {
                     let lists = self.open(&operands[0], &PathLink::Elements);
@@ -192,10 +193,10 @@ impl<'p> PathGatherer<'p> {
         let body = self.gather(&operands[operands.len() - 1], locals);
         locals.truncate(outer);
         match each {
-            Each::Filter => listed(elements),
+            Each::Filter | Each::SortBy => listed(elements),
             Each::Map => listed(body),
             Each::FlatMap | Each::Fold => body,
-            Each::Exists | Each::All | Each::IndexBy => Vec::new(),
+            Each::Exists | Each::All | Each::IndexBy | Each::GroupBy => Vec::new(),
         }
     }
 

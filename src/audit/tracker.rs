@@ -275,6 +275,19 @@ fn origin_of_loop(each: Each, container: &Part, bodies: &[Part], value: &Value) 
             let field = |body: &Part| (body.value.to_text().into(), body.element.clone());
             whole.with_fields(bodies.iter().map(field))
         }
+        (Each::SortBy, _) => {
+            let keys = bodies.iter().map(|body| body.value.clone()).collect_vec();
+            let ranks = Value::ranks(&keys).unwrap_or_default();
+            let sorted = ranks.iter().zip(bodies).sorted_by_key(|(rank, _)| *rank);
+            whole.with_elements(sorted.map(|(_, body)| body.element.clone()))
+        }
+        (Each::GroupBy, _) => {
+            let member = |body: &Part| (body.value.to_text().into(), body.element.clone());
+            let groups = bodies.iter().map(member).into_group_map().into_iter();
+            whole.with_fields(
+                groups.map(|(key, members)| (key, whole.with_elements(members.into_iter()))),
+            )
+        }
         _ => whole.derived(),
     }
 }
@@ -285,6 +298,22 @@ fn origin_of_calculation(node: &Node, parts: &[Part], value: &Value, first: Orig
         Code::Builtin(function, _) => function.names[0],
         _ => "",
     };
+    if let [
+        Part {
+            value: Value::List(list),
+            origin,
+            ..
+        },
+    ] = parts
+    {
+        let element = |index| origin.member(Segment::Index(index));
+        match (function, list.len()) {
+            ("first", 1..) => return element(0),
+            ("last", length @ 1..) => return element(length - 1),
+            ("reverse", length) => return first.with_elements((0..length).rev().map(element)),
+            _ => {}
+        }
+    }
     let is_choice = matches!(function, "min" | "max");
     if first.path.is_none() || !is_choice && !matches!(value, Value::List(_)) {
         return first;

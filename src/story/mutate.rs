@@ -348,7 +348,7 @@ fn of_expression(expr: &Expr, is_tested: bool, found: &mut Vec<Mutant>) {
     for (position, operand) in expr.operands.iter().enumerate() {
         match (&expr.op, &operand.op) {
             // Keys, file names and the fixed parts of interpolated text are not constants of the rule.
-            (Op::Object, _) if position % 2 == 0 => {}
+            (Op::Object, Op::Literal(_) | Op::Template) if position % 2 == 0 => {}
             (Op::Template | Op::Index | Op::Slice, Op::Literal(_)) => {}
             (Op::Call { name, .. }, _) if name.text == "load" => {}
             (op, _) => of_expression(
@@ -365,14 +365,14 @@ fn swap(whole: &Expr, left: &Expr, right: &Expr) -> Option<Mutant> {
     let (_, other) = SWAPS
         .iter()
         .find(|(operator, _)| *operator == between.text().trim())?;
-    // Text is joined with `+` and with nothing else.
+    // Text is joined only with `+`, and keys are dropped only with `-`.
     let is_text = |expr: &Expr| {
         matches!(
             expr.op,
             Op::Literal(Value::Text(_)) | Op::Template | Op::List | Op::Object
         )
     };
-    if matches!(&whole.op, Op::Arithmetic(signs) if signs.contains(&Arithmetic::Add))
+    if matches!(&whole.op, Op::Arithmetic(signs) if signs.contains(&Arithmetic::Add) || drops_keys(whole))
         && whole.operands.iter().any(is_text)
     {
         return None;
@@ -382,6 +382,17 @@ fn swap(whole: &Expr, left: &Expr, right: &Expr) -> Option<Mutant> {
         &left.span.to(&right.span),
         format!(" {other} "),
     ))
+}
+
+/// Whether a calculation ends by taking a key or a list of keys away, as opposed to a time or a duration.
+fn drops_keys(calculation: &Expr) -> bool {
+    match calculation.operands.last().map(|last| &last.op) {
+        Some(Op::Literal(key @ Value::Text(_))) => {
+            key.as_time().is_none() && key.as_duration().is_none()
+        }
+        Some(Op::List) => true,
+        _ => false,
+    }
 }
 
 /// A literal one step away from the one written as `text`.

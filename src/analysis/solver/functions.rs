@@ -69,7 +69,7 @@ impl Solver {
         };
         let name = operation.name();
         let result = self.undecided_result(&name, operands, shapes, gaps);
-        if matches!(&*name, "sqrt" | "pow" | "avg") {
+        if matches!(&*name, "sqrt" | "pow" | "avg" | "median" | "percentile") {
             self.mark_inexact(&result);
         }
         for (_, term) in operands.iter().flat_map(|operand| &operand.cases) {

@@ -172,6 +172,7 @@ impl Generator {
                 let name = self.pick(&[
                     "abs", "floor", "ceil", "round", "len", "count", "sum", "min", "lower", "upper", "trim", "typeOf",
                     "time", "version", "year", "twice", "-", "keys", "sort", "quantity", "duration", "sqrt", "avg", "values", "unique", "flatten", "codepoints", "join",
+                    "first", "last", "reverse", "median", "urldecode", "sha256",
                 ]);
                 format!("{name}({inner})")
             }
@@ -180,7 +181,20 @@ impl Generator {
                 self.pick(&["min", "max", "sum"]),
                 self.operand(depth)
             ),
-            13..=16 => match self.random.usize(..14) {
+            13..=16 => match self.random.usize(..20) {
+                14 => format!(
+                    "({inner} {} {})",
+                    self.pick(&["sortBy", "groupBy"]),
+                    self.lambda(|own| own.value(0))
+                ),
+                15 => format!("{{a, [{inner}]: {}}}", self.operand(0)),
+                16 => format!(
+                    "({inner} - {})",
+                    self.pick(&["'k'", "['k']", "[b]", "[]", "b"])
+                ),
+                17 => format!("({{k: 1, b}} - {inner})"),
+                18 => format!("capture({inner}, {})", self.pick(&["'(a)|b'", "'(?<k>.)'"])),
+                19 => format!("percentile({inner}, {})", self.operand(0)),
                 7 => format!("\"${{{inner}}}{}\"", self.pick(&["", "a"])),
                 8 => format!(
                     "({inner})[{}]",
