@@ -1,5 +1,7 @@
 //! From syntax trees to nodes: names become slots, and work on constants is done once.
 
+use std::cell::OnceCell;
+
 use foldhash::HashMap;
 use indexmap::IndexSet;
 use jiff::Timestamp;
@@ -10,7 +12,8 @@ use super::node::Defined;
 use super::verbs::CompiledTest;
 use super::{Code, Definitions, Node, Program, Slot, SlotKind, cast, dashes};
 use crate::syntax::{
-    Comparison, Diagnostic, Diagnostics, Each, Ends, Expr, Op, Span, Test, Verb, nearest,
+    Comparison, Diagnostic, Diagnostics, Dictionary, Each, Ends, Expr, Op, Span, Test, Verb,
+    nearest,
 };
 use crate::value::{Kind, Value};
 
@@ -42,6 +45,8 @@ pub(crate) struct Compiler<'d> {
     compiling: Vec<usize>,
     /// The size of the constants that folding has made.
     folded_bytes: usize,
+    /// The names of all functions, gathered for the first call of an unknown one.
+    pub(super) function_names: OnceCell<Dictionary>,
     mistakes: Diagnostics,
 }
 
@@ -60,6 +65,7 @@ impl<'d> Compiler<'d> {
             positions: HashMap::default(),
             compiling: Vec::new(),
             folded_bytes: 0,
+            function_names: OnceCell::new(),
             mistakes: Diagnostics::default(),
         }
     }

@@ -14,6 +14,7 @@
 mod advice;
 mod decision;
 mod diagnostic;
+mod dictionary;
 mod directive;
 mod document;
 mod encoding;
@@ -48,6 +49,7 @@ pub(crate) use decision::{
     TableRows,
 };
 pub use diagnostic::{Diagnostic, Diagnostics, Fix, Severity};
+pub(crate) use dictionary::Dictionary;
 pub(crate) use directive::*;
 pub(crate) use document::{Document, Role, parse_expression, parse_query};
 pub(crate) use encoding::FileEncoding;

@@ -23,7 +23,10 @@ fn distance(typed: &str, known: &str) -> Option<usize> {
             _ => None,
         };
     }
-    let plain = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
+    if typed.is_ascii() && known.is_ascii() && are_far_apart(typed, known) {
+        return None;
+    }
+    let plain = |name: &str| name.to_lowercase().replace(is_separator, "");
     let typed = plain(typed);
     let known = plain(known);
     let lengths = [typed.chars().count(), known.chars().count()];
@@ -46,6 +49,20 @@ fn distance(typed: &str, known: &str) -> Option<usize> {
         return None;
     }
     Some(strsim::osa_distance(&typed, &known)).filter(|&distance| distance <= allowed)
+}
+
+/// Whether a character counts for nothing in a name's spelling.
+pub(super) fn is_separator(character: char) -> bool {
+    matches!(character, '_' | '-' | ' ')
+}
+
+/// A quick test for ASCII. Each of two edits takes one character out of the set of those in a name, and puts one in.
+fn are_far_apart(a: &str, b: &str) -> bool {
+    let characters = |name: &str| {
+        let counted = name.bytes().filter(|&byte| !is_separator(byte.into()));
+        counted.fold(0_u32, |set, byte| set | 1 << (byte % 32))
+    };
+    (characters(a) ^ characters(b)).count_ones() > 4
 }
 
 fn is_transposed(a: &str, b: &str) -> bool {

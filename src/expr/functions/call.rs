@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Function, Implementation, Special, functions, labels, named};
 use crate::expr::{Code, Compiler, Node};
-use crate::syntax::{Argument, Diagnostic, Expr, Op, Question, Span, Word, is_operator, nearest};
+use crate::syntax::{Argument, Diagnostic, Expr, Op, Question, Span, Word, is_operator};
 
 impl Compiler<'_> {
     pub(in crate::expr) fn call(
@@ -86,11 +86,12 @@ impl Compiler<'_> {
     }
 
     fn unknown_function(&self, name: &Word) -> Diagnostic {
-        let builtins = functions().flat_map(|function| function.names.iter().copied());
-        let near = nearest(
-            &name.text,
-            builtins.chain(self.definitions.functions.keys().map(String::as_str)),
-        );
+        let known = self.function_names.get_or_init(|| {
+            let builtins = functions().flat_map(|function| function.names.iter().copied());
+            let defined = self.definitions.functions.keys().map(String::as_str);
+            builtins.chain(defined).collect()
+        });
+        let near = known.nearest(&name.text);
         let mistake = Diagnostic::new(&name.span, format!("there is no function `{}`", name.text))
             .with_code("unknown-function");
         match method_advice(name) {
