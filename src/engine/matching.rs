@@ -4,7 +4,7 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::misspelling::Absences;
-use super::{Engine, Message, Probe, RuleError, RuleErrorKind, Variables};
+use super::{Engine, Message, OwnRules, Probe, RuleError, RuleErrorKind, Variables};
 use crate::expr::{Gap, GapKind, Program, TestResult, near_path};
 use crate::spec::{Parameter, Phase, Route, RulePattern, SpecRule};
 use crate::value::{Text, Value};
@@ -25,17 +25,14 @@ pub(crate) struct Overrides<'a> {
     #[cfg(feature = "solver")]
     pub is_dry: bool,
     /// The story's own mocks and rules.
-    pub of_story: Vec<Handler<'a>>,
+    pub of_story: OwnRules<'a>,
 }
 
 impl Overrides<'_> {
     /// Whether a rule, an active mock or an executor has this very name, so that it is no output.
     pub fn handle(&self, name: &str, route: Option<&Route>) -> bool {
         route.is_some_and(|route| route.is_handled || route.is_mocked && self.has_mocks)
-            || self
-                .of_story
-                .iter()
-                .any(|handler| handler.rule.name.written() == name)
+            || !self.of_story.named(name).is_empty()
     }
 }
 
@@ -79,9 +76,7 @@ impl Engine {
             .iter()
             .map(|&position| &self.spec.rules()[position]);
         let of_specs = rules.filter(move |rule| overrides.has_mocks || !rule.is_mock);
-        let covers =
-            move |handler: &Handler<'a>| message.names().any(|name| handler.rule.name.covers(name));
-        let of_story = overrides.of_story.iter().copied().filter(covers);
+        let of_story = overrides.of_story.covering_any(message.names());
         (of_specs.map(|rule| Handler {
             rule,
             program: self.spec.program(),
