@@ -1,5 +1,6 @@
 //! Tests of one path against constants, and whether several of them can hold together.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::expr::{Code, Node};
@@ -14,7 +15,7 @@ pub(super) struct Constraint<'n> {
     comparison: Comparison,
     /// One, or the elements of an `in` list.
     constants: Vec<Value<'static>>,
-    negated: bool,
+    pub negated: bool,
 }
 
 /// The terms of an "and", however it is bracketed.
@@ -91,48 +92,55 @@ pub(super) fn contradiction<'c, 'n>(
     constraints: &'c [Constraint<'n>],
 ) -> Option<Vec<&'c Constraint<'n>>> {
     const MOST_CONSTANTS: usize = 1000;
-    let by_path = constraints
+    by_path(constraints)
+        .filter(|group| group.len() > 1)
+        .find(|group| {
+            let constants = || group.iter().flat_map(|constraint| &constraint.constants);
+            let is_pinned = group.iter().any(|constraint| {
+                constraint.comparison == Comparison::Equal && !constraint.negated
+            });
+            let is_numeric = constants().all(|constant| matches!(constant, Value::Number(_)));
+            (is_pinned || is_numeric)
+                && constants().count() <= MOST_CONSTANTS
+                && sample(group).is_none()
+        })
+}
+
+/// For the slot of each path, a value that meets all of its constraints, if one is found for each.
+pub(super) fn samples(constraints: &[Constraint<'_>]) -> Option<HashMap<usize, Value<'static>>> {
+    by_path(constraints)
+        .map(|group| Some((group[0].slot, sample(&group)?)))
+        .collect()
+}
+
+fn by_path<'c, 'n>(
+    constraints: &'c [Constraint<'n>],
+) -> impl Iterator<Item = Vec<&'c Constraint<'n>>> {
+    let groups = constraints.iter().into_group_map_by(|own| own.slot);
+    groups.into_values().sorted_by_key(|group| group[0].slot)
+}
+
+/// A value that meets all the constraints on one path.
+fn sample(group: &[&Constraint<'_>]) -> Option<Value<'static>> {
+    let constants = group.iter().flat_map(|constraint| &constraint.constants);
+    let numbers = constants
+        .clone()
+        .filter_map(|constant| constant.as_number())
+        .sorted()
+        .collect_vec();
+    // Every region that the constants mark off has one of these in it.
+    let between = numbers
         .iter()
-        .into_group_map_by(|constraint| constraint.slot);
-    let groups = by_path
-        .into_iter()
-        .sorted_by_key(|(slot, _)| *slot)
-        .map(|(_, group)| group);
-    groups.filter(|group| group.len() > 1).find(|group| {
-        let constants = group
-            .iter()
-            .flat_map(|constraint| &constraint.constants)
-            .collect_vec();
-        let is_pinned = group
-            .iter()
-            .any(|constraint| constraint.comparison == Comparison::Equal && !constraint.negated);
-        let numbers = constants
-            .iter()
-            .filter_map(|constant| constant.as_number())
-            .sorted()
-            .collect_vec();
-        let is_numeric = constants
-            .iter()
-            .all(|constant| matches!(constant, Value::Number(_)));
-        // Every region that the constants mark off has one of these in it.
-        let between = numbers
-            .iter()
-            .tuple_windows()
-            .filter_map(|(low, high)| low.add(*high)?.div(2.into()));
-        let beyond = numbers
-            .iter()
-            .flat_map(|number| [number.add(1.into()), number.sub(1.into())])
-            .flatten();
-        let others = between
-            .chain(beyond)
-            .map(|number: Number| Value::Number(number))
-            .chain([Value::Null]);
-        let mut candidates = constants
-            .iter()
-            .map(|constant| (*constant).clone())
-            .chain(others);
-        (is_pinned || is_numeric)
-            && constants.len() <= MOST_CONSTANTS
-            && !candidates.any(|value| group.iter().all(|constraint| constraint.holds(&value)))
-    })
+        .tuple_windows()
+        .filter_map(|(low, high)| low.add(*high)?.div(2.into()));
+    let beyond = numbers
+        .iter()
+        .flat_map(|number| [number.add(1.into()), number.sub(1.into())])
+        .flatten();
+    let others = between
+        .chain(beyond)
+        .map(|number: Number| Value::Number(number))
+        .chain([Value::Null]);
+    let mut candidates = constants.cloned().chain(others);
+    candidates.find(|value| group.iter().all(|constraint| constraint.holds(value)))
 }

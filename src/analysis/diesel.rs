@@ -1,7 +1,7 @@
 //! Finds what means something to Diesel, loads here, and does nothing.
 
 use crate::expr::{Node, Slot, SlotKind};
-use crate::spec::{Action, HOOKS, MessageName, Spec, SpecRule, Step, SymbolKind, Usage};
+use crate::spec::{Action, HOOKS, MessageName, Spec, SpecRule, Step};
 use crate::syntax::{Diagnostic, Directive};
 
 const IDLE_TAGS: [&str; 4] = ["trace", "debug", "public", "protected"];
@@ -78,15 +78,15 @@ fn never_sent(spec: &Spec, rule: &SpecRule) -> Option<Diagnostic> {
     let MessageName::Exact(name) = &rule.name else {
         return None;
     };
-    let is_sent = HOOKS.contains(&name.as_str())
-        || name == "diesel.rest"
-        || spec
-            .symbols()
-            .contains(SymbolKind::Message, Usage::Send, name);
+    if !name.starts_with("diesel.") {
+        return None;
+    }
+    let is_sent =
+        HOOKS.contains(&name.as_str()) || name == "diesel.rest" || spec.sent_names().contains(name);
     let is_executor = spec
         .route(name)
         .is_some_and(|route| route.executor.is_some());
-    if !name.starts_with("diesel.") || is_sent || is_executor {
+    if is_sent || is_executor {
         return None;
     }
     let finding = Diagnostic::new(

@@ -1,6 +1,6 @@
 //! Finds what is probably wrong in compiled specs, without running them.
 //!
-//! Each file gives findings of one sort. `rules` asks `constraints` whether tests can hold together, `sample` and
+//! Each file gives findings of one sort. `rules` and `hidden` ask `constraints` whether tests can hold together, `sample` and
 //! `elements` hold paths against records, and `diesel` knows what does nothing here. `story::check` gathers them.
 
 #[cfg(feature = "solver")]
@@ -12,6 +12,7 @@ mod diesel;
 mod elements;
 #[cfg(feature = "solver")]
 pub(crate) mod execution;
+mod hidden;
 #[cfg(feature = "solver")]
 pub(crate) mod modular;
 mod rules;
@@ -28,7 +29,8 @@ use jiff::Timestamp;
 
 use crate::spec::{Spec, Step};
 use crate::syntax::{Diagnostic, Op, Span, nearest};
-use rules::{hidden, impossible, impossible_within};
+use hidden::hidden_rules;
+use rules::{impossible, impossible_within};
 
 /// The code of a finding that says what could not be proved, and why. It fails only a strict check.
 pub(crate) const UNKNOWN: &str = "unknown";
@@ -92,17 +94,13 @@ pub(crate) fn in_specs(spec: &Spec) -> Vec<Diagnostic> {
         .into_group_map_by(|rule| (rule.name.written(), rule.is_mock))
         .into_values()
     {
-        found.extend(
-            (0..same_name.len())
-                .filter_map(|position| hidden(same_name[position], &same_name[..position])),
-        );
+        found.extend(hidden_rules(&same_name));
     }
-    for (name, order) in spec
-        .routes()
-        .iter()
-        .filter_map(|(name, route)| Some((name, route.order.as_ref()?)))
-    {
-        let rules = spec.rules().iter().filter(|rule| rule.name.covers(name));
+    for (name, route) in spec.routes() {
+        let Some(order) = &route.order else {
+            continue;
+        };
+        let rules = route.rules.iter().map(|&position| &spec.rules()[position]);
         let produced = rules
             .flat_map(|rule| Step::all(&rule.steps))
             .filter_map(Step::sending)

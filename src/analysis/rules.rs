@@ -1,15 +1,17 @@
-//! Finds the conditions that can never hold, the rules that can never fire, and the sends that break a `$msg`.
+//! Finds the conditions that can never hold, and the sends that break a `$msg`.
 
 use itertools::Itertools;
 
-use super::constraints::{Constraint, contradiction, terms};
+use super::constraints::terms;
+#[cfg(not(feature = "solver"))]
+use super::constraints::{Constraint, contradiction};
 #[cfg(feature = "solver")]
 use super::solver::contradiction as clashing;
 use crate::expr::{Code, Node, Program};
 use crate::spec::{Parameter, RulePattern, Sending, Spec, SpecRule, Step};
 use crate::syntax::{Diagnostic, nearest};
 
-fn conditions(rule: &SpecRule) -> Vec<&Node> {
+pub(super) fn conditions(rule: &SpecRule) -> Vec<&Node> {
     rule.patterns
         .iter()
         .filter_map(RulePattern::condition)
@@ -64,46 +66,6 @@ pub(super) fn impossible(program: &Program, terms: &[&Node]) -> Option<Diagnosti
         .join(" and ");
     let finding = Diagnostic::new(&span, "this can never hold").with_code("impossible");
     Some(finding.help(format!("no value has {tests}")))
-}
-
-/// A rule is hidden where an earlier exclusive one matches whatever it does.
-pub(super) fn hidden(rule: &SpecRule, earlier: &[&SpecRule]) -> Option<Diagnostic> {
-    let own_terms = conditions(rule);
-    let own_constraints = own_terms
-        .iter()
-        .filter_map(|term| Constraint::of(term))
-        .collect_vec();
-    let follows = |term: &Node| {
-        let refutes = |constraint: Constraint<'_>| {
-            contradiction(&[&own_constraints[..], &[constraint.opposite()]].concat()).is_some()
-        };
-        own_terms
-            .iter()
-            .any(|own| own.span.text() == term.span.text())
-            || Constraint::of(term).is_some_and(refutes)
-    };
-    let is_implied = |pattern: &RulePattern| match pattern {
-        RulePattern::Carries(parameter) if parameter.is_optional && parameter.of_type.is_none() => {
-            true
-        }
-        RulePattern::Carries(parameter) => rule
-            .patterns
-            .iter()
-            .any(|own| own.span().text() == parameter.span.text()),
-        RulePattern::Condition(condition) => terms(condition).into_iter().all(follows),
-    };
-    let hiding = earlier
-        .iter()
-        .find(|earlier| earlier.is_exclusive && earlier.patterns.iter().all(is_implied))?;
-    if contradiction(&own_constraints).is_some() {
-        return None;
-    }
-    let finding =
-        Diagnostic::new(&rule.header, "this rule can never fire").with_code("unreachable");
-    Some(finding.help(format!(
-        "the exclusive rule at {} matches whatever this does",
-        hiding.header
-    )))
 }
 
 /// The ways in which a listed send breaks its `$msg`.

@@ -1,5 +1,7 @@
 //! Holds documents against policies, for an audit and for a story alike.
 
+use foldhash::HashMap;
+
 use super::env::AuditContext;
 use super::hold::{PolicyOutcome, PolicyRun};
 use super::misspellings::{PathSurvey, SurveyedRecord};
@@ -15,7 +17,8 @@ const KIND: &str = "kind";
 
 /// What one run has learnt of its records. Any number of threads may share it.
 pub(crate) struct Auditor {
-    surveys: Vec<PathSurvey>,
+    /// By the position of their policy.
+    surveys: HashMap<usize, PathSurvey>,
 }
 
 /// A document, or an element of one that is a list, with its path in that.
@@ -91,9 +94,15 @@ fn kubernetes_items<'a>(record: &Value<'a>) -> Option<List<'a>> {
 
 impl Auditor {
     pub fn new(policies: &Policies) -> Self {
-        let survey = |policy| PathSurvey::new(read_paths(policies, policy));
+        Auditor::of_some(policies, 0..policies.all.len())
+    }
+
+    /// It may be asked only of the policies at these positions.
+    pub fn of_some(policies: &Policies, positions: impl Iterator<Item = usize>) -> Self {
+        let survey =
+            |position: usize| PathSurvey::new(read_paths(policies, &policies.all[position]));
         Auditor {
-            surveys: policies.all.iter().map(survey).collect(),
+            surveys: positions.map(|own| (own, survey(own))).collect(),
         }
     }
 
@@ -107,7 +116,7 @@ impl Auditor {
         outcome: &mut PolicyOutcome,
     ) {
         let policy = &policies.all[position];
-        let survey = &self.surveys[position];
+        let survey = &self.surveys[&position];
         for record in records {
             let tests = outcome.tests();
             // A policy that reads `items` may be meant for the list itself.
@@ -141,6 +150,6 @@ impl Auditor {
 
     /// The paths of the policy at a position that no record has had, while one had a near spelling.
     pub fn misspelt_paths(&self, position: usize) -> impl Iterator<Item = Diagnostic> {
-        self.surveys[position].mistakes()
+        self.surveys[&position].mistakes()
     }
 }

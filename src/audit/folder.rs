@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::input::ReadError;
+use crate::spec::from_working_folder;
 
 /// The files of the formats that can be read, but for logs, in the order of their names. Hidden ones count, and what git ignores
 /// does not. Whatever cannot be looked into is an error, so that nothing is left out unseen.
@@ -34,7 +35,7 @@ pub(super) fn files_below(folder: &Path) -> Vec<Result<PathBuf, ReadError>> {
             Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {}
             Ok(entry) if !is_data(entry.path()) => {}
             Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
-                files.push(Ok(without_dot(entry.path())));
+                files.push(Ok(from_working_folder(entry.path())));
             }
             // Opening a pipe waits for a writer, which may never come.
             Ok(entry) => files.push(Err(unreadable(entry.path(), "it is not a regular file"))),
@@ -75,18 +76,9 @@ pub(super) fn files_below(folder: &Path) -> Vec<Result<PathBuf, ReadError>> {
 }
 
 fn unreadable(path: &Path, cause: impl ToString) -> ReadError {
-    ReadError::new(&without_dot(path).to_string_lossy().into(), None, cause)
-}
-
-/// `./a.yaml` and `$PWD/a.yaml` are `a.yaml`, which is how a waiver or a code host names it.
-pub(super) fn without_dot(path: &Path) -> PathBuf {
-    let here = if path.is_absolute() {
-        std::env::current_dir().unwrap_or_default()
-    } else {
-        ".".into()
-    };
-    match path.strip_prefix(here) {
-        Ok(below) if !below.as_os_str().is_empty() => below.to_owned(),
-        _ => path.to_owned(),
-    }
+    ReadError::new(
+        &from_working_folder(path).to_string_lossy().into(),
+        None,
+        cause,
+    )
 }

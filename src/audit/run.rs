@@ -11,13 +11,14 @@ use rayon::ThreadPoolBuilder;
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 
 use super::file::{SharedAudit, audit_file};
-use super::folder::{files_below, without_dot};
+use super::folder::files_below;
 use super::source::AuditedInput;
 use super::tally::Tally;
 use super::{AuditResults, Auditor};
 use crate::expr::STACK_GROWTH;
 use crate::input::{Input, ReadError, Reader};
 use crate::record::scope::Scope;
+use crate::spec::from_working_folder;
 use crate::spec::{Policies, ValReading};
 use crate::syntax::{Diagnostic, Diagnostics};
 
@@ -105,10 +106,10 @@ impl Audit {
                 continue;
             }
             let input = match Input::from(path) {
-                Input::File(path) => Input::File(without_dot(&path)),
+                Input::File(path) => Input::File(from_working_folder(&path)),
                 stdin => stdin,
             };
-            if is_new(&without_dot(path)) {
+            if is_new(&from_working_folder(path)) {
                 tasks.push(AuditTask {
                     input: Ok(AuditedInput::new(input)),
                     is_named: true,

@@ -1,7 +1,6 @@
 //! No answer is not the last answer: which messages could set `payload`, and the gap where one does not.
 
 use foldhash::HashSet;
-use itertools::Itertools;
 
 use super::matching::Matches;
 use super::{Engine, Flow, Message, Overrides, RuleError};
@@ -88,7 +87,11 @@ impl<'s, 'a> PayloadSearch<'s, 'a> {
             let positions = self.engine.spec().rule_positions(route);
             let rules = self.engine.spec().rules();
             let of_specs = positions.iter().map(|&position| &rules[position]);
-            let of_story = self.overrides.of_story.iter().map(|handler| handler.rule);
+            let of_story = self
+                .overrides
+                .of_story
+                .covering(name)
+                .map(|handler| handler.rule);
             if of_specs
                 .chain(of_story)
                 .any(|rule| rule.name.covers(name) && self.visit_rule(rule))
@@ -259,22 +262,15 @@ impl<'a> Flow<'a> {
     /// Whether an output is named nearly as a message whose rules could set `payload`.
     pub fn is_misspelt_question(&self, name: &str) -> bool {
         let engine = self.engine;
-        let is_misspelt = |name: &&String| {
+        let is_misspelt = |name: &&str| {
             engine
                 .spec()
                 .near_handled(name)
                 .is_some_and(|near| self.could_answer(near, engine.spec().route(near)))
         };
         let search = || {
-            engine
-                .spec()
-                .symbols()
-                .sent()
-                .map(|sent| &sent.text)
-                .unique()
-                .filter(is_misspelt)
-                .cloned()
-                .collect()
+            let sent = engine.spec().sent_names().iter();
+            sent.filter(is_misspelt).map(String::from).collect()
         };
         engine.misspelt_questions.get_or_init(search).contains(name)
     }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::{Engine, Executor, executors};
 use crate::limits::{MESSAGE_DEPTH, MESSAGES_PER_SEND};
 use crate::record::scope::Scope;
-use crate::spec::{Executors, Spec, Uses, find_documents};
+use crate::spec::{Executors, Finder, Spec, Uses};
 use crate::syntax::{Diagnostics, Document, Role, Source};
 
 /// The specs and settings of an [`Engine`]. Mistakes in the specs are all reported by [`build`](Self::build).
@@ -71,21 +71,28 @@ impl EngineBuilder {
     /// Adds a spec from its text. It has no folder, so it cannot `load()` or `$use` files.
     pub fn spec(self, name: &str, text: &str) -> Self {
         let document = Document::parse(&Source::new(name, text), Some(Role::Spec));
-        self.add(vec![document])
+        self.add(&mut Finder::default(), vec![Arc::new(document)])
     }
 
     /// Adds a spec file, or all the specs below a folder in path order, each after those that it names in a
     /// `$use`. A file is added only once.
-    pub fn specs(mut self, path: impl AsRef<Path>) -> Self {
-        let (documents, mistakes) = find_documents(path.as_ref(), Role::Spec);
-        self.mistakes.extend(mistakes);
-        self.add(documents)
+    pub fn specs(self, path: impl AsRef<Path>) -> Self {
+        self.find_specs(&mut Finder::default(), path.as_ref())
     }
 
-    fn add(mut self, specs: Vec<Document>) -> Self {
+    /// The same, with a finder that may have read some of them already.
+    pub(crate) fn find_specs(mut self, finder: &mut Finder, path: &Path) -> Self {
+        let (documents, mistakes) = finder.find(path, Role::Spec);
+        self.mistakes.extend(mistakes);
+        self.add(finder, documents)
+    }
+
+    pub(crate) fn add(mut self, finder: &mut Finder, specs: Vec<Arc<Document>>) -> Self {
         let readable = &self.settings.allowed_folders;
-        let taken = self.uses.follow(specs, readable, &mut self.mistakes);
-        self.documents.extend(taken.into_iter().map(Arc::new));
+        let taken = self
+            .uses
+            .follow(finder, specs, readable, &mut self.mistakes);
+        self.documents.extend(taken);
         self
     }
 

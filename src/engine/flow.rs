@@ -291,7 +291,8 @@ impl<'a> Flow<'a> {
             (self.scope.is_result_wanted || searches_slots) && paths.is_any_absent(has);
         self.scope.may_be_misspelt = self.scope.is_result_wanted
             && (!self.overrides.of_story.is_empty()
-                || lacks_path && paths.may_be_misspelt(&message.arguments, has));
+                || lacks_path
+                    && paths.may_be_misspelt(self.engine.spec(), &message.arguments, has));
         let load = |slot| self.scope.load(&self.engine.spec().program().slots[slot]);
         let is_searched =
             searches_slots && (message.sender == Sender::Record || paths.reads_more || lacks_path);
@@ -329,7 +330,7 @@ impl<'a> Flow<'a> {
     /// Whether any rule could fire on a message with this route.
     #[inline]
     pub fn has_rules(&self, route: Option<&Route>) -> bool {
-        self.engine.spec().rule_positions(route).len() + self.overrides.of_story.len() > 0
+        !self.engine.spec().rule_positions(route).is_empty() || !self.overrides.of_story.is_empty()
     }
 
     fn handle(

@@ -95,7 +95,13 @@ impl<'a> Replay<'a> {
             .spec()
             .rules()
             .iter()
-            .chain(self.overrides.of_story.iter().map(|handler| handler.rule))
+            .chain(
+                self.overrides
+                    .of_story
+                    .all()
+                    .iter()
+                    .map(|handler| handler.rule),
+            )
             .collect()
     }
 

@@ -1,11 +1,13 @@
 //! Finds the credentials that HTTP calls carried, and hides them wherever else they appear.
 
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
+use std::ops::{Bound, Range};
+use std::sync::{LazyLock, OnceLock};
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use indexmap::IndexSet;
-use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 #[cfg(feature = "http")]
@@ -19,7 +21,12 @@ use crate::value::{Object, SECRET_NAME_PARTS, Value};
 const SHORTEST: usize = 4;
 
 #[derive(Clone, Default)]
-pub(crate) struct Secrets(Vec<String>);
+pub(crate) struct Secrets {
+    texts: BTreeSet<String>,
+    longest: usize,
+    /// It is built at the first need. There is none for more text than it can hold.
+    searcher: OnceLock<Option<AhoCorasick>>,
+}
 
 impl std::fmt::Debug for Secrets {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -54,65 +61,90 @@ impl Secrets {
                 found.search_tokens(url);
             }
         }
-        let found = found.0;
-        // As they look in JSON too, and the longest first, since one may hold another.
-        let escaped = |secret: &String| {
-            Value::from(secret.as_str())
-                .to_string()
-                .trim_matches('"')
-                .to_owned()
-        };
         let mut secrets = Secrets::default();
-        secrets.absorb(Secrets(
-            found
-                .iter()
-                .map(escaped)
-                .chain(found.iter().cloned())
-                .filter(|secret| secret.len() >= SHORTEST)
-                .collect(),
-        ));
+        for secret in found.0 {
+            let in_json = Value::from(secret.as_str()).to_string();
+            secrets.add(in_json.trim_matches('"').to_owned());
+            secrets.add(secret);
+        }
         secrets
     }
 
     pub fn absorb(&mut self, other: Secrets) {
-        if !other.0.is_empty() {
-            self.0 = self
-                .0
-                .drain(..)
-                .chain(other.0)
-                .unique()
-                .sorted_by_key(|secret| usize::MAX - secret.len())
-                .collect();
+        for secret in other.texts {
+            self.add(secret);
+        }
+    }
+
+    fn add(&mut self, secret: String) {
+        let length = secret.len();
+        if length >= SHORTEST && self.texts.insert(secret) {
+            self.longest = self.longest.max(length);
+            self.searcher.take();
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.texts.is_empty()
     }
 
+    /// Secrets that overlap are hidden as one.
     pub fn hide(&self, text: &mut String) {
-        for secret in &self.0 {
-            if text.contains(secret) {
-                *text = text.replace(secret, "***");
-            }
-            // Text that was cut short may end within a secret.
-            let cut = |(at, _): (usize, &str)| {
-                (SHORTEST..secret.len())
-                    .rev()
-                    .filter_map(|end| secret.get(..end))
-                    .find(|start| text[..at].ends_with(start))
-            };
-            if let Some(start) = text.match_indices('…').find_map(cut) {
-                *text = text.replace(&format!("{start}…"), "***…");
-            }
+        if self.is_empty() {
+            return;
         }
+        let mut places = self.places_in(text);
+        // Text that was cut short may end within a secret.
+        let cuts = text.match_indices('…');
+        places.extend(cuts.filter_map(|(at, _)| self.cut_short(&text[..at])));
+        places.sort_unstable_by_key(|place| place.start);
+        let mut hidden = String::new();
+        let mut end = 0;
+        for place in places {
+            if place.start >= end {
+                hidden += &text[end..place.start];
+                hidden += "***";
+            }
+            end = end.max(place.end);
+        }
+        *text = hidden + &text[end..];
+    }
+
+    /// Each place where a whole secret stands.
+    fn places_in(&self, text: &str) -> Vec<Range<usize>> {
+        let searcher = self.searcher.get_or_init(|| {
+            let mut builder = AhoCorasick::builder();
+            builder
+                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .prefilter(false);
+            builder.build(&self.texts).ok()
+        });
+        match searcher {
+            Some(searcher) => searcher
+                .find_overlapping_iter(text)
+                .map(|found| found.range())
+                .collect(),
+            None => std::iter::once(0..text.len()).collect(),
+        }
+    }
+
+    /// The longest end of a text that is the start of a secret.
+    fn cut_short(&self, text: &str) -> Option<Range<usize>> {
+        let starts_secret = |end: &str| {
+            let mut later = self
+                .texts
+                .range::<str, _>((Bound::Included(end), Bound::Unbounded));
+            later.next().is_some_and(|secret| secret.starts_with(end))
+        };
+        let mut starts =
+            text.len().saturating_sub(self.longest)..=text.len().checked_sub(SHORTEST)?;
+        let start = starts.find(|&start| text.get(start..).is_some_and(starts_secret))?;
+        Some(start..text.len())
     }
 
     pub fn hide_in(&self, value: &Value<'_>) -> Value<'static> {
         match value {
-            Value::Text(text) | Value::Untyped(text)
-                if self.0.iter().any(|secret| text.contains(secret)) =>
-            {
+            Value::Text(text) | Value::Untyped(text) if !self.places_in(text).is_empty() => {
                 let mut text = text.to_string();
                 self.hide(&mut text);
                 text.into()
@@ -122,7 +154,7 @@ impl Secrets {
             | Value::Tagged(_)
             | Value::Time(_)
             | Value::Duration(_)
-                if self.0.iter().any(|secret| value.to_text().contains(secret)) =>
+                if !self.places_in(&value.to_text()).is_empty() =>
             {
                 "***".into()
             }
@@ -339,4 +371,27 @@ fn basic_login(header: &str) -> Option<String> {
         .decode(encoded.trim().trim_end_matches('='))
         .ok()?;
     String::from_utf8(decoded).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_secret_is_left() {
+        let mut secrets = Secrets::default();
+        for secret in ["abcdef", "defghi", "sid=abcdef; csrf=éxyz", "abc"] {
+            secrets.add(secret.into());
+        }
+        for (text, expected) in [
+            ("abc abcdef abcdefabcdef.", "abc *** ******."),
+            ("<abcdefghi>", "<***>"),
+            ("sid=abcdef; csrf=é… defg… def…", "***… ***… def…"),
+            ("éé…", "éé…"),
+        ] {
+            let mut text = text.to_owned();
+            secrets.hide(&mut text);
+            assert_eq!(text, expected);
+        }
+    }
 }

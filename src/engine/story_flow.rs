@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{
-    Clock, Engine, Entry, Flow, Handler, Hits, Lookups, Message, Probe, RuleError, Variables,
+    Clock, Engine, Entry, Flow, Hits, Lookups, Message, OwnRules, Probe, RuleError, Variables,
 };
 use crate::expr::Gap;
 use crate::value::Value;
@@ -20,8 +20,8 @@ pub(crate) struct SceneNotes<'a> {
 }
 
 impl<'a> Flow<'a> {
-    /// A traced flow on the virtual clock, with mocks on. `own_rules` are the story's, in firing order.
-    pub fn for_story(engine: &'a Engine, start: Timestamp, own_rules: Vec<Handler<'a>>) -> Self {
+    /// A traced flow on the virtual clock, with mocks on.
+    pub fn for_story(engine: &'a Engine, start: Timestamp, own_rules: OwnRules<'a>) -> Self {
         let mut flow = Flow::new(
             engine,
             Clock::Virtual {
@@ -95,7 +95,7 @@ impl<'a> Flow<'a> {
     }
 
     /// The story's own rules and mocks that are in force.
-    pub fn own_rules_mut(&mut self) -> &mut Vec<Handler<'a>> {
+    pub fn own_rules_mut(&mut self) -> &mut OwnRules<'a> {
         &mut self.overrides.of_story
     }
 

@@ -1,5 +1,7 @@
 //! Takes each directive of the specs to its place in a [`Spec`].
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -8,11 +10,12 @@ use jiff::Timestamp;
 use super::overrides::misspelt_overrides;
 use super::queries::Queries;
 use super::{
-    Executors, HOOKS, Lowering, MessageName, Policies, Route, Spec, SpecRule, Symbols, ValReading,
+    Executors, HOOKS, Lowering, MessageName, Policies, Route, Spec, SpecRule, ValReading,
+    WildcardFinder,
 };
 use crate::expr::{Definitions, Program};
 use crate::record::scope::Scope;
-use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Word};
+use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Span, Word};
 
 /// What the directives with steps and parameters compile to.
 #[derive(Default)]
@@ -55,8 +58,12 @@ impl Spec {
         let mut sent = std::mem::take(&mut lowered.sent);
         sent.extend(queries.sent().cloned());
         if !of_rules.is_empty() {
-            let is_sound =
-                |item: &&Item| !of_rules.iter().any(|diagnostic| lies_in(diagnostic, item));
+            let spans = of_rules.iter().filter_map(|mistake| mistake.span.as_ref());
+            let places: BTreeSet<_> = spans.map(|span| place(span, span.start())).collect();
+            let is_sound = |Item { span, .. }: &&Item| {
+                let within = place(span, span.start())..place(span, span.end());
+                places.range(within).next().is_none()
+            };
             lowered = lower(
                 items().filter(is_sound),
                 &definitions,
@@ -69,7 +76,6 @@ impl Spec {
         let effects = || sent.iter().map(|name| executors.effects_of(&name.text));
         let may_wait = lowered.sends_any_name || effects().any(|effects| effects.waits);
         let mut spec = Spec {
-            symbols: Symbols::of(items(), &sent, &definitions),
             has_effects: may_wait || effects().any(|effects| effects.logs),
             may_wait,
             has_contracts: lowered
@@ -82,6 +88,7 @@ impl Spec {
             routes: lowered.routes,
             sends_any_name: lowered.sends_any_name,
             detaches: lowered.detaches,
+            sent,
             queries,
             policies,
             documents,
@@ -116,12 +123,10 @@ impl Spec {
                 MessageName::Pattern(..) => self.wildcards.push(position),
             }
         }
+        self.wildcard_finder = WildcardFinder::new(&self.rules);
         for (name, route) in &mut self.routes {
-            route.rules.extend(
-                self.wildcards
-                    .iter()
-                    .filter(|&&position| self.rules[position].name.covers(name)),
-            );
+            let covering = self.wildcard_finder.covering(&self.rules, name);
+            route.rules.extend(covering);
             route.rules.sort_unstable();
         }
         self.has_hooks = HOOKS.iter().any(|hook| self.routes.contains_key(*hook));
@@ -188,13 +193,14 @@ fn lower<'i>(
             )),
         }
     }
-    let exact: HashSet<&str> = rules.iter().map(|rule| rule.name.written()).collect();
+    let exact = LazyCell::new(|| HashSet::from_iter(rules.iter().map(|rule| rule.name.written())));
+    let wildcards = LazyCell::new(|| WildcardFinder::new(&rules));
     let is_handled = |name: &str| {
         pass == Pass::SoundItems
             || exact.contains(name)
             || routes.contains_key(name)
             || executors.iter().any(|(own, _)| own == name)
-            || rules.iter().any(|rule| rule.name.covers(name))
+            || !wildcards.covering(&rules, name).is_empty()
     };
     let lowered = Lowered {
         sent: lowering.sent(),
@@ -216,11 +222,9 @@ fn lower<'i>(
     }
 }
 
-fn lies_in(diagnostic: &Diagnostic, item: &Item) -> bool {
-    diagnostic.span.as_ref().is_some_and(|span| {
-        Arc::ptr_eq(span.source(), item.span.source())
-            && item.span.range().contains(&span.range().start)
-    })
+/// An offset in the source of a span, as a key that orders the places of all sources.
+fn place(span: &Span, offset: usize) -> (usize, usize) {
+    (Arc::as_ptr(span.source()).addr(), offset)
 }
 
 #[cfg(test)]

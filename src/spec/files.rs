@@ -3,23 +3,105 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use super::in_parallel;
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Source, nearest};
 
-/// The file at `path`, or the files below it that have the role, in path order. Whatever cannot be
-/// read is a mistake, so that nothing is skipped unseen.
-pub(crate) fn find_documents(path: &Path, role: Role) -> (Vec<Document>, Diagnostics) {
-    let (files, mut mistakes) = if path.is_dir() {
-        files_below(path, role)
-    } else {
-        (vec![path.to_owned()], Diagnostics::default())
-    };
-    let named_role = if path.is_dir() { None } else { Some(role) };
-    let documents = read_all(&files, role, named_role, &mut mistakes);
-    (documents, mistakes)
+/// Reads each file and walks each folder once, however often it is asked for. It sees no later change to them, so
+/// it lasts for one run.
+#[derive(Default)]
+pub(crate) struct Finder {
+    /// Each has the role that its name or its directives give it.
+    documents: HashMap<PathBuf, Result<Arc<Document>, Diagnostics>>,
+    /// The files below each folder that may be specs.
+    listings: HashMap<PathBuf, (Vec<PathBuf>, Diagnostics)>,
+    canonical_paths: HashMap<PathBuf, Option<PathBuf>>,
+}
+
+impl Finder {
+    /// The file at `path`, or the files below it that have the role, in path order. Whatever cannot be
+    /// read is a mistake, so that nothing is skipped unseen.
+    pub fn find(&mut self, path: &Path, role: Role) -> (Vec<Arc<Document>>, Diagnostics) {
+        if !path.is_dir() {
+            return match self.document(path) {
+                Ok(document) => (vec![with_role(document, role)], Diagnostics::default()),
+                Err(unread) => (Vec::new(), unread),
+            };
+        }
+        let (files, mut mistakes) = match role {
+            Role::Spec => self.listing(path).clone(),
+            _ => files_below(path, role),
+        };
+        let documents = self.read_all(&files, role, &mut mistakes);
+        (documents, mistakes)
+    }
+
+    /// The file at `path`, with the role that its name or its directives give it.
+    pub fn document(&mut self, path: &Path) -> Result<Arc<Document>, Diagnostics> {
+        let entry = self.documents.entry(path.to_owned());
+        entry.or_insert_with(|| parse(path)).clone()
+    }
+
+    /// The stories in a folder of specs. What is wrong with the specs is left for their own reading to say.
+    pub fn stories_among_specs(&mut self, folder: &Path) -> Vec<Arc<Document>> {
+        let (mut files, mut mistakes) = files_below(folder, Role::Story);
+        files.retain(|file| !has_extension(file, "spec"));
+        self.read_all(&files, Role::Story, &mut mistakes)
+    }
+
+    /// Whether a path is named as a spec, or is a folder with such a file below it.
+    pub(super) fn has_spec(&mut self, path: &Path) -> bool {
+        if path.is_dir() {
+            return !self.listing(path).0.is_empty();
+        }
+        has_extension(path, "spec") || has_extension(path, "md")
+    }
+
+    /// The path with its symbolic links followed, which is the same however a file is named.
+    pub fn canonical(&mut self, path: &Path) -> Option<PathBuf> {
+        if let Some(known) = self.canonical_paths.get(path) {
+            return known.clone();
+        }
+        // Following each part of a path is a call to the system, and most files share their folder with others.
+        let canonical = match (path.parent(), path.file_name()) {
+            (Some(folder), Some(name)) if is_plain_file(path) && folder != "" => {
+                self.canonical(folder).map(|folder| folder.join(name))
+            }
+            _ => path.canonicalize().ok(),
+        };
+        self.canonical_paths
+            .insert(path.to_owned(), canonical.clone());
+        canonical
+    }
+
+    fn listing(&mut self, folder: &Path) -> &(Vec<PathBuf>, Diagnostics) {
+        let entry = self.listings.entry(folder.to_owned());
+        entry.or_insert_with(|| files_below(folder, Role::Spec))
+    }
+
+    fn read_all(
+        &mut self,
+        files: &[PathBuf],
+        role: Role,
+        mistakes: &mut Diagnostics,
+    ) -> Vec<Arc<Document>> {
+        let is_new = |file: &&PathBuf| !self.documents.contains_key(*file);
+        let new = files.iter().filter(is_new).cloned().collect_vec();
+        let parsed = in_parallel(&new, |file| parse(file));
+        self.documents.extend(new.into_iter().zip(parsed));
+        let mut documents = Vec::new();
+        for file in files {
+            match &self.documents[file] {
+                Ok(document) if document.role == role => documents.push(document.clone()),
+                Ok(document) => mistakes.extend(overlooked(document)),
+                Err(unread) => mistakes.extend(unread.clone()),
+            }
+        }
+        documents
+    }
 }
 
 /// The spec at `path`, or those below it in path order, as [`Scope::import`](crate::Scope::import) takes them.
@@ -27,47 +109,26 @@ pub fn read_specs(path: impl AsRef<Path>) -> Result<Vec<Arc<Source>>, Diagnostic
     if !path.as_ref().is_dir() {
         return Ok(vec![read(path.as_ref())?]);
     }
-    let (documents, mistakes) = find_documents(path.as_ref(), Role::Spec);
-    mistakes.into_result().map(|()| {
-        documents
-            .into_iter()
-            .map(|document| document.source)
-            .collect()
-    })
+    let (documents, mistakes) = Finder::default().find(path.as_ref(), Role::Spec);
+    mistakes.into_result()?;
+    Ok(documents.iter().map(|own| own.source.clone()).collect())
 }
 
-/// Whether a path is named as a spec, or is a folder with such a file below it.
-pub(super) fn has_spec(path: &Path) -> bool {
-    if path.is_dir() {
-        return !files_below(path, Role::Spec).0.is_empty();
+/// Whether a path is a file and no link, on a system where its name is then as `canonicalize` would spell it.
+fn is_plain_file(path: &Path) -> bool {
+    cfg!(target_os = "linux") && path.symlink_metadata().is_ok_and(|found| found.is_file())
+}
+
+fn parse(file: &Path) -> Result<Arc<Document>, Diagnostics> {
+    Ok(Arc::new(Document::parse(&read(file)?, None)))
+}
+
+/// A file that is named on its own has the role that it is wanted in.
+fn with_role(document: Arc<Document>, role: Role) -> Arc<Document> {
+    if document.role == role {
+        return document;
     }
-    has_extension(path, "spec") || has_extension(path, "md")
-}
-
-/// The stories in a folder of specs. What is wrong with the specs is left for their own reading to say.
-pub(crate) fn stories_among_specs(folder: &Path) -> Vec<Document> {
-    let (mut files, mut mistakes) = files_below(folder, Role::Story);
-    files.retain(|file| !has_extension(file, "spec"));
-    read_all(&files, Role::Story, None, &mut mistakes)
-}
-
-fn read_all(
-    files: &[PathBuf],
-    role: Role,
-    named_role: Option<Role>,
-    mistakes: &mut Diagnostics,
-) -> Vec<Document> {
-    let mut documents = Vec::new();
-    for document in in_parallel(files, |file| {
-        read(file).map(|source| Document::parse(&source, named_role))
-    }) {
-        match document {
-            Ok(document) if document.role == role => documents.push(document),
-            Ok(document) => mistakes.extend(overlooked(document)),
-            Err(unread) => mistakes.extend(unread),
-        }
-    }
-    documents
+    Arc::new(Document::parse(&document.source, Some(role)))
 }
 
 /// Opening a pipe waits for a writer, which may never come. One that the shell made, as in `-s <(…)`, has no extension.
@@ -75,7 +136,7 @@ fn read(file: &Path) -> Result<Arc<Source>, Diagnostics> {
     let is_named = ["spec", "story", "md"]
         .iter()
         .any(|wanted| has_extension(file, wanted));
-    if is_named && file.exists() && !file.is_file() {
+    if is_named && file.metadata().is_ok_and(|found| !found.is_file()) {
         let message = format!("cannot read {}: it is not a regular file", file.display());
         return Err(Diagnostic::unplaced(message).into());
     }
@@ -154,7 +215,7 @@ fn has_extension(path: &Path, wanted: &str) -> bool {
 }
 
 /// What would go unnoticed if a file of another role were simply passed over.
-fn overlooked(document: Document) -> Diagnostics {
+fn overlooked(document: &Document) -> Diagnostics {
     if document
         .source
         .path()
@@ -177,6 +238,6 @@ fn overlooked(document: Document) -> Diagnostics {
     if document.role == Role::Story {
         Diagnostics::default()
     } else {
-        document.mistakes
+        document.mistakes.clone()
     }
 }

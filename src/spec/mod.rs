@@ -7,6 +7,7 @@
 
 mod bindings;
 mod compile;
+mod dictionaries;
 mod effects;
 mod files;
 mod index;
@@ -23,18 +24,20 @@ mod tested_paths;
 mod thread_pool;
 mod unread_arguments;
 mod uses;
+mod wildcards;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
 pub(crate) use bindings::Binding;
 pub use effects::Effects;
 pub(crate) use effects::{Assigns, Executors};
+pub(crate) use files::{Finder, files_below};
 pub use files::read_specs;
-pub(crate) use files::{files_below, find_documents, stories_among_specs};
 pub(crate) use lowering::Lowering;
 pub(crate) use names::{AFTER, BEFORE, HOOKS, PAYLOAD, RESPONSE, root_name};
+pub(crate) use overrides::vals_of;
 pub(crate) use policies::{Policies, Policy, ValReading};
 pub(crate) use routes::Route;
 pub(crate) use rules::{
@@ -48,9 +51,11 @@ pub(crate) use thread_pool::in_parallel;
 pub(crate) use uses::{Uses, from_working_folder, repository, used_paths};
 
 use crate::expr::{Definitions, Index, Program};
-use crate::syntax::Document;
+use crate::syntax::{Document, Word};
+use dictionaries::Dictionaries;
 use queries::Queries;
 use tested_paths::TestedPaths;
+use wildcards::WildcardFinder;
 
 /// A set of specs in compiled form. It does not change once it is made.
 #[derive(Default)]
@@ -62,13 +67,17 @@ pub(crate) struct Spec {
     routes: HashMap<String, Route>,
     /// The rules whose names are patterns.
     wildcards: Vec<usize>,
+    wildcard_finder: WildcardFinder,
     /// The names that the steps of patterns have.
     observed: HashSet<String>,
     may_wait: bool,
     has_effects: bool,
     queries: Queries,
     policies: Policies,
-    symbols: Symbols,
+    /// Each place where a step, a pattern or a statement sends a message.
+    sent: Vec<Word>,
+    symbols: OnceLock<Symbols>,
+    dictionaries: Dictionaries,
     executors: Executors,
     wildcard_index: Index,
     wildcard_paths: TestedPaths,
@@ -117,9 +126,12 @@ impl Spec {
         &self.policies
     }
 
-    #[inline]
+    /// They are gathered at the first need, since running the rules takes none.
     pub(crate) fn symbols(&self) -> &Symbols {
-        &self.symbols
+        self.symbols.get_or_init(|| {
+            let items = self.documents.iter().flat_map(|spec| &spec.items);
+            Symbols::of(items, &self.sent, &self.definitions)
+        })
     }
 
     #[inline]

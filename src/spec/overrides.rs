@@ -2,13 +2,16 @@
 
 use std::cell::LazyCell;
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::symbols::{SymbolKind, Symbols, Usage};
 use crate::expr::{Definitions, store};
-use crate::syntax::{Diagnostic, Diagnostics, Directive, Expr, Item, ParsedAssignment, nearest};
+use crate::syntax::{
+    Diagnostic, Diagnostics, Dictionary, Directive, Document, Expr, Item, ParsedAssignment, nearest,
+};
 use crate::value::Value;
 
 /// The `$val`s of one name.
@@ -17,6 +20,16 @@ struct Named<'i> {
     plain: Vec<&'i ParsedAssignment>,
     /// The defaults that no plain one replaces as a whole.
     defaults: Vec<&'i ParsedAssignment>,
+    has_any_default: bool,
+}
+
+/// The `$val`s of a spec or story, with or without `?=`.
+pub(crate) fn vals_of(document: &Document) -> impl Iterator<Item = &ParsedAssignment> {
+    let items = document.items.iter();
+    items.filter_map(|item| match &item.directive {
+        Directive::Val(val) | Directive::DefaultVal(val) => Some(val),
+        _ => None,
+    })
 }
 
 /// The `definitions` have imported the `items`.
@@ -27,20 +40,23 @@ pub(super) fn misspelt_overrides<'i>(
 ) -> Diagnostics {
     let vals = by_name(items.clone());
     let with_defaults = vals.iter().filter(|(_, own)| !own.defaults.is_empty());
-    let default_names = with_defaults.map(|(name, _)| *name).collect_vec();
-    let symbols = LazyCell::new(|| Symbols::of(items.clone(), &[], definitions));
-    let is_read = |name: &str| {
-        symbols.contains(SymbolKind::Val, Usage::Reference, name)
-            || items.clone().any(|item| is_in_statement(name, item))
-    };
+    let default_names: Dictionary = with_defaults.map(|(name, _)| name).collect();
+    let read_names = LazyCell::new(|| {
+        let symbols = Symbols::of(items.clone(), &[], definitions);
+        let read = symbols.all(SymbolKind::Val, Usage::Reference);
+        let in_statements = items.clone().flat_map(words_of_statement);
+        let mut names: HashSet<_> = read.map(|name| name.text.clone()).collect();
+        names.extend(in_statements.map(String::from));
+        names
+    });
     let evaluate = |expr: &Expr| definitions.evaluate(expr, now, None::<&str>).ok();
     let mut mistakes = Diagnostics::default();
     for (name, own) in vals.iter().filter(|(_, own)| !own.plain.is_empty()) {
         if !own.defaults.is_empty() {
             mistakes.extend(own.misspelt_keys(evaluate).into_iter().flatten());
-        } else if let Some(near) = nearest(name, &default_names)
-            && !has_default(name, items.clone())
-            && !is_read(name)
+        } else if !own.has_any_default
+            && let Some(near) = default_names.nearest(name)
+            && !read_names.contains(*name)
         {
             let message = format!("nothing reads `{name}`, and it replaces no default");
             let mistake = Diagnostic::new(&own.plain[0].name.span, message);
@@ -65,25 +81,22 @@ fn by_name<'i>(items: impl Iterator<Item = &'i Item>) -> IndexMap<&'i str, Named
             _ => {}
         }
     }
-    for Named { plain, defaults } in vals.values_mut() {
-        defaults.retain(|default| !plain.iter().any(|own| own.covers(default)));
+    for named in vals.values_mut() {
+        named.has_any_default = !named.defaults.is_empty();
+        let is_replaced =
+            |default: &ParsedAssignment| named.plain.iter().any(|own| own.covers(default));
+        named.defaults.retain(|default| !is_replaced(default));
     }
     vals
 }
 
-fn has_default<'i>(name: &str, mut items: impl Iterator<Item = &'i Item>) -> bool {
-    items.any(|item| matches!(&item.directive, Directive::DefaultVal(val) if val.name.text == name))
-}
-
 /// An `$epl` is still text, so any word of it may read a `$val`.
-fn is_in_statement(name: &str, item: &Item) -> bool {
-    let Directive::Epl { text, .. } = &item.directive else {
-        return false;
+fn words_of_statement(item: &Item) -> impl Iterator<Item = &str> {
+    let text = match &item.directive {
+        Directive::Epl { text, .. } => text.text(),
+        _ => "",
     };
-    let mut words = text
-        .text()
-        .split(|c: char| !c.is_alphanumeric() && c != '_');
-    words.contains(&name)
+    text.split_terminator(|c: char| !c.is_alphanumeric() && c != '_')
 }
 
 impl Named<'_> {

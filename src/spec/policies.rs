@@ -1,13 +1,14 @@
 //! Compiles `$policy` and `$waive`, which `audit` then holds records against.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::expr::{Compiler, Definitions, Node, Program};
 use crate::syntax::{
-    Diagnostic, Diagnostics, Directive, EachClause, Expr, Item, Op, PolicyDirective, Severity,
-    Span, WaiverDirective, nearest,
+    Diagnostic, Diagnostics, Dictionary, Directive, EachClause, Expr, Item, Op, PolicyDirective,
+    Severity, Span, WaiverDirective,
 };
 use crate::value::{Time, Value};
 
@@ -18,6 +19,7 @@ pub(crate) struct Policies {
     pub all: Vec<Policy>,
     /// The names of the `$val`s, which hide a record's fields of the same name.
     pub vals: Vec<String>,
+    positions: foldhash::HashMap<Arc<str>, usize>,
 }
 
 /// In its nodes, `SlotKind::Supplied(n)` is the variable of `each[n]`.
@@ -86,13 +88,14 @@ impl Policies {
             .map(|policy| compiler.policy(policy))
             .collect();
         let positions = compiler.positions_by_name(&written);
+        let names: LazyCell<Dictionary, _> = LazyCell::new(|| positions.keys().collect());
         for waiver in waivers {
             let name = &waiver.policy;
             let Some(&position) = positions.get(name.text.as_str()) else {
                 let mistake =
                     Diagnostic::new(&name.span, format!("there is no policy `{}`", name.text))
                         .with_code("unknown-policy");
-                let near = nearest(&name.text, positions.keys());
+                let near = names.nearest(&name.text);
                 compiler.mistakes.push(mistake.suggest(near));
                 continue;
             };
@@ -106,6 +109,11 @@ impl Policies {
         let names = definitions.constants.keys();
         Ok(Policies {
             program: program.unwrap_or_default(),
+            positions: all
+                .iter()
+                .map(|policy| policy.name.clone())
+                .zip(0..)
+                .collect(),
             all,
             vals: names
                 .filter(|name| !name.starts_with('$'))
@@ -115,7 +123,7 @@ impl Policies {
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.all.iter().position(|policy| *policy.name == *name)
+        self.positions.get(name).copied()
     }
 }
 

@@ -56,12 +56,12 @@ impl Spec {
     }
 
     /// Probable mistakes that do not stop the specs from loading: outputs named nearly as a rule is.
-    pub(crate) fn warnings(&self) -> Diagnostics {
-        // Thousands of rules may send one name, and each search goes through all the routes.
+    pub(crate) fn warnings<'s>(&'s self) -> Diagnostics {
+        // Thousands of rules may send one name.
         let mut searched = HashMap::default();
-        let warning = |name: &Word| {
+        let warning = |name: &'s Word| {
             let near = *searched
-                .entry(name.text.clone())
+                .entry(&name.text)
                 .or_insert_with(|| self.near_handled(&name.text));
             let is_reserved = ["diesel.", "ctx.", "snakk."]
                 .iter()
@@ -72,7 +72,7 @@ impl Spec {
             let message = format!("nothing handles `{}`, so it is an output", name.text);
             Some(Diagnostic::new(&name.span, message).suggest(near).warning())
         };
-        self.symbols.sent().filter_map(warning).collect()
+        self.sent.iter().filter_map(warning).collect()
     }
 
     /// The handled name that an unhandled one is probably a misspelling of.
@@ -80,21 +80,16 @@ impl Spec {
         let route = self.routes.get(name);
         let is_meant = route
             .is_some_and(|route| route.is_handled || route.is_mocked || route.contract.is_some());
-        let handled = self
-            .routes
-            .iter()
-            .filter(|(_, route)| route.is_handled || route.is_mocked)
-            .map(|(name, _)| name.as_str());
+        if is_meant || self.observed.contains(name) {
+            return None;
+        }
         // `order.closed` is what `order.close` announces, and no misspelling of it.
         let is_past_tense = |of: &&str| {
             name.strip_prefix(of)
                 .is_some_and(|ending| matches!(ending, "d" | "ed" | "n"))
         };
-        if is_meant || self.observed.contains(name) {
-            None
-        } else {
-            nearest(name, handled.filter(|handled| !is_past_tense(handled)))
-        }
+        let handled = self.handled_names().candidates(name).into_iter();
+        nearest(name, handled.filter(|handled| !is_past_tense(handled)))
     }
 
     /// Whether any rule, mock, executor or pattern could take a message of this name.
@@ -103,9 +98,6 @@ impl Spec {
             .get(name)
             .is_some_and(|route| route.is_handled || route.is_mocked)
             || self.observed.contains(name)
-            || self
-                .wildcards
-                .iter()
-                .any(|&index| self.rules[index].name.covers(name))
+            || !self.wildcard_finder.covering(&self.rules, name).is_empty()
     }
 }

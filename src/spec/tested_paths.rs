@@ -9,9 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use foldhash::quality::FixedState;
 use itertools::Itertools;
 
-use super::{RulePattern, SpecRule};
+use super::{RulePattern, Spec, SpecRule};
 use crate::expr::{Code, Definitions, Node, Program, near_path};
-use crate::syntax::nearest;
 use crate::value::{Object, Value};
 
 /// How many shapes of message one route remembers.
@@ -21,8 +20,8 @@ const SHAPES: usize = 256;
 #[derive(Default)]
 pub(crate) struct TestedPaths {
     paths: Vec<Vec<String>>,
-    /// Those that are spelt nearly as a `$val` is.
-    near_vals: Vec<Vec<String>>,
+    /// Those that are spelt nearly as a `$val` is, worked out at the first need.
+    near_vals: OnceLock<Vec<Vec<String>>>,
     /// Some test also reads what is not among `paths`, such as a key in a lambda or of a `$val`.
     pub reads_more: bool,
     /// The number of keys in the longest.
@@ -59,17 +58,14 @@ impl TestedPaths {
             .iter()
             .any(|keys| keys.len() > 1 && vals.contains_key(&keys[0]));
         paths.retain(|keys| keys.first().is_some_and(|name| !vals.contains_key(name)));
+        let mut seen = foldhash::HashSet::default();
         let paths = paths
             .into_iter()
-            .unique()
+            .filter(|keys| seen.insert(*keys))
             .map(<[String]>::to_vec)
             .collect_vec();
         TestedPaths {
-            near_vals: paths
-                .iter()
-                .filter(|keys| nearest(&keys[0], vals.keys()).is_some())
-                .cloned()
-                .collect(),
+            near_vals: OnceLock::new(),
             depth: paths.iter().map(Vec::len).max().unwrap_or(0),
             paths,
             reads_more,
@@ -84,8 +80,17 @@ impl TestedPaths {
     }
 
     /// For a message that lacks some path, false only where no absent one is near another spelling.
-    pub fn may_be_misspelt(&self, arguments: &Object<'_>, has: impl Fn(&[String]) -> bool) -> bool {
-        !self.near_vals.iter().all(|keys| has(keys)) || self.has_near_path(arguments)
+    pub fn may_be_misspelt(
+        &self,
+        spec: &Spec,
+        arguments: &Object<'_>,
+        has: impl Fn(&[String]) -> bool,
+    ) -> bool {
+        let near_vals = self.near_vals.get_or_init(|| {
+            let is_near = |keys: &&Vec<String>| spec.constant_names().nearest(&keys[0]).is_some();
+            self.paths.iter().filter(is_near).cloned().collect()
+        });
+        !near_vals.iter().all(|keys| has(keys)) || self.has_near_path(arguments)
     }
 
     fn has_near_path(&self, arguments: &Object<'_>) -> bool {

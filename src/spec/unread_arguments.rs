@@ -112,7 +112,7 @@ impl Spec {
                         names.extend(self.program.slots[slot].keys().first().map(String::as_str))
                     }
                     Code::Defined(function) if called.insert(function) => {
-                        waiting.extend(self.program.bodies().nth(function))
+                        waiting.extend(self.program.body(function))
                     }
                     _ => {}
                 }

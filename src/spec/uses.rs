@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use jiff::Timestamp;
 
-use super::find_documents;
+use super::Finder;
 use super::overrides::misspelt_overrides;
 use crate::expr::{Loader, STACK_GROWTH, STACK_MARGIN};
 use crate::record::scope::Scope;
@@ -23,24 +23,25 @@ impl Uses {
     /// besides the project's.
     pub fn follow(
         &mut self,
-        specs: Vec<Document>,
+        finder: &mut Finder,
+        specs: Vec<Arc<Document>>,
         readable: &[PathBuf],
         mistakes: &mut Diagnostics,
-    ) -> Vec<Document> {
+    ) -> Vec<Arc<Document>> {
         let mut taken = Vec::new();
         for spec in specs {
-            let identity = spec.source.path().and_then(|path| path.canonicalize().ok());
+            let identity = spec.source.path().and_then(|path| finder.canonical(path));
             if identity.is_some_and(|identity| !self.known.insert(identity)) {
                 continue;
             }
-            for path in used_paths(&spec, readable, mistakes) {
+            for path in used_paths(finder, &spec, readable, mistakes) {
                 if path.is_dir() && !self.known.insert(path.clone()) {
                     continue;
                 }
-                let (used, unread) = find_documents(&path, Role::Spec);
+                let (used, unread) = finder.find(&path, Role::Spec);
                 mistakes.extend(unread);
                 taken.extend(crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
-                    self.follow(used, readable, mistakes)
+                    self.follow(finder, used, readable, mistakes)
                 }));
             }
             taken.push(spec);
@@ -53,12 +54,13 @@ impl Scope {
     /// Adds the `$def`s, `$val`s and tables of specs and of those that they `$use`. They may use each other, the
     /// clock and what is bound so far.
     pub fn import(&mut self, specs: &[Arc<Source>]) -> Result<(), Diagnostics> {
-        let parse = |spec| Document::parse(spec, Some(Role::Spec));
+        let parse = |spec| Arc::new(Document::parse(spec, Some(Role::Spec)));
+        let parsed = specs.iter().map(parse).collect();
         let loader = self.definitions.loader.as_ref();
         let readable = loader.map_or(&[][..], |loader| &loader.allowed);
         let mut mistakes = Diagnostics::default();
         let documents =
-            Uses::default().follow(specs.iter().map(parse).collect(), readable, &mut mistakes);
+            Uses::default().follow(&mut Finder::default(), parsed, readable, &mut mistakes);
         for document in &documents {
             mistakes.extend(document.mistakes.clone());
         }
@@ -67,13 +69,14 @@ impl Scope {
         let now = self.now.unwrap_or_else(Timestamp::now);
         self.definitions.import(items.clone(), now)?;
         misspelt_overrides(items, &self.definitions, now).into_result()?;
-        self.specs.extend(documents.into_iter().map(Arc::new));
+        self.specs.extend(documents);
         Ok(())
     }
 }
 
 /// What the `$use`s of a spec or story name.
 pub(crate) fn used_paths(
+    finder: &mut Finder,
     document: &Document,
     readable: &[PathBuf],
     mistakes: &mut Diagnostics,
@@ -83,7 +86,7 @@ pub(crate) fn used_paths(
         let Directive::Use(name) = &item.directive else {
             continue;
         };
-        match resolve(name, readable) {
+        match resolve(finder, name, readable) {
             Ok(path) => paths.push(path),
             Err(mistake) => mistakes.push(
                 Diagnostic {
@@ -97,7 +100,7 @@ pub(crate) fn used_paths(
     paths
 }
 
-fn resolve(name: &Word, readable: &[PathBuf]) -> Result<PathBuf, Diagnostic> {
+fn resolve(finder: &mut Finder, name: &Word, readable: &[PathBuf]) -> Result<PathBuf, Diagnostic> {
     let source = name.span.source();
     let (Some(naming), Some(path)) = (source.path(), source.beside(&name.text)) else {
         return Err(Diagnostic::unplaced(
@@ -112,13 +115,15 @@ fn resolve(name: &Word, readable: &[PathBuf]) -> Result<PathBuf, Diagnostic> {
         mistake.help("the path starts from the folder of this file")
     })?;
     // Teams share specs across a repository, and each may work from its own folder.
-    let allowed = readable.iter().cloned().chain(repository(naming));
+    let repository = std::iter::once_with(|| repository(naming)).flatten();
+    let allowed = readable.iter().cloned().chain(repository);
     Loader::confine(&path, naming, allowed)?;
-    if !super::files::has_spec(&real) {
+    let real = from_working_folder(&real);
+    if !finder.has_spec(&real) {
         let mistake = Diagnostic::unplaced(format!("{} has no spec", path.display()));
         return Err(mistake.help("`$use` takes a `.spec` or `.md` file, or a folder of them"));
     }
-    Ok(from_working_folder(real))
+    Ok(real)
 }
 
 /// The git work tree that holds a file or folder.
@@ -128,14 +133,19 @@ pub(crate) fn repository(path: &Path) -> Option<PathBuf> {
     root.map(Path::to_owned)
 }
 
-/// A canonical path as messages show it: relative to the working folder if it is below that.
-pub(crate) fn from_working_folder(path: PathBuf) -> PathBuf {
-    let Ok(here) = Path::new(".").canonicalize() else {
-        return path;
+/// A path as messages, waivers and code hosts name it: `./a.yaml` and `$PWD/a.yaml` are `a.yaml`.
+pub(crate) fn from_working_folder(path: &Path) -> PathBuf {
+    let here = Path::new(".");
+    let below = if path.is_absolute() {
+        // Windows spells a folder in another way once it is canonical.
+        let below = |folder: std::io::Result<PathBuf>| path.strip_prefix(folder.ok()?).ok();
+        below(std::env::current_dir()).or_else(|| below(here.canonicalize()))
+    } else {
+        path.strip_prefix(here).ok()
     };
-    match path.strip_prefix(here) {
-        Ok(below) if below.as_os_str().is_empty() => ".".into(),
-        Ok(below) => below.to_owned(),
-        Err(_) => path,
+    match below {
+        Some(below) if below == "" => here.into(),
+        Some(below) => below.into(),
+        None => path.into(),
     }
 }

@@ -1,16 +1,19 @@
 //! Finds mistakes in specs and stories without running them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
+use super::lints::Sendable;
 use super::script::{Act, Expectation, Line, Script, Subject};
 use super::{Suite, lints};
 use crate::analysis::{UNKNOWN, breaches, in_rule, in_specs, in_tables, sample};
 use crate::engine::Engine;
 use crate::record::{Input, Reader};
-use crate::spec::{Uses, find_documents};
-use crate::syntax::{Diagnostic, Diagnostics, Document, Role, Span, nearest};
+use crate::spec::{Finder, Uses};
+use crate::syntax::{Diagnostic, Diagnostics, Document, Role, Span};
 
 /// What [`check`] found.
 #[derive(Clone, Debug, Default)]
@@ -78,47 +81,54 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
         findings.mistakes.push(mistake);
         None
     });
+    let finder = &mut Finder::default();
     let documents = paths
         .iter()
-        .flat_map(|path| documents_at(path, &mut findings.mistakes))
+        .flat_map(|path| documents_at(finder, path, &mut findings.mistakes))
         .collect_vec();
-    let path_of = |document: &Document| document.source.path().unwrap_or(Path::new("")).to_owned();
     let readable = &suite.engine.settings.allowed_folders;
     // What is wrong with a `$use` is said when the specs are loaded.
-    let used = Uses::default().follow(documents.clone(), readable, &mut Diagnostics::default());
-    let checked: foldhash::HashSet<_> = used
+    let used = Uses::default().follow(
+        finder,
+        documents.clone(),
+        readable,
+        &mut Diagnostics::default(),
+    );
+    let checked: HashSet<_> = used
         .iter()
-        .filter_map(|document| path_of(document).canonicalize().ok())
+        .filter_map(|document| finder.canonical(document.source.path()?))
         .collect();
     findings.files = checked.len();
     let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
-    for document in &documents {
-        match suite.specs_for(document) {
+    for document in documents {
+        match suite.specs_for(finder, &document) {
             Ok(specs) => groups.entry(specs).or_default().push(document),
             Err(unusable) => findings.mistakes.extend(unusable),
         }
     }
-    let mut tables_seen = foldhash::HashSet::default();
+    let mut tables_seen = HashSet::default();
     for (shared, documents) in groups {
         let (own_specs, stories): (Vec<_>, Vec<_>) = documents
             .into_iter()
             .partition(|document| document.role == Role::Spec);
-        let builder = suite.builder(
-            &shared
-                .into_iter()
-                .chain(own_specs.into_iter().map(path_of))
-                .collect_vec(),
-        );
+        let builder = suite.builder(finder, &shared).add(finder, own_specs);
         let Ok(engine) = builder
             .build()
             .map_err(|mistakes| findings.mistakes.extend(mistakes))
         else {
             continue;
         };
-        let is_checked = |path: &Path| {
-            path.canonicalize()
-                .is_ok_and(|path| checked.contains(&path))
-        };
+        // The specs may name a file that is checked by another path.
+        let loaded = engine.spec().documents().iter().chain(&stories);
+        let checked_here: HashSet<_> = loaded
+            .filter_map(|document| document.source.path())
+            .filter(|path| {
+                finder
+                    .canonical(path)
+                    .is_some_and(|path| checked.contains(&path))
+            })
+            .collect();
+        let is_checked = |path: &Path| checked_here.contains(path);
         let mut warnings = in_specs(engine.spec());
         #[cfg(feature = "solver")]
         warnings.extend(crate::analysis::execution::findings(&engine, &warnings));
@@ -128,7 +138,7 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
                 .flat_map(|records| sample::compare(engine.spec(), records, &is_checked))
                 .map(|own| own.or_code("sample")),
         );
-        for story in stories {
+        for story in &stories {
             match Script::compile(&engine, story) {
                 Ok(script) => warnings.extend(in_story(&engine, &script, story)),
                 Err(mistakes) => findings.mistakes.extend(mistakes),
@@ -155,15 +165,25 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
     }
 }
 
-fn documents_at(path: &Path, mistakes: &mut Diagnostics) -> Vec<Document> {
+fn documents_at(
+    finder: &mut Finder,
+    path: &Path,
+    mistakes: &mut Diagnostics,
+) -> Vec<Arc<Document>> {
     let mut documents = Vec::new();
     let before = mistakes.len();
-    for role in [Role::Spec, Role::Story] {
-        let (found, unread) = find_documents(path, role);
-        documents.extend(found.into_iter().filter(|document| {
-            path.is_dir() || Document::parse(&document.source, None).role == role
-        }));
-        mistakes.extend(unread);
+    if path.is_dir() {
+        for role in [Role::Spec, Role::Story] {
+            let (found, unread) = finder.find(path, role);
+            documents.extend(found);
+            mistakes.extend(unread);
+        }
+    } else {
+        match finder.document(path) {
+            Ok(document) if document.role == Role::Prose => {}
+            Ok(document) => documents.push(document),
+            Err(unread) => mistakes.extend(unread),
+        }
     }
     if documents.is_empty() && mistakes.len() == before {
         mistakes.push(Diagnostic::unplaced(format!(
@@ -190,13 +210,8 @@ fn in_story(engine: &Engine, script: &Script, story: &Document) -> Vec<Diagnosti
             .iter()
             .flat_map(|rule| in_rule(engine.spec(), &script.program, rule)),
     );
-    let sendable = engine
-        .spec()
-        .symbols()
-        .sent()
-        .chain(script.symbols.sent())
-        .map(|name| &name.text)
-        .collect_vec();
+    let sent_by_story = script.sent.iter().map(|name| &name.text).collect();
+    let sendable = Sendable([engine.spec().sent_names(), &sent_by_story]);
     let lines = Line::all(&script.lines).collect_vec();
     for (position, line) in lines.iter().enumerate() {
         let mut below = lines[position + 1..]
@@ -222,13 +237,13 @@ fn in_story(engine: &Engine, script: &Script, story: &Document) -> Vec<Diagnosti
             }) if !engine.spec().sends_any_name() => {
                 for matcher in matchers
                     .iter()
-                    .filter(|matcher| !sendable.iter().any(|name| matcher.name.covers(name)))
+                    .filter(|matcher| !sendable.includes(&matcher.name))
                 {
                     let mistake = Diagnostic::new(
                         &matcher.span,
                         format!("no rule could send `{}`", matcher.name.written()),
                     );
-                    found.push(mistake.suggest(nearest(matcher.name.written(), &sendable)));
+                    found.push(mistake.suggest(sendable.nearest(matcher.name.written())));
                 }
             }
             _ => {}

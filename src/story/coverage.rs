@@ -119,18 +119,22 @@ impl Coverage {
             .map_or(100.0, |tenths| tenths as f64 / 10.0)
     }
 
+    #[expect(
+        clippy::mutable_key_type,
+        reason = "a span is hashed by its place, which never changes"
+    )]
     pub(super) fn add(&mut self, engine: &Engine, runs: &[Run]) {
         // Other stories may have loaded some of the same specs.
         let earlier: HashMap<_, usize> = (self.items.iter().zip(0..))
             .map(|(item, position)| ((item.kind, item.span.identity()), position))
             .collect();
+        let mut hits = HashMap::<&Span, [u64; 2]>::default();
+        for (span, [falses, trues]) in runs.iter().flat_map(|run| &run.hits) {
+            let counts = hits.entry(span).or_default();
+            *counts = [counts[0] + falses, counts[1] + trues];
+        }
         for (kind, span) in counted(engine) {
-            let total = |answer: usize| -> u64 {
-                runs.iter()
-                    .filter_map(|run| run.hits.get(span))
-                    .map(|counts| counts[answer])
-                    .sum()
-            };
+            let [falses, trues] = hits.get(span).copied().unwrap_or_default();
             let position = earlier
                 .get(&(kind, span.identity()))
                 .copied()
@@ -145,8 +149,8 @@ impl Coverage {
                     });
                     self.items.len() - 1
                 });
-            self.items[position].falses += total(0);
-            self.items[position].trues += total(1);
+            self.items[position].falses += falses;
+            self.items[position].trues += trues;
         }
         self.items.sort_by(|a, b| {
             (a.span.source().name(), a.span.range().start)

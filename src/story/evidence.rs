@@ -53,28 +53,35 @@ pub(super) fn happenings<'e, 'a>(
     evidence.iter().filter_map(|scene| scene.happened.as_ref())
 }
 
-/// The messages that followed from the sends, in the order of the virtual clock. The story's own
-/// are left out, or expecting what it had just sent would always pass.
-pub(super) fn messages<'e, 'a>(evidence: &'e [Evidence<'a>]) -> Vec<&'e Message<'a>> {
-    let mut sent: Vec<(Timestamp, _)> = Vec::new();
-    for happened in happenings(evidence) {
-        let first = sent.len();
-        sent.extend(
-            happened
-                .entries
-                .iter()
-                .filter_map(|entry| match &entry.event {
-                    TraceEvent::Sent { message, at, .. }
-                        if entry.depth > 0 || message.sender == Sender::Pattern =>
-                    {
-                        Some((*at, message))
-                    }
-                    _ => None,
-                }),
-        );
-        sent[first..].sort_by_key(|(at, _)| *at);
+impl Happened<'_> {
+    /// Whether a test of a rule or of a pattern met a gap.
+    pub fn has_any_doubt(&self) -> bool {
+        self.has_doubted || !self.runs.doubts.is_empty()
     }
-    sent.into_iter().map(|(_, message)| message).collect()
+}
+
+/// The message of an entry and its time, if it followed from a send. The story's own are left out, or expecting what
+/// it had just sent would always pass.
+pub(super) fn followed<'e, 'a>(entry: &'e Entry<'a>) -> Option<(Timestamp, &'e Message<'a>)> {
+    match &entry.event {
+        TraceEvent::Sent { message, at, .. }
+            if entry.depth > 0 || message.sender == Sender::Pattern =>
+        {
+            Some((*at, message))
+        }
+        _ => None,
+    }
+}
+
+/// The messages that followed from the sends, in the order of the virtual clock.
+pub(super) fn messages<'e, 'a>(
+    evidence: &'e [Evidence<'a>],
+) -> impl Iterator<Item = &'e Message<'a>> {
+    happenings(evidence).flat_map(|happened| {
+        let mut sent: Vec<_> = happened.entries.iter().filter_map(followed).collect();
+        sent.sort_by_key(|(at, _)| *at);
+        sent.into_iter().map(|(_, message)| message)
+    })
 }
 
 /// The surroundings of an expectation's conditions.

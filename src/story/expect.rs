@@ -4,13 +4,14 @@ use itertools::Itertools;
 
 use super::Status;
 use super::evidence::{Evidence, ExpectationEnv, happenings, messages};
+use super::overall::MessageIndex;
 use super::policies::StoryAudit;
 use super::reasons;
 use super::script::{Expectation, Matcher, Subject};
 use super::suspicions::{Suspicion, is_declared_optional};
 use crate::engine::{Message, Probe, TraceEvent, Variables};
 use crate::expr::{Code, Gap, GapKind, Node, Observer, Program, Recorder, Slot, SlotKind};
-use crate::spec::{Parameter, RulePattern};
+use crate::spec::{MessageName, Parameter, RulePattern};
 use crate::syntax::{Diagnostic, Diagnostics, nearest};
 use crate::value::{Value, printable};
 
@@ -19,6 +20,8 @@ pub(super) struct Judge<'j, 'a> {
     pub scope: &'j mut Variables<'a>,
     pub probe: &'j mut Probe<'a>,
     pub evidence: &'j [Evidence<'a>],
+    /// The messages of the evidence, for an `$expect overall`.
+    pub index: Option<&'j MessageIndex<'a>>,
     pub audit: &'j mut StoryAudit<'a>,
     pub is_terse: bool,
     pub warnings: &'j mut Diagnostics,
@@ -449,24 +452,51 @@ impl<'j, 'a> Judge<'j, 'a> {
     }
 
     fn fits(&mut self, matcher: &'a Matcher, message: &Message<'a>) -> Truth {
-        if matcher.name.covers(&message.name) {
-            self.all(
-                &matcher.patterns,
-                Some(&Value::Object(message.arguments.clone())),
-            )
-        } else {
-            Truth::No
+        if !matcher.name.covers(&message.name) {
+            return Truth::No;
         }
+        if matcher.patterns.is_empty() {
+            return Truth::Yes;
+        }
+        let arguments = Value::Object(message.arguments.clone());
+        self.all(&matcher.patterns, Some(&arguments))
+    }
+
+    /// Whether the index shows that an expectation passes. Where there is any doubt, which messages are looked at
+    /// decides what the story is warned of, so it is left to the plain way.
+    fn passes_by_index(&mut self, matchers: &'a [Matcher], expectation: &Expectation) -> bool {
+        let (Some(index), [matcher]) = (self.index, matchers) else {
+            return false;
+        };
+        let MessageName::Exact(name) = &matcher.name else {
+            return false;
+        };
+        if index.has_doubted() || self.scope.is_unsure() || self.scope.doubt_of_flow.is_some() {
+            return false;
+        }
+        let count = index.count(name);
+        if matcher.patterns.is_empty() || count == 0 {
+            return expectation.is_met_by(count);
+        }
+        // Coverage counts the tests of a function wherever it is called.
+        let is_counted = self.probe.counts_answers() && !self.program.definitions.is_empty();
+        if !expectation.wants_any() || is_counted {
+            return false;
+        }
+        let mut latest = index.latest(name, self.evidence);
+        latest.any(|message| self.fits(matcher, message) == Truth::Yes)
     }
 
     fn messages(&mut self, matchers: &'a [Matcher], expectation: &Expectation) -> Verdict {
-        let sent = messages(self.evidence);
-        let wants_any = expectation.times.is_none() && !expectation.negated;
+        if self.passes_by_index(matchers, expectation) {
+            return Ok(());
+        }
+        let wants_any = expectation.wants_any();
         let mut count = 0;
         let mut next = 0;
         let mut doubtful = None;
         let mut first = None;
-        for message in &sent {
+        for message in messages(self.evidence) {
             match self.fits(&matchers[next], message) {
                 Truth::Yes => {
                     first.get_or_insert(message);
@@ -483,9 +513,7 @@ impl<'j, 'a> Judge<'j, 'a> {
                 return Ok(());
             }
         }
-        if expectation.times.map_or(count > 0, |times| count == times) != expectation.negated
-            && doubtful.is_none()
-        {
+        if expectation.is_met_by(count) && doubtful.is_none() {
             if expectation.times.map_or(expectation.negated, |times| {
                 times == 0 && !expectation.negated
             }) {
@@ -496,6 +524,7 @@ impl<'j, 'a> Judge<'j, 'a> {
             }
             return Ok(());
         }
+        let sent = messages(self.evidence).collect_vec();
         self.failed(|judge| match (doubtful, first) {
             (Some((matcher, message)), _) if !wants_any => {
                 judge.compared("it cannot be told whether this matches", matcher, message)

@@ -1,16 +1,19 @@
 //! Finds, before a story runs, what in it could pass by accident.
 
+use std::cell::LazyCell;
+
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::run::start;
 use super::script::{Act, Line, Script};
 use super::suite::SPECS;
-use crate::engine::{Engine, Flow, Handler};
-use crate::expr::{Code, Node, Program};
+use crate::engine::{Engine, Flow, Handler, OwnRules};
+use crate::expr::{Code, Definitions, Node, Program, Slot};
 use crate::settings::spelling;
 use crate::spec::queries::EVENT;
-use crate::spec::{Lowering, MessageName, SpecRule, SymbolKind, Symbols, Usage};
-use crate::syntax::{self, Diagnostic, Diagnostics, Directive, Document, Span, Word, nearest};
+use crate::spec::{Lowering, MessageName, Spec, SpecRule, SymbolKind, Symbols, Usage, vals_of};
+use crate::syntax::{self, Diagnostic, Diagnostics, Dictionary, Document, Span, Word, nearest};
 use crate::value::Value;
 
 /// The messages that a story names.
@@ -19,6 +22,22 @@ pub(super) struct Names {
     pub sent: Vec<Word>,
     /// Those of expectations that hold where no such message is sent.
     pub unwanted: Vec<(Word, MessageName)>,
+}
+
+/// The messages that the specs could send, and those that a story could.
+pub(super) struct Sendable<'n>(pub [&'n Dictionary; 2]);
+
+impl Sendable<'_> {
+    pub fn includes(&self, name: &MessageName) -> bool {
+        self.0.iter().any(|sent| match name {
+            MessageName::Exact(name) => sent.contains(name),
+            MessageName::Pattern(..) => sent.iter().any(|sent| name.covers(sent)),
+        })
+    }
+
+    pub fn nearest(&self, name: &str) -> Option<&str> {
+        nearest(name, self.0.iter().filter_map(|sent| sent.nearest(name)))
+    }
 }
 
 impl Names {
@@ -31,51 +50,36 @@ impl Names {
         lowering: &Lowering<'_>,
         mistakes: &mut Diagnostics,
     ) -> Diagnostics {
-        let sent_by_own = lowering.sent();
-        let sendable = engine
-            .spec()
-            .symbols()
-            .sent()
-            .chain(&sent_by_own)
-            .map(|name| name.text.as_str())
-            .unique()
-            .collect_vec();
-        let sends_any_name = engine.spec().sends_any_name() || lowering.sends_any_name;
+        let spec = engine.spec();
+        let sent_by_story = lowering.sent().iter().map(|name| &name.text).collect();
+        let sendable = Sendable([spec.sent_names(), &sent_by_story]);
+        let sends_any_name = spec.sends_any_name() || lowering.sends_any_name;
         for (word, name) in &self.unwanted {
-            let is_computable = sends_any_name
-                && engine
-                    .spec()
-                    .routes()
-                    .keys()
-                    .any(|known| name.covers(known));
-            if !is_computable && !sendable.iter().any(|sent| name.covers(sent)) {
+            let is_computable = || match name {
+                MessageName::Exact(name) => spec.route(name).is_some(),
+                MessageName::Pattern(..) => spec.routes().keys().any(|known| name.covers(known)),
+            };
+            if !(sendable.includes(name) || sends_any_name && is_computable()) {
                 let message = format!("no rule could send `{}`, so this tests nothing", word.text);
                 mistakes.push(
-                    Diagnostic::new(&word.span, message).suggest(nearest(&word.text, &sendable)),
+                    Diagnostic::new(&word.span, message).suggest(sendable.nearest(&word.text)),
                 );
             }
         }
-        mistakes.extend(
-            self.sent
-                .iter()
-                .filter_map(|name| unhandled(name, engine, own)),
-        );
-        let ever_sent = sendable
-            .into_iter()
-            .chain(self.sent.iter().map(|name| name.text.as_str()))
-            .unique()
-            .collect_vec();
-        let only_wildcards = self
+        let own_names: Dictionary = own.iter().map(|rule| rule.name.written()).collect();
+        let sent = self
             .sent
             .iter()
-            .filter(|name| !own.iter().any(|rule| rule.name.written() == name.text));
-        let misspelt = only_wildcards.filter_map(|name| {
+            .filter(|name| !own_names.contains(&name.text));
+        mistakes.extend(sent.clone().filter_map(|name| unhandled(name, engine, own)));
+        let misspelt = sent.filter_map(|name| {
+            let near = spec.near_handled(&name.text)?;
             let message = format!("only wildcard rules handle `{}`", name.text);
-            engine
-                .spec()
-                .near_handled(&name.text)
-                .map(|near| Diagnostic::new(&name.span, message).suggest(Some(near)))
+            Some(Diagnostic::new(&name.span, message).suggest(Some(near)))
         });
+        let sent_directly = self.sent.iter().map(|name| name.text.as_str());
+        let ever_sent = sent_by_story.iter().chain(sent_directly).collect();
+        let ever_sent = Sendable([spec.sent_names(), &ever_sent]);
         own.iter()
             .filter_map(|rule| unused(rule, &ever_sent))
             .chain(misspelt)
@@ -85,6 +89,9 @@ impl Names {
 }
 
 fn unhandled(name: &Word, engine: &Engine, own: &[SpecRule]) -> Option<Diagnostic> {
+    if engine.spec().could_handle(&name.text) {
+        return None;
+    }
     // Any rule, pattern or statement may take a record, by its type.
     let is_record = name.text == EVENT && !engine.spec().documents().is_empty()
         || engine
@@ -92,10 +99,7 @@ fn unhandled(name: &Word, engine: &Engine, own: &[SpecRule]) -> Option<Diagnosti
             .queries()
             .statements
             .may_take(&name.text, &engine.spec().queries().options.type_path());
-    if is_record
-        || engine.spec().could_handle(&name.text)
-        || own.iter().any(|rule| rule.name.covers(&name.text))
-    {
+    if is_record || own.iter().any(|rule| rule.name.covers(&name.text)) {
         return None;
     }
     let mut mistake = Diagnostic::new(&name.span, format!("nothing handles `{}`", name.text));
@@ -110,12 +114,12 @@ fn unhandled(name: &Word, engine: &Engine, own: &[SpecRule]) -> Option<Diagnosti
     Some(mistake.suggest(engine.spec().near_handled(&name.text).or_else(near_own)))
 }
 
-fn unused(rule: &SpecRule, sent: &[&str]) -> Option<Diagnostic> {
+fn unused(rule: &SpecRule, sent: &Sendable<'_>) -> Option<Diagnostic> {
     let name = rule.name.written();
-    if sent.iter().any(|sent| rule.name.covers(sent)) {
+    if sent.includes(&rule.name) {
         return None;
     }
-    let near = nearest(name, sent)?;
+    let near = sent.nearest(name)?;
     Some(Diagnostic::new(&rule.header, format!("nothing sends `{name}`")).suggest(Some(near)))
 }
 
@@ -182,26 +186,19 @@ pub(super) fn unread_columns(
     program: &Program,
     engine: &Engine,
 ) -> Vec<Diagnostic> {
+    let read_anywhere = LazyCell::new(|| {
+        let nodes = own.iter().flat_map(SpecRule::nodes).chain(program.bodies());
+        let slots = slots_read(nodes, program).chain(&engine.spec().program().slots);
+        slots.filter_map(column_of).collect_vec()
+    });
     let mut warnings = Vec::new();
     for line in lines {
         let Act::Cases(rows, within) = &line.act else {
             continue;
         };
-        let nodes = within
-            .iter()
-            .flat_map(Line::nodes)
-            .chain(own.iter().flat_map(SpecRule::nodes))
-            .chain(program.bodies());
-        let slots = nodes
-            .flat_map(Node::descendants)
-            .filter_map(|node| program.slots.get(node.slot()?));
-        let paths = slots
-            .chain(&engine.spec().program().slots)
-            .map(|slot| slot.keys());
-        let read = paths
-            .filter(|keys| keys.first().is_some_and(|name| name == "row"))
-            .map(|keys| keys.get(1))
-            .collect_vec();
+        let slots = slots_read(within.iter().flat_map(Line::nodes), program);
+        let mut read = slots.filter_map(column_of).collect_vec();
+        read.extend(&*read_anywhere);
         let Some(Value::Object(cells)) = rows.first().map(|row| &row.value) else {
             continue;
         };
@@ -220,6 +217,22 @@ pub(super) fn unread_columns(
         }
     }
     warnings
+}
+
+fn slots_read<'p>(
+    nodes: impl Iterator<Item = &'p Node>,
+    program: &'p Program,
+) -> impl Iterator<Item = &'p Slot> {
+    let nodes = nodes.flat_map(Node::descendants);
+    nodes.filter_map(|node| program.slots.get(node.slot()?))
+}
+
+/// For a slot that reads `row`, the column that it reads, or none for the whole row.
+fn column_of(slot: &Slot) -> Option<Option<&String>> {
+    match slot.keys() {
+        [row, within @ ..] if row == "row" => Some(within.first()),
+        _ => None,
+    }
 }
 
 /// The warning for a send that this handler answers, if it is a mock of the specs that silences a rule.
@@ -252,19 +265,19 @@ pub(super) fn only_mocked(
 
 /// The same for each send, as far as its arguments are known before the story runs.
 pub(super) fn mocked_sends(engine: &Engine, script: &Script) -> Vec<Diagnostic> {
+    let own_rules = OwnRules::new(script.rules.iter(), &script.program);
     let mut warnings = Vec::new();
     for line in Line::all(&script.lines) {
         let Act::Send(sending) = &line.act else {
             continue;
         };
-        if script
-            .rules
-            .iter()
-            .any(|own| own.is_mock && own.name.covers(&sending.name))
+        if own_rules
+            .covering(&sending.name)
+            .any(|own| own.rule.is_mock)
         {
             continue;
         }
-        let mut flow = Flow::for_story(engine, start(engine), Vec::new());
+        let mut flow = Flow::for_story(engine, start(engine), OwnRules::default());
         let Ok(message) = flow.message(&script.program, sending) else {
             continue;
         };
@@ -278,51 +291,22 @@ pub(super) fn mocked_sends(engine: &Engine, script: &Script) -> Vec<Diagnostic> 
 
 /// The specs' `$val`s are worked out once, so one that is made from another does not follow its override.
 pub(super) fn stale_vals(engine: &Engine, story: &Document) -> Vec<Diagnostic> {
-    fn vals(document: &Document) -> impl Iterator<Item = &syntax::ParsedAssignment> {
-        document.items.iter().filter_map(|item| {
-            if let Directive::Val(val) | Directive::DefaultVal(val) = &item.directive {
-                Some(val)
-            } else {
-                None
-            }
-        })
-    }
+    let overridden: HashSet<_> = vals_of(story).map(|val| &val.name.text).collect();
     let stale = |own: &syntax::ParsedAssignment| {
-        let name = own.name.text.as_str();
-        let mut kept = engine
-            .spec()
-            .documents()
-            .iter()
-            .flat_map(|spec| vals(spec))
-            .filter(|val| !vals(story).any(|own| own.name.text == val.name.text));
-        let made = kept.find(|val| {
-            engine
-                .spec()
-                .definitions()
-                .names_read(&val.value)
-                .contains(&name)
-        })?;
-        let warning = Diagnostic::new(
-            &own.target,
-            format!(
-                "`{}` is made from the specs' `{name}`, and stays as it is",
-                made.name.text
-            ),
-        );
+        let name = &own.name.text;
+        let mut made = engine.spec().vals_made_from(name).iter();
+        let kept = made.find(|made| !overridden.contains(made))?;
+        let warning = format!("`{kept}` is made from the specs' `{name}`, and stays as it is");
+        let warning = Diagnostic::new(&own.target, warning);
         Some(
             warning
                 .help("override it too, or make it a `$def`")
                 .warning(),
         )
     };
-    vals(story)
-        .filter(|own| {
-            engine
-                .spec()
-                .definitions()
-                .constants
-                .contains_key(&own.name.text)
-        })
+    let constants = &engine.spec().definitions().constants;
+    vals_of(story)
+        .filter(|own| constants.contains_key(&own.name.text))
         .filter_map(stale)
         .collect()
 }
@@ -393,18 +377,22 @@ pub(super) fn withheld_rules(story: &Document, own: &[SpecRule]) -> Option<Diagn
 }
 
 /// A story's `$val` that nothing reads, and that is named nearly as one of the specs, overrides nothing.
-pub(super) fn misspelt_vals(of_specs: &Symbols, of_story: &Symbols) -> Vec<Diagnostic> {
+pub(super) fn misspelt_vals(
+    spec: &Spec,
+    story: &Document,
+    definitions: &Definitions,
+) -> Vec<Diagnostic> {
+    let read_by_story: LazyCell<Dictionary, _> = LazyCell::new(|| {
+        let symbols = Symbols::of(story.items.iter(), &[], definitions);
+        let read = symbols.all(SymbolKind::Val, Usage::Reference);
+        read.map(|name| &name.text).collect()
+    });
     let mut mistakes = Vec::new();
-    for val in of_story.all(SymbolKind::Val, Usage::Definition) {
-        let known = of_specs
-            .all(SymbolKind::Val, Usage::Definition)
-            .map(|known| &known.text);
-        let is_read =
-            |symbols: &Symbols| symbols.contains(SymbolKind::Val, Usage::Reference, &val.text);
-        if !of_specs.contains(SymbolKind::Val, Usage::Definition, &val.text)
-            && let Some(near) = nearest(&val.text, known)
-            && !is_read(of_specs)
-            && !is_read(of_story)
+    for val in vals_of(story).map(|val| &val.name) {
+        if !spec.val_names().contains(&val.text)
+            && let Some(near) = spec.val_names().nearest(&val.text)
+            && !spec.read_names().contains(&val.text)
+            && !read_by_story.contains(&val.text)
         {
             let mistake = format!("nothing reads `{}`, so it overrides nothing", val.text);
             mistakes.push(Diagnostic::new(&val.span, mistake).suggest(Some(near)));

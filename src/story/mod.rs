@@ -18,6 +18,7 @@ mod lints;
 mod misspellings;
 mod mutate;
 mod nearest;
+mod overall;
 mod policies;
 mod reasons;
 mod repeats;

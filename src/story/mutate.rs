@@ -78,7 +78,7 @@ impl Mutation {
     pub(super) fn add(
         &mut self,
         (specs, unchanged): (&EngineBuilder, &Engine),
-        stories: &[Document],
+        stories: &[Arc<Document>],
         runs: &[Run],
     ) -> Result<Diagnostics, Diagnostics> {
         let skips = Skips::read(unchanged.spec())?;

@@ -1,5 +1,6 @@
 //! Judges `$expect POLICY` and `$expect not POLICY` on the records that a story gives.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::evidence::Evidence;
@@ -22,7 +23,8 @@ pub(super) struct StoryAudit<'a> {
     expectations: &'a [PolicyExpectation],
     /// There is none for a story that names no policy.
     auditor: Option<Auditor>,
-    has_applied: Vec<bool>,
+    /// The positions of the policies that have applied to some record.
+    applied: HashSet<usize>,
 }
 
 /// An `$expect` that names a policy.
@@ -33,11 +35,14 @@ pub(super) struct PolicyExpectation {
 
 impl<'a> StoryAudit<'a> {
     pub fn new(policies: &'a Policies, expectations: &'a [PolicyExpectation]) -> Self {
+        let named = expectations.iter().map(|own| own.policy).unique();
         StoryAudit {
             policies,
             expectations,
-            auditor: expectations.first().map(|_| Auditor::new(policies)),
-            has_applied: vec![false; policies.all.len()],
+            auditor: expectations
+                .first()
+                .map(|_| Auditor::of_some(policies, named)),
+            applied: HashSet::default(),
         }
     }
 
@@ -84,7 +89,7 @@ impl<'a> StoryAudit<'a> {
             lines.push([mistake.message].into_iter().chain(place).join(", "));
             lines.extend(mistake.help);
         }
-        if !self.has_applied[policy] {
+        if !self.applied.contains(&policy) {
             let name = &self.policies.all[policy].name;
             lines.push(format!(
                 "`{name}` applied to no record of this story, so this proves nothing"
@@ -123,7 +128,9 @@ impl<'a> StoryAudit<'a> {
                 auditor.hold(policy, &records, &context, observer, &mut outcome);
             }
         }
-        self.has_applied[policy] |= outcome.tests() > 0;
+        if outcome.tests() > 0 {
+            self.applied.insert(policy);
+        }
         outcome
     }
 }

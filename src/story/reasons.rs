@@ -28,9 +28,7 @@ pub(super) fn why_not_sent(evidence: &[Evidence<'_>], wanted: &MessageName) -> V
 pub(super) fn doubts_against(evidence: &[Evidence<'_>], unwanted: &MessageName) -> Vec<Suspicion> {
     let is_unwanted = |step: &Step| step.names_sent().any(|name| unwanted.covers(name));
     let mut suspicions = Vec::new();
-    for happened in happenings(evidence)
-        .filter(|happened| happened.has_doubted || !happened.runs.doubts.is_empty())
-    {
+    for happened in happenings(evidence).filter(|happened| happened.has_any_doubt()) {
         let mut replay = happened.start.clone();
         let leading = leading_to(replay.rules(), &is_unwanted);
         let leads_there = |steps: &[Step]| {
@@ -132,11 +130,9 @@ fn unmatched_patterns(
         return Vec::new();
     };
     let leading = leading_to(start.rules(), is_wanted);
-    let sent = messages(evidence);
-    let is_to_blame = |name: &str| {
-        (wanted.covers(name) || is_among(&leading, name))
-            && !sent.iter().any(|message| *message.name == *name)
-    };
+    let sent: foldhash::HashSet<&str> = messages(evidence).map(|message| &*message.name).collect();
+    let is_to_blame =
+        |name: &str| (wanted.covers(name) || is_among(&leading, name)) && !sent.contains(name);
     let to_blame = start
         .engine
         .spec()

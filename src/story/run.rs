@@ -19,14 +19,15 @@ use super::events::{StoryAction, StoryEvents};
 use super::evidence::{Evidence, Happened};
 use super::expect::Judge;
 use super::misspellings::{self, Misspellings, refuse_unknown_names};
+use super::overall::MessageIndex;
 use super::policies::StoryAudit;
 use super::repeats::Repeats;
 use super::script::{Act, Expectation, Line, Row, Script};
 use super::suspicions::{SeenPaths, Suspicion};
 use super::{Check, Scene, Status, StoryResult, Traces};
 use crate::engine::{
-    Engine, Entry, Flow, Handler, Lookups, Replay, RuleError, SceneNotes, Secrets, Sender, Trace,
-    TraceEvent,
+    Engine, Entry, Flow, Handler, Lookups, OwnRules, Replay, RuleError, SceneNotes, Secrets,
+    Sender, Trace, TraceEvent,
 };
 use crate::expr::{Gap, Node};
 use crate::spec::SpecRule;
@@ -108,6 +109,8 @@ pub(super) struct Player<'a> {
     /// The first of them that is below the last heading, and the first that the current row opened.
     first_of_heading: usize,
     first_of_row: usize,
+    /// The messages of the scenes below the last heading, as far as an `$expect overall` has needed them.
+    message_index: MessageIndex<'a>,
     secrets: Secrets,
     misspellings: Misspellings<'a>,
     repeats: Repeats,
@@ -132,18 +135,8 @@ impl<'a> Player<'a> {
                 rule.header.to_string()
             }
         });
-        let handlers = first_of_each.map(|rule| Handler {
-            rule,
-            program: &script.program,
-            is_of_story: true,
-        });
-        let mut flow = Flow::for_story(
-            engine,
-            start(engine),
-            handlers
-                .sorted_by_key(|handler| handler.rule.phase)
-                .collect(),
-        );
+        let own_rules = OwnRules::new(first_of_each, &script.program);
+        let mut flow = Flow::for_story(engine, start(engine), own_rules);
         if options.counts_hits {
             flow.count_hits();
         }
@@ -163,6 +156,7 @@ impl<'a> Player<'a> {
             evidence,
             first_of_heading: 0,
             first_of_row: 0,
+            message_index: MessageIndex::default(),
             secrets,
             misspellings: Misspellings::default(),
             repeats: Repeats::default(),
@@ -339,18 +333,22 @@ impl<'a> Player<'a> {
         self.events.observations.forget_runs();
         self.heading = Some(title);
         self.first_of_heading = self.scenes.len();
+        self.message_index.truncate(0);
     }
 
     fn replace_mock(&mut self, mock: &'a SpecRule) {
-        let same = self
-            .flow
-            .own_rules_mut()
-            .iter_mut()
-            .filter(|active| active.rule.is_mock && mock.is_mock);
-        for active in same.filter(|active| {
-            active.rule.name.written() == mock.name.written() && header(active.rule) == header(mock)
-        }) {
-            active.rule = mock;
+        if !mock.is_mock {
+            return;
+        }
+        let own_rules = self.flow.own_rules_mut();
+        let mut named = own_rules.named(mock.name.written()).iter().copied();
+        let own_header = header(mock);
+        let is_same = |&position: &usize| {
+            let active = own_rules.all()[position].rule;
+            active.is_mock && header(active) == own_header
+        };
+        if let Some(position) = named.find(is_same) {
+            own_rules.replace(position, mock);
         }
     }
 
@@ -537,16 +535,20 @@ impl<'a> Player<'a> {
 
     fn expect(&mut self, expectation: &'a Expectation, span: &Span) {
         let last = self.evidence.len().saturating_sub(1);
+        let mut evidence = &self.evidence[last..];
+        let mut index = None;
+        if expectation.overall && self.first_of_heading < last {
+            evidence = &self.evidence[self.first_of_heading..];
+            self.message_index.extend(evidence);
+            index = Some(&self.message_index);
+        }
         let (scope, probe) = self.flow.variables_and_probe();
         let mut judge = Judge {
             program: &self.script.program,
             scope,
             probe,
-            evidence: &self.evidence[if expectation.overall {
-                self.first_of_heading.min(last)
-            } else {
-                last
-            }..],
+            evidence,
+            index,
             audit: &mut self.audit,
             is_terse: self.options.is_terse,
             warnings: &mut self.run.result.warnings,
@@ -614,9 +616,12 @@ impl<'a> Player<'a> {
             self.events.go_back(&bookmark);
         }
         // A mock that reads the row means nothing once the rows are over.
-        let active = self.flow.own_rules_mut().iter_mut().zip(overrides);
-        for (active, before) in active.filter(|(active, _)| reads_row(active)) {
-            *active = before;
+        let own_rules = self.flow.own_rules_mut();
+        for (position, before) in overrides.all().iter().enumerate() {
+            let active = own_rules.all()[position];
+            if !std::ptr::eq(active.rule, before.rule) && reads_row(&active) {
+                own_rules.replace(position, before.rule);
+            }
         }
         self.row = None;
         self.first_of_row = 0;
@@ -637,6 +642,8 @@ impl<'a> Player<'a> {
     /// Finishes scenes that no `$expect` can look at any more.
     fn close(&mut self, range: std::ops::Range<usize>) {
         self.first_of_heading = self.first_of_heading.min(range.start);
+        self.message_index
+            .truncate(range.start - self.first_of_heading);
         for (mut scene, evidence) in self
             .scenes
             .drain(range.clone())

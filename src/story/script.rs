@@ -10,9 +10,7 @@ use super::policies::{PolicyExpectation, unknown_policy};
 use crate::engine::Engine;
 use crate::expr::{Code, Node, Program};
 use crate::spec::queries::EVENT;
-use crate::spec::{
-    Assignment, Lowering, MessageName, Policies, RulePattern, Sending, SpecRule, Symbols,
-};
+use crate::spec::{Assignment, Lowering, MessageName, Policies, RulePattern, Sending, SpecRule};
 use crate::syntax::{
     self, Cell, Diagnostic, Diagnostics, Directive, Document, Expr, Item, Op, Span, Word,
 };
@@ -23,7 +21,8 @@ pub(super) struct Script {
     /// Its own mocks and rules.
     pub rules: Vec<SpecRule>,
     pub lines: Vec<Line>,
-    pub symbols: Symbols,
+    /// The messages that its lines and its own rules send.
+    pub sent: Vec<Word>,
     pub has_expectation: bool,
     pub has_overall: bool,
     pub warnings: Diagnostics,
@@ -70,6 +69,16 @@ pub(super) struct Expectation {
 }
 
 impl Expectation {
+    /// Whether it passes as soon as one message fits.
+    pub fn wants_any(&self) -> bool {
+        self.times.is_none() && !self.negated
+    }
+
+    /// Whether it passes where so many messages fit.
+    pub fn is_met_by(&self, count: usize) -> bool {
+        self.times.map_or(count > 0, |times| count == times) != self.negated
+    }
+
     pub fn is_of_policy(&self) -> bool {
         matches!(self.subject, Subject::Findings(_))
     }
@@ -149,7 +158,7 @@ impl Script {
         let mut warnings = names.check(engine, &rules, &lowering, &mut mistakes);
         warnings.extend([stale_vals(engine, document), hidden_vals(engine, &lines)].concat());
         warnings.extend(withheld_rules(document, &rules));
-        let symbols = Symbols::of(document.items.iter(), &lowering.sent(), &definitions);
+        let sent = lowering.sent();
         let is_handled = |name: &str| {
             engine.spec().could_handle(name) || rules.iter().any(|rule| rule.name.covers(name))
         };
@@ -171,9 +180,9 @@ impl Script {
         };
         let has_expectation = expectations().next().is_some();
         let has_overall = expectations().any(|expected| expected.overall);
-        let misspelt_vals = misspelt_vals(engine.spec().symbols(), &symbols);
+        let misspelt_vals = misspelt_vals(engine.spec(), document, &definitions);
         Ok(Script {
-            symbols,
+            sent,
             misspelt_vals,
             policy_expectations,
             program,

@@ -14,9 +14,7 @@ use super::suggest::settle;
 use super::{Coverage, Mutation, Results, StoryResult, SuggestedStory};
 use crate::engine::EngineBuilder;
 use crate::settings::spelling;
-use crate::spec::{
-    find_documents, from_working_folder, in_parallel, stories_among_specs, used_paths,
-};
+use crate::spec::{Finder, from_working_folder, in_parallel, used_paths};
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Span};
 
 const STORIES: &str = "stories";
@@ -69,14 +67,15 @@ pub struct Suite {
 }
 
 /// A set of specs, and the stories that are run against it.
-type Group = (Vec<PathBuf>, Vec<Document>);
+type Group = (Vec<PathBuf>, Vec<Arc<Document>>);
 
 impl Suite {
     /// Runs every story, in parallel and each with a fresh state.
     pub fn run(&self) -> Results {
         let mut results = Results::default();
-        let groups = self.groups(&mut results.mistakes);
-        self.run_groups(groups, None, &mut results);
+        let finder = &mut Finder::default();
+        let groups = self.groups(finder, &mut results.mistakes);
+        self.run_groups(finder, groups, None, &mut results);
         results
     }
 
@@ -92,9 +91,10 @@ impl Suite {
             ..self.clone()
         };
         let mut results = Results::default();
+        let finder = &mut Finder::default();
         let mut groups = Vec::new();
         if !suite.stories.is_empty() {
-            groups = suite.groups(&mut results.mistakes);
+            groups = suite.groups(finder, &mut results.mistakes);
         }
         let mut specs = self.specs.clone();
         if specs.is_empty() {
@@ -102,7 +102,7 @@ impl Suite {
             specs.extend(
                 file.ancestors()
                     .find(|own| own.exists())
-                    .and_then(nearest_specs),
+                    .and_then(|path| nearest_specs(finder, path)),
             );
         }
         if specs.is_empty() {
@@ -125,21 +125,22 @@ impl Suite {
                 groups.push((specs, Vec::new()));
                 groups.len() - 1
             });
-        let story = suite.run_groups(groups, Some(written), &mut results);
+        let story = suite.run_groups(finder, groups, Some(written), &mut results);
         let story = story.filter(|_| results.is_passed());
         (results, story)
     }
 
     /// The paths of its stories, less the folders that have none yet.
     pub fn existing_stories(&self) -> Vec<PathBuf> {
+        let mut finder = Finder::default();
         let mut paths = self.paths();
         paths.retain(|path| {
-            let (found, unread) = find_documents(path, Role::Story);
+            let (found, unread) = finder.find(path, Role::Story);
             let is_empty = found.is_empty() && unread.is_empty();
             !is_empty && (path.exists() || !self.stories.is_empty())
         });
         if self.stories.is_empty() {
-            let among_specs = stories_among_specs(Path::new(SPECS));
+            let among_specs = finder.stories_among_specs(Path::new(SPECS));
             paths.extend(
                 among_specs
                     .iter()
@@ -152,6 +153,7 @@ impl Suite {
     /// It gives the suggested story for the group at the position `written`.
     fn run_groups(
         &self,
+        finder: &mut Finder,
         groups: Vec<Group>,
         written: Option<usize>,
         results: &mut Results,
@@ -174,7 +176,7 @@ impl Suite {
         let is_stopped = AtomicBool::new(false);
         let mut builders = Vec::new();
         for (specs, stories) in groups {
-            let builder = self.builder(&specs);
+            let builder = self.builder(finder, &specs);
             let Ok(engine) = builder
                 .clone()
                 .build()
@@ -234,15 +236,16 @@ impl Suite {
     /// The files and folders whose changes could change the results, data files included.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let mut inputs = [self.paths(), self.specs.clone()].concat();
-        for (specs, stories) in self.groups(&mut Diagnostics::default()) {
-            let builder = self.builder(&specs);
+        let finder = &mut Finder::default();
+        for (specs, stories) in self.groups(finder, &mut Diagnostics::default()) {
+            let builder = self.builder(finder, &specs);
             // Only compiling tells which data files are named.
             if let Ok(engine) = builder.clone().build() {
                 for story in stories.iter() {
                     drop(Script::compile(&engine, story));
                 }
             }
-            let documents = builder.documents.iter().map(AsRef::as_ref).chain(&stories);
+            let documents = builder.documents.iter().chain(&stories);
             inputs.extend(
                 specs
                     .into_iter()
@@ -252,8 +255,11 @@ impl Suite {
         inputs.into_iter().unique().collect()
     }
 
-    pub(super) fn builder(&self, specs: &[PathBuf]) -> EngineBuilder {
-        let mut builder = specs.iter().fold(self.engine.clone(), EngineBuilder::specs);
+    pub(super) fn builder(&self, finder: &mut Finder, specs: &[PathBuf]) -> EngineBuilder {
+        let mut builder = self.engine.clone();
+        for path in specs {
+            builder = builder.find_specs(finder, path);
+        }
         builder.settings.now.get_or_insert(run::START);
         builder
     }
@@ -267,9 +273,9 @@ impl Suite {
     }
 
     /// The stories, grouped by their specs.
-    fn groups(&self, mistakes: &mut Diagnostics) -> Vec<Group> {
+    fn groups(&self, finder: &mut Finder, mistakes: &mut Diagnostics) -> Vec<Group> {
         let mut stories = if self.stories.is_empty() {
-            stories_among_specs(Path::new(SPECS))
+            finder.stories_among_specs(Path::new(SPECS))
         } else {
             Vec::new()
         };
@@ -279,7 +285,7 @@ impl Suite {
             .filter(|path| stories.is_empty() || path.exists())
             .collect_vec()
         {
-            let (found, unread) = find_documents(path, Role::Story);
+            let (found, unread) = finder.find(path, Role::Story);
             if found.is_empty() && unread.is_empty() {
                 mistakes.push(Diagnostic::unplaced(format!(
                     "there is no story in {}",
@@ -295,7 +301,7 @@ impl Suite {
             .filter(|story| !self.selected(story).is_empty());
         let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
         for story in stories {
-            match self.specs_for(&story) {
+            match self.specs_for(finder, &story) {
                 Ok(specs) => groups.entry(specs).or_default().push(story),
                 Err(unusable) => mistakes.extend(unusable),
             }
@@ -304,11 +310,16 @@ impl Suite {
     }
 
     /// The specs that a story uses and those of the suite, or else the nearest folder of them.
-    pub(super) fn specs_for(&self, document: &Document) -> Result<Vec<PathBuf>, Diagnostics> {
+    pub(super) fn specs_for(
+        &self,
+        finder: &mut Finder,
+        document: &Document,
+    ) -> Result<Vec<PathBuf>, Diagnostics> {
         let mut mistakes = Diagnostics::default();
         let mut specs = Vec::new();
         if document.role == Role::Story {
             specs = used_paths(
+                finder,
                 document,
                 &self.engine.settings.allowed_folders,
                 &mut mistakes,
@@ -317,7 +328,12 @@ impl Suite {
         mistakes.into_result()?;
         specs.extend(self.specs.iter().cloned());
         if specs.is_empty() {
-            specs.extend(document.source.path().and_then(nearest_specs));
+            specs.extend(
+                document
+                    .source
+                    .path()
+                    .and_then(|path| nearest_specs(finder, path)),
+            );
         }
         Ok(specs)
     }
@@ -366,6 +382,9 @@ impl Suite {
 
     /// A story runs whole, since a scene may need what earlier ones set; the others are then left out.
     fn narrow(&self, story: &Document, result: &mut StoryResult) {
+        if self.filter.is_none() {
+            return;
+        }
         let selected = self.selected(story);
         let is_selected = |span: &Span| {
             Arc::ptr_eq(span.source(), &story.source)
@@ -407,11 +426,11 @@ fn settle(
 }
 
 /// The nearest `specs` folder at or above a path, relative to the working folder if it is inside that.
-fn nearest_specs(path: &Path) -> Option<PathBuf> {
-    let path = path.canonicalize().ok()?;
+fn nearest_specs(finder: &mut Finder, path: &Path) -> Option<PathBuf> {
+    let path = finder.canonical(path)?;
     let specs = path
         .ancestors()
         .map(|folder| folder.join(SPECS))
         .find(|specs| specs.is_dir())?;
-    Some(from_working_folder(specs))
+    Some(from_working_folder(&specs))
 }

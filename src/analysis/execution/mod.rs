@@ -174,7 +174,11 @@ impl<'a> Setup<'a> {
 
     /// As a story with no rules of its own starts.
     pub fn with_mocks(engine: &'a Engine) -> Self {
-        Setup::at(&Flow::for_story(engine, Default::default(), Vec::new()))
+        Setup::at(&Flow::for_story(
+            engine,
+            Default::default(),
+            Default::default(),
+        ))
     }
 
     /// Where a flow now stands, between two sends.

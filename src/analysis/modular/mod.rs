@@ -82,11 +82,7 @@ struct Evaluation {
 impl Unit {
     pub fn of(spec: &Spec, item: &Item) -> Option<Unit> {
         match &item.directive {
-            Directive::Rule(_) => {
-                let mut rules = spec.rules().iter();
-                let position = rules.position(|rule| item.span.contains(&rule.header));
-                position.map(Unit::Rule)
-            }
+            Directive::Rule(rule) => spec.rule_position(&rule.header).map(Unit::Rule),
             Directive::Contract(contract) => Some(Unit::Contract(contract.name.text.clone())),
             Directive::Def(definition) => Some(Unit::Function(definition.name.text.clone())),
             Directive::Table(table) => Some(Unit::Function(table.name.text.clone())),

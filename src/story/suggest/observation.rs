@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::trial::Subject;
 use crate::audit::{AuditContext, AuditedRecord, Auditor, PolicyOutcome};
-use crate::engine::{Disposition, Engine, Entry, Flow, Handler, SceneNotes, Secrets, TraceEvent};
+use crate::engine::{Disposition, Engine, Entry, Flow, OwnRules, SceneNotes, Secrets, TraceEvent};
 use crate::expr::Node;
 use crate::spec::{HOOKS, PAYLOAD};
 use crate::story::evidence::{Evidence, ExpectationEnv};
@@ -51,12 +51,8 @@ impl Observation {
     pub fn new(engine: &Engine, story: &Document, subject: &Subject) -> Option<Observation> {
         let script = Script::compile(engine, story).ok()?;
         let program = &script.program;
-        let handlers = script.rules.iter().map(|rule| Handler {
-            rule,
-            program,
-            is_of_story: true,
-        });
-        let mut flow = Flow::for_story(engine, run::start(engine), handlers.collect());
+        let own_rules = OwnRules::new(script.rules.iter(), program);
+        let mut flow = Flow::for_story(engine, run::start(engine), own_rules);
         flow.count_hits();
         let mut observation = Observation::default();
         let mut given = None;
