@@ -29,6 +29,7 @@ mod stack;
 pub mod story;
 mod syntax;
 mod value;
+mod vector;
 
 pub use engine::{
     Call, Engine, EngineBuilder, Executor, Reply, RuleError, Trace, TraceKind, TraceLine,

@@ -177,7 +177,7 @@ impl<'a> BlockText<'a> {
         BlockText {
             input,
             bytes,
-            text: simdutf8::basic::from_utf8(bytes).ok(),
+            text: crate::vector::utf8(bytes),
             newline: block.newline,
             offset: 0,
             position: block.start,

@@ -16,11 +16,17 @@ use super::packing;
 /// A smaller file is not worth reading on several threads, and the system's own files only seem to have a size.
 const SMALLEST_SHARED: u64 = 1 << 20;
 
+/// One thread at a time unpacks or decodes a file, and waking the next takes a fifth as long as a usual block does.
+/// So the claims grow to this size, as the input turns out to be long.
+const LARGEST_CLAIM: usize = 1 << 20;
+
 pub(super) struct ByteSource {
     text: ByteStream,
     /// Whether a read may wait for a writer.
     pub is_live: bool,
     interrupt: Interrupt,
+    /// How many bytes have been asked for.
+    claimed: usize,
 }
 
 enum ByteStream {
@@ -68,6 +74,7 @@ impl ByteSource {
                 text: ByteStream::Shared(whole),
                 is_live: false,
                 interrupt: options.interrupt.clone(),
+                claimed: 0,
             });
         }
         Self::in_order(&name, Box::new(whole.file), false, options)
@@ -98,6 +105,7 @@ impl ByteSource {
             text: ByteStream::InOrder(Box::new(text)),
             is_live,
             interrupt: options.interrupt.clone(),
+            claimed: 0,
         })
     }
 
@@ -119,6 +127,12 @@ impl ByteSource {
                 Claim::Unread(claimed, size)
             }
             ByteStream::InOrder(text) => {
+                let size = if self.is_live {
+                    size
+                } else {
+                    size.max(LARGEST_CLAIM.min(self.claimed / 4))
+                };
+                self.claimed = self.claimed.saturating_add(size);
                 let reading = fill(buffer, size, text, self.is_live);
                 if !matches!(reading, Ok(false)) {
                     self.text = ByteStream::Ended;

@@ -7,11 +7,12 @@ use super::block::TextPosition;
 use super::error::{ParseError, ReadError, utf8};
 use super::formats::json;
 use super::record::{Content, Record};
-use crate::json::{PADDING, Projection, Scanner};
+use crate::json::{PADDING, Projection, Scanner, TextIndex};
 
 /// A reader of single records, which gets faster as the layouts of its records repeat.
 pub(crate) struct SingleJson {
     scanner: Scanner,
+    index: TextIndex,
     padded: Vec<u8>,
 }
 
@@ -22,6 +23,7 @@ impl SingleJson {
     pub fn new(paths: impl IntoIterator<Item = impl AsRef<[String]>>) -> Self {
         SingleJson {
             scanner: Scanner::new(Projection::new(paths), true),
+            index: TextIndex::default(),
             padded: Vec::new(),
         }
     }
@@ -57,7 +59,10 @@ impl SingleJson {
             self.padded.extend_from_slice(&[0; PADDING]);
             scanned = &self.padded;
         }
-        match self.scanner.scan(scanned, json::skip_space(json, 0)) {
+        match self
+            .scanner
+            .scan(self.index.of(scanned), json::skip_space(json, 0))
+        {
             Some(end) if json::skip_space(json, end) == json.len() => Ok((text, &self.scanner)),
             _ => Err(json::explain(text)),
         }

@@ -4,14 +4,16 @@
 //! bytes that led from one such place to the next (`,"http":{"status":`) in a record that the walk accepted.
 //! A place fixes which brackets are open, so every route from start to end spells valid JSON.
 
+use std::hint::cold_path;
 use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::kernel::{ByteWindow, Lanes, Vectorized, WIDTH, pad, window};
+use super::index::IndexedText;
 use super::projection::{FieldId, Side, Spans, UNWANTED};
 use super::scalar::Scalar;
 use super::walk::{OpenContainer, WalkObserver};
+use crate::vector::{ByteWindow, Lanes, Vectorized, WIDTH, pad, window};
 
 const MOST_EDGES: usize = 4096;
 const MOST_EDGES_OF_A_PLACE: usize = 32;
@@ -39,6 +41,8 @@ struct Edge {
     /// How far on the next thing starts. The literal before a string also has its first quote.
     length: u8,
     then: Then,
+    /// Whether it ends the record, or has a wanted field or bracket.
+    is_noted: bool,
     /// The first edge out of the place that this one leads to.
     next: u16,
     /// Another edge out of the same place.
@@ -60,7 +64,7 @@ enum Then {
 /// Gives the offset after the value at `start`, if it has a known layout. Near the end of `bytes`, none has.
 pub struct Prediction<'a> {
     pub layouts: &'a Layouts,
-    pub bytes: &'a [u8],
+    pub text: IndexedText<'a>,
     pub start: usize,
     pub spans: &'a mut Spans,
 }
@@ -72,31 +76,38 @@ impl Vectorized for Prediction<'_> {
     fn run(self, lanes: impl Lanes) -> Option<usize> {
         let Prediction {
             layouts,
-            bytes,
+            text,
             start: mut at,
-            spans: Spans {
-                of: spans,
-                has_escape,
-            },
+            spans,
         } = self;
         let edges = layouts.edges.as_slice();
-        let spans = spans.as_mut_slice();
+        let spans = spans.of.as_mut_slice();
         let mut edge = edges.first()?;
         loop {
-            if !lanes.same(window(bytes, at)?, &edge.literal) & edge.mask == 0 {
-                let start = at + usize::from(edge.length);
+            let ahead = text.lookahead(at)?;
+            if !lanes.same(window(ahead.bytes(), 0)?, &edge.literal) & edge.mask == 0 {
+                let distance = usize::from(edge.length);
+                let start = at + distance;
                 let end = match edge.then {
-                    Then::Scalar(scalar) => scalar.end(lanes, bytes, start, has_escape),
+                    Then::Scalar(scalar) => scalar.short_end(ahead, distance).or_else(
+                        #[inline(always)]
+                        || {
+                            cold_path();
+                            scalar.any_end(text, start)
+                        },
+                    ),
                     Then::More | Then::End => Some(start),
                 };
                 if let Some(end) = end {
-                    for &(field, side, distance) in &edge.brackets {
-                        spans.get_mut(field)?[side] = start - distance;
+                    if edge.is_noted {
+                        for &(field, side, distance) in &edge.brackets {
+                            spans.get_mut(field)?[side] = start - distance;
+                        }
+                        if edge.then == Then::End {
+                            return Some(end);
+                        }
+                        *spans.get_mut(edge.field as FieldId)? = [start, end];
                     }
-                    if edge.then == Then::End {
-                        return Some(end);
-                    }
-                    *spans.get_mut(edge.field as FieldId)? = [start, end];
                     at = end;
                     edge = edges.get(usize::from(edge.next))?;
                     continue;
@@ -222,6 +233,7 @@ impl<'a> LayoutLearner<'a> {
             mask: ((1_u64 << text.len()) - 1) as u32,
             length: (end - self.at) as u8,
             then,
+            is_noted: then == Then::End || field != UNWANTED || brackets.len() > 0,
             next,
             sibling: NO_EDGE,
             field: field as u32,

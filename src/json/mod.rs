@@ -1,9 +1,9 @@
 //! The projecting scan: validates a JSON value in full, and notes where the wanted paths' values lie.
 //!
+//! `index` makes a first pass over a whole text. `layout` then follows the records' usual layouts, and `walk` takes any other.
 //! It works on bytes; UTF-8 is the caller's to check. Why a value is invalid is serde_json's to say.
 
-mod chunk;
-mod kernel;
+mod index;
 mod layout;
 mod projection;
 mod scalar;
@@ -13,17 +13,17 @@ mod walk;
 
 use std::ops::Range;
 
-pub(crate) use chunk::{CHUNK, Finder};
-use kernel::{Baseline, Machine, Widest};
+pub(crate) use index::{IndexedText, TextIndex};
 use layout::{LayoutLearner, Layouts, Prediction};
 pub(crate) use projection::Projection;
 use projection::{ROOT, Spans, UNWANTED};
 use walk::{JsonWalk, OpenContainer, WalkObserver};
 
 use crate::value::Value;
+use crate::vector::{Baseline, Machine, Widest};
 
 /// The bytes after a value that a scan at full speed reads.
-pub(crate) const PADDING: usize = kernel::WIDTH + 1;
+pub(crate) const PADDING: usize = index::LOOKAHEAD + 1;
 
 /// Predictions earn credit and misses cost it. Data that never repeats runs out, and is then only walked,
 /// with a new try after each pause.
@@ -68,8 +68,8 @@ impl Scanner {
     /// The offset after the valid value that starts exactly at `start`. What follows it is not judged, but the
     /// scan is fastest where [`PADDING`] bytes do.
     #[inline(always)]
-    pub fn scan(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
-        self.scan_with(Widest, bytes, start)
+    pub fn scan(&mut self, text: IndexedText<'_>, start: usize) -> Option<usize> {
+        self.scan_with(Widest, text, start)
     }
 
     /// The value of `slot` in the record that was last scanned with success. `text` holds the record, and starts
@@ -107,7 +107,7 @@ impl Scanner {
         self.projection.find(slot, &self.spans)
     }
 
-    /// Whether any string among the last record's values has an escape.
+    /// False only if the last record has no escape.
     #[inline]
     pub fn has_escape(&self) -> bool {
         self.spans.has_escape
@@ -121,29 +121,34 @@ impl Scanner {
     }
 
     #[inline(always)]
-    fn scan_with(&mut self, machine: impl Machine, bytes: &[u8], start: usize) -> Option<usize> {
+    fn scan_with(
+        &mut self,
+        machine: impl Machine,
+        text: IndexedText<'_>,
+        start: usize,
+    ) -> Option<usize> {
         self.spans.of.fill([0; 2]);
-        self.spans.has_escape = false;
         let end = if self.paused_for > 0 {
             self.paused_for -= 1;
-            machine.run(self.walk(bytes, start, &mut ()))?
+            machine.run(self.walk(text, start, &mut ()))?
         } else if let Some(end) = machine.run(Prediction {
             layouts: &self.layouts,
-            bytes,
+            text,
             start,
             spans: &mut self.spans,
         }) {
             self.credit = MOST_CREDIT.min(self.credit + 1);
             end
         } else {
-            self.learn(bytes, start)?
+            self.learn(text, start)?
         };
         self.spans.of[ROOT] = [start, end];
+        self.spans.has_escape = text.may_have_escape(start..end);
         Some(end)
     }
 
     #[cold]
-    fn learn(&mut self, bytes: &[u8], start: usize) -> Option<usize> {
+    fn learn(&mut self, text: IndexedText<'_>, start: usize) -> Option<usize> {
         self.credit -= COST_OF_A_MISS;
         if self.credit < 0 {
             self.credit = 0;
@@ -156,8 +161,8 @@ impl Scanner {
             self.pauses = 0;
         }
         let mut layouts = std::mem::take(&mut self.layouts);
-        let mut learner = LayoutLearner::new(&mut layouts, bytes, start);
-        let end = Baseline.run(self.walk(bytes, start, &mut learner));
+        let mut learner = LayoutLearner::new(&mut layouts, text.bytes(), start);
+        let end = Baseline.run(self.walk(text, start, &mut learner));
         learner.finish(end);
         self.layouts = layouts;
         end
@@ -166,7 +171,7 @@ impl Scanner {
     #[inline]
     fn walk<'a, W: WalkObserver>(
         &'a mut self,
-        bytes: &'a [u8],
+        text: IndexedText<'a>,
         start: usize,
         observer: &'a mut W,
     ) -> JsonWalk<'a, W> {
@@ -177,7 +182,7 @@ impl Scanner {
             ..
         } = self;
         JsonWalk {
-            bytes,
+            text,
             start,
             spans_lines: self.spans_lines,
             projection,

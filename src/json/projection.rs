@@ -111,6 +111,6 @@ pub const END: Side = 1;
 pub struct Spans {
     /// The offsets of each field's latest value.
     pub of: Vec<[usize; 2]>,
-    /// Whether any string among the values has an escape.
+    /// False only if the record has no escape.
     pub has_escape: bool,
 }

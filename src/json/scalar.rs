@@ -2,8 +2,9 @@
 
 use std::hint::{cold_path, select_unpredictable};
 
-use super::kernel::{Lanes, WIDTH, window};
+use super::index::{IndexedText, Lookahead, REACH};
 use crate::value::Value;
+use crate::vector::{WIDTH, window};
 
 /// The kinds of value that hold no others.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,103 +26,108 @@ impl Scalar {
     }
 
     /// The offset after a valid scalar of this kind at `start`. A string's first quote is taken on trust.
+    #[inline(always)]
+    pub fn end(self, text: IndexedText<'_>, start: usize) -> Option<usize> {
+        if let Some(ahead) = text.lookahead(start)
+            && let Some(end) = self.short_end(ahead, 0)
+        {
+            return Some(end);
+        }
+        self.any_end(text, start)
+    }
+
+    /// The end of the scalar that starts `distance` bytes on, within a window, if one look shows it to be valid.
+    #[inline(always)]
+    pub fn short_end(self, ahead: Lookahead<'_>, distance: usize) -> Option<usize> {
+        let distance = distance % WIDTH;
+        let bytes = &ahead.bytes()[distance..];
+        let length = match self {
+            Scalar::String => {
+                let quote = (ahead.stops(distance) & !1).trailing_zeros() as usize;
+                if quote < 64 && bytes[quote] == b'"' {
+                    Some(quote + 1)
+                } else {
+                    None
+                }
+            }
+            Scalar::Number => short_number_length(bytes, ahead.non_digits(distance)),
+            Scalar::Word => word_end(bytes, 0),
+        };
+        Some(ahead.offset() + distance + length?)
+    }
+
+    /// The same as [`end`](Self::end), for a scalar of any length and in any place.
     ///
     /// Nothing here makes a call, which would drive the caller's loop out of its registers.
     #[inline(always)]
-    pub fn end(
-        self,
-        lanes: impl Lanes,
-        bytes: &[u8],
-        start: usize,
-        has_escape: &mut bool,
-    ) -> Option<usize> {
+    pub fn any_end(self, text: IndexedText<'_>, start: usize) -> Option<usize> {
         match self {
-            Scalar::String => string_end(lanes, bytes, start, has_escape),
-            Scalar::Number => number_end(lanes, bytes, start),
-            Scalar::Word => word_end(bytes, start),
+            Scalar::String => string_end(text, start),
+            Scalar::Number => number_end(text.bytes(), start),
+            Scalar::Word => word_end(text.bytes(), start),
         }
     }
 }
 
 #[inline(always)]
-fn string_end(
-    lanes: impl Lanes,
-    bytes: &[u8],
-    start: usize,
-    has_escape: &mut bool,
-) -> Option<usize> {
+fn string_end(text: IndexedText<'_>, start: usize) -> Option<usize> {
+    let bytes = text.bytes();
     let mut at = start + 1;
     loop {
-        if let Some(window) = window(bytes, at) {
-            let stops = lanes.string_stops(window);
-            if stops == 0 {
-                at += WIDTH;
-                continue;
-            }
-            at += stops.trailing_zeros() as usize;
-        } else {
-            cold_path();
-            while !matches!(bytes.get(at)?, b'"' | b'\\' | ..b' ') {
-                at += 1;
-            }
+        let stops = text.stops(at)?;
+        if stops == 0 {
+            at += REACH;
+            continue;
         }
+        at += stops.trailing_zeros() as usize;
         if *bytes.get(at)? == b'"' {
             return Some(at + 1);
         }
+        cold_path();
         at = escape_end(bytes, at)?;
-        *has_escape = true;
     }
 }
 
 #[inline(always)]
 fn escape_end(bytes: &[u8], start: usize) -> Option<usize> {
-    // A table, since which letter comes is what a branch cannot predict.
-    const IS_SHORT: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut letters = br#""\/bfnrt"#.as_slice();
-        while let [letter, rest @ ..] = letters {
-            table[*letter as usize] = true;
-            letters = rest;
+    match bytes.get(start..)? {
+        [
+            b'\\',
+            b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't',
+            ..,
+        ] => Some(start + 2),
+        [b'\\', b'u', code @ ..] if code.get(..4)?.iter().all(u8::is_ascii_hexdigit) => {
+            Some(start + 6)
         }
-        table
-    };
-    let &[b'\\', letter] = window(bytes, start)? else {
-        return None;
-    };
-    if IS_SHORT[usize::from(letter)] {
-        return Some(start + 2);
+        _ => None,
     }
-    (letter == b'u'
-        && bytes
-            .get(start + 2..start + 6)?
-            .iter()
-            .all(u8::is_ascii_hexdigit))
-    .then_some(start + 6)
 }
 
 /// One look at the digits settles a number that is short and has no exponent.
 #[inline(always)]
-fn number_end(lanes: impl Lanes, bytes: &[u8], start: usize) -> Option<usize> {
-    let Some(text) = window::<{ WIDTH + 1 }>(bytes, start) else {
-        return any_number_end(bytes, start);
-    };
-    let sign = usize::from(text[0] == b'-');
-    let digits = lanes.digits(text.first_chunk()?) | sign as u32;
-    let whole = digits.trailing_ones() as usize;
-    let mut is_valid = (whole > sign) & ((text[sign] != b'0') | (whole == sign + 1));
+fn short_number_length(bytes: &[u8], non_digits: u64) -> Option<usize> {
+    let sign = usize::from(bytes[0] == b'-');
+    let ends = non_digits & !(sign as u64);
+    let whole = ends.trailing_zeros() as usize;
+    let has_leading_zero = (bytes[sign] == b'0') & (whole > sign + 1);
+    if whole == sign || has_leading_zero {
+        return None;
+    }
     let mut length = whole;
-    if text[whole] == b'.' {
-        length = (digits | digits.wrapping_add(1)).trailing_ones() as usize;
-        is_valid &= length > whole + 1;
+    if bytes[whole] == b'.' {
+        length = (ends & ends.wrapping_sub(1)).trailing_zeros() as usize;
+        if length == whole + 1 {
+            return None;
+        }
     }
-    if length == WIDTH || text[length] | 0x20 == b'e' {
-        return any_number_end(bytes, start);
+    if length == 64 || bytes[length] | 0x20 == b'e' {
+        return None;
     }
-    is_valid.then_some(start + length)
+    Some(length)
 }
 
 #[inline(always)]
-fn any_number_end(bytes: &[u8], start: usize) -> Option<usize> {
+fn number_end(bytes: &[u8], start: usize) -> Option<usize> {
     cold_path();
     let first = start + usize::from(*bytes.get(start)? == b'-');
     let mut at =

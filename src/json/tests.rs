@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 
 use super::*;
 use crate::limits::DATA_NESTING;
+use crate::vector::AnyMachine;
 
 const PATHS: &[&[&str]] = &[
     &[],
@@ -110,14 +111,75 @@ fn plainly(json: &str) -> Option<Vec<Option<&str>>> {
     )
 }
 
+impl Scanner {
+    fn scan_padded(&mut self, record: &str) -> Option<usize> {
+        let padded = [record.as_bytes(), &[0; PADDING]].concat();
+        self.scan(TextIndex::default().of(&padded), 0)
+    }
+}
+
+#[test]
+fn strings_end_where_serde_json_says_wherever_the_chunks_are_cut() {
+    let pieces = [
+        "a",
+        "n",
+        "u",
+        "0",
+        "\\",
+        "\\",
+        r"\\",
+        r"\n",
+        r#"\""#,
+        r"\t",
+        r"\b",
+        r"\/",
+        r"\u00e9",
+        r"\uAbCg",
+        "\"",
+        "\t",
+        "text that is long enough to reach another chunk",
+    ];
+    let mut rng = Rng::with_seed(1);
+    let mut valid = 0;
+    let mut index = TextIndex::default();
+    let mut scanner = Scanner::new(Projection::new([["a"]]), false);
+    for turn in 0..20_000 {
+        let inner: String = (0..rng.usize(..9))
+            .map(|_| pieces[rng.usize(..pieces.len())])
+            .collect();
+        let record = format!(r#"{{"a":"{inner}"}}"#);
+        // A bad line before it, with an open string or escape, must make no difference.
+        let before = format!(
+            "{}{}\n",
+            " ".repeat(rng.usize(..64)),
+            pieces[rng.usize(..pieces.len())]
+        );
+        let block = format!("{before}{record}\n{}", " ".repeat(rng.usize(..2) * PADDING));
+        let text = index.of_with(AnyMachine::ALL[turn % 3], block.as_bytes());
+        let is_valid = scanner.scan(text, before.len()) == Some(before.len() + record.len());
+        let expected = serde_json::from_str::<serde_json::Value>(&record).ok();
+        assert_eq!(is_valid, expected.is_some(), "{block:?}");
+        if let Some(expected) = expected {
+            assert_eq!(
+                scanner.value(0, &block, 0),
+                Some(Value::from(&expected["a"]))
+            );
+            valid += 1;
+        }
+    }
+    assert!((3000..17_000).contains(&valid), "{valid} are valid");
+}
+
 #[test]
 fn agrees_with_serde_json() {
     let mut predicted = 0;
     let mut refused = 0;
+    let following = "\n{\"a\":\"a record that comes after this one\"}".repeat(4);
     for seed in 0..300 {
         let mut rng = Rng::with_seed(seed);
         let spans_lines = seed & 1 == 0;
-        let is_baseline = seed & 2 == 0;
+        let machine = AnyMachine::ALL[seed as usize % 3];
+        let mut index = TextIndex::default();
         let is_paused = seed % 5 == 0;
         let mut scanner = Scanner::new(Projection::new(PATHS), spans_lines);
         for _ in 0..150 {
@@ -137,27 +199,19 @@ fn agrees_with_serde_json() {
             };
             let block = format!(
                 "  {record}{}",
-                if rng.u8(..4) == 0 {
-                    ""
-                } else {
-                    "\n{\"a\":\"the record that comes after this one\"}"
-                }
+                if rng.u8(..4) == 0 { "" } else { &following }
             );
-            let bytes = block.as_bytes();
+            let text = index.of_with(machine, block.as_bytes());
 
             scanner.paused_for = is_paused.into();
             let prediction = Prediction {
                 layouts: &scanner.layouts,
-                bytes,
+                text,
                 start: 2,
                 spans: &mut scanner.spans,
             };
             predicted += usize::from(Baseline.run(prediction).is_some());
-            let end = if is_baseline {
-                scanner.scan_with(Baseline, bytes, 2)
-            } else {
-                scanner.scan(bytes, 2)
-            };
+            let end = scanner.scan_with(machine, text, 2);
             let found = (end == Some(2 + record.len())).then(|| {
                 (0..PATHS.len())
                     .map(|slot| {
@@ -190,9 +244,7 @@ fn refuses_nesting_past_the_limit_however_often_it_has_seen_less() {
     for depth in [DATA_NESTING - 1, DATA_NESTING, DATA_NESTING + 1].repeat(3) {
         let record = format!("{}1{}", "[1,".repeat(depth), "]".repeat(depth));
         assert_eq!(
-            scanner
-                .scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0)
-                .is_some(),
+            scanner.scan_padded(&record).is_some(),
             depth <= DATA_NESTING
         );
     }
@@ -203,10 +255,7 @@ fn finds_fields_among_keys_that_never_repeat() {
     let mut scanner = Scanner::new(Projection::new([["a"]]), false);
     for id in 0..PAUSES_BEFORE_RESET * (RECORDS_PER_PAUSE + 2) + 2000 {
         let record = format!(r#"{{"{id}":1,"a":{id}}}"#);
-        assert_eq!(
-            scanner.scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0),
-            Some(record.len())
-        );
+        assert_eq!(scanner.scan_padded(&record), Some(record.len()));
         assert_eq!(scanner.value(0, &record, 0), Some(id.into()));
     }
 }
@@ -230,8 +279,7 @@ fn takes_the_words_for_numbers_that_are_not_finite_as_parse_json_does() {
     let mut scanner = Scanner::new(Projection::new([["a"]]), false);
     for word in words.repeat(3) {
         let record = format!(r#"{{"b":[{{"c":{word}}}],"a":{word}}}"#);
-        let is_valid =
-            scanner.scan(&[record.as_bytes(), &[0; PADDING]].concat(), 0) == Some(record.len());
+        let is_valid = scanner.scan_padded(&record) == Some(record.len());
         assert_eq!(
             is_valid,
             ["1", "\"NaN\""].contains(&word) || Value::NON_FINITE.contains(&word),

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::kernel::{Lanes, Vectorized};
+use super::index::IndexedText;
 use super::projection::{END, FieldId, Projection, ROOT, START, Side, Spans, UNWANTED};
 use super::scalar::{Scalar, non_finite_end};
 use crate::limits::DATA_NESTING;
 use crate::value::Value;
+use crate::vector::{Lanes, Vectorized};
 
 /// A list or object that is open.
 #[derive(Clone)]
@@ -35,7 +36,7 @@ impl WalkObserver for () {}
 
 /// Gives the offset after the value at `start`, if it is valid.
 pub struct JsonWalk<'a, W> {
-    pub bytes: &'a [u8],
+    pub text: IndexedText<'a>,
     pub start: usize,
     /// Whether a line break is space, or the end of the record.
     pub spans_lines: bool,
@@ -49,7 +50,7 @@ impl<W: WalkObserver> Vectorized for JsonWalk<'_, W> {
     type Output = Option<usize>;
 
     #[inline(always)]
-    fn run(mut self, lanes: impl Lanes) -> Option<usize> {
+    fn run(mut self, _: impl Lanes) -> Option<usize> {
         self.stack.clear();
         let mut at = self.start;
         let mut field = ROOT;
@@ -68,8 +69,8 @@ impl<W: WalkObserver> Vectorized for JsonWalk<'_, W> {
                 }
                 byte => {
                     let kind = Scalar::starting_with(byte);
-                    let end = kind.end(lanes, self.bytes, at, &mut self.spans.has_escape);
-                    let end = end.or_else(|| non_finite_end(self.bytes, at))?;
+                    let end = kind.end(self.text, at);
+                    let end = end.or_else(|| non_finite_end(self.text.bytes(), at))?;
                     self.spans.of[field] = [at, end];
                     self.observer.scalar(kind, field, at..end, self.stack);
                     at = end;
@@ -88,7 +89,7 @@ impl<W: WalkObserver> Vectorized for JsonWalk<'_, W> {
                 } else if is_first || byte == b',' {
                     at += usize::from(!is_first);
                     break if closer == b'}' {
-                        self.key(lanes, field, &mut at)?
+                        self.key(field, &mut at)?
                     } else {
                         UNWANTED
                     };
@@ -103,21 +104,21 @@ impl<W: WalkObserver> Vectorized for JsonWalk<'_, W> {
 impl<W: WalkObserver> JsonWalk<'_, W> {
     /// Passes a key and its colon, and gives the field that they name within `parent`.
     #[inline(always)]
-    fn key(&mut self, lanes: impl Lanes, parent: FieldId, at: &mut usize) -> Option<FieldId> {
+    fn key(&mut self, parent: FieldId, at: &mut usize) -> Option<FieldId> {
         (self.token(at)? == b'"').then_some(())?;
         let start = *at;
-        let mut has_escape = false;
-        let end = Scalar::String.end(lanes, self.bytes, start, &mut has_escape)?;
+        let end = Scalar::String.end(self.text, start)?;
         *at = end;
         (self.token(at)? == b':').then_some(())?;
         *at += 1;
         self.stack.last_mut()?.key = start..end;
-        match has_escape {
-            false => Some(
-                self.projection
-                    .child(parent, &self.bytes[start + 1..end - 1]),
-            ),
-            true => escaped_child(self.projection, parent, &self.bytes[start..end]),
+        let quoted = &self.text.bytes()[start..end];
+        if parent == UNWANTED {
+            Some(UNWANTED)
+        } else if self.text.may_have_escape(start..end) && quoted.contains(&b'\\') {
+            escaped_child(self.projection, parent, quoted)
+        } else {
+            Some(self.projection.child(parent, &quoted[1..quoted.len() - 1]))
         }
     }
 
@@ -125,7 +126,7 @@ impl<W: WalkObserver> JsonWalk<'_, W> {
     #[inline(always)]
     fn token(&self, at: &mut usize) -> Option<u8> {
         loop {
-            let byte = *self.bytes.get(*at)?;
+            let byte = *self.text.bytes().get(*at)?;
             if byte > b' '
                 || !(matches!(byte, b' ' | b'\t' | b'\r') || (byte == b'\n' && self.spans_lines))
             {

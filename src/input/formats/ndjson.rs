@@ -16,7 +16,7 @@ use crate::input::options::ReadOptions;
 use crate::input::positions::Outline;
 use crate::input::record::Content;
 use crate::input::worker::RecordSink;
-use crate::json::{Projection, Scanner};
+use crate::json::{IndexedText, Projection, Scanner, TextIndex};
 
 pub(in crate::input) struct NdjsonReader;
 
@@ -34,15 +34,18 @@ impl FormatReader for NdjsonReader {
     }
 
     fn parser(&self, request: &ParseRequest<'_>) -> Result<NdjsonParser, ReadError> {
-        Ok(NdjsonParser(Scanner::new(
-            Projection::new(request.paths),
-            false,
-        )))
+        Ok(NdjsonParser {
+            scanner: Scanner::new(Projection::new(request.paths), false),
+            index: TextIndex::default(),
+        })
     }
 }
 
 #[derive(Clone)]
-pub(in crate::input) struct NdjsonParser(Scanner);
+pub(in crate::input) struct NdjsonParser {
+    scanner: Scanner,
+    index: TextIndex,
+}
 
 impl BlockParser for NdjsonParser {
     fn parse<J: Job>(
@@ -50,7 +53,8 @@ impl BlockParser for NdjsonParser {
         block: &InputBlock,
         sink: &mut RecordSink<'_, J>,
     ) -> ControlFlow<()> {
-        let flow = parse_lines(&mut self.0, block.start.line, sink);
+        let text = self.index.of(sink.text.bytes);
+        let flow = parse_lines(&mut self.scanner, text, block.start.line, sink);
         if block.number == 0 && !sink.batch.bad.is_empty() {
             sink.batch.fits_other_format = fits_other_format(block.buffer.bytes());
         }
@@ -65,16 +69,17 @@ impl BlockParser for NdjsonParser {
 #[inline(never)]
 fn parse_lines<J: Job>(
     scanner: &mut Scanner,
+    text: IndexedText<'_>,
     mut line: u64,
     sink: &mut RecordSink<'_, J>,
 ) -> ControlFlow<()> {
-    let bytes = sink.text.bytes;
+    let bytes = text.bytes();
     let mut at = 0;
     while at < bytes.len() {
         let (start, first) = line_start(bytes, at);
         sink.text.at_line(start, line);
         let valid_end = scanner
-            .scan(bytes, first)
+            .scan(text, first)
             .and_then(|end| line_end(bytes, end));
         let end = valid_end
             .unwrap_or_else(|| memchr(b'\n', &bytes[start..]).map_or(bytes.len(), |at| start + at));

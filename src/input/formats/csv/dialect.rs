@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use memchr::{memchr, memrchr};
 
 use super::CsvRows;
-use crate::json::{CHUNK, Finder};
+use crate::vector::{Finder, Widest};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dialect {
@@ -53,58 +53,8 @@ impl Dialect {
         let start = after_last_newline(&bytes[..quote]);
         start
             + self
-                .cut_by_parity(&bytes[start..])
+                .cut_by_parity(Widest, &bytes[start..])
                 .unwrap_or_else(|| self.cut_by_rows(&bytes[start..]))
-    }
-
-    /// Counts quotes, which is sound if each that opens stands at the start of a cell and each that closes at its end,
-    /// and no line within quotes looks like a row.
-    pub(super) fn cut_by_parity(self, bytes: &[u8]) -> Option<usize> {
-        // What the chunk before leaves: all ones within quotes, and whether its last byte is a border or closes.
-        let mut was_within = 0;
-        let mut was_border = 1;
-        let mut was_closing = 0;
-        let mut length = 0;
-        let finder = self.finder();
-        for at in (0..bytes.len()).step_by(CHUNK) {
-            let [delimiters, newlines, quotes] = finder.find(bytes, at);
-            let borders = quotes | newlines | delimiters;
-            let within = [1, 2, 4, 8, 16, 32]
-                .iter()
-                .fold(quotes, |odd, shift| odd ^ (odd << shift))
-                ^ was_within;
-            let opening = quotes & within;
-            let closing = quotes & !within;
-            // A closing quote may also stand before `\r\n`, or at the end of what has been read.
-            let mut strays = (closing << 1 | was_closing) & !borders;
-            while strays != 0
-                && matches!(
-                    bytes.get(at + strays.trailing_zeros() as usize..)?,
-                    [] | [b'\r'] | [b'\r', b'\n', ..]
-                )
-            {
-                strays &= strays - 1;
-            }
-            if strays | (opening & !(borders << 1 | was_border)) != 0 {
-                return None;
-            }
-            let mut quoted_newlines = newlines & within;
-            while quoted_newlines != 0 {
-                if self
-                    .starts_with_row(&bytes[at + quoted_newlines.trailing_zeros() as usize + 1..])
-                {
-                    return None;
-                }
-                quoted_newlines &= quoted_newlines - 1;
-            }
-            if newlines & !within != 0 {
-                length = at + CHUNK - (newlines & !within).leading_zeros() as usize;
-            }
-            was_within = (within >> 63).wrapping_neg();
-            was_border = borders >> 63;
-            was_closing = closing >> 63;
-        }
-        Some(length)
     }
 
     pub(super) fn cut_by_rows(self, bytes: &[u8]) -> usize {

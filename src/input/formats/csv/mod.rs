@@ -8,6 +8,7 @@ mod dialect;
 mod header;
 mod header_check;
 mod notation;
+mod parity;
 mod reader;
 mod rows;
 pub(in crate::input) mod skipper;

@@ -3,6 +3,8 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use super::parity::CellIndex;
+use super::rows::Rows;
 use super::skipper::RowSkipper;
 use super::{CsvRows, CsvTable, Dialect, TableHead};
 use crate::input::block::{InputBlock, RecordFrame};
@@ -16,6 +18,7 @@ use crate::input::oversized::Skipper;
 use crate::input::positions::Outline;
 use crate::input::record::Content;
 use crate::input::worker::RecordSink;
+use crate::vector::Widest;
 
 pub(in crate::input) struct TableReader<const IS_TSV: bool> {
     /// An input without a row has no head.
@@ -58,11 +61,14 @@ impl<const IS_TSV: bool> FormatReader for TableReader<IS_TSV> {
 
     fn parser(&self, request: &ParseRequest<'_>) -> Result<RowParser, ReadError> {
         let Some(head) = &self.head else {
-            return Ok(RowParser(None));
+            return Ok(RowParser::default());
         };
         let table = CsvTable::new(head, request)
             .map_err(|cause| ReadError::new(request.input, head.line, cause))?;
-        Ok(RowParser(Some(Arc::new(table))))
+        Ok(RowParser {
+            table: Some(Arc::new(table)),
+            index: CellIndex::default(),
+        })
     }
 
     fn heading(&self, input: &Arc<str>) -> Option<Heading> {
@@ -110,8 +116,11 @@ impl Boundaries for Dialect {
     }
 }
 
-#[derive(Clone)]
-pub(in crate::input) struct RowParser(Option<Arc<CsvTable>>);
+#[derive(Clone, Default)]
+pub(in crate::input) struct RowParser {
+    table: Option<Arc<CsvTable>>,
+    index: CellIndex,
+}
 
 impl BlockParser for RowParser {
     const OVERSIZE_HINT: &'static str = "; is a quote not closed?";
@@ -121,27 +130,32 @@ impl BlockParser for RowParser {
         block: &InputBlock,
         sink: &mut RecordSink<'_, J>,
     ) -> ControlFlow<()> {
-        match &self.0 {
-            Some(table) => parse_rows(table, block.start.line, sink),
-            None => ControlFlow::Continue(()),
+        let Some(table) = &self.table else {
+            return ControlFlow::Continue(());
+        };
+        let bytes = sink.text.bytes;
+        let line = block.start.line;
+        match self.index.rows(Widest, bytes, table.dialect, table.width()) {
+            Some(rows) => parse_rows(rows, table, line, sink),
+            None => parse_rows(CsvRows::new(bytes, table.dialect, true), table, line, sink),
         }
     }
 
     fn outline(&self, record: &str) -> Option<Outline> {
-        self.0.as_ref()?.outline(record)
+        self.table.as_ref()?.outline(record)
     }
 }
 
 #[inline(never)]
 fn parse_rows<J: Job>(
+    mut rows: impl Rows,
     table: &CsvTable,
     first_line: u64,
     sink: &mut RecordSink<'_, J>,
 ) -> ControlFlow<()> {
-    let mut rows = CsvRows::new(sink.text.bytes, table.dialect, true);
     while let Some(row) = rows.next() {
         let line = first_line + row.lines_before;
-        let ends = rows.ends.as_slice();
+        let ends = rows.ends();
         sink.text.at_line(row.start, line);
         match row
             .error()

@@ -8,7 +8,7 @@ use memchr::{memchr, memrchr};
 use super::Dialect;
 use super::stray::DECIDING_LINES;
 use crate::input::error::ParseError;
-use crate::json::{CHUNK, Finder};
+use crate::vector::{CHUNK, Finder};
 
 pub struct CsvRow {
     pub start: usize,
@@ -16,11 +16,11 @@ pub struct CsvRow {
     pub end: usize,
     pub lines_before: u64,
     /// The offset of a quote that makes the row bad, and why.
-    bad_quote: Option<(usize, BadQuote)>,
+    pub(super) bad_quote: Option<(usize, BadQuote)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum BadQuote {
+pub(super) enum BadQuote {
     /// It is never closed, or only past lines that look like rows. Which of the two cannot be told within one block.
     NotClosed,
     TextFollows,
@@ -49,6 +49,27 @@ impl CsvRow {
     }
 }
 
+/// The rows of a block, one after another.
+pub trait Rows {
+    fn next(&mut self) -> Option<CsvRow>;
+
+    /// Where each cell of the latest row ends, from the row's start.
+    fn ends(&self) -> &[usize];
+}
+
+impl Rows for CsvRows<'_> {
+    #[inline(always)]
+    fn next(&mut self) -> Option<CsvRow> {
+        CsvRows::next(self)
+    }
+
+    #[inline(always)]
+    fn ends(&self) -> &[usize] {
+        &self.ends
+    }
+}
+
+/// Reads any text, however its quotes stand.
 pub struct CsvRows<'a> {
     bytes: &'a [u8],
     dialect: Dialect,

@@ -152,16 +152,20 @@ impl CsvTable {
     }
 
     /// Whether the row has a cell for each column, and nothing beyond them.
-    #[inline]
+    #[inline(always)]
     pub fn fits(&self, row: &str, ends: &[usize]) -> bool {
-        let width = self.columns.len();
-        ends.len() == width
-            || ((ends.len() > width || self.ragged)
-                && self
-                    .dialect
-                    .cells(row, ends)
-                    .skip(width)
-                    .all(|cell| cell.is_empty()))
+        ends.len() == self.width() || self.fits_unevenly(row, ends)
+    }
+
+    #[inline(never)]
+    fn fits_unevenly(&self, row: &str, ends: &[usize]) -> bool {
+        let mut beyond = self.dialect.cells(row, ends).skip(self.width());
+        (ends.len() > self.width() || self.ragged) && beyond.all(|cell| cell.is_empty())
+    }
+
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.columns.len()
     }
 
     /// Why a row does not fit.

@@ -4,7 +4,10 @@ use std::num::NonZeroU32;
 
 use fastrand::Rng;
 
+use super::parity::CellIndex;
+use super::rows::Rows;
 use super::{CsvRows, Dialect};
+use crate::vector::AnyMachine;
 
 const PIECES: &[&str] = &[
     "a",
@@ -97,7 +100,7 @@ fn counting_quotes_cuts_where_reading_rows_does() {
             .map(|_| pieces[rng.usize(..kinds)])
             .collect();
         let bytes = &text.as_bytes()[..rng.usize(..=text.len())];
-        if let Some(length) = dialect.cut_by_parity(bytes) {
+        if let Some(length) = dialect.cut_by_parity(AnyMachine::ALL[seed as usize % 3], bytes) {
             assert_eq!(length, dialect.cut_by_rows(bytes), "{seed}: {text:?}");
             counted += 1;
         }
@@ -142,4 +145,60 @@ fn stray_quotes_give_the_same_rows_wherever_a_block_ends() {
             "{seed}: {text:?}"
         );
     }
+}
+
+#[test]
+fn the_index_gives_the_rows_that_reading_them_does() {
+    fn all(mut rows: impl Rows) -> Vec<(usize, usize, u64, Vec<usize>)> {
+        let mut all = Vec::new();
+        while let Some(row) = rows.next() {
+            assert!(row.error().is_none());
+            all.push((row.start, row.end, row.lines_before, rows.ends().to_vec()));
+        }
+        all
+    }
+    let cells = [
+        "",
+        "",
+        "a",
+        "a cell that is longer than half a chunk is",
+        "\"\"",
+        "\"b,\"\"c\"",
+        "\"d\ne\"",
+        "\"f\r\n,,\n\"",
+        "\"",
+        "g\"",
+        " \"h\"",
+        ",",
+        "\n",
+        "\r",
+    ];
+    let mut index = CellIndex::default();
+    let mut indexed = 0;
+    for seed in 0..6000 {
+        let mut rng = Rng::with_seed(seed);
+        let width = [1, 3, 40][rng.usize(..3)];
+        let dialect = Dialect {
+            row_width: NonZeroU32::new(width as u32),
+            has_quotes: rng.u8(..8) > 0,
+            ..Dialect::new(b',', b'\n')
+        };
+        let kinds = rng.usize(1..=cells.len());
+        let newline = ["\n", "\r\n"][rng.usize(..2)];
+        let mut text = String::new();
+        for _ in 0..rng.usize(..6) {
+            let row: Vec<_> = (0..width).map(|_| cells[rng.usize(..kinds)]).collect();
+            text += &(row.join(",") + newline);
+        }
+        let bytes = text.as_bytes();
+        if let Some(rows) = index.rows(AnyMachine::ALL[seed as usize % 3], bytes, dialect, width) {
+            assert_eq!(
+                all(rows),
+                all(CsvRows::new(bytes, dialect, true)),
+                "{seed}: {text:?}"
+            );
+            indexed += 1;
+        }
+    }
+    assert!((1500..5000).contains(&indexed), "{indexed} were indexed");
 }

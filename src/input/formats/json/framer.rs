@@ -10,11 +10,12 @@ use crate::input::block::RecordFrame;
 use crate::input::cutter::Boundaries;
 use crate::input::error::ParseError;
 use crate::input::oversized::Skipper;
-use crate::json::{Projection, Scanner};
+use crate::json::{Projection, Scanner, TextIndex};
 use crate::limits::DATA_NESTING;
 
 pub struct Framer {
     scanner: Scanner,
+    index: TextIndex,
     /// Whether the elements of a top-level array are the records, rather than the array.
     splits_arrays: bool,
     place: ArrayPosition,
@@ -31,6 +32,7 @@ impl Framer {
     pub fn new(splits_arrays: bool) -> Self {
         Framer {
             scanner: Scanner::new(Projection::default(), true),
+            index: TextIndex::default(),
             splits_arrays,
             place: ArrayPosition::Top,
         }
@@ -39,6 +41,7 @@ impl Framer {
 
 impl Boundaries for Framer {
     fn cut(&mut self, bytes: &mut [u8], at_end: bool, frames: &mut Vec<RecordFrame>) -> usize {
+        self.index.of(bytes);
         let mut at = 0;
         loop {
             let start = next_token(bytes, at, at_end);
@@ -114,7 +117,7 @@ impl Framer {
         let is_container = matches!(bytes[start], b'{' | b'[');
         let ends_element =
             |byte: u8| self.place != ArrayPosition::Top && matches!(byte, b',' | b']');
-        match self.scanner.scan(bytes, start) {
+        match self.scanner.scan(self.index.again(bytes), start) {
             Some(end) if is_container => Some(end),
             Some(end)
                 if bytes

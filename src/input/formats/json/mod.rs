@@ -21,7 +21,7 @@ use crate::input::options::ReadOptions;
 use crate::input::positions::Outline;
 use crate::input::record::Content;
 use crate::input::worker::RecordSink;
-use crate::json::{Projection, Scanner};
+use crate::json::{Projection, Scanner, TextIndex};
 use crate::value::Value;
 
 /// Files that are joined with `cat` keep this mark in the middle.
@@ -44,15 +44,18 @@ impl FormatReader for JsonReader {
     }
 
     fn parser(&self, request: &ParseRequest<'_>) -> Result<JsonParser, ReadError> {
-        Ok(JsonParser(Scanner::new(
-            Projection::new(request.paths),
-            true,
-        )))
+        Ok(JsonParser {
+            scanner: Scanner::new(Projection::new(request.paths), true),
+            index: TextIndex::default(),
+        })
     }
 }
 
 #[derive(Clone)]
-pub(in crate::input) struct JsonParser(Scanner);
+pub(in crate::input) struct JsonParser {
+    scanner: Scanner,
+    index: TextIndex,
+}
 
 impl BlockParser for JsonParser {
     fn parse<J: Job>(
@@ -60,13 +63,14 @@ impl BlockParser for JsonParser {
         block: &InputBlock,
         sink: &mut RecordSink<'_, J>,
     ) -> ControlFlow<()> {
-        let scanner = &mut self.0;
+        let scanner = &mut self.scanner;
+        let text = self.index.of(sink.text.bytes);
         for frame in &block.frames {
             match frame
                 .clone()
                 .and_then(|span| Ok((sink.text.get(span.clone())?, span)))
             {
-                Ok((raw, span)) if scanner.scan(sink.text.bytes, span.start) == Some(span.end) => {
+                Ok((raw, span)) if scanner.scan(text, span.start) == Some(span.end) => {
                     let line = sink.text.position(span.start).line;
                     sink.visit(line, raw, Content::Json(scanner, span.start))?;
                 }

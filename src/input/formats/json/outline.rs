@@ -3,15 +3,17 @@
 use super::{Framer, skip_space};
 use crate::input::cutter::Boundaries;
 use crate::input::positions::Outline;
-use crate::json::{Projection, Scanner};
+use crate::json::{IndexedText, Projection, Scanner, TextIndex};
 use crate::value::Value;
 
 /// The record may have comments and trailing commas, and space around it.
 pub(in crate::input) fn outline(record: &str) -> Option<Outline> {
     let mut plain = record.as_bytes().to_vec();
     Framer::new(false).cut(&mut plain, true, &mut Vec::new());
+    let mut index = TextIndex::default();
     let mut builder = JsonOutliner {
         json: str::from_utf8(&plain).ok()?,
+        text: index.of(&plain),
         at: 0,
         scanner: Scanner::new(Projection::default(), true),
     };
@@ -20,6 +22,7 @@ pub(in crate::input) fn outline(record: &str) -> Option<Outline> {
 
 struct JsonOutliner<'a> {
     json: &'a str,
+    text: IndexedText<'a>,
     at: usize,
     /// It finds the end of a scalar.
     scanner: Scanner,
@@ -59,7 +62,7 @@ impl JsonOutliner<'_> {
 
     fn scalar(&mut self) -> Option<Value<'static>> {
         let start = self.at;
-        self.at = self.scanner.scan(self.json.as_bytes(), start)?;
+        self.at = self.scanner.scan(self.text, start)?;
         Some(Value::from_json(&self.json[start..self.at]).into_owned())
     }
 
