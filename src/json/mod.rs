@@ -72,6 +72,14 @@ impl Scanner {
         self.scan_with(Widest, text, start)
     }
 
+    /// Makes the last record's offsets count from `origin`, which lies before it.
+    #[inline]
+    pub fn count_from(&mut self, origin: usize) {
+        for offset in self.spans.of.as_flattened_mut() {
+            *offset = offset.saturating_sub(origin);
+        }
+    }
+
     /// The value of `slot` in the record that was last scanned with success. `text` holds the record, and starts
     /// at `offset` in the bytes that were scanned.
     #[inline(always)]

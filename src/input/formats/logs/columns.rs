@@ -104,7 +104,7 @@ impl<S: Splitter> LineSyntax for ColumnSyntax<S> {
         Box::new(self.clone())
     }
 
-    fn start_block(&mut self) {
+    fn start_block(&mut self, _block: &[u8]) {
         self.splitter.start_block();
     }
 }

@@ -16,7 +16,7 @@ use crate::input::oversized::{Skipped, Skipper};
 use crate::input::positions::Outline;
 use crate::input::record::Content;
 use crate::input::worker::RecordSink;
-use crate::json::{CHUNK, Scanner};
+use crate::json::{PADDING, Scanner};
 use crate::limits::HEADER_BYTES;
 use crate::value::Value;
 
@@ -96,7 +96,7 @@ impl BlockParser for LineParser {
         let newline = block.newline;
         let is_verbatim = syntax.is_verbatim();
         let may_have_colours = !is_verbatim && memchr(ESCAPE, bytes).is_some();
-        syntax.start_block();
+        syntax.start_block(bytes);
         let mut number = block.start.line - 1;
         let mut next = 0;
         while next < bytes.len() {
@@ -114,15 +114,20 @@ impl BlockParser for LineParser {
             };
             let is_copied = matches!(text, Cow::Owned(_))
                 || (may_have_colours && memchr(ESCAPE, written).is_some());
-            let (plain, padded) = if is_copied {
-                copy_plain(&text, is_verbatim, copy)
+            let (plain, padded_copy) = if is_copied {
+                let (plain, padded) = copy_plain(&text, is_verbatim, copy);
+                (plain, Some(padded))
             } else {
-                (&*text, &bytes[start..])
+                (&*text, None)
             };
             if !is_verbatim && plain.trim_ascii_start().is_empty() {
                 continue;
             }
-            match syntax.read(plain, padded) {
+            let read = match padded_copy {
+                Some(padded) => syntax.read(plain, padded),
+                None => syntax.read_in_block(plain, bytes, start),
+            };
+            match read {
                 Ok(()) => {
                     let line = LogLine {
                         syntax: &**syntax,
@@ -188,7 +193,7 @@ fn copy_plain<'c>(line: &str, keeps_colours: bool, copy: &'c mut String) -> (&'c
         push_without_colours(line, copy);
     }
     let length = copy.len();
-    copy.extend(std::iter::repeat_n('\n', CHUNK));
+    copy.extend(std::iter::repeat_n('\n', PADDING));
     (&copy[..length], copy.as_bytes())
 }
 

@@ -9,7 +9,7 @@ use super::{LineSyntax, LogFormat, NoRecord};
 use crate::input::formats::ParseRequest;
 use crate::input::formats::json::{explain, outline, skip_space};
 use crate::input::positions::Outline;
-use crate::json::{Projection, Scanner};
+use crate::json::{IndexedText, Projection, Scanner, TextIndex};
 use crate::value::Value;
 
 pub(in crate::input) struct MixedFormat;
@@ -25,6 +25,8 @@ impl LogFormat for MixedFormat {
 #[derive(Clone)]
 pub(super) struct MixedSyntax {
     scanner: Scanner,
+    block_index: TextIndex,
+    line_index: TextIndex,
     has_object: bool,
     /// For each slot, whether it is the record itself.
     is_whole: Vec<bool>,
@@ -34,6 +36,8 @@ impl MixedSyntax {
     pub fn new(paths: &[Vec<String>]) -> Self {
         MixedSyntax {
             scanner: Scanner::new(Projection::new(paths), false),
+            block_index: TextIndex::default(),
+            line_index: TextIndex::default(),
             has_object: false,
             is_whole: paths.iter().map(Vec::is_empty).collect(),
         }
@@ -41,39 +45,19 @@ impl MixedSyntax {
 }
 
 impl LineSyntax for MixedSyntax {
+    fn start_block(&mut self, block: &[u8]) {
+        self.block_index.of(block);
+    }
+
     fn read(&mut self, line: &str, padded: &[u8]) -> Result<(), NoRecord> {
-        let bytes = line.trim_ascii_end().as_bytes();
-        self.has_object = false;
-        let mut from = 0;
-        let mut last_object_end = None;
-        while let Some(distance) = memchr(b'{', &bytes[from..]) {
-            let start = from + distance;
-            from = start + 1;
-            if !may_open_object(bytes, start) {
-                continue;
-            }
-            let end = self.scanner.scan(padded, start);
-            match end.filter(|&end| end <= bytes.len()) {
-                Some(end) if end == bytes.len() => {
-                    if last_object_end.is_some_and(|last| matches!(&bytes[last..start], b"" | b","))
-                    {
-                        let cause = "two JSON objects share the line, and one would be lost";
-                        return Err(NoRecord::bad(start, cause));
-                    }
-                    self.has_object = true;
-                    break;
-                }
-                Some(end) => {
-                    last_object_end = Some(end);
-                    from = end;
-                }
-                None if !has_first_key(bytes, start) => {}
-                None => match closing_brace(bytes, start) {
-                    Some(closing) if closing + 1 < bytes.len() => from = closing + 1,
-                    _ => return Err(explain(&line[start..]).within(start).into()),
-                },
-            }
-        }
+        let text = self.line_index.of(padded);
+        self.has_object = find_object(&mut self.scanner, line, text, 0)?;
+        Ok(())
+    }
+
+    fn read_in_block(&mut self, line: &str, block: &[u8], start: usize) -> Result<(), NoRecord> {
+        let text = self.block_index.again(block);
+        self.has_object = find_object(&mut self.scanner, line, text, start)?;
         Ok(())
     }
 
@@ -115,6 +99,47 @@ impl LineSyntax for MixedSyntax {
             None
         }
     }
+}
+
+/// Scans the object that ends a line, and says whether there is one. The line starts at `offset` in `text`.
+#[inline(always)]
+fn find_object(
+    scanner: &mut Scanner,
+    line: &str,
+    text: IndexedText<'_>,
+    offset: usize,
+) -> Result<bool, NoRecord> {
+    let bytes = line.trim_ascii_end().as_bytes();
+    let mut from = 0;
+    let mut last_object_end = None;
+    while let Some(distance) = memchr(b'{', &bytes[from..]) {
+        let start = from + distance;
+        from = start + 1;
+        if !may_open_object(bytes, start) {
+            continue;
+        }
+        let end = scanner.scan(text, offset + start).map(|end| end - offset);
+        match end.filter(|&end| end <= bytes.len()) {
+            Some(end) if end == bytes.len() => {
+                if last_object_end.is_some_and(|last| matches!(&bytes[last..start], b"" | b",")) {
+                    let cause = "two JSON objects share the line, and one would be lost";
+                    return Err(NoRecord::bad(start, cause));
+                }
+                scanner.count_from(offset);
+                return Ok(true);
+            }
+            Some(end) => {
+                last_object_end = Some(end);
+                from = end;
+            }
+            None if !has_first_key(bytes, start) => {}
+            None => match closing_brace(bytes, start) {
+                Some(closing) if closing + 1 < bytes.len() => from = closing + 1,
+                _ => return Err(explain(&line[start..]).within(start).into()),
+            },
+        }
+    }
+    Ok(false)
 }
 
 /// Whether a key or the closing brace follows the brace at `start`, and it is not just quoted, as in `expected "{"`.

@@ -126,6 +126,11 @@ pub(in crate::input) trait LineSyntax: Send {
     /// Reads a line, which has no line end. `padded` starts with the line, and may go on past a line end.
     fn read(&mut self, line: &str, padded: &[u8]) -> Result<(), NoRecord>;
 
+    /// The same for a line that lies at `start` in the block that was started last.
+    fn read_in_block(&mut self, line: &str, block: &[u8], start: usize) -> Result<(), NoRecord> {
+        self.read(line, &block[start..])
+    }
+
     /// The value at the job's path of this index.
     fn slot<'a>(&'a self, slot: usize, line: &'a str) -> Option<Value<'a>>;
 
@@ -154,7 +159,7 @@ pub(in crate::input) trait LineSyntax: Send {
     }
 
     /// Is called before the lines of each block.
-    fn start_block(&mut self) {}
+    fn start_block(&mut self, _block: &[u8]) {}
 }
 
 /// Why a line is no record.

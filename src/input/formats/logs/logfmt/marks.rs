@@ -2,7 +2,7 @@
 
 use super::pair::{Pair, find, is_space, not_logfmt};
 use crate::input::error::ParseError;
-use crate::json::{CHUNK, Finder};
+use crate::vector::{CHUNK, Finder};
 
 /// A bit for each byte of a line, which is set where a pair starts. The first byte of each chunk is lowest.
 #[derive(Clone, Debug, Default, PartialEq)]
