@@ -61,7 +61,7 @@ pub fn run(args: EvalArgs, console: &Console) -> Result<ExitStatus, CommandError
         console,
     )
     .with_whole_arrays();
-    let names_places = runner.inputs.len() > 1 || args.format == TextOrJson::Json;
+    let names_places = runner.has_several_inputs() || args.format == TextOrJson::Json;
     let mut answers = AnswerPrinter {
         style: args.format,
         names_places,
@@ -70,15 +70,12 @@ pub fn run(args: EvalArgs, console: &Console) -> Result<ExitStatus, CommandError
         status: ExitStatus::Yes,
     };
     let mut doubts = Doubts::default();
-    for input in runner.inputs.clone() {
-        let Some(batches) = runner
-            .open(&input)
-            .and_then(|opened| runner.run(opened, &job))
-        else {
+    for queued in runner.queue(&job) {
+        let Some(input) = runner.start(queued) else {
             continue;
         };
         let mut is_empty = true;
-        for batch in batches {
+        for batch in input.batches {
             is_empty &= batch.records == 0 && batch.end.is_none();
             answers.names_places |= !batch.bad.is_empty();
             let (judged, more_doubts) = runner.account(batch);
@@ -91,7 +88,7 @@ pub fn run(args: EvalArgs, console: &Console) -> Result<ExitStatus, CommandError
         if is_empty {
             runner.fail(format_args!(
                 "{}: there is no valid record to test",
-                input.name()
+                input.name
             ));
         }
     }

@@ -1,6 +1,6 @@
 //! The arguments that say how records are read as events, and what becomes of late ones.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::Value;
 use crate::events::stream::StreamOptions;
@@ -58,6 +58,12 @@ pub struct EventArgs {
 }
 
 impl EventArgs {
+    /// The files and folders that the run writes.
+    pub fn outputs(&self) -> Vec<&Path> {
+        let paths = self.late.iter().chain(&self.state);
+        paths.map(PathBuf::as_path).collect()
+    }
+
     pub fn options(&self) -> StreamOptions {
         let defaults = StreamOptions::default();
         StreamOptions {

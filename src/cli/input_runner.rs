@@ -2,10 +2,12 @@
 //! remembers.
 
 use std::fmt::Display;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::input::{InputQueue, JobMaker, QueuedInput};
 use crate::record::{
     Batch, Batches, Doubts, Heading, Input, InputFormat, Job, Opened, ReadError, Reader,
 };
@@ -14,6 +16,7 @@ use itertools::Itertools;
 use same_file::Handle;
 
 use super::input_args::InputArgs;
+use super::input_files::{FolderFiles, LeftOut, describe_left_out, real_path};
 use super::progress::InputProgress;
 use super::{Console, ExitStatus, signals};
 
@@ -27,12 +30,25 @@ pub enum ResultTiming {
     AtTheEnd,
 }
 
+/// An input that a job has been started on. Each batch is to be passed to [`InputRunner::account`].
+pub struct RunningInput<J: Job> {
+    pub name: Arc<str>,
+    pub batches: Batches<J>,
+}
+
 pub struct InputRunner {
     pub reader: Reader,
     is_listening: bool,
     bytes_read: Arc<AtomicU64>,
     is_format_named: bool,
+    /// The inputs as they were named, with the files of each folder in its place.
     pub inputs: Vec<Input>,
+    /// The folders that were named.
+    pub folders: Vec<PathBuf>,
+    /// The regular file that stdout goes to, if it does.
+    stdout: Option<Handle>,
+    /// The inputs that a signal has kept from being read.
+    unread: u64,
     /// The good records so far.
     pub records: u64,
     /// Whether an input could not be read to its end.
@@ -58,12 +74,19 @@ impl InputRunner {
         results: ResultTiming,
         console: &Console,
     ) -> Self {
-        let mut inputs: Vec<_> = files.into_iter().map(Input::from).collect();
-        if inputs.is_empty() {
-            inputs.push(Input::Stdin);
-        }
+        Self::writing_to(&[], args, files, results, console)
+    }
+
+    /// For a command that writes these files or folders, which a folder of inputs may hold.
+    pub fn writing_to<'p>(
+        outputs: &[&Path],
+        args: &InputArgs,
+        files: impl IntoIterator<Item = &'p PathBuf>,
+        results: ResultTiming,
+        console: &Console,
+    ) -> Self {
         let bytes_read = Arc::<AtomicU64>::default();
-        InputRunner {
+        let mut runner = InputRunner {
             reader: args
                 .reader()
                 .progress(bytes_read.clone())
@@ -71,8 +94,11 @@ impl InputRunner {
             is_listening: false,
             bytes_read,
             is_format_named: args.input_format.is_some(),
-            progress: InputProgress::new(&inputs, results == ResultTiming::AsTheyCome),
-            inputs,
+            progress: InputProgress::default(),
+            inputs: Vec::new(),
+            folders: Vec::new(),
+            stdout: if_regular(Handle::stdout()),
+            unread: 0,
             records: 0,
             has_failed: false,
             is_live: false,
@@ -83,7 +109,53 @@ impl InputRunner {
             skips_bad: args.skip_bad,
             has_guessed_ndjson: false,
             has_misread: false,
+        };
+        for input in files.into_iter().map(Input::from) {
+            match input {
+                Input::File(path) if path.is_dir() => runner.add_folder(path, outputs),
+                input => runner.inputs.push(input),
+            }
         }
+        if runner.inputs.is_empty() && runner.folders.is_empty() {
+            runner.inputs.push(Input::Stdin);
+        }
+        runner.progress = InputProgress::new(&runner.inputs, results == ResultTiming::AsTheyCome);
+        runner
+    }
+
+    fn add_folder(&mut self, folder: PathBuf, outputs: &[&Path]) {
+        let mut found = FolderFiles::of(&folder);
+        let stderr = if_regular(Handle::stderr());
+        for stream in self.stdout.iter().chain(&stderr) {
+            found.leave_out(LeftOut::Output, |file| is_same(file, stream));
+        }
+        for output in outputs.iter().filter(|output| output.exists()) {
+            let output = real_path(output);
+            // The inputs may themselves lie below the output, as when a part of a split is split again.
+            if real_path(&folder)
+                .parent()
+                .is_none_or(|above| !above.starts_with(&output))
+            {
+                found.leave_out(LeftOut::Output, |file| real_path(file).starts_with(&output));
+            }
+        }
+        for line in describe_left_out(&found.left_out) {
+            self.warn(line);
+        }
+        for error in &found.errors {
+            self.fail(error);
+        }
+        if found.files.is_empty() && found.errors.is_empty() {
+            let name = folder.display();
+            self.fail(format_args!("{name}: the folder has no file to read"));
+        }
+        self.inputs.extend(found.files.into_iter().map(Input::File));
+        self.folders.push(folder);
+    }
+
+    /// Whether results are to name their input. A folder may have one file today and more tomorrow.
+    pub fn has_several_inputs(&self) -> bool {
+        self.inputs.len() > 1 || !self.folders.is_empty()
     }
 
     /// Makes a top-level JSON array one record.
@@ -103,80 +175,103 @@ impl InputRunner {
         }
     }
 
-    /// Opens an input, or reports why it cannot.
-    pub fn open(&mut self, input: &Input) -> Option<Opened> {
-        if self.is_listening && signals::has_come() {
-            self.warn(format_args!(
-                "{}: it was not read, because of a signal",
-                input.name()
-            ));
-            return None;
-        }
-        self.listen_for_signals();
-        if is_stdout(input) {
-            self.fail(format_args!("{}: it is also the output", input.name()));
-            return None;
-        }
-        // A larger pipe means fewer switches between its writer and us. Where stdin is no pipe, this does nothing.
-        #[cfg(target_os = "linux")]
-        if *input == Input::Stdin {
-            _ = rustix::pipe::fcntl_setpipe_size(std::io::stdin(), 1 << 20);
-        }
-        let opened = self
-            .reader
-            .open(input)
-            .map_err(|error| self.end_early(error))
-            .ok()?;
-        if let Some(note) = opened.title_note() {
-            self.warn(note);
-        }
-        self.is_live = opened.is_live();
-        self.has_guessed_ndjson |= opened.format() == InputFormat::Ndjson && !self.is_format_named;
-        Some(opened.following_others(self.records > 0))
-    }
-
-    /// Starts a job, or reports why it cannot. Each batch is to be passed to `account`.
-    pub fn run<J: Job>(&mut self, opened: Opened, job: &J) -> Option<Batches<J>> {
-        opened
-            .run(job.clone())
-            .map_err(|error| self.fail(error))
-            .ok()
-    }
-
-    /// Starts a job on records that are written as they came, and so must fit those before them.
-    pub fn run_verbatim<J: Job>(&mut self, opened: Opened, job: &J) -> Option<Batches<J>> {
-        let heading = opened.heading();
-        if let Some(error) = self
-            .heading
-            .as_ref()
-            .zip(heading.as_ref())
-            .and_then(|(ours, theirs)| ours.conflict(theirs))
-        {
-            self.fail(error);
-            return None;
-        }
-        let batches = self.run(opened, job)?;
-        self.heading = self.heading.take().or(heading);
-        Some(batches)
-    }
-
     /// Runs `job` on every input, and hands each block's result to `take`.
     pub fn each<J: Job, E>(
         &mut self,
         job: &J,
         mut take: impl FnMut(J::Output) -> Result<(), E>,
     ) -> Result<(), E> {
-        for input in self.inputs.clone() {
-            for batch in self
-                .open(&input)
-                .and_then(|opened| self.run(opened, job))
-                .into_iter()
-                .flatten()
-            {
+        for queued in self.queue(job) {
+            let Some(input) = self.start(queued) else {
+                continue;
+            };
+            for batch in input.batches {
                 take(self.account(batch))?;
             }
         }
         Ok(())
+    }
+
+    /// Begins to read the inputs side by side. Each is to be passed to `start`, or to `start_verbatim`.
+    pub fn queue<J: Job>(&mut self, job: &J) -> InputQueue<J> {
+        let job = Mutex::new(job.clone());
+        let copy = move |_: &Opened| job.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        self.queue_of(self.inputs.clone(), Box::new(copy))
+    }
+
+    /// As `queue`, for inputs in another order or a job that depends on its input.
+    pub fn queue_of<J: Job>(&mut self, inputs: Vec<Input>, make_job: JobMaker<J>) -> InputQueue<J> {
+        self.listen_for_signals();
+        self.reader.queue(inputs, make_job)
+    }
+
+    /// Takes up an input, or reports why it cannot be read.
+    pub fn start<J: Job>(&mut self, queued: QueuedInput<J>) -> Option<RunningInput<J>> {
+        self.start_as(queued, false)
+    }
+
+    /// As `start`, for records that are written as they came, and so must fit those before them.
+    pub fn start_verbatim<J: Job>(&mut self, queued: QueuedInput<J>) -> Option<RunningInput<J>> {
+        self.start_as(queued, true)
+    }
+
+    fn start_as<J: Job>(
+        &mut self,
+        queued: QueuedInput<J>,
+        is_verbatim: bool,
+    ) -> Option<RunningInput<J>> {
+        if !self.admit(queued.input()) {
+            return None;
+        }
+        let name = queued.input().name();
+        let started = queued.start().map_err(|error| self.end_early(error)).ok()?;
+        if let Some(note) = started.title_note {
+            self.warn(note);
+        }
+        self.is_live = started.is_live;
+        self.has_guessed_ndjson |= started.format == InputFormat::Ndjson && !self.is_format_named;
+        if is_verbatim
+            && let (Some(ours), Some(theirs)) = (&self.heading, &started.heading)
+            && let Some(error) = ours.conflict(theirs)
+        {
+            self.fail(error);
+            return None;
+        }
+        let batches = started.batches.map_err(|error| self.fail(error)).ok()?;
+        if is_verbatim && self.heading.is_none() {
+            self.heading = started.heading;
+        }
+        Some(RunningInput { name, batches })
+    }
+
+    /// Says whether an input may be read, and reports why not.
+    pub fn admit(&mut self, input: &Input) -> bool {
+        if signals::has_come() {
+            self.unread += 1;
+            if self.unread <= SHOWN {
+                let name = input.name();
+                self.warn(format_args!("{name}: it was not read, because of a signal"));
+            }
+            return false;
+        }
+        if self.is_stdout(input) {
+            self.fail(format_args!("{}: it is also the output", input.name()));
+            return false;
+        }
+        // A larger pipe means fewer switches between its writer and us. Where stdin is no pipe, this does nothing.
+        #[cfg(target_os = "linux")]
+        if *input == Input::Stdin {
+            _ = rustix::pipe::fcntl_setpipe_size(io::stdin(), 1 << 20);
+        }
+        true
+    }
+
+    /// Reading the file that results are appended to would never end.
+    fn is_stdout(&self, input: &Input) -> bool {
+        self.stdout.as_ref().is_some_and(|stdout| match input {
+            Input::File(path) => path.is_file() && is_same(path, stdout),
+            Input::Stdin => Handle::stdin().is_ok_and(|stdin| stdin == *stdout),
+        })
     }
 
     /// Reports what went wrong in a batch, and gives its result.
@@ -232,6 +327,10 @@ impl InputRunner {
     /// Ends the run, and says whether anything has made it an error. Results may follow on the terminal.
     pub fn finish(&mut self) -> ExitStatus {
         self.progress.finish();
+        if self.unread > SHOWN {
+            let more = self.unread - SHOWN;
+            self.warn(format_args!("{more} more inputs were not read either"));
+        }
         if self.bad > SHOWN {
             self.show_bad(format_args!(
                 "{} bad records in all, of which the first {SHOWN} are shown",
@@ -284,21 +383,12 @@ impl InputRunner {
     }
 }
 
-/// Reading the file that results are appended to would never end.
-fn is_stdout(input: &Input) -> bool {
-    let is_file = |handle: &Handle| {
-        handle
-            .as_file()
-            .metadata()
-            .is_ok_and(|metadata| metadata.is_file())
-    };
-    let Some(stdout) = Handle::stdout().ok().filter(is_file) else {
-        return false;
-    };
-    match input {
-        Input::File(path) => {
-            path.is_file() && Handle::from_path(path).is_ok_and(|file| file == stdout)
-        }
-        Input::Stdin => Handle::stdin().is_ok_and(|stdin| stdin == stdout),
-    }
+/// The handle of a stream, if that goes to a regular file.
+fn if_regular(stream: io::Result<Handle>) -> Option<Handle> {
+    let is_regular = |handle: &Handle| handle.as_file().metadata().is_ok_and(|file| file.is_file());
+    stream.ok().filter(is_regular)
+}
+
+fn is_same(file: &Path, stream: &Handle) -> bool {
+    Handle::from_path(file).is_ok_and(|file| file == *stream)
 }

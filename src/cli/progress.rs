@@ -18,6 +18,17 @@ pub struct InputProgress {
     bar: Option<ProgressBar>,
 }
 
+/// The default shows no bar.
+impl Default for InputProgress {
+    fn default() -> Self {
+        InputProgress {
+            total_bytes: None,
+            start: Instant::now(),
+            bar: None,
+        }
+    }
+}
+
 impl InputProgress {
     /// With `streams`, results are written as they come, and a bar on the same terminal would garble them.
     pub fn new(inputs: &[Input], streams: bool) -> Self {
@@ -36,8 +47,7 @@ impl InputProgress {
             } else {
                 None
             },
-            start: Instant::now(),
-            bar: None,
+            ..InputProgress::default()
         }
     }
 

@@ -15,8 +15,8 @@ pub struct RuleArgs {
     #[arg(index = 1, value_name = "RULE", required_unless_present = "rule_file")]
     rule: Option<PathBuf>,
 
-    /// The files to read; none, or `-`, is stdin
-    #[arg(index = 2, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    /// The files and folders to read; none, or `-`, is stdin
+    #[arg(index = 2, value_name = "FILE", value_hint = ValueHint::AnyPath)]
     files: Vec<PathBuf>,
 
     /// Read the rule from a file

@@ -25,8 +25,8 @@ const WIDEST_COLUMN: usize = 60;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct SchemaArgs {
-    /// The files to read; none, or `-`, is stdin
-    #[arg(value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    /// The files and folders to read; none, or `-`, is stdin
+    #[arg(value_name = "FILE", value_hint = clap::ValueHint::AnyPath)]
     files: Vec<PathBuf>,
 
     /// How to print the schema

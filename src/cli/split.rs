@@ -58,7 +58,8 @@ pub fn run(args: SplitArgs, console: &Console) -> Result<ExitStatus, CommandErro
         RecordQuery::from(args.scope.scope()?.expression(&args.rule.source()?)?)
             .strict(args.strict),
     );
-    let mut runner = InputRunner::new(
+    let mut runner = InputRunner::writing_to(
+        &[&args.out],
         &args.input,
         args.rule.files(),
         ResultTiming::AtTheEnd,
@@ -83,25 +84,21 @@ pub fn run(args: SplitArgs, console: &Console) -> Result<ExitStatus, CommandErro
 
 fn split(args: &SplitArgs, job: &Split, runner: &mut InputRunner) -> io::Result<Folder> {
     let mut folder = Folder::create(&args.out, args.force, &runner.inputs)?;
-    for input in runner.inputs.clone() {
+    for queued in runner.queue(job) {
         if args.strict && runner.has_failed {
             break;
         }
-        let Some(opened) = runner.open(&input) else {
-            continue;
-        };
-        let is_live = opened.is_live();
-        if let Some(batches) = runner.run_verbatim(opened, job) {
-            write_batches(
-                TimedBatches::new(batches, is_live),
-                is_live,
-                runner,
-                &mut folder,
-            )?;
+        // A pipe may be slow to open.
+        if !queued.input().is_regular_file() {
+            folder.flush()?;
         }
-        // The next input may be a pipe that is slow to open.
-        folder.flush()?;
+        if let Some(input) = runner.start_verbatim(queued) {
+            let is_live = runner.is_live;
+            let batches = TimedBatches::new(input.batches, is_live);
+            write_batches(batches, is_live, runner, &mut folder)?;
+        }
     }
+    folder.flush()?;
     if !runner.has_failed {
         runner.summarise();
     }

@@ -1,6 +1,6 @@
 //! Merges the events of several inputs by their times. Equal times go in the order of the inputs.
 //!
-//! A file is opened only when the merge reaches its first event, so a year of daily logs needs few open files.
+//! A file is opened only as the merge nears its first event, so a year of daily logs needs few open files.
 //! A pipe is waited for, since its next event may be the earliest. Only where the events are of the present, and it has
 //! been quiet for the idle time, do the others go on without it.
 
@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::events::stream::{BlockStream, EventQueue, Preparer};
+use crate::input::InputQueue;
 use crate::record::{Input, ReadError};
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -35,6 +36,8 @@ struct MergedInput {
 
 struct Merge<'r, 'a> {
     runner: &'r mut StreamRunner<'a>,
+    /// The inputs whose first turn is yet to come, in the order of those turns.
+    unopened: InputQueue<Preparer>,
     /// Each input is here once it has been opened.
     inputs: Vec<Option<MergedInput>>,
     turns: BinaryHeap<Reverse<Turn>>,
@@ -43,21 +46,21 @@ struct Merge<'r, 'a> {
 }
 
 pub fn merge_inputs(runner: &mut StreamRunner<'_>) -> Result<(), CommandError> {
-    runner.stream.begin_merging();
+    runner.stream.give_up_shards();
     runner.input.listen_for_signals();
-    // Each input would have a pool of its own, and the one thread that matches could not keep up with them.
-    runner.input.reader = runner.input.reader.clone().threads(1);
     let sources = runner.input.inputs.clone();
-    let first_turn =
-        |(number, source)| Reverse((start_of(source, runner).unwrap_or(Timestamp::MIN), number));
-    let turns = sources.iter().enumerate().map(first_turn).collect();
+    let first_turns = first_turns(&sources, runner);
+    let in_order = first_turns.iter().sorted();
+    let in_order = in_order.map(|(_, number)| sources[*number].clone());
+    let preparers = Box::new(runner.stream.preparers());
     let mut merge = Merge {
+        unopened: runner.input.queue_of(in_order.collect(), preparers),
         runner,
         inputs: sources.iter().map(|_| None).collect(),
-        turns,
+        turns: first_turns.into_iter().map(Reverse).collect(),
         quiet: Vec::new(),
     };
-    let are_files = sources.iter().all(is_file);
+    let are_files = sources.iter().all(Input::is_regular_file);
     loop {
         merge.wait_for_pipes()?;
         let Some(Reverse((time, number))) = merge.turns.pop() else {
@@ -71,25 +74,29 @@ pub fn merge_inputs(runner: &mut StreamRunner<'_>) -> Result<(), CommandError> {
         }
         match merge.inputs[number] {
             Some(_) => merge.take_events(number)?,
-            None => merge.open(number, &sources[number]),
+            None => merge.open(number),
         }
         merge.refill(number, Duration::ZERO)?;
     }
 }
 
-fn is_file(source: &Input) -> bool {
-    matches!(source, Input::File(path) if path.is_file())
-}
-
-/// The earliest time at the start of a file. What is wrong with the file is reported when it is read in earnest.
-fn start_of(source: &Input, runner: &mut StreamRunner<'_>) -> Option<Timestamp> {
-    if !is_file(source) {
-        return None;
-    }
+/// Each input's turn, by the earliest time at the start of a file. What is wrong with the file is reported when it is
+/// read in earnest.
+fn first_turns(sources: &[Input], runner: &StreamRunner<'_>) -> Vec<Turn> {
+    let mut turns = (0..sources.len())
+        .map(|number| (Timestamp::MIN, number))
+        .collect_vec();
+    let numbers = sources.iter().positions(Input::is_regular_file);
+    let numbers = numbers.collect_vec();
+    let files = numbers.iter().map(|&number| sources[number].clone());
     let reader = runner.input.reader.clone().progress(Arc::default());
-    let opened = reader.open(source).ok()?;
-    let preparer = runner.stream.preparer(&opened);
-    opened.run(preparer).ok()?.next()?.output.earliest()
+    let batches = reader.first_batches(files.collect(), Box::new(runner.stream.preparers()));
+    for (&number, batch) in numbers.iter().zip(batches) {
+        if let Some(time) = batch.and_then(|batch| batch.output.earliest()) {
+            turns[number].0 = time;
+        }
+    }
+    turns
 }
 
 impl Merge<'_, '_> {
@@ -104,21 +111,22 @@ impl Merge<'_, '_> {
                     self.runner.input.warn(ReadError::new(name, line, cause));
                 }
                 // After a signal, this only warns that it was not read.
-                None => _ = self.runner.input.open(&sources[number]),
+                None => _ = self.runner.input.admit(&sources[number]),
             }
         }
     }
 
-    fn open(&mut self, number: usize, source: &Input) {
-        let Some(opened) = self.runner.input.open(source) else {
+    fn open(&mut self, number: usize) {
+        let queued = self.unopened.next();
+        let Some(input) = queued.and_then(|queued| self.runner.input.start(queued)) else {
             return;
         };
-        let is_live = opened.is_live();
-        let preparer = self.runner.stream.preparer(&opened);
-        let batches = self.runner.input.run(opened, &preparer);
+        let is_live = self.runner.input.is_live;
+        // Each input would have a pool of its own, and the one thread that matches could not keep up with them.
+        let batches = input.batches.on_one_thread();
         self.inputs[number] = Some(MergedInput {
             queue: EventQueue::new(is_live),
-            batches: batches.map(|batches| TimedBatches::new(batches, is_live)),
+            batches: Some(TimedBatches::new(batches, is_live)),
             last_heard: Instant::now(),
             interruption: None,
         });

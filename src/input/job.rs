@@ -35,6 +35,17 @@ pub trait Job: Clone + Send + 'static {
         false
     }
 
+    /// About how much memory an output takes, which bounds how far other files are read ahead. With none, it is taken
+    /// to be as large as its block.
+    fn output_bytes(&self, _output: &Self::Output) -> Option<usize> {
+        None
+    }
+
+    /// Whether the caller may want no more of the input after this output, so that it is not worth reading ahead.
+    fn may_suffice(&self, _output: &Self::Output) -> bool {
+        false
+    }
+
     /// Takes the next bad record of a block, whether the reader or `visit` has refused it. Describing it is slow.
     fn refused(&mut self, _describe: impl FnOnce() -> ReadError, _output: &mut Self::Output) {}
 
@@ -67,6 +78,10 @@ pub struct Batch<T> {
     pub fits_other_format: bool,
     /// Why the input ends early, after this block's records.
     pub end: Option<ReadError>,
+    /// See [`Job::output_bytes`].
+    pub(super) output_bytes: usize,
+    /// See [`Job::may_suffice`].
+    pub(super) may_suffice: bool,
 }
 
 impl<T: Default> Batch<T> {
@@ -75,6 +90,12 @@ impl<T: Default> Batch<T> {
             end: Some(error),
             ..Batch::default()
         }
+    }
+
+    /// Notes what the job says of its output, which came of a block of this size.
+    pub(super) fn assess(&mut self, job: &impl Job<Output = T>, block_bytes: usize) {
+        self.output_bytes = job.output_bytes(&self.output).unwrap_or(block_bytes);
+        self.may_suffice = job.may_suffice(&self.output);
     }
 
     #[cold]

@@ -7,7 +7,8 @@
 //! 3. `worker` has the format parse a block, and gives each [`Record`] to the [`Job`].
 //! 4. `pipeline` runs the first three on several threads, and puts the results back in order.
 //!
-//! [`Reader`] sets them up. Only `formats` knows how a format is written, and nothing here evaluates a rule.
+//! [`Reader`] sets them up, and `queue` does so for several inputs at once.
+//! Only `formats` knows how a format is written, and nothing here evaluates a rule.
 //! `positions` reads a file a second time, to tell where a value is written.
 
 mod advice;
@@ -26,6 +27,8 @@ mod oversized;
 mod packing;
 mod pipeline;
 mod positions;
+#[cfg(feature = "cli")]
+mod queue;
 mod reader;
 mod record;
 mod single;
@@ -40,10 +43,14 @@ pub use heading::Heading;
 pub(crate) use job::OUTPUT_BYTES;
 pub use job::{Batch, Job, JobError};
 pub(crate) use metadata::{Metadata, add_missing};
+#[cfg(feature = "cli")]
+pub(crate) use origin::RotatedName;
 pub(crate) use origin::format_named_by;
 pub use origin::{Encoding, Input};
 pub use pipeline::Batches;
 pub use positions::{Excerpt, PathStep, Position, Positions};
+#[cfg(feature = "cli")]
+pub(crate) use queue::{InputQueue, JobMaker, QueuedInput};
 pub use reader::{Opened, Reader};
 pub use record::Record;
 pub(crate) use record::Scanned;

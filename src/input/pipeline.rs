@@ -12,6 +12,7 @@
 //! ahead of it, so memory does not grow with the input. A work-stealing pool would give neither that order nor
 //! that bound. A thread leaves a block whose output is full, and the caller works the rest of it a batch at a time.
 
+use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -45,6 +46,10 @@ struct BlockQueue<T> {
 pub struct Batches<J: Job> {
     state: PipelineState<J>,
     paused: Option<PausedBlock<J::Output>>,
+    /// The batches that were made before their turn.
+    ahead: VecDeque<Batch<J::Output>>,
+    /// What accounts for their memory.
+    reservation: Option<Box<dyn Send>>,
 }
 
 enum PipelineState<J: Job> {
@@ -76,7 +81,97 @@ impl<J: Job> Batches<J> {
                 has_begun: false,
             },
             paused: None,
+            ahead: VecDeque::new(),
+            reservation: None,
         }
+    }
+
+    /// Leaves the rest of the input to the caller's thread.
+    #[cfg(feature = "cli")]
+    pub(crate) fn on_one_thread(mut self) -> Self {
+        if let PipelineState::Alone { threads, .. } = &mut self.state {
+            *threads = 1;
+        }
+        self
+    }
+
+    /// Makes batches on this thread and keeps them, for as long as `go_on` says so. That is also told whether there
+    /// may be more. Gives whether the input is finished.
+    ///
+    /// A new block costs more than a small file's records do, so the caller lends one.
+    #[cfg(feature = "cli")]
+    pub(super) fn read_ahead(
+        &mut self,
+        lent: &mut InputBlock,
+        mut go_on: impl FnMut(&Batch<J::Output>, bool) -> bool,
+    ) -> bool {
+        if let PipelineState::Alone { block, .. } = &mut self.state {
+            std::mem::swap(block, lent);
+        }
+        while let Some(batch) = self.work() {
+            let is_wanted = go_on(&batch, self.has_more());
+            self.ahead.push_back(batch);
+            if !is_wanted {
+                break;
+            }
+        }
+        if let PipelineState::Alone { block, .. } = &mut self.state {
+            std::mem::swap(block, lent);
+        }
+        let is_finished = !self.has_more();
+        if is_finished {
+            self.state = PipelineState::Ended;
+        }
+        is_finished
+    }
+
+    /// Keeps `reservation` until the batches that were made ahead have been taken.
+    #[cfg(feature = "cli")]
+    pub(super) fn hold_while_ahead(&mut self, reservation: Box<dyn Send>) {
+        self.reservation = Some(reservation);
+    }
+
+    fn has_more(&self) -> bool {
+        self.paused.is_some()
+            || match &self.state {
+                PipelineState::Alone { source, .. } => !source.blocks.is_spent(),
+                PipelineState::Threaded(_) => true,
+                PipelineState::Ended => false,
+            }
+    }
+
+    /// Makes the next batch, with the threads that there are.
+    fn work(&mut self) -> Option<Batch<J::Output>> {
+        let BlockResult { batch, rest } = match &mut self.state {
+            _ if let Some(paused) = self.paused.take() => paused.resume(),
+            PipelineState::Ended => return None,
+            PipelineState::Threaded(pool) => pool.next()?,
+            PipelineState::Alone {
+                source,
+                worker,
+                block,
+                has_begun,
+                ..
+            } => {
+                *has_begun = true;
+                worker.result(source.next(block), block)?
+            }
+        };
+        self.paused = rest;
+        if batch.end.is_some() {
+            self.state = PipelineState::Ended;
+        }
+        Some(batch)
+    }
+
+    fn needs_pool(&self) -> bool {
+        let PipelineState::Alone {
+            threads, has_begun, ..
+        } = self.state
+        else {
+            return false;
+        };
+        has_begun && threads != 1 && self.paused.is_none() && self.has_more()
     }
 
     fn start_pool(&mut self) -> Result<(), ReadError> {
@@ -146,36 +241,16 @@ impl<J: Job> Iterator for Batches<J> {
     type Item = Batch<J::Output>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let BlockResult { batch, rest } = match &mut self.state {
-            _ if let Some(paused) = self.paused.take() => paused.resume(),
-            PipelineState::Ended => return None,
-            PipelineState::Threaded(pool) => pool.next()?,
-            PipelineState::Alone {
-                source,
-                threads,
-                has_begun: true,
-                ..
-            } if *threads != 1 && !source.blocks.is_spent() => {
-                return self
-                    .start_pool()
-                    .map_or_else(|error| Some(Batch::ending(error)), |()| self.next());
-            }
-            PipelineState::Alone {
-                source,
-                worker,
-                block,
-                has_begun,
-                ..
-            } => {
-                *has_begun = true;
-                worker.result(source.next(block), block)?
-            }
-        };
-        self.paused = rest;
-        if batch.end.is_some() {
-            self.state = PipelineState::Ended;
+        if let Some(batch) = self.ahead.pop_front() {
+            return Some(batch);
         }
-        Some(batch)
+        drop(self.reservation.take());
+        if self.needs_pool()
+            && let Err(error) = self.start_pool()
+        {
+            return Some(Batch::ending(error));
+        }
+        self.work()
     }
 }
 

@@ -107,11 +107,20 @@ impl RecordQuery {
             .inspect(|gap| observer.count(**gap));
         gap.or(evaluated.doubt.as_ref())
             .map_or(Ok(()), |gap| self.check_doubt(*gap, record))?;
-        // A list or an object is doubtful for each absent member, which shows as null in it.
-        let is_usable = |value: &Value<'_>| {
-            evaluated.doubt.is_none() || matches!(value, Value::List(_) | Value::Object(_))
-        };
+        let is_usable = |value: &Value<'_>| evaluated.doubt.is_none() || shows_its_gaps(value);
         Ok(evaluated.outcome.ok().filter(is_usable))
+    }
+
+    /// As [`value`](Self::value), for a record that nothing depends on. It tallies nothing, and gives none for an error.
+    #[cfg(feature = "cli")]
+    pub(crate) fn untallied_value<'a>(&'a self, record: &Record<'a>) -> Option<Value<'a>> {
+        let evaluated = self
+            .program()
+            .evaluate(&self.rule.node, &mut self.data(record), &mut ())
+            .ok()?;
+        let is_sure = evaluated.doubt.is_none();
+        let value = evaluated.outcome.ok();
+        value.filter(|value| is_sure || shows_its_gaps(value))
     }
 
     /// The value of the expression. A gap or a doubt makes the record bad.
@@ -296,6 +305,11 @@ impl RecordQuery {
             |near| format!("{gap}; {}", Diagnostic::did_you_mean(near)),
         )
     }
+}
+
+/// A list or an object is doubtful for each absent member, which shows as null in it.
+fn shows_its_gaps(value: &Value<'_>) -> bool {
+    matches!(value, Value::List(_) | Value::Object(_))
 }
 
 /// A rule of one line, with `x.` before each of its fields. Gives none if a function reads one of them.
