@@ -62,7 +62,13 @@ pub fn run(args: MatchArgs, console: &Console) -> Result<ExitStatus, CommandErro
     };
     let (matches, status) = args.kafka.run_stream(
         stream,
-        InputRunner::new(&args.input, args.pattern.files(), results, console),
+        InputRunner::writing_to(
+            &args.events.outputs(),
+            &args.input,
+            args.pattern.files(),
+            results,
+            console,
+        ),
         &args.events,
         &args.output,
     )?;

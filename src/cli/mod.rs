@@ -16,6 +16,7 @@ mod flags;
 mod fmt;
 mod get;
 mod input_args;
+mod input_files;
 mod input_runner;
 #[cfg(feature = "kafka")]
 mod kafka;
@@ -27,6 +28,7 @@ mod output_args;
 mod progress;
 mod reports;
 mod rewrite;
+mod rotation;
 mod row_printer;
 mod rule_args;
 mod run;

@@ -27,8 +27,8 @@ Exit status: 0, or 2 after any bad or late record, error in a rule or other erro
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("to", |arg| arg.conflicts_with_all(["format", "raw"])))]
 pub struct StreamArgs {
-    /// The files to read; none, or `-`, is stdin
-    #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
+    /// The files and folders to read; none, or `-`, is stdin
+    #[arg(value_name = "FILE", value_hint = ValueHint::AnyPath)]
     files: Vec<PathBuf>,
 
     /// A spec, or a folder of them; repeatable
@@ -84,7 +84,13 @@ pub fn run(args: StreamArgs, console: &Console) -> Result<ExitStatus, CommandErr
     let stream = Stream::new(engine, options)?;
     let (_, status) = args.kafka.run_stream(
         stream,
-        InputRunner::new(&args.input, &args.files, ResultTiming::AsTheyCome, console),
+        InputRunner::writing_to(
+            &args.events.outputs(),
+            &args.input,
+            &args.files,
+            ResultTiming::AsTheyCome,
+            console,
+        ),
         &args.events,
         &args.output,
     )?;

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::Diagnostic;
-use crate::events::stream::{BlockStream, PartSink, Stream, StreamOutcome};
+use crate::events::stream::{BlockStream, PartSink, Preparer, Stream, StreamOutcome};
+use crate::input::QueuedInput;
 use crate::record::Input;
 use jiff::Timestamp;
 
 use super::event_args::EventArgs;
 use super::input_runner::InputRunner;
+use super::rotation::check_order;
 use super::row_printer::RowPrinter;
 use super::state_folder::StateFolder;
 use super::stream_errors::ErrorReporter;
@@ -47,6 +49,9 @@ pub fn run_stream(
         check_inputs(&input)?;
     }
     let mut stream = BlockStream::from(stream);
+    if stream.is_stateful() && !stream.has_event_time() {
+        check_order(&input)?;
+    }
     if let Some(idle) = args.idle {
         stream.set_idle(idle);
     }
@@ -83,6 +88,10 @@ pub fn run_stream(
 
 /// Fails if a file cannot be opened. A pipe is left alone, since to open it is to read from it.
 fn check_inputs(input: &InputRunner) -> Result<(), Diagnostic> {
+    const UNCHANGED: &str = "no event was taken, and the state stays as it was";
+    if input.has_failed {
+        return Err(Diagnostic::unplaced("a folder cannot be read").help(UNCHANGED));
+    }
     let reader = input.reader.clone().progress(Arc::default());
     for source in &input.inputs {
         let is_pipe = match source {
@@ -90,8 +99,7 @@ fn check_inputs(input: &InputRunner) -> Result<(), Diagnostic> {
             Input::Stdin => true,
         };
         if !is_pipe && let Err(error) = reader.open(source) {
-            return Err(Diagnostic::unplaced(error.to_string())
-                .help("no event was taken, and the state stays as it was"));
+            return Err(Diagnostic::unplaced(error.to_string()).help(UNCHANGED));
         }
     }
     Ok(())
@@ -114,9 +122,7 @@ impl StreamRunner<'_> {
         if self.input.inputs.len() > 1 && self.stream.has_event_time() {
             merge_inputs(self)?;
         } else {
-            for source in self.input.inputs.clone() {
-                self.read(&source)?;
-            }
+            self.read_in_turn()?;
         }
         self.step(|stream, sink| stream.finish_into(drains, sink))?;
         self.input.summarise();
@@ -126,17 +132,32 @@ impl StreamRunner<'_> {
         Ok(())
     }
 
-    fn read(&mut self, source: &Input) -> Result<(), CommandError> {
-        let Some(opened) = self.input.open(source) else {
+    /// Shards serve large files best, and reading side by side serves the others.
+    fn read_in_turn(&mut self) -> Result<(), CommandError> {
+        let inputs = self.input.inputs.clone();
+        let suited = inputs.iter().filter(|input| input.is_worth_reading_ahead());
+        let mut at_once = 1;
+        if 2 * suited.count() > inputs.len().max(2) && !self.stream.acts_in_preparing() {
+            self.stream.give_up_shards();
+            at_once = inputs.len();
+        }
+        for group in inputs.chunks(at_once) {
+            let preparers = Box::new(self.stream.preparers());
+            for queued in self.input.queue_of(group.into(), preparers) {
+                self.read(queued)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, queued: QueuedInput<Preparer>) -> Result<(), CommandError> {
+        let Some(input) = self.input.start(queued) else {
             return Ok(());
         };
+        self.stream.begin_input(self.input.is_live);
         let has_clock = self.stream.follows_wall_clock() || self.stream.has_event_time();
-        let ticks = opened.is_live() && has_clock;
-        let preparer = self.stream.preparer(&opened);
-        let Some(batches) = self.input.run(opened, &preparer) else {
-            return Ok(());
-        };
-        let mut batches = TimedBatches::new(batches, ticks);
+        let ticks = self.input.is_live && has_clock;
+        let mut batches = TimedBatches::new(input.batches, ticks);
         loop {
             match batches.next(self.stream.next_due().map(time_until)) {
                 Awaited::Batch(batch) => {

@@ -111,6 +111,7 @@ impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
             sink.refuse_line(block.start.line, || too_large() + P::OVERSIZE_HINT);
         }
         _ = self.parser.parse(block, &mut sink);
+        sink.batch.assess(sink.job, block.buffer.len());
         if sink.is_full {
             let done = done + sink.batch.records + sink.refused_by_job;
             return (sink.batch, Progress::Paused(done));

@@ -33,6 +33,8 @@ mod event_processor;
 mod expressions;
 mod false_passes;
 mod filter;
+mod filter_context;
+mod folders;
 mod get;
 mod http_calls;
 mod inputs;

@@ -121,7 +121,7 @@ fn an_input_that_cannot_be_read_leaves_the_state_as_it_was() {
         let scratch = Scratch::new()
             .file("open.ndjson", event("open", 1))
             .file("close.ndjson", event("close", 2))
-            .file("folder/file", "")
+            .file("folder/.hidden", "")
             .file("other.csv", "type,name\nopen,1\n");
         let run = |files: &[&str]| {
             scratch.run(&[&["match", PAIR, "--state", "st"], time, files].concat())

@@ -79,15 +79,42 @@ impl From<Stream> for BlockStream {
 impl BlockStream {
     /// The job that readies the records of the next input. All blocks of the last must have been taken.
     pub fn preparer(&mut self, input: &Opened) -> Preparer {
-        self.is_live = input.is_live();
-        let is_table = input.format().is_table();
-        let mut preparer = Preparer::new(self.stream.plan.clone(), is_table, self.is_live);
-        preparer.is_lean = !self.is_saved && !self.stream.plan.needs_whole_events();
-        preparer.partitioner = self
-            .shards
-            .as_ref()
-            .map(|shards| shards.partitioner(self.sharded_blocks, self.is_live));
-        preparer
+        self.begin_input(input.is_live());
+        self.preparers()(input)
+    }
+
+    /// Makes the job for the next input, on any thread. Without shards, it does so for any input.
+    pub(crate) fn preparers(&self) -> impl Fn(&Opened) -> Preparer + Send + Sync + use<> {
+        let plan = self.stream.plan.clone();
+        let is_lean = !self.is_saved && !plan.needs_whole_events();
+        let shards = self.shards.clone();
+        let earlier_blocks = self.sharded_blocks;
+        move |input| {
+            let is_table = input.format().is_table();
+            let mut preparer = Preparer::new(plan.clone(), is_table, input.is_live());
+            preparer.is_lean = is_lean;
+            preparer.partitioner = shards
+                .as_ref()
+                .map(|shards| shards.partitioner(earlier_blocks, input.is_live()));
+            preparer
+        }
+    }
+
+    /// Says that the blocks of another input follow.
+    pub(crate) fn begin_input(&mut self, is_live: bool) {
+        self.is_live = is_live;
+    }
+
+    /// Whether a record's outcome may depend on the records before it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_stateful(&self) -> bool {
+        self.stream.is_stateful()
+    }
+
+    /// Whether preparing a record may make a call, which must not come before its input's turn.
+    #[cfg(feature = "cli")]
+    pub(crate) fn acts_in_preparing(&self) -> bool {
+        !self.is_stateful() && self.stream.may_wait()
     }
 
     /// Takes the next block of records. Their positions count up from 0, through all blocks.

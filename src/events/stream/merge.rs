@@ -77,8 +77,8 @@ impl EventQueue {
 }
 
 impl BlockStream {
-    /// Readies a new stream to take its events from queues. Their order is known only here, so there are no shards.
-    pub(crate) fn begin_merging(&mut self) {
+    /// Readies a new stream for inputs that are read at the same time. Shards must know the order of their blocks.
+    pub(crate) fn give_up_shards(&mut self) {
         self.shards = None;
     }
 

@@ -206,7 +206,7 @@ impl Stream {
     }
 
     /// Whether a rule may block, on a call or a sleep.
-    #[cfg(feature = "kafka")]
+    #[cfg(any(feature = "cli", feature = "kafka"))]
     pub(crate) fn may_wait(&self) -> bool {
         self.plan
             .engine
