@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use crate::input::PathStatus;
 use crate::record::{Doubts, Job, JobError, Record, RecordQuery};
 use crate::{Diagnostic, Judgement, Object, Span, Value, printable};
 use clap::ValueEnum;
@@ -75,7 +76,11 @@ pub fn run(args: EvalArgs, console: &Console) -> Result<ExitStatus, CommandError
             continue;
         };
         let mut is_empty = true;
-        for batch in input.batches {
+        for mut batch in input.batches {
+            // An input without the path of `--each` passes no gate, whatever the others have.
+            if batch.end.is_some() {
+                batch.path_status = PathStatus::Unknown;
+            }
             is_empty &= batch.records == 0 && batch.end.is_none();
             answers.names_places |= !batch.bad.is_empty();
             let (judged, more_doubts) = runner.account(batch);

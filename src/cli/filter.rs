@@ -96,7 +96,7 @@ impl FilterRun {
             if let Some(last) = self.printer.select(&mut batch.output) {
                 forget_after(last, &mut batch);
             }
-            self.is_cut_short |= batch.end.as_ref().is_some_and(|end| !end.is_interruption());
+            self.is_cut_short |= batch.is_cut_short();
             let found = self.runner.account(batch);
             self.runner.note(found.doubts);
             self.counts

@@ -3,7 +3,7 @@
 use std::num::NonZeroU8;
 
 use super::now_arg::NowOfCommand;
-use crate::record::{Delimiter, Encoding, InputFormat, LinePattern, Reader};
+use crate::record::{Delimiter, EachPath, Encoding, InputFormat, LinePattern, Reader};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
@@ -22,6 +22,10 @@ pub struct InputArgs {
         allow_hyphen_values = true
     )]
     regex: Option<LinePattern>,
+
+    /// Take the records from under this path in each document, as in Records or log.entries
+    #[arg(long, value_name = "PATH", conflicts_with = "regex")]
+    each: Option<EachPath>,
 
     #[command(flatten)]
     now: NowOfCommand,
@@ -92,6 +96,7 @@ impl InputArgs {
             .format(self.input_format)
             .regex(self.regex.clone())
             .fix_clock(self.now.0)
+            .each(self.each.clone())
             .encoding(self.encoding)
             .threads(self.threads.map_or(0, |threads| threads.get().into()))
             .header(self.header)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::input::{InputQueue, JobMaker, QueuedInput};
+use crate::input::{InputQueue, JobMaker, PathStatus, QueuedInput};
 use crate::record::{
     Batch, Batches, Doubts, Heading, Input, InputFormat, Job, Opened, ReadError, Reader,
 };
@@ -47,6 +47,10 @@ pub struct InputRunner {
     pub folders: Vec<PathBuf>,
     /// The regular file that stdout goes to, if it does.
     stdout: Option<Handle>,
+    /// Whether any input has the path of `--each`.
+    has_found_path: bool,
+    /// The number of inputs that lack that path, and the error of the first.
+    without_path: Option<(u64, ReadError)>,
     /// The inputs that a signal has kept from being read.
     unread: u64,
     /// The good records so far.
@@ -98,6 +102,8 @@ impl InputRunner {
             inputs: Vec::new(),
             folders: Vec::new(),
             stdout: if_regular(Handle::stdout()),
+            has_found_path: false,
+            without_path: None,
             unread: 0,
             records: 0,
             has_failed: false,
@@ -283,8 +289,16 @@ impl InputRunner {
             self.refuse(error);
         }
         self.bad += batch.more_bad;
-        if let Some(error) = batch.end {
-            self.end_early(error);
+        let is_path_absent = matches!(batch.path_status, PathStatus::Absent);
+        match batch.path_status {
+            PathStatus::Found => self.has_found_path = true,
+            PathStatus::AbsentSoFar(warning) => self.warn(warning),
+            PathStatus::Unknown | PathStatus::Absent => {}
+        }
+        match batch.end {
+            Some(error) if is_path_absent => self.without_path.get_or_insert((0, error)).0 += 1,
+            Some(error) => self.end_early(error),
+            None => {}
         }
         batch.output
     }
@@ -327,6 +341,7 @@ impl InputRunner {
     /// Ends the run, and says whether anything has made it an error. Results may follow on the terminal.
     pub fn finish(&mut self) -> ExitStatus {
         self.progress.finish();
+        self.report_absent_path();
         if self.unread > SHOWN {
             let more = self.unread - SHOWN;
             self.warn(format_args!("{more} more inputs were not read either"));
@@ -350,6 +365,22 @@ impl InputRunner {
             ExitStatus::Error
         } else {
             ExitStatus::Yes
+        }
+    }
+
+    /// Services leave an empty list out, so inputs may lack the path of `--each` as long as one has it.
+    fn report_absent_path(&mut self) {
+        let Some((count, first)) = self.without_path.take() else {
+            return;
+        };
+        let message = match count {
+            1 => first.to_string(),
+            _ => format!("{first} ({count} inputs lack it)"),
+        };
+        if self.has_found_path {
+            self.warn(message);
+        } else {
+            self.fail(message);
         }
     }
 

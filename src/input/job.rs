@@ -78,13 +78,34 @@ pub struct Batch<T> {
     pub fits_other_format: bool,
     /// Why the input ends early, after this block's records.
     pub end: Option<ReadError>,
+    pub(crate) path_status: PathStatus,
     /// See [`Job::output_bytes`].
     pub(super) output_bytes: usize,
     /// See [`Job::may_suffice`].
     pub(super) may_suffice: bool,
 }
 
+/// Whether an input's documents have the path that its records lie under.
+#[derive(Debug, Default)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) enum PathStatus {
+    #[default]
+    Unknown,
+    Found,
+    /// Live input gives this warning once.
+    AbsentSoFar(ReadError),
+    /// That is why the input ends with an error.
+    Absent,
+}
+
 impl<T: Default> Batch<T> {
+    /// Whether something is wrong that leaves records of the input unread.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_cut_short(&self) -> bool {
+        let is_whole = matches!(self.path_status, PathStatus::Absent);
+        !is_whole && self.end.as_ref().is_some_and(|end| !end.is_interruption())
+    }
+
     pub(super) fn ending(error: ReadError) -> Self {
         Batch {
             end: Some(error),

@@ -9,12 +9,13 @@
 //!
 //! [`Reader`] sets them up, and `queue` does so for several inputs at once.
 //! Only `formats` knows how a format is written, and nothing here evaluates a rule.
-//! `positions` reads a file a second time, to tell where a value is written.
+//! `each` takes the records from under a path. `positions` reads a file a second time, to tell where a value is written.
 
 mod advice;
 mod block;
 mod bytes;
 mod cutter;
+mod each;
 mod error;
 mod formats;
 mod heading;
@@ -34,6 +35,8 @@ mod record;
 mod single;
 mod worker;
 
+pub use each::EachPath;
+pub(crate) use each::advise_on_absent;
 pub use error::ReadError;
 pub use formats::InputFormat;
 pub use formats::csv::Delimiter;
@@ -41,6 +44,8 @@ pub(crate) use formats::csv::{CellUse, is_named_like};
 pub use formats::logs::LinePattern;
 pub use heading::Heading;
 pub(crate) use job::OUTPUT_BYTES;
+#[cfg(feature = "cli")]
+pub(crate) use job::PathStatus;
 pub use job::{Batch, Job, JobError};
 pub(crate) use metadata::{Metadata, add_missing};
 #[cfg(feature = "cli")]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::advice::Advisor;
+use super::each::EachPath;
 use super::formats::InputFormat;
 use super::formats::csv::{CsvOptions, Delimiter};
 use super::formats::logs::LogOptions;
@@ -19,6 +20,7 @@ pub struct ReadOptions {
     pub(super) csv: CsvOptions,
     pub(super) log: LogOptions,
     pub(super) whole_arrays: bool,
+    pub(super) each: Option<EachPath>,
     pub(super) progress: Arc<AtomicU64>,
     pub(super) advisor: Advisor,
     pub(super) interrupt: Interrupt,
@@ -47,6 +49,22 @@ impl Reader {
     /// Makes a top-level JSON array one record. By default each of its elements is one.
     pub fn whole_arrays(mut self, are_whole: bool) -> Self {
         self.options.whole_arrays = are_whole;
+        self
+    }
+
+    /// Takes the records from under a path in each document, and opens every list on the way. A JSON document may then
+    /// be of any size. An input ends with an error if its documents lack the path.
+    ///
+    /// ```
+    /// use verdict::record::{EachPath, Reader};
+    ///
+    /// let reader = Reader::default().each("pages.rows".parse::<EachPath>()?);
+    /// let document = r#"{"pages": [{"rows": [1, 2]}, {"rows": [3]}]}"#;
+    /// assert_eq!(reader.open_bytes("reply.json", document)?.values()?.len(), 3);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn each(mut self, path: impl Into<Option<EachPath>>) -> Self {
+        self.options.each = path.into();
         self
     }
 

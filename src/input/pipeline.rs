@@ -20,6 +20,7 @@ use std::thread;
 use super::block::InputBlock;
 use super::bytes::ByteSource;
 use super::cutter::{BLOCK_BYTES, BlockCutter, BlockReader, claim};
+use super::each::PathWatch;
 use super::error::ReadError;
 use super::job::{Batch, Job};
 use super::worker::{BlockResult, BlockWorker, PausedBlock};
@@ -50,6 +51,7 @@ pub struct Batches<J: Job> {
     ahead: VecDeque<Batch<J::Output>>,
     /// What accounts for their memory.
     reservation: Option<Box<dyn Send>>,
+    watch: Option<PathWatch>,
 }
 
 enum PipelineState<J: Job> {
@@ -70,6 +72,7 @@ impl<J: Job> Batches<J> {
         source: BlockReader,
         worker: Box<dyn BlockWorker<J::Output>>,
         threads: usize,
+        watch: Option<PathWatch>,
     ) -> Self {
         let source = Box::new(source);
         Batches {
@@ -83,6 +86,7 @@ impl<J: Job> Batches<J> {
             paused: None,
             ahead: VecDeque::new(),
             reservation: None,
+            watch,
         }
     }
 
@@ -164,6 +168,17 @@ impl<J: Job> Batches<J> {
         Some(batch)
     }
 
+    /// Makes the next batch, and starts the pool once an input has a second block.
+    fn make_next(&mut self) -> Option<Batch<J::Output>> {
+        drop(self.reservation.take());
+        if self.needs_pool()
+            && let Err(error) = self.start_pool()
+        {
+            return Some(Batch::ending(error));
+        }
+        self.work()
+    }
+
     fn needs_pool(&self) -> bool {
         let PipelineState::Alone {
             threads, has_begun, ..
@@ -241,16 +256,11 @@ impl<J: Job> Iterator for Batches<J> {
     type Item = Batch<J::Output>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if let Some(batch) = self.ahead.pop_front() {
-            return Some(batch);
+        let batch = self.ahead.pop_front().or_else(|| self.make_next());
+        match &mut self.watch {
+            Some(watch) => watch.pass(batch),
+            None => batch,
         }
-        drop(self.reservation.take());
-        if self.needs_pool()
-            && let Err(error) = self.start_pool()
-        {
-            return Some(Batch::ending(error));
-        }
-        self.work()
     }
 }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::bytes::ByteSource;
 use super::cutter::BlockReader;
+use super::each::{PathSearch, PathWatch};
 use super::error::ReadError;
+use super::formats::json::PathFramer;
 use super::formats::{AnyFormatReader, InputFormat, ParseRequest};
 use super::heading::Heading;
 use super::job::{Job, JobError};
@@ -56,6 +58,8 @@ pub struct Opened {
     format: InputFormat,
     format_reader: AnyFormatReader,
     reader: Reader,
+    /// It is there where the records lie under a path.
+    pub(super) search: Option<Arc<PathSearch>>,
     follows_others: bool,
 }
 
@@ -116,14 +120,49 @@ impl Reader {
         let bytes = bytes.map_err(|error| ReadError::new(&name, None, error))?;
         let mut source = BlockReader::new(name, bytes);
         let format = self.options.format_of(&mut source)?;
-        let format_reader = format.open(&mut source, &self.options)?;
+        let search = self.options.each.as_ref().map(PathSearch::new);
+        let (format, format_reader) = match &search {
+            Some(search) => self.open_documents(format, &mut source, search)?,
+            None => (format, format.open(&mut source, &self.options)?),
+        };
         Ok(Opened {
             source,
             format,
             format_reader,
             reader: self.clone(),
+            search,
             follows_others: false,
         })
+    }
+
+    /// Opens an input whose records lie under a path. Those within lines of NDJSON are read as any other JSON is.
+    fn open_documents(
+        &self,
+        format: InputFormat,
+        source: &mut BlockReader,
+        search: &Arc<PathSearch>,
+    ) -> Result<(InputFormat, AnyFormatReader), ReadError> {
+        let is_by_line = match format {
+            InputFormat::Yaml | InputFormat::Toml => {
+                return Ok((format, format.open(source, &self.options)?));
+            }
+            InputFormat::Json => false,
+            InputFormat::Ndjson if self.named_format(&source.blocks.name).is_some() => true,
+            // A first line that is longer than the sample says nothing of those below it.
+            InputFormat::Ndjson => {
+                source.peek(|head, _| Some(head.contains(&b'\n')))? == Some(true)
+            }
+            other => {
+                let cause = format!(
+                    "it is read as {}, and only JSON, NDJSON, YAML and TOML have records under a path",
+                    other.name()
+                );
+                return Err(ReadError::new(&source.blocks.name, None, cause));
+            }
+        };
+        let format_reader = InputFormat::Json.open(source, &self.options)?;
+        source.blocks.boundaries = Box::new(PathFramer::new(search.clone(), is_by_line));
+        Ok((InputFormat::Json, format_reader))
     }
 
     /// The format that the settings or the input's name give.
@@ -133,8 +172,8 @@ impl Reader {
 
     /// Whether the settings or the input's name make it a list of records, even with one record or none.
     pub(crate) fn names_list(&self, input: &Input) -> bool {
-        self.named_format(&input.name())
-            .is_some_and(|format| format.info().is_list)
+        let named = self.named_format(&input.name());
+        self.options.each.is_some() || named.is_some_and(|format| format.info().is_list)
     }
 
     /// Every record of an input, in memory. A bad record is an error.
@@ -191,7 +230,14 @@ impl Opened {
 
     /// What the records make when they are written as they came; none for a table without a row.
     pub fn heading(&self) -> Option<Heading> {
-        self.format_reader.heading(&self.source.blocks.name)
+        let name = &self.source.blocks.name;
+        match self.search {
+            Some(_) => Some(Heading::new(
+                name,
+                InputFormat::Json.info().output_extension,
+            )),
+            None => self.format_reader.heading(name),
+        }
     }
 
     /// A note that lines above a table's header were taken for a title, if any were.
@@ -210,7 +256,15 @@ impl Opened {
     /// Starts `job` on the records. Fails where it wants a column that a table does not have.
     pub fn run<J: Job>(self, job: J) -> Result<Batches<J>, ReadError> {
         let worker = self.worker(job)?;
-        Ok(Batches::new(self.source, worker, self.reader.threads))
+        let watch = self
+            .search
+            .map(|search| PathWatch::new(search, &self.source));
+        Ok(Batches::new(
+            self.source,
+            worker,
+            self.reader.threads,
+            watch,
+        ))
     }
 
     pub(super) fn worker<J: Job>(
@@ -223,6 +277,7 @@ impl Opened {
             paths: &job.paths(),
             reads_only_paths: job.reads_only_paths(),
             follows_others: self.follows_others,
+            search: self.search.as_ref(),
         };
         self.format_reader.worker(job, &request)
     }

@@ -32,6 +32,8 @@ pub struct Doubts {
 struct Presence {
     is_found: bool,
     near: Option<String>,
+    /// What to do, where the records of a list in some record have the path.
+    advice: Option<String>,
     /// Whether a near spelling has been looked for.
     is_searched: bool,
     /// Whether an interim summary has named it.
@@ -104,9 +106,19 @@ impl Doubts {
     pub fn merge(&mut self, next: Doubts) -> Vec<Diagnostic> {
         let mut warnings = Vec::<Diagnostic>::new();
         self.is_partial |= next.is_partial;
-        for (span, Presence { is_found, near, .. }) in next.paths {
+        for (
+            span,
+            Presence {
+                is_found,
+                near,
+                advice,
+                ..
+            },
+        ) in next.paths
+        {
             let known = self.paths.entry(span.clone()).or_default();
             known.is_found |= is_found;
+            known.advice = known.advice.take().or(advice);
             if !known.is_found && known.near.is_none() && near.is_some() {
                 let warning = Diagnostic::new(&span, format!("{} is absent", quoted(&span)))
                     .suggest(near.as_ref());
@@ -147,18 +159,12 @@ impl Doubts {
         } else {
             ""
         };
-        let absent = self
-            .absent()
-            .map(move |(span, _)| format!("no record{which} has {}", quoted(span)))
-            .unique();
+        let absent = absence_warnings(self.absent(), which);
         let counted = self
             .gaps
             .iter()
             .flat_map(|(span, tallies)| tallies.iter().map(|tally| tally.describe(span)));
-        let all = absent
-            .take(MOST_WARNINGS)
-            .chain(counted.unique().take(MOST_WARNINGS));
-        all.map(warning)
+        absent.chain(counted.unique().take(MOST_WARNINGS).map(warning))
     }
 
     /// For input that may never end, of which there have been this many records. After each 10,000 it gives
@@ -169,10 +175,7 @@ impl Doubts {
         }
         self.summarised = records;
         let absent = self.absent().filter(|(_, path)| !path.is_reported);
-        let absent = absent
-            .map(|(span, _)| format!("no record so far has {}", quoted(span)))
-            .unique();
-        let mut warnings = absent.take(MOST_WARNINGS).map(warning).collect_vec();
+        let mut warnings = absence_warnings(absent, " so far").collect_vec();
         for path in self.paths.values_mut() {
             path.is_reported = true;
         }
@@ -230,6 +233,29 @@ impl Doubts {
             presence.near = near();
         }
     }
+
+    /// Keeps the first advice on a path, for the warning that no record has it.
+    pub(crate) fn advise(&mut self, path: &Span, advice: impl FnOnce() -> Option<String>) {
+        let presence = entry(&mut self.paths, path);
+        if !presence.is_found && presence.advice.is_none() {
+            presence.advice = advice();
+        }
+    }
+}
+
+/// `which` says which records lack the paths.
+fn absence_warnings<'d>(
+    paths: impl Iterator<Item = (&'d Span, &'d Presence)>,
+    which: &'static str,
+) -> impl Iterator<Item = Diagnostic> {
+    let paths = paths.unique_by(|(span, _)| quoted(span));
+    paths.take(MOST_WARNINGS).map(move |(span, presence)| {
+        let warning = warning(format!("no record{which} has {}", quoted(span)));
+        match &presence.advice {
+            Some(advice) => warning.help(advice),
+            None => warning,
+        }
+    })
 }
 
 fn quoted(span: &Span) -> String {

@@ -31,6 +31,6 @@ pub(crate) use query::is_worth_searching;
 pub use schema::{Schema, SchemaField};
 
 pub use crate::input::{
-    Batch, Batches, Delimiter, Encoding, Excerpt, Heading, Input, InputFormat, Job, JobError,
-    LinePattern, Opened, PathStep, Position, Positions, ReadError, Reader, Record,
+    Batch, Batches, Delimiter, EachPath, Encoding, Excerpt, Heading, Input, InputFormat, Job,
+    JobError, LinePattern, Opened, PathStep, Position, Positions, ReadError, Reader, Record,
 };

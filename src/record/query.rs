@@ -1,6 +1,7 @@
 //! A rule at work on a stream of records.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use itertools::Itertools;
 
@@ -10,7 +11,7 @@ use super::{JobError, Record};
 use crate::expr::{
     Code, Env, Expected, Gap, GapKind, Program, Recorder, TestResult, near_spelling,
 };
-use crate::input::{CellUse, Metadata};
+use crate::input::{CellUse, Metadata, advise_on_absent};
 use crate::syntax::{Diagnostic, Span};
 use crate::value::{Kind, Value};
 
@@ -20,6 +21,12 @@ const SEARCHED_FIRST: u64 = 64;
 const SEARCHED_EVERY: u64 = 4096;
 const SEARCHED_PATHS: usize = 32;
 
+/// Each input has a clone of the query. After this many searches in all, only an input's first record is searched.
+const SEARCHED_IN_ALL: u64 = 1024;
+
+/// Looking through a record's lists is slower still, so it is done only on an input's first few.
+const LISTS_SEARCHED_FIRST: u64 = 4;
+
 /// A rule as part of a [`Job`](super::Job), whose paths must be those of the query.
 #[derive(Clone, Debug)]
 pub struct RecordQuery {
@@ -28,6 +35,8 @@ pub struct RecordQuery {
     first_slot: usize,
     is_strict: bool,
     records: u64,
+    /// How many records this query and its clones have searched for absent slots.
+    searches: Arc<AtomicU64>,
     /// The slots that no record has had yet.
     absent_slots: Vec<(usize, Span)>,
 }
@@ -41,6 +50,7 @@ impl From<Rule> for RecordQuery {
             first_slot: 0,
             is_strict: false,
             records: 0,
+            searches: Arc::default(),
             absent_slots,
         }
     }
@@ -160,7 +170,12 @@ impl RecordQuery {
             }
             doubt => doubt.map_or(Ok(()), |gap| self.check_doubt(gap, record))?,
         }
-        let judgement = self.rule.judge(self.data(record)).map_err(past_limit)?;
+        let mut judgement = self.rule.judge(self.data(record)).map_err(past_limit)?;
+        if let (Some(gap), Some(doubt)) = (answer.doubt, &mut judgement.doubt)
+            && let Some(advice) = self.advice_on(gap, record)
+        {
+            *doubt = doubt.clone().help(advice);
+        }
         Ok(if explains {
             judgement
         } else {
@@ -208,6 +223,10 @@ impl RecordQuery {
 
     /// This is done apart from the evaluation, which may never reach a path.
     fn look_for_absent(&mut self, record: &Record<'_>, searches: bool, doubts: &mut Doubts) {
+        let is_early = searches && self.searches.fetch_add(1, Ordering::Relaxed) < SEARCHED_IN_ALL;
+        let is_sampled = (self.records - 1).is_multiple_of(SEARCHED_EVERY);
+        let searches = is_early || is_sampled;
+        let searches_lists = is_early && self.records <= LISTS_SEARCHED_FIRST;
         let mut searched = 0;
         self.absent_slots.retain(|(slot, span)| {
             let is_there = record.slot(self.first_slot + slot).is_some();
@@ -224,6 +243,9 @@ impl RecordQuery {
                     }
                 };
                 doubts.missed(span, near);
+                if searches_lists && searched <= SEARCHED_PATHS {
+                    doubts.advise(span, || advise_on_absent(keys, record));
+                }
             }
             !is_there
         });
@@ -300,10 +322,21 @@ impl RecordQuery {
                 .program()
                 .evaluate(&self.rule.node, &mut self.data(record), &mut recorder);
         }
-        recorder.near(gap.node).map_or_else(
-            || gap.to_string(),
-            |near| format!("{gap}; {}", Diagnostic::did_you_mean(near)),
-        )
+        let near = recorder.near(gap.node).map(Diagnostic::did_you_mean);
+        match self.advice_on(gap, record).or(near) {
+            Some(advice) => format!("{gap}; {advice}"),
+            None => gap.to_string(),
+        }
+    }
+
+    /// What to do about an absent path that the records of a list in this one have.
+    fn advice_on(&self, gap: Gap<'_>, record: &Record<'_>) -> Option<String> {
+        match (gap.kind, &gap.node.code) {
+            (GapKind::Absent, Code::Slot(slot)) => {
+                advise_on_absent(self.program().slots[*slot].keys(), record)
+            }
+            _ => None,
+        }
     }
 }
 

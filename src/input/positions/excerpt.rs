@@ -62,7 +62,10 @@ impl Positions {
         path: impl IntoIterator<Item = PathStep<'p>>,
         message: &str,
     ) -> String {
-        let Some(((_, secrets), (_, root))) = self.secrets(record).zip(self.outline(record)) else {
+        let Some((document, root)) = self.root(record) else {
+            return message.into();
+        };
+        let Some((_, secrets)) = self.secrets(document) else {
             return message.into();
         };
         let (value, _) = root.nearest(path);

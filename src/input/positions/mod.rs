@@ -26,10 +26,12 @@ use super::block::{Buffer, InputBlock};
 use super::bytes::ByteSource;
 use super::cutter::{BLOCK_BYTES, FIRST_BYTES};
 use super::error::ReadError;
+use super::formats::InputFormat;
 use super::job::{Job, JobError};
 use super::reader::Reader;
 use super::record::Record;
 use super::worker::BlockWorker;
+use crate::value::Value;
 
 /// One step of a path into a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +65,10 @@ pub struct Positions {
     text: String,
     lines: LineIndex,
     records: Vec<LocatedRecord>,
-    worker: Box<dyn BlockWorker<Vec<Range<usize>>>>,
+    /// Where records lie under a path in YAML or TOML, `records` has the documents. This has each record's document and
+    /// its outline there, since an alias needs the text around it.
+    nested: Option<Vec<(usize, Outline)>>,
+    worker: Box<dyn BlockWorker<Vec<Address>>>,
 }
 
 /// Where a record lies in the text, and what has been worked out about it so far.
@@ -98,16 +103,28 @@ impl Reader {
         };
         let text = decoded(source().map_err(|error| ReadError::new(&name.into(), None, error))?);
         let mut opened = self.start(name.into(), source())?;
-        let mut worker = opened.worker(Addresses)?;
+        let is_built = matches!(opened.format(), InputFormat::Yaml | InputFormat::Toml);
+        let search = opened.search.take_if(|_| is_built);
+        let mut worker = opened.worker(Addresses {
+            keeps_values: search.is_some(),
+        })?;
+        let mut nested = search.as_ref().map(|_| Vec::new());
         let mut records = Vec::new();
         let mut block = InputBlock::default();
         // The records before an error count, as they did when the file was first read.
         while opened.source.next(&mut block).unwrap_or(false) {
             let base = block.buffer.bytes().as_ptr().addr();
             let offset = |address: usize| block.offset + (address - base);
-            for record in worker.work(&block, 0).0.output {
+            for Address { memory, value } in worker.work(&block, 0).0.output {
+                let range = offset(memory.start)..offset(memory.end);
+                if let (Some(search), Some(value), Some(nested)) = (&search, &value, &mut nested) {
+                    let outline = outline_of(&*worker, &text[range.clone()]);
+                    for record in search.records_in(value) {
+                        nested.push((records.len(), outline.nearest(record.steps).0.clone()));
+                    }
+                }
                 records.push(LocatedRecord {
-                    range: offset(record.start)..offset(record.end),
+                    range,
                     outline: OnceCell::new(),
                     secrets: OnceCell::new(),
                 });
@@ -117,6 +134,7 @@ impl Reader {
             lines: LineIndex::new(&text),
             text,
             records,
+            nested,
             worker,
         })
     }
@@ -137,7 +155,8 @@ impl Positions {
         record: usize,
         path: impl IntoIterator<Item = PathStep<'p>>,
     ) -> Option<Position> {
-        let (start, root) = self.outline(record)?;
+        let (document, root) = self.root(record)?;
+        let start = self.records[document].range.start;
         let (outline, is_parent) = root.nearest(path);
         let range = start + outline.range.start..start + outline.range.end;
         let (line, column) = self.lines.line_and_column(&self.text, range.start);
@@ -152,16 +171,26 @@ impl Positions {
         })
     }
 
+    /// The index in `records` that holds a record, and the record's outline there.
+    fn root(&self, record: usize) -> Option<(usize, &Outline)> {
+        match &self.nested {
+            Some(nested) => nested.get(record).map(|(document, root)| (*document, root)),
+            None => Some((record, self.outline(record)?.1)),
+        }
+    }
+
     /// The offset at which a record starts, and its outline.
     fn outline(&self, record: usize) -> Option<(usize, &Outline)> {
         let LocatedRecord { range, outline, .. } = self.records.get(record)?;
         let text = self.text.get(range.clone())?;
-        let outline = outline.get_or_init(|| {
-            let whole = || Outline::scalar(0..text.trim_end().len(), text);
-            self.worker.outline(text).unwrap_or_else(whole)
-        });
+        let outline = outline.get_or_init(|| outline_of(&*self.worker, text));
         Some((range.start, outline))
     }
+}
+
+fn outline_of(worker: &dyn BlockWorker<Vec<Address>>, text: &str) -> Outline {
+    let whole = || Outline::scalar(0..text.trim_end().len(), text);
+    worker.outline(text).unwrap_or_else(whole)
 }
 
 /// All that can be read of a source. Each byte that is not UTF-8 becomes one that is, which keeps the offsets.
@@ -182,10 +211,17 @@ fn decoded(mut source: ByteSource) -> String {
 
 /// Notes where each record lies in memory, from which its offset in its block follows.
 #[derive(Clone)]
-struct Addresses;
+struct Addresses {
+    keeps_values: bool,
+}
+
+struct Address {
+    memory: Range<usize>,
+    value: Option<Value<'static>>,
+}
 
 impl Job for Addresses {
-    type Output = Vec<Range<usize>>;
+    type Output = Vec<Address>;
 
     fn reads_only_paths(&self) -> bool {
         true
@@ -193,7 +229,10 @@ impl Job for Addresses {
 
     fn visit(&mut self, record: &Record<'_>, found: &mut Self::Output) -> Result<(), JobError> {
         let bytes = record.bytes().as_ptr_range();
-        found.push(bytes.start.addr()..bytes.end.addr());
+        found.push(Address {
+            memory: bytes.start.addr()..bytes.end.addr(),
+            value: self.keeps_values.then(|| record.value().into_owned()),
+        });
         Ok(())
     }
 }

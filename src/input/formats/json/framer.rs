@@ -137,7 +137,7 @@ impl Framer {
 }
 
 /// Counts brackets, for a list or object that is not plain JSON.
-fn container_end(bytes: &mut [u8], start: usize, is_top: bool) -> Option<usize> {
+pub fn container_end(bytes: &mut [u8], start: usize, is_top: bool) -> Option<usize> {
     let mut at = start;
     let mut depth = 0_usize;
     // The last token's offset, and the first byte of the one before it.
@@ -149,15 +149,7 @@ fn container_end(bytes: &mut [u8], start: usize, is_top: bool) -> Option<usize> 
         let is_value_due = |previous: u8| matches!(previous, b'{' | b'[' | b',' | b':');
         let mut next = at + 1;
         match byte {
-            // A record that was cut off must not swallow those on the lines below it.
-            b'{' if is_top
-                && at > start
-                && bytes[at - 1] == b'\n'
-                && (!is_value_due(bytes[last]) || depth > DATA_NESTING) =>
-            {
-                return memmem::find(&bytes[start..], b"\n{").map(|length| start + length);
-            }
-            // Nor must an element, where the next one stands in place of a key.
+            // An element that was cut off must not swallow the next, which stands in place of a key.
             b'{' if !is_top
                 && depth == 1
                 && bytes[start] == b'{'
@@ -165,6 +157,13 @@ fn container_end(bytes: &mut [u8], start: usize, is_top: bool) -> Option<usize> 
                 && bytes[last..at].contains(&b'\n') =>
             {
                 return Some(if bytes[last] == b',' { last } else { at });
+            }
+            // Nor must any record swallow those on the lines below it.
+            b'{' if at > start
+                && bytes[at - 1] == b'\n'
+                && (!is_value_due(bytes[last]) || depth > DATA_NESTING) =>
+            {
+                return memmem::find(&bytes[start..], b"\n{").map(|length| start + length);
             }
             b'{' | b'[' => depth += 1,
             b'}' | b']' => {
@@ -187,7 +186,7 @@ fn container_end(bytes: &mut [u8], start: usize, is_top: bool) -> Option<usize> 
 }
 
 /// A string that is not closed ends with its line.
-fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
+pub fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
     let mut at = start + 1;
     loop {
         at += memchr3(b'"', b'\\', b'\n', bytes.get(at..)?)?;
@@ -229,6 +228,6 @@ pub fn next_token(bytes: &mut [u8], mut at: usize, at_end: bool) -> usize {
 }
 
 /// Whether what `next_token` stopped at is a comment with its end yet to come.
-fn is_open_comment(rest: &[u8]) -> bool {
+pub fn is_open_comment(rest: &[u8]) -> bool {
     matches!(rest, [b'/'] | [b'/', b'/' | b'*', ..])
 }

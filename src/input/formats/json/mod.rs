@@ -1,7 +1,9 @@
 //! JSON of any layout: where its records lie, and why a bad one is bad.
 
 mod framer;
+mod open_list;
 mod outline;
+mod path_framer;
 pub(in crate::input) mod skipper;
 
 use std::ops::ControlFlow;
@@ -10,7 +12,9 @@ use memchr::memchr_iter;
 use serde::de::IgnoredAny;
 
 pub(in crate::input) use framer::{Framer, next_token};
+pub(in crate::input) use open_list::open_list;
 pub(super) use outline::outline;
+pub(in crate::input) use path_framer::PathFramer;
 
 use crate::input::block::InputBlock;
 use crate::input::cutter::BlockReader;
