@@ -138,6 +138,8 @@ pub(super) struct InputBlock {
     pub frames: Vec<RecordFrame>,
     /// Whether it stands for a record past the size limit, whose bytes were dropped.
     pub is_oversized: bool,
+    /// The start of that record, for advice.
+    pub dropped_head: Vec<u8>,
 }
 
 impl Default for InputBlock {
@@ -150,6 +152,7 @@ impl Default for InputBlock {
             number: 0,
             frames: Vec::new(),
             is_oversized: false,
+            dropped_head: Vec::new(),
         }
     }
 }

@@ -163,8 +163,9 @@ impl BlockReader {
                 block.buffer.clear(0);
                 Ok(false)
             } else {
-                let is_first =
-                    self.blocks.pending.len() < FIRST_BYTES && self.blocks.position.line == 1;
+                let is_first = self.blocks.pending.len() < FIRST_BYTES
+                    && self.blocks.position.line == 1
+                    && self.blocks.count == 0;
                 claim(
                     &mut self.byte_source,
                     block,
@@ -260,6 +261,7 @@ impl BlockCutter {
         block.number = self.count;
         block.is_oversized = length == 0 && filled > RECORD_BYTES;
         if block.is_oversized {
+            block.dropped_head = block.buffer.bytes()[..HEAD_BYTES].to_vec();
             self.begin_dropping(&mut block.buffer);
         }
         block.buffer.split(length, &mut self.pending);

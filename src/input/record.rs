@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use memchr::memchr;
 
+use super::each::EachPath;
 use super::formats::csv::{CellUse, CsvTable};
 use super::formats::logs::LogLine;
 use super::metadata::{Metadata, add_missing};
@@ -21,6 +22,8 @@ pub struct Record<'a> {
     pub(super) content: Content<'a>,
     /// See [`Metadata::of_slots`].
     pub(super) metadata: &'a [Option<Metadata>],
+    /// The path that it lies under, unless it is a whole document.
+    pub(super) each: Option<&'a EachPath>,
 }
 
 /// How a record is held. Formats share these forms, and a new format needs no new one.

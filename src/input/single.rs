@@ -44,6 +44,7 @@ impl SingleJson {
             line,
             raw,
             content: Content::Json(scanner, 0),
+            each: None,
             metadata: &[],
         })
     }

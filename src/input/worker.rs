@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::advice::Advisor;
 use super::block::{BlockText, InputBlock};
+use super::each::{EachPath, advise_on_size};
 use super::error::{ParseError, ReadError, too_large};
 use super::formats::BlockParser;
 use super::job::{Batch, Job, JobError};
@@ -92,6 +93,7 @@ pub(super) struct JobWorker<P, J> {
     pub advisor: Advisor,
     /// See [`Metadata::of_slots`].
     pub metadata: Vec<Option<Metadata>>,
+    pub each: Option<EachPath>,
 }
 
 impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
@@ -101,6 +103,7 @@ impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
             batch: Batch::default(),
             input: &self.input,
             metadata: &self.metadata,
+            each: self.each.as_ref(),
             job: &mut self.job,
             advisor: self.advisor,
             to_skip: done,
@@ -108,7 +111,8 @@ impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
             is_full: false,
         };
         if block.is_oversized {
-            sink.refuse_line(block.start.line, || too_large() + P::OVERSIZE_HINT);
+            let cause = sink.too_large(&block.dropped_head) + P::OVERSIZE_HINT;
+            sink.refuse_line(block.start.line, || cause);
         }
         _ = self.parser.parse(block, &mut sink);
         sink.batch.assess(sink.job, block.buffer.len());
@@ -137,6 +141,7 @@ pub(super) struct RecordSink<'a, J: Job> {
     pub batch: Batch<J::Output>,
     input: &'a Arc<str>,
     metadata: &'a [Option<Metadata>],
+    each: Option<&'a EachPath>,
     job: &'a mut J,
     advisor: Advisor,
     /// The valid records still to come that an earlier batch has had.
@@ -161,10 +166,11 @@ impl<J: Job> RecordSink<'_, J> {
                     raw,
                     content,
                     metadata: self.metadata,
+                    each: self.each,
                 },
                 &mut self.batch.output,
             ),
-            _ => Err(JobError::Bad(too_large())),
+            _ => Err(JobError::Bad(self.too_large(raw.as_bytes()))),
         };
         match visited {
             Ok(()) => self.batch.records += 1,
@@ -179,6 +185,12 @@ impl<J: Job> RecordSink<'_, J> {
             return ControlFlow::Break(());
         }
         ControlFlow::Continue(())
+    }
+
+    /// The error for a record past the size limit, which starts with these bytes.
+    #[cold]
+    fn too_large(&self, head: &[u8]) -> String {
+        too_large() + &advise_on_size(head, self.each, self.advisor).unwrap_or_default()
     }
 
     /// Reports a bad record, by an offset in the block. Only the first few are described.

@@ -18,6 +18,7 @@ mod diesel;
 mod diff;
 mod doubts;
 #[cfg(unix)]
+mod each;
 mod ending;
 mod engine;
 mod epl;

@@ -19,6 +19,7 @@ use itertools::Itertools;
 
 use super::block::InputBlock;
 use super::cutter::BlockReader;
+use super::each::PathSearch;
 use super::error::ReadError;
 use super::heading::Heading;
 use super::job::Job;
@@ -91,6 +92,8 @@ pub(super) struct ParseRequest<'a> {
     pub reads_only_paths: bool,
     /// Whether other records may be written before these.
     pub follows_others: bool,
+    /// It is there where the records lie under a path.
+    pub search: Option<&'a Arc<PathSearch>>,
 }
 
 /// Declares the enum of formats, and the dispatch from it to their readers. A trait object would not do, since
@@ -155,9 +158,10 @@ macro_rules! registry {
             pub fn worker<J: Job>(&self, job: J, request: &ParseRequest<'_>) -> Result<Box<dyn BlockWorker<J::Output>>, ReadError> {
                 let input = request.input.clone();
                 let advisor = request.options.advisor;
+                let each = request.options.each.clone();
                 let metadata = Metadata::of_slots(request.paths);
                 match self {
-                    $(Self::$name(reader) => Ok(Box::new(JobWorker { input, parser: reader.parser(request)?, job, advisor, metadata })),)*
+                    $(Self::$name(reader) => Ok(Box::new(JobWorker { input, parser: reader.parser(request)?, job, advisor, metadata, each })),)*
                 }
             }
         }

@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use crate::input::block::{InputBlock, RecordFrame};
 use crate::input::cutter::{BlockReader, Boundaries};
+use crate::input::each::PathSearch;
+use crate::input::each::built::{BuiltDocument, write_json};
 use crate::input::error::ReadError;
 use crate::input::formats::{BlockParser, FormatInfo, FormatReader, ParseRequest};
 use crate::input::job::Job;
@@ -16,7 +18,6 @@ use crate::input::oversized::{Skipped, Skipper};
 use crate::input::positions::Outline;
 use crate::input::record::Content;
 use crate::input::worker::RecordSink;
-use crate::value::Value;
 
 pub(in crate::input) struct TomlReader;
 
@@ -37,6 +38,7 @@ impl FormatReader for TomlReader {
     fn parser(&self, request: &ParseRequest<'_>) -> Result<TomlParser, ReadError> {
         Ok(TomlParser {
             paths: request.paths.into(),
+            search: request.search.cloned(),
         })
     }
 }
@@ -67,6 +69,7 @@ impl Skipper for WholeInput {
 #[derive(Clone)]
 pub(in crate::input) struct TomlParser {
     paths: Arc<[Vec<String>]>,
+    search: Option<Arc<PathSearch>>,
 }
 
 impl BlockParser for TomlParser {
@@ -78,7 +81,17 @@ impl BlockParser for TomlParser {
         for span in block.frames.iter().flatten() {
             let text = sink.text.get(span.clone());
             match text.and_then(|raw| Ok((raw, document::parse(raw)?))) {
+                Ok((text, value)) if let Some(search) = &self.search => {
+                    let document = BuiltDocument {
+                        line: block.start.line,
+                        text,
+                        value: &value,
+                        outline: self.outline(text),
+                    };
+                    document.visit_records(search, &self.paths, sink)?;
+                }
                 Ok((raw, value)) => {
+                    // TOML has no way to put two documents in one file, so a record is written as a line of JSON.
                     let content = Content::Built {
                         value: &value,
                         paths: &self.paths,
@@ -95,9 +108,4 @@ impl BlockParser for TomlParser {
     fn outline(&self, record: &str) -> Option<Outline> {
         document::outline(record)
     }
-}
-
-/// TOML has no way to put two documents in one file, so a record is written as a line of JSON.
-fn write_json(_: &str, value: &Value<'_>, out: &mut Vec<u8>) {
-    out.extend_from_slice(value.to_string().as_bytes());
 }

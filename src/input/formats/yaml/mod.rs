@@ -14,6 +14,8 @@ use std::sync::Arc;
 
 use crate::input::block::{InputBlock, RecordFrame};
 use crate::input::cutter::{BlockReader, Boundaries};
+use crate::input::each::PathSearch;
+use crate::input::each::built::BuiltDocument;
 use crate::input::error::ReadError;
 use crate::input::formats::{BlockParser, FormatInfo, FormatReader, ParseRequest};
 use crate::input::job::Job;
@@ -47,6 +49,7 @@ impl FormatReader for YamlReader {
         let reads_fields = request.paths.iter().any(|path| !path.is_empty());
         Ok(YamlParser {
             paths: request.paths.into(),
+            search: request.search.cloned(),
             follows_others: request.follows_others,
             refuses_lists: reads_fields
                 && !request.reads_only_paths
@@ -70,6 +73,7 @@ impl Boundaries for DocumentBoundaries {
 #[derive(Clone)]
 pub(in crate::input) struct YamlParser {
     paths: Arc<[Vec<String>]>,
+    search: Option<Arc<PathSearch>>,
     follows_others: bool,
     /// Whether a list is a bad record. A job that only evaluates rules refuses it itself, with a rule that works.
     refuses_lists: bool,
@@ -91,6 +95,15 @@ impl BlockParser for YamlParser {
                 ))
             };
             match sink.text.get(span.clone()).and_then(parse) {
+                Ok((text, value)) if let Some(search) = &self.search => {
+                    let document = BuiltDocument {
+                        line,
+                        text,
+                        value: &value,
+                        outline: self.outline(text),
+                    };
+                    document.visit_records(search, &self.paths, sink)?;
+                }
                 Ok((_, Value::List(_))) if self.refuses_lists => {
                     sink.refuse_line(line, || IS_A_LIST.into())
                 }
