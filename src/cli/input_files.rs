@@ -8,6 +8,8 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::input::is_named_packed;
+
 /// The names of files that describe a folder.
 const DESCRIPTIONS: &[&str] = &["readme", "readme.txt", "license", "license.txt"];
 
@@ -100,6 +102,16 @@ impl FolderFiles {
     pub fn leave_out(&mut self, cause: LeftOut, mut holds: impl FnMut(&Path) -> bool) {
         let files = self.files.extract_if(.., |file| holds(file));
         self.left_out.extend(files.map(|file| (cause, file)));
+    }
+
+    /// A file, and a packed one of the same name. They probably hold the same records, though only reading could tell.
+    pub fn packed_twins(&self) -> Option<(PathBuf, &PathBuf)> {
+        let names: HashSet<_> = self.files.iter().collect();
+        let packed = self.files.iter();
+        packed
+            .filter(|file| is_named_packed(&file.to_string_lossy()))
+            .map(|file| (file.with_extension(""), file))
+            .find(|(plain, _)| names.contains(plain))
     }
 
     fn add_error(&mut self, folder: &Path, error: &walkdir::Error) {

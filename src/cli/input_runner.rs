@@ -148,6 +148,13 @@ impl InputRunner {
         for line in describe_left_out(&found.left_out) {
             self.warn(line);
         }
+        if let Some((plain, packed)) = found.packed_twins() {
+            self.warn(format_args!(
+                "both {} and {} are read, though they may hold the same records",
+                plain.display(),
+                packed.display()
+            ));
+        }
         for error in &found.errors {
             self.fail(error);
         }

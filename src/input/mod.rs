@@ -49,7 +49,7 @@ pub(crate) use job::PathStatus;
 pub use job::{Batch, Job, JobError};
 pub(crate) use metadata::{Metadata, add_missing};
 #[cfg(feature = "cli")]
-pub(crate) use origin::RotatedName;
+pub(crate) use origin::{RotatedName, is_named_packed};
 pub(crate) use origin::format_named_by;
 pub use origin::{Encoding, Input};
 pub use pipeline::Batches;

@@ -96,7 +96,7 @@ impl<'a> RotatedName<'a> {
 }
 
 /// Whether the extension of an input's name is that of gzip or zstd.
-pub(super) fn is_named_packed(name: &str) -> bool {
+pub(crate) fn is_named_packed(name: &str) -> bool {
     without_packing(name).is_some()
 }
 

@@ -52,6 +52,16 @@ fn what_is_left_out_is_named() {
 }
 
 #[test]
+fn a_file_beside_its_packed_copy_gets_a_warning() {
+    let scratch = Scratch::new()
+        .file("logs/a.1", "1\n")
+        .file("logs/a.1.gz", gzip("2\n"));
+    run(&scratch, "get this logs")
+        .gives(0, "1\n2\n")
+        .says("both logs/a.1 and logs/a.1.gz are read");
+}
+
+#[test]
 fn a_folder_with_nothing_to_read_is_an_error() {
     let scratch = Scratch::new().file("logs/old/.keep", "");
     scratch
