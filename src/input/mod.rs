@@ -48,10 +48,10 @@ pub(crate) use job::OUTPUT_BYTES;
 pub(crate) use job::PathStatus;
 pub use job::{Batch, Job, JobError};
 pub(crate) use metadata::{Metadata, add_missing};
-#[cfg(feature = "cli")]
-pub(crate) use origin::{RotatedName, is_named_packed};
 pub(crate) use origin::format_named_by;
 pub use origin::{Encoding, Input};
+#[cfg(feature = "cli")]
+pub(crate) use origin::{RotatedName, is_named_packed};
 pub use pipeline::Batches;
 pub use positions::{Excerpt, PathStep, Position, Positions};
 #[cfg(feature = "cli")]

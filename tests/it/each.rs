@@ -83,7 +83,7 @@ fn model(value: &Json, keys: &[&str]) -> Vec<Json> {
 fn every_layout_and_block_size_gives_the_records_of_a_plain_model() {
     let mut random = fastrand::Rng::with_seed(16);
     let mut total = 0;
-    for _ in 0..200 {
+    for _ in 0..600 {
         let mut documents = vec![json!({"a": {"b": []}})];
         documents.extend((0..3).map(|_| json!({"a": random_value(&mut random, 4), "z": 1})));
         documents.push(json!([random_value(&mut random, 4)]));
@@ -116,9 +116,8 @@ fn a_document_that_is_cut_or_damaged_anywhere_is_an_error() {
             for byte in *b"{}[]\":,x\xff\n" {
                 let mut damaged = text.to_vec();
                 damaged[at] = byte;
-                let has_trailing_comma =
-                    byte == b',' && b"]}".contains(text.get(at + 1).unwrap_or(&0));
                 let shown = String::from_utf8_lossy(&damaged);
+                let has_trailing_comma = [",]", ",}", ",\n]"].iter().any(|end| shown.contains(end));
                 let errors = read("a.json", &damaged, size).1;
                 if serde_json::from_slice::<Json>(&damaged).is_err() && !has_trailing_comma {
                     assert_ne!(errors, [], "{shown}");

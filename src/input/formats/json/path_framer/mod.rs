@@ -3,27 +3,28 @@
 //! It keeps only the stack of lists and objects that are open, so it can stop after any token and go on in the next
 //! block. A value off the path is scanned whole where the block holds it, and is opened like the others where not.
 
+mod window;
+
 use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter};
 
-use super::framer::{container_end, is_open_comment, next_token, string_end};
+use window::{Halt, Window};
+
+use super::framer::{container_end, is_open_comment, next_token};
+use super::skip_nuls;
 use super::skipper::JsonSkipper;
-use super::{explain, skip_nuls, skip_space};
 use crate::input::block::RecordFrame;
 use crate::input::cutter::Boundaries;
 use crate::input::each::PathSearch;
-use crate::input::error::{ParseError, too_deep, utf8};
+use crate::input::error::{ParseError, too_deep};
 use crate::input::oversized::Skipper;
-use crate::json::{Projection, Scanner};
+use crate::json::{Projection, Scanner, TextIndex};
 use crate::limits::DATA_NESTING;
 use crate::syntax::{Diagnostic, spell_path};
 use crate::value::Value;
 
 const CUT_OFF: &str = "not valid JSON: the document is cut off";
-
-/// How far past a `{` the key that begins a document is looked for.
-const LOOKAHEAD: usize = 256;
 
 pub struct PathFramer {
     search: Arc<PathSearch>,
@@ -32,6 +33,7 @@ pub struct PathFramer {
     /// Records have a scanner to themselves, since it learns their layouts.
     record_scanner: Scanner,
     other_scanner: Scanner,
+    index: TextIndex,
     open: Vec<Container>,
     due: Due,
     /// The byte before the block.
@@ -68,45 +70,28 @@ enum Due {
     NextDocument,
 }
 
-/// The bytes at hand, and what has been found in them.
-struct Window<'a> {
-    bytes: &'a mut [u8],
-    /// Whether no more of the document can follow them.
-    is_last: bool,
-    frames: &'a mut Vec<RecordFrame>,
-}
-
-/// Why the framer cannot take the next token.
-enum Halt {
-    NeedsMore,
-    Invalid(ParseError),
-}
-
-impl From<ParseError> for Halt {
-    fn from(error: ParseError) -> Self {
-        Halt::Invalid(error)
-    }
-}
-
 impl Boundaries for PathFramer {
     fn cut(&mut self, bytes: &mut [u8], at_end: bool, frames: &mut Vec<RecordFrame>) -> usize {
-        let mut at = 0;
-        while self.is_by_line
-            && let Some(length) = memchr(b'\n', &bytes[at..])
-        {
-            let line = Window {
-                bytes: &mut bytes[..at + length],
-                is_last: true,
-                frames,
-            };
-            at = self.read(line, at) + 1;
-        }
-        let rest = Window {
-            bytes,
-            is_last: at_end,
+        let mut index = std::mem::take(&mut self.index);
+        index.of(bytes);
+        let mut window = Window {
+            block: bytes,
+            index: &index,
+            end: 0,
+            is_last: true,
             frames,
         };
-        let length = self.read(rest, at);
+        let mut at = 0;
+        while self.is_by_line
+            && let Some(length) = memchr(b'\n', &window.block[at..])
+        {
+            window.end = at + length;
+            at = self.read(&mut window, at) + 1;
+        }
+        window.end = window.block.len();
+        window.is_last = at_end;
+        let length = self.read(&mut window, at);
+        self.index = index;
         self.previous = bytes[..length].last().copied().unwrap_or(self.previous);
         length
     }
@@ -123,8 +108,9 @@ impl PathFramer {
         PathFramer {
             search,
             is_by_line,
-            record_scanner: Scanner::new(Projection::default(), true),
-            other_scanner: Scanner::new(Projection::default(), true),
+            record_scanner: Scanner::new(Projection::default(), !is_by_line),
+            other_scanner: Scanner::new(Projection::default(), !is_by_line),
+            index: TextIndex::default(),
             open: Vec::new(),
             due: Due::Document,
             previous: b'\n',
@@ -132,42 +118,42 @@ impl PathFramer {
     }
 
     /// Takes the tokens from `at` on, and gives the offset of the first that is not whole.
-    fn read(&mut self, mut window: Window<'_>, mut at: usize) -> usize {
+    fn read(&mut self, window: &mut Window<'_>, mut at: usize) -> usize {
         let mut last_end = at;
         loop {
             if self.due == Due::NextDocument {
-                at = self.pass_to_document(&window, at);
+                at = self.pass_to_document(window, at);
                 if self.due == Due::NextDocument {
                     break;
                 }
             }
-            at = next_token(window.bytes, at, window.is_last);
-            if at == window.bytes.len() {
+            at = next_token(&mut window.block[..window.end], at, window.is_last);
+            if at == window.end {
                 break;
             }
-            match self.take_token(&mut window, at) {
+            match self.take_token(window, at) {
                 Ok(end) => {
                     at = end;
                     last_end = end;
                 }
                 Err(Halt::NeedsMore) if !window.is_last => return at,
                 Err(Halt::NeedsMore) => {
-                    self.give_up(&mut window, ParseError::new(at, CUT_OFF));
-                    at = window.bytes.len();
+                    self.give_up(window, ParseError::new(at, CUT_OFF));
+                    at = window.end;
                 }
                 Err(Halt::Invalid(mut error)) => {
                     if !self.open.is_empty() && error.cause != CUT_OFF {
                         error.cause += ", so the rest of this document is not read";
                     }
                     // Passing the token ensures progress, unless the next document may begin with it.
-                    at += usize::from(window.bytes[at] != b'{' || self.open.is_empty());
-                    self.give_up(&mut window, error);
+                    at += usize::from(window.bytes()[at] != b'{' || self.open.is_empty());
+                    self.give_up(window, error);
                 }
             }
         }
         if window.is_last {
             if !self.open.is_empty() {
-                self.give_up(&mut window, ParseError::new(last_end, CUT_OFF));
+                self.give_up(window, ParseError::new(last_end, CUT_OFF));
             }
             self.due = Due::Document;
         }
@@ -183,10 +169,10 @@ impl PathFramer {
     /// Passes over bytes until a `{` starts a line or has the path's first key after it.
     fn pass_to_document(&mut self, window: &Window<'_>, from: usize) -> usize {
         if self.is_by_line {
-            return window.bytes.len();
+            return window.end;
         }
-        for at in memchr_iter(b'{', &window.bytes[from..]).map(|offset| from + offset) {
-            let before = window.bytes[..at].last().unwrap_or(&self.previous);
+        for at in memchr_iter(b'{', &window.bytes()[from..]).map(|offset| from + offset) {
+            let before = window.bytes()[..at].last().unwrap_or(&self.previous);
             match self.begins_with_path(window, at) {
                 Ok(false) if *before != b'\n' => continue,
                 Ok(_) => self.due = Due::Document,
@@ -194,39 +180,30 @@ impl PathFramer {
             }
             return at;
         }
-        window.bytes.len()
+        window.end
     }
 
     /// Whether an object starts here whose first key is that of the path.
     fn begins_with_path(&self, window: &Window<'_>, at: usize) -> Result<bool, Halt> {
-        let (b'{', Some(key)) = (window.bytes[at], self.search.path.keys().first()) else {
-            return Ok(false);
-        };
-        let near = &window.bytes[at..window.bytes.len().min(at + LOOKAHEAD)];
-        let rest = &near[skip_space(near, 1)..];
-        let quoted = [b"\"", key.as_bytes(), b"\""].concat();
-        if !window.is_last && near.len() < LOOKAHEAD && quoted.starts_with(rest) {
-            return Err(Halt::NeedsMore);
-        }
-        Ok(rest.starts_with(&quoted))
+        window.begins_with_key(at, self.search.path.keys().first())
     }
 
     /// Takes the token or the whole value at `at`, and gives its end.
     #[inline]
     fn take_token(&mut self, window: &mut Window<'_>, at: usize) -> Result<usize, Halt> {
-        let byte = window.bytes[at];
+        let byte = window.bytes()[at];
         let (closer, role) = self
             .open
             .last()
             .map_or((0, Role::OnPath(0)), |open| (open.closer, open.role));
         let invalid = |cause: &str| ParseError::new(at, format!("not valid JSON: {cause}"));
         match (self.due, byte) {
-            (_, b'/') if is_open_comment(&window.bytes[at..]) => return Err(Halt::NeedsMore),
+            (_, b'/') if is_open_comment(&window.bytes()[at..]) => return Err(Halt::NeedsMore),
             // A mark from joining files may be split between two blocks.
-            (_, 0xef) if !window.is_last && window.bytes.len() - at < 3 => {
+            (_, 0xef) if !window.is_last && window.end - at < 3 => {
                 return Err(Halt::NeedsMore);
             }
-            (Due::Document, 0) => return Ok(skip_nuls(window.bytes, at)),
+            (Due::Document, 0) => return Ok(skip_nuls(window.bytes(), at)),
             (Due::Document | Due::NextDocument, _) => return self.take_value(window, at, role),
             (Due::Value(role), _) => return self.take_value(window, at, role),
             (Due::Member | Due::CommaOrCloser, _) if byte == closer => self.close(),
@@ -263,7 +240,7 @@ impl PathFramer {
         at: usize,
         role: Role,
     ) -> Result<usize, Halt> {
-        let byte = window.bytes[at];
+        let byte = window.bytes()[at];
         let is_container = matches!(byte, b'[' | b'{');
         let is_at_path = role == Role::OnPath(self.search.path.keys().len());
         if is_at_path {
@@ -282,8 +259,8 @@ impl PathFramer {
                 }
                 at + scalar.len()
             }
-            Role::OffPath if is_container => match self.other_scanner.scan(window.bytes, at) {
-                Some(end) if simdutf8::basic::from_utf8(&window.bytes[at..end]).is_ok() => end,
+            Role::OffPath if is_container => match window.scan(&mut self.other_scanner, at) {
+                Some(end) if simdutf8::basic::from_utf8(&window.bytes()[at..end]).is_ok() => end,
                 _ => return self.open(at, byte, role),
             },
             Role::OffPath => at + self.valid_scalar(window, at)?.len(),
@@ -295,14 +272,14 @@ impl PathFramer {
     /// Frames a record, valid or not. The parser judges it, on another thread.
     #[inline]
     fn take_record(&mut self, window: &mut Window<'_>, at: usize) -> Result<usize, Halt> {
-        let end = if matches!(window.bytes[at], b'[' | b'{') {
-            let end = self.record_scanner.scan(window.bytes, at);
-            end.or_else(|| container_end(window.bytes, at, self.open.is_empty()))
+        let end = if matches!(window.bytes()[at], b'[' | b'{') {
+            let end = window.scan(&mut self.record_scanner, at);
+            end.or_else(|| container_end(window.bytes_mut(), at, self.open.is_empty()))
                 .ok_or(Halt::NeedsMore)?
         } else {
-            self.scalar_end(window, at)?
+            window.scalar_end(at, self.open.is_empty())?
         };
-        let length = window.bytes[at..end].trim_ascii_end().len();
+        let length = window.bytes()[at..end].trim_ascii_end().len();
         window.frames.push(Ok(at..at + length));
         Ok(end)
     }
@@ -365,29 +342,7 @@ impl PathFramer {
         };
     }
 
-    /// The text of the scalar at `at`.
     fn valid_scalar<'w>(&mut self, window: &'w Window<'_>, at: usize) -> Result<&'w str, Halt> {
-        let end = self.scalar_end(window, at)?;
-        let text = utf8(&window.bytes[at..end]).map_err(|error| error.within(at))?;
-        if self.other_scanner.scan(window.bytes, at) == Some(end) {
-            Ok(text)
-        } else {
-            Err(explain(text).within(at).into())
-        }
-    }
-
-    /// The end of the scalar at `at`, valid or not. A number at the end of an open document may have been cut.
-    fn scalar_end(&self, window: &Window<'_>, at: usize) -> Result<usize, Halt> {
-        let bytes = &*window.bytes;
-        let end = if bytes[at] == b'"' {
-            string_end(bytes, at)
-        } else {
-            (at + 1..bytes.len()).find(|&end| b" \t\r\n,]}/".contains(&bytes[end]))
-        };
-        match end {
-            Some(end) => Ok(end),
-            None if window.is_last && self.open.is_empty() => Ok(bytes.len()),
-            None => Err(Halt::NeedsMore),
-        }
+        window.valid_scalar(&mut self.other_scanner, at, self.open.is_empty())
     }
 }
