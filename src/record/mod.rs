@@ -2,7 +2,7 @@
 //!
 //! A [`Reader`] opens an [`Input`] and runs a [`Job`] on its [`Record`]s. The results come back as [`Batch`]es,
 //! in input order. A job can hold a [`RecordQuery`], which evaluates a rule on each record and tallies its
-//! [`Doubts`]. [`Groups`], [`Folder`], [`Schema`] and [`diff`] count, split, describe and compare records.
+//! [`Doubts`]. [`Stats`], [`Folder`], [`Schema`] and [`diff`] total, split, describe and compare records.
 
 mod diff;
 #[cfg(feature = "cli")]
@@ -17,6 +17,7 @@ mod query;
 pub(crate) mod rule;
 mod schema;
 pub(crate) mod scope;
+mod stats;
 
 pub use diff::{DiffLeaf, LeafChange, diff};
 #[cfg(feature = "cli")]
@@ -29,6 +30,10 @@ pub(crate) use path::RecordPath;
 pub use query::RecordQuery;
 pub(crate) use query::is_worth_searching;
 pub use schema::{Schema, SchemaField};
+pub use stats::{
+    CountedBlock, Rows, Stats, StatsBlock, StatsBuilder, StatsJob, Totals, ValueCounter,
+    ValueCounts,
+};
 
 pub use crate::input::{
     Batch, Batches, Delimiter, EachPath, Encoding, Excerpt, Heading, Input, InputFormat, Job,

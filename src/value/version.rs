@@ -47,6 +47,21 @@ impl Version {
         }
         Some(Version { numbers, stage })
     }
+
+    /// Appends bytes that sort as versions do. A 0 ends each list, and a larger byte stands before each member.
+    pub fn push_sort_key(&self, out: &mut Vec<u8>) {
+        for number in &self.numbers {
+            push_number(*number, out);
+        }
+        out.push(0);
+        let Maturity::PreRelease(identifiers) = &self.stage else {
+            return out.push(u8::MAX);
+        };
+        for identifier in identifiers {
+            identifier.push_sort_key(out);
+        }
+        out.push(0);
+    }
 }
 
 impl Identifier {
@@ -82,4 +97,26 @@ impl Identifier {
         }
         Some(Identifier::Word(parts))
     }
+
+    fn push_sort_key(&self, out: &mut Vec<u8>) {
+        let parts = match self {
+            Identifier::Number(number) => return push_number(*number, out),
+            Identifier::Word(parts) => parts,
+        };
+        for (letters, number) in parts {
+            out.push(2);
+            out.extend(letters.bytes());
+            out.push(0);
+            match number {
+                Some(number) => push_number(*number, out),
+                None => out.push(0),
+            }
+        }
+        out.push(0);
+    }
+}
+
+fn push_number(number: u64, out: &mut Vec<u8>) {
+    out.push(1);
+    out.extend(number.to_be_bytes());
 }

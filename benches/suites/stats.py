@@ -1,0 +1,72 @@
+"""`stats`: a count, a mean and an exact p95 for each key. Every contestant writes its rows in order, as NDJSON."""
+
+import json
+import math
+import random
+import zlib
+from pathlib import Path
+
+import shapes
+from harness import Bench, Contestant, command
+from peers import clickhouse, duckdb, duckdb_csv, duckdb_json
+
+ROUTES = ["/", "/cart", "/pay", "/search", "/api/v1/orders"]
+USERS = 1_000_000
+
+
+def requests(rng: random.Random, index: int) -> shapes.Record:
+    """About 100 bytes. The first million records have a user each, in no order, and later ones have any of those."""
+    user = index * 738_197 % USERS if index < USERS else rng.randrange(USERS)
+    return {
+        "ts": shapes.timestamp(index),
+        "user": f"user{user}",
+        "route": rng.choices(ROUTES, [40, 25, 10, 15, 10])[0],
+        "status": rng.choices([200, 404, 500], [90, 7, 3])[0],
+        "ms": round(rng.lognormvariate(3.5, 1), 2),
+    }
+
+
+def digest(text: str) -> str:
+    """Keys, counts and order must be the same. The peers calculate with doubles, so the rest may differ a little."""
+    rows = json.loads("[" + text.strip().replace("\n", ",") + "]")
+    exact = zlib.crc32(" ".join(f"{row['key']} {row['n']}" for row in rows).encode())
+
+    def weighted(column: str) -> float:
+        return math.fsum(row[column] * (1 + position % 7) for position, row in enumerate(rows))
+
+    return f"{len(rows)} {exact:08x} {weighted('mean'):.9g} {weighted('p95'):.9g}"
+
+
+def peers(path: Path, key: str, out: Path) -> list[Contestant]:
+    def written(_: str) -> str:
+        return digest(out.read_text())
+
+    def clear() -> None:
+        out.unlink(missing_ok=True)
+
+    if path.suffix == ".csv":
+        duck_table = duckdb_csv(path, requests)
+        click_table = f"file('{path}', CSVWithNames, '{key} String, ms Float64')"
+    else:
+        duck_table = duckdb_json(path, {key: "VARCHAR", "ms": "DOUBLE"})
+        click_table = f"file('{path}', JSONEachRow, '{key} String, ms Float64')"
+
+    def select(p95: str, table: str) -> str:
+        columns = f'"{key}" AS key, count(*) AS n, avg(ms) AS mean, {p95} AS p95'
+        return f"SELECT {columns} FROM {table} GROUP BY key ORDER BY key"
+
+    duck = f"COPY ({select('quantile_cont(ms, 0.95)', duck_table)}) TO '{out}' (FORMAT json)"
+    click = f"INSERT INTO FUNCTION file('{out}', JSONEachRow) {select('quantileExactInclusive(0.95)(ms)', click_table)}"
+    return [clickhouse(click, written, clear), duckdb(duck, written, clear)]
+
+
+def run(bench: Bench) -> None:
+    out = bench.folder / "rows.ndjson"
+    columns = "{n: count(), mean: avg(ms), p95: percentile(ms, 95)}"
+    for extension, write in [("ndjson", shapes.as_ndjson), ("csv", shapes.as_csv)]:
+        for key, groups in [("route", "5 groups"), ("user", "up to a million groups")]:
+            if bench.wants(title := f"stats requests.{extension} by {key}, in {groups}"):
+                path = write(bench, requests)
+                ours = command("verdict", [bench.verdict, "stats", columns, "--by", f"key={key}", path], digest)
+                bench.compare(title, ours, peers(path, key, out), bench.megabytes, "MB")
+    out.unlink(missing_ok=True)

@@ -1,0 +1,191 @@
+//! `verdict stats`
+
+use std::io::{self, IsTerminal};
+
+use crate::output::{ColumnNames, OutputFormat, OutputOptions, RowEncoder};
+use crate::record::{Rows, Stats, Totals};
+use crate::syntax::is_name;
+use crate::{Diagnostics, Source, Value};
+
+use super::input_args::InputArgs;
+use super::input_runner::{InputRunner, ResultTiming};
+use super::output_args::OutputArgs;
+use super::row_printer::RowPrinter;
+use super::rule_args::{RuleArgs, ScopeArgs};
+use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
+
+const EXAMPLES: &str = "\
+Aggregates: count(), count(x), sum(x), avg(x), min(x), max(x), median(x), percentile(x, 95),
+distinct(x), first(x) and last(x).
+
+Examples:
+  verdict stats 'sum(qty * price)' --by region orders.csv
+  verdict stats 'count()' --where 'http.status >= 500' --by 'minute=floor(ts, 1min)' app.ndjson
+  verdict stats '{n: count(), p95: percentile(ms, 95)}' --by http.path --sort p95 --top 10 app.ndjson
+
+A terminal gets a table with bars, and a pipe gets NDJSON.
+
+Exit status: 0, or 2 after any bad record or other error.";
+
+#[derive(clap::Args)]
+#[command(
+    after_help = EXAMPLES,
+    mut_arg("rule", |rule| rule
+        .value_name("EXPR")
+        .help("An aggregate, or an expression over aggregates; an object names the columns")),
+    mut_arg("format", |format| format
+        .help("How to write the rows [default: table on a terminal, else ndjson]"))
+)]
+pub struct StatsArgs {
+    #[command(flatten)]
+    rule: RuleArgs,
+
+    /// Take only the records for which this rule holds
+    #[arg(long = "where", value_name = "RULE")]
+    condition: Option<String>,
+
+    /// Give a row for each value of this; may be repeated
+    #[arg(long, value_name = "[NAME=]EXPR")]
+    by: Vec<String>,
+
+    /// Order the rows by this column, largest first [default: by their keys]
+    #[arg(long, value_name = "COLUMN")]
+    sort: Option<String>,
+
+    /// Keep only the first N rows
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Stop at the first absent value, wrong type or other doubt, and give no rows
+    #[arg(long)]
+    strict: bool,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    scope: ScopeArgs,
+
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+pub fn run(args: StatsArgs, console: &Console) -> Result<ExitStatus, CommandError> {
+    let stats = args.stats()?;
+    for warning in stats.warnings() {
+        console.show(warning);
+    }
+    let files = args.rule.files();
+    let mut runner = InputRunner::new(&args.input, files, ResultTiming::AtTheEnd, console);
+    let totals = read_all(&stats, &mut runner, args.strict);
+    if !runner.has_failed {
+        runner.summarise();
+    }
+    let status = runner.finish();
+    if runner.has_failed && (args.strict || runner.records == 0) {
+        return Ok(status);
+    }
+
+    let rows = totals.finish()?;
+    for warning in rows.warnings() {
+        console.show(warning);
+    }
+    if runner.has_failed {
+        runner.summarise();
+        runner.warn("the rows count only the records that could be read");
+    }
+    allow_closed_pipe(print(&rows, args.options(&rows)))?;
+    Ok(status)
+}
+
+impl StatsArgs {
+    fn stats(&self) -> Result<Stats, Diagnostics> {
+        let mut builder = Stats::builder(self.rule.source()?)
+            .strict(self.strict)
+            .threads(self.input.thread_count());
+        if let Some(text) = &self.condition {
+            builder = builder.filter(Source::argument("--where", text));
+        }
+        for text in &self.by {
+            builder = match named_key(text) {
+                Some((name, text)) => builder.by_named(name, Source::argument("--by", text)),
+                None => builder.by(Source::argument("--by", text)),
+            };
+        }
+        if let Some(name) = &self.sort {
+            builder = builder.sort(name);
+        }
+        if let Some(rows) = self.top {
+            builder = builder.top(rows);
+        }
+        builder.build(&self.scope.scope()?)
+    }
+
+    fn options(&self, rows: &Rows) -> OutputOptions {
+        let mut options = self.output.options(ColumnNames::Keys(rows.names().into()));
+        let is_terminal = io::stdout().is_terminal();
+        if self.output.format.is_none() && is_terminal {
+            options.format = OutputFormat::Table;
+        }
+        if options.format == OutputFormat::Table {
+            // All the rows are at hand, so all of them set the widths and the scale of the bars.
+            options.sampled_rows = usize::MAX;
+            if rows.key_count() > 0 {
+                options.bars_after = Some(rows.key_count());
+            }
+        }
+        options
+    }
+}
+
+/// The two sides of `name=EXPR`. There are none in `a == b` or `x => y`.
+fn named_key(text: &str) -> Option<(&str, &str)> {
+    let (name, expression) = text.split_once('=')?;
+    if is_name(name.trim()) && !expression.starts_with(['=', '>', '~']) {
+        Some((name.trim(), expression))
+    } else {
+        None
+    }
+}
+
+fn read_all(stats: &Stats, runner: &mut InputRunner, is_strict: bool) -> Totals {
+    let mut totals = stats.totals();
+    for input in runner.inputs.clone() {
+        let batches = runner
+            .open(&input)
+            .and_then(|opened| runner.run(opened, stats.job()));
+        for batch in batches.into_iter().flatten() {
+            let block = runner.account(batch);
+            runner.note(totals.add(block));
+        }
+        if is_strict && runner.has_failed {
+            break;
+        }
+    }
+    totals
+}
+
+fn print(rows: &Rows, options: OutputOptions) -> Result<(), CommandError> {
+    let encoder = if options.format.has_columns() {
+        RowEncoder::Cells
+    } else {
+        RowEncoder::Json
+    };
+    let label = |name: &String| format!("{}:", Value::from(name.as_str()));
+    let labels: Vec<_> = rows.names().iter().map(label).collect();
+    // Building an object for each row would take longer than all the rest of writing it.
+    let push_row = |row: usize, lines: &mut Vec<u8>| {
+        lines.push(b'{');
+        for (label, value) in labels.iter().zip(rows.values(row)) {
+            lines.extend_from_slice(label.as_bytes());
+            encoder.push(&value, lines);
+            lines.pop();
+            lines.push(b',');
+        }
+        lines.pop();
+        lines.extend_from_slice(b"}\n");
+    };
+    let printer = RowPrinter::new(options, &[]);
+    let printed = rows.in_chunks(push_row, |lines| printer.print(lines));
+    printer.finish(printed)
+}

@@ -1,0 +1,127 @@
+//! Many short byte strings in one allocation, as a list or as a set.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+/// One for the whole process, since a key is hashed on one thread and looked up on another.
+static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+
+#[inline]
+pub(super) fn hash(bytes: &[u8]) -> u32 {
+    HASHER.hash_one(bytes) as u32
+}
+
+/// The range of the item at `index`, among items that lie end to end.
+#[inline]
+pub(super) fn range_at(ends: &[usize], index: usize) -> Range<usize> {
+    let start = if index == 0 { 0 } else { ends[index - 1] };
+    start..ends[index]
+}
+
+/// Byte strings, numbered in the order in which they were added.
+#[derive(Clone, Debug, Default)]
+pub(super) struct ByteList {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl ByteList {
+    /// An empty list with room for all of `other`.
+    pub fn with_room_for(other: &ByteList) -> Self {
+        ByteList {
+            bytes: Vec::with_capacity(other.bytes.len()),
+            ends: Vec::with_capacity(other.ends.len()),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// The memory that the strings take, in bytes.
+    pub fn size(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.ends[..])
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.bytes[range_at(&self.ends, index)]
+    }
+
+    /// Adds what `write` appends as one string, and gives its number.
+    #[inline]
+    pub fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> usize {
+        write(&mut self.bytes);
+        self.ends.push(self.bytes.len());
+        self.ends.len() - 1
+    }
+
+    #[inline]
+    pub fn push(&mut self, bytes: &[u8]) -> usize {
+        self.push_with(|out| out.extend_from_slice(bytes))
+    }
+}
+
+/// Distinct byte strings, numbered in the order in which they were first met.
+#[derive(Clone, Debug, Default)]
+pub(super) struct ByteSet {
+    pub list: ByteList,
+    pub hashes: Vec<u32>,
+    numbers: HashTable<u32>,
+}
+
+impl ByteSet {
+    pub fn len(&self) -> usize {
+        self.hashes.len()
+    }
+
+    /// The number of these bytes, which are added if they are new.
+    #[inline]
+    pub fn insert(&mut self, bytes: &[u8], hash: u32) -> u32 {
+        let is_same = |number: &u32| self.list.get(*number as usize) == bytes;
+        match self.numbers.find(widened(hash), is_same) {
+            Some(number) => *number,
+            None => self.insert_new(bytes, hash),
+        }
+    }
+
+    fn insert_new(&mut self, bytes: &[u8], hash: u32) -> u32 {
+        let number = self.list.push(bytes) as u32;
+        self.hashes.push(hash);
+        let rehash = |number: &u32| widened(self.hashes[*number as usize]);
+        self.numbers.insert_unique(widened(hash), number, rehash);
+        number
+    }
+
+    /// Removes the string that was added last.
+    pub fn pop(&mut self) {
+        let Some(hash) = self.hashes.pop() else {
+            return;
+        };
+        let is_last = |number: &u32| *number as usize == self.hashes.len();
+        if let Ok(entry) = self.numbers.find_entry(widened(hash), is_last) {
+            entry.remove();
+        }
+        self.list.ends.pop();
+        let end = self.list.ends.last().copied().unwrap_or(0);
+        self.list.bytes.truncate(end);
+    }
+
+    /// Forgets the strings and keeps their room.
+    pub fn clear(&mut self) {
+        self.list.bytes.clear();
+        self.list.ends.clear();
+        self.hashes.clear();
+        self.numbers.clear();
+    }
+}
+
+/// The table wants variety at both ends of 64 bits, but the hashes of one partition share their highest bits.
+#[inline]
+fn widened(hash: u32) -> u64 {
+    u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}

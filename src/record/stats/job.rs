@@ -1,0 +1,296 @@
+//! The work on each record: its key and the aggregates' arguments go into the block.
+
+use super::aggregate::{Class, Reading};
+use super::argument::{ArgumentSink, LeftOut};
+use super::block::{Block, BlockBuilder};
+use super::encoding::{SEPARATOR, push_key};
+use super::misplaced::MisplacedAggregates;
+use super::packed::Packed;
+use crate::expr::GapKind;
+use crate::input::CellUse;
+use crate::record::rule::Rule;
+use crate::record::{DoubtObserver, Doubts, Job, JobError, Record, RecordQuery};
+use crate::syntax::{Diagnostic, Span};
+use crate::value::{Time, Value};
+
+/// The [`Job`] of a [`Stats`](super::Stats).
+#[derive(Clone, Debug)]
+pub struct StatsJob {
+    condition: Option<RecordQuery>,
+    keys: Vec<KeyField>,
+    /// `count()` has no field.
+    arguments: Vec<(Option<Field>, Reading)>,
+    paths: Vec<Vec<String>>,
+    /// The next query's slots follow those of this one.
+    last_query: Option<RecordQuery>,
+    misplaced: MisplacedAggregates,
+    is_strict: bool,
+    builder: BlockBuilder,
+    key: Vec<u8>,
+    /// Tells one record from the next, for the tally of doubts.
+    serial: u64,
+}
+
+/// What a block of records came to, for [`Totals::add`](super::Totals::add).
+#[derive(Debug, Default)]
+pub struct StatsBlock {
+    pub(super) block: Block,
+    pub(super) doubts: Doubts,
+}
+
+/// An expression that is evaluated on each record.
+#[derive(Clone, Debug)]
+struct Field {
+    query: RecordQuery,
+    span: Span,
+    /// The job's slot, if the expression is a plain path.
+    slot: Option<usize>,
+    /// Whether the query has met the path in a record. Until then it must see each, to warn of a misspelling.
+    is_found: bool,
+}
+
+#[derive(Clone, Debug)]
+struct KeyField {
+    field: Field,
+    /// The last key that was a time, with its bytes. Writing one is slow, and a log has many records in a minute.
+    last_time: Option<Time>,
+    last_time_bytes: Vec<u8>,
+}
+
+impl StatsJob {
+    pub(super) fn new(
+        condition: Option<Rule>,
+        keys: Vec<Rule>,
+        arguments: Vec<(Option<Rule>, Reading)>,
+        is_strict: bool,
+    ) -> Self {
+        let mut job = StatsJob {
+            condition: None,
+            keys: Vec::new(),
+            arguments: Vec::new(),
+            paths: Vec::new(),
+            last_query: None,
+            misplaced: MisplacedAggregates::default(),
+            is_strict,
+            builder: BlockBuilder::new(arguments.len() * Class::ALL.len()),
+            key: Vec::new(),
+            serial: 0,
+        };
+        job.condition = condition.map(|rule| job.field(rule).query);
+        for rule in keys {
+            let field = job.field(rule);
+            job.keys.push(KeyField {
+                field,
+                last_time: None,
+                last_time_bytes: Vec::new(),
+            });
+        }
+        for (rule, reading) in arguments {
+            let field = rule.map(|rule| job.field(rule));
+            job.arguments.push((field, reading));
+        }
+        job
+    }
+
+    /// Adds a rule's paths to the job's.
+    fn field(&mut self, rule: Rule) -> Field {
+        let first_slot = self.paths.len();
+        let slot = rule.node.slot().map(|slot| first_slot + slot);
+        let span = rule.node.span.clone();
+        self.misplaced
+            .extend(MisplacedAggregates::in_rule(&rule, first_slot));
+        let mut query = RecordQuery::from(rule).strict(self.is_strict);
+        if let Some(last) = &self.last_query {
+            query = query.after(last);
+        }
+        self.paths.extend(query.paths());
+        self.last_query = Some(query.clone());
+        Field {
+            query,
+            span,
+            slot,
+            is_found: false,
+        }
+    }
+
+    /// Puts a record that the condition has let through in the block.
+    fn take(&mut self, record: &Record<'_>, doubts: &mut Doubts) -> Result<(), JobError> {
+        self.serial += 1;
+        self.key.clear();
+        for key in &mut self.keys {
+            if !self.key.is_empty() {
+                self.key.push(SEPARATOR);
+            }
+            key.push(record, doubts, &mut self.key)?;
+        }
+        let keys_before = self.builder.key_count();
+        let key = self.builder.key(&self.key);
+        let taken = self.take_arguments(key, record, doubts);
+        if taken.is_err() {
+            // A bad record counts for nothing, even in the arguments that it did have.
+            self.builder.undo(keys_before, self.serial);
+        }
+        taken
+    }
+
+    #[inline]
+    fn take_arguments(
+        &mut self,
+        key: u32,
+        record: &Record<'_>,
+        doubts: &mut Doubts,
+    ) -> Result<(), JobError> {
+        let columns = self.builder.columns.as_chunks_mut().0;
+        for ((field, reading), columns) in self.arguments.iter_mut().zip(columns) {
+            let mut sink = ArgumentSink {
+                columns,
+                key,
+                serial: self.serial,
+                record,
+            };
+            let Some(field) = field else {
+                sink.push(Class::Other, Packed::default());
+                continue;
+            };
+            let left_out = match field.value(record, doubts)? {
+                Some(value) if !value.is_null() => sink.take(&value, *reading).err(),
+                _ => None,
+            };
+            if let Some(reason) = left_out {
+                let observer = DoubtObserver {
+                    doubts,
+                    input: record.input(),
+                    line: record.line(),
+                    serial: self.serial,
+                    searches: false,
+                };
+                field.report(reason, record, self.is_strict, observer)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Job for StatsJob {
+    type Output = StatsBlock;
+
+    fn paths(&self) -> Vec<Vec<String>> {
+        self.paths.clone()
+    }
+
+    fn reads_only_paths(&self) -> bool {
+        true
+    }
+
+    #[inline]
+    fn visit(&mut self, record: &Record<'_>, output: &mut StatsBlock) -> Result<(), JobError> {
+        if let Some(call) = self.misplaced.find(record) {
+            return Err(misplaced(call));
+        }
+        if let Some(condition) = &mut self.condition
+            && !condition.test(record, &mut output.doubts)?
+        {
+            return Ok(());
+        }
+        self.take(record, &mut output.doubts)
+    }
+
+    fn end_block(&mut self, _number: u64, output: &mut StatsBlock) {
+        output.block = self.builder.finish();
+    }
+}
+
+#[cold]
+fn misplaced(call: &Span) -> JobError {
+    JobError::End(format!(
+        "{} has only this record's one value here; an aggregate cannot stand in a condition, a key or another aggregate",
+        Diagnostic::quoted(&call.brief())
+    ))
+}
+
+impl Field {
+    #[inline(always)]
+    fn value<'a>(
+        &'a mut self,
+        record: &Record<'a>,
+        doubts: &mut Doubts,
+    ) -> Result<Option<Value<'a>>, JobError> {
+        if self.is_found
+            && let Some(slot) = self.slot
+            && let Some(value) = record.slot(slot)
+        {
+            return Ok(Some(value));
+        }
+        self.evaluate(record, doubts)
+    }
+
+    #[inline(never)]
+    fn evaluate<'a>(
+        &'a mut self,
+        record: &Record<'a>,
+        doubts: &mut Doubts,
+    ) -> Result<Option<Value<'a>>, JobError> {
+        let value = self.query.value(record, doubts)?;
+        self.is_found |= value.is_some();
+        Ok(value)
+    }
+
+    /// Counts a value that its aggregate could not take, or ends the input where that must not pass.
+    #[cold]
+    fn report(
+        &self,
+        reason: LeftOut,
+        record: &Record<'_>,
+        is_strict: bool,
+        mut observer: DoubtObserver<'_>,
+    ) -> Result<(), JobError> {
+        let usage = |slot| {
+            if Some(slot) == self.slot {
+                CellUse::AsOther
+            } else {
+                CellUse::Unknown
+            }
+        };
+        if let Some(advice) = record.notation_advice(usage) {
+            return Err(JobError::End(advice));
+        }
+        if is_strict {
+            let gap = match reason {
+                LeftOut::WrongType(kind, need) => GapKind::WrongType(kind, need),
+                LeftOut::OutOfRange => GapKind::OutOfRange,
+            };
+            let quoted = Diagnostic::quoted(&self.span.brief());
+            return Err(JobError::End(format!("{quoted} {gap}")));
+        }
+        match reason {
+            LeftOut::WrongType(kind, _) => observer.count_left_out(&self.span, kind),
+            LeftOut::OutOfRange => observer.count_at(&self.span, GapKind::OutOfRange),
+        }
+        Ok(())
+    }
+}
+
+impl KeyField {
+    /// Appends the record's value. A gap is the same key as null.
+    #[inline]
+    fn push(
+        &mut self,
+        record: &Record<'_>,
+        doubts: &mut Doubts,
+        key: &mut Vec<u8>,
+    ) -> Result<(), JobError> {
+        match &self.field.value(record, doubts)? {
+            Some(value @ Value::Time(time)) => {
+                if self.last_time != Some(*time) {
+                    self.last_time = Some(*time);
+                    self.last_time_bytes.clear();
+                    push_key(value, &mut self.last_time_bytes);
+                }
+                key.extend_from_slice(&self.last_time_bytes);
+            }
+            Some(value) => push_key(value, key),
+            None => push_key(&Value::Null, key),
+        }
+        Ok(())
+    }
+}

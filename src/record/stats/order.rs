@@ -1,0 +1,130 @@
+//! Puts the groups of all partitions in the order of their sort keys.
+//!
+//! It sorts by eight bytes at a time, and then by the next eight where those were equal. So a comparison reads no
+//! memory beyond the two entries, even among URLs that start alike.
+
+use std::cmp::Ordering;
+
+use rayon::prelude::*;
+
+use super::byte_set::ByteList;
+use super::workers::Workers;
+
+/// So few entries, or those that are alike to such a depth, are sorted by their whole keys.
+const FEW_ENTRIES: usize = 4;
+const MOST_DEPTH: usize = 256;
+
+/// More entries than this are shared among threads.
+const PARALLEL_ENTRIES: usize = 8192;
+
+/// Where a group is.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entry {
+    /// The eight bytes of its sort key that are being sorted by.
+    word: u64,
+    pub partition: u32,
+    pub group: u32,
+}
+
+/// The first `most` groups. `sort_keys` has a list for each partition.
+pub(super) fn ordered(sort_keys: &[ByteList], most: usize, workers: &Workers) -> Vec<Entry> {
+    let mut sorter = Sorter {
+        sort_keys,
+        is_parallel: false,
+    };
+    let mut entries = Vec::with_capacity(sort_keys.iter().map(ByteList::len).sum());
+    for (partition, keys) in sort_keys.iter().enumerate() {
+        entries.extend((0..keys.len()).map(|group| Entry {
+            word: word_at(keys.get(group), 0),
+            partition: partition as u32,
+            group: group as u32,
+        }));
+    }
+    if most < entries.len() {
+        entries.select_nth_unstable_by(most, |a, b| sorter.compare(a, b));
+        entries.truncate(most);
+    }
+    if entries.len() > PARALLEL_ENTRIES
+        && let Some(pool) = workers.pool()
+    {
+        sorter.is_parallel = true;
+        pool.install(|| sorter.sort(&mut entries, 0));
+    } else {
+        sorter.sort(&mut entries, 0);
+    }
+    entries
+}
+
+struct Sorter<'k> {
+    sort_keys: &'k [ByteList],
+    is_parallel: bool,
+}
+
+impl Sorter<'_> {
+    #[inline]
+    fn key(&self, entry: &Entry) -> &[u8] {
+        self.sort_keys[entry.partition as usize].get(entry.group as usize)
+    }
+
+    fn compare(&self, a: &Entry, b: &Entry) -> Ordering {
+        let by_word = a.word.cmp(&b.word);
+        by_word.then_with(|| self.key(a).cmp(self.key(b)))
+    }
+
+    /// Sorts entries whose keys are alike up to `depth`, and whose words are the bytes from there.
+    fn sort(&self, entries: &mut [Entry], depth: usize) {
+        let is_tied = |a: &Entry, b: &Entry| a.word == b.word;
+        let settle = |tied: &mut [Entry]| self.settle(tied, depth + size_of::<u64>());
+        if self.is_parallel && entries.len() > PARALLEL_ENTRIES {
+            sort_words_in_parallel(entries);
+            entries.par_chunk_by_mut(is_tied).for_each(settle);
+        } else {
+            sort_words(entries);
+            entries.chunk_by_mut(is_tied).for_each(settle);
+        }
+    }
+
+    /// Sorts entries whose keys are alike up to `depth`.
+    #[inline]
+    fn settle(&self, entries: &mut [Entry], depth: usize) {
+        if entries.len() == 1 {
+            return;
+        }
+        if entries.len() <= FEW_ENTRIES || depth >= MOST_DEPTH {
+            return entries.sort_unstable_by(|a, b| self.compare(a, b));
+        }
+        for entry in entries.iter_mut() {
+            entry.word = word_at(self.key(entry), depth);
+        }
+        self.sort(entries, depth);
+    }
+}
+
+fn sort_words(entries: &mut [Entry]) {
+    entries.sort_unstable_by_key(|entry| entry.word);
+}
+
+/// Halves the entries at their median, so that each thread can use the standard library's sort.
+fn sort_words_in_parallel(entries: &mut [Entry]) {
+    if entries.len() <= PARALLEL_ENTRIES || entries.is_sorted_by_key(|entry| entry.word) {
+        return sort_words(entries);
+    }
+    let (below, _, above) =
+        entries.select_nth_unstable_by_key(entries.len() / 2, |entry| entry.word);
+    rayon::join(
+        || sort_words_in_parallel(below),
+        || sort_words_in_parallel(above),
+    );
+}
+
+/// Eight bytes of a key as a number, with zeros past its end.
+#[inline]
+fn word_at(key: &[u8], depth: usize) -> u64 {
+    let rest = key.get(depth..).unwrap_or_default();
+    if let Some(word) = rest.first_chunk() {
+        return u64::from_be_bytes(*word);
+    }
+    let mut word = [0; 8];
+    word[..rest.len()].copy_from_slice(rest);
+    u64::from_be_bytes(word)
+}
