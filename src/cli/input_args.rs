@@ -91,6 +91,11 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
+    /// 0 stands for the default.
+    pub fn thread_count(&self) -> usize {
+        self.threads.map_or(0, |threads| threads.get().into())
+    }
+
     pub fn reader(&self) -> Reader {
         let mut reader = Reader::default()
             .format(self.input_format)
@@ -98,7 +103,7 @@ impl InputArgs {
             .fix_clock(self.now.0)
             .each(self.each.clone())
             .encoding(self.encoding)
-            .threads(self.threads.map_or(0, |threads| threads.get().into()))
+            .threads(self.thread_count())
             .header(self.header)
             .no_quotes(self.no_quotes)
             .quotes(self.quotes)
