@@ -37,6 +37,7 @@ mod serve;
 mod signals;
 mod split;
 mod state_folder;
+mod stats;
 mod stream;
 mod stream_errors;
 mod stream_merge;
@@ -97,6 +98,8 @@ enum Command {
     Split(split::SplitArgs),
     /// Print the value of a path or any expression, a line of JSON per record
     Get(get::GetArgs),
+    /// Count, total and take percentiles of records, in groups
+    Stats(stats::StatsArgs),
     /// Compare two documents leaf by leaf
     Diff(diff::DiffArgs),
     /// List every path in the records, with its types and how often it is there
@@ -152,6 +155,7 @@ pub fn main() -> ExitCode {
         Command::Filter(args) => filter::run(args, &console),
         Command::Split(args) => split::run(args, &console),
         Command::Get(args) => get::run(args, &console),
+        Command::Stats(args) => stats::run(args, &console),
         Command::Diff(args) => diff::run(args),
         Command::Match(args) => r#match::run(args, &console),
         Command::Stream(args) => stream::run(args, &console),

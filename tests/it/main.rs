@@ -60,6 +60,7 @@ mod scratch;
 mod serve;
 mod split;
 mod state;
+mod stats;
 mod stored;
 mod stories;
 mod story_events;
