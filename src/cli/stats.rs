@@ -150,11 +150,9 @@ fn named_key(text: &str) -> Option<(&str, &str)> {
 
 fn read_all(stats: &Stats, runner: &mut InputRunner, is_strict: bool) -> Totals {
     let mut totals = stats.totals();
-    for input in runner.inputs.clone() {
-        let batches = runner
-            .open(&input)
-            .and_then(|opened| runner.run(opened, stats.job()));
-        for batch in batches.into_iter().flatten() {
+    for queued in runner.queue(stats.job()) {
+        let input = runner.start(queued);
+        for batch in input.into_iter().flat_map(|input| input.batches) {
             let block = runner.account(batch);
             runner.note(totals.add(block));
         }

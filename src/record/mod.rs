@@ -30,10 +30,9 @@ pub(crate) use path::RecordPath;
 pub use query::RecordQuery;
 pub(crate) use query::is_worth_searching;
 pub use schema::{Schema, SchemaField};
-pub use stats::{
-    CountedBlock, Rows, Stats, StatsBlock, StatsBuilder, StatsJob, Totals, ValueCounter,
-    ValueCounts,
-};
+#[cfg(feature = "cli")]
+pub(crate) use stats::{CountedBlock, MisplacedAggregates, ValueCounter, ValueCounts};
+pub use stats::{Rows, Stats, StatsBlock, StatsBuilder, StatsJob, Totals};
 
 pub use crate::input::{
     Batch, Batches, Delimiter, EachPath, Encoding, Excerpt, Heading, Input, InputFormat, Job,

@@ -239,6 +239,33 @@ fn mistakes_in_the_expression_are_refused() {
 }
 
 #[test]
+fn get_points_to_stats_where_it_has_no_list() {
+    let ran = pipe("{\"ms\":4}\n{\"ms\":6}\n", &["get", "avg(ms)"]);
+    ran.gives(0, "4\n6\n").says("verdict stats 'avg(ms)'");
+    let ran = pipe("{\"ms\":4}\n", &["get", "percentile(ms, 95)"]);
+    ran.gives(2, "").says("verdict stats 'percentile(ms, 95)'");
+    let ran = pipe("{\"ms\":[4,6]}\n", &["get", "avg(ms)"]);
+    ran.gives(0, "5\n").says_nothing();
+}
+
+#[test]
+fn count_by_lists_equal_counts_as_they_were_met_and_a_gap_apart_from_null() {
+    let records = "{\"k\":\"z\"}\n{}\n{\"k\":null}\n{\"k\":\"a\"}\n{\"k\":7}\n{\"k\":7.0}\n";
+    let ran = pipe(records, &["filter", "true", "--count-by", "k"]);
+    ran.gives(0, "2\t7\n1\t\"z\"\n1\t(gap)\n1\tnull\n1\t\"a\"\n");
+}
+
+#[test]
+fn logfmt_has_durations() {
+    let log = "path=/a took=1.2s\npath=/a took=800ms\n";
+    let ran = pipe(
+        log,
+        &["stats", "{mean: avg(took)}", "--by", "path", "-i", "logfmt"],
+    );
+    ran.gives(0, "{\"path\":\"/a\",\"mean\":\"1s\"}\n");
+}
+
+#[test]
 fn a_bad_record_counts_for_nothing() {
     let ran = pipe(
         "{\"x\":1}\nnonsense\n{\"x\":2}\n",

@@ -134,10 +134,10 @@ impl Accumulator {
                 total.sum().as_number()?.div(total.count.into())?.into()
             }
             (Accumulator::Total(totals), _) => totals[group].sum(),
-            (Accumulator::Samples(samples), Aggregate::Quantile(fraction))
+            (Accumulator::Samples(samples), Aggregate::Percentile(percent))
                 if samples.has_any(group) =>
             {
-                samples.quantile(group, fraction)?.into()
+                samples.percentile(group, percent)?.into()
             }
             (Accumulator::Samples(_), _) => Value::Null,
             (

@@ -9,8 +9,8 @@ pub(super) enum Aggregate {
     Mean,
     Least,
     Greatest,
-    /// The value at this fraction of the way through the ordered values.
-    Quantile(Number),
+    /// The value so many percent of the way through the ordered values.
+    Percentile(Number),
     Distinct,
     First,
     Last,
@@ -39,7 +39,7 @@ impl Aggregate {
             "avg" => Aggregate::Mean,
             "min" => Aggregate::Least,
             "max" => Aggregate::Greatest,
-            "median" => Aggregate::Quantile(Number::from_short(5, 1)),
+            "median" => Aggregate::Percentile(50.into()),
             "distinct" => Aggregate::Distinct,
             "first" => Aggregate::First,
             "last" => Aggregate::Last,
@@ -50,7 +50,7 @@ impl Aggregate {
     pub fn reading(self) -> Reading {
         match self {
             Aggregate::Count => Reading::Presence,
-            Aggregate::Sum | Aggregate::Mean | Aggregate::Quantile(_) => Reading::Amount,
+            Aggregate::Sum | Aggregate::Mean | Aggregate::Percentile(_) => Reading::Amount,
             Aggregate::Least | Aggregate::Greatest => Reading::Ordered,
             Aggregate::Distinct => Reading::Key,
             Aggregate::First | Aggregate::Last => Reading::Whole,
@@ -63,7 +63,7 @@ impl Aggregate {
             Aggregate::Sum | Aggregate::Mean => StateKind::Total,
             Aggregate::Least => StateKind::Least,
             Aggregate::Greatest => StateKind::Greatest,
-            Aggregate::Quantile(_) => StateKind::Samples,
+            Aggregate::Percentile(_) => StateKind::Samples,
             Aggregate::Distinct => StateKind::Distinct,
             Aggregate::First => StateKind::First,
             Aggregate::Last => StateKind::Last,

@@ -7,7 +7,7 @@ use super::aggregate::{Class, Measure, StateKind};
 use super::block::{Block, BlockBuilder};
 use super::encoding::{decode_all, push_key};
 use super::packed::Packed;
-use super::partitions::Partitions;
+use super::partitions::{Partition, Partitions};
 use crate::value::Value;
 
 /// The part of a [`Job`](crate::record::Job) that counts values. They are told apart as the keys of
@@ -25,6 +25,10 @@ pub struct CountedBlock(Block);
 /// The counts of all blocks so far.
 #[derive(Debug)]
 pub struct ValueCounts(Partitions);
+
+/// The counts of all the blocks.
+#[derive(Debug)]
+pub struct CountedValues(Vec<Partition>);
 
 impl Default for ValueCounter {
     fn default() -> Self {
@@ -68,11 +72,17 @@ impl ValueCounts {
         self.0.add(block.0);
     }
 
-    /// Visits each value with its count: the most frequent first, and equals in the order in which they were met.
-    pub fn for_each(self, mut visit: impl FnMut(Option<Value<'_>>, u64)) {
-        let (partitions, _) = self.0.finish();
+    /// Ends the counting.
+    pub fn finish(self) -> CountedValues {
+        CountedValues(self.0.finish().0)
+    }
+}
+
+impl CountedValues {
+    /// Each value with its count: the most frequent first, and equals in the order in which they were met.
+    pub fn most_first(&self) -> impl Iterator<Item = (Option<Value<'_>>, u64)> {
         let mut groups = Vec::new();
-        for partition in &partitions {
+        for partition in &self.0 {
             if let Accumulator::Count(counts) = &partition.accumulators[0][Class::Other as usize] {
                 let first_met = partition.first_met.iter().flatten();
                 for (group, (count, met)) in counts.iter().zip(first_met).enumerate() {
@@ -81,8 +91,7 @@ impl ValueCounts {
             }
         }
         groups.sort_unstable_by_key(|(count, met, _)| (Reverse(*count), *met));
-        for (count, _, key) in groups {
-            visit(decode_all(key).next(), count);
-        }
+        let decoded = |(count, _, key)| (decode_all(key).next(), count);
+        groups.into_iter().map(decoded)
     }
 }

@@ -38,8 +38,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-pub use counts::{CountedBlock, ValueCounter, ValueCounts};
+#[cfg(feature = "cli")]
+pub(crate) use counts::{CountedBlock, ValueCounter, ValueCounts};
 pub use job::{StatsBlock, StatsJob};
+pub(crate) use misplaced::MisplacedAggregates;
 use plan::{Plan, name_of, parse_key};
 pub use rows::Rows;
 pub use totals::Totals;

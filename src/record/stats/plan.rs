@@ -181,7 +181,7 @@ impl Planner<'_> {
                 return Ok(None);
             }
             ("percentile", [_, percent]) if labels.iter().all(Option::is_none) => {
-                return Ok(Some(Aggregate::Quantile(self.fraction(percent)?)));
+                return Ok(Some(Aggregate::Percentile(self.percent(percent)?)));
             }
             ("percentile", _) => "percentile(x, 95)".into(),
             (_, [_]) if let Some(aggregate) = Aggregate::named(own_name) => {
@@ -211,8 +211,8 @@ impl Planner<'_> {
             .suggest(near)
     }
 
-    /// The second argument of `percentile`, divided by 100.
-    fn fraction(&mut self, percent: &Expr) -> Result<Number, Diagnostics> {
+    /// The second argument of `percentile`.
+    fn percent(&mut self, percent: &Expr) -> Result<Number, Diagnostics> {
         let rule = Rule::of_value(percent, &self.scope.definitions, self.scope.now)?;
         let number = match rule.evaluate_value(&Value::Null) {
             Ok(value) if rule.program.slots.is_empty() => value.as_number(),
@@ -228,7 +228,7 @@ impl Planner<'_> {
             let help = "a percentile is from 0 to 100, as in `percentile(x, 95)`";
             self.plan.warnings.push(warning.help(help));
         }
-        Ok(number.mul(Number::from_short(1, 2)).ok_or_else(mistake)?)
+        Ok(number)
     }
 
     /// An argument is evaluated on each record, long before a lambda around its aggregate is.

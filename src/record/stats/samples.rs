@@ -44,19 +44,15 @@ impl Samples {
         !self.groups[group].is_empty()
     }
 
-    /// The value at this fraction of the way from the least to the greatest, on the line between its neighbours.
-    pub fn quantile(&mut self, group: usize, fraction: Number) -> Option<Number> {
+    /// The value so many percent of the way from the least to the greatest, on the line between its neighbours.
+    pub fn percentile(&mut self, group: usize, percent: Number) -> Option<Number> {
         let samples = &mut self.groups[group][..];
         let is_aligned = samples.len() < 2 || align(samples).is_some();
         let number = |sample: &Packed| match sample.unpack() {
             Unpacked::Short(digits, places) => Number::from_short(digits, places),
             Unpacked::Listed(position) => self.long[position],
         };
-        let last = samples.len().checked_sub(1)?;
-        let position = fraction.mul(last.into())?;
-        let rank = position.div_whole(1.into())?;
-        let weight = position.sub(rank)?;
-        let rank = usize::try_from(rank.as_i64()?).ok()?;
+        let (rank, weight) = percent.rank_among(samples.len().checked_sub(1)?)?;
         let [low, high] = if is_aligned {
             neighbours(samples, rank, |sample| sample.bits())
         } else {

@@ -317,6 +317,15 @@ impl Number {
             .or_else(|| Self::from_f64(self.as_f64().powf(exponent.as_f64())))
     }
 
+    /// For this percentile of ordered values from position 0 to `last`: the position of the value at or below it,
+    /// and how far it lies toward the next.
+    #[inline]
+    pub(crate) fn rank_among(self, last: usize) -> Option<(usize, Number)> {
+        let rank = self.mul(last.into())?.mul(Number(Short(1, 2)))?;
+        let whole = rank.div_whole(1.into())?;
+        Some((whole.as_i64()?.try_into().ok()?, rank.sub(whole)?))
+    }
+
     pub(crate) fn neg(self) -> Self {
         self.decimal().map_or_else(
             || Number(Double(-self.as_f64())),
@@ -388,22 +397,26 @@ impl Number {
     /// Gives its spelling to `write`, in pieces.
     #[inline]
     pub(super) fn spell<E>(self, mut write: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
-        let (mut digits, mut places) = match self.0 {
-            Short(digits, places) => (digits, places),
-            Repr::Decimal(decimal) => return write(&decimal.normalize().to_string()),
+        let mut buffer = itoa::Buffer::new();
+        let (mut text, mut places) = match self.0 {
+            Short(digits, places) => (buffer.format(digits), places),
+            Repr::Decimal(decimal) => (buffer.format(decimal.mantissa()), decimal.scale() as usize),
             // JSON can spell a number past a double's range, though not infinity.
             Double(double) if double.is_infinite() => {
                 return write(&format!("{}e999", double.signum()));
             }
             Double(double) => return write(&format!("{double:e}")),
         };
-        while places > 0 && digits % 10 == 0 {
-            digits /= 10;
+        if text == "0" {
+            return write(text);
+        }
+        while places > 0
+            && let Some(shorter) = text.strip_suffix('0')
+        {
+            text = shorter;
             places -= 1;
         }
-        let mut buffer = itoa::Buffer::new();
-        let text = buffer.format(digits);
-        let (sign, unsigned) = text.split_at(usize::from(digits < 0));
+        let (sign, unsigned) = text.split_at(usize::from(text.starts_with('-')));
         match unsigned.len().checked_sub(places) {
             _ if places == 0 => write(text),
             Some(1..) => [
