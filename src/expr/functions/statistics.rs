@@ -40,7 +40,9 @@ fn percentile<'a>(given: Arguments<'a, '_>, percent: Number) -> Outcome<'a> {
     };
     let mut values: Vec<_> = quantities(of_list).collect::<Result<_, _>>()?;
     let last = values.len().checked_sub(1).ok_or(empty(given))?;
-    let (position, fraction) = rank(percent, last).ok_or(given.gap(GapKind::OutOfRange))?;
+    let (position, fraction) = percent
+        .rank_among(last)
+        .ok_or(given.gap(GapKind::OutOfRange))?;
     let order = |a: &Value<'_>, b: &Value<'_>| a.order(b).expect("they have one type");
     let (_, low, above) = values.select_nth_unstable_by(position, order);
     let Some(high) = above.iter().min_by(|a, b| order(a, b)) else {
@@ -49,11 +51,4 @@ fn percentile<'a>(given: Arguments<'a, '_>, percent: Number) -> Outcome<'a> {
     let step = operation(given, Subtract).apply(high.clone(), low)?;
     let part = operation(given, Multiply).apply(step, &fraction.into())?;
     operation(given, Add).apply(low.clone(), &part)
-}
-
-/// The position of the value at or below a percentile, and how far that lies toward the next.
-fn rank(percent: Number, last: usize) -> Option<(usize, Number)> {
-    let rank = percent.mul(last.into())?.div(100.into())?;
-    let position = rank.floor().as_i64()?.try_into().ok()?;
-    Some((position, rank.sub(rank.floor())?))
 }
