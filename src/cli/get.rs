@@ -1,9 +1,11 @@
 //! `verdict get`
 
-use crate::Value;
+use std::sync::{Arc, OnceLock};
+
 use crate::input::OUTPUT_BYTES;
 use crate::output::{ColumnNames, OutputFormat, RowEncoder};
-use crate::record::{Job, JobError, Record, RecordQuery};
+use crate::record::{Job, JobError, MisplacedAggregates, Record, RecordQuery};
+use crate::{Diagnostic, Span, Value};
 
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
@@ -53,18 +55,35 @@ pub fn run(args: GetArgs, console: &Console) -> Result<ExitStatus, CommandError>
     }
     let printer = RowPrinter::new(options, &runner.inputs);
     let job = Get {
+        aggregates: MisplacedAggregates::in_rule(&rule, 0),
+        misplaced: Arc::default(),
         query: rule.into(),
         encoder: printer.encoder(),
     };
     let printed = runner.each(&job, |lines| printer.print(&lines));
     allow_closed_pipe(printer.finish(printed))?;
+    if let Some(call) = job.misplaced.get() {
+        runner.show(&stats_advice(call));
+    }
     Ok(runner.finish())
+}
+
+fn stats_advice(call: &Span) -> Diagnostic {
+    let message = "this takes one record at a time, and each has a single value here";
+    let help = format!(
+        "to go over all the records, run `verdict stats '{}'`",
+        call.brief()
+    );
+    Diagnostic::new(call, message).help(help).warning()
 }
 
 #[derive(Clone)]
 struct Get {
     query: RecordQuery,
     encoder: RowEncoder,
+    aggregates: MisplacedAggregates,
+    /// A call such as `avg(ms)` that has met a single value.
+    misplaced: Arc<OnceLock<Span>>,
 }
 
 impl Job for Get {
@@ -80,6 +99,9 @@ impl Job for Get {
 
     #[inline]
     fn visit(&mut self, record: &Record<'_>, out: &mut Vec<u8>) -> Result<(), JobError> {
+        if let Some(call) = self.aggregates.find(record) {
+            self.misplaced.get_or_init(|| call.clone());
+        }
         self.encoder.push(&self.query.sure_value(record)?, out);
         Ok(())
     }
