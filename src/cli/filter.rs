@@ -6,13 +6,11 @@ mod args;
 mod job;
 mod printer;
 
-use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use crate::printable;
-use crate::record::{Batch, Groups};
-use itertools::Itertools;
+use crate::record::{Batch, ValueCounts};
 
 pub use args::FilterArgs;
 use job::{FilterJob, FilterOutput, OutputRecord, Yield};
@@ -32,6 +30,7 @@ pub fn run(args: FilterArgs, console: &Console) -> Result<ExitStatus, CommandErr
     if job.yields.is_written() {
         job.prefix = args.prefix(runner.has_several_inputs());
     }
+    let counts = ValueCounts::new(args.input.thread_count());
     let mut run = FilterRun {
         printer: Printer::new(&job, args.separator()),
         args,
@@ -39,7 +38,7 @@ pub fn run(args: FilterArgs, console: &Console) -> Result<ExitStatus, CommandErr
         runner,
         matches: 0,
         totals: Vec::new(),
-        counts: Groups::default(),
+        counts,
         is_cut_short: false,
     };
     allow_closed_pipe(run.filter_all())?;
@@ -56,7 +55,7 @@ struct FilterRun {
     matches: u64,
     /// The name of each input that was read, and its number of matches.
     totals: Vec<(Arc<str>, u64)>,
-    counts: Groups<u64>,
+    counts: ValueCounts,
     /// Whether an error has ended an input early.
     is_cut_short: bool,
 }
@@ -99,8 +98,7 @@ impl FilterRun {
             self.is_cut_short |= batch.is_cut_short();
             let found = self.runner.account(batch);
             self.runner.note(found.doubts);
-            self.counts
-                .merge(found.counts, |count, more| *count += more);
+            self.counts.add(found.counts);
             matches += found.matches;
             self.matches += found.matches;
             io::stdout().write_all(&found.out)?;
@@ -114,7 +112,7 @@ impl FilterRun {
     }
 
     /// Prints the results of `-c` and `--count-by`.
-    fn print_counts(&self) -> io::Result<()> {
+    fn print_counts(self) -> io::Result<()> {
         let args = &self.args;
         let mut out = Vec::new();
         if args.count && !args.quiet && !args.files_with_matches {
@@ -125,11 +123,7 @@ impl FilterRun {
                 writeln!(out, "{matches}")?;
             }
         }
-        for (value, count) in self
-            .counts
-            .iter()
-            .sorted_by_key(|(_, count)| Reverse(**count))
-        {
+        for (value, count) in self.counts.finish().most_first() {
             let label = value.map_or("(gap)".into(), |value| {
                 if args.raw {
                     value.to_text().into()

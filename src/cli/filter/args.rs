@@ -113,7 +113,7 @@ impl FilterArgs {
         };
         let mut yields = match (&self.select, &self.count_by) {
             (Some(text), _) => Yield::Value(compile("--select", text)?),
-            (_, Some(text)) => Yield::CountBy(compile("--count-by", text)?),
+            (_, Some(text)) => Yield::CountBy(compile("--count-by", text)?, Box::default()),
             _ => Yield::Record,
         };
         let needs_one_match = self.quiet || self.files_with_matches;

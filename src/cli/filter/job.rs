@@ -7,7 +7,9 @@ use std::ops::Range;
 
 use crate::cli::get::push_value;
 use crate::input::OUTPUT_BYTES;
-use crate::record::{Doubts, Groups, Job, JobError, ReadError, Record, RecordQuery};
+use crate::record::{
+    CountedBlock, Doubts, Job, JobError, ReadError, Record, RecordQuery, ValueCounter,
+};
 use crate::{Value, printable};
 
 /// How many records that can be no context are listed before they are dropped.
@@ -29,7 +31,7 @@ pub struct FilterJob {
 pub enum Yield {
     Record,
     Value(RecordQuery),
-    CountBy(RecordQuery),
+    CountBy(RecordQuery, Box<ValueCounter>),
     Nothing,
 }
 
@@ -60,7 +62,7 @@ pub struct FilterOutput {
     /// The number of the record after the last match.
     after_match: u64,
     bad: usize,
-    pub counts: Groups<u64>,
+    pub counts: CountedBlock,
     pub doubts: Doubts,
 }
 
@@ -82,7 +84,7 @@ impl Job for FilterJob {
 
     fn paths(&self) -> Vec<Vec<String>> {
         match &self.yields {
-            Yield::Value(value) | Yield::CountBy(value) => {
+            Yield::Value(value) | Yield::CountBy(value, _) => {
                 [self.query.paths(), value.paths()].concat()
             }
             Yield::Record | Yield::Nothing => self.query.paths(),
@@ -113,9 +115,15 @@ impl Job for FilterJob {
         found.bad += 1;
     }
 
+    fn end_block(&mut self, _number: u64, found: &mut FilterOutput) {
+        if let Yield::CountBy(_, counter) = &mut self.yields {
+            found.counts = counter.end_block();
+        }
+    }
+
     fn output_bytes(&self, found: &FilterOutput) -> Option<usize> {
         match self.yields {
-            Yield::CountBy(_) => None,
+            Yield::CountBy(..) => None,
             _ => Some(found.out.capacity() + size_of_val(found.listed.as_slice())),
         }
     }
@@ -154,10 +162,8 @@ impl FilterJob {
                 begin(&mut found.out);
                 push_value(&value.unwrap_or(Value::Null), self.is_raw, &mut found.out);
             }
-            Yield::CountBy(query) => {
-                *found
-                    .counts
-                    .entry(query.value(record, &mut found.doubts)?.as_ref()) += 1
+            Yield::CountBy(query, counter) => {
+                counter.add(query.value(record, &mut found.doubts)?.as_ref());
             }
         }
         found.matches += 1;
