@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use caseless::Caseless;
 
-use crate::value::Value;
+use crate::value::{CachePurpose, List, Value};
 
 thread_local! {
     static SCRATCH: Cell<String> = const { Cell::new(String::new()) };
@@ -37,7 +37,15 @@ pub(super) fn fold<'a>(value: &Value<'a>) -> Value<'a> {
         Value::Untyped(cell) => Value::Untyped(folded(cell).into()),
         Value::Tagged(tagged) => Value::tagged(tagged.tag(), folded(tagged.text()).into()),
         Value::List(list) if list.bounds().is_none() => {
-            Value::List(list.iter().map(|item| fold(&item)).collect())
+            let owned = || {
+                list.iter()
+                    .map(|item| fold(&item).into_owned())
+                    .collect::<List>()
+            };
+            Value::List(match list.cache(CachePurpose::FoldedCase, owned) {
+                Some(folded) => folded.clone(),
+                None => list.iter().map(|item| fold(&item)).collect(),
+            })
         }
         Value::Object(object) => Value::Object(
             object

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::evaluate::{STACK_GROWTH, STACK_MARGIN};
 use super::host::NoData;
 use super::node::Defined;
+use super::reuse::Planner;
 use super::verbs::CompiledTest;
 use super::{Code, Definitions, Node, Program, Slot, SlotKind, cast, dashes};
 use crate::syntax::{
@@ -39,6 +40,7 @@ pub(crate) struct Compiler<'d> {
     pub lowered_functions: &'static [super::Function],
     pub(super) slots: IndexSet<Slot>,
     pub(super) locals: Vec<String>,
+    pub(super) planner: Planner,
     compiled: Vec<Defined>,
     positions: HashMap<String, usize>,
     /// The functions whose bodies are being compiled, outermost first.
@@ -61,6 +63,7 @@ impl<'d> Compiler<'d> {
             lowered_functions: &[],
             slots: IndexSet::new(),
             locals: Vec::new(),
+            planner: Planner::default(),
             compiled: Vec::new(),
             positions: HashMap::default(),
             compiling: Vec::new(),
@@ -93,11 +96,7 @@ impl<'d> Compiler<'d> {
     pub fn refuse(&mut self, mistake: Diagnostic, span: &Span) -> Node {
         self.mistakes.push(mistake.or_code("invalid-expression"));
         // Not a constant, so that nothing is worked out from it and reported again.
-        Node {
-            code: Code::Invalid,
-            operands: Vec::new(),
-            span: span.clone(),
-        }
+        Node::new(Code::Invalid, Vec::new(), span.clone())
     }
 
     /// Compiles something that will be tested.
@@ -149,7 +148,9 @@ impl<'d> Compiler<'d> {
         let is_small = expr.depth <= SMALL_DEPTH && self.compiling.is_empty();
         let mut compile = || {
             let node = self.unfolded(expr);
-            dashes::guarded(self.fold(node), expr)
+            let mut node = self.fold(node);
+            self.plan_reuse(&mut node, !self.compiling.is_empty());
+            dashes::guarded(node, expr)
         };
         if is_small {
             compile()
@@ -161,11 +162,7 @@ impl<'d> Compiler<'d> {
     fn unfolded(&mut self, expr: &Expr) -> Node {
         let span = &expr.span;
         let operands = &expr.operands[..];
-        let node = |code, operands| Node {
-            code,
-            operands,
-            span: span.clone(),
-        };
+        let node = |code, operands| Node::new(code, operands, span.clone());
         if let Some(slot) = self.slot_of(expr) {
             return node(Code::Slot(self.slot(slot)), Vec::new());
         }
@@ -272,11 +269,11 @@ impl<'d> Compiler<'d> {
             }
             Ok(Ok(value)) => {
                 self.folded_bytes = others + value.footprint().bytes;
-                Node {
-                    code: Code::Const(value.into_owned()),
-                    operands: Vec::new(),
-                    span: node.span.clone(),
-                }
+                Node::new(
+                    Code::Const(value.into_owned()),
+                    Vec::new(),
+                    node.span.clone(),
+                )
             }
             Ok(Err(_)) => node,
             Err(fatal_gap) => self.refuse(fatal_gap.diagnostic(None), &node.span),
@@ -336,11 +333,7 @@ impl<'d> Compiler<'d> {
                 .cloned()
                 .map(Code::Const)
         }) {
-            Some(code) => Node {
-                code,
-                operands: Vec::new(),
-                span: span.clone(),
-            },
+            Some(code) => Node::new(code, Vec::new(), span.clone()),
             None => {
                 let mut help = String::from("a field of this name goes in backquotes");
                 if self.vals_are_variables {
@@ -374,11 +367,7 @@ impl<'d> Compiler<'d> {
             self.value(&operands[1]),
             self.value(&operands[2]),
         ];
-        Node {
-            code: Code::If,
-            operands,
-            span: span.clone(),
-        }
+        Node::new(Code::If, operands, span.clone())
     }
 
     fn test(&mut self, test: Test, sides: &[Expr], span: &Span) -> Node {
@@ -403,23 +392,8 @@ impl<'d> Compiler<'d> {
         }
         let captures =
             self.keeps_captures && !test.negated && matches!(test.verb, Verb::Matches | Verb::Path);
-        let val = self
-            .slot_of(&sides[1])
-            .filter(|slot| !matches!(slot.kind(), SlotKind::Supplied(_)))
-            .and_then(|slot| {
-                self.definitions
-                    .constants
-                    .get(slot.keys().first()?)?
-                    .clone()
-                    .at(&slot.keys()[1..])
-            });
-        match CompiledTest::new(test, right.constant(), captures).map(|check| check.expecting(val))
-        {
-            Ok(check) => Node {
-                code: Code::Test(Box::new(check)),
-                operands,
-                span: span.clone(),
-            },
+        match CompiledTest::new(test, right.constant(), captures) {
+            Ok(check) => Node::new(Code::Test(Box::new(check)), operands, span.clone()),
             Err(reason) => self.refuse(
                 Diagnostic::new(&right.span, "this is not a valid pattern")
                     .with_code("invalid-pattern")
@@ -454,11 +428,7 @@ impl<'d> Compiler<'d> {
         }
         let is_test = matches!(each, Each::Filter | Each::Exists | Each::All);
         let operands = vec![self.value(list), self.body(lambda, &[], 1, is_test)];
-        Node {
-            code: Code::Each(each),
-            operands,
-            span: span.clone(),
-        }
+        Node::new(Code::Each(each), operands, span.clone())
     }
 
     pub(super) fn reduce(
@@ -471,11 +441,11 @@ impl<'d> Compiler<'d> {
     ) -> Node {
         let mut body = self.body(lambda, implied, 2 - implied.len(), false);
         take_last_use(&mut body, self.locals.len());
-        Node {
-            code: Code::Each(Each::Fold),
-            operands: vec![self.value(list), self.value(start), body],
-            span: span.clone(),
-        }
+        Node::new(
+            Code::Each(Each::Fold),
+            vec![self.value(list), self.value(start), body],
+            span.clone(),
+        )
     }
 
     /// The body of a lambda that must have `count` parameters, after the implied ones.
@@ -496,6 +466,7 @@ impl<'d> Compiler<'d> {
             }
         };
         let outer = self.locals.len();
+        let outer_element = self.planner.element.replace(outer);
         self.locals.extend(
             implied
                 .iter()
@@ -508,6 +479,7 @@ impl<'d> Compiler<'d> {
             self.value(&lambda.operands[0])
         };
         self.locals.truncate(outer);
+        self.planner.element = outer_element;
         body
     }
 
@@ -535,7 +507,11 @@ impl<'d> Compiler<'d> {
             std::mem::take(&mut self.allows_sends),
             std::mem::take(&mut self.keeps_captures),
         );
-        self.compiled[position].body = Some(self.value(&definition.body));
+        let outer_element = self.planner.element.take();
+        let body = self.value(&definition.body);
+        self.plan_function(position, &body);
+        self.compiled[position].body = Some(body);
+        self.planner.element = outer_element;
         self.locals = outer_locals;
         (self.allows_sends, self.keeps_captures) = outer_flags;
         self.compiling.pop();

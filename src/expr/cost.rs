@@ -1,11 +1,11 @@
 //! What the operations on large values cost, and how the evaluator keeps to its budget.
 
 use super::evaluate::Evaluator;
-use super::{Env, Function, Gap, GapKind, Node, Observer};
+use super::{Env, Function, Gap, GapKind, Node, Observer, Prepared};
 use crate::budget::{self, Charge};
 use crate::limits::{BUILT_BYTES, BUILT_ITEMS, STEP_BYTES};
 use crate::syntax::Type;
-use crate::value::Value;
+use crate::value::{CachePurpose, Value};
 
 /// What `sort` and `unique` need for each element: its copy, its rank or hash, and its place in the result.
 pub(super) const SORTED_BYTES: usize = 160;
@@ -113,6 +113,12 @@ fn bytes_read(function: &Function, values: &[Value<'_>], node: &Node) -> usize {
     match function.names[0] {
         "typeOf" | "first" => 0,
         "len" | "count" | "keys" | "values" | "last" if is_built => 0,
+        "cidr"
+            if let Value::List(list) = &values[1]
+                && let Some(Some(_)) = list.cached::<Option<Prepared>>(CachePurpose::Networks) =>
+        {
+            values[0].footprint().bytes
+        }
         // A constant pattern or list of networks was prepared once.
         _ => values
             .iter()

@@ -32,11 +32,11 @@ pub(super) fn guarded(path: Node, expr: &Expr) -> Node {
         .filter(|word| !word.is_empty())
     {
         end += 1 + word.len();
-        let blamed = Node {
-            code: Code::Const(Default::default()),
-            operands: Vec::new(),
-            span: source.span(start, end),
-        };
+        let blamed = Node::new(
+            Code::Const(Default::default()),
+            Vec::new(),
+            source.span(start, end),
+        );
         keys.push(DashedKey {
             key: source.text()[key_start..end].into(),
             blamed,
@@ -45,11 +45,8 @@ pub(super) fn guarded(path: Node, expr: &Expr) -> Node {
     if keys.is_empty() {
         return path;
     }
-    Node {
-        code: Code::Undashed(keys),
-        span: path.span.clone(),
-        operands: vec![path],
-    }
+    let span = path.span.clone();
+    Node::new(Code::Undashed(keys), vec![path], span)
 }
 
 impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {

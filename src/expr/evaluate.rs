@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::functions::Arguments;
 use super::gap::{Expected, within_limits};
 use super::host::AnyEnv;
+use super::reuse::{Kept, Reuse};
 use super::table::Miss;
 use super::{
     Code, Env, Function, Gap, GapKind, Node, Observer, Outcome, Program, arithmetic, cast,
@@ -146,6 +147,9 @@ pub(super) struct Evaluator<'a, 'h, E, O> {
     /// Large slots that a loop reads, parsed once.
     pub unpacked: Vec<(usize, Value<'a>)>,
     pub miss: Option<Box<Miss<'a>>>,
+    /// The turns that loops have taken.
+    pub turns: usize,
+    pub kept: Option<Box<Kept<'a>>>,
 }
 
 impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
@@ -167,6 +171,8 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             own_budget: None,
             unpacked: Vec::new(),
             miss: None,
+            turns: 0,
+            kept: None,
         }
     }
 
@@ -189,6 +195,8 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             own_budget: self.own_budget.take(),
             unpacked: Vec::new(),
             miss: None,
+            turns: 0,
+            kept: None,
         };
         let result = run(&mut quiet);
         self.doubt = quiet.doubt;
@@ -251,6 +259,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     #[cold]
     pub fn doubtful(&mut self, gap: Gap<'a>, holds: bool) -> bool {
         self.refuse_miss(gap);
+        self.note_doubt();
         if !gap.is_of_table() {
             self.observer.doubted(gap);
         }
@@ -270,7 +279,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Test(check) => self.check(node, check),
             Code::InRange { negated, ends } => self.is_in_interval(node, *ends) != *negated,
             Code::Is { question, negated } => self.ask(&operands[0], *question) != *negated,
-            Code::Each(each @ (Each::Exists | Each::All)) => {
+            Code::Each(each @ (Each::Exists | Each::All)) if self.plan_of(node).is_none() => {
                 self.quantify(node, *each == Each::Exists)
             }
             _ => {
@@ -333,7 +342,26 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         answer
     }
 
+    /// How the node's result may be used again, unless the observer is to see each evaluation.
+    #[inline(always)]
+    fn plan_of(&self, node: &'a Node) -> Option<&'a Reuse> {
+        let reuse = node.reuse.as_deref()?;
+        if O::RECORDS || self.observer.counts_answers() {
+            None
+        } else {
+            Some(reuse)
+        }
+    }
+
+    #[inline(always)]
     fn compute(&mut self, node: &'a Node) -> Outcome<'a> {
+        match self.plan_of(node) {
+            Some(reuse) => self.reusing(node, reuse),
+            None => self.compute_afresh(node),
+        }
+    }
+
+    pub fn compute_afresh(&mut self, node: &'a Node) -> Outcome<'a> {
         let outcome = self.compute_quietly(node);
         match &outcome {
             Ok(Value::Bool(holds)) if node.is_logical() => self.observer.answered(node, *holds),
@@ -390,11 +418,11 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
             Code::Send(name, labels) => self.send(node, name, labels),
             Code::Or => return self.either(node),
             Code::Xor | Code::And | Code::Not => return Ok(self.decide(node).into()),
-            Code::Test(_)
-            | Code::InRange { .. }
-            | Code::Is { .. }
-            | Code::Each(Each::Exists | Each::All) => {
+            Code::Test(_) | Code::InRange { .. } | Code::Is { .. } => {
                 return Ok(self.decide(node).into());
+            }
+            Code::Each(each @ (Each::Exists | Each::All)) => {
+                return Ok(self.quantify(node, *each == Each::Exists).into());
             }
         };
         match &outcome {
@@ -524,6 +552,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         let arguments = arguments?;
         self.step(node)?;
         let answer = self.env.send(node, name, arguments, doubt);
+        self.forget_results();
         self.doubt = self.doubt.or(answer.doubt);
         answer.outcome
     }

@@ -45,14 +45,14 @@ impl Compiler<'_> {
                 return self.refuse(mistake, span);
             }
         }
-        Node {
-            code: Code::InRange {
+        Node::new(
+            Code::InRange {
                 negated: test.negated,
                 ends,
             },
-            operands: vec![value, low, high],
-            span: span.clone(),
-        }
+            vec![value, low, high],
+            span.clone(),
+        )
     }
 }
 

@@ -81,6 +81,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         if O::RECORDS {
             self.observer.bound(&element);
         }
+        self.turns += 1;
         self.locals.push(Ok(element));
         let result = run(self);
         self.locals.pop();

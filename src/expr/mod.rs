@@ -3,7 +3,7 @@
 //! `compile` turns a lowered `Expr` into `Node`s, and gathers the `Slot`s that they read into a `Program`.
 //! `evaluate` walks the nodes, and asks an `Env` (in `host`) for each slot. A value that is not there is a `Gap`, and
 //! an answer that rests on one carries it as its doubt. `verbs`, `arithmetic`, `lists`, `paths`, `cast` and
-//! `functions` hold the operations. `table` holds decision tables.
+//! `functions` hold the operations. `table` holds decision tables, and `reuse` saves work that would be repeated.
 //! `explain` records an evaluation, and `index` finds the rules that may match.
 
 mod arithmetic;
@@ -26,6 +26,7 @@ mod mismatch;
 mod node;
 mod paths;
 mod prepared;
+mod reuse;
 mod set;
 mod slot;
 mod table;

@@ -4,6 +4,7 @@ use super::Slot;
 use super::dashes::DashedKey;
 use super::functions::Function;
 use super::prepared::Prepared;
+use super::reuse::Reuse;
 use super::table::TableLayout;
 use super::verbs::CompiledTest;
 use crate::syntax::{Arithmetic, Each, Ends, Question, Span, Type, preorder};
@@ -31,6 +32,7 @@ pub(crate) struct Node {
     /// As in the syntax tree, but a lambda is just its body.
     pub operands: Vec<Node>,
     pub span: Span,
+    pub(super) reuse: Option<Box<Reuse>>,
 }
 
 #[derive(Debug)]
@@ -87,6 +89,15 @@ pub(crate) enum Code {
 }
 
 impl Node {
+    pub fn new(code: Code, operands: Vec<Node>, span: Span) -> Self {
+        Node {
+            code,
+            operands,
+            span,
+            reuse: None,
+        }
+    }
+
     #[inline]
     pub fn constant(&self) -> Option<&Value<'static>> {
         if let Code::Const(value) = &self.code {

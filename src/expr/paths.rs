@@ -85,6 +85,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         if let (None, Some(key)) = (&found, key) {
             self.observer.lacked(node, container, key);
         }
+        self.note_lookup(node, found.is_some());
         match found {
             Some(_) => self.observer.found(node),
             None => self.observer.missed(node, || {

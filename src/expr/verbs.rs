@@ -1,7 +1,5 @@
 //! The tests: comparisons and verbs, and what each answers on a gap.
 
-use std::sync::OnceLock;
-
 use memchr::memmem::Finder;
 
 use super::evaluate::Evaluator;
@@ -9,12 +7,12 @@ use super::gap::Expected;
 use super::mismatch::Mismatch;
 use super::paths::member;
 use super::prepared::{Preparation, Prepared};
-use super::set::{self, Set};
+use super::set;
 use super::{Code, Env, Node, Observer, Outcome, case};
 use crate::budget;
 use crate::syntax::{Comparison, Test, Verb};
 use crate::value::time::parse_time;
-use crate::value::{Kind, List, Number, Time, Value};
+use crate::value::{CachePurpose, Kind, List, Number, Time, Value};
 
 /// A test, with the work on a constant right side done.
 #[derive(Debug)]
@@ -32,9 +30,6 @@ pub(crate) struct CompiledTest {
 #[derive(Debug)]
 enum Precomputed {
     None,
-    Set(Set),
-    /// The list of a `$val`, which is indexed at its first use and serves until something overrides it.
-    Usual(List<'static>, OnceLock<Set>),
     Finder(Box<Finder<'static>>),
     Pattern(Prepared),
     /// The time that a text spells.
@@ -52,9 +47,6 @@ impl CompiledTest {
             }
         });
         let precomputed = match (test.verb, &constant) {
-            (Verb::In, Some(Value::List(list))) if list.bounds().is_none() => {
-                Precomputed::Set(Set::new(list))
-            }
             (Verb::Contains, Some(Value::Text(text))) => {
                 Precomputed::Finder(Box::new(Finder::new(&**text).into_owned()))
             }
@@ -77,19 +69,6 @@ impl CompiledTest {
             captures,
             may_be_ip,
         })
-    }
-
-    /// For a right side that is not constant, but is usually this.
-    pub(super) fn expecting(self, usual: Option<Value<'static>>) -> Self {
-        match usual {
-            Some(Value::List(list)) if self.test.verb == Verb::In && list.bounds().is_none() => {
-                CompiledTest {
-                    precomputed: Precomputed::Usual(list, OnceLock::new()),
-                    ..self
-                }
-            }
-            _ => self,
-        }
     }
 
     /// The names that a match binds, where the pattern is constant.
@@ -138,12 +117,22 @@ impl CompiledTest {
                 bytes(left).min(bytes(right))
             }
             (Verb::In, _, Value::List(list))
-                if matches!(self.precomputed, Precomputed::None) && list.bounds().is_none() =>
+                if self.constant.is_none() && list.bounds().is_none() =>
             {
-                bytes(right)
+                self.bytes_searched(list, left)
             }
+            (Verb::Contains, Value::List(list), _) => self.bytes_searched(list, right),
             (Verb::Size(_), Value::List(_), _) | (_, Value::Object(_), _) if is_built(left) => 0,
             _ => bytes(left),
+        }
+    }
+
+    fn bytes_searched(&self, list: &List<'_>, wanted: &Value<'_>) -> usize {
+        let folded = list.cached(CachePurpose::FoldedCase);
+        match folded {
+            Some(folded) if self.test.folds_case => set::bytes_searched(folded, wanted),
+            None if self.test.folds_case => list.footprint().bytes,
+            _ => set::bytes_searched(list, wanted),
         }
     }
 
@@ -184,21 +173,15 @@ impl CompiledTest {
 
     fn apply_verb(&self, left: &Value<'_>, right: &Value<'_>) -> Result<bool, Mismatch> {
         match (self.test.verb, left) {
-            (Verb::In, _) => match (&self.precomputed, right) {
-                (Precomputed::Set(set), _) => set.holds(left),
-                (Precomputed::Usual(usual, set), Value::List(list))
-                    if list.is_shared_with(usual) =>
-                {
-                    set.get_or_init(|| Set::new(usual)).holds(left)
-                }
-                (_, Value::List(list)) if let Some((low, high)) = list.bounds() => {
+            (Verb::In, _) => match right {
+                Value::List(list) if let Some((low, high)) = list.bounds() => {
                     let (to_low, to_high) = left
                         .order(low)
                         .zip(left.order(high))
                         .ok_or(Mismatch::Both)?;
                     Ok(to_low.is_ge() && to_high.is_le())
                 }
-                (_, Value::List(list)) => set::holds(list.iter(), left),
+                Value::List(list) => set::holds(list, left),
                 _ => Err(Mismatch::Right(Expected::A(Kind::List))),
             },
             (Verb::Size(comparison), _) => {
@@ -211,7 +194,7 @@ impl CompiledTest {
                     ),
                 ))
             }
-            (Verb::Contains, Value::List(list)) => set::holds(list.iter(), right),
+            (Verb::Contains, Value::List(list)) => set::holds(list, right),
             (_, _)
                 if !matches!(
                     right,
@@ -374,6 +357,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         left: &Value<'a>,
         right: &Value<'a>,
     ) -> bool {
+        self.forget_results();
         let late = match check.precomputed {
             Precomputed::None => preparation(check.test.verb).prepare_late(&right.to_text()),
             _ => None,

@@ -36,6 +36,22 @@ impl<'a> Value<'a> {
         })
     }
 
+    /// Whether nothing could tell the two apart. It may miss that of lists and objects, which it does not go through.
+    pub(crate) fn is_copy_of(&self, other: &Value<'_>) -> bool {
+        match (self, other) {
+            _ if let Some((a, b)) = self.json().zip(other.json()) => std::ptr::eq(a, b),
+            (Value::List(a), Value::List(b)) => a.is_shared_with(b),
+            (Value::Object(a), Value::Object(b)) => a.is_shared_with(b),
+            (Value::Text(a), Value::Text(b)) | (Value::Untyped(a), Value::Untyped(b)) => {
+                std::ptr::eq::<str>(&**a, &**b) || **a == **b
+            }
+            (Value::Null | Value::Bool(_) | Value::Number(_) | Value::Duration(_), _) => {
+                self == other
+            }
+            _ => false,
+        }
+    }
+
     /// Whether this equals texts and numbers that look nothing like it, so that no index can find them.
     #[inline]
     pub(crate) fn has_other_spellings(&self) -> bool {

@@ -5,8 +5,11 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 use wide::u8x16;
 
-use super::{List, Object, Text, Value};
+use super::{Exact, List, Number, Object, Text, Value};
 use crate::limits::DATA_NESTING;
+
+/// The bytes that are searched for commas at once.
+const STRETCH: usize = 64;
 
 impl<'a> Value<'a> {
     /// The value of one piece of valid JSON with no space around it. Lists and objects stay unread.
@@ -124,6 +127,66 @@ impl<'a> Iterator for Cursor<'a> {
     #[inline]
     fn next(&mut self) -> Option<&'a str> {
         self.pass().map(|(member, _)| &self.json[member])
+    }
+}
+
+/// Combines the elements of a valid list from the left. Gives none if there are none, or one is no [`Number`].
+///
+/// Finding all the commas in a stretch at once lets the processor read several numbers at a time. A comma within
+/// some other element does no harm, since the start of that element is no number.
+#[inline]
+pub(super) fn reduce_numbers(
+    list: &str,
+    combine: impl Fn(Number, Number) -> Option<Number>,
+) -> Option<Number> {
+    let bytes = list.as_bytes();
+    let close = bytes.len() - 1;
+    let first_end = memchr::memchr(b',', bytes).unwrap_or(close);
+    let mut so_far = number_in(&bytes[1..first_end])?;
+    let mut start = first_end + 1;
+    for at in (start..bytes.len()).step_by(STRETCH) {
+        let mut ends = element_ends(&bytes[at..]);
+        while ends != 0 {
+            let end = at + ends.trailing_zeros() as usize;
+            ends &= ends - 1;
+            so_far = combine(so_far, number_in(&bytes[start..end])?)?;
+            start = end + 1;
+        }
+    }
+    Some(so_far)
+}
+
+/// A bit for each comma in the first stretch of the rest of a list, and for its closing bracket.
+#[inline(always)]
+fn element_ends(rest: &[u8]) -> u64 {
+    let commas = |stretch: &[u8; STRETCH]| {
+        let parts = stretch.as_chunks().0.iter().rev();
+        parts.fold(0, |later, part| {
+            later << 16 | u64::from(is(u8x16::from_array(*part), b',').to_bitmask())
+        })
+    };
+    match rest.first_chunk() {
+        Some(stretch) if rest.len() > STRETCH => commas(stretch),
+        _ => {
+            let mut padded = [0; STRETCH];
+            padded[..rest.len()].copy_from_slice(rest);
+            commas(&padded) | 1 << (rest.len() - 1)
+        }
+    }
+}
+
+#[inline(always)]
+fn number_in(element: &[u8]) -> Option<Number> {
+    match Number::parse_short(element.strip_prefix(b" ").unwrap_or(element)) {
+        Some((digits, places)) => Some(Number::from_short(digits, places)),
+        None => any_number_in(element),
+    }
+}
+
+fn any_number_in(element: &[u8]) -> Option<Number> {
+    match Exact::parse(str::from_utf8(element.trim_ascii()).ok()?)? {
+        Exact::Held(number) => Some(number),
+        Exact::Long(_) => None,
     }
 }
 
@@ -265,4 +328,38 @@ pub(crate) fn read_escape(text: &str) -> Option<(char, usize)> {
         _ => return None,
     };
     Some((c, 2))
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn numbers_are_combined_as_the_elements_are() {
+        #[rustfmt::skip]
+        let elements = [
+            "0", "7", "-12", "999.25", "-0.5", "12345678.9", "0.12345678901234567", "-1.5E-7", "123456789012345678",
+            "1e400", "123456789012345678901234567890123", "NaN", "null", "\"1\"", "\"é,2,é\"", "[3,4,5]", "{}",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let sorts = if random.u8(..4) == 0 {
+                elements.len()
+            } else {
+                9
+            };
+            let [before, after] = [(); 2].map(|()| ["", "", " ", "\n  "][random.usize(..4)]);
+            let length = random.usize(..30);
+            let element = |_| format!("{before}{}{after}", elements[random.usize(..sorts)]);
+            let json = format!("[{}]", (0..length).map(element).join(","));
+            let plain: List<'_> = List::from_json(&json).iter().collect();
+            assert_eq!(
+                reduce_numbers(&json, Number::sub),
+                plain.reduce_numbers(Number::sub),
+                "{json}"
+            );
+        }
+    }
 }

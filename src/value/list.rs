@@ -1,12 +1,14 @@
 //! Lists: a span of JSON that is read on demand, or shared values.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use itertools::Either;
 
-use super::json::Cursor;
+use super::json::{Cursor, reduce_numbers};
+use super::list_cache::{CachePurpose, ListCache};
 use super::size::spare_room;
-use super::{Footprint, Value};
+use super::{Footprint, Number, Value};
 use crate::budget::Charge;
 
 /// A list of values.
@@ -26,6 +28,7 @@ struct Built<'a> {
     /// The list was written as `[first..last]`.
     is_range: bool,
     charge: Charge,
+    cache: ListCache,
 }
 
 impl Built<'_> {
@@ -90,10 +93,32 @@ impl<'a> List<'a> {
     }
 
     /// The elements in place, once they have been read.
-    pub(super) fn items(&self) -> &[Value<'a>] {
+    #[inline]
+    pub(crate) fn items(&self) -> &[Value<'a>] {
         match &self.0 {
             ListStorage::Json(_) => &[],
             ListStorage::Built(built) => &built.items,
+        }
+    }
+
+    /// Combines the elements from the left. Gives none if there are none, one is no number, or `combine` fails.
+    #[inline]
+    pub(crate) fn reduce_numbers(
+        &self,
+        combine: impl Fn(Number, Number) -> Option<Number>,
+    ) -> Option<Number> {
+        let number = |item: &Value<'_>| match item {
+            Value::Number(number) => Some(*number),
+            _ => None,
+        };
+        match &self.0 {
+            ListStorage::Json(json) => reduce_numbers(json, combine),
+            ListStorage::Built(built) => {
+                let (first, rest) = built.items.split_first()?;
+                rest.iter().try_fold(number(first)?, |so_far, item| {
+                    combine(so_far, number(item)?)
+                })
+            }
         }
     }
 
@@ -118,8 +143,30 @@ impl<'a> List<'a> {
         }
     }
 
+    /// What `make` has worked out from this list, once the list has been asked for something a few times.
+    #[inline]
+    pub(crate) fn cache<T: Any + Send + Sync>(
+        &self,
+        purpose: CachePurpose,
+        make: impl FnOnce() -> T,
+    ) -> Option<&T> {
+        match &self.0 {
+            ListStorage::Json(_) => None,
+            ListStorage::Built(built) => built.cache.get_or_make(purpose, make),
+        }
+    }
+
+    /// What [`cache`](Self::cache) has kept.
+    #[inline]
+    pub(crate) fn cached<T: Any>(&self, purpose: CachePurpose) -> Option<&T> {
+        match &self.0 {
+            ListStorage::Json(_) => None,
+            ListStorage::Built(built) => built.cache.get(purpose),
+        }
+    }
+
     /// Whether the two are clones of one list.
-    pub(crate) fn is_shared_with(&self, other: &List<'_>) -> bool {
+    pub(super) fn is_shared_with(&self, other: &List<'_>) -> bool {
         matches!((&self.0, &other.0), (ListStorage::Built(a), ListStorage::Built(b)) if Arc::as_ptr(a).addr() == Arc::as_ptr(b).addr())
     }
 
@@ -133,7 +180,7 @@ impl<'a> List<'a> {
         }
     }
 
-    pub(super) fn footprint(&self) -> Footprint {
+    pub(crate) fn footprint(&self) -> Footprint {
         match &self.0 {
             ListStorage::Json(json) => Footprint::flat(json.len()),
             ListStorage::Built(built) => built.footprint,
@@ -156,6 +203,7 @@ impl<'a> Extend<Value<'a>> for List<'a> {
         };
         let built = Arc::make_mut(built);
         built.is_range = false;
+        built.cache = ListCache::default();
         for item in items {
             if built.items.len() == built.items.capacity() {
                 let spare = spare_room(built.items.len(), size_of::<Value>());
@@ -180,6 +228,7 @@ impl<'a> FromIterator<Value<'a>> for List<'a> {
             footprint,
             is_range: false,
             charge: Charge::default(),
+            cache: ListCache::default(),
         };
         built.count();
         List(ListStorage::Built(Arc::new(built)))

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use itertools::{Either, Itertools};
 
 use super::json::{Cursor, text_of};
+use super::number::SHORT_DIGITS;
 use super::{Footprint, Number, Text, Value};
 use crate::budget::Charge;
 
@@ -24,9 +25,34 @@ enum ObjectStorage<'a> {
 pub(crate) struct Members<'a> {
     fields: Vec<(Text<'a>, Value<'a>)>,
     /// Only an object with many keys has one: a few are quicker to compare than to hash.
-    index: Option<Box<HashMap<Text<'a>, usize>>>,
+    index: Option<Box<KeyIndex<'a>>>,
     footprint: Footprint,
     charge: Charge,
+}
+
+/// The positions of an object's fields.
+#[derive(Clone, Debug, Default)]
+struct KeyIndex<'a> {
+    by_text: HashMap<Text<'a>, usize>,
+    /// The first key that spells each number, but for plain integers, which are found by their text.
+    by_number: HashMap<Number, usize>,
+}
+
+impl<'a> KeyIndex<'a> {
+    fn insert(&mut self, key: &Text<'a>, position: usize) {
+        self.by_text.insert(key.clone(), position);
+        let is_plain = key.len() <= SHORT_DIGITS
+            && !key.starts_with('0')
+            && key.bytes().all(|byte| byte.is_ascii_digit());
+        if !is_plain && let Some(number) = Number::parse(key) {
+            self.by_number.entry(number).or_insert(position);
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.by_text.capacity() * size_of::<(Text, usize)>()
+            + self.by_number.capacity() * size_of::<(Number, usize)>()
+    }
 }
 
 impl<'a> Members<'a> {
@@ -43,7 +69,7 @@ impl<'a> Members<'a> {
     #[inline]
     fn position(&self, key: &str) -> Option<usize> {
         match &self.index {
-            Some(index) => index.get(key).copied(),
+            Some(index) => index.by_text.get(key).copied(),
             None => self.fields.iter().position(|(own, _)| **own == *key),
         }
     }
@@ -60,14 +86,13 @@ impl<'a> Members<'a> {
         self.fields.push((key, value));
         if self.fields.len() > Self::FEW {
             let index = self.index.get_or_insert_default();
-            let unindexed = self.fields.iter().enumerate().skip(index.len());
-            index.extend(unindexed.map(|(position, (key, _))| (key.clone(), position)));
+            for position in index.by_text.len()..self.fields.len() {
+                index.insert(&self.fields[position].0, position);
+            }
         }
-        let indexed = self.index.as_ref().map_or(0, |index| index.capacity());
+        let indexed = self.index.as_ref().map_or(0, |index| index.bytes());
         self.charge.raise_to(
-            size_of::<Self>()
-                + self.fields.capacity() * size_of::<(Text, Value)>()
-                + indexed * size_of::<(Text, usize)>(),
+            size_of::<Self>() + self.fields.capacity() * size_of::<(Text, Value)>() + indexed,
         );
     }
 }
@@ -107,11 +132,15 @@ impl<'a> Object<'a> {
 
     /// The value under the key that spells `number`: `2.5`, or else one such as `2.50`.
     pub(crate) fn get_by_number(&self, number: Number) -> Option<Value<'a>> {
-        let respelt = || {
-            self.iter()
-                .find(|(key, _)| Number::parse(key) == Some(number))
-        };
-        self.get(&number.to_string()).or_else(|| Some(respelt()?.1))
+        self.get(&number.to_string()).or_else(|| match &self.0 {
+            ObjectStorage::Built(built) if let Some(index) = &built.index => {
+                Some(built.fields[*index.by_number.get(&number)?].1.clone())
+            }
+            _ => {
+                let spells = |(key, _): &(Text<'_>, _)| Number::parse(key) == Some(number);
+                self.get(&self.entries().find(spells)?.0)
+            }
+        })
     }
 
     /// The fields, in order.
@@ -170,6 +199,11 @@ impl<'a> Object<'a> {
             }
             ObjectStorage::Built(built) => built.clone(),
         }
+    }
+
+    /// Whether the two are clones of one object.
+    pub(super) fn is_shared_with(&self, other: &Object<'_>) -> bool {
+        matches!((&self.0, &other.0), (ObjectStorage::Built(a), ObjectStorage::Built(b)) if Arc::as_ptr(a).addr() == Arc::as_ptr(b).addr())
     }
 
     /// Where the object lies, if it is shared.

@@ -14,11 +14,7 @@ impl Compiler<'_> {
         arguments: &[Expr],
         span: &Span,
     ) -> Node {
-        let node = |code, operands| Node {
-            code,
-            operands,
-            span: span.clone(),
-        };
+        let node = |code, operands| Node::new(code, operands, span.clone());
         let miscounted = |signature: String| {
             let given = if arguments.len() == 1 {
                 "1 argument".into()
@@ -110,11 +106,7 @@ impl Compiler<'_> {
     }
 
     fn builtin(&mut self, function: &'static Function, arguments: &[Expr], span: &Span) -> Node {
-        let node = |code, operands| Node {
-            code,
-            operands,
-            span: span.clone(),
-        };
+        let node = |code, operands| Node::new(code, operands, span.clone());
         if let ("percentile", [_, percent]) = (function.names[0], arguments)
             && let Some(digits) = percent.span.text().strip_suffix('%')
         {

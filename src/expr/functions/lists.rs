@@ -219,21 +219,19 @@ pub(super) fn empty<'a>(given: Arguments<'a, '_>) -> Gap<'a> {
 
 fn extreme<'a>(given: Arguments<'a, '_>, wanted: Ordering) -> Outcome<'a> {
     // Numbers, the usual case, need only one pass.
-    let numbers = members(given).map(|member| {
-        if let Value::Number(number) = member {
-            Ok(number)
-        } else {
-            Err(())
-        }
-    });
     let better = |best: Number, next: Number| {
-        if next.cmp(&best) == wanted {
+        Some(if next.cmp(&best) == wanted {
             next
         } else {
             best
-        }
+        })
     };
-    if let Ok(Some(best)) = numbers.process_results(|numbers| numbers.reduce(better)) {
+    let best = match given.values {
+        [Value::List(list)] => list.reduce_numbers(better),
+        [Value::Number(a), Value::Number(b)] => better(*a, *b),
+        _ => None,
+    };
+    if let Some(best) = best {
         return Ok(best.into());
     }
     let mut best = members(given).next().ok_or(empty(given))?;
@@ -286,6 +284,11 @@ pub(super) fn quantities<'a>(given: Arguments<'a, '_>) -> impl Iterator<Item = O
 }
 
 fn sum<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
+    if let [Value::List(list)] = given.values
+        && let Some(total) = list.reduce_numbers(Number::add)
+    {
+        return Ok(total.into());
+    }
     let mut quantities = quantities(given);
     let first = quantities.next().unwrap_or(Ok(0.into()))?;
     quantities.try_fold(first, |total, quantity| {
@@ -294,7 +297,11 @@ fn sum<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
 }
 
 fn average<'a>(given: Arguments<'a, '_>) -> Outcome<'a> {
-    match members(given).count() {
+    let count = match given.values {
+        [Value::List(list)] => list.len(),
+        values => values.len(),
+    };
+    match count {
         0 => Err(empty(given)),
         count => operation(given, Arithmetic::Divide).apply(sum(given)?, &count.into()),
     }

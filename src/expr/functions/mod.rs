@@ -22,7 +22,7 @@ pub use signature::{Arity, FunctionParameter, SignatureType};
 use super::gap::{Expected, within_limits};
 use super::prepared::{Preparation, Prepared};
 use super::{Code, Gap, GapKind, Node, Outcome};
-use crate::value::{Kind, List, Number, Text, Time, Value};
+use crate::value::{CachePurpose, Kind, List, Number, Text, Time, Value};
 use signature::{SignatureType as Type, required};
 
 /// A built-in function, as the manual describes it.
@@ -183,7 +183,10 @@ impl<'a, 'v> Arguments<'a, 'v> {
                     ..
                 },
                 None,
-            ) if self.values.len() > 1 => run(self, Some(&*self.prepared(1, *preparation)?)),
+            ) if self.values.len() > 1 => match self.cached_networks(*preparation) {
+                Some(networks) => run(self, Some(networks)),
+                None => run(self, Some(&*self.prepared(1, *preparation)?)),
+            },
             Code::Builtin(
                 Function {
                     implementation: Implementation::Prepared(_, run),
@@ -194,6 +197,16 @@ impl<'a, 'v> Arguments<'a, 'v> {
             _ => Err(self.gap(GapKind::Absent)),
         };
         within_limits(result?, self.node)
+    }
+
+    /// The networks in a second argument that is a list which has been here before.
+    fn cached_networks(self, preparation: Preparation) -> Option<&'v Prepared> {
+        let (Preparation::Networks, whole @ Value::List(list)) = (preparation, &self.values[1])
+        else {
+            return None;
+        };
+        let prepare = || preparation.prepare_value(whole)?.ok();
+        list.cache(CachePurpose::Networks, prepare)?.as_ref()
     }
 
     /// Prepares an argument that was not known at compile time.

@@ -30,11 +30,11 @@ impl Compiler<'_> {
             .extend(table.computed.iter().map(|_| "`".to_owned()));
         operands.reserve(2 * table.rows.len());
         for row in &table.rows {
-            operands.push(Node {
-                code: Code::And,
-                operands: self.values(&row.conditions),
-                span: row.span.clone(),
-            });
+            operands.push(Node::new(
+                Code::And,
+                self.values(&row.conditions),
+                row.span.clone(),
+            ));
             operands.push(self.row_output(row, &directive.outputs));
         }
         let layout = TableLayout {
@@ -45,11 +45,7 @@ impl Compiler<'_> {
             computed,
             index: OnceLock::new(),
         };
-        let body = Node {
-            code: Code::Table(Box::new(layout)),
-            operands,
-            span: span.clone(),
-        };
+        let body = Node::new(Code::Table(Box::new(layout)), operands, span.clone());
         self.refuse_unknown_names(&body, directive);
         body
     }
@@ -82,18 +78,14 @@ impl Compiler<'_> {
         }
         let mut operands = Vec::new();
         for (cell, output) in row.outputs.iter().zip(outputs) {
-            operands.push(Node {
-                code: Code::Const(output.name.text.clone().into()),
-                operands: Vec::new(),
-                span: output.name.span.clone(),
-            });
+            operands.push(Node::new(
+                Code::Const(output.name.text.clone().into()),
+                Vec::new(),
+                output.name.span.clone(),
+            ));
             operands.push(self.output(cell, output));
         }
-        self.fold(Node {
-            code: Code::Object,
-            operands,
-            span: row.span.clone(),
-        })
+        self.fold(Node::new(Code::Object, operands, row.span.clone()))
     }
 
     /// A cell must be of its output's type, and takes it. One that is calculated is held to that at each call.
@@ -103,11 +95,8 @@ impl Compiler<'_> {
             return node;
         };
         let Code::Const(value) = &mut node.code else {
-            return Node {
-                code: Code::Admit(of_type),
-                span: node.span.clone(),
-                operands: vec![node],
-            };
+            let span = node.span.clone();
+            return Node::new(Code::Admit(of_type), vec![node], span);
         };
         match of_type.admit(value) {
             Some(typed) => *value = typed,

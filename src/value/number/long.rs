@@ -19,6 +19,9 @@ impl<'t> Exact<'t> {
         if let Some((digits, places)) = Number::parse_short(text.as_bytes()) {
             return Some(Exact::Held(Number::from_short(digits, places)));
         }
+        if let Some(number) = Number::parse_plain(text.as_bytes()) {
+            return Some(Exact::Held(number));
+        }
         Number::parse(text)?;
         Some(super::exactly(text).map_or(Exact::Long(text), Exact::Held))
     }

@@ -54,7 +54,7 @@ impl Number {
         match text.as_bytes() {
             [b'+' | b'-' | b'.' | b'0'..=b'9', ..] => match Self::parse_short(text.as_bytes()) {
                 Some((digits, places)) => Some(Self::from_short(digits, places)),
-                None => Self::parse_any(text),
+                None => Self::parse_plain(text.as_bytes()).or_else(|| Self::parse_any(text)),
             },
             _ => None,
         }
@@ -110,6 +110,34 @@ impl Number {
             (Ok(digits), places @ ..=SHORT_DIGITS) => Number(Short(digits, places)),
             _ => Number(Repr::Decimal(decimal)),
         }
+    }
+
+    /// Reads 19 to 28 characters with no exponent and no plus, such as the 17 that spell a double.
+    fn parse_plain(text: &[u8]) -> Option<Self> {
+        let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+        if !(SHORT_DIGITS + 1..=Decimal::MAX_SCALE as usize).contains(&unsigned.len()) {
+            return None;
+        }
+        let (head, tail) = unsigned.split_last_chunk::<16>()?;
+        let (high, high_places) = if head.len() > 8 {
+            digits::read_long(head)
+        } else {
+            digits::read(head)
+        }?;
+        let (low, low_places) = digits::read_long(tail)?;
+        let (width, places) = match (high_places, low_places) {
+            (places, None) => (16, places.map_or(0, |places| places + 16)),
+            (None, Some(places)) => (15, places),
+            (Some(_), Some(_)) => return None,
+        };
+        let size = i128::from(high) * i128::from(POWERS_OF_TEN[width]) + i128::from(low);
+        let mantissa = if unsigned.len() < text.len() {
+            -size
+        } else {
+            size
+        };
+        let decimal = Decimal::try_from_i128_with_scale(mantissa, places as u32).ok()?;
+        Some(Self::from_decimal(decimal))
     }
 
     fn parse_any(text: &str) -> Option<Self> {

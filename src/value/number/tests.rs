@@ -46,6 +46,14 @@ proptest! {
     }
 
     #[test]
+    fn a_long_plain_number_is_read_as_any_is(text in "-?[0-9]{0,20}[.0-9]?[0-9]{0,20}[.0]{0,2}") {
+        if let Some(number) = Number::parse_plain(text.as_bytes()) {
+            let any = Number::parse_any(&text).unwrap();
+            prop_assert_eq!((number, number.to_string()), (any, any.to_string()));
+        }
+    }
+
+    #[test]
     fn only_numbers_are_read(text in "[0-9]{0,9}[-+.0-9:/exé]{0,4}[0-9]{0,9}") {
         prop_assert_eq!(Number::parse(&text).is_some(), text.parse::<f64>().is_ok());
     }
