@@ -34,6 +34,9 @@ pub const STEP_BYTES: usize = 128;
 /// The memory that one evaluation or send may hold at once, in bytes: its values, frames, outputs and trace.
 pub const EVALUATION_BYTES: usize = 512 << 20;
 
+/// The large results that one evaluation keeps in order to use them again, and likewise one program, in bytes.
+pub(crate) const REUSED_BYTES: usize = 128 << 20;
+
 /// The values that the lines of one trace carry, in bytes. Later lines have only their text.
 pub const TRACE_VALUE_BYTES: usize = 32 << 20;
 

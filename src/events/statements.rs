@@ -100,6 +100,10 @@ impl<'a, H: Host> Observer<'a> for Answers<'_, H> {
     fn answered(&mut self, node: &'a Node, holds: bool) {
         self.0.answered(node, holds);
     }
+
+    fn counts_answers(&self) -> bool {
+        self.0.counts_answers()
+    }
 }
 
 impl<H: Host> Watcher for Answers<'_, H> {

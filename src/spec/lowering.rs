@@ -194,11 +194,7 @@ impl<'d> Lowering<'d> {
                 .iter()
                 .map(|condition| self.compiler.condition(condition))
                 .collect(),
-            path: Node {
-                code: Code::Local(0),
-                operands: Vec::new(),
-                span: parameter.name.span.clone(),
-            },
+            path: Node::new(Code::Local(0), Vec::new(), parameter.name.span.clone()),
             span: parameter.span.clone(),
         }
     }

@@ -145,11 +145,7 @@ impl<'n> Operation<'n> {
 
     /// The result, and whether it is doubtful.
     pub fn ask(&self, values: &[Known]) -> (Known, bool) {
-        let node = |code, operands| Node {
-            code,
-            operands,
-            span: self.node.span.clone(),
-        };
+        let node = |code, operands| Node::new(code, operands, self.node.span.clone());
         // The evaluator tells a constant and a path from other operands, so each keeps its sort.
         let operand = |(slot, (operand, value)): (usize, (&&Node, &Known))| match value {
             Ok(value) if operand.constant().is_some() => {
