@@ -26,7 +26,10 @@ TESTS = [
 ]
 
 VALUES = [
-    *(f"{name}(msg)" for name in ("upper", "lower", "trim", "urlencode", "urldecode", "base64encode", "sha256", "len", "typeOf")),
+    *(
+        f"{name}(msg)"
+        for name in ("upper", "lower", "trim", "urlencode", "urldecode", "base64encode", "sha256", "len", "typeOf")
+    ),
     "base64decode(base64encode(msg))",
     *(f"{name}(http.ms)" for name in ("abs", "round", "floor", "ceil", "sqrt")),
     *(f"{name}(http.ms, http.status)" for name in ("min", "max", "sum", "avg")),

@@ -2,6 +2,7 @@
 
 mod fixes;
 mod look_alikes;
+mod lookups;
 mod order;
 mod reshaping;
 mod serialising;
