@@ -19,10 +19,11 @@ use job::{FilterJob, FilterOutput, OutputRecord, Yield};
 use printer::Printer;
 
 use super::input_runner::{InputRunner, ResultTiming, RunningInput};
+use super::row_printer::RowPrinter;
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 
 pub fn run(args: FilterArgs, console: &Console) -> Result<ExitStatus, CommandError> {
-    let mut job = args.job()?;
+    let (mut job, options) = args.job()?;
     let results = if job.yields.is_written() || args.files_with_matches {
         ResultTiming::AsTheyCome
     } else {
@@ -34,6 +35,7 @@ pub fn run(args: FilterArgs, console: &Console) -> Result<ExitStatus, CommandErr
     }
     let mut run = FilterRun {
         printer: Printer::new(&job, args.separator()),
+        rows: RowPrinter::new(options, &runner.inputs),
         args,
         job,
         runner,
@@ -42,7 +44,8 @@ pub fn run(args: FilterArgs, console: &Console) -> Result<ExitStatus, CommandErr
         counts: Groups::default(),
         is_cut_short: false,
     };
-    allow_closed_pipe(run.filter_all())?;
+    let filtered = run.filter_all();
+    allow_closed_pipe(run.rows.finish(filtered))?;
     let status = run.runner.finish().max(ExitStatus::from(run.matches > 0));
     allow_closed_pipe(run.print_counts())?;
     Ok(status)
@@ -53,6 +56,7 @@ struct FilterRun {
     job: FilterJob,
     runner: InputRunner,
     printer: Printer,
+    rows: RowPrinter,
     matches: u64,
     /// The name of each input that was read, and its number of matches.
     totals: Vec<(Arc<str>, u64)>,
@@ -62,7 +66,7 @@ struct FilterRun {
 }
 
 impl FilterRun {
-    fn filter_all(&mut self) -> io::Result<()> {
+    fn filter_all(&mut self) -> Result<(), CommandError> {
         for queued in self.runner.queue(&self.job) {
             let had_heading = self.runner.heading.is_some();
             let input = match self.job.yields {
@@ -88,7 +92,7 @@ impl FilterRun {
         Ok(())
     }
 
-    fn filter(&mut self, mut input: RunningInput<FilterJob>) -> io::Result<()> {
+    fn filter(&mut self, mut input: RunningInput<FilterJob>) -> Result<(), CommandError> {
         let mut matches = 0;
         while !self.printer.is_done()
             && let Some(mut batch) = input.batches.next()
@@ -103,8 +107,7 @@ impl FilterRun {
                 .merge(found.counts, |count, more| *count += more);
             matches += found.matches;
             self.matches += found.matches;
-            io::stdout().write_all(&found.out)?;
-            io::stdout().flush()?;
+            self.rows.print(&found.out)?;
         }
         if self.args.files_with_matches && !self.args.quiet && matches > 0 {
             writeln!(io::stdout(), "{}", printable(&input.name))?;
@@ -131,7 +134,7 @@ impl FilterRun {
             .sorted_by_key(|(_, count)| Reverse(**count))
         {
             let label = value.map_or("(gap)".into(), |value| {
-                if args.raw {
+                if args.output.raw {
                     value.to_text().into()
                 } else {
                     value.to_string()

@@ -1,6 +1,5 @@
 //! `verdict get`
 
-use crate::Value;
 use crate::input::OUTPUT_BYTES;
 use crate::output::{ColumnNames, OutputFormat, RowEncoder};
 use crate::record::{Job, JobError, Record, RecordQuery};
@@ -88,15 +87,4 @@ impl Job for Get {
     fn is_full(&self, out: &Vec<u8>) -> bool {
         out.len() >= OUTPUT_BYTES
     }
-}
-
-/// Appends a line with the value as JSON, or with `is_raw` as bare text.
-#[inline]
-pub fn push_value(value: &Value<'_>, is_raw: bool, out: &mut Vec<u8>) {
-    let encoder = if is_raw {
-        RowEncoder::BareText
-    } else {
-        RowEncoder::Json
-    };
-    encoder.push(value, out);
 }

@@ -181,6 +181,22 @@ fn the_rows_of_a_live_pipe_do_not_wait_for_a_thousand() {
 }
 
 #[test]
+fn filter_writes_its_matches_in_a_format() {
+    let scratch = Scratch::new()
+        .file("a.csv", "n,t\n1,=a\n2,b\n3,c\n")
+        .file("b.ndjson", "{\"n\":1,\"u\":true}\n");
+    let filter =
+        |more: &[&str]| scratch.run(&[&["filter", "n == 1", "a.csv", "b.ndjson"], more].concat());
+    filter(&["--format", "csv"]).gives(0, "n,t,u\n1,'=a,\n1,,true\n");
+    filter(&["--format", "tsv", "-r", "-A", "1"]).gives(0, "n\tt\tu\n1\t=a\t\n2\tb\t\n1\t\ttrue\n");
+    filter(&["--format", "json", "--select", "n"]).gives(0, "[\n1,\n1\n]\n");
+    filter(&["--format", "csv", "-n"])
+        .gives(2, "")
+        .says("cannot be used with");
+    filter(&["-r"]).gives(2, "").says("--select");
+}
+
+#[test]
 fn a_record_that_fails_keeps_its_row() {
     let send = |good: usize| {
         Scratch::new()

@@ -3,7 +3,9 @@
 use super::job::{Context, FilterJob, Prefix, Yield};
 use super::printer::Separator;
 use crate::cli::input_args::InputArgs;
+use crate::cli::output_args::OutputArgs;
 use crate::cli::rule_args::{RuleArgs, ScopeArgs};
+use crate::output::{ColumnNames, OutputOptions, RowEncoder};
 use crate::record::RecordQuery;
 use crate::{Diagnostics, Source};
 
@@ -12,13 +14,30 @@ Examples:
   verdict filter 'http.status >= 500' app.ndjson
   tail -f app.ndjson | verdict filter \"msg containsCI 'timeout'\" --select http.path -r
   verdict filter 'qty * price > $least' --arg least=1000 orders.csv.gz --count-by region
+  verdict filter 'ms > 900' --select '{ts, path, ms}' --format table app.ndjson
   verdict filter -n -B 3 \"level == 'fatal'\" logs/
   verdict filter -l --each Records \"eventName == 'DeleteTrail'\" cloudtrail/
 
 Exit status: 0 if some record matched, 1 if none did, 2 after any bad record or other error.";
 
+const FORMAT_HELP: &str = "How to write the matches [default: as they came]";
+
+/// The flags that write something other than rows.
+const NOT_ROWS: [&str; 7] = [
+    "count",
+    "count_by",
+    "files_with_matches",
+    "group_separator",
+    "line_number",
+    "quiet",
+    "with_filename",
+];
+
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(group = clap::ArgGroup::new("rewritten").args(["select", "count_by", "format"]).multiple(true))]
+#[command(mut_arg("raw", |raw| raw.requires("rewritten")))]
+#[command(mut_arg("format", |format| format.help(FORMAT_HELP).conflicts_with_all(NOT_ROWS)))]
 pub struct FilterArgs {
     #[command(flatten)]
     pub(super) rule: RuleArgs,
@@ -59,13 +78,12 @@ pub struct FilterArgs {
     #[arg(long, value_name = "EXPR", group = "value")]
     count_by: Option<String>,
 
-    /// Write a text value bare, not as JSON
-    #[arg(short, long, requires = "value")]
-    pub(super) raw: bool,
-
     /// Stop at the first record whose answer is doubtful
     #[arg(long)]
     pub(super) strict: bool,
+
+    #[command(flatten)]
+    pub(super) output: OutputArgs,
 
     #[command(flatten)]
     context: ContextFlags,
@@ -104,23 +122,27 @@ struct ContextFlags {
 
 impl FilterArgs {
     /// The job has no prefix yet, since that depends on the inputs.
-    pub(super) fn job(&self) -> Result<FilterJob, Diagnostics> {
+    pub(super) fn job(&self) -> Result<(FilterJob, OutputOptions), Diagnostics> {
         let scope = self.scope.scope()?;
         let query = RecordQuery::from(scope.rule(&self.rule.source()?)?).strict(self.strict);
-        let compile = |flag, text: &str| {
-            let rule = scope.expression(&Source::argument(flag, text));
-            rule.map(|rule| RecordQuery::from(rule).strict(self.strict).after(&query))
+        let mut names = ColumnNames::Unknown;
+        let mut compile = |flag, text: &str| {
+            let rule = scope.expression(&Source::argument(flag, text))?;
+            names = ColumnNames::of(&rule.node);
+            Ok::<_, Diagnostics>(RecordQuery::from(rule).strict(self.strict).after(&query))
         };
         let mut yields = match (&self.select, &self.count_by) {
             (Some(text), _) => Yield::Value(compile("--select", text)?),
             (_, Some(text)) => Yield::CountBy(compile("--count-by", text)?),
+            _ if self.output.format.is_some() => Yield::Value(compile("--select", "this")?),
             _ => Yield::Record,
         };
+        let options = self.output.options(names);
         let needs_one_match = self.quiet || self.files_with_matches;
         if self.count || needs_one_match {
             yields = Yield::Nothing;
         }
-        Ok(FilterJob {
+        let job = FilterJob {
             query,
             inverts: self.invert_match,
             limit: if needs_one_match {
@@ -135,8 +157,9 @@ impl FilterArgs {
             },
             yields,
             prefix: Prefix::default(),
-            is_raw: self.raw,
-        })
+            encoder: RowEncoder::new(&options),
+        };
+        Ok((job, options))
     }
 
     pub(super) fn prefix(&self, has_several_inputs: bool) -> Prefix {
@@ -148,7 +171,7 @@ impl FilterArgs {
 
     pub(super) fn separator(&self) -> Separator {
         match &self.context.group_separator {
-            _ if self.context.no_group_separator => Separator::None,
+            _ if self.context.no_group_separator || self.output.format.is_some() => Separator::None,
             Some(text) => Separator::Given(text.clone()),
             None => Separator::Dashes,
         }

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use crate::cli::get::push_value;
 use crate::input::OUTPUT_BYTES;
+use crate::output::RowEncoder;
 use crate::record::{Doubts, Groups, Job, JobError, ReadError, Record, RecordQuery};
 use crate::{Value, printable};
 
@@ -21,7 +21,7 @@ pub struct FilterJob {
     pub limit: Option<u64>,
     pub context: Option<Context>,
     pub prefix: Prefix,
-    pub is_raw: bool,
+    pub encoder: RowEncoder,
 }
 
 /// What a match comes to.
@@ -152,7 +152,8 @@ impl FilterJob {
             Yield::Value(query) => {
                 let value = query.value(record, &mut found.doubts)?;
                 begin(&mut found.out);
-                push_value(&value.unwrap_or(Value::Null), self.is_raw, &mut found.out);
+                self.encoder
+                    .push(&value.unwrap_or(Value::Null), &mut found.out);
             }
             Yield::CountBy(query) => {
                 *found
@@ -181,7 +182,7 @@ impl FilterJob {
         match &self.yields {
             Yield::Value(query) => {
                 let value = query.untallied_value(record).unwrap_or(Value::Null);
-                push_value(&value, self.is_raw, &mut found.out);
+                self.encoder.push(&value, &mut found.out);
             }
             _ => record.write(&mut found.out),
         }
