@@ -36,13 +36,15 @@ fn a_list_answers_alike_before_and_after_it_is_indexed() {
 }
 
 #[test]
-fn a_message_in_a_loop_is_sent_for_each_element() {
-    let spec = "$when a.b (xs) => (seen = [])\n=> (payload = xs map (len(seen) + a.next(n = 1)))\n\
-        $when a.next (n) => (seen = seen + [n])\n=> (payload = len(seen))\n";
-    let record = format!(r#"{{"xs":[{}]}}"#, ["0"; 20].join(","));
-    let expected = (0..20).map(|n| 2 * n + 1).join(",");
+fn captures_messages_and_uuids_in_a_loop_are_new_for_each_element() {
+    let spec = "
+$when a.b (xs) if (xs all (x ~= '(?<g>.*)' && upper(g) == upper(x)))
+=> (payload = count(unique((xs map ([a.id(n = 1)])) + (xs map ([uuid()])))))
+$when a.id (n) => (payload = uuid())
+";
+    let record = serde_json::json!({"xs": ('a'..='l').collect_vec()}).to_string();
     Scratch::new()
         .file("a.spec", spec)
         .pipe(record, &["stream", "-s", "a.spec", "--send", "a.b"])
-        .gives(0, &format!("[{expected}]\n"));
+        .gives(0, "24\n");
 }
