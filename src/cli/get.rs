@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use crate::input::OUTPUT_BYTES;
 use crate::output::{ColumnNames, OutputFormat, RowEncoder};
 use crate::record::{Job, JobError, MisplacedAggregates, Record, RecordQuery};
-use crate::{Diagnostic, Span, Value};
+use crate::{Diagnostic, Span};
 
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
@@ -110,15 +110,4 @@ impl Job for Get {
     fn is_full(&self, out: &Vec<u8>) -> bool {
         out.len() >= OUTPUT_BYTES
     }
-}
-
-/// Appends a line with the value as JSON, or with `is_raw` as bare text.
-#[inline]
-pub fn push_value(value: &Value<'_>, is_raw: bool, out: &mut Vec<u8>) {
-    let encoder = if is_raw {
-        RowEncoder::BareText
-    } else {
-        RowEncoder::Json
-    };
-    encoder.push(value, out);
 }
