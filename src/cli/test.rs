@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use crate::report::Report;
 use crate::story::{Results, Suite, Traces};
-use crate::{Diagnostic, printable};
+use crate::{Diagnostic, Diagnostics, printable};
 
 use super::engine_args::EngineArgs;
 use super::reports::{ReportArgs, StdoutReader, print, status};
+use super::rewrite::rewrite;
 use super::watch::Watch;
 use super::{CommandError, Console, ExitStatus};
 
@@ -20,6 +21,7 @@ Examples:
   verdict test --coverage --fail-under 90
   verdict test --mutate
   verdict test --suggest stories/suggested.story
+  verdict test --update
   verdict test --watch
   verdict test --format github --report junit=junit.xml --report html=report.html
 
@@ -68,6 +70,10 @@ pub struct TestArgs {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["filter", "watch"], value_parser = story_file)]
     suggest: Option<PathBuf>,
 
+    /// Rewrite the expected values that fail, after a change to the rules that was meant
+    #[arg(long, conflicts_with_all = ["suggest", "watch"])]
+    update: bool,
+
     /// Run again whenever a story, a spec or their data changes
     #[arg(long)]
     watch: bool,
@@ -114,6 +120,9 @@ pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError
         mutate: args.mutate,
         suggests: true,
     };
+    if args.update {
+        update(&suite, console)?;
+    }
     if let Some(file) = &args.suggest {
         let results = suggest(suite, file, console)?;
         return Ok(show(&results, &args, console)?.0);
@@ -139,6 +148,39 @@ pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError
             printable(&changed.file_name().unwrap_or_default().to_string_lossy())
         ));
     }
+}
+
+/// Writes the new expected values. The run that follows shows what still fails.
+fn update(suite: &Suite, console: &Console) -> Result<(), Diagnostics> {
+    if std::env::var_os("CI").is_some_and(|value| !value.is_empty()) {
+        let mistake = Diagnostic::unplaced("--update does not run where `CI` is set");
+        let help = "it would pass whatever the rules do; run it on your own machine, and review its changes";
+        return Err(mistake.help(help).into());
+    }
+    let Some(update) = suite.update() else {
+        console.say("Nothing was updated, since the specs and stories must load first.\n");
+        return Ok(());
+    };
+    let mut count = 0;
+    let mut unwritten = Diagnostics::default();
+    for file in &update.files {
+        match rewrite(&file.path, &file.old, &file.new) {
+            Ok(()) => {
+                count += file.changes.len();
+                console.say(file.changes.join("\n"));
+            }
+            Err(mistake) => unwritten.push(mistake),
+        }
+    }
+    for warning in update.unmended.iter() {
+        console.show(warning);
+    }
+    console.say(match count {
+        0 => "No value was updated.\n".into(),
+        1 => "Updated 1 value. Review it: it is what the rules do today.\n".into(),
+        _ => format!("Updated {count} values. Review them: they are what the rules do today.\n"),
+    });
+    unwritten.into_result()
 }
 
 /// Writes the story, and gives the results with it among the others.

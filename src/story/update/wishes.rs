@@ -1,0 +1,293 @@
+//! Gathers what each run wants in each literal and cell, and settles which of them change.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::places::{ExpectedValue, Places, Rows, Written, real};
+use super::{FileUpdate, Update, csv_file, story_file};
+use crate::engine::Secrets;
+use crate::story::observe::{DOUBTFUL, Observed};
+use crate::story::{Check, Scene, Status, StoryResult};
+use crate::syntax::{Document, Expr, Span};
+use crate::value::Value;
+
+/// One expected value in one file.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Place {
+    /// At this offset of a story.
+    Literal(PathBuf, usize),
+    Cell {
+        rows: Rows,
+        row: usize,
+        column: String,
+    },
+}
+
+/// What one run of an expectation wants in a place.
+#[derive(PartialEq)]
+enum Wish {
+    Keep,
+    Write(Value<'static>),
+    /// It failed, and has no value to offer for this reason.
+    Unknown(&'static str),
+}
+
+/// What all the runs want in a place.
+#[derive(Default)]
+struct PlaceWishes {
+    wishes: Vec<Wish>,
+    /// The expectations that failed on it, and that the filter selects.
+    failed: Vec<Span>,
+    literal: Option<Expr>,
+}
+
+/// A value to write.
+pub(super) struct Change {
+    pub place: Place,
+    pub literal: Option<Expr>,
+    pub value: Value<'static>,
+    /// The expectations that want it.
+    pub failed: Vec<Span>,
+}
+
+#[derive(Default)]
+pub(super) struct Wishes {
+    places: IndexMap<Place, PlaceWishes>,
+    input_columns: HashSet<(Rows, String)>,
+    input_files: HashSet<PathBuf>,
+    stories: HashMap<PathBuf, Document>,
+    secrets: Secrets,
+    update: Update,
+}
+
+impl Wishes {
+    /// Only the failures in the `selected` parts of the story ask for a change, but every run has a say in it.
+    pub fn add(
+        &mut self,
+        story: Document,
+        places: &Places,
+        result: StoryResult,
+        selected: &[Range<usize>],
+    ) {
+        let path = real(story.source.path().unwrap_or("".as_ref()).into());
+        for scene in &result.scenes {
+            for check in scene
+                .checks
+                .iter()
+                .filter(|own| own.status != Status::Skipped)
+            {
+                let Some(observed) = &check.observed else {
+                    continue;
+                };
+                let start = check.span.start();
+                let asks = check.status == Status::Failed
+                    && selected.iter().any(|part| part.contains(&start));
+                let mut has_cause = false;
+                for expected in places.tests.get(&start).into_iter().flatten() {
+                    let wish = wish(expected, check, observed, scene, places);
+                    let place = self.place(&path, expected, observed.row.saturating_sub(1));
+                    if asks && wish != Wish::Keep {
+                        has_cause = true;
+                        place.failed.push(check.span.clone());
+                    }
+                    place.wishes.push(wish);
+                }
+                if asks && !has_cause {
+                    self.update.refuse(&check.span, NO_PLACE);
+                }
+            }
+        }
+        self.input_columns
+            .extend(places.input_columns.iter().cloned());
+        self.input_files.extend(places.input_files.iter().cloned());
+        self.secrets.absorb(result.secrets);
+        self.stories.insert(path, story);
+    }
+
+    fn place(
+        &mut self,
+        story: &std::path::Path,
+        expected: &ExpectedValue,
+        row: usize,
+    ) -> &mut PlaceWishes {
+        match &expected.written {
+            Written::Literal(literal) => {
+                let place = Place::Literal(story.into(), literal.span.start());
+                let wishes = self.places.entry(place).or_default();
+                wishes.literal.get_or_insert_with(|| literal.clone());
+                wishes
+            }
+            Written::Column(rows, column) => {
+                let place = Place::Cell {
+                    rows: rows.clone(),
+                    row,
+                    column: column.clone(),
+                };
+                self.places.entry(place).or_default()
+            }
+        }
+    }
+
+    pub fn settle(mut self) -> Update {
+        let mut by_file = IndexMap::<PathBuf, Vec<Change>>::new();
+        for (place, wishes) in std::mem::take(&mut self.places) {
+            if wishes.failed.is_empty() {
+                continue;
+            }
+            let failed = wishes.failed.into_iter().unique().collect_vec();
+            match self.agreed_value(&place, wishes.wishes) {
+                Ok(value) => by_file
+                    .entry(place.file().clone())
+                    .or_default()
+                    .push(Change {
+                        place,
+                        literal: wishes.literal,
+                        value,
+                        failed,
+                    }),
+                Err(reason) => self.update.refuse_all(&failed, reason),
+            }
+        }
+        for (path, changes) in by_file {
+            let updated = match self.stories.get(&path) {
+                Some(story) => story_file::update(story, &changes, &mut self.update),
+                None => csv_file::update(&path, &changes, &mut self.update),
+            };
+            match updated {
+                Ok(file) => self.add_file(file),
+                Err(reason) => {
+                    for change in &changes {
+                        self.update.refuse_all(&change.failed, reason);
+                    }
+                }
+            }
+        }
+        self.update
+    }
+
+    fn add_file(&mut self, mut file: FileUpdate) {
+        for line in &mut file.changes {
+            self.secrets.hide(line);
+        }
+        if !file.changes.is_empty() {
+            self.update.files.push(file);
+        }
+    }
+
+    fn agreed_value(
+        &self,
+        place: &Place,
+        wishes: Vec<Wish>,
+    ) -> Result<Value<'static>, &'static str> {
+        const DISAGREE: &str = "different runs want different values there";
+        if let Place::Cell { rows, column, .. } = place {
+            if self.input_columns.contains(&(rows.clone(), column.clone())) {
+                return Err("its column is also read as an input");
+            }
+            if self.input_files.contains(place.file()) {
+                return Err("the file of its rows is also read as an input");
+            }
+        }
+        let mut values = Vec::new();
+        for wish in wishes {
+            match wish {
+                Wish::Unknown(reason) => return Err(reason),
+                Wish::Keep => values.push(None),
+                Wish::Write(value) => values.push(Some(value)),
+            }
+        }
+        let value = values
+            .into_iter()
+            .all_equal_value()
+            .ok()
+            .flatten()
+            .ok_or(DISAGREE)?;
+        let is_masked = !self.secrets.is_empty() && value.to_text().contains("***");
+        let mut text = value.to_text().to_string();
+        self.secrets.hide(&mut text);
+        if is_masked || *text != *value.to_text() {
+            return Err("the value holds a credential");
+        }
+        Ok(value)
+    }
+}
+
+const NO_PLACE: &str =
+    "what fails is no `x == literal` or `x == row.column` that one value would mend";
+
+impl Place {
+    fn file(&self) -> &PathBuf {
+        match self {
+            Place::Literal(story, _) => story,
+            Place::Cell { rows, .. } => match rows {
+                Rows::Table(path, _) | Rows::File(path) => path,
+            },
+        }
+    }
+}
+
+impl Update {
+    pub(super) fn refuse_all(&mut self, checks: &[Span], reason: &str) {
+        for check in checks {
+            self.refuse(check, reason);
+        }
+    }
+}
+
+fn wish(
+    expected: &ExpectedValue,
+    check: &Check,
+    observed: &Observed,
+    scene: &Scene,
+    places: &Places,
+) -> Wish {
+    if check.status == Status::Passed {
+        return Wish::Keep;
+    }
+    let Some(test) = observed
+        .tests
+        .iter()
+        .find(|test| test.span.start() == expected.test)
+    else {
+        // It passed when it ran and was failed afterwards, or it is about a policy.
+        return Wish::Unknown(if observed.tests.is_empty() {
+            NO_PLACE
+        } else {
+            DOUBTFUL
+        });
+    };
+    let result = match &test.sides[expected.result_side] {
+        Ok(result) => result,
+        Err(reason) => return Wish::Unknown(reason),
+    };
+    let old = &test.sides[1 - expected.result_side];
+    if old
+        .as_ref()
+        .is_ok_and(|old| result.equals(old) == Some(true))
+    {
+        Wish::Keep
+    } else if scene.checks.iter().any(|own| own.observed.is_none()) {
+        Wish::Unknown("its send also has an error")
+    } else if has_rival(expected, scene, places) {
+        Wish::Unknown("the story expects more such messages than were sent")
+    } else {
+        Wish::Write(result.clone())
+    }
+}
+
+/// Whether another test of the scene is about the same argument of the one message. Then a message has gone missing.
+fn has_rival(expected: &ExpectedValue, scene: &Scene, places: &Places) -> bool {
+    let judged = scene
+        .checks
+        .iter()
+        .filter(|check| check.status != Status::Skipped);
+    let mut tests = judged
+        .filter_map(|check| places.tests.get(&check.span.start()))
+        .flatten();
+    expected.argument.is_some()
+        && tests.any(|other| other.test != expected.test && other.argument == expected.argument)
+}
