@@ -83,7 +83,7 @@ impl<'j, 'a> Judge<'j, 'a> {
         )
     }
 
-    fn env<'s>(
+    pub fn env<'s>(
         &'s mut self,
         node: Option<&Node>,
         subject: Option<&'s Value<'a>>,

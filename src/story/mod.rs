@@ -19,6 +19,7 @@ mod misspellings;
 mod mutate;
 mod nearest;
 mod overall;
+mod observe;
 mod policies;
 mod reasons;
 mod repeats;
@@ -29,6 +30,8 @@ mod script;
 mod suggest;
 mod suite;
 mod suspicions;
+#[cfg(feature = "cli")]
+pub(crate) mod update;
 
 pub use check::{Findings, check, check_with};
 pub use coverage::{Coverage, Covered, CoveredKind, Outcome};

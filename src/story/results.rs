@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::observe::Observed;
 use super::{Coverage, Mutation};
 use crate::engine::{Secrets, Trace};
 use crate::syntax::{Diagnostics, Span};
@@ -102,6 +103,8 @@ pub struct Check {
     pub reasons: Vec<String>,
     /// How far it is known to hold, if it stands below a `$forall` and has passed.
     pub proof: Option<Proof>,
+    /// What an expectation saw, where the run is for an update.
+    pub(crate) observed: Option<Box<Observed>>,
 }
 
 /// How far an expectation below a `$forall` is known to hold.

@@ -45,6 +45,8 @@ pub(super) struct Options {
     pub stops_at_failure: bool,
     /// Whether a story fails is all that is asked, and not why.
     pub is_terse: bool,
+    /// Each expectation notes the values that it saw, for an update.
+    pub observes: bool,
 }
 
 #[derive(Default)]
@@ -103,6 +105,8 @@ pub(super) struct Player<'a> {
     events: StoryEvents,
     heading: Option<&'a str>,
     row: Option<String>,
+    /// The number of the current row, from 1.
+    row_number: usize,
     /// The scenes that an `$expect` could still look at, and what happened in each.
     scenes: Vec<Scene>,
     evidence: Vec<Evidence<'a>>,
@@ -152,6 +156,7 @@ impl<'a> Player<'a> {
             events: StoryEvents::new(engine),
             heading: None,
             row: None,
+            row_number: 0,
             scenes,
             evidence,
             first_of_heading: 0,
@@ -562,6 +567,11 @@ impl<'a> Player<'a> {
             }
             (judged, _) => judged,
         };
+        let mut observed = None;
+        if self.options.observes {
+            let seen = judge.observe(expectation, status, self.row_number);
+            observed = Some(Box::new(seen));
+        }
         let suspicions = judge.suspicions;
         let Some((scene, evidence)) = self.scenes.last_mut().zip(self.evidence.last_mut()) else {
             return;
@@ -582,6 +592,7 @@ impl<'a> Player<'a> {
             status,
             reasons,
             proof: None,
+            observed,
         });
     }
 
@@ -598,6 +609,7 @@ impl<'a> Player<'a> {
         let bookmark = self.events.bookmark();
         for (number, row) in (1..).zip(rows) {
             self.flow.own_rules_mut().clone_from(&overrides);
+            self.row_number = number;
             match self.row_value(row) {
                 Ok(value) => {
                     self.row = Some(format!("row {number}: {}", describe(&value)));
@@ -736,5 +748,6 @@ fn failure(mistake: &Diagnostic, otherwise: &Span) -> Check {
             .map(|help| printable(help).into())
             .collect(),
         proof: None,
+        observed: None,
     }
 }

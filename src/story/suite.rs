@@ -171,7 +171,7 @@ impl Suite {
             needs_expectation: !self.allows_no_expectation,
             counts_hits: self.coverage || self.mutate,
             stops_at_failure: self.fail_fast,
-            is_terse: false,
+            ..Options::default()
         };
         let is_stopped = AtomicBool::new(false);
         let mut builders = Vec::new();
@@ -273,7 +273,7 @@ impl Suite {
     }
 
     /// The stories, grouped by their specs.
-    fn groups(&self, finder: &mut Finder, mistakes: &mut Diagnostics) -> Vec<Group> {
+    pub(super) fn groups(&self, finder: &mut Finder, mistakes: &mut Diagnostics) -> Vec<Group> {
         let mut stories = if self.stories.is_empty() {
             finder.stories_among_specs(Path::new(SPECS))
         } else {
@@ -345,7 +345,7 @@ impl Suite {
     }
 
     /// The parts of a story that the filter selects: all of it, or headings with their subheadings.
-    fn selected(&self, story: &Document) -> Vec<Range<usize>> {
+    pub(super) fn selected(&self, story: &Document) -> Vec<Range<usize>> {
         if self.selects(story.source.name()) {
             return std::iter::once(0..usize::MAX).collect();
         }

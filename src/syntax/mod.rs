@@ -12,6 +12,7 @@
 //! `epl` has a lexer and a grammar of its own, which give the lowered forms directly.
 
 mod advice;
+mod case_cells;
 mod decision;
 mod diagnostic;
 mod dictionary;

@@ -255,6 +255,7 @@ impl<'a> Player<'a> {
             status: Status::Passed,
             reasons: Vec::new(),
             proof: None,
+            observed: None,
         };
         let scenes = property.trials.iter().flat_map(|trial| &trial.scene);
         let checks = scenes.flat_map(|scene| &scene.checks);
