@@ -40,9 +40,6 @@ pub(super) fn print(words: &[Word], style: &Style, margin: &str, line_end: &str)
     let mut outer = Vec::new();
     let mut groups = style.groups.iter().peekable();
     for (position, (word, joint)) in words.iter().zip(&style.joints).enumerate() {
-        while group.last < position {
-            group = outer.pop().expect("the directive is around every group");
-        }
         let wrap = joint.wrap.filter(|wrap| match wrap.when {
             When::Always | When::WithGroup => group.is_wrapped,
             When::Full => {
@@ -55,6 +52,10 @@ pub(super) fn print(words: &[Word], style: &Style, margin: &str, line_end: &str)
             lines.wrap(&words[position - 1], word, group.level);
         } else if position > 0 {
             lines.join(&words[position - 1], word, joint, group.level + 1);
+        }
+        // One group may end with the word that the next starts with.
+        while group.last == position {
+            group = outer.pop().expect("the directive is around every group");
         }
         while let Some(inner) = groups.next_if(|inner| inner.first == position) {
             outer.push(group);

@@ -141,7 +141,9 @@ impl<'t> Styler<'_, 't> {
     }
 
     fn group(&mut self, first: usize, last: usize, level: usize) {
-        self.groups.push(Group { first, last, level });
+        if first < last {
+            self.groups.push(Group { first, last, level });
+        }
     }
 
     fn wrap(&mut self, before: usize, when: When, level: usize) {
@@ -165,7 +167,10 @@ impl<'t> Styler<'_, 't> {
 
             Kind::Negate => self.join(first + 1),
             Kind::Call | Kind::Index | Kind::Slice => self.join(self.last(children[0]) + 1),
-            Kind::Outputs => self.joints[first].has_space = true,
+            Kind::Outputs => {
+                self.joints[first].has_space = true;
+                self.tail(first, last);
+            }
             Kind::Names => {
                 self.join(first + 1);
                 self.join(last);
@@ -318,12 +323,16 @@ impl<'t> Styler<'_, 't> {
         starts.filter(|&first| !follows_brace(first)).collect()
     }
 
-    /// The guard of a rule or an expectation may go below it.
     fn guard(&mut self, children: &[SyntaxNode<'_>]) {
         if let Some(&guard) = children.iter().find(|child| child.kind() == Kind::Guard) {
-            self.group(0, self.last(guard), 0);
-            self.wrap(self.first(guard), When::WithGroup, 1);
+            self.tail(self.first(guard), self.last(guard));
         }
+    }
+
+    /// A guard or a list of outputs goes below what it follows, if it does not fit after it.
+    fn tail(&mut self, first: usize, last: usize) {
+        self.group(first - 1, last, 0);
+        self.wrap(first, When::WithGroup, 1);
     }
 
     fn clauses(&mut self, node: SyntaxNode<'_>, children: &[SyntaxNode<'_>]) {

@@ -89,6 +89,11 @@ fn long_lines_wrap_from_the_outside_in() {
     let long = "x".repeat(45);
     let wraps =
         |text: &str, wanted: &str| gives(&text.replace('X', &long), &wanted.replace('X', &long));
+    wraps("$msg a.b (X) : (X)", "$msg a.b (X)\n  : (X)");
+    wraps(
+        "$msg a.b (X1, X2) : (c)",
+        "$msg a.b (\n  X1,\n  X2\n) : (c)",
+    );
     wraps("$when a.b (X) => c.d (X)", "$when a.b (X)\n=> c.d (X)");
     wraps(
         "$send a.b (a = X, b = f(X))",
