@@ -62,6 +62,7 @@ pub fn run(mut args: CheckArgs, console: &Console) -> Result<ExitStatus, Command
         return Err(
             crate::Diagnostic::unplaced("there is no `specs` or `stories` folder here")
                 .help("name the files to check")
+                .with_code(crate::spec::NO_DOCUMENTS)
                 .into(),
         );
     }

@@ -41,6 +41,8 @@ impl Console {
     }
 
     pub fn show(&self, diagnostic: &Diagnostic) {
+        let advised = super::init::pointing_here(diagnostic);
+        let diagnostic = advised.as_ref().unwrap_or(diagnostic);
         let gap = if diagnostic.span.is_some() { "\n" } else { "" };
         self.say(format_args!(
             "{}{gap}",

@@ -12,7 +12,7 @@ use similar::TextDiff;
 use super::rewrite::rewrite;
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 use crate::limits::RECORD_BYTES;
-use crate::spec::{files_below, in_parallel};
+use crate::spec::{NO_DOCUMENTS, files_below, in_parallel};
 use crate::syntax::{FileEncoding, Role, format};
 use crate::{Diagnostic, Diagnostics, Source, printable};
 
@@ -122,7 +122,8 @@ fn files(mut paths: Vec<PathBuf>) -> Result<(Vec<PathBuf>, Diagnostics), Diagnos
     }
     if files.is_empty() && mistakes.is_empty() {
         return Err(Diagnostic::unplaced("there are no specs or stories here")
-            .help("name the files to format, or start a project with `verdict init`"));
+            .help("name the files to format")
+            .with_code(NO_DOCUMENTS));
     }
     let real_path = |file: &PathBuf| file.canonicalize().unwrap_or_else(|_| file.clone());
     Ok((files.into_iter().unique_by(real_path).collect(), mistakes))

@@ -1,7 +1,5 @@
 //! `verdict test`
 
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::report::Report;
@@ -9,6 +7,7 @@ use crate::story::{Results, Suite, Traces};
 use crate::{Diagnostic, Diagnostics, printable};
 
 use super::engine_args::EngineArgs;
+use super::init::create;
 use super::reports::{ReportArgs, StdoutReader, print, status};
 use super::rewrite::rewrite;
 use super::watch::Watch;
@@ -216,12 +215,6 @@ fn suggest(suite: Suite, file: &Path, console: &Console) -> Result<Results, Diag
         ..suite
     }
     .run())
-}
-
-/// It fails where the file exists.
-fn create(file: &Path, text: &str) -> io::Result<()> {
-    file.parent().map_or(Ok(()), fs::create_dir_all)?;
-    File::create_new(file)?.write_all(text.as_bytes())
 }
 
 fn show(
