@@ -15,6 +15,7 @@ mod filter;
 mod flags;
 mod fmt;
 mod get;
+mod init;
 mod input_args;
 mod input_files;
 mod input_runner;
@@ -54,6 +55,7 @@ use error::{CommandError, allow_closed_pipe};
 
 const EXAMPLES: &str = "\
 Examples:
+  verdict init
   verdict run stories/checkout.story
   verdict test
   verdict eval 'total > 100' order.json --explain
@@ -77,6 +79,8 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Start a project: a spec, its story, sample data and a CI workflow
+    Init(init::InitArgs),
     /// Run one story, and show its trace with each expectation's result
     Run(run::RunArgs),
     /// Run every story, and show the ones that fail
@@ -142,6 +146,7 @@ pub fn main() -> ExitCode {
     crate::spell_settings(flags::flag_of);
     let console = Console::new(cli.color);
     let outcome: Result<ExitStatus, CommandError> = match cli.command {
+        Command::Init(args) => init::run(args, &console),
         Command::Run(args) => run::run(args, &console),
         Command::Test(args) => test::run(args, &console),
         Command::Check(args) => check::run(args, &console),

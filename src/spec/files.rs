@@ -10,6 +10,9 @@ use walkdir::{DirEntry, WalkDir};
 use super::in_parallel;
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Source, nearest};
 
+/// The code of the mistake that there is no spec or story where one was looked for.
+pub(crate) const NO_DOCUMENTS: &str = "no-documents";
+
 /// Reads each file and walks each folder once, however often it is asked for. It sees no later change to them, so
 /// it lasts for one run.
 #[derive(Default)]
@@ -139,6 +142,10 @@ fn read(file: &Path) -> Result<Arc<Source>, Diagnostics> {
     if is_named && file.metadata().is_ok_and(|found| !found.is_file()) {
         let message = format!("cannot read {}: it is not a regular file", file.display());
         return Err(Diagnostic::unplaced(message).into());
+    }
+    if ["specs", "stories"].iter().any(|folder| file == *folder) && !file.exists() {
+        let message = format!("there is no `{}` folder here", file.display());
+        return Err(Diagnostic::unplaced(message).with_code(NO_DOCUMENTS).into());
     }
     Source::read(file)
 }

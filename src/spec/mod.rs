@@ -34,7 +34,7 @@ pub(crate) use bindings::Binding;
 pub use effects::Effects;
 pub(crate) use effects::{Assigns, Executors};
 pub use files::read_specs;
-pub(crate) use files::{Finder, files_below};
+pub(crate) use files::{Finder, NO_DOCUMENTS, files_below};
 pub(crate) use lowering::Lowering;
 pub(crate) use names::{AFTER, BEFORE, HOOKS, PAYLOAD, RESPONSE, root_name};
 pub(crate) use overrides::vals_of;

@@ -186,10 +186,10 @@ fn documents_at(
         }
     }
     if documents.is_empty() && mistakes.len() == before {
-        mistakes.push(Diagnostic::unplaced(format!(
-            "there is no spec or story in {}",
-            path.display()
-        )));
+        mistakes.push(
+            Diagnostic::unplaced(format!("there is no spec or story in {}", path.display()))
+                .with_code(crate::spec::NO_DOCUMENTS),
+        );
     }
     documents
 }

@@ -14,7 +14,7 @@ use super::suggest::settle;
 use super::{Coverage, Mutation, Results, StoryResult, SuggestedStory};
 use crate::engine::EngineBuilder;
 use crate::settings::spelling;
-use crate::spec::{Finder, from_working_folder, in_parallel, used_paths};
+use crate::spec::{Finder, NO_DOCUMENTS, from_working_folder, in_parallel, used_paths};
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Span};
 
 const STORIES: &str = "stories";
@@ -113,9 +113,11 @@ impl Suite {
                 "put the story where it finds its specs{}",
                 otherwise.unwrap_or_default()
             );
-            results
-                .mistakes
-                .push(Diagnostic::unplaced(mistake).help(help));
+            results.mistakes.push(
+                Diagnostic::unplaced(mistake)
+                    .help(help)
+                    .with_code(NO_DOCUMENTS),
+            );
             return (results, None);
         }
         let written = groups
@@ -287,10 +289,10 @@ impl Suite {
         {
             let (found, unread) = finder.find(path, Role::Story);
             if found.is_empty() && unread.is_empty() {
-                mistakes.push(Diagnostic::unplaced(format!(
-                    "there is no story in {}",
-                    path.display()
-                )));
+                mistakes.push(
+                    Diagnostic::unplaced(format!("there is no story in {}", path.display()))
+                        .with_code(NO_DOCUMENTS),
+                );
             }
             stories.extend(found);
             mistakes.extend(unread);
