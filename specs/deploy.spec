@@ -22,4 +22,6 @@ $policy unprivileged "No container is privileged"
 $policy <warn> has_owner "A team owns it"
   require metadata.labels.owner is defined
 
-$waive pinned_image (metadata.name == 'legacy') until '2099-06-01' because 'The vendor ships no tags'
+$waive pinned_image (metadata.name == 'legacy')
+  until '2099-06-01'
+  because 'The vendor ships no tags'

@@ -13,7 +13,8 @@ $table <first> zone_of (country: String) : (zone)
 | CH, GB, NO         | customs | outside the EU's union |
 | -                  | null    | no contract            |
 
-$table <first> rate (zone in ['home', 'europe', 'customs'], kg: Number, kg > 0) : (fee, days) "parcel-rates.csv"
+$table <first> rate (zone in ['home', 'europe', 'customs'], kg: Number, kg > 0)
+  : (fee, days) "parcel-rates.csv"
 
 $table <collect> surcharges (kg: Number, value: Number, fragile ?= false) : (amount)
 | kg      | value       | fragile | amount       | note               |

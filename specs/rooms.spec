@@ -7,7 +7,8 @@ $val rooms = {attic: {seats: 4, rate: 12.50}, hall: {seats: 40, rate: 60}}
 `/diesel/react/room/quote?room=attic&hours=2` sends this message. A day costs no more than six hours.
 
 $msg room.quote (room: String, hours: Number ?= 1)
-$when room.quote (room in keys(rooms)) => (payload = {room: room, price: min(hours, 6) * rooms[room].rate})
+$when room.quote (room in keys(rooms))
+=> (payload = {room: room, price: min(hours, 6) * rooms[room].rate})
 $when <fallback> room.quote => room.unknown (room)
 
 `/diesel/rest/rooms/attic` names no message, so it is sent as `diesel.rest`.
@@ -17,4 +18,5 @@ $when diesel.rest (verb == "GET", path ~path "/rooms/:room")
 => $if (room in keys(rooms)) (payload = rooms[room])
 => $else room.unknown (room)
 
-$when room.unknown (room) => (diesel.http.response.status = 404, payload = {error: "there is no room ${room}"})
+$when room.unknown (room)
+=> (diesel.http.response.status = 404, payload = {error: "there is no room ${room}"})

@@ -13,8 +13,18 @@ $expect not has_owner
 
 # An init container counts too
 
-$given {kind: 'StatefulSet', spec: {template: {spec: {
-  containers: [{name: 'app', image: 'app:2.1'}],
-  initContainers: [{name: 'setup', image: 'busybox:1.37', securityContext: {privileged: true}}]}}}}
+$given {
+  kind: 'StatefulSet',
+  spec: {
+    template: {
+      spec: {
+        containers: [{name: 'app', image: 'app:2.1'}],
+        initContainers: [
+          {name: 'setup', image: 'busybox:1.37', securityContext: {privileged: true}}
+        ]
+      }
+    }
+  }
+}
 $expect unprivileged (path == 'spec.template.spec.initContainers[0].securityContext.privileged')
 $expect not pinned_image

@@ -2,8 +2,8 @@
 
 $send hanoi.solve (disks = 2, from = "A", to = "C", spare = "B")
 $expect disk.move (disk == 1, to == "B")
-   then disk.move (disk == 2, to == "C")
-   then disk.move (disk == 1, from == "B", to == "C")
+  then disk.move (disk == 2, to == "C")
+  then disk.move (disk == 1, from == "B", to == "C")
 $expect 3 times disk.move
 
 ## Ten take 1,023
