@@ -103,7 +103,7 @@ impl<'a> Judge<'_, 'a> {
         matcher: &Matcher,
         all: &[Matcher],
     ) -> Result<&Message<'a>, &'static str> {
-        let sent = messages(self.evidence).into_iter();
+        let sent = messages(self.evidence);
         let message = sent
             .filter(|message| matcher.name.covers(&message.name))
             .at_most_one()

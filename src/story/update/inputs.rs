@@ -50,8 +50,9 @@ impl Reads {
             }
             while let Some(expr) = waiting.pop() {
                 if expected.contains(&std::ptr::from_ref(expr)) {
-                    // A bare name there is a result, or else it is refused as only what was sent.
-                    let is_read = |side: &&Expr| column_of(side).is_none() && side.name().is_none();
+                    // In `fee == row.fee` the name is a result, since what was only sent is never written.
+                    let column = expr.operands.iter().find_map(column_of);
+                    let is_read = |side: &&Expr| column_of(side).is_none() && side.name() != column;
                     waiting.extend(expr.operands.iter().filter(is_read));
                 } else if let Some(column) = column_of(expr) {
                     reads.columns.insert(column.into());

@@ -19,7 +19,7 @@ use itertools::Itertools;
 
 use super::run::{self, Options};
 use super::{Suite, Traces};
-use crate::spec::in_parallel;
+use crate::spec::{Finder, in_parallel};
 use crate::syntax::{Diagnostic, Diagnostics, Span};
 use wishes::Wishes;
 
@@ -57,11 +57,12 @@ impl Suite {
             ..Options::default()
         };
         let mut mistakes = Diagnostics::default();
-        let groups = self.groups(&mut mistakes);
+        let finder = &mut Finder::default();
+        let groups = self.groups(finder, &mut mistakes);
         mistakes.into_result().ok()?;
         let mut wishes = Wishes::default();
         for (specs, stories) in groups {
-            let engine = self.builder(&specs).build().ok()?;
+            let engine = self.builder(finder, &specs).build().ok()?;
             let of_specs = inputs::Reads::of_specs(engine.spec());
             let runs = in_parallel(&stories, |story| run::run(&engine, story, &options).result);
             for (story, result) in stories.into_iter().zip(runs) {

@@ -27,7 +27,7 @@ pub(super) fn literal(value: &Value<'_>, old: &str) -> Option<String> {
             .map(|percent| format!("{}%", Value::Number(percent))),
         Value::Numeral(_) | Value::Duration(_) => Some(text.to_string()),
         Value::Text(_) | Value::Tagged(_) | Value::Time(_) => {
-            if old.starts_with('\'') && printable(&text) == *text {
+            if old.starts_with('\'') && !text.contains('\'') && printable(&text) == *text {
                 Some(format!("'{text}'"))
             } else {
                 Some(spell_value(&Value::from(&*text)))
@@ -69,7 +69,7 @@ pub(super) fn markdown_cell(value: &Value<'_>, old: &str) -> Option<String> {
     Some(cell?.replace('|', "\\|"))
 }
 
-/// `old → new`, short and safe to print.
+/// `old → new`, safe to print.
 pub(super) fn change(old: &str, new: &str) -> String {
     let shown = |text: &str| match text {
         "" => "(empty)".into(),

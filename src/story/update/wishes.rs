@@ -1,7 +1,8 @@
 //! Gathers what each run wants in each literal and cell, and settles which of them change.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
@@ -59,7 +60,7 @@ pub(super) struct Wishes {
     places: IndexMap<Place, PlaceWishes>,
     input_columns: HashSet<(Rows, String)>,
     input_files: HashSet<PathBuf>,
-    stories: HashMap<PathBuf, Document>,
+    stories: HashMap<PathBuf, Arc<Document>>,
     secrets: Secrets,
     update: Update,
 }
@@ -68,13 +69,14 @@ impl Wishes {
     /// Only the failures in the `selected` parts of the story ask for a change, but every run has a say in it.
     pub fn add(
         &mut self,
-        story: Document,
+        story: Arc<Document>,
         places: &Places,
         result: StoryResult,
         selected: &[Range<usize>],
     ) {
         let path = real(story.source.path().unwrap_or("".as_ref()).into());
         for scene in &result.scenes {
+            let faults = SceneFaults::of(scene, places);
             for check in scene
                 .checks
                 .iter()
@@ -88,7 +90,7 @@ impl Wishes {
                     && selected.iter().any(|part| part.contains(&start));
                 let mut has_cause = false;
                 for expected in places.tests.get(&start).into_iter().flatten() {
-                    let wish = wish(expected, check, observed, scene, places);
+                    let wish = wish(expected, check, observed, &faults);
                     let place = self.place(&path, expected, observed.row.saturating_sub(1));
                     if asks && wish != Wish::Keep {
                         has_cause = true;
@@ -108,12 +110,7 @@ impl Wishes {
         self.stories.insert(path, story);
     }
 
-    fn place(
-        &mut self,
-        story: &std::path::Path,
-        expected: &ExpectedValue,
-        row: usize,
-    ) -> &mut PlaceWishes {
+    fn place(&mut self, story: &Path, expected: &ExpectedValue, row: usize) -> &mut PlaceWishes {
         match &expected.written {
             Written::Literal(literal) => {
                 let place = Place::Literal(story.into(), literal.span.start());
@@ -242,8 +239,7 @@ fn wish(
     expected: &ExpectedValue,
     check: &Check,
     observed: &Observed,
-    scene: &Scene,
-    places: &Places,
+    faults: &SceneFaults<'_>,
 ) -> Wish {
     if check.status == Status::Passed {
         return Wish::Keep;
@@ -270,24 +266,36 @@ fn wish(
         .is_ok_and(|old| result.equals(old) == Some(true))
     {
         Wish::Keep
-    } else if scene.checks.iter().any(|own| own.observed.is_none()) {
+    } else if faults.has_error {
         Wish::Unknown("its send also has an error")
-    } else if has_rival(expected, scene, places) {
+    } else if faults.contested.contains(&expected.argument) {
         Wish::Unknown("the story expects more such messages than were sent")
     } else {
         Wish::Write(result.clone())
     }
 }
 
-/// Whether another test of the scene is about the same argument of the one message. Then a message has gone missing.
-fn has_rival(expected: &ExpectedValue, scene: &Scene, places: &Places) -> bool {
-    let judged = scene
-        .checks
-        .iter()
-        .filter(|check| check.status != Status::Skipped);
-    let mut tests = judged
-        .filter_map(|check| places.tests.get(&check.span.start()))
-        .flatten();
-    expected.argument.is_some()
-        && tests.any(|other| other.test != expected.test && other.argument == expected.argument)
+/// What makes the results of a scene unfit to write.
+struct SceneFaults<'p> {
+    has_error: bool,
+    /// The arguments that several tests are about. If only one such message was sent, another has gone missing.
+    contested: HashSet<&'p Option<String>>,
+}
+
+impl<'p> SceneFaults<'p> {
+    fn of(scene: &Scene, places: &'p Places) -> Self {
+        let judged = scene
+            .checks
+            .iter()
+            .filter(|check| check.status != Status::Skipped);
+        let starts = judged.map(|check| check.span.start()).unique();
+        let tests = starts
+            .filter_map(|start| places.tests.get(&start))
+            .flatten();
+        let arguments = tests.map(|test| &test.argument).filter(|own| own.is_some());
+        SceneFaults {
+            has_error: scene.checks.iter().any(|check| check.observed.is_none()),
+            contested: arguments.duplicates().collect(),
+        }
+    }
 }
