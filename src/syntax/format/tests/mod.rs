@@ -39,6 +39,11 @@ fn directives_are_spaced() {
         "$flow a.b => (c.d + (e.f | g.h))",
     );
     gives("$events(time=ts)", "$events (time = ts)");
+    gives("$val x={ ts,[ k+1 ] :v }", "$val x = {ts, [k + 1]: v}");
+    gives(
+        "$val x=a sortBy(x.n)groupBy(y=>y.k)",
+        "$val x = a sortBy (x.n) groupBy (y => y.k)",
+    );
     stays("$val x = [1. .. .5]");
 }
 

@@ -66,6 +66,7 @@ const GRAMMAR: [(&str, &[&str]); 7] = [
             "N ?? A",
             "if A then A else if A then A else A",
             "A filter ( x => E ) map ( E )",
+            "A sortBy ( x => E ) groupBy ( E )",
             "A as number",
         ],
     ),
@@ -88,6 +89,8 @@ const GRAMMAR: [(&str, &[&str]); 7] = [
             "( L .. A ]",
             "{ a : E , 'b' : E }",
             "{ }",
+            "{ ts , path }",
+            "{ [ E ] : E , n }",
         ],
     ),
     (
