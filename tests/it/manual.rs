@@ -4,11 +4,20 @@ use std::path::{Path, PathBuf};
 
 use crate::scratch::Scratch;
 
+/// The pages that start in an empty folder, and that `guides` follows.
+pub const GUIDES: [&str; 3] = [
+    "docs/tutorial.md",
+    "docs/guide-policy-gate.md",
+    "docs/guide-detection.md",
+];
+
 fn pages() -> Vec<PathBuf> {
     let docs = std::fs::read_dir("docs")
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    docs.chain(["README.md".into()]).collect()
+    docs.filter(|page| !GUIDES.iter().any(|guide| page == *guide))
+        .chain(["README.md".into()])
+        .collect()
 }
 
 /// The text of each fenced block with this mark.
@@ -33,7 +42,7 @@ fn with_examples() -> Scratch {
 }
 
 /// A line `...` stands for any lines.
-fn fits(expected: &[&str], actual: &[&str]) -> bool {
+pub fn fits(expected: &[&str], actual: &[&str]) -> bool {
     match (expected, actual) {
         (["...", rest @ ..], _) => (0..=actual.len()).any(|skipped| fits(rest, &actual[skipped..])),
         ([wanted, rest @ ..], [line, more @ ..]) => {
