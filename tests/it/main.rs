@@ -36,8 +36,13 @@ mod false_passes;
 mod filter;
 mod filter_context;
 mod folders;
+mod fmt;
 mod get;
+#[cfg(unix)]
+mod guides;
 mod http_calls;
+#[cfg(unix)]
+mod init;
 mod inputs;
 #[cfg(all(feature = "kafka", unix))]
 mod kafka;
@@ -71,6 +76,8 @@ mod table_findings;
 mod tables;
 mod toml;
 mod unanswered;
+#[cfg(unix)]
+mod update;
 mod watch;
 mod yaml;
 
