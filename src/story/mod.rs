@@ -18,6 +18,7 @@ mod lints;
 mod misspellings;
 mod mutate;
 mod nearest;
+mod observe;
 mod overall;
 mod policies;
 mod reasons;
@@ -29,6 +30,8 @@ mod script;
 mod suggest;
 mod suite;
 mod suspicions;
+#[cfg(feature = "cli")]
+pub(crate) mod update;
 
 pub use check::{Findings, check, check_with};
 pub use coverage::{Coverage, Covered, CoveredKind, Outcome};

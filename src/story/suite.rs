@@ -14,7 +14,7 @@ use super::suggest::settle;
 use super::{Coverage, Mutation, Results, StoryResult, SuggestedStory};
 use crate::engine::EngineBuilder;
 use crate::settings::spelling;
-use crate::spec::{Finder, from_working_folder, in_parallel, used_paths};
+use crate::spec::{Finder, NO_DOCUMENTS, from_working_folder, in_parallel, used_paths};
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Span};
 
 const STORIES: &str = "stories";
@@ -113,9 +113,11 @@ impl Suite {
                 "put the story where it finds its specs{}",
                 otherwise.unwrap_or_default()
             );
-            results
-                .mistakes
-                .push(Diagnostic::unplaced(mistake).help(help));
+            results.mistakes.push(
+                Diagnostic::unplaced(mistake)
+                    .help(help)
+                    .with_code(NO_DOCUMENTS),
+            );
             return (results, None);
         }
         let written = groups
@@ -171,7 +173,7 @@ impl Suite {
             needs_expectation: !self.allows_no_expectation,
             counts_hits: self.coverage || self.mutate,
             stops_at_failure: self.fail_fast,
-            is_terse: false,
+            ..Options::default()
         };
         let is_stopped = AtomicBool::new(false);
         let mut builders = Vec::new();
@@ -273,7 +275,7 @@ impl Suite {
     }
 
     /// The stories, grouped by their specs.
-    fn groups(&self, finder: &mut Finder, mistakes: &mut Diagnostics) -> Vec<Group> {
+    pub(super) fn groups(&self, finder: &mut Finder, mistakes: &mut Diagnostics) -> Vec<Group> {
         let mut stories = if self.stories.is_empty() {
             finder.stories_among_specs(Path::new(SPECS))
         } else {
@@ -287,10 +289,10 @@ impl Suite {
         {
             let (found, unread) = finder.find(path, Role::Story);
             if found.is_empty() && unread.is_empty() {
-                mistakes.push(Diagnostic::unplaced(format!(
-                    "there is no story in {}",
-                    path.display()
-                )));
+                mistakes.push(
+                    Diagnostic::unplaced(format!("there is no story in {}", path.display()))
+                        .with_code(NO_DOCUMENTS),
+                );
             }
             stories.extend(found);
             mistakes.extend(unread);
@@ -345,7 +347,7 @@ impl Suite {
     }
 
     /// The parts of a story that the filter selects: all of it, or headings with their subheadings.
-    fn selected(&self, story: &Document) -> Vec<Range<usize>> {
+    pub(super) fn selected(&self, story: &Document) -> Vec<Range<usize>> {
         if self.selects(story.source.name()) {
             return std::iter::once(0..usize::MAX).collect();
         }

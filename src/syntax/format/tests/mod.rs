@@ -39,6 +39,11 @@ fn directives_are_spaced() {
         "$flow a.b => (c.d + (e.f | g.h))",
     );
     gives("$events(time=ts)", "$events (time = ts)");
+    gives("$val x={ ts,[ k+1 ] :v }", "$val x = {ts, [k + 1]: v}");
+    gives(
+        "$val x=a sortBy(x.n)groupBy(y=>y.k)",
+        "$val x = a sortBy (x.n) groupBy (y => y.k)",
+    );
     stays("$val x = [1. .. .5]");
 }
 
@@ -89,6 +94,11 @@ fn long_lines_wrap_from_the_outside_in() {
     let long = "x".repeat(45);
     let wraps =
         |text: &str, wanted: &str| gives(&text.replace('X', &long), &wanted.replace('X', &long));
+    wraps("$msg a.b (X) : (X)", "$msg a.b (X)\n  : (X)");
+    wraps(
+        "$msg a.b (X1, X2) : (c)",
+        "$msg a.b (\n  X1,\n  X2\n) : (c)",
+    );
     wraps("$when a.b (X) => c.d (X)", "$when a.b (X)\n=> c.d (X)");
     wraps(
         "$send a.b (a = X, b = f(X))",
