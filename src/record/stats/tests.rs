@@ -159,11 +159,11 @@ fn keys_are_told_apart_and_written_as_their_json_is() {
         assert_eq!(decode(&key).to_string().as_bytes(), json);
         (key, json)
     };
-    for (a, b) in values
+    for [a, b] in values
         .map(written)
         .collect_vec()
         .iter()
-        .tuple_combinations()
+        .array_combinations()
     {
         assert_eq!(a.0 == b.0, a.1 == b.1, "{}", String::from_utf8_lossy(&a.1));
     }
@@ -175,7 +175,7 @@ fn assert_in_order(values: &[Value<'_>]) {
         push(value, &mut bytes);
         bytes
     };
-    for (a, b) in values.iter().tuple_combinations() {
+    for [a, b] in values.iter().array_combinations() {
         let smaller = bytes(push_ascending, a);
         let larger = bytes(push_ascending, b);
         assert!(
@@ -190,7 +190,7 @@ fn assert_in_order(values: &[Value<'_>]) {
 #[test]
 fn sort_keys_follow_the_values() {
     let json = r#"false true -Infinity -1e300 -1e200 -10 -9.5 -9 "-0.05" -1e-200 0 1e-300 1e-200 0.05 0.5 "007" 9 10
-        9007199254740992 9007199254740993 123456789012345678901234567890123 1e126 1e127 1e128 Infinity
+        9007199254740992 9007199254740993 123456789012345678901234567890123 1e126 1e127 1e128 Infinity NaN
         "1969-12-31" "2026-03-01T10:00:00+02:00" "2026-03-01T09:00:00Z" "2026-03-01T09:00:00.5Z"
         "-1s" "900ms" "1.2s" "9.0.0.1" "10.0.0.1" "::1" "" "A" "a" "a\u0000" "ab" "é" [1] {"a":1} null"#;
     assert_in_order(&json.split_whitespace().map(Value::from_json).collect_vec());
