@@ -10,7 +10,7 @@ use super::{Engine, Executor, executors};
 use crate::limits::{MESSAGE_DEPTH, MESSAGES_PER_SEND};
 use crate::record::scope::Scope;
 use crate::spec::{Executors, Finder, Spec, Uses};
-use crate::syntax::{Diagnostics, Document, Role, Source};
+use crate::syntax::{Diagnostics, Document, Overlay, Role, Source};
 
 /// The specs and settings of an [`Engine`]. Mistakes in the specs are all reported by [`build`](Self::build).
 #[derive(Clone, Default)]
@@ -33,6 +33,8 @@ pub(crate) struct Settings {
     pub now: Option<Timestamp>,
     /// The values of `$name`s.
     pub arguments: Vec<(String, String)>,
+    /// The texts that stand in for the files of specs, stories and tables.
+    pub overlay: Overlay,
     pub(super) executors: Vec<(String, Arc<dyn Executor>)>,
 }
 
@@ -47,6 +49,7 @@ impl Default for Settings {
             max_time: None,
             now: None,
             arguments: Vec::new(),
+            overlay: Overlay::default(),
             executors: Vec::new(),
         }
     }
@@ -61,6 +64,9 @@ impl Settings {
         }
         for folder in &self.allowed_folders {
             scope.allow_read(folder);
+        }
+        if let Some(loader) = &mut scope.definitions.loader {
+            loader.overlay = self.overlay.clone();
         }
         scope.now = self.now;
         scope
@@ -156,6 +162,12 @@ impl EngineBuilder {
 
     /// Compiles the specs.
     pub fn build(self) -> Result<Engine, Diagnostics> {
+        let (engine, mistakes) = self.build_partly();
+        mistakes.into_result().map(|()| engine)
+    }
+
+    /// An engine that comes with mistakes lacks some rules, so it is to be looked into and never run.
+    pub(crate) fn build_partly(self) -> (Engine, Diagnostics) {
         let EngineBuilder {
             documents,
             mut mistakes,
@@ -173,13 +185,13 @@ impl EngineBuilder {
         }
         let (spec, diagnostics) = Spec::compile(documents, declared, settings.scope());
         mistakes.extend(diagnostics);
-        mistakes.into_result()?;
-        Ok(Engine {
+        let engine = Engine {
             spec,
             executors,
             settings,
             threads: 0.into(),
             misspelt_questions: OnceLock::new(),
-        })
+        };
+        (engine, mistakes)
     }
 }

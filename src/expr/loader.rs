@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::settings::spelling;
-use crate::syntax::{Diagnostic, Grid, Span};
+use crate::syntax::{Diagnostic, Grid, Overlay, Span};
 use crate::value::Value;
 
 /// How `load()` or a `$table` reads a file, and from where.
@@ -12,9 +12,11 @@ pub(crate) struct Loader {
     /// Gives a file's data, or says why it cannot.
     pub read: fn(&Path) -> Result<Value<'static>, String>,
     /// Gives the cells of a table's file, or says why it cannot.
-    pub read_grid: fn(&Path) -> Result<Grid, String>,
+    pub read_grid: fn(&Path, &Overlay) -> Result<Grid, String>,
     /// The folders that may be read besides the project's.
     pub allowed: Vec<PathBuf>,
+    /// The texts that stand in for the files of tables.
+    pub overlay: Overlay,
 }
 
 impl Loader {
@@ -30,7 +32,9 @@ impl Loader {
         let source = place.source();
         let read = match source.path().zip(source.beside(name)) {
             Some((naming, path)) => Self::confine(&path, naming, self.allowed.iter().cloned())
-                .and_then(|()| (self.read_grid)(&path).map_err(Diagnostic::unplaced)),
+                .and_then(|()| {
+                    (self.read_grid)(&path, &self.overlay).map_err(Diagnostic::unplaced)
+                }),
             None => Err(Diagnostic::unplaced(
                 "only a spec that is a file can read rows from beside it",
             )

@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::{PathStep, Positions, ReadError, Reader};
 use crate::limits::{RECORD_BYTES, TABLE_COLUMNS};
-use crate::syntax::{Grid, GridOrigin, GridRow, Source, Span, is_delimiter};
+use crate::syntax::{Grid, GridOrigin, GridRow, Overlay, Source, Span, is_delimiter};
 use crate::value::{Object, Value};
 
 /// How many bytes before its value a key is looked for.
@@ -26,7 +26,7 @@ struct Piece {
     range: Range<usize>,
 }
 
-pub(crate) fn read_grid(path: &Path) -> Result<Grid, String> {
+pub(crate) fn read_grid(path: &Path, overlay: &Overlay) -> Result<Grid, String> {
     let name = path.display().to_string();
     let extension = path.extension().unwrap_or_default();
     if WORKBOOKS
@@ -35,7 +35,10 @@ pub(crate) fn read_grid(path: &Path) -> Result<Grid, String> {
     {
         return Err(format!("{name} is a workbook; save its sheet as CSV"));
     }
-    let bytes = std::fs::read(path).map_err(|error| format!("{name}: {error}"))?;
+    let bytes = match overlay.text(path) {
+        Some(text) => text.into(),
+        None => std::fs::read(path).map_err(|error| format!("{name}: {error}"))?,
+    };
     let in_words = |error: ReadError| error.to_string();
     // A table's headings are held against its parameters, which says more than any guess from their looks.
     let reader = Reader::without_settings().header(true);

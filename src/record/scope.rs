@@ -40,6 +40,7 @@ impl Default for Scope {
                     read: load,
                     read_grid: super::grid::read_grid,
                     allowed: Vec::new(),
+                    overlay: Default::default(),
                 }),
                 ..Definitions::default()
             },

@@ -33,6 +33,7 @@ use crate::story::{Coverage, Mutant, Results};
 pub use check::{CheckFormat, write_check};
 pub use findings::{AuditFormat, write_audit};
 pub(crate) use json::{JsonLine, line as json_line};
+pub(crate) use tree::plain_tree;
 pub use tree::write_tree;
 
 /// How a [`Report`] is written. The two for a terminal are coloured as the `colored` crate decides.

@@ -22,7 +22,7 @@ pub fn write_tree(trace: &Trace, margin: &str, out: &mut dyn Write) -> io::Resul
 }
 
 /// The tree's lines, never coloured.
-pub(super) fn plain_tree(trace: &Trace) -> impl Iterator<Item = String> {
+pub(crate) fn plain_tree(trace: &Trace) -> impl Iterator<Item = String> {
     rows(trace).map(|(branches, line)| match aside(line) {
         Some(aside) => format!("{branches}{}  {aside}", line.text),
         None => branches + &line.text,

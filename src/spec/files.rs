@@ -8,7 +8,7 @@ use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use super::in_parallel;
-use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Source, nearest};
+use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Overlay, Role, Source, nearest};
 
 /// The code of the mistake that there is no spec or story where one was looked for.
 pub(crate) const NO_DOCUMENTS: &str = "no-documents";
@@ -22,9 +22,18 @@ pub(crate) struct Finder {
     /// The files below each folder that may be specs.
     listings: HashMap<PathBuf, (Vec<PathBuf>, Diagnostics)>,
     canonical_paths: HashMap<PathBuf, Option<PathBuf>>,
+    overlay: Overlay,
 }
 
 impl Finder {
+    /// One for which some texts stand in for their files.
+    pub fn with(overlay: &Overlay) -> Self {
+        Finder {
+            overlay: overlay.clone(),
+            ..Finder::default()
+        }
+    }
+
     /// The file at `path`, or the files below it that have the role, in path order. Whatever cannot be
     /// read is a mistake, so that nothing is skipped unseen.
     pub fn find(&mut self, path: &Path, role: Role) -> (Vec<Arc<Document>>, Diagnostics) {
@@ -45,7 +54,7 @@ impl Finder {
     /// The file at `path`, with the role that its name or its directives give it.
     pub fn document(&mut self, path: &Path) -> Result<Arc<Document>, Diagnostics> {
         let entry = self.documents.entry(path.to_owned());
-        entry.or_insert_with(|| parse(path)).clone()
+        entry.or_insert_with(|| parse(&self.overlay, path)).clone()
     }
 
     /// The stories in a folder of specs. What is wrong with the specs is left for their own reading to say.
@@ -93,7 +102,7 @@ impl Finder {
     ) -> Vec<Arc<Document>> {
         let is_new = |file: &&PathBuf| !self.documents.contains_key(*file);
         let new = files.iter().filter(is_new).cloned().collect_vec();
-        let parsed = in_parallel(&new, |file| parse(file));
+        let parsed = in_parallel(&new, |file| parse(&self.overlay, file));
         self.documents.extend(new.into_iter().zip(parsed));
         let mut documents = Vec::new();
         for file in files {
@@ -110,7 +119,7 @@ impl Finder {
 /// The spec at `path`, or those below it in path order, as [`Scope::import`](crate::Scope::import) takes them.
 pub fn read_specs(path: impl AsRef<Path>) -> Result<Vec<Arc<Source>>, Diagnostics> {
     if !path.as_ref().is_dir() {
-        return Ok(vec![read(path.as_ref())?]);
+        return Ok(vec![read(&Overlay::default(), path.as_ref())?]);
     }
     let (documents, mistakes) = Finder::default().find(path.as_ref(), Role::Spec);
     mistakes.into_result()?;
@@ -122,8 +131,8 @@ fn is_plain_file(path: &Path) -> bool {
     cfg!(target_os = "linux") && path.symlink_metadata().is_ok_and(|found| found.is_file())
 }
 
-fn parse(file: &Path) -> Result<Arc<Document>, Diagnostics> {
-    Ok(Arc::new(Document::parse(&read(file)?, None)))
+fn parse(overlay: &Overlay, file: &Path) -> Result<Arc<Document>, Diagnostics> {
+    Ok(Arc::new(Document::parse(&read(overlay, file)?, None)))
 }
 
 /// A file that is named on its own has the role that it is wanted in.
@@ -135,7 +144,7 @@ fn with_role(document: Arc<Document>, role: Role) -> Arc<Document> {
 }
 
 /// Opening a pipe waits for a writer, which may never come. One that the shell made, as in `-s <(…)`, has no extension.
-fn read(file: &Path) -> Result<Arc<Source>, Diagnostics> {
+fn read(overlay: &Overlay, file: &Path) -> Result<Arc<Source>, Diagnostics> {
     let is_named = ["spec", "story", "md"]
         .iter()
         .any(|wanted| has_extension(file, wanted));
@@ -147,7 +156,7 @@ fn read(file: &Path) -> Result<Arc<Source>, Diagnostics> {
         let message = format!("there is no `{}` folder here", file.display());
         return Err(Diagnostic::unplaced(message).with_code(NO_DOCUMENTS).into());
     }
-    Source::read(file)
+    overlay.read(file)
 }
 
 /// The files below a folder that may have the role, by their names. Any spec may hide a story.

@@ -81,7 +81,7 @@ pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Fi
         findings.mistakes.push(mistake);
         None
     });
-    let finder = &mut Finder::default();
+    let finder = &mut Finder::with(&suite.engine.settings.overlay);
     let documents = paths
         .iter()
         .flat_map(|path| documents_at(finder, path, &mut findings.mistakes))

@@ -39,23 +39,31 @@ pub use mutate::{Mutant, Mutation};
 pub use results::{
     Check, Proof, Results, Scene, Status, StoryResult, SuggestedStory, Suggestion, Totals,
 };
+pub(crate) use suite::nearest_specs;
 pub use suite::{Suite, Traces};
 
 use crate::Engine;
-use crate::syntax::{Document, Role, Source};
+use crate::syntax::{Diagnostics, Document, Role, Source};
 
 impl Engine {
     /// Runs a story from its text, with mocks on and on the virtual clock, and keeps all of its traces.
     pub fn run_story(&self, name: &str, text: &str) -> StoryResult {
         let document = Document::parse(&Source::new(name, text), Some(Role::Story));
-        run::run(
-            self,
-            &document,
-            &run::Options {
-                traces: Traces::Unfolded,
-                ..run::Options::default()
-            },
-        )
-        .result
+        self.play(&document, Traces::Unfolded)
+    }
+
+    pub(crate) fn play(&self, story: &Document, traces: Traces) -> StoryResult {
+        let options = run::Options {
+            traces,
+            ..run::Options::default()
+        };
+        run::run(self, story, &options).result
+    }
+
+    /// What keeps a story from loading.
+    pub(crate) fn mistakes_of(&self, story: &Document) -> Diagnostics {
+        script::Script::compile(self, story)
+            .err()
+            .unwrap_or_default()
     }
 }

@@ -15,7 +15,7 @@ use super::{Coverage, Mutation, Results, StoryResult, SuggestedStory};
 use crate::engine::EngineBuilder;
 use crate::settings::spelling;
 use crate::spec::{Finder, NO_DOCUMENTS, from_working_folder, in_parallel, used_paths};
-use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Span};
+use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Role, Span, real_path};
 
 const STORIES: &str = "stories";
 pub(super) const SPECS: &str = "specs";
@@ -257,7 +257,7 @@ impl Suite {
         inputs.into_iter().unique().collect()
     }
 
-    pub(super) fn builder(&self, finder: &mut Finder, specs: &[PathBuf]) -> EngineBuilder {
+    pub(crate) fn builder(&self, finder: &mut Finder, specs: &[PathBuf]) -> EngineBuilder {
         let mut builder = self.engine.clone();
         for path in specs {
             builder = builder.find_specs(finder, path);
@@ -312,7 +312,7 @@ impl Suite {
     }
 
     /// The specs that a story uses and those of the suite, or else the nearest folder of them.
-    pub(super) fn specs_for(
+    pub(crate) fn specs_for(
         &self,
         finder: &mut Finder,
         document: &Document,
@@ -428,8 +428,8 @@ fn settle(
 }
 
 /// The nearest `specs` folder at or above a path, relative to the working folder if it is inside that.
-fn nearest_specs(finder: &mut Finder, path: &Path) -> Option<PathBuf> {
-    let path = finder.canonical(path)?;
+pub(crate) fn nearest_specs(finder: &mut Finder, path: &Path) -> Option<PathBuf> {
+    let path = finder.canonical(path).unwrap_or_else(|| real_path(path));
     let specs = path
         .ancestors()
         .map(|folder| folder.join(SPECS))

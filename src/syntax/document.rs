@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::tree::TokenKind;
+use super::tree::{SyntaxToken, TokenKind};
 use super::{Diagnostics, Expr, Item, Query, Source, Span, lower, parser};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,10 +35,14 @@ impl Document {
         }
     }
 
-    /// Its comments. The text is parsed again for them.
-    pub fn comments(&self) -> Vec<Span> {
+    /// Its tokens, which cover all of its text. That is parsed again for them.
+    pub fn tokens(&self) -> Vec<SyntaxToken> {
         let (tree, _) = parser::document(&self.source, Some(self.role));
-        let tokens = tree.tokens().into_iter();
+        tree.tokens()
+    }
+
+    pub fn comments(&self) -> Vec<Span> {
+        let tokens = self.tokens().into_iter();
         let comments = tokens.filter(|token| token.kind == TokenKind::Comment);
         comments.map(|token| token.span).collect()
     }

@@ -31,6 +31,11 @@ const DIRECTIVES: [(&str, &str, Mode); 23] = [
     ("feed", "$feed", Mode::Expression),
 ];
 
+/// The name of each directive, without its `$`.
+pub(crate) fn directive_names() -> impl Iterator<Item = &'static str> {
+    DIRECTIVES.into_iter().map(|(name, ..)| name)
+}
+
 /// The words that start the clauses of a directive.
 pub(super) fn clause_words(directive: &str) -> &'static [&'static str] {
     match directive {

@@ -12,8 +12,9 @@ lalrpop_util::lalrpop_mod!(
 pub(crate) use advice::unsupported;
 
 use super::lower::Lowerer;
-use super::{Diagnostic, Diagnostics, Expr, Op, Span, Word};
+use super::{Diagnostic, Diagnostics, Expr, Op, Span, SyntaxToken, TokenKind, Word};
 use crate::limits::EPL_NAMES;
+use lexer::EplToken;
 
 /// The call that stands for `case`: `[when, then, …, else?]`. No rule can spell a name with a backquote.
 pub(crate) const CASE: &str = "`case";
@@ -153,6 +154,24 @@ pub(crate) fn parse(span: &Span) -> Result<Statement, Diagnostics> {
         grammar::StatementParser::new().parse(&mut lowerer, tokens.iter().cloned().map(Ok));
     lowerer.into_diagnostics().into_result()?;
     Ok(parsed.map_err(|error| advice::explain(error, &tokens, span))?)
+}
+
+/// A statement's tokens, or none if it has a mistake that stops the lexer.
+pub(crate) fn tokens(span: &Span) -> Vec<SyntaxToken> {
+    let token = |(start, token, end)| SyntaxToken {
+        kind: match token {
+            EplToken::Name(_) => TokenKind::Name,
+            EplToken::Literal(_) => TokenKind::Literal,
+            EplToken::Annotation(_) | EplToken::Symbol(_) => TokenKind::Symbol,
+            EplToken::Foreign => TokenKind::Unread,
+        },
+        span: span.source().span(start, end),
+    };
+    lexer::tokens(span)
+        .into_iter()
+        .flatten()
+        .map(token)
+        .collect()
 }
 
 impl Statement {
