@@ -85,10 +85,6 @@ impl Symbols {
             .map(|(.., name)| name)
     }
 
-    pub fn contains(&self, kind: SymbolKind, usage: Usage, name: &str) -> bool {
-        self.all(kind, usage).any(|own| own.text == name)
-    }
-
     /// The messages that steps, patterns and statements send.
     pub fn sent(&self) -> impl Iterator<Item = &Word> {
         self.all(SymbolKind::Message, Usage::Send)
