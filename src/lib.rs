@@ -16,6 +16,8 @@ mod json;
 #[cfg(feature = "kafka")]
 pub mod kafka;
 pub mod limits;
+#[cfg(feature = "lsp")]
+pub mod lsp;
 #[cfg(feature = "cli")]
 mod output;
 pub mod record;

@@ -22,6 +22,7 @@ mod input_runner;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod kafka_args;
+mod lsp;
 mod manual;
 mod r#match;
 mod now_arg;
@@ -114,6 +115,8 @@ enum Command {
     Stream(stream::StreamArgs),
     /// Serve specs as REST, and rules, events and actions as Perseo core does
     Serve(serve::ServeArgs),
+    /// Serve an editor over the Language Server Protocol, on stdin and stdout
+    Lsp(lsp::LspArgs),
     /// Print the completion script for a shell
     Completions(manual::CompletionsArgs),
     /// Print the man page of verdict, or of one command
@@ -166,6 +169,7 @@ pub fn main() -> ExitCode {
         Command::Stream(args) => stream::run(args, &console),
         Command::Schema(args) => schema::run(args, &console),
         Command::Serve(args) => serve::run(args, &console),
+        Command::Lsp(args) => lsp::run(args),
         Command::Completions(args) => manual::completions(args),
         Command::Man(args) => manual::page(args),
     };

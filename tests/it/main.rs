@@ -51,6 +51,7 @@ mod kafka_absent;
 mod large_output;
 mod layers;
 mod live;
+mod lsp;
 mod manual;
 mod mistakes;
 mod output;
