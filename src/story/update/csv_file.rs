@@ -25,7 +25,7 @@ pub(super) fn update(
     changes: &[Change],
     update: &mut Update,
 ) -> Result<FileUpdate, &'static str> {
-    let path = from_working_folder(path.into());
+    let path = from_working_folder(path);
     let name = path.display().to_string();
     let old = std::fs::read(&path).map_err(|_| UNREAD)?;
     let (header, mut rows) = read(&name, &old)?;

@@ -213,6 +213,7 @@ impl Wishes {
     }
 }
 
+const HAS_ERROR: &str = "its send also has an error";
 const NO_PLACE: &str =
     "what fails is no `x == literal` or `x == row.column` that one value would mend";
 
@@ -258,6 +259,7 @@ fn wish(
     };
     let result = match &test.sides[expected.result_side] {
         Ok(result) => result,
+        Err(_) if faults.has_error => return Wish::Unknown(HAS_ERROR),
         Err(reason) => return Wish::Unknown(reason),
     };
     let old = &test.sides[1 - expected.result_side];
@@ -267,7 +269,7 @@ fn wish(
     {
         Wish::Keep
     } else if faults.has_error {
-        Wish::Unknown("its send also has an error")
+        Wish::Unknown(HAS_ERROR)
     } else if faults.contested.contains(&expected.argument) {
         Wish::Unknown("the story expects more such messages than were sent")
     } else {
