@@ -338,6 +338,11 @@ impl InputRunner {
         }
     }
 
+    /// See [`Doubts::advise_on_types`].
+    pub fn advice_on_types(&self) -> Option<&str> {
+        self.doubts.type_advice()
+    }
+
     /// Gives the tally of doubts.
     pub fn summarise(&self) {
         for warning in self.doubts.summary() {
@@ -382,7 +387,7 @@ impl InputRunner {
         };
         let message = match count {
             1 => first.to_string(),
-            _ => format!("{first} ({count} inputs lack it)"),
+            _ => format!("{first} ({count} inputs lack the path)"),
         };
         if self.has_found_path {
             self.warn(message);

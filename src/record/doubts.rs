@@ -22,6 +22,8 @@ const SUMMARY_EVERY: u64 = 10_000;
 pub struct Doubts {
     paths: IndexMap<Span, Presence, RandomState>,
     gaps: IndexMap<Span, Vec<Tally>, RandomState>,
+    /// See [`advise_on_types`](Self::advise_on_types).
+    type_advice: Option<String>,
     /// Whether the rest of an input was left unread.
     is_partial: bool,
     /// The number of records at the last interim summary.
@@ -106,6 +108,7 @@ impl Doubts {
     pub fn merge(&mut self, next: Doubts) -> Vec<Diagnostic> {
         let mut warnings = Vec::<Diagnostic>::new();
         self.is_partial |= next.is_partial;
+        self.type_advice = self.type_advice.take().or(next.type_advice);
         for (
             span,
             Presence {
@@ -232,6 +235,16 @@ impl Doubts {
         if !presence.is_found && presence.near.is_none() {
             presence.near = near();
         }
+    }
+
+    /// Keeps advice for a stream that comes to nothing, where a record has no type and those of a list in it do.
+    pub(crate) fn advise_on_types(&mut self, advice: Option<String>) {
+        self.type_advice = advice;
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn type_advice(&self) -> Option<&str> {
+        self.type_advice.as_deref()
     }
 
     /// Keeps the first advice on a path, for the warning that no record has it.

@@ -200,6 +200,9 @@ fn a_path_that_no_document_has_is_an_error() {
         run(name, document, "filter true --each log.rows")
             .gives(2, "")
             .says("there is `log.entries`, `log.pages`");
+        run(name, "\n", "filter true --each log")
+            .gives(2, "")
+            .says("there is no document in it");
         run(name, document, "filter true --each log.pages.rows")
             .gives(1, "")
             .says_nothing();
@@ -239,6 +242,12 @@ fn a_rule_for_the_records_of_a_list_is_pointed_to_the_flag() {
                 .says("read those with --each 'a.`my rows`'");
         }
     }
+    on_file(
+        "a.json",
+        r#"{"r":[{"type":"x"}]}"#,
+        &["match", "SEQ(x a, x b)"],
+    )
+    .says("`--each r`");
     let flags = ["filter", "-c", "op == 'Put'", "--each", "a.`my rows`"];
     on_file("a.json", document, &flags).gives(0, "1\n");
 }

@@ -28,6 +28,7 @@ pub struct BuiltDocument<'a> {
 impl PathSearch {
     /// The records under the path, in order.
     pub fn records_in<'v>(&self, document: &Value<'v>) -> Vec<NestedRecord<'_, 'v>> {
+        self.began_document();
         let mut records = Vec::new();
         self.collect(document.clone(), 0, &mut Vec::new(), &mut records);
         records

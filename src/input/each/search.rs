@@ -20,6 +20,7 @@ const LONGEST_KEY: usize = 200;
 #[derive(Debug)]
 pub struct PathSearch {
     pub path: EachPath,
+    has_document: AtomicBool,
     is_found: AtomicBool,
     misses: Mutex<Misses>,
 }
@@ -36,6 +37,7 @@ impl PathSearch {
     pub fn new(path: &EachPath) -> Arc<Self> {
         Arc::new(PathSearch {
             path: path.clone(),
+            has_document: AtomicBool::new(false),
             is_found: AtomicBool::new(false),
             misses: Mutex::new(Misses {
                 furthest: None,
@@ -46,6 +48,10 @@ impl PathSearch {
 
     pub fn is_found(&self) -> bool {
         self.is_found.load(Ordering::Relaxed)
+    }
+
+    pub fn began_document(&self) {
+        self.has_document.store(true, Ordering::Relaxed);
     }
 
     pub fn found(&self) {
@@ -102,6 +108,15 @@ impl PathSearch {
         Some(ReadError::new(input, None, cause))
     }
 
+    /// The error for an input that has ended. An empty one, as a failed download leaves, lacks the path too.
+    fn final_absence(&self, input: &Arc<str>) -> Option<ReadError> {
+        if self.has_document.load(Ordering::Relaxed) {
+            self.absence(input, "")
+        } else {
+            Some(ReadError::new(input, None, "there is no document in it"))
+        }
+    }
+
     fn lock(&self) -> MutexGuard<'_, Misses> {
         self.misses.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -132,7 +147,7 @@ impl PathWatch {
             if std::mem::replace(&mut self.has_ended, true) {
                 return None;
             }
-            let mut last = Batch::ending(self.search.absence(&self.input, "")?);
+            let mut last = Batch::ending(self.search.final_absence(&self.input)?);
             last.path_status = PathStatus::Absent;
             return Some(last);
         };

@@ -204,7 +204,10 @@ impl PathFramer {
                 return Err(Halt::NeedsMore);
             }
             (Due::Document, 0) => return Ok(skip_nuls(window.bytes(), at)),
-            (Due::Document | Due::NextDocument, _) => return self.take_value(window, at, role),
+            (Due::Document | Due::NextDocument, _) => {
+                self.search.began_document();
+                return self.take_value(window, at, role);
+            }
             (Due::Value(role), _) => return self.take_value(window, at, role),
             (Due::Member | Due::CommaOrCloser, _) if byte == closer => self.close(),
             (Due::CommaOrCloser, b',') => self.due = Due::Member,
