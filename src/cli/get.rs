@@ -106,6 +106,10 @@ impl Job for Get {
         Ok(())
     }
 
+    fn output_bytes(&self, out: &Vec<u8>) -> Option<usize> {
+        Some(out.capacity())
+    }
+
     #[inline]
     fn is_full(&self, out: &Vec<u8>) -> bool {
         out.len() >= OUTPUT_BYTES

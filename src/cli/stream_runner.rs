@@ -126,8 +126,15 @@ impl StreamRunner<'_> {
         }
         self.step(|stream, sink| stream.finish_into(drains, sink))?;
         self.input.summarise();
-        for warning in &self.stream.summary() {
+        let warnings = self.stream.summary();
+        for warning in &warnings {
             self.input.show(warning);
+        }
+        if !warnings.is_empty()
+            && self.output.count == 0
+            && let Some(advice) = self.input.advice_on_types()
+        {
+            self.input.say(format_args!("help: {advice}"));
         }
         Ok(())
     }

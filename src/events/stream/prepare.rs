@@ -14,7 +14,7 @@ use super::renames::Renames;
 use super::shards::{Partitioner, ShardedBlock};
 use crate::events::pattern::{FieldCell, Fields};
 use crate::events::{RecordOrigin, require_object};
-use crate::input::{JobError, Metadata, ReadError};
+use crate::input::{JobError, Metadata, ReadError, advise_on_absent};
 use crate::record::{DoubtObserver, Job, Record, is_worth_searching};
 use crate::settings::in_brackets;
 use crate::value::Value;
@@ -25,6 +25,7 @@ pub struct Preparer {
     plan: Arc<Plan>,
     is_table: bool,
     is_live: bool,
+    has_begun: bool,
     /// The wall clock plus the most that an event may be ahead of it, as last worked out.
     horizon: Timestamp,
     missing: MissingFields,
@@ -62,6 +63,7 @@ impl Preparer {
             plan,
             is_table,
             is_live,
+            has_begun: false,
             horizon: Timestamp::MIN,
             missing,
             renames: None,
@@ -104,6 +106,17 @@ impl Preparer {
             Ok(time)
         } else {
             Err(too_far())
+        }
+    }
+
+    /// Looks whether the first record only wraps the events.
+    #[cold]
+    fn begin(&mut self, record: &Record<'_>, block: &mut PreparedBlock) {
+        self.has_begun = true;
+        let column = self.plan.layout.type_column;
+        if self.plan.options.send.is_none() && record.slot(column).is_none() {
+            let advice = advise_on_absent(&self.plan.paths[column], record);
+            block.outcome.doubts.advise_on_types(advice);
         }
     }
 
@@ -361,6 +374,9 @@ impl Job for Preparer {
 
     #[inline]
     fn visit(&mut self, record: &Record<'_>, block: &mut PreparedBlock) -> Result<(), JobError> {
+        if !self.has_begun {
+            self.begin(record, block);
+        }
         if self.is_table || record.adds_metadata() {
             return self.prepare_built(record, block).map_err(JobError::Bad);
         }
