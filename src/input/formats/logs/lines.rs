@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use memchr::{memchr, memrchr};
 
+use super::line_ends::{ESCAPE, LineEnds};
 use super::{LineSyntax, NoRecord};
 use crate::input::block::{InputBlock, RecordFrame};
 use crate::input::cutter::{BlockReader, Boundaries};
@@ -19,8 +20,7 @@ use crate::input::worker::RecordSink;
 use crate::json::{PADDING, Scanner};
 use crate::limits::HEADER_BYTES;
 use crate::value::Value;
-
-const ESCAPE: u8 = 0x1b;
+use crate::vector::Widest;
 
 /// A line that its syntax has just read.
 pub(in crate::input) struct LogLine<'a> {
@@ -67,6 +67,7 @@ pub(in crate::input) struct LineParser {
     syntax: Box<dyn LineSyntax>,
     /// The latest line that had to be copied to be read, and then padding.
     copy: String,
+    ends: LineEnds,
 }
 
 impl LineParser {
@@ -74,6 +75,7 @@ impl LineParser {
         LineParser {
             syntax,
             copy: String::new(),
+            ends: LineEnds::default(),
         }
     }
 }
@@ -91,22 +93,21 @@ impl BlockParser for LineParser {
         block: &InputBlock,
         sink: &mut RecordSink<'_, J>,
     ) -> ControlFlow<()> {
-        let LineParser { syntax, copy } = self;
+        let LineParser { syntax, copy, ends } = self;
         let bytes = sink.text.bytes;
         let newline = block.newline;
         let is_verbatim = syntax.is_verbatim();
-        let may_have_colours = !is_verbatim && memchr(ESCAPE, bytes).is_some();
+        let (ends, has_escape) = ends.of(Widest, bytes, newline);
+        let may_have_colours = has_escape && !is_verbatim;
         syntax.start_block(bytes);
-        let mut number = block.start.line - 1;
         let mut next = 0;
-        while next < bytes.len() {
+        for (&end, number) in ends.iter().zip(block.start.line..) {
             let start = line_start(bytes, next);
             if start == bytes.len() {
                 break;
             }
-            let end = memchr(newline, &bytes[start..]).map_or(bytes.len(), |at| start + at);
+            let end = end as usize;
             next = end + 1;
-            number += 1;
             let written = without_returns(&bytes[start..end]);
             let text = match sink.text.get(start..start + written.len()) {
                 Ok(text) => Cow::Borrowed(text),
@@ -163,7 +164,10 @@ impl BlockParser for LineParser {
 /// Where a line starts after the NUL bytes that rotation leaves, and the byte-order mark that `cat` does.
 #[inline(always)]
 fn line_start(bytes: &[u8], at: usize) -> usize {
-    if bytes[at] != 0 && bytes[at] != BYTE_ORDER_MARK[0] {
+    if bytes
+        .get(at)
+        .is_none_or(|&first| first != 0 && first != BYTE_ORDER_MARK[0])
+    {
         return at;
     }
     let at = skip_nuls(bytes, at);
@@ -223,11 +227,11 @@ fn control_sequence_length(bytes: &[u8]) -> Option<usize> {
     }
 }
 
-/// Makes a lone return the end of a line, in an input that has no line feed.
-pub(super) fn find_line_end(source: &mut BlockReader) -> Result<(), ReadError> {
+/// Makes a lone return the end of a line, in an input that has no line feed. Gives the byte that ends lines.
+pub(super) fn find_line_end(source: &mut BlockReader) -> Result<u8, ReadError> {
     // A pipe's first line need not be waited for here, where nothing else can be done meanwhile.
     if source.byte_source.is_live {
-        return Ok(());
+        return Ok(b'\n');
     }
     let ends_with_return = source.peek(|head, is_all| {
         if head.contains(&b'\n') {
@@ -241,7 +245,7 @@ pub(super) fn find_line_end(source: &mut BlockReader) -> Result<(), ReadError> {
     if ends_with_return == Some(true) {
         source.blocks.boundaries = Box::new(ReturnBoundaries);
     }
-    Ok(())
+    Ok(source.blocks.boundaries.newline())
 }
 
 /// Lines that end with a lone return, as a Macintosh export's do.

@@ -109,7 +109,7 @@ fn find_object(
     text: IndexedText<'_>,
     offset: usize,
 ) -> Result<bool, NoRecord> {
-    let bytes = line.trim_ascii_end().as_bytes();
+    let bytes = without_padding(line.as_bytes());
     let mut from = 0;
     let mut last_object_end = None;
     while let Some(distance) = memchr(b'{', &bytes[from..]) {
@@ -128,6 +128,13 @@ fn find_object(
                 scanner.count_from(offset);
                 return Ok(true);
             }
+            // Another writer has broken into the line.
+            Some(end)
+                if bytes[end].is_ascii_alphanumeric() && bytes[start..end].contains(&b'"') =>
+            {
+                let cause = "text follows the JSON object with no space; are two lines joined?";
+                return Err(NoRecord::bad(end, cause));
+            }
             Some(end) => {
                 last_object_end = Some(end);
                 from = end;
@@ -140,6 +147,15 @@ fn find_object(
         }
     }
     Ok(false)
+}
+
+/// The line without the space and the NUL bytes at its end.
+#[inline]
+fn without_padding(mut line: &[u8]) -> &[u8] {
+    while let [rest @ .., b' ' | b'\t' | 0] = line {
+        line = rest;
+    }
+    line
 }
 
 /// Whether a key or the closing brace follows the brace at `start`, and it is not just quoted, as in `expected "{"`.

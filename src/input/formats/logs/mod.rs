@@ -11,6 +11,7 @@ mod columns;
 mod dotted;
 mod escapes;
 mod hint;
+mod line_ends;
 mod lines;
 mod logfmt;
 mod mixed;

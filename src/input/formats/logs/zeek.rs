@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::NoRecord;
 use super::columns::{Cell, ColumnSyntax, Splitter, cell_of};
 use super::escapes::{Escapes, unescape};
-use super::lines::LineParser;
+use super::lines::{LineParser, find_line_end};
 use crate::input::cutter::BlockReader;
 use crate::input::error::ReadError;
 use crate::input::formats::{FormatInfo, FormatReader, ParseRequest};
@@ -49,8 +49,10 @@ impl FormatReader for ZeekReader {
 
     /// The header is left in the input, where its lines are comments.
     fn open(source: &mut BlockReader, _: &ReadOptions) -> Result<Self, ReadError> {
-        let text = source.peek(header_text)?.unwrap_or_default();
-        Ok(ZeekReader(Arc::new(ZeekHeader::new(text))))
+        let newline = find_line_end(source)?;
+        let text = source.peek(|head, is_all| header_text(head, is_all, newline))?;
+        let header = ZeekHeader::new(text.unwrap_or_default(), newline);
+        Ok(ZeekReader(Arc::new(header)))
     }
 
     fn parser(&self, request: &ParseRequest<'_>) -> Result<LineParser, ReadError> {
@@ -67,21 +69,21 @@ impl FormatReader for ZeekReader {
         let shape = TableShape {
             columns: header.names.clone(),
             delimiter: header.separator.bytes().next()?,
-            newline: b'\n',
+            newline: header.newline,
         };
-        let text = header.text.trim_end_matches('\n');
+        let text = header.text.trim_end_matches(char::from(header.newline));
         Some(Heading::new(input, Self::INFO.output_extension).with_table(shape, Some(text), 1))
     }
 }
 
 /// The `#` lines at the start, up to the end of the first log's header; none if it takes more to tell.
-fn header_text(head: &[u8], is_all: bool) -> Option<String> {
+fn header_text(head: &[u8], is_all: bool, newline: u8) -> Option<String> {
     let mut length = 0;
     let mut has_fields = false;
     let mut has_ended = is_all;
-    for line in head.split_inclusive(|&byte| byte == b'\n') {
+    for line in head.split_inclusive(|&byte| byte == newline) {
         let is_header = line.starts_with(b"#") || line.trim_ascii().is_empty();
-        if is_header && !is_all && !line.ends_with(b"\n") {
+        if is_header && !is_all && !line.ends_with(&[newline]) {
             break;
         }
         let is_types = line.starts_with(b"#types");
@@ -105,6 +107,7 @@ fn header_text(head: &[u8], is_all: bool) -> Option<String> {
 struct ZeekHeader {
     /// Its lines as they came.
     text: String,
+    newline: u8,
     separator: String,
     set_separator: String,
     empty: String,
@@ -146,8 +149,11 @@ impl ColumnType {
 }
 
 impl ZeekHeader {
-    fn new(text: String) -> Self {
-        let lines = || text.lines().map(|line| line.trim_end_matches('\r'));
+    fn new(text: String, newline: u8) -> Self {
+        let lines = || {
+            text.split(['\r', '\n'])
+                .map(|line| line.trim_end_matches(' '))
+        };
         let separator = lines()
             .find_map(|line| line.strip_prefix("#separator "))
             .map(|written| String::from(unescape(written.trim(), Escapes::Bytes)))
@@ -175,6 +181,7 @@ impl ZeekHeader {
             names,
             separator: separator.clone(),
             text: text.clone(),
+            newline,
         }
     }
 
@@ -185,7 +192,7 @@ impl ZeekHeader {
             rest.is_some_and(|rest| rest.starts_with(|c: char| !c.is_alphanumeric()))
         });
         let is_known = |known: &str| known.trim_ascii() == line.trim_ascii();
-        if is_declaration && !self.text.lines().any(is_known) {
+        if is_declaration && !self.text.split(['\r', '\n']).any(is_known) {
             return NoRecord::End(
                 "this header differs from the first, under which its rows would be misread; keep the two logs apart",
             );
@@ -212,6 +219,12 @@ impl Splitter for ZeekSplitter {
     fn split(&mut self, line: &str, cells: &mut [Cell]) -> Result<(), NoRecord> {
         let header = &*self.0;
         if line.starts_with('#') {
+            // Only on a pipe can lines that end with a lone return have been left as one.
+            if line.contains('\r') {
+                return Err(NoRecord::End(
+                    "its lines end with CR alone; convert them to LF",
+                ));
+            }
             return Err(header.judge_comment(line));
         }
         if header.names.is_empty() {

@@ -1,20 +1,45 @@
-//! Checks a line of logfmt, and marks where its pairs start.
+//! Checks a line of logfmt, and marks where its pairs lie.
 
 use super::pair::{Pair, find, is_space, not_logfmt};
 use crate::input::error::ParseError;
-use crate::vector::{CHUNK, Finder};
+use crate::vector::{CHUNK, Chunk, Lanes, Machine, Vectorized, pad, window};
 
-/// A bit for each byte of a line, which is set where a pair starts. The first byte of each chunk is lowest.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct PairStarts(Vec<u64>);
+/// What is known of the latest line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PairMarks {
+    /// The first bytes of the keys that will be looked for.
+    initials: Vec<u8>,
+    chunks: Vec<ChunkMarks>,
+}
 
-impl PairStarts {
-    /// Marks the first `length` bytes, and says whether they are valid and have quotes only around values.
-    /// If not, the marks mean nothing.
-    #[inline]
-    pub fn mark_regular(&mut self, bytes: &[u8], length: usize) -> bool {
-        let finder = Finder::new(*b" \t=\"\\");
-        self.0.clear();
+/// A bit for each byte of a chunk, the first lowest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct ChunkMarks {
+    /// The first byte of each pair.
+    starts: u64,
+    /// The starts that are one of the initials.
+    candidates: u64,
+    /// The bytes between pairs, and those past the line's end.
+    gaps: u64,
+}
+
+struct RegularMarking<'a> {
+    marks: &'a mut PairMarks,
+    bytes: &'a [u8],
+    length: usize,
+}
+
+impl Vectorized for RegularMarking<'_> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run(self, lanes: impl Lanes) -> bool {
+        let RegularMarking {
+            marks,
+            bytes,
+            length,
+        } = self;
+        marks.chunks.clear();
         // Each is 1 if the chunk before ended so, but for `was_within`, which is then all ones.
         let mut was_within = 0;
         let mut was_gap = 1;
@@ -26,16 +51,24 @@ impl PairStarts {
         let mut all_separators = 0;
         for at in (0..length).step_by(CHUNK) {
             let in_line = u64::MAX >> CHUNK.saturating_sub(length - at);
-            let [spaces, tabs, equals, quotes, backslashes] = finder.find(bytes, at);
+            let padded: Chunk;
+            let chunk = match window(bytes, at) {
+                Some(chunk) => chunk,
+                None => {
+                    padded = pad(&bytes[at..]);
+                    &padded
+                }
+            };
+            let spaces = lanes.equal(chunk, b' ') | lanes.equal(chunk, b'\t');
+            let equals = lanes.equal(chunk, b'=');
+            let quotes = lanes.equal(chunk, b'"');
+            let backslashes = lanes.equal(chunk, b'\\');
             let escaped = escaped_bytes(backslashes & in_line, &mut was_backslash);
             let escaped_quotes = quotes & in_line & escaped;
             let quotes = quotes & in_line & !escaped;
             // From each opening quote up to its closing one.
-            let within = [1, 2, 4, 8, 16, 32]
-                .iter()
-                .fold(quotes, |odd, shift| odd ^ (odd << shift))
-                ^ was_within;
-            let gaps = (spaces | tabs) & !within | !in_line;
+            let within = lanes.prefix_parity(quotes) ^ was_within;
+            let gaps = spaces & !within | !in_line;
             let starts = !gaps & (gaps << 1 | was_gap);
             // Adding a key's first bit to the run of its bytes carries to the byte after it.
             let key_bytes = !(gaps | equals);
@@ -48,7 +81,15 @@ impl PairStarts {
             irregular |= starts & equals;
             irregular |= escaped_quotes & !within;
             all_separators |= separators;
-            self.0.push(starts);
+            let mut initials = 0;
+            for &initial in &marks.initials {
+                initials |= lanes.equal(chunk, initial);
+            }
+            marks.chunks.push(ChunkMarks {
+                starts,
+                candidates: starts & initials,
+                gaps,
+            });
 
             was_within = (within >> 63).wrapping_neg();
             was_gap = gaps >> 63;
@@ -58,19 +99,51 @@ impl PairStarts {
         }
         irregular == 0 && was_within == 0 && all_separators != 0
     }
+}
+
+impl PairMarks {
+    pub fn new(initials: Vec<u8>) -> Self {
+        PairMarks {
+            initials,
+            chunks: Vec::new(),
+        }
+    }
+
+    /// Marks the first `length` bytes, and says whether they are valid and have quotes only around values.
+    /// If not, the marks mean nothing.
+    #[inline]
+    pub fn mark_regular(&mut self, machine: impl Machine, bytes: &[u8], length: usize) -> bool {
+        machine.run(RegularMarking {
+            marks: self,
+            bytes,
+            length,
+        })
+    }
 
     /// Marks any line a pair at a time, or says what is wrong with it.
     #[inline(never)]
     pub(in crate::input) fn mark_any(&mut self, line: &[u8]) -> Result<(), ParseError> {
-        self.0.clear();
-        self.0.resize(line.len().div_ceil(CHUNK), 0);
+        let blank = ChunkMarks {
+            starts: 0,
+            candidates: 0,
+            gaps: u64::MAX,
+        };
+        self.chunks.clear();
+        self.chunks.resize(line.len().div_ceil(CHUNK), blank);
+        let bit = |at: usize| 1 << (at % CHUNK);
         let next_start = |from| find(line, from, |byte| !is_space(byte));
         let mut has_value = false;
         let mut start = next_start(0);
         while start < line.len() {
             let pair = Pair::at(line, start)?;
             has_value |= pair.value.is_some();
-            self.0[start / CHUNK] |= 1 << (start % CHUNK);
+            self.chunks[start / CHUNK].starts |= bit(start);
+            if self.initials.contains(&line[start]) {
+                self.chunks[start / CHUNK].candidates |= bit(start);
+            }
+            for at in start..pair.end() {
+                self.chunks[at / CHUNK].gaps &= !bit(at);
+            }
             start = next_start(pair.end());
         }
         // Any prose would pass for bare keys.
@@ -80,20 +153,21 @@ impl PairStarts {
         Ok(())
     }
 
-    /// The offsets, in order.
-    pub fn iter(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().enumerate().flat_map(|(chunk, &bits)| {
-            let rests = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
+    /// Where each pair starts, in order.
+    pub fn starts(&self) -> impl Iterator<Item = usize> {
+        self.chunks.iter().enumerate().flat_map(|(chunk, marks)| {
+            let rests =
+                std::iter::successors(Some(marks.starts), |bits| Some(bits & bits.wrapping_sub(1)));
             let rests = rests.take_while(|&bits| bits != 0);
             rests.map(move |bits| chunk * CHUNK + bits.trailing_zeros() as usize)
         })
     }
 
-    /// The last offset that is wanted.
+    /// The last start that is wanted, among those that are one of the initials.
     #[inline(always)]
     pub fn find_last(&self, mut is_wanted: impl FnMut(usize) -> bool) -> Option<usize> {
-        for (chunk, &bits) in self.0.iter().enumerate().rev() {
-            let mut bits = bits;
+        for (chunk, marks) in self.chunks.iter().enumerate().rev() {
+            let mut bits = marks.candidates;
             while let Some(bit) = bits.checked_ilog2() {
                 let start = chunk * CHUNK + bit as usize;
                 if is_wanted(start) {
@@ -103,6 +177,19 @@ impl PairStarts {
             }
         }
         None
+    }
+
+    /// The offset after the pair that the byte at `at` is in.
+    #[inline(always)]
+    pub fn pair_end(&self, mut at: usize) -> usize {
+        while let Some(marks) = self.chunks.get(at / CHUNK) {
+            let gaps = marks.gaps >> (at % CHUNK);
+            if gaps != 0 {
+                return at + gaps.trailing_zeros() as usize;
+            }
+            at += CHUNK - at % CHUNK;
+        }
+        at
     }
 }
 

@@ -1,6 +1,6 @@
 //! logfmt: `level=warn msg="a b" took=1.2s`.
 //!
-//! Reading a line only checks it and marks where each pair starts. `marks` does that for 64 bytes at once, and `pair`
+//! Reading a line only checks it and marks where each pair lies. `marks` does that for 64 bytes at once, and `pair`
 //! walks the rare line that it leaves open. A key is looked for among the marks when its value is asked for.
 
 pub(super) mod marks;
@@ -8,11 +8,14 @@ pub(super) mod pair;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::{LineSyntax, LogFormat, NoRecord, dotted};
 use crate::input::formats::ParseRequest;
 use crate::input::positions::Outline;
 use crate::value::Value;
-use marks::PairStarts;
+use crate::vector::Widest;
+use marks::PairMarks;
 use pair::{Pair, is_space};
 
 pub(in crate::input) struct LogfmtFormat;
@@ -28,7 +31,7 @@ impl LogFormat for LogfmtFormat {
 #[derive(Clone)]
 pub(super) struct LogfmtSyntax {
     slots: Arc<[WantedKey]>,
-    starts: PairStarts,
+    marks: PairMarks,
 }
 
 /// One of the job's paths.
@@ -51,9 +54,11 @@ impl WantedKey {
 
 impl LogfmtSyntax {
     pub fn new(paths: &[Vec<String>]) -> Self {
+        let slots: Arc<[_]> = paths.iter().map(|path| WantedKey::new(path)).collect();
+        let initials = slots.iter().filter_map(|slot| Some(slot.key.as_ref()?[0]));
         LogfmtSyntax {
-            slots: paths.iter().map(|path| WantedKey::new(path)).collect(),
-            starts: PairStarts::default(),
+            marks: PairMarks::new(initials.unique().collect()),
+            slots,
         }
     }
 
@@ -64,7 +69,7 @@ impl LogfmtSyntax {
     }
 
     fn pairs(&self, line: &str) -> impl Iterator<Item = Pair> {
-        let starts = self.starts.iter();
+        let starts = self.marks.starts();
         starts.filter_map(|start| Pair::at(line.as_bytes(), start).ok())
     }
 
@@ -76,10 +81,10 @@ impl LogfmtSyntax {
 
 impl LineSyntax for LogfmtSyntax {
     fn read(&mut self, line: &str, padded: &[u8]) -> Result<(), NoRecord> {
-        if self.starts.mark_regular(padded, line.len()) {
+        if self.marks.mark_regular(Widest, padded, line.len()) {
             return Ok(());
         }
-        Ok(self.starts.mark_any(line.as_bytes())?)
+        Ok(self.marks.mark_any(line.as_bytes())?)
     }
 
     fn slot<'a>(&'a self, slot: usize, line: &'a str) -> Option<Value<'a>> {
@@ -91,24 +96,25 @@ impl LineSyntax for LogfmtSyntax {
         let mut is_bare = false;
         let mut has_members = false;
         // Of a repeated key the last counts, so the search is from the end.
-        let start = self.starts.find_last(|start| {
-            if bytes[start] != key[0] || !bytes[start..].starts_with(key) {
-                return false;
-            }
+        let start = self.marks.find_last(|start| {
+            let has_key = || bytes[start..].starts_with(key);
             match bytes.get(start + key.len()) {
-                Some(b'=') => return true,
-                Some(b'.') => has_members = true,
+                Some(b'=') => return has_key(),
+                Some(b'.') => has_members |= has_key(),
                 Some(&byte) if !is_space(byte) => {}
-                _ => is_bare = true,
+                _ => is_bare |= has_key(),
             }
             false
         });
         match start {
-            Some(start) => Some(
-                Pair::after_key(bytes, start..start + key.len())
-                    .ok()?
-                    .value(line),
-            ),
+            Some(start) => {
+                let separator = start + key.len();
+                let pair = Pair {
+                    key: start..separator,
+                    value: Some(separator + 1..self.marks.pair_end(separator)),
+                };
+                Some(pair.value(line))
+            }
             None if is_bare => Some(true.into()),
             None if has_members => self.value_at(path, line),
             None => None,

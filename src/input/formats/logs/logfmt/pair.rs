@@ -38,7 +38,7 @@ impl Pair {
 
     /// The pair of a key that `=` follows.
     #[inline(always)]
-    pub(in crate::input) fn after_key(line: &[u8], key: Range<usize>) -> Result<Pair, ParseError> {
+    fn after_key(line: &[u8], key: Range<usize>) -> Result<Pair, ParseError> {
         let start = key.end + 1;
         let end = if line.get(start) == Some(&b'"') {
             let closing = closing_quote(line, start + 1);
