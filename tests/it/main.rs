@@ -52,6 +52,7 @@ mod large_output;
 mod layers;
 mod live;
 mod lsp;
+mod logs;
 mod manual;
 mod mistakes;
 mod output;
