@@ -85,7 +85,7 @@ fn logfmt_reads_pairs() {
         ("\u{1b}[36mlevel\u{1b}[0m=info", r#"{"level":"info"}"#),
     ]);
     #[rustfmt::skip]
-    reads("logfmt", "[a, a.b]", &[
+    reads("logfmt", "[a, a.b ?? null]", &[
         ("a=1 a.b=2", "[1,2]"),
         ("a.b=2 ab=3", r#"[{"b":2},2]"#),
         (r#"a=1 m="x a=2 a.b=3""#, "[1,null]"),
@@ -121,7 +121,7 @@ fn access_logs_are_read_as_servers_write_them() {
         ),
     ]);
     #[rustfmt::skip]
-    reads("access", "[ip, user, path, protocol, agent, extra]", &[
+    reads("access", "[ip, user, path, protocol, agent ?? null, extra ?? null]", &[
         (&format!(r#"::1 - Ann [x] Lee {at} "GET /a b HTTP/2.0" 200 1"#), r#"["::1","Ann [x] Lee","/a b","HTTP/2.0",null,null]"#),
         (&format!(r#"h.example - "" {at} "GET /" 200 1 "r" "a" "192.0.2.1" 3"#), r#"["h.example","","/",null,"a","\"192.0.2.1\" 3"]"#),
         (&format!(r#"192.0.2.1, 192.0.2.2 - - {at} "-" 408 0 "-" "a"b""#), r#"["192.0.2.1, 192.0.2.2",null,null,null,"a\"b",null]"#),
