@@ -220,7 +220,7 @@ impl Splitter for ZeekSplitter {
         let header = &*self.0;
         if line.starts_with('#') {
             // Only on a pipe can lines that end with a lone return have been left as one.
-            if line.contains('\r') {
+            if line.contains('\r') && has_zeek_header(line.as_bytes(), true) == Some(true) {
                 return Err(NoRecord::End(
                     "its lines end with CR alone; convert them to LF",
                 ));
