@@ -4,8 +4,8 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::misspelling::Absences;
-use super::{Engine, Message, OwnRules, Probe, RuleError, RuleErrorKind, Variables};
-use crate::expr::{Gap, GapKind, Program, TestResult, near_path};
+use super::{Engine, Message, OwnRules, Probe, RuleError, RuleErrorKind, Sender, Variables};
+use crate::expr::{Gap, GapKind, Offered, Program, TestResult, WrongTypes, near_path};
 use crate::spec::{Parameter, Phase, Route, RulePattern, SpecRule};
 use crate::value::{Text, Value};
 
@@ -65,6 +65,23 @@ pub(crate) struct StoppingDoubt<'a> {
 }
 
 impl Engine {
+    /// The positions of the rules that are worth trying on the message whose frame is current.
+    #[inline]
+    pub(super) fn candidates<'a>(&self, message: &Message<'a>, scope: &Variables<'a>) -> Offered {
+        let spec = &self.spec;
+        if scope.story.keys().any(|name| spec.is_indexed(name)) {
+            return spec.all_candidates(message.names());
+        }
+        // A record has no result that a doubt could spoil.
+        let wrong_types = if message.sender == Sender::Record {
+            WrongTypes::Few
+        } else {
+            spec.all_wrong_types()
+        };
+        let load = |slot| scope.load(&spec.program().slots[slot]);
+        spec.candidates(message.names(), &load, wrong_types)
+    }
+
     /// The `candidates` for a message that are active, and the story's own, in firing order.
     pub(super) fn handlers<'a, 'n>(
         &'a self,

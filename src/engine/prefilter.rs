@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Engine;
 use super::message::names;
-use crate::expr::{Env, Gap, Node, Observer, Slot};
+use crate::expr::{Env, Gap, Node, Observer, Slot, WrongTypes};
 use crate::spec::{PAYLOAD, Route, RulePattern, SpecRule};
 use crate::value::Value;
 
@@ -27,7 +27,7 @@ impl Engine {
             || self.spec.has_contracts() && names(name, true).any(has_contract)
             || self
                 .spec
-                .candidates(names(name, true), Some(load))
+                .candidates(names(name, true), load, WrongTypes::Few)
                 .iter()
                 .any(|&rule| self.may_match(&self.spec.rules()[rule], load, observer))
     }

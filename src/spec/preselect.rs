@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::index::{TestedTypes, requirements_of};
+use super::index::requirements_of;
 use super::tested_paths::TestedPaths;
 use super::{Binding, PAYLOAD, RulePattern, Spec, SpecRule};
-use crate::expr::{Index, Offered, Slot, SlotKind};
+use crate::expr::{Index, Offered, Slot, SlotKind, WrongTypes};
 use crate::syntax::Span;
 use crate::value::Value;
 
@@ -17,47 +17,64 @@ impl Spec {
             .iter()
             .map(|slot| self.is_of_record(slot))
             .collect();
-        let requirements = self
-            .rules
-            .iter()
-            .map(|rule| requirements_of(rule, self))
-            .collect_vec();
-        let index = |rules: &[usize]| {
-            Index::new(
-                rules
-                    .iter()
-                    .map(|&rule| (rule, requirements[rule].clone()))
-                    .collect(),
-            )
-        };
+        let (requirements, premises) = requirements_of(self);
+        self.index_premises = premises;
+        let index =
+            |rules: &[usize]| Index::new(rules.iter().map(|&rule| (rule, &requirements[rule][..])));
         for route in self.routes.values_mut() {
             route.index = index(&route.rules);
             let rules = route.rules.iter().map(|&rule| &self.rules[rule]);
             route.tested_paths = TestedPaths::of(rules, &self.program, &self.definitions);
-            route.tested_types = TestedTypes::of(route.rules.iter().map(|&rule| &self.rules[rule]));
         }
         self.wildcard_index = index(&self.wildcards);
         let wildcards = self.wildcards.iter().map(|&rule| &self.rules[rule]);
         self.wildcard_paths = TestedPaths::of(wildcards, &self.program, &self.definitions);
     }
 
-    /// The positions of the rules for these names, in firing order. With `load`, only those that could match.
+    /// The positions of the rules for these names, in firing order.
+    pub(crate) fn all_candidates<'n>(&self, names: impl Iterator<Item = &'n str>) -> Offered {
+        self.offer(names, |rules, _, offered| offered.extend_from_slice(rules))
+    }
+
+    /// Those of them that could match, given that no `$val` which [is indexed](Self::is_indexed) is overridden.
     #[inline]
     pub(crate) fn candidates<'n, 'v>(
         &self,
         names: impl Iterator<Item = &'n str>,
-        load: Option<&impl Fn(usize) -> Option<Value<'v>>>,
+        load: &dyn Fn(usize) -> Option<Value<'v>>,
+        wrong_types: WrongTypes<'_>,
+    ) -> Offered {
+        self.offer(names, |_, index, offered| {
+            index.offer(load, wrong_types, offered)
+        })
+    }
+
+    /// Makes the candidates include every rule that may leave a doubt on a result.
+    #[inline]
+    pub(crate) fn all_wrong_types(&self) -> WrongTypes<'_> {
+        WrongTypes::All(&self.index_premises.joined_slots)
+    }
+
+    /// Whether the index relies on the value of the `$val` of this name.
+    #[inline]
+    pub(crate) fn is_indexed(&self, name: &str) -> bool {
+        self.index_premises.vals.contains(name)
+    }
+
+    /// `pick` is given each name's rules and their index.
+    #[inline]
+    fn offer<'n>(
+        &self,
+        names: impl Iterator<Item = &'n str>,
+        pick: impl Fn(&[usize], &Index, &mut Offered),
     ) -> Offered {
         let mut offered = Offered::new();
         for name in names {
             let known = offered.len();
             let route = self.routes.get(name);
-            let (rules, index) = route.map_or((&self.wildcards, &self.wildcard_index), |route| {
-                (&route.rules, &route.index)
-            });
-            match load {
-                Some(load) => index.offer(load, &mut offered),
-                None => offered.extend_from_slice(rules),
+            match route {
+                Some(route) => pick(&route.rules, &route.index, &mut offered),
+                None => pick(&self.wildcards, &self.wildcard_index, &mut offered),
             }
             if route.is_none() && offered.len() > known {
                 let mut places = 0..;

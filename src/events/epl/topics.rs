@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::doubts::{DoubtCollector, MissingProperties};
-use crate::expr::{Index, Offered};
+use crate::expr::{Index, Offered, WrongTypes};
 use crate::spec::queries::epl::CompiledSelect;
 use crate::value::Value;
 
@@ -38,7 +40,7 @@ struct Topic {
 struct FilterIndex {
     index: Index,
     /// What its slots read.
-    paths: IndexSet<Vec<String>>,
+    paths: Vec<Vec<String>>,
 }
 
 impl Topics {
@@ -108,6 +110,7 @@ impl Topics {
         let FilterIndex { index, paths } = &*subscribed.filed;
         index.offer(
             &|slot| event.clone().at(&paths[slot]).map(as_cast),
+            WrongTypes::Few,
             &mut offered,
         );
         offered.sort_unstable();
@@ -124,19 +127,13 @@ impl Topics {
 
 impl FilterIndex {
     fn new<'s>(selects: impl Iterator<Item = (usize, &'s CompiledSelect)>) -> Self {
-        let mut paths = IndexSet::new();
-        let entry = |(number, select): (usize, &CompiledSelect)| {
-            let mut needs = select.needs();
-            for need in &mut needs {
-                need.slot = paths
-                    .insert_full(select.program.slots[need.slot].keys().to_vec())
-                    .0;
-            }
-            (number, needs)
-        };
+        let mut paths = IndexSet::<_, RandomState>::default();
+        let mut column = |path| Some(paths.insert_full(path).0);
+        let needs = selects.map(|(number, select)| (number, select.needs(&mut column)));
+        let needs = needs.collect_vec();
         FilterIndex {
-            index: Index::new(selects.map(entry).collect()),
-            paths,
+            index: Index::new(needs.iter().map(|(number, own)| (*number, &own[..]))),
+            paths: paths.into_iter().map(<[String]>::to_vec).collect(),
         }
     }
 }

@@ -8,8 +8,7 @@ use super::aggregate::Aggregate;
 use super::compile::CompiledContext;
 use super::schedule::Schedule;
 use crate::expr::{
-    Code, Index, MOST_REQUIREMENTS, Node, Offered, Program, Requirement, SlotKind,
-    gather_requirements,
+    Code, Gatherer, Index, Node, Offered, Operands, Program, Requirement, SlotKind, WrongTypes,
 };
 use crate::syntax::{Span, Type};
 
@@ -143,30 +142,48 @@ impl CompiledSelect {
         self.context.as_ref().map(|context| context.span.text())
     }
 
-    /// What its filter needs of an event, for the index.
-    pub fn needs(&self) -> Vec<Requirement> {
+    /// What its filter needs of an event. `column` gives the number by which the index is to ask for a path.
+    pub fn needs<'s>(
+        &'s self,
+        column: &mut dyn FnMut(&'s [String]) -> Option<usize>,
+    ) -> Vec<Requirement> {
+        let mut operands = FilterOperands {
+            program: &self.program,
+            column,
+        };
         let mut needs = Vec::new();
+        let mut gatherer = Gatherer::default();
         for term in &self.filter {
-            gather_requirements(term, &slot_under_casts, &mut needs);
+            gatherer.gather(term, &mut operands, &mut needs);
         }
-        needs.truncate(MOST_REQUIREMENTS);
         needs
     }
 
     /// Whether it could take a record that has this text at this path.
     pub fn may_take(&self, path: &[String], text: &str) -> bool {
-        let mut needs = self.needs();
-        needs.retain(|need| self.program.slots[need.slot].keys() == path);
+        let needs = self.needs(&mut |own| if own == path { Some(0) } else { None });
         let mut offered = Offered::new();
-        Index::new(vec![(0, needs)]).offer(&|_| Some(text.into()), &mut offered);
+        let index = Index::new([(0, &needs[..])]);
+        index.offer(&|_| Some(text.into()), WrongTypes::None, &mut offered);
         self.topic() == Some(EVENTS) && !offered.is_empty()
     }
 }
 
-/// To the index a number and the text that spells it are alike, so these casts hide nothing from it.
-fn slot_under_casts(node: &Node) -> Option<usize> {
-    match node.code {
-        Code::Cast(Type::String | Type::Float) => slot_under_casts(&node.operands[0]),
-        _ => node.slot(),
+struct FilterOperands<'s, 'c> {
+    program: &'s Program,
+    column: &'c mut dyn FnMut(&'s [String]) -> Option<usize>,
+}
+
+impl Operands for FilterOperands<'_, '_> {
+    /// EPL tests text with regexes and functions, of which the index knows nothing.
+    fn slot(&mut self, _node: &Node) -> Option<usize> {
+        None
+    }
+
+    fn compared_slot(&mut self, node: &Node) -> Option<usize> {
+        match node.code {
+            Code::Cast(Type::String | Type::Float) => self.compared_slot(&node.operands[0]),
+            _ => (self.column)(self.program.slots[node.slot()?].keys()),
+        }
     }
 }
