@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{Clock, Engine, Flow, Handler, Journal, Message, RuleError, RuleErrorKind, executors};
 use crate::syntax::Diagnostic;
-use crate::value::{Object, Value};
+use crate::value::Object;
 
 const REFUSAL: &str = "an example calls nothing outside the specs";
 
@@ -60,8 +60,7 @@ impl<'a> Flow<'a> {
     /// The active rules and mocks that cover a name, in firing order.
     pub fn all_handlers(&self, name: &str) -> Vec<Handler<'a>> {
         let message = Message::new(name.to_owned(), Object::default());
-        let unindexed: Option<&fn(usize) -> Option<Value<'a>>> = None;
-        let all = self.engine.spec().candidates(message.names(), unindexed);
+        let all = self.engine.spec().all_candidates(message.names());
         let handlers = self.engine.handlers(&message, &all, &self.overrides);
         handlers.collect()
     }

@@ -293,20 +293,18 @@ impl<'a> Flow<'a> {
             && (!self.overrides.of_story.is_empty()
                 || lacks_path
                     && paths.may_be_misspelt(self.engine.spec(), &message.arguments, has));
-        let load = |slot| self.scope.load(&self.engine.spec().program().slots[slot]);
         let is_searched =
             searches_slots && (message.sender == Sender::Record || paths.reads_more || lacks_path);
-        // The index knows nothing of doubt, and coverage counts the conditions that are false too.
+        // The index knows nothing of doubtful variables, and coverage counts the conditions that are false too.
         let tries_all = self.journal.probe.hits.is_some()
             || is_searched
             || self.scope.may_be_misspelt
-            || self.scope.is_unsure()
-            || message.sender != Sender::Record
-                && route.is_some_and(|route| route.tested_types.has_wrong_type(load));
-        let candidates = self
-            .engine
-            .spec()
-            .candidates(message.names(), if tries_all { None } else { Some(&load) });
+            || self.scope.is_unsure();
+        let candidates = if tries_all {
+            self.engine.spec().all_candidates(message.names())
+        } else {
+            self.engine.candidates(message, &self.scope)
+        };
         let handlers = self.engine.handlers(message, &candidates, &self.overrides);
         let mut doubted = Vec::new();
         matching::select(

@@ -107,10 +107,7 @@ impl<'a> Replay<'a> {
 
     /// Every rule and mock for a message's name.
     pub fn handlers(&self, message: &Message<'a>) -> Vec<Handler<'a>> {
-        let all = self
-            .engine
-            .spec()
-            .candidates(message.names(), None::<&fn(usize) -> _>);
+        let all = self.engine.spec().all_candidates(message.names());
         self.engine
             .handlers(message, &all, &self.overrides)
             .collect()

@@ -45,9 +45,7 @@ pub(crate) use gap::excess;
 pub(crate) use gap::{Expected, InLoop};
 pub(crate) use gap::{Gap, GapKind, Outcome};
 pub(crate) use host::{Env, Observer};
-pub(crate) use index::{
-    Index, MOST_REQUIREMENTS, Offered, RequiredValue, Requirement, gather_requirements,
-};
+pub(crate) use index::{Gatherer, Index, Offered, Operands, Requirement, WrongTypes};
 pub(crate) use lists::{elements, entries};
 pub(crate) use loader::Loader;
 pub(crate) use node::{Code, Node, Program};

@@ -80,6 +80,7 @@ pub(crate) struct Spec {
     dictionaries: Dictionaries,
     executors: Executors,
     wildcard_index: Index,
+    index_premises: index::Premises,
     wildcard_paths: TestedPaths,
     /// For each slot, whether it reads a record's field.
     record_slots: Vec<bool>,

@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use super::index::TestedTypes;
 use super::tested_paths::TestedPaths;
 use super::{Effects, Parameter, Spec};
 use crate::expr::Index;
@@ -16,7 +15,6 @@ pub(crate) struct Route {
     /// Its own rules and the wildcard ones that cover it, in firing order.
     pub rules: Vec<usize>,
     pub(super) index: Index,
-    pub tested_types: TestedTypes,
     pub(super) tested_paths: TestedPaths,
     /// A rule or an executor has this very name.
     pub is_handled: bool,

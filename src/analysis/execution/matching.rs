@@ -5,7 +5,6 @@ use foldhash::HashMap;
 use super::calculation::{Capture, Expression};
 use super::doubt::Refusal;
 use super::flow::SymbolicFlow;
-use super::index;
 use crate::analysis::solver::{Condition, Solver, Symbolic};
 use crate::engine::{Handler, RuleErrorKind};
 use crate::expr::Program;
@@ -80,7 +79,6 @@ impl<'a> SymbolicFlow<'_, 'a> {
             Some(only) if self.depth == 1 && name == self.name => only.to_vec(),
             _ => self.start.all_handlers(name),
         };
-        let mixed_slots = index::mixed_slots(&handlers);
         for handler in handlers {
             let rule = handler.rule;
             if !self.can_afford(solver, &rule.header) {
@@ -110,10 +108,6 @@ impl<'a> SymbolicFlow<'_, 'a> {
                 matches.push(found);
             }
             if miss.when != Condition::FALSE {
-                if index::tests_any(rule, &mixed_slots) {
-                    let is_passed_over = solver.unknown_condition(&rule.header);
-                    miss.when = solver.and(miss.when, !is_passed_over);
-                }
                 misses.push(miss);
             }
         }
@@ -180,14 +174,7 @@ impl<'a> SymbolicFlow<'_, 'a> {
         expression: Expression<'a>,
         found: &mut RuleMatch<'a>,
     ) -> (Condition, Refusal<'a>) {
-        let when = self.path.when;
         let mut tested = self.test(solver, expression, found.when);
-        let fails = solver.and(tested.table_fails, found.when);
-        if fails != Condition::FALSE && index::is_filed_from(found.handler.rule, expression.node) {
-            self.regardless(when, |flow| {
-                flow.give_up(solver, fails, Some(&expression.node.span))
-            });
-        }
         self.raise(solver, tested.meets_unanswered, RuleErrorKind::Thrown);
         found.variables.append(&mut tested.captures);
         found.doubt = solver.or(found.doubt, tested.truth.doubt);
@@ -220,7 +207,7 @@ impl<'a> SymbolicFlow<'_, 'a> {
             is_bound = solver.or(is_bound, is_carried);
         }
         if name == PAYLOAD {
-            // The engine sets it even for a rule that then does not match, unless its index passes over that rule.
+            // The engine sets it even for a rule that then does not match.
             self.give_up(solver, is_bound, Some(&parameter.span));
         }
         self.only_if(solver, is_bound, |flow, solver| {

@@ -47,7 +47,6 @@ mod doubt;
 mod executors;
 mod findings;
 mod flow;
-mod index;
 mod lookup;
 mod matching;
 mod messages;

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::engine::Handler;
-use crate::expr::{Node, RequiredValue, gather_requirements};
+use crate::expr::{Gatherer, Node};
 use crate::spec::RulePattern;
 
 /// Up to this many rules are taken together.
@@ -70,19 +70,19 @@ fn extents(handlers: &[Handler<'_>]) -> Vec<Extents> {
             .iter()
             .filter_map(RulePattern::condition)
         {
-            gather_requirements(condition, &Node::slot, &mut requirements);
+            Gatherer::default().gather(condition, &mut Node::slot, &mut requirements);
         }
-        let extents = requirements.into_iter().filter_map(|own| match own.test {
-            RequiredValue::Between(low, high) => Some(((own.slot, true), (low, high))),
-            RequiredValue::OneOf(keys) => {
-                let keys = keys.into_iter().map(|key| {
-                    let next = numbers.len();
-                    *numbers.entry((own.slot, key)).or_insert(next)
-                });
-                let (low, high) = keys.minmax().into_option()?;
-                Some(((own.slot, false), (low as f64, high as f64)))
+        let extents = requirements.into_iter().filter_map(|own| {
+            if let Some((slot, range)) = own.range() {
+                return Some(((slot, true), range));
             }
-            RequiredValue::Prefix(_) => None,
+            let (slot, keys) = own.equal_keys()?;
+            let keys = keys.into_iter().map(|key| {
+                let next = numbers.len();
+                *numbers.entry((slot, key)).or_insert(next)
+            });
+            let (low, high) = keys.minmax().into_option()?;
+            Some(((slot, false), (low as f64, high as f64)))
         });
         extents.collect()
     });
