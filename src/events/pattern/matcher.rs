@@ -1,10 +1,7 @@
 //! The state of one pattern: its partitions, and the windows that are open in them.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -12,15 +9,15 @@ use super::event::{Arrival, Candidate};
 use super::first_pending::FirstPending;
 use super::found::PatternMatch;
 use super::key::PartitionKey;
-use super::partition::{Fit, KeyPartition, Transition};
+use super::partition::KeyPartition;
 use super::run::{PatternRun, RunState, Runs};
 use super::suppression::Suppressions;
-use super::watcher::{Obstacle, Watcher};
+use super::table::Table;
+use super::terms::Fit;
+use super::transition::Transition;
+use super::watcher::Watcher;
 use crate::spec::queries::pattern::SequencePattern;
-use crate::syntax::{Diagnostic, Strategy, Within};
-
-/// Empty partitions stay for reuse until they outnumber what is held by this many.
-const SPARE_PARTITIONS: usize = 4096;
+use crate::syntax::{Diagnostic, Strategy};
 
 /// Takes the events of one stream, in order of time, and finds a pattern's matches.
 #[derive(Debug)]
@@ -40,54 +37,9 @@ pub(crate) struct PatternMatcher {
     decided: Vec<PatternRun>,
 }
 
-#[derive(Debug, Default)]
-pub(super) struct Table {
-    pub partitions: IndexMap<PartitionKey, KeyPartition, foldhash::fast::RandomState>,
-    /// With a window in time, each partition that holds something is queued here, no later than its deadline.
-    closing: BinaryHeap<Closing>,
-    /// The length of the window, in marks.
-    window: i128,
-    is_timed: bool,
-    held: usize,
-    /// The partition that holds the most among those with recent events, and how much it holds.
-    largest: usize,
-    most: usize,
-}
-
-/// A deadline and the place of a partition, in one number that is quick to order. The soonest is the greatest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Closing(Reverse<i128>);
-
-impl Closing {
-    /// What the nanoseconds of any time, and of any window after it, leave free.
-    const PLACE_BITS: u32 = 32;
-
-    fn new(deadline: i128, index: usize) -> Self {
-        Closing(Reverse(deadline << Self::PLACE_BITS | index as i128))
-    }
-
-    #[inline]
-    fn deadline(self) -> i128 {
-        self.0.0 >> Self::PLACE_BITS
-    }
-
-    fn index(self) -> usize {
-        self.0.0 as u32 as usize
-    }
-}
-
 impl PatternMatcher {
     pub fn new(pattern: Arc<SequencePattern>) -> Self {
-        let (window, is_timed) = match pattern.within {
-            Some((Within::Time(length), _)) => (length.as_nanos(), true),
-            Some((Within::Events(count), _)) => (count.into(), false),
-            None => (i128::MAX, false),
-        };
-        let table = Table {
-            window,
-            is_timed,
-            ..Table::default()
-        };
+        let table = Table::new(&pattern);
         let key = Vec::new();
         let fits = pattern.filters().map(|_| Fit::OtherType).collect();
         PatternMatcher {
@@ -226,13 +178,8 @@ impl PatternMatcher {
             error: None,
             starts: false,
         };
-        while let Some(&closing) = table
-            .closing
-            .peek()
-            .filter(|closing| closing.deadline() < time)
-        {
-            table.closing.pop();
-            table.change(closing.index(), |partition| {
+        while let Some(index) = table.next_closing(time) {
+            table.change(index, |partition| {
                 partition.is_queued = false;
                 transition.expire(partition, time);
             });
@@ -379,79 +326,3 @@ impl PatternMatcher {
     }
 }
 
-impl Table {
-    #[inline]
-    fn deadline(&self) -> i128 {
-        self.closing
-            .peek()
-            .map_or(i128::MAX, |closing| closing.deadline())
-    }
-
-    pub fn open(&mut self, key: &[u8]) -> usize {
-        if self.partitions.len() > 2 * self.held + SPARE_PARTITIONS {
-            self.partitions.retain(|_, partition| partition.held() > 0);
-            self.partitions.shrink_to(2 * self.held + SPARE_PARTITIONS);
-            self.closing = BinaryHeap::new();
-            self.largest = 0;
-            self.most = 0;
-            for index in 0..self.partitions.len() {
-                self.change(index, |partition| partition.is_queued = false);
-            }
-        }
-        let runs = Runs::with_room_for_one();
-        self.partitions
-            .insert_full(
-                PartitionKey::from_slice(key),
-                KeyPartition {
-                    runs,
-                    ..KeyPartition::default()
-                },
-            )
-            .0
-    }
-
-    /// Changes a partition, and keeps the count and the queue in step with it.
-    #[inline]
-    pub fn change(&mut self, index: usize, change: impl FnOnce(&mut KeyPartition)) {
-        let partition = &mut self.partitions[index];
-        let before = partition.held();
-        change(partition);
-        let after = partition.held();
-        self.held = self.held + after - before;
-        if self.is_timed
-            && !partition.is_queued
-            && let Some(deadline) = partition.deadline(self.window)
-        {
-            partition.is_queued = true;
-            self.closing.push(Closing::new(deadline, index));
-        }
-        if index == self.largest || after > self.most {
-            self.largest = index;
-            self.most = after;
-        }
-    }
-
-    /// Ends the runs of a key, under strict contiguity, when an event of another comes.
-    fn interrupt(
-        &mut self,
-        key: &PartitionKey,
-        transition: &mut Transition<'_, impl Watcher>,
-        arrival: &Arrival<'_>,
-    ) {
-        let Some(index) = self.partitions.get_index_of(key) else {
-            return;
-        };
-        self.change(index, |partition| {
-            for run in partition
-                .runs
-                .iter()
-                .filter(|run| run.state != RunState::Pending)
-            {
-                transition.hinder(&run.bound, || {
-                    Obstacle::Interrupted(arrival.fields.whole().into_owned())
-                });
-            }
-            partition.runs.retain(|run| run.state == RunState::Pending);
-        });
-    }
-}
