@@ -4,9 +4,11 @@ import importlib.util
 import random
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 from harness import ROOT, Bench, Contestant, Run, command, self_timed
+from suites.rules import streaming
 
 EVENTS = 2_000_000
 START_MS = 1_767_225_600_000
@@ -39,6 +41,11 @@ FIVE_THEN_OK = "SEQ(login.failed{5} f[], login.ok s) WHERE [user] WITHIN 10 minu
 
 UNREPEATED = "SEQ(placed o, ~(placed again)) WHERE [id] WITHIN {} RETURN o.id"
 
+JOINED = {
+    "a key": "SEQ(placed o, paid p) WHERE [id] WITHIN 1 hour RETURN o.id",
+    "equal fields": "SEQ(placed o, paid p) WHERE p.id == o.id WITHIN 1 hour RETURN o.id",
+}
+
 
 def quotes(bench: Bench, count: int) -> Path:
     """A random walk for each of 1,000 symbols, a quote every 10 ms."""
@@ -65,6 +72,18 @@ def orders(bench: Bench, count: int) -> Path:
             file.writelines(f'{{"type":"placed","id":"order-{n}","ts":{START_MS + n}}}\n' for n in range(count))
 
     return bench.cached(f"{count}-orders.ndjson", make)
+
+
+def payments(bench: Bench, count: int) -> Path:
+    """Orders a millisecond apart, and then a payment for each."""
+
+    def make(path: Path) -> None:
+        with path.open("w") as file:
+            for n in range(count):
+                kind = "placed" if n < count // 2 else "paid"
+                file.write(f'{{"type":"{kind}","id":"order-{n % (count // 2)}","ts":{START_MS + n}}}\n')
+
+    return bench.cached(f"{count}-payments.ndjson", make)
 
 
 def failures(bench: Bench, count: int) -> Path:
@@ -107,6 +126,17 @@ def flink(bench: Bench, path: Path) -> Contestant:
     return Contestant("Flink", run)
 
 
+def watches(bench: Bench, count: int) -> Contestant:
+    """Patterns that each start on the quotes of one symbol. Only the first ten symbols are ever quoted."""
+    patterns = (
+        f"$pattern quote.rose\n  SEQ(quote a, quote b) WHERE [symbol] and a.symbol == '{'S' if n < 10 else 'T'}{n}'"
+        " and b.price > a.price WITHIN 1 minute RETURN {symbol: b.symbol}\n"
+        for n in range(count)
+    )
+    spec = bench.cached(f"{count}-patterns.spec", lambda path: path.write_text("".join(patterns)))
+    return streaming(bench, f"{count:,} patterns", ["-s", spec, "--time", "ts"], quotes(bench, EVENTS))
+
+
 def run(bench: Bench) -> None:
     def match(pattern: str, path: Path) -> Contestant:
         argv: list[str | Path] = [bench.verdict, "match", pattern, "--time", "ts", "--drain", path]
@@ -129,3 +159,10 @@ def run(bench: Bench) -> None:
             bench.compare(title, match(UNLOCKED, failures(bench, count)), [], count, "events")
         if bench.wants(title := f"match, a list of five over {count:,} failures and successes in one window"):
             bench.compare(title, match(FIVE_THEN_OK, attempts(bench, count)), [], count, "events")
+        if bench.wants(title := f"match, {count:,} orders and payments in one window, by a key and by equal fields"):
+            keyed, joined = (
+                replace(match(pattern, payments(bench, count)), name=name) for name, pattern in JOINED.items()
+            )
+            bench.compare(title, keyed, [joined], count, "events")
+    if bench.wants(title := "stream, 10 and 10,000 patterns, without their start"):
+        bench.compare(title, watches(bench, 10), [watches(bench, 10_000)], EVENTS, "events")

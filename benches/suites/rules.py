@@ -29,9 +29,10 @@ def tests(rules: list[dict[str, str]]) -> Iterable[str]:
     return (", ".join(f"{key} == '{value}'" for key, value in rule.items()) for rule in rules)
 
 
-def stream(bench: Bench, name: str, rules: Path, shape: shapes.Shape = shapes.flat) -> Contestant:
-    argv: list[str | Path] = [bench.verdict, "stream", "-j", "1", "-s", rules]
-    whole = command(name, [*argv, shapes.as_ndjson(bench, shape)], answer=lambda output: str(output.count("\n")))
+def streaming(bench: Bench, name: str, options: list[str | Path], records: Path) -> Contestant:
+    """`stream` on one thread, less the time that it takes on no records."""
+    argv: list[str | Path] = [bench.verdict, "stream", "-j", "1", *options]
+    whole = command(name, [*argv, records], answer=lambda output: str(output.count("\n")))
     start = command(name, argv)
 
     def run() -> Run:
@@ -40,6 +41,10 @@ def stream(bench: Bench, name: str, rules: Path, shape: shapes.Shape = shapes.fl
         return Run(done.seconds - min(start.run().seconds for _ in range(3)), done.answer)
 
     return Contestant(name, run, whole.memory)
+
+
+def stream(bench: Bench, name: str, rules: Path, shape: shapes.Shape = shapes.flat) -> Contestant:
+    return streaming(bench, name, ["-s", rules], shapes.as_ndjson(bench, shape))
 
 
 def count_records(bench: Bench, shape: shapes.Shape = shapes.flat) -> int:

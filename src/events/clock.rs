@@ -92,7 +92,7 @@ impl EventProcessor {
 
     /// When the clock next has something to do.
     pub fn next_due(&self) -> Option<Timestamp> {
-        let closing = Timestamp::from_nanosecond(self.deadline.saturating_add(1)).ok();
+        let closing = Timestamp::from_nanosecond(self.deadlines.soonest().saturating_add(1)).ok();
         self.waiting
             .keys()
             .next()
@@ -109,9 +109,9 @@ impl EventProcessor {
         now: Timestamp,
         host: &mut impl Host,
     ) -> Result<(), FatalError> {
-        if self.deadline < now.as_nanosecond()
+        if self.deadlines.soonest() < now.as_nanosecond()
             || self.clock.is_none()
-            || !self.statements.is_empty()
+            || self.statements.next_due().is_some_and(|due| due <= now)
         {
             return self.start_and_run_clock(ClockJump::to(now), host);
         }
@@ -148,8 +148,9 @@ impl EventProcessor {
         let mut instant = None;
         let mut messages = 0;
         loop {
-            let closing = if self.deadline < end.as_nanosecond() {
-                Some(Timestamp::from_nanosecond(self.deadline).unwrap_or(Timestamp::MIN))
+            let deadline = self.deadlines.soonest();
+            let closing = if deadline < end.as_nanosecond() {
+                Some(Timestamp::from_nanosecond(deadline).unwrap_or(Timestamp::MIN))
             } else {
                 None
             };
@@ -164,8 +165,7 @@ impl EventProcessor {
             if due == Some(time) {
                 self.select_by_clock(time, &mut jump, host);
             } else {
-                self.deadline = i128::MAX;
-                for index in 0..self.matchers.len() {
+                for index in self.deadlines.take_soonest() {
                     self.change(index, host, |matcher, _, host| {
                         matcher.advance(time + TICK, host)
                     })?;

@@ -5,6 +5,9 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::deadlines::Deadlines;
+use super::layout::Subscriber;
+use super::preselect::Holders;
 use super::{FatalError, Layout, derived_identity};
 use crate::engine::{Engine, Message};
 use crate::events::epl::{RunningStatements, SelectedRow};
@@ -27,8 +30,9 @@ pub(crate) struct EventProcessor {
     pub matchers: Vec<PatternMatcher>,
     /// The EPL statements, with their windows and timers.
     pub statements: RunningStatements,
-    /// No window closes until the clock has passed this many nanoseconds.
-    pub(super) deadline: i128,
+    pub(super) deadlines: Deadlines,
+    /// They are kept only where the layout has an index.
+    pub(super) holders: Holders,
     pub(super) held: usize,
     /// The messages that the patterns are still to see, each with its identity.
     sent: VecDeque<(Message<'static>, u128)>,
@@ -105,8 +109,10 @@ impl EventProcessor {
             .collect();
 
         let mut statements = RunningStatements::default();
-        statements.replace_all(&layout.statements.compiled, None);
+        statements.replace_all(&layout, None);
         EventProcessor {
+            deadlines: Deadlines::new(layout.patterns.len()),
+            holders: Holders::default(),
             layout,
             bounds,
             clock: None,
@@ -114,7 +120,6 @@ impl EventProcessor {
             arrivals: 0,
             matchers,
             statements,
-            deadline: i128::MAX,
             held: 0,
             sent: VecDeque::new(),
         }
@@ -164,6 +169,15 @@ impl EventProcessor {
     /// What counts against the limit on runs.
     pub fn runs(&self) -> usize {
         self.held
+    }
+
+    /// How many events of a pattern's types lacked its key.
+    pub fn keyless(&self, pattern: usize) -> u64 {
+        let matcher = &self.matchers[pattern];
+        match &self.layout.index {
+            Some(index) => self.holders.keyless(index, pattern, &matcher.pattern),
+            None => matcher.keyless,
+        }
     }
 
     /// The positions of the records that wait to be put in order.
@@ -224,7 +238,12 @@ impl EventProcessor {
             host,
         )?;
         if !self.statements.is_empty() {
-            self.select_from(&fields.whole(), identity, now, host);
+            let fields_read = if self.layout.has_statement_paths {
+                Some(fields)
+            } else {
+                None
+            };
+            self.select_from(&fields.whole(), fields_read, identity, now, host);
         }
         if self.sent.is_empty() {
             Ok(())
@@ -310,30 +329,67 @@ impl EventProcessor {
         now: Timestamp,
         host: &mut impl Host,
     ) -> Result<(), FatalError> {
+        if self.layout.index.is_some() {
+            return self.show_among_many(route, &arrival, now, host);
+        }
         // The loop counts places, since a clone of the layout would write to memory that the reading threads share.
         let mut place = 0;
-        while let Some(&(index, kind)) = self.layout.routes[route].of(arrival.is_record).get(place)
-        {
+        while let Some(&subscriber) = self.layout.subscribers(route, arrival.is_record).get(place) {
             place += 1;
-            self.change(index, host, |matcher, layout, host| {
-                let fields = Fields {
-                    columns: Some(&layout.columns[index]),
-                    ..arrival.fields
-                };
-                matcher
-                    .push(
-                        &Arrival {
-                            kind,
-                            fields,
-                            ..arrival
-                        },
-                        now,
-                        host,
-                    )
-                    .unwrap_or_else(|error| host.failed(*error));
-            })?;
+            self.show_to(subscriber, &arrival, now, host)?;
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn show_among_many(
+        &mut self,
+        route: usize,
+        arrival: &Arrival<'_>,
+        now: Timestamp,
+        host: &mut impl Host,
+    ) -> Result<(), FatalError> {
+        let Some(index) = &self.layout.index else {
+            return Ok(());
+        };
+        if self.holders.is_stale(self.held, self.matchers.len()) {
+            self.holders.rebuild(index, &self.matchers);
+        }
+        let takes_all = host.watches_every_event();
+        let subscribers = self
+            .holders
+            .select((&self.layout, index), route, arrival, takes_all);
+        for subscriber @ (pattern, _) in subscribers {
+            self.show_to(subscriber, arrival, now, host)?;
+            if let Some(index) = &self.layout.index {
+                self.holders.update(index, pattern, &self.matchers[pattern]);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn show_to(
+        &mut self,
+        (pattern, kind): Subscriber,
+        arrival: &Arrival<'_>,
+        now: Timestamp,
+        host: &mut impl Host,
+    ) -> Result<(), FatalError> {
+        self.change(pattern, host, |matcher, layout, host| {
+            let fields = Fields {
+                columns: Some(&layout.columns[pattern]),
+                ..arrival.fields
+            };
+            let arrival = Arrival {
+                kind,
+                fields,
+                ..*arrival
+            };
+            if let Err(error) = matcher.push(&arrival, now, host) {
+                host.failed(*error);
+            }
+        })
     }
 
     /// Changes a matcher, sends its matches, and keeps the deadline and the count of runs in step with it.
@@ -348,7 +404,7 @@ impl EventProcessor {
         let before = matcher.held();
         change(matcher, &self.layout, host);
         self.held = self.held + matcher.held() - before;
-        self.deadline = self.deadline.min(matcher.deadline());
+        self.deadlines.note(index, matcher.deadline());
         if matcher.has_matches() {
             self.send_matches(index, host);
         }
@@ -374,10 +430,8 @@ impl EventProcessor {
 
     pub(super) fn recount(&mut self) {
         self.held = self.matchers.iter().map(PatternMatcher::held).sum();
-        self.deadline = self
-            .matchers
-            .iter()
-            .map(PatternMatcher::deadline)
-            .fold(i128::MAX, i128::min);
+        for (index, matcher) in self.matchers.iter().enumerate() {
+            self.deadlines.note(index, matcher.deadline());
+        }
     }
 }

@@ -171,6 +171,9 @@ impl EventProcessor {
             }
         }
         self.recount();
+        if let Some(index) = &self.layout.index {
+            self.holders.rebuild(index, &self.matchers);
+        }
         let lost = states
             .iter()
             .map(|((name, _), left)| (name, left.iter().map(&runs).sum::<usize>()));

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::epl::{ClockJump, RunningStatements, Selection};
-use super::pattern::{Obstacle, Watcher};
+use super::pattern::{Fields, Obstacle, Watcher};
 use super::{EventProcessor, Host, derived_identity};
 use crate::expr::{Node, Observer, store};
 use crate::spec::queries::epl::EVENTS;
@@ -13,17 +13,21 @@ use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
 impl EventProcessor {
+    /// `fields` are the record's values at the layout's paths, if those are all that the statements read.
     pub(super) fn select_from(
         &mut self,
         record: &Value<'_>,
+        fields: Option<Fields<'_>>,
         identity: u128,
         now: Timestamp,
         host: &mut impl Host,
     ) {
         let mut output = Selection::default();
         self.statements
-            .take(record, now, &mut Answers(host), &mut output);
-        self.send_rows(output, identity, host);
+            .take(record, fields, now, &mut Answers(host), &mut output);
+        if !(output.rows.is_empty() && output.errors.is_empty()) {
+            self.send_rows(output, identity, host);
+        }
     }
 
     /// A message stands for a record whose type is its name.
@@ -44,7 +48,7 @@ impl EventProcessor {
         } else {
             None
         };
-        self.select_from(&typed.unwrap_or(arguments), identity, now, host);
+        self.select_from(&typed.unwrap_or(arguments), None, identity, now, host);
     }
 
     pub(super) fn select_by_clock(
@@ -80,9 +84,7 @@ impl EventProcessor {
     /// Goes on from the statements that are the same in `old`, and warns of the others that held anything.
     pub(super) fn take_over_statements(&mut self, old: RunningStatements) -> Vec<Diagnostic> {
         self.statements = old;
-        let lost = self
-            .statements
-            .replace_all(&self.layout.statements.compiled, self.clock);
+        let lost = self.statements.replace_all(&self.layout, self.clock);
         let warning = |name| {
             format!("the statement `{name}` has changed or gone, so its windows are dropped")
         };

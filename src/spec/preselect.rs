@@ -1,7 +1,5 @@
 //! Narrows the rules for a message down to those that could match it, by name and then by the index.
 
-use itertools::Itertools;
-
 use super::index::requirements_of;
 use super::tested_paths::TestedPaths;
 use super::{Binding, PAYLOAD, RulePattern, Spec, SpecRule};
@@ -126,23 +124,24 @@ impl Spec {
     }
 
     /// The paths of a record that a rule's patterns ask for, and that it has no value of its own for.
-    pub(crate) fn paths_wanted<'r>(&self, rule: &'r SpecRule) -> Vec<(Vec<String>, &'r Span)> {
-        let bound = rule
-            .pattern_bindings()
-            .filter(|binding| binding.excuses_absence())
-            .filter_map(Binding::name)
-            .collect_vec();
+    pub(crate) fn paths_wanted<'r>(&'r self, rule: &'r SpecRule) -> Vec<(&'r [String], &'r Span)> {
+        let mut bound = Vec::new();
+        if rule.binds || rule.parameters().next().is_some() {
+            let excused = rule.pattern_bindings().filter(|own| own.excuses_absence());
+            bound.extend(excused.filter_map(Binding::name));
+        }
         let mut wanted = Vec::new();
         for pattern in &rule.patterns {
             match pattern {
                 RulePattern::Carries(own) if own.is_optional || own.name == PAYLOAD => {}
-                RulePattern::Carries(own) => wanted.push((vec![own.name.clone()], &own.span)),
+                RulePattern::Carries(own) => {
+                    wanted.push((std::slice::from_ref(&own.name), &own.span))
+                }
                 RulePattern::Condition(condition) => {
                     for node in condition.descendants() {
                         let slot = node.slot().filter(|&slot| self.reads_record(slot));
-                        wanted.extend(
-                            slot.map(|slot| (self.program.slots[slot].keys().to_vec(), &node.span)),
-                        );
+                        wanted
+                            .extend(slot.map(|slot| (self.program.slots[slot].keys(), &node.span)));
                     }
                 }
             }

@@ -49,6 +49,7 @@ impl AggregateFunction {
 
     /// A sum that is out of range is null. Of two values with no order, `min` and `max` give both in a list, which
     /// no input can be. That list outlasts all later inputs, and the statement makes a gap of it.
+    #[inline(always)]
     fn combine(
         self,
         earlier: Option<&Key<'static>>,
@@ -57,6 +58,15 @@ impl AggregateFunction {
         let (Some(a), Some(b)) = (earlier.map(Key::value), later.map(Key::value)) else {
             return earlier.or(later).cloned();
         };
+        // Most inputs are numbers, which need none of the care below.
+        if let (&Value::Number(a), &Value::Number(b)) = (a, b) {
+            let number = match self {
+                AggregateFunction::Min => Some(if a > b { b } else { a }),
+                AggregateFunction::Max => Some(if a < b { b } else { a }),
+                _ => a.add(b),
+            };
+            return Some(Key::typed(number.map_or(Value::Null, Value::Number)));
+        }
         Some(Key::typed(match self {
             AggregateFunction::Min | AggregateFunction::Max => match (a, b, a.order(b)) {
                 (unordered @ Value::List(_), ..) | (_, unordered @ Value::List(_), _) => {

@@ -7,8 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::evaluator::StatementEvaluator;
 use super::running::{RunningStatement, RunningStatements};
-use super::state::Rows;
-use crate::events::pattern::Watcher;
+use super::state::{Rows, StatementState};
+use crate::events::pattern::{Fields, Watcher};
 use crate::expr::{STACK_GROWTH, STACK_MARGIN};
 use crate::limits::EPL_CAUSED;
 use crate::spec::queries::epl::{CompiledSelect, EVENTS, SelectSource};
@@ -105,10 +105,11 @@ impl ClockJump {
 }
 
 impl RunningStatements {
-    /// Takes an event, once all that was due by `now` is done.
+    /// Takes an event, once all that was due by `now` is done. `fields` are its values at their `paths`.
     pub(crate) fn take(
         &mut self,
         event: &Value<'_>,
+        fields: Option<Fields<'_>>,
         now: Timestamp,
         watcher: &mut impl Watcher,
         output: &mut Selection,
@@ -116,7 +117,11 @@ impl RunningStatements {
         let now = *self
             .latest
             .insert(self.latest.map_or(now, |clock| clock.max(now)));
-        let Value::Object(event) = event else { return };
+        let event = match (event, fields) {
+            (Value::Object(_), Some(_)) => event,
+            (Value::Object(object), None) => &Value::Object(object.indexed()),
+            _ => return,
+        };
         let mut dispatch = Dispatch {
             watcher,
             output,
@@ -125,12 +130,7 @@ impl RunningStatements {
             inserted: VecDeque::new(),
         };
         crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
-            self.show(
-                EVENTS,
-                &Value::Object(event.indexed()),
-                &Key::default(),
-                &mut dispatch,
-            );
+            self.show(EVENTS, event, fields, &Key::default(), &mut dispatch);
             self.show_inserted(&mut dispatch);
         });
     }
@@ -159,18 +159,18 @@ impl RunningStatements {
         crate::stack::maybe_grow(STACK_MARGIN, STACK_GROWTH, || {
             // What leaves a window at this instant is gone before anything enters it.
             for &number in &due {
-                self.change(number, &mut dispatch, |rule, evaluator| {
-                    rule.state.expire(evaluator)
+                self.change(number, None, &mut dispatch, |state, _, evaluator| {
+                    state.expire(evaluator)
                 });
             }
             self.show_inserted(&mut dispatch);
             for &number in &due {
-                self.change(number, &mut dispatch, |rule, evaluator| {
-                    if rule.tick != Some(now) {
+                self.change(number, None, &mut dispatch, |state, tick, evaluator| {
+                    if *tick != Some(now) {
                         return Rows::new();
                     }
-                    rule.tick = jump.next_tick(evaluator);
-                    rule.state.take(
+                    *tick = jump.next_tick(evaluator);
+                    state.take(
                         evaluator,
                         &Value::Object(Object::default()),
                         &Key::default(),
@@ -185,20 +185,26 @@ impl RunningStatements {
         &mut self,
         topic: &str,
         event: &Value<'_>,
+        fields: Option<Fields<'_>>,
         partition: &Key<'static>,
         dispatch: &mut Dispatch<'_, W>,
     ) {
-        self.topics.look_at(topic, event, &mut self.collector);
-        let readers = if W::FOLLOWS_RUNS || self.collector.is_strict {
-            self.topics.all(topic)
-        } else {
-            self.topics.of(topic, event, |number| {
-                Some(&*self.rules.get(&number)?.select)
-            })
+        let Some(topic) = self.topics.get_mut(topic) else {
+            return;
         };
+        // The index may keep the event from the very statement that misspells one of its properties.
+        topic.missing.look(event, &mut self.collector);
+        let readers = if W::FOLLOWS_RUNS || self.collector.is_strict {
+            topic.all()
+        } else {
+            let select = |number| Some(&*self.rules.get(&number)?.select);
+            topic.refile(select, &self.paths);
+            topic.of(event, fields)
+        };
+        let record = fields.map(|fields| (event, fields));
         for number in readers {
-            self.change(number, dispatch, |rule, evaluator| {
-                rule.state.take(evaluator, event, partition)
+            self.change(number, record, dispatch, |state, _, evaluator| {
+                state.take(evaluator, event, partition)
             });
         }
     }
@@ -217,31 +223,44 @@ impl RunningStatements {
                 return dispatch.inserted.clear();
             }
             for topic in &select.feeds {
-                self.show(topic, row.value(), &partition, dispatch);
+                self.show(topic, row.value(), None, &partition, dispatch);
             }
         }
     }
 
-    /// Changes a statement, takes its rows, and keeps the agenda in step with it.
+    /// Changes a statement's state and its next tick, takes its rows, and keeps the agenda in step with it.
     fn change<W: Watcher>(
         &mut self,
         number: usize,
+        record: Option<(&Value<'_>, Fields<'_>)>,
         dispatch: &mut Dispatch<'_, W>,
-        change: impl FnOnce(&mut RunningStatement, &mut StatementEvaluator<'_, W>) -> Rows,
+        change: impl FnOnce(
+            &mut StatementState,
+            &mut Option<Timestamp>,
+            &mut StatementEvaluator<'_, W>,
+        ) -> Rows,
     ) {
         let Some(rule) = self.rules.get_mut(&number) else {
             return;
         };
-        let select = rule.select.clone();
         let before = rule.due();
+        let RunningStatement {
+            select,
+            columns,
+            state,
+            tick,
+            ..
+        } = rule;
+        let columns = Some(&columns[..]);
         let mut evaluator = StatementEvaluator {
-            select: &select,
+            select,
+            record: record.map(|(event, fields)| (event, Fields { columns, ..fields })),
             now: dispatch.now,
             watcher: dispatch.watcher,
             errors: &mut dispatch.output.errors,
             collector: &mut self.collector,
         };
-        for (partition, row) in change(rule, &mut evaluator) {
+        for (partition, row) in change(state, tick, &mut evaluator) {
             if !select.feeds.is_empty() {
                 dispatch
                     .inserted

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::aggregate::Total;
 use super::doubts::{DoubtCollector, NotingObserver};
-use crate::events::pattern::{Obstacle, Watcher};
+use crate::events::pattern::{Fields, Obstacle, Watcher};
 use crate::expr::{Env, Node, Recorder, SlotKind, TestResult};
 use crate::spec::queries::epl::{Aggregate, CompiledSelect};
 use crate::syntax::Diagnostic;
@@ -17,6 +17,8 @@ pub(super) struct StatementEvaluator<'t, W> {
     /// The limits that were passed. What passed one counts as null.
     pub errors: &'t mut Vec<Diagnostic>,
     pub collector: &'t mut DoubtCollector,
+    /// The record at hand, if its values at the statement's slots are known.
+    pub record: Option<(&'t Value<'t>, Fields<'t>)>,
 }
 
 /// An event, and the aggregates of its group.
@@ -24,19 +26,22 @@ pub(super) struct StatementEvaluator<'t, W> {
 struct StatementScope<'a> {
     select: &'a CompiledSelect,
     event: &'a Value<'a>,
+    /// The event's value at each slot.
+    fields: Option<Fields<'a>>,
     totals: &'a [Total],
     now: Timestamp,
 }
 
 impl<'a> Env<'a> for StatementScope<'a> {
-    fn load(&mut self, slot: usize) -> Option<Value<'a>> {
-        let slot = &self.select.program.slots[slot];
+    fn load(&mut self, position: usize) -> Option<Value<'a>> {
+        let slot = &self.select.program.slots[position];
         let value = match (slot.kind(), slot.keys()) {
             (SlotKind::Supplied(number), keys) => self
                 .totals
                 .get(number)?
                 .result(self.select.aggregates[number].0)?
                 .at(keys),
+            (_, [_, ..]) if let Some(fields) = &self.fields => fields.get(position),
             (_, [first, keys @ ..]) => self.event.get(first)?.at(keys),
             (_, []) => Some(self.event.clone()),
         };
@@ -49,14 +54,27 @@ impl<'a> Env<'a> for StatementScope<'a> {
 }
 
 impl<'t, W: Watcher> StatementEvaluator<'t, W> {
-    /// Whether each is true, and not false or null.
-    pub fn holds(&mut self, conditions: &[Node], event: &Value<'_>, totals: &[Total]) -> bool {
-        let mut scope = StatementScope {
+    /// `event` may also be one that was kept, or that stands for a group.
+    #[inline]
+    fn scope<'a>(&self, event: &'a Value<'a>, totals: &'a [Total]) -> StatementScope<'a>
+    where
+        't: 'a,
+    {
+        let record = self
+            .record
+            .filter(|(own, _)| std::ptr::addr_eq(*own, event));
+        StatementScope {
             select: self.select,
             event,
+            fields: record.map(|(_, fields)| fields),
             totals,
             now: self.now,
-        };
+        }
+    }
+
+    /// Whether each is true, and not false or null.
+    pub fn holds(&mut self, conditions: &[Node], event: &Value<'_>, totals: &[Total]) -> bool {
+        let mut scope = self.scope(event, totals);
         let failed = conditions.iter().find(|condition| {
             let answer = self.select.program.answer(
                 condition,
@@ -97,12 +115,7 @@ impl<'t, W: Watcher> StatementEvaluator<'t, W> {
     where
         't: 'a,
     {
-        let mut scope = StatementScope {
-            select: self.select,
-            event,
-            totals,
-            now: self.now,
-        };
+        let mut scope = self.scope(event, totals);
         let evaluated = self.select.program.evaluate(
             node,
             &mut scope,

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::doubts::{DoubtCollector, StatementDoubts};
 use super::state::StatementState;
 use super::topics::Topics;
+use crate::events::layout::{Layout, Paths};
 use crate::spec::queries::epl::{Change, CompiledContext, CompiledSelect, Contexts, whole};
 use crate::syntax::Diagnostics;
 use indexmap::IndexMap;
@@ -22,6 +23,8 @@ pub(crate) struct RunningStatements {
     named: HashMap<Arc<str>, Named>,
     pub(super) contexts: Contexts,
     pub(super) topics: Topics,
+    /// The paths of the fields that come with a record. There are none where only the record comes.
+    pub(super) paths: Paths,
     pub(super) agenda: BTreeSet<(Timestamp, usize)>,
     /// The last instant at which they did anything. Only the processor moves time.
     pub latest: Option<Timestamp>,
@@ -38,6 +41,8 @@ enum Named {
 pub(super) struct RunningStatement {
     pub name: Arc<str>,
     pub select: Arc<CompiledSelect>,
+    /// The place among `paths` of each of its slots.
+    pub columns: Box<[usize]>,
     pub state: StatementState,
     /// When its timer next fires.
     pub tick: Option<Timestamp>,
@@ -49,6 +54,7 @@ impl RunningStatement {
             name,
             tick: now.and_then(|now| select.tick_after(now)),
             select,
+            columns: Box::default(),
             state: StatementState::default(),
         }
     }
@@ -108,7 +114,11 @@ impl RunningStatements {
             .insert(context.name.clone(), (name, context));
     }
 
-    pub(super) fn add(&mut self, rule: RunningStatement) {
+    pub(super) fn add(&mut self, mut rule: RunningStatement) {
+        let paths = rule.select.slot_paths();
+        rule.columns = paths
+            .map_while(|own| self.paths.get_index_of(own))
+            .collect();
         self.remove(&rule.name);
         self.added += 1;
         self.named
@@ -187,6 +197,7 @@ impl RunningStatements {
     }
 
     /// When the clock next has something to do.
+    #[inline]
     pub fn next_due(&self) -> Option<Timestamp> {
         self.agenda.first().map(|(due, _)| *due)
     }
@@ -199,17 +210,20 @@ impl RunningStatements {
             .max()
     }
 
-    /// Has just these statements, in their order, of which those that are the same keep their state. Gives the names
+    /// Has just a layout's statements, in their order, of which those that are the same keep their state. Gives the names
     /// of the others that had any. With no clock, new timers wait for [`start`](Self::start).
-    pub fn replace_all(&mut self, change: &Change, clock: Option<Timestamp>) -> Vec<Arc<str>> {
+    pub fn replace_all(&mut self, layout: &Layout, clock: Option<Timestamp>) -> Vec<Arc<str>> {
         let old = std::mem::take(self);
+        if layout.has_statement_paths {
+            self.paths.clone_from(&layout.paths);
+        }
         self.latest = clock.or(old.latest);
         let mut old: HashMap<_, _> = old
             .rules
             .into_values()
             .map(|rule| (rule.name.clone(), rule))
             .collect();
-        for (name, select) in change.selects.iter().cloned() {
+        for (name, select) in layout.statements.compiled.selects.iter().cloned() {
             let is_same = old
                 .get(&name)
                 .is_some_and(|rule| rule.select.is_same(&select));

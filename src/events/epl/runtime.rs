@@ -54,7 +54,8 @@ impl Runtime {
         let mut collector = RowCollector(self.advance(now));
         if !self.processor.statements.is_empty() {
             let now = self.processor.not_before_clock(now);
-            self.processor.select_from(event, 0, now, &mut collector);
+            self.processor
+                .select_from(event, None, 0, now, &mut collector);
         }
         collector.0
     }

@@ -86,6 +86,7 @@ impl RunningStatements {
             running.add(RunningStatement {
                 name: rule.name.into(),
                 select,
+                columns: Box::default(),
                 state,
                 tick: time(rule.tick)?,
             });

@@ -8,7 +8,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use super::doubts::{DoubtCollector, MissingProperties};
+use super::doubts::MissingProperties;
+use crate::events::layout::Paths;
+use crate::events::pattern::Fields;
 use crate::expr::{Index, Offered, WrongTypes};
 use crate::spec::queries::epl::CompiledSelect;
 use crate::value::Value;
@@ -24,7 +26,7 @@ pub(super) struct Topics(HashMap<String, Topic>);
 /// The index is built whole. So that adding statements one by one is not quadratic, it is built again only when
 /// doing without has cost as much as that.
 #[derive(Clone, Debug, Default)]
-struct Topic {
+pub(super) struct Topic {
     readers: BTreeSet<usize>,
     /// The index knows none from this number on.
     first_unfiled: usize,
@@ -33,7 +35,7 @@ struct Topic {
     /// The sum of `changes` over the events since then.
     waste: usize,
     filed: Arc<FilterIndex>,
-    missing: MissingProperties,
+    pub missing: MissingProperties,
 }
 
 #[derive(Debug, Default)]
@@ -41,6 +43,8 @@ struct FilterIndex {
     index: Index,
     /// What its slots read.
     paths: Vec<Vec<String>>,
+    /// The places of those among the fields that come with a record.
+    columns: Vec<usize>,
 }
 
 impl Topics {
@@ -68,71 +72,73 @@ impl Topics {
         }
     }
 
-    /// Notes which properties an event has. The index may keep it from the very statement that misspells one.
-    pub fn look_at(&mut self, topic: &str, event: &Value<'_>, collector: &mut DoubtCollector) {
-        if let Some(subscribed) = self.0.get_mut(topic) {
-            subscribed.missing.look(event, collector);
-        }
+    #[inline]
+    pub fn get_mut(&mut self, topic: &str) -> Option<&mut Topic> {
+        self.0.get_mut(topic)
+    }
+}
+
+impl Topic {
+    pub fn all(&self) -> Offered {
+        self.readers.iter().copied().collect()
     }
 
-    pub fn all(&self, topic: &str) -> Offered {
-        self.0
-            .get(topic)
-            .into_iter()
-            .flat_map(|subscribed| &subscribed.readers)
-            .copied()
-            .collect()
+    /// Is told of each event, and builds the index at the first, and again when that is worth it.
+    #[inline]
+    pub fn refile<'s>(
+        &mut self,
+        select: impl Fn(usize) -> Option<&'s CompiledSelect>,
+        columns: &Paths,
+    ) {
+        self.waste += self.changes;
+        if self.first_unfiled > 0 && self.waste < COST_OF_FILING * self.readers.len() {
+            return;
+        }
+        let selects = self
+            .readers
+            .iter()
+            .filter_map(|&own| Some((own, select(own)?)));
+        self.filed = Arc::new(FilterIndex::new(selects, columns));
+        self.first_unfiled = self.readers.last().map_or(0, |last| last + 1);
+        self.changes = 0;
+        self.waste = 0;
     }
 
     /// The statements that may take the event, in order. Some may have been removed.
-    pub fn of<'s>(
-        &mut self,
-        topic: &str,
-        event: &Value<'_>,
-        select: impl Fn(usize) -> Option<&'s CompiledSelect>,
-    ) -> Offered {
-        let mut offered = Offered::new();
-        let Some(subscribed) = self.0.get_mut(topic) else {
-            return offered;
+    pub fn of(&self, event: &Value<'_>, fields: Option<Fields<'_>>) -> Offered {
+        let filed = &*self.filed;
+        let load = |slot: usize| match fields {
+            Some(fields) => fields.get(filed.columns[slot]).map(as_cast),
+            None => event.clone().at(&filed.paths[slot]).map(as_cast),
         };
-        subscribed.waste += subscribed.changes;
-        if subscribed.waste >= COST_OF_FILING * subscribed.readers.len() {
-            subscribed.filed = Arc::new(FilterIndex::new(
-                subscribed
-                    .readers
-                    .iter()
-                    .filter_map(|&own| Some((own, select(own)?))),
-            ));
-            subscribed.first_unfiled = subscribed.readers.last().map_or(0, |last| last + 1);
-            subscribed.changes = 0;
-            subscribed.waste = 0;
+        let mut offered = Offered::new();
+        filed.index.offer(&load, WrongTypes::Few, &mut offered);
+        if offered.len() > 1 {
+            offered.sort_unstable();
+            offered.dedup();
         }
-        let FilterIndex { index, paths } = &*subscribed.filed;
-        index.offer(
-            &|slot| event.clone().at(&paths[slot]).map(as_cast),
-            WrongTypes::Few,
-            &mut offered,
-        );
-        offered.sort_unstable();
-        offered.dedup();
-        offered.extend(
-            subscribed
-                .readers
-                .range(subscribed.first_unfiled..)
-                .copied(),
-        );
+        if self.changes > 0 {
+            offered.extend(self.readers.range(self.first_unfiled..).copied());
+        }
         offered
     }
 }
 
 impl FilterIndex {
-    fn new<'s>(selects: impl Iterator<Item = (usize, &'s CompiledSelect)>) -> Self {
+    fn new<'s>(
+        selects: impl Iterator<Item = (usize, &'s CompiledSelect)>,
+        columns: &Paths,
+    ) -> Self {
         let mut paths = IndexSet::<_, RandomState>::default();
         let mut column = |path| Some(paths.insert_full(path).0);
         let needs = selects.map(|(number, select)| (number, select.needs(&mut column)));
         let needs = needs.collect_vec();
         FilterIndex {
             index: Index::new(needs.iter().map(|(number, own)| (*number, &own[..]))),
+            columns: paths
+                .iter()
+                .map_while(|own| columns.get_index_of(*own))
+                .collect(),
             paths: paths.into_iter().map(<[String]>::to_vec).collect(),
         }
     }

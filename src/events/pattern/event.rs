@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::spec::queries::pattern::StepFilter;
 use crate::value::{Number, Value};
 
 /// The value at one path of a record. What lies in the record's JSON is not copied out of it.
@@ -72,22 +73,24 @@ impl FieldCell {
         !matches!(self, FieldCell::Text(_) | FieldCell::Json(_))
     }
 
-    /// Makes the cell of a value whose place in `json` is known. Without `has_escape`, no string there has one.
+    /// Becomes the cell of a value whose place in `json` is known. Without `has_escape`, no string there has one.
+    ///
+    /// It is written in place, since to move a cell that has just been written in parts stalls the processor.
     #[inline(always)]
-    pub fn at(span: Range<usize>, json: &str, has_escape: bool) -> Self {
+    pub fn point_at(&mut self, span: Range<usize>, json: &str, has_escape: bool) {
         match &json.as_bytes()[span.clone()] {
             [b'"', text @ .., _] if !(has_escape && text.contains(&b'\\')) => {
                 match json.as_bytes()[..span.end - 1].last_chunk() {
                     Some(bytes) if text.len() <= WORD_BYTES => {
-                        FieldCell::Word(*bytes, text.len() as u8)
+                        *self = FieldCell::Word(*bytes, text.len() as u8);
                     }
-                    _ => FieldCell::Text(JsonRange::new(span.start + 1..span.end - 1)),
+                    _ => *self = FieldCell::Text(JsonRange::new(span.start + 1..span.end - 1)),
                 }
             }
             text if let Some((digits, places)) = Number::parse_short(text) => {
-                FieldCell::Number(digits, places)
+                *self = FieldCell::Number(digits, places);
             }
-            _ => FieldCell::Json(JsonRange::new(span)),
+            _ => *self = FieldCell::Json(JsonRange::new(span)),
         }
     }
 }
@@ -113,6 +116,38 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// The number that lies in a cell.
+    #[inline(always)]
+    pub fn number(&self, field: usize) -> Option<Number> {
+        match *self.cell(field) {
+            FieldCell::Number(digits, places) => Some(Number::from_short(digits, places)),
+            _ => None,
+        }
+    }
+
+    /// Appends a text that lies in a cell or in the JSON, and then `end`. Says whether there is such a text.
+    #[inline(always)]
+    pub fn append_text(&self, field: usize, end: u8, bytes: &mut Vec<u8>) -> bool {
+        match self.cell(field) {
+            // A copy of fixed length needs no call, and can be read back at once.
+            FieldCell::Word(word, length) => {
+                let mut padded = [end; 16];
+                padded[..WORD_BYTES].copy_from_slice(word);
+                let unused = WORD_BYTES - usize::from(*length);
+                let text = u128::from_le_bytes(padded) >> (8 * unused);
+                let whole = bytes.len() + usize::from(*length) + 1;
+                bytes.extend_from_slice(&text.to_le_bytes());
+                bytes.truncate(whole);
+            }
+            FieldCell::Text(place) => {
+                bytes.extend_from_slice(place.of(self.json).as_bytes());
+                bytes.push(end);
+            }
+            _ => return false,
+        }
+        true
+    }
+
     /// The bytes of a text that lies in a cell or in the JSON, which is quicker than its value.
     #[inline(always)]
     pub fn plain_text(&self, field: usize) -> Option<&'a [u8]> {
@@ -133,7 +168,7 @@ impl<'a> Fields<'a> {
         self.get(0).unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn to_owned(self) -> Projected {
         let cells = match self.columns {
             Some(columns) => gather(columns.len(), |field| self.cells[columns[field]]),
@@ -239,6 +274,14 @@ pub(crate) struct Arrival<'a> {
     pub fields: Fields<'a>,
 }
 
+impl Arrival<'_> {
+    /// Whether it has the type of a step or negation.
+    #[inline]
+    pub(super) fn is_for(&self, filter: &StepFilter) -> bool {
+        self.kind == Some(filter.kind) || filter.is_any_record && self.is_record
+    }
+}
+
 /// An event that a run took, or that a negation may ask about.
 #[derive(Debug)]
 pub(super) struct KeptEvent {
@@ -261,18 +304,26 @@ pub(super) struct Candidate<'a> {
 impl Candidate<'_> {
     #[inline]
     pub fn keep(&mut self) -> Arc<KeptEvent> {
-        let Candidate {
-            arrival,
-            number,
-            mark,
-            ..
-        } = *self;
-        let copy = || KeptEvent {
-            number,
-            mark,
-            identity: arrival.identity,
-            record: arrival.fields.to_owned(),
-        };
-        self.kept.get_or_insert_with(|| Arc::new(copy())).clone()
+        if let Some(kept) = &self.kept {
+            return kept.clone();
+        }
+        let kept = self.copy();
+        self.kept.insert(kept).clone()
+    }
+
+    /// The same where nothing is likely to keep it later, which spares counting the references.
+    #[inline]
+    pub fn keep_last(&mut self) -> Arc<KeptEvent> {
+        self.kept.take().unwrap_or_else(|| self.copy())
+    }
+
+    #[inline(never)]
+    fn copy(&self) -> Arc<KeptEvent> {
+        Arc::new(KeptEvent {
+            number: self.number,
+            mark: self.mark,
+            identity: self.arrival.identity,
+            record: self.arrival.fields.to_owned(),
+        })
     }
 }

@@ -23,8 +23,8 @@ impl SequencePattern {
         let mut is_whole = true;
         for part in &self.key {
             match part {
-                KeyPart::Field(field, _) if let Some(text) = fields.plain_text(*field) => {
-                    key.extend_from_slice(text)
+                KeyPart::Field(field, _) if fields.append_text(*field, END_OF_VALUE, key) => {
+                    continue;
                 }
                 KeyPart::Field(field, _) => {
                     is_whole &= write_value(fields.get(*field).unwrap_or_default(), key)

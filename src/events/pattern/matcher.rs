@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::event::{Arrival, Candidate};
 use super::first_pending::FirstPending;
 use super::found::PatternMatch;
+use super::join::Join;
 use super::key::PartitionKey;
 use super::partition::KeyPartition;
 use super::run::{PatternRun, RunState, Runs};
@@ -25,6 +26,7 @@ pub(crate) struct PatternMatcher {
     pub pattern: Arc<SequencePattern>,
     pub(super) table: Table,
     pub(super) suppressions: Suppressions,
+    pub(super) join: Join,
     /// How many events it has seen.
     pub(super) events: u64,
     /// The key of the last event, which only strict contiguity keeps.
@@ -46,6 +48,7 @@ impl PatternMatcher {
             pattern,
             table,
             suppressions: Suppressions::default(),
+            join: Join::default(),
             events: 0,
             previous: PartitionKey::new(),
             keyless: 0,
@@ -72,6 +75,11 @@ impl PatternMatcher {
         if self.table.deadline() < time {
             self.advance(now, watcher);
         }
+        let join_hash = if self.pattern.join.is_empty() {
+            None
+        } else {
+            self.join_hash(arrival, watcher)
+        };
         let PatternMatcher {
             pattern,
             table,
@@ -119,6 +127,10 @@ impl PatternMatcher {
                 arrival,
             );
         }
+        let declared = key.len();
+        if let Some(hash) = join_hash {
+            key.extend_from_slice(&hash);
+        }
         let mut leading = pattern.negations.iter().zip(&fits[pattern.steps.len()..]);
         let index = match table.partitions.get_index_of(&key[..]) {
             Some(index) => index,
@@ -144,7 +156,7 @@ impl PatternMatcher {
             transition.starts = starts;
             if !transition.needs_one_match(fits) {
                 transition.take(partition, fits, &mut event);
-            } else if !suppressions.covers(key, now.as_nanosecond()) {
+            } else if !suppressions.covers(&key[..declared], now.as_nanosecond()) {
                 transition.find_first_match(partition, &mut event);
             }
             transition.decide(partition, known);
@@ -152,6 +164,9 @@ impl PatternMatcher {
                 transition.remember(partition, fits, &mut event);
             }
         });
+        if join_hash.is_some() && pattern.skips_past_last && transition.matches.len() > earlier {
+            *table = Table::new(pattern);
+        }
         if pattern.suppress.is_some() {
             suppressions.filter(pattern, transition.matches, earlier, now.as_nanosecond());
         }
@@ -254,7 +269,17 @@ impl PatternMatcher {
             .partitions
             .iter()
             .filter(|(_, partition)| partition.held() > 0)
-            .map(|(key, _)| &key[..])
+            .map(|(key, _)| self.join.declared(key))
+    }
+
+    pub fn has_open_keys(&self) -> bool {
+        self.table.held > 0
+    }
+
+    /// Whether the key of the event that it has just taken holds anything.
+    pub fn is_last_key_open(&self) -> bool {
+        let partition = self.table.partitions.get(&self.key[..]);
+        partition.is_some_and(|partition| partition.held() > 0)
     }
 
     /// The runs that only wait for their window to close.
@@ -274,6 +299,7 @@ impl PatternMatcher {
 
     /// The key that is most to blame for what is held, as text, and how much it holds.
     pub fn largest(&mut self) -> (String, usize) {
+        self.make_whole();
         let Table {
             partitions,
             largest,
@@ -325,4 +351,3 @@ impl PatternMatcher {
         });
     }
 }
-

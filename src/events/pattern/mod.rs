@@ -4,13 +4,14 @@
 //! `transition` offers an `event` to the runs of its key, whose `terms` are tested in a `scope`. A run may take the
 //! event, fork, or be ended by a `negation`. `settling` queues it again or completes it, and `expiry` ends it with its
 //! window. A complete run is `found`, unless `suppression` drops it. A run has a `list` of events for each step, with
-//! its `totals`. Those that wait for a window may be kept as `first_pending`.
-//! A `watcher` is told of all this, for coverage and for doubts.
+//! its `totals`. Those that wait for a window may be kept as `first_pending`. A `join` splits the partitions
+//! further. A `watcher` is told of all this, for coverage and for doubts.
 
 mod event;
 mod expiry;
 mod first_pending;
 mod found;
+mod join;
 mod key;
 mod list;
 mod matcher;

@@ -21,6 +21,15 @@ pub(super) struct KeyPartition {
     pub is_queued: bool,
 }
 
+/// What a partition is to be made of, in any order.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub runs: Vec<PatternRun>,
+    pub history: Vec<(usize, Arc<KeptEvent>)>,
+    pub events: u64,
+    pub suspended: Option<i128>,
+}
+
 impl KeyPartition {
     /// What counts against the limit on runs.
     #[inline]
@@ -50,4 +59,3 @@ impl KeyPartition {
         oldest.or_else(|| self.suspended.as_deref().copied())
     }
 }
-

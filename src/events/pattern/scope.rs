@@ -7,8 +7,8 @@ use super::list::Bound;
 use super::totals::{DistinctValues, Total};
 use crate::expr::{Env, Explanation, Gap, Observer, Recorder, TestResult};
 use crate::spec::queries::pattern::{CURRENT, FIRST, LAST, ListAggregate, PatternRead, Position};
-use crate::spec::queries::pattern::{SequencePattern, Term};
-use crate::value::Value;
+use crate::spec::queries::pattern::{Compared, NumberComparison, SequencePattern, Term};
+use crate::value::{Number, Value};
 
 /// The event under test, and the step or negation that it would stand for.
 pub(super) type Tested<'a> = Option<(usize, &'a Fields<'a>)>;
@@ -72,6 +72,21 @@ impl<'a> PatternScope<'a> {
             }
         }
         Ok(true)
+    }
+
+    /// The answer of a comparison, where both of its sides are short numbers near at hand.
+    #[inline(always)]
+    pub fn compare(&self, term: &NumberComparison) -> Option<bool> {
+        let order = self.number(&term.left)?.cmp(&self.number(&term.right)?);
+        Some(term.comparison.accepts(order))
+    }
+
+    #[inline(always)]
+    fn number(&self, side: &Compared) -> Option<Number> {
+        match *side {
+            Compared::Constant(number) => Some(number),
+            Compared::Field { step, at, field } => self.nearest(step, at)?.number(field),
+        }
     }
 
     /// Goes on after a doubtful term. As in any `and`, a later term that is surely false makes the whole sure.

@@ -10,11 +10,12 @@ use super::event::{KeptEvent, Projected};
 use super::key::PartitionKey;
 use super::list::{Bound, Link};
 use super::matcher::PatternMatcher;
+use super::partition::Contents;
 use super::run::{PatternRun, RunState};
 use crate::events::stored::{
     SavedEvent, SavedMatcher, SavedPartition, SavedRunState, SavedStep, SavedValue,
 };
-use crate::spec::queries::pattern::{KeyPart, ListAggregate, SequencePattern, Sharing, Shortcut};
+use crate::spec::queries::pattern::{KeyPart, ListAggregate, SequencePattern, Sharing};
 
 /// Saves each event and each list once, however many runs share it.
 #[derive(Default)]
@@ -104,6 +105,7 @@ impl PatternMatcher {
         let is_computed = |part: &KeyPart| matches!(part, KeyPart::Computed(_));
         if pattern.paths != self.pattern.paths
             || pattern.key.iter().any(is_computed)
+            || pattern.join != self.pattern.join
             || lists(&pattern) != lists(&self.pattern)
         {
             return PatternMatcher::restore(pattern, &self.save());
@@ -123,7 +125,7 @@ impl PatternMatcher {
             .filter(|(_, partition)| partition.held() > 0)
         {
             let saved = SavedPartition {
-                key: key.to_vec(),
+                key: self.join.declared(key).to_vec(),
                 seen: partition.events,
                 suspended: partition.suspended.as_deref().copied(),
                 suppressed: None,
@@ -187,23 +189,8 @@ impl PatternMatcher {
                 matcher.previous = PartitionKey::from_slice(&key);
             }
         }
-        for (key, mut restored) in restorer.partitions {
-            restored.runs.sort_by_key(PatternRun::first_number);
-            restored.history.sort_by_key(|(_, event)| event.number);
-            let index = matcher.table.open(&key);
-            matcher.table.change(index, |partition| {
-                for run in restored.runs {
-                    if run.state == RunState::Pending && pattern.shortcut == Shortcut::FirstPending
-                    {
-                        partition.first_pending.push_back(run, &pattern);
-                    } else {
-                        partition.runs.join_or_push_back(run, &pattern);
-                    }
-                }
-                partition.history = restored.history.into();
-                partition.events = restored.seen;
-                partition.suspended = restored.suspended.map(Box::new);
-            });
+        for (key, contents) in restorer.partitions {
+            matcher.table.fill(&key, contents, &pattern);
         }
         Some(matcher)
     }
@@ -215,15 +202,7 @@ struct Restorer<'a> {
     events: Vec<Arc<KeptEvent>>,
     /// The lists restored so far, by their step and their place among the saved ones.
     lists: HashMap<(usize, usize), Bound>,
-    partitions: IndexMap<Vec<u8>, RestoredPartition>,
-}
-
-#[derive(Default)]
-struct RestoredPartition {
-    runs: Vec<PatternRun>,
-    history: Vec<(usize, Arc<KeptEvent>)>,
-    seen: u64,
-    suspended: Option<i128>,
+    partitions: IndexMap<Vec<u8>, Contents>,
 }
 
 impl Restorer<'_> {
@@ -257,9 +236,9 @@ impl Restorer<'_> {
         key
     }
 
-    fn under(&mut self, key: Vec<u8>, stored: &SavedPartition) -> &mut RestoredPartition {
+    fn under(&mut self, key: Vec<u8>, stored: &SavedPartition) -> &mut Contents {
         let partition = self.partitions.entry(key).or_default();
-        partition.seen = partition.seen.max(stored.seen);
+        partition.events = partition.events.max(stored.seen);
         partition
     }
 

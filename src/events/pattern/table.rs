@@ -7,11 +7,11 @@ use indexmap::IndexMap;
 
 use super::event::Arrival;
 use super::key::PartitionKey;
-use super::partition::KeyPartition;
-use super::run::{RunState, Runs};
+use super::partition::{Contents, KeyPartition};
+use super::run::{PatternRun, RunState, Runs};
 use super::transition::Transition;
 use super::watcher::{Obstacle, Watcher};
-use crate::spec::queries::pattern::SequencePattern;
+use crate::spec::queries::pattern::{SequencePattern, Shortcut};
 use crate::syntax::Within;
 
 /// Empty partitions stay for reuse until they outnumber what is held by this many.
@@ -104,6 +104,25 @@ impl Table {
                 },
             )
             .0
+    }
+
+    /// Adds a partition whole.
+    pub fn fill(&mut self, key: &[u8], mut contents: Contents, pattern: &SequencePattern) {
+        contents.runs.sort_by_key(PatternRun::first_number);
+        contents.history.sort_by_key(|(_, event)| event.number);
+        let index = self.open(key);
+        self.change(index, |partition| {
+            for run in contents.runs {
+                if run.state == RunState::Pending && pattern.shortcut == Shortcut::FirstPending {
+                    partition.first_pending.push_back(run, pattern);
+                } else {
+                    partition.runs.join_or_push_back(run, pattern);
+                }
+            }
+            partition.history = contents.history.into();
+            partition.events = contents.events;
+            partition.suspended = contents.suspended.map(Box::new);
+        });
     }
 
     /// Changes a partition, and keeps the count and the queue in step with it.

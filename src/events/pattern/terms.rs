@@ -19,7 +19,7 @@ impl<'a, W: Watcher> Transition<'a, W> {
     /// `variable` is the filter's place among the steps and negations.
     #[inline]
     pub fn fit(&mut self, variable: usize, filter: &'a StepFilter, arrival: &Arrival<'_>) -> Fit {
-        if !(arrival.kind == Some(filter.kind) || filter.is_any_record && arrival.is_record) {
+        if !arrival.is_for(filter) {
             return Fit::OtherType;
         }
         let fits = filter.own.is_empty()
@@ -75,7 +75,7 @@ impl<'a, W: Watcher> Transition<'a, W> {
     }
 
     /// Whether those of `terms` hold that test this element of a step.
-    #[inline(never)]
+    #[inline(always)]
     pub fn holds(
         &mut self,
         bound: &[Bound],
@@ -83,10 +83,27 @@ impl<'a, W: Watcher> Transition<'a, W> {
         terms: &'a [Term],
         element: usize,
     ) -> bool {
-        self.all_hold(bound, candidate, about(element, terms))
+        let scope = PatternScope::new(self.pattern, bound, candidate, self.now);
+        for (place, term) in terms.iter().enumerate() {
+            if !term.elements.contains(&element) {
+                continue;
+            }
+            let answer = match &term.comparison {
+                Some(comparison) => scope.compare(comparison),
+                None => None,
+            };
+            let Some(holds) = answer else {
+                return self.all_hold(bound, candidate, about(element, &terms[place..]));
+            };
+            self.watcher.answered(&term.node, holds);
+            if !holds {
+                return false;
+            }
+        }
+        true
     }
 
-    #[inline]
+    #[inline(never)]
     fn all_hold(
         &mut self,
         bound: &[Bound],

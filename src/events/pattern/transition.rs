@@ -1,9 +1,11 @@
 //! Offers an event to the runs of its key, each of which may take it, fork or end.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::event::Candidate;
+use super::event::{Candidate, KeptEvent};
 use super::list::Bound;
 use super::partition::KeyPartition;
 use super::run::{PatternRun, RunState};
@@ -36,7 +38,7 @@ impl<W: Watcher> Transition<'_, W> {
         self.offer(partition, fits, event);
         if self.starts {
             let mut bound = self.pattern.with_room(&[]);
-            bound.push(Bound::new(&self.pattern.steps[0], event.keep()));
+            bound.push(Bound::new(&self.pattern.steps[0], event.keep_last()));
             self.settle(PatternRun::open(bound, event.mark), partition);
         }
     }
@@ -136,6 +138,7 @@ impl<W: Watcher> Transition<'_, W> {
                 Obstacle::Interrupted(event.arrival.fields.whole().into_owned())
             });
         }
+        let is_last = partition.runs.is_empty();
         if let Some(next) = next
             && proceeds
         {
@@ -144,7 +147,8 @@ impl<W: Watcher> Transition<'_, W> {
             } else {
                 std::mem::take(&mut run.bound)
             };
-            self.enter(&mut bound, next, event);
+            let kept = self.kept(event, !grows && is_last);
+            self.enter(&mut bound, next, kept);
             self.settle(PatternRun::open(bound, run.start), partition);
         }
         if grows {
@@ -155,7 +159,7 @@ impl<W: Watcher> Transition<'_, W> {
             };
             let list = &mut bound[at];
             let takes_start = at == 0 && self.starts && list.shortest() == 1 && Self::shares(step);
-            list.push(step, event.keep());
+            list.push(step, self.kept(event, is_last));
             if takes_start {
                 list.later_starts += 1;
                 self.starts = false;
@@ -174,6 +178,16 @@ impl<W: Watcher> Transition<'_, W> {
         }
     }
 
+    /// The event, for a run to keep. `is_last` says that no other run will be offered it.
+    #[inline]
+    fn kept(&self, event: &mut Candidate<'_>, is_last: bool) -> Arc<KeptEvent> {
+        if is_last && !self.starts {
+            event.keep_last()
+        } else {
+            event.keep()
+        }
+    }
+
     #[inline]
     fn shares(step: &PatternStep) -> bool {
         step.sharing != Sharing::Never && !W::FOLLOWS_RUNS
@@ -181,12 +195,12 @@ impl<W: Watcher> Transition<'_, W> {
 
     /// Begins the next step with the event.
     #[inline]
-    fn enter(&self, bound: &mut Vec<Bound>, next: &PatternStep, event: &mut Candidate<'_>) {
+    fn enter(&self, bound: &mut Vec<Bound>, next: &PatternStep, event: Arc<KeptEvent>) {
         let at = bound.len() - 1;
         if self.pattern.steps[at].sharing == Sharing::Always {
             bound[at].forget_distinct();
         }
-        bound.push(Bound::new(next, event.keep()));
+        bound.push(Bound::new(next, event));
     }
 
     /// Takes those members of a run to the next step that can go there with the event, which fits that step.
@@ -200,7 +214,7 @@ impl<W: Watcher> Transition<'_, W> {
         let next = run.bound.len();
         self.leave(run, |transition, mut bound| {
             if transition.admits(&bound, next, Fit::Fits, event) {
-                transition.enter(&mut bound, &transition.pattern.steps[next], event);
+                transition.enter(&mut bound, &transition.pattern.steps[next], event.keep());
                 transition.settle(PatternRun::new(bound, RunState::Open), partition);
             }
         });
@@ -257,4 +271,3 @@ impl SequencePattern {
         copy
     }
 }
-

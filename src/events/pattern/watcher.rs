@@ -13,6 +13,16 @@ pub(crate) trait Watcher: for<'a> Observer<'a> {
     /// Whether `advanced` and `hindered` are called. They tell of each partial match, so new runs then share no lists.
     const FOLLOWS_RUNS: bool = false;
 
+    /// Whether it stops at the first doubtful answer.
+    fn is_strict(&self) -> bool {
+        false
+    }
+
+    /// Whether each pattern must be shown all the events of its types, and not only those that can change it.
+    fn watches_every_event(&self) -> bool {
+        Self::FOLLOWS_RUNS || self.is_strict()
+    }
+
     /// An event of one of the pattern's types has come, with all of its key.
     fn keyed(&mut self, _pattern: &SequencePattern, _key: &[u8]) {}
 

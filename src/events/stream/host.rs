@@ -31,6 +31,8 @@ pub(super) struct StreamHost<'r> {
     pub sink: Option<PartSink<'r>>,
     /// What the patterns have seen of an earlier try of the next send.
     shown: Vec<ShownMessage>,
+    /// Whether a rule fired on what was last sent.
+    pub has_fired: bool,
     is_by_clock: bool,
     clock: Clock,
 }
@@ -43,6 +45,7 @@ impl<'r> StreamHost<'r> {
             origin,
             sink: None,
             shown: Vec::new(),
+            has_fired: false,
             is_by_clock: false,
             clock: Clock::Real,
         }
@@ -117,11 +120,6 @@ impl<'r> StreamHost<'r> {
             record,
             ..SendOptions::default()
         };
-        let kept = if self.plan.kept.is_empty() {
-            None
-        } else {
-            Some(self.plan.kept.of(&Value::Object(message.arguments.clone())))
-        };
         let known = self.outcome.errors.len();
         let copy = self
             .plan
@@ -131,12 +129,13 @@ impl<'r> StreamHost<'r> {
         let sent = self.plan.options.send.as_ref();
         let sent = sent.map(|name| (name, message.arguments.clone()));
         let mut result = engine.send_with(message, options);
+        self.has_fired = result.has_fired;
         if let Some(gap) = result.first_doubt {
             self.stop(gap.diagnostic(None));
         }
         match sent {
             _ if self.has_stopped() => {}
-            Some((name, fields)) => self.write_result(engine, name, fields, &result, kept),
+            Some((name, fields)) => self.write_result(engine, name, fields, &result),
             None => {
                 for (
                     place,
@@ -233,10 +232,17 @@ impl<'r> StreamHost<'r> {
         &mut self,
         engine: &Engine,
         name: &str,
-        fields: Object<'_>,
+        fields: Object<'a>,
         result: &SendResult<'a>,
-        kept: Option<Object<'a>>,
-    ) {
+    ) where
+        'r: 'a,
+    {
+        let fields = Value::Object(fields);
+        let kept = if self.plan.kept.is_empty() {
+            None
+        } else {
+            Some(self.plan.kept.of(&fields))
+        };
         if let Some(error) = result.errors.first() {
             return self.write_error(error.diagnostic().clone(), kept);
         }
@@ -250,9 +256,7 @@ impl<'r> StreamHost<'r> {
             (None, None) if result.has_fired => {
                 Diagnostic::unplaced(format!("the rules for {name} set no payload"))
             }
-            (None, None) => {
-                unanswered(engine.spec(), name, Value::Object(fields), self.clock.now())
-            }
+            (None, None) => unanswered(engine.spec(), name, fields, self.clock.now()),
         };
         self.write_error(diagnostic.clone(), kept);
         self.failed(diagnostic);
@@ -394,7 +398,11 @@ impl Host for StreamHost<'_> {
             self.outcome.count += 1;
             return Vec::new();
         }
-        let identity = Some(named.identity(found));
+        let identity = if plan.options.gives_ids {
+            Some(named.identity(found))
+        } else {
+            None
+        };
         let now = self.clock.now();
         let sent = match &plan.engine {
             Some(engine) => named
@@ -430,6 +438,16 @@ impl Host for StreamHost<'_> {
 }
 
 impl Watcher for StreamHost<'_> {
+    #[inline]
+    fn is_strict(&self) -> bool {
+        self.plan.options.is_strict
+    }
+
+    #[inline]
+    fn watches_every_event(&self) -> bool {
+        self.is_strict() || self.plan.key_owners.is_some()
+    }
+
     #[inline]
     fn keyed(&mut self, pattern: &SequencePattern, key: &[u8]) {
         if let Some(key_owners) = &self.plan.key_owners

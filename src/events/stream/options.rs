@@ -52,6 +52,8 @@ pub struct StreamOptions {
     pub counts_only: bool,
     /// Give with each error of a rule what it takes to send the record, match or row again.
     pub(crate) keeps_failed_sends: bool,
+    /// Without this, the ids of the outputs of matches are not worked out, and mean nothing.
+    pub(crate) gives_ids: bool,
 }
 
 /// The time of records that have no time field.
@@ -86,6 +88,7 @@ impl Default for StreamOptions {
             traces: false,
             counts_only: false,
             keeps_failed_sends: false,
+            gives_ids: true,
         }
     }
 }

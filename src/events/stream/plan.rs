@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex};
 
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexSet;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
@@ -11,6 +10,7 @@ use super::batch::EventBatch;
 use super::key_owners::KeyOwners;
 use super::{DefaultTime, StreamOptions};
 use crate::engine::Engine;
+use crate::events::layout::Paths;
 use crate::events::{Bounds, Layout};
 use crate::expr::{Definitions, Observer};
 use crate::record::kept::KeptFields;
@@ -27,7 +27,7 @@ pub(super) struct Plan {
     pub events: EventOptions,
     pub layout: Arc<Layout>,
     /// The layout's paths, and then those that are wanted only as a record is read.
-    pub paths: IndexSet<Vec<String>>,
+    pub paths: Paths,
     pub time_column: Option<usize>,
     /// What `now()` is, for events that have no time.
     pub fixed_time: Option<Timestamp>,
@@ -124,9 +124,15 @@ impl Plan {
     }
 
     fn want_paths(&mut self) {
-        let mut column = |path: &[String]| self.paths.insert_full(path.to_vec()).0;
+        let mut column = |path: &[String]| {
+            let known = self.paths.get_index_of(path);
+            known.unwrap_or_else(|| self.paths.insert_full(path.to_vec()).0)
+        };
         let mut expect = |kind: &str, column, span: &Span, is_optional| {
-            let known = self.expected.entry(kind.into()).or_default();
+            let known = match self.expected.get_mut(kind) {
+                Some(known) => known,
+                None => self.expected.entry(kind.into()).or_default(),
+            };
             if !known
                 .iter()
                 .any(|own| own.column == column && own.is_optional <= is_optional)
@@ -152,13 +158,18 @@ impl Plan {
             }
         }
         let Some(engine) = &self.engine else { return };
-        self.slot_columns = vec![0; engine.spec().program().slots.len()];
+        let slots = &engine.spec().program().slots;
+        let mut slot_columns = vec![None; slots.len()];
         for slot in engine.spec().tested_slots() {
-            self.slot_columns[slot] = column(engine.spec().program().slots[slot].keys());
+            slot_columns[slot].get_or_insert_with(|| column(slots[slot].keys()));
         }
+        self.slot_columns = slot_columns
+            .into_iter()
+            .map(Option::unwrap_or_default)
+            .collect();
         for rule in engine.spec().rules() {
             for (path, span) in engine.spec().paths_wanted(rule) {
-                expect(rule.name.written(), column(&path), span, false);
+                expect(rule.name.written(), column(path), span, false);
             }
             for own in rule.parameters().filter(|own| own.is_optional) {
                 expect(

@@ -19,6 +19,9 @@ use crate::record::{DoubtObserver, Job, Record, is_worth_searching};
 use crate::settings::in_brackets;
 use crate::value::Value;
 
+/// After so many records in a row have fired a rule, the next is sent without first asking whether one may fire.
+const LONG_STREAK: usize = 8;
+
 /// The [`Job`] that readies blocks of records for [`BlockStream::take`](super::BlockStream::take).
 #[derive(Clone)]
 pub struct Preparer {
@@ -36,6 +39,8 @@ pub struct Preparer {
     /// Whether an event may be kept as its cells alone.
     pub(super) is_lean: bool,
     pub(super) partitioner: Option<Partitioner>,
+    /// How many records in a row have fired a rule.
+    streak: usize,
 }
 
 /// A block of records, ready for the stream that made its [`Preparer`].
@@ -70,6 +75,7 @@ impl Preparer {
             cells,
             is_lean: false,
             partitioner: None,
+            streak: 0,
         }
     }
 
@@ -88,11 +94,16 @@ impl Preparer {
     }
 
     /// Refuses a time that would drag the clock far past the wall's.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_ahead(&mut self, time: Timestamp) -> Result<Timestamp, String> {
-        if !self.is_live || time <= self.horizon {
-            return Ok(time);
+        if self.is_live && time > self.horizon {
+            self.check_by_clock(time)?;
         }
+        Ok(time)
+    }
+
+    #[inline(never)]
+    fn check_by_clock(&mut self, time: Timestamp) -> Result<(), String> {
         let most = self.plan.options.max_ahead;
         self.horizon = Timestamp::now().checked_add(most).unwrap_or(Timestamp::MAX);
         let too_far = || {
@@ -103,7 +114,7 @@ impl Preparer {
             )
         };
         if time <= self.horizon {
-            Ok(time)
+            Ok(())
         } else {
             Err(too_far())
         }
@@ -121,7 +132,7 @@ impl Preparer {
     }
 
     /// A record's own time, or why it is no event.
-    #[inline]
+    #[inline(always)]
     pub(super) fn vet<'a>(
         &mut self,
         whole: &Value<'a>,
@@ -130,12 +141,11 @@ impl Preparer {
         if self.plan.engine.is_some() {
             require_object(whole)?;
         }
-        let time = self
-            .plan
-            .time_column
-            .map(|time| self.plan.events.time_in(column(time).as_ref()))
-            .transpose()?;
-        time.map(|time| self.check_ahead(time)).transpose()
+        let Some(time_column) = self.plan.time_column else {
+            return Ok(None);
+        };
+        let time = self.plan.events.time_in(column(time_column).as_ref())?;
+        self.check_ahead(time).map(Some)
     }
 
     /// Refuses a record that is no event. Gives its own time, and whether a rule may fire on it.
@@ -160,10 +170,9 @@ impl Preparer {
             searches: is_worth_searching(block.records),
         };
         block.records += 1;
-        Ok((
-            time,
-            self.plan.may_fire(name, &|index| column(index), &mut watch),
-        ))
+        let may_fire = self.streak >= LONG_STREAK
+            || self.plan.may_fire(name, &|index| column(index), &mut watch);
+        Ok((time, may_fire))
     }
 
     /// Sends the record through the rules, in a stream without state.
@@ -193,7 +202,10 @@ impl Preparer {
             };
             let mut host = StreamHost::new(&self.plan, &mut block.outcome, origin);
             host.send_whole(name, whole, record.scanned());
+            self.streak = if host.has_fired { self.streak + 1 } else { 0 };
             block.input = Some(host.origin.input);
+        } else {
+            self.streak = 0;
         }
         Ok(())
     }
@@ -214,12 +226,14 @@ impl Preparer {
         let json = scanned.as_ref().map_or("", |scanned| scanned.json);
         cells[0] = FieldCell::Absent;
         for (index, cell) in cells.iter_mut().enumerate().skip(1) {
-            *cell = match &scanned {
-                Some(scanned) => scanned.span(index).map_or(FieldCell::Absent, |at| {
-                    FieldCell::at(at, json, scanned.has_escape)
-                }),
-                None => FieldCell::new(column(index), "", &mut others),
-            };
+            match scanned
+                .as_ref()
+                .map(|own| (own.span(index), own.has_escape))
+            {
+                Some((Some(span), has_escape)) => cell.point_at(span, json, has_escape),
+                Some((None, _)) => *cell = FieldCell::Absent,
+                None => *cell = FieldCell::new(column(index), "", &mut others),
+            }
         }
         let fields = Fields {
             json,

@@ -18,15 +18,16 @@
 //! Shards add up their runs only between blocks. They are not used with a low limit on runs, nor where any snapshot
 //! is taken.
 
+use std::hash::BuildHasher;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
 
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 use itertools::Itertools;
 use jiff::Timestamp;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::batch::{BatchCursor, EventBatch};
 use super::plan::Plan;
@@ -364,7 +365,7 @@ impl Partitioner {
             },
             &mut self.key,
         );
-        &mut self.batches[xxh3_64(&self.key) as usize % SHARDS]
+        &mut self.batches[FixedState::default().hash_one(&self.key[..]) as usize % SHARDS]
     }
 
     /// Gives the events of a block to the shards, and works those that are this thread's.

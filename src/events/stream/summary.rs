@@ -16,14 +16,14 @@ pub(super) fn summarise(
     processors: &[&EventProcessor],
     goes_on: bool,
 ) -> Vec<Diagnostic> {
-    let is_sent = |kind: &str| {
-        plan.engine
-            .iter()
-            .flat_map(|engine| engine.spec().symbols().sent())
-            .any(|name| name.text == kind)
+    let sent = plan
+        .engine
+        .iter()
+        .flat_map(|own| own.spec().symbols().sent());
+    let sent: HashSet<_> = sent.map(|name| &name.text).collect();
+    let is_unmet = |kind: &&Word| {
+        kind.text != EVENT && !kinds.contains(&kind.text) && !sent.contains(&kind.text)
     };
-    let is_unmet =
-        |kind: &&Word| kind.text != EVENT && !kinds.contains(&kind.text) && !is_sent(&kind.text);
     let mut warnings = Vec::new();
     for (index, named) in plan.layout.patterns.iter().enumerate() {
         let title = named.title();
@@ -43,7 +43,8 @@ pub(super) fn summarise(
                 None => warning,
             });
         }
-        if let keyless @ 1.. = matchers().map(|matcher| matcher.keyless).sum::<u64>() {
+        let keyless = processors.iter().map(|processor| processor.keyless(index));
+        if let keyless @ 1.. = keyless.sum::<u64>() {
             let paths = named.pattern.key_paths().map(spell_path).join("` or `");
             let events = if keyless == 1 { "event" } else { "events" };
             let message = format!("{title} saw {keyless} {events} without `{paths}`");

@@ -14,6 +14,9 @@ use super::{Branch, Check, Group, Index, Leaf};
 /// Rules that share a key are filed by their other requirements, if there are more than this.
 const FEW: usize = 2;
 
+/// The ranges and equalities that are checked of a rule which is filed no further.
+const MOST_CHECKS: usize = 3;
+
 /// No rule is filed under more keys, one below the other.
 const DEEPEST: usize = 8;
 
@@ -124,7 +127,10 @@ impl<'r> Lookups<'r> {
             }
             branches.push(branch);
         }
-        let unchecked = |rule| Leaf { rule, check: None };
+        let unchecked = |rule| Leaf {
+            rule,
+            checks: Box::default(),
+        };
         Group {
             leaves: sorting.unfiled.into_iter().map(unchecked).collect(),
             branches: branches.into(),
@@ -134,7 +140,8 @@ impl<'r> Lookups<'r> {
 
     fn leaf(&mut self, entry: &Entry<'r>) -> Leaf {
         let left = || entry.left.iter().map(|(requirement, _)| *requirement);
-        let equality = left().find_map(|requirement| match requirement {
+        let ranges = left().filter_map(as_range).map(Check::Range);
+        let equalities = left().filter_map(|requirement| match requirement {
             Requirement::Key(test) if test.lookup.kind.is_equality() => Some(Check::Key {
                 table: self.add(test),
                 key: test.key,
@@ -143,7 +150,7 @@ impl<'r> Lookups<'r> {
         });
         Leaf {
             rule: entry.rule,
-            check: equality.or_else(|| left().find_map(as_range).map(Check::Range)),
+            checks: ranges.chain(equalities).take(MOST_CHECKS).collect(),
         }
     }
 }

@@ -64,8 +64,8 @@ struct Branch {
 #[derive(Debug)]
 struct Leaf {
     rule: usize,
-    /// One more of its requirements. Checking it here saves fetching the rule into the cache.
-    check: Option<Check>,
+    /// Some more of its requirements, which are quicker to check here than the rule is to try.
+    checks: Box<[Check]>,
 }
 
 #[derive(Debug)]

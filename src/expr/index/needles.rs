@@ -1,6 +1,6 @@
 //! Finds which of many texts a value starts with, ends with or contains.
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::HashMap;
 
 use super::Reading;
@@ -8,6 +8,9 @@ use super::lookup::{Keys, drop_repeats, text_key};
 
 /// No more of an affix is looked at, which bounds the bytes that a search hashes.
 const AFFIX_BYTES: usize = 256;
+
+/// A DFA searches twice as fast as an NFA, and is built where it would take no more memory than about this.
+const DFA_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum End {
@@ -96,9 +99,14 @@ pub(super) struct Substrings {
 impl Substrings {
     pub fn new(needles: Vec<&str>) -> Self {
         let keys = needles.iter().map(|needle| text_key(needle.as_bytes()));
+        let kind = if dfa_bytes(&needles) <= DFA_BYTES {
+            AhoCorasickKind::DFA
+        } else {
+            AhoCorasickKind::ContiguousNFA
+        };
         Substrings {
             keys: keys.collect(),
-            automaton: AhoCorasick::new(needles).ok(),
+            automaton: AhoCorasick::builder().kind(Some(kind)).build(needles).ok(),
         }
     }
 
@@ -116,4 +124,16 @@ impl Substrings {
         }
         Reading::Known(())
     }
+}
+
+/// A DFA has up to a state for each byte of the needles, with a transition for each byte that they tell apart.
+fn dfa_bytes(needles: &[&str]) -> usize {
+    let mut is_used = [false; 256];
+    let mut states = 0;
+    for byte in needles.iter().flat_map(|needle| needle.bytes()) {
+        is_used[usize::from(byte)] = true;
+        states += 1;
+    }
+    let classes = is_used.chunk_by(|a, b| !a && !b).count();
+    states * classes.next_power_of_two() * size_of::<u32>()
 }

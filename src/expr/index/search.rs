@@ -46,7 +46,7 @@ impl<'s, 'a> Search<'s, 'a> {
 
     pub fn visit(&mut self, group: &Group) {
         for leaf in &group.leaves {
-            if leaf.check.as_ref().is_none_or(|check| self.passes(check)) {
+            if leaf.checks.iter().all(|check| self.passes(check)) {
                 self.offered.push(leaf.rule);
             }
         }

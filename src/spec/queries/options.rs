@@ -8,7 +8,7 @@ use super::field::EventField;
 use crate::expr::Definitions;
 use crate::record::rule::Rule;
 use crate::syntax::{Diagnostic, Diagnostics, Expr, Source, Word, nearest, parse_expression};
-use crate::value::time::from_epoch_in;
+use crate::value::time::{from_epoch, from_epoch_in};
 use crate::value::{Key, Value};
 
 /// The name that every record answers to.
@@ -190,7 +190,7 @@ impl EventOptions {
     }
 
     /// A record's time, given its value at the [`time_path`](Self::time_path), or why it has none.
-    #[inline]
+    #[inline(always)]
     pub fn time_in(&self, field: Option<&Value<'_>>) -> Result<Timestamp, String> {
         match (self.time_field(), field) {
             (Some(EventField::Computed(rule, _)), Some(record)) => self.computed_time(rule, record),
@@ -208,11 +208,17 @@ impl EventOptions {
 
     #[inline(always)]
     fn as_time(&self, field: Option<&Value<'_>>) -> Result<Timestamp, String> {
-        let time = field.and_then(|value| match (self.unit, value.as_number()) {
-            (Some(unit), Some(count)) => from_epoch_in(count, unit),
-            _ => value.as_time()?.timestamp(),
-        });
-        time.ok_or_else(|| self.why_no_time(field))
+        let time = match (field, self.unit) {
+            (Some(Value::Number(count)), None) => from_epoch(*count),
+            (Some(value), Some(unit)) if let Some(count) = value.as_number() => {
+                from_epoch_in(count, unit)
+            }
+            _ => field.and_then(|value| value.as_time()?.timestamp()),
+        };
+        match time {
+            Some(time) => Ok(time),
+            None => Err(self.why_no_time(field)),
+        }
     }
 
     #[cold]

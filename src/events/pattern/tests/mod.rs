@@ -322,3 +322,17 @@ fn keys_are_freed_when_their_windows_close() {
     );
     assert!(matcher.table.partitions.len() < 5_000);
 }
+
+#[test]
+fn an_event_is_tested_only_against_the_runs_that_a_join_ties_it_to() {
+    let event = |number: usize| TestEvent {
+        kind: if number < 1000 { "a" } else { "b" },
+        key: 999 - number % 1000,
+        value: 0,
+        time: 0,
+    };
+    let events = (0..2000).map(event).collect_vec();
+    let mut tests = Tests(0);
+    let matches = run("SEQ(a x, b y) WHERE x.k == y.k", &events, 1500, &mut tests);
+    assert_eq!((matches.concat().len(), tests.0), (1000, 1000));
+}

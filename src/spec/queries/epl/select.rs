@@ -100,6 +100,14 @@ impl CompiledSelect {
         })
     }
 
+    /// The path in an event of each slot. That of an aggregate is the empty one.
+    pub fn slot_paths(&self) -> impl Iterator<Item = &[String]> {
+        self.program.slots.iter().map(|slot| match slot.kind() {
+            SlotKind::Supplied(_) => &[],
+            _ => slot.keys(),
+        })
+    }
+
     pub fn needs_time(&self) -> bool {
         self.topic().is_none()
             || matches!(self.window, Some(Window::Time(_) | Window::Batch(..)))

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use jiff::SignedDuration;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::comparison::NumberComparison;
 use super::reads::{CURRENT, FIRST, ListAggregate, PatternRead, Position};
 use super::rewrite::{Rewriter, TermReads, constant_path};
 use super::sharing::{CountTest, Sharing};
@@ -30,6 +31,8 @@ pub(crate) struct SequencePattern {
     pub strategy: Strategy,
     /// The values that partition.
     pub key: Vec<KeyPart>,
+    /// The field of each step and negation that must be equal in all the events of a run. It is empty if there is none.
+    pub join: Vec<usize>,
     /// For how long after a match its partition has no other.
     pub suppress: Option<(SignedDuration, Span)>,
     pub skips_past_last: bool,
@@ -95,6 +98,7 @@ pub(crate) struct Term {
     pub for_each: Option<(usize, usize)>,
     pub reads: Vec<PatternRead>,
     pub count_test: Option<CountTest>,
+    pub comparison: Option<NumberComparison>,
 }
 
 impl SequencePattern {
@@ -140,7 +144,10 @@ impl SequencePattern {
             .result
             .as_ref()
             .map(|result| draft.compiler.value(&draft.rewriter.result(result)));
-        draft.finish(query, result)
+        let mut pattern = draft.finish(query, result)?;
+        pattern.join = pattern.find_join();
+        pattern.find_comparisons();
+        Ok(pattern)
     }
 
     /// The steps and negations, in the order that they are written.
@@ -463,6 +470,7 @@ impl PatternDraft<'_> {
                 for_each,
                 reads: usage.reads.clone(),
                 count_test,
+                comparison: None,
             });
             return Ok(());
         }
@@ -488,6 +496,7 @@ impl PatternDraft<'_> {
             for_each,
             reads: usage.reads.clone(),
             count_test,
+            comparison: None,
         });
         Ok(())
     }
@@ -614,6 +623,7 @@ impl PatternDraft<'_> {
             negations: self.negations,
             strategy: query.strategy,
             key: self.key,
+            join: Vec::new(),
             suppress: query.suppress.clone(),
             keeps_first_match: query.skips_past_last || query.suppress.is_some() && !waits,
             shares_lists,
