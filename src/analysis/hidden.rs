@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::constraints::{Constraint, contradiction, samples, terms};
 use super::rules::conditions;
-use crate::expr::{Index, MOST_REQUIREMENTS, Node, Offered, gather_requirements};
+use crate::expr::{Gatherer, Index, Node, Offered, WrongTypes};
 use crate::spec::{RulePattern, SpecRule};
 use crate::syntax::Diagnostic;
 
@@ -61,14 +61,13 @@ impl<'r> ExclusiveRules<'r> {
             }
             let mut requirements = Vec::new();
             for constraint in constraints(rule).iter().filter(|own| !own.negated) {
-                gather_requirements(constraint.node, &Node::slot, &mut requirements);
+                Gatherer::default().gather(constraint.node, &mut Node::slot, &mut requirements);
             }
-            requirements.truncate(MOST_REQUIREMENTS);
             indexed.push((position, requirements));
         }
         ExclusiveRules {
             by_text,
-            index: Index::new(indexed),
+            index: Index::new(indexed.iter().map(|(rule, own)| (*rule, &own[..]))),
         }
     }
 
@@ -79,7 +78,7 @@ impl<'r> ExclusiveRules<'r> {
         };
         let mut offered = Offered::new();
         let load = |slot| samples.get(&slot).cloned();
-        self.index.offer(&load, &mut offered);
+        self.index.offer(&load, WrongTypes::None, &mut offered);
         for term in conditions(rule) {
             offered.extend(
                 self.by_text

@@ -68,6 +68,10 @@ pub struct KafkaArgs {
 
 impl KafkaArgs {
     pub fn over(&self, options: StreamOptions) -> StreamOptions {
+        let options = StreamOptions {
+            gives_ids: self.to.is_some(),
+            ..options
+        };
         match self.from {
             Some(_) => StreamOptions {
                 default_time: DefaultTime::Given,

@@ -54,6 +54,7 @@ mod live;
 mod lsp;
 mod logs;
 mod manual;
+mod many_patterns;
 mod mistakes;
 mod output;
 mod packing;
