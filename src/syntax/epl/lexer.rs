@@ -22,11 +22,19 @@ pub(crate) enum EplToken<'t> {
 
 pub(super) type SpannedEplToken<'t> = (usize, EplToken<'t>, usize);
 
-const KEYWORDS: &str = "alias and as between by case context create distinct else end events every expression for from group \
-    having in insert into is last like not null or output partition pattern regexp select start then when where";
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    "alias", "and", "as", "between", "by", "case", "context", "create", "distinct", "else", "end", "events",
+    "every", "expression", "for", "from", "group", "having", "in", "insert", "into", "is", "last", "like", "not",
+    "null", "or", "output", "partition", "pattern", "regexp", "select", "start", "then", "when", "where",
+];
 
 /// Each comes before those that it starts with.
-const MARKS: &str = ".* || => -> != <> <= >= ( ) [ ] { } , : ; . # ? = < > + - * / %";
+#[rustfmt::skip]
+const MARKS: &[&str] = &[
+    ".*", "||", "=>", "->", "!=", "<>", "<=", ">=", "(", ")", "[", "]", "{", "}", ",", ":", ";", ".", "#", "?", "=",
+    "<", ">", "+", "-", "*", "/", "%",
+];
 
 pub(super) fn tokens(span: &Span) -> Result<Vec<SpannedEplToken<'_>>, Diagnostic> {
     let mut lexer = EplLexer {
@@ -114,7 +122,11 @@ impl<'t> EplLexer<'t> {
             }
             _ if !word_at(self.rest).is_empty() => self.word(),
             _ => {
-                let mark = MARKS.split(' ').find(|mark| self.rest.starts_with(mark));
+                let mut marks = MARKS
+                    .iter()
+                    .copied()
+                    .filter(|mark| char::from(mark.as_bytes()[0]) == first);
+                let mark = marks.find(|mark| self.rest.starts_with(mark));
                 let doubled = ["&&", "=="]
                     .into_iter()
                     .find(|doubled| self.rest.starts_with(doubled));
@@ -165,7 +177,7 @@ impl<'t> EplLexer<'t> {
             return EplToken::Symbol("escape");
         }
         match KEYWORDS
-            .split(' ')
+            .iter()
             .find(|keyword| keyword.eq_ignore_ascii_case(word))
         {
             _ if after_mark || is_alias || self.rest.starts_with('?') => EplToken::Name(word),
