@@ -38,7 +38,7 @@ pub(crate) struct Compiler<'d> {
     pub keeps_captures: bool,
     /// The functions of a language that is lowered onto this one, which checks their calls itself.
     pub lowered_functions: &'static [super::Function],
-    pub(super) slots: IndexSet<Slot>,
+    pub(super) slots: IndexSet<Slot, foldhash::fast::RandomState>,
     pub(super) locals: Vec<String>,
     pub(super) planner: Planner,
     compiled: Vec<Defined>,
@@ -61,7 +61,7 @@ impl<'d> Compiler<'d> {
             sends: Vec::new(),
             keeps_captures: false,
             lowered_functions: &[],
-            slots: IndexSet::new(),
+            slots: IndexSet::default(),
             locals: Vec::new(),
             planner: Planner::default(),
             compiled: Vec::new(),

@@ -25,8 +25,9 @@ pub(crate) struct Document {
 impl Document {
     /// The role comes from `role`, else from the name's extension, else from the directives.
     pub fn parse(source: &Arc<Source>, role: Option<Role>) -> Self {
-        let (tree, role) = parser::document(source, role);
-        let (items, mistakes) = lower::document(&tree);
+        let mut lowerer = lower::ItemLowerer::new(source);
+        let (of_parsing, role) = parser::document_by_items(source, role, |tree| lowerer.add(tree));
+        let (items, mistakes) = lowerer.finish(of_parsing);
         Document {
             source: source.clone(),
             role,

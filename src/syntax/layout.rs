@@ -64,16 +64,17 @@ pub(super) fn keyword(line: &str) -> Option<&str> {
     let spaced = after_mark.trim_start_matches(AFTER_MARK);
     let word = word_at(spaced);
     let keyword = &line[..line.len() - spaced.len() + word.len()];
-    let names = DIRECTIVES.map(|(name, ..)| name);
+    let names = || DIRECTIVES.map(|(name, ..)| name);
     let is_directive = match (line.starts_with('$'), spaced.len() < after_mark.len()) {
         (true, false) => word.starts_with(char::is_alphabetic),
         (true, true) => {
-            names.contains(&word)
-                || nearest(word, names).is_some() && is_message(&spaced[word.len()..])
+            names().contains(&word)
+                || nearest(word, names()).is_some() && is_message(&spaced[word.len()..])
         }
         // Prose may start with `.env` or `.NET`.
         (false, spaced) => {
-            !spaced && (names.contains(&word) || word.len() > 3 && nearest(word, names).is_some())
+            !spaced
+                && (names().contains(&word) || word.len() > 3 && nearest(word, names()).is_some())
         }
     };
     if is_directive { Some(keyword) } else { None }
@@ -211,17 +212,16 @@ pub(super) fn continuation(below: &str, is_bracket_open: bool) -> Option<usize> 
             is_right_below &= !code.is_empty();
             continue;
         }
+        if starts_directive(line) || fence(code).is_some() {
+            return None;
+        }
         let goes_on = is_bracket_open
             || line.starts_with(char::is_whitespace)
             || arrow_at(code).is_some()
             || code.starts_with("/*")
             || matches!(keyword(code), Some("$if" | "$else"))
             || is_right_below && looks_like_code(code);
-        return if goes_on && !starts_directive(line) && fence(code).is_none() {
-            Some(skipped)
-        } else {
-            None
-        };
+        return if goes_on { Some(skipped) } else { None };
     }
     None
 }

@@ -38,11 +38,10 @@ pub(super) struct Tokens {
 }
 
 impl Tokens {
-    pub fn stream(&self) -> impl Iterator<Item = Result<Spanned, Diagnostic>> {
-        self.list
-            .iter()
-            .cloned()
-            .map(Ok)
+    pub fn stream(&self) -> impl Iterator<Item = Result<(usize, &Token, usize), Diagnostic>> {
+        let tokens = self.list.iter();
+        tokens
+            .map(|(start, token, end)| Ok((*start, token, *end)))
             .chain(self.mistake.clone().map(Err))
     }
 }
@@ -208,6 +207,9 @@ impl<'t> Lexer<'t> {
         if let Mode::Text(quote) = self.mode() {
             return self.quoted(quote).map(|()| true);
         }
+        if self.text.as_bytes().get(self.at) == Some(&b' ') {
+            self.at += 1;
+        }
         let rest = self.rest();
         match rest.chars().next() {
             None => return Ok(false),
@@ -234,7 +236,8 @@ impl<'t> Lexer<'t> {
 
     fn next_line(&mut self) -> bool {
         let below = &self.rest()[1..];
-        let starts_clause = self.clause_words.contains(&word_at(below));
+        let starts_clause =
+            !self.clause_words.is_empty() && self.clause_words.contains(&word_at(below));
         let skipped = if self.is_directive && !starts_clause {
             layout::continuation(below, !self.open.is_empty())
         } else {

@@ -24,6 +24,13 @@ pub(super) fn grouped_digits(
     source: &Arc<Source>,
 ) -> Option<(usize, Diagnostic)> {
     let text = source.text();
+    let is_before_digit = |end: usize| text.as_bytes().get(end).is_some_and(u8::is_ascii_digit);
+    if !tokens
+        .iter()
+        .any(|(_, token, end)| token.is(",") && is_before_digit(*end))
+    {
+        return None;
+    }
     let mut lists = vec![Commas::default()];
     for (position, (start, token, end)) in tokens.iter().enumerate() {
         let is_outermost = lists.len() == 1;

@@ -7,7 +7,7 @@ use super::splitter::{self, Piece};
 use super::table::Cells;
 use super::token::Token;
 use super::tree::{NodeKind, SyntaxTree, TokenKind, TreeBuilder};
-use super::{Role, Source, Span, advice, grammar, table};
+use super::{Diagnostics, Role, Source, Span, advice, grammar, table};
 
 /// The directives that make a Markdown file a story.
 const STORY_MARKS: [&str; 5] = ["$send", "$forall", "$given", "$feed", "$expect"];
@@ -31,19 +31,45 @@ pub(crate) fn query(span: &Span) -> SyntaxTree {
 /// A spec or story, and its role. That comes from `role`, else from the name's extension, else from the directives.
 pub(crate) fn document(source: &Arc<Source>, role: Option<Role>) -> (SyntaxTree, Role) {
     let mut tree = TreeBuilder::new(source.whole());
+    let role = add_pieces(source, role, &mut tree, |_| {});
+    tree.node(NodeKind::Document, 0, source.text().len());
+    (tree.finish(), role)
+}
+
+/// The same, for one who keeps no tree: `take` is given the nodes of each directive or heading in turn, which are
+/// then forgotten. That spares a large file most of its memory. It gives the mistakes of form.
+pub(super) fn document_by_items(
+    source: &Arc<Source>,
+    role: Option<Role>,
+    mut take: impl FnMut(&SyntaxTree),
+) -> (Diagnostics, Role) {
+    let mut tree = TreeBuilder::new(source.whole());
+    let role = add_pieces(source, role, &mut tree, |tree| tree.hand_over(&mut take));
+    (tree.finish().diagnostics, role)
+}
+
+fn add_pieces(
+    source: &Arc<Source>,
+    role: Option<Role>,
+    tree: &mut TreeBuilder,
+    mut after_each: impl FnMut(&mut TreeBuilder),
+) -> Role {
     let named = role.or_else(|| role_by_name(source));
+    let mut add = |piece, role, tree: &mut TreeBuilder| {
+        add_piece(piece, role, tree);
+        after_each(tree);
+    };
     // Holding the tokens of every directive is slow, so they wait only where they have to tell the role.
     let mut waiting = Vec::new();
-    splitter::split(source, &mut tree, |piece, tree| match named {
-        Some(role) => add_piece(piece, role, tree),
+    splitter::split(source, tree, &mut |piece, tree| match named {
+        Some(role) => add(piece, role, tree),
         None => waiting.push(piece),
     });
     let role = named.unwrap_or_else(|| role_of(&waiting));
     for piece in waiting {
-        add_piece(piece, role, &mut tree);
+        add(piece, role, tree);
     }
-    tree.node(NodeKind::Document, 0, source.text().len());
-    (tree.finish(), role)
+    role
 }
 
 fn role_by_name(source: &Source) -> Option<Role> {
@@ -154,11 +180,12 @@ pub(super) fn read(goal: Option<&'static str>, tokens: &Tokens, tree: &mut TreeB
         tree.token(token.kind(), *start..*end);
     }
     let start = tokens.span.start();
-    let first = goal.map(|goal| Ok((start, Token::Symbol(goal), start)));
+    let goal = goal.map(Token::Symbol);
+    let first = goal.as_ref().map(|goal| Ok((start, goal, start)));
     if let Err(error) =
         grammar::TextParser::new().parse(tree, first.into_iter().chain(tokens.stream()))
     {
-        tree.refuse(advice::explain(error, tokens));
+        tree.refuse(advice::explain(error.map_token(Token::clone), tokens));
         tree.node(NodeKind::Error, start, tokens.end);
     }
 }

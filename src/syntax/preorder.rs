@@ -7,10 +7,21 @@ pub(crate) fn preorder<'t, T>(
     roots: &'t [T],
     children: fn(&'t T) -> &'t [T],
 ) -> impl Iterator<Item = &'t T> {
-    let mut waiting: SmallVec<[_; 8]> = roots.iter().rev().collect();
+    let mut level = roots.iter();
+    // What is left of each level above.
+    let mut above = SmallVec::<[_; 4]>::new();
     std::iter::from_fn(move || {
-        waiting
-            .pop()
-            .inspect(|parent| waiting.extend(children(parent).iter().rev()))
+        if level.len() == 0 {
+            level = above.pop()?;
+        }
+        let parent = level.next()?;
+        let below = children(parent);
+        if !below.is_empty() {
+            let rest = std::mem::replace(&mut level, below.iter());
+            if rest.len() > 0 {
+                above.push(rest);
+            }
+        }
+        Some(parent)
     })
 }

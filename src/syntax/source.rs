@@ -260,6 +260,9 @@ impl Span {
     /// The text on one line, short and safe to print.
     pub fn brief(&self) -> String {
         const LONGEST: usize = 100;
+        if self.range().len() <= LONGEST && crate::value::is_plain_ascii(self.text()) {
+            return self.text().trim_ascii().into();
+        }
         let lines = self
             .text()
             .lines()

@@ -41,7 +41,7 @@ pub(super) enum Piece {
 pub(super) fn split(
     source: &Arc<Source>,
     tree: &mut TreeBuilder,
-    take: impl FnMut(Piece, &mut TreeBuilder),
+    take: &mut dyn FnMut(Piece, &mut TreeBuilder),
 ) {
     Splitter {
         source,
@@ -64,7 +64,7 @@ struct Splitter<'t, 'b> {
 }
 
 impl<'t> Splitter<'t, '_> {
-    fn run(mut self, mut take: impl FnMut(Piece, &mut TreeBuilder)) {
+    fn run(mut self, take: &mut dyn FnMut(Piece, &mut TreeBuilder)) {
         let mut in_verdict_fence = false;
         let mut prose_above = None;
         while let Some((line, span)) = self.next_line() {
@@ -150,12 +150,16 @@ impl<'t> Splitter<'t, '_> {
 
     /// The next line without the space around it.
     fn next_line(&mut self) -> Option<(&'t str, Span)> {
-        let line = self.source.text()[self.at..].split_inclusive('\n').next()?;
-        let span = self
-            .source
-            .trimmed(self.at, self.at + line.trim_end_matches('\n').len());
-        self.at += line.len();
-        Some((line.trim(), span))
+        let text = self.source.text();
+        let start = self.at;
+        if start == text.len() {
+            return None;
+        }
+        let length = memchr::memchr(b'\n', &text.as_bytes()[start..]);
+        let end = length.map_or(text.len(), |length| start + length);
+        self.at = text.len().min(end + 1);
+        let span = self.source.trimmed(start, end);
+        Some((&text[span.range()], span))
     }
 
     /// Moves on to the start of a line.
@@ -189,13 +193,8 @@ impl<'t> Splitter<'t, '_> {
         let start = line.range().start;
         let known = known(keyword);
         let keyword_span = self.source.span(start, start + keyword.len());
-        if line
-            .text()
-            .split("//")
-            .next()
-            .is_some_and(|code| code.trim_end() == keyword)
-            && keyword[1..] == *"cases"
-        {
+        let code = || line.text().split("//").next().unwrap_or_default();
+        if keyword[1..] == *"cases" && code().trim_end() == keyword {
             let rows = self.rows();
             return self.pieces.push(Piece::Cases {
                 keyword: keyword_span,
@@ -231,6 +230,9 @@ impl<'t> Splitter<'t, '_> {
     /// A line right below a directive that starts with an operator could be the rest of it, or a bullet.
     fn refuse_formula_below(&mut self) {
         let end = self.at;
+        if let [b'\n', b'\n' | b'$', ..] = self.source.text().as_bytes()[end..] {
+            return;
+        }
         self.finish_line();
         let below =
             std::iter::from_fn(|| self.next_line()).find(|(line, _)| !line.starts_with("//"));

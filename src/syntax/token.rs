@@ -155,6 +155,9 @@ pub(super) fn punctuation_at(text: &str) -> Option<(Token, usize)> {
 
 /// The step's arrow that starts `text`, and its length.
 pub(super) fn arrow_at(text: &str) -> Option<(Arrow, usize)> {
+    if !matches!(text.as_bytes().first()?, b'|' | b' ' | b'=' | b'<') {
+        return None;
+    }
     let unbarred = text.trim_start_matches(['|', ' ']);
     let bars = &text[..text.len() - unbarred.len()];
     let arrows = [
@@ -186,7 +189,11 @@ pub(super) fn word_at(text: &str) -> &str {
 
 /// The letters, digits and underscores that start `text`.
 pub(crate) fn word_characters(text: &str) -> &str {
-    &text[..text
-        .find(|c| !unicode_ident::is_xid_continue(c))
-        .unwrap_or(text.len())]
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let plain = text.bytes().take_while(is_plain).count();
+    if text.as_bytes().get(plain).is_none_or(u8::is_ascii) {
+        return &text[..plain];
+    }
+    let end = text.find(|c| !unicode_ident::is_xid_continue(c));
+    &text[..end.unwrap_or(text.len())]
 }

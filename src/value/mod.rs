@@ -46,6 +46,7 @@ pub(crate) use quantity::parse_quantity;
 pub(crate) use secret_names::SECRET_NAME_PARTS;
 pub(crate) use tagged::Tag;
 pub use tagged::Tagged;
+pub(crate) use text::is_plain_ascii;
 pub use text::{Text, printable};
 pub(crate) use text_order::Ordered;
 pub use time::Time;

@@ -175,11 +175,19 @@ impl fmt::Display for Text<'_> {
     }
 }
 
+/// Whether a text has only spaces and the visible characters of ASCII.
+pub(crate) fn is_plain_ascii(text: &str) -> bool {
+    // With no early exit, it is tested many bytes at a time.
+    text.bytes().fold(true, |is_plain, byte| {
+        is_plain & matches!(byte, b' '..=b'~')
+    })
+}
+
 /// Escapes the characters that would move a terminal's cursor or reorder its text.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_control =
         |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_control) {
+    if is_plain_ascii(text) || !text.contains(is_control) {
         return text.into();
     }
     let mut escaped = String::new();

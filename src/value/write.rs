@@ -117,7 +117,7 @@ impl<'a> Value<'a> {
             .utf8_chunks()
             .next()
             .map_or("", |chunk| chunk.valid());
-        format!("{}{}", printable(shown), if is_whole { "" } else { "…" })
+        [&*printable(shown), if is_whole { "" } else { "…" }].concat()
     }
 }
 

@@ -13,14 +13,17 @@ mod query;
 mod steps;
 mod table;
 
+use std::sync::Arc;
+
 pub(super) use expression::Lowerer;
 use part::{Children, InPart, Part};
 pub(super) use table::unescape_bars;
 
 use super::tree::SyntaxTree;
-use super::{Diagnostics, Expr, Item, Query};
+use super::{Diagnostics, Expr, Item, Query, Source};
 
 /// The items that could be read, and the mistakes of both parsing and lowering.
+#[cfg(any(feature = "cli", feature = "lsp"))]
 pub(super) fn document(tree: &SyntaxTree) -> (Vec<Item>, Diagnostics) {
     let (items, mistakes) = lower(tree);
     (items.unwrap_or_default(), mistakes)
@@ -34,6 +37,35 @@ pub(super) fn query(tree: &SyntaxTree) -> Result<Query, Diagnostics> {
     without_mistakes::<Box<Query>>(tree).map(|query| *query)
 }
 
+/// The same as `document`, for a file that comes a few items at a time.
+pub(super) struct ItemLowerer {
+    lowerer: Lowerer,
+    parts: Vec<Part>,
+    items: Vec<Item>,
+}
+
+impl ItemLowerer {
+    pub fn new(source: &Arc<Source>) -> Self {
+        ItemLowerer {
+            lowerer: Lowerer::new(source),
+            parts: Vec::new(),
+            items: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, tree: &SyntaxTree) {
+        lower_nodes(&mut self.lowerer, tree, &mut self.parts);
+        let items = self.parts.drain(..).filter_map(Box::<Item>::take_from);
+        self.items.extend(items.map(|item| *item));
+    }
+
+    pub fn finish(self, of_parsing: Diagnostics) -> (Vec<Item>, Diagnostics) {
+        let mut mistakes = self.lowerer.into_diagnostics();
+        mistakes.extend(of_parsing);
+        (self.items, mistakes.sorted())
+    }
+}
+
 fn without_mistakes<T: InPart>(tree: &SyntaxTree) -> Result<T, Diagnostics> {
     match lower(tree) {
         (Some(root), mistakes) if mistakes.is_empty() => Ok(root),
@@ -45,12 +77,17 @@ fn without_mistakes<T: InPart>(tree: &SyntaxTree) -> Result<T, Diagnostics> {
 fn lower<T: InPart>(tree: &SyntaxTree) -> (Option<T>, Diagnostics) {
     let mut lowerer = Lowerer::new(tree.span.source());
     let mut parts: Vec<Part> = Vec::new();
+    lower_nodes(&mut lowerer, tree, &mut parts);
+    let mut mistakes = lowerer.into_diagnostics();
+    mistakes.extend(tree.diagnostics.iter().cloned());
+    (parts.pop().and_then(T::take_from), mistakes.sorted())
+}
+
+/// Adds a part for each node that has no parent.
+fn lower_nodes(lowerer: &mut Lowerer, tree: &SyntaxTree, parts: &mut Vec<Part>) {
     for node in tree.postorder() {
         let children = Children(parts.drain(parts.len() - node.child_count()..));
         let part = lowerer.part(tree, node, children);
         parts.push(part);
     }
-    let mut mistakes = lowerer.into_diagnostics();
-    mistakes.extend(tree.diagnostics.iter().cloned());
-    (parts.pop().and_then(T::take_from), mistakes.sorted())
 }

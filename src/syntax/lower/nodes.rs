@@ -237,6 +237,7 @@ impl Lowerer {
 
             Kind::MessageName => {
                 let mut text = children.one::<Word>().text;
+                text.reserve_exact(span.range().len().saturating_sub(text.len()));
                 while let Some(key) = children.optional::<Word>() {
                     text.push('.');
                     text.push_str(&key.text);

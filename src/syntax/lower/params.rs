@@ -299,9 +299,10 @@ impl Lowerer {
     }
 
     fn arguments(&mut self, params: Params, takes_conditions: bool) -> Vec<Argument> {
-        let mut arguments = Vec::new();
+        let mut arguments = Vec::with_capacity(params.items.len());
         for param in params.items {
             let name = match param.suffix {
+                Some(_) if let Some(name) = param.expr.name() => Some(name.to_owned()),
                 Some(_) => param.expr.dotted().map(|words| words.join(".")),
                 None if takes_conditions => Some(param.span.brief()),
                 None => None,
@@ -325,7 +326,7 @@ impl Lowerer {
     }
 
     pub(super) fn assignments(&mut self, params: Params) -> Vec<ParsedAssignment> {
-        let mut assignments = Vec::new();
+        let mut assignments = Vec::with_capacity(params.items.len());
         for param in params.items {
             match param.suffix {
                 Some(Suffix::Value(_, value)) => {

@@ -1,5 +1,7 @@
 //! Lowers steps, flows and expectations. Bars and braces become one tree.
 
+use smallvec::SmallVec;
+
 use super::Lowerer;
 use super::params::Params;
 use crate::syntax::token::Arrow;
@@ -59,9 +61,9 @@ pub(super) enum Modifier {
 impl Lowerer {
     /// Puts each step under the latest one with fewer bars.
     pub(super) fn nest(&mut self, WrittenBlock(written): WrittenBlock) -> Vec<ParsedStep> {
-        let mut steps = Vec::new();
+        let mut steps = Vec::with_capacity(written.len());
         // The bars of each step that a later one could still nest under.
-        let mut open_levels: Vec<usize> = Vec::new();
+        let mut open_levels = SmallVec::<[usize; 8]>::new();
         for written in written {
             let level = written.arrow.unwrap_or_default().level;
             let Some(step) = self.step(*written) else {

@@ -32,6 +32,15 @@ impl TreeBuilder {
         self.tree
     }
 
+    /// Shows the nodes and tokens so far to `take`, and forgets them. The mistakes are kept.
+    pub fn hand_over(&mut self, take: impl FnOnce(&SyntaxTree)) {
+        take(&self.tree);
+        self.tree.nodes.clear();
+        self.tree.tokens.clear();
+        self.tree.literals.clear();
+        self.orphans.clear();
+    }
+
     pub fn refuse(&mut self, mistake: Diagnostic) {
         self.tree.diagnostics.push(mistake.or_code("syntax"));
     }
