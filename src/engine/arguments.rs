@@ -7,6 +7,7 @@ use crate::syntax::{Diagnostic, Form, Span};
 use crate::value::{Members, Object, Text, Value};
 
 impl<'a> Flow<'a> {
+    #[inline(never)]
     pub(crate) fn message(
         &mut self,
         program: &'a Program,

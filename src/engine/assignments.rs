@@ -10,6 +10,7 @@ use crate::value::{Text, Value};
 
 impl<'a> Flow<'a> {
     /// Every right side is worked out before any name changes.
+    #[inline(never)]
     pub(crate) fn assign_all(
         &mut self,
         program: &'a Program,
@@ -130,6 +131,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Gives the payload of an HTTP call, or of its mock, to the variable that its `result` names.
+    #[inline(never)]
     pub(super) fn assign_result(
         &mut self,
         name: Text<'a>,

@@ -13,6 +13,7 @@ pub(super) type Exported<'a> = (Value<'a>, Option<Gap<'a>>);
 
 impl<'a> Flow<'a> {
     /// Checks the arguments against a `$msg`, and adds its defaults.
+    #[inline(never)]
     pub(super) fn admit(
         &mut self,
         message: &mut Message<'a>,
@@ -123,6 +124,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Writes the outputs that a `$msg` declares to the story, and gives the first.
+    #[inline(never)]
     pub(super) fn export(
         &mut self,
         route: Option<&'a Route>,

@@ -1,4 +1,7 @@
 //! One flow: takes a message through its contract, its rules and its executor.
+//!
+//! `deliver`, `handle` and the steps of a rule recurse once for each message that nests. What they call on the side is
+//! never inlined, which keeps their frames small.
 
 use jiff::Timestamp;
 
@@ -277,7 +280,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Finds the handlers that fire on the message whose frame is current. Gives those that a doubt alone stopped.
-    #[inline]
+    #[inline(never)]
     fn select(
         &mut self,
         message: &Message<'a>,
@@ -437,6 +440,7 @@ impl<'a> Flow<'a> {
         let ordered = route
             .and_then(|route| route.order.as_ref())
             .map(|order| (order, Vec::new()));
+        let has_order = ordered.is_some();
         self.running.push(Running {
             ordered,
             ..Running::new(message)
@@ -444,9 +448,10 @@ impl<'a> Flow<'a> {
         let writes = self.scope.payload_writes;
         let story_writes = self.scope.story_writes;
         let may_withhold_answer = self.may_withhold_answer(&matches);
-        let fired = self
-            .fire_all(&mut matches)
-            .and_then(|()| self.run_ordered());
+        let mut fired = self.fire_all(&mut matches);
+        if fired.is_ok() && has_order {
+            fired = self.run_ordered();
+        }
         self.doubt_stopped(&stopped, true);
         let output = fired.and_then(|()| self.export(route));
         let Some(running) = self.running.pop() else {

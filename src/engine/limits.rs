@@ -123,6 +123,7 @@ impl<'a> Flow<'a> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn check_limits(&self, message: &Message<'a>) -> Result<(), RuleError> {
         budget::spend(STEP_BYTES);
         self.check_budget()?;

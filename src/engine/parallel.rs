@@ -107,6 +107,7 @@ impl<'a> Flow<'a> {
     }
 
     /// `==>`
+    #[inline(never)]
     pub(super) fn detach(&mut self, message: Message<'a>) {
         let scope = self.scope.separate();
         let mut flow = self.fork(scope);
@@ -186,6 +187,7 @@ impl<'a> Flow<'a> {
     }
 
     /// `<=>`
+    #[inline(never)]
     pub(super) fn await_flow(&mut self, message: Message<'a>) -> Result<(), RuleError> {
         let scope = self.scope.separate();
         let span = message.span;
@@ -209,6 +211,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Sends the messages that the current message's `$flow` held back.
+    #[inline(never)]
     pub(super) fn run_ordered(&mut self) -> Result<(), RuleError> {
         let ordered = self
             .running

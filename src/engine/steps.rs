@@ -66,6 +66,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Tests the guard of the first of `steps`.
+    #[inline(never)]
     fn test_guard(
         &mut self,
         program: &'a Program,
@@ -112,6 +113,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Gives whether the step's guard let it catch the error.
+    #[inline(never)]
     fn catch(
         &mut self,
         program: &'a Program,
@@ -180,6 +182,9 @@ impl<'a> Flow<'a> {
                 }
             }
             Some(Action::Catch) | None => {}
+        }
+        if step.nested.is_empty() {
+            return Ok(());
         }
         self.steps(program, &step.nested, Ok(()), &mut Vec::new())
     }

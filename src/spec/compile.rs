@@ -105,7 +105,9 @@ impl Spec {
     }
 
     fn build_routes(&mut self) {
-        self.rules.sort_by_key(|rule| rule.phase);
+        if !self.rules.is_sorted_by_key(|rule| rule.phase) {
+            self.rules.sort_by_key(|rule| rule.phase);
+        }
         for (position, (name, effects)) in self.executors.iter().enumerate() {
             let route = self.routes.entry(name.clone()).or_default();
             route.executor = Some(position);
@@ -115,7 +117,10 @@ impl Spec {
         for (position, rule) in self.rules.iter().enumerate() {
             match &rule.name {
                 MessageName::Exact(name) => {
-                    let route = self.routes.entry(name.clone()).or_default();
+                    let route = match self.routes.get_mut(name) {
+                        Some(route) => route,
+                        None => self.routes.entry(name.clone()).or_default(),
+                    };
                     route.rules.push(position);
                     route.is_mocked |= rule.is_mock;
                     route.is_handled |= !rule.is_mock;
@@ -203,7 +208,7 @@ fn lower<'i>(
             || !wildcards.covering(&rules, name).is_empty()
     };
     let lowered = Lowered {
-        sent: lowering.sent(),
+        sent: lowering.take_sent(),
         sends_any_name: lowering.sends_any_name,
         detaches: lowering.detaches,
         ..Lowered::default()

@@ -116,7 +116,7 @@ impl Effects {
 
 /// The name and the effects of each executor. A route refers to one by its position.
 #[derive(Clone, Default)]
-pub(crate) struct Executors(IndexMap<String, Effects>);
+pub(crate) struct Executors(IndexMap<String, Effects, foldhash::fast::RandomState>);
 
 impl Executors {
     /// Gives its position. One that replaces another takes its position, and is taken to do all that the other did.

@@ -52,13 +52,11 @@ impl<'d> Lowering<'d> {
         self.mistakes.push(mistake);
     }
 
-    /// Every message that the steps so far name.
-    pub fn sent(&self) -> Vec<Word> {
-        self.sent
-            .iter()
-            .chain(&self.compiler.sends)
-            .cloned()
-            .collect()
+    /// Every message that the steps name. It is asked for once, when all of them are compiled.
+    pub fn take_sent(&mut self) -> Vec<Word> {
+        let mut sent = std::mem::take(&mut self.sent);
+        sent.extend_from_slice(&self.compiler.sends);
+        sent
     }
 
     /// A call in an expression must be of a message that `is_handled`.
@@ -167,7 +165,7 @@ impl<'d> Lowering<'d> {
     pub fn patterns(&mut self, patterns: &[syntax::ArgumentPattern]) -> Vec<RulePattern> {
         let pattern = |pattern: &syntax::ArgumentPattern| match pattern {
             syntax::ArgumentPattern::Carries(parameter) => {
-                RulePattern::Carries(self.parameter(parameter))
+                RulePattern::Carries(Box::new(self.parameter(parameter)))
             }
             syntax::ArgumentPattern::Condition(condition) => {
                 RulePattern::Condition(self.compiler.condition(condition))

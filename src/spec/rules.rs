@@ -42,7 +42,7 @@ pub(crate) enum MessageName {
 }
 
 pub(crate) enum RulePattern {
-    Carries(Parameter),
+    Carries(Box<Parameter>),
     Condition(Node),
 }
 
@@ -113,7 +113,7 @@ impl SpecRule {
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.patterns.iter().filter_map(|pattern| {
             if let RulePattern::Carries(own) = pattern {
-                Some(own)
+                Some(&**own)
             } else {
                 None
             }

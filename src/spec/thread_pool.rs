@@ -16,11 +16,15 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 });
 
 /// Maps on every core, and keeps the order. The items are also started in order, so that a run can stop early.
-pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], map: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub(crate) fn in_parallel<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator + Send>,
+    map: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let items = items.into_iter();
     if items.len() > 1
         && let Some(pool) = &*POOL
     {
-        let numbered = items.iter().enumerate().par_bridge();
+        let numbered = items.enumerate().par_bridge();
         let mut mapped: Vec<_> = pool.install(|| {
             numbered
                 .map(|(position, item)| (position, map(item)))
@@ -29,5 +33,5 @@ pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], map: impl Fn(&T) -> R +
         mapped.sort_by_key(|(position, _)| *position);
         return mapped.into_iter().map(|(_, result)| result).collect();
     }
-    crate::stack::grow(STACK_GROWTH, || items.iter().map(map).collect())
+    crate::stack::grow(STACK_GROWTH, || items.map(map).collect())
 }

@@ -12,7 +12,7 @@ use crate::engine::{Engine, Flow, Handler, OwnRules};
 use crate::expr::{Code, Definitions, Node, Program, Slot};
 use crate::settings::spelling;
 use crate::spec::queries::EVENT;
-use crate::spec::{Lowering, MessageName, Spec, SpecRule, SymbolKind, Symbols, Usage, vals_of};
+use crate::spec::{MessageName, Spec, SpecRule, SymbolKind, Symbols, Usage, vals_of};
 use crate::syntax::{self, Diagnostic, Diagnostics, Dictionary, Document, Span, Word, nearest};
 use crate::value::Value;
 
@@ -47,13 +47,14 @@ impl Names {
         &self,
         engine: &Engine,
         own: &[SpecRule],
-        lowering: &Lowering<'_>,
+        sent_by_steps: &[Word],
+        sends_any_name: bool,
         mistakes: &mut Diagnostics,
     ) -> Diagnostics {
         let spec = engine.spec();
-        let sent_by_story = lowering.sent().iter().map(|name| &name.text).collect();
+        let sent_by_story = sent_by_steps.iter().map(|name| &name.text).collect();
         let sendable = Sendable([spec.sent_names(), &sent_by_story]);
-        let sends_any_name = spec.sends_any_name() || lowering.sends_any_name;
+        let sends_any_name = spec.sends_any_name() || sends_any_name;
         for (word, name) in &self.unwanted {
             let is_computable = || match name {
                 MessageName::Exact(name) => spec.route(name).is_some(),

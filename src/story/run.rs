@@ -586,6 +586,10 @@ impl<'a> Player<'a> {
             Some(row) if scene.row.is_none() => format!("{} for {row}", span.brief()),
             _ => span.brief(),
         };
+        // Most scenes have one check, and all of them are kept.
+        if scene.checks.is_empty() {
+            scene.checks.reserve_exact(1);
+        }
         scene.checks.push(Check {
             text,
             span: span.clone(),
@@ -612,7 +616,7 @@ impl<'a> Player<'a> {
             self.row_number = number;
             match self.row_value(row) {
                 Ok(value) => {
-                    self.row = Some(format!("row {number}: {}", describe(&value)));
+                    self.row = Some(describe_row(number, &value));
                     self.flow.variables_mut().set_in_story(
                         "row".into(),
                         Some(value),
@@ -726,15 +730,18 @@ fn reads_row(mock: &Handler<'_>) -> bool {
         })
 }
 
-fn describe(row: &Value<'_>) -> String {
-    match row {
-        Value::Object(cells) => cells
-            .iter()
-            .take(12)
-            .map(|(column, cell)| format!("{} = {}", printable(&column), cell.brief()))
-            .join(", "),
-        other => other.brief(),
+fn describe_row(number: usize, row: &Value<'_>) -> String {
+    const MOST_CELLS: usize = 12;
+    let mut text = String::with_capacity(100);
+    text.extend(["row ", itoa::Buffer::new().format(number), ": "]);
+    let Value::Object(cells) = row else {
+        return text + &row.brief();
+    };
+    for (position, (column, cell)) in cells.iter().take(MOST_CELLS).enumerate() {
+        let comma = if position == 0 { "" } else { ", " };
+        text.extend([comma, &printable(&column), " = ", &cell.brief()]);
     }
+    text
 }
 
 fn failure(mistake: &Diagnostic, otherwise: &Span) -> Check {

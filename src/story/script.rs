@@ -14,7 +14,7 @@ use crate::spec::{Assignment, Lowering, MessageName, Policies, RulePattern, Send
 use crate::syntax::{
     self, Cell, Diagnostic, Diagnostics, Directive, Document, Expr, Item, Op, Span, Word,
 };
-use crate::value::{Value, printable};
+use crate::value::{Text, Value, printable};
 
 pub(super) struct Script {
     pub program: Program,
@@ -149,16 +149,22 @@ impl Script {
         }
         let lines = writer.lines(&document.items, document.mistakes.is_empty());
         let Writer {
-            lowering,
+            mut lowering,
             rules,
             names,
             policy_expectations,
             ..
         } = writer;
-        let mut warnings = names.check(engine, &rules, &lowering, &mut mistakes);
+        let sent = lowering.take_sent();
+        let mut warnings = names.check(
+            engine,
+            &rules,
+            &sent,
+            lowering.sends_any_name,
+            &mut mistakes,
+        );
         warnings.extend([stale_vals(engine, document), hidden_vals(engine, &lines)].concat());
         warnings.extend(withheld_rules(document, &rules));
-        let sent = lowering.sent();
         let is_handled = |name: &str| {
             engine.spec().could_handle(name) || rules.iter().any(|rule| rule.name.covers(name))
         };
@@ -253,7 +259,7 @@ impl Line {
 impl Writer<'_> {
     /// Where a directive did not parse, what stands above an `$expect` is not known.
     fn lines(&mut self, mut items: &[Item], is_whole: bool) -> Vec<Line> {
-        let mut lines = Vec::new();
+        let mut lines = Vec::with_capacity(items.len());
         while let Some((Item { directive, span }, rest)) = items.split_first() {
             items = rest;
             if self.above == Above::ForAll && !matches!(directive, Directive::Expect(_)) {
@@ -398,7 +404,8 @@ impl Writer<'_> {
     ) -> Act {
         let rows = match cases {
             syntax::Cases::Table { columns, rows } => {
-                rows.iter().map(|row| self.row(columns, row)).collect()
+                let columns = columns.iter().cloned().map(Text::from).collect_vec();
+                rows.iter().map(|row| self.row(&columns, row)).collect()
             }
             syntax::Cases::File(file) => self.loaded_rows(file),
         };
@@ -429,7 +436,7 @@ impl Writer<'_> {
         Act::Cases(rows, lines)
     }
 
-    fn row(&mut self, columns: &[String], row: &syntax::ParsedRow) -> Row {
+    fn row(&mut self, columns: &[Text<'static>], row: &syntax::ParsedRow) -> Row {
         let mut calculated = Vec::new();
         let cells = columns
             .iter()
@@ -437,7 +444,7 @@ impl Writer<'_> {
             .map(|(column, cell)| match cell {
                 Cell::Untyped(value) => (column.clone(), value.clone()),
                 Cell::Expr(expr) => {
-                    calculated.push((column.clone(), self.lowering.compiler.value(expr)));
+                    calculated.push((column.to_string(), self.lowering.compiler.value(expr)));
                     (column.clone(), Value::Null)
                 }
             });
@@ -587,7 +594,7 @@ impl Writer<'_> {
         patterns: &[syntax::ArgumentPattern],
         is_like_eval: bool,
     ) -> Vec<RulePattern> {
-        let mut compiled = Vec::new();
+        let mut compiled = Vec::with_capacity(patterns.len());
         for pattern in patterns {
             if let syntax::ArgumentPattern::Condition(
                 test @ Expr {

@@ -73,8 +73,8 @@ impl Suite {
     /// Runs every story, in parallel and each with a fresh state.
     pub fn run(&self) -> Results {
         let mut results = Results::default();
-        let finder = &mut Finder::default();
-        let groups = self.groups(finder, &mut results.mistakes);
+        let mut finder = Finder::default();
+        let groups = self.groups(&mut finder, &mut results.mistakes);
         self.run_groups(finder, groups, None, &mut results);
         results
     }
@@ -91,10 +91,10 @@ impl Suite {
             ..self.clone()
         };
         let mut results = Results::default();
-        let finder = &mut Finder::default();
+        let mut finder = Finder::default();
         let mut groups = Vec::new();
         if !suite.stories.is_empty() {
-            groups = suite.groups(finder, &mut results.mistakes);
+            groups = suite.groups(&mut finder, &mut results.mistakes);
         }
         let mut specs = self.specs.clone();
         if specs.is_empty() {
@@ -102,7 +102,7 @@ impl Suite {
             specs.extend(
                 file.ancestors()
                     .find(|own| own.exists())
-                    .and_then(|path| nearest_specs(finder, path)),
+                    .and_then(|path| nearest_specs(&mut finder, path)),
             );
         }
         if specs.is_empty() {
@@ -155,7 +155,7 @@ impl Suite {
     /// It gives the suggested story for the group at the position `written`.
     fn run_groups(
         &self,
-        finder: &mut Finder,
+        mut finder: Finder,
         groups: Vec<Group>,
         written: Option<usize>,
         results: &mut Results,
@@ -177,8 +177,11 @@ impl Suite {
         };
         let is_stopped = AtomicBool::new(false);
         let mut builders = Vec::new();
-        for (specs, stories) in groups {
-            let builder = self.builder(finder, &specs);
+        let with_builder = |(specs, stories): Group| (self.builder(&mut finder, &specs), stories);
+        let groups = groups.into_iter().map(with_builder).collect_vec();
+        // Each story is then freed as soon as it has run, and its memory serves the next.
+        drop(finder);
+        for (builder, stories) in groups {
             let Ok(engine) = builder
                 .clone()
                 .build()
@@ -187,12 +190,17 @@ impl Suite {
                 continue;
             };
             results.warnings.extend(engine.warnings());
-            let runs: Vec<Option<Run>> = in_parallel(&stories, |story| {
+            let kept = if self.mutate {
+                stories.clone()
+            } else {
+                Vec::new()
+            };
+            let runs: Vec<Option<Run>> = in_parallel(stories, |story| {
                 if is_stopped.load(Ordering::Relaxed) {
                     return None;
                 }
-                let mut run = run::run(&engine, story, &options);
-                self.narrow(story, &mut run.result);
+                let mut run = run::run(&engine, &story, &options);
+                self.narrow(&story, &mut run.result);
                 is_stopped.fetch_or(self.fail_fast && !run.result.is_passed(), Ordering::Relaxed);
                 Some(run)
             });
@@ -204,7 +212,7 @@ impl Suite {
                 mutation = None;
             }
             if let Some(mutation) = &mut mutation {
-                match mutation.add((&builder, &engine), &stories, &runs) {
+                match mutation.add((&builder, &engine), &kept, &runs) {
                     Ok(warnings) => results.warnings.extend(warnings),
                     Err(mistakes) => results.mistakes.extend(mistakes),
                 }

@@ -66,9 +66,8 @@ impl<'a> Variables<'a> {
         let binding = if self.vals.contains_key(name) {
             self.binding_of_rule(name)
         } else {
-            self.latest
-                .get(name)
-                .map(|&position| &self.bindings[position])
+            self.last_binding(name, 0)
+                .map(|position| &self.bindings[position])
         };
         match binding {
             Some(binding) => binding.doubt,
@@ -119,7 +118,7 @@ impl<'a> Variables<'a> {
             }
             [name, ..] => {
                 let unanswered = self.story.get(name.as_str())?.unanswered.as_deref()?;
-                let is_hidden = self.latest.contains_key(name.as_str()) || self.get(name).is_some();
+                let is_hidden = self.last_binding(name, 0).is_some() || self.get(name).is_some();
                 if is_hidden { None } else { Some(unanswered) }
             }
             [] => None,

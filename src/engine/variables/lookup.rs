@@ -9,11 +9,8 @@ use crate::value::{Object, Value};
 impl<'a> Variables<'a> {
     /// What the current frame itself has assigned to a name.
     pub fn assigned(&self, name: &str) -> Option<Value<'a>> {
-        let own = self
-            .latest
-            .get(name)
-            .filter(|&&position| position >= self.first_binding());
-        own.map(|&position| &self.bindings[position])
+        let own = self.last_binding(name, self.first_binding());
+        own.map(|position| &self.bindings[position])
             .filter(|binding| binding.is_assigned)?
             .value
             .clone()
@@ -54,7 +51,7 @@ impl<'a> Variables<'a> {
         if name != PAYLOAD && self.vals.contains_key(name) {
             return self.val(name);
         }
-        let bound = self.latest.get(name).copied();
+        let bound = self.last_binding(name, 0);
         let data = self
             .frames
             .last()
@@ -64,6 +61,9 @@ impl<'a> Variables<'a> {
                 .payload
                 .clone()
                 .or_else(|| self.argument_of(data?, name));
+        }
+        if let (Some(bound), None) = (bound, data) {
+            return self.bindings[bound].value.clone();
         }
         let nearer_data = data.filter(|data| {
             bound.is_none_or(|bound| bound < data.first_binding) && !self.is_declared_in_story(name)
@@ -136,6 +136,7 @@ impl<'a> Variables<'a> {
             [diesel, msg, keys @ ..] if diesel == "diesel" && msg == "msg" => {
                 self.current_message()?.at(keys)
             }
+            [name] => self.get(name),
             [name, keys @ ..] => self.get(name)?.at(keys),
             [] => None,
         }

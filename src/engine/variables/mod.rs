@@ -20,6 +20,9 @@ use crate::spec::{PAYLOAD, Parameter};
 use crate::syntax::Span;
 use crate::value::{Object, Text, Value};
 
+/// Most bindings are dropped soon after they are made, so the last few are compared by name and never hashed.
+const MOST_UNINDEXED: usize = 16;
+
 #[derive(Clone)]
 pub(crate) struct Variables<'a> {
     vals: &'a HashMap<String, Value<'static>>,
@@ -50,7 +53,9 @@ pub(crate) struct Variables<'a> {
     /// The record that was sent, if it is known where its fields lie.
     pub record: Option<Scanned<'a>>,
     bindings: Vec<FrameVariable<'a>>,
+    /// The last binding of each name among the first `indexed` bindings.
     latest: HashMap<Text<'a>, usize>,
+    indexed: usize,
     frames: Vec<Frame<'a>>,
     /// The memory that the bindings take, besides their values.
     charge: Charge,
@@ -77,6 +82,7 @@ struct FrameVariable<'a> {
     name: Text<'a>,
     /// None for an absent value, which still hides those of the callers.
     value: Option<Value<'a>>,
+    /// The binding of the same name before it, once it is indexed.
     hides: Option<usize>,
     is_assigned: bool,
     /// The rule that is running made it, so it may replace a `$val`.
@@ -117,6 +123,7 @@ impl<'a> Variables<'a> {
             record: None,
             bindings: Vec::new(),
             latest: HashMap::default(),
+            indexed: 0,
             frames: Vec::new(),
             charge: Charge::default(),
         }
@@ -200,14 +207,36 @@ impl<'a> Variables<'a> {
             data,
         });
         if !message.is_data {
-            for (name, value) in message.arguments.iter() {
-                self.bind(name, Some(value), false);
-            }
+            self.bind_arguments(&message.arguments);
         }
         for &name in &message.absent {
             self.bind(name.into(), None, false);
         }
         self.end_rule();
+    }
+
+    /// The frame is new, so none of them replaces another binding.
+    fn bind_arguments(&mut self, arguments: &Object<'a>) {
+        if self.has_doubts
+            || self.doubt_in_force.is_some()
+            || arguments.json().is_some()
+            || arguments.has(PAYLOAD)
+        {
+            for (name, value) in arguments.iter() {
+                self.bind(name, Some(value), false);
+            }
+            return;
+        }
+        for (name, value) in arguments.fields() {
+            self.push_binding(FrameVariable {
+                name: name.clone(),
+                value: Some(value.clone()),
+                hides: None,
+                is_assigned: false,
+                is_of_rule: false,
+                doubt: None,
+            });
+        }
     }
 
     /// Opens a frame for a rule's defaults and captures, within its message's frame.
@@ -244,7 +273,38 @@ impl<'a> Variables<'a> {
 
     pub fn leave(&mut self) {
         let first = self.frames.pop().map_or(0, |frame| frame.first_binding);
-        for binding in self.bindings.drain(first..).rev() {
+        if first < self.indexed {
+            self.unindex_from(first);
+        }
+        self.bindings.truncate(first);
+    }
+
+    /// The position of the last binding of a name, if that is `first` or a later one.
+    #[inline]
+    fn last_binding(&self, name: &str, first: usize) -> Option<usize> {
+        let start = first.max(self.indexed);
+        let mut unindexed = self.bindings[start..].iter();
+        if let Some(position) = unindexed.rposition(|own| is_same(&own.name, name)) {
+            return Some(start + position);
+        }
+        if first >= self.indexed {
+            return None;
+        }
+        self.latest.get(name).copied().filter(|&own| own >= first)
+    }
+
+    #[inline(never)]
+    fn index_all(&mut self) {
+        for (position, binding) in self.bindings.iter_mut().enumerate().skip(self.indexed) {
+            binding.hides = self.latest.insert(binding.name.clone(), position);
+        }
+        self.indexed = self.bindings.len();
+    }
+
+    #[inline(never)]
+    fn unindex_from(&mut self, first: usize) {
+        let end = std::mem::replace(&mut self.indexed, first);
+        for binding in self.bindings[first..end].iter().rev() {
             if let Some(hidden) = binding.hides
                 && let Some(latest) = self.latest.get_mut(&binding.name)
             {
@@ -291,26 +351,27 @@ impl<'a> Variables<'a> {
         doubt: Option<Gap<'a>>,
     ) {
         self.has_doubts |= doubt.is_some();
-        let first = self.first_binding();
-        let next = self.bindings.len();
-        let latest = self.latest.entry(name.clone()).or_insert(next);
-        let mut binding = FrameVariable {
+        let in_frame = self.last_binding(&name, self.first_binding());
+        let binding = FrameVariable {
             name,
             value,
-            hides: None,
+            hides: in_frame.and_then(|position| self.bindings[position].hides),
             is_assigned,
             is_of_rule: true,
             doubt,
         };
-        if (first..next).contains(latest) {
-            binding.hides = self.bindings[*latest].hides;
-            self.bindings[*latest] = binding;
-            return;
+        match in_frame {
+            Some(position) => self.bindings[position] = binding,
+            None => self.push_binding(binding),
         }
-        if *latest < first {
-            binding.hides = Some(std::mem::replace(latest, next));
-        }
+    }
+
+    #[inline]
+    fn push_binding(&mut self, binding: FrameVariable<'a>) {
         self.bindings.push(binding);
+        if self.bindings.len() - self.indexed > MOST_UNINDEXED {
+            self.index_all();
+        }
         self.charge
             .raise_to(self.bindings.capacity() * size_of::<FrameVariable>());
     }
@@ -368,4 +429,10 @@ impl<'a> Variables<'a> {
         names.sort_by(|a, b| str::cmp(a, b));
         names
     }
+}
+
+/// Names are short, and most that differ do so in their length or their first letter.
+#[inline]
+fn is_same(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.bytes().zip(b.bytes()).all(|(a, b)| a == b)
 }

@@ -46,7 +46,13 @@ impl<'a> Variables<'a> {
         if slot.kind() == SlotKind::This {
             return in_arguments().map(|near| format!("this.{near}"));
         }
-        let names = self.latest.keys().chain(self.story.keys()).cloned();
+        let unindexed = self.bindings[self.indexed..].iter().map(|own| &own.name);
+        let names = self
+            .latest
+            .keys()
+            .chain(unindexed)
+            .chain(self.story.keys())
+            .cloned();
         let names = names
             .chain(self.vals.keys().map(|name| name.as_str().into()))
             .chain([PAYLOAD.into()]);
