@@ -55,7 +55,7 @@ fn records(rng: &mut Rng, count: usize, groups: usize) -> ([String; 2], Model) {
 }
 
 const COLUMNS: &str = "{all: count(), n: count(x), sum: sum(x), avg: avg(x), min: min(x), max: max(x),
-    median: median(x), p: percentile(x, 97.5), distinct: distinct(x as number), first: first(x) + 0, last: last(x) + 0}";
+    median: median(x), p: percentile(x, 97.5), distinct: distinct(x as number), first: first(x) as number, last: last(x) as number}";
 
 fn modelled_row(key: &str, records: &[Option<Number>]) -> Vec<Value<'static>> {
     let values = records.iter().flatten().copied().collect_vec();
