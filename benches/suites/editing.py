@@ -85,6 +85,7 @@ def edit(verdict: Path, project: Path) -> Run:
             errors += editor.errors(spec, version)
             seconds.append(time.perf_counter() - start)
         editor.send("exit", None)
+        server.communicate()
     return Run(sorted(seconds)[EDITS // 2], f"{errors} errors, slowest {max(seconds) * 1000:.0f} ms")
 
 
