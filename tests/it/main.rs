@@ -35,8 +35,8 @@ mod expressions;
 mod false_passes;
 mod filter;
 mod filter_context;
-mod folders;
 mod fmt;
+mod folders;
 mod get;
 #[cfg(unix)]
 mod guides;
