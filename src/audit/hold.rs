@@ -80,7 +80,7 @@ impl<'a, O: Observer<'a>> Observer<'a> for WrongValueObserver<'_, 'a, O> {
         self.inner.chose(call, row);
     }
 
-    fn missed(&mut self, node: &'a Node, _: impl FnOnce() -> Option<String>) {
+    fn missed(&mut self, node: &'a Node, _: &mut dyn FnMut() -> Option<String>) {
         let is_known = self.absent_slots.iter().any(|own| std::ptr::eq(*own, node));
         if node.slot().is_some() && !is_known {
             self.absent_slots.push(node);

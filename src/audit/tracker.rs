@@ -120,7 +120,9 @@ impl<'a, F: Fn(usize) -> Origin> OriginTracker<'a, F> {
 }
 
 impl<'a, F: Fn(usize) -> Origin> Observer<'a> for OriginTracker<'a, F> {
-    const RECORDS: bool = true;
+    fn records(&self) -> bool {
+        true
+    }
 
     fn enter(&mut self, node: &'a Node) {
         let element = self.next_element.take();

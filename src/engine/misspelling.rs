@@ -17,7 +17,7 @@ pub(super) struct Absences<'a> {
 }
 
 impl<'a> Observer<'a> for Absences<'a> {
-    fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
+    fn missed(&mut self, node: &'a Node, near: &mut dyn FnMut() -> Option<String>) {
         if node.slot().is_none()
             && !self
                 .beyond_slots

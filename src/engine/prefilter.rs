@@ -125,7 +125,7 @@ impl<'a, O: Observer<'a>> Observer<'a> for WrongTypeObserver<'_, O> {
     }
 
     #[inline]
-    fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
+    fn missed(&mut self, node: &'a Node, near: &mut dyn FnMut() -> Option<String>) {
         if node.slot().is_none() {
             self.observer.missed(node, near);
         }

@@ -65,7 +65,7 @@ impl<'a> Lookups<'a> {
         } in self.all
         {
             if near.is_some() || !is_found {
-                observer.missed(node, || near);
+                observer.missed(node, &mut || near.clone());
             }
             if is_found {
                 observer.found(node);
@@ -180,7 +180,7 @@ impl<'a> Observer<'a> for Probe<'a> {
     }
 
     #[inline]
-    fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
+    fn missed(&mut self, node: &'a Node, near: &mut dyn FnMut() -> Option<String>) {
         let Some(lookups) = &mut self.lookups else {
             return;
         };

@@ -5,14 +5,14 @@ use jiff::SignedDuration;
 
 use super::evaluate::Evaluator;
 use super::gap::{Expected, within_limits};
-use super::{Env, Gap, GapKind, Node, Observer, Outcome};
+use super::{Gap, GapKind, Node, Outcome};
 use crate::budget;
 use crate::syntax::Arithmetic::{self, Add, Divide, DivideWhole, Multiply, Remainder, Subtract};
 use crate::value::duration::{duration_of, nanos};
 use crate::value::time::parse_time;
 use crate::value::{Kind, Number, Object, Text, Time, Value, is_local_date};
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     pub fn calculate(&mut self, node: &'a Node, signs: &[Arithmetic]) -> Outcome<'a> {
         let mut left = self.operand(&node.operands[0])?;
         for (sign, right_node) in signs.iter().zip(&node.operands[1..]) {

@@ -3,12 +3,12 @@
 use super::evaluate::Evaluator;
 use super::gap::{Expected, InLoop};
 use super::lists::entries;
-use super::{Env, Gap, GapKind, Node, Observer, Outcome};
+use super::{Gap, GapKind, Node, Outcome};
 use crate::syntax::{Question, Type};
 use crate::value::duration::nanos;
 use crate::value::{Kind, Number, Value};
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     pub fn ask(&mut self, subject: &'a Node, question: Question) -> bool {
         let value = match self.value(subject) {
             Err(gap) if !can_answer(question, gap) => return self.doubtful(gap, false),

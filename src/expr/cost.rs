@@ -1,7 +1,7 @@
 //! What the operations on large values cost, and how the evaluator keeps to its budget.
 
 use super::evaluate::Evaluator;
-use super::{Env, Function, Gap, GapKind, Node, Observer, Prepared};
+use super::{Function, Gap, GapKind, Node, Prepared};
 use crate::budget::{self, Charge};
 use crate::limits::{BUILT_BYTES, BUILT_ITEMS, STEP_BYTES};
 use crate::syntax::Type;
@@ -16,7 +16,7 @@ const PART_BYTES: usize = 112;
 /// A call whose arguments are no larger can build nothing that is worth reserving memory for.
 const SMALL_CALL_BYTES: usize = 2048;
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     /// Counts one turn of a loop or one call, and stops them all after a fatal gap.
     #[inline]
     pub fn step(&mut self, node: &'a Node) -> Result<(), Gap<'a>> {

@@ -1,7 +1,7 @@
 //! Keys with a dash in them, such as `retry-2`, which would be read as subtractions.
 
 use super::evaluate::Evaluator;
-use super::{Code, Env, Gap, GapKind, Node, Observer, Outcome};
+use super::{Code, Gap, GapKind, Node, Outcome};
 use crate::syntax::{Expr, Op, word_characters};
 
 /// A key that a path and what follows it would spell.
@@ -49,7 +49,7 @@ pub(super) fn guarded(path: Node, expr: &Expr) -> Node {
     Node::new(Code::Undashed(keys), vec![path], span)
 }
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     /// The value of a path, unless the object that holds it has one of the keys.
     pub fn undashed(&mut self, path: &'a Node, keys: &'a [DashedKey]) -> Outcome<'a> {
         let present = match &path.code {

@@ -4,7 +4,6 @@ use smallvec::SmallVec;
 
 use super::functions::Arguments;
 use super::gap::{Expected, within_limits};
-use super::host::AnyEnv;
 use super::reuse::{Kept, Reuse};
 use super::table::Miss;
 use super::{
@@ -32,14 +31,14 @@ pub(crate) struct Evaluated<'a> {
 impl Program {
     /// Tests a condition. It fails only where a limit is passed, or a message or a table fails.
     #[inline(always)]
-    pub fn answer<'a, O: Observer<'a>>(
+    pub fn answer<'a>(
         &'a self,
         node: &'a Node,
         env: &mut impl Env<'a>,
-        observer: &mut O,
+        observer: &mut impl Observer<'a>,
     ) -> Result<TestResult<'a>, Gap<'a>> {
         // Most conditions are one plain test or a chain of them, which take less than setting up an evaluator does.
-        let is_chain = matches!(node.code, Code::And | Code::Or) && !O::RECORDS;
+        let is_chain = matches!(node.code, Code::And | Code::Or) && !observer.records();
         let mut terms = if is_chain {
             &node.operands[..]
         } else {
@@ -54,7 +53,7 @@ impl Program {
                 later @ ..,
             ],
             false,
-        ) = (terms, O::RECORDS)
+        ) = (terms, observer.records())
             && let Some(holds) = check.at_once(term, env)
         {
             observer.answered(term, holds);
@@ -80,8 +79,8 @@ impl Program {
         &'a self,
         node: &'a Node,
         terms: Option<&'a [Node]>,
-        env: &mut impl Env<'a>,
-        observer: &mut impl Observer<'a>,
+        env: &mut dyn Env<'a>,
+        observer: &mut dyn Observer<'a>,
     ) -> Result<TestResult<'a>, Gap<'a>> {
         let mut evaluator = Evaluator::new(self, env, observer);
         let holds = match terms {
@@ -111,6 +110,26 @@ impl Program {
         env: &mut impl Env<'a>,
         observer: &mut impl Observer<'a>,
     ) -> Result<Evaluated<'a>, Gap<'a>> {
+        // A bare path is the commonest expression of all.
+        if let Code::Slot(slot) = node.code
+            && !observer.records()
+            && let Some(value) = env.load(slot)
+        {
+            return Ok(Evaluated {
+                outcome: Ok(value),
+                doubt: None,
+            });
+        }
+        self.evaluate_in_full(node, env, observer)
+    }
+
+    #[inline(never)]
+    fn evaluate_in_full<'a>(
+        &'a self,
+        node: &'a Node,
+        env: &mut dyn Env<'a>,
+        observer: &mut dyn Observer<'a>,
+    ) -> Result<Evaluated<'a>, Gap<'a>> {
         let mut evaluator = Evaluator::new(self, env, observer);
         let outcome = evaluator.value(node);
         if let Err(gap) = &outcome {
@@ -129,10 +148,13 @@ impl Program {
     }
 }
 
-pub(super) struct Evaluator<'a, 'h, E, O> {
+/// Its surroundings are trait objects, since a copy of it for each of their pairs would be a fifth of the program.
+pub(super) struct Evaluator<'a, 'h> {
     pub program: &'a Program,
-    pub env: &'h mut E,
-    pub observer: &'h mut O,
+    pub env: &'h mut dyn Env<'a>,
+    pub observer: &'h mut dyn Observer<'a>,
+    /// See [`Observer::records`].
+    pub records: bool,
     /// The first gap that the answer so far depends on.
     pub doubt: Option<Gap<'a>>,
     pub fatal_gap: Option<Gap<'a>>,
@@ -152,15 +174,20 @@ pub(super) struct Evaluator<'a, 'h, E, O> {
     pub kept: Option<Box<Kept<'a>>>,
 }
 
-impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
+impl<'a, 'h> Evaluator<'a, 'h> {
     #[inline]
-    pub(super) fn new(program: &'a Program, env: &'h mut E, observer: &'h mut O) -> Self {
+    pub(super) fn new(
+        program: &'a Program,
+        env: &'h mut dyn Env<'a>,
+        observer: &'h mut dyn Observer<'a>,
+    ) -> Self {
         if env.budget().is_none() {
             budget::begin();
         }
         Evaluator {
             program,
             env,
+            records: observer.records(),
             observer,
             doubt: None,
             fatal_gap: None,
@@ -176,16 +203,14 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
         }
     }
 
-    /// Goes on with the evaluation where the observer does not see it. What `run` calls is compiled only once.
+    /// Goes on with the evaluation where the observer does not see it.
     #[inline]
-    pub fn unobserved<T>(
-        &mut self,
-        run: impl FnOnce(&mut Evaluator<'a, '_, AnyEnv<'_, 'a>, ()>) -> T,
-    ) -> T {
+    pub fn unobserved<T>(&mut self, run: impl FnOnce(&mut Evaluator<'a, '_>) -> T) -> T {
         let mut quiet = Evaluator {
             program: self.program,
-            env: &mut AnyEnv(self.env),
+            env: self.env,
             observer: &mut (),
+            records: false,
             doubt: self.doubt,
             fatal_gap: self.fatal_gap,
             is_confirming: self.is_confirming,
@@ -209,7 +234,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     #[inline(always)]
     pub fn test(&mut self, node: &'a Node) -> bool {
         let holds = match &node.code {
-            _ if O::RECORDS => self.recorded_test(node),
+            _ if self.records => self.recorded_test(node),
             Code::Test(check) => self.check(node, check),
             _ => self.decide(node),
         };
@@ -220,7 +245,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     #[inline(always)]
     pub fn value(&mut self, node: &'a Node) -> Outcome<'a> {
         match &node.code {
-            _ if O::RECORDS => self.recorded(node, |evaluator| evaluator.compute(node)),
+            _ if self.records => self.recorded(node, |evaluator| evaluator.compute(node)),
             Code::Slot(slot) => self.load(node, *slot),
             _ => self.compute(node),
         }
@@ -346,7 +371,7 @@ impl<'a, 'h, E: Env<'a>, O: Observer<'a>> Evaluator<'a, 'h, E, O> {
     #[inline(always)]
     fn plan_of(&self, node: &'a Node) -> Option<&'a Reuse> {
         let reuse = node.reuse.as_deref()?;
-        if O::RECORDS || self.observer.counts_answers() {
+        if self.records || self.observer.counts_answers() {
             None
         } else {
             Some(reuse)

@@ -109,7 +109,9 @@ impl<'a> Recorder<'a> {
 }
 
 impl<'a> Observer<'a> for Recorder<'a> {
-    const RECORDS: bool = true;
+    fn records(&self) -> bool {
+        true
+    }
 
     fn enter(&mut self, node: &'a Node) {
         let element = self.next_element.take();
@@ -213,7 +215,7 @@ impl<'a> Observer<'a> for Recorder<'a> {
         }
     }
 
-    fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
+    fn missed(&mut self, node: &'a Node, near: &mut dyn FnMut() -> Option<String>) {
         if self.misses.len() < MOST_TERMS
             && !self
                 .misses

@@ -72,43 +72,13 @@ impl<'a> Env<'a> for NoData {
     }
 }
 
-/// Any surroundings as one type, for code that sends nothing and binds nothing.
-pub(super) struct AnyEnv<'e, 'a>(pub &'e mut dyn Env<'a>);
-
-impl<'a> Env<'a> for AnyEnv<'_, 'a> {
-    fn load(&mut self, slot: usize) -> Option<Value<'a>> {
-        self.0.load(slot)
-    }
-
-    fn load_unsure(&mut self, node: &'a Node, slot: usize) -> Option<Evaluated<'a>> {
-        self.0.load_unsure(node, slot)
-    }
-
-    fn now(&mut self) -> Timestamp {
-        self.0.now()
-    }
-
-    fn budget(&self) -> Option<&Budget> {
-        self.0.budget()
-    }
-
-    fn near(&mut self, slot: &Slot) -> Option<String> {
-        self.0.near(slot)
-    }
-
-    fn has_beside(&mut self, slot: &Slot, key: &str) -> bool {
-        self.0.has_beside(slot, key)
-    }
-
-    fn uuid(&mut self) -> uuid::Uuid {
-        self.0.uuid()
-    }
-}
-
-/// Watches an evaluation. `()` watches nothing and costs nothing.
+/// Watches an evaluation. `()` watches nothing.
 pub(crate) trait Observer<'a> {
     /// Whether `enter`, `bound` and `leave` are called.
-    const RECORDS: bool = false;
+    #[inline]
+    fn records(&self) -> bool {
+        false
+    }
 
     fn enter(&mut self, _node: &'a Node) {}
 
@@ -141,7 +111,7 @@ pub(crate) trait Observer<'a> {
 
     /// A slot, key or index was absent. `near` looks for a near spelling, which is slow.
     #[inline]
-    fn missed(&mut self, _node: &'a Node, _near: impl FnOnce() -> Option<String>) {}
+    fn missed(&mut self, _node: &'a Node, _near: &mut dyn FnMut() -> Option<String>) {}
 
     /// A test met a gap, whether or not that leaves the whole answer doubtful.
     #[inline]

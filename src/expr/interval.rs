@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::evaluate::Evaluator;
 use super::mismatch::incomparable;
-use super::{Code, Compiler, Env, Gap, Node, Observer};
+use super::{Code, Compiler, Gap, Node};
 use crate::syntax::{Diagnostic, Ends, Expr, Span, Test};
 use crate::value::Value;
 use crate::value::time::parse_time;
@@ -56,7 +56,7 @@ impl Compiler<'_> {
     }
 }
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     pub fn is_in_interval(&mut self, node: &'a Node, ends: Ends) -> bool {
         self.lies_between(&node.operands, ends)
             .unwrap_or_else(|gap| self.doubtful(gap, false))

@@ -8,13 +8,13 @@ use super::cost::SORTED_BYTES;
 use super::evaluate::Evaluator;
 use super::gap::{Expected, within_limits};
 use super::mismatch::like;
-use super::{Env, Gap, GapKind, Node, Observer, Outcome};
+use super::{Gap, GapKind, Node, Outcome};
 use crate::budget::Charge;
 use crate::limits::BUILT_ITEMS;
 use crate::syntax::Each;
 use crate::value::{Kind, List, Members, Object, Text, Value};
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     pub fn list(&mut self, node: &'a Node) -> Outcome<'a> {
         let items = node.operands.iter().map(|item| self.member(item));
         within_limits(Value::List(items.collect::<Result<_, _>>()?), node)
@@ -53,7 +53,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
 
     #[inline]
     fn key_text(&mut self, node: &'a Node) -> Result<Text<'a>, Gap<'a>> {
-        if !O::RECORDS
+        if !self.records
             && let Some(Value::Text(key)) = node.constant()
         {
             return Ok((&**key).into());
@@ -78,7 +78,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     /// Runs the body of a lambda with its last parameter bound to `element`.
     #[inline]
     fn with<T>(&mut self, element: Value<'a>, run: impl FnOnce(&mut Self) -> T) -> T {
-        if O::RECORDS {
+        if self.records {
             self.observer.bound(&element);
         }
         self.turns += 1;

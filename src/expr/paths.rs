@@ -2,7 +2,7 @@
 
 use super::evaluate::Evaluator;
 use super::gap::Expected;
-use super::{Env, Gap, GapKind, Node, Observer, Outcome};
+use super::{Gap, GapKind, Node, Outcome};
 use crate::budget;
 use crate::limits::BUILT_BYTES;
 use crate::syntax::{Span, nearest, spell_path};
@@ -11,7 +11,7 @@ use crate::value::{Kind, Object, Value};
 /// JSON shorter than this is quicker to scan again than to index.
 const WORTH_UNPACKING: usize = 256;
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     #[inline(always)]
     pub fn load(&mut self, node: &'a Node, slot: usize) -> Outcome<'a> {
         let value = if self.locals.is_empty() {
@@ -27,7 +27,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
             return unsure.outcome;
         }
         self.observer
-            .missed(node, || self.env.near(&self.program.slots[slot]));
+            .missed(node, &mut || self.env.near(&self.program.slots[slot]));
         Err(Gap::new(GapKind::Absent, node))
     }
 
@@ -88,7 +88,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
         self.note_lookup(node, found.is_some());
         match found {
             Some(_) => self.observer.found(node),
-            None => self.observer.missed(node, || {
+            None => self.observer.missed(node, &mut || {
                 if let Some(way) = way_to(key?, container) {
                     return Some(format!(
                         "{}{way}{}",

@@ -8,7 +8,7 @@ use super::mismatch::Mismatch;
 use super::paths::member;
 use super::prepared::{Preparation, Prepared};
 use super::set;
-use super::{Code, Env, Node, Observer, Outcome, case};
+use super::{Code, Env, Node, Outcome, case};
 use crate::budget;
 use crate::syntax::{Comparison, Test, Verb};
 use crate::value::time::parse_time;
@@ -83,7 +83,11 @@ impl CompiledTest {
 
     /// The answer of the commonest tests of all: of a slot against a constant or a slot, with nothing amiss.
     #[inline(always)]
-    pub(super) fn at_once<'a>(&self, node: &Node, env: &mut impl Env<'a>) -> Option<bool> {
+    pub(super) fn at_once<'a>(
+        &self,
+        node: &Node,
+        env: &mut (impl Env<'a> + ?Sized),
+    ) -> Option<bool> {
         let (
             [
                 Node {
@@ -271,9 +275,9 @@ pub(super) fn size(value: &Value<'_>) -> Option<usize> {
     }
 }
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     pub fn check(&mut self, node: &'a Node, check: &'a CompiledTest) -> bool {
-        if !O::RECORDS
+        if !self.records
             && self.locals.is_empty()
             && let Some(holds) = check.at_once(node, self.env)
         {
@@ -286,7 +290,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     fn check_any(&mut self, node: &'a Node, check: &'a CompiledTest) -> bool {
         let left = self.value(&node.operands[0]);
         let holds = match (&left, &check.constant) {
-            (Ok(left), Some(right)) if !O::RECORDS => self.compare(node, check, left, right),
+            (Ok(left), Some(right)) if !self.records => self.compare(node, check, left, right),
             _ => self.compare_outcomes(node, check, left),
         };
         holds != check.test.negated

@@ -351,7 +351,7 @@ impl<'a> Observer<'a> for DoubtObserver<'_> {
     }
 
     #[inline]
-    fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
+    fn missed(&mut self, node: &'a Node, near: &mut dyn FnMut() -> Option<String>) {
         if matches!(node.code, Code::Slot(_)) {
             return;
         }

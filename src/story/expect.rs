@@ -54,7 +54,7 @@ impl<'a> Observer<'a> for AbsenceObserver<'_, 'a> {
         self.probe.counts_answers()
     }
 
-    fn missed(&mut self, _node: &'a Node, _near: impl FnOnce() -> Option<String>) {
+    fn missed(&mut self, _node: &'a Node, _near: &mut dyn FnMut() -> Option<String>) {
         self.has_missed = true;
     }
 }

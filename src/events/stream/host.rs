@@ -475,7 +475,7 @@ impl<'a> Observer<'a> for StreamHost<'_> {
     }
 
     #[inline]
-    fn missed(&mut self, node: &'a Node, near: impl FnOnce() -> Option<String>) {
+    fn missed(&mut self, node: &'a Node, near: &mut dyn FnMut() -> Option<String>) {
         self.watch().missed(node, near);
     }
 

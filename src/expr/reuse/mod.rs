@@ -16,7 +16,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::evaluate::Evaluator;
-use super::{Env, Gap, Node, Observer, Outcome};
+use super::{Gap, Node, Outcome};
 use crate::limits::REUSED_BYTES;
 use crate::value::Value;
 
@@ -87,7 +87,7 @@ impl Reports {
     }
 }
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     /// The outcome of a node that has a plan for reuse.
     #[inline(never)]
     pub fn reusing(&mut self, node: &'a Node, reuse: &'a Reuse) -> Outcome<'a> {

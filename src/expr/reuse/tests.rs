@@ -59,7 +59,7 @@ impl<'a> Observer<'a> for Heard {
         self.found.insert(super::address(node));
     }
 
-    fn missed(&mut self, node: &'a Node, _near: impl FnOnce() -> Option<String>) {
+    fn missed(&mut self, node: &'a Node, _near: &mut dyn FnMut() -> Option<String>) {
         self.missed.insert(super::address(node));
     }
 }

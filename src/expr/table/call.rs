@@ -5,11 +5,11 @@ use super::index::{Places, Rows};
 use super::{Table, TableParameter, TableRow};
 use crate::expr::evaluate::Evaluator;
 use crate::expr::gap::within_limits;
-use crate::expr::{Env, Gap, GapKind, Node, Observer, Outcome, TestResult};
+use crate::expr::{Gap, GapKind, Node, Outcome, TestResult};
 use crate::syntax::HitPolicy;
 use crate::value::Value;
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     #[inline(never)]
     pub fn call_table(&mut self, call: &'a Node, table: Table<'a>) -> Outcome<'a> {
         self.decide_by(call, table)
@@ -196,7 +196,7 @@ impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
     }
 
     fn output_of(&mut self, call: &'a Node, row: TableRow<'a>) -> Result<Value<'a>, Failure<'a>> {
-        if O::RECORDS {
+        if self.records {
             self.test(row.condition);
         } else {
             self.observer.answered(row.condition, true);

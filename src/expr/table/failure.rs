@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Table, TableRow, subject};
 use crate::expr::evaluate::Evaluator;
-use crate::expr::{Env, Gap, GapKind, Node, Observer, Outcome};
+use crate::expr::{Gap, GapKind, Node, Outcome};
 use crate::syntax::{Diagnostic, spell_path};
 use crate::value::Value;
 
@@ -69,9 +69,9 @@ impl fmt::Display for FailureId {
     }
 }
 
-impl<'a, E: Env<'a>, O: Observer<'a>> Evaluator<'a, '_, E, O> {
+impl<'a> Evaluator<'a, '_> {
     pub(super) fn note_miss(&mut self, call: &'a Node, table: Table<'a>) -> Gap<'a> {
-        if O::RECORDS
+        if self.records
             && let Some(nearest) = self.unobserved(|quiet| quiet.nearest_row(table))
         {
             self.try_cell(nearest.condition);

@@ -65,10 +65,7 @@ impl<'a> Trial<'a> {
         })
     }
 
-    fn run<T>(
-        &self,
-        run: impl FnOnce(&mut Evaluator<'a, '_, NoData, ()>) -> Option<T>,
-    ) -> Option<T> {
+    fn run<T>(&self, run: impl FnOnce(&mut Evaluator<'a, '_>) -> Option<T>) -> Option<T> {
         let mut env = NoData(self.now);
         let mut observer = ();
         let mut evaluator = Evaluator::new(self.program, &mut env, &mut observer);

@@ -188,7 +188,7 @@ impl<'n> Observer<'n> for StoryHost<'_, '_> {
         self.flow.is_for_coverage()
     }
 
-    fn missed(&mut self, node: &'n Node, near: impl FnOnce() -> Option<String>) {
+    fn missed(&mut self, node: &'n Node, near: &mut dyn FnMut() -> Option<String>) {
         if node.slot().is_none()
             && self.observations.events <= MOST_LOOKED_AT
             && let Some(near) = near()

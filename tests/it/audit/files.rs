@@ -102,5 +102,8 @@ fn stdin_is_audited_with_its_places() {
         let ran = scratch.pipe(text, &[&["audit"], flags].concat());
         assert!(ran.status == 1 && ran.out.contains(place), "{ran:?}");
     }
-    assert_eq!(scratch.pipe("n: 9\n", &["audit"]).says("with -i,").status, 2);
+    assert_eq!(
+        scratch.pipe("n: 9\n", &["audit"]).says("with -i,").status,
+        2
+    );
 }
