@@ -286,9 +286,7 @@ fn origin_of_loop(each: Each, container: &Part, bodies: &[Part], value: &Value) 
         (Each::GroupBy, _) => {
             let member = |body: &Part| (body.value.to_text().into(), body.element.clone());
             let groups = bodies.iter().map(member).into_group_map().into_iter();
-            whole.with_fields(
-                groups.map(|(key, members)| (key, whole.with_elements(members.into_iter()))),
-            )
+            whole.with_fields(groups.map(|(key, members)| (key, whole.with_elements(members))))
         }
         _ => whole.derived(),
     }

@@ -221,7 +221,7 @@ mod tests {
             "a.log.x",
             "a9",
         ];
-        for (a, b) in names.iter().tuple_combinations() {
+        for [a, b] in names.iter().array_combinations() {
             assert_eq!(by_name(a.as_ref(), b.as_ref()), Ordering::Less, "{a} {b}");
         }
     }

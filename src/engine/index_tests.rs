@@ -133,8 +133,8 @@ fn field(rng: &mut Rng) -> Option<Value<'static>> {
         3 => Some(Value::Duration(jiff::SignedDuration::from_secs(5))),
         4 => Value::from("2026-01-01").as_time().map(Value::Time),
         5 => Some(Value::leading_zero("02")),
-        ..9 => Some(Value::Untyped(pick(rng, TEXTS).into())),
-        ..16 => Some(pick(rng, TEXTS).into()),
+        6..9 => Some(Value::Untyped(pick(rng, TEXTS).into())),
+        9..16 => Some(pick(rng, TEXTS).into()),
         _ => Some(Value::from_json(pick(rng, JSON))),
     }
 }

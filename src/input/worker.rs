@@ -115,13 +115,13 @@ impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
             sink.refuse_line(block.start.line, || cause);
         }
         _ = self.parser.parse(block, &mut sink);
+        if !sink.is_full && !block.is_empty() {
+            sink.job.end_block(block.number, &mut sink.batch.output);
+        }
         sink.batch.assess(sink.job, block.buffer.len());
         if sink.is_full {
             let done = done + sink.batch.records + sink.refused_by_job;
             return (sink.batch, Progress::Paused(done));
-        }
-        if !block.is_empty() {
-            sink.job.end_block(block.number, &mut sink.batch.output);
         }
         (sink.batch, Progress::Finished)
     }

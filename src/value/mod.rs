@@ -31,7 +31,6 @@ use std::fmt;
 
 use jiff::SignedDuration;
 
-pub(crate) use compare::EqualityKey;
 pub(crate) use json::{Cursor, read_escape, text_of};
 pub(crate) use key::Key;
 pub use list::List;

@@ -111,6 +111,10 @@ impl Solver {
             return Condition::TRUE;
         }
         // Two tables may have thousands of results each, so constants are paired by their value.
+        #[expect(
+            clippy::mutable_key_type,
+            reason = "a list's hash does not depend on its cached index"
+        )]
         let mut guards: HashMap<Value<'static>, Vec<Condition>> = HashMap::default();
         for (guard, value) in self.known_cases(b) {
             guards.entry(value).or_default().push(guard);

@@ -93,7 +93,9 @@ impl PathSearch {
             String::new()
         } else {
             let spell = |other: &String| {
-                Diagnostic::quoted(&spell_path(&[&keys[..step], &[other.clone()]].concat()))
+                Diagnostic::quoted(&spell_path(
+                    &[&keys[..step], std::slice::from_ref(other)].concat(),
+                ))
             };
             let listed = others.iter().take(LISTED_KEYS).map(spell).join(", ");
             let more = if others.len() > LISTED_KEYS {

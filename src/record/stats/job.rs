@@ -198,6 +198,10 @@ impl Job for StatsJob {
     fn end_block(&mut self, _number: u64, output: &mut StatsBlock) {
         output.block = self.builder.finish();
     }
+
+    fn output_bytes(&self, output: &StatsBlock) -> Option<usize> {
+        Some(output.block.size())
+    }
 }
 
 #[cold]

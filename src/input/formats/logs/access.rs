@@ -129,7 +129,8 @@ fn split_client(client: &str, line: &str, cells: &mut [Cell]) -> Option<()> {
     let (second, after) = first_word(rest);
     if second != "-" && after.contains(' ') {
         let is_address = second.trim_end_matches(',').parse::<IpAddr>().is_ok();
-        if !is_address && !(after.starts_with("- ") && second.contains('.')) {
+        let is_host = after.starts_with("- ") && second.contains('.');
+        if !is_address && !is_host {
             return None;
         }
         cells[VHOST] = cell_of(ip, line);
