@@ -34,7 +34,7 @@ pub(super) struct PatternIndex {
 struct RouteIndex {
     /// The patterns in which an event may open a partition.
     openers: Index,
-    /// The schemes of the patterns that see its events.
+    /// The schemes of the patterns that see its events, in order.
     schemes: Vec<usize>,
 }
 
@@ -61,7 +61,7 @@ impl PatternIndex {
             let of_route = subscribers.map(|(pattern, _)| schemes[*pattern]);
             RouteIndex {
                 openers: Index::new(openers.iter().map(|(own, needs)| (*own, &needs[..]))),
-                schemes: of_route.unique().collect(),
+                schemes: of_route.sorted_unstable().dedup().collect(),
             }
         });
         PatternIndex {
@@ -85,7 +85,7 @@ impl PatternIndex {
 pub(super) struct Holders {
     /// The hash of a scheme and a key, and a pattern. Those whose runs have expired are dropped late.
     pairs: BTreeSet<(u128, usize)>,
-    /// The hash for each scheme of the event at hand.
+    /// Each scheme of the event at hand, in order, with its hash.
     hashes: SmallVec<[(usize, u128); 4]>,
     key: Vec<u8>,
     /// The events that lacked a key, by the scheme, their route and whether they were records.
@@ -107,14 +107,19 @@ impl Holders {
             (0, true) | (_, false) => &[route],
             (_, true) => &[route, 0],
         };
+        let schemes = |place: usize| {
+            routes
+                .get(place)
+                .map_or(&[][..], |&own| &index.routes[own].schemes)
+        };
         self.hashes.clear();
+        for &scheme in schemes(0).iter().merge(schemes(1)).dedup() {
+            self.hash_key(layout, scheme, route, arrival);
+        }
+        let load = |column| arrival.fields.get(column);
         for &own in routes {
-            let load = |column| arrival.fields.get(column);
-            let RouteIndex { openers, schemes } = &index.routes[own];
+            let openers = &index.routes[own].openers;
             openers.offer(&load, WrongTypes::Few, &mut offered);
-            for &scheme in schemes {
-                self.hash_key(layout, scheme, route, arrival);
-            }
             if takes_all {
                 let subscribers = layout.routes[own].listed().iter();
                 offered.extend(subscribers.map(|(pattern, _)| *pattern));
@@ -142,9 +147,6 @@ impl Holders {
     }
 
     fn hash_key(&mut self, layout: &Layout, scheme: usize, route: usize, arrival: &Arrival<'_>) {
-        if self.hashes.iter().any(|(own, _)| *own == scheme) {
-            return;
-        }
         let fields = Fields {
             columns: Some(&layout.columns[scheme]),
             ..arrival.fields
@@ -163,11 +165,10 @@ impl Holders {
             (ANY_KEY, matcher.has_open_keys())
         } else {
             let scheme = index.schemes[pattern];
-            let mut hashes = self.hashes.iter();
-            let Some((_, hash)) = hashes.find(|(own, _)| *own == scheme) else {
+            let Ok(place) = self.hashes.binary_search_by_key(&scheme, |(own, _)| *own) else {
                 return;
             };
-            (*hash, matcher.is_last_key_open())
+            (self.hashes[place].1, matcher.is_last_key_open())
         };
         if holds {
             self.pairs.insert((hash, pattern));
