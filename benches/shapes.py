@@ -162,7 +162,7 @@ def as_csv(bench: Bench, shape: Shape) -> Path:
     """For flat shapes."""
 
     def cell(value: object) -> str:
-        text = value if isinstance(value, str) else str(value).lower()
+        text = value if isinstance(value, str) else "" if value is None else str(value).lower()
         return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text or "\n" in text else text
 
     rows = (",".join(map(cell, record.values())) for record in records(shape))

@@ -49,8 +49,8 @@ class Editor:
             self.output.readline()
             yield json.loads(self.output.read(int(header.split(b":")[1])))
 
-    def open(self, file: Path) -> None:
-        document = {"uri": file.as_uri(), "languageId": "verdict", "version": 0, "text": file.read_text()}
+    def open(self, file: Path, typed: str = "") -> None:
+        document = {"uri": file.as_uri(), "languageId": "verdict", "version": 0, "text": file.read_text() + typed}
         self.send("textDocument/didOpen", {"textDocument": document})
 
     def errors(self, file: Path, version: int) -> int:
@@ -64,14 +64,16 @@ class Editor:
 
 def edit(verdict: Path, project: Path) -> Run:
     """The median of edits that misspell a function and mend it, in turn, with a story open too."""
-    spec = project / "specs" / "0.spec"
-    column = rule(0).splitlines()[1].index("abs")
-    place = {"start": {"line": 1, "character": column}, "end": {"line": 1, "character": column + 3}}
+    spec = max((project / "specs").rglob("*.spec"), key=lambda path: (path.stat().st_size, path))
+    typed = "\n$when typed.rule (total) => (payload = abs(total))\n"
+    line = spec.read_text().count("\n") + 1
+    column = typed.index("abs") - 1
+    place = {"start": {"line": line, "character": column}, "end": {"line": line, "character": column + 3}}
     with subprocess.Popen([verdict, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=project) as server:
         editor = Editor(server)
         editor.send("initialize", {"capabilities": {}, "rootUri": project.as_uri()}, id=1)
-        editor.open(project / "stories" / "price.story")
-        editor.open(spec)
+        editor.open(min((project / "stories").rglob("*.story")))
+        editor.open(spec, typed)
         editor.errors(spec, 0)
         seconds = []
         errors = 0

@@ -99,7 +99,9 @@ def unknown_messages(count: int) -> Files:
 
 
 def vals(count: int) -> Files:
-    lines = (f"$val {name} = 1\n$val {name[::-1]} ?= 2\n$when ask.{name} (quantity > {name}) => a.b" for name in words(count))
+    lines = (
+        f"$val {name} = 1\n$val {name[::-1]} ?= 2\n$when ask.{name} (quantity > {name}) => a.b" for name in words(count)
+    )
     return spec(lines)
 
 

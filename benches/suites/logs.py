@@ -31,21 +31,25 @@ def logfmt(record: Record) -> str:
     return " ".join(pairs(record))
 
 
-def run(bench: Bench) -> None:
-    def same_records(shape: Shape, line: Callable[[Record], str], count: int) -> Path:
+def compare(bench: Bench, shape: Shape, rule: str) -> None:
+    def same_records(line: Callable[[Record], str], count: int) -> Path:
         def make(path: Path) -> None:
             with path.open("w", encoding="utf-8") as file:
                 file.writelines(line(record) + "\n" for record in itertools.islice(shapes.records(shape), count))
 
         return bench.cached(f"{bench.megabytes}mb-{shape.__name__}.{line.__name__}", make)
 
-    for shape, question in [(shapes.logs, TIMEOUTS), (shapes.flat, ORDERS)]:
-        for line in (mixed, logfmt):
-            if not bench.wants(title := f"filter {shape.__name__} as {line.__name__}: {question.rule}"):
-                continue
-            ndjson = shapes.as_ndjson(bench, shape)
-            with ndjson.open("rb") as file:
-                count = sum(1 for _ in file)
-            counting: list[str | Path] = [bench.verdict, "filter", "-c", question.rule]
-            ours = command("verdict", [*counting, "-i", line.__name__, same_records(shape, line, count)])
-            bench.compare(title, ours, [command("as NDJSON", [*counting, ndjson])], count, "records")
+    for line in (mixed, logfmt):
+        if not bench.wants(title := f"filter {shape.__name__} as {line.__name__}: {rule}"):
+            continue
+        ndjson = shapes.as_ndjson(bench, shape)
+        with ndjson.open("rb") as file:
+            count = sum(1 for _ in file)
+        counting: list[str | Path] = [bench.verdict, "filter", "-c", rule]
+        ours = command("verdict", [*counting, "-i", line.__name__, same_records(line, count)])
+        bench.compare(title, ours, [command("as NDJSON", [*counting, ndjson])], count, "records")
+
+
+def run(bench: Bench) -> None:
+    compare(bench, shapes.logs, TIMEOUTS.rule)
+    compare(bench, shapes.flat, ORDERS.rule)

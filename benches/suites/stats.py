@@ -37,7 +37,7 @@ def digest(text: str) -> str:
     return f"{len(rows)} {exact:08x} {weighted('mean'):.9g} {weighted('p95'):.9g}"
 
 
-def peers(path: Path, key: str, out: Path) -> list[Contestant]:
+def peers(path: Path, shape: shapes.Shape, key: str, measure: str, out: Path) -> list[Contestant]:
     def written(_: str) -> str:
         return digest(out.read_text())
 
@@ -45,28 +45,32 @@ def peers(path: Path, key: str, out: Path) -> list[Contestant]:
         out.unlink(missing_ok=True)
 
     if path.suffix == ".csv":
-        duck_table = duckdb_csv(path, requests)
-        click_table = f"file('{path}', CSVWithNames, '{key} String, ms Float64')"
+        duck_table = duckdb_csv(path, shape)
+        click_table = f"file('{path}', CSVWithNames, '{key} String, {measure} Float64')"
     else:
-        duck_table = duckdb_json(path, {key: "VARCHAR", "ms": "DOUBLE"})
-        click_table = f"file('{path}', JSONEachRow, '{key} String, ms Float64')"
+        duck_table = duckdb_json(path, {key: "VARCHAR", measure: "DOUBLE"})
+        click_table = f"file('{path}', JSONEachRow, '{key} String, {measure} Float64')"
 
     def select(p95: str, table: str) -> str:
-        columns = f'"{key}" AS key, count(*) AS n, avg(ms) AS mean, {p95} AS p95'
+        columns = f'"{key}" AS key, count(*) AS n, avg({measure}) AS mean, {p95} AS p95'
         return f"SELECT {columns} FROM {table} GROUP BY key ORDER BY key"
 
-    duck = f"COPY ({select('quantile_cont(ms, 0.95)', duck_table)}) TO '{out}' (FORMAT json)"
-    click = f"INSERT INTO FUNCTION file('{out}', JSONEachRow) {select('quantileExactInclusive(0.95)(ms)', click_table)}"
+    duck = f"COPY ({select(f'quantile_cont({measure}, 0.95)', duck_table)}) TO '{out}' (FORMAT json)"
+    click_rows = select(f"quantileExactInclusive(0.95)({measure})", click_table)
+    click = f"INSERT INTO FUNCTION file('{out}', JSONEachRow) {click_rows}"
     return [clickhouse(click, written, clear), duckdb(duck, written, clear)]
 
 
-def run(bench: Bench) -> None:
+def compare(bench: Bench, title: str, path: Path, shape: shapes.Shape, key: str, measure: str) -> None:
     out = bench.folder / "rows.ndjson"
-    columns = "{n: count(), mean: avg(ms), p95: percentile(ms, 95)}"
+    columns = f"{{n: count(), mean: avg({measure}), p95: percentile({measure}, 95)}}"
+    ours = command("verdict", [bench.verdict, "stats", columns, "--by", f"key={key}", path], digest)
+    bench.compare(title, ours, peers(path, shape, key, measure, out), bench.megabytes, "MB")
+    out.unlink(missing_ok=True)
+
+
+def run(bench: Bench) -> None:
     for extension, write in [("ndjson", shapes.as_ndjson), ("csv", shapes.as_csv)]:
         for key, groups in [("route", "5 groups"), ("user", "up to a million groups")]:
             if bench.wants(title := f"stats requests.{extension} by {key}, in {groups}"):
-                path = write(bench, requests)
-                ours = command("verdict", [bench.verdict, "stats", columns, "--by", f"key={key}", path], digest)
-                bench.compare(title, ours, peers(path, key, out), bench.megabytes, "MB")
-    out.unlink(missing_ok=True)
+                compare(bench, title, write(bench, requests), requests, key, "ms")
