@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 
 from harness import Bench, Contestant, Run
-
 from suites.stories import write
 
 Files = dict[str, str]
@@ -99,7 +98,9 @@ def unknown_messages(count: int) -> Files:
 
 
 def vals(count: int) -> Files:
-    lines = (f"$val {name} = 1\n$val {name[::-1]} ?= 2\n$when ask.{name} (quantity > {name}) => a.b" for name in words(count))
+    lines = (
+        f"$val {name} = 1\n$val {name[::-1]} ?= 2\n$when ask.{name} (quantity > {name}) => a.b" for name in words(count)
+    )
     return spec(lines)
 
 
