@@ -133,8 +133,11 @@ pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError
         } else {
             None
         };
-        let (status, reader) = show(&suite.run(), &args, console)?;
+        let results = suite.run();
+        let (status, reader) = show(&results, &args, console)?;
         let Some(watch) = watch else {
+            // The process ends here, so to free thousands of results would be waste.
+            std::mem::forget(results);
             return Ok(status);
         };
         if reader != StdoutReader::Present {

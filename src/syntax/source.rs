@@ -208,6 +208,13 @@ impl Span {
         (self.source.name.clone(), self.range())
     }
 
+    /// Its range, as keys that order the places of all sources. Two tables may read one file, so a source is known by
+    /// its address.
+    pub(crate) fn places(&self) -> Range<(usize, usize)> {
+        let source = Arc::as_ptr(&self.source).addr();
+        (source, self.start())..(source, self.end())
+    }
+
     /// The source that this is part of.
     pub fn source(&self) -> &Arc<Source> {
         &self.source
