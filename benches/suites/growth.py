@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from harness import Bench, Contestant, Run
+
 from suites.stories import write
 
 Files = dict[str, str]
@@ -98,10 +99,8 @@ def unknown_messages(count: int) -> Files:
 
 
 def vals(count: int) -> Files:
-    lines = (
-        f"$val {name} = 1\n$val {name[::-1]} ?= 2\n$when ask.{name} (quantity > {name}) => a.b" for name in words(count)
-    )
-    return spec(lines)
+    text = "$val {0} = 1\n$val {1} ?= 2\n$when ask.{0} (quantity > {0}) => a.b"
+    return spec(text.format(name, name[::-1]) for name in words(count))
 
 
 def tables(count: int) -> Files:

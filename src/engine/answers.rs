@@ -84,18 +84,13 @@ impl<'s, 'a> PayloadSearch<'s, 'a> {
             {
                 return true;
             }
-            let positions = self.engine.spec().rule_positions(route);
-            let rules = self.engine.spec().rules();
-            let of_specs = positions.iter().map(|&position| &rules[position]);
+            let of_specs = self.engine.spec().rules_for(name);
             let of_story = self
                 .overrides
                 .of_story
                 .covering(name)
                 .map(|handler| handler.rule);
-            if of_specs
-                .chain(of_story)
-                .any(|rule| rule.name.covers(name) && self.visit_rule(rule))
-            {
+            if of_specs.chain(of_story).any(|rule| self.visit_rule(rule)) {
                 return true;
             }
         }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::expr::{Definitions, Program};
 use crate::record::scope::Scope;
-use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Span, Word};
+use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Word};
 
 /// What the directives with steps and parameters compile to.
 #[derive(Default)]
@@ -59,11 +59,8 @@ impl Spec {
         sent.extend(queries.sent().cloned());
         if !of_rules.is_empty() {
             let spans = of_rules.iter().filter_map(|mistake| mistake.span.as_ref());
-            let places: BTreeSet<_> = spans.map(|span| place(span, span.start())).collect();
-            let is_sound = |Item { span, .. }: &&Item| {
-                let within = place(span, span.start())..place(span, span.end());
-                places.range(within).next().is_none()
-            };
+            let starts: BTreeSet<_> = spans.map(|span| span.places().start).collect();
+            let is_sound = |item: &&Item| starts.range(item.span.places()).next().is_none();
             lowered = lower(
                 items().filter(is_sound),
                 &definitions,
@@ -225,11 +222,6 @@ fn lower<'i>(
         ),
         Err(diagnostics) => (lowered, diagnostics),
     }
-}
-
-/// An offset in the source of a span, as a key that orders the places of all sources.
-fn place(span: &Span, offset: usize) -> (usize, usize) {
-    (Arc::as_ptr(span.source()).addr(), offset)
 }
 
 #[cfg(test)]

@@ -13,6 +13,8 @@ pub(super) struct Dictionaries {
     handled: OnceLock<Dictionary>,
     sent: OnceLock<Dictionary>,
     constants: OnceLock<Dictionary>,
+    #[cfg(feature = "solver")]
+    constants_hash: OnceLock<u128>,
     vals: OnceLock<Dictionary>,
     read: OnceLock<Dictionary>,
     made_from: OnceLock<HashMap<String, Vec<String>>>,
@@ -39,6 +41,16 @@ impl Spec {
     pub(crate) fn constant_names(&self) -> &Dictionary {
         let names = || self.definitions.constants.keys().collect();
         self.dictionaries.constants.get_or_init(names)
+    }
+
+    /// It is the same for two sets of specs just where those names are.
+    #[cfg(feature = "solver")]
+    pub(crate) fn constants_hash(&self) -> u128 {
+        *self.dictionaries.constants_hash.get_or_init(|| {
+            let names = self.definitions.constants.keys();
+            let hashes = names.map(|name| xxhash_rust::xxh3::xxh3_128(name.as_bytes()));
+            hashes.fold(0, u128::wrapping_add)
+        })
     }
 
     /// The `$val`s alone.
@@ -71,7 +83,6 @@ impl Spec {
     }
 
     /// The position of the rule that has this header.
-    #[cfg_attr(not(feature = "solver"), expect(dead_code, reason = "only proofs ask"))]
     #[expect(
         clippy::mutable_key_type,
         reason = "a span is hashed by its place, which never changes"

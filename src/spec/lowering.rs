@@ -2,6 +2,9 @@
 
 use std::sync::OnceLock;
 
+use foldhash::HashMap;
+use regex::Regex;
+
 use super::{
     Action, Assignment, Binding, Contract, Executors, MessageName, Parameter, Phase, RESPONSE,
     RulePattern, Sending, SpecRule, Step, root_name,
@@ -29,6 +32,8 @@ pub(crate) struct Lowering<'d> {
     executors: &'d Executors,
     mistakes: Diagnostics,
     sent: Vec<Word>,
+    /// The regexes of names so far. A story may expect one pattern thousands of times.
+    regexes: HashMap<String, Result<Regex, String>>,
     pub sends_any_name: bool,
     pub detaches: bool,
 }
@@ -43,6 +48,7 @@ impl<'d> Lowering<'d> {
             executors,
             mistakes: Diagnostics::default(),
             sent: Vec::new(),
+            regexes: HashMap::default(),
             sends_any_name: false,
             detaches: false,
         }
@@ -152,7 +158,10 @@ impl<'d> Lowering<'d> {
                 .join(".+"),
             None => return MessageName::Exact(name.text.clone()),
         };
-        whole_regex(&pattern)
+        let regex = self.regexes.entry(pattern);
+        regex
+            .or_insert_with_key(|pattern| whole_regex(pattern))
+            .clone()
             .map(|regex| MessageName::Pattern(name.text.clone(), regex))
             .unwrap_or_else(|reason| {
                 self.refuse(

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 use super::tested_paths::TestedPaths;
-use super::{Effects, Parameter, Spec};
+use super::{Effects, Parameter, Spec, SpecRule};
 use crate::expr::Index;
 use crate::syntax::{Diagnostic, Diagnostics, FlowOrder, Word, nearest};
 
@@ -46,6 +46,16 @@ impl Spec {
     #[inline]
     pub(crate) fn rule_positions<'s>(&'s self, route: Option<&'s Route>) -> &'s [usize] {
         route.map_or(&self.wildcards, |route| &route.rules)
+    }
+
+    /// The rules and mocks that cover a name, in firing order.
+    pub(crate) fn rules_for(&self, name: &str) -> impl Iterator<Item = &SpecRule> + use<'_> {
+        let (own, wildcards) = match self.route(name) {
+            Some(route) => (&route.rules[..], Vec::new()),
+            None => (&[][..], self.wildcard_finder.covering(&self.rules, name)),
+        };
+        let positions = own.iter().copied().chain(wildcards);
+        positions.map(|position| &self.rules[position])
     }
 
     #[inline]

@@ -41,14 +41,6 @@ impl Spec {
         mistakes
     }
 
-    fn rules_for<'s>(&'s self, message: &'s str) -> impl Iterator<Item = &'s SpecRule> {
-        let positions = self.rule_positions(self.route(message));
-        positions
-            .iter()
-            .map(|&position| &self.rules[position])
-            .filter(move |rule| rule.name.covers(message))
-    }
-
     /// The names that the rules and the `$msg` of a message take from its sender. Where an executor or a
     /// pattern also takes the message they are not known, and none are given.
     fn inputs_of<'s>(&'s self, message: &'s str) -> NameSet<'s> {

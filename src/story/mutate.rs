@@ -2,7 +2,11 @@
 
 mod cells;
 mod mutator;
+mod rounds;
+mod runner;
 mod skips;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -12,14 +16,15 @@ use itertools::Itertools;
 pub(super) use mutator::{Mutator, PlacedMutant};
 
 use super::Suggestion;
-use super::run::{self, Options, Run};
+use super::run::Run;
 use crate::engine::{Engine, EngineBuilder};
-use crate::spec::in_parallel;
 use crate::syntax::{
     ArgumentPattern, Arithmetic, DecisionTable, Diagnostics, Directive, Document, Each, Expr, Item,
     Op, ParsedAction, ParsedParameter, ParsedStep, Query, Span, SpanIdentity, epl,
 };
 use crate::value::Value;
+use rounds::{Reach, rounds};
+use runner::MutantRunner;
 use skips::Skips;
 
 /// What came of changing the rules.
@@ -93,19 +98,13 @@ impl Mutation {
         self.skipped
             .extend(waived.iter().map(|own| own.mutant.id()));
         mutants.retain(|own| self.outcomes.get(&own.mutant.id()) != Some(&false));
-        let options = Options {
-            stops_at_failure: true,
-            is_terse: true,
-            ..Options::default()
+        let runner = MutantRunner {
+            mutator: &mutator,
+            mutants: &mutants,
+            stories,
+            reach: Reach::new(runs),
         };
-        let survived = in_parallel(&mutants, |placed| {
-            let engine = mutator.build(placed)?;
-            let mut reaching = stories
-                .iter()
-                .zip(runs)
-                .filter(|(_, run)| reaches(run, placed.item));
-            Some(reaching.all(|(story, _)| run::run(&engine, story, &options).result.is_passed()))
-        });
+        let survived = runner.run_all(&rounds(unchanged, &mutants, runs));
         for (PlacedMutant { mutant, .. }, has_survived) in mutants.into_iter().zip(survived) {
             let Some(has_survived) = has_survived else {
                 continue;
@@ -118,15 +117,6 @@ impl Mutation {
         self.survivors.retain(|mutant| self.outcomes[&mutant.id()]);
         Ok(skips.unused(waived.iter().map(|own| &own.mutant)))
     }
-}
-
-/// Whether a story ran or tested any part of a rule. Anything else may be read from anywhere.
-fn reaches(run: &Run, item: &Item) -> bool {
-    let is_within = |span: &Span| {
-        Arc::ptr_eq(span.source(), item.span.source())
-            && item.span.range().contains(&span.range().start)
-    };
-    !matches!(item.directive, Directive::Rule(_)) || run.hits.keys().any(is_within)
 }
 
 /// `table` is the one that the item defines.

@@ -55,6 +55,8 @@ pub(super) struct Run {
     pub hits: HashMap<Span, [u64; 2]>,
     /// The most messages that followed from one send.
     pub most_messages: usize,
+    /// The messages that the story and its own rules send, if hits were counted and its text names them all.
+    pub sent: Option<Vec<String>>,
 }
 
 pub(super) fn run(engine: &Engine, document: &Document, options: &Options) -> Run {
@@ -186,6 +188,8 @@ impl<'a> Player<'a> {
             self.audit.finish(&mut self.run.result.scenes);
         }
         let Player {
+            script,
+            options,
             mut run,
             secrets,
             flow,
@@ -211,6 +215,9 @@ impl<'a> Player<'a> {
             run.result.warnings.extend(span.map(|span| {
                 Diagnostic::new(&span, "every expectation of this story was skipped").warning()
             }));
+        }
+        if options.counts_hits {
+            run.sent = script.names_sent();
         }
         run.result.secrets = secrets;
         run.result.warnings.extend(events.observations.warnings);

@@ -199,6 +199,22 @@ impl Script {
             warnings,
         })
     }
+
+    /// The messages that it sends, unless data may name some. A record is sent as the message that its type names.
+    pub fn names_sent(&self) -> Option<Vec<String>> {
+        let mut names = self.sent.iter().map(|name| name.text.clone()).collect_vec();
+        for line in Line::all(&self.lines) {
+            match &line.act {
+                Act::ForAll(matcher) => names.push(matcher.name.written().into()),
+                Act::Time(Timing::Feed, _) => return None,
+                _ => {}
+            }
+        }
+        if names.iter().any(|name| name == EVENT) {
+            return None;
+        }
+        Some(names)
+    }
 }
 
 impl Line {

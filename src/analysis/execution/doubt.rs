@@ -13,7 +13,7 @@ use super::matching::{NearMiss, RuleMatch, Selection, Taken};
 use crate::analysis::solver::{Condition, Solver, Symbolic};
 use crate::expr::{Code, Node, SlotKind};
 use crate::spec::{Action, PAYLOAD, Parameter, RESPONSE, RulePattern, SpecRule, Step, root_name};
-use crate::syntax::{Comparison, Span, Verb, nearest};
+use crate::syntax::{Comparison, Span, Verb};
 
 /// A pattern that is false by a doubt.
 pub(super) struct Refusal<'a> {
@@ -191,12 +191,8 @@ impl<'a> SymbolicFlow<'_, 'a> {
             let may_miss = tested.may_miss(solver);
             let optional = rule.parameters().chain(self.frame().inputs);
             let optional = optional.filter(|own| own.is_optional).map(|own| &own.name);
-            let vals = self.spec.definitions().constants.keys().sorted();
-            let name = format!(
-                "only chooses {:?} {:?}",
-                optional.collect_vec(),
-                vals.collect_vec()
-            );
+            let vals = self.spec.constants_hash();
+            let name = format!("only chooses {:?} {vals}", optional.collect_vec());
             let misses = tested.fact(solver, &name, &[self.frame().message.arguments.clone()]);
             refusal.only_chooses = solver.and(may_miss, misses);
             refusal.cause = Cause::Unknown(tested);
@@ -225,14 +221,13 @@ impl<'a> SymbolicFlow<'_, 'a> {
             let argument = self.argument(solver, name);
             is_excused = solver.is_gap(&argument);
         }
-        let vals = self.spec.definitions().constants.keys();
-        let is_mistake = if slot.kind() != SlotKind::This && nearest(name, vals).is_some()
-            || self.is_val(name)
-        {
-            solver.unknown_condition(&path.span)
-        } else {
-            self.has_near_spelling(solver, slot.keys(), &path.span)
-        };
+        let vals = self.spec.constant_names();
+        let is_mistake =
+            if slot.kind() != SlotKind::This && vals.nearest(name).is_some() || self.is_val(name) {
+                solver.unknown_condition(&path.span)
+            } else {
+                self.has_near_spelling(solver, slot.keys(), &path.span)
+            };
         solver.and(is_mistake, !is_excused)
     }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::{Mutant, cells, mutants};
 use crate::engine::{Engine, EngineBuilder};
 use crate::syntax::{DecisionTable, Directive, Document, Item, Role};
@@ -41,6 +43,28 @@ impl<'s> Mutator<'s> {
         changed.documents[*file] = Arc::new(in_cell.unwrap_or_else(|| {
             Document::parse(&mutant.span.replaced(&mutant.replacement), Some(Role::Spec))
         }));
+        changed.build().ok()
+    }
+
+    /// The same for mutants of different rules, in the order in which `mutants` gives them.
+    pub fn build_together<'m>(
+        &self,
+        mutants: impl Iterator<Item = &'m PlacedMutant<'m>>,
+    ) -> Option<Engine> {
+        let mut changed = self.specs.clone();
+        for (file, mutants) in &mutants.chunk_by(|placed| placed.file) {
+            let source = &self.specs.documents[file].source;
+            let mut text = String::new();
+            let mut end = 0;
+            for PlacedMutant { mutant, .. } in mutants {
+                text += &source.text()[end..mutant.span.start()];
+                text += &mutant.replacement;
+                end = mutant.span.end();
+            }
+            text += &source.text()[end..];
+            let source = source.whole().replaced(&text);
+            changed.documents[file] = Arc::new(Document::parse(&source, Some(Role::Spec)));
+        }
         changed.build().ok()
     }
 

@@ -1,7 +1,6 @@
 //! The directives of the specs, each with what coverage counts in it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -44,11 +43,11 @@ pub(super) fn targets(engine: &Engine) -> Vec<Target<'_>> {
     for (position, target) in targets.iter().enumerate() {
         let rows = rows_of(engine, target.item).into_iter();
         for span in rows.chain([&target.item.span]) {
-            starts.insert(start_of(span), position);
+            starts.insert(span.places().start, position);
         }
     }
     for (_, span) in counted(engine) {
-        if let Some((_, position)) = starts.range(..=start_of(span)).next_back() {
+        if let Some((_, position)) = starts.range(..=span.places().start).next_back() {
             targets[*position].parts.push(span);
         }
     }
@@ -84,9 +83,4 @@ fn rows_of<'e>(engine: &'e Engine, item: &Item) -> Vec<&'e Span> {
         .flat_map(|row| row.cells.iter().chain([&row.span]));
     rows.chain(grids.iter().flat_map(|grid| &grid.headings))
         .collect()
-}
-
-/// Two tables may read one file, so a source is known by its address.
-fn start_of(span: &Span) -> (usize, usize) {
-    (Arc::as_ptr(span.source()).addr(), span.start())
 }
