@@ -63,6 +63,9 @@ impl Mutant {
     }
 }
 
+/// The message that a step sends once it is dropped.
+const NOP: &str = "diesel.nop";
+
 /// Each operator, and what it is changed to.
 #[rustfmt::skip]
 const SWAPS: [(&str, &str); 26] = [
@@ -297,7 +300,7 @@ fn of_steps(steps: &[ParsedStep], found: &mut Vec<Mutant>) {
             span: span.clone(),
             change: change(span),
             suggestion: None,
-            replacement: " diesel.nop ()".into(),
+            replacement: format!(" {NOP} ()"),
         }));
         for value in values {
             of_expression(value, false, found);

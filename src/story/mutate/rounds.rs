@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::PlacedMutant;
+use super::{NOP, PlacedMutant};
 use crate::engine::Engine;
 use crate::spec::{HOOKS, Spec, Step};
 use crate::story::run::Run;
@@ -69,7 +69,7 @@ fn stories_by_rule(spec: &Spec, runs: &[Run]) -> Option<HashMap<usize, Vec<usize
 
 fn reachable_rules(spec: &Spec, sent: &[String]) -> Option<HashSet<usize>> {
     let sent = sent.iter().map(String::as_str);
-    let mut waiting = sent.chain(HOOKS).collect_vec();
+    let mut waiting = sent.chain(HOOKS).chain([NOP]).collect_vec();
     let mut names = HashSet::default();
     let mut rules = HashSet::default();
     while let Some(name) = waiting.pop() {
