@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::overrides::misspelt_overrides;
 use super::queries::Queries;
 use super::{
-    Executors, HOOKS, Lowering, MessageName, Policies, Route, Spec, SpecRule, ValReading,
+    Executors, HOOKS, MessageName, Policies, Route, RuleCompiler, Spec, SpecRule, ValReading,
     WildcardFinder,
 };
 use crate::expr::{Definitions, Program};
@@ -19,7 +19,7 @@ use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Word};
 
 /// What the directives with steps and parameters compile to.
 #[derive(Default)]
-struct Lowered {
+struct CompiledRules {
     rules: Vec<SpecRule>,
     routes: HashMap<String, Route>,
     program: Program,
@@ -54,14 +54,15 @@ impl Spec {
             .map_err(|of_policies| diagnostics.extend(of_policies))
             .unwrap_or_default();
 
-        let (mut lowered, of_rules) = lower(items(), &definitions, &executors, Pass::Whole);
-        let mut sent = std::mem::take(&mut lowered.sent);
+        let (mut compiled, of_rules) =
+            compile_rules(items(), &definitions, &executors, Pass::Whole);
+        let mut sent = std::mem::take(&mut compiled.sent);
         sent.extend(queries.sent().cloned());
         if !of_rules.is_empty() {
             let spans = of_rules.iter().filter_map(|mistake| mistake.span.as_ref());
             let starts: BTreeSet<_> = spans.map(|span| span.places().start).collect();
             let is_sound = |item: &&Item| starts.range(item.span.places()).next().is_none();
-            lowered = lower(
+            compiled = compile_rules(
                 items().filter(is_sound),
                 &definitions,
                 &executors,
@@ -71,20 +72,20 @@ impl Spec {
             diagnostics.extend(of_rules);
         }
         let effects = || sent.iter().map(|name| executors.effects_of(&name.text));
-        let may_wait = lowered.sends_any_name || effects().any(|effects| effects.waits);
+        let may_wait = compiled.sends_any_name || effects().any(|effects| effects.waits);
         let mut spec = Spec {
             has_effects: may_wait || effects().any(|effects| effects.logs),
             may_wait,
-            has_contracts: lowered
+            has_contracts: compiled
                 .routes
                 .values()
                 .any(|route| route.contract.is_some()),
             observed: queries.observed().map(|name| name.text.clone()).collect(),
-            program: lowered.program,
-            rules: lowered.rules,
-            routes: lowered.routes,
-            sends_any_name: lowered.sends_any_name,
-            detaches: lowered.detaches,
+            program: compiled.program,
+            rules: compiled.rules,
+            routes: compiled.routes,
+            sends_any_name: compiled.sends_any_name,
+            detaches: compiled.detaches,
             sent,
             queries,
             policies,
@@ -143,15 +144,15 @@ enum Pass {
 }
 
 /// Where there are diagnostics, it gives no rules and no routes, since their expressions have no program.
-fn lower<'i>(
+fn compile_rules<'i>(
     items: impl Iterator<Item = &'i Item>,
     definitions: &Definitions,
     executors: &Executors,
     pass: Pass,
-) -> (Lowered, Diagnostics) {
-    let mut lowering = Lowering::new(definitions, executors);
+) -> (CompiledRules, Diagnostics) {
+    let mut compiler = RuleCompiler::new(definitions, executors);
     if pass == Pass::Whole {
-        lowering.compiler.reach_all_functions();
+        compiler.expressions.reach_all_functions();
     }
     let mut rules = Vec::new();
     let mut routes = HashMap::<String, Route>::default();
@@ -159,15 +160,15 @@ fn lower<'i>(
         |name: &Word| Diagnostic::new(&name.span, format!("`{}` has two of these", name.text));
     for Item { directive, span } in items {
         match directive {
-            Directive::Rule(rule) => rules.push(lowering.rule(rule)),
+            Directive::Rule(rule) => rules.push(compiler.rule(rule)),
             Directive::Contract(contract) => {
                 let route = routes.entry(contract.name.text.clone()).or_default();
                 if route
                     .contract
-                    .replace(lowering.contract(contract))
+                    .replace(compiler.contract(contract))
                     .is_some()
                 {
-                    lowering.refuse(repeated(&contract.name));
+                    compiler.refuse(repeated(&contract.name));
                 }
             }
             Directive::Flow { name, order } => {
@@ -178,7 +179,7 @@ fn lower<'i>(
                     .replace(order.clone())
                     .is_some()
                 {
-                    lowering.refuse(repeated(name));
+                    compiler.refuse(repeated(name));
                 }
             }
             // These are compiled with the definitions, the queries and the policies.
@@ -189,7 +190,7 @@ fn lower<'i>(
             Directive::Pattern { .. } | Directive::Epl { .. } | Directive::Events(_) => {}
             Directive::Policy(_) | Directive::Waiver(_) => {}
             Directive::Heading(_) | Directive::Use(_) => {}
-            _ => lowering.refuse(Diagnostic::new(
+            _ => compiler.refuse(Diagnostic::new(
                 span,
                 "this belongs in a story, and the file is read as a spec",
             )),
@@ -204,23 +205,23 @@ fn lower<'i>(
             || executors.iter().any(|(own, _)| own == name)
             || !wildcards.covering(&rules, name).is_empty()
     };
-    let lowered = Lowered {
-        sent: lowering.take_sent(),
-        sends_any_name: lowering.sends_any_name,
-        detaches: lowering.detaches,
-        ..Lowered::default()
+    let compiled = CompiledRules {
+        sent: compiler.take_sent(),
+        sends_any_name: compiler.sends_any_name,
+        detaches: compiler.detaches,
+        ..CompiledRules::default()
     };
-    match lowering.finish(is_handled) {
+    match compiler.finish(is_handled) {
         Ok(program) => (
-            Lowered {
+            CompiledRules {
                 rules,
                 routes,
                 program,
-                ..lowered
+                ..compiled
             },
             Diagnostics::default(),
         ),
-        Err(diagnostics) => (lowered, diagnostics),
+        Err(diagnostics) => (compiled, diagnostics),
     }
 }
 

@@ -1,9 +1,10 @@
 //! Compiles specs into a [`Spec`], which the engine then runs and `analysis` looks into.
 //!
-//! `files` finds the documents, and `compile` takes each directive to its place. `lowering` makes the `rules`, whose
-//! names `routes` looks up, and whose conditions `index` and `preselect` narrow down. `queries` compiles what is asked
-//! of events, and `policies` what is asked of records. `bindings`, `effects` and `symbols` each answer one question for all who ask: which names a rule binds,
-//! what an executor may do, and where a name stands. Nothing here runs a step.
+//! `files` finds the documents, and `compile` takes each directive to its place. `rule_compiler` makes the `rules`,
+//! whose names `routes` looks up, and whose conditions `index` and `preselect` narrow down. `queries` compiles what is
+//! asked of events, and `policies` what is asked of records. `bindings`, `effects`, `symbols` and `dictionaries` each
+//! answer one question for all who ask: which names a rule binds, what an executor may do, where a name stands, and
+//! which names are spelt nearly as it is. Nothing here runs a step.
 
 mod bindings;
 mod compile;
@@ -11,13 +12,13 @@ mod dictionaries;
 mod effects;
 mod files;
 mod index;
-mod lowering;
 mod names;
 mod overrides;
 mod policies;
 mod preselect;
 pub(crate) mod queries;
 mod routes;
+mod rule_compiler;
 mod rules;
 mod symbols;
 mod tested_paths;
@@ -35,11 +36,11 @@ pub use effects::Effects;
 pub(crate) use effects::{Assigns, Executors};
 pub use files::read_specs;
 pub(crate) use files::{Finder, NO_DOCUMENTS, files_below};
-pub(crate) use lowering::Lowering;
 pub(crate) use names::{AFTER, BEFORE, HOOKS, PAYLOAD, RESPONSE, root_name};
 pub(crate) use overrides::vals_of;
 pub(crate) use policies::{Policies, Policy, ValReading};
 pub(crate) use routes::Route;
+pub(crate) use rule_compiler::RuleCompiler;
 pub(crate) use rules::{
     Action, Assignment, Contract, MessageName, Parameter, Phase, RulePattern, Sending, SpecRule,
     Step,

@@ -26,8 +26,8 @@ const TAGS: [&str; 8] = [
 ];
 
 /// Compiles directives into one program.
-pub(crate) struct Lowering<'d> {
-    pub compiler: Compiler<'d>,
+pub(crate) struct RuleCompiler<'d> {
+    pub expressions: Compiler<'d>,
     definitions: &'d Definitions,
     executors: &'d Executors,
     mistakes: Diagnostics,
@@ -38,12 +38,12 @@ pub(crate) struct Lowering<'d> {
     pub detaches: bool,
 }
 
-impl<'d> Lowering<'d> {
+impl<'d> RuleCompiler<'d> {
     pub fn new(definitions: &'d Definitions, executors: &'d Executors) -> Self {
-        let mut compiler = Compiler::new(definitions);
-        compiler.vals_are_variables = true;
-        Lowering {
-            compiler,
+        let mut expressions = Compiler::new(definitions);
+        expressions.vals_are_variables = true;
+        RuleCompiler {
+            expressions,
             definitions,
             executors,
             mistakes: Diagnostics::default(),
@@ -61,14 +61,14 @@ impl<'d> Lowering<'d> {
     /// Every message that the steps name. It is asked for once, when all of them are compiled.
     pub fn take_sent(&mut self) -> Vec<Word> {
         let mut sent = std::mem::take(&mut self.sent);
-        sent.extend_from_slice(&self.compiler.sends);
+        sent.extend_from_slice(&self.expressions.sends);
         sent
     }
 
     /// A call in an expression must be of a message that `is_handled`.
     pub fn finish(mut self, is_handled: impl Fn(&str) -> bool) -> Result<Program, Diagnostics> {
         for name in self
-            .compiler
+            .expressions
             .sends
             .iter()
             .filter(|name| !is_handled(&name.text))
@@ -83,7 +83,7 @@ impl<'d> Lowering<'d> {
                 .push(method_advice(name).unwrap_or_else(unknown));
         }
         let program = self
-            .compiler
+            .expressions
             .finish()
             .map_err(|more| self.mistakes.extend(more));
         self.mistakes
@@ -112,14 +112,14 @@ impl<'d> Lowering<'d> {
             ("exclusive", Phase::Exclusive),
         ];
         let name = self.name(&rule.matcher.name);
-        self.compiler.keeps_captures = true;
+        self.expressions.keeps_captures = true;
         let mut patterns = self.patterns(&rule.matcher.patterns);
         patterns.extend(
             rule.guard
                 .iter()
-                .map(|guard| RulePattern::Condition(self.compiler.condition(guard))),
+                .map(|guard| RulePattern::Condition(self.expressions.condition(guard))),
         );
-        self.compiler.keeps_captures = false;
+        self.expressions.keeps_captures = false;
         let conditions = patterns.iter().filter_map(RulePattern::condition);
         let is_indirect = |node: &Node| match node.code {
             Code::Slot(_) => self.definitions.constants.contains_key(root_name(node)),
@@ -177,7 +177,7 @@ impl<'d> Lowering<'d> {
                 RulePattern::Carries(Box::new(self.parameter(parameter)))
             }
             syntax::ArgumentPattern::Condition(condition) => {
-                RulePattern::Condition(self.compiler.condition(condition))
+                RulePattern::Condition(self.expressions.condition(condition))
             }
         };
         patterns.iter().map(pattern).collect()
@@ -195,11 +195,11 @@ impl<'d> Lowering<'d> {
             default: parameter
                 .default
                 .as_ref()
-                .map(|default| self.compiler.value(default)),
+                .map(|default| self.expressions.value(default)),
             conditions: parameter
                 .conditions
                 .iter()
-                .map(|condition| self.compiler.condition(condition))
+                .map(|condition| self.expressions.condition(condition))
                 .collect(),
             path: Node::new(Code::Local(0), Vec::new(), parameter.name.span.clone()),
             span: parameter.span.clone(),
@@ -224,13 +224,13 @@ impl<'d> Lowering<'d> {
     }
 
     fn step(&mut self, step: &syntax::ParsedStep) -> Step {
-        self.compiler.keeps_captures = true;
+        self.expressions.keeps_captures = true;
         let guard = step
             .guard
             .as_ref()
-            .map(|guard| self.compiler.condition(guard));
-        self.compiler.keeps_captures = false;
-        self.compiler.allows_sends = true;
+            .map(|guard| self.expressions.condition(guard));
+        self.expressions.keeps_captures = false;
+        self.expressions.allows_sends = true;
         let action = step.action.as_ref().map(|action| match action {
             syntax::ParsedAction::Send(call, _) if Form::of(&call.name) == Form::Catch => {
                 Action::Catch
@@ -244,7 +244,7 @@ impl<'d> Lowering<'d> {
                 Action::Assign(assignments.iter().map(|one| self.assignment(one)).collect())
             }
         });
-        self.compiler.allows_sends = false;
+        self.expressions.allows_sends = false;
         Step {
             is_else: step.is_else,
             guard,
@@ -281,7 +281,10 @@ impl<'d> Lowering<'d> {
             }
         }
         let argument = |argument: &syntax::Argument| {
-            (argument.name.clone(), self.compiler.value(&argument.value))
+            (
+                argument.name.clone(),
+                self.expressions.value(&argument.value),
+            )
         };
         let arguments = call
             .arguments
@@ -311,11 +314,11 @@ impl<'d> Lowering<'d> {
                 assignment.name.text == RESPONSE[0],
             ),
         };
-        let keys = keys.iter().map(|key| self.compiler.value(key)).collect();
+        let keys = keys.iter().map(|key| self.expressions.value(key)).collect();
         Assignment {
             name,
             keys,
-            value: self.compiler.value(&assignment.value),
+            value: self.expressions.value(&assignment.value),
             is_to_story,
             target: assignment.target.clone(),
         }

@@ -1,18 +1,20 @@
 //! Judges an expectation. A doubtful answer never passes.
 
+mod explain;
+mod messages;
+
 use itertools::Itertools;
 
-use super::Status;
-use super::evidence::{Evidence, ExpectationEnv, happenings, messages};
+use super::evidence::{Evidence, ExpectationEnv, happenings};
 use super::overall::MessageIndex;
 use super::policies::StoryAudit;
-use super::reasons;
-use super::script::{Expectation, Matcher, Subject};
+use super::script::{Expectation, Subject};
 use super::suspicions::{Suspicion, is_declared_optional};
-use crate::engine::{Message, Probe, TraceEvent, Variables};
+use super::{Status, reasons};
+use crate::engine::{Probe, TraceEvent, Variables};
 use crate::expr::{Code, Gap, GapKind, Node, Observer, Program, Recorder, Slot, SlotKind};
-use crate::spec::{MessageName, Parameter, RulePattern};
-use crate::syntax::{Diagnostic, Diagnostics, nearest};
+use crate::spec::{Parameter, RulePattern};
+use crate::syntax::{Diagnostic, Diagnostics};
 use crate::value::{Value, printable};
 
 pub(super) struct Judge<'j, 'a> {
@@ -259,115 +261,6 @@ impl<'j, 'a> Judge<'j, 'a> {
         least
     }
 
-    /// Why the patterns came out as they did: the ones that did not hold, or else all of them.
-    pub fn explain(
-        &mut self,
-        patterns: &'a [RulePattern],
-        subject: Option<&Value<'a>>,
-    ) -> Vec<String> {
-        let failing = patterns
-            .iter()
-            .filter(|pattern| self.test(pattern, subject) != Truth::Yes)
-            .collect_vec();
-        let shown = if failing.is_empty() {
-            patterns.iter().collect()
-        } else {
-            failing
-        };
-        let explain = |pattern: &&'a RulePattern| match pattern {
-            RulePattern::Condition(node) => self.explain_condition(node, subject),
-            RulePattern::Carries(parameter) => self.explain_carries(parameter, subject),
-        };
-        shown.iter().take(5).flat_map(explain).unique().collect()
-    }
-
-    fn explain_condition(&mut self, node: &'a Node, subject: Option<&Value<'a>>) -> Vec<String> {
-        let program = self.program;
-        let misspelling = self.misspelling(node, subject);
-        let (mut env, _) = self.env(Some(node), subject);
-        if let Some(name) = env.echo(node) {
-            return vec![format!(
-                "no rule assigned `{name}`, so this compares `row.{name}` with itself, as it was sent"
-            )];
-        }
-        let mut recorder = Recorder::default();
-        let doubt = program
-            .answer(node, &mut env, &mut recorder)
-            .map_or_else(Some, |answer| answer.doubt);
-        if env.has_read_leftover {
-            return vec![LEFTOVER.into()];
-        }
-        if let Some(unanswered) = &env.scope.unanswered
-            && doubt.is_some_and(|gap| gap.kind == GapKind::Unanswered)
-        {
-            return vec![unanswered.error(doubt).message().into()];
-        }
-        if let Some(failure) = doubt.filter(|gap| gap.is_of_table()) {
-            return vec![printable(&failure.to_string()).into()];
-        }
-        if let Some(mistake) = doubt.map(|gap| recorder.diagnose(gap)) {
-            let help = doubt
-                .and_then(|gap| recorder.near(gap.node))
-                .and(mistake.help.as_deref())
-                .map(|help| printable(help).into());
-            return [format!("{}, so the answer is doubtful", mistake.message)]
-                .into_iter()
-                .chain(help)
-                .collect();
-        }
-        if let Some(mistake) = misspelling {
-            return [mistake.message]
-                .into_iter()
-                .chain(mistake.help)
-                .map(|line| printable(&line).into())
-                .collect();
-        }
-        let explanation = recorder.explanation();
-        let mut lines = Vec::new();
-        for test in explanation
-            .iter()
-            .flat_map(|whole| whole.deciding_tests())
-            .take(5)
-        {
-            lines.push(format!("`{}` is {}", test.span.brief(), test.brief));
-            for input in test.inputs().into_iter().chain(test.slot.map(|_| test)) {
-                let origin = input
-                    .slot
-                    .and_then(|slot| env.origin(program.slots[slot].keys().first()?));
-                lines.push([input.as_equation()].into_iter().chain(origin).join(", "));
-            }
-        }
-        lines
-    }
-
-    fn explain_carries(
-        &mut self,
-        parameter: &Parameter,
-        subject: Option<&Value<'a>>,
-    ) -> Vec<String> {
-        let name = &parameter.name;
-        let (truth, value) = self.carries(parameter, subject);
-        let (mut env, _) = self.env(None, subject);
-        let said = match (value, parameter.of_type) {
-            (Some(_), _) if truth == Truth::Doubtful => return vec![LEFTOVER.into()],
-            (Some(value), Some(wanted)) if truth == Truth::No => {
-                format!("`{name}` is {}, not {wanted}", value.brief())
-            }
-            (Some(value), _) => format!("`{name}` is {}", value.brief()),
-            (None, _) => {
-                let near = crate::expr::Env::near(
-                    &mut env,
-                    &Slot::new(SlotKind::Name, vec![name.clone()]),
-                );
-                return [format!("`{name}` is absent")]
-                    .into_iter()
-                    .chain(near.map(Diagnostic::did_you_mean))
-                    .collect();
-            }
-        };
-        vec![[said].into_iter().chain(env.origin(name)).join(", ")]
-    }
-
     /// Builds the reasons for a failure, unless nobody will read them.
     pub fn failed(&mut self, reasons: impl FnOnce(&mut Self) -> Vec<String>) -> Verdict {
         Err(if self.is_terse {
@@ -450,173 +343,6 @@ impl<'j, 'a> Judge<'j, 'a> {
             }
         })
     }
-
-    fn fits(&mut self, matcher: &'a Matcher, message: &Message<'a>) -> Truth {
-        if !matcher.name.covers(&message.name) {
-            return Truth::No;
-        }
-        if matcher.patterns.is_empty() {
-            return Truth::Yes;
-        }
-        let arguments = Value::Object(message.arguments.clone());
-        self.all(&matcher.patterns, Some(&arguments))
-    }
-
-    /// Whether the index shows that an expectation passes. Where there is any doubt, which messages are looked at
-    /// decides what the story is warned of, so it is left to the plain way.
-    fn passes_by_index(&mut self, matchers: &'a [Matcher], expectation: &Expectation) -> bool {
-        let (Some(index), [matcher]) = (self.index, matchers) else {
-            return false;
-        };
-        let MessageName::Exact(name) = &matcher.name else {
-            return false;
-        };
-        if index.has_doubted() || self.scope.is_unsure() || self.scope.doubt_of_flow.is_some() {
-            return false;
-        }
-        let count = index.count(name);
-        if matcher.patterns.is_empty() || count == 0 {
-            return expectation.is_met_by(count);
-        }
-        // Coverage counts the tests of a function wherever it is called.
-        let is_counted = self.probe.counts_answers() && !self.program.definitions.is_empty();
-        if !expectation.wants_any() || is_counted {
-            return false;
-        }
-        let mut latest = index.latest(name, self.evidence);
-        latest.any(|message| self.fits(matcher, message) == Truth::Yes)
-    }
-
-    fn messages(&mut self, matchers: &'a [Matcher], expectation: &Expectation) -> Verdict {
-        if self.passes_by_index(matchers, expectation) {
-            return Ok(());
-        }
-        let wants_any = expectation.wants_any();
-        let mut count = 0;
-        let mut next = 0;
-        let mut doubtful = None;
-        let mut first = None;
-        for message in messages(self.evidence) {
-            match self.fits(&matchers[next], message) {
-                Truth::Yes => {
-                    first.get_or_insert(message);
-                    (count, next) = if next + 1 == matchers.len() {
-                        (count + 1, 0)
-                    } else {
-                        (count, next + 1)
-                    };
-                }
-                Truth::Doubtful => doubtful = doubtful.or(Some((&matchers[next], message))),
-                Truth::No => {}
-            }
-            if wants_any && count > 0 {
-                return Ok(());
-            }
-        }
-        if expectation.is_met_by(count) && doubtful.is_none() {
-            if expectation.times.map_or(expectation.negated, |times| {
-                times == 0 && !expectation.negated
-            }) {
-                for matcher in matchers {
-                    self.suspicions
-                        .extend(reasons::doubts_against(self.evidence, &matcher.name));
-                }
-            }
-            return Ok(());
-        }
-        let sent = messages(self.evidence).collect_vec();
-        self.failed(|judge| match (doubtful, first) {
-            (Some((matcher, message)), _) if !wants_any => {
-                judge.compared("it cannot be told whether this matches", matcher, message)
-            }
-            (_, Some(first)) if count > 0 => {
-                let times = if count == 1 {
-                    "once".into()
-                } else {
-                    format!("{count} times")
-                };
-                vec![
-                    format!("it was sent {times}"),
-                    format!("first {}", placed(first)),
-                ]
-            }
-            _ if next > 0
-                && sent
-                    .iter()
-                    .any(|message| judge.fits(&matchers[next], message) == Truth::Yes) =>
-            {
-                vec![format!(
-                    "`{}` was sent only before `{}`",
-                    matchers[next].span.brief(),
-                    matchers[next - 1].span.brief()
-                )]
-            }
-            _ => judge.why_unsent(&matchers[next], &sent),
-        })
-    }
-
-    fn compared(
-        &mut self,
-        opening: &str,
-        matcher: &'a Matcher,
-        message: &Message<'a>,
-    ) -> Vec<String> {
-        let arguments = Value::Object(message.arguments.clone());
-        [
-            vec![format!("{opening}: {}", placed(message))],
-            self.explain(&matcher.patterns, Some(&arguments)),
-        ]
-        .concat()
-    }
-
-    fn why_unsent(&mut self, matcher: &'a Matcher, sent: &[&Message<'a>]) -> Vec<String> {
-        const MOST_COMPARED: usize = 1000;
-        let named = sent
-            .iter()
-            .filter(|message| matcher.name.covers(&message.name))
-            .take(MOST_COMPARED);
-        let misfits = |message: &&&Message<'a>| {
-            let arguments = Value::Object(message.arguments.clone());
-            matcher
-                .patterns
-                .iter()
-                .filter(|pattern| self.test(pattern, Some(&arguments)) != Truth::Yes)
-                .count()
-        };
-        if let Some(closest) = named.min_by_key(misfits) {
-            return self.compared("the closest message is", matcher, closest);
-        }
-        let wanted = matcher.name.written();
-        let names = sent
-            .iter()
-            .map(|message| &*message.name)
-            .unique()
-            .collect_vec();
-        let mut lines = vec![format!("no {} was sent", printable(wanted))];
-        lines.extend(nearest(wanted, &names).map(|near| {
-            format!(
-                "did you mean {}, which was?",
-                Diagnostic::quoted(&printable(near))
-            )
-        }));
-        let mut roots = happenings(self.evidence).filter_map(|happened| happened.entries.first());
-        if roots
-            .any(|root| matches!(&root.event, TraceEvent::Sent { message, .. } if matcher.name.covers(&message.name)))
-        {
-            lines.push("the story's own `$send` does not count; expect what follows from it".into());
-        }
-        lines.extend(reasons::why_not_sent(self.evidence, &matcher.name));
-        lines
-    }
-}
-
-const LEFTOVER: &str = "`payload` is left over from an earlier send; this one did not set it";
-
-fn placed(message: &Message<'_>) -> String {
-    [message.brief()]
-        .into_iter()
-        .chain(message.span.map(|span| format!("sent at {span}")))
-        .join(", ")
 }
 
 fn names_read<'a>(pattern: &'a RulePattern, program: &'a Program) -> Vec<&'a str> {

@@ -1,11 +1,15 @@
-//! Plays a story's lines in order, each row of its cases from the same starting state.
+//! Plays a story's lines in order. The files below it play each sort of line.
 
+mod cases;
 #[cfg(feature = "solver")]
 mod claims;
 #[cfg(feature = "solver")]
 mod forall;
+mod given;
 #[cfg(feature = "solver")]
 mod inputs;
+mod scenes;
+mod sends;
 #[cfg(all(test, feature = "solver"))]
 mod tests;
 
@@ -16,23 +20,18 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::events::{StoryAction, StoryEvents};
-use super::evidence::{Evidence, Happened};
-use super::expect::Judge;
-use super::misspellings::{self, Misspellings, refuse_unknown_names};
+use super::evidence::Evidence;
+use super::misspellings::{Misspellings, refuse_unknown_names};
 use super::overall::MessageIndex;
 use super::policies::StoryAudit;
 use super::repeats::Repeats;
-use super::script::{Act, Expectation, Line, Row, Script};
+use super::script::{Act, Line, Script};
 use super::suspicions::{SeenPaths, Suspicion};
 use super::{Check, Scene, Status, StoryResult, Traces};
-use crate::engine::{
-    Engine, Entry, Flow, Handler, Lookups, OwnRules, Replay, RuleError, SceneNotes, Secrets,
-    Sender, Trace, TraceEvent,
-};
-use crate::expr::{Gap, Node};
+use crate::engine::{Engine, Flow, OwnRules, RuleError, Secrets};
 use crate::spec::SpecRule;
-use crate::syntax::{Diagnostic, Document, Severity, Span};
-use crate::value::{Value, printable};
+use crate::syntax::{Diagnostic, Document, Span};
+use crate::value::printable;
 
 /// The virtual clock's time when a story starts: 2025-01-01T00:00:00Z.
 pub(super) const START: Timestamp = Timestamp::constant(1_735_689_600, 0);
@@ -234,35 +233,6 @@ impl<'a> Player<'a> {
         run
     }
 
-    /// Fails the expectations that passed on a doubt which the story has not shown that it means.
-    fn fail_on_suspicions(&mut self) {
-        for (name, variable) in &self.flow.variables().story {
-            self.seen_paths
-                .add(0, name, variable.value.as_ref().unwrap_or(&Value::Null));
-        }
-        for (scene, check, suspicion) in self.suspicions.drain(..) {
-            let check = &mut self.run.result.scenes[scene].checks[check];
-            if check.status == Status::Passed && !self.seen_paths.excuses(&suspicion) {
-                check.status = Status::Failed;
-                check.reasons = vec![
-                    printable(&suspicion.reason).into(),
-                    suspicion.advice().into(),
-                ];
-            }
-        }
-        if self.options.traces == Traces::Failed {
-            for scene in self
-                .run
-                .result
-                .scenes
-                .iter_mut()
-                .filter(|scene| !scene.is_failed())
-            {
-                scene.trace = Trace::default();
-            }
-        }
-    }
-
     fn lines(&mut self, mut lines: &'a [Line]) {
         while let Some((Line { act, span }, below)) = lines.split_first()
             && !self.is_stopped
@@ -340,14 +310,6 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    fn start_heading(&mut self, title: &'a str) {
-        self.close(0..self.scenes.len().saturating_sub(1));
-        self.events.observations.forget_runs();
-        self.heading = Some(title);
-        self.first_of_heading = self.scenes.len();
-        self.message_index.truncate(0);
-    }
-
     fn replace_mock(&mut self, mock: &'a SpecRule) {
         if !mock.is_mock {
             return;
@@ -361,351 +323,6 @@ impl<'a> Player<'a> {
         };
         if let Some(position) = named.find(is_same) {
             own_rules.replace(position, mock);
-        }
-    }
-
-    /// Opens a scene for all that a cue makes the engine do.
-    fn record(&mut self, cue: StoryAction<'a>, span: &Span) {
-        let message = if let StoryAction::Send(message) = &cue {
-            Some(message)
-        } else {
-            None
-        };
-        let arguments = message
-            .map(|message| message.arguments.clone())
-            .unwrap_or_default();
-        self.flow.begin_scene(self.misspellings.searches(message));
-        let start = Replay::new(&self.flow);
-        let writes = self.flow.variables().payload_writes;
-        self.events.play(cue, &mut self.flow, span);
-        self.run.most_messages = self.run.most_messages.max(self.flow.messages_sent());
-        let SceneNotes {
-            entries,
-            errors,
-            wrong_types,
-            lookups,
-            has_doubted,
-        } = self.flow.end_scene();
-        self.secrets.gather(&entries);
-        let news = self.repeats.news(&entries);
-        self.seen_paths
-            .gather(news.iter().map(|&position| &entries[position]));
-        // A hook may stand before the story's own message.
-        let is_own = |entry: &Entry<'_>| {
-            entry.depth == 0
-                && entry
-                    .span
-                    .is_some_and(|sent| span.range().contains(&sent.range().start))
-        };
-        let own = &entries[entries.iter().position(is_own).unwrap_or(entries.len())..];
-        // With the defaults that its `$msg` added.
-        let arguments = match own.first() {
-            Some(Entry {
-                event: TraceEvent::Sent { message, .. },
-                ..
-            }) if message.sender == Sender::Caller => {
-                self.run
-                    .result
-                    .warnings
-                    .extend(misspellings::mocked_send(own, &start));
-                message.arguments.clone()
-            }
-            _ => arguments,
-        };
-        let failures = self.find_mistakes(&entries, &news, &wrong_types, lookups, &start, span);
-        let happened = Happened {
-            entries,
-            start,
-            errors: errors
-                .into_iter()
-                .map(|error| (error, false.into()))
-                .collect(),
-            has_set_payload: self.flow.variables().payload_writes > writes,
-            has_doubted,
-            runs: self.events.observations.runs.clone(),
-        };
-        self.open(
-            span,
-            Evidence::new(Value::Object(arguments), Some(happened)),
-            failures,
-        );
-    }
-
-    /// Gives a failure for each mistake that keeps a send from testing what it seems to, and warns of the others.
-    fn find_mistakes(
-        &mut self,
-        entries: &[Entry<'a>],
-        news: &[usize],
-        wrong_types: &[Gap<'a>],
-        lookups: Option<Lookups<'a>>,
-        start: &Replay<'a>,
-        send: &Span,
-    ) -> Vec<Check> {
-        let mut found = self.misspellings.of_unmatched(entries, wrong_types, send);
-        found.extend(self.misspellings.find(entries, news, start));
-        found.append(&mut self.events.observations.misspellings);
-        if let Some(lookups) = lookups {
-            found.extend(misspellings::misspelt_paths(lookups, entries, start));
-            found.extend(misspellings::misspelt_messages(entries, start));
-        }
-        let mut failures = Vec::new();
-        for diagnostic in found.into_iter().unique() {
-            match diagnostic.severity {
-                Severity::Error => failures.push(failure(&diagnostic, send)),
-                Severity::Warning => self.run.result.warnings.push(diagnostic),
-            }
-        }
-        failures
-    }
-
-    fn given(
-        &mut self,
-        record: &'a Node,
-        file: Option<&'a str>,
-        span: &Span,
-    ) -> Result<(), RuleError> {
-        let record = self.flow.calculate(&self.script.program, record)?.0;
-        let arguments = record.ok_or_else(|| RuleError::new("the record is absent"))?;
-        let given = self.give(arguments, file);
-        self.open(span, given, Vec::new());
-        Ok(())
-    }
-
-    fn give(&mut self, records: Value<'a>, file: Option<&'a str>) -> Evidence<'a> {
-        let given = Evidence {
-            file,
-            ..Evidence::new(records, None)
-        };
-        self.audit.give(&given, self.flow.variables_mut());
-        given
-    }
-
-    /// Plays the lines below a `$given` once for each record of its file, and once for the file's policies.
-    fn given_each(
-        &mut self,
-        records: &'a [Value<'static>],
-        file: &'a str,
-        below: &'a [Line],
-        span: &Span,
-    ) {
-        let scope = self.flow.variables().clone();
-        let heading = self.heading;
-        let whole = Value::List(records.iter().map(Value::borrowed).collect());
-        let whole = self.give(whole, Some(file));
-        let expects = |is_of_policy: bool| {
-            Line::all(below).any(
-                |line| matches!(&line.act, Act::Expect(own) if own.is_of_policy() == is_of_policy),
-            )
-        };
-        if expects(false) || !expects(true) {
-            self.judged = Judged::Conditions;
-            for (number, record) in (1..).zip(records) {
-                self.flow.variables_mut().clone_from(&scope);
-                self.heading = heading;
-                self.open(span, Evidence::new(record.borrowed(), None), Vec::new());
-                if let Some(scene) = self.scenes.last_mut() {
-                    scene.text = format!("{} (record {number})", scene.text);
-                }
-                self.lines(below);
-            }
-        }
-        if expects(true) {
-            self.judged = Judged::Policies;
-            self.flow.variables_mut().clone_from(&scope);
-            self.heading = heading;
-            self.open(span, whole, Vec::new());
-            self.lines(below);
-        }
-        self.judged = Judged::All;
-    }
-
-    /// A directive of the story itself went wrong, which no `$expect error` can have meant.
-    pub fn fail(&mut self, error: &RuleError, span: &Span, keeps_scene: bool) {
-        let check = failure(error.diagnostic(), span);
-        match self.scenes.last_mut() {
-            Some(scene) if keeps_scene => scene.checks.push(check),
-            _ => self.open(span, Evidence::new(Value::Null, None), vec![check]),
-        }
-    }
-
-    fn open(&mut self, span: &Span, evidence: Evidence<'a>, checks: Vec<Check>) {
-        if !self.script.has_overall {
-            self.close(self.first_of_row..self.scenes.len());
-        }
-        let heading = self.heading.map(String::from);
-        let row = self.row.clone();
-        self.scenes.push(Scene {
-            heading,
-            row,
-            text: span.brief(),
-            span: span.clone(),
-            trace: Trace::default(),
-            checks,
-        });
-        self.evidence.push(evidence);
-    }
-
-    fn expect(&mut self, expectation: &'a Expectation, span: &Span) {
-        let last = self.evidence.len().saturating_sub(1);
-        let mut evidence = &self.evidence[last..];
-        let mut index = None;
-        if expectation.overall && self.first_of_heading < last {
-            evidence = &self.evidence[self.first_of_heading..];
-            self.message_index.extend(evidence);
-            index = Some(&self.message_index);
-        }
-        let (scope, probe) = self.flow.variables_and_probe();
-        let mut judge = Judge {
-            program: &self.script.program,
-            scope,
-            probe,
-            evidence,
-            index,
-            audit: &mut self.audit,
-            is_terse: self.options.is_terse,
-            warnings: &mut self.run.result.warnings,
-            suspicions: Vec::new(),
-            doubt: None,
-        };
-        let (status, reasons) = match (judge.judge(expectation), judge.doubt) {
-            ((Status::Passed, _), Some(gap)) if self.refuses_doubt => {
-                let reason = format!("it reads a value that rests on a doubt: {gap}");
-                (Status::Failed, vec![printable(&reason).into()])
-            }
-            (judged, _) => judged,
-        };
-        let mut observed = None;
-        if self.options.observes {
-            let seen = judge.observe(expectation, status, self.row_number);
-            observed = Some(Box::new(seen));
-        }
-        let suspicions = judge.suspicions;
-        let Some((scene, evidence)) = self.scenes.last_mut().zip(self.evidence.last_mut()) else {
-            return;
-        };
-        let unexcused = suspicions
-            .into_iter()
-            .filter(|suspicion| !self.seen_paths.excuses_for_good(suspicion));
-        evidence
-            .suspicions
-            .extend(unexcused.map(|suspicion| (scene.checks.len(), suspicion)));
-        let text = match &self.row {
-            Some(row) if scene.row.is_none() => format!("{} for {row}", span.brief()),
-            _ => span.brief(),
-        };
-        // Most scenes have one check, and all of them are kept.
-        if scene.checks.is_empty() {
-            scene.checks.reserve_exact(1);
-        }
-        scene.checks.push(Check {
-            text,
-            span: span.clone(),
-            status,
-            reasons,
-            proof: None,
-            observed,
-        });
-    }
-
-    fn cases(&mut self, rows: &'a [Row], lines: &'a [Line], span: &'a Span) {
-        let scope = self.flow.variables().clone();
-        let overrides = self.flow.own_rules_mut().clone();
-        let first = lines
-            .iter()
-            .find(|line| !matches!(line.act, Act::Val(_) | Act::Mock(_)));
-        if first.is_some_and(Line::opens_scene) && !self.script.has_overall {
-            self.close(0..self.scenes.len());
-        }
-        self.first_of_row = self.scenes.len();
-        let bookmark = self.events.bookmark();
-        for (number, row) in (1..).zip(rows) {
-            self.flow.own_rules_mut().clone_from(&overrides);
-            self.row_number = number;
-            match self.row_value(row) {
-                Ok(value) => {
-                    self.row = Some(describe_row(number, &value));
-                    self.flow.variables_mut().set_in_story(
-                        "row".into(),
-                        Some(value),
-                        Some(span),
-                        true,
-                    );
-                    self.lines(lines);
-                }
-                Err(error) => self.fail(&error, span, false),
-            }
-            self.close(self.first_of_row..self.scenes.len());
-            self.flow.variables_mut().clone_from(&scope);
-            self.events.go_back(&bookmark);
-        }
-        // A mock that reads the row means nothing once the rows are over.
-        let own_rules = self.flow.own_rules_mut();
-        for (position, before) in overrides.all().iter().enumerate() {
-            let active = own_rules.all()[position];
-            if !std::ptr::eq(active.rule, before.rule) && reads_row(&active) {
-                own_rules.replace(position, before.rule);
-            }
-        }
-        self.row = None;
-        self.first_of_row = 0;
-    }
-
-    fn row_value(&mut self, row: &'a Row) -> Result<Value<'a>, RuleError> {
-        let mut value = row.value.borrowed();
-        for (column, cell) in &row.calculated {
-            if let (Value::Object(cells), (Some(calculated), _)) =
-                (&mut value, self.flow.calculate(&self.script.program, cell)?)
-            {
-                cells.extend([(column.as_str(), calculated)]);
-            }
-        }
-        Ok(value)
-    }
-
-    /// Finishes scenes that no `$expect` can look at any more.
-    fn close(&mut self, range: std::ops::Range<usize>) {
-        self.first_of_heading = self.first_of_heading.min(range.start);
-        self.message_index
-            .truncate(range.start - self.first_of_heading);
-        for (mut scene, evidence) in self
-            .scenes
-            .drain(range.clone())
-            .zip(self.evidence.drain(range))
-        {
-            if self.is_stopped {
-                continue;
-            }
-            let may_fail = !evidence.suspicions.is_empty();
-            let position = self.run.result.scenes.len();
-            self.suspicions.extend(
-                evidence
-                    .suspicions
-                    .into_iter()
-                    .map(|(check, doubt)| (position, check, doubt)),
-            );
-            if let Some(Happened {
-                entries,
-                start,
-                errors,
-                ..
-            }) = evidence.happened
-            {
-                // An error that comes of a misspelling is not the one that the story meant.
-                let unexpected = errors.iter().filter(|(error, is_expected)| {
-                    !is_expected.get() || error.diagnostic().has_suggestion
-                });
-                scene
-                    .checks
-                    .extend(unexpected.map(|(error, _)| failure(error.diagnostic(), &scene.span)));
-                if self.options.traces != Traces::Failed
-                    || (may_fail || scene.is_failed()) && !self.options.is_terse
-                {
-                    scene.trace =
-                        Trace::new(&entries, start, self.options.traces != Traces::Unfolded);
-                }
-            }
-            self.is_stopped = self.options.stops_at_failure && scene.is_failed();
-            self.run.result.scenes.push(scene);
         }
     }
 }
@@ -724,31 +341,6 @@ fn header(rule: &SpecRule) -> String {
         .filter(is_kept)
         .collect::<String>()
         .replace("()", "")
-}
-
-fn reads_row(mock: &Handler<'_>) -> bool {
-    (mock.rule.nodes().flat_map(Node::descendants))
-        .filter_map(Node::slot)
-        .any(|slot| {
-            mock.program.slots[slot]
-                .keys()
-                .first()
-                .is_some_and(|name| name == "row")
-        })
-}
-
-fn describe_row(number: usize, row: &Value<'_>) -> String {
-    const MOST_CELLS: usize = 12;
-    let mut text = String::with_capacity(100);
-    text.extend(["row ", itoa::Buffer::new().format(number), ": "]);
-    let Value::Object(cells) = row else {
-        return text + &row.brief();
-    };
-    for (position, (column, cell)) in cells.iter().take(MOST_CELLS).enumerate() {
-        let comma = if position == 0 { "" } else { ", " };
-        text.extend([comma, &printable(&column), " = ", &cell.brief()]);
-    }
-    text
 }
 
 fn failure(mistake: &Diagnostic, otherwise: &Span) -> Check {
