@@ -12,7 +12,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::expr::Definitions;
-use crate::spec::{Effects, Lowering, MessageName, Spec};
+use crate::spec::{Effects, MessageName, RuleCompiler, Spec};
 use crate::syntax::{Directive, Document, ParsedParameter, Role, Span, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -207,7 +207,7 @@ impl Occurrence {
             text: self.symbol.name.clone(),
             span: self.span.clone(),
         };
-        Lowering::new(spec.definitions(), spec.executors()).name(&word)
+        RuleCompiler::new(spec.definitions(), spec.executors()).name(&word)
     }
 
     /// Whether it defines the symbol, as a wildcard rule does for each message that it covers.
