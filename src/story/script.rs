@@ -24,7 +24,7 @@ pub(super) struct Script {
     /// Its own mocks and rules.
     pub rules: Vec<SpecRule>,
     pub lines: Vec<Line>,
-    /// The messages that its lines and its own rules send.
+    /// The messages that its expressions and its own rules send.
     pub sent: Vec<Word>,
     pub has_expectation: bool,
     pub has_overall: bool,
@@ -208,6 +208,7 @@ impl Script {
         let mut names = self.sent.iter().map(|name| name.text.clone()).collect_vec();
         for line in Line::all(&self.lines) {
             match &line.act {
+                Act::Send(sending) => names.push(sending.name.clone()),
                 Act::ForAll(matcher) => names.push(matcher.name.written().into()),
                 Act::Time(Timing::Feed, _) => return None,
                 _ => {}

@@ -463,3 +463,33 @@ fn a_reply_serialises_in_any_format_and_needs_no_trace() {
     );
     assert!(untraced.trace.lines.is_empty());
 }
+
+#[test]
+fn a_name_means_its_nearest_binding_at_any_depth() {
+    let spec = "
+$when start (depth) => (top = 'top', payload = []) => down (n = depth)
+$when down (n > 0)
+=> (own = n)
+=> $if (n % 7 == 0) (top = n)
+=> down (n = n - 1)
+=> (own = own + n)
+=> (payload = payload + [[own, top]])
+$when down (n == 0) => (bottom = top)
+";
+    let engine = verdict::Engine::builder()
+        .spec("a.spec", spec)
+        .build()
+        .unwrap();
+    for depth in 1..40_i64 {
+        let level = |n: i64| match (n..=depth).find(|above| above % 7 == 0) {
+            Some(top) => format!("[{},{top}]", 2 * n),
+            None => format!("[{},\"top\"]", 2 * n),
+        };
+        let levels: Vec<_> = (1..=depth).map(level).collect();
+        let reply = engine.send("start", [("depth", depth.into())]);
+        assert_eq!(
+            reply.value.unwrap().to_string(),
+            format!("[{}]", levels.join(","))
+        );
+    }
+}

@@ -557,3 +557,39 @@ fn a_story_among_the_specs_is_run_too() {
             .ends_with("\n1 passed, 1 failed\n")
     );
 }
+
+#[test]
+fn overall_sees_the_sends_of_its_heading_and_of_its_own_row() {
+    let story = "
+$send ask (n = 1)
+$send ask (n = 2)
+$expect overall 2 times told
+$expect overall told (n == 1)
+$expect overall not other
+
+$cases
+| n |
+|---|
+| 3 |
+| 4 |
+
+$send ask (n = row.n)
+$expect overall 3 times told
+$expect overall told (n == 3)
+
+# Another heading
+$send ask (n = 5)
+$send ask (n = 0)
+$expect overall 1 times told
+$expect overall told (n == 1)
+$expect overall not other
+";
+    let spec = "$when ask (n > 0) => told (n)\n$when ask (n == 0) => other";
+    let engine = verdict::Engine::builder().spec("a.spec", spec).build();
+    let result = engine.unwrap().run_story("a.story", story);
+    let failed = result
+        .checks()
+        .filter(|check| check.status != verdict::story::Status::Passed);
+    let lines: Vec<_> = failed.map(|check| check.span.line()).collect();
+    assert_eq!((lines, result.totals().passed), (vec![16, 22, 23], 7));
+}
