@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 
 from harness import Bench, Contestant, Run
-
 from suites.stories import write
 
 Files = dict[str, str]
