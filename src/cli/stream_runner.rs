@@ -126,12 +126,10 @@ impl StreamRunner<'_> {
         }
         self.step(|stream, sink| stream.finish_into(drains, sink))?;
         self.input.summarise();
-        let warnings = self.stream.summary();
-        for warning in &warnings {
+        for warning in &self.stream.summary() {
             self.input.show(warning);
         }
-        if !warnings.is_empty()
-            && self.output.count == 0
+        if self.output.count == 0
             && let Some(advice) = self.input.advice_on_types()
         {
             self.input.say(format_args!("help: {advice}"));

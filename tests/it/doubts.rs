@@ -260,14 +260,14 @@ fn help_names_only_flags_that_would_help() {
         "first: 1\n",
         "---\n- a\n",
     ] {
-        on_file("a.txt", table, &["filter", "true"]).says("-i json|");
+        on_file("a.dat", table, &["filter", "true"]).says("-i json|");
     }
     for damaged in [
         &b"{\"a\":1,\n"[..],
         b"{\"a\":\"\xff\"}\n",
         b"{\"name\": nope}\n",
     ] {
-        let ran = on_file("a.txt", damaged, &["filter", "true"]).gives(2, "");
+        let ran = on_file("a.dat", damaged, &["filter", "true"]).gives(2, "");
         assert!(!ran.err.contains("-i "), "{}", ran.err);
     }
     let scratch = Scratch::new()

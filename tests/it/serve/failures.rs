@@ -256,7 +256,7 @@ fn the_credentials_of_a_call_are_masked_in_the_log_and_in_kept_errors() {
 #[test]
 fn one_event_whose_expression_runs_out_of_time_is_undone() {
     let scratch = with_spec(
-        "$when e => began\n$when e (xs) => sum.is (v = count(xs filter (count(xs filter (x > 0)) > 0)))",
+        "$when e => began\n$when e (xs) => sum.is (v = count(xs filter (a => count(xs filter (b => b >= a)) > 0)))",
     );
     let served = Served::start(&scratch, &["--timeout", "1s"]);
     served
