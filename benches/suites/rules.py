@@ -157,8 +157,8 @@ KINDS = [
     Kind(
         "contains in long text",
         shapes.events,
-        lambda n: f"payload.body contains '{phrase(n)} the'",
-        lambda n: f"payload.body contains '{word(n)}'",
+        lambda n: f"this.payload.body contains '{phrase(n)} the'",
+        lambda n: f"this.payload.body contains '{word(n)}'",
     ),
     Kind("Sigma's forms", shapes.logs, lambda n: detection(n, phrase(n)), lambda n: detection(n, word(n))),
 ]

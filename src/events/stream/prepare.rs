@@ -369,13 +369,10 @@ impl Job for Preparer {
             && !self.is_table
             && !self.plan.is_stateful()
         {
-            paths.extend(
-                engine
-                    .spec()
-                    .field_names()
-                    .unique()
-                    .map(|name| vec![name.clone()]),
-            );
+            let vals = &engine.spec().definitions().constants;
+            let names = engine.spec().field_names();
+            let fields = names.filter(|name| !vals.contains_key(*name)).unique();
+            paths.extend(fields.map(|name| vec![name.clone()]));
         }
         // An event keeps the metadata that anything may read of it.
         let specs = self.plan.engine.iter().map(|engine| engine.spec());

@@ -2,12 +2,16 @@
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::HashMap;
+use memchr::memmem::Finder;
 
 use super::Reading;
 use super::lookup::{Keys, drop_repeats, text_key};
 
 /// No more of an affix is looked at, which bounds the bytes that a search hashes.
 const AFFIX_BYTES: usize = 256;
+
+/// Up to this many substrings are quicker to look for one by one, many bytes at a time.
+const FEW_SUBSTRINGS: usize = 8;
 
 /// A DFA searches twice as fast as an NFA, and is built where it would take no more memory than about this.
 const DFA_BYTES: usize = 32 << 20;
@@ -91,38 +95,67 @@ impl Affixes {
 
 #[derive(Debug)]
 pub(super) struct Substrings {
-    /// There is none where the needles are too many for one.
-    automaton: Option<AhoCorasick>,
+    searcher: Searcher,
     keys: Vec<u64>,
+}
+
+#[derive(Debug)]
+enum Searcher {
+    Finders(Vec<Finder<'static>>),
+    Automaton(AhoCorasick),
+    /// The needles are too many for an automaton.
+    None,
 }
 
 impl Substrings {
     pub fn new(needles: Vec<&str>) -> Self {
         let keys = needles.iter().map(|needle| text_key(needle.as_bytes()));
-        let kind = if dfa_bytes(&needles) <= DFA_BYTES {
-            AhoCorasickKind::DFA
-        } else {
-            AhoCorasickKind::ContiguousNFA
-        };
         Substrings {
             keys: keys.collect(),
-            automaton: AhoCorasick::builder().kind(Some(kind)).build(needles).ok(),
+            searcher: Searcher::new(&needles),
         }
     }
 
     pub fn find(&self, text: &str, keys: &mut Keys) -> Reading<()> {
-        let Some(automaton) = &self.automaton else {
-            return Reading::Unknown;
-        };
-        let known = keys.len();
-        for found in automaton.find_overlapping_iter(text) {
-            keys.push(self.keys[found.pattern()]);
-            // A long text may have one needle any number of times.
-            if keys.len() > known + 2 * self.keys.len() + 64 {
-                drop_repeats(keys, known);
+        match &self.searcher {
+            Searcher::Finders(finders) => {
+                for (finder, key) in finders.iter().zip(&self.keys) {
+                    if finder.find(text.as_bytes()).is_some() {
+                        keys.push(*key);
+                    }
+                }
             }
+            Searcher::Automaton(automaton) => {
+                let known = keys.len();
+                for found in automaton.find_overlapping_iter(text) {
+                    keys.push(self.keys[found.pattern()]);
+                    // A long text may have one needle any number of times.
+                    if keys.len() > known + 2 * self.keys.len() + 64 {
+                        drop_repeats(keys, known);
+                    }
+                }
+            }
+            Searcher::None => return Reading::Unknown,
         }
         Reading::Known(())
+    }
+}
+
+impl Searcher {
+    fn new(needles: &[&str]) -> Self {
+        if needles.len() <= FEW_SUBSTRINGS {
+            let finders = needles.iter().map(|own| Finder::new(own).into_owned());
+            return Searcher::Finders(finders.collect());
+        }
+        let kind = if dfa_bytes(needles) <= DFA_BYTES {
+            AhoCorasickKind::DFA
+        } else {
+            AhoCorasickKind::ContiguousNFA
+        };
+        // A prefilter stops at bytes that it takes to be rare, which costs more than it saves among so many needles.
+        let mut builder = AhoCorasick::builder();
+        let built = builder.kind(Some(kind)).prefilter(false).build(needles);
+        built.map_or(Searcher::None, Searcher::Automaton)
     }
 }
 

@@ -147,7 +147,7 @@ impl<'s, 'a> Search<'s, 'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, slot: usize) -> Reading<Bounds> {
         match self.numbers.iter().find(|(own, _)| *own == slot) {
             Some((_, reading)) => *reading,
@@ -155,6 +155,7 @@ impl<'s, 'a> Search<'s, 'a> {
         }
     }
 
+    #[inline(never)]
     fn read_number(&mut self, slot: usize) -> Reading<Bounds> {
         let reading = match (self.load)(slot).as_ref().map(Bounds::around) {
             None | Some(Reading::Missing) => self.missing(slot),
