@@ -66,14 +66,15 @@ pub fn check(paths: &[PathBuf], specs: &[PathBuf], sample: Option<&Path>) -> Fin
         specs: specs.to_vec(),
         ..Suite::default()
     };
-    check_with(&suite, paths, sample)
+    let reader = Reader::default();
+    check_with(&suite, paths, sample.map(|file| (file, &reader)))
 }
 
-/// The same as [`check`], with the specs and the engine of a suite.
-pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<&Path>) -> Findings {
+/// The same as [`check`], with the specs and the engine of a suite, and a reader for the sample.
+pub fn check_with(suite: &Suite, paths: &[PathBuf], sample: Option<(&Path, &Reader)>) -> Findings {
     let mut findings = Findings::default();
-    let records = sample.map(|path| {
-        Reader::default()
+    let records = sample.map(|(path, reader)| {
+        reader
             .values(&Input::File(path.into()))
             .map_err(|fault| Diagnostic::unplaced(fault.to_string()))
     });
