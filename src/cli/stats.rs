@@ -34,7 +34,7 @@ Exit status: 0, or 2 after any bad record or other error.";
         .value_name("EXPR")
         .help("An aggregate, or an expression over aggregates; an object names the columns")),
     mut_arg("format", |format| format
-        .help("How to write the rows [default: table on a terminal, else ndjson]"))
+        .help("How to write the results [default: table on a terminal, else ndjson]"))
 )]
 pub struct StatsArgs {
     #[command(flatten)]
@@ -44,7 +44,7 @@ pub struct StatsArgs {
     #[arg(long = "where", value_name = "RULE")]
     condition: Option<String>,
 
-    /// Give a row for each value of this; may be repeated
+    /// Give a row for each value of this; repeatable
     #[arg(long, value_name = "[NAME=]EXPR")]
     by: Vec<String>,
 
