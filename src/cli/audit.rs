@@ -37,18 +37,18 @@ const FORMATS: [(&str, AuditFormat); 5] = [
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("specs", |specs| specs
-    .help("A spec with policies, or a folder of them; repeatable")
+    .help("A spec, or a folder of them, for its policies; repeatable")
     .default_value("specs")))]
 pub struct AuditArgs {
     /// Files, and folders of them; `-` is stdin [default: what is piped in, or else this folder]
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
 
-    /// Fail on the findings of <warn> policies too, and on an absent path that may have let a record through
+    /// Also fail on the findings of <warn> policies, and on an absent path that may have let a record through
     #[arg(long)]
     strict: bool,
 
-    /// What to print
+    /// How to write the results
     #[arg(long, value_name = "FORMAT", default_value = "text", value_parser = printed_format(), help_heading = "Reports")]
     format: AuditFormat,
 

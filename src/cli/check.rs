@@ -4,6 +4,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use super::context_args::ContextArgs;
+use super::input_args::InputArgs;
+use super::spec_args::SpecArgs;
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
 use crate::report::{CheckFormat, write_check};
 use crate::story::{Suite, check_with};
@@ -17,30 +19,32 @@ Examples:
 Exit status: 0 if nothing was found, 1 for findings, 2 if a file did not load.";
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("skip_bad", |flag| flag.hide(true)))]
 pub struct CheckArgs {
     /// Specs, stories, and folders of them [default: specs and stories]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// A spec that they go with, or a folder of them; repeatable [default: the nearest `specs` folder]
-    #[arg(short, long = "spec", value_name = "SPEC")]
-    specs: Vec<PathBuf>,
+    #[command(flatten)]
+    specs: SpecArgs,
 
-    /// Records such as the rules will be given, in any input format
-    #[arg(long, value_name = "DATA")]
+    /// Records such as the rules will be given, read as the Input and CSV flags say
+    #[arg(long, value_name = "FILE")]
     sample: Option<PathBuf>,
 
-    /// Also fail where a question could be neither proved nor shown by an example
+    /// Also fail on a question that could be neither proved nor shown by an example
     #[arg(long)]
     strict: bool,
 
-    /// What to print
+    /// How to write the results
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     format: Format,
 
     #[command(flatten)]
     context: ContextArgs,
+
+    #[command(flatten)]
+    input: InputArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -67,11 +71,13 @@ pub fn run(mut args: CheckArgs, console: &Console) -> Result<ExitStatus, Command
         );
     }
     let suite = Suite {
-        specs: args.specs,
+        specs: args.specs.paths,
         engine: args.context.builder(),
         ..Suite::default()
     };
-    let findings = check_with(&suite, &args.paths, args.sample.as_deref());
+    let reader = args.input.reader();
+    let sample = args.sample.as_deref().map(|file| (file, &reader));
+    let findings = check_with(&suite, &args.paths, sample);
     if args.format == Format::Text {
         for diagnostic in findings.all() {
             console.show(diagnostic);

@@ -12,8 +12,8 @@ use clap::ValueHint;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::eval::TextOrJson;
 use super::input_args::InputArgs;
+use super::output_args::TextOrJson;
 use super::rule_args::ScopeArgs;
 use super::{CommandError, Console, ExitStatus};
 use crate::analysis::compare::{Comparison, Part, PartKind, SpecPair, Versions};
@@ -35,7 +35,7 @@ const RULE: &str = "rule";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-#[command(mut_arg("specs", |specs| specs.help("A spec that both sides go with, or a folder of them; repeatable")))]
+#[command(mut_arg("specs", |specs| specs.help("A spec, or a folder of them, that both sides go with; repeatable")))]
 pub struct CompareArgs {
     /// The spec or folder as it was, or git:REV for NEW at that revision
     #[arg(value_name = "OLD", value_hint = ValueHint::AnyPath)]
@@ -61,7 +61,7 @@ pub struct CompareArgs {
     #[arg(long, value_name = "FIELDS", value_delimiter = ',', requires = "data")]
     keep: Vec<String>,
 
-    /// How to print the result
+    /// How to write the results
     #[arg(long, default_value = "text")]
     format: TextOrJson,
 

@@ -9,7 +9,7 @@ use crate::{Engine, EngineBuilder, Scope};
 
 #[derive(Args)]
 pub struct ContextArgs {
-    /// Bind $NAME to untyped text
+    /// Bind $NAME to untyped text; repeatable
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = binding)]
     bindings: Vec<(String, String)>,
 

@@ -5,13 +5,14 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use crate::record::{DiffLeaf, LeafChange, diff_inputs};
-use crate::{Diagnostic, Scope, Source};
+use crate::{Diagnostic, Source};
 use colored::Colorize;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::eval::TextOrJson;
 use super::input_args::InputArgs;
+use super::output_args::TextOrJson;
+use super::rule_args::ScopeArgs;
 use super::{CommandError, ExitStatus};
 
 const EXAMPLES: &str = "\
@@ -34,19 +35,23 @@ pub struct DiffArgs {
     new: PathBuf,
 
     /// Pair records by this field or expression, and not by their place
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "EXPR")]
     key: Option<String>,
 
-    /// How to print the differences
+    /// How to write the results
     #[arg(long, default_value = "text")]
     format: TextOrJson,
+
+    #[command(flatten)]
+    scope: ScopeArgs,
 
     #[command(flatten)]
     input: InputArgs,
 }
 
 pub fn run(args: DiffArgs) -> Result<ExitStatus, CommandError> {
-    let compile = |text| Scope::default().expression(&Source::argument("--key", text));
+    let scope = args.scope.scope()?;
+    let compile = |text| scope.expression(&Source::argument("--key", text));
     let key = args.key.as_deref().map(compile).transpose()?;
     let mut printer = DiffPrinter {
         out: io::BufWriter::new(io::stdout().lock()),

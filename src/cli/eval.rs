@@ -7,11 +7,11 @@ use std::sync::Arc;
 use crate::input::PathStatus;
 use crate::record::{Doubts, Job, JobError, Record, RecordQuery};
 use crate::{Diagnostic, Judgement, Object, Span, Value, printable};
-use clap::ValueEnum;
 use colored::Colorize;
 
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
+use super::output_args::TextOrJson;
 use super::rule_args::{RuleArgs, ScopeArgs};
 use super::{CommandError, Console, ExitStatus, explain};
 
@@ -33,7 +33,7 @@ pub struct EvalArgs {
     #[arg(long)]
     explain: bool,
 
-    /// How to print the answers
+    /// How to write the results
     #[arg(long, default_value = "text")]
     format: TextOrJson,
 
@@ -42,12 +42,6 @@ pub struct EvalArgs {
 
     #[command(flatten)]
     input: InputArgs,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum TextOrJson {
-    Text,
-    Json,
 }
 
 pub fn run(args: EvalArgs, console: &Console) -> Result<ExitStatus, CommandError> {

@@ -13,11 +13,11 @@ use jiff::SignedDuration;
 #[command(next_help_heading = "Events")]
 pub struct EventArgs {
     /// The field or expression that gives a record's type [default: type]
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "EXPR")]
     type_field: Option<String>,
 
     /// The field or expression that gives a record's time, or `arrival` for the wall clock
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "EXPR")]
     time: Option<String>,
 
     /// The unit of a time that is a number [default: plain from its size]
@@ -52,7 +52,7 @@ pub struct EventArgs {
     #[arg(long)]
     pub drain: bool,
 
-    /// Stop at the first record on which a condition or a value is doubtful
+    /// Stop at the first record whose result is doubtful
     #[arg(long)]
     strict: bool,
 }

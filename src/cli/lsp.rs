@@ -1,9 +1,9 @@
 //! `verdict lsp`
 
 use std::io::{self, BufReader};
-use std::path::PathBuf;
 
 use super::context_args::ContextArgs;
+use super::spec_args::SpecArgs;
 use super::{CommandError, ExitStatus};
 use crate::Diagnostic;
 use crate::lsp::{Ending, serve};
@@ -21,9 +21,8 @@ Exit status: 0 if the editor asked for a shutdown, 1 if it left without, 2 for a
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct LspArgs {
-    /// A spec that the files go with, or a folder of them; repeatable [default: the nearest `specs` folder]
-    #[arg(short, long = "spec", value_name = "SPEC")]
-    specs: Vec<PathBuf>,
+    #[command(flatten)]
+    specs: SpecArgs,
 
     #[command(flatten)]
     context: ContextArgs,
@@ -35,7 +34,7 @@ pub struct LspArgs {
 
 pub fn run(args: LspArgs) -> Result<ExitStatus, CommandError> {
     let suite = Suite {
-        specs: args.specs,
+        specs: args.specs.paths,
         engine: args.context.builder(),
         ..Suite::default()
     };

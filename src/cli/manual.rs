@@ -10,7 +10,7 @@ use super::{Cli, CommandError, ExitStatus, allow_closed_pipe};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  verdict completions bash > ~/.local/share/bash-completion/completions/verdict"
+    after_help = "Examples:\n  verdict completions bash > ~/.local/share/bash-completion/completions/verdict\n  verdict completions fish > ~/.config/fish/completions/verdict.fish"
 )]
 pub struct CompletionsArgs {
     /// The shell

@@ -15,6 +15,7 @@ mod filter;
 mod flags;
 mod fmt;
 mod get;
+mod help;
 mod init;
 mod input_args;
 mod input_files;
@@ -37,6 +38,7 @@ mod run;
 mod schema;
 mod serve;
 mod signals;
+mod spec_args;
 mod split;
 mod state_folder;
 mod stats;
@@ -50,7 +52,7 @@ mod watch;
 
 use std::process::ExitCode;
 
-use clap::{ColorChoice, Parser, Subcommand};
+use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use console::Console;
 use error::{CommandError, allow_closed_pipe};
@@ -58,14 +60,15 @@ use error::{CommandError, allow_closed_pipe};
 const EXAMPLES: &str = "\
 Examples:
   verdict init
-  verdict run stories/checkout.story
   verdict test
+  verdict check
   verdict eval 'total > 100' order.json --explain
   cat app.ndjson | verdict filter 'http.status >= 500'
+  verdict stats 'count()' --by status -i access access.log
 
 Exit status: 0 for yes or passed, 1 for no or failed, 2 for an error.";
 
-/// Evaluate rules on JSON, test them with stories, and filter streams of records.
+/// Test and prove rules, and run them on files, logs and streams of events.
 #[derive(Parser)]
 #[command(name = "verdict", version, after_help = EXAMPLES)]
 struct Cli {
@@ -87,7 +90,7 @@ enum Command {
     Run(run::RunArgs),
     /// Run every story, and show the ones that fail
     Test(test::TestArgs),
-    /// Find diagnostics in specs and stories without running them
+    /// Find mistakes in specs and stories, and holes in tables, without running them
     Check(check::CheckArgs),
     /// Rewrite specs and stories in the one style
     Fmt(fmt::FmtArgs),
@@ -101,7 +104,7 @@ enum Command {
     Filter(filter::FilterArgs),
     /// Put each record in the file that is named for an expression's value
     Split(split::SplitArgs),
-    /// Print the value of a path or any expression, a line of JSON per record
+    /// Print the value of a path or any expression for each record
     Get(get::GetArgs),
     /// Count, total and take percentiles of records, in groups
     Stats(stats::StatsArgs),
@@ -109,9 +112,9 @@ enum Command {
     Diff(diff::DiffArgs),
     /// List every path in the records, with its types and how often it is there
     Schema(schema::SchemaArgs),
-    /// Find sequences of events, and write each match as a line of JSON
+    /// Find sequences of events, and write each match
     Match(r#match::MatchArgs),
-    /// Send every record through the specs, and write each output message as a line of JSON
+    /// Send every record through the specs, and write each output message
     Stream(stream::StreamArgs),
     /// Serve specs as REST, and rules, events and actions as Perseo core does
     Serve(serve::ServeArgs),
@@ -137,9 +140,14 @@ impl From<bool> for ExitStatus {
     }
 }
 
+fn parse() -> Result<Cli, clap::Error> {
+    let mut matches = help::with_groups(Cli::command()).try_get_matches()?;
+    Cli::from_arg_matches_mut(&mut matches)
+}
+
 /// Runs the command that the arguments of the process name.
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match parse() {
         Ok(cli) => cli,
         // Unlike clap's own exit, this notices help that could not be written.
         Err(usage) => {

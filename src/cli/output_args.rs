@@ -14,6 +14,13 @@ pub struct OutputArgs {
     pub raw: bool,
 }
 
+// The formats of the commands whose results are not rows.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
+
 impl OutputArgs {
     pub fn options(&self, names: ColumnNames) -> OutputOptions {
         OutputOptions {

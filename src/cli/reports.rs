@@ -15,7 +15,7 @@ use super::{Console, ExitStatus};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
 pub struct ReportArgs {
-    /// What to print
+    /// How to write the results
     #[arg(long, value_name = "FORMAT", default_value = "text", value_parser = printed_kind())]
     format: ReportKind,
 

@@ -63,7 +63,7 @@ impl RuleArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Rule")]
 pub struct ScopeArgs {
-    /// Bring in the $def functions and $val constants of a spec, or a folder of them
+    /// A spec, or a folder of them, for its functions, tables and constants; repeatable
     #[arg(short, long = "spec", value_name = "SPEC")]
     pub specs: Vec<PathBuf>,
 

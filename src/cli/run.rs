@@ -7,6 +7,7 @@ use crate::story::{Suite, Traces};
 
 use super::engine_args::EngineArgs;
 use super::reports::{print, status};
+use super::spec_args::SpecArgs;
 use super::{CommandError, Console, ExitStatus};
 
 const EXAMPLES: &str = "\
@@ -23,17 +24,20 @@ pub struct RunArgs {
     /// The story
     story: PathBuf,
 
-    /// A spec, or a folder of them; repeatable [default: the nearest `specs` folder]
-    #[arg(short, long = "spec", value_name = "SPEC")]
-    specs: Vec<PathBuf>,
+    #[command(flatten)]
+    specs: SpecArgs,
 
-    /// What to print
+    /// How to write the results
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     format: Shape,
 
     /// Show the whole of a huge or deep trace
     #[arg(long)]
     unfold: bool,
+
+    /// Also fail on a warning
+    #[arg(long)]
+    strict: bool,
 
     #[command(flatten)]
     engine: EngineArgs,
@@ -52,7 +56,7 @@ enum Shape {
 pub fn run(args: RunArgs, console: &Console) -> Result<ExitStatus, CommandError> {
     let suite = Suite {
         stories: vec![args.story],
-        specs: args.specs,
+        specs: args.specs.paths,
         engine: args.engine.builder(),
         traces: if args.unfold {
             Traces::Unfolded
@@ -63,12 +67,15 @@ pub fn run(args: RunArgs, console: &Console) -> Result<ExitStatus, CommandError>
         ..Suite::default()
     };
     let results = suite.run();
-    let report = Report::new(&results);
+    let report = Report::new(&results).strict(args.strict);
     let format = match args.format {
         Shape::Text => Format::Trace,
         Shape::Json => Format::Json,
         Shape::Mermaid => Format::Mermaid,
     };
     print(&report, format, console)?;
+    if let Some(cause) = report.refused_warnings() {
+        console.error(cause);
+    }
     Ok(status(&report))
 }

@@ -29,7 +29,7 @@ pub struct SchemaArgs {
     #[arg(value_name = "FILE", value_hint = clap::ValueHint::AnyPath)]
     files: Vec<PathBuf>,
 
-    /// How to print the schema
+    /// How to write the results
     #[arg(long, default_value = "text")]
     format: SchemaFormat,
 

@@ -48,7 +48,12 @@ pub struct ServeArgs {
     action_url: Option<String>,
 
     /// Where posted rules, open windows and undelivered actions are kept
-    #[arg(long, value_name = "DIR", default_value = ".verdict")]
+    #[arg(
+        long,
+        visible_alias = "state",
+        value_name = "DIR",
+        default_value = ".verdict"
+    )]
     data: PathBuf,
 
     /// Let the specs' mocks answer, under /diesel/react and /diesel/mock

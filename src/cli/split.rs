@@ -42,7 +42,7 @@ pub struct SplitArgs {
     #[arg(long)]
     force: bool,
 
-    /// Stop at the first record whose value is a gap or doubtful
+    /// Stop at the first record whose result is doubtful or a gap
     #[arg(long)]
     strict: bool,
 

@@ -10,6 +10,7 @@ use super::engine_args::EngineArgs;
 use super::init::create;
 use super::reports::{ReportArgs, StdoutReader, print, status};
 use super::rewrite::rewrite;
+use super::spec_args::SpecArgs;
 use super::watch::Watch;
 use super::{CommandError, Console, ExitStatus};
 
@@ -33,9 +34,8 @@ pub struct TestArgs {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// A spec, or a folder of them; repeatable [default: the nearest `specs` folder]
-    #[arg(short, long = "spec", value_name = "SPEC")]
-    specs: Vec<PathBuf>,
+    #[command(flatten)]
+    specs: SpecArgs,
 
     /// Keep only the stories whose path, and the sends whose heading, holds this text
     #[arg(long, value_name = "TEXT")]
@@ -49,7 +49,7 @@ pub struct TestArgs {
     #[arg(long)]
     fail_fast: bool,
 
-    /// Fail if there is any warning
+    /// Also fail on a warning
     #[arg(long)]
     strict: bool,
 
@@ -105,7 +105,7 @@ pub fn run(args: TestArgs, console: &Console) -> Result<ExitStatus, CommandError
     args.reports.check()?;
     let suite = Suite {
         stories: args.paths.clone(),
-        specs: args.specs.clone(),
+        specs: args.specs.paths.clone(),
         engine: args.engine.builder(),
         filter: args.filter.clone(),
         traces: if args.trace || args.reports.needs_traces() {

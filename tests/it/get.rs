@@ -36,19 +36,3 @@ fn a_file_in_the_rule_s_place_is_an_error_and_specs_may_be_a_folder() {
         .run(&["get", "-s", "specs", "twice(n)", "a.json"])
         .gives(0, "4\n");
 }
-
-#[test]
-fn each_command_s_help_starts_as_the_list_of_commands_has_it() {
-    let run = |args: &[&str]| crate::scratch::pipe("", args).out;
-    let all = run(&["--help"]);
-    let listed = all
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .map_while(|line| line.trim().split_once("  "));
-    let listed: Vec<_> = listed.filter(|(name, _)| *name != "help").collect();
-    assert!(listed.len() > 10);
-    for (name, about) in listed {
-        assert!(run(&[name, "-h"]).starts_with(about.trim()), "{name}");
-    }
-}

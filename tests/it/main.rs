@@ -40,6 +40,7 @@ mod folders;
 mod get;
 #[cfg(unix)]
 mod guides;
+mod help;
 mod http_calls;
 #[cfg(unix)]
 mod init;

@@ -6,7 +6,7 @@ use colored::Colorize;
 
 use super::{RULE, status_of};
 use crate::analysis::compare::{Comparison, Difference, OtherKinds, Outcome, Part};
-use crate::cli::eval::TextOrJson;
+use crate::cli::output_args::TextOrJson;
 use crate::cli::{Console, ExitStatus};
 use crate::{Diagnostic, Value, printable};
 

@@ -20,7 +20,7 @@ Examples:
 
 Exit status: 0 if some record matched, 1 if none did, 2 after any bad record or other error.";
 
-const FORMAT_HELP: &str = "How to write the matches [default: as they came]";
+const FORMAT_HELP: &str = "How to write the results [default: as they came]";
 
 /// The flags that write something other than rows.
 const NOT_ROWS: [&str; 7] = [
@@ -78,7 +78,7 @@ pub struct FilterArgs {
     #[arg(long, value_name = "EXPR", group = "value")]
     count_by: Option<String>,
 
-    /// Stop at the first record whose answer is doubtful
+    /// Stop at the first record whose result is doubtful
     #[arg(long)]
     pub(super) strict: bool,
 
