@@ -12,13 +12,19 @@ use crate::input::{Input, RotatedName};
 
 /// Files that were named are taken as they were, with a warning. Those of a folder are refused.
 pub fn check_order(runner: &InputRunner) -> Result<(), Diagnostic> {
+    check_order_with(
+        runner,
+        "name the events' time with `--time`, which merges the files by it, or list the files oldest first",
+    )
+}
+
+/// As `check_order`, with a command's own advice.
+pub fn check_order_with(runner: &InputRunner, help: &str) -> Result<(), Diagnostic> {
     let Some([first, second]) = unsure_pair(&runner.inputs) else {
         return Ok(());
     };
     let message = format!("{first} comes before {second}, which may have the earlier events");
-    let diagnostic = Diagnostic::unplaced(message).help(
-        "name the events' time with `--time`, which merges the files by it, or list the files oldest first",
-    );
+    let diagnostic = Diagnostic::unplaced(message).help(help);
     let is_in_folder = |folder| std::path::Path::new(&*first).starts_with(folder);
     if runner.folders.iter().any(is_in_folder) {
         return Err(diagnostic);
