@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use crate::expr::{Code, Gap, GapKind, Node, Observer};
 use crate::syntax::{Diagnostic, Span};
-use crate::value::Kind;
+use crate::value::{Kind, Value};
 
 /// The warnings of one kind that are given at the end.
 const MOST_WARNINGS: usize = 20;
@@ -50,6 +50,8 @@ enum DoubtKind {
     GapForMatch(GapKind),
     /// An aggregate of numbers left the value out.
     LeftOut(Kind),
+    /// An aggregate's calculation met an absent or null value.
+    Incomplete(GapKind),
 }
 
 /// Reads after the text that is to blame.
@@ -62,6 +64,9 @@ impl fmt::Display for DoubtKind {
                 "{kind}, and the doubtful answer went in favour of a match"
             ),
             DoubtKind::LeftOut(kind) => write!(f, "is {kind}, which the aggregate left out"),
+            DoubtKind::Incomplete(kind) => {
+                write!(f, "{kind}, so the aggregate left the record out")
+            }
         }
     }
 }
@@ -71,6 +76,8 @@ struct Tally {
     kind: DoubtKind,
     records: u64,
     first: (Arc<str>, u64),
+    /// The first value, where the message shows it.
+    example: Option<String>,
     /// The record that was counted last.
     serial: u64,
     /// Whether an interim summary has named it.
@@ -85,10 +92,15 @@ impl Tally {
             first: (input, line),
             ..
         } = self;
+        let example = self.example.as_ref().map(|value| format!(": {value}"));
+        let example = example.unwrap_or_default();
         match records {
-            1 => format!("{} {kind}, in 1 record, at {input}:{line}", quoted(span)),
+            1 => format!(
+                "{} {kind}, in 1 record, at {input}:{line}{example}",
+                quoted(span)
+            ),
             _ => format!(
-                "{} {kind}, in {records} records, first at {input}:{line}",
+                "{} {kind}, in {records} records, first at {input}:{line}{example}",
                 quoted(span)
             ),
         }
@@ -321,6 +333,21 @@ impl DoubtObserver<'_> {
         self.tally(span, DoubtKind::LeftOut(kind));
     }
 
+    /// As `count_left_out`, and keeps the first such value to show.
+    pub fn count_left_out_value(&mut self, span: &Span, value: &Value<'_>) {
+        let kind = DoubtKind::LeftOut(value.kind());
+        self.tally(span, kind);
+        let mut tallies = entry(&mut self.doubts.gaps, span).iter_mut();
+        if let Some(tally) = tallies.find(|tally| tally.kind == kind) {
+            tally.example.get_or_insert_with(|| value.brief());
+        }
+    }
+
+    /// Counts an absent or null value that kept an aggregate's argument from being calculated.
+    pub fn count_incomplete(&mut self, span: &Span, kind: GapKind) {
+        self.tally(span, DoubtKind::Incomplete(kind));
+    }
+
     fn tally(&mut self, span: &Span, kind: DoubtKind) {
         let tallies = entry(&mut self.doubts.gaps, span);
         match tallies.iter_mut().find(|tally| tally.kind == kind) {
@@ -335,6 +362,7 @@ impl DoubtObserver<'_> {
                     kind,
                     records: 1,
                     first,
+                    example: None,
                     serial: self.serial,
                     is_reported: false,
                 });

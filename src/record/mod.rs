@@ -8,6 +8,7 @@ mod diff;
 #[cfg(feature = "cli")]
 mod diff_inputs;
 mod doubts;
+mod dropped_keys;
 mod folder;
 pub(crate) mod grid;
 mod groups;

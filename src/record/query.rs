@@ -6,10 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use itertools::Itertools;
 
 use super::doubts::{DoubtObserver, Doubts};
+use super::dropped_keys::DroppedKeys;
 use super::rule::{Judgement, RecordEnv, Rule};
 use super::{JobError, Record};
 use crate::expr::{
-    Code, Env, Expected, Gap, GapKind, Program, Recorder, TestResult, near_spelling,
+    Code, Env, Evaluated, Expected, Gap, GapKind, Outcome, Program, Recorder, TestResult,
+    near_spelling,
 };
 use crate::input::{CellUse, Metadata, advise_on_absent};
 use crate::syntax::{Diagnostic, Span};
@@ -39,6 +41,7 @@ pub struct RecordQuery {
     searches: Arc<AtomicU64>,
     /// The slots that no record has had yet.
     absent_slots: Vec<(usize, Span)>,
+    dropped_keys: DroppedKeys,
 }
 
 impl From<Rule> for RecordQuery {
@@ -46,6 +49,7 @@ impl From<Rule> for RecordQuery {
         let slots = rule.slots_read().map(|(slot, span)| (slot, span.clone()));
         let absent_slots = slots.unique_by(|(slot, _)| *slot).collect();
         RecordQuery {
+            dropped_keys: DroppedKeys::of(&rule),
             rule: Arc::new(rule),
             first_slot: 0,
             is_strict: false,
@@ -102,9 +106,20 @@ impl RecordQuery {
         record: &Record<'a>,
         doubts: &mut Doubts,
     ) -> Result<Option<Value<'a>>, JobError> {
+        Ok(usable(self.evaluate(record, doubts)?).ok())
+    }
+
+    /// As [`value`](Self::value), with the gap and the doubt.
+    #[inline(always)]
+    pub(super) fn evaluate<'a>(
+        &'a mut self,
+        record: &Record<'a>,
+        doubts: &mut Doubts,
+    ) -> Result<Evaluated<'a>, JobError> {
         if record.is_list() {
             self.check_list(record, "map")?;
         }
+        self.check_dropped_keys(record, doubts)?;
         let mut observer = self.observer(record, doubts);
         let evaluated = self
             .program()
@@ -117,8 +132,20 @@ impl RecordQuery {
             .inspect(|gap| observer.count(**gap));
         gap.or(evaluated.doubt.as_ref())
             .map_or(Ok(()), |gap| self.check_doubt(*gap, record))?;
-        let is_usable = |value: &Value<'_>| evaluated.doubt.is_none() || shows_its_gaps(value);
-        Ok(evaluated.outcome.ok().filter(is_usable))
+        Ok(evaluated)
+    }
+
+    /// Tallies the constant keys that the expression drops and this record lacks. A table must have them.
+    #[inline]
+    pub(crate) fn check_dropped_keys(
+        &mut self,
+        record: &Record<'_>,
+        doubts: &mut Doubts,
+    ) -> Result<(), JobError> {
+        if self.dropped_keys.is_empty() {
+            return Ok(());
+        }
+        self.dropped_keys.look_in(record, self.first_slot, doubts)
     }
 
     /// As [`value`](Self::value), for a record that nothing depends on. It tallies nothing, and gives none for an error.
@@ -128,9 +155,7 @@ impl RecordQuery {
             .program()
             .evaluate(&self.rule.node, &mut self.data(record), &mut ())
             .ok()?;
-        let is_sure = evaluated.doubt.is_none();
-        let value = evaluated.outcome.ok();
-        value.filter(|value| is_sure || shows_its_gaps(value))
+        usable(evaluated).ok()
     }
 
     /// The value of the expression. A gap or a doubt makes the record bad.
@@ -297,10 +322,13 @@ impl RecordQuery {
     #[cold]
     fn check_doubt(&self, gap: Gap<'_>, record: &Record<'_>) -> Result<(), JobError> {
         if let GapKind::WrongType(_, need) = gap.kind {
-            let is_time = need == Expected::A(Kind::Time);
+            let blamed = match need {
+                Expected::A(Kind::Time) => CellUse::AsTime,
+                Expected::TimeInFormat => CellUse::InFormat,
+                _ => CellUse::AsOther,
+            };
             let usage = |slot| match gap.node.code {
-                Code::Slot(own) if self.first_slot + own == slot && is_time => CellUse::AsTime,
-                Code::Slot(own) if self.first_slot + own == slot => CellUse::AsOther,
+                Code::Slot(own) if self.first_slot + own == slot => blamed,
                 _ => CellUse::Unknown,
             };
             if let Some(advice) = record.notation_advice(usage) {
@@ -337,6 +365,15 @@ impl RecordQuery {
             }
             _ => None,
         }
+    }
+}
+
+/// The value, or the gap that there is in its place or that a test on the way to it met.
+#[inline(always)]
+pub(super) fn usable(evaluated: Evaluated<'_>) -> Outcome<'_> {
+    match (evaluated.outcome, evaluated.doubt) {
+        (Ok(value), Some(gap)) if !shows_its_gaps(&value) => Err(gap),
+        (outcome, _) => outcome,
     }
 }
 
