@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::input::OUTPUT_BYTES;
 use crate::output::{ColumnNames, OutputFormat, RowEncoder};
-use crate::record::{Job, JobError, MisplacedAggregates, Record, RecordQuery};
+use crate::record::{Doubts, Job, JobError, MisplacedAggregates, Record, RecordQuery};
 use crate::{Diagnostic, Span};
 
 use super::input_args::InputArgs;
@@ -60,12 +60,32 @@ pub fn run(args: GetArgs, console: &Console) -> Result<ExitStatus, CommandError>
         query: rule.into(),
         encoder: printer.encoder(),
     };
-    let printed = runner.each(&job, |lines| printer.print(&lines));
+    let printed = print_all(&job, &mut runner, &printer);
+    let is_whole = printed.is_ok();
     allow_closed_pipe(printer.finish(printed))?;
+    if is_whole {
+        runner.summarise();
+    }
     if let Some(call) = job.misplaced.get() {
         runner.show(&stats_advice(call));
     }
     Ok(runner.finish())
+}
+
+fn print_all(
+    job: &Get,
+    runner: &mut InputRunner,
+    printer: &RowPrinter,
+) -> Result<(), CommandError> {
+    for queued in runner.queue(job) {
+        let input = runner.start(queued);
+        for batch in input.into_iter().flat_map(|input| input.batches) {
+            let output = runner.account(batch);
+            runner.note(output.doubts);
+            printer.print(&output.lines)?;
+        }
+    }
+    Ok(())
 }
 
 fn stats_advice(call: &Span) -> Diagnostic {
@@ -86,8 +106,15 @@ struct Get {
     misplaced: Arc<OnceLock<Span>>,
 }
 
+#[derive(Default)]
+struct GetOutput {
+    lines: Vec<u8>,
+    /// The keys that were to be dropped and were not there.
+    doubts: Doubts,
+}
+
 impl Job for Get {
-    type Output = Vec<u8>;
+    type Output = GetOutput;
 
     fn paths(&self) -> Vec<Vec<String>> {
         self.query.paths()
@@ -98,20 +125,22 @@ impl Job for Get {
     }
 
     #[inline]
-    fn visit(&mut self, record: &Record<'_>, out: &mut Vec<u8>) -> Result<(), JobError> {
+    fn visit(&mut self, record: &Record<'_>, out: &mut GetOutput) -> Result<(), JobError> {
         if let Some(call) = self.aggregates.find(record) {
             self.misplaced.get_or_init(|| call.clone());
         }
-        self.encoder.push(&self.query.sure_value(record)?, out);
+        self.query.check_dropped_keys(record, &mut out.doubts)?;
+        self.encoder
+            .push(&self.query.sure_value(record)?, &mut out.lines);
         Ok(())
     }
 
-    fn output_bytes(&self, out: &Vec<u8>) -> Option<usize> {
-        Some(out.capacity())
+    fn output_bytes(&self, out: &GetOutput) -> Option<usize> {
+        Some(out.lines.capacity())
     }
 
     #[inline]
-    fn is_full(&self, out: &Vec<u8>) -> bool {
-        out.len() >= OUTPUT_BYTES
+    fn is_full(&self, out: &GetOutput) -> bool {
+        out.lines.len() >= OUTPUT_BYTES
     }
 }

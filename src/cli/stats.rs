@@ -1,15 +1,18 @@
 //! `verdict stats`
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
+use crate::input::PathStatus;
 use crate::output::{ColumnNames, OutputFormat, OutputOptions, RowEncoder};
 use crate::record::{Rows, Stats, Totals};
 use crate::syntax::is_name;
-use crate::{Diagnostics, Source, Value};
+use crate::{Diagnostic, Diagnostics, Source, Value};
 
 use super::input_args::InputArgs;
 use super::input_runner::{InputRunner, ResultTiming};
 use super::output_args::OutputArgs;
+use super::rotation::check_order_with;
 use super::row_printer::RowPrinter;
 use super::rule_args::{RuleArgs, ScopeArgs};
 use super::{CommandError, Console, ExitStatus, allow_closed_pipe};
@@ -71,12 +74,19 @@ pub struct StatsArgs {
 }
 
 pub fn run(args: StatsArgs, console: &Console) -> Result<ExitStatus, CommandError> {
-    let stats = args.stats()?;
+    let stats = args
+        .stats()
+        .map_err(|mistakes| args.misplaced_input().unwrap_or(mistakes))?;
     for warning in stats.warnings() {
         console.show(warning);
     }
     let files = args.rule.files();
     let mut runner = InputRunner::new(&args.input, files, ResultTiming::AtTheEnd, console);
+    if stats.depends_on_order() {
+        let help =
+            "`first` and `last` follow the order of the input, so list the files oldest first";
+        check_order_with(&runner, help)?;
+    }
     let totals = read_all(&stats, &mut runner, args.strict);
     if !runner.has_failed {
         runner.summarise();
@@ -121,6 +131,19 @@ impl StatsArgs {
         builder.build(&self.scope.scope()?)
     }
 
+    /// The mistake in `stats app.log 'count()'`.
+    fn misplaced_input(&self) -> Option<Diagnostics> {
+        let source = self.rule.source().ok().filter(|own| own.is_argument())?;
+        let input = source.text();
+        let expression = self.rule.files().find(|file| !file.exists())?.display();
+        if !Path::new(input).exists() {
+            return None;
+        }
+        let message = format!("`{input}` is an input, and the expression comes first");
+        let help = format!("write `verdict stats '{expression}' {input}`");
+        Some(Diagnostic::unplaced(message).help(help).into())
+    }
+
     fn options(&self, rows: &Rows) -> OutputOptions {
         let mut options = self.output.options(ColumnNames::Keys(rows.names().into()));
         let is_terminal = io::stdout().is_terminal();
@@ -151,10 +174,27 @@ fn named_key(text: &str) -> Option<(&str, &str)> {
 fn read_all(stats: &Stats, runner: &mut InputRunner, is_strict: bool) -> Totals {
     let mut totals = stats.totals();
     for queued in runner.queue(stats.job()) {
-        let input = runner.start(queued);
-        for batch in input.into_iter().flat_map(|input| input.batches) {
-            let block = runner.account(batch);
-            runner.note(totals.add(block));
+        let Some(input) = runner.start(queued) else {
+            if is_strict && runner.has_failed {
+                break;
+            }
+            continue;
+        };
+        for batch in input.batches {
+            let is_cut_short = batch.end.as_ref().is_some_and(|end| !end.is_interruption())
+                && !matches!(batch.path_status, PathStatus::Absent);
+            let doubts = totals.add(runner.account(batch));
+            // The error has said all that there is to say.
+            if is_strict && runner.has_failed {
+                break;
+            }
+            runner.note(doubts);
+            if is_cut_short {
+                let name = &input.name;
+                runner.warn(format_args!(
+                    "{name}: the records below that point were not read"
+                ));
+            }
         }
         if is_strict && runner.has_failed {
             break;

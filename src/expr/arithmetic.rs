@@ -23,6 +23,10 @@ impl<'a> Evaluator<'a, '_> {
                 _ if *sign == Add => Some(self.reserve_sum(&left, &right, node)?),
                 _ => None,
             };
+            let dropped_from = match &left {
+                Value::Object(object) if *sign == Subtract => Some(object.clone()),
+                _ => None,
+            };
             left = Operation {
                 sign: *sign,
                 node,
@@ -30,6 +34,9 @@ impl<'a> Evaluator<'a, '_> {
                 right: right_node,
             }
             .apply(left, &right)?;
+            if let Some(object) = dropped_from {
+                self.refuse_near_keys(&object, &right, right_node)?;
+            }
         }
         Ok(left)
     }

@@ -53,6 +53,10 @@ pub(crate) enum GapKind {
     JoinedTime,
     AddressWithNetwork,
     DashedKey,
+    /// A field's value was taken for a key to drop, where the field itself was meant.
+    UnquotedKey,
+    NestedKey,
+    KeyInOtherCase,
     RepeatedKey,
     ShortYear,
     LeadingZero,
@@ -99,6 +103,8 @@ pub(crate) enum Expected {
     TimeFormat,
     TimeInFormat,
     Rounding,
+    /// What `floor` and `ceil` round to.
+    Step,
     Version,
     Quantity,
     Zone,
@@ -313,6 +319,18 @@ impl fmt::Display for GapKind {
                     "is a key here, but reads as a subtraction; put the key in backquotes, or spaces around the minus"
                 )
             }
+            GapKind::UnquotedKey => write!(
+                f,
+                "is a field whose value names no key to drop; to drop the field, put its name in quotes"
+            ),
+            GapKind::NestedKey => write!(
+                f,
+                "names a nested key, which `-` does not reach; drop it as in `this + {{user: user - 'password'}}`"
+            ),
+            GapKind::KeyInOtherCase => write!(
+                f,
+                "differs only in case or outer spaces from a key that would be kept; spell it as the data does"
+            ),
             GapKind::RepeatedKey => write!(
                 f,
                 "is the same for two elements that differ, so one would be lost"
@@ -378,6 +396,7 @@ impl fmt::Display for Expected {
                 return write!(f, "text with no sure order here; {advice}");
             }
             Expected::TimeFormat => "a format of times",
+            Expected::Step => "a duration; for bands of a number, write `floor(x / 10) * 10`",
             Expected::Rounding => "'even' or 'away'",
             Expected::Version => "a version in text, such as '1.10.2'",
             Expected::Quantity => "a quantity such as 512Mi, 250m or 1.5GB",
@@ -392,7 +411,7 @@ impl fmt::Display for Expected {
             Expected::Percent => "one from 0 to 100",
             Expected::Latitude => "a latitude, from -90 to 90",
             Expected::Longitude => "a longitude, from -360 to 360",
-            Expected::Keys => "a key to drop, in text, or a list of them",
+            Expected::Keys => "a key to drop, such as 'secret' in quotes, or a list of them",
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use itertools::{Either, Itertools};
+use itertools::Either;
 
 use super::cost::SORTED_BYTES;
 use super::evaluate::Evaluator;
@@ -191,15 +191,11 @@ impl<'a> Evaluator<'a, '_> {
     /// `sortBy`, which keeps the order of elements whose keys are equal.
     pub fn sort(&mut self, node: &'a Node) -> Outcome<'a> {
         let (keys, items, _room) = self.keyed(node, Self::operand)?;
-        let Some(ranks) = Value::ranks(&keys) else {
-            let first = &keys[0];
-            let odd = keys.iter().find(|key| key.order(first).is_none());
-            let odd = odd.or_else(|| keys.iter().find(|key| key.kind() != first.kind()));
-            let odd = odd.unwrap_or(first);
-            return Err(Gap::wrong(&node.operands[1], odd, like(first, odd)).of_element());
-        };
-        let sorted = ranks.iter().zip(items).sorted_by_key(|(rank, _)| *rank);
-        within_limits(Value::List(sorted.map(|(_, item)| item).collect()), node)
+        let positions = Value::ascending(&keys).map_err(|[other, odd]| {
+            Gap::wrong(&node.operands[1], odd, like(other, odd)).of_element()
+        })?;
+        let sorted = positions.into_iter().map(|at| items[at].clone());
+        within_limits(Value::List(sorted.collect()), node)
     }
 
     pub fn fold(&mut self, node: &'a Node) -> Outcome<'a> {

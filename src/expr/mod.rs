@@ -13,6 +13,7 @@ mod compile;
 mod cost;
 mod dashes;
 mod definitions;
+mod dropping;
 mod evaluate;
 mod explain;
 mod functions;

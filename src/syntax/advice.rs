@@ -139,9 +139,23 @@ pub(super) fn explain(error: ParseError<usize, Token, Diagnostic>, tokens: &Toke
     };
     let help = match found.as_ref().filter(|found| is_in_steps && starts_later_line(found) && !["and", "or", "&&", "||"].contains(&found.text())) {
         Some(_) => Some("this line goes on from the directive above; a step starts with `=>`, and prose with a blank line and no indent".into()),
+        None if expects(":") && expects("}") && text(&found).starts_with('.') => before.as_ref().map(dotted_field_advice),
         None => advise(&text(&before), &text(&found), directive, &expects),
     };
     Diagnostic { help, ..mistake }
+}
+
+/// For `{metadata.name}` and `{metadata.name: 1}`, where `start` is the path's first word.
+fn dotted_field_advice(start: &Span) -> String {
+    let rest = &start.source().text()[start.start()..];
+    let end = rest.find([',', '}', ':', '\n']).unwrap_or(rest.len());
+    let path = rest[..end].trim();
+    if rest[end..].starts_with(':') {
+        return format!("a key with a dot goes in quotes: `'{path}'`");
+    }
+    let last = path.rsplit('.').next().filter(|last| super::is_name(last));
+    let key = last.unwrap_or("value");
+    format!("only a single name is its own key; write `{{{key}: {path}}}`")
 }
 
 /// What could have come next, from the parser's list of tokens.

@@ -63,6 +63,37 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The positions of the values from the least, with equal ones in their first order. Where `<` would not put
+    /// them so, it gives a value and another that has no order beside it.
+    pub(crate) fn ascending<'v>(values: &'v [Self]) -> Result<Vec<usize>, [&'v Self; 2]> {
+        let Some(ranks) = Value::ranks(values) else {
+            let (first, rest) = (&values[0], &values[1..]);
+            let odd = rest.iter().find(|value| value.order(first).is_none());
+            let odd = odd.or_else(|| rest.iter().find(|value| value.kind() != first.kind()));
+            let odd = odd.unwrap_or(first);
+            return Err(if first.is_null() {
+                [odd, first]
+            } else {
+                [first, odd]
+            });
+        };
+        let mut positions: Vec<_> = (0..values.len()).collect();
+        positions.sort_by_key(|position| &ranks[*position]);
+        if let Some(Rank::Text(_)) = ranks.first() {
+            let neighbours = || {
+                positions
+                    .windows(2)
+                    .map(|at| [&values[at[0]], &values[at[1]]])
+            };
+            let odd = neighbours().find(|[a, b]| a.order(b).is_none());
+            let is_reversed = |[a, b]: &[&Self; 2]| a.order(b) == Some(Ordering::Greater);
+            if let Some(pair) = odd.or_else(|| neighbours().find(is_reversed)) {
+                return Err(pair);
+            }
+        }
+        Ok(positions)
+    }
+
     /// A place for each value in the first order that has room for them all.
     pub(crate) fn ranks<'v>(values: &'v [Value<'a>]) -> Option<Vec<Rank<'v>>> {
         if values.iter().any(Value::is_null) {

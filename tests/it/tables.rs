@@ -153,21 +153,21 @@ fn a_date_in_another_form_is_never_ordered_as_text() {
             &["filter", "-c", rule],
         )
     };
-    for day in [
-        "01/03/2026",
-        "3/1/26 09:00",
-        "1.3.2026",
-        "01-Mar-26",
-        "March 1, 2026",
+    for (day, format) in [
+        ("01/03/2026", "%d/%m/%Y"),
+        ("3/1/26 09:00", "%d/%m/%y %H:%M"),
+        ("1.3.2026", "%d.%m.%Y"),
+        ("01-Mar-26", "%d-%b-%y"),
+        ("March 1, 2026", "%B %d, %Y"),
     ] {
+        let call = format!("time(day, '{format}')");
+        filter(day, &format!("year({call}) == 2026")).gives(0, "1\n");
         for rule in [
             "day > '2026-02-20'",
             "day > '20/02/2026'",
             "year(day) == 2026",
         ] {
-            filter(day, rule)
-                .gives(2, "0\n")
-                .says("`time(day, '%d/%m/%Y')`");
+            filter(day, rule).gives(2, "0\n").says(&format!("`{call}`"));
         }
     }
     for (earlier, later) in [

@@ -7,7 +7,7 @@ use super::{Arguments, Function, Implementation};
 use crate::expr::arithmetic::negate;
 use crate::expr::gap::Expected;
 use crate::expr::{Gap, GapKind, Outcome};
-use crate::value::{Kind, Number, Value};
+use crate::value::{Number, Value};
 
 /// The places that an exact number can have.
 const MOST_PLACES: usize = 28;
@@ -171,7 +171,7 @@ fn to_step<'a>(
     // A number is no step, since `floor(x, 2)` would look like two places.
     let step = step
         .as_duration()
-        .ok_or_else(|| given.wrong(1, Expected::A(Kind::Duration)))?;
+        .ok_or_else(|| given.wrong(1, Expected::Step))?;
     let shift = |length: SignedDuration| {
         if !step.is_positive() {
             return None;

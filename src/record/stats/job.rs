@@ -6,8 +6,10 @@ use super::block::{Block, BlockBuilder};
 use super::encoding::{SEPARATOR, push_key};
 use super::misplaced::MisplacedAggregates;
 use super::packed::Packed;
-use crate::expr::GapKind;
+use super::usable::{Findings, Met, Need};
+use crate::expr::{Code, GapKind, Node};
 use crate::input::CellUse;
+use crate::record::query::usable;
 use crate::record::rule::Rule;
 use crate::record::{DoubtObserver, Doubts, Job, JobError, Record, RecordQuery};
 use crate::syntax::{Diagnostic, Span};
@@ -29,6 +31,17 @@ pub struct StatsJob {
     key: Vec<u8>,
     /// Tells one record from the next, for the tally of doubts.
     serial: u64,
+    /// One for each key, and then for each argument that has a field.
+    pub(super) needs: Vec<Need>,
+    /// The slots that are needed, and that no record has had.
+    absent_slots: Vec<usize>,
+    has_read_record: bool,
+}
+
+/// A key or an argument, compiled.
+pub(super) struct FieldRule {
+    pub rule: Rule,
+    pub allows_absence: bool,
 }
 
 /// What a block of records came to, for [`Totals::add`](super::Totals::add).
@@ -36,6 +49,7 @@ pub struct StatsJob {
 pub struct StatsBlock {
     pub(super) block: Block,
     pub(super) doubts: Doubts,
+    pub(super) findings: Findings,
 }
 
 /// An expression that is evaluated on each record.
@@ -47,6 +61,13 @@ struct Field {
     slot: Option<usize>,
     /// Whether the query has met the path in a record. Until then it must see each, to warn of a misspelling.
     is_found: bool,
+    /// Whether to report an absent or null value, which takes the other terms of a calculation with it.
+    reports_missing: bool,
+    /// Whether it ends in a look-up, so that a null is the data's and not the expression's own choice.
+    is_path: bool,
+    /// Tells one evaluation from the next, for the tally of doubts.
+    serial: u64,
+    met: Met,
 }
 
 #[derive(Clone, Debug)]
@@ -60,8 +81,8 @@ struct KeyField {
 impl StatsJob {
     pub(super) fn new(
         condition: Option<Rule>,
-        keys: Vec<Rule>,
-        arguments: Vec<(Option<Rule>, Reading)>,
+        keys: Vec<FieldRule>,
+        arguments: Vec<(Option<FieldRule>, Reading)>,
         is_strict: bool,
     ) -> Self {
         let mut job = StatsJob {
@@ -75,10 +96,13 @@ impl StatsJob {
             builder: BlockBuilder::new(arguments.len() * Class::ALL.len()),
             key: Vec::new(),
             serial: 0,
+            needs: Vec::new(),
+            absent_slots: Vec::new(),
+            has_read_record: false,
         };
         job.condition = condition.map(|rule| job.field(rule).query);
         for rule in keys {
-            let field = job.field(rule);
+            let field = job.needed_field(rule);
             job.keys.push(KeyField {
                 field,
                 last_time: None,
@@ -86,10 +110,49 @@ impl StatsJob {
             });
         }
         for (rule, reading) in arguments {
-            let field = rule.map(|rule| job.field(rule));
+            let field = rule.map(|rule| job.argument_field(rule, reading));
             job.arguments.push((field, reading));
         }
         job
+    }
+
+    fn argument_field(&mut self, mut own: FieldRule, reading: Reading) -> Field {
+        // A count of 0 is an answer.
+        let is_count = reading == Reading::Presence;
+        own.allows_absence |= is_count;
+        let reports_missing = !is_bare_path(&own.rule.node);
+        let mut field = self.needed_field(own);
+        field.reports_missing = reports_missing;
+        field.met.value = is_count;
+        field
+    }
+
+    /// Adds a field for which some record must give a value.
+    fn needed_field(&mut self, own: FieldRule) -> Field {
+        let first_slot = self.paths.len();
+        let field = self.field(own.rule);
+        let slots = first_slot..self.paths.len();
+        if !own.allows_absence {
+            self.absent_slots.extend(slots.clone());
+        }
+        self.needs.push(Need {
+            span: field.span.clone(),
+            slots,
+            allows_absence: own.allows_absence,
+        });
+        field
+    }
+
+    fn findings(&self) -> Findings {
+        let keys = self.keys.iter().map(|KeyField { field, .. }| Met {
+            value: field.is_found,
+            ..field.met
+        });
+        let arguments = self.arguments.iter().flat_map(|(field, _)| field);
+        Findings {
+            met: keys.chain(arguments.map(|field| field.met)).collect(),
+            absent_slots: self.has_read_record.then(|| self.absent_slots.clone()),
+        }
     }
 
     /// Adds a rule's paths to the job's.
@@ -97,6 +160,7 @@ impl StatsJob {
         let first_slot = self.paths.len();
         let slot = rule.node.slot().map(|slot| first_slot + slot);
         let span = rule.node.span.clone();
+        let is_path = rule.node.is_path();
         self.misplaced
             .extend(MisplacedAggregates::in_rule(&rule, first_slot));
         let mut query = RecordQuery::from(rule).strict(self.is_strict);
@@ -110,6 +174,10 @@ impl StatsJob {
             span,
             slot,
             is_found: false,
+            reports_missing: false,
+            is_path,
+            serial: 0,
+            met: Met::default(),
         }
     }
 
@@ -152,11 +220,16 @@ impl StatsJob {
                 sink.push(Class::Other, Packed::default());
                 continue;
             };
-            let left_out = match field.value(record, doubts)? {
-                Some(value) if !value.is_null() => sink.take(&value, *reading).err(),
-                _ => None,
+            let taken = match field.value(record, doubts)? {
+                Some(value) if !value.is_null() => {
+                    let taken = sink.take(&value, *reading);
+                    taken.map_err(|reason| (reason, value.into_owned()))
+                }
+                _ => continue,
             };
-            if let Some(reason) = left_out {
+            field.met.value |= taken.is_ok();
+            if let Err((reason, value)) = taken {
+                field.met.fault = true;
                 let observer = DoubtObserver {
                     doubts,
                     input: record.input(),
@@ -164,7 +237,7 @@ impl StatsJob {
                     serial: self.serial,
                     searches: false,
                 };
-                field.report(reason, record, self.is_strict, observer)?;
+                field.report(reason, &value, record, self.is_strict, observer)?;
             }
         }
         Ok(())
@@ -187,6 +260,11 @@ impl Job for StatsJob {
         if let Some(call) = self.misplaced.find(record) {
             return Err(misplaced(call));
         }
+        self.has_read_record = true;
+        if !self.absent_slots.is_empty() {
+            self.absent_slots
+                .retain(|slot| record.slot(*slot).is_none());
+        }
         if let Some(condition) = &mut self.condition
             && !condition.test(record, &mut output.doubts)?
         {
@@ -197,10 +275,21 @@ impl Job for StatsJob {
 
     fn end_block(&mut self, _number: u64, output: &mut StatsBlock) {
         output.block = self.builder.finish();
+        output.findings = self.findings();
     }
 
     fn output_bytes(&self, output: &StatsBlock) -> Option<usize> {
         Some(output.block.size())
+    }
+}
+
+/// Whether a node only reads a path whose keys and indexes are written out.
+fn is_bare_path(node: &Node) -> bool {
+    match (&node.code, &node.operands[..]) {
+        (Code::Slot(_), _) => true,
+        (Code::Key(_), [container]) => is_bare_path(container),
+        (Code::Index, [container, index]) => index.constant().is_some() && is_bare_path(container),
+        _ => false,
     }
 }
 
@@ -234,9 +323,37 @@ impl Field {
         record: &Record<'a>,
         doubts: &mut Doubts,
     ) -> Result<Option<Value<'a>>, JobError> {
-        let value = self.query.value(record, doubts)?;
-        self.is_found |= value.is_some();
-        Ok(value)
+        let evaluated = self.query.evaluate(record, doubts)?;
+        // A test that fails on an absent value counts for nothing, as it does in a condition.
+        let is_false = matches!(evaluated.outcome, Ok(Value::Bool(false)));
+        let gap = match usable(evaluated) {
+            Ok(value) if value.is_null() && self.reports_missing && self.is_path => None,
+            Ok(value) => {
+                self.is_found = true;
+                return Ok(Some(value));
+            }
+            Err(gap) => Some(gap),
+        };
+        let mut missing = Some((&self.span, GapKind::Null));
+        if let Some(gap) = gap {
+            self.met.fault |= !gap.is_missing();
+            self.met.failed_lookup |= gap.kind == GapKind::Absent && gap.node.slot().is_none();
+            missing = Some((&gap.node.span, gap.kind)).filter(|_| gap.is_missing() && !is_false);
+        }
+        if self.reports_missing
+            && let Some((span, kind)) = missing
+        {
+            self.serial += 1;
+            let mut observer = DoubtObserver {
+                doubts,
+                input: record.input(),
+                line: record.line(),
+                serial: self.serial,
+                searches: false,
+            };
+            observer.count_incomplete(span, kind);
+        }
+        Ok(None)
     }
 
     /// Counts a value that its aggregate could not take, or ends the input where that must not pass.
@@ -244,6 +361,7 @@ impl Field {
     fn report(
         &self,
         reason: LeftOut,
+        value: &Value<'_>,
         record: &Record<'_>,
         is_strict: bool,
         mut observer: DoubtObserver<'_>,
@@ -267,7 +385,7 @@ impl Field {
             return Err(JobError::End(format!("{quoted} {gap}")));
         }
         match reason {
-            LeftOut::WrongType(kind, _) => observer.count_left_out(&self.span, kind),
+            LeftOut::WrongType(..) => observer.count_left_out_value(&self.span, value),
             LeftOut::OutOfRange => observer.count_at(&self.span, GapKind::OutOfRange),
         }
         Ok(())

@@ -21,6 +21,7 @@ mod digits;
 mod encoding;
 mod job;
 mod misplaced;
+mod mistakes;
 mod order;
 mod packed;
 mod partitions;
@@ -32,24 +33,28 @@ mod sort_key;
 mod tests;
 mod total;
 mod totals;
+mod usable;
 mod workers;
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 
+use aggregate::{Reading, StateKind};
 #[cfg(feature = "cli")]
 pub(crate) use counts::{CountedBlock, ValueCounter, ValueCounts};
+use job::FieldRule;
 pub use job::{StatsBlock, StatsJob};
 pub(crate) use misplaced::MisplacedAggregates;
-use plan::{Plan, name_of, parse_key};
+use mistakes::{allows_absence, parse_key, refuse_constant, refuse_constant_tests};
+use plan::{Plan, name_of};
 pub use rows::Rows;
 pub use totals::Totals;
 
 use super::rule::Rule;
 use super::{Doubts, Opened, ReadError};
 use crate::Scope;
-use crate::syntax::{Diagnostic, Diagnostics, Source, nearest};
+use crate::syntax::{Diagnostic, Diagnostics, Expr, Source, nearest, parse_expression};
 
 /// A compiled question about groups of records.
 ///
@@ -117,6 +122,12 @@ impl Stats {
     /// What is likely to be a mistake in the expression.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.layout.plan.warnings
+    }
+
+    /// Whether a result depends on the order of the inputs, as those of `first` and `last` do.
+    pub fn depends_on_order(&self) -> bool {
+        let mut measures = self.layout.plan.measures.iter();
+        measures.any(|measure| matches!(measure.state, StateKind::First | StateKind::Last))
     }
 
     /// The job to run on each input. The output of each of its batches goes to [`Totals::add`], in order.
@@ -194,19 +205,36 @@ impl StatsBuilder {
     /// Compiles it all, with the functions, constants and clock of a scope.
     pub fn build(self, scope: &Scope) -> Result<Stats, Diagnostics> {
         let plan = Plan::new(scope, &self.columns)?;
-        let compile = |expr| Rule::of_value(expr, &scope.definitions, scope.now);
-        let condition = self.condition.map(|source| scope.rule(&source));
+        let compile = |expr: &Expr, name, has_default: bool| -> Result<_, Diagnostics> {
+            let rule = Rule::of_value(expr, &scope.definitions, scope.now)?;
+            refuse_constant_tests(expr, scope)?;
+            refuse_constant(expr, &rule, name)?;
+            Ok(FieldRule {
+                rule,
+                allows_absence: has_default || expr.descendants().any(allows_absence),
+            })
+        };
+        let mut condition = None;
+        if let Some(source) = &self.condition {
+            condition = Some(scope.rule(source)?);
+            refuse_constant_tests(&parse_expression(source)?, scope)?;
+        }
         let mut names = Vec::new();
         let mut keys = Vec::new();
-        for (name, source) in self.keys {
-            let expr = parse_key(&source)?;
-            names.push(name.unwrap_or_else(|| name_of(&expr)));
-            keys.push(scope.expression(&source)?);
+        for (name, source) in &self.keys {
+            let expr = parse_key(source)?;
+            keys.push(compile(&expr, name.as_deref(), false)?);
+            names.push(name.clone().unwrap_or_else(|| name_of(&expr)));
         }
         let mut arguments = Vec::new();
         for argument in &plan.arguments {
-            let rule = argument.expr.as_ref().map(compile).transpose()?;
-            arguments.push((rule, argument.reading));
+            // `count(1)` is SQL's `count()`.
+            let counts_all = |expr: &Expr| {
+                argument.reading == Reading::Presence && matches!(expr.span.text(), "1" | "true")
+            };
+            let expr = argument.expr.as_ref().filter(|expr| !counts_all(expr));
+            let rule = expr.map(|expr| compile(expr, None, argument.has_default));
+            arguments.push((rule.transpose()?, argument.reading));
         }
         names.extend(plan.columns.iter().map(|(name, _)| name.clone()));
         if let Some(name) = names.iter().duplicates().next() {
@@ -225,7 +253,7 @@ impl StatsBuilder {
         };
         Ok(Stats {
             layout: Arc::new(layout),
-            job: StatsJob::new(condition.transpose()?, keys, arguments, self.is_strict),
+            job: StatsJob::new(condition, keys, arguments, self.is_strict),
         })
     }
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::aggregate::{Aggregate, Measure, NAMES, Reading};
+use super::mistakes::{allows_absence, by_setting, labelled, parse_columns};
 use crate::Scope;
 use crate::expr::SlotKind;
 use crate::record::rule::Rule;
 use crate::syntax::nearest;
-use crate::syntax::{Diagnostic, Diagnostics, Expr, Op, Source, Span, Word, parse_expression};
+use crate::syntax::{Diagnostic, Diagnostics, Expr, Op, Source, Span, Word};
 use crate::value::{Number, Value};
 
 /// An expression that is evaluated on each record.
@@ -17,6 +18,8 @@ pub(super) struct Argument {
     /// `count()` has none.
     pub expr: Option<Expr>,
     pub reading: Reading,
+    /// Whether each of its calls has a default, or is asked about with `is`.
+    pub has_default: bool,
 }
 
 /// One call of an aggregate. A column reads its result as the supplied value of the same number.
@@ -38,20 +41,14 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(scope: &Scope, source: &Arc<Source>) -> Result<Self, Diagnostics> {
-        let whole = parse_expression(source).map_err(|mistakes| {
-            if source.text().contains("count(*)") {
-                with_help(mistakes, "`count()` counts the records")
-            } else {
-                mistakes
-            }
-        })?;
+        let whole = parse_columns(source)?;
         let mut planner = Planner {
             scope,
             plan: Plan::default(),
             parameters: Vec::new(),
         };
         for (name, mut expr) in named_columns(&whole) {
-            planner.extract(&mut expr)?;
+            planner.extract(&mut expr, false)?;
             let rule = Rule::of_value(&expr, &scope.definitions, scope.now)?;
             refuse_fields(&rule)?;
             planner.plan.columns.push((name, rule));
@@ -62,29 +59,6 @@ impl Plan {
         }
         Ok(planner.plan)
     }
-}
-
-/// Reads a key, and advises on a list of them.
-pub(super) fn parse_key(source: &Arc<Source>) -> Result<Expr, Diagnostics> {
-    parse_expression(source).map_err(|mistakes| {
-        let is_at_comma = |mistake: &Diagnostic| mistake.span.as_ref().map(Span::text) == Some(",");
-        if mistakes.iter().any(is_at_comma) {
-            with_help(
-                mistakes,
-                &format!("give each key its own `{}`", by_setting()),
-            )
-        } else {
-            mistakes
-        }
-    })
-}
-
-fn with_help(mistakes: Diagnostics, help: &str) -> Diagnostics {
-    mistakes.into_iter().map(|own| own.help(help)).collect()
-}
-
-fn by_setting() -> String {
-    crate::settings::spelling("by").unwrap_or_default()
 }
 
 /// The name of a key or column that was given none.
@@ -138,14 +112,15 @@ struct Planner<'s> {
 }
 
 impl Planner<'_> {
-    /// Replaces each call of an aggregate with a supplied value.
-    fn extract(&mut self, expr: &mut Expr) -> Result<(), Diagnostics> {
+    /// Replaces each call of an aggregate with a supplied value. `has_default` says that a `??` or `is` stands over it.
+    fn extract(&mut self, expr: &mut Expr, has_default: bool) -> Result<(), Diagnostics> {
         if let Op::Call { name, labels } = &expr.op
             && let Some(aggregate) = self.aggregate(name, labels, expr)?
         {
             let argument = expr.operands.first();
             self.refuse_parameters(argument)?;
-            let number = self.add_call(aggregate, argument, &expr.span);
+            self.refuse_distinct(argument)?;
+            let number = self.add_call(aggregate, argument, &expr.span, has_default);
             *expr = Expr::new(Op::Supplied(number), Vec::new(), expr.span.clone());
             return Ok(());
         }
@@ -153,8 +128,9 @@ impl Planner<'_> {
         if let Op::Lambda(names) = &expr.op {
             self.parameters.extend(names.iter().cloned());
         }
+        let has_default = has_default || allows_absence(expr);
         for operand in &mut expr.operands {
-            self.extract(operand)?;
+            self.extract(operand, has_default)?;
         }
         self.parameters.truncate(outer);
         Ok(())
@@ -170,6 +146,13 @@ impl Planner<'_> {
         let own_name = name.text.as_str();
         if self.scope.definitions.functions.contains_key(own_name) {
             return Ok(None);
+        }
+        if let ([Some(label), ..], [value, ..]) = (labels, &call.operands[..])
+            && NAMES.contains(&own_name)
+            && (labels.len() == 1 || own_name == "percentile")
+            && !matches!(value.op, Op::List)
+        {
+            return Err(labelled(&call.span, label, value).into());
         }
         let is_list = |expr: &Expr| matches!(expr.op, Op::List);
         let form = match (own_name, &call.operands[..]) {
@@ -191,24 +174,44 @@ impl Planner<'_> {
             _ if crate::functions().any(|function| function.names.contains(&own_name)) => {
                 return Ok(None);
             }
-            _ => return Err(self.unknown_function(name).into()),
+            _ => return Err(self.unknown_function(name, call).into()),
         };
         let message = format!("`{own_name}` cannot take these arguments");
         let mistake = Diagnostic::new(&call.span, message).with_code("argument-count");
         Err(mistake.help(format!("write `{form}`")).into())
     }
 
-    fn unknown_function(&self, name: &Word) -> Diagnostic {
+    fn unknown_function(&self, name: &Word, call: &Expr) -> Diagnostic {
         let functions = crate::functions().flat_map(|function| function.names.iter().copied());
         let defined = self.scope.definitions.functions.keys().map(String::as_str);
         let near = nearest(
             &name.text,
             NAMES.into_iter().chain(functions).chain(defined),
         );
-        Diagnostic::new(&name.span, format!("there is no function `{}`", name.text))
-            .with_code("unknown-function")
-            .help(list_of_aggregates())
-            .suggest(near)
+        let mistake = Diagnostic::new(&name.span, format!("there is no function `{}`", name.text))
+            .with_code("unknown-function");
+        let percent = name.text.strip_prefix(['p', 'P']).map(str::parse::<u8>);
+        match (percent, &call.operands[..]) {
+            (Some(Ok(percent @ ..=100)), [argument]) => {
+                let argument = argument.span.brief();
+                mistake.help(format!("write `percentile({argument}, {percent})`"))
+            }
+            _ => mistake.help(list_of_aggregates()).suggest(near),
+        }
+    }
+
+    /// `distinct` is no function of one record, so it cannot stand in an argument as it does in SQL.
+    fn refuse_distinct(&self, argument: Option<&Expr>) -> Result<(), Diagnostic> {
+        let is_distinct =
+            |part: &&Expr| matches!(&part.op, Op::Call { name, .. } if name.text == "distinct");
+        match argument.and_then(|expr| expr.descendants().find(is_distinct)) {
+            Some(call) if !self.scope.definitions.functions.contains_key("distinct") => {
+                let message = "`distinct` is an aggregate, and cannot stand in another";
+                let help = format!("`{}` alone counts different values", call.span.brief());
+                Err(Diagnostic::new(&call.span, message).help(help))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The second argument of `percentile`.
@@ -248,7 +251,13 @@ impl Planner<'_> {
     }
 
     /// Gives the call's number. Calls share arguments and measures that are the same.
-    fn add_call(&mut self, aggregate: Aggregate, expr: Option<&Expr>, span: &Span) -> usize {
+    fn add_call(
+        &mut self,
+        aggregate: Aggregate,
+        expr: Option<&Expr>,
+        span: &Span,
+        has_default: bool,
+    ) -> usize {
         let Plan {
             arguments,
             measures,
@@ -262,9 +271,14 @@ impl Planner<'_> {
         };
         let argument = arguments.iter().position(is_same).unwrap_or_else(|| {
             let expr = expr.cloned();
-            arguments.push(Argument { expr, reading });
+            arguments.push(Argument {
+                expr,
+                reading,
+                has_default,
+            });
             arguments.len() - 1
         });
+        arguments[argument].has_default &= has_default;
         let measure = Measure {
             argument,
             state: aggregate.state(),

@@ -7,10 +7,12 @@ use itertools::Itertools;
 use super::aggregate::Class;
 use super::block::{BlockBuilder, Place};
 use super::columns::{Finisher, RowDoubts};
+use super::encoding::decode_all;
 use super::job::StatsBlock;
 use super::order::ordered;
 use super::partitions::{Partition, Partitions, group_count};
-use super::rows::Rows;
+use super::rows::{PartitionRows, Rows};
+use super::usable::{Findings, Need};
 use super::{Layout, Stats};
 use crate::expr::Expected;
 use crate::record::Doubts;
@@ -26,6 +28,8 @@ pub struct Totals {
     partitions: Partitions,
     /// For each column of the blocks.
     tallies: Vec<Tally>,
+    needs: Vec<Need>,
+    findings: Findings,
 }
 
 /// How many values of one class an argument has had.
@@ -50,11 +54,19 @@ impl Totals {
             layout,
             partitions,
             tallies: vec![Tally::default(); columns],
+            needs: stats.job.needs.clone(),
+            findings: Findings::default(),
         }
     }
 
     /// Takes the next block of the input, and gives what was amiss in its records.
-    pub fn add(&mut self, StatsBlock { block, doubts }: StatsBlock) -> Doubts {
+    pub fn add(&mut self, next: StatsBlock) -> Doubts {
+        let StatsBlock {
+            block,
+            doubts,
+            findings,
+        } = next;
+        self.findings.merge(findings);
         for (tally, column) in self.tallies.iter_mut().zip(&block.columns) {
             tally.values += column.len() as u64;
             if tally.first.is_none() {
@@ -65,9 +77,10 @@ impl Totals {
         doubts
     }
 
-    /// Works out the rows. It fails where `min` or `max` met texts with no sure order, where a column passes a
-    /// limit, and if strict at any doubt.
+    /// Works out the rows. It fails where no record gave a usable key or argument, where `min`, `max` or the sorting
+    /// met values with no sure order, where a column passes a limit, and if strict at any doubt.
     pub fn finish(self) -> Result<Rows, Diagnostic> {
+        self.findings.check(&self.needs)?;
         let layout = self.layout;
         let tallies = self.tallies.as_chunks().0;
         let classes = tallies.iter().map(chosen_class).collect_vec();
@@ -103,6 +116,9 @@ impl Totals {
             && let Some(warning) = warnings.first()
         {
             return Err(Diagnostic::unplaced(&warning.message));
+        }
+        if let Some(position) = layout.sorted_by {
+            refuse_unsortable(&layout, position, &parts)?;
         }
         let warnings = warnings.into_iter().unique().collect();
         let order = ordered(&sort_keys, layout.top.unwrap_or(usize::MAX), &workers);
@@ -147,6 +163,58 @@ fn other_classes(
         }
     }
     warnings
+}
+
+/// Rows are sorted only by values that `<` can order, or by booleans.
+fn refuse_unsortable(
+    layout: &Layout,
+    position: usize,
+    parts: &[PartitionRows],
+) -> Result<(), Diagnostic> {
+    let width = layout.plan.columns.len();
+    let values = || {
+        let rows = parts
+            .iter()
+            .flat_map(|part| (0..part.keys.len()).map(move |group| (part, group)));
+        let values =
+            rows.filter_map(
+                |(part, group)| match position.checked_sub(layout.key_count) {
+                    Some(column) => Some(part.values[group * width + column].borrowed()),
+                    None => decode_all(part.keys.get(group)).nth(position),
+                },
+            );
+        values.filter(|value| !value.is_null())
+    };
+    if values().all(|value| matches!(value, Value::Number(_)))
+        || values().all(|value| value.as_bool().is_some())
+    {
+        return Ok(());
+    }
+    let mut values = values().collect_vec();
+    if values.len() == 1 || Value::ascending(&values).is_ok() {
+        return Ok(());
+    }
+    // The pair that is named must not depend on how the groups are partitioned.
+    values.sort_by_cached_key(Value::to_string);
+    let Err([a, b]) = Value::ascending(&values) else {
+        return Ok(());
+    };
+    let message = format!(
+        "the rows cannot be sorted by {}, since {} and {} have no sure order",
+        Diagnostic::quoted(&layout.names[position]),
+        a.brief(),
+        b.brief(),
+    );
+    let help = match (a.as_number(), b.as_number()) {
+        (Some(_), None) | (None, Some(_)) => {
+            "`x as number` leaves out what is no number, and reports it".into()
+        }
+        _ => {
+            let need = Expected::Order(Ordered::fitting(&a.to_text(), &b.to_text()));
+            format!("they are {need}")
+        }
+    };
+    Err(Diagnostic::unplaced(message).help(help))
 }
 
 /// Neither of two texts with no sure order can be left out, since either may be the answer.

@@ -7,6 +7,30 @@ use crate::value::{DecimalMark, Value, is_local_date};
 
 const UNITS: [char; 5] = ['$', '€', '£', '¥', '%'];
 
+const CURRENCIES: [&str; 24] = [
+    "USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD", "NZD", "CNY", "HKD", "SGD", "INR", "KRW",
+    "SEK", "NOK", "DKK", "PLN", "CZK", "HUF", "RON", "TRY", "BRL", "MXN", "ZAR",
+];
+
+/// The formats of dates, and of what may follow them, that advice chooses from.
+const YEAR_FIRST: [&str; 4] = ["%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%Y%m%d"];
+const YEAR_LAST: [&str; 13] = [
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d/%m/%y",
+    "%m/%d/%y",
+    "%d.%m.%Y",
+    "%d-%m-%Y",
+    "%m-%d-%Y",
+    "%d %b %Y",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+    "%b %d %Y",
+    "%b %d, %Y",
+    "%B %d, %Y",
+];
+const CLOCKS: [&str; 5] = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"];
+
 /// A cell less any currency or percent sign around it.
 pub fn without_unit(cell: &str) -> &str {
     cell.trim().trim_matches(UNITS).trim()
@@ -55,6 +79,8 @@ pub enum CellUse {
     Unknown,
     /// It was to be a time.
     AsTime,
+    /// It was to be a time in a format that the rule names.
+    InFormat,
     /// It was to be of another type than it is.
     AsOther,
 }
@@ -85,10 +111,10 @@ pub fn advice(name: &str, cell: &str, usage: CellUse, advisor: Advisor) -> Optio
         format!(
             "if that is a spreadsheet's count of days, write `time('1899-12-30') + {name} * 1d`"
         )
-    } else if let Some(format) = date_format(cell, usage) {
-        format!("name the form of such a date, as in `time({name}, '{format}')`")
+    } else if is_other_date(cell, usage) {
+        date_remedy(name, cell, usage)
     } else if is_blamed && !is_number(cell) {
-        amount_remedy(name, cell)?
+        amount_remedy(name, cell).or_else(|| ledger_remedy(name, cell))?
     } else {
         return None;
     };
@@ -102,22 +128,79 @@ fn is_serial_date(cell: &str) -> bool {
         .is_ok_and(|days| (10_000.0..100_000.0).contains(&days))
 }
 
-/// A format to suggest for a date that a rule could not use.
-fn date_format(cell: &str, usage: CellUse) -> Option<&'static str> {
-    let date = cell.trim().split([' ', 'T']).next()?;
-    let is_written_in = |format: &&str| {
-        jiff::civil::Date::strptime(format, date).is_ok_and(|date| date.year() >= 1000)
-    };
+/// Whether a cell that a rule could not use is a date in another form.
+fn is_other_date(cell: &str, usage: CellUse) -> bool {
+    let date = cell.trim().split([' ', 'T']).next().unwrap_or_default();
+    let is_written_in = |format: &str| is_in_format(date, format);
     match usage {
-        CellUse::Unknown => None,
-        _ if !is_number(cell) && is_local_date(cell) => Some("%d/%m/%Y"),
+        CellUse::Unknown => false,
+        _ if !is_number(cell) && is_local_date(cell) => true,
         // Where a cell starts with an ISO date, the date's form is not to blame.
-        _ if Value::from(date).as_time().is_some() => None,
-        CellUse::AsTime => ["%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%Y%m%d"]
-            .into_iter()
-            .find(is_written_in),
-        CellUse::AsOther => Some("%Y/%m/%d").filter(is_written_in),
+        _ if Value::from(date).as_time().is_some() => false,
+        CellUse::AsTime => YEAR_FIRST.into_iter().any(is_written_in),
+        CellUse::InFormat | CellUse::AsOther => is_written_in("%Y/%m/%d"),
     }
+}
+
+fn is_in_format(text: &str, format: &str) -> bool {
+    jiff::civil::Date::strptime(format, text).is_ok_and(|date| date.year() >= 1000)
+}
+
+/// Names each format that reads the whole cell, since one date cannot tell whether the day or the month comes first.
+fn date_remedy(name: &str, cell: &str, usage: CellUse) -> String {
+    let fitting = YEAR_LAST
+        .into_iter()
+        .chain(YEAR_FIRST)
+        .cartesian_product(CLOCKS)
+        .map(|(date, clock)| format!("{date}{clock}"))
+        .filter(|format| is_in_format(cell.trim(), format));
+    let calls = fitting
+        .take(2)
+        .map(|format| format!("`time({name}, '{format}')`"))
+        .join(" or ");
+    match (usage, calls.is_empty()) {
+        (CellUse::InFormat, true) => "the format does not fit the whole of it".into(),
+        (CellUse::InFormat, false) => {
+            format!("the format does not fit the whole of it, but {calls} does")
+        }
+        (_, true) => format!("name the form of such a date with `time({name}, format)`"),
+        (_, false) => format!("name the form of such a date, as in {calls}"),
+    }
+}
+
+/// For an amount as ledgers write it: `(5.00)`, `20-`, `−3`, `5 CR`, `12 EUR` or `1'200`.
+fn ledger_remedy(name: &str, cell: &str) -> Option<String> {
+    let word: String = cell.chars().filter(|c| c.is_alphabetic()).collect();
+    let is_side = matches!(word.to_ascii_uppercase().as_str(), "CR" | "DR");
+    if !(word.is_empty() || is_side || CURRENCIES.contains(&word.as_str())) {
+        return None;
+    }
+    let is_around = |c: char| {
+        c.is_alphabetic() || c.is_whitespace() || UNITS.contains(&c) || "()-−₹₩₽₺".contains(c)
+    };
+    let number = cell.trim_matches(is_around).replace(['\'', '’'], " ");
+    let has_point = is_number(&number) || fits(DecimalMark::Point, &number);
+    if !has_point && !fits(DecimalMark::Comma, &number) {
+        return None;
+    }
+    if is_side || !has_point || cell.contains('%') {
+        return Some("write such an amount as `-1234.5`, with only its sign".into());
+    }
+    let is_kept = |c: &char| c.is_ascii_digit() || ".(-−".contains(*c);
+    let signs: String = cell.chars().filter(|c| !is_kept(c)).unique().collect();
+    let mut rule = name.to_owned();
+    if !signs.is_empty() {
+        rule = format!("replaceAll({rule}, \"[{signs}]\", '')");
+    }
+    if cell.contains(['(', '−']) {
+        rule = format!("replaceAll({rule}, '[(−]', '-')");
+    }
+    if cell.trim_end().ends_with('-') {
+        rule = format!("replaceAll({rule}, '(.*)-$', '-$1')");
+    }
+    Some(format!(
+        "take the number out of it; with a decimal point, write `{rule} as number`"
+    ))
 }
 
 /// A rule that removes only the signs of this cell, so that an amount with other signs stays a gap.
