@@ -12,8 +12,9 @@ use super::source::{AuditedInput, is_placed_by_line};
 use super::tally::{SHOWN_ERRORS, Tally};
 use super::{AuditContext, AuditedRecord, Auditor};
 use crate::input::{InputFormat, Job, JobError, Positions, ReadError, Reader, Record};
+use crate::record::this::{searches_this, this_is_no_text};
 use crate::settings::spelling;
-use crate::spec::Policies;
+use crate::spec::{Policies, Policy};
 use crate::value::Value;
 
 /// What the threads of one run share.
@@ -28,6 +29,8 @@ struct AuditJob {
     shared: Arc<SharedAudit>,
     format: InputFormat,
     reader: Reader,
+    /// Whether the input is a log, and a policy has `this contains …`.
+    searches_this: bool,
 }
 
 /// What came of a block of a file, or of all its blocks so far.
@@ -80,7 +83,10 @@ fn read(
     let mut whole = AuditedBlock::default();
     whole.tally.notes.extend(opened.title_note());
     whole.tally.files = 1;
+    let Policies { all, program, .. } = &*shared.policies;
+    let is_log = opened.format().is_log() || opened.format() == InputFormat::Zeek;
     let job = AuditJob {
+        searches_this: is_log && searches_this(all.iter().flat_map(Policy::nodes), program),
         shared: shared.clone(),
         format: opened.format(),
         reader: reader.for_line_of(opened.format()),
@@ -118,6 +124,9 @@ impl Job for AuditJob {
     type Output = AuditedBlock;
 
     fn visit(&mut self, record: &Record<'_>, block: &mut AuditedBlock) -> Result<(), JobError> {
+        if self.searches_this && record.is_of_log_with_fields() {
+            return Err(this_is_no_text());
+        }
         let SharedAudit {
             policies,
             auditor,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::input::{InputQueue, JobMaker, PathStatus, QueuedInput};
+use crate::input::{InputQueue, JobMaker, Oddities, PathStatus, QueuedInput};
 use crate::record::{
     Batch, Batches, Doubts, Heading, Input, InputFormat, Job, Opened, ReadError, Reader,
 };
@@ -64,6 +64,9 @@ pub struct InputRunner {
     pub console: Console,
     progress: InputProgress,
     doubts: Doubts,
+    oddities: Oddities,
+    /// Whether any input is read in a format of logs.
+    has_log: bool,
     bad: u64,
     pub skips_bad: bool,
     has_guessed_ndjson: bool,
@@ -111,6 +114,8 @@ impl InputRunner {
             heading: None,
             console: *console,
             doubts: Doubts::default(),
+            oddities: Oddities::default(),
+            has_log: false,
             bad: 0,
             skips_bad: args.skip_bad,
             has_guessed_ndjson: false,
@@ -242,6 +247,7 @@ impl InputRunner {
             self.warn(note);
         }
         self.is_live = started.is_live;
+        self.has_log |= started.format.is_log() || started.format == InputFormat::Zeek;
         self.has_guessed_ndjson |= started.format == InputFormat::Ndjson && !self.is_format_named;
         if is_verbatim
             && let (Some(ours), Some(theirs)) = (&self.heading, &started.heading)
@@ -291,6 +297,7 @@ impl InputRunner {
     pub fn account<T>(&mut self, batch: Batch<T>) -> T {
         self.progress.show(self.bytes_read.load(Ordering::Relaxed));
         self.records += batch.records;
+        self.oddities.merge(batch.oddities);
         self.has_misread |= batch.fits_other_format;
         for error in batch.bad {
             self.refuse(error);
@@ -348,6 +355,14 @@ impl InputRunner {
         for warning in self.doubts.summary() {
             self.show(&warning);
         }
+        if self.doubts.has_absent_paths()
+            && let Some(advice) = self.oddities.lack_of_json(self.records)
+        {
+            self.say(format_args!("help: {advice}"));
+        }
+        if let Some(warning) = self.oddities.wrapped_records(self.records) {
+            self.warn(warning);
+        }
     }
 
     /// Ends the run, and says whether anything has made it an error. Results may follow on the terminal.
@@ -363,6 +378,13 @@ impl InputRunner {
                 "{} bad records in all, of which the first {SHOWN} are shown",
                 self.bad
             ));
+        }
+        if let Some(warning) = self.oddities.unread_objects() {
+            self.warn(warning);
+        }
+        // Skipping every line would pass the wrong format off as an empty log.
+        if self.skips_bad && self.has_log && self.bad > 0 && self.records == 0 && !self.has_failed {
+            self.fail("every line is a bad record, so nothing was read");
         }
         if self.has_guessed_ndjson && self.has_misread && self.bad > self.records {
             let others = InputFormat::ALL

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use super::error::ReadError;
+use super::oddities::Oddities;
 use super::record::Record;
 
 /// The bad records of a block that are described; the rest are only counted.
@@ -79,6 +80,7 @@ pub struct Batch<T> {
     /// Why the input ends early, after this block's records.
     pub end: Option<ReadError>,
     pub(crate) path_status: PathStatus,
+    pub(crate) oddities: Oddities,
     /// See [`Job::output_bytes`].
     pub(super) output_bytes: usize,
     /// See [`Job::may_suffice`].

@@ -22,6 +22,7 @@ mod heading;
 mod interrupt;
 mod job;
 mod metadata;
+mod oddities;
 mod options;
 mod origin;
 mod oversized;
@@ -36,7 +37,7 @@ mod single;
 mod worker;
 
 pub use each::EachPath;
-pub(crate) use each::advise_on_absent;
+pub(crate) use each::{advise_on_absent, advise_on_list};
 pub use error::ReadError;
 pub use formats::InputFormat;
 pub use formats::csv::Delimiter;
@@ -48,6 +49,8 @@ pub(crate) use job::OUTPUT_BYTES;
 pub(crate) use job::PathStatus;
 pub use job::{Batch, Job, JobError};
 pub(crate) use metadata::{Metadata, add_missing};
+#[cfg(feature = "cli")]
+pub(crate) use oddities::Oddities;
 pub(crate) use origin::format_named_by;
 pub use origin::{Encoding, Input};
 #[cfg(feature = "cli")]

@@ -168,6 +168,23 @@ impl<'a> Record<'a> {
         matches!(self.content, Content::Log(line) if line.is_plain_text())
     }
 
+    /// Whether it is a line of a log in which `this` is the fields, wherever a line has any.
+    pub(crate) fn is_of_log_with_fields(&self) -> bool {
+        matches!(self.content, Content::Log(line) if line.may_have_fields())
+    }
+
+    /// The whole record, in the formats where records may lie under a path.
+    #[inline(always)]
+    pub(super) fn document(&self) -> Option<Value<'a>> {
+        match self.content {
+            Content::Line(scanner, offset) | Content::Json(scanner, offset) => {
+                Some(Value::from_json(self.scanned_by(scanner, offset).json))
+            }
+            Content::Built { value, .. } => Some(value.clone()),
+            Content::Row(..) | Content::Log(_) => None,
+        }
+    }
+
     /// The bytes of the input that it was read from.
     pub(super) fn bytes(&self) -> &'a [u8] {
         match self.content {

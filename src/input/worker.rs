@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use super::advice::Advisor;
 use super::block::{BlockText, InputBlock};
-use super::each::{EachPath, advise_on_size};
+use super::each::{EachPath, advise_on_size, setting_for_wrapper};
 use super::error::{ParseError, ReadError, too_large};
 use super::formats::BlockParser;
 use super::job::{Batch, Job, JobError};
 use super::metadata::Metadata;
+use super::oddities::Oddities;
 use super::positions::Outline;
 use super::record::{Content, Record};
 use crate::limits::RECORD_BYTES;
+use crate::value::Value;
 
 /// A format's parser together with a job. The pipeline calls it once a block, and all below that is static.
 pub(super) trait BlockWorker<T>: Send {
@@ -94,6 +96,8 @@ pub(super) struct JobWorker<P, J> {
     /// See [`Metadata::of_slots`].
     pub metadata: Vec<Option<Metadata>>,
     pub each: Option<EachPath>,
+    /// Whether the job reads no field, whose absence would show that a document only wraps the records.
+    pub names_no_field: bool,
 }
 
 impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
@@ -107,6 +111,10 @@ impl<P: BlockParser, J: Job> BlockWorker<J::Output> for JobWorker<P, J> {
             job: &mut self.job,
             advisor: self.advisor,
             to_skip: done,
+            may_be_wrapper: self.names_no_field
+                && self.each.is_none()
+                && block.number == 0
+                && done == 0,
             refused_by_job: 0,
             is_full: false,
         };
@@ -146,6 +154,8 @@ pub(super) struct RecordSink<'a, J: Job> {
     advisor: Advisor,
     /// The valid records still to come that an earlier batch has had.
     to_skip: u64,
+    /// Whether the next record is to be looked at for a list of the real ones.
+    may_be_wrapper: bool,
     refused_by_job: u64,
     is_full: bool,
 }
@@ -158,18 +168,19 @@ impl<J: Job> RecordSink<'_, J> {
             self.to_skip -= 1;
             return ControlFlow::Continue(());
         }
+        let record = Record {
+            input: self.input,
+            line,
+            raw,
+            content,
+            metadata: self.metadata,
+            each: self.each,
+        };
+        if self.may_be_wrapper {
+            self.note_wrapper(record.document());
+        }
         let visited = match raw.len() {
-            ..=RECORD_BYTES => self.job.visit(
-                &Record {
-                    input: self.input,
-                    line,
-                    raw,
-                    content,
-                    metadata: self.metadata,
-                    each: self.each,
-                },
-                &mut self.batch.output,
-            ),
+            ..=RECORD_BYTES => self.job.visit(&record, &mut self.batch.output),
             _ => Err(JobError::Bad(self.too_large(raw.as_bytes()))),
         };
         match visited {
@@ -185,6 +196,32 @@ impl<J: Job> RecordSink<'_, J> {
             return ControlFlow::Break(());
         }
         ControlFlow::Continue(())
+    }
+
+    #[cold]
+    fn note_wrapper(&mut self, document: Option<Value<'_>>) {
+        self.may_be_wrapper = false;
+        let setting = document.and_then(|document| setting_for_wrapper(document, self.advisor));
+        self.batch.oddities.wrappers = u64::from(setting.is_some());
+        self.batch.oddities.each_setting = setting;
+    }
+
+    /// The tally for the next record, unless an earlier batch has had that.
+    #[inline]
+    pub fn oddities(&mut self) -> Option<&mut Oddities> {
+        if self.to_skip == 0 {
+            Some(&mut self.batch.oddities)
+        } else {
+            None
+        }
+    }
+
+    /// Counts a line of plain text that has an object within it.
+    pub fn note_unread_object(&mut self, line: u64) {
+        let oddities = &mut self.batch.oddities;
+        oddities.unread_objects += 1;
+        let place = || (self.input.clone(), line);
+        oddities.first_unread_object.get_or_insert_with(place);
     }
 
     /// The error for a record past the size limit, which starts with these bytes.

@@ -212,6 +212,11 @@ impl Doubts {
         !self.gaps.is_empty()
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_absent_paths(&self) -> bool {
+        self.absent().next().is_some()
+    }
+
     /// The paths that no record has had, wherever they are written.
     fn absent(&self) -> impl Iterator<Item = (&Span, &Presence)> {
         let found: foldhash::HashSet<_> = self

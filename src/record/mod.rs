@@ -18,6 +18,7 @@ pub(crate) mod rule;
 mod schema;
 pub(crate) mod scope;
 mod stats;
+pub(crate) mod this;
 
 pub use diff::{DiffLeaf, LeafChange, diff};
 #[cfg(feature = "cli")]

@@ -7,11 +7,12 @@ use itertools::Itertools;
 
 use super::doubts::{DoubtObserver, Doubts};
 use super::rule::{Judgement, RecordEnv, Rule};
+use super::this::{is_this, searches_this, this_is_no_text};
 use super::{JobError, Record};
 use crate::expr::{
     Code, Env, Expected, Gap, GapKind, Program, Recorder, TestResult, near_spelling,
 };
-use crate::input::{CellUse, Metadata, advise_on_absent};
+use crate::input::{CellUse, Metadata, advise_on_absent, advise_on_list};
 use crate::syntax::{Diagnostic, Span};
 use crate::value::{Kind, Value};
 
@@ -34,6 +35,8 @@ pub struct RecordQuery {
     /// Where its slots start among the job's.
     first_slot: usize,
     is_strict: bool,
+    /// See [`searches_this`].
+    searches_this: bool,
     records: u64,
     /// How many records this query and its clones have searched for absent slots.
     searches: Arc<AtomicU64>,
@@ -46,6 +49,7 @@ impl From<Rule> for RecordQuery {
         let slots = rule.slots_read().map(|(slot, span)| (slot, span.clone()));
         let absent_slots = slots.unique_by(|(slot, _)| *slot).collect();
         RecordQuery {
+            searches_this: searches_this([&rule.node], &rule.program),
             rule: Arc::new(rule),
             first_slot: 0,
             is_strict: false,
@@ -78,6 +82,7 @@ impl RecordQuery {
     /// Whether the rule holds, however doubtful that is.
     #[inline(always)]
     pub fn test(&mut self, record: &Record<'_>, doubts: &mut Doubts) -> Result<bool, JobError> {
+        self.check_search(record)?;
         if record.is_list() {
             self.check_list(record, "exists")?;
         }
@@ -102,6 +107,7 @@ impl RecordQuery {
         record: &Record<'a>,
         doubts: &mut Doubts,
     ) -> Result<Option<Value<'a>>, JobError> {
+        self.check_search(record)?;
         if record.is_list() {
             self.check_list(record, "map")?;
         }
@@ -136,6 +142,7 @@ impl RecordQuery {
     /// The value of the expression. A gap or a doubt makes the record bad.
     #[inline]
     pub fn sure_value<'a>(&'a self, record: &Record<'a>) -> Result<Value<'a>, JobError> {
+        self.check_search(record)?;
         let evaluated = self
             .program()
             .evaluate(&self.rule.node, &mut self.data(record), &mut ())
@@ -155,6 +162,7 @@ impl RecordQuery {
         explains: bool,
         doubts: &mut Doubts,
     ) -> Result<Judgement, JobError> {
+        self.check_search(record)?;
         let mut observer = self.observer(record, doubts);
         let answer = self
             .program()
@@ -251,6 +259,15 @@ impl RecordQuery {
         });
     }
 
+    /// Refuses `this contains …` in a log, where it reads as a search of the line and would test the keys.
+    #[inline(always)]
+    fn check_search(&self, record: &Record<'_>) -> Result<(), JobError> {
+        if self.searches_this && record.is_of_log_with_fields() {
+            return Err(this_is_no_text());
+        }
+        Ok(())
+    }
+
     /// Refuses a list where the rule reads fields, since no answer would then say anything about its elements.
     /// `operator` is the one that the advice goes through them with.
     #[cold]
@@ -297,6 +314,12 @@ impl RecordQuery {
     #[cold]
     fn check_doubt(&self, gap: Gap<'_>, record: &Record<'_>) -> Result<(), JobError> {
         if let GapKind::WrongType(_, need) = gap.kind {
+            if need == Expected::A(Kind::Text)
+                && is_this(gap.node, self.program())
+                && record.is_of_log_with_fields()
+            {
+                return Err(this_is_no_text());
+            }
             let is_time = need == Expected::A(Kind::Time);
             let usage = |slot| match gap.node.code {
                 Code::Slot(own) if self.first_slot + own == slot && is_time => CellUse::AsTime,
@@ -329,11 +352,14 @@ impl RecordQuery {
         }
     }
 
-    /// What to do about an absent path that the records of a list in this one have.
+    /// What to do about a gap that the records of a list in this one would not have.
     fn advice_on(&self, gap: Gap<'_>, record: &Record<'_>) -> Option<String> {
         match (gap.kind, &gap.node.code) {
             (GapKind::Absent, Code::Slot(slot)) => {
                 advise_on_absent(self.program().slots[*slot].keys(), record)
+            }
+            (GapKind::WrongType(Kind::List, _), _) if is_this(gap.node, self.program()) => {
+                advise_on_list(record)
             }
             _ => None,
         }

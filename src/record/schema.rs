@@ -11,11 +11,12 @@ use crate::limits::SCHEMA_KEYS;
 use crate::syntax::spell_path;
 use crate::value::{Kind, Object, Value};
 
-/// The types that JSON has, in the order that they are listed in.
-const KINDS: [Kind; 6] = [
+/// The types that records have, in the order that they are listed in.
+const KINDS: [Kind; 7] = [
     Kind::Object,
     Kind::List,
     Kind::Text,
+    Kind::Time,
     Kind::Number,
     Kind::Bool,
     Kind::Null,
@@ -64,7 +65,7 @@ impl Schema {
     pub fn add(&mut self, value: Value<'_>) {
         let value = value.into_key();
         let kind = value.kind();
-        // Times and durations are written as text.
+        // Durations are written as text.
         let index = |kind| KINDS.iter().position(|known| *known == kind);
         self.counts[index(kind).or(index(Kind::Text)).unwrap_or_default()] += 1;
         match value {
@@ -160,7 +161,11 @@ impl Schema {
     }
 
     fn describe(&self, schema: &mut serde_json::Value) {
-        match self.kinds().map(Kind::name).collect_vec().as_slice() {
+        let written = self.kinds().map(|kind| match kind {
+            Kind::Time => Kind::Text.name(),
+            kind => kind.name(),
+        });
+        match written.dedup().collect_vec().as_slice() {
             [] => {}
             [only] => schema["type"] = json!(only),
             several => schema["type"] = json!(several),

@@ -39,6 +39,9 @@ fn mixed_reads_the_object_that_ends_a_line() {
         (r#"web-1  | { "a": {"b":1} }  "#, r#"["web-1  |",{"a":{"b":1}}]"#),
         (r#"[pod/web] {main} {"z":0} {"a":1}"#, r#"["[pod/web] {main} {\"z\":0}",{"a":1}]"#),
         ("\u{1b}[36mweb |\u{1b}[0m {\"a\":\u{1b}[1;32m1}\u{1b}[0m", r#"["web |",{"a":1}]"#),
+        (r#"web | {"a":1} [] []"#, r#"["web |",{"a":1}]"#),
+        (r#"web | {"a":1} {}"#, r#"["web |",{"a":1}]"#),
+        (r#"web | {"a":1}, "#, r#"["web |",{"a":1}]"#),
     ]);
 }
 
@@ -69,6 +72,8 @@ fn damaged_json_after_a_prefix_is_a_bad_record() {
         (r#"web | {"level":"errweb | {"level":"info"}"#, "not valid JSON"),
         (r#"web | {"a":1,}"#, "not valid JSON"),
         (r#"web | {"a":1}{"a":2}"#, "two JSON objects"),
+        (r#"web | {"a":1},{"a":2},"#, "two JSON objects"),
+        (r#"web | {"a":1,} [] []"#, "not valid JSON"),
         (r#"web | {"a":1}panic: boom"#, "are two lines joined?"),
     ]);
 }
@@ -79,6 +84,8 @@ fn logfmt_reads_pairs() {
     reads("logfmt", "this", &[
         (r#"a=1  b="x \"y\"\n\u00e9\xc3\xa9\d"	c=/p?q=1"#, r#"{"a":1,"b":"x \"y\"\néé\\d","c":"/p?q=1"}"#),
         (r#"a= b="" debug c=5""#, r#"{"a":null,"b":null,"debug":true,"c":"5\""}"#),
+        ("a=1 dry-run cache.hit", r#"{"a":1,"dry-run":true,"cache":{"hit":true}}"#),
+        ("debug a=1", r#"{"debug":true,"a":1}"#),
         ("a=1 a=2 a", r#"{"a":2}"#),
         ("h.s=503 n=007 h.m=GET .x=1 y.=2", r#"{"h":{"s":503,"m":"GET"},"n":"007",".x":1,"y.":2}"#),
         ("a.b=2 a=1", r#"{"a.b":2,"a":1}"#),
@@ -96,6 +103,10 @@ fn logfmt_reads_pairs() {
         (r#"a="x"y"#, "text follows the closing quote"),
         ("a=1 =2", "no key"),
         ("panic: out of memory", "no key=value"),
+        ("panic: bad index i=5 in loop", "1:1: not valid logfmt: this word is neither"),
+        ("Dec 10 06:55:46 gate sshd[2]: uid=0 euid=0 tty=ssh a=1 b=2 c=3", "1:5: not valid logfmt"),
+        ("retrying in delay=5s", "most words"),
+        ("i=5 is out of range", "most words"),
         (r#"{"a":"b=c"}"#, "a quote may only open a value"),
     ]);
 }
@@ -148,7 +159,8 @@ fn syslog_is_read_as_daemons_write_it() {
         ("Mar 01 09:00:00 gate kernel: [1.5] up", r#"["gate","kernel",null,"[1.5] up"]"#),
         ("Mar 1 09:00:00 gate last message repeated 3 times", r#"["gate",null,null,"last message repeated 3 times"]"#),
         ("Mar  1 09:00:00 --- last message repeated 1 time ---", r#"[null,null,null,"--- last message repeated 1 time ---"]"#),
-        ("Mar  1 09:00:00 gate syslogd 1.4.1: restart.", r#"["gate",null,null,"syslogd 1.4.1: restart."]"#),
+        ("Mar  1 09:00:00 gate syslogd 1.4.1: restart.", r#"["gate","syslogd",null,"1.4.1: restart."]"#),
+        ("Mar  1 09:00:00 gate from 192.0.2.1: hi", r#"["gate",null,null,"from 192.0.2.1: hi"]"#),
         ("Mar  1 09:00:00 mac Photo Booth[7]: hi", r#"["mac","Photo Booth",7,"hi"]"#),
         ("Mar  1 09:00:00 mac launchd[1] (a.b[2]): gone", r#"["mac","launchd",1,"(a.b[2]): gone"]"#),
         ("<13>Mar  1 09:00:00 su: -", r#"[null,"su",null,"-"]"#),
@@ -344,6 +356,7 @@ fn a_zeek_log_declares_itself() {
     }
     pipe(&log, &["get", "[hour(ts), @line]"]).gives(0, "[9,8]\n[9,17]\n");
     pipe(&log, &["filter", "id.orig_p == 53"]).gives(0, &[ZEEK_HEADER, ZEEK_ROWS[0]].concat());
+    pipe(log.replace("#separator ", "#separator\t"), &["get", "this"]).gives(0, whole);
     pipe("#fields\ta\tb\n1\t-\n", &["get", "this"]).gives(0, "{\"a\":1,\"b\":null}\n");
     pipe(ZEEK_HEADER, &["filter", "-c", "true"]).gives(1, "0\n");
 }

@@ -56,6 +56,7 @@ mod logs;
 mod lsp;
 mod manual;
 mod many_patterns;
+mod misread_logs;
 mod mistakes;
 mod output;
 mod packing;

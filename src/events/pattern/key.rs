@@ -65,6 +65,18 @@ impl SequencePattern {
         }
     }
 
+    /// What is amiss with events that lack the key. They may well have the fields that it is computed from.
+    pub fn spell_lack_of_key(&self) -> String {
+        let mut parts = self.key.iter().map(|part| self.spell_part(part));
+        let names = parts.join("` or `");
+        let is_computed = |part: &KeyPart| matches!(part, KeyPart::Computed(_));
+        if self.key.iter().any(is_computed) {
+            format!("whose key `{names}` has no value")
+        } else {
+            format!("without `{names}`")
+        }
+    }
+
     /// A key as a person reads it, as in `user = "ann"`.
     pub fn spell_key(&self, key: &[u8]) -> String {
         let spelt = |(part, value): (&KeyPart, &[u8])| {

@@ -7,7 +7,7 @@ use super::plan::Plan;
 use crate::events::EventProcessor;
 use crate::settings::spelling;
 use crate::spec::queries::EVENT;
-use crate::syntax::{Diagnostic, Word, spell_path};
+use crate::syntax::{Diagnostic, Word};
 
 /// `kinds` are the types that steps name and that some record has had. With `goes_on`, a later run decides what is pending.
 pub(super) fn summarise(
@@ -45,9 +45,9 @@ pub(super) fn summarise(
         }
         let keyless = processors.iter().map(|processor| processor.keyless(index));
         if let keyless @ 1.. = keyless.sum::<u64>() {
-            let paths = named.pattern.key_paths().map(spell_path).join("` or `");
             let events = if keyless == 1 { "event" } else { "events" };
-            let message = format!("{title} saw {keyless} {events} without `{paths}`");
+            let lack = named.pattern.spell_lack_of_key();
+            let message = format!("{title} saw {keyless} {events} {lack}");
             warnings.push(Diagnostic::unplaced(message));
         }
         let named_kinds = named

@@ -22,6 +22,49 @@ pub(crate) fn advise_on_absent(wanted: &[String], record: &Record<'_>) -> Option
     ))
 }
 
+/// What to do about a document that is a list, where a rule takes it for one of its elements.
+pub(crate) fn advise_on_list(record: &Record<'_>) -> Option<String> {
+    if record.each.is_some() || !record.is_list() {
+        return None;
+    }
+    let setting = spell_each(None, &[], Advisor::Settings)?;
+    Some(format!(
+        "to take its elements one at a time, pass {setting}"
+    ))
+}
+
+/// The setting that reads the list of objects which is at least three quarters of a document, if one is.
+#[cold]
+pub(in crate::input) fn setting_for_wrapper(
+    document: Value<'_>,
+    advisor: Advisor,
+) -> Option<String> {
+    let mut keys = Vec::new();
+    let mut rest = 0;
+    let mut main = document;
+    while let Value::Object(object) = &main
+        && keys.len() < ListFinder::DEEPEST
+    {
+        let sized = object
+            .iter()
+            .map(|(key, value)| (value.json_bytes(), key, value));
+        let sized = sized.inspect(|(size, ..)| rest += size);
+        let (largest, key, value) = sized.max_by_key(|(size, ..)| *size)?;
+        rest -= largest;
+        if largest < 3 * rest {
+            return None;
+        }
+        keys.push(key.to_string());
+        main = value;
+    }
+    match &main {
+        Value::List(list) if matches!(list.iter().next(), Some(Value::Object(_))) => {
+            spell_each(None, &keys, advisor)
+        }
+        _ => None,
+    }
+}
+
 /// The end of the error for a record past the size limit, if that starts as JSON does.
 pub(in crate::input) fn advise_on_size(
     head: &[u8],

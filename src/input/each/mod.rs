@@ -11,8 +11,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub(crate) use advice::advise_on_absent;
-pub(super) use advice::advise_on_size;
+pub(crate) use advice::{advise_on_absent, advise_on_list};
+pub(super) use advice::{advise_on_size, setting_for_wrapper};
 pub(super) use search::{PathSearch, PathWatch};
 
 use crate::syntax::spell_path;

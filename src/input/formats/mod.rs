@@ -160,8 +160,9 @@ macro_rules! registry {
                 let advisor = request.options.advisor;
                 let each = request.options.each.clone();
                 let metadata = Metadata::of_slots(request.paths);
+                let names_no_field = request.reads_only_paths && request.paths.iter().all(|path| Metadata::at(path).is_some());
                 match self {
-                    $(Self::$name(reader) => Ok(Box::new(JobWorker { input, parser: reader.parser(request)?, job, advisor, metadata, each })),)*
+                    $(Self::$name(reader) => Ok(Box::new(JobWorker { input, parser: reader.parser(request)?, job, advisor, metadata, each, names_no_field })),)*
                 }
             }
         }

@@ -3,11 +3,15 @@
 //! ```text
 //! [vhost] ip ident user [time] "request" status bytes ["referer" "agent"] [extra]
 //! ```
+//!
+//! A line that another has run into is a bad record. It is told only by what no client can send: a quote that is not
+//! escaped, a colon in the user's name, or an address that is none.
 
 use std::net::IpAddr;
 
 use memchr::{memchr_iter, memrchr};
 
+use super::address::{after_ipv4, is_host};
 use super::columns::{Cell, ColumnSyntax, Splitter, cell_of, first_word, is_digits, offset_of};
 use super::escapes::{Escapes, closing_quote, unescape};
 use super::stamps::access_time;
@@ -15,6 +19,9 @@ use super::{LineSyntax, LogFormat, NoRecord};
 use crate::input::formats::ParseRequest;
 use crate::value::time::parse_time;
 use crate::value::{Time, Value};
+
+/// No time between brackets is longer than this.
+const TIME_BYTES: usize = 48;
 
 const NAMES: [&str; 13] = [
     "ip", "user", "time", "method", "path", "protocol", "status", "bytes", "referer", "agent",
@@ -55,25 +62,20 @@ struct AccessSplitter {
 
 impl Splitter for AccessSplitter {
     fn split(&mut self, line: &str, cells: &mut [Cell]) -> Result<(), NoRecord> {
-        let expected = |rest: &str, what: &str| {
-            let cause = format!("not a line of an access log: expected {what}");
-            NoRecord::bad(offset_of(rest, line), cause)
-        };
+        let expected = |rest: &str, what: &str| expected(what, rest, line);
         let (client, time, rest) = split_at_time(line.trim_ascii())
             .ok_or_else(|| expected(line, "a [time] and then a \"request\""))?;
-        split_client(client, line, cells)
-            .ok_or_else(|| expected(client, "an address, an identity and a user"))?;
-        self.time = access_time(time).or_else(|| parse_time(time));
+        split_client(client, line, cells)?;
+        self.time = any_time(time);
         if self.time.is_none() {
             return Err(expected(time, "a time such as 01/Mar/2026:10:00:00 +0100"));
         }
         cells[TIME] = cell_of(time, line);
 
-        let unclosed = |quote| expected(quote, "this quote to be closed; is the line cut off?");
-        let (request, rest) = quoted(rest).ok_or_else(|| unclosed(rest))?;
+        let (request, rest) = quoted(rest, line)?;
         split_request(request, line, cells);
         let (status, rest) = first_word(rest);
-        if status != "-" && (status.len() != 3 || !is_digits(status)) {
+        if !is_status(status) {
             return Err(expected(status, "a status of three digits"));
         }
         cells[STATUS] = cell_of(status, line);
@@ -84,16 +86,20 @@ impl Splitter for AccessSplitter {
         cells[BYTES] = cell_of(bytes, line);
 
         if rest.starts_with('"') {
-            let (referer, after) = quoted(rest).ok_or_else(|| unclosed(rest))?;
+            let (referer, after) = quoted(rest, line)?;
             // A lone quoted field could be anything.
             if after.starts_with('"') {
-                let (agent, after) = quoted(after).ok_or_else(|| unclosed(after))?;
+                let (agent, after) = quoted(after, line)?;
                 cells[REFERER] = cell_of(referer, line);
                 cells[AGENT] = cell_of(agent, line);
                 rest = after;
             }
         }
         if !rest.is_empty() {
+            let mut quotes = memchr_iter(b'"', rest.as_bytes());
+            if let Some(quote) = quotes.find(|&quote| opens_request(rest, quote)) {
+                return Err(joined(&rest[quote..], line));
+            }
             cells[EXTRA] = cell_of(rest, line);
         }
         Ok(())
@@ -113,6 +119,42 @@ impl Splitter for AccessSplitter {
     }
 }
 
+#[cold]
+fn expected(what: &str, rest: &str, line: &str) -> NoRecord {
+    let cause = format!("not a line of an access log: expected {what}");
+    NoRecord::bad(offset_of(rest, line), cause)
+}
+
+#[cold]
+fn joined(rest: &str, line: &str) -> NoRecord {
+    let cause = "the line has parts of two requests; was one cut off, or are two lines joined?";
+    NoRecord::bad(offset_of(rest, line), cause)
+}
+
+#[inline]
+fn any_time(text: &str) -> Option<Time> {
+    access_time(text).or_else(|| parse_time(text))
+}
+
+#[inline]
+fn is_status(word: &str) -> bool {
+    word == "-" || (word.len() == 3 && is_digits(word))
+}
+
+/// Whether the quote at this offset is the first of `[time] "request" status`.
+#[inline]
+fn opens_request(text: &str, quote: usize) -> bool {
+    let bytes = text.as_bytes();
+    // A client may end a field with a time, but a space then follows the quote.
+    if !bytes[..quote].ends_with(b"] ") || matches!(bytes.get(quote + 1), Some(b' ' | b'\t')) {
+        return false;
+    }
+    let near = quote.saturating_sub(TIME_BYTES);
+    let time = memrchr(b'[', &bytes[near..quote]).map(|at| &text[near + at + 1..quote - 2]);
+    let after = closing_quote(bytes, quote + 1).and_then(|end| text[end + 1..].strip_prefix(' '));
+    time.and_then(any_time).is_some() && after.is_some_and(|after| is_status(first_word(after).0))
+}
+
 /// The text before the time, the time, and the rest from the request's quote on. A client can put brackets in its
 /// user's name, but no bare quote.
 fn split_at_time(line: &str) -> Option<(&str, &str, &str)> {
@@ -124,25 +166,52 @@ fn split_at_time(line: &str) -> Option<(&str, &str, &str)> {
 }
 
 /// Splits `[vhost] ip ident user`. A user's name may have spaces, and so may a proxy's list of addresses.
-fn split_client(client: &str, line: &str, cells: &mut [Cell]) -> Option<()> {
+fn split_client(client: &str, line: &str, cells: &mut [Cell]) -> Result<(), NoRecord> {
+    if let Some(rest @ " - -") = after_ipv4(client) {
+        cells[IP] = cell_of(&client[..client.len() - rest.len()], line);
+        cells[USER] = cell_of(&rest[3..], line);
+        return Ok(());
+    }
+    let no_client = || expected("an address, an identity and a user", client, line);
+    let no_host = |word| {
+        let what = "an address or a host's name; does other text, such as grep's file name, stand before it?";
+        expected(what, word, line)
+    };
     let (mut ip, mut rest) = address_list(client);
     let (second, after) = first_word(rest);
     if second != "-" && after.contains(' ') {
         let is_address = second.trim_end_matches(',').parse::<IpAddr>().is_ok();
-        let is_host = after.starts_with("- ") && second.contains('.');
-        if !is_address && !is_host {
-            return None;
+        let is_name = after.starts_with("- ") && second.contains('.');
+        if !is_address && !is_name {
+            return Err(no_client());
+        }
+        if ip.contains(':') && !is_host(ip) {
+            return Err(no_host(ip));
         }
         cells[VHOST] = cell_of(ip, line);
         (ip, rest) = address_list(rest);
     }
     let (ident, user) = first_word(rest);
     if ip.is_empty() || ident.is_empty() || user.is_empty() {
-        return None;
+        return Err(no_client());
+    }
+    // Basic authentication ends a user's name at its first colon, so this is the time of a line that was cut off.
+    if let Some((_, time)) = user.split_once('[')
+        && time.starts_with(|c: char| c.is_ascii_digit())
+        && time.contains(':')
+    {
+        return Err(joined(time, line));
+    }
+    // The client may have made up all but the last of a proxy's list.
+    let last = ip
+        .rsplit_once(',')
+        .map_or(ip, |(_, last)| last.trim_ascii_start());
+    if after_ipv4(last) != Some("") && !is_host(last) {
+        return Err(no_host(last));
     }
     cells[IP] = cell_of(ip, line);
     cells[USER] = cell_of(user, line);
-    Some(())
+    Ok(())
 }
 
 /// The first word and all that commas join to it, and the rest.
@@ -184,11 +253,15 @@ fn is_protocol(word: &str) -> bool {
 
 /// The field that opens with the quote at the start of `text`, and what follows its space.
 /// Old servers escape no quotes, so only one at the end of a word closes it.
-fn quoted(text: &str) -> Option<(&str, &str)> {
+fn quoted<'t>(text: &'t str, line: &str) -> Result<(&'t str, &'t str), NoRecord> {
     let bytes = text.as_bytes();
-    let mut closing = closing_quote(bytes, 1)?;
+    let unclosed = || expected("this quote to be closed; is the line cut off?", text, line);
+    let mut closing = closing_quote(bytes, 1).ok_or_else(unclosed)?;
     while !matches!(bytes.get(closing + 1), None | Some(b' ' | b'\t')) {
-        closing = closing_quote(bytes, closing + 1)?;
+        if opens_request(text, closing) {
+            return Err(joined(&text[closing..], line));
+        }
+        closing = closing_quote(bytes, closing + 1).ok_or_else(unclosed)?;
     }
-    Some((&text[1..closing], text[closing + 1..].trim_ascii_start()))
+    Ok((&text[1..closing], text[closing + 1..].trim_ascii_start()))
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{LineSyntax, NoRecord, dotted};
+use super::{LineKind, LineSyntax, NoRecord, dotted};
 use crate::input::positions::Outline;
 use crate::value::Value;
 
@@ -73,9 +73,10 @@ impl<S: Splitter> ColumnSyntax<S> {
 }
 
 impl<S: Splitter> LineSyntax for ColumnSyntax<S> {
-    fn read(&mut self, line: &str, _: &[u8]) -> Result<(), NoRecord> {
+    fn read(&mut self, line: &str, _: &[u8]) -> Result<LineKind, NoRecord> {
         self.cells.fill(None);
-        self.splitter.split(line, &mut self.cells)
+        self.splitter.split(line, &mut self.cells)?;
+        Ok(LineKind::Ordinary)
     }
 
     fn slot<'a>(&'a self, slot: usize, line: &'a str) -> Option<Value<'a>> {

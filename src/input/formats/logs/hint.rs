@@ -1,10 +1,11 @@
-//! Tells which format of logs would read a line that is not JSON.
+//! Tells which format of logs would read a line that another cannot.
 
 use super::lines::push_without_colours;
 use super::logfmt::LogfmtSyntax;
 use super::mixed::MixedSyntax;
-use super::{LineSyntax, access, syslog};
+use super::{LineSyntax, access, has_zeek_header, syslog};
 use crate::input::error::ParseError;
+use crate::value::Value;
 
 /// Adds to the error for a line of NDJSON the format that would read it, if there is one.
 #[cold]
@@ -17,8 +18,16 @@ pub(in crate::input) fn with_format_hint(error: ParseError, written: &str) -> Pa
     }
 }
 
+/// The same for a line of a log, which has no colour codes.
+#[cold]
+pub(super) fn with_other_format(error: ParseError, line: &str) -> ParseError {
+    match other_format(line) {
+        Some(remedies) => error.with_remedies(remedies),
+        None => error,
+    }
+}
+
 fn remedies(line: &str) -> Option<&'static [&'static str]> {
-    let reads = |syntax: &mut dyn LineSyntax| syntax.read(line, line.as_bytes()).is_ok();
     let start = line.trim_ascii_start();
     // That is damaged JSON, which no other format would mend.
     if ["{\"", "{ ", "[{", "[\"", "\""]
@@ -27,12 +36,32 @@ fn remedies(line: &str) -> Option<&'static [&'static str]> {
     {
         return None;
     }
+    if let Some(remedies) = other_format(line) {
+        return Some(remedies);
+    }
+    let is_mixed = MixedSyntax::new(&[]).read(line, line.as_bytes()).is_ok();
+    if is_mixed && start.contains(' ') && !line.ends_with('}') {
+        return Some(&["`<input> mixed` reads plain text among JSON, and `<input> text` any line"]);
+    }
+    None
+}
+
+/// Names the format that would find fields in a line.
+#[cold]
+pub(super) fn other_format(line: &str) -> Option<&'static [&'static str]> {
+    let reads = |syntax: &mut dyn LineSyntax| syntax.read(line, line.as_bytes()).is_ok();
+    let start = line.trim_ascii_start();
+    if start.starts_with('{') && Value::parse_json(line).is_ok() {
+        return Some(&["`<input> ndjson` reads JSON"]);
+    }
+    if has_zeek_header(line.as_bytes(), true) == Some(true) {
+        return Some(&["`<input> zeek` reads a Zeek log"]);
+    }
     if reads(&mut access::syntax(&[])) {
         return Some(&["`<input> access` reads an access log"]);
     }
     let mut mixed = MixedSyntax::new(&[]);
-    let is_mixed = reads(&mut mixed);
-    if is_mixed && mixed.scanner().is_some() {
+    if reads(&mut mixed) && mixed.scanner().is_some() {
         return Some(&["`<input> mixed` reads JSON after a prefix"]);
     }
     // Many logs start with a time in ISO 8601, and few of them go on with a host and an app.
@@ -47,9 +76,6 @@ fn remedies(line: &str) -> Option<&'static [&'static str]> {
     let mut logfmt = LogfmtSyntax::new(&[]);
     if reads(&mut logfmt) && logfmt.is_mostly_pairs(line) {
         return Some(&["`<input> logfmt` reads pairs of keys and values"]);
-    }
-    if is_mixed && start.contains(' ') && !line.ends_with('}') {
-        return Some(&["`<input> mixed` reads plain text among JSON, and `<input> text` any line"]);
     }
     None
 }

@@ -5,8 +5,9 @@ use std::ops::ControlFlow;
 
 use memchr::{memchr, memrchr};
 
+use super::hint::{other_format, with_other_format};
 use super::line_ends::{ESCAPE, LineEnds};
-use super::{LineSyntax, NoRecord};
+use super::{LineKind, LineSyntax, NoRecord};
 use crate::input::block::{InputBlock, RecordFrame};
 use crate::input::cutter::{BlockReader, Boundaries};
 use crate::input::error::ReadError;
@@ -57,6 +58,11 @@ impl<'a> LogLine<'a> {
         self.syntax.is_plain_text()
     }
 
+    /// Whether its format gives lines fields, though this one may have none.
+    pub fn may_have_fields(&self) -> bool {
+        !self.syntax.is_verbatim()
+    }
+
     /// What stands before the line's JSON, without outer space.
     pub fn prefix(&self) -> Option<&'a str> {
         Some(self.plain[..self.scanner()?.whole().start].trim_ascii())
@@ -68,21 +74,24 @@ pub(in crate::input) struct LineParser {
     /// The latest line that had to be copied to be read, and then padding.
     copy: String,
     ends: LineEnds,
+    /// Whether the error for a bad line says which format would read it.
+    names_other_format: bool,
 }
 
 impl LineParser {
-    pub fn new(syntax: Box<dyn LineSyntax>) -> Self {
+    pub fn new(syntax: Box<dyn LineSyntax>, names_other_format: bool) -> Self {
         LineParser {
             syntax,
             copy: String::new(),
             ends: LineEnds::default(),
+            names_other_format,
         }
     }
 }
 
 impl Clone for LineParser {
     fn clone(&self) -> Self {
-        LineParser::new(self.syntax.duplicate())
+        LineParser::new(self.syntax.duplicate(), self.names_other_format)
     }
 }
 
@@ -93,7 +102,12 @@ impl BlockParser for LineParser {
         block: &InputBlock,
         sink: &mut RecordSink<'_, J>,
     ) -> ControlFlow<()> {
-        let LineParser { syntax, copy, ends } = self;
+        let LineParser {
+            syntax,
+            copy,
+            ends,
+            names_other_format,
+        } = self;
         let bytes = sink.text.bytes;
         let newline = block.newline;
         let is_verbatim = syntax.is_verbatim();
@@ -129,7 +143,18 @@ impl BlockParser for LineParser {
                 None => syntax.read_in_block(plain, bytes, start),
             };
             match read {
-                Ok(()) => {
+                Ok(kind) => {
+                    if kind != LineKind::Ordinary
+                        && let Some(oddities) = sink.oddities()
+                    {
+                        if block.number == 0 && oddities.plain_lines == 0 {
+                            oddities.other_format = other_format(plain);
+                        }
+                        oddities.plain_lines += 1;
+                        if kind == LineKind::WithUnreadObject {
+                            sink.note_unread_object(number);
+                        }
+                    }
                     let line = LogLine {
                         syntax: &**syntax,
                         bytes: &bytes[start..end],
@@ -145,7 +170,11 @@ impl BlockParser for LineParser {
                     let offset = if is_copied { 0 } else { error.offset };
                     sink.text.at_line(start, number);
                     error.offset = start + offset;
-                    sink.refuse(|| *error);
+                    if *names_other_format {
+                        sink.refuse(|| with_other_format(*error, plain));
+                    } else {
+                        sink.refuse(|| *error);
+                    }
                 }
                 Err(NoRecord::End(cause)) => return sink.end(number, cause),
             }

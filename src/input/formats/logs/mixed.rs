@@ -1,13 +1,17 @@
 //! A JSON object after any prefix, or else plain text.
 //!
-//! The object is the one that ends the line. Braces before it belong to the prefix, and a line that ends otherwise is
-//! plain text. But what starts as an object, and is never closed or is closed only by the line's end, must be valid.
+//! The object is the one that ends the line, but for empty brackets or a comma. Braces before it belong to the prefix,
+//! and a line that ends otherwise is plain text. But what starts as an object, and is never closed or is closed only
+//! by the line's end, must be valid.
+
+use std::cell::LazyCell;
 
 use memchr::memchr;
 
-use super::{LineSyntax, LogFormat, NoRecord};
+use super::{LineKind, LineSyntax, LogFormat, NoRecord};
 use crate::input::formats::ParseRequest;
 use crate::input::formats::json::{explain, outline, skip_space};
+use crate::input::metadata::Metadata;
 use crate::input::positions::Outline;
 use crate::json::{IndexedText, Projection, Scanner, TextIndex};
 use crate::value::Value;
@@ -18,7 +22,11 @@ impl LogFormat for MixedFormat {
     const NAMES: &'static [&'static str] = &["mixed"];
 
     fn syntax(request: &ParseRequest<'_>) -> Result<Box<dyn LineSyntax>, String> {
-        Ok(Box::new(MixedSyntax::new(request.paths)))
+        let is_field = |path: &Vec<String>| !path.is_empty() && Metadata::at(path).is_none();
+        Ok(Box::new(MixedSyntax {
+            wants_fields: !request.reads_only_paths || request.paths.iter().any(is_field),
+            ..MixedSyntax::new(request.paths)
+        }))
     }
 }
 
@@ -28,6 +36,8 @@ pub(super) struct MixedSyntax {
     block_index: TextIndex,
     line_index: TextIndex,
     has_object: bool,
+    /// Whether the job would miss the fields of an object that is not read.
+    wants_fields: bool,
     /// For each slot, whether it is the record itself.
     is_whole: Vec<bool>,
 }
@@ -39,7 +49,18 @@ impl MixedSyntax {
             block_index: TextIndex::default(),
             line_index: TextIndex::default(),
             has_object: false,
+            wants_fields: false,
             is_whole: paths.iter().map(Vec::is_empty).collect(),
+        }
+    }
+
+    /// Remembers what the latest line is, and gives what that means to the job.
+    #[inline(always)]
+    fn note(&mut self, kind: LineKind) -> LineKind {
+        self.has_object = kind == LineKind::Ordinary;
+        match kind {
+            LineKind::WithUnreadObject if !self.wants_fields => LineKind::WithoutJson,
+            kind => kind,
         }
     }
 }
@@ -49,16 +70,21 @@ impl LineSyntax for MixedSyntax {
         self.block_index.of(block);
     }
 
-    fn read(&mut self, line: &str, padded: &[u8]) -> Result<(), NoRecord> {
+    fn read(&mut self, line: &str, padded: &[u8]) -> Result<LineKind, NoRecord> {
         let text = self.line_index.of(padded);
-        self.has_object = find_object(&mut self.scanner, line, text, 0)?;
-        Ok(())
+        let kind = find_object(&mut self.scanner, line, text, 0)?;
+        Ok(self.note(kind))
     }
 
-    fn read_in_block(&mut self, line: &str, block: &[u8], start: usize) -> Result<(), NoRecord> {
+    fn read_in_block(
+        &mut self,
+        line: &str,
+        block: &[u8],
+        start: usize,
+    ) -> Result<LineKind, NoRecord> {
         let text = self.block_index.again(block);
-        self.has_object = find_object(&mut self.scanner, line, text, start)?;
-        Ok(())
+        let kind = find_object(&mut self.scanner, line, text, start)?;
+        Ok(self.note(kind))
     }
 
     fn slot<'a>(&'a self, slot: usize, line: &'a str) -> Option<Value<'a>> {
@@ -80,8 +106,8 @@ impl LineSyntax for MixedSyntax {
 
     fn outline(&self, line: &str) -> Option<Outline> {
         // With space for the prefix, the object's offsets are those in the line.
-        let start = self.scanner()?.whole().start;
-        outline(&(" ".repeat(start) + &line[start..]))
+        let object = self.scanner()?.whole();
+        outline(&(" ".repeat(object.start) + &line[object]))
     }
 
     fn duplicate(&self) -> Box<dyn LineSyntax> {
@@ -101,15 +127,17 @@ impl LineSyntax for MixedSyntax {
     }
 }
 
-/// Scans the object that ends a line, and says whether there is one. The line starts at `offset` in `text`.
+/// Scans the object that ends a line, if there is one. The line starts at `offset` in `text`.
 #[inline(always)]
 fn find_object(
     scanner: &mut Scanner,
     line: &str,
     text: IndexedText<'_>,
     offset: usize,
-) -> Result<bool, NoRecord> {
+) -> Result<LineKind, NoRecord> {
     let bytes = without_padding(line.as_bytes());
+    let content_end = LazyCell::new(|| without_filler(bytes).len());
+    let mut kind = LineKind::WithoutJson;
     let mut from = 0;
     let mut last_object_end = None;
     while let Some(distance) = memchr(b'{', &bytes[from..]) {
@@ -120,13 +148,13 @@ fn find_object(
         }
         let end = scanner.scan(text, offset + start).map(|end| end - offset);
         match end.filter(|&end| end <= bytes.len()) {
-            Some(end) if end == bytes.len() => {
+            Some(end) if end == bytes.len() || end >= *content_end => {
                 if last_object_end.is_some_and(|last| matches!(&bytes[last..start], b"" | b",")) {
                     let cause = "two JSON objects share the line, and one would be lost";
                     return Err(NoRecord::bad(start, cause));
                 }
                 scanner.count_from(offset);
-                return Ok(true);
+                return Ok(LineKind::Ordinary);
             }
             // Another writer has broken into the line.
             Some(end)
@@ -136,17 +164,31 @@ fn find_object(
                 return Err(NoRecord::bad(end, cause));
             }
             Some(end) => {
+                if bytes[start..end].contains(&b'"') {
+                    kind = LineKind::WithUnreadObject;
+                }
                 last_object_end = Some(end);
                 from = end;
             }
             None if !has_first_key(bytes, start) => {}
             None => match closing_brace(bytes, start) {
-                Some(closing) if closing + 1 < bytes.len() => from = closing + 1,
+                Some(closing) if closing + 1 < *content_end => from = closing + 1,
                 _ => return Err(explain(&line[start..]).within(start).into()),
             },
         }
     }
-    Ok(false)
+    Ok(kind)
+}
+
+/// The line without what says nothing at its end: a comma, and the brackets that Monolog writes for no context.
+fn without_filler(mut line: &[u8]) -> &[u8] {
+    while let [rest @ .., b' ' | b'\t' | b',']
+    | [rest @ .., b' ', b'[', b']']
+    | [rest @ .., b' ', b'{', b'}'] = line
+    {
+        line = rest;
+    }
+    line
 }
 
 /// The line without the space and the NUL bytes at its end.

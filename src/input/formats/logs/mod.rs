@@ -7,6 +7,7 @@
 //! fields that are known beforehand, and share `columns` for the rest.
 
 mod access;
+mod address;
 mod columns;
 mod dotted;
 mod escapes;
@@ -116,7 +117,9 @@ impl<F: LogFormat> FormatReader for LogReader<F> {
     fn parser(&self, request: &ParseRequest<'_>) -> Result<LineParser, ReadError> {
         let syntax = F::syntax(request);
         let syntax = syntax.map_err(|cause| ReadError::new(request.input, None, cause))?;
-        Ok(LineParser::new(syntax))
+        // Whoever writes a regex knows that it picks some lines, and needs no other format.
+        let names_other_format = request.options.log.pattern.is_none();
+        Ok(LineParser::new(syntax, names_other_format))
     }
 }
 
@@ -125,10 +128,15 @@ impl<F: LogFormat> FormatReader for LogReader<F> {
 /// It is a trait object, so that the loop over lines is compiled once for each job and not for each format too.
 pub(in crate::input) trait LineSyntax: Send {
     /// Reads a line, which has no line end. `padded` starts with the line, and may go on past a line end.
-    fn read(&mut self, line: &str, padded: &[u8]) -> Result<(), NoRecord>;
+    fn read(&mut self, line: &str, padded: &[u8]) -> Result<LineKind, NoRecord>;
 
     /// The same for a line that lies at `start` in the block that was started last.
-    fn read_in_block(&mut self, line: &str, block: &[u8], start: usize) -> Result<(), NoRecord> {
+    fn read_in_block(
+        &mut self,
+        line: &str,
+        block: &[u8],
+        start: usize,
+    ) -> Result<LineKind, NoRecord> {
         self.read(line, &block[start..])
     }
 
@@ -161,6 +169,17 @@ pub(in crate::input) trait LineSyntax: Send {
 
     /// Is called before the lines of each block.
     fn start_block(&mut self, _block: &[u8]) {}
+}
+
+/// What a line that is a record has turned out to be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::input) enum LineKind {
+    /// It has all that the format's lines have.
+    Ordinary,
+    /// It is plain text, among lines that may have JSON.
+    WithoutJson,
+    /// It is plain text too, but has an object within it whose fields the job might want.
+    WithUnreadObject,
 }
 
 /// Why a line is no record.

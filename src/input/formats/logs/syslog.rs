@@ -190,6 +190,13 @@ fn split_tag(text: &str) -> Option<[&str; 3]> {
     let (app, rest) = text.split_at(end);
     let is_word = !app.is_empty() && !app.contains(' ');
     if let Some(msg) = rest.strip_prefix(':') {
+        // The daemon writes its version in its own tag, as in `syslogd 1.4.1: restart.`
+        if !is_word
+            && let (name, version) = first_word(app)
+            && is_version(version)
+        {
+            return Some([name, &name[..0], &text[name.len() + 1..]]);
+        }
         if !is_word || msg.starts_with("//") {
             return None;
         }
@@ -208,6 +215,11 @@ fn split_tag(text: &str) -> Option<[&str; 3]> {
     }
     let msg = &rest[usize::from(has_colon)..];
     Some([app, pid, msg.strip_prefix(' ').unwrap_or(msg)])
+}
+
+/// Whether a word is like `1.4` or `1.4.1#18`. With a fourth number it would be an address.
+fn is_version(word: &str) -> bool {
+    matches!(word.matches('.').count(), 1 | 2) && word.split(['.', '#']).all(is_digits)
 }
 
 /// The name of a parameter, and its value as it is written.

@@ -1,6 +1,6 @@
 //! Plain text: every line is a record, whose value is the line.
 
-use super::{LineSyntax, LogFormat, NoRecord};
+use super::{LineKind, LineSyntax, LogFormat, NoRecord};
 use crate::input::formats::ParseRequest;
 use crate::input::metadata::Metadata;
 use crate::input::positions::Outline;
@@ -41,8 +41,8 @@ struct TextSyntax {
 }
 
 impl LineSyntax for TextSyntax {
-    fn read(&mut self, _: &str, _: &[u8]) -> Result<(), NoRecord> {
-        Ok(())
+    fn read(&mut self, _: &str, _: &[u8]) -> Result<LineKind, NoRecord> {
+        Ok(LineKind::Ordinary)
     }
 
     fn slot<'a>(&'a self, slot: usize, line: &'a str) -> Option<Value<'a>> {

@@ -13,7 +13,7 @@ use crate::input::heading::{Heading, TableShape};
 use crate::input::options::ReadOptions;
 use crate::value::Value;
 
-const OPENINGS: [&[u8]; 2] = [b"#separator ", b"#fields\t"];
+const OPENINGS: [&[u8]; 3] = [b"#separator ", b"#separator\t", b"#fields\t"];
 
 /// The lines of a header on which the meaning of a row depends.
 const DECLARATIONS: [&str; 6] = [
@@ -58,7 +58,7 @@ impl FormatReader for ZeekReader {
     fn parser(&self, request: &ParseRequest<'_>) -> Result<LineParser, ReadError> {
         let splitter = ZeekSplitter(self.0.clone());
         let syntax = ColumnSyntax::new(splitter, &self.0.names, request.paths);
-        Ok(LineParser::new(Box::new(syntax)))
+        Ok(LineParser::new(Box::new(syntax), true))
     }
 
     fn heading(&self, input: &Arc<str>) -> Option<Heading> {
@@ -155,7 +155,7 @@ impl ZeekHeader {
                 .map(|line| line.trim_end_matches(' '))
         };
         let separator = lines()
-            .find_map(|line| line.strip_prefix("#separator "))
+            .find_map(|line| line.strip_prefix("#separator")?.strip_prefix([' ', '\t']))
             .map(|written| String::from(unescape(written.trim(), Escapes::Bytes)))
             .filter(|separator| !separator.is_empty())
             .unwrap_or_else(|| "\t".into());

@@ -10,6 +10,8 @@ pub struct PairMarks {
     /// The first bytes of the keys that will be looked for.
     initials: Vec<u8>,
     chunks: Vec<ChunkMarks>,
+    /// Whether some key has no `=`.
+    pub has_bare_key: bool,
 }
 
 /// A bit for each byte of a chunk, the first lowest.
@@ -49,6 +51,7 @@ impl Vectorized for RegularMarking<'_> {
         let mut was_backslash = 0;
         let mut irregular = 0;
         let mut all_separators = 0;
+        let mut bare_key_ends = 0;
         for at in (0..length).step_by(CHUNK) {
             let in_line = u64::MAX >> CHUNK.saturating_sub(length - at);
             let padded: Chunk;
@@ -81,6 +84,7 @@ impl Vectorized for RegularMarking<'_> {
             irregular |= starts & equals;
             irregular |= escaped_quotes & !within;
             all_separators |= separators;
+            bare_key_ends |= sum & gaps;
             let mut initials = 0;
             for &initial in &marks.initials {
                 initials |= lanes.equal(chunk, initial);
@@ -97,6 +101,7 @@ impl Vectorized for RegularMarking<'_> {
             was_separator = separators >> 63;
             was_closing = closing >> 63;
         }
+        marks.has_bare_key = bare_key_ends != 0 || was_key;
         irregular == 0 && was_within == 0 && all_separators != 0
     }
 }
@@ -106,6 +111,7 @@ impl PairMarks {
         PairMarks {
             initials,
             chunks: Vec::new(),
+            has_bare_key: false,
         }
     }
 
@@ -133,10 +139,12 @@ impl PairMarks {
         let bit = |at: usize| 1 << (at % CHUNK);
         let next_start = |from| find(line, from, |byte| !is_space(byte));
         let mut has_value = false;
+        self.has_bare_key = false;
         let mut start = next_start(0);
         while start < line.len() {
             let pair = Pair::at(line, start)?;
             has_value |= pair.value.is_some();
+            self.has_bare_key |= pair.value.is_none();
             self.chunks[start / CHUNK].starts |= bit(start);
             if self.initials.contains(&line[start]) {
                 self.chunks[start / CHUNK].candidates |= bit(start);

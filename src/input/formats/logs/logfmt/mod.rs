@@ -10,13 +10,17 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{LineSyntax, LogFormat, NoRecord, dotted};
+use super::{LineKind, LineSyntax, LogFormat, NoRecord, dotted};
+use crate::input::error::ParseError;
 use crate::input::formats::ParseRequest;
 use crate::input::positions::Outline;
 use crate::value::Value;
 use crate::vector::Widest;
 use marks::PairMarks;
-use pair::{Pair, is_space};
+use pair::{Pair, is_space, not_logfmt};
+
+/// So many bare keys may follow a line's first pair, however few pairs it has.
+const MOST_FLAGS: usize = 2;
 
 pub(in crate::input) struct LogfmtFormat;
 
@@ -68,6 +72,38 @@ impl LogfmtSyntax {
         2 * with_value.count() > self.pairs(line).count()
     }
 
+    /// Refuses prose, whose words would pass for bare keys. A flag is a name, and is one of few.
+    #[inline(never)]
+    fn check_bare_keys(&self, line: &str) -> Result<(), ParseError> {
+        let bytes = line.as_bytes();
+        let mut with_value = 0;
+        let mut bare = 0;
+        let mut first_bare = None;
+        let mut opens_bare = false;
+        for start in self.marks.starts() {
+            let end = pair::find(bytes, start, pair::ends_key);
+            if bytes.get(end) == Some(&b'=') {
+                with_value += 1;
+                continue;
+            }
+            if !is_name(&line[start..end]) {
+                return Err(not_logfmt(
+                    start,
+                    "this word is neither a key nor key=value",
+                ));
+            }
+            bare += 1;
+            first_bare.get_or_insert(start);
+            opens_bare |= with_value == 0;
+        }
+        match first_bare {
+            Some(start) if bare > with_value && (opens_bare || bare > MOST_FLAGS) => Err(
+                not_logfmt(start, "most words of the line are not key=value"),
+            ),
+            _ => Ok(()),
+        }
+    }
+
     fn pairs(&self, line: &str) -> impl Iterator<Item = Pair> {
         let starts = self.marks.starts();
         starts.filter_map(|start| Pair::at(line.as_bytes(), start).ok())
@@ -79,12 +115,23 @@ impl LogfmtSyntax {
     }
 }
 
+/// Whether a word is like `retried`, `cache.hit` or `--dry-run`, and has none of the punctuation of prose.
+fn is_name(word: &str) -> bool {
+    let mut chars = word.trim_start_matches(['-', '_', '@']).chars();
+    chars.next().is_some_and(char::is_alphabetic)
+        && chars.all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '/'))
+        && !word.ends_with('.')
+}
+
 impl LineSyntax for LogfmtSyntax {
-    fn read(&mut self, line: &str, padded: &[u8]) -> Result<(), NoRecord> {
-        if self.marks.mark_regular(Widest, padded, line.len()) {
-            return Ok(());
+    fn read(&mut self, line: &str, padded: &[u8]) -> Result<LineKind, NoRecord> {
+        if !self.marks.mark_regular(Widest, padded, line.len()) {
+            self.marks.mark_any(line.as_bytes())?;
         }
-        Ok(self.marks.mark_any(line.as_bytes())?)
+        if self.marks.has_bare_key {
+            self.check_bare_keys(line)?;
+        }
+        Ok(LineKind::Ordinary)
     }
 
     fn slot<'a>(&'a self, slot: usize, line: &'a str) -> Option<Value<'a>> {
