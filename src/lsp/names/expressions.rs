@@ -44,9 +44,8 @@ impl Walk<'_> {
                 );
             }
             Op::Object => {
-                for field in operands.chunks(2) {
-                    let calculated = usize::from(field[0].is_literal());
-                    self.expressions(&field[calculated..]);
+                for [key, value] in operands.as_chunks().0 {
+                    self.field(key, value);
                 }
             }
             Op::Lambda(names) => {
@@ -69,6 +68,19 @@ impl Walk<'_> {
                 self.expressions(operands);
             }
             _ => self.expressions(operands),
+        }
+    }
+
+    fn field(&mut self, key: &Expr, value: &Expr) {
+        match &key.op {
+            Op::Literal(text) => self.names.keys.push(text.to_text().into()),
+            _ => self.expression(key),
+        }
+        match value.name() {
+            Some(name) if key.span.range() == value.span.range() => {
+                self.read(name, &value.span, Usage::ShorthandField);
+            }
+            _ => self.expression(value),
         }
     }
 
@@ -157,7 +169,7 @@ impl Walk<'_> {
                     );
                 }
                 Op::Name(name) if label == Some(name) && !follows_label(&value.span) => {
-                    self.read(name, &ungrouped(value), Usage::Shorthand);
+                    self.read(name, &ungrouped(value), Usage::ShorthandArgument);
                 }
                 _ => self.expression(value),
             }

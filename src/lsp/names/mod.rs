@@ -52,7 +52,9 @@ pub enum Usage {
     Definition,
     Reference,
     /// The `x` of `a.b (x)`, which names the argument too.
-    Shorthand,
+    ShorthandArgument,
+    /// The `x` of `{x}`, which is the key too.
+    ShorthandField,
 }
 
 /// An argument that a message is declared with, tested for or sent with.
@@ -76,6 +78,8 @@ pub struct Names {
     pub document: Arc<Document>,
     pub occurrences: Vec<Occurrence>,
     pub arguments: Vec<MessageArgument>,
+    /// The keys of objects that are written out.
+    pub keys: Vec<String>,
     pub executor_calls: Vec<ExecutorCall>,
     /// The literals and cells that are text, and that are no key of an object.
     pub texts: Vec<Word>,
@@ -149,6 +153,7 @@ impl Names {
                 document: document.clone(),
                 occurrences: Vec::new(),
                 arguments: Vec::new(),
+                keys: Vec::new(),
                 executor_calls: Vec::new(),
                 texts: Vec::new(),
             },

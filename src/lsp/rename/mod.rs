@@ -202,7 +202,8 @@ fn edits(snapshot: &Snapshot, reach: &Reach, old: &Symbol, new: &Symbol) -> Resu
             .text
             .range(file.text.find(&own.span).ok_or_else(unplaced)?);
         let written = match own.usage {
-            Usage::Shorthand => format!("{} = {}", own.span.text(), new.name),
+            Usage::ShorthandArgument => format!("{} = {}", own.span.text(), new.name),
+            Usage::ShorthandField => format!("{}: {}", own.span.text(), new.name),
             Usage::Definition | Usage::Reference => new.name.clone(),
         };
         if seen.insert((file.uri.clone(), range)) {
@@ -276,7 +277,7 @@ fn refuse_new_mistakes(before: &[Rc<Unit>], after: &[Rc<Unit>]) -> Result<(), St
     Ok(())
 }
 
-/// Holds a file's names against those that it has with the edits made.
+/// Holds a file's names, arguments and keys against those that it has with the edits made.
 fn refuse_other_meanings(
     was: &Names,
     is: &Names,
@@ -297,7 +298,7 @@ fn refuse_other_meanings(
             .map(|own| own.name.clone())
             .collect_vec()
     };
-    if now.next().is_some() || arguments(was) != arguments(is) {
+    if now.next().is_some() || arguments(was) != arguments(is) || was.keys != is.keys {
         return Err(format!(
             "{} would be read in another way",
             was.document.source.name()

@@ -19,13 +19,15 @@ fn rename(
     Ok(client.applied(&edit))
 }
 
-/// In the files, `§` stands for each place that must change, and `¶` for an argument that needs its label.
+/// In the files, `§` stands for each place that must change, `¶` for an argument that needs its label, and `¤`
+/// for a field that needs its key.
 #[track_caller]
 fn renames(files: &[(&str, &str)], old: &str, new: &str) {
-    let before = |text: &str| text.replace(['§', '¶'], old);
+    let before = |text: &str| text.replace(['§', '¶', '¤'], old);
     let after = |text: &str| {
         text.replace('§', new)
             .replace('¶', &format!("{old} = {new}"))
+            .replace('¤', &format!("{old}: {new}"))
     };
     let written: Vec<_> = files
         .iter()
@@ -35,7 +37,9 @@ fn renames(files: &[(&str, &str)], old: &str, new: &str) {
         .iter()
         .map(|(name, text)| (*name, text.as_str()))
         .collect();
-    let changing = files.iter().filter(|(_, text)| text.contains(['§', '¶']));
+    let changing = files
+        .iter()
+        .filter(|(_, text)| text.contains(['§', '¶', '¤']));
     let expected =
         changing.map(|(name, text)| (name.to_string(), after(text).replace('\u{feff}', "")));
     let piece = format!("{}‸", before(files[0].1.split('§').next().unwrap()));
@@ -96,6 +100,19 @@ $epl e.f
         ("env/prod.spec", "$val § = 9"),
     ];
     renames(&files, "limit", "größe");
+}
+
+#[test]
+fn a_shorthand_field_keeps_its_key() {
+    let spec = "\
+$val § = 5
+$val cfg = {¤}
+$def own(vat) = {vat}
+$when a.b (n) => (payload = {n, ¤, inner: [{¤}], twice: {vat: §}})
+$pattern p.q SEQ(x.a g, x.b b) RETURN {user: g.user, ¤}
+";
+    let story = "$send a.b (n = 1)\n$expect (cfg == {¤})";
+    renames(&[(SPEC, spec), (STORY, story)], "vat", "sales_tax");
 }
 
 #[test]
