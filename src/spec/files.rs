@@ -8,7 +8,9 @@ use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use super::in_parallel;
-use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Overlay, Role, Source, nearest};
+use crate::syntax::{
+    Diagnostic, Diagnostics, Directive, Document, Overlay, Role, Source, nearest, real_path,
+};
 
 /// The code of the mistake that there is no spec or story where one was looked for.
 pub(crate) const NO_DOCUMENTS: &str = "no-documents";
@@ -82,6 +84,8 @@ impl Finder {
             (Some(folder), Some(name)) if is_plain_file(path) && folder != "" => {
                 self.canonical(folder).map(|folder| folder.join(name))
             }
+            // A text in an editor may never have been saved.
+            _ if self.overlay.text(path).is_some() => Some(real_path(path)),
             _ => path.canonicalize().ok(),
         };
         self.canonical_paths
@@ -225,7 +229,7 @@ fn is_misnamed(path: &Path, wanted: &str) -> bool {
     is_near || has_extension(path, "txt") && has_extension(&path.with_extension(""), wanted)
 }
 
-fn has_extension(path: &Path, wanted: &str) -> bool {
+pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension()
         .is_some_and(|found| found.eq_ignore_ascii_case(wanted))
 }

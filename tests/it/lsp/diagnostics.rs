@@ -97,6 +97,18 @@ fn a_file_that_was_never_saved_is_checked_with_its_specs() {
 }
 
 #[test]
+fn a_file_that_was_never_saved_has_the_findings_of_check() {
+    let mut client = Client::new(&[(SPEC, "$when a.b => c.d")]);
+    client.open_with("specs/new.spec", "$when z.z (q > 3 && q < 1) => y.y");
+    assert!(client.diagnostics("specs/new.spec", 1)[0].contains("never"));
+    client.open_with(
+        "stories/new.story",
+        "$when z.y (q > 3 && q < 1) => y.y\n$send a.b\n$expect c.d",
+    );
+    assert!(client.diagnostics("stories/new.story", 1)[0].contains("never"));
+}
+
+#[test]
 fn a_mistake_in_a_tables_file_is_shown_there_saved_or_not() {
     let rows = "specs/rows.csv";
     let mut client = Client::new(&[
