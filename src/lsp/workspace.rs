@@ -1,21 +1,17 @@
 //! Finds the specs and stories of the workspace, open or not, and those among them that share a name.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use foldhash::HashSet;
-use ignore::WalkBuilder;
 use itertools::Itertools;
 
 use super::names::{Names, Symbol};
 use super::snapshot::{Snapshot, Unit, has_extension};
 use crate::spec::repository;
-
+use crate::story::project::documents_below;
 use crate::syntax::real_path;
-
-/// The folders whose files the commands read by default, Markdown too, whatever git ignores.
-const DEFAULT_FOLDERS: [&str; 2] = ["specs", "stories"];
 
 /// The real paths of the specs and stories in the editor's folders and buffers, and in the projects of the buffers.
 pub fn files(snapshot: &Snapshot) -> BTreeSet<PathBuf> {
@@ -30,30 +26,8 @@ pub fn files(snapshot: &Snapshot) -> BTreeSet<PathBuf> {
         // `$use` reaches across a repository.
         roots.extend(project.into_iter().chain(repository(file)));
     }
-    for root in &roots {
-        files.extend(files_below(root, root, true));
-        for name in DEFAULT_FOLDERS {
-            files.extend(files_below(&root.join(name), root, false));
-        }
-    }
+    files.extend(roots.iter().flat_map(|root| documents_below(root)));
     files
-}
-
-fn files_below(folder: &Path, root: &Path, follows_git: bool) -> Vec<PathBuf> {
-    let is_wanted = |path: &Path| {
-        let mut folders = path.strip_prefix(root).unwrap_or(path).iter();
-        let is_default = folders.any(|name| DEFAULT_FOLDERS.iter().any(|own| name == *own));
-        has_extension(path, &["spec", "story"]) || is_default && has_extension(path, &["md"])
-    };
-    let walk = WalkBuilder::new(folder)
-        .standard_filters(follows_git)
-        .hidden(true)
-        .follow_links(!follows_git)
-        .build();
-    walk.flatten()
-        .filter(|entry| is_wanted(entry.path()) && entry.path().is_file())
-        .map(|entry| real_path(entry.path()))
-        .collect()
 }
 
 /// A unit for each story, and for each spec that none of the units before it holds.

@@ -35,7 +35,7 @@ pub(crate) use bindings::Binding;
 pub use effects::Effects;
 pub(crate) use effects::{Assigns, Executors};
 pub use files::read_specs;
-pub(crate) use files::{Finder, NO_DOCUMENTS, files_below};
+pub(crate) use files::{Finder, NO_DOCUMENTS, files_below, has_extension};
 pub(crate) use names::{AFTER, BEFORE, HOOKS, PAYLOAD, RESPONSE, root_name};
 pub(crate) use overrides::vals_of;
 pub(crate) use policies::{Policies, Policy, ValReading};

@@ -180,7 +180,7 @@ pub(super) fn unknown_columns(
     mistakes
 }
 
-/// A column that nothing reads is probably an expectation that was never written.
+/// A column that nothing reads is probably an expectation that was never written. One named `note` is for people.
 pub(super) fn unread_columns(
     lines: &[Line],
     own: &[SpecRule],
@@ -204,7 +204,11 @@ pub(super) fn unread_columns(
             continue;
         };
         let is_read = |column: &str| read.iter().any(|key| key.is_none_or(|key| key == column));
-        for (column, _) in cells.iter().filter(|(column, _)| !is_read(column)) {
+        let is_note = |column: &str| column.eq_ignore_ascii_case("note");
+        for (column, _) in cells
+            .iter()
+            .filter(|(column, _)| !is_read(column) && !is_note(column))
+        {
             let warning =
                 Diagnostic::new(&line.span, format!("nothing reads the column `{column}`"));
             warnings.push(

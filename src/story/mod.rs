@@ -21,6 +21,8 @@ mod nearest;
 mod observe;
 mod overall;
 mod policies;
+#[cfg(feature = "lsp")]
+pub(crate) mod project;
 mod reasons;
 mod repeats;
 mod results;

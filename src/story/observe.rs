@@ -7,7 +7,7 @@ use super::evidence::{ExpectationEnv, happenings, messages};
 use super::expect::Judge;
 use super::script::{Expectation, Matcher, Subject};
 use crate::engine::{Message, TraceEvent};
-use crate::expr::{Code, Node, Recorder};
+use crate::expr::{Code, Node, Recorder, Slot};
 use crate::spec::{PAYLOAD, RulePattern};
 use crate::syntax::{Comparison, Span, Test};
 use crate::value::Value;
@@ -30,6 +30,18 @@ pub(crate) struct Observed {
 pub(super) struct ObservedTest {
     pub span: Span,
     pub sides: [Sure; 2],
+    /// For each side, those of the names that it reads.
+    pub origins: [Vec<Origin>; 2],
+}
+
+/// Where the value of a name came from.
+#[derive(Clone, Debug)]
+pub(super) enum Origin {
+    /// It was sent or given, or is the row.
+    Input,
+    /// It is a variable of the story, which was last set here.
+    Variable(Span),
+    Rules,
 }
 
 /// What the conditions of an expectation are about: a message's arguments, an error, or else the variables.
@@ -57,12 +69,14 @@ impl<'a> Judge<'_, 'a> {
                 {
                     let sides = [left, right].map(|side| match &about {
                         _ if is_guarded_by_doubt => Err("its `$if` is doubtful"),
-                        Ok(subject) => self.result(side, subject.as_ref()),
+                        Ok(subject) => self.sure_value(side, subject.as_ref()),
                         Err(reason) => Err(*reason),
                     });
+                    let subject = about.as_ref().ok().and_then(Option::as_ref);
                     tests.push(ObservedTest {
                         span: test.span.clone(),
                         sides,
+                        origins: [left, right].map(|side| self.origins(side, subject)),
                     });
                 }
             }
@@ -133,26 +147,50 @@ impl<'a> Judge<'_, 'a> {
         Ok(message)
     }
 
-    /// The value of one side of a test, if it is one that the rules gave.
-    fn result(&mut self, side: &'a Node, subject: Option<&Value<'a>>) -> Sure {
-        let name = side
-            .slot()
-            .and_then(|slot| self.program.slots[slot].keys().first());
-        if subject.is_none() && name.is_some_and(|name| self.is_only_sent(name)) {
-            return Err("no rule assigned it, and it is only what was sent");
-        }
-        self.sure_value(side, subject)
+    fn origins(&self, side: &Node, subject: Option<&Value<'a>>) -> Vec<Origin> {
+        let slots = side.descendants().filter_map(Node::slot);
+        let names = slots.filter_map(|slot| self.program.slots.get(slot));
+        let origin = |slot: &Slot| match (slot.keys().first(), subject) {
+            (Some(name), Some(subject)) if subject.get(name).is_some() => Origin::Rules,
+            (Some(name), _) => self.origin(name),
+            (None, Some(_)) => Origin::Rules,
+            (None, None) => Origin::Input,
+        };
+        names.map(origin).collect()
     }
 
-    fn is_only_sent(&self, name: &str) -> bool {
-        let mut sends = self.evidence.iter().filter(|own| own.happened.is_some());
-        let mut entries = happenings(self.evidence).flat_map(|happened| &happened.entries);
-        let is_set = if name == PAYLOAD {
-            happenings(self.evidence).any(|happened| happened.has_set_payload)
+    /// It looks in the order of [`ExpectationEnv::get`].
+    fn origin(&self, name: &str) -> Origin {
+        let is_given = self
+            .evidence
+            .last()
+            .is_some_and(|own| own.happened.is_none());
+        let is_input = if name == "row" {
+            true
+        } else if is_given {
+            !self.scope.is_declared(name)
+        } else if self.scope.is_constant(name) {
+            false
+        } else if self.is_assigned(name) {
+            return Origin::Rules;
         } else {
-            entries.any(|entry| matches!(&entry.event, TraceEvent::Assigned { name: own, .. } if **own == *name))
+            self.evidence
+                .iter()
+                .any(|own| own.arguments.get(name).is_some())
         };
-        !is_set && sends.any(|send| send.arguments.get(name).is_some())
+        if is_input {
+            return Origin::Input;
+        }
+        let set_at = self.scope.story.get(name).and_then(|own| own.origin);
+        set_at.cloned().map_or(Origin::Rules, Origin::Variable)
+    }
+
+    fn is_assigned(&self, name: &str) -> bool {
+        if name == PAYLOAD {
+            return happenings(self.evidence).any(|happened| happened.has_set_payload);
+        }
+        let mut entries = happenings(self.evidence).flat_map(|happened| &happened.entries);
+        entries.any(|entry| matches!(&entry.event, TraceEvent::Assigned { name: own, .. } if **own == *name))
     }
 
     fn sure_value(&mut self, node: &'a Node, subject: Option<&Value<'a>>) -> Sure {

@@ -318,3 +318,93 @@ fn nothing_is_written_in_ci_or_while_a_story_does_not_load() {
         .says("where `CI` is set");
     assert_eq!(scratch.read("stories/rows.csv"), rows);
 }
+
+#[test]
+fn an_input_of_a_file_that_is_not_run_is_not_changed() {
+    let rows = "x,want\n1,2\n";
+    let sends = "$cases 'rows.csv'\n$send a.echo (x = row.want)\n$expect (payload == 2)";
+    let elsewhere = sends.replace("rows.csv", "../stories/rows.csv");
+    let table = "$table t (x) : (want) '../stories/rows.csv'";
+    let own_table = format!("{table}\n$given {{}}\n$expect (t(1) == 2)");
+    let broken = format!("{sends}\n$send (");
+    for (name, text, reason) in [
+        ("stories/b.story", sends, "also read as an input"),
+        ("more/b.story", &elsewhere, "also read as an input"),
+        ("env/b.spec", table, "also read as an input"),
+        ("stories/b.story", &own_table, "also read as an input"),
+        ("stories/b.story", &broken, "does not load"),
+    ] {
+        for args in ["stories/a.story", "--filter a.story"] {
+            let scratch = project(ECHO_ROWS)
+                .file("stories/rows.csv", rows)
+                .file(name, text);
+            update(&scratch, args).says(reason);
+            assert_eq!(scratch.read("stories/rows.csv"), rows);
+        }
+    }
+    let scratch = project(ECHO_ROWS)
+        .file("stories/rows.csv", rows)
+        .file("stories/b.story", ECHO_ROWS)
+        .file("stories/c.story", "$send (");
+    assert_eq!(update(&scratch, "stories/a.story").status, 0);
+    assert_eq!(scratch.read("stories/rows.csv"), "x,want\n1,1\n");
+}
+
+#[test]
+fn what_the_story_itself_states_is_not_written() {
+    for story in [
+        "$given {age: 17}\n$expect (age == 18)",
+        "$given {a: {b: [1]}}\n$expect (len(a.b) + 1 == 18)",
+        "$val want = 5\n$send a.triple (n = 1)\n$expect (want == 6)",
+        "$val a = 5\n$val want = a + 2\n$given {}\n$expect (want == 6)",
+        "$send a.idle (n = 1)\n$expect (n * 2 == 3)",
+        "$cases\n|n|want|\n|1|5|\n$given row\n$expect (row.n * 2 == row.want)",
+    ] {
+        leaves(story, "no rule gave the value");
+    }
+    mends("$def f(n) = n * 3\n$val got = f(2)\n$given {}\n$expect (got == «5→6»)");
+    mends("$val less = 1\n$send a.triple (n = 2)\n$expect (payload - less == «4→5»)");
+}
+
+#[test]
+fn a_number_is_not_written_where_it_would_be_misread() {
+    let tripled = ECHO_ROWS.replace("a.echo (x", "a.triple (n");
+    let eighth = ECHO_ROWS.replace("row.x", "row.x / 8");
+    for note in ["4,9", "1,125", "4,90 €"] {
+        let rows = format!("x;want;note\n9;2;{note}\n");
+        leaves_rows(project(&eighth), &rows, "decimal commas");
+    }
+    leaves_rows(project(&tripled), "x,want\n0.05,10%\n", "has a `%`");
+    leaves(
+        &tripled.replace(" 'rows.csv'", "\n|x|want|\n|0.05|10%|"),
+        "has a `%`",
+    );
+    let utf8 = |text: &str| text.as_bytes().to_vec();
+    mends_rows("x;want;note\n1;«2→1»;4,9\n", utf8);
+    mends_rows("x,want,note\n1.5,«2→1.5»,\"1,234\"\n", utf8);
+}
+
+#[test]
+fn true_and_false_keep_their_capitals() {
+    let story = ECHO_ROWS.replace("row.x", "row.x > 1");
+    let [old, new] = sides("x,want\n1,«TRUE→FALSE»\n2,TRUE\n3,«→TRUE»\n4,«False→True»\n");
+    let scratch = project(&story).file("stories/rows.csv", old);
+    assert_eq!(update(&scratch, "").status, 0);
+    assert_eq!(scratch.read("stories/rows.csv"), new);
+    mends(&story.replace(" 'rows.csv'", "\n|x|want|\n|1|«TRUE→FALSE»|"));
+}
+
+#[test]
+fn a_column_of_notes_need_not_be_read() {
+    let scratch = project(ECHO_ROWS).file("stories/rows.csv", "x,want,Note\n1,1,why\n");
+    assert_eq!(scratch.run(&["test", "--strict"]).status, 0);
+    let scratch = scratch.file("stories/rows.csv", "x,want,fee\n1,1,2\n");
+    assert_ne!(scratch.run(&["test", "--strict"]).status, 0);
+}
+
+#[test]
+fn rows_in_another_encoding_get_advice_that_can_be_followed() {
+    let scratch = project(ECHO_ROWS).file("stories/rows.csv", b"x,want\nM\xfcller,1\n");
+    let ran = update(&scratch, "").says("convert it to UTF-8");
+    assert!(!ran.err.contains("--encoding"), "{}", ran.err);
+}

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::spelling::{self, UNSPELT};
@@ -37,7 +38,7 @@ pub(super) fn update(
     let Some(mark) = text.strip_suffix(positions.text()) else {
         return Err("the file of its rows is packed, or is not valid in its encoding");
     };
-    let with_decimal_commas = columns_with_decimal_commas(&rows);
+    let style = Style::of(&rows, &header);
 
     let mut edits = Vec::new();
     let mut lines = Vec::new();
@@ -48,7 +49,7 @@ pub(super) fn update(
         let position = positions.locate(*row, [PathStep::Key(column)]);
         let position = position.filter(|own| !own.is_parent).ok_or(UNREAD)?;
         let written = &positions.text()[position.range.clone()];
-        match cell(&change.value, with_decimal_commas.contains(column)) {
+        match style.cell(&change.value, column, written) {
             Ok(cell) => {
                 let text = quoted_as_needed(&cell, written, &header);
                 let change = spelling::change(written, &text);
@@ -97,33 +98,64 @@ fn read(name: &str, bytes: &[u8]) -> Result<(String, Vec<Value<'static>>), &'sta
     ))
 }
 
-fn columns_with_decimal_commas(rows: &[Value<'_>]) -> Vec<String> {
-    let has_decimal_comma =
-        |cell: &str| cell.contains(',') && DecimalMark::Comma.respell(cell).is_some();
-    let cells = rows.iter().flat_map(|row| match row {
-        Value::Object(cells) => cells.iter().collect(),
-        _ => Vec::new(),
-    });
-    let found = cells.filter(|(_, cell)| cell.as_str().is_some_and(has_decimal_comma));
-    found
-        .map(|(column, _)| column.to_string())
-        .unique()
-        .collect()
+/// How the file's cells are spelt.
+#[derive(Default)]
+struct Style {
+    /// The columns that have a number with a decimal comma.
+    decimal_commas: HashSet<String>,
+    /// For each column, its first cell that is true or false.
+    booleans: HashMap<String, String>,
 }
 
-/// The text of a cell, without quotes.
-fn cell(value: &Value<'_>, has_decimal_commas: bool) -> Result<String, &'static str> {
-    // Neither spelling would do: `$cases` reads `4,9` as text, and the spreadsheet may take `4.9` for a date.
-    if has_decimal_commas && matches!(value, Value::Number(_) | Value::Numeral(_)) {
-        return Err(
-            "its column has decimal commas, which `$cases` reads as text; save it with decimal points",
-        );
+impl Style {
+    fn of(rows: &[Value<'_>], header: &str) -> Self {
+        let has_decimal_comma = |cell: &str| {
+            // A unit may stand beside the number, as in `4,9 €`.
+            let number = cell.trim_matches(|c: char| !c.is_alphanumeric());
+            // Where commas part the cells, `"1,234"` is over a thousand.
+            let is_grouped =
+                || header.contains(',') && DecimalMark::Point.respell(number).is_some();
+            number.contains(',') && DecimalMark::Comma.respell(number).is_some() && !is_grouped()
+        };
+        let mut style = Style::default();
+        for row in rows {
+            let Value::Object(cells) = row else { continue };
+            for (column, cell) in cells.iter() {
+                let text = cell.as_str().unwrap_or_default();
+                if has_decimal_comma(text) {
+                    style.decimal_commas.insert(column.to_string());
+                } else if spelling::is_boolean(text) {
+                    style
+                        .booleans
+                        .entry(column.to_string())
+                        .or_insert_with(|| text.into());
+                }
+            }
+        }
+        style
     }
-    let text = spelling::untyped(value).ok_or(UNSPELT)?;
-    if text.starts_with(FORMULA_STARTS) && value.as_number().is_none() {
-        return Err("a spreadsheet would run the value as a formula");
+
+    /// The text of a cell in place of `old`, without quotes.
+    fn cell(&self, value: &Value<'_>, column: &str, old: &str) -> Result<String, &'static str> {
+        let old = old.trim_matches('"');
+        spelling::refuse_percentage(value, old)?;
+        let like = match self.booleans.get(column) {
+            Some(other) if !spelling::is_boolean(old) => other,
+            _ => old,
+        };
+        let text = spelling::untyped(value, like).ok_or(UNSPELT)?;
+        // Neither spelling would do: `$cases` reads `4,9` as text, and the spreadsheet may take `1.125` for 1125.
+        let has_point = !self.decimal_commas.is_empty() && text.contains('.');
+        if value.as_number().is_some() && (has_point || self.decimal_commas.contains(column)) {
+            return Err(
+                "its file has decimal commas, which `$cases` reads as text; save it with decimal points",
+            );
+        }
+        if text.starts_with(FORMULA_STARTS) && value.as_number().is_none() {
+            return Err("a spreadsheet would run the value as a formula");
+        }
+        Ok(text)
     }
-    Ok(text)
 }
 
 /// A cell in quotes if the `old` one was, or if it would otherwise not be one cell.

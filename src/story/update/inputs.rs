@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::places::{column_of, real};
 use crate::spec::{PAYLOAD, Spec, expressions_of};
-use crate::syntax::{ArgumentPattern, Directive, Expr, Item, Op, word_characters};
+use crate::syntax::{ArgumentPattern, Directive, Expr, Item, Op, TableRows, word_characters};
 use crate::value::Value;
 
 /// What some directives read.
@@ -74,6 +74,12 @@ impl Reads {
                 spread.push(record);
             }
             Directive::Feed(file) => self.add_file(file),
+            Directive::Table(table) => {
+                if let TableRows::File(file) = &table.rows {
+                    self.files
+                        .extend(file.span.source().beside(&file.text).map(real));
+                }
+            }
             Directive::Send(call) => {
                 let arguments = call.arguments.iter().flatten();
                 spread.extend(

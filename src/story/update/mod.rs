@@ -2,11 +2,13 @@
 //!
 //! - `places` finds, in a story's text, the literals and columns that are only expected values.
 //! - `story::observe` notes what each `==` saw while the story ran.
+//! - `inputs` and `others` tell which cells are also inputs, in these stories or in the rest of the project.
 //! - `wishes` gathers that for each literal and cell, over all its runs. One changes only if they all want one sure value.
 //! - `story_file` and `csv_file` spell the values, with `spelling`, and read their own result to check it.
 
 mod csv_file;
 mod inputs;
+mod others;
 mod places;
 mod spelling;
 mod story_file;
@@ -73,6 +75,9 @@ impl Suite {
                 let selected = self.selected(&story);
                 wishes.add(story, &places, result, &selected);
             }
+        }
+        if wishes.changes_file_of_rows() {
+            others::add_inputs(self, finder, &mut wishes);
         }
         let mut update = wishes.settle();
         update.unmended = update

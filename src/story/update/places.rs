@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use foldhash::{HashMap, HashSet};
 
 use super::inputs::Reads;
+use crate::expr::functions;
 use crate::spec::Spec;
 use crate::syntax::{
     ArgumentPattern, Cases, Comparison, Directive, Document, ExpectDirective, Expr, Item, Op,
-    ParsedSubject, Test,
+    ParsedSubject, Span, Test,
 };
 use crate::value::Value;
 
@@ -21,6 +22,8 @@ pub(super) struct Places {
     pub input_columns: HashSet<(Rows, String)>,
     /// The files that are read as more than cases.
     pub input_files: Vec<PathBuf>,
+    /// The story's `$val`s whose values owe nothing to the rules, in order.
+    stated_vals: Vec<Span>,
 }
 
 /// One `==` with an expected value on a side.
@@ -31,6 +34,8 @@ pub(super) struct ExpectedValue {
     pub result_side: usize,
     /// The message's name and the result's text, where it is about a message.
     pub argument: Option<String>,
+    /// Whether the result calls a `$def` or a table, or sends a message.
+    pub calls_rules: bool,
     pub written: Written,
 }
 
@@ -49,7 +54,10 @@ pub(super) enum Rows {
 
 impl Places {
     pub fn of(story: &Document, spec: &Spec, of_specs: &Reads) -> Self {
-        let mut places = Places::default();
+        let mut places = Places {
+            stated_vals: stated_vals(story, spec),
+            ..Places::default()
+        };
         let is_rule = |item: &&Item| {
             matches!(
                 item.directive,
@@ -63,9 +71,9 @@ impl Places {
                 .iter()
                 .position(|item| matches!(item.directive, Directive::Cases(_)));
             let (plain, cased) = section.split_at(first_case.unwrap_or(section.len()));
-            places.add_tests(plain, None);
+            places.add_tests(plain, None, spec);
             let rows = cased.first().and_then(rows_of);
-            let expected = places.add_tests(cased, rows.as_ref());
+            let expected = places.add_tests(cased, rows.as_ref(), spec);
             if let Some(rows) = rows {
                 let own = Reads::of(cased.iter(), spec, &expected);
                 places.add_inputs(&rows, &[&own, &everywhere, of_specs]);
@@ -76,8 +84,23 @@ impl Places {
         places
     }
 
+    /// Whether a place lies in a `$val` whose value owes nothing to the rules.
+    pub fn is_stated_val(&self, place: &Span) -> bool {
+        let next = self
+            .stated_vals
+            .partition_point(|own| own.start() <= place.start());
+        self.stated_vals[..next]
+            .last()
+            .is_some_and(|own| own.contains(place))
+    }
+
     /// It gives the tests whose expected value is a column.
-    fn add_tests<'i>(&mut self, items: &'i [Item], rows: Option<&Rows>) -> Vec<&'i Expr> {
+    fn add_tests<'i>(
+        &mut self,
+        items: &'i [Item],
+        rows: Option<&Rows>,
+        spec: &Spec,
+    ) -> Vec<&'i Expr> {
         let mut of_columns = Vec::new();
         let mut is_property = false;
         for item in items {
@@ -110,6 +133,7 @@ impl Places {
                         test: test.span.start(),
                         result_side,
                         argument: message.map(|message| format!("{message} {result}")),
+                        calls_rules: calls_rules(&test.operands[result_side], spec),
                         written,
                     });
             }
@@ -122,6 +146,35 @@ impl Places {
         let columns = Reads::columns(reads).map(|column| (rows.clone(), column.to_owned()));
         self.input_columns.extend(columns);
     }
+}
+
+fn stated_vals(story: &Document, spec: &Spec) -> Vec<Span> {
+    let mut names = HashSet::from_iter(["row"]);
+    let mut spans = Vec::new();
+    for item in &story.items {
+        let Directive::Val(val) = &item.directive else {
+            continue;
+        };
+        let name = val.name.text.as_str();
+        let mut read = val.value.descendants().filter_map(Expr::name);
+        let keeps_result = !val.keys.is_empty() && !names.contains(name);
+        if read.all(|own| names.contains(own)) && !keeps_result && !calls_rules(&val.value, spec) {
+            names.insert(name);
+            spans.push(item.span.clone());
+        } else {
+            names.remove(name);
+        }
+    }
+    spans
+}
+
+fn calls_rules(expr: &Expr, spec: &Spec) -> bool {
+    let is_built_in = |name: &str| {
+        !spec.definitions().functions.contains_key(name)
+            && functions().any(|function| function.names.contains(&name))
+    };
+    expr.descendants()
+        .any(|part| matches!(&part.op, Op::Call { name, .. } if !is_built_in(&name.text)))
 }
 
 fn rows_of(item: &Item) -> Option<Rows> {

@@ -39,13 +39,31 @@ pub(super) fn literal(value: &Value<'_>, old: &str) -> Option<String> {
     spellings.find(|spelling| read(spelling).is_some_and(|read| is_same(&read, value)))
 }
 
-/// The text of an untyped cell that is equal to the value.
-pub(super) fn untyped(value: &Value<'_>) -> Option<String> {
-    let text = if value.is_null() {
+/// No cell with a `%` is equal to a number, and a fraction among percentages would be misread.
+pub(super) fn refuse_percentage(value: &Value<'_>, old: &str) -> Result<(), &'static str> {
+    let amount = old.strip_suffix('%').unwrap_or_default().trim_end();
+    if amount.ends_with(|c: char| c.is_ascii_digit()) && value.as_number().is_some() {
+        return Err("its cell has a `%`, which `$cases` reads as text; write 10% as 0.1");
+    }
+    Ok(())
+}
+
+pub(super) fn is_boolean(cell: &str) -> bool {
+    cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false")
+}
+
+/// The text of an untyped cell that is equal to the value. True and false get the capitals of the cell `like`.
+pub(super) fn untyped(value: &Value<'_>, like: &str) -> Option<String> {
+    let mut text = if value.is_null() {
         String::new()
     } else {
         value.to_text().to_string()
     };
+    if matches!(value, Value::Bool(_)) && is_boolean(like) {
+        let capitals = like.bytes().take_while(u8::is_ascii_uppercase).count();
+        let end = if capitals > 1 { text.len() } else { capitals };
+        text[..end].make_ascii_uppercase();
+    }
     let is_equal = is_same(&Value::Untyped(text.as_str().into()), value);
     if is_equal { Some(text) } else { None }
 }
@@ -59,7 +77,7 @@ pub(super) fn markdown_cell(value: &Value<'_>, old: &str) -> Option<String> {
             && printable(text) == *text
             && !text.ends_with('\\')
     };
-    let bare = untyped(value).filter(can_be_bare);
+    let bare = untyped(value, old).filter(can_be_bare);
     let quoted = literal(value, old).filter(|text| text.starts_with(OPENERS));
     let cell = if old.starts_with(OPENERS) {
         quoted.or(bare)

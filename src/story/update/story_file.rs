@@ -182,6 +182,7 @@ impl Table<'_> {
         if matches!(cell, Cell::Expr(expr) if !expr.is_literal()) {
             return Err("its cell is calculated");
         }
+        spelling::refuse_percentage(value, old.text())?;
         Ok(Replacement {
             old: old.clone(),
             text: spelling::markdown_cell(value, old.text()).ok_or(UNSPELT)?,

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::places::{ExpectedValue, Places, Rows, Written, real};
 use super::{FileUpdate, Update, csv_file, story_file};
 use crate::engine::Secrets;
-use crate::story::observe::{DOUBTFUL, Observed};
+use crate::story::observe::{DOUBTFUL, Observed, Origin};
 use crate::story::{Check, Scene, Status, StoryResult};
 use crate::syntax::{Document, Expr, Span};
 use crate::value::Value;
@@ -59,7 +59,9 @@ pub(super) struct Change {
 pub(super) struct Wishes {
     places: IndexMap<Place, PlaceWishes>,
     input_columns: HashSet<(Rows, String)>,
-    input_files: HashSet<PathBuf>,
+    pub input_files: HashSet<PathBuf>,
+    /// The other specs and stories of the project that do not load, so that it is not known what they read.
+    pub unloaded: Vec<Arc<Document>>,
     stories: HashMap<PathBuf, Arc<Document>>,
     secrets: Secrets,
     update: Update,
@@ -90,7 +92,7 @@ impl Wishes {
                     && selected.iter().any(|part| part.contains(&start));
                 let mut has_cause = false;
                 for expected in places.tests.get(&start).into_iter().flatten() {
-                    let wish = wish(expected, check, observed, &faults);
+                    let wish = wish(expected, check, observed, &faults, places);
                     let place = self.place(&path, expected, observed.row.saturating_sub(1));
                     if asks && wish != Wish::Keep {
                         has_cause = true;
@@ -103,11 +105,39 @@ impl Wishes {
                 }
             }
         }
+        self.add_inputs(places);
+        self.secrets.absorb(result.secrets);
+        self.stories.insert(path, story);
+    }
+
+    pub fn add_inputs(&mut self, places: &Places) {
         self.input_columns
             .extend(places.input_columns.iter().cloned());
         self.input_files.extend(places.input_files.iter().cloned());
-        self.secrets.absorb(result.secrets);
-        self.stories.insert(path, story);
+    }
+
+    pub fn has_run(&self, story: &Path) -> bool {
+        self.stories.contains_key(story)
+    }
+
+    /// The stories that ran, and the files in which they want a change.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.stories.keys().chain(self.failed_files()).unique()
+    }
+
+    pub fn changes_file_of_rows(&self) -> bool {
+        self.failed_files().any(|file| !self.has_run(file))
+    }
+
+    fn failed_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let failed = self.places.iter().filter(|(_, own)| !own.failed.is_empty());
+        failed.map(|(place, _)| place.file())
+    }
+
+    fn is_named_by_unloaded(&self, file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let mut texts = self.unloaded.iter().map(|own| own.source.text());
+        texts.any(|text| text.contains(&*name))
     }
 
     fn place(&mut self, story: &Path, expected: &ExpectedValue, row: usize) -> &mut PlaceWishes {
@@ -188,6 +218,9 @@ impl Wishes {
             if self.input_files.contains(place.file()) {
                 return Err("the file of its rows is also read as an input");
             }
+            if matches!(rows, Rows::File(file) if self.is_named_by_unloaded(file)) {
+                return Err("a spec or story that does not load names the file of its rows");
+            }
         }
         let mut values = Vec::new();
         for wish in wishes {
@@ -241,6 +274,7 @@ fn wish(
     check: &Check,
     observed: &Observed,
     faults: &SceneFaults<'_>,
+    places: &Places,
 ) -> Wish {
     if check.status == Status::Passed {
         return Wish::Keep;
@@ -270,11 +304,22 @@ fn wish(
         Wish::Keep
     } else if faults.has_error {
         Wish::Unknown(HAS_ERROR)
+    } else if !expected.calls_rules && is_stated(&test.origins[expected.result_side], places) {
+        Wish::Unknown("no rule gave the value, and it is only what was sent, given or set")
     } else if faults.contested.contains(&expected.argument) {
         Wish::Unknown("the story expects more such messages than were sent")
     } else {
         Wish::Write(result.clone())
     }
+}
+
+/// Whether the story itself states all that a side reads. To expect that would test nothing.
+fn is_stated(origins: &[Origin], places: &Places) -> bool {
+    origins.iter().all(|origin| match origin {
+        Origin::Input => true,
+        Origin::Variable(set_at) => places.is_stated_val(set_at),
+        Origin::Rules => false,
+    })
 }
 
 /// What makes the results of a scene unfit to write.
