@@ -48,6 +48,12 @@ fn kept_tokens(tree: &SyntaxTree) -> Vec<SyntaxToken> {
         let is_in_row = rows.peek().is_some_and(|row| row.contains(&start));
         !is_in_row && !matches!(token.kind, TokenKind::Space | TokenKind::LineEnd)
     });
+    // A comma may change places with the comments before it.
+    let is_comma = |token: &SyntaxToken| token.kind == TokenKind::Symbol && token.text() == ",";
+    let may_swap = |token: &SyntaxToken| token.kind == TokenKind::Comment || is_comma(token);
+    for run in tokens.chunk_by_mut(|a, b| may_swap(a) && may_swap(b)) {
+        run.sort_by_key(|token| token.kind == TokenKind::Comment);
+    }
     tokens
 }
 

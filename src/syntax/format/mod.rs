@@ -1,6 +1,6 @@
 //! The formatter: one style for specs and stories.
 //!
-//! It changes only white space, and the bars and dashes of tables. Prose is never touched.
+//! It changes only white space, the side of a comment that a comma is on, and the bars and dashes of tables. Prose is never touched.
 //!
 //! - `words` cuts a directive into the texts that are copied, and notes the comments and line ends among them.
 //! - `style` says, from the tree, where a space goes and where a line may wrap.

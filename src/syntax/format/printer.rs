@@ -184,7 +184,7 @@ impl Lines<'_> {
     /// Goes on to a word on the same line, or on a line at `level` if comments leave no choice.
     fn join(&mut self, before: &Word, word: &Word, joint: &Joint, level: usize) {
         if keeps_lines(word) {
-            self.comments(word, level, level);
+            self.comments(word, level, level - usize::from(is_closing(word)));
         } else {
             self.push(&inline_joint(before, word, joint));
         }

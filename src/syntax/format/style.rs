@@ -165,6 +165,8 @@ impl<'t> Styler<'_, 't> {
             kind if let Some(chain) = chain_of(kind) => return self.chain(node, chain, level),
             Kind::Disjunction | Kind::Param if children.len() == 1 => inner_level = level,
 
+            // `--1` would look like an operator of its own.
+            Kind::Negate if self.words[first + 1].is_any(&["-"]) => {}
             Kind::Negate => self.join(first + 1),
             Kind::Call | Kind::Index | Kind::Slice => self.join(self.last(children[0]) + 1),
             Kind::Outputs => {

@@ -81,7 +81,25 @@ pub(super) fn of(directive: SyntaxNode<'_>) -> Vec<Word> {
             }
         }
     }
+    put_commas_before_comments(&mut words);
     words
+}
+
+/// A comma that comments would keep at the start of a line hands them to the next word.
+fn put_commas_before_comments(words: &mut [Word]) {
+    for position in 1..words.len() {
+        let [.., comma, next] = &mut words[..=position] else {
+            continue;
+        };
+        if comma.is_any(&[","]) && !comma.comments.is_empty() && comma.is_on_new_line() {
+            let line_ends = match next.comments.first_mut() {
+                Some(first) => &mut first.line_ends,
+                None => &mut next.line_ends,
+            };
+            *line_ends = std::mem::take(&mut comma.line_ends).max(*line_ends);
+            next.comments.splice(..0, comma.comments.drain(..));
+        }
+    }
 }
 
 /// The outermost double-quoted texts, in reading order.

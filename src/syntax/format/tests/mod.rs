@@ -150,6 +150,25 @@ fn comments_keep_their_places() {
 }
 
 #[test]
+fn a_comment_strands_no_comma_and_indents_no_closing_bracket() {
+    gives(
+        "$val a=[1,// one\n2 // two\n,3]",
+        "$val a = [\n  1, // one\n  2, // two\n  3\n]",
+    );
+    gives(
+        "$val a={b:1\n// own\n, // more\nc:2}",
+        "$val a = {\n  b: 1,\n  // own\n  // more\n  c: 2\n}",
+    );
+    stays("$val b = { // c\n}");
+    stays("$def f( // p\n) = 1");
+}
+
+#[test]
+fn two_minus_signs_stay_apart() {
+    gives("$val e=- -1+ - - - x", "$val e = - -1 + - - -x");
+}
+
+#[test]
 fn tables_are_aligned_by_display_width() {
     gives(
         "$table t(a,b):(c)\n |a|b|c\n-|:-:|--:\n// why\n|東京|e\u{301}|1|\n|'x \\| y'|  -  |1000|",

@@ -169,6 +169,9 @@ fn directive(rng: &mut Rng) -> String {
 #[test]
 fn random_specs_keep_their_text_and_settle_at_once() {
     const CASES: u64 = 1500;
+    let commas = regex::Regex::new(",").unwrap();
+    // A text in quotes may look like a comment.
+    let comments = regex::Regex::new(r#"'[^']*'|"[^"]*"|//.*|(?s:/\*.*?\*/)"#).unwrap();
     let mut sound = 0;
     for seed in 0..CASES {
         let mut rng = Rng::with_seed(seed);
@@ -184,7 +187,11 @@ fn random_specs_keep_their_text_and_settle_at_once() {
         sound += 1;
         let result = formatted(&text);
         let visible = |text: &str| text.replace(|c: char| c.is_whitespace() || c == '-', "");
-        assert_eq!(visible(&result), visible(&text), "seed {seed}");
+        // A comma may pass a comment, so the texts are compared once without each.
+        for left_out in [&commas, &comments] {
+            let rest = |text: &str| visible(&left_out.replace_all(text, ""));
+            assert_eq!(rest(&result), rest(&text), "seed {seed}");
+        }
         assert_eq!(
             formatted(&text.replace('\n', "\r\n")).replace("\r\n", "\n"),
             result,
