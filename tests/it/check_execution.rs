@@ -36,6 +36,14 @@ fn a_hole_is_unanswered_where_its_payload_is_used() {
 }
 
 #[test]
+fn an_example_lacks_the_key_that_a_subtraction_spells() {
+    let spec = "$val std = {a: 1}
+$when t.f (gross >= 0) => (payload = gross-std.a)
+$when t.q (gross) => (payload = t.f(gross = gross))";
+    assert_eq!(findings(spec), [r#"unanswered {"gross":-1}"#]);
+}
+
+#[test]
 fn two_answers_clash_among_any_number_of_rules() {
     for count in [2, 300] {
         let rules = (0..count).map(|n| format!("$when a.b (n == {n}) => (payload = {n})\n"));

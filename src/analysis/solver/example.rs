@@ -83,9 +83,27 @@ impl Solver {
     /// Whether each field that the goal reads is there, with the type that the rules expect of it.
     pub fn is_well_typed(&mut self, goal: Condition) -> Condition {
         let inputs = self.inputs_in(&self.circuit.cone(&[goal]));
-        let each = inputs.into_iter().map(|id| self.is_as_expected(id));
-        let each = each.collect_vec();
+        let dashed = self.dashed_fields();
+        let mut each = Vec::new();
+        for id in inputs {
+            let mut is_fit = self.is_as_expected(id);
+            if dashed.contains(&id) {
+                is_fit = self.or(is_fit, !self.unknowns[id.0].is_present);
+            }
+            each.push(is_fit);
+        }
         self.all(each)
+    }
+
+    /// The fields whose keys a subtraction spells.
+    fn dashed_fields(&self) -> Vec<UnknownId> {
+        let keys = self.memo.dashed_keys.iter();
+        let fields = keys.flat_map(|key| {
+            self.unknowns
+                .iter()
+                .filter_map(move |own| own.fields.get(key.as_str()))
+        });
+        fields.copied().collect()
     }
 
     fn is_as_expected(&mut self, id: UnknownId) -> Condition {
@@ -103,6 +121,7 @@ impl Solver {
     /// What a simple example is like, in groups from the weightiest.
     pub(super) fn wishes(&mut self, cone: &[usize]) -> Vec<Vec<Condition>> {
         let mut groups = vec![Vec::new(); 9];
+        let dashed = self.dashed_fields();
         for id in self.inputs_in(cone) {
             let is_present = self.unknowns[id.0].is_present;
             let expected = self.expected_shapes(id);
@@ -111,7 +130,11 @@ impl Solver {
             let plainest = expected.iter().take(1).collect();
             let mut wishes = vec![
                 self.unknown_is(id, SHAPES.in_json | expected),
-                is_expected,
+                if dashed.contains(&id) {
+                    !is_present
+                } else {
+                    is_expected
+                },
                 self.or(is_expected, !is_present),
                 self.any([is_expected, !is_present, is_null]),
             ];

@@ -73,6 +73,8 @@ pub(super) struct Memo {
     pub ranks: BTreeMap<String, Rational>,
     /// Undecided conditions that are usually true, by their gates.
     pub hopes: HashMap<usize, Condition>,
+    /// The keys that subtractions spell, such as `gross-net`. They are looked for, and are not expected to be there.
+    pub dashed_keys: foldhash::HashSet<String>,
 }
 
 impl Solver {

@@ -18,6 +18,10 @@ const DEEPEST_RECURSION: [usize; 2] = [6, 64];
 impl<'a> Translator<'_, 'a> {
     pub fn undashed(&mut self, node: &'a Node, reach: Reach) -> Symbolic {
         let path = &node.operands[0];
+        self.solver
+            .memo
+            .dashed_keys
+            .extend(dashed_keys(node).map(String::from));
         let (value, is_dashed) = match &path.code {
             Code::Key(key) => {
                 let container = self.value(&path.operands[0], reach);
@@ -47,6 +51,10 @@ impl<'a> Translator<'_, 'a> {
     /// Whether the object that holds the slot of a `Code::Undashed` has one of its keys.
     pub fn has_dashed_key(&mut self, node: &'a Node) -> Condition {
         let slot = node.operands[0].slot().map(|own| &self.program.slots[own]);
+        self.solver
+            .memo
+            .dashed_keys
+            .extend(dashed_keys(node).map(String::from));
         let keys = dashed_keys(node);
         let keys = keys.filter_map(|key| Some(self.env.has_beside(self.solver, slot?, key)));
         let keys = keys.collect_vec();
