@@ -258,6 +258,10 @@ fn a_malformed_table_is_refused_with_advice() {
             "cells: 3 in this row, and 2 in the header",
         ),
         (
+            "$table t (a) : (b)\n|a|b|\n|1|\n|1|2|",
+            "give it a cell for each column",
+        ),
+        (
             "$table t (a) : (b)\n|a|b|\n|1|2|\nProse.\n|3|4|",
             "this row is cut off from its table",
         ),

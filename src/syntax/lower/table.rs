@@ -54,9 +54,12 @@ impl Lowerer {
                 "cells: {} in this row, and {width} in the header",
                 row.cells.len()
             );
-            self.refuse(
-                Diagnostic::new(&row.span, message).help("a `|` inside a cell is written `\\|`"),
-            );
+            let help = if row.cells.len() < width {
+                "give it a cell for each column, with a `|` between each two"
+            } else {
+                "a `|` inside a cell is written `\\|`"
+            };
+            self.refuse(Diagnostic::new(&row.span, message).help(help));
         }
         Some((header, rows))
     }
