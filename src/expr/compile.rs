@@ -74,11 +74,17 @@ impl<'d> Compiler<'d> {
     }
 
     pub fn finish(self) -> Result<Program, Diagnostics> {
-        self.mistakes.into_result()?;
-        Ok(Program {
+        let (program, mistakes) = self.finish_partly();
+        mistakes.into_result().map(|()| program)
+    }
+
+    /// A program that comes with mistakes is to be looked into and never run.
+    pub fn finish_partly(self) -> (Program, Diagnostics) {
+        let program = Program {
             slots: self.slots.into_iter().collect(),
             definitions: self.compiled,
-        })
+        };
+        (program, self.mistakes)
     }
 
     /// Compiles every `$def`, and not only those that an expression calls.

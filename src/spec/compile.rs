@@ -18,7 +18,6 @@ use crate::record::scope::Scope;
 use crate::syntax::{Diagnostic, Diagnostics, Directive, Document, Item, Word};
 
 /// What the directives with steps and parameters compile to.
-#[derive(Default)]
 struct CompiledRules {
     rules: Vec<SpecRule>,
     routes: HashMap<String, Route>,
@@ -54,21 +53,18 @@ impl Spec {
             .map_err(|of_policies| diagnostics.extend(of_policies))
             .unwrap_or_default();
 
-        let (mut compiled, of_rules) =
-            compile_rules(items(), &definitions, &executors, Pass::Whole);
+        let (mut compiled, of_rules) = compile_rules(items(), &definitions, &executors);
         let mut sent = std::mem::take(&mut compiled.sent);
         sent.extend(queries.sent().cloned());
         if !of_rules.is_empty() {
             let spans = of_rules.iter().filter_map(|mistake| mistake.span.as_ref());
             let starts: BTreeSet<_> = spans.map(|span| span.places().start).collect();
-            let is_sound = |item: &&Item| starts.range(item.span.places()).next().is_none();
-            compiled = compile_rules(
-                items().filter(is_sound),
-                &definitions,
-                &executors,
-                Pass::SoundItems,
-            )
-            .0;
+            let is_sound = |item: &Item| starts.range(item.span.places()).next().is_none();
+            // The rules are still in the order of their items.
+            let mut of_items = items().filter(|item| matches!(item.directive, Directive::Rule(_)));
+            compiled
+                .rules
+                .retain(|_| of_items.next().is_some_and(is_sound));
             diagnostics.extend(of_rules);
         }
         let effects = || sent.iter().map(|name| executors.effects_of(&name.text));
@@ -136,24 +132,14 @@ impl Spec {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pass {
-    Whole,
-    /// The items with diagnostics are left out, so a message may seem unhandled.
-    SoundItems,
-}
-
-/// Where there are diagnostics, it gives no rules and no routes, since their expressions have no program.
+/// It gives a rule for each one that is written, with a mistake or not.
 fn compile_rules<'i>(
     items: impl Iterator<Item = &'i Item>,
     definitions: &Definitions,
     executors: &Executors,
-    pass: Pass,
 ) -> (CompiledRules, Diagnostics) {
     let mut compiler = RuleCompiler::new(definitions, executors);
-    if pass == Pass::Whole {
-        compiler.expressions.reach_all_functions();
-    }
+    compiler.expressions.reach_all_functions();
     let mut rules = Vec::new();
     let mut routes = HashMap::<String, Route>::default();
     let repeated =
@@ -199,30 +185,24 @@ fn compile_rules<'i>(
     let exact = LazyCell::new(|| HashSet::from_iter(rules.iter().map(|rule| rule.name.written())));
     let wildcards = LazyCell::new(|| WildcardFinder::new(&rules));
     let is_handled = |name: &str| {
-        pass == Pass::SoundItems
-            || exact.contains(name)
+        exact.contains(name)
             || routes.contains_key(name)
             || executors.iter().any(|(own, _)| own == name)
             || !wildcards.covering(&rules, name).is_empty()
     };
+    let sent = compiler.take_sent();
+    let sends_any_name = compiler.sends_any_name;
+    let detaches = compiler.detaches;
+    let (program, diagnostics) = compiler.finish_partly(is_handled);
     let compiled = CompiledRules {
-        sent: compiler.take_sent(),
-        sends_any_name: compiler.sends_any_name,
-        detaches: compiler.detaches,
-        ..CompiledRules::default()
+        rules,
+        routes,
+        program,
+        sent,
+        sends_any_name,
+        detaches,
     };
-    match compiler.finish(is_handled) {
-        Ok(program) => (
-            CompiledRules {
-                rules,
-                routes,
-                program,
-                ..compiled
-            },
-            Diagnostics::default(),
-        ),
-        Err(diagnostics) => (compiled, diagnostics),
-    }
+    (compiled, diagnostics)
 }
 
 #[cfg(test)]

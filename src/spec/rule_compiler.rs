@@ -66,7 +66,13 @@ impl<'d> RuleCompiler<'d> {
     }
 
     /// A call in an expression must be of a message that `is_handled`.
-    pub fn finish(mut self, is_handled: impl Fn(&str) -> bool) -> Result<Program, Diagnostics> {
+    pub fn finish(self, is_handled: impl Fn(&str) -> bool) -> Result<Program, Diagnostics> {
+        let (program, mistakes) = self.finish_partly(is_handled);
+        mistakes.into_result().map(|()| program)
+    }
+
+    /// A program that comes with mistakes is to be looked into and never run.
+    pub fn finish_partly(mut self, is_handled: impl Fn(&str) -> bool) -> (Program, Diagnostics) {
         for name in self
             .expressions
             .sends
@@ -82,13 +88,9 @@ impl<'d> RuleCompiler<'d> {
             self.mistakes
                 .push(method_advice(name).unwrap_or_else(unknown));
         }
-        let program = self
-            .expressions
-            .finish()
-            .map_err(|more| self.mistakes.extend(more));
-        self.mistakes
-            .into_result()
-            .map(|()| program.unwrap_or_default())
+        let (program, more) = self.expressions.finish_partly();
+        self.mistakes.extend(more);
+        (program, self.mistakes)
     }
 
     pub fn rule(&mut self, rule: &syntax::RuleDirective) -> SpecRule {
