@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use super::aggregate::{Aggregate, Class, StateKind};
 use super::block::{Column, Run};
 use super::byte_set::{ByteSet, hash};
+use super::cache::fetch;
 use super::encoding::decode;
 use super::packed::{Packed, Unpacked};
 use super::samples::Samples;
@@ -59,6 +60,15 @@ impl Accumulator {
             Accumulator::Extreme(Extremes { best: values, .. })
             | Accumulator::First(values)
             | Accumulator::Last(values) => values.resize_with(groups, Value::default),
+        }
+    }
+
+    /// Fetches the commonest kinds of state.
+    pub fn fetch(&self) {
+        match self {
+            Accumulator::Count(counts) => fetch(counts, |count| *count),
+            Accumulator::Total(totals) => fetch(totals, |total| total.count),
+            _ => {}
         }
     }
 
@@ -134,10 +144,8 @@ impl Accumulator {
                 total.sum().as_number()?.div(total.count.into())?.into()
             }
             (Accumulator::Total(totals), _) => totals[group].sum(),
-            (Accumulator::Samples(samples), Aggregate::Percentile(percent))
-                if samples.has_any(group) =>
-            {
-                samples.percentile(group, percent)?.into()
+            (Accumulator::Samples(samples), Aggregate::Percentile(percent)) => {
+                samples.percentile(group, percent)?
             }
             (Accumulator::Samples(_), _) => Value::Null,
             (

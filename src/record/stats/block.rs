@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::byte_set::{ByteList, ByteSet, hash, range_at};
+use super::byte_set::{ByteList, ByteSet, hash, range_at, stretch};
+use super::cache::fetch;
 use super::packed::Packed;
 use crate::record::Record;
 
 /// A key belongs to the partition that the highest bits of its hash name.
-const PARTITION_BITS: u32 = 6;
+const PARTITION_BITS: u32 = 7;
 pub(super) const PARTITIONS: usize = 1 << PARTITION_BITS;
 
 /// Where a record is: its input's name and its line.
@@ -29,6 +30,22 @@ impl Block {
     /// The keys of one partition.
     pub fn keys_of(&self, partition: usize) -> Range<usize> {
         range_at(&self.partition_ends, partition)
+    }
+
+    /// Fetches the parts that one partition will read.
+    pub fn fetch(&self, partition: usize) {
+        let keys = self.keys_of(partition);
+        if keys.is_empty() {
+            return;
+        }
+        self.keys.fetch(keys.clone());
+        fetch(&self.hashes[keys.clone()], |hash| u64::from(*hash));
+        for column in self.columns.iter().filter(|column| column.len() > 0) {
+            fetch(
+                &column.values[stretch(&column.ends, keys.clone())],
+                |value| value.bits() as u64,
+            );
+        }
     }
 
     /// Roughly the memory that it takes, in bytes.
@@ -110,6 +127,12 @@ impl BlockBuilder {
             return 0;
         }
         self.keys.insert(key, hash(key))
+    }
+
+    /// The same for the key that is `first` and then `rest`, which spares joining them.
+    #[inline]
+    pub fn split_key(&mut self, first: u8, rest: &[u8]) -> u32 {
+        self.keys.insert_split(first, rest)
     }
 
     pub fn key_count(&self) -> usize {

@@ -7,12 +7,22 @@ use std::sync::LazyLock;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use super::cache::{fetch, fetch_each};
+
 /// One for the whole process, since a key is hashed on one thread and looked up on another.
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 #[inline]
 pub(super) fn hash(bytes: &[u8]) -> u32 {
-    HASHER.hash_one(bytes) as u32
+    match bytes {
+        [] => 0,
+        [first, rest @ ..] => hash_split(*first, rest),
+    }
+}
+
+#[inline]
+fn hash_split(first: u8, rest: &[u8]) -> u32 {
+    HASHER.hash_one(rest) as u32 ^ u32::from(first)
 }
 
 /// The range of the item at `index`, among items that lie end to end.
@@ -20,6 +30,13 @@ pub(super) fn hash(bytes: &[u8]) -> u32 {
 pub(super) fn range_at(ends: &[usize], index: usize) -> Range<usize> {
     let start = if index == 0 { 0 } else { ends[index - 1] };
     start..ends[index]
+}
+
+/// The range of several items, which are not none. It fetches their ends on the way.
+#[inline]
+pub(super) fn stretch(ends: &[usize], items: Range<usize>) -> Range<usize> {
+    fetch(&ends[items.clone()], |end| *end as u64);
+    range_at(ends, items.start).start..ends[items.end - 1]
 }
 
 /// Byte strings, numbered in the order in which they were added.
@@ -50,6 +67,20 @@ impl ByteList {
     #[inline]
     pub fn get(&self, index: usize) -> &[u8] {
         &self.bytes[range_at(&self.ends, index)]
+    }
+
+    /// Fetches the strings of these numbers, which are not none.
+    #[inline]
+    pub fn fetch(&self, numbers: Range<usize>) {
+        fetch(&self.bytes[stretch(&self.ends, numbers)], |byte| {
+            u64::from(*byte)
+        });
+    }
+
+    /// Where a string lies among the bytes.
+    #[inline]
+    pub fn range(&self, index: usize) -> Range<usize> {
+        range_at(&self.ends, index)
     }
 
     /// Adds what `write` appends as one string, and gives its number.
@@ -86,6 +117,28 @@ impl ByteSet {
         match self.numbers.find(widened(hash), is_same) {
             Some(number) => *number,
             None => self.insert_new(bytes, hash),
+        }
+    }
+
+    /// The same for the bytes that are `first` and then `rest`.
+    #[inline]
+    pub fn insert_split(&mut self, first: u8, rest: &[u8]) -> u32 {
+        let hash = hash_split(first, rest);
+        let is_same =
+            |number: &u32| self.list.get(*number as usize).split_first() == Some((&first, rest));
+        if let Some(number) = self.numbers.find(widened(hash), is_same) {
+            return *number;
+        }
+        // A string starts where the one before it ends, so this byte becomes the next one's first.
+        self.list.bytes.push(first);
+        self.insert_new(rest, hash)
+    }
+
+    /// Fetches all that a search reads.
+    pub fn fetch(&self) {
+        if self.len() > 0 {
+            self.list.fetch(0..self.len());
+            fetch_each(self.numbers.iter().map(|number| u64::from(*number)));
         }
     }
 

@@ -148,6 +148,7 @@ impl ResultEnv<'_> {
         };
         match &self.results[call] {
             Value::Null => Some(Value::Null),
+            result if slot.keys().is_empty() => Some(result.clone()),
             result => result.clone().at(slot.keys()),
         }
     }

@@ -41,10 +41,11 @@ pub(super) fn push_value(value: &Value<'_>, out: &mut Vec<u8>) {
 /// Appends a value as a key. It tells values apart as [`Key::write_as_json`] does, but need not escape text.
 #[inline]
 pub(super) fn push_key(value: &Value<'_>, out: &mut Vec<u8>) {
+    if let Some((letter, text)) = plain_key(value) {
+        out.push(letter);
+        return out.extend_from_slice(text);
+    }
     match value {
-        Value::Text(text) => push_text(TEXT, text, out),
-        Value::Untyped(cell) if is_plain_text(cell) => push_text(TEXT, cell, out),
-        Value::Untyped(cell) if is_plain_integer(cell) => push_text(JSON, cell, out),
         Value::Untyped(cell) => {
             let start = out.len();
             out.push(JSON);
@@ -56,6 +57,17 @@ pub(super) fn push_key(value: &Value<'_>, out: &mut Vec<u8>) {
         }
         Value::Time(_) | Value::Duration(_) => push_text(TEXT, &value.to_text(), out),
         _ => push_value(value, out),
+    }
+}
+
+/// The letter and the text that [`push_key`] would write, for the keys that need no work.
+#[inline(always)]
+pub(super) fn plain_key<'v>(value: &'v Value<'_>) -> Option<(u8, &'v [u8])> {
+    match value {
+        Value::Text(text) => Some((TEXT, text.as_bytes())),
+        Value::Untyped(cell) if is_plain_text(cell) => Some((TEXT, cell.as_bytes())),
+        Value::Untyped(cell) if is_plain_integer(cell) => Some((JSON, cell.as_bytes())),
+        _ => None,
     }
 }
 

@@ -3,7 +3,7 @@
 use super::aggregate::{Class, Reading};
 use super::argument::{ArgumentSink, LeftOut};
 use super::block::{Block, BlockBuilder};
-use super::encoding::{SEPARATOR, push_key};
+use super::encoding::{SEPARATOR, plain_key, push_key};
 use super::misplaced::MisplacedAggregates;
 use super::packed::Packed;
 use super::usable::{Findings, Met, Need};
@@ -184,6 +184,25 @@ impl StatsJob {
     /// Puts a record that the condition has let through in the block.
     fn take(&mut self, record: &Record<'_>, doubts: &mut Doubts) -> Result<(), JobError> {
         self.serial += 1;
+        let keys_before = self.builder.key_count();
+        let key = self.key_number(record, doubts)?;
+        let taken = self.take_arguments(key, record, doubts);
+        if taken.is_err() {
+            // A bad record counts for nothing, even in the arguments that it did have.
+            self.builder.undo(keys_before, self.serial);
+        }
+        taken
+    }
+
+    /// The number of the record's key in the block.
+    #[inline(always)]
+    fn key_number(&mut self, record: &Record<'_>, doubts: &mut Doubts) -> Result<u32, JobError> {
+        if let [only] = &self.keys[..]
+            && let Some(value) = &only.field.plain_value(record)
+            && let Some((letter, text)) = plain_key(value)
+        {
+            return Ok(self.builder.split_key(letter, text));
+        }
         self.key.clear();
         for key in &mut self.keys {
             if !self.key.is_empty() {
@@ -191,14 +210,7 @@ impl StatsJob {
             }
             key.push(record, doubts, &mut self.key)?;
         }
-        let keys_before = self.builder.key_count();
-        let key = self.builder.key(&self.key);
-        let taken = self.take_arguments(key, record, doubts);
-        if taken.is_err() {
-            // A bad record counts for nothing, even in the arguments that it did have.
-            self.builder.undo(keys_before, self.serial);
-        }
-        taken
+        Ok(self.builder.key(&self.key))
     }
 
     #[inline]
@@ -308,13 +320,20 @@ impl Field {
         record: &Record<'a>,
         doubts: &mut Doubts,
     ) -> Result<Option<Value<'a>>, JobError> {
-        if self.is_found
-            && let Some(slot) = self.slot
-            && let Some(value) = record.slot(slot)
-        {
+        if let Some(value) = self.plain_value(record) {
             return Ok(Some(value));
         }
         self.evaluate(record, doubts)
+    }
+
+    /// The value of a bare path that some record has had, which needs no evaluation.
+    #[inline(always)]
+    fn plain_value<'a>(&self, record: &Record<'a>) -> Option<Value<'a>> {
+        if self.is_found {
+            record.slot(self.slot?)
+        } else {
+            None
+        }
     }
 
     #[inline(never)]

@@ -40,8 +40,17 @@ impl MisplacedAggregates {
     }
 
     /// A call whose argument is a single value in this record.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, record: &Record<'_>) -> Option<&Span> {
+        if self.calls.is_empty() {
+            None
+        } else {
+            self.search(record)
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, record: &Record<'_>) -> Option<&Span> {
         let is_scalar = |slot: &usize| {
             let value = record.slot(*slot);
             value.is_some_and(|value| !value.is_null() && !matches!(value, Value::List(_)))

@@ -15,6 +15,7 @@ mod aggregate;
 mod argument;
 mod block;
 mod byte_set;
+mod cache;
 mod columns;
 mod counts;
 mod digits;

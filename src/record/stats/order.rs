@@ -1,6 +1,6 @@
 //! Puts the groups of all partitions in the order of their sort keys.
 //!
-//! It sorts by eight bytes at a time, and then by the next eight where those were equal. So a comparison reads no
+//! It sorts by 16 bytes at a time, and then by the next 16 where those were equal. So a comparison reads no
 //! memory beyond the two entries, even among URLs that start alike.
 
 use std::cmp::Ordering;
@@ -17,11 +17,16 @@ const MOST_DEPTH: usize = 256;
 /// More entries than this are shared among threads.
 const PARALLEL_ENTRIES: usize = 8192;
 
+/// Bytes as a number. Packing keeps an entry at three words.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(Rust, packed(8))]
+struct Word(u128);
+
 /// Where a group is.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Entry {
-    /// The eight bytes of its sort key that are being sorted by.
-    word: u64,
+    /// The bytes of its sort key that are being sorted by.
+    word: Word,
     pub partition: u32,
     pub group: u32,
 }
@@ -32,14 +37,25 @@ pub(super) fn ordered(sort_keys: &[ByteList], most: usize, workers: &Workers) ->
         sort_keys,
         is_parallel: false,
     };
-    let mut entries = Vec::with_capacity(sort_keys.iter().map(ByteList::len).sum());
-    for (partition, keys) in sort_keys.iter().enumerate() {
-        entries.extend((0..keys.len()).map(|group| Entry {
-            word: word_at(keys.get(group), 0),
-            partition: partition as u32,
-            group: group as u32,
-        }));
-    }
+    let mut entries = vec![Entry::default(); sort_keys.iter().map(ByteList::len).sum()];
+    let is_large = entries.len() > PARALLEL_ENTRIES;
+    let mut rest = &mut entries[..];
+    let parts = sort_keys
+        .iter()
+        .filter_map(|keys| rest.split_off_mut(..keys.len()));
+    workers.map(
+        parts.collect(),
+        is_large,
+        |partition, part: &mut [Entry]| {
+            for (group, entry) in part.iter_mut().enumerate() {
+                *entry = Entry {
+                    word: word_at(sort_keys[partition].get(group), 0),
+                    partition: partition as u32,
+                    group: group as u32,
+                };
+            }
+        },
+    );
     if most < entries.len() {
         entries.select_nth_unstable_by(most, |a, b| sorter.compare(a, b));
         entries.truncate(most);
@@ -74,7 +90,7 @@ impl Sorter<'_> {
     /// Sorts entries whose keys are alike up to `depth`, and whose words are the bytes from there.
     fn sort(&self, entries: &mut [Entry], depth: usize) {
         let is_tied = |a: &Entry, b: &Entry| a.word == b.word;
-        let settle = |tied: &mut [Entry]| self.settle(tied, depth + size_of::<u64>());
+        let settle = |tied: &mut [Entry]| self.settle(tied, depth + size_of::<Word>());
         if self.is_parallel && entries.len() > PARALLEL_ENTRIES {
             sort_words_in_parallel(entries);
             entries.par_chunk_by_mut(is_tied).for_each(settle);
@@ -117,14 +133,14 @@ fn sort_words_in_parallel(entries: &mut [Entry]) {
     );
 }
 
-/// Eight bytes of a key as a number, with zeros past its end.
+/// The bytes of a key from `depth` on, with zeros past its end.
 #[inline]
-fn word_at(key: &[u8], depth: usize) -> u64 {
+fn word_at(key: &[u8], depth: usize) -> Word {
     let rest = key.get(depth..).unwrap_or_default();
     if let Some(word) = rest.first_chunk() {
-        return u64::from_be_bytes(*word);
+        return Word(u128::from_be_bytes(*word));
     }
-    let mut word = [0; 8];
+    let mut word = [0; size_of::<Word>()];
     word[..rest.len()].copy_from_slice(rest);
-    u64::from_be_bytes(word)
+    Word(u128::from_be_bytes(word))
 }

@@ -11,7 +11,7 @@ const FEW_KEYS: usize = 256;
 
 /// Other blocks wait until they take this much memory, so that a partition is fetched into a cache once for many.
 const WAITING_BYTES: usize = 8 << 20;
-const WAITING_BYTES_PER_GROUP: usize = 16;
+const WAITING_BYTES_PER_GROUP: usize = 48;
 
 /// Less than this is not worth waking a thread for.
 const PARALLEL_BYTES: usize = 1 << 20;
@@ -68,6 +68,12 @@ impl Partitions {
         let partitions = self.partitions.iter_mut().collect();
         self.workers.map(partitions, is_large, |number, partition| {
             let mut groups = Vec::new();
+            if is_large {
+                for (_, block) in &self.waiting {
+                    block.fetch(number);
+                }
+                partition.fetch();
+            }
             for (keys_before, block) in &self.waiting {
                 partition.merge(number, block, *keys_before, &self.measures, &mut groups);
             }
@@ -97,6 +103,13 @@ pub(super) struct Partition {
 }
 
 impl Partition {
+    fn fetch(&self) {
+        self.keys.fetch();
+        for accumulator in self.accumulators.as_flattened() {
+            accumulator.fetch();
+        }
+    }
+
     /// Takes in its own part of a block. `groups` is only room to work in.
     fn merge(
         &mut self,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Layout;
 use super::byte_set::ByteList;
+use super::cache::fetch_each;
 use super::encoding::decode_all;
 use super::order::Entry;
 use super::workers::Workers;
@@ -11,7 +12,7 @@ use crate::syntax::Diagnostic;
 use crate::value::Value;
 
 /// One thread takes so many rows at a time, and so many such chunks are in memory at once.
-const CHUNK_ROWS: usize = 2048;
+const CHUNK_ROWS: usize = 1024;
 const CHUNKS_AT_ONCE: usize = 32;
 
 /// The rows of a [`Stats`](super::Stats). Each has the keys, and then the columns.
@@ -96,21 +97,65 @@ impl Rows {
         push_row: impl Fn(usize, &mut Vec<u8>) + Sync,
         mut write: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut chunks = vec![Vec::new(); CHUNKS_AT_ONCE];
-        for first in (0..self.len()).step_by(CHUNK_ROWS * CHUNKS_AT_ONCE) {
-            let fill = |number: usize, mut chunk: Vec<u8>| {
-                let start = first + number * CHUNK_ROWS;
-                chunk.clear();
-                for row in start..self.len().min(start + CHUNK_ROWS) {
-                    push_row(row, &mut chunk);
-                }
-                chunk
-            };
-            chunks = self.workers.map(chunks, self.len() > CHUNK_ROWS, fill);
-            for chunk in &chunks {
-                write(chunk)?;
+        let fill = |first: usize, mut chunk: Vec<u8>| {
+            let rows = first.min(self.len())..self.len().min(first + CHUNK_ROWS);
+            chunk.clear();
+            self.fetch(&self.order[rows.clone()]);
+            for row in rows {
+                push_row(row, &mut chunk);
             }
+            chunk
+        };
+        let mut spare = vec![Vec::new(); CHUNKS_AT_ONCE];
+        let mut filled = spare.clone();
+        for first in (0..self.len()).step_by(CHUNK_ROWS * CHUNKS_AT_ONCE) {
+            let is_large = self.len() > CHUNK_ROWS;
+            let fill_all = || {
+                self.workers.map(spare, is_large, |number, chunk| {
+                    fill(first + number * CHUNK_ROWS, chunk)
+                })
+            };
+            let write_all = || {
+                filled
+                    .iter()
+                    .filter(|chunk| !chunk.is_empty())
+                    .try_for_each(|chunk| write(chunk))
+            };
+            let (next, written) = self.workers.beside(is_large, fill_all, write_all);
+            written?;
+            spare = std::mem::replace(&mut filled, next);
         }
-        Ok(())
+        filled
+            .iter()
+            .filter(|chunk| !chunk.is_empty())
+            .try_for_each(|chunk| write(chunk))
+    }
+
+    /// Rows that follow each other lie far apart.
+    fn fetch(&self, entries: &[Entry]) {
+        let width = self.layout.plan.columns.len();
+        let places = || {
+            entries.iter().map(|entry| {
+                (
+                    &self.partitions[entry.partition as usize],
+                    entry.group as usize,
+                )
+            })
+        };
+        fetch_each(places().map(|(partition, group)| partition.keys.range(group).len() as u64));
+        fetch_each(places().map(|(partition, group)| {
+            let key = partition.keys.get(group);
+            key.first()
+                .zip(key.last())
+                .map_or(0, |(first, last)| u64::from(first ^ last))
+        }));
+        for column in 0..width {
+            fetch_each(places().map(|(partition, group)| {
+                u64::from(matches!(
+                    partition.values[group * width + column],
+                    Value::Null
+                ))
+            }));
+        }
     }
 }

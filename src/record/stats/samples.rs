@@ -1,37 +1,41 @@
 //! Every number of each group, for exact percentiles.
 
-use smallvec::SmallVec;
-
 use super::block::Run;
+use super::byte_set::range_at;
 use super::packed::{Packed, Unpacked};
 use super::total::rescaled;
-use crate::value::Number;
+use crate::value::{Number, Value};
 
-/// The numbers of a partition's groups.
+/// The numbers of a partition's groups. They are only appended until the first is asked for, and then put in order.
 #[derive(Debug, Default)]
 pub(super) struct Samples {
-    groups: Vec<SmallVec<[Packed; 2]>>,
+    values: Vec<Packed>,
+    /// The group and the length of each run of `values`, until they are in order.
+    runs: Vec<(u32, u32)>,
+    /// From then on, where each group's values end.
+    ends: Vec<usize>,
+    groups: usize,
     /// The numbers that do not fit in a word.
     long: Vec<Number>,
 }
 
 impl Samples {
     pub fn grow(&mut self, groups: usize) {
-        self.groups.resize_with(groups, SmallVec::new);
+        self.groups = groups;
     }
 
     #[inline]
     pub fn add(&mut self, group: usize, run: Run<'_>) {
-        let samples = &mut self.groups[group];
-        let start = samples.len();
+        let start = self.values.len();
+        self.runs.push((group as u32, run.values.len() as u32));
         match run.values {
-            [only] => samples.push(*only),
-            values => samples.extend_from_slice(values),
+            [only] => self.values.push(*only),
+            values => self.values.extend_from_slice(values),
         }
         if run.listed.len() == 0 {
             return;
         }
-        for sample in &mut samples[start..] {
+        for sample in &mut self.values[start..] {
             if let Unpacked::Listed(position) = sample.unpack() {
                 *sample = Packed::listed(self.long.len());
                 let number = Number::parse(run.spelling(position));
@@ -40,26 +44,56 @@ impl Samples {
         }
     }
 
-    pub fn has_any(&self, group: usize) -> bool {
-        !self.groups[group].is_empty()
+    /// Puts the values in the order of their groups.
+    fn order(&mut self) {
+        let runs = std::mem::take(&mut self.runs);
+        if self.groups == 1 {
+            self.ends = vec![self.values.len()];
+            return;
+        }
+        self.ends = vec![0; self.groups];
+        for &(group, length) in &runs {
+            self.ends[group as usize] += length as usize;
+        }
+        let mut start = 0;
+        for end in &mut self.ends {
+            start += std::mem::replace(end, start);
+        }
+        let mut ordered = vec![Packed::default(); self.values.len()];
+        let mut values = self.values.iter();
+        for (group, length) in runs {
+            let end = &mut self.ends[group as usize];
+            for value in values.by_ref().take(length as usize) {
+                ordered[*end] = *value;
+                *end += 1;
+            }
+        }
+        self.values = ordered;
     }
 
     /// The value so many percent of the way from the least to the greatest, on the line between its neighbours.
-    pub fn percentile(&mut self, group: usize, percent: Number) -> Option<Number> {
-        let samples = &mut self.groups[group][..];
+    /// It is null for a group with no values.
+    pub fn percentile(&mut self, group: usize, percent: Number) -> Option<Value<'static>> {
+        if self.ends.is_empty() {
+            self.order();
+        }
+        let samples = &mut self.values[range_at(&self.ends, group)];
+        if samples.is_empty() {
+            return Some(Value::Null);
+        }
         let is_aligned = samples.len() < 2 || align(samples).is_some();
         let number = |sample: &Packed| match sample.unpack() {
             Unpacked::Short(digits, places) => Number::from_short(digits, places),
             Unpacked::Listed(position) => self.long[position],
         };
-        let (rank, weight) = percent.rank_among(samples.len().checked_sub(1)?)?;
+        let (rank, weight) = percent.rank_among(samples.len() - 1)?;
         let [low, high] = if is_aligned {
             neighbours(samples, rank, |sample| sample.bits())
         } else {
             neighbours(samples, rank, number)
         };
         let low = number(&low);
-        low.add(number(&high).sub(low)?.mul(weight)?)
+        Some(low.add(number(&high).sub(low)?.mul(weight)?)?.into())
     }
 }
 

@@ -34,6 +34,24 @@ impl Workers {
         self.pool.get_or_init(start).as_ref()
     }
 
+    /// Has the threads do `theirs` while the caller does `own`, if the work `is_large`.
+    pub fn beside<T: Send, R>(
+        &self,
+        is_large: bool,
+        theirs: impl FnOnce() -> T + Send,
+        own: impl FnOnce() -> R,
+    ) -> (T, R) {
+        if is_large && let Some(pool) = self.pool() {
+            let mut done = None;
+            let own = pool.in_place_scope(|scope| {
+                scope.spawn(|_| done = Some(theirs()));
+                own()
+            });
+            return (done.expect("a scope waits for its work"), own);
+        }
+        (theirs(), own())
+    }
+
     /// Maps each item with its position, on every thread if the work `is_large`. It keeps the order.
     pub fn map<T: Send, R: Send>(
         &self,
