@@ -131,7 +131,7 @@ fn write_batches(
             Awaited::TimedOut => true,
             Awaited::Batch(batch) => {
                 let is_trickle = batch.records < FEW as u64;
-                let (parts, doubts) = runner.account(batch);
+                let (parts, doubts) = runner.account(*batch);
                 runner.note(doubts);
                 if let Some(heading) = &runner.heading {
                     folder.append(parts, heading)?;

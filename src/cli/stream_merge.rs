@@ -161,7 +161,7 @@ impl Merge<'_, '_> {
                     if let Some(error) = batch.end.take_if(|error| error.is_interruption()) {
                         input.interruption = Some(error);
                     }
-                    let block = self.runner.input.account(batch);
+                    let block = self.runner.input.account(*batch);
                     self.runner.stream.enqueue(block, &mut input.queue);
                     input.last_heard = Instant::now();
                 }

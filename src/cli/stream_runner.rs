@@ -166,7 +166,7 @@ impl StreamRunner<'_> {
         loop {
             match batches.next(self.stream.next_due().map(time_until)) {
                 Awaited::Batch(batch) => {
-                    let block = self.input.account(batch);
+                    let block = self.input.account(*batch);
                     self.step(|stream, sink| stream.take_into(block, sink))?;
                 }
                 Awaited::TimedOut => self.step(BlockStream::tick_into)?,

@@ -15,7 +15,7 @@ pub enum TimedBatches<J: Job> {
 }
 
 pub enum Awaited<T> {
-    Batch(Batch<T>),
+    Batch(Box<Batch<T>>),
     TimedOut,
     Ended,
 }
@@ -36,10 +36,13 @@ impl<J: Job> TimedBatches<J> {
     /// With no `patience`, it waits for as long as it takes.
     pub fn next(&mut self, patience: Option<Duration>) -> Awaited<J::Output> {
         match self {
-            TimedBatches::Direct(batches) => batches.next().map_or(Awaited::Ended, Awaited::Batch),
+            TimedBatches::Direct(batches) => batches
+                .next()
+                .map(Box::new)
+                .map_or(Awaited::Ended, Awaited::Batch),
             TimedBatches::Relayed(receiver) => {
                 match receiver.recv_timeout(patience.unwrap_or(Duration::MAX)) {
-                    Ok(batch) => Awaited::Batch(batch),
+                    Ok(batch) => Awaited::Batch(Box::new(batch)),
                     Err(RecvTimeoutError::Timeout) => Awaited::TimedOut,
                     Err(RecvTimeoutError::Disconnected) => Awaited::Ended,
                 }

@@ -226,7 +226,11 @@ impl<J: Job> Batches<J> {
         };
         for _ in usize::from(caller_works)..threads {
             let mut worker = new_worker(InputBlock::default());
-            let work = move || while worker.permits.send(()).is_ok() && worker.work().is_some() {};
+            let work = move || {
+                // A copy that this thread makes shares no cache line with what other threads write.
+                worker.worker = worker.worker.duplicate();
+                while worker.permits.send(()).is_ok() && worker.work().is_some() {}
+            };
             let spawned = thread::Builder::new()
                 .stack_size(THREAD_STACK_BYTES)
                 .spawn(work);

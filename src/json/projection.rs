@@ -78,7 +78,8 @@ impl Projection {
 
     pub(super) fn no_spans(&self) -> Spans {
         Spans {
-            of: vec![[0; 2]; self.nodes.len()],
+            // Whole cache lines, since every record writes these and other threads read their neighbours.
+            of: vec![[0; 2]; self.nodes.len().next_multiple_of(4)],
             has_escape: false,
         }
     }

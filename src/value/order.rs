@@ -65,7 +65,7 @@ impl<'a> Value<'a> {
 
     /// The positions of the values from the least, with equal ones in their first order. Where `<` would not put
     /// them so, it gives a value and another that has no order beside it.
-    pub(crate) fn ascending<'v>(values: &'v [Self]) -> Result<Vec<usize>, [&'v Self; 2]> {
+    pub(crate) fn ascending(values: &[Self]) -> Result<Vec<usize>, [&Self; 2]> {
         let Some(ranks) = Value::ranks(values) else {
             let (first, rest) = (&values[0], &values[1..]);
             let odd = rest.iter().find(|value| value.order(first).is_none());

@@ -139,10 +139,7 @@ impl Accumulator {
                 counts[group].into()
             }
             (Accumulator::Total(totals), _) if totals[group].count == 0 => Value::Null,
-            (Accumulator::Total(totals), Aggregate::Mean) => {
-                let total = &totals[group];
-                total.sum().as_number()?.div(total.count.into())?.into()
-            }
+            (Accumulator::Total(totals), Aggregate::Mean) => totals[group].mean()?.into(),
             (Accumulator::Total(totals), _) => totals[group].sum(),
             (Accumulator::Samples(samples), Aggregate::Percentile(percent)) => {
                 samples.percentile(group, percent)?

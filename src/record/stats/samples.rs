@@ -86,6 +86,9 @@ impl Samples {
             Unpacked::Short(digits, places) => Number::from_short(digits, places),
             Unpacked::Listed(position) => self.long[position],
         };
+        if let [only] = samples {
+            return Some(number(only).into());
+        }
         let (rank, weight) = percent.rank_among(samples.len() - 1)?;
         let [low, high] = if is_aligned {
             neighbours(samples, rank, |sample| sample.bits())

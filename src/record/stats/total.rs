@@ -54,6 +54,26 @@ impl Total {
         }
     }
 
+    pub fn mean(&self) -> Option<Number> {
+        self.short_mean()
+            .or_else(|| self.sum().as_number()?.div(self.count.into()))
+    }
+
+    /// The mean if three more places hold it exactly, as they do for most small counts. Long division is slow.
+    fn short_mean(&self) -> Option<Number> {
+        let places = self.places + 3;
+        if self.rest.is_some() || usize::from(places) > MOST_PLACES {
+            return None;
+        }
+        let digits = rescaled(self.digits, self.places, places)?;
+        let count = i64::try_from(self.count).ok()?;
+        if digits.checked_rem(count)? == 0 {
+            Some(Number::from_short(digits / count, places))
+        } else {
+            None
+        }
+    }
+
     pub fn sum(&self) -> Value<'static> {
         let Some(rest) = &self.rest else {
             return Number::from_short(self.digits, self.places).into();

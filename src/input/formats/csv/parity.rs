@@ -142,13 +142,16 @@ impl CellIndex {
         if !is_even {
             return None;
         }
+        // Whole cache lines, since every row writes these and other threads read their neighbours.
+        let mut ends = Vec::with_capacity(width.next_multiple_of(8));
+        ends.resize(width, 0);
         Some(IndexedRows {
             bytes,
             cell_ends,
             quoted_newlines: &self.quoted_newlines,
             start: 0,
             lines: 0,
-            ends: vec![0; width],
+            ends,
         })
     }
 }
