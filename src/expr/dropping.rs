@@ -24,7 +24,9 @@ impl<'a> Evaluator<'a, '_> {
         let (met, missed): (HashSet<_>, HashSet<_>) = texts.partition(|key| own.contains(key));
         let gap = |kind| Err(Gap::new(kind, node).calculated());
 
-        let path = node.slot().map(|slot| self.program.slots[slot].keys());
+        // The solver asks about one operation at a time, with no program around it.
+        let slot = node.slot().and_then(|slot| self.program.slots.get(slot));
+        let path = slot.map(|slot| slot.keys());
         let is_own_field = path.is_some_and(|path| path.iter().any(|key| own.contains(&**key)));
         if met.is_empty() && is_own_field {
             return gap(GapKind::UnquotedKey);

@@ -45,8 +45,8 @@ pub(super) fn calculation(
     if either.meets(SHAPES.ordered) {
         return Calculation::Undecided(SHAPES.all);
     }
-    // Whether a list's elements are keys depends on what they are.
-    if sign == Subtract && kinds == [Kind::Object, Kind::List] {
+    // Whether keys can be dropped depends on what they are.
+    if sign == Subtract && matches!(kinds, [Kind::Object, Kind::List | Kind::Text]) {
         return Calculation::Undecided(SHAPES.object);
     }
     let measure = |shape: Shape, otherwise| match SHAPES.has_duration.has(shape) {

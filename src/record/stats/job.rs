@@ -120,7 +120,12 @@ impl StatsJob {
         // A count of 0 is an answer.
         let is_count = reading == Reading::Presence;
         own.allows_absence |= is_count;
-        let reports_missing = !is_bare_path(&own.rule.node);
+        // A cast has no other term that an absent value could take with it.
+        let mut node = &own.rule.node;
+        if let Code::Cast(_) = node.code {
+            node = &node.operands[0];
+        }
+        let reports_missing = !is_bare_path(node);
         let mut field = self.needed_field(own);
         field.reports_missing = reports_missing;
         field.met.value = is_count;
