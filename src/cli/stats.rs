@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::input::PathStatus;
 use crate::output::{ColumnNames, OutputFormat, OutputOptions, RowEncoder};
-use crate::record::{Rows, Stats, Totals};
+use crate::record::{Stats, Totals};
 use crate::syntax::is_name;
 use crate::{Diagnostic, Diagnostics, Source, Value};
 
@@ -96,15 +96,18 @@ pub fn run(args: StatsArgs, console: &Console) -> Result<ExitStatus, CommandErro
         return Ok(status);
     }
 
-    let rows = totals.finish()?;
-    for warning in rows.warnings() {
+    let options = args.options(&stats);
+    let rows = totals.finish_as(&row_encoder(stats.names(), options.format))?;
+    for warning in &rows.warnings {
         console.show(warning);
     }
     if runner.has_failed {
         runner.summarise();
         runner.warn("the rows count only the records that could be read");
     }
-    allow_closed_pipe(print(&rows, args.options(&rows)))?;
+    let printer = RowPrinter::new(options, &[]);
+    let printed = rows.in_chunks(|lines| printer.print(lines));
+    allow_closed_pipe(printer.finish(printed))?;
     Ok(status)
 }
 
@@ -144,8 +147,8 @@ impl StatsArgs {
         Some(Diagnostic::unplaced(message).help(help).into())
     }
 
-    fn options(&self, rows: &Rows) -> OutputOptions {
-        let mut options = self.output.options(ColumnNames::Keys(rows.names().into()));
+    fn options(&self, stats: &Stats) -> OutputOptions {
+        let mut options = self.output.options(ColumnNames::Keys(stats.names().into()));
         let is_terminal = io::stdout().is_terminal();
         if self.output.format.is_none() && is_terminal {
             options.format = OutputFormat::Table;
@@ -153,8 +156,8 @@ impl StatsArgs {
         if options.format == OutputFormat::Table {
             // All the rows are at hand, so all of them set the widths and the scale of the bars.
             options.sampled_rows = usize::MAX;
-            if rows.key_count() > 0 {
-                options.bars_after = Some(rows.key_count());
+            if !self.by.is_empty() {
+                options.bars_after = Some(self.by.len());
             }
         }
         options
@@ -203,27 +206,27 @@ fn read_all(stats: &Stats, runner: &mut InputRunner, is_strict: bool) -> Totals 
     totals
 }
 
-fn print(rows: &Rows, options: OutputOptions) -> Result<(), CommandError> {
-    let encoder = if options.format.has_columns() {
+/// Appends a row's line. Building an object for each row would take longer than all the rest of writing it.
+fn row_encoder(
+    names: &[String],
+    format: OutputFormat,
+) -> impl Fn(&[Value<'_>], &mut Vec<u8>) + use<> {
+    let encoder = if format.has_columns() {
         RowEncoder::Cells
     } else {
         RowEncoder::Json
     };
     let label = |name: &String| format!("{}:", Value::from(name.as_str()));
-    let labels: Vec<_> = rows.names().iter().map(label).collect();
-    // Building an object for each row would take longer than all the rest of writing it.
-    let push_row = |row: usize, lines: &mut Vec<u8>| {
-        lines.push(b'{');
-        for (label, value) in labels.iter().zip(rows.values(row)) {
-            lines.extend_from_slice(label.as_bytes());
-            encoder.push(&value, lines);
-            lines.pop();
-            lines.push(b',');
+    let labels: Vec<_> = names.iter().map(label).collect();
+    move |values, line| {
+        line.push(b'{');
+        for (label, value) in labels.iter().zip(values) {
+            line.extend_from_slice(label.as_bytes());
+            encoder.push(value, line);
+            line.pop();
+            line.push(b',');
         }
-        lines.pop();
-        lines.extend_from_slice(b"}\n");
-    };
-    let printer = RowPrinter::new(options, &[]);
-    let printed = rows.in_chunks(push_row, |lines| printer.print(lines));
-    printer.finish(printed)
+        line.pop();
+        line.extend_from_slice(b"}\n");
+    }
 }

@@ -79,8 +79,8 @@ impl Accumulator {
             .filter(|(_, run)| !run.values.is_empty());
         match self {
             Accumulator::Count(counts) => {
-                for (group, run) in runs {
-                    counts[group] += run.values.len() as u64;
+                for (group, key) in groups.iter().zip(first_key..) {
+                    counts[*group as usize] += column.count(key) as u64;
                 }
             }
             Accumulator::Total(totals) => {
@@ -127,14 +127,16 @@ impl Accumulator {
         }
     }
 
-    /// A group's result, which is null if it had no values. There is none if it is out of range.
-    pub fn result(
+    /// Gives a group's result, which is null if it had no values. It fails if that is out of range.
+    #[inline]
+    pub fn write_result(
         &mut self,
         aggregate: Aggregate,
         class: Class,
         group: usize,
-    ) -> Option<Value<'static>> {
-        let value = match (self, aggregate) {
+        value: &mut Value<'static>,
+    ) -> Option<()> {
+        *value = match (self, aggregate) {
             (Accumulator::Count(counts) | Accumulator::Distinct(_, counts), _) => {
                 counts[group].into()
             }
@@ -153,9 +155,9 @@ impl Accumulator {
             ) => values[group].clone(),
         };
         if class == Class::Duration && !value.is_null() {
-            return duration_of(value.as_number()?, 1).map(Value::Duration);
+            *value = Value::Duration(duration_of(value.as_number()?, 1)?);
         }
-        Some(value)
+        Some(())
     }
 
     /// Two values that `min` or `max` met and could not order.

@@ -34,20 +34,31 @@ impl ArgumentSink<'_, '_> {
     pub fn take(&mut self, value: &Value<'_>, reading: Reading) -> Result<(), LeftOut> {
         match reading {
             Reading::Presence if value.as_bool() == Some(false) => {}
-            Reading::Presence => self.push(Class::Other, Packed::default()),
-            Reading::Amount | Reading::Ordered => match short_number(value) {
-                Some(number) => self.push(Class::Number, number),
-                None => return self.take_other(value, reading),
-            },
+            Reading::Presence => self.count(),
+            Reading::Amount | Reading::Ordered => return self.take_ordered(value, reading),
             Reading::Key => self.push_listed(Class::Other, |out| push_key(value, out)),
             Reading::Whole => self.push_listed(Class::Other, |out| push_value(value, out)),
         }
         Ok(())
     }
 
-    /// Takes an amount or an ordered value that is no short number.
-    #[inline(never)]
-    fn take_other(&mut self, value: &Value<'_>, reading: Reading) -> Result<(), LeftOut> {
+    /// Takes the commonest value of all, a short number where a number is wanted, and says whether it was one.
+    #[inline(always)]
+    pub fn take_short(&mut self, value: &Value<'_>, reading: Reading) -> bool {
+        if matches!(reading, Reading::Amount | Reading::Ordered)
+            && let Some(number) = short_number(value)
+        {
+            self.push(Class::Number, number);
+            return true;
+        }
+        false
+    }
+
+    /// Takes an amount or an ordered value.
+    fn take_ordered(&mut self, value: &Value<'_>, reading: Reading) -> Result<(), LeftOut> {
+        if self.take_short(value, reading) {
+            return Ok(());
+        }
         let is_plain = value.tag().is_none();
         if let Some(number) = value.to_number() {
             if matches!(&number, Value::Numeral(digits) if !is_in_range(digits)) {
@@ -85,8 +96,16 @@ impl ArgumentSink<'_, '_> {
         self.push(class, value);
     }
 
+    /// Takes a value of which only the presence matters.
     #[inline(always)]
-    pub fn push(&mut self, class: Class, value: Packed) {
+    pub fn count(&mut self) {
+        let column = &mut self.columns[Class::Other as usize];
+        column.note(self.record, self.serial);
+        column.count(self.key);
+    }
+
+    #[inline(always)]
+    fn push(&mut self, class: Class, value: Packed) {
         let column = &mut self.columns[class as usize];
         column.note(self.record, self.serial);
         column.push(self.key, value);

@@ -1,4 +1,4 @@
-//! What a block of records comes to: its distinct keys, and for each key a run of values in each column.
+//! What a block of records comes to: its keys, and for each key a run of values in each column.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,17 +12,24 @@ use crate::record::Record;
 const PARTITION_BITS: u32 = 7;
 pub(super) const PARTITIONS: usize = 1 << PARTITION_BITS;
 
+/// A block with no more keys than this takes little work to merge.
+pub(super) const FEW_KEYS: usize = 256;
+
+/// Where keys hardly repeat within a block, they are not searched for. Every so many blocks, that is tried again.
+const UNSEARCHED_BLOCKS: u32 = 31;
+
 /// Where a record is: its input's name and its line.
 pub(super) type Place = (Arc<str>, u64);
 
 /// The keys are in the order of their partitions, so each partition reads one stretch of everything here.
+/// A key may stand more than once, and then its runs are in input order.
 #[derive(Debug, Default)]
 pub(super) struct Block {
     pub keys: ByteList,
     pub hashes: Vec<u32>,
     /// For each key, how many others the block had met before it.
     pub met_after: Vec<u32>,
-    partition_ends: Vec<usize>,
+    partition_ends: Vec<u32>,
     pub columns: Vec<Column>,
 }
 
@@ -41,10 +48,9 @@ impl Block {
         self.keys.fetch(keys.clone());
         fetch(&self.hashes[keys.clone()], |hash| u64::from(*hash));
         for column in self.columns.iter().filter(|column| column.len() > 0) {
-            fetch(
-                &column.values[stretch(&column.ends, keys.clone())],
-                |value| value.bits() as u64,
-            );
+            if let Some(values) = column.values.get(stretch(&column.ends, keys.clone())) {
+                fetch(values, |value| value.bits() as u64);
+            }
         }
     }
 
@@ -53,14 +59,16 @@ impl Block {
         let column_size = |column: &Column| {
             size_of_val(&column.ends[..]) + size_of_val(&column.values[..]) + column.listed.size()
         };
-        2 * self.keys.size() + self.columns.iter().map(column_size).sum::<usize>()
+        let keys_size = self.keys.size() + size_of_val(&self.hashes[..]) + size_of_val(&self.met_after[..]);
+        keys_size + self.columns.iter().map(column_size).sum::<usize>()
     }
 }
 
 /// The values of one argument and type: those of the first key in input order, then those of the second, and so on.
 #[derive(Debug, Default)]
 pub(super) struct Column {
-    ends: Vec<usize>,
+    ends: Vec<u32>,
+    /// A column that only counts has none.
     values: Vec<Packed>,
     listed: ByteList,
     /// The record that gave the first value.
@@ -69,7 +77,13 @@ pub(super) struct Column {
 
 impl Column {
     pub fn len(&self) -> usize {
-        self.values.len()
+        self.ends.last().map_or(0, |end| *end as usize)
+    }
+
+    /// The number of values that a key has.
+    #[inline]
+    pub fn count(&self, key: usize) -> usize {
+        range_at(&self.ends, key).len()
     }
 
     #[inline]
@@ -100,12 +114,17 @@ impl<'b> Run<'b> {
 pub(super) struct BlockBuilder {
     keys: ByteSet,
     pub columns: Vec<ColumnBuilder>,
+    /// How many keys have been searched for in this block.
+    searches: usize,
+    /// For how many more blocks that is not done.
+    unsearched_blocks: u32,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct ColumnBuilder {
-    /// Each value with the number of its key.
-    values: Vec<(u32, Packed)>,
+    /// The number of each value's key.
+    keys: Vec<u32>,
+    values: Vec<Packed>,
     listed: ByteList,
     first: Option<Place>,
     /// The serial number of the record that gave the last value.
@@ -115,23 +134,28 @@ pub(super) struct ColumnBuilder {
 impl BlockBuilder {
     pub fn new(columns: usize) -> Self {
         BlockBuilder {
-            keys: ByteSet::default(),
             columns: vec![ColumnBuilder::default(); columns],
+            ..BlockBuilder::default()
         }
     }
 
     /// The number of a key within the block.
     #[inline]
     pub fn key(&mut self, key: &[u8]) -> u32 {
-        if key.is_empty() && self.keys.len() == 1 && self.keys.list.get(0).is_empty() {
-            return 0;
+        match key {
+            [first, rest @ ..] => self.split_key(*first, rest),
+            [] if self.keys.len() == 1 && self.keys.list.get(0).is_empty() => 0,
+            [] => self.keys.insert(key, hash(key)),
         }
-        self.keys.insert(key, hash(key))
     }
 
     /// The same for the key that is `first` and then `rest`, which spares joining them.
-    #[inline]
+    #[inline(always)]
     pub fn split_key(&mut self, first: u8, rest: &[u8]) -> u32 {
+        if self.unsearched_blocks > 0 {
+            return self.keys.append_split(first, rest);
+        }
+        self.searches += 1;
         self.keys.insert_split(first, rest)
     }
 
@@ -147,6 +171,7 @@ impl BlockBuilder {
         }
         for column in &mut self.columns {
             if column.last_serial == serial {
+                column.keys.pop();
                 column.values.pop();
             }
         }
@@ -160,16 +185,19 @@ impl BlockBuilder {
         let mut positions = Vec::with_capacity(self.keys.len());
         let partitions = self.keys.hashes.iter().map(partition_of);
         counting_sort(partitions, &mut partition_ends, |key, position| {
-            met_after[position] = key as u32;
+            met_after[position as usize] = key as u32;
             positions.push(position);
         });
 
-        let mut keys = ByteList::with_room_for(&self.keys.list);
-        let mut hashes = Vec::with_capacity(self.keys.len());
-        for &key in &met_after {
-            keys.push(self.keys.list.get(key as usize));
-            hashes.push(self.keys.hashes[key as usize]);
+        let keys = self.keys.list.reordered(&met_after);
+        let hash_of = |key: &u32| self.keys.hashes[*key as usize];
+        let hashes = met_after.iter().map(hash_of).collect();
+        if self.unsearched_blocks > 0 {
+            self.unsearched_blocks -= 1;
+        } else if keys.len() > FEW_KEYS.max(self.searches / 4 * 3) {
+            self.unsearched_blocks = UNSEARCHED_BLOCKS;
         }
+        self.searches = 0;
         self.keys.clear();
         let columns = self.columns.iter_mut();
         Block {
@@ -185,13 +213,20 @@ impl BlockBuilder {
 impl ColumnBuilder {
     #[inline]
     pub fn push(&mut self, key: u32, value: Packed) {
-        self.values.push((key, value));
+        self.count(key);
+        self.values.push(value);
+    }
+
+    /// Takes the place of `push` in a column that only counts.
+    #[inline]
+    pub fn count(&mut self, key: u32) {
+        self.keys.push(key);
     }
 
     /// Notes the record that the next value comes from.
     #[inline]
     pub fn note(&mut self, record: &Record<'_>, serial: u64) {
-        if self.values.is_empty() {
+        if self.keys.is_empty() {
             self.first = Some((record.input().clone(), record.line()));
         }
         self.last_serial = serial;
@@ -204,14 +239,19 @@ impl ColumnBuilder {
     }
 
     /// `positions` has each key's place in the finished block.
-    fn finish(&mut self, positions: &[usize]) -> Column {
-        if self.values.is_empty() {
+    fn finish(&mut self, positions: &[u32]) -> Column {
+        if self.keys.is_empty() {
             return Column::default();
         }
         let mut ends = vec![0; positions.len()];
         let mut values = vec![Packed::default(); self.values.len()];
-        let keys = self.values.iter().map(|(key, _)| positions[*key as usize]);
-        counting_sort(keys, &mut ends, |from, to| values[to] = self.values[from].1);
+        let keys = self.keys.iter().map(|key| positions[*key as usize] as usize);
+        counting_sort(keys, &mut ends, |from, to| {
+            if let Some(value) = self.values.get(from) {
+                values[to as usize] = *value;
+            }
+        });
+        self.keys.clear();
         self.values.clear();
         Column {
             ends,
@@ -227,8 +267,8 @@ impl ColumnBuilder {
 #[inline]
 fn counting_sort(
     buckets: impl Iterator<Item = usize> + Clone,
-    ends: &mut [usize],
-    mut place: impl FnMut(usize, usize),
+    ends: &mut [u32],
+    mut place: impl FnMut(usize, u32),
 ) {
     for bucket in buckets.clone() {
         ends[bucket] += 1;

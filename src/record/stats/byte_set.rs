@@ -25,18 +25,37 @@ fn hash_split(first: u8, rest: &[u8]) -> u32 {
     HASHER.hash_one(rest) as u32 ^ u32::from(first)
 }
 
+/// An offset at which an item ends. Short lists take less of a cache with the smaller type.
+pub(super) trait End: Copy {
+    fn offset(self) -> usize;
+}
+
+impl End for usize {
+    #[inline]
+    fn offset(self) -> usize {
+        self
+    }
+}
+
+impl End for u32 {
+    #[inline]
+    fn offset(self) -> usize {
+        self as usize
+    }
+}
+
 /// The range of the item at `index`, among items that lie end to end.
 #[inline]
-pub(super) fn range_at(ends: &[usize], index: usize) -> Range<usize> {
-    let start = if index == 0 { 0 } else { ends[index - 1] };
-    start..ends[index]
+pub(super) fn range_at(ends: &[impl End], index: usize) -> Range<usize> {
+    let start = if index == 0 { 0 } else { ends[index - 1].offset() };
+    start..ends[index].offset()
 }
 
 /// The range of several items, which are not none. It fetches their ends on the way.
 #[inline]
-pub(super) fn stretch(ends: &[usize], items: Range<usize>) -> Range<usize> {
-    fetch(&ends[items.clone()], |end| *end as u64);
-    range_at(ends, items.start).start..ends[items.end - 1]
+pub(super) fn stretch(ends: &[impl End], items: Range<usize>) -> Range<usize> {
+    fetch(&ends[items.clone()], |end| end.offset() as u64);
+    range_at(ends, items.start).start..ends[items.end - 1].offset()
 }
 
 /// Byte strings, numbered in the order in which they were added.
@@ -47,12 +66,35 @@ pub(super) struct ByteList {
 }
 
 impl ByteList {
-    /// An empty list with room for all of `other`.
-    pub fn with_room_for(other: &ByteList) -> Self {
+    pub fn with_capacity(strings: usize, bytes: usize) -> Self {
         ByteList {
-            bytes: Vec::with_capacity(other.bytes.len()),
-            ends: Vec::with_capacity(other.ends.len()),
+            bytes: Vec::with_capacity(bytes),
+            ends: Vec::with_capacity(strings),
         }
+    }
+
+    /// The strings of these numbers, which name each string once.
+    pub fn reordered(&self, numbers: &[u32]) -> Self {
+        /// A copy of a fixed length needs no call.
+        const SHORT: usize = 16;
+        let mut list = Self::with_capacity(self.len(), self.bytes.len() + SHORT);
+        for &number in numbers {
+            let range = range_at(&self.ends, number as usize);
+            let end = list.bytes.len() + range.len();
+            match self.bytes[range.start..].first_chunk::<SHORT>() {
+                Some(chunk) if range.len() <= SHORT => list.bytes.extend_from_slice(chunk),
+                _ => list.bytes.extend_from_slice(&self.bytes[range]),
+            }
+            list.bytes.truncate(end);
+            list.ends.push(end);
+        }
+        list
+    }
+
+    /// Makes room for so many strings in all, if the others are about as long as those so far.
+    pub fn reserve_like(&mut self, strings: usize) {
+        let expected = self.bytes.len().div_ceil(self.len()) * (strings - self.len());
+        self.bytes.reserve_exact(expected + expected / 8);
     }
 
     pub fn len(&self) -> usize {
@@ -75,12 +117,6 @@ impl ByteList {
         fetch(&self.bytes[stretch(&self.ends, numbers)], |byte| {
             u64::from(*byte)
         });
-    }
-
-    /// Where a string lies among the bytes.
-    #[inline]
-    pub fn range(&self, index: usize) -> Range<usize> {
-        range_at(&self.ends, index)
     }
 
     /// Adds what `write` appends as one string, and gives its number.
@@ -132,6 +168,14 @@ impl ByteSet {
         // A string starts where the one before it ends, so this byte becomes the next one's first.
         self.list.bytes.push(first);
         self.insert_new(rest, hash)
+    }
+
+    /// Adds the bytes that are `first` and then `rest` with no search, so that they may stand twice.
+    #[inline]
+    pub fn append_split(&mut self, first: u8, rest: &[u8]) -> u32 {
+        self.hashes.push(hash_split(first, rest));
+        self.list.bytes.push(first);
+        self.list.push(rest) as u32
     }
 
     /// Fetches all that a search reads.

@@ -7,17 +7,22 @@ use jiff::Timestamp;
 use super::Layout;
 use super::aggregate::Class;
 use super::byte_set::ByteList;
-use super::encoding::decode_all;
+use super::encoded_rows::EncodeRow;
+use super::encoding::{decode, decode_all};
 use super::partitions::Partition;
-use super::rows::PartitionRows;
 use super::sort_key::{push_ascending, push_descending};
 use crate::expr::{Env, Gap, GapKind, SlotKind};
 use crate::record::rule::Rule;
 use crate::syntax::{Diagnostic, Span};
 use crate::value::Value;
 
+/// So many rows tell how much room the others need.
+const SAMPLED_ROWS: usize = 64;
+
 pub(super) struct FinishedPartition {
-    pub rows: PartitionRows,
+    pub rows: ByteList,
+    /// The values that the rows are to be sorted by, but for nulls.
+    pub sorted_values: Vec<Value<'static>>,
     pub sort_keys: ByteList,
     pub doubts: RowDoubts,
 }
@@ -26,15 +31,17 @@ pub(super) struct Finisher<'l> {
     layout: &'l Layout,
     /// The class of each argument.
     classes: &'l [Class],
+    encode: &'l EncodeRow<'l>,
     now: Timestamp,
 }
 
 impl<'l> Finisher<'l> {
-    pub fn new(layout: &'l Layout, classes: &'l [Class]) -> Self {
+    pub fn new(layout: &'l Layout, classes: &'l [Class], encode: &'l EncodeRow<'l>) -> Self {
         let fixed = layout.plan.columns.iter().find_map(|(_, rule)| rule.now);
         Finisher {
             layout,
             classes,
+            encode,
             now: fixed.unwrap_or_else(Timestamp::now),
         }
     }
@@ -48,29 +55,48 @@ impl<'l> Finisher<'l> {
             accumulators[class_of(measure) as usize].grow(keys.len());
         }
 
-        let mut values = Vec::with_capacity(keys.len() * plan.columns.len());
-        let mut sort_keys = ByteList::with_room_for(&keys);
+        let mut rows = ByteList::with_capacity(keys.len(), 0);
+        let mut sorted_values = Vec::new();
+        let mut sort_keys = ByteList::with_capacity(keys.len(), 0);
         let mut doubts = RowDoubts::default();
-        let mut results = Vec::new();
+        let mut results = vec![Value::Null; plan.calls.len()];
+        let mut values = Vec::new();
+        let bare_calls: Vec<_> = plan.columns.iter().map(|(_, rule)| bare_call(rule)).collect();
         for group in 0..keys.len() {
-            results.clear();
-            for call in &plan.calls {
+            if group == SAMPLED_ROWS {
+                rows.reserve_like(keys.len());
+                sort_keys.reserve_like(keys.len());
+            }
+            for (call, result) in plan.calls.iter().zip(&mut results) {
                 let class = class_of(call.measure);
                 let accumulator = &mut accumulators[call.measure][class as usize];
-                let result = accumulator.result(call.aggregate, class, group);
-                if result.is_none() {
+                if accumulator.write_result(call.aggregate, class, group, result).is_none() {
                     doubts.count(&call.span, GapKind::OutOfRange);
+                    *result = Value::Null;
                 }
-                results.push(result.unwrap_or_default());
             }
-            let start = values.len();
-            for (_, rule) in &plan.columns {
-                values.push(self.column(rule, &results, &mut doubts));
+            values.clear();
+            match self.layout.key_count {
+                1 => values.push(decode(keys.get(group))),
+                _ => values.extend(decode_all(keys.get(group))),
             }
-            sort_keys.push_with(|out| self.push_sort_key(keys.get(group), &values[start..], out));
+            for ((_, rule), call) in plan.columns.iter().zip(&bare_calls) {
+                match call {
+                    Some(call) => values.push(results[*call].clone()),
+                    None => values.push(self.column(rule, &results, &mut doubts)),
+                }
+            }
+            rows.push_with(|out| (self.encode)(&values, out));
+            sort_keys.push_with(|out| self.push_sort_key(&values, out));
+            if let Some(sorted) = self.layout.sorted_by
+                && !values[sorted].is_null()
+            {
+                sorted_values.push(values[sorted].clone().into_owned());
+            }
         }
         FinishedPartition {
-            rows: PartitionRows { keys, values },
+            rows,
+            sorted_values,
             sort_keys,
             doubts,
         }
@@ -88,11 +114,6 @@ impl<'l> Finisher<'l> {
             results,
             now: self.now,
         };
-        if let Some(slot) = rule.node.slot()
-            && let Some(value) = env.result(slot)
-        {
-            return value;
-        }
         let evaluated = match rule.program.evaluate(&rule.node, &mut env, &mut ()) {
             Ok(evaluated) => evaluated,
             Err(fatal) => {
@@ -119,16 +140,22 @@ impl<'l> Finisher<'l> {
         }
     }
 
-    fn push_sort_key(&self, key: &[u8], columns: &[Value<'_>], out: &mut Vec<u8>) {
+    fn push_sort_key(&self, row: &[Value<'_>], out: &mut Vec<u8>) {
         if let Some(sorted) = self.layout.sorted_by {
-            match sorted.checked_sub(self.layout.key_count) {
-                Some(column) => push_descending(&columns[column], out),
-                None => push_descending(&decode_all(key).nth(sorted).unwrap_or_default(), out),
-            }
+            push_descending(&row[sorted], out);
         }
-        for value in decode_all(key) {
-            push_ascending(&value, out);
+        for key in &row[..self.layout.key_count] {
+            push_ascending(key, out);
         }
+    }
+}
+
+/// The call whose result a column is as it stands, which needs no evaluation.
+fn bare_call(rule: &Rule) -> Option<usize> {
+    let slot = &rule.program.slots[rule.node.slot()?];
+    match slot.kind() {
+        SlotKind::Supplied(call) if slot.keys().is_empty() => Some(call),
+        _ => None,
     }
 }
 
@@ -139,24 +166,16 @@ struct ResultEnv<'r> {
     now: Timestamp,
 }
 
-impl ResultEnv<'_> {
-    #[inline]
-    fn result(&self, slot: usize) -> Option<Value<'static>> {
+impl<'a> Env<'a> for ResultEnv<'_> {
+    fn load(&mut self, slot: usize) -> Option<Value<'a>> {
         let slot = &self.rule.program.slots[slot];
         let SlotKind::Supplied(call) = slot.kind() else {
             return None;
         };
         match &self.results[call] {
             Value::Null => Some(Value::Null),
-            result if slot.keys().is_empty() => Some(result.clone()),
             result => result.clone().at(slot.keys()),
         }
-    }
-}
-
-impl<'a> Env<'a> for ResultEnv<'_> {
-    fn load(&mut self, slot: usize) -> Option<Value<'a>> {
-        self.result(slot)
     }
 
     fn now(&mut self) -> Timestamp {

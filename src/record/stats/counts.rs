@@ -6,7 +6,6 @@ use super::accumulator::Accumulator;
 use super::aggregate::{Class, Measure, StateKind};
 use super::block::{Block, BlockBuilder};
 use super::encoding::{decode_all, push_key};
-use super::packed::Packed;
 use super::partitions::{Partition, Partitions};
 use crate::value::Value;
 
@@ -48,7 +47,7 @@ impl ValueCounter {
             push_key(value, &mut self.key);
         }
         let key = self.builder.key(&self.key);
-        self.builder.columns[Class::Other.column(0)].push(key, Packed::default());
+        self.builder.columns[Class::Other.column(0)].count(key);
     }
 
     /// Gives what has been counted since the last call.

@@ -38,6 +38,14 @@ pub(super) fn push_value(value: &Value<'_>, out: &mut Vec<u8>) {
     }
 }
 
+/// Appends values for [`decode_all`].
+pub(super) fn push_all(values: &[Value<'_>], out: &mut Vec<u8>) {
+    for value in values {
+        push_value(value, out);
+        out.push(SEPARATOR);
+    }
+}
+
 /// Appends a value as a key. It tells values apart as [`Key::write_as_json`] does, but need not escape text.
 #[inline]
 pub(super) fn push_key(value: &Value<'_>, out: &mut Vec<u8>) {

@@ -5,7 +5,6 @@ use super::argument::{ArgumentSink, LeftOut};
 use super::block::{Block, BlockBuilder};
 use super::encoding::{SEPARATOR, plain_key, push_key};
 use super::misplaced::MisplacedAggregates;
-use super::packed::Packed;
 use super::usable::{Findings, Met, Need};
 use crate::expr::{Code, GapKind, Node};
 use crate::input::CellUse;
@@ -234,13 +233,19 @@ impl StatsJob {
                 record,
             };
             let Some(field) = field else {
-                sink.push(Class::Other, Packed::default());
+                sink.count();
                 continue;
             };
-            let taken = match field.value(record, doubts)? {
+            if field.met.value
+                && let Some(value) = &field.plain_value(record)
+                && sink.take_short(value, *reading)
+            {
+                continue;
+            }
+            let taken = match &field.value(record, doubts)? {
                 Some(value) if !value.is_null() => {
-                    let taken = sink.take(&value, *reading);
-                    taken.map_err(|reason| (reason, value.into_owned()))
+                    let taken = sink.take(value, *reading);
+                    taken.map_err(|reason| (reason, value.clone().into_owned()))
                 }
                 _ => continue,
             };

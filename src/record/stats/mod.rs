@@ -5,7 +5,7 @@
 //!    its distinct keys, a word each where they are short numbers.
 //! 3. `partitions` merges the blocks in input order. Keys are partitioned by hash, so that threads can share that
 //!    work with no lock. Each group's `accumulator` thus sees its values in input order, whatever the threads do.
-//! 4. `totals` ends the run: `columns` works out each partition's rows, and `order` sorts them all by `sort_key`.
+//! 4. `totals` ends the run: `columns` works out and encodes each partition's rows, and `order` sorts them all by `sort_key`.
 //!
 //! Numbers, durations, times and text do not mix. An argument is accumulated apart for each such class, and at the
 //! end only its commonest class counts.
@@ -19,6 +19,7 @@ mod cache;
 mod columns;
 mod counts;
 mod digits;
+mod encoded_rows;
 mod encoding;
 mod job;
 mod misplaced;
@@ -125,6 +126,11 @@ impl Stats {
         &self.layout.plan.warnings
     }
 
+    /// The names of the keys, and then of the columns.
+    pub fn names(&self) -> &[String] {
+        &self.layout.names
+    }
+
     /// Whether a result depends on the order of the inputs, as those of `first` and `last` do.
     pub fn depends_on_order(&self) -> bool {
         let mut measures = self.layout.plan.measures.iter();
@@ -155,7 +161,7 @@ impl Stats {
         }
         warnings.extend(doubts.summary());
         let mut rows = totals.finish()?;
-        rows.warnings.splice(..0, warnings);
+        rows.encoded.warnings.splice(..0, warnings);
         Ok(rows)
     }
 }

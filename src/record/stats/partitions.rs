@@ -2,14 +2,12 @@
 
 use super::accumulator::Accumulator;
 use super::aggregate::{Class, Measure};
-use super::block::{Block, PARTITIONS};
+use super::block::{Block, FEW_KEYS, PARTITIONS};
 use super::byte_set::ByteSet;
 use super::workers::Workers;
 
-/// A block with no more keys than this is merged at once, while other threads go on reading.
-const FEW_KEYS: usize = 256;
-
-/// Other blocks wait until they take this much memory, so that a partition is fetched into a cache once for many.
+/// A block with few keys is merged at once, while other threads go on reading. Others wait until they take this
+/// much memory, so that a partition is fetched into a cache once for many.
 const WAITING_BYTES: usize = 8 << 20;
 const WAITING_BYTES_PER_GROUP: usize = 48;
 

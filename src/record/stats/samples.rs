@@ -1,5 +1,7 @@
 //! Every number of each group, for exact percentiles.
 
+use std::cmp::{max_by_key, min_by_key};
+
 use super::block::Run;
 use super::byte_set::range_at;
 use super::packed::{Packed, Unpacked};
@@ -73,6 +75,7 @@ impl Samples {
 
     /// The value so many percent of the way from the least to the greatest, on the line between its neighbours.
     /// It is null for a group with no values.
+    #[inline]
     pub fn percentile(&mut self, group: usize, percent: Number) -> Option<Value<'static>> {
         if self.ends.is_empty() {
             self.order();
@@ -122,6 +125,16 @@ fn neighbours<K: Ord>(
     rank: usize,
     key: impl Fn(&Packed) -> K + Copy,
 ) -> [Packed; 2] {
+    // High percentiles of small groups lie here, and finding them so has no branch to mispredict.
+    if rank + 2 == samples.len() {
+        let mut second = min_by_key(samples[0], samples[1], key);
+        let mut greatest = max_by_key(samples[0], samples[1], key);
+        for sample in &samples[2..] {
+            second = max_by_key(second, min_by_key(*sample, greatest, key), key);
+            greatest = max_by_key(greatest, *sample, key);
+        }
+        return [second, greatest];
+    }
     let (_, low, above) = samples.select_nth_unstable_by_key(rank, key);
     let high = above.iter().copied().min_by_key(key);
     [*low, high.unwrap_or(*low)]

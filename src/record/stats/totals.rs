@@ -7,11 +7,12 @@ use itertools::Itertools;
 use super::aggregate::Class;
 use super::block::{BlockBuilder, Place};
 use super::columns::{Finisher, RowDoubts};
-use super::encoding::decode_all;
+use super::encoded_rows::{EncodeRow, EncodedRows};
+use super::encoding::push_all;
 use super::job::StatsBlock;
 use super::order::ordered;
 use super::partitions::{Partition, Partitions, group_count};
-use super::rows::{PartitionRows, Rows};
+use super::rows::Rows;
 use super::usable::{Findings, Need};
 use super::{Layout, Stats};
 use crate::expr::Expected;
@@ -80,6 +81,14 @@ impl Totals {
     /// Works out the rows. It fails where no record gave a usable key or argument, where `min`, `max` or the sorting
     /// met values with no sure order, where a column passes a limit, and if strict at any doubt.
     pub fn finish(self) -> Result<Rows, Diagnostic> {
+        Ok(Rows {
+            layout: self.layout.clone(),
+            encoded: self.finish_as(&push_all)?,
+        })
+    }
+
+    /// The same, for a caller that wants only what `encode` makes of each row.
+    pub(crate) fn finish_as(self, encode: &EncodeRow<'_>) -> Result<EncodedRows, Diagnostic> {
         self.findings.check(&self.needs)?;
         let layout = self.layout;
         let tallies = self.tallies.as_chunks().0;
@@ -100,16 +109,18 @@ impl Totals {
         refuse_unordered(&layout, &classes, &partitions)?;
         let values: u64 = self.tallies.iter().map(|tally| tally.values).sum();
         let is_large = values + group_count(&partitions) as u64 >= PARALLEL_ITEMS;
-        let finisher = Finisher::new(&layout, &classes);
+        let finisher = Finisher::new(&layout, &classes, encode);
         let finished = workers.map(partitions, is_large, |_, own| finisher.finish(own));
 
         let mut doubts = RowDoubts::default();
         let mut parts = Vec::new();
         let mut sort_keys = Vec::new();
+        let mut sorted_values = Vec::new();
         for partition in finished {
             doubts.merge(partition.doubts);
             parts.push(partition.rows);
             sort_keys.push(partition.sort_keys);
+            sorted_values.push(partition.sorted_values);
         }
         warnings.extend(doubts.into_warnings()?);
         if layout.is_strict
@@ -118,11 +129,14 @@ impl Totals {
             return Err(Diagnostic::unplaced(&warning.message));
         }
         if let Some(position) = layout.sorted_by {
-            refuse_unsortable(&layout, position, &parts)?;
+            refuse_unsortable(&layout.names[position], sorted_values)?;
         }
-        let warnings = warnings.into_iter().unique().collect();
-        let order = ordered(&sort_keys, layout.top.unwrap_or(usize::MAX), &workers);
-        Ok(Rows::new(layout, parts, order, warnings, workers))
+        Ok(EncodedRows {
+            partitions: parts,
+            order: ordered(&sort_keys, layout.top.unwrap_or(usize::MAX), &workers),
+            workers,
+            warnings: warnings.into_iter().unique().collect(),
+        })
     }
 }
 
@@ -166,31 +180,14 @@ fn other_classes(
 }
 
 /// Rows are sorted only by values that `<` can order, or by booleans.
-fn refuse_unsortable(
-    layout: &Layout,
-    position: usize,
-    parts: &[PartitionRows],
-) -> Result<(), Diagnostic> {
-    let width = layout.plan.columns.len();
-    let values = || {
-        let rows = parts
-            .iter()
-            .flat_map(|part| (0..part.keys.len()).map(move |group| (part, group)));
-        let values =
-            rows.filter_map(
-                |(part, group)| match position.checked_sub(layout.key_count) {
-                    Some(column) => Some(part.values[group * width + column].borrowed()),
-                    None => decode_all(part.keys.get(group)).nth(position),
-                },
-            );
-        values.filter(|value| !value.is_null())
-    };
+fn refuse_unsortable(name: &str, parts: Vec<Vec<Value<'_>>>) -> Result<(), Diagnostic> {
+    let values = || parts.iter().flatten();
     if values().all(|value| matches!(value, Value::Number(_)))
         || values().all(|value| value.as_bool().is_some())
     {
         return Ok(());
     }
-    let mut values = values().collect_vec();
+    let mut values = parts.into_iter().flatten().collect_vec();
     if values.len() == 1 || Value::ascending(&values).is_ok() {
         return Ok(());
     }
@@ -201,7 +198,7 @@ fn refuse_unsortable(
     };
     let message = format!(
         "the rows cannot be sorted by {}, since {} and {} have no sure order",
-        Diagnostic::quoted(&layout.names[position]),
+        Diagnostic::quoted(name),
         a.brief(),
         b.brief(),
     );

@@ -347,8 +347,17 @@ impl Number {
 
     /// For this percentile of ordered values from position 0 to `last`: the position of the value at or below it,
     /// and how far it lies toward the next.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn rank_among(self, last: usize) -> Option<(usize, Number)> {
+        if let Short(percent, 0) = self.0
+            && let Some(hundredths) = usize::try_from(percent).ok()?.checked_mul(last)
+        {
+            return Some((hundredths / 100, Number(Short((hundredths % 100) as i64, 2))));
+        }
+        self.any_rank_among(last)
+    }
+
+    fn any_rank_among(self, last: usize) -> Option<(usize, Number)> {
         let rank = self.mul(last.into())?.mul(Number(Short(1, 2)))?;
         let whole = rank.div_whole(1.into())?;
         Some((whole.as_i64()?.try_into().ok()?, rank.sub(whole)?))
