@@ -1,5 +1,6 @@
 """`stats`: a count, a mean and an exact p95 for each key. Every contestant writes its rows in order, as NDJSON."""
 
+import functools
 import json
 import math
 import random
@@ -26,8 +27,12 @@ def requests(rng: random.Random, index: int) -> shapes.Record:
     }
 
 
+@functools.cache
 def digest(text: str) -> str:
-    """Keys, counts and order must be the same. The peers calculate with doubles, so the rest may differ a little."""
+    """Keys, counts and order must be the same. The peers calculate with doubles, so the rest may differ a little.
+
+    It is cached, since a virtual machine gives free memory back to its host during so long a pause between two runs.
+    """
     rows = json.loads("[" + text.strip().replace("\n", ",") + "]")
     exact = zlib.crc32(" ".join(f"{row['key']} {row['n']}" for row in rows).encode())
 
@@ -67,6 +72,7 @@ def compare(bench: Bench, title: str, path: Path, shape: shapes.Shape, key: str,
     ours = command("verdict", [bench.verdict, "stats", columns, "--by", f"key={key}", path], digest)
     bench.compare(title, ours, peers(path, shape, key, measure, out), bench.megabytes, "MB")
     out.unlink(missing_ok=True)
+    digest.cache_clear()
 
 
 def run(bench: Bench) -> None:

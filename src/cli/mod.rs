@@ -141,7 +141,10 @@ impl From<bool> for ExitStatus {
 }
 
 fn parse() -> Result<Cli, clap::Error> {
-    let mut matches = help::with_groups(Cli::command()).try_get_matches()?;
+    // Only what ends in help or a mistake needs the groups, so other runs start without building them.
+    let mut matches = Cli::command()
+        .try_get_matches()
+        .or_else(|_| help::with_groups(Cli::command()).try_get_matches())?;
     Cli::from_arg_matches_mut(&mut matches)
 }
 

@@ -29,6 +29,7 @@ mod paths;
 mod prepared;
 mod reuse;
 mod set;
+mod shortcut;
 mod slot;
 mod table;
 mod verbs;

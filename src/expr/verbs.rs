@@ -8,6 +8,7 @@ use super::mismatch::Mismatch;
 use super::paths::member;
 use super::prepared::{Preparation, Prepared};
 use super::set;
+use super::shortcut::Shortcut;
 use super::{Code, Env, Node, Outcome, case};
 use crate::budget;
 use crate::syntax::{Comparison, Test, Verb};
@@ -21,6 +22,7 @@ pub(crate) struct CompiledTest {
     /// Folded, for a test that ignores case.
     pub constant: Option<Value<'static>>,
     precomputed: Precomputed,
+    shortcut: Shortcut,
     /// Named groups become variables.
     pub captures: bool,
     /// The right side may be an address or a network.
@@ -60,12 +62,12 @@ impl CompiledTest {
         };
         let captures = captures
             && !matches!(&precomputed, Precomputed::Pattern(Prepared::Regex(regex)) if regex.capture_names().flatten().count() == 0);
-        let may_be_ip =
-            right.is_none_or(|right| right.is_network() || right.as_address().is_some());
+        let may_be_ip = right.is_none_or(Value::is_ip);
         Ok(CompiledTest {
             test,
             constant,
             precomputed,
+            shortcut: right.map_or(Shortcut::None, |right| Shortcut::new(test, right)),
             captures,
             may_be_ip,
         })
@@ -102,13 +104,20 @@ impl CompiledTest {
             return None;
         };
         let holds = match (&self.constant, &other.code) {
-            (Some(right), _) => self.apply_either(env.load(*slot).as_ref()?, right),
-            (None, Code::Slot(other)) => {
-                self.apply_either(env.load(*slot).as_ref()?, env.load(*other).as_ref()?)
-            }
+            (Some(right), _) => match self.shortcut.apply(env.load(*slot)?) {
+                Ok(holds) => holds,
+                Err(left) => self.sure_answer(left, right)?,
+            },
+            (None, Code::Slot(other)) => self.sure_answer(env.load(*slot)?, &env.load(*other)?)?,
             _ => return None,
         };
-        Some(holds.ok()? != self.test.negated)
+        Some(holds != self.test.negated)
+    }
+
+    /// It is apart, so that the loops over records stay small.
+    #[inline(never)]
+    fn sure_answer(&self, left: Value<'_>, right: &Value<'_>) -> Option<bool> {
+        self.apply_either(&left, right).ok()
     }
 
     /// About how much of its two sides the test goes through.
@@ -393,4 +402,34 @@ impl<'a> Evaluator<'a, '_> {
         }
         true
     }
+}
+
+#[test]
+fn a_shortcut_answers_as_the_full_test_does() {
+    use Comparison::{AtLeast, AtMost, Equal, Greater, Less};
+
+    let spellings = "|0|-0|7|07|7.0|7.|.5|0.50|-7| 7|+7|7e0|123456789012345678|1e30|a|A|true|null|10.0.0.1|10.0.0.0/8|2026-03-01|1h|60min";
+    let values: Vec<Value<'static>> = (spellings.split('|'))
+        .flat_map(|text| {
+            let number = Value::parse_number(text).unwrap_or_default();
+            [number, text.into(), Value::Untyped(text.into())]
+        })
+        .collect();
+    let mut answered = 0;
+    for comparison in [Equal, Less, AtMost, Greater, AtLeast] {
+        for (left, right, folds_case) in itertools::iproduct!(&values, &values, [false, true]) {
+            let test = Test {
+                verb: Verb::Compare(comparison),
+                negated: false,
+                folds_case,
+            };
+            let check = CompiledTest::new(test, Some(right), false).unwrap();
+            if let Ok(holds) = check.shortcut.apply(left.clone()) {
+                let full = check.sure_answer(left.clone(), right);
+                assert_eq!(Some(holds), full, "{left:?} {comparison:?} {right:?}");
+                answered += 1;
+            }
+        }
+    }
+    assert!(answered > 1000, "{answered}");
 }

@@ -63,13 +63,19 @@ pub struct SchemaField {
 impl Schema {
     /// Takes one more value into account.
     pub fn add(&mut self, value: Value<'_>) {
-        let value = value.into_key();
-        let kind = value.kind();
+        self.add_borrowed(&value);
+    }
+
+    fn add_borrowed(&mut self, value: &Value<'_>) {
+        let kind = match value {
+            Value::Untyped(_) => value.clone().into_key().kind(),
+            _ => value.kind(),
+        };
         // Durations are written as text.
         let index = |kind| KINDS.iter().position(|known| *known == kind);
         self.counts[index(kind).or(index(Kind::Text)).unwrap_or_default()] += 1;
         match value {
-            Value::Object(object) => self.add_members(&object),
+            Value::Object(object) => self.add_members(object),
             Value::List(list) => {
                 for element in list.iter() {
                     self.elements.get_or_insert_default().add(element);
@@ -101,8 +107,8 @@ impl Schema {
             }
             next = index + 1;
         }
-        for (index, value) in values {
-            self.members[index].add(value);
+        for (index, value) in &values {
+            self.members[*index].add_borrowed(value);
         }
     }
 

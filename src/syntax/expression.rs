@@ -254,13 +254,15 @@ impl Test {
 impl Comparison {
     #[inline]
     pub fn accepts(self, order: Ordering) -> bool {
-        match self {
-            Comparison::Equal => order.is_eq(),
-            Comparison::Less => order.is_lt(),
-            Comparison::AtMost => order.is_le(),
-            Comparison::Greater => order.is_gt(),
-            Comparison::AtLeast => order.is_ge(),
-        }
+        // It has a bit each for greater, equal and less, so that no branch depends on the data.
+        let accepted: u8 = match self {
+            Comparison::Equal => 0b010,
+            Comparison::Less => 0b001,
+            Comparison::AtMost => 0b011,
+            Comparison::Greater => 0b100,
+            Comparison::AtLeast => 0b110,
+        };
+        accepted >> (order as i8 + 1) & 1 == 1
     }
 
     /// The comparison that says the same with its sides exchanged.

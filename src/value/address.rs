@@ -13,6 +13,11 @@ impl Value<'_> {
         Some(address.to_canonical())
     }
 
+    /// Whether this spells an address or a network.
+    pub(crate) fn is_ip(&self) -> bool {
+        self.is_network() || self.as_address().is_some()
+    }
+
     /// Whether this spells a network with its prefix length, as `10.0.0.0/8` does.
     #[inline]
     pub(crate) fn is_network(&self) -> bool {

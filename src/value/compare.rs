@@ -75,7 +75,7 @@ impl<'a> Value<'a> {
 
 /// Most texts that differ do so in their length or first byte, which takes one branch to see and no call.
 #[inline(always)]
-fn same_text(a: &str, b: &str) -> bool {
+pub(crate) fn same_text(a: &str, b: &str) -> bool {
     (a.len() == b.len()) & (a.as_bytes().first() == b.as_bytes().first()) && a == b
 }
 

@@ -31,6 +31,7 @@ use std::fmt;
 
 use jiff::SignedDuration;
 
+pub(crate) use compare::same_text;
 pub(crate) use json::{Cursor, read_escape, text_of};
 pub(crate) use key::Key;
 pub use list::List;
@@ -376,6 +377,7 @@ impl<'a> Value<'a> {
         written.unwrap_or_else(|| Value::Text(cell.clone()))
     }
 
+    #[inline]
     pub(crate) fn kind(&self) -> Kind {
         match self {
             Value::Null => Kind::Null,

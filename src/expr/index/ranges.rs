@@ -3,12 +3,13 @@
 //! Numbers are rounded to doubles, which keeps their order but not every difference.
 
 use smallvec::SmallVec;
+use wide::f64x4;
 
 use super::Reading;
 use crate::value::{Exact, Number, Value};
 
 /// The children of one node, whose bounds are compared all at once.
-pub(super) const WIDTH: usize = 8;
+pub(super) const WIDTH: usize = 16;
 
 /// The doubles from one to another, with both.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +52,15 @@ impl Bounds {
     /// Bounds that overlap with every range that holds the value.
     #[inline]
     pub fn around(value: &Value<'_>) -> Reading<Self> {
+        match value {
+            Value::Number(number) if has_own_double(*number) => {
+                Reading::Known(Bounds::point(number.as_f64()))
+            }
+            _ => Bounds::around_any(value),
+        }
+    }
+
+    fn around_any(value: &Value<'_>) -> Reading<Self> {
         let number = match value.as_exact() {
             Some(Exact::Held(number)) => number,
             Some(Exact::Long(_)) => return Reading::Unknown,
@@ -62,10 +72,7 @@ impl Bounds {
             None if matches!(value, Value::Numeral(_)) => return Reading::Unknown,
             None => return Reading::WrongType,
         };
-        let point = Bounds {
-            low: number.as_f64(),
-            high: number.as_f64(),
-        };
+        let point = Bounds::point(number.as_f64());
         Reading::Known(if has_own_double(number) {
             point
         } else {
@@ -159,12 +166,12 @@ impl SlotBounds {
     #[inline]
     pub fn overlapping(&self, bounds: Bounds) -> u32 {
         let mut children = 0;
-        for child in 0..WIDTH {
-            let own = Bounds {
-                low: self.lows[child],
-                high: self.highs[child],
-            };
-            children |= u32::from(own.overlaps(bounds)) << child;
+        let lows = self.lows.as_chunks().0;
+        let highs = self.highs.as_chunks().0;
+        for (group, (lows, highs)) in lows.iter().zip(highs).enumerate() {
+            let starts_below = f64x4::from_array(*lows).simd_le(f64x4::splat(bounds.high));
+            let ends_above = f64x4::splat(bounds.low).simd_le(f64x4::from_array(*highs));
+            children |= (starts_below & ends_above).to_bitmask() << (4 * group);
         }
         children
     }

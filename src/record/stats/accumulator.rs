@@ -9,7 +9,7 @@ use super::cache::fetch;
 use super::encoding::decode;
 use super::packed::{Packed, Unpacked};
 use super::samples::Samples;
-use super::total::Total;
+use super::total::Sums;
 use crate::value::duration::duration_of;
 use crate::value::{Number, Value};
 
@@ -20,7 +20,7 @@ const INSTANT_BYTES: usize = 16;
 #[derive(Debug)]
 pub(super) enum Accumulator {
     Count(Vec<u64>),
-    Total(Vec<Total>),
+    Total(Sums),
     Extreme(Extremes),
     Samples(Samples),
     /// Each value with its group's number, and how many each group has.
@@ -39,7 +39,7 @@ impl Accumulator {
         };
         match kind {
             StateKind::Count => Accumulator::Count(Vec::new()),
-            StateKind::Total => Accumulator::Total(Vec::new()),
+            StateKind::Total => Accumulator::Total(Sums::default()),
             StateKind::Least => Accumulator::Extreme(extremes(Ordering::Less)),
             StateKind::Greatest => Accumulator::Extreme(extremes(Ordering::Greater)),
             StateKind::Samples => Accumulator::Samples(Samples::default()),
@@ -55,7 +55,7 @@ impl Accumulator {
             Accumulator::Count(counts) | Accumulator::Distinct(_, counts) => {
                 counts.resize(groups, 0);
             }
-            Accumulator::Total(totals) => totals.resize_with(groups, Total::default),
+            Accumulator::Total(sums) => sums.grow(groups),
             Accumulator::Samples(samples) => samples.grow(groups),
             Accumulator::Extreme(Extremes { best: values, .. })
             | Accumulator::First(values)
@@ -67,7 +67,7 @@ impl Accumulator {
     pub fn fetch(&self) {
         match self {
             Accumulator::Count(counts) => fetch(counts, |count| *count),
-            Accumulator::Total(totals) => fetch(totals, |total| total.count),
+            Accumulator::Total(sums) => sums.fetch(),
             _ => {}
         }
     }
@@ -83,9 +83,9 @@ impl Accumulator {
                     counts[*group as usize] += column.count(key) as u64;
                 }
             }
-            Accumulator::Total(totals) => {
+            Accumulator::Total(sums) => {
                 for (group, run) in runs {
-                    add_to_total(&mut totals[group], run);
+                    sums.add(group, run);
                 }
             }
             Accumulator::Extreme(extremes) => {
@@ -140,9 +140,9 @@ impl Accumulator {
             (Accumulator::Count(counts) | Accumulator::Distinct(_, counts), _) => {
                 counts[group].into()
             }
-            (Accumulator::Total(totals), _) if totals[group].count == 0 => Value::Null,
-            (Accumulator::Total(totals), Aggregate::Mean) => totals[group].mean()?.into(),
-            (Accumulator::Total(totals), _) => totals[group].sum(),
+            (Accumulator::Total(sums), _) if sums.count(group) == 0 => Value::Null,
+            (Accumulator::Total(sums), Aggregate::Mean) => sums.mean(group)?.into(),
+            (Accumulator::Total(sums), _) => sums.sum(group),
             (Accumulator::Samples(samples), Aggregate::Percentile(percent)) => {
                 samples.percentile(group, percent)?
             }
@@ -165,16 +165,6 @@ impl Accumulator {
         match self {
             Accumulator::Extreme(extremes) => extremes.unordered.as_ref(),
             _ => None,
-        }
-    }
-}
-
-#[inline]
-fn add_to_total(total: &mut Total, run: Run<'_>) {
-    for value in run.values {
-        match value.unpack() {
-            Unpacked::Short(digits, places) => total.add_short(digits, places),
-            Unpacked::Listed(position) => total.add_spelt(run.spelling(position)),
         }
     }
 }

@@ -9,7 +9,7 @@ use super::packed::Packed;
 use crate::record::Record;
 
 /// A key belongs to the partition that the highest bits of its hash name.
-const PARTITION_BITS: u32 = 7;
+const PARTITION_BITS: u32 = 6;
 pub(super) const PARTITIONS: usize = 1 << PARTITION_BITS;
 
 /// A block with no more keys than this takes little work to merge.
@@ -59,7 +59,8 @@ impl Block {
         let column_size = |column: &Column| {
             size_of_val(&column.ends[..]) + size_of_val(&column.values[..]) + column.listed.size()
         };
-        let keys_size = self.keys.size() + size_of_val(&self.hashes[..]) + size_of_val(&self.met_after[..]);
+        let keys_size =
+            self.keys.size() + size_of_val(&self.hashes[..]) + size_of_val(&self.met_after[..]);
         keys_size + self.columns.iter().map(column_size).sum::<usize>()
     }
 }
@@ -245,7 +246,10 @@ impl ColumnBuilder {
         }
         let mut ends = vec![0; positions.len()];
         let mut values = vec![Packed::default(); self.values.len()];
-        let keys = self.keys.iter().map(|key| positions[*key as usize] as usize);
+        let keys = self
+            .keys
+            .iter()
+            .map(|key| positions[*key as usize] as usize);
         counting_sort(keys, &mut ends, |from, to| {
             if let Some(value) = self.values.get(from) {
                 values[to as usize] = *value;

@@ -47,7 +47,11 @@ impl End for u32 {
 /// The range of the item at `index`, among items that lie end to end.
 #[inline]
 pub(super) fn range_at(ends: &[impl End], index: usize) -> Range<usize> {
-    let start = if index == 0 { 0 } else { ends[index - 1].offset() };
+    let start = if index == 0 {
+        0
+    } else {
+        ends[index - 1].offset()
+    };
     start..ends[index].offset()
 }
 

@@ -61,7 +61,11 @@ impl<'l> Finisher<'l> {
         let mut doubts = RowDoubts::default();
         let mut results = vec![Value::Null; plan.calls.len()];
         let mut values = Vec::new();
-        let bare_calls: Vec<_> = plan.columns.iter().map(|(_, rule)| bare_call(rule)).collect();
+        let bare_calls: Vec<_> = plan
+            .columns
+            .iter()
+            .map(|(_, rule)| bare_call(rule))
+            .collect();
         for group in 0..keys.len() {
             if group == SAMPLED_ROWS {
                 rows.reserve_like(keys.len());
@@ -70,7 +74,10 @@ impl<'l> Finisher<'l> {
             for (call, result) in plan.calls.iter().zip(&mut results) {
                 let class = class_of(call.measure);
                 let accumulator = &mut accumulators[call.measure][class as usize];
-                if accumulator.write_result(call.aggregate, class, group, result).is_none() {
+                if accumulator
+                    .write_result(call.aggregate, class, group, result)
+                    .is_none()
+                {
                     doubts.count(&call.span, GapKind::OutOfRange);
                     *result = Value::Null;
                 }

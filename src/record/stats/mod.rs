@@ -2,7 +2,7 @@
 //!
 //! 1. `plan` takes the expression apart into the aggregates and the columns over their results.
 //! 2. On the reader's threads, `job` evaluates each record's key and arguments. A `block` gathers the values under
-//!    its distinct keys, a word each where they are short numbers.
+//!    its keys, a word each where they are short numbers.
 //! 3. `partitions` merges the blocks in input order. Keys are partitioned by hash, so that threads can share that
 //!    work with no lock. Each group's `accumulator` thus sees its values in input order, whatever the threads do.
 //! 4. `totals` ends the run: `columns` works out and encodes each partition's rows, and `order` sorts them all by `sort_key`.

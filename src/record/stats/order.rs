@@ -17,6 +17,9 @@ const MOST_DEPTH: usize = 256;
 /// More entries than this are shared among threads.
 const PARALLEL_ENTRIES: usize = 8192;
 
+/// Halving is slower than sorting, so it stops once each thread has so many parts.
+const PARTS_PER_THREAD: usize = 2;
+
 /// Bytes as a number. Packing keeps an entry at three words.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(Rust, packed(8))]
@@ -92,7 +95,8 @@ impl Sorter<'_> {
         let is_tied = |a: &Entry, b: &Entry| a.word == b.word;
         let settle = |tied: &mut [Entry]| self.settle(tied, depth + size_of::<Word>());
         if self.is_parallel && entries.len() > PARALLEL_ENTRIES {
-            sort_words_in_parallel(entries);
+            let part = entries.len() / (PARTS_PER_THREAD * rayon::current_num_threads());
+            sort_words_in_parallel(entries, part.max(PARALLEL_ENTRIES));
             entries.par_chunk_by_mut(is_tied).for_each(settle);
         } else {
             sort_words(entries);
@@ -121,15 +125,15 @@ fn sort_words(entries: &mut [Entry]) {
 }
 
 /// Halves the entries at their median, so that each thread can use the standard library's sort.
-fn sort_words_in_parallel(entries: &mut [Entry]) {
-    if entries.len() <= PARALLEL_ENTRIES || entries.is_sorted_by_key(|entry| entry.word) {
+fn sort_words_in_parallel(entries: &mut [Entry], largest_part: usize) {
+    if entries.len() <= largest_part || entries.is_sorted_by_key(|entry| entry.word) {
         return sort_words(entries);
     }
     let (below, _, above) =
         entries.select_nth_unstable_by_key(entries.len() / 2, |entry| entry.word);
     rayon::join(
-        || sort_words_in_parallel(below),
-        || sort_words_in_parallel(above),
+        || sort_words_in_parallel(below, largest_part),
+        || sort_words_in_parallel(above, largest_part),
     );
 }
 

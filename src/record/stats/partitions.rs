@@ -9,7 +9,7 @@ use super::workers::Workers;
 /// A block with few keys is merged at once, while other threads go on reading. Others wait until they take this
 /// much memory, so that a partition is fetched into a cache once for many.
 const WAITING_BYTES: usize = 8 << 20;
-const WAITING_BYTES_PER_GROUP: usize = 48;
+const WAITING_BYTES_PER_GROUP: usize = 32;
 
 /// Less than this is not worth waking a thread for.
 const PARALLEL_BYTES: usize = 1 << 20;

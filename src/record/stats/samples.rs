@@ -12,8 +12,10 @@ use crate::value::{Number, Value};
 #[derive(Debug, Default)]
 pub(super) struct Samples {
     values: Vec<Packed>,
-    /// The group and the length of each run of `values`, until they are in order.
-    runs: Vec<(u32, u32)>,
+    /// The group of each run of `values`, until they are in order.
+    runs: Vec<u32>,
+    /// The position and the length of each run that is longer than one. With many groups, few are.
+    long_runs: Vec<(usize, usize)>,
     /// From then on, where each group's values end.
     ends: Vec<usize>,
     groups: usize,
@@ -29,11 +31,13 @@ impl Samples {
     #[inline]
     pub fn add(&mut self, group: usize, run: Run<'_>) {
         let start = self.values.len();
-        self.runs.push((group as u32, run.values.len() as u32));
-        match run.values {
-            [only] => self.values.push(*only),
-            values => self.values.extend_from_slice(values),
+        if let [only] = run.values {
+            self.values.push(*only);
+        } else {
+            self.long_runs.push((self.runs.len(), run.values.len()));
+            self.values.extend_from_slice(run.values);
         }
+        self.runs.push(group as u32);
         if run.listed.len() == 0 {
             return;
         }
@@ -48,14 +52,22 @@ impl Samples {
 
     /// Puts the values in the order of their groups.
     fn order(&mut self) {
-        let runs = std::mem::take(&mut self.runs);
+        let groups = std::mem::take(&mut self.runs);
+        let long_runs = std::mem::take(&mut self.long_runs);
+        let runs = || {
+            let mut long_runs = long_runs.iter().peekable();
+            groups.iter().enumerate().map(move |(run, group)| {
+                let long = long_runs.next_if(|(position, _)| *position == run);
+                (*group as usize, long.map_or(1, |(_, length)| *length))
+            })
+        };
         if self.groups == 1 {
             self.ends = vec![self.values.len()];
             return;
         }
         self.ends = vec![0; self.groups];
-        for &(group, length) in &runs {
-            self.ends[group as usize] += length as usize;
+        for (group, length) in runs() {
+            self.ends[group] += length;
         }
         let mut start = 0;
         for end in &mut self.ends {
@@ -63,9 +75,9 @@ impl Samples {
         }
         let mut ordered = vec![Packed::default(); self.values.len()];
         let mut values = self.values.iter();
-        for (group, length) in runs {
-            let end = &mut self.ends[group as usize];
-            for value in values.by_ref().take(length as usize) {
+        for (group, length) in runs() {
+            let end = &mut self.ends[group];
+            for value in values.by_ref().take(length) {
                 ordered[*end] = *value;
                 *end += 1;
             }

@@ -6,11 +6,13 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use itertools::Itertools;
 
+use super::block::Run;
 use super::byte_set::ByteList;
 use super::encoding::{decode, push_key};
 use super::order::ordered;
+use super::packed::Packed;
 use super::sort_key::{push_ascending, push_descending};
-use super::total::Total;
+use super::total::Sums;
 use super::workers::Workers;
 use super::{Stats, StatsBuilder};
 use crate::record::Reader;
@@ -36,7 +38,8 @@ fn records(rng: &mut Rng, count: usize, groups: usize) -> ([String; 2], Model) {
     let mut csv = String::from("k,x,padding\n");
     let mut model = Model::new();
     for _ in 0..count {
-        let key = format!("/a/long/common/start/{}", rng.usize(..groups));
+        let group = rng.usize(..groups);
+        let key = format!("{}{group}", ["/a/long/common/start/", "/"][group % 2]);
         let value = if rng.u8(..8) == 0 {
             None
         } else {
@@ -124,7 +127,8 @@ fn every_aggregate_agrees_with_a_plain_model_on_any_number_of_threads() {
 fn a_sum_keeps_every_digit() {
     let mut rng = Rng::with_seed(2);
     for _ in 0..300 {
-        let mut total = Total::default();
+        let mut listed = ByteList::default();
+        let mut values = Vec::new();
         // In units of 1e-15, which need up to 37 digits.
         let mut exact: i128 = 0;
         for _ in 0..rng.usize(1..30) {
@@ -132,14 +136,25 @@ fn a_sum_keeps_every_digit() {
             let digits = rng.i64(-size..size);
             let places = rng.u8(..=15);
             exact += i128::from(digits) * 10_i128.pow(u32::from(15 - places));
-            match rng.u8(..3) {
-                0 => total.add_spelt(&format!("{digits}e-{places}")),
-                1 => total.add_spelt(&Number::from_short(digits, places).to_string()),
-                _ => total.add_short(digits, places),
-            }
+            let spelling = if rng.bool() {
+                format!("{digits}e-{places}")
+            } else {
+                Number::from_short(digits, places).to_string()
+            };
+            values.push(match Packed::short(digits, places) {
+                Some(short) if rng.bool() => short,
+                _ => Packed::listed(listed.push(spelling.as_bytes())),
+            });
         }
+        let mut sums = Sums::default();
+        sums.grow(2);
+        for values in values.chunks(4) {
+            let listed = &listed;
+            sums.add(1, Run { values, listed });
+        }
+        assert_eq!(sums.sum(0), Value::from(0));
         let expected = format!("{exact}e-15");
-        let found = total.sum();
+        let found = sums.sum(1);
         let order = found.order(&Value::parse_number(&expected).unwrap());
         assert_eq!(order, Some(Ordering::Equal), "{found} is not {expected}");
     }

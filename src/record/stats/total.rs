@@ -2,70 +2,57 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::block::Run;
+use super::cache::fetch;
 use super::digits::Digits;
+use super::packed::{Packed, Unpacked};
 use crate::value::{Number, Value};
 
-/// The count and the exact sum of some numbers.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Total {
-    pub count: u64,
-    /// The sum of the terms that have fitted here: its digits, and how many of them follow the point.
-    digits: i64,
-    places: u8,
-    rest: Option<Box<LongSum>>,
+/// The count and the exact sum of each group's numbers.
+#[derive(Debug, Default)]
+pub(super) struct Sums {
+    totals: Vec<Total>,
+    /// The part of a group's sum that did not fit in its word. Few groups have one.
+    rests: HashMap<usize, LongSum>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Total {
+    count: u64,
+    /// It is always a short number.
+    short: Packed,
 }
 
 impl Total {
+    /// The digits of the short part, and how many of them follow the point.
     #[inline]
-    pub fn add_short(&mut self, digits: i64, places: u8) {
-        self.count += 1;
-        if self.try_add(digits, places).is_none() {
-            let rest = self.rest.get_or_insert_default();
-            rest.add(digits.into(), -i32::from(places));
+    fn digits(self) -> (i64, u8) {
+        match self.short.unpack() {
+            Unpacked::Short(digits, places) => (digits, places),
+            Unpacked::Listed(_) => unreachable!("a total's word is never listed"),
         }
     }
 
     #[inline]
-    fn try_add(&mut self, digits: i64, places: u8) -> Option<()> {
-        let common = self.places.max(places);
-        let own = rescaled(self.digits, self.places, common)?;
-        self.digits = own.checked_add(rescaled(digits, places, common)?)?;
-        self.places = common;
-        Some(())
-    }
-
-    /// Adds a number of any length.
-    pub fn add_spelt(&mut self, spelling: &str) {
-        self.count += 1;
-        let rest = self.rest.get_or_insert_default();
-        let number = Digits::new(spelling);
-        let sign = if number.is_negative { -1 } else { 1 };
-        let mut power = number.exponent;
-        let mut digits = number.iter().peekable();
-        while digits.peek().is_some() {
-            let mut piece = 0;
-            for digit in digits.by_ref().take(MOST_PLACES) {
-                piece = piece * 10 + i128::from(digit - b'0');
-                power -= 1;
-            }
-            rest.add(sign * piece, power);
-        }
-    }
-
-    pub fn mean(&self) -> Option<Number> {
-        self.short_mean()
-            .or_else(|| self.sum().as_number()?.div(self.count.into()))
+    fn plus(self, digits: i64, places: u8) -> Option<Packed> {
+        let (own_digits, own_places) = self.digits();
+        let common = own_places.max(places);
+        let own = rescaled(own_digits, own_places, common)?;
+        Packed::short(own.checked_add(rescaled(digits, places, common)?)?, common)
     }
 
     /// The mean if three more places hold it exactly, as they do for most small counts. Long division is slow.
-    fn short_mean(&self) -> Option<Number> {
-        let places = self.places + 3;
-        if self.rest.is_some() || usize::from(places) > MOST_PLACES {
+    #[inline]
+    fn short_mean(self) -> Option<Number> {
+        let (digits, own_places) = self.digits();
+        let places = own_places + 3;
+        if usize::from(places) > MOST_PLACES {
             return None;
         }
-        let digits = rescaled(self.digits, self.places, places)?;
+        let digits = rescaled(digits, own_places, places)?;
         let count = i64::try_from(self.count).ok()?;
         if digits.checked_rem(count)? == 0 {
             Some(Number::from_short(digits / count, places))
@@ -73,13 +60,64 @@ impl Total {
             None
         }
     }
+}
 
-    pub fn sum(&self) -> Value<'static> {
-        let Some(rest) = &self.rest else {
-            return Number::from_short(self.digits, self.places).into();
+impl Sums {
+    pub fn grow(&mut self, groups: usize) {
+        self.totals.resize(groups, Total::default());
+    }
+
+    pub fn fetch(&self) {
+        fetch(&self.totals, |total| total.count);
+    }
+
+    pub fn count(&self, group: usize) -> u64 {
+        self.totals[group].count
+    }
+
+    #[inline]
+    pub fn add(&mut self, group: usize, run: Run<'_>) {
+        let mut total = self.totals[group];
+        total.count += run.values.len() as u64;
+        for value in run.values {
+            match value.unpack() {
+                Unpacked::Short(digits, places) => match total.plus(digits, places) {
+                    Some(sum) => total.short = sum,
+                    None => {
+                        self.rest(group).add_short(total);
+                        total.short = *value;
+                    }
+                },
+                Unpacked::Listed(position) => self.rest(group).add_spelt(run.spelling(position)),
+            }
+        }
+        self.totals[group] = total;
+    }
+
+    #[cold]
+    fn rest(&mut self, group: usize) -> &mut LongSum {
+        self.rests.entry(group).or_default()
+    }
+
+    #[inline]
+    pub fn mean(&self, group: usize) -> Option<Number> {
+        let total = self.totals[group];
+        if !self.rests.contains_key(&group)
+            && let Some(mean) = total.short_mean()
+        {
+            return Some(mean);
+        }
+        self.sum(group).as_number()?.div(total.count.into())
+    }
+
+    pub fn sum(&self, group: usize) -> Value<'static> {
+        let total = self.totals[group];
+        let Some(rest) = self.rests.get(&group) else {
+            let (digits, places) = total.digits();
+            return Number::from_short(digits, places).into();
         };
-        let mut whole = LongSum::clone(rest);
-        whole.add(self.digits.into(), -i32::from(self.places));
+        let mut whole = rest.clone();
+        whole.add_short(total);
         Value::parse_number(&whole.spelling())
             .unwrap_or_default()
             .into_owned()
@@ -111,6 +149,27 @@ struct LongSum(BTreeMap<i32, i128>);
 impl LongSum {
     fn add(&mut self, multiple: i128, power: i32) {
         *self.0.entry(power).or_default() += multiple;
+    }
+
+    fn add_short(&mut self, total: Total) {
+        let (digits, places) = total.digits();
+        self.add(digits.into(), -i32::from(places));
+    }
+
+    /// Adds a number of any length.
+    fn add_spelt(&mut self, spelling: &str) {
+        let number = Digits::new(spelling);
+        let sign = if number.is_negative { -1 } else { 1 };
+        let mut power = number.exponent;
+        let mut digits = number.iter().peekable();
+        while digits.peek().is_some() {
+            let mut piece = 0;
+            for digit in digits.by_ref().take(MOST_PLACES) {
+                piece = piece * 10 + i128::from(digit - b'0');
+                power -= 1;
+            }
+            self.add(sign * piece, power);
+        }
     }
 
     fn spelling(&self) -> String {

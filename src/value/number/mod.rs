@@ -164,17 +164,23 @@ impl Number {
     }
 
     /// The nearest double.
+    #[inline]
     pub fn as_f64(self) -> f64 {
         match self.0 {
-            Short(integer, 0) => integer as f64,
             // Both sides are exact, so the one division rounds correctly.
             Short(digits, places) if digits.unsigned_abs() < 1 << 53 => {
                 digits as f64 / POWERS_OF_TEN[places] as f64
             }
-            // Through text, since the library's own conversion is not correctly rounded.
-            Short(..) | Repr::Decimal(_) => self.to_string().parse().unwrap_or_default(),
+            Short(integer, 0) => integer as f64,
+            Short(..) | Repr::Decimal(_) => self.long_as_f64(),
             Double(double) => double,
         }
+    }
+
+    /// It goes through text, since the library's own conversion is not correctly rounded.
+    #[inline(never)]
+    fn long_as_f64(self) -> f64 {
+        self.to_string().parse().unwrap_or_default()
     }
 
     /// The number as an integer, if it is whole and fits.
@@ -352,7 +358,10 @@ impl Number {
         if let Short(percent, 0) = self.0
             && let Some(hundredths) = usize::try_from(percent).ok()?.checked_mul(last)
         {
-            return Some((hundredths / 100, Number(Short((hundredths % 100) as i64, 2))));
+            return Some((
+                hundredths / 100,
+                Number(Short((hundredths % 100) as i64, 2)),
+            ));
         }
         self.any_rank_among(last)
     }
