@@ -60,10 +60,18 @@ impl Number {
         }
     }
 
-    /// The same, but for what is surely an id and would equal others: `12e345`, `0e123`, or 40 digits.
+    /// The same, but for what is surely an id and would equal others: `12e345`, `00e1`, or 40 digits.
     #[inline]
     pub(crate) fn parse_cell(cell: &str) -> Option<Self> {
+        match Self::parse_short(cell.as_bytes()) {
+            Some((digits, places)) => Some(Self::from_short(digits, places)),
+            None => Self::parse_other_cell(cell),
+        }
+    }
+
+    fn parse_other_cell(cell: &str) -> Option<Self> {
         Self::parse(cell).filter(|number| match number.0 {
+            _ if is_hexadecimal_id(cell) => false,
             Short(0, _) => cell
                 .split_once(['e', 'E'])
                 .is_none_or(|(_, power)| matches!(power.parse(), Ok(-99..=99))),
@@ -596,4 +604,16 @@ impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.spell(|piece| f.write_str(piece))
     }
+}
+
+/// Whether digits with an `e` among them are padded with zeros, as `00e1` is, or would be no longer written out, as
+/// `12e1` would. Nobody writes a number so, and as numbers they would equal the ids `0000` and `0120`.
+fn is_hexadecimal_id(cell: &str) -> bool {
+    let Some((mantissa, power)) = cell.split_once(['e', 'E']) else {
+        return false;
+    };
+    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_padded = mantissa.starts_with('0') || (power.len() > 1 && power.starts_with('0'));
+    let saves_nothing = mantissa.len() > 1 && matches!(power, "0" | "1" | "2");
+    is_digits(mantissa) && is_digits(power) && (is_padded || saves_nothing)
 }

@@ -184,6 +184,19 @@ fn cells_that_are_spelt_like_ids_are_not_one_value() {
 }
 
 #[test]
+fn hexadecimal_ids_equal_only_themselves() {
+    let rows = "id\n00e1\n00e2\n0000\n12e1\n0120\n1e03\n10e2\n1000\n0e12\n";
+    for id in rows.lines().skip(1) {
+        let bound = format!("id={id}");
+        pipe(rows, &["filter", "-i", "csv", "--arg", &bound, "id == $id"])
+            .gives(0, &format!("id\n{id}\n"));
+    }
+    let numbers = "a,b,c,d\n1e2,50e3,0E-8,12e1\n";
+    let sum = "a + b + c + (d as string as number)";
+    pipe(numbers, &["get", "-i", "csv", sum]).gives(0, "50220\n");
+}
+
+#[test]
 fn two_amounts_in_text_are_not_joined() {
     let record = r#"{"net": "120", "tax": "24", "name": "Bay"}"#;
     all_say(
