@@ -379,7 +379,7 @@ impl InputRunner {
                 self.bad
             ));
         }
-        if let Some(warning) = self.oddities.unread_objects() {
+        if let Some(warning) = self.oddities.unread_fields() {
             self.warn(warning);
         }
         // Skipping every line would pass the wrong format off as an empty log.

@@ -10,9 +10,9 @@ pub(crate) struct Oddities {
     pub(super) plain_lines: u64,
     /// The advice that names a format for the first of those.
     pub(super) other_format: Option<&'static [&'static str]>,
-    /// How many of those have an object within them.
-    pub(super) unread_objects: u64,
-    pub(super) first_unread_object: Option<(Arc<str>, u64)>,
+    /// The lines that have fields in what is read as text.
+    pub(super) unread_fields: u64,
+    pub(super) first_unread_fields: Option<(Arc<str>, u64)>,
     /// The inputs whose first document is little but a list of objects.
     pub(super) wrappers: u64,
     /// The setting that reads the first of those lists, as it is typed.
@@ -25,18 +25,19 @@ impl Oddities {
     pub fn merge(&mut self, next: Oddities) {
         self.plain_lines += next.plain_lines;
         self.other_format = self.other_format.or(next.other_format);
-        self.unread_objects += next.unread_objects;
-        self.first_unread_object = self.first_unread_object.take().or(next.first_unread_object);
+        self.unread_fields += next.unread_fields;
+        self.first_unread_fields = self.first_unread_fields.take().or(next.first_unread_fields);
         self.wrappers += next.wrappers;
         self.each_setting = self.each_setting.take().or(next.each_setting);
     }
 
-    /// The warning that objects were read as plain text.
-    pub fn unread_objects(&self) -> Option<String> {
-        let (input, line) = self.first_unread_object.as_ref()?;
+    /// The warning that fields were read as plain text.
+    pub fn unread_fields(&self) -> Option<String> {
+        let (input, line) = self.first_unread_fields.as_ref()?;
         let place = format!("{}:{line}", crate::value::printable(input));
-        let cause = "text after a JSON object, and so no fields";
-        Some(match self.unread_objects {
+        let cause =
+            "fields that were not read, since they are not in a JSON object that ends the line";
+        Some(match self.unread_fields {
             1 => format!("1 line has {cause}, at {place}"),
             count => format!("{count} lines have {cause}, first at {place}"),
         })

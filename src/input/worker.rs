@@ -216,12 +216,13 @@ impl<J: Job> RecordSink<'_, J> {
         }
     }
 
-    /// Counts a line of plain text that has an object within it.
-    pub fn note_unread_object(&mut self, line: u64) {
-        let oddities = &mut self.batch.oddities;
-        oddities.unread_objects += 1;
-        let place = || (self.input.clone(), line);
-        oddities.first_unread_object.get_or_insert_with(place);
+    /// Counts a line that has fields in what is read as text.
+    pub fn note_unread_fields(&mut self, line: u64) {
+        let input = self.input.clone();
+        if let Some(oddities) = self.oddities() {
+            oddities.unread_fields += 1;
+            oddities.first_unread_fields.get_or_insert((input, line));
+        }
     }
 
     /// The error for a record past the size limit, which starts with these bytes.

@@ -85,6 +85,7 @@ fn logfmt_reads_pairs() {
         (r#"a=1  b="x \"y\"\n\u00e9\xc3\xa9\d"	c=/p?q=1"#, r#"{"a":1,"b":"x \"y\"\néé\\d","c":"/p?q=1"}"#),
         (r#"a= b="" debug c=5""#, r#"{"a":null,"b":null,"debug":true,"c":"5\""}"#),
         ("a=1 dry-run cache.hit", r#"{"a":1,"dry-run":true,"cache":{"hit":true}}"#),
+        ("a='x' b='tis c=1", r#"{"a":"'x'","b":"'tis","c":1}"#),
         ("debug a=1", r#"{"debug":true,"a":1}"#),
         ("a=1 a=2 a", r#"{"a":2}"#),
         ("h.s=503 n=007 h.m=GET .x=1 y.=2", r#"{"h":{"s":503,"m":"GET"},"n":"007",".x":1,"y.":2}"#),
@@ -102,6 +103,8 @@ fn logfmt_reads_pairs() {
         (r#"a=1 msg="cut of"#, "1:9: not valid logfmt: this quote is not closed"),
         (r#"a="x"y"#, "text follows the closing quote"),
         ("a=1 =2", "no key"),
+        ("pid=1 msg='op=login res=failed'", "1:11: not valid logfmt: single quotes do not join words"),
+        ("web-1 | a=1", "a regex can read pairs after a prefix"),
         ("panic: out of memory", "no key=value"),
         ("panic: bad index i=5 in loop", "1:1: not valid logfmt: this word is neither"),
         ("Dec 10 06:55:46 gate sshd[2]: uid=0 euid=0 tty=ssh a=1 b=2 c=3", "1:5: not valid logfmt"),
@@ -146,6 +149,8 @@ fn access_logs_are_read_as_servers_write_them() {
         (&good.replace("01/Mar", "30/Feb"), "1:10: not a line of an access log: expected a time"),
         (&good.replace("200", "OK"), "a status"),
         (&good.replace("200 1", "200"), "a number of bytes"),
+        (&good.replace("::1", "192.0.2.1 shop.example"), "a regex can read other fields"),
+        (&good.replace("::1", "192.0.2.1 (192.0.2.9)"), "a regex can read other fields"),
         (&format!("web-1 | {good}"), "an address"),
         (&format!("Mar 1 09:00:00 gate nginx: {good}"), "an address"),
     ]);
@@ -163,6 +168,10 @@ fn syslog_is_read_as_daemons_write_it() {
         ("Mar  1 09:00:00 gate from 192.0.2.1: hi", r#"["gate",null,null,"from 192.0.2.1: hi"]"#),
         ("Mar  1 09:00:00 mac Photo Booth[7]: hi", r#"["mac","Photo Booth",7,"hi"]"#),
         ("Mar  1 09:00:00 mac launchd[1] (a.b[2]): gone", r#"["mac","launchd",1,"(a.b[2]): gone"]"#),
+        ("Mar  1 09:00:00 TEST sshd[2]: a: b", r#"["TEST","sshd",2,"a: b"]"#),
+        ("Mar  1 09:00:00 mail.info sshd[2]: hi", r#"["mail.info","sshd",2,"hi"]"#),
+        ("<190>1 - host app web.1 - [ERROR] hi", r#"["host","app","web.1","[ERROR] hi"]"#),
+        ("<158>1 - host heroku router - at=info", r#"["host","heroku","router","at=info"]"#),
         ("<13>Mar  1 09:00:00 su: -", r#"[null,"su",null,"-"]"#),
         ("2026-03-01T09:00:00.5+01:00 fe80:: cron[3]:", r#"["fe80::","cron",3,""]"#),
     ]);
@@ -175,7 +184,16 @@ fn syslog_is_read_as_daemons_write_it() {
         ("<0>1 - - - - - -", r#"{"time":null,"host":null,"app":null,"pid":null,"msg":"","facility":0,"severity":0}"#),
     ]);
     #[rustfmt::skip]
+    reads("syslog", "[host, app, facility, severity, msg]", &[
+        ("Mar  1 09:00:00 gate auth.info sshd[2]: hi", r#"["gate","sshd",4,6,"hi"]"#),
+        ("Mar  1 09:00:00 gate kern.warn kernel: up", r#"["gate","kernel",0,4,"up"]"#),
+        ("Mar  1 09:00:00 <local7.err> gate su[2]: no", r#"["gate","su",23,3,"no"]"#),
+    ]);
+    #[rustfmt::skip]
     refuses("syslog", "Mar  1 09:00:00 gate a: b", &[
+        ("Mar  1 09:00:00 2026 gate sshd[2]: hi", "no year or zone"),
+        ("Mar  1 09:00:00 CET gate kernel: hi", "no year or zone"),
+        ("Mar  1 09:00:00 +0100 gate kernel: hi", "no year or zone"),
         ("\tat main.run", "expected a time"),
         ("Feb 30 09:00:00 gate a: b", "expected a time"),
         ("2026-03-01 09:00:00 gate a: b", "expected a time"),

@@ -112,10 +112,26 @@ fn objects_that_are_read_as_plain_text_are_counted() {
     let count = |rule| on_file("a.log", &log, &["filter", "-i", "mixed", "-c", rule]);
     count("a == 1")
         .gives(0, "40000\n")
-        .says("40000 lines have text after a JSON object, and so no fields, first at a.log:2");
+        .says("40000 lines have fields that were not read, since they are not in a JSON object that ends the line, first at a.log:2");
     count("@text contains 'twice'")
         .gives(0, "40000\n")
         .says_nothing();
+}
+
+#[test]
+fn fields_before_the_object_or_in_pairs_are_counted() {
+    let args = ["filter", "-i", "mixed", "-c", "user == 'ann'"];
+    let read = "web | {\"user\":\"ann\"}\n";
+    for unread in [
+        "web | boom {\"user\":\"ann\"} {\"uid\":1}",
+        "web | a=1 user=ann",
+    ] {
+        pipe(format!("{read}{unread}"), &args)
+            .gives(0, "1\n")
+            .says("1 line has fields that were not read");
+    }
+    let other_key = pipe(format!("{read}web | ruser=ann"), &args).gives(0, "1\n");
+    assert!(!other_key.err.contains("not read"), "{other_key:?}");
 }
 
 #[test]

@@ -185,6 +185,14 @@ fn split_client(client: &str, line: &str, cells: &mut [Cell]) -> Result<(), NoRe
         if !is_address && !is_name {
             return Err(no_client());
         }
+        // A server's own address comes before a client's, and hardly ever before a name.
+        if !is_address && ip.parse::<IpAddr>().is_ok() {
+            return Err(expected(
+                "an identity and a user after the address; a regex can read other fields",
+                second,
+                line,
+            ));
+        }
         if ip.contains(':') && !is_host(ip) {
             return Err(no_host(ip));
         }

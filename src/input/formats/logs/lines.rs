@@ -144,16 +144,16 @@ impl BlockParser for LineParser {
             };
             match read {
                 Ok(kind) => {
-                    if kind != LineKind::Ordinary
+                    if kind.is_plain_text()
                         && let Some(oddities) = sink.oddities()
                     {
                         if block.number == 0 && oddities.plain_lines == 0 {
                             oddities.other_format = other_format(plain);
                         }
                         oddities.plain_lines += 1;
-                        if kind == LineKind::WithUnreadObject {
-                            sink.note_unread_object(number);
-                        }
+                    }
+                    if let LineKind::WithUnreadFields | LineKind::AfterUnreadFields = kind {
+                        sink.note_unread_fields(number);
                     }
                     let line = LogLine {
                         syntax: &**syntax,

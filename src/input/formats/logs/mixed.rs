@@ -6,7 +6,7 @@
 
 use std::cell::LazyCell;
 
-use memchr::memchr;
+use memchr::{memchr, memchr_iter};
 
 use super::{LineKind, LineSyntax, LogFormat, NoRecord};
 use crate::input::formats::ParseRequest;
@@ -23,8 +23,10 @@ impl LogFormat for MixedFormat {
 
     fn syntax(request: &ParseRequest<'_>) -> Result<Box<dyn LineSyntax>, String> {
         let is_field = |path: &Vec<String>| !path.is_empty() && Metadata::at(path).is_none();
+        let fields = request.paths.iter().filter(|path| is_field(path));
         Ok(Box::new(MixedSyntax {
             wants_fields: !request.reads_only_paths || request.paths.iter().any(is_field),
+            wanted_keys: fields.map(|path| path.join(".")).collect(),
             ..MixedSyntax::new(request.paths)
         }))
     }
@@ -38,6 +40,8 @@ pub(super) struct MixedSyntax {
     has_object: bool,
     /// Whether the job would miss the fields of an object that is not read.
     wants_fields: bool,
+    /// The job's paths, as logfmt would spell them.
+    wanted_keys: Vec<String>,
     /// For each slot, whether it is the record itself.
     is_whole: Vec<bool>,
 }
@@ -50,18 +54,34 @@ impl MixedSyntax {
             line_index: TextIndex::default(),
             has_object: false,
             wants_fields: false,
+            wanted_keys: Vec::new(),
             is_whole: paths.iter().map(Vec::is_empty).collect(),
         }
     }
 
     /// Remembers what the latest line is, and gives what that means to the job.
     #[inline(always)]
-    fn note(&mut self, kind: LineKind) -> LineKind {
-        self.has_object = kind == LineKind::Ordinary;
+    fn note(&mut self, kind: LineKind, line: &str) -> LineKind {
+        self.has_object = !kind.is_plain_text();
         match kind {
-            LineKind::WithUnreadObject if !self.wants_fields => LineKind::WithoutJson,
+            LineKind::WithUnreadFields if !self.wants_fields => LineKind::WithoutJson,
+            LineKind::AfterUnreadFields if !self.wants_fields => LineKind::Ordinary,
+            LineKind::WithoutJson if self.has_wanted_pair(line) => LineKind::WithUnreadFields,
             kind => kind,
         }
+    }
+
+    /// Whether a word of the line is like `level=error`, with a key that the job reads.
+    #[inline(never)]
+    fn has_wanted_pair(&self, line: &str) -> bool {
+        let mut starts = memchr_iter(b'=', line.as_bytes()).map(|equals| &line[..equals]);
+        starts.any(|before| {
+            let mut rests = self
+                .wanted_keys
+                .iter()
+                .filter_map(|key| before.strip_suffix(key));
+            rests.any(|rest| rest.is_empty() || rest.ends_with([' ', '\t']))
+        })
     }
 }
 
@@ -73,7 +93,7 @@ impl LineSyntax for MixedSyntax {
     fn read(&mut self, line: &str, padded: &[u8]) -> Result<LineKind, NoRecord> {
         let text = self.line_index.of(padded);
         let kind = find_object(&mut self.scanner, line, text, 0)?;
-        Ok(self.note(kind))
+        Ok(self.note(kind, line))
     }
 
     fn read_in_block(
@@ -84,7 +104,7 @@ impl LineSyntax for MixedSyntax {
     ) -> Result<LineKind, NoRecord> {
         let text = self.block_index.again(block);
         let kind = find_object(&mut self.scanner, line, text, start)?;
-        Ok(self.note(kind))
+        Ok(self.note(kind, line))
     }
 
     fn slot<'a>(&'a self, slot: usize, line: &'a str) -> Option<Value<'a>> {
@@ -154,7 +174,10 @@ fn find_object(
                     return Err(NoRecord::bad(start, cause));
                 }
                 scanner.count_from(offset);
-                return Ok(LineKind::Ordinary);
+                return Ok(match kind {
+                    LineKind::WithUnreadFields => LineKind::AfterUnreadFields,
+                    _ => LineKind::Ordinary,
+                });
             }
             // Another writer has broken into the line.
             Some(end)
@@ -165,7 +188,7 @@ fn find_object(
             }
             Some(end) => {
                 if bytes[start..end].contains(&b'"') {
-                    kind = LineKind::WithUnreadObject;
+                    kind = LineKind::WithUnreadFields;
                 }
                 last_object_end = Some(end);
                 from = end;

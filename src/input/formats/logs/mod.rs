@@ -17,6 +17,7 @@ mod lines;
 mod logfmt;
 mod mixed;
 mod pattern;
+mod priority;
 mod stamps;
 mod syslog;
 #[cfg(test)]
@@ -178,8 +179,17 @@ pub(in crate::input) enum LineKind {
     Ordinary,
     /// It is plain text, among lines that may have JSON.
     WithoutJson,
-    /// It is plain text too, but has an object within it whose fields the job might want.
-    WithUnreadObject,
+    /// It is plain text too, but has an object or a pair within it that the job might want.
+    WithUnreadFields,
+    /// It ends with an object, and has another before that one.
+    AfterUnreadFields,
+}
+
+impl LineKind {
+    #[inline]
+    fn is_plain_text(self) -> bool {
+        matches!(self, LineKind::WithoutJson | LineKind::WithUnreadFields)
+    }
 }
 
 /// Why a line is no record.

@@ -2,6 +2,8 @@
 //!
 //! ```text
 //! [<priority>]time host app[pid]: msg
+//! time host facility.severity app[pid]: msg
+//! time <facility.severity> host app[pid]: msg
 //! [<priority>]1 time host app pid msgid data msg
 //! ```
 
@@ -14,6 +16,7 @@ use jiff::civil::DateTime;
 
 use super::columns::{Cell, ColumnSyntax, Splitter, cell_of, first_word, is_digits, offset_of};
 use super::escapes::closing_quote;
+use super::priority::Priority;
 use super::stamps::{latest_clock, syslog_time};
 use super::{LineSyntax, LogFormat, NoRecord};
 use crate::input::formats::ParseRequest;
@@ -32,10 +35,6 @@ const FACILITY: usize = 5;
 const SEVERITY: usize = 6;
 const MSGID: usize = 7;
 const DATA: usize = 8;
-
-/// A priority is eight times a facility, of which there are 24, and then a severity.
-const SEVERITIES: u8 = 8;
-const PRIORITIES: u8 = 24 * SEVERITIES;
 
 /// The longest name of an app that RFC 5424 allows. Only a name of several words is held to it.
 const APP_BYTES: usize = 48;
@@ -58,7 +57,7 @@ pub(super) fn syntax(paths: &[Vec<String>], now: Option<Timestamp>) -> impl Line
         fixed_now: now,
         latest: DateTime::MIN,
         time: None,
-        priority: 0,
+        priority: Priority::default(),
     };
     splitter.start_block();
     ColumnSyntax::new(splitter, NAMES, paths)
@@ -70,7 +69,7 @@ struct SyslogSplitter {
     /// A stamp that would be later than this is of the year before.
     latest: DateTime,
     time: Option<Time>,
-    priority: u8,
+    priority: Priority,
 }
 
 impl Splitter for SyslogSplitter {
@@ -78,11 +77,9 @@ impl Splitter for SyslogSplitter {
         let mut rest = line.trim_ascii_start();
         if let Some(opened) = rest.strip_prefix('<') {
             let (digits, after) = opened.split_once('>').unwrap_or_default();
-            self.priority = (digits.parse().ok())
-                .filter(|&priority| is_digits(digits) && priority < PRIORITIES)
+            let priority = Priority::from_digits(digits)
                 .ok_or_else(|| expected("a priority from <0> to <191>", rest, line))?;
-            cells[FACILITY] = cell_of(digits, line);
-            cells[SEVERITY] = cell_of(digits, line);
+            self.set_priority(priority, cell_of(digits, line), cells);
             rest = after;
         }
         match rest.strip_prefix("1 ") {
@@ -94,8 +91,8 @@ impl Splitter for SyslogSplitter {
     fn value<'a>(&'a self, column: usize, text: &'a str) -> Value<'a> {
         match (column, text) {
             (TIME, _) => self.time.map_or(Value::Null, Value::Time),
-            (FACILITY, _) => i64::from(self.priority / SEVERITIES).into(),
-            (SEVERITY, _) => i64::from(self.priority % SEVERITIES).into(),
+            (FACILITY, _) => i64::from(self.priority.facility).into(),
+            (SEVERITY, _) => i64::from(self.priority.severity).into(),
             (MSG, _) => text.into(),
             (_, "" | "-") => Value::Null,
             (PID, _) if is_digits(text) => Value::parse_number(text).unwrap_or_default(),
@@ -111,17 +108,49 @@ impl Splitter for SyslogSplitter {
 }
 
 impl SyslogSplitter {
+    fn set_priority(&mut self, priority: Priority, written: Cell, cells: &mut [Cell]) {
+        self.priority = priority;
+        cells[FACILITY] = written.clone();
+        cells[SEVERITY] = written;
+    }
+
+    /// Passes over a priority in words, which BusyBox writes after the host and FreeBSD before it.
+    fn after_named_priority<'t>(
+        &mut self,
+        text: &'t str,
+        line: &str,
+        cells: &mut [Cell],
+    ) -> &'t str {
+        let (word, rest) = first_word(text);
+        let Some(priority) = Priority::from_names(word.trim_matches(['<', '>'])) else {
+            return text;
+        };
+        self.set_priority(priority, cell_of(word, line), cells);
+        rest
+    }
+
     fn split_3164(&mut self, text: &str, line: &str, cells: &mut [Cell]) -> Result<(), NoRecord> {
         let iso = || {
             let (stamp, rest) = first_word(text);
             Some((iso_time(stamp)?, rest))
         };
-        let (time, rest) = syslog_time(text, self.latest)
+        let (time, mut rest) = syslog_time(text, self.latest)
             .or_else(iso)
             .ok_or_else(|| expected("a time such as Mar  1 09:00:00", text, line))?;
         self.time = Some(time);
         cells[TIME] = cell_of(text[..offset_of(rest, text)].trim_ascii_end(), line);
 
+        // A host may be named `mail.info` too.
+        if rest.starts_with('<') {
+            rest = self.after_named_priority(rest, line, cells);
+        }
+        if starts_with_year_or_zone(rest) {
+            return Err(expected(
+                "a host after the time, and no year or zone",
+                rest,
+                line,
+            ));
+        }
         let (mut host, mut after) = first_word(rest);
         // What a program logs on its own machine may have no host. An IPv6 address may end with two colons.
         let is_tag = host.ends_with(':') && !host.ends_with("::");
@@ -129,7 +158,7 @@ impl SyslogSplitter {
             (host, after) = rest.split_at(0);
         }
         cells[HOST] = cell_of(host, line);
-        let after = after.trim_ascii_start();
+        let after = self.after_named_priority(after.trim_ascii_start(), line, cells);
         let none = &after[..0];
         let [app, pid, msg] = split_tag(after).unwrap_or([none, none, after]);
         cells[APP] = cell_of(app, line);
@@ -161,7 +190,7 @@ impl SyslogSplitter {
         }
         if first_word(rest).0 == "-" {
             rest = &rest[1..];
-        } else {
+        } else if cells[MSGID].is_some() || may_open_structured_data(rest) {
             let after = walk_structured_data(rest, &mut |_, _| {})
                 .ok_or_else(|| expected("structured data or `-`", rest, line))?;
             cells[DATA] = cell_of(&rest[..offset_of(after, rest)], line);
@@ -182,6 +211,22 @@ fn expected(what: &str, rest: &str, line: &str) -> NoRecord {
 /// A date alone is no stamp, since the time of day after it would be taken for the host.
 fn iso_time(stamp: &str) -> Option<Time> {
     parse_time(stamp).filter(|time| time.date().is_none())
+}
+
+/// Whether a word like `2026` or `CET` stands before a host and a tag.
+fn starts_with_year_or_zone(text: &str) -> bool {
+    let (word, rest) = first_word(text);
+    let is_year = word.len() == 4 && is_digits(word);
+    let is_capitals = word.len() <= 5 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+    let is_zone = is_capitals && (word == "UTC" || word.ends_with('T'));
+    let is_offset = word
+        .strip_prefix(['+', '-'])
+        .is_some_and(|rest| rest.starts_with(['0', '1']));
+    if !is_year && !is_zone && !is_offset {
+        return false;
+    }
+    let (host, tagged) = first_word(rest);
+    !host.contains(['[', ':']) && split_tag(tagged).is_some()
 }
 
 /// Splits `app[pid]: msg`, in which either the pid or the colon may be missing.
@@ -220,6 +265,18 @@ fn split_tag(text: &str) -> Option<[&str; 3]> {
 /// Whether a word is like `1.4` or `1.4.1#18`. With a fourth number it would be an address.
 fn is_version(word: &str) -> bool {
     matches!(word.matches('.').count(), 1 | 2) && word.split(['.', '#']).all(is_digits)
+}
+
+/// Heroku writes neither structured data nor the dash for none, and its message may start with `[ERROR]`.
+/// An id without an `@` must be a registered one, and those have parameters.
+fn may_open_structured_data(text: &str) -> bool {
+    let Some(opened) = text.strip_prefix('[') else {
+        return false;
+    };
+    let element = opened
+        .split_once(']')
+        .map_or(opened, |(element, _)| element);
+    element.contains('@') || element.contains("=\"")
 }
 
 /// The name of a parameter, and its value as it is written.

@@ -78,8 +78,10 @@ impl Vectorized for RegularMarking<'_> {
             let (sum, is_key) = key_bytes.carrying_add(starts, was_key);
             let separators = sum & equals & !gaps;
             let closing = quotes & !within;
+            let value_starts = separators << 1 | was_separator;
 
-            irregular |= quotes & within & !(separators << 1 | was_separator);
+            irregular |= quotes & within & !value_starts;
+            irregular |= lanes.equal(chunk, b'\'') & value_starts & in_line;
             irregular |= (closing << 1 | was_closing) & !gaps;
             irregular |= starts & equals;
             irregular |= escaped_quotes & !within;
@@ -140,9 +142,17 @@ impl PairMarks {
         let next_start = |from| find(line, from, |byte| !is_space(byte));
         let mut has_value = false;
         self.has_bare_key = false;
+        let mut open_single_quote = None;
         let mut start = next_start(0);
         while start < line.len() {
             let pair = Pair::at(line, start)?;
+            if let Some(quote) = open_single_quote
+                && line[..pair.end()].ends_with(b"'")
+            {
+                let cause = "single quotes do not join words; a regex can read such a line";
+                return Err(not_logfmt(quote, cause));
+            }
+            open_single_quote = open_single_quote.or(pair.open_single_quote(line));
             has_value |= pair.value.is_some();
             self.has_bare_key |= pair.value.is_none();
             self.chunks[start / CHUNK].starts |= bit(start);

@@ -87,10 +87,13 @@ impl LogfmtSyntax {
                 continue;
             }
             if !is_name(&line[start..end]) {
-                return Err(not_logfmt(
-                    start,
-                    "this word is neither a key nor key=value",
-                ));
+                let cause = match with_value {
+                    0 => {
+                        "this word is neither a key nor key=value; a regex can read pairs after a prefix"
+                    }
+                    _ => "this word is neither a key nor key=value",
+                };
+                return Err(not_logfmt(start, cause));
             }
             bare += 1;
             first_bare.get_or_insert(start);

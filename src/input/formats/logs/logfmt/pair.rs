@@ -58,6 +58,16 @@ impl Pair {
         self.value.as_ref().unwrap_or(&self.key).end
     }
 
+    /// The offset of a single quote that opens its value and is not closed there, as in auditd's `msg='op=login res=failed'`.
+    pub fn open_single_quote(&self, line: &[u8]) -> Option<usize> {
+        let value = self.value.clone()?;
+        match line[value.clone()] {
+            [b'\'', .., b'\''] => None,
+            [b'\'', ..] => Some(value.start),
+            _ => None,
+        }
+    }
+
     pub fn key<'a>(&self, line: &'a str) -> &'a str {
         &line[self.key.clone()]
     }
