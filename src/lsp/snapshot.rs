@@ -202,6 +202,15 @@ impl Snapshot {
         specs
     }
 
+    /// A spec that lies outside those which it is taken to go with, compiled without them.
+    pub fn alone(&self, unit: &Unit) -> Option<Rc<Project>> {
+        let is_spec = unit.story.is_none() && is_document(&unit.path);
+        if !is_spec || self.is_among(&unit.path, &self.shared_specs(&unit.path)) {
+            return None;
+        }
+        Some(self.project(vec![from_working_folder(&unit.path)]))
+    }
+
     /// Whether a file is one of the specs, or lies below one and is not hidden.
     fn is_among(&self, path: &Path, specs: &[PathBuf]) -> bool {
         let is_visible = |below: &Path| {

@@ -15,19 +15,28 @@ use crate::syntax::real_path;
 
 /// The real paths of the specs and stories in the editor's folders and buffers, and in the projects of the buffers.
 pub fn files(snapshot: &Snapshot) -> BTreeSet<PathBuf> {
+    let buffers = snapshot.editor.buffers.values();
+    let mut files: BTreeSet<_> = buffers.map(|buffer| buffer.path.clone()).collect();
+    files.extend(
+        roots(snapshot)
+            .iter()
+            .flat_map(|root| documents_below(root)),
+    );
+    files
+}
+
+/// The real paths of the editor's folders, and of the projects of its buffers.
+pub fn roots(snapshot: &Snapshot) -> BTreeSet<PathBuf> {
     let editor = &snapshot.editor;
-    let open = editor.buffers.values().map(|buffer| buffer.path.clone());
-    let mut files: BTreeSet<_> = open.collect();
     let mut roots: BTreeSet<_> = editor.folders.iter().map(|own| real_path(own)).collect();
-    for file in &files {
+    for buffer in editor.buffers.values() {
         let project = snapshot
-            .nearest_specs(file)
+            .nearest_specs(&buffer.path)
             .and_then(|specs| Some(real_path(&specs).parent()?.to_owned()));
         // `$use` reaches across a repository.
-        roots.extend(project.into_iter().chain(repository(file)));
+        roots.extend(project.into_iter().chain(repository(&buffer.path)));
     }
-    files.extend(roots.iter().flat_map(|root| documents_below(root)));
-    files
+    roots
 }
 
 /// A unit for each story, and for each spec that none of the units before it holds.

@@ -69,6 +69,8 @@ pub struct StoryResult {
     pub duration: Duration,
     /// Hidden in its scenes already, and kept for the reports that quote the specs.
     pub(crate) secrets: Secrets,
+    /// Whether a warning says that a send met a misspelt name or a value of the wrong type.
+    pub(crate) has_suspect_send: bool,
 }
 
 /// A `$send`, `$forall` or `$given`, and the expectations below it.

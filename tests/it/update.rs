@@ -326,6 +326,7 @@ fn an_input_of_a_file_that_is_not_run_is_not_changed() {
     let elsewhere = sends.replace("rows.csv", "../stories/rows.csv");
     let table = "$table t (x) : (want) '../stories/rows.csv'";
     let own_table = format!("{table}\n$given {{}}\n$expect (t(1) == 2)");
+    let expects = ECHO_ROWS.replace("rows.csv", "../stories/rows.csv");
     let broken = format!("{sends}\n$send (");
     for (name, text, reason) in [
         ("stories/b.story", sends, "also read as an input"),
@@ -333,6 +334,11 @@ fn an_input_of_a_file_that_is_not_run_is_not_changed() {
         ("env/b.spec", table, "also read as an input"),
         ("stories/b.story", &own_table, "also read as an input"),
         ("stories/b.story", &broken, "does not load"),
+        (
+            "more/b.story",
+            &expects,
+            "a story that was not run expects its column too",
+        ),
     ] {
         for args in ["stories/a.story", "--filter a.story"] {
             let scratch = project(ECHO_ROWS)
@@ -344,7 +350,6 @@ fn an_input_of_a_file_that_is_not_run_is_not_changed() {
     }
     let scratch = project(ECHO_ROWS)
         .file("stories/rows.csv", rows)
-        .file("stories/b.story", ECHO_ROWS)
         .file("stories/c.story", "$send (");
     assert_eq!(update(&scratch, "stories/a.story").status, 0);
     assert_eq!(scratch.read("stories/rows.csv"), "x,want\n1,1\n");
@@ -407,4 +412,11 @@ fn rows_in_another_encoding_get_advice_that_can_be_followed() {
     let scratch = project(ECHO_ROWS).file("stories/rows.csv", b"x,want\nM\xfcller,1\n");
     let ran = update(&scratch, "").says("convert it to UTF-8");
     assert!(!ran.err.contains("--encoding"), "{}", ran.err);
+}
+
+#[test]
+fn a_value_that_may_come_from_a_misspelling_is_not_written() {
+    let rule = "$when b.fee (plan ?= 'free') => (payload = if plan == 'pro' then 1 else 2)\n";
+    let send = "$send b.fee (paln = 'pro')\n$expect (payload == 1)\n";
+    leaves(&[rule, send, send].concat(), "may come from that mistake");
 }

@@ -94,7 +94,7 @@ fn refuse_mentions(names: &Names, name: &str) -> Result<(), String> {
 }
 
 /// Whether a name stands in a text, and not as part of a longer one.
-fn has_word(text: &str, name: &str) -> bool {
+pub fn has_word(text: &str, name: &str) -> bool {
     let is_in_name = unicode_ident::is_xid_continue;
     text.match_indices(name).any(|(start, _)| {
         !text[..start].ends_with(is_in_name) && !text[start + name.len()..].starts_with(is_in_name)

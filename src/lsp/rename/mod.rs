@@ -1,10 +1,11 @@
 //! Renames a message, a function, a `$val` or a policy in every file that shares it, or says why it cannot.
 //!
 //! A rename must change no meaning, and three things see to that. `messages` and `vals` look for the ways in which a name
-//! is reached without being spelt as one. The files are then compiled with the edits made, and every name must stand for
-//! what it did. Last, the stories must come out as they did.
+//! is reached without being spelt as one, and `other_files` for the files that may or may not share it. The files are then
+//! compiled with the edits made, and every name must stand for what it did. Last, the stories must come out as they did.
 
 mod messages;
+mod other_files;
 mod vals;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +19,7 @@ use super::names::{Kind, Names, Occurrence, Symbol, Usage};
 use super::snapshot::{Snapshot, Unit};
 use super::workspace::{Reach, names_of};
 use crate::story::{Status, Traces};
-use crate::syntax::{Diagnostic, Directive, Span, is_name, spell_path};
+use crate::syntax::{Diagnostic, Span, is_name, spell_path};
 
 /// The name at the cursor, if it is one that can be renamed.
 pub fn prepare(
@@ -87,7 +88,7 @@ fn checked_edits(
     refuse_spelling(unit, new)?;
     let reach = Reach::of(before, unit, old);
     refuse_mistakes(&reach, old, new)?;
-    refuse_other_projects(&reach, old)?;
+    other_files::refuse_unsure_links(before, &reach, old)?;
     if let Some(taken) = reach.names().find_map(|names| names.of_symbol(new).next()) {
         return Err(at(&taken.span, "that name is in use"));
     }
@@ -162,31 +163,6 @@ fn refuse_mistakes(reach: &Reach, old: &Symbol, new: &Symbol) -> Result<(), Stri
         }
         if let Some(mistake) = mistakes.first() {
             return Err(because_of(mistake, "there is a mistake to mend first"));
-        }
-    }
-    Ok(())
-}
-
-/// A command may be given specs together that no file joins.
-fn refuse_other_projects(reach: &Reach, old: &Symbol) -> Result<(), String> {
-    let is_default = |names: &Names| {
-        names.of_symbol(old).any(|own| {
-            own.is_definition() && matches!(names.directive(own), Directive::DefaultVal(_))
-        })
-    };
-    let has_default = reach.names().any(is_default);
-    for unit in &reach.apart {
-        let specs = unit.project.names();
-        let is_other_half = is_defined(specs, old) && specs.iter().any(is_default) != has_default;
-        let lacks_it = !is_defined(unit.names(), old)
-            && (!unit.has_engine() || !unit.story_mistakes().is_empty());
-        if (is_other_half || lacks_it)
-            && let Some(found) = unit.occurrences().find(|own| own.symbol == *old)
-        {
-            return Err(at(
-                &found.span,
-                "a file that is not loaded with this one may mean the same name",
-            ));
         }
     }
     Ok(())

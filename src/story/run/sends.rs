@@ -97,6 +97,7 @@ impl<'a> Player<'a> {
             found.extend(misspellings::misspelt_paths(lookups, entries, start));
             found.extend(misspellings::misspelt_messages(entries, start));
         }
+        self.run.result.has_suspect_send |= !found.is_empty();
         let mut failures = Vec::new();
         for diagnostic in found.into_iter().unique() {
             match diagnostic.severity {

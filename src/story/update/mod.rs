@@ -77,7 +77,7 @@ impl Suite {
             }
         }
         if wishes.changes_file_of_rows() {
-            others::add_inputs(self, finder, &mut wishes);
+            others::add_readers(self, finder, &mut wishes);
         }
         let mut update = wishes.settle();
         update.unmended = update

@@ -1,4 +1,4 @@
-//! Looks at the specs and stories of the project that were not run, since they may read a file of rows as an input.
+//! Looks at the specs and stories of the project that were not run, since they may read a file of rows too.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::story::{Suite, nearest_specs};
 use crate::syntax::{Document, Role, real_path};
 
 /// Tells `wishes` what they read. They are compiled and never run, since a story may call a host.
-pub(super) fn add_inputs(suite: &Suite, finder: &mut Finder, wishes: &mut Wishes) {
+pub(super) fn add_readers(suite: &Suite, finder: &mut Finder, wishes: &mut Wishes) {
     let by_default = Suite {
         specs: Vec::new(),
         ..suite.clone()
@@ -54,7 +54,7 @@ pub(super) fn add_inputs(suite: &Suite, finder: &mut Finder, wishes: &mut Wishes
             if !mistakes.is_empty() || !document.mistakes.is_empty() {
                 wishes.unloaded.push(document);
             } else if document.role == Role::Story {
-                wishes.add_inputs(&Places::of(&document, engine.spec(), &of_specs));
+                wishes.add_unrun(&Places::of(&document, engine.spec(), &of_specs));
             }
         }
     }

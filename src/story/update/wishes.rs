@@ -59,6 +59,8 @@ pub(super) struct Change {
 pub(super) struct Wishes {
     places: IndexMap<Place, PlaceWishes>,
     input_columns: HashSet<(Rows, String)>,
+    /// The columns that stories which did not run expect.
+    unrun_columns: HashSet<(Rows, String)>,
     pub input_files: HashSet<PathBuf>,
     /// The other specs and stories of the project that do not load, so that it is not known what they read.
     pub unloaded: Vec<Arc<Document>>,
@@ -92,7 +94,11 @@ impl Wishes {
                     && selected.iter().any(|part| part.contains(&start));
                 let mut has_cause = false;
                 for expected in places.tests.get(&start).into_iter().flatten() {
-                    let wish = wish(expected, check, observed, &faults, places);
+                    let wish = match wish(expected, check, observed, &faults, places) {
+                        // The warning is given once for a story, so any of its sends may have the mistake.
+                        Wish::Write(_) if result.has_suspect_send => Wish::Unknown(SUSPECT),
+                        wish => wish,
+                    };
                     let place = self.place(&path, expected, observed.row.saturating_sub(1));
                     if asks && wish != Wish::Keep {
                         has_cause = true;
@@ -110,7 +116,16 @@ impl Wishes {
         self.stories.insert(path, story);
     }
 
-    pub fn add_inputs(&mut self, places: &Places) {
+    pub fn add_unrun(&mut self, places: &Places) {
+        self.add_inputs(places);
+        for expected in places.tests.values().flatten() {
+            if let Written::Column(rows, column) = &expected.written {
+                self.unrun_columns.insert((rows.clone(), column.clone()));
+            }
+        }
+    }
+
+    fn add_inputs(&mut self, places: &Places) {
         self.input_columns
             .extend(places.input_columns.iter().cloned());
         self.input_files.extend(places.input_files.iter().cloned());
@@ -218,6 +233,9 @@ impl Wishes {
             if self.input_files.contains(place.file()) {
                 return Err("the file of its rows is also read as an input");
             }
+            if self.unrun_columns.contains(&(rows.clone(), column.clone())) {
+                return Err("a story that was not run expects its column too");
+            }
             if matches!(rows, Rows::File(file) if self.is_named_by_unloaded(file)) {
                 return Err("a spec or story that does not load names the file of its rows");
             }
@@ -246,6 +264,7 @@ impl Wishes {
     }
 }
 
+const SUSPECT: &str = "a send of its story has a warning, and the value may come from that mistake";
 const HAS_ERROR: &str = "its send also has an error";
 const NO_PLACE: &str =
     "what fails is no `x == literal` or `x == row.column` that one value would mend";

@@ -401,3 +401,38 @@ fn only_the_specs_own_names_are_offered_and_edits_name_their_versions() {
     let edit = client.request("textDocument/rename", params).unwrap();
     assert_eq!(edit["documentChanges"][0]["textDocument"]["version"], 1);
 }
+
+#[test]
+fn specs_that_only_a_command_line_may_join_stop_the_rename() {
+    let apart = "not loaded with this one";
+    #[rustfmt::skip]
+    let cases = [
+        (SPEC, "$val cap‸ = 1", "k8s/p.spec", "$policy p require (cap ?? 1) <= 3", "may be run without the `$val`"),
+        ("a/specs/a.spec", "$val cap‸ = 1", "env/x.spec", "$def g() = cap ?? 0", apart),
+        ("cards/a.spec", "$when fee.of‸ => (payload = 1)", "env/x.spec", "$when <before> fee.of => a.b", apart),
+        (SPEC, "$val cap‸ ?= 1", "env/x.md", "$val cap = 3", "open it to have it renamed too"),
+    ];
+    for (name, piece, other_name, other, reason) in cases {
+        let files = [
+            (name, &*piece.replace('‸', "")),
+            (other_name, other),
+            (".git/HEAD", ""),
+        ];
+        let refusal = rename(&files, piece, "fresh").expect_err(other);
+        assert!(refusal.contains(reason), "{other}: {refusal}");
+    }
+}
+
+#[test]
+fn an_override_is_renamed_in_a_hidden_folder_and_in_a_file_that_git_ignores() {
+    let files = [
+        (SPEC, "$val § ?= 1"),
+        (".ci/prod.spec", "$val § = 2"),
+        ("env/local.spec", "$val § = 3"),
+        ("target/copy.spec", "$val cap = 4"),
+        ("specs/.old/a.spec", "$val cap = 5"),
+        (".gitignore", "local.spec\ntarget"),
+        (".git/HEAD", ""),
+    ];
+    renames(&files, "cap", "most");
+}
