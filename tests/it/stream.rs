@@ -212,6 +212,13 @@ fn patterns_see_what_rules_and_other_patterns_send() {
 }
 
 #[test]
+fn a_type_that_many_patterns_lack_is_warned_of_once() {
+    let spec = "$pattern a.one SEQ(a x, b y)\n$pattern a.two SEQ(b x, b y)\n";
+    let ran = stream(spec, "{\"type\":\"a\"}\n", &[]);
+    assert_eq!(ran.err.matches("no record has the type `b`").count(), 1);
+}
+
+#[test]
 fn a_late_event_still_reaches_the_rules() {
     let spec =
         "$events (time = at, unit = s)\n$when a => seen.a (at)\n$pattern twice.a\n  SEQ(a x, a y)";

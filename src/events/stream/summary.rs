@@ -1,7 +1,6 @@
 //! What is worth a warning once a stream has had all of its input.
 
 use foldhash::HashSet;
-use itertools::Itertools;
 
 use super::plan::Plan;
 use crate::events::EventProcessor;
@@ -25,6 +24,8 @@ pub(super) fn summarise(
         kind.text != EVENT && !kinds.contains(&kind.text) && !sent.contains(&kind.text)
     };
     let mut warnings = Vec::new();
+    // Thousands of patterns may name one type.
+    let mut reported_kinds = HashSet::default();
     for (index, named) in plan.layout.patterns.iter().enumerate() {
         let title = named.title();
         let matchers = || {
@@ -50,12 +51,11 @@ pub(super) fn summarise(
             let message = format!("{title} saw {keyless} {events} {lack}");
             warnings.push(Diagnostic::unplaced(message));
         }
-        let named_kinds = named
-            .pattern
-            .components()
-            .map(|component| &component.kind)
-            .unique_by(|kind| &kind.text);
+        let named_kinds = named.pattern.components().map(|component| &component.kind);
         for kind in named_kinds.filter(is_unmet) {
+            if !reported_kinds.insert(&kind.text) {
+                continue;
+            }
             let field = plan.events.spell_type();
             let otherwise = spelling("type_field")
                 .map(|setting| format!(", or the field that `{setting}` names"));
