@@ -89,7 +89,12 @@ impl<'d> Compiler<'d> {
 
     /// Compiles every `$def`, and not only those that an expression calls.
     pub fn reach_all_functions(&mut self) {
-        for name in self.definitions.functions.keys() {
+        self.reach_functions_after(0);
+    }
+
+    /// The same, but for so many that were defined first.
+    pub fn reach_functions_after(&mut self, count: usize) {
+        for name in self.definitions.functions.keys().skip(count) {
             self.function(name);
         }
     }

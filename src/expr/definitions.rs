@@ -19,7 +19,8 @@ use crate::value::Value;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Definitions {
-    pub functions: IndexMap<String, Definition>,
+    /// They are shared, since each story that defines a function has a copy of the map.
+    pub functions: IndexMap<String, Arc<Definition>>,
     /// The `$val`s by name, and the arguments by their name with its `$`.
     pub constants: HashMap<String, Value<'static>>,
     /// With none, `load()` is refused.
@@ -95,7 +96,8 @@ impl Definitions {
             .with_code("duplicate-definition")
             .help("choose another name"));
         }
-        self.functions.insert(name.text.clone(), definition.clone());
+        self.functions
+            .insert(name.text.clone(), Arc::new(definition.clone()));
         Ok(())
     }
 

@@ -147,9 +147,9 @@ impl Script {
             policies: engine.spec().policies(),
             policy_expectations: Vec::new(),
         };
-        if matches!(definitions, std::borrow::Cow::Owned(_)) {
-            writer.compiler.expressions.reach_all_functions();
-        }
+        // Those of the specs are checked already, and each of a thousand stories would check them again.
+        let checked = engine.spec().definitions().functions.len();
+        writer.compiler.expressions.reach_functions_after(checked);
         let lines = writer.lines(&document.items, document.mistakes.is_empty());
         let Writer {
             mut compiler,

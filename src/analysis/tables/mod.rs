@@ -90,7 +90,8 @@ impl<'c> CheckedTable<'c> {
     fn with_row(&self, row: &NewRow) -> Option<(Arc<DecisionTable>, FunctionCall)> {
         let source = Arc::new(row.added_to(self.source)?);
         let mut definitions = self.definitions.clone();
-        definitions.functions[&self.function.name.text].body.op = Op::Table(source.clone());
+        let function = Arc::make_mut(&mut definitions.functions[&self.function.name.text]);
+        function.body.op = Op::Table(source.clone());
         let call = FunctionCall::new(&definitions, self.function, &self.function.parameters)?;
         Some((source, call))
     }
