@@ -41,8 +41,9 @@ impl Shortcut {
                     None => Err(Value::Untyped(cell)),
                 }
             }
-            (Shortcut::Equal(right), Value::Text(left) | Value::Untyped(left)) => {
-                Ok(same_text(&left, right))
+            // Moving the text out would stall the processor.
+            (Shortcut::Equal(right), Value::Text(ref left) | Value::Untyped(ref left)) => {
+                Ok(same_text(left, right))
             }
             (_, left) => Err(left),
         }

@@ -8,6 +8,7 @@ use super::error::{ParseError, ReadError, utf8};
 use super::formats::json;
 use super::record::{Content, Record};
 use crate::json::{PADDING, Projection, Scanner, TextIndex};
+use crate::vector::CHUNK;
 
 /// A reader of single records, which gets faster as the layouts of its records repeat.
 pub(crate) struct SingleJson {
@@ -52,14 +53,16 @@ impl SingleJson {
     /// The text of one valid value, and the scanner that has just passed over it.
     #[inline(always)]
     pub(crate) fn scan<'j>(&mut self, json: &'j [u8]) -> Result<(&'j str, &Scanner), ParseError> {
-        let text = simdutf8::basic::from_utf8(json).or_else(|_| utf8(json))?;
         let mut scanned = json;
         if json.len() <= Self::LARGEST_PADDED {
             self.padded.clear();
             self.padded.extend_from_slice(json);
-            self.padded.extend_from_slice(&[0; PADDING]);
-            scanned = &self.padded;
+            self.padded.extend_from_slice(&[0; PADDING + CHUNK]);
+            // Whole chunks spare the index a copy of the last one.
+            scanned = self.padded.as_chunks::<CHUNK>().0.as_flattened();
         }
+        // Reading a fresh copy in chunks would stall, so this check stands between the two.
+        let text = simdutf8::basic::from_utf8(json).or_else(|_| utf8(json))?;
         match self
             .scanner
             .scan(self.index.of(scanned), json::skip_space(json, 0))

@@ -40,12 +40,12 @@ pub struct IndexedText<'a> {
 
 impl TextIndex {
     /// Indexes `bytes`, in place of the text before.
-    #[inline]
+    #[inline(always)]
     pub fn of<'a>(&'a mut self, bytes: &'a [u8]) -> IndexedText<'a> {
         self.of_with(Widest, bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn of_with<'a>(
         &'a mut self,
         machine: impl Machine,
@@ -171,8 +171,9 @@ impl Vectorized for Indexing<'_> {
         );
         let mut escapes = Escapes::default();
         // Zeros are control characters, so the end of the text is a stop.
-        let end = [pad(rest), [0; CHUNK]];
-        for part in [chunks, &end] {
+        const ZEROS: &[Chunk] = &[[0; CHUNK]];
+        let last = if rest.is_empty() { ZEROS } else { &[pad(rest)] };
+        for part in [chunks, last, ZEROS] {
             for (chunk, (stops, non_digits, escaped_chunks)) in part.iter().zip(&mut entries) {
                 *escaped_chunks = escapes.chunks;
                 *stops = escapes.stops(lanes, chunk).to_le_bytes();

@@ -184,6 +184,7 @@ impl Rule {
             .map_err(|error| Diagnostic::unplaced(error_in("record", json, error).to_string()))?;
         Ok(RecordEnv::new(
             self,
+            #[inline(always)]
             move |slot| scanner.value(slot, text, 0),
             move || Value::from_json(text.trim_ascii()),
         ))
